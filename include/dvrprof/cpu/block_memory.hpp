@@ -1,0 +1,79 @@
+#pragma once
+
+#include <link.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "dvrprof/error.hpp"
+
+namespace dvrprof::detail {
+
+/// What a GPU would keep in local and shared memory, for the blocks of one host thread: a stack for
+/// each of a block's threads, dynamic shared memory, and __shared__ variables.
+class BlockMemory {
+ public:
+  /// CUDA allows a thread 512 KiB of local memory. Pages cost nothing until they are touched.
+  static constexpr std::size_t stack_bytes = std::size_t{640} << 10;
+
+  /// `kernel` is the address of the kernel's code.
+  BlockMemory(u32 threads, std::size_t shared_bytes, u64 kernel)
+      : threads_(threads), bytes_(threads * stack_bytes + shared_bytes), kernel_(kernel) {
+    base_ = static_cast<char*>(::mmap(nullptr, bytes_, PROT_READ | PROT_WRITE,
+                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    if (base_ == MAP_FAILED) {
+      throw Error("dvrprof: cannot reserve stacks for a block's threads; raise `ulimit -v`");
+    }
+  }
+  BlockMemory(const BlockMemory&) = delete;
+  BlockMemory& operator=(const BlockMemory&) = delete;
+  ~BlockMemory() { ::munmap(base_, bytes_); }
+
+  /// Call it once for each index.
+  char* take_stack(u32 index) {
+    // A guard splits the mapping, and a process may have only so many mappings. Most kernels use
+    // one stack, and an overflow that threads have in common hits the first anyway.
+    constexpr u32 guarded_stacks = 32;
+    constexpr std::size_t guard_bytes = std::size_t{64} << 10;
+    char* const stack = base_ + index * stack_bytes;
+    if (index < guarded_stacks) ::mprotect(stack, guard_bytes, PROT_NONE);
+    return stack;
+  }
+
+  void* dynamic_shared() const { return base_ + threads_ * stack_bytes; }
+
+  /// Finds this host thread's __shared__ variables. A shared library's exist only once they have
+  /// been used, so call it after running kernel code.
+  void locate_shared_variables() {
+    if (statics_bytes_ == 0) ::dl_iterate_phdr(visit_module, this);
+  }
+
+  bool holds(u64 address) const {
+    return address - reinterpret_cast<u64>(base_) < bytes_ || address - statics_ < statics_bytes_;
+  }
+
+ private:
+  static int visit_module(dl_phdr_info* module, std::size_t /*size*/, void* context) {
+    auto& self = *static_cast<BlockMemory*>(context);
+    const auto* const segments_end = module->dlpi_phdr + module->dlpi_phnum;
+    const bool has_kernel = std::any_of(module->dlpi_phdr, segments_end, [&](const auto& segment) {
+      return segment.p_type == PT_LOAD &&
+             self.kernel_ - (module->dlpi_addr + segment.p_vaddr) < segment.p_memsz;
+    });
+    if (!has_kernel) return 0;
+    for (const auto* segment = module->dlpi_phdr; segment != segments_end; ++segment) {
+      if (segment->p_type != PT_TLS || module->dlpi_tls_data == nullptr) continue;
+      self.statics_ = reinterpret_cast<u64>(module->dlpi_tls_data);
+      self.statics_bytes_ = segment->p_memsz;
+    }
+    return 1;
+  }
+
+  u32 threads_;
+  std::size_t bytes_;
+  u64 kernel_;
+  char* base_ = nullptr;
+  u64 statics_ = 0, statics_bytes_ = 0;
+};
+
+}  // namespace dvrprof::detail

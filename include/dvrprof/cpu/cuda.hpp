@@ -1,0 +1,28 @@
+// The part of CUDA C++ that kernels and their callers commonly use, for a plain C++ compiler.
+// docs/cpu.md lists it. The names are CUDA's, and so they are global.
+#pragma once
+
+#include "dvrprof/cpu/atomics.hpp"
+#include "dvrprof/cpu/maths.hpp"
+#include "dvrprof/cpu/runtime.hpp"
+#include "dvrprof/cpu/threads.hpp"
+#include "dvrprof/cpu/vector_types.hpp"
+
+// Thrust may have defined these two already.
+#ifndef __host__
+#define __host__
+#endif
+#ifndef __device__
+#define __device__
+#endif
+#define __global__
+#define __constant__
+#define __managed__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __forceinline__ inline __attribute__((always_inline))
+// Empty, because the standard library writes __attribute__((__noinline__)).
+#define __noinline__
+#define __align__(bytes) __attribute__((aligned(bytes)))
+// A host thread runs one block at a time, so what it owns the block shares.
+#define __shared__ thread_local

@@ -1,0 +1,53 @@
+// Chooses the back end of a translation unit, and names the integer types used throughout.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// nvcc implies CUDA. A host compiler needs DVRPROF_CUDA, which dvrprof::dvrprof sets.
+// DVRPROF_DETAIL_MODE names an inline namespace, so that units built in different modes can be
+// linked together without one's inline functions replacing the other's.
+#if defined(__CUDACC__) || defined(__NVCC__) || defined(DVRPROF_CUDA)
+#define DVRPROF_DETAIL_CUDA 1
+#define DVRPROF_DETAIL_MODE on_cuda
+#else
+#define DVRPROF_DETAIL_CUDA 0
+#define DVRPROF_DETAIL_MODE on_cpu
+#endif
+
+#ifdef __CUDACC__
+#define DVRPROF_DETAIL_HD __host__ __device__
+#else
+#define DVRPROF_DETAIL_HD
+#endif
+
+// Marks process-wide state, of which shared libraries must not get copies of their own.
+#define DVRPROF_DETAIL_SHARED __attribute__((visibility("default")))
+
+namespace dvrprof::detail {
+
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = unsigned long long;  // the type that CUDA's 64-bit atomics take
+
+constexpr u32 warp_size = 32;
+constexpr u32 all_lanes = 0xffffffffU;
+
+/// Ceiling of a / b.
+DVRPROF_DETAIL_HD constexpr u64 divide_up(u64 a, u64 b) { return (a + b - 1) / b; }
+
+/// Scatters the bits of x (the SplitMix64 finaliser of Steele, Lea and Flood).
+DVRPROF_DETAIL_HD constexpr u64 mix(u64 x) {
+  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9ULL;
+  x = (x ^ (x >> 27)) * 0x94d049bb133111ebULL;
+  return x ^ (x >> 31);
+}
+
+/// Calls visit(lane) for each bit of mask, lowest first. Host only.
+template <class Visit>
+inline void for_each_lane(u32 mask, Visit&& visit) {
+  for (; mask != 0; mask &= mask - 1) visit(static_cast<u32>(__builtin_ctz(mask)));
+}
+
+}  // namespace dvrprof::detail

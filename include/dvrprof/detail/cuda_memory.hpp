@@ -1,0 +1,83 @@
+// Checked CUDA calls and owned device memory. A plain host compiler can build this.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dvrprof/error.hpp"
+
+namespace dvrprof::detail {
+
+/// Throws for a failed call. `doing` completes "cannot ...".
+inline void check_cuda(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // reported here, so the application must not meet it again
+  throw Error(std::string("dvrprof: cannot ") + doing + ": " + cudaGetErrorString(status));
+}
+
+/// An uninitialised array in device memory that only grows.
+template <class T>
+class DeviceArray {
+ public:
+  /// Makes room for `count` elements. Growing discards the contents.
+  T* reserve(std::size_t count) {
+    if (count > capacity_) {
+      // Some slack on regrowth keeps slightly larger windows from allocating again and again.
+      const std::size_t capacity = capacity_ == 0 ? count : count + count / 4;
+      data_.reset();
+      capacity_ = 0;
+      void* memory = nullptr;
+      const std::string doing = "allocate " + std::to_string(capacity * sizeof(T)) +
+                                " bytes on the GPU (lower DVRPROF_RING_BYTES, the frame size or "
+                                "Options::window_requests)";
+      check_cuda(cudaMalloc(&memory, capacity * sizeof(T)), doing.c_str());
+      data_.reset(static_cast<T*>(memory));
+      capacity_ = capacity;
+    }
+    return data();
+  }
+
+  T* zeroed(std::size_t count) {
+    reserve(count);
+    if (count != 0) check_cuda(cudaMemset(data(), 0, count * sizeof(T)), "clear GPU memory");
+    return data();
+  }
+
+  T* upload(const std::vector<T>& values) {
+    reserve(values.size());
+    if (!values.empty()) {
+      check_cuda(
+          cudaMemcpy(data(), values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice),
+          "copy to the GPU");
+    }
+    return data();
+  }
+
+  T* data() const { return data_.get(); }
+
+ private:
+  struct Free {
+    void operator()(T* memory) const { cudaFree(memory); }
+  };
+  std::unique_ptr<T, Free> data_;
+  std::size_t capacity_ = 0;
+};
+
+/// Copies `count` elements from the device, after all earlier work of the default stream.
+template <class T>
+void download(void* to, const T* from, std::size_t count) {
+  if (count == 0) return;
+  check_cuda(cudaMemcpy(to, from, count * sizeof(T), cudaMemcpyDeviceToHost), "copy from the GPU");
+}
+
+template <class T>
+std::vector<T> download(const T* from, std::size_t count) {
+  std::vector<T> values(count);
+  download(values.data(), from, count);
+  return values;
+}
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,16 @@
+// All of dvrprof. Files that only hold kernels can include the lighter hooks.hpp instead.
+//
+// A .cu file that includes this header supplies the GPU simulator to the whole program.
+#pragma once
+
+#include "dvrprof/frame.hpp"
+#include "dvrprof/hooks.hpp"
+#include "dvrprof/launch.hpp"
+
+#if defined(__CUDACC__) && !defined(DVRPROF_DISABLE)
+#include "dvrprof/simulate/cuda_simulator.cuh"
+
+namespace dvrprof::detail {
+[[maybe_unused]] static const bool supplies_gpu_simulator = (gpu_simulator = simulate_on_gpu, true);
+}  // namespace dvrprof::detail
+#endif

@@ -1,0 +1,73 @@
+// A kernel launch that works on both back ends.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "dvrprof/error.hpp"
+
+#if DVRPROF_DETAIL_CUDA
+#include "dvrprof/detail/cuda_memory.hpp"
+#else
+#include "dvrprof/cpu/cuda.hpp"
+#include "dvrprof/record/cpu_capture.hpp"
+#endif
+
+namespace dvrprof {
+inline namespace DVRPROF_DETAIL_MODE {
+
+/// What goes between <<< and >>>.
+struct LaunchConfig {
+  dim3 grid;
+  dim3 block;
+  std::size_t shared_bytes = 0;
+  cudaStream_t stream = nullptr;
+};
+
+/// Like kernel<<<...>>>(arguments...), but it throws if the launch fails. On a GPU it returns at
+/// once. On the CPU it returns when the kernel has ended.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), const LaunchConfig& config, Arguments&&... arguments) {
+  static_assert(sizeof...(Parameters) == sizeof...(Arguments),
+                "dvrprof::launch needs one argument for each parameter of the kernel");
+  const dim3 grid = config.grid;
+  const dim3 block = config.block;
+  const auto within = [](dim3 size, dim3 most) {
+    return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
+  };
+  if (!within(grid, {0x7fffffff, 65535, 65535}) || !within(block, {1024, 1024, 64}) ||
+      block.x * block.y * block.z > 1024) {
+    const auto text = [](dim3 size) {
+      return std::to_string(size.x) + 'x' + std::to_string(size.y) + 'x' + std::to_string(size.z);
+    };
+    throw Error("dvrprof: cannot launch " + text(grid) + " blocks of " + text(block) +
+                " threads; no size may be 0, a block has at most 1024 threads (64 in z), and a "
+                "grid at most 65535 blocks in y and z");
+  }
+
+  std::tuple<std::remove_cv_t<Parameters>...> values(std::forward<Arguments>(arguments)...);
+#if DVRPROF_DETAIL_CUDA
+  std::apply(
+      [&](auto&... value) {
+        void* pointers[] = {static_cast<void*>(std::addressof(value))..., nullptr};
+        detail::check_cuda(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block,
+                                            pointers, config.shared_bytes, config.stream),
+                           "launch the kernel");
+      },
+      values);
+#else
+  detail::CpuCapture::run({[&] { std::apply(kernel, std::as_const(values)); },
+                           reinterpret_cast<detail::u64>(kernel), grid, block,
+                           config.shared_bytes});
+#endif
+}
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments&&... arguments) {
+  dvrprof::launch(kernel, LaunchConfig{grid, block}, std::forward<Arguments>(arguments)...);
+}
+
+}  // namespace DVRPROF_DETAIL_MODE
+}  // namespace dvrprof

@@ -1,0 +1,102 @@
+// A Gpu as JSON: in a description file, and in a report.
+#pragma once
+
+#include <algorithm>
+#include <cctype>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <type_traits>
+
+#include "dvrprof/model/gpu.hpp"
+
+namespace dvrprof::detail {
+
+using Json = nlohmann::ordered_json;
+
+/// Calls visit(key, member, least, most) for each numeric parameter.
+template <class AnyGpu, class Visit>
+void for_each_parameter(AnyGpu& gpu, Visit&& visit) {
+  visit("sms", gpu.sms, 1, 1024);
+  visit("l2_bytes", gpu.l2_bytes, 128, 1024 * mib);
+  visit("max_warps_per_sm", gpu.max_warps_per_sm, 1, 256);
+  visit("max_blocks_per_sm", gpu.max_blocks_per_sm, 1, 256);
+  visit("unified_bytes", gpu.unified_bytes, 128, 4 * mib);
+  visit("l1_reserved_bytes", gpu.l1_reserved_bytes, 0, 4 * mib);
+  visit("l1_ways", gpu.l1_ways, 1, 64);
+  visit("l2_ways", gpu.l2_ways, 1, 64);
+  visit("l2_partitions", gpu.l2_partitions, 1, 2);
+  visit("shared_carveout_bytes", gpu.shared_carveout_bytes, 0, 4 * mib);
+  visit("resident_blocks_per_sm", gpu.resident_blocks_per_sm, 1, 256);
+}
+
+inline Json gpu_to_json(const Gpu& gpu) {
+  Json json = {{"name", gpu.name}, {"compute_capability", gpu.compute_capability}};
+  for_each_parameter(gpu, [&](const char* key, const auto& member, u64, u64) {
+    const std::optional<u64> value = member;
+    if (value) json[key] = *value;
+  });
+  return json;
+}
+
+/// Throws for a missing, unknown or impossible parameter. `origin` says where the JSON is from.
+inline Gpu gpu_from_json(const Json& json, const std::string& origin) {
+  const auto refuse = [&](const std::string& why) {
+    return Error("dvrprof: " + origin + ": " + why);
+  };
+  for (const char* key : {"compute_capability", "sms", "l2_bytes"}) {
+    if (!json.contains(key)) throw refuse(std::string("the GPU needs the key \"") + key + '"');
+  }
+  const auto text = [&](const char* key, const std::string& otherwise) {
+    if (!json.contains(key)) return otherwise;
+    if (!json[key].is_string()) throw refuse(std::string("put the value of ") + key + " in quotes");
+    return json[key].get<std::string>();
+  };
+  Gpu gpu = make_gpu(text("name", "custom"), text("compute_capability", ""), 0, 0);
+
+  std::string keys = " name compute_capability ";
+  for_each_parameter(gpu, [&](const char* key, auto& member, u64 least, u64 most) {
+    keys += std::string(key) + ' ';
+    if (!json.contains(key)) return;
+    const Json& value = json[key];
+    if (!value.is_number_unsigned() || value.get<u64>() < least || value.get<u64>() > most) {
+      throw refuse(std::string(key) + " must be a whole number from " + std::to_string(least) +
+                   " to " + std::to_string(most) + ", not " + value.dump());
+    }
+    member = value.get<u32>();
+  });
+  for (const auto& item : json.items()) {
+    if (keys.find(' ' + item.key() + ' ') == std::string::npos) {
+      throw refuse("unknown GPU parameter \"" + item.key() + "\"; the parameters are" + keys);
+    }
+  }
+  if (gpu.l2_bytes < u64{128} * gpu.l2_ways * gpu.l2_partitions) {
+    throw refuse("l2_bytes must hold l2_ways lines of 128 bytes for each partition");
+  }
+  return gpu;
+}
+
+/// The preset of that name, in any letter case, or else the GPU that the file describes.
+inline Gpu find_gpu(const std::string& name_or_path) {
+  std::string lower = name_or_path;
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  std::string names;
+  for (const Gpu& preset : gpu_presets()) {
+    if (preset.name == lower) return preset;
+    names += (names.empty() ? "" : ", ") + preset.name;
+  }
+  std::ifstream file(name_or_path, std::ios::binary);
+  if (!file) {
+    throw Error("dvrprof: the GPU \"" + name_or_path + "\" is neither a readable JSON file nor " +
+                "a preset (" + names + "); check DVRPROF_GPU and Options::gpu");
+  }
+  Json json;
+  try {
+    json = Json::parse(file);
+  } catch (const std::exception& error) {
+    throw Error("dvrprof: " + name_or_path + " is not a JSON file: " + error.what());
+  }
+  return gpu_from_json(json, name_or_path);
+}
+
+}  // namespace dvrprof::detail

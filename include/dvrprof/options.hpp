@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+namespace dvrprof {
+
+/// Where the caches are simulated. All choices give the same counts.
+enum class Simulator : std::uint8_t {
+  automatic,  ///< On the GPU if the frame ran there and a .cu file includes dvrprof.hpp.
+  cpu,
+  cuda,
+};
+
+/// Settings of one frame; see docs/library.md.
+struct Options {
+  /// The GPU to model: a preset or a JSON file. Empty: the GPU in use, or "h100" without one.
+  /// The environment variable DVRPROF_GPU overrides it.
+  std::string gpu;
+  /// Of the kernel *without* hooks. With the block size these two give the occupancy.
+  std::uint32_t registers_per_thread = 32;
+  std::uint32_t shared_bytes = 0;
+  /// A block runs slower than the fastest by a random share of up to `drift`, drawn from `seed`.
+  double drift = 0.3;
+  std::uint64_t seed = 0;
+
+  /// Copied into the report, to tell configurations apart.
+  std::map<std::string, std::string> labels;
+  /// Called with a stage's name and the share of it that is done; never by two threads at once.
+  std::function<void(const char* stage, double done)> progress;
+
+  // The rest decides cost only. No count depends on it, unless the report is incomplete.
+
+  /// Device memory for the trace. 0: a quarter of what is free. DVRPROF_RING_BYTES overrides it.
+  std::uint64_t ring_bytes = 0;
+  /// How long a warp waits for the host to make room, before the frame gives up recording.
+  double stall_seconds = 10;
+  /// Host memory for the trace. What does not fit goes to a nameless file in `spill_directory`
+  /// (empty: TMPDIR, or else /var/tmp), up to `spill_bytes`.
+  std::uint64_t memory_bytes = std::uint64_t{3} << 29;
+  std::uint64_t spill_bytes = std::uint64_t{64} << 30;
+  std::string spill_directory;
+  /// About how many requests the simulator holds at a time.
+  std::uint32_t window_requests = 1U << 20;
+  /// Host threads for kernels and simulation. 0: one for each core.
+  std::uint32_t threads = 0;
+  Simulator simulator = Simulator::automatic;
+};
+
+}  // namespace dvrprof

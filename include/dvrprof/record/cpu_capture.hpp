@@ -1,0 +1,175 @@
+// Recording on the CPU back end: the frame's trace, and the launches that write to it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "dvrprof/cpu/block_runner.hpp"
+#include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/record/cpu_merge.hpp"
+#include "dvrprof/trace/trace.hpp"
+
+namespace dvrprof::detail {
+
+/// Records the blocks that one host thread runs.
+class BlockRecorder final : public BlockObserver {
+ public:
+  BlockRecorder(HostTrace& trace, u32 threads, BlockMemory& memory)
+      : memory_(memory),
+        merger_(memory),
+        threads_(threads),
+        writers_(divide_up(threads, warp_size), {&trace, {}, {}}),
+        contexts_(threads) {}
+
+  void begin_block(u64 launch, u32 block) {
+    const auto warps = static_cast<u32>(writers_.size());
+    for (u32 warp = 0; warp < warps; ++warp) {
+      writers_[warp].key = WarpKey::make(launch, block, warps, warp);
+    }
+  }
+
+  void end_block() {
+    for (StreamWriter& writer : writers_) writer.flush();
+  }
+
+  const std::set<u32>& guessed_sites() const { return merger_.guessed_sites(); }
+
+  // A warp runs until it converges before another starts, so all can use the same 32 logs.
+  void thread_resumes(u32 thread) override { log_cursor.open(logs_[thread % warp_size]); }
+  void thread_pauses(u32 /*thread*/) override { log_cursor.close(); }
+
+  void warp_converges(u32 warp) override {
+    u32* const contexts = &contexts_[std::size_t{warp} * warp_size];
+    const u32 lanes = std::min(warp_size, threads_ - warp * warp_size);
+    for (u32 lane = 0; lane < lanes; ++lane) logs_[lane].context = contexts[lane];
+    memory_.locate_shared_variables();
+    merger_.merge(logs_.data(), lanes, writers_[warp]);
+    for (u32 lane = 0; lane < lanes; ++lane) contexts[lane] = logs_[lane].context;
+  }
+
+ private:
+  BlockMemory& memory_;
+  LogMerger merger_;
+  u32 threads_;
+  std::vector<StreamWriter> writers_;
+  std::vector<u32> contexts_;  // by thread
+  std::array<LaneLog, warp_size> logs_;
+};
+
+struct CpuLaunch {
+  std::function<void()> kernel;
+  u64 code;  ///< The kernel's address.
+  dim3 grid, block;
+  std::size_t shared_bytes;
+
+  u32 block_threads() const { return block.x * block.y * block.z; }
+  u64 blocks() const { return u64{grid.x} * grid.y * grid.z; }
+};
+
+/// Records from its construction until finish().
+class DVRPROF_DETAIL_SHARED CpuCapture {
+ public:
+  static constexpr const char* backend = "cpu";
+
+  explicit CpuCapture(const Options& options) : options_(options), trace_(options) {
+    set_open(this);
+  }
+  CpuCapture(const CpuCapture&) = delete;
+  CpuCapture& operator=(const CpuCapture&) = delete;
+  ~CpuCapture() { set_open(nullptr); }
+
+  /// Waits for launches on other threads, and ends the recording.
+  const Trace& finish() {
+    set_open(nullptr);
+    CpuSiteTable& table = CpuSiteTable::instance();
+    for (u32 id = 0; id < table.size(); ++id) {
+      trace_.sites.push_back({table[id].file, table[id].line, table[id].scope});
+    }
+    std::set<std::pair<std::string, u32>> places;
+    for (const u32 id : guessed_sites_) places.emplace(table[id].file, table[id].line);
+    for (const auto& [file, line] : places) {
+      trace_.warnings.push_back(file + ':' + std::to_string(line) +
+                                ": lanes part in a loop whose iterations had to be guessed; a "
+                                "DVRPROF_SCOPE at the top of each loop's body would settle it");
+    }
+    trace_.interrupted = interrupted_;
+    if (interrupted_) trace_.warnings.emplace_back("a launch failed before it had run all blocks");
+    return trace_;
+  }
+
+  /// Runs a kernel to its end, and records it if a frame is open.
+  static void run(const CpuLaunch& launch) {
+    const std::shared_lock<std::shared_mutex> lock(frame_mutex_);
+    if (open_ != nullptr) {
+      open_->record(launch);
+      return;
+    }
+    parallel_workers(thread_count(0), launch.blocks(), [&] {
+      return [worker = std::make_unique<Worker>(launch, nullptr)](u64 block) {
+        worker->runner.run(block);
+      };
+    });
+  }
+
+ private:
+  struct Worker {
+    Worker(const CpuLaunch& launch, HostTrace* trace)
+        : memory(launch.block_threads(), launch.shared_bytes, launch.code),
+          recorder(trace == nullptr
+                       ? nullptr
+                       : std::make_unique<BlockRecorder>(*trace, launch.block_threads(), memory)),
+          runner(launch.kernel, launch.grid, launch.block, memory, recorder.get()) {}
+
+    BlockMemory memory;
+    std::unique_ptr<BlockRecorder> recorder;
+    BlockRunner runner;
+  };
+
+  static void set_open(CpuCapture* capture) {
+    const std::unique_lock<std::shared_mutex> lock(frame_mutex_);
+    open_ = capture;
+  }
+
+  void record(const CpuLaunch& launch) try {
+    const u64 number = launches_++;
+    u64 done = 0;
+    parallel_workers(thread_count(options_.threads), launch.blocks(), [&] {
+      return [&, worker = std::make_unique<Worker>(launch, &trace_.host)](u64 block) {
+        BlockRecorder& recorder = *worker->recorder;
+        recorder.begin_block(number, static_cast<u32>(block));
+        worker->runner.run(block);
+        recorder.end_block();
+
+        const std::lock_guard<std::mutex> lock(mutex_);
+        guessed_sites_.insert(recorder.guessed_sites().begin(), recorder.guessed_sites().end());
+        if (options_.progress) {
+          options_.progress("recording",
+                            static_cast<double>(++done) / static_cast<double>(launch.blocks()));
+        }
+      };
+    });
+  } catch (...) {
+    interrupted_ = true;
+    throw;
+  }
+
+  static inline std::shared_mutex frame_mutex_;
+  static inline CpuCapture* open_ = nullptr;
+
+  const Options& options_;
+  Trace trace_;
+  std::atomic<u64> launches_{0};
+  std::atomic<bool> interrupted_{false};
+  std::mutex mutex_;
+  std::set<u32> guessed_sites_;
+};
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,163 @@
+// The control flow of a warp, as far as its lanes' logs reveal it.
+//
+// The vertices are laid out in topological order with each loop in one piece, followed by a place
+// of its own, the latch. If the lanes at the lowest place always go first, lanes meet again after a
+// branch, at the end of an iteration and after a loop, as they do on a GPU.
+#pragma once
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "dvrprof/detail/config.hpp"
+
+namespace dvrprof::detail {
+
+class FlowGraph {
+ public:
+  /// Where every lane begins. It is also the header of "no loop".
+  static constexpr u32 entry = 0;
+
+  /// Vertices are numbered in the order of their creation, from 1. `line` breaks ties.
+  void add_vertex(u32 line, bool leaves_scope) {
+    Vertex& vertex = vertices_.emplace_back();
+    vertex.line = line;
+    vertex.leaves_scope = leaves_scope;
+  }
+
+  void clear_edges() {
+    for (const u32 v : seen_) {
+      vertices_[v].successors.clear();
+      vertices_[v].predecessors.clear();
+      vertices_[v].latest = entry;
+    }
+    seen_.assign(1, entry);
+  }
+
+  void add_edge(u32 from, u32 to) {
+    Vertex& source = vertices_[from];
+    if (source.latest == to) return;
+    source.latest = to;
+    for (const u32 known : source.successors) {
+      if (known == to) return;
+    }
+    source.successors.push_back(to);
+    Vertex& target = vertices_[to];
+    if (target.predecessors.empty()) {
+      target.discovery = static_cast<u32>(seen_.size());
+      seen_.push_back(to);
+    }
+    target.predecessors.push_back(from);
+  }
+
+  /// Call it after the last edge and before the queries below.
+  void lay_out() {
+    for (const u32 v : seen_) {
+      // A depth-first search finishes with the first successor first, which puts that one last.
+      std::vector<u32>& successors = vertices_[v].successors;
+      std::sort(successors.begin(), successors.end(), [&](u32 a, u32 b) { return earlier(b, a); });
+    }
+    places_ = 0;
+    vertices_[entry].certain = true;
+    lay_out(seen_, entry);
+  }
+
+  /// Where a lane waits that goes from one vertex to the other.
+  u32 place(u32 from, u32 to) const {
+    const Vertex& target = vertices_[to];
+    return target.place <= vertices_[from].place ? target.latch : target.place;
+  }
+
+  /// The header of the innermost loop around `vertex`, if the logs leave open where that loop's
+  /// iterations end; otherwise `entry`.
+  u32 uncertain_loop(u32 vertex) const {
+    const u32 header = vertices_[vertex].loop;
+    return vertices_[header].certain ? entry : header;
+  }
+
+ private:
+  struct Vertex {
+    u32 latest = entry;  ///< The successor added last, which saves most searches.
+    std::vector<u32> successors, predecessors;
+    u32 line = 0;
+    bool leaves_scope = false;
+    u32 discovery = 0;
+    u32 place = 0;
+    u32 loop = entry;
+    u32 latch = 0;         ///< Of a header.
+    bool certain = false;  ///< Of a header.
+    u32 visit = 0;         ///< For Tarjan's algorithm.
+  };
+  using Component = std::vector<u32>;
+  static constexpr u32 finished = 0xffffffffU;
+
+  bool earlier(u32 a, u32 b) const {
+    return std::tie(vertices_[a].line, vertices_[a].discovery) <
+           std::tie(vertices_[b].line, vertices_[b].discovery);
+  }
+
+  /// Without the edges into its header, a loop falls apart into vertices and inner loops.
+  void lay_out(const Component& members, u32 header) {
+    for (const u32 v : members) {
+      vertices_[v].loop = header;
+      vertices_[v].visit = 0;
+    }
+    std::vector<Component> components;
+    find_components(header, header, components);
+    for (auto part = components.rbegin(); part != components.rend(); ++part) {
+      const u32 v = part->front();
+      const std::vector<u32>& next = vertices_[v].successors;
+      if (part->size() == 1 && (v == header || std::count(next.begin(), next.end(), v) == 0)) {
+        vertices_[v].place = places_++;
+      } else {
+        const u32 inner = choose_header(*part);
+        lay_out(*part, inner);
+        vertices_[inner].latch = places_++;
+      }
+    }
+  }
+
+  /// Tarjan's strongly connected components, which come out in reverse topological order. Vertices
+  /// outside the loop are all marked as finished.
+  u32 find_components(u32 v, u32 header, std::vector<Component>& components) {
+    const std::size_t depth = stack_.size();
+    stack_.push_back(v);
+    const auto visit = static_cast<u32>(stack_.size());
+    u32 lowest = vertices_[v].visit = visit;
+    for (const u32 next : vertices_[v].successors) {
+      if (next == header) continue;
+      const u32 seen = vertices_[next].visit;
+      lowest = std::min(lowest, seen != 0 ? seen : find_components(next, header, components));
+    }
+    if (lowest != visit) return lowest;
+    components.emplace_back(stack_.begin() + static_cast<std::ptrdiff_t>(depth), stack_.end());
+    stack_.resize(depth);
+    for (const u32 member : components.back()) vertices_[member].visit = finished;
+    return finished;
+  }
+
+  /// The earliest vertex at which lanes enter the loop. The iterations are certain if there is no
+  /// other entrance, and the only way back is by leaving a scope.
+  u32 choose_header(const Component& loop) {
+    const auto inside = [&](u32 v) { return std::find(loop.begin(), loop.end(), v) != loop.end(); };
+    Component entrances;
+    for (const u32 v : loop) {
+      const std::vector<u32>& from = vertices_[v].predecessors;
+      if (!std::all_of(from.begin(), from.end(), inside)) entrances.push_back(v);
+    }
+    const u32 header = *std::min_element(entrances.begin(), entrances.end(),
+                                         [&](u32 a, u32 b) { return earlier(a, b); });
+    const std::vector<u32>& from = vertices_[header].predecessors;
+    vertices_[header].certain =
+        entrances.size() == 1 && std::count_if(from.begin(), from.end(), inside) == 1 &&
+        vertices_[*std::find_if(from.begin(), from.end(), inside)].leaves_scope;
+    return header;
+  }
+
+  std::vector<Vertex> vertices_{1};
+  std::vector<u32> seen_;
+  std::vector<u32> stack_;
+  u32 places_ = 0;
+};
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,115 @@
+// The hooks on the CPU back end: each lane logs where it has been, and cpu_merge.hpp later joins
+// the logs of a warp into requests.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "dvrprof/error.hpp"
+#include "dvrprof/trace/record.hpp"
+
+namespace dvrprof::detail {
+
+/// One for each hook in the source, and for each instantiation of a template that holds it.
+struct CpuSite {
+  const char* file;
+  u32 line;
+  const char* scope;
+  std::atomic<u32> id{0};  ///< Given on first use. Leaving a scope is id + 1.
+};
+
+/// Ids last as long as the process. They depend on the timing of threads, so no result may.
+class DVRPROF_DETAIL_SHARED CpuSiteTable {
+ public:
+  struct Entry {
+    std::string file;
+    u32 line;
+    std::string scope;
+    Kind kind;
+    u32 width, parts;
+  };
+
+  static CpuSiteTable& instance() {
+    static CpuSiteTable table;
+    return table;
+  }
+
+  __attribute__((noinline, cold)) u32 enrol(CpuSite& site, Kind kind, u32 width, u32 parts) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (site.id != 0) return site.id;
+    const auto id = static_cast<u32>(entries_.size());
+    if (id + 1 > max_sites) {
+      throw Error("dvrprof: more than " + std::to_string(max_sites) + " hooks have run; use fewer");
+    }
+    entries_.push_back({site.file, site.line, site.scope, kind, width, parts});
+    if (kind == Kind::enter_scope) {
+      entries_.push_back({site.file, site.line, site.scope, Kind::leave_scope, 0, 1});
+    }
+    return site.id = id;
+  }
+
+  const Entry& operator[](u32 id) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return entries_[id];
+  }
+
+  u32 size() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return static_cast<u32>(entries_.size());
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<Entry> entries_{1};
+};
+
+/// An entry is a payload (an address of up to 48 bits, or a pixel) above a site id of 16.
+struct LaneLog {
+  static constexpr u32 site_bits = 16;
+  static constexpr u32 site_of(u64 entry) { return static_cast<u16>(entry); }
+
+  std::vector<u64> entries = std::vector<u64>(16);  ///< Always has room for an end mark.
+  std::size_t size = 0;
+  u32 context = 0;  ///< The merger's name for the scopes that the lane was in at entry 0.
+};
+
+/// The write position in the running lane's log. All null while nothing is being recorded.
+struct LogCursor {
+  u64* next;
+  u64* end;
+  LaneLog* log;
+
+  void open(LaneLog& lane) {
+    *this = {lane.entries.data() + lane.size, &lane.entries.back(), &lane};
+  }
+
+  void close() {
+    log->size = static_cast<std::size_t>(next - log->entries.data());
+    *this = {};
+  }
+
+  __attribute__((noinline, cold)) void grow() {
+    log->size = static_cast<std::size_t>(next - log->entries.data());
+    log->entries.resize(log->entries.size() * 2);
+    open(*log);
+  }
+};
+
+DVRPROF_DETAIL_SHARED inline thread_local LogCursor log_cursor{};
+
+__attribute__((always_inline)) inline void hook(Kind kind, CpuSite* site, u64 payload, u32 width,
+                                                u32 parts) {
+  LogCursor& cursor = log_cursor;
+  if (cursor.next == cursor.end) {
+    if (cursor.next == nullptr) return;
+    cursor.grow();
+  }
+  u32 id = site->id.load(std::memory_order_relaxed);
+  if (id == 0) id = CpuSiteTable::instance().enrol(*site, kind, width, parts);
+  *cursor.next++ = payload << LaneLog::site_bits | (kind == Kind::leave_scope ? id + 1 : id);
+}
+
+}  // namespace dvrprof::detail

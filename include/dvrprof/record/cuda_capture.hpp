@@ -1,0 +1,208 @@
+// The host side of recording on a GPU: owns the ring, and turns the hooks on and off.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dvrprof/detail/cuda_memory.hpp"
+#include "dvrprof/model/gpu.hpp"
+#include "dvrprof/record/cuda_units.hpp"
+#include "dvrprof/record/overflow_drain.hpp"
+#include "dvrprof/trace/trace.hpp"
+
+namespace dvrprof::detail {
+
+/// Throws unless there is a GPU to use.
+inline int current_device() {
+  int device = 0;
+  int count = 0;
+  cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess) status = count == 0 ? cudaErrorNoDevice : cudaGetDevice(&device);
+  if (status == cudaSuccess) return device;
+  cudaGetLastError();
+  throw Error(std::string("dvrprof: no usable CUDA GPU (") + cudaGetErrorString(status) +
+              "); to profile without one, build the same source against dvrprof::cpu");
+}
+
+/// Makes a device current for as long as it lives.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device) {
+    cudaGetDevice(&before_);
+    cudaSetDevice(device);
+  }
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope() { cudaSetDevice(before_); }
+
+ private:
+  int before_ = 0;
+};
+
+/// Records from its construction until finish().
+class CudaCapture {
+ public:
+  static constexpr const char* backend = "cuda";
+
+  static Gpu gpu_in_use() {
+    cudaDeviceProp device{};
+    check_cuda(cudaGetDeviceProperties(&device, current_device()), "query the GPU");
+    return make_gpu(device.name, std::to_string(device.major) + '.' + std::to_string(device.minor),
+                    static_cast<u32>(device.multiProcessorCount),
+                    static_cast<u64>(device.l2CacheSize));
+  }
+
+  explicit CudaCapture(const Options& options) : device_(current_device()), trace_(options) {
+    check_cuda(cudaDeviceSynchronize(), "wait for the GPU before the frame");
+    allocate(options);
+    drain_.emplace(trace_.ring, trace_.host);
+    cudaError_t status = HookedUnit::set_ring_everywhere(trace_.ring);
+    // Non-blocking streams would not wait for the clearing and the copies.
+    if (status == cudaSuccess) status = cudaDeviceSynchronize();
+    if (status != cudaSuccess) disarm();
+    check_cuda(status, "turn the hooks on");
+  }
+  CudaCapture(const CudaCapture&) = delete;
+  CudaCapture& operator=(const CudaCapture&) = delete;
+  ~CudaCapture() {
+    if (!armed_) return;
+    const DeviceScope scope(device_);
+    disarm();
+  }
+
+  /// Hold the result while calling finish() and while using the trace.
+  DeviceScope select_device() const { return DeviceScope(device_); }
+
+  /// Waits for the device and ends the recording.
+  const Trace& finish() {
+    check_cuda(disarm(), "finish the frame");
+    trace_.overflow_records = drain_->stop();
+    counted_ = download(trace_.ring.counters, 1)[0];
+    u64 sent = 0;
+    for (const ShardCounter& tickets : counted_.tickets) sent += tickets.value;
+    trace_.lost_records = sent - trace_.overflow_records + counted_.unnamed;
+    if (sent != trace_.overflow_records) {
+      trace_.warnings.emplace_back(
+          "the ring was full and the host did not make room in time; raise DVRPROF_RING_BYTES or "
+          "Options::stall_seconds");
+    }
+    if (counted_.unnamed != 0) {
+      trace_.warnings.emplace_back("blocks from index 2^32 on are not recorded; split the launch");
+    }
+    read_sites();
+    return trace_;
+  }
+
+  /// After finish(): moves the trace out of the ring, for the CPU simulator.
+  void move_to_host() {
+    const Ring& ring = trace_.ring;
+    u64 rows = 0;
+    for (const ShardCounter& taken : counted_.chunks_taken) rows = std::max(rows, taken.value);
+    const auto chunks = static_cast<u32>(std::min<u64>(rows * ring_shards, ring.chunks));
+    const std::vector<ChunkHeader> headers = download(ring.headers, chunks + 1);
+
+    constexpr u32 slab_chunks = 4096;
+    std::vector<Page> pages(chunks + 1);
+    for (u32 first = 1; first <= chunks; first += slab_chunks) {
+      const u32 count = std::min(slab_chunks, chunks + 1 - first);
+      const std::vector<Record> slab = download(ring.chunk(first), u64{count} * chunk_records);
+      for (u32 i = 0; i < count; ++i) {
+        pages[first + i] =
+            trace_.host.store(&slab[u64{i} * chunk_records], headers[first + i].fill().records());
+      }
+    }
+    for (const WarpSlot& slot : download(ring.warps, ring.warp_slots)) {
+      std::vector<Page> list;
+      for (u32 id = slot.first; is_chunk(id); id = headers[id].next) {
+        list.push_back(std::move(pages[id]));
+      }
+      if (!list.empty()) trace_.host.prepend(WarpKey{slot.key}, std::move(list));
+    }
+    trace_.ring = {};
+  }
+
+  /// Ends the draining early, as a host that hangs would. For tests.
+  void stop_draining() { drain_->stop(); }
+
+ private:
+  static u32 power_of_two(u64 wanted, u32 least, u32 most) {
+    u32 size = least;
+    while (size < wanted && size < most) size *= 2;
+    return size;
+  }
+
+  void allocate(const Options& options) {
+    u64 bytes = options.ring_bytes;
+    if (bytes == 0) {
+      std::size_t free = 0;
+      std::size_t total = 0;
+      check_cuda(cudaMemGetInfo(&free, &total), "query the GPU's memory");
+      bytes = free / 4;
+    }
+    Ring& ring = trace_.ring;
+    ring.chunks = static_cast<u32>(std::min<u64>(bytes / chunk_bytes, overflow_chunk / 2));
+    ring.warp_slots = power_of_two(u64{ring.chunks} * 2, 64, 1U << 22);
+    ring.queue_cells = power_of_two(bytes / ring_shards / sizeof(OverflowCell), 256, 1U << 14);
+    ring.stall_nanoseconds = static_cast<u64>(options.stall_seconds * 1e9);
+    ring.records = records_.reserve(u64{ring.chunks} * chunk_records);
+    ring.headers = headers_.zeroed(u64{ring.chunks} + 1);
+    ring.warps = warps_.zeroed(ring.warp_slots);
+    ring.sites = sites_.zeroed(max_sites + 1);
+    ring.text = text_.reserve(site_text_bytes);
+    ring.counters = counters_.zeroed(1);
+
+    // Under unified addressing, mapped memory has one address for host and device.
+    const std::size_t queue_bytes =
+        ring_shards * (sizeof(ShardCounter) + ring.queue_cells * sizeof(OverflowCell));
+    void* queues = nullptr;
+    check_cuda(cudaHostAlloc(&queues, queue_bytes, cudaHostAllocMapped), "pin host memory");
+    queues_.reset(queues);
+    std::memset(queues, 0, queue_bytes);
+    ring.drained = static_cast<ShardCounter*>(queues);
+    ring.cells = reinterpret_cast<OverflowCell*>(ring.drained + ring_shards);
+  }
+
+  cudaError_t disarm() {
+    armed_ = false;
+    const cudaError_t status = cudaDeviceSynchronize();
+    HookedUnit::set_ring_everywhere(Ring{});
+    cudaDeviceSynchronize();
+    return status;
+  }
+
+  void read_sites() {
+    const std::vector<char> text =
+        download(trace_.ring.text, std::min(counted_.text_bytes, site_text_bytes));
+    for (const SiteSlot& slot : download(trace_.ring.sites, max_sites + 1)) {
+      SourceSite& site = trace_.sites.emplace_back();
+      if (slot.text_end == 0) continue;
+      const char* field = &text[slot.text_begin];
+      site.line = static_cast<u32>(std::stoul(field));
+      site.file = field += std::strlen(field) + 1;
+      site.scope = field + std::strlen(field) + 1;
+    }
+  }
+
+  struct FreeHost {
+    void operator()(void* memory) const { cudaFreeHost(memory); }
+  };
+
+  int device_;
+  bool armed_ = true;
+  Trace trace_;
+  RingCounters counted_{};
+  DeviceArray<Record> records_;
+  DeviceArray<ChunkHeader> headers_;
+  DeviceArray<WarpSlot> warps_;
+  DeviceArray<SiteSlot> sites_;
+  DeviceArray<char> text_;
+  DeviceArray<RingCounters> counters_;
+  std::unique_ptr<void, FreeHost> queues_;
+  std::optional<OverflowDrain> drain_;  // last, so that it stops before its memory goes
+};
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,83 @@
+// Checks what begin_frame is given, and lets the environment override it.
+#pragma once
+
+#include <unistd.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <string>
+
+#include "dvrprof/options.hpp"
+#include "dvrprof/report/format.hpp"
+#include "dvrprof/simulate/counters.hpp"
+
+namespace dvrprof::detail {
+
+/// A number of bytes, with an optional K, M or G for powers of 1024.
+inline u64 parse_bytes(const std::string& text, const char* what) {
+  u64 count = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  const std::string suffix = rest;
+  const std::size_t unit =
+      suffix.size() == 1 ? std::string("KkMmGg").find(suffix) : std::string::npos;
+  const u64 shift = unit == std::string::npos ? 0 : 10 * (unit / 2 + 1);
+  if (error != std::errc() || (!suffix.empty() && shift == 0) || count == 0 ||
+      count > (1ULL << 50) >> shift) {
+    throw Error(std::string("dvrprof: ") + what +
+                " must be a positive number of bytes such as 65536, 64M or 2G, not \"" + text +
+                '"');
+  }
+  return count << shift;
+}
+
+inline std::string from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+inline Options settle_options(Options options) {
+  if (const std::string gpu = from_environment("DVRPROF_GPU"); !gpu.empty()) options.gpu = gpu;
+  if (const std::string ring = from_environment("DVRPROF_RING_BYTES"); !ring.empty()) {
+    options.ring_bytes = parse_bytes(ring, "DVRPROF_RING_BYTES");
+  }
+  const auto require = [](const char* name, double value, double least, double most) {
+    if (value >= least && value <= most) return;
+    throw Error(std::string("dvrprof: Options::") + name + " must be from " +
+                std::to_string(static_cast<u64>(least)) + " to " +
+                std::to_string(static_cast<u64>(most)));
+  };
+  require("registers_per_thread", options.registers_per_thread, 1, 255);
+  require("shared_bytes", options.shared_bytes, 0, 228 * kib);
+  require("drift", options.drift, 0, 10);
+  require("stall_seconds", options.stall_seconds, 0, 86400);
+  require("window_requests", options.window_requests, 1, 1 << 24);
+  require("threads", options.threads, 0, 1024);
+  return options;
+}
+
+inline std::string frame_name(long long width, long long height) {
+  return "a frame of " + std::to_string(width) + 'x' + std::to_string(height) + " pixels";
+}
+
+inline void check_frame_size(long long width, long long height) {
+  const auto fits = [](long long side) {
+    return side >= 1 && static_cast<u64>(side) <= max_frame_side;
+  };
+  if (fits(width) && fits(height) && static_cast<u64>(width * height) <= max_frame_pixels) return;
+  throw Error("dvrprof: cannot profile " + frame_name(width, height) +
+              "; each side must be from 1 to " + std::to_string(max_frame_side) +
+              ", with at most " + std::to_string(max_frame_pixels) + " pixels in all");
+}
+
+/// Linux would hand out the memory for the maps, and kill the process for using it.
+inline void check_maps_fit(u32 width, u32 height, std::size_t tags) {
+  const u64 needed = u64{width} * height * Plane::count(static_cast<u32>(tags) + 1) * sizeof(u64);
+  const auto installed = static_cast<u64>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  if (needed <= installed / 4 * 3) return;
+  throw Error("dvrprof: the maps of " + frame_name(width, height) + " with " +
+              std::to_string(tags) + " tags need " + std::to_string(needed / mib) +
+              " MiB, and the machine has " + std::to_string(installed / mib) +
+              "; use a smaller frame or fewer tags");
+}
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,202 @@
+// Replays one level of cache on the GPU, exactly and in parallel.
+//
+// A stable sort by (set, round) makes each set's lookups one run in time order. The sorted array
+// is then cut into equal tiles, a thread for each, whatever the lengths of the runs. A run that
+// spills over into further tiles leaves them without a state to start from, so there are three
+// passes:
+//
+//   1. Replay what starts in the tile. Summarise a piece that continues an earlier tile's run.
+//   2. For each run, apply the summaries in turn. That gives each piece's starting state.
+//   3. Replay the continuing pieces.
+//
+// A summary rests on two facts about LRU with W ways. Only the first touches of a piece's first W
+// distinct lines can find anything from before the piece; and whether they do depends on nothing
+// in the piece but their order.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "dvrprof/model/cache.hpp"
+#include "dvrprof/simulate/cuda_primitives.cuh"
+
+namespace dvrprof::detail {
+
+/// Lookups as sort keys (set, round) and values (record, level).
+struct Lookups {
+  CacheShape shape;
+  u32 round_bits;
+  u32 count;
+  u32* keys;
+  u32* values;
+
+  __device__ void put(u32 i, u32 set, u32 round, u32 record, Level level) const {
+    keys[i] = set << round_bits | round;
+    values[i] = record << 2 | level;
+  }
+  /// A filler, which sorts after all lookups.
+  __device__ void put_nothing(u32 i) const { put(i, shape.all_sets(), 0, 0, in_l1); }
+
+  __device__ u32 set(u32 i) const { return keys[i] >> round_bits; }
+  __device__ u32 round(u32 i) const { return keys[i] & ((1U << round_bits) - 1); }
+};
+
+struct CacheJob {
+  Lookups sorted;
+  const u64* sectors;
+  Outcome* outcomes;
+  Way* state;  ///< By set. It carries over to the next window.
+  u32 tile_size, tiles;
+  Way* scratch;
+
+  // Each tile's scratch, `ways` entries apiece.
+  enum Scratch : u8 {
+    first_lines,  ///< The piece's first distinct lines, in order; 0 where there are fewer.
+    end_state,    ///< After the piece, from empty. spare_bit: a first line that was never evicted.
+    start_state,
+    scratch_parts,
+  };
+
+  __device__ Way* of_tile(u32 tile, Scratch part) const {
+    return scratch + (u64{tile} * scratch_parts + part) * sorted.shape.ways;
+  }
+  __device__ Way* of_set(u32 set) const { return state + u64{set} * sorted.shape.ways; }
+  __device__ u32 tile_end(u32 tile) const { return ::min((tile + 1) * tile_size, sorted.count); }
+  __device__ u64 sector(u32 i) const { return sectors[sorted.values[i] >> 2]; }
+
+  /// Whether the tile begins in the middle of a run.
+  __device__ bool continues(u32 tile) const {
+    if (tile == 0 || tile >= tiles) return false;
+    const u32 set = sorted.set(tile * tile_size);
+    return set == sorted.set(tile * tile_size - 1) && set != sorted.shape.all_sets();
+  }
+
+  __device__ void replay(u32 i, Way* set) const {
+    const u32 value = sorted.values[i];
+    outcomes[value >> 2].hit[value & 3] =
+        static_cast<u8>(look_up(set, sorted.shape.ways, sectors[value >> 2]));
+  }
+};
+
+/// Summarises the piece at the start of the tile, and returns where it ends.
+static __device__ inline u32 summarise_piece(const CacheJob& job, u32 tile) {
+  const u32 ways = job.sorted.shape.ways;
+  Way* const first = job.of_tile(tile, CacheJob::first_lines);
+  Way* const last = job.of_tile(tile, CacheJob::end_state);
+  for (u32 way = 0; way < ways; ++way) first[way] = last[way] = 0;
+  u32 distinct = 0;
+  u32 i = tile * job.tile_size;
+  for (const u32 set = job.sorted.set(i); i < job.tile_end(tile) && job.sorted.set(i) == set; ++i) {
+    const u64 sector = job.sector(i);
+    if (!promote(last, ways, line_of(sector)) && distinct < ways) {
+      first[distinct++] = line_of(sector);
+      last[0] |= spare_bit;
+    }
+    last[0] |= bit_of(sector);
+  }
+  return i;
+}
+
+/// Brings `set` to where replaying the tile's first piece would.
+static __device__ inline void apply_summary(const CacheJob& job, u32 tile, Way* set) {
+  const u32 ways = job.sorted.shape.ways;
+  const Way* const first = job.of_tile(tile, CacheJob::first_lines);
+  Way* const last = job.of_tile(tile, CacheJob::end_state);
+  for (u32 i = 0; i < ways && first[i] != 0; ++i) {
+    if (!promote(set, ways, first[i])) continue;
+    // The line was there before the piece. If it stayed to the end, it keeps its old sectors.
+    for (u32 way = 0; way < ways; ++way) {
+      if (last[way] >> way_shift == first[i] && (last[way] & spare_bit) != 0) {
+        last[way] |= set[0] & sector_bits;
+      }
+    }
+  }
+  // With fewer lines than ways, the piece's lines are now in front and older ones stay behind them.
+  for (u32 way = 0; way < ways && last[way] != 0; ++way) set[way] = last[way] & ~spare_bit;
+}
+
+static __global__ void replay_run_heads(CacheJob job) {
+  const auto tile = static_cast<u32>(thread_index());
+  if (tile >= job.tiles) return;
+  u32 i = tile * job.tile_size;
+  if (job.continues(tile)) i = summarise_piece(job, tile);
+  for (; i < job.tile_end(tile) && job.sorted.set(i) != job.sorted.shape.all_sets(); ++i) {
+    job.replay(i, job.of_set(job.sorted.set(i)));
+  }
+}
+
+static __global__ void chain_summaries(CacheJob job) {
+  auto tile = static_cast<u32>(thread_index());
+  if (!job.continues(tile)) return;
+  const u32 set = job.sorted.set(tile * job.tile_size);
+  const auto in_run = [&](u32 other) {
+    return job.continues(other) && job.sorted.set(other * job.tile_size) == set;
+  };
+  if (in_run(tile - 1)) return;
+  Way* const state = job.of_set(set);
+  for (; in_run(tile); ++tile) {
+    Way* const start = job.of_tile(tile, CacheJob::start_state);
+    for (u32 way = 0; way < job.sorted.shape.ways; ++way) start[way] = state[way];
+    apply_summary(job, tile, state);
+  }
+}
+
+static __global__ void replay_run_tails(CacheJob job) {
+  const auto tile = static_cast<u32>(thread_index());
+  if (!job.continues(tile)) return;
+  u32 i = tile * job.tile_size;
+  for (const u32 set = job.sorted.set(i); i < job.tile_end(tile) && job.sorted.set(i) == set; ++i) {
+    job.replay(i, job.of_tile(tile, CacheJob::start_state));
+  }
+}
+
+class DeviceCache {
+ public:
+  /// Empties the cache.
+  void reset(CacheShape shape) {
+    lookups_.shape = shape;
+    state_.zeroed(shape.all_ways());
+  }
+
+  /// The most rounds in a window for which (set, round) fits a 32-bit key.
+  u64 max_rounds() const { return 1ULL << (32 - set_bits()); }
+
+  /// Room for a kernel to put `count` lookups, in the order that holds within a round.
+  Lookups prepare(u32 count, u64 rounds) {
+    if (count >= 1U << 30) {
+      throw Error("dvrprof: a window of the trace is too large; lower Options::window_requests");
+    }
+    lookups_ = {lookups_.shape, bit_width(rounds - 1), count, keys_.reserve(count),
+                values_.reserve(count)};
+    return lookups_;
+  }
+
+  /// Replays the prepared lookups, which stay as they are, and marks the hits in `outcomes`.
+  void replay(const u64* sectors, Outcome* outcomes, Primitives& primitives) {
+    const u32 count = lookups_.count;
+    if (count == 0) return;
+    Lookups sorted = lookups_;
+    sorted.keys = sorted_keys_.reserve(count);
+    sorted.values = sorted_values_.reserve(count);
+    primitives.sort(lookups_.keys, sorted.keys, lookups_.values, sorted.values, count,
+                    set_bits() + lookups_.round_bits);
+
+    // The longest serial chain, with every lookup in one set, then grows as the root of the count.
+    const u32 tile_size = std::max(32U, static_cast<u32>(std::sqrt(count)) / 8);
+    const auto tiles = static_cast<u32>(divide_up(count, tile_size));
+    Way* const scratch = scratch_.reserve(u64{tiles} * CacheJob::scratch_parts * sorted.shape.ways);
+    const CacheJob job{sorted, sectors, outcomes, state_.data(), tile_size, tiles, scratch};
+    run_kernel(replay_run_heads, tiles, job);
+    run_kernel(chain_summaries, tiles, job);
+    run_kernel(replay_run_tails, tiles, job);
+  }
+
+ private:
+  u32 set_bits() const { return bit_width(lookups_.shape.all_sets()); }
+
+  Lookups lookups_{};
+  DeviceArray<Way> state_, scratch_;
+  DeviceArray<u32> keys_, values_, sorted_keys_, sorted_values_;
+};
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,96 @@
+// The layout of the ring, in which a GPU records its trace.
+//
+// The ring is a pool of chunks in device memory. Each warp strings its own chunks into a list and
+// finds that list in a hash table. A warp that gets no further chunk sends the rest of its stream
+// through the overflow queues, circular buffers in mapped host memory that a host thread empties.
+// Zeroed memory is an empty ring.
+#pragma once
+
+#include "dvrprof/trace/record.hpp"
+
+namespace dvrprof::detail {
+
+constexpr u32 chunk_records = 128;
+constexpr u64 chunk_bytes = chunk_records * sizeof(Record);
+
+/// Chunk ids start at 1.
+constexpr u32 no_chunk = 0;
+constexpr u32 overflow_chunk = 0xffffffffU;  ///< The stream goes on in the overflow queues.
+
+DVRPROF_DETAIL_HD constexpr bool is_chunk(u32 id) { return id != no_chunk && id != overflow_chunk; }
+
+/// Records in the low half, requests in the high half, so that one atomic advances both.
+struct Fill {
+  u64 bits;
+  DVRPROF_DETAIL_HD static constexpr Fill make(u32 records, u32 requests) {
+    return {u64{requests} << 32 | records};
+  }
+  DVRPROF_DETAIL_HD constexpr u32 records() const { return static_cast<u32>(bits); }
+  DVRPROF_DETAIL_HD constexpr u32 requests() const { return static_cast<u32>(bits >> 32); }
+};
+
+struct ChunkHeader {
+  Fill claimed;  ///< Includes the claims that did not fit.
+  Fill sealed;   ///< `claimed` as the first claim that did not fit found it.
+  u32 next;
+
+  /// What the chunk holds, once the kernel has ended. No request straddles two chunks.
+  DVRPROF_DETAIL_HD constexpr Fill fill() const {
+    return claimed.records() <= chunk_records ? claimed : sealed;
+  }
+};
+
+struct WarpSlot {
+  u64 key;      ///< WarpKey::bits, or 0 while the slot is free.
+  u32 first;    ///< The head of the warp's list.
+  u32 current;  ///< A shortcut into the list. It may lag behind.
+};
+
+struct OverflowCell {
+  Record record;
+  u64 key;
+  u64 stamp;  ///< The cell's ticket + 1, released once the rest is written.
+};
+
+/// Sharded counters, so that warps do not all contend for one address.
+constexpr u32 ring_shards = 16;
+
+struct alignas(128) ShardCounter {
+  u64 value;
+};
+
+struct RingCounters {
+  ShardCounter chunks_taken[ring_shards];  ///< Shard s owns chunks s + 1, s + 1 + ring_shards, ...
+  ShardCounter tickets[ring_shards];       ///< Records handed to each overflow queue.
+  u64 unnamed;                             ///< Records of blocks beyond WarpKey::max_blocks.
+  u32 text_bytes;
+  u32 stalled;  ///< Set when a warp has given up waiting; nobody waits after that.
+};
+
+/// A site's description is "line\0file\0scope name\0". The literal's address is its key.
+struct SiteSlot {
+  u64 key;
+  u32 text_begin, text_end;  ///< The copy of the description in Ring::text.
+};
+
+constexpr u32 site_text_bytes = 1U << 21;
+
+/// What a kernel needs to record. `counters` is null outside a frame.
+struct Ring {
+  RingCounters* counters;
+  Record* records;
+  ChunkHeader* headers;  ///< By chunk id.
+  WarpSlot* warps;
+  SiteSlot* sites;
+  char* text;
+  OverflowCell* cells;    ///< Host memory: `queue_cells` for each shard.
+  ShardCounter* drained;  ///< Host memory: the tickets that the host has taken from each queue.
+  u64 stall_nanoseconds;
+  u32 chunks;
+  u32 warp_slots;   ///< A power of two.
+  u32 queue_cells;  ///< A power of two.
+
+  DVRPROF_DETAIL_HD Record* chunk(u32 id) const { return records + u64{id - 1} * chunk_records; }
+};
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,76 @@
+// A finished trace: all that the stages after recording know of a frame.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dvrprof/trace/host_trace.hpp"
+#include "dvrprof/trace/ring.hpp"
+
+namespace dvrprof::detail {
+
+struct SourceSite {
+  std::string file;
+  u32 line = 0;
+  std::string scope;  ///< The name, if the site is a DVRPROF_SCOPE.
+};
+
+/// A named range of addresses.
+struct Tag {
+  std::string name;
+  u64 begin = 0;
+  u64 bytes = 0;
+};
+
+struct Trace {
+  explicit Trace(const Options& options) : host(options) {}
+
+  /// A warp's stream is its part in the ring, if there is one, followed by its part on the host.
+  Ring ring{};
+  HostTrace host;
+  std::vector<SourceSite> sites;  ///< By id.
+  u64 overflow_records = 0;
+  u64 lost_records = 0;      ///< Those that never reached `host`, which counts its own.
+  bool interrupted = false;  ///< Work is missing whose records nobody could count.
+  std::vector<std::string> warnings;
+};
+
+/// What the schedule needs to know of a stream, and where the stream is.
+struct Stream {
+  WarpKey key{};
+  u64 requests = 0;
+  u64 ring_requests = 0;
+  u32 first_chunk = no_chunk;
+  const HostStream* host = nullptr;
+};
+
+/// Joins the streams in the ring with those on the host, ordered by launch, block and warp.
+inline std::vector<Stream> index_streams(const HostTrace& host, std::vector<Stream> in_ring = {}) {
+  for (const auto& [key, stream] : host.streams()) {
+    in_ring.push_back({WarpKey{key}, stream.requests, 0, no_chunk, &stream});
+  }
+  if (in_ring.empty()) return {};
+
+  // The launch counter may wrap within a frame, so count launches from well before any one of them.
+  const u32 origin = in_ring.front().key.launch() - WarpKey::launch_mask / 2;
+  const auto rank = [origin](const Stream& stream) {
+    return std::make_pair((stream.key.launch() - origin) & WarpKey::launch_mask, stream.key.bits);
+  };
+  std::stable_sort(in_ring.begin(), in_ring.end(),
+                   [&](const Stream& a, const Stream& b) { return rank(a) < rank(b); });
+
+  std::vector<Stream> streams;
+  for (const Stream& part : in_ring) {
+    if (streams.empty() || streams.back().key.bits != part.key.bits) {
+      streams.push_back(part);
+    } else {
+      streams.back().requests += part.requests;
+      streams.back().host = part.host;
+    }
+  }
+  return streams;
+}
+
+}  // namespace dvrprof::detail
