@@ -1,0 +1,55 @@
+// The emission-absorption model: a transfer function, and compositing from front to back.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "common/vec3.hpp"
+
+namespace examples {
+
+/// Evenly spaced entries of colour (not premultiplied) and opacity over one reference length.
+using TransferFunction = std::vector<float4>;
+
+/// From a faint blue through green and yellow to a dense red. `opacity` scales the extinction.
+inline TransferFunction default_transfer_function(double opacity) {
+  constexpr std::array<float4, 5> stops = {{{0.16F, 0.32F, 0.85F, 0.09F},
+                                            {0.10F, 0.72F, 0.85F, 0.12F},
+                                            {0.45F, 0.88F, 0.35F, 0.20F},
+                                            {1.00F, 0.82F, 0.15F, 0.35F},
+                                            {0.95F, 0.18F, 0.10F, 0.60F}}};
+  TransferFunction table(256);
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    const float at =
+        static_cast<float>(i * (stops.size() - 1)) / static_cast<float>(table.size() - 1);
+    const std::size_t stop = std::min(static_cast<std::size_t>(at), stops.size() - 2);
+    const auto mix = [t = at - static_cast<float>(stop)](float a, float b) {
+      return a + t * (b - a);
+    };
+    const float4 a = stops[stop];
+    const float4 b = stops[stop + 1];
+    table[i] = {mix(a.x, b.x), mix(a.y, b.y), mix(a.z, b.z),
+                1 - std::pow(1 - mix(a.w, b.w), static_cast<float>(opacity))};
+  }
+  return table;
+}
+
+struct Compositor {
+  float3 colour{0, 0, 0};  ///< Premultiplied.
+  float transmittance = 1;
+
+  /// Adds a sample behind the earlier ones. It stands for `step` reference lengths.
+  __host__ __device__ void add(float4 sample, float step) {
+    const float passes = powf(1 - fminf(sample.w, 1 - 1e-6F), step);
+    colour = colour + (transmittance * (1 - passes)) * float3{sample.x, sample.y, sample.z};
+    transmittance *= passes;
+  }
+
+  __host__ __device__ float4 result() const {
+    return {colour.x, colour.y, colour.z, 1 - transmittance};
+  }
+};
+
+}  // namespace examples

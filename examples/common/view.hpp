@@ -1,0 +1,26 @@
+// How to look at a part. Plain settings, with no CUDA types.
+#pragma once
+
+#include <array>
+#include <optional>
+
+namespace examples {
+
+/// The camera orbits the part with z up, and always frames it before zoom and pan apply.
+struct View {
+  int width = 512, height = 512;
+  double azimuth = -32;       ///< Degrees from +x toward +y.
+  double elevation = 32;      ///< Degrees above the xy plane.
+  double field_of_view = 25;  ///< Degrees from top to bottom; 0 is orthographic.
+  double zoom = 1;
+  std::array<double, 2> pan{};  ///< Moves the camera right and up, in heights of the picture.
+};
+
+struct Look {
+  /// The field's values at the two ends of the transfer function. By default its minimum and its
+  /// 99th percentile, since stress peaks are very local.
+  std::optional<std::array<double, 2>> range;
+  double opacity = 1;  ///< Scales the extinction.
+};
+
+}  // namespace examples

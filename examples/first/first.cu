@@ -1,0 +1,33 @@
+// Turns an image by a quarter, and shows what reading down its columns costs.
+#include <dvrprof/dvrprof.hpp>
+#include <iostream>
+
+__global__ void turn(const float* in, float* out, int size) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x;
+  const int y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x >= size || y >= size) return;
+  DVRPROF_PIXEL(x, y);
+  DVRPROF_STORE(out[y * size + x], DVRPROF_LOAD(in[x * size + size - 1 - y]));
+}
+
+int main() try {
+  const int size = 256;
+  const size_t bytes = sizeof(float) * size * size;
+  float* in = nullptr;
+  float* out = nullptr;
+  cudaMalloc(&in, bytes);
+  cudaMalloc(&out, bytes);
+  cudaMemset(in, 0, bytes);
+
+  dvrprof::begin_frame(size, size);
+  dvrprof::tag("in", in, bytes);
+  dvrprof::tag("out", out, bytes);
+  dvrprof::launch(turn, dim3(size / 32, size / 4), dim3(32, 4), in, out, size);  // or <<<...>>>
+  const dvrprof::Report report = dvrprof::report();
+
+  std::cout << report.summary();
+  report.write_json("frame.json");
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,59 @@
+// Owns a mesh on the device, its OLBVH and a frame's buffers.
+#pragma once
+
+#include <vector>
+
+#include "common/mesh.hpp"
+#include "common/optics.hpp"
+#include "olbvh_raymarcher/kernels.hpp"
+#include "olbvh_raymarcher/settings.hpp"
+
+namespace examples {
+
+/// What is rendered, in the form that the device gets.
+struct Scene {
+  std::vector<float3> vertices;
+  std::vector<uint4> tetrahedra;
+  std::vector<float> scalars;  ///< 0 and 1 are the ends of the transfer function.
+  TransferFunction transfer_function;
+  float reference_length;  ///< The length to which the opacities refer.
+};
+
+/// Centres the mesh and scales it by a power of two, so that floats serve whatever its units.
+Scene make_scene(const Mesh& mesh, const Field& field, const Look& look);
+
+class Renderer {
+ public:
+  struct NamedBuffer {
+    const char* name;
+    const void* pointer;
+    std::size_t bytes;
+  };
+
+  Renderer(const Scene& scene, const MarchSettings& settings, const Camera& camera);
+
+  /// Marches all rays, and waits for them.
+  void render(MarchKernel kernel) const;
+
+  /// Every buffer that the march touches, by the names of the paper.
+  std::vector<NamedBuffer> buffers() const;
+
+  const Olbvh& tree() const { return tree_; }
+  const Volume& volume() const { return job_.volume; }
+  std::vector<float4> image() const { return image_.to_host(); }
+  std::vector<Index> samples() const { return samples_.to_host(); }
+
+ private:
+  Buffer<float3> vertices_;
+  Buffer<uint4> tetrahedra_;
+  Buffer<float> scalars_;
+  Buffer<float4> transfer_function_;
+  Olbvh tree_;
+  Buffer<Ray> rays_;
+  Buffer<float2> intervals_;
+  Buffer<float4> image_;
+  Buffer<Index> samples_;
+  MarchJob job_;
+};
+
+}  // namespace examples

@@ -1,0 +1,39 @@
+// The ray marcher's settings and its command line. Nothing here depends on the back end.
+#pragma once
+
+#include <cstdint>
+#include <dvrprof/options.hpp>
+#include <optional>
+#include <string>
+
+#include "common/view.hpp"
+
+namespace examples {
+
+struct MarchSettings {
+  int alpha = 0;             ///< Levels taken off the tree's natural depth.
+  std::optional<int> depth;  ///< Replaces both.
+  double step = 1;           ///< S: the distance between samples, in mean edge lengths.
+  double termination = 0.01;
+  bool skip_empty_space = true;
+};
+
+struct Command {
+  std::string mesh;  ///< Empty: the built-in part.
+  double detail = 1;
+  std::string field;
+  std::string out = "out";
+  bool info = false;
+  bool profile = true;
+  int repeat = 1;
+  MarchSettings march;
+  View view;
+  Look look;
+  dvrprof::Options options;
+};
+
+/// Fills in `command`. If there is nothing more to do (help, or a mistake), it says so and returns
+/// the exit status.
+std::optional<int> parse_command_line(int argc, char** argv, Command& command);
+
+}  // namespace examples

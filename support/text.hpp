@@ -1,0 +1,14 @@
+// The library's text helpers, which the programs of this project share but users get no promise on.
+#pragma once
+
+#include <dvrprof/report/summary.hpp>
+
+namespace support {
+
+using dvrprof::detail::describe_frame;
+using dvrprof::detail::describe_labels;
+using dvrprof::detail::grouped;
+using dvrprof::detail::percent;
+using dvrprof::detail::printable;
+
+}  // namespace support
