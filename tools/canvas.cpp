@@ -1,0 +1,127 @@
+#include "tools/canvas.hpp"
+
+#include <stb_truetype.h>
+
+#include <cmath>
+#include <vector>
+
+namespace tools {
+
+/// DejaVu Sans, which the build embeds so that the program needs no file beside it.
+const unsigned char* embedded_font();
+
+namespace {
+
+const stbtt_fontinfo* font() {
+  static const stbtt_fontinfo info = [] {
+    stbtt_fontinfo loaded{};
+    stbtt_InitFont(&loaded, embedded_font(), 0);
+    return loaded;
+  }();
+  return &info;
+}
+
+/// A byte that does not fit UTF-8 becomes U+FFFD.
+std::vector<int> code_points(const std::string& text) {
+  std::vector<int> points;
+  for (std::size_t i = 0; i < text.size();) {
+    int point = static_cast<unsigned char>(text[i++]);
+    int missing = point >= 0xf0 ? 3 : point >= 0xe0 ? 2 : point >= 0xc0 ? 1 : 0;
+    const bool stray = point >= 0x80 && missing == 0;
+    if (missing != 0) point &= 0x3f >> missing;
+    for (; missing != 0 && i < text.size() && (text[i] & 0xc0) == 0x80; --missing) {
+      point = point << 6 | (text[i++] & 0x3f);
+    }
+    points.push_back(stray || missing != 0 ? 0xfffd : point);
+  }
+  return points;
+}
+
+float scale_for(const TextStyle& style) {
+  return stbtt_ScaleForPixelHeight(font(), static_cast<float>(style.size));
+}
+
+float advance(int point, float scale) {
+  int units = 0;
+  stbtt_GetCodepointHMetrics(font(), point, &units, nullptr);
+  return static_cast<float>(units) * scale;
+}
+
+float width_of(const std::vector<int>& points, float scale) {
+  float width = 0;
+  for (const int point : points) width += advance(point, scale);
+  return width;
+}
+
+/// Keeps both ends, since names often differ only there.
+std::vector<int> shorten(std::vector<int> points, float scale, float max_width) {
+  if (width_of(points, scale) <= max_width) return points;
+  constexpr int ellipsis = 0x2026;
+  float room = max_width - advance(ellipsis, scale);
+  auto head = points.begin();
+  auto tail = points.end();
+  for (bool front = true; head != tail; front = !front) {
+    room -= advance(front ? *head : tail[-1], scale);
+    if (room < 0) break;
+    front ? ++head : --tail;
+  }
+  points.insert(points.erase(head, tail), ellipsis);
+  return points;
+}
+
+}  // namespace
+
+Canvas::Canvas(int width, int height, support::Rgb background)
+    : picture_{width, height,
+               std::vector<support::Rgb>(static_cast<std::size_t>(width) * height, background)} {}
+
+void Canvas::blend(int x, int y, support::Rgb colour, int coverage) {
+  if (x < 0 || y < 0 || x >= picture_.width || y >= picture_.height) return;
+  support::Rgb& pixel = picture_.at(x, y);
+  for (int c = 0; c < 3; ++c) {
+    pixel[c] =
+        static_cast<std::uint8_t>((colour[c] * coverage + pixel[c] * (255 - coverage) + 127) / 255);
+  }
+}
+
+void Canvas::fill(int x, int y, int width, int height, support::Rgb colour) {
+  for (int row = 0; row < height; ++row) {
+    for (int column = 0; column < width; ++column) blend(x + column, y + row, colour, 255);
+  }
+}
+
+void Canvas::paste(int x, int y, const support::Picture& picture) {
+  for (int row = 0; row < picture.height; ++row) {
+    for (int column = 0; column < picture.width; ++column)
+      blend(x + column, y + row, picture.at(column, row), 255);
+  }
+}
+
+int Canvas::measure(const std::string& text, const TextStyle& style) {
+  return static_cast<int>(std::ceil(width_of(code_points(text), scale_for(style))));
+}
+
+void Canvas::write(int x, int y, const std::string& text, const TextStyle& style, int max_width) {
+  const float scale = scale_for(style);
+  int ascent = 0;
+  stbtt_GetFontVMetrics(font(), &ascent, nullptr, nullptr);
+  const int baseline = y + static_cast<int>(std::lround(static_cast<float>(ascent) * scale));
+  float pen = 0;
+  for (const int point : shorten(code_points(text), scale, static_cast<float>(max_width))) {
+    const int whole = static_cast<int>(pen);
+    int width = 0;
+    int height = 0;
+    int left = 0;
+    int top = 0;
+    unsigned char* const glyph =
+        stbtt_GetCodepointBitmapSubpixel(font(), scale, scale, pen - static_cast<float>(whole), 0,
+                                         point, &width, &height, &left, &top);
+    for (int i = 0; glyph != nullptr && i < width * height; ++i) {
+      blend(x + whole + left + i % width, baseline + top + i / width, style.colour, glyph[i]);
+    }
+    stbtt_FreeBitmap(glyph, nullptr);
+    pen += advance(point, scale);
+  }
+}
+
+}  // namespace tools

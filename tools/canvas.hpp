@@ -1,0 +1,36 @@
+// Draws rectangles, pictures and text. Whatever falls outside is clipped.
+#pragma once
+
+#include <string>
+
+#include "support/png.hpp"
+
+namespace tools {
+
+struct TextStyle {
+  int size;  ///< The height of a line in pixels.
+  support::Rgb colour;
+};
+
+class Canvas {
+ public:
+  Canvas(int width, int height, support::Rgb background);
+
+  void fill(int x, int y, int width, int height, support::Rgb colour);
+  void paste(int x, int y, const support::Picture& picture);
+
+  /// One line of UTF-8, with its top left corner at (x, y). What exceeds `max_width` is cut from
+  /// its middle.
+  void write(int x, int y, const std::string& text, const TextStyle& style, int max_width);
+
+  static int measure(const std::string& text, const TextStyle& style);
+
+  const support::Picture& picture() const { return picture_; }
+
+ private:
+  void blend(int x, int y, support::Rgb colour, int coverage);
+
+  support::Picture picture_;
+};
+
+}  // namespace tools

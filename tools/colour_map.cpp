@@ -1,0 +1,72 @@
+#include "tools/colour_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace tools {
+namespace {
+
+using Triple = std::array<double, 3>;
+
+/// The conversion that Björn Ottosson gives with Oklab (2020), to linear sRGB.
+Triple oklab_to_linear(const Triple& colour) {
+  const auto [lightness, a, b] = colour;
+  const double l = std::pow(lightness + 0.3963377774 * a + 0.2158037573 * b, 3);
+  const double m = std::pow(lightness - 0.1055613458 * a - 0.0638541728 * b, 3);
+  const double s = std::pow(lightness - 0.0894841775 * a - 1.2914855480 * b, 3);
+  return {4.0767416621 * l - 3.3077115913 * m + 0.2309699292 * s,
+          -1.2684380046 * l + 2.6097574011 * m - 0.3413193965 * s,
+          -0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s};
+}
+
+/// A Bezier curve through Oklab that gains lightness steadily and stays within sRGB.
+Triple curve_at(double t) {
+  std::array<Triple, 4> points = {
+      {{0.27, 0.075, -0.095}, {0.49, -0.035, -0.145}, {0.71, -0.2, 0.085}, {0.93, -0.045, 0.175}}};
+  for (int count = 3; count > 0; --count) {
+    for (int i = 0; i < count; ++i) {
+      for (int c = 0; c < 3; ++c) points[i][c] += t * (points[i + 1][c] - points[i][c]);
+    }
+  }
+  return points[0];
+}
+
+double encode_srgb(double linear) {
+  return linear <= 0.0031308 ? 12.92 * linear : 1.055 * std::pow(linear, 1 / 2.4) - 0.055;
+}
+
+}  // namespace
+
+ColourMap ColourMap::uniform() {
+  constexpr int steps = 8192;
+  std::vector<double> lengths = {0};
+  for (int i = 1; i <= steps; ++i) {
+    const Triple a = curve_at((i - 1.0) / steps);
+    const Triple b = curve_at(static_cast<double>(i) / steps);
+    lengths.push_back(lengths.back() + std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]));
+  }
+  ColourMap map;
+  for (std::size_t i = 0; i < map.table_.size(); ++i) {
+    const auto at = std::lower_bound(lengths.begin(), lengths.end() - 1,
+                                     lengths.back() * static_cast<double>(i) / 255);
+    const Triple rgb = oklab_to_linear(curve_at(static_cast<double>(at - lengths.begin()) / steps));
+    map.table_[i] = support::to_rgb(encode_srgb(rgb[0]), encode_srgb(rgb[1]), encode_srgb(rgb[2]));
+  }
+  return map;
+}
+
+ColourMap ColourMap::afmhot() {
+  ColourMap map;
+  for (std::size_t i = 0; i < map.table_.size(); ++i) {
+    const double twice = 2 * static_cast<double>(i) / 255;
+    map.table_[i] = support::to_rgb(twice, twice - 0.5, twice - 1);
+  }
+  return map;
+}
+
+support::Rgb ColourMap::operator()(double value) const {
+  return table_[std::lround(std::clamp(value, 0.0, 1.0) * 255)];
+}
+
+}  // namespace tools
