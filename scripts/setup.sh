@@ -1,0 +1,87 @@
+# shellcheck shell=bash
+# What the scripts share: installing packages, finding a GPU, and building. Source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+library_packages=(nlohmann-json3-dev doctest-dev libcli11-dev libstb-dev libpugixml-dev zlib1g-dev
+  liblz4-dev liblzma-dev libthrust-dev fonts-dejavu-core)
+
+# The toolkit's installer leaves nvcc off the path.
+if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then
+  PATH=$PATH:/usr/local/cuda/bin
+fi
+
+say() { echo "dvrprof: $*" >&2; }
+has() { command -v "$1" >/dev/null; }
+
+# Installs those of the Debian packages that are missing. Fails if it cannot.
+install_packages() {
+  local package missing=() available=() as_root=()
+  has apt-get && has dpkg-query || return 1
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing ${missing[*]}"
+  if ((EUID != 0)); then
+    has sudo || return 1
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq >&2 || say "could not update the package lists"
+  for package in "${missing[@]}"; do
+    if [[ $(LC_ALL=C apt-cache policy "$package") =~ Candidate:\ [0-9] ]]; then available+=("$package"); fi
+  done
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${available[@]}" >/dev/null &&
+    ((${#available[@]} == ${#missing[@]}))
+}
+
+install_dependencies() {
+  local packages=()
+  has cmake || packages+=(cmake)
+  has "${CXX:-c++}" || packages+=(g++)
+  has ninja || has make || packages+=(ninja-build)
+  [[ -d $root/.deps/usr ]] || packages+=("${library_packages[@]}")
+  if ((${#packages[@]})) && ! install_packages "${packages[@]}"; then
+    say "not everything could be installed as a package; CMake will download the libraries it lacks"
+  fi
+  if ! has cmake || ! has "${CXX:-c++}"; then
+    say "install CMake 3.22 or later and a C++17 compiler, then try again"
+    exit 1
+  fi
+}
+
+# Prints the first GPU's architecture, such as 90. Fails without a GPU and nvcc.
+gpu_architecture() {
+  local capability
+  has nvcc && has nvidia-smi && [[ ${CUDA_VISIBLE_DEVICES-any} ]] &&
+    capability=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) &&
+    [[ $capability =~ ^([0-9]+)\.([0-9]) ]] && echo "${BASH_REMATCH[1]}${BASH_REMATCH[2]}"
+}
+
+# Prints the program that runs CUDA tests in place of a GPU, if one is wanted and there is one.
+cuda_launcher() {
+  if [[ ${DVRPROF_CUDA_LAUNCHER+set} ]]; then
+    echo "$DVRPROF_CUDA_LAUNCHER"
+  elif ! gpu_architecture >/dev/null; then
+    PATH=$PATH:$root/../shared/ptxrun command -v ptxrun || true
+  fi
+}
+
+# Configures build/ for this machine, and shows CMake's output only if that fails or downloads.
+configure() {
+  local architecture log options=("-DDVRPROF_CUDA_LAUNCHER=$(cuda_launcher)"
+    "-DDVRPROF_TEST_DATA=${DVRPROF_TEST_DATA:-$root/../shared/data}")
+  if architecture=$(gpu_architecture); then options+=("-DCMAKE_CUDA_ARCHITECTURES=$architecture"); fi
+  if has ninja && [[ ! -e $build/CMakeCache.txt && ! ${CMAKE_GENERATOR-} ]]; then options+=(-G Ninja); fi
+  if ! log=$(cd "$root" && cmake --preset default "${options[@]}" "$@" 2>&1); then
+    echo "$log" >&2
+    return 1
+  fi
+  grep 'is not installed' <<<"$log" >&2 || true
+}
+
+# Builds the targets, or everything.
+build_targets() {
+  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-all}" >&2
+}

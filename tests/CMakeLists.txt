@@ -1,0 +1,64 @@
+dvrprof_use_doctest()
+# The tests are small, so compiling them takes longer than running them.
+foreach(flags CMAKE_CXX_FLAGS_RELEASE CMAKE_CUDA_FLAGS_RELEASE)
+  string(REPLACE -O3 -O1 ${flags} "${${flags}}")
+endforeach()
+
+add_library(test_harness STATIC harness/checks.cpp harness/naive_reference.cpp)
+target_include_directories(test_harness PUBLIC .)
+target_link_libraries(test_harness PUBLIC examples_common dvrprof_doctest)
+
+dvrprof_add_twice(device_tests EXECUTABLE LINK_TWIN olbvh LINK test_harness SOURCES
+  harness/main.cpp harness/meshes.cpp harness/profile.cu harness/random_script.cpp harness/stage.cu
+  device/cuda_features_test.cu device/hooks_test.cu device/march_test.cpp device/misuse_test.cpp
+  device/olbvh_test.cu device/simulator_test.cpp)
+if(TARGET device_tests)
+  target_sources(device_tests PRIVATE device/ring_test.cu)
+endif()
+
+add_executable(host_tests harness/main.cpp host/mesh_test.cpp host/model_test.cpp host/plot_test.cpp
+  host/programs_test.cpp host/report_test.cpp)
+target_link_libraries(host_tests PRIVATE test_harness dvrprof_pictures)
+target_compile_definitions(host_tests PRIVATE
+  TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_PROGRAMS="$<TARGET_FILE_DIR:host_tests>")
+add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu)
+
+function(dvrprof_add_test name)
+  string(REPLACE " " "_" name "${name}")
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED: "
+    ENVIRONMENT "DVRPROF_CUDA_LAUNCHER=${DVRPROF_CUDA_LAUNCHER};DVRPROF_TEST_DATA=${DVRPROF_TEST_DATA}")
+endfunction()
+
+# Each name is a TEST_SUITE.
+set(device_suites "worked cases" "random traces" hooks "cuda features" misuse olbvh marcher)
+foreach(suite meshes model report plot programs "real data")
+  dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
+endforeach()
+foreach(suite IN LISTS device_suites)
+  dvrprof_add_test("cpu.${suite}" device_tests_cpu "--test-suite=${suite}")
+endforeach()
+
+set(package_test "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DBUILD=${PROJECT_BINARY_DIR}"
+  "-DCXX=${CMAKE_CXX_COMPILER}" "-DGENERATOR=${CMAKE_GENERATOR}" "-DJSON_SOURCE=${json_source}")
+set(package_script -P "${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake")
+dvrprof_add_test(cpu.subdirectory ${package_test} -DBACKEND=cpu -DFROM_SOURCE=ON ${package_script})
+if(DVRPROF_INSTALL)
+  dvrprof_add_test(cpu.package ${package_test} -DBACKEND=cpu ${package_script})
+endif()
+
+if(NOT dvrprof_has_cuda)
+  dvrprof_add_test(cuda.all "${CMAKE_COMMAND}" -E echo "SKIPPED: this build has no CUDA")
+  return()
+endif()
+foreach(suite IN LISTS device_suites ITEMS ring)
+  dvrprof_add_test("cuda.${suite}" ${DVRPROF_CUDA_LAUNCHER} $<TARGET_FILE:device_tests> "--test-suite=${suite}")
+endforeach()
+add_dependencies(host_tests first olbvh_raymarcher)
+dvrprof_add_test(cuda.programs host_tests "--test-suite=cuda programs")
+dvrprof_add_test(cuda.absent host_tests "--test-suite=no gpu")
+if(DVRPROF_INSTALL)
+  list(GET CMAKE_CUDA_ARCHITECTURES 0 architecture)
+  dvrprof_add_test(cuda.package ${package_test} -DBACKEND=cuda "-DNVCC=${CMAKE_CUDA_COMPILER}"
+    -DARCHITECTURES=${architecture} ${package_script})
+endif()

@@ -1,0 +1,114 @@
+// A full ring. CUDA only.
+#include <dvrprof/hooks.hpp>
+#include <dvrprof/record/cuda_capture.hpp>
+
+#include "common/buffer.hpp"
+#include "harness/files.hpp"
+#include "harness/profile.hpp"
+
+using namespace testing;
+using examples::Buffer;
+
+namespace {
+
+constexpr int blocks = 8, threads = 64, steps = 60;
+constexpr int sectors = blocks * threads * steps;
+
+/// Each lane reads a sector of its own. The halves of a warp take different branches, so that they
+/// can be in the recorder at the same time.
+__global__ void gather(const int* table, int* sums) {
+  const int i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  DVRPROF_PIXEL(threadIdx.x, blockIdx.x);
+  int sum = 0;
+  if (i % 2 == 0) {
+    for (int step = 0; step < steps; ++step) sum += DVRPROF_LOAD(table[(i + step * 32) % 512 * 8]);
+  } else {
+    for (int step = steps; step > 0; --step)
+      sum += DVRPROF_LOAD(table[(i + step * 64) % 512 * 8 + 1]);
+  }
+  sums[i] = sum;
+}
+
+/// Used by one test only, so that its first launch has to load it.
+__global__ void launched_late(int* flag) { *flag = 1; }
+
+struct Gather {
+  Buffer<int> table{std::vector<int>(std::size_t{512} * 8, 1)};
+  Buffer<int> sums{std::size_t{blocks} * threads};
+
+  void start() const { gather<<<blocks, threads>>>(table.data(), sums.data()); }
+  void check_result() const { CHECK(sums.to_host() == std::vector<int>(sums.size(), steps)); }
+};
+
+void check_whole(const Counts& counts) {
+  CHECK(counts.complete);
+  CHECK(counts.totals.sectors == sectors);
+  CHECK(counts.pixels.requests == dvrprof::PixelMap(std::size_t{blocks} * threads, steps));
+}
+
+}  // namespace
+
+TEST_SUITE("ring") {
+  TEST_CASE("a trace that fits stays on the device") {
+    const Gather work;
+    const Counts counts = profile(threads, blocks, {}, [&] { work.start(); });
+    check_whole(counts);
+    CHECK(counts.simulator == "cuda");
+    CHECK(counts.recording.overflow_records == 0);
+  }
+
+  TEST_CASE("a tiny ring overflows while the host waits in a first launch and in cudaFree") {
+    const ScopedVariable ring("DVRPROF_RING_BYTES", "4K");
+    const Gather work;
+    const Buffer<int> flag(1);
+    const Counts counts = profile(threads, blocks, {}, [&] {
+      work.start();
+      launched_late<<<1, 1>>>(flag.data());
+    });
+    check_whole(counts);
+    CHECK(counts.recording.overflow_records >= sectors - 256);
+    CHECK(flag.at(0) == 1);
+
+    void* spare = nullptr;
+    REQUIRE(cudaMalloc(&spare, 1 << 20) == cudaSuccess);
+    check_whole(profile(threads, blocks, {}, [&] {
+      work.start();
+      CHECK(cudaFree(spare) == cudaSuccess);
+    }));
+    work.check_result();
+  }
+
+  TEST_CASE("report waits for a non-blocking stream") {
+    const Gather work;
+    cudaStream_t stream = nullptr;
+    REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+    check_whole(profile(threads, blocks, {}, [&] {
+      gather<<<blocks, threads, 0, stream>>>(work.table.data(), work.sums.data());
+    }));
+    CHECK(cudaStreamDestroy(stream) == cudaSuccess);
+  }
+
+  TEST_CASE("if the host stops draining, the kernel still ends and the loss is counted") {
+    const Gather work;
+    dvrprof::Options options;
+    options.ring_bytes = 1;
+    options.stall_seconds = 0.05;
+    dvrprof::detail::CudaCapture capture(options);
+    capture.stop_draining();
+    work.start();
+    const dvrprof::detail::Trace& trace = capture.finish();
+    work.check_result();
+    CHECK(trace.lost_records == sectors + blocks * threads);  // and a pixel event for each thread
+    CHECK(contains(trace.warnings.at(0), "DVRPROF_RING_BYTES"));
+  }
+
+  TEST_CASE("a ring that cannot be allocated is an error, and the next frame works") {
+    const Gather work;
+    dvrprof::Options options = quick_options();
+    options.ring_bytes = std::uint64_t{1} << 40;
+    CHECK_FAILS_WITH("DVRPROF_RING_BYTES", profile(
+                                               threads, blocks, {}, [] {}, options));
+    CHECK(cudaGetLastError() == cudaSuccess);
+    check_whole(profile(threads, blocks, {}, [&] { work.start(); }));
+  }
+}

@@ -1,0 +1,227 @@
+// The simulators against cases worked out on paper, and against the naive reference.
+#include <initializer_list>
+
+#include "harness/files.hpp"
+#include "harness/stage.hpp"
+
+using namespace testing;
+
+namespace {
+
+#ifdef DVRPROF_CUDA
+const std::vector<std::string> simulators = {"cuda", "cpu"};
+#else
+const std::vector<std::string> simulators = {"cpu"};
+#endif
+
+/// Checks each simulator of this build against the reference, and returns the counts they share.
+Counts agreed_counts(const Script& script, dvrprof::Options options = quick_options()) {
+  const Stage stage(script);
+  Counts expected = stage.count_naively();
+  for (const std::string& simulator : simulators) {
+    CAPTURE(simulator);
+    options.simulator = simulator == "cuda" ? dvrprof::Simulator::cuda : dvrprof::Simulator::cpu;
+    const Counts counts = stage.perform(options);
+    CHECK(counts.simulator == simulator);
+    check_same_counts(counts, expected);
+  }
+  return expected;
+}
+
+/// Lane l has the operand first + l * stride: an offset, or the x of a pixel in row 0.
+Step step(Action action, int first, int stride, std::uint32_t lanes = ~0U) {
+  Step result{action, lanes, false, {}, {}};
+  for (int lane = 0; lane < 32; ++lane) result.a[lane] = first + lane * stride;
+  return result;
+}
+
+/// One lane loads from these sectors in turn. Line n has the sectors 4n to 4n + 3.
+std::vector<Step> walk(std::initializer_list<int> sectors) {
+  std::vector<Step> steps;
+  for (const int sector : sectors) steps.push_back(step(Action::load_float, 32 * sector, 0, 1));
+  return steps;
+}
+
+/// One launch, with a block for each warp.
+Script script_of(const std::vector<std::vector<Step>>& warps, const ScriptGpu& gpu = {}) {
+  Script script;
+  script.gpu = gpu;
+  script.launches = {{32, warps}};
+  return script;
+}
+
+std::string totals_of(const Script& script) { return spell(agreed_counts(script).totals); }
+
+}  // namespace
+
+TEST_SUITE("worked cases") {
+  TEST_CASE("a dense warp takes 4 sectors of floats and 16 of float4, and a broadcast takes 1") {
+    CHECK(totals_of(script_of({{step(Action::load_float, 0, 4)}})) ==
+          "requests 1, lanes 32, sectors 4, L1 0, L2 0, DRAM 4");
+    CHECK(totals_of(script_of({{step(Action::load_float4, 0, 16)}})) ==
+          "requests 1, lanes 32, sectors 16, L1 0, L2 0, DRAM 16");
+    CHECK(totals_of(script_of({{step(Action::load_float, 8, 0)}})) ==
+          "requests 1, lanes 32, sectors 1, L1 0, L2 0, DRAM 1");
+  }
+
+  TEST_CASE("a float3 is three requests over the same 12 sectors, so two thirds hit") {
+    CHECK(totals_of(script_of({{step(Action::load_float3, 0, 12)}})) ==
+          "requests 3, lanes 96, sectors 36, L1 24, L2 0, DRAM 12");
+  }
+
+  TEST_CASE("a resident line misses for a sector that it lacks") {
+    CHECK(totals_of(script_of({walk({0, 1, 0, 1, 2})})) ==
+          "requests 5, lanes 5, sectors 5, L1 2, L2 0, DRAM 3");
+  }
+
+  TEST_CASE("the least recently used line goes, with all its sectors") {
+    // Four ways. Line 0 is used again, so line 4 evicts line 1, whose sectors 4 and 5 come from L2.
+    CHECK(totals_of(script_of({walk({0, 4, 5, 8, 12, 0, 16, 0, 4, 5})})) ==
+          "requests 10, lanes 10, sectors 10, L1 2, L2 2, DRAM 6");
+  }
+
+  TEST_CASE("a cycle of five lines through four ways never hits, over many tiles of one set") {
+    std::vector<Step> steps;
+    for (int i = 0; i < 500; ++i) steps.push_back(walk({i % 5 * 4})[0]);
+    CHECK(totals_of(script_of({steps})) ==
+          "requests 500, lanes 500, sectors 500, L1 0, L2 495, DRAM 5");
+  }
+
+  TEST_CASE("a line that stays resident keeps a sector for as long as it takes") {
+    // Sector 1 is used first and last. In between, sector 0 keeps its line alive among 200 others.
+    std::vector<Step> steps = walk({1});
+    for (int line = 1; line <= 200; ++line) {
+      for (const Step& next : walk({0, 4 * line})) steps.push_back(next);
+    }
+    steps.push_back(walk({1})[0]);
+    CHECK(totals_of(script_of({steps})) ==
+          "requests 402, lanes 402, sectors 402, L1 200, L2 0, DRAM 202");
+  }
+
+  TEST_CASE("warps of one SM take turns") {
+    // With one way, taking turns evicts each time. One after the other, only the first loads miss.
+    ScriptGpu gpu;
+    gpu.l1_ways = 1;
+    CHECK(agreed_counts(script_of({walk({0, 0, 0}), walk({4, 4, 4})}, gpu)).totals.l1_hits == 4);
+    gpu.resident_blocks = 2;
+    CHECK(agreed_counts(script_of({walk({0, 0, 0}), walk({4, 4, 4})}, gpu)).totals.l1_hits == 0);
+  }
+
+  TEST_CASE("SMs share L2 but not L1, and a block goes to the SM that is free first") {
+    ScriptGpu gpu;
+    gpu.sms = 2;
+    // The third block follows the short second one, and finds sector 4 in that SM's L1.
+    CHECK(totals_of(script_of({walk({0, 0, 0}), walk({4}), walk({4, 0})}, gpu)) ==
+          "requests 6, lanes 6, sectors 6, L1 3, L2 1, DRAM 2");
+  }
+
+  TEST_CASE("with two partitions, the other side's data is a near miss that needs no DRAM") {
+    ScriptGpu gpu;
+    gpu.sms = gpu.l2_partitions = 2;
+    // Sector 0 is at home in partition 0, and sector 128 in partition 1. SM 0 reads both first.
+    // SM 1 then finds 0 in the far partition, and 128 at its own side.
+    CHECK(totals_of(script_of({walk({0, 128}), walk({0, 128})}, gpu)) ==
+          "requests 4, lanes 4, sectors 4, L1 0, L2 1, DRAM 2");
+  }
+
+  TEST_CASE("a store fills both caches, and the next launch finds L1 cold and L2 warm") {
+    Script script = script_of({{step(Action::store_float, 0, 4), step(Action::load_float, 0, 4)}});
+    script.launches.push_back({32, {{step(Action::load_float, 0, 4)}}});
+    const Counts counts = agreed_counts(script);
+    CHECK(spell(counts.totals) == "requests 2, lanes 64, sectors 8, L1 4, L2 4, DRAM 0");
+    CHECK(spell(counts.stores) == "requests 1, lanes 32, sectors 4");
+  }
+
+  TEST_CASE("pixels count their own requests, their warp's, and each sector that they touch") {
+    const Counts counts =
+        agreed_counts(script_of({{step(Action::bind_pixel, 0, 1), step(Action::load_float, 0, 4),
+                                  step(Action::load_float, 0, 4, 0xff)}}));
+    const auto at = [&](int x) {
+      const auto& maps = counts.allocations.at(0).pixels;
+      return dvrprof::PixelMap{counts.pixels.requests[x], counts.pixels.active_lanes[x],
+                               counts.pixels.warp_requests[x], maps.sectors[x], maps.l1_hits[x]};
+    };
+    CHECK(at(7) == dvrprof::PixelMap{2, 32 + 8, 2, 2, 1});
+    CHECK(at(8) == dvrprof::PixelMap{1, 32, 2, 1, 0});
+  }
+
+  TEST_CASE("lanes that share a pixel count a request and a sector once, until they move on") {
+    const Counts counts = agreed_counts(
+        script_of({{step(Action::bind_pixel, 3, 0), step(Action::load_float, 0, 4),
+                    step(Action::bind_pixel, 5, 0, 1), step(Action::load_float, 0, 4, 1)}}));
+    CHECK(counts.pixels.requests[3] == 1);
+    CHECK(counts.pixels.active_lanes[3] == 32);
+    CHECK(counts.pixels.warp_requests[3] == 2);
+    CHECK(counts.allocations.at(0).pixels.sectors[3] == 4);
+    CHECK(counts.pixels.warp_requests[5] == 1);
+  }
+
+  TEST_CASE("two tags in one sector share it in the cache") {
+    Script script = script_of({{step(Action::load_float, 0, 0), step(Action::load_float, 16, 0),
+                                step(Action::load_float, 24, 0)}});
+    script.tags = {{"second", 16, 8}, {"first", 0, 16}};
+    const Counts counts = agreed_counts(script);
+    REQUIRE(counts.allocations.size() == 3);
+    CHECK(counts.allocations[0].totals.l1_hits == 1);
+    CHECK(counts.allocations[1].totals.dram_sectors == 1);
+    CHECK(counts.allocations[2].name == "untagged");
+    CHECK(counts.allocations[2].totals.l1_hits == 1);
+  }
+}
+
+TEST_SUITE("random traces") {
+  TEST_CASE("all simulators agree with the reference, whatever the ring, window and thread count") {
+    std::uint64_t l2_hits = 0;
+    for (int seed = 0; seed < repetitions(simulators.size() == 1 ? 300 : 60); ++seed) {
+      CAPTURE(seed);
+      dvrprof::Options options = quick_options();
+      options.window_requests = std::array{1 << 20, 300, 37, 1000, 1 << 20}[seed % 5];
+      if (seed % 20 == 2) options.window_requests = 1;
+      options.ring_bytes = std::array{4 << 20, 64 << 10, 4 << 20, 1}[seed % 4];
+      options.threads = 1 + seed % 3;
+      if (seed % 7 == 3) options.memory_bytes = 20000;
+      l2_hits += agreed_counts(random_script(seed), options).totals.l2_hits;
+    }
+    CHECK(l2_hits > 1000);
+  }
+
+  TEST_CASE("a stream of many pages survives the disk") {
+    std::vector<Step> steps = {step(Action::bind_pixel, 0, 1)};
+    for (int i = 0; i < 600; ++i)
+      steps.push_back(step(Action::load_float3, i * 52 % 9000, 4 * (i % 50)));
+    const ScratchFolder folder;
+    dvrprof::Options options = quick_options();
+    options.ring_bytes = 8 << 10;
+    options.memory_bytes = 0;
+    options.spill_directory = folder.path();
+    options.window_requests = 500;
+    const Script script = script_of({steps, steps}, {2, 1, 8, 4, 2, 4, 16});
+    agreed_counts(script, options);
+    CHECK(Stage(script).perform(options).recording.spilled_bytes > 10000);
+    CHECK(folder.entries() == 0);
+  }
+
+  TEST_CASE("a trace that finds no room is reported as incomplete, with the remedy") {
+    const Stage stage(script_of({std::vector<Step>(400, step(Action::load_float, 0, 64))}));
+    dvrprof::Options options = quick_options();
+    options.ring_bytes = 8 << 10;
+    options.memory_bytes = 0;
+    std::string remedy;
+    SUBCASE("over the disk budget") {
+      options.spill_bytes = 20000;
+      remedy = "Options::spill_bytes";
+    }
+    SUBCASE("with no folder") {
+      options.spill_directory = "/dev/null/nowhere";
+      remedy = "/dev/null/nowhere";
+    }
+    const Counts counts = stage.perform(options);
+    CHECK_FALSE(counts.complete);
+    // Besides its sectors, the trace has the two events of the outer scope.
+    CHECK(counts.totals.sectors + counts.recording.lost_records >= 400 * 32 + 1);
+    CHECK(counts.totals.sectors + counts.recording.lost_records <= 400 * 32 + 2);
+    CHECK(contains(counts.warnings.at(0), "records were lost"));
+    CHECK(contains(counts.warnings.at(1), remedy));
+    CHECK(stage.perform().complete);
+  }
+}

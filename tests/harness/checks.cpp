@@ -1,0 +1,63 @@
+#define DOCTEST_CONFIG_IMPLEMENT
+#include "harness/checks.hpp"
+
+#include "harness/files.hpp"
+
+namespace testing {
+
+std::string spell(const dvrprof::Totals& t) {
+  return spell(dvrprof::StoreTotals{t.requests, t.active_lanes, t.sectors}) + ", L1 " +
+         std::to_string(t.l1_hits) + ", L2 " + std::to_string(t.l2_hits) + ", DRAM " +
+         std::to_string(t.dram_sectors);
+}
+
+std::string spell(const dvrprof::StoreTotals& t) {
+  return "requests " + std::to_string(t.requests) + ", lanes " + std::to_string(t.active_lanes) +
+         ", sectors " + std::to_string(t.sectors);
+}
+
+namespace {
+
+template <class Part>
+void check_totals(const Part& actual, const Part& expected) {
+  CHECK(spell(actual.totals) == spell(expected.totals));
+  CHECK(spell(actual.stores) == spell(expected.stores));
+}
+
+template <class Part, class CheckRest>
+void check_each(const std::vector<Part>& actual, const std::vector<Part>& expected,
+                const CheckRest& check_rest) {
+  REQUIRE(actual.size() == expected.size());
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    CAPTURE(i);
+    check_totals(actual[i], expected[i]);
+    check_rest(actual[i], expected[i]);
+  }
+}
+
+}  // namespace
+
+void check_same_counts(const Counts& actual, const Counts& expected) {
+  CHECK(actual.complete == expected.complete);
+  CHECK(actual.pixels_outside_frame == expected.pixels_outside_frame);
+  check_totals(actual, expected);
+  CHECK(actual.pixels.requests == expected.pixels.requests);
+  CHECK(actual.pixels.active_lanes == expected.pixels.active_lanes);
+  CHECK(actual.pixels.warp_requests == expected.pixels.warp_requests);
+  check_each(actual.allocations, expected.allocations, [](const auto& a, const auto& b) {
+    CHECK(a.name == b.name);
+    CHECK(a.bytes == b.bytes);
+    CHECK(a.pixels.sectors == b.pixels.sectors);
+    CHECK(a.pixels.l1_hits == b.pixels.l1_hits);
+    CHECK(a.pixels.l2_hits == b.pixels.l2_hits);
+  });
+  check_each(actual.sites, expected.sites, [](const auto&, const auto&) {});
+  check_each(actual.scopes, expected.scopes,
+             [](const auto& a, const auto& b) { CHECK(a.name == b.name); });
+}
+
+int repetitions(int full) {
+  return environment("DVRPROF_TEST_SMALL").empty() ? full : 1 + full / 10;
+}
+
+}  // namespace testing

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <array>
+#include <cstdint>
+#include <dvrprof/report/data.hpp>
+#include <string>
+
+/// Checks that the statement throws, with `text` in the message.
+#define CHECK_FAILS_WITH(text, ...)                           \
+  do {                                                        \
+    std::string message = "nothing was thrown";               \
+    try {                                                     \
+      __VA_ARGS__;                                            \
+    } catch (const std::exception& error) {                   \
+      message = error.what();                                 \
+    }                                                         \
+    CHECK_MESSAGE(testing::contains(message, text), message); \
+  } while (false)
+
+namespace testing {
+
+using Counts = dvrprof::detail::ReportData;
+
+inline bool contains(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
+
+/// As one string, so that a failed comparison shows all the counts.
+std::string spell(const dvrprof::Totals& totals);
+std::string spell(const dvrprof::StoreTotals& stores);
+
+/// Compares every count and map. Sites are matched by order.
+void check_same_counts(const Counts& actual, const Counts& expected);
+
+/// `full`, or fewer if DVRPROF_TEST_SMALL is set, for slow tools such as compute-sanitizer.
+int repetitions(int full);
+
+}  // namespace testing

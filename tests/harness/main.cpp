@@ -1,0 +1,46 @@
+#include <doctest/doctest.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#ifdef DVRPROF_CUDA
+#include <cuda_runtime.h>
+#endif
+
+namespace {
+
+/// Makes a filter that matches nothing a failure, so that a renamed suite cannot pass unseen.
+struct CaseCounter : doctest::IReporter {
+  static inline unsigned cases = 0;
+
+  explicit CaseCounter(const doctest::ContextOptions& /*options*/) {}
+  void test_case_start(const doctest::TestCaseData& /*test*/) override { ++cases; }
+  void report_query(const doctest::QueryData& /*query*/) override { ++cases; }
+  void test_run_start() override {}
+  void test_run_end(const doctest::TestRunStats& /*stats*/) override {}
+  void test_case_reenter(const doctest::TestCaseData& /*test*/) override {}
+  void test_case_end(const doctest::CurrentTestCaseStats& /*stats*/) override {}
+  void test_case_exception(const doctest::TestCaseException& /*exception*/) override {}
+  void subcase_start(const doctest::SubcaseSignature& /*subcase*/) override {}
+  void subcase_end() override {}
+  void log_assert(const doctest::AssertData& /*assertion*/) override {}
+  void log_message(const doctest::MessageData& /*message*/) override {}
+  void test_case_skipped(const doctest::TestCaseData& /*test*/) override {}
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // The tests choose these themselves.
+  ::unsetenv("DVRPROF_GPU");
+  ::unsetenv("DVRPROF_RING_BYTES");
+#ifdef DVRPROF_CUDA
+  if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess) {
+    std::printf("SKIPPED: no GPU and no launcher (%s)\n", cudaGetErrorString(status));
+    return 0;
+  }
+#endif
+  doctest::registerReporter<CaseCounter>("counter", 0, false);
+  const int status = doctest::Context(argc, argv).run();
+  return CaseCounter::cases == 0 ? 1 : status;
+}

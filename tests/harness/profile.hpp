@@ -1,0 +1,27 @@
+// Profiling for tests. One file instantiates the simulators for all the others.
+#pragma once
+
+#include <dvrprof/options.hpp>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "harness/checks.hpp"
+
+namespace testing {
+
+struct Range {
+  std::string name;
+  const void* pointer;
+  std::size_t bytes;
+};
+
+/// A small ring and a small GPU, since a frame's fixed cost grows with both.
+dvrprof::Options quick_options();
+
+/// Tags the ranges, profiles `frame`, and removes the tags again.
+Counts profile(int width, int height, const std::vector<Range>& tags,
+               const std::function<void()>& frame,
+               const dvrprof::Options& options = quick_options());
+
+}  // namespace testing

@@ -1,0 +1,104 @@
+// GPU descriptions, occupancy, and the pieces of the replay that need no trace.
+#include <dvrprof/model/gpu_json.hpp>
+#include <dvrprof/simulate/counters.hpp>
+#include <set>
+
+#include "harness/checks.hpp"
+#include "harness/files.hpp"
+
+using namespace dvrprof::detail;
+using namespace testing;
+
+namespace {
+
+dvrprof::Gpu gpu_from(const std::string& json) {
+  const ScratchFolder folder;
+  return find_gpu(folder.write("gpu.json", json));
+}
+
+std::pair<u32, u32> blocks_and_l1_kib(const char* gpu, u32 warps, u32 registers, u32 shared_bytes) {
+  const Occupancy result = occupancy(find_gpu(gpu), warps, registers, shared_bytes);
+  return {result.blocks_per_sm, result.l1_bytes / 1024};
+}
+
+}  // namespace
+
+TEST_SUITE("model") {
+  TEST_CASE("occupancy and the L1 that is left") {
+    using Pair = std::pair<u32, u32>;
+    CHECK(blocks_and_l1_kib("h100", 4, 32, 0) == Pair{16, 256 - 32 - 7});
+    CHECK(blocks_and_l1_kib("h100", 1, 32, 0) == Pair{32, 217});
+    CHECK(blocks_and_l1_kib("h100", 4, 39, 0) ==
+          Pair{12, 217});  // 40 registers: 12 warps a scheduler
+    CHECK(blocks_and_l1_kib("h100", 8, 32, 48 * 1024) == Pair{4, 256 - 196 - 7});  // 4 x 49 = 196
+    CHECK(blocks_and_l1_kib("rtx2080ti", 8, 32, 0) == Pair{4, 57});
+    CHECK(blocks_and_l1_kib("v100", 32, 255, 0) == Pair{1, 121});
+  }
+
+  TEST_CASE("a file needs three keys, and may set any parameter") {
+    const std::string least = R"({"compute_capability": "8.7", "sms": 16, "l2_bytes": 4194304})";
+    const dvrprof::Gpu gpu = gpu_from("\xef\xbb\xbf" + least);
+    CHECK(gpu.sms == 16);
+    CHECK(gpu.max_warps_per_sm == 48);
+    const dvrprof::Gpu tuned = gpu_from(
+        replaced(least, "}", R"(, "shared_carveout_bytes": 65536, "resident_blocks_per_sm": 3})"));
+    CHECK(occupancy(tuned, 4, 32, 0).blocks_per_sm == 3);
+    CHECK(occupancy(tuned, 4, 32, 0).l1_bytes == (128 - 64 - 7) * 1024);
+    CHECK(gpu_to_json(gpu_from(gpu_to_json(tuned).dump())) == gpu_to_json(tuned));
+
+    CHECK_FAILS_WITH("needs the key \"sms\"", gpu_from(replaced(least, "sms", "SMs")));
+    CHECK_FAILS_WITH("sms must be a whole number", gpu_from(replaced(least, "16", "-16")));
+    CHECK_FAILS_WITH("in quotes", gpu_from(replaced(least, "\"8.7\"", "8.7")));
+    CHECK_FAILS_WITH("7.0 or later", gpu_from(replaced(least, "8.7", "6.1")));
+    CHECK_FAILS_WITH("unknown GPU parameter \"l1_way\"",
+                     gpu_from(replaced(least, "}", R"(, "l1_way": 2})")));
+    CHECK_FAILS_WITH("l2_bytes must hold", gpu_from(replaced(least, "4194304", "128")));
+    CHECK_FAILS_WITH("gpu.json is not a JSON file", gpu_from(least.substr(0, 20)));
+    CHECK_FAILS_WITH(
+        "no L1",
+        occupancy(gpu_from(replaced(least, "}", R"(, "unified_bytes": 4096})")), 1, 32, 0));
+  }
+
+  TEST_CASE("dense lines fill every set evenly, and a stride does not pile up in one") {
+    const CacheShape shape = CacheShape::make(1, u64{217} * 1024, 4);
+    std::multiset<u32> dense;
+    std::set<u32> strided;
+    for (u64 line = 0; line < shape.all_ways(); ++line) {
+      dense.insert(shape.set_of(4 * line));
+      strided.insert(shape.set_of(4 * line * shape.sets));
+    }
+    for (u32 set = 0; set < shape.sets; ++set) CHECK(dense.count(set) == 4);
+    CHECK(strided.size() > shape.sets * 9 / 10);
+  }
+
+  TEST_CASE("launches keep their order when the launch counter wraps") {
+    std::vector<Stream> streams;
+    for (const u64 launch : {u64{WarpKey::launch_mask} + 2, u64{WarpKey::launch_mask},
+                             u64{WarpKey::launch_mask} + 1}) {
+      streams.push_back({WarpKey::make(launch, 0, 1, 0), launch});
+    }
+    streams = index_streams(HostTrace({}), streams);
+    CHECK(streams.at(0).requests + 1 == streams.at(1).requests);
+    CHECK(streams.at(1).requests + 1 == streams.at(2).requests);
+  }
+
+  TEST_CASE("windows keep to their budget and cover every request once") {
+    std::vector<Stream> streams;
+    for (u32 block = 0; block < 3000; ++block)
+      streams.push_back({WarpKey::make(0, block, 1, 0), block % 97 == 0 ? 5000 : block % 7});
+    const LaunchSchedule launch = schedule(streams, make_gpu("small", "7.5", 3, mib), {}).at(0);
+    WindowCutter cutter(launch, 2000, 1 << 16);
+    std::vector<u64> issued(streams.size());
+    int windows = 0;
+    while (const Window* window = cutter.next()) {
+      ++windows;
+      CHECK(window->requests <= 2000);
+      for (const Segment& segment : window->segments) {
+        CHECK(segment.first_request == issued[segment.warp]);
+        issued[segment.warp] += segment.requests;
+      }
+    }
+    for (std::size_t i = 0; i < streams.size(); ++i) CHECK(issued[i] == streams[i].requests);
+    CHECK(windows < 300);
+  }
+}

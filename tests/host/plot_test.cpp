@@ -1,0 +1,107 @@
+// Colour maps, maps and sheets.
+#include <algorithm>
+#include <cmath>
+#include <dvrprof/read_report.hpp>
+
+#include "harness/checks.hpp"
+#include "tools/canvas.hpp"
+#include "tools/sheet.hpp"
+
+using namespace tools;
+using support::Picture;
+using support::Rgb;
+
+namespace {
+
+ReportData sample_report() { return dvrprof::read_report(TEST_FIXTURES "/report-v1.json"); }
+
+/// CIE L*, a measure apart from the one that the map was designed in.
+double lightness(Rgb colour) {
+  const auto linear = [](double byte) {
+    return byte <= 10 ? byte / 255 / 12.92 : std::pow((byte / 255 + 0.055) / 1.055, 2.4);
+  };
+  return 116 * std::cbrt(0.2126 * linear(colour[0]) + 0.7152 * linear(colour[1]) +
+                         0.0722 * linear(colour[2])) -
+         16;
+}
+
+std::ptrdiff_t area_of(const Picture& picture, Rgb colour) {
+  return std::count(picture.pixels.begin(), picture.pixels.end(), colour);
+}
+
+}  // namespace
+
+TEST_SUITE("plot") {
+  TEST_CASE("the default map gains lightness evenly") {
+    const ColourMap map = ColourMap::uniform();
+    const double mean = (lightness(map(1)) - lightness(map(0))) / 16;
+    CHECK(mean > 4);
+    for (int i = 0; i < 16; ++i)
+      CHECK(std::abs(lightness(map((i + 1) / 16.0)) - lightness(map(i / 16.0)) - mean) < mean / 4);
+  }
+
+  TEST_CASE("afmhot, and no data in neither map") {
+    const ColourMap hot = ColourMap::afmhot();
+    CHECK(hot(-1) == Rgb{0, 0, 0});
+    CHECK(hot(0.2) == Rgb{102, 0, 0});
+    CHECK(hot(0.8) == Rgb{255, 255, 153});
+    for (const ColourMap& map : {hot, ColourMap::uniform()}) {
+      for (int i = 0; i < 256; ++i) {
+        const Rgb a = map(i / 255.0);
+        const Rgb b = ColourMap::no_data;
+        CHECK(std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]) > 60);
+      }
+    }
+  }
+
+  TEST_CASE("each map shows its definition") {
+    const ReportData report = sample_report();
+    const ColourMap c = ColourMap::uniform();
+    const Rgb none = ColourMap::no_data;
+    const auto draw = [&](const Metric& metric, double top = 1) {
+      return draw_metric(metric, report, 3, 2, c, top).pixels;
+    };
+    const std::vector<Metric> frame = frame_metrics(report);
+    const std::vector<Metric> caches = allocation_metrics(report.allocations[0]);
+    CHECK(draw(frame[0]) ==
+          std::vector<Rgb>{c(0.125), c(0.125), c(0.125), c(10.0 / 64), none, none});
+    CHECK(draw(frame[1]) == std::vector<Rgb>{c(1), c(1), c(1), c(0.5), c(0), none});
+    CHECK(draw(frame[2], 8) == std::vector<Rgb>{c(0.5), c(0.5), c(0.5), c(0.25), c(0), c(0)});
+    CHECK(draw(caches[0]) == std::vector<Rgb>{c(0.75), c(0.5), c(0.25), c(0), none, none});
+    CHECK(draw(caches[1]) == std::vector<Rgb>{c(1), c(0), c(0), c(0), none, none});
+    // A smaller map adds counts, rather than averaging rates.
+    CHECK(draw_metric(caches[0], report, 1, 1, c, 1).pixels[0] == c(6.0 / 14));
+  }
+
+  TEST_CASE("scales end at round numbers") {
+    CHECK(round_up_scale(0) == 4);
+    CHECK(round_up_scale(16000) == 16000);
+    CHECK(round_up_scale(16001) == 20000);
+  }
+
+  TEST_CASE("a sheet holds the maps and the render, and says when the report is incomplete") {
+    const Rgb paint = {1, 2, 3};
+    SheetSource source{"a", sample_report(), Picture{1, 1, {paint}}};
+    SheetStyle style;
+    style.panel_size = 300;
+    const Picture sheet = draw_sheet({source}, style);
+    CHECK(area_of(sheet, paint) == 300 * 200);
+    CHECK(area_of(sheet, style.colours(0.125)) >= 3 * 100 * 100);
+    CHECK(draw_sheet({source, source}, style).height == 2 * sheet.height);
+    source.report.complete = false;
+    CHECK(draw_sheet({source}, style).pixels != sheet.pixels);
+    style.allocations = {"faces"};
+    CHECK_FAILS_WITH("there are \"vertices\"", draw_sheet({source}, style));
+  }
+
+  TEST_CASE("any text stays within its room") {
+    const Rgb white = {255, 255, 255};
+    Canvas canvas(200, 20, white);
+    canvas.write(0, 0, "α é \xff\xf0\x9f" + std::string(5000, 'W'), {16, {0, 0, 0}}, 100);
+    int rightmost = 0;
+    for (int i = 0; i < 200 * 20; ++i)
+      rightmost = std::max(rightmost, canvas.picture().pixels[i] == white ? 0 : i % 200);
+    CHECK(rightmost > 75);
+    CHECK(rightmost <= 101);
+  }
+}

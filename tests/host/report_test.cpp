@@ -1,0 +1,120 @@
+// The report as JSON and as text.
+#include <dvrprof/read_report.hpp>
+
+#include "harness/checks.hpp"
+#include "harness/files.hpp"
+
+using namespace testing;
+
+namespace {
+
+const std::string version_1 = TEST_FIXTURES "/report-v1.json";
+
+dvrprof::Report read_text(const std::string& json) {
+  const ScratchFolder folder;
+  return dvrprof::read_report(folder.write("report.json", json));
+}
+
+std::string to_text(const dvrprof::Report& report) {
+  const ScratchFolder folder;
+  report.write_json(folder / "report.json");
+  return read_file(folder / "report.json");
+}
+
+}  // namespace
+
+TEST_SUITE("report") {
+  TEST_CASE("a report of format version 1 opens whole") {
+    const dvrprof::Report report = dvrprof::read_report(version_1);
+    CHECK(report.width == 3);
+    CHECK(report.gpu.sms == 132);
+    CHECK(report.labels.at("alpha") == "0");
+    CHECK(spell(report.totals) == "requests 4, lanes 16, sectors 10, L1 6, L2 1, DRAM 3");
+    CHECK(report.allocation("vertices").pixels.l1_hits == dvrprof::PixelMap{3, 2, 1, 0, 0, 0});
+    CHECK(nlohmann::json::parse(to_text(report)) == nlohmann::json::parse(read_file(version_1)));
+    CHECK_FAILS_WITH("it has \"vertices\"", report.allocation("faces"));
+  }
+
+  TEST_CASE("rates, and no data") {
+    const dvrprof::Totals totals = dvrprof::read_report(version_1).totals;
+    CHECK(totals.branching_rate() == 0.125);
+    CHECK(totals.l1_hit_rate() == 0.6);
+    CHECK(totals.l2_hit_rate() == 0.25);
+    CHECK_FALSE(dvrprof::Totals{1, 1, 5, 5, 0, 0}.l2_hit_rate().has_value());
+  }
+
+  TEST_CASE("large maps and large counts come back exactly") {
+    dvrprof::Report report;
+    report.width = 100;
+    report.height = 50;
+    for (std::uint64_t i = 0; i < 5000; ++i)
+      report.pixels.requests.push_back(~std::uint64_t{0} >> i % 64);
+    report.pixels.active_lanes = report.pixels.warp_requests = report.pixels.requests;
+    report.totals.sectors = ~std::uint64_t{0};
+    check_same_counts(read_text(to_text(report)), report);
+  }
+
+  TEST_CASE("names stay text") {
+    dvrprof::Report report = dvrprof::read_report(version_1);
+    const std::string name = "\"},\\\n\x1b[2J\xc2\x9b%s <é>";
+    report.allocations[0].name = report.sites[0].file = report.labels[name] = name;
+    report.scopes[0].name = "\xff";
+    const dvrprof::Report back = read_text(to_text(report));
+    CHECK(back.allocations[0].name == name);
+    CHECK(back.labels.at(name) == name);
+    CHECK(back.scopes[0].name == "\xef\xbf\xbd");
+    CHECK(contains(report.summary(), R"("},\\x0a\x1b[2J\x9b%s <é>)"));
+    CHECK_FALSE(contains(report.summary(), "\x1b"));
+  }
+
+  TEST_CASE("the summary has a row for each allocation, scope and line") {
+    dvrprof::Report report = dvrprof::read_report(version_1);
+    const std::string figures =
+        "         4       10      2.5  12.5%   60.0%   25.0%             3       1\n";
+    for (const char* row : {"  vertices  ", "  sample    ", "  march.cu:7"})
+      CHECK(contains(report.summary(), row + figures));
+    CHECK_FALSE(contains(report.summary(), "INCOMPLETE"));
+    report.complete = false;
+    report.warnings = {"try again"};
+    CHECK(contains(report.summary(), "INCOMPLETE"));
+    CHECK(contains(report.summary(), "try again"));
+    CHECK(dvrprof::detail::grouped(1234567) == "1,234,567");
+  }
+
+  TEST_CASE("an unwritable path is an error that loses nothing") {
+    const dvrprof::Report report = dvrprof::read_report(version_1);
+    const ScratchFolder folder;
+    for (const std::string& path :
+         {folder / "missing/report.json", folder.path(), std::string(), std::string("/dev/full")}) {
+      CHECK_FAILS_WITH("cannot write \"" + path + '"', report.write_json(path));
+    }
+    CHECK(folder.entries() == 0);
+    CHECK(read_text(to_text(report)).width == 3);
+  }
+
+  TEST_CASE("a file is replaced only once the new one is whole, and a link stays a link") {
+    const ScratchFolder folder;
+    const std::string path = folder.write("report.json", "old");
+    dvrprof::detail::OutputFile(path).write("half");
+    CHECK(read_file(path) == "old");
+    CHECK(folder.entries() == 1);
+    std::filesystem::create_symlink(path, folder / "link");
+    dvrprof::read_report(version_1).write_json(folder / "link");
+    CHECK(std::filesystem::is_symlink(folder / "link"));
+    CHECK(dvrprof::read_report(path).height == 2);
+  }
+
+  TEST_CASE("a bad report is refused, with the place") {
+    const std::string good = to_text(dvrprof::read_report(version_1));
+    CHECK_FAILS_WITH("No such file", dvrprof::read_report("/no/such.json"));
+    CHECK_FAILS_WITH("report.json: the file is not valid JSON", read_text(good.substr(0, 300)));
+    CHECK_FAILS_WITH("is not a report", read_text("[1]"));
+    CHECK_FAILS_WITH("use a newer one",
+                     read_text(replaced(good, "\"version\":1", "\"version\":2")));
+    CHECK_FAILS_WITH("pixels.requests must be an array of width * height = 8",
+                     read_text(replaced(good, "\"width\":3", "\"width\":4")));
+    CHECK_FAILS_WITH("allocations[0].pixels.l1_hits[0] must be a count",
+                     read_text(replaced(good, "\"l1_hits\":[3", "\"l1_hits\":[-3")));
+    CHECK_FAILS_WITH("totals is missing", read_text(replaced(good, "\"totals\"", "\"sums\"")));
+  }
+}
