@@ -17,7 +17,7 @@ if(TARGET device_tests)
 endif()
 
 add_executable(host_tests harness/main.cpp host/mesh_test.cpp host/model_test.cpp host/plot_test.cpp
-  host/programs_test.cpp host/report_test.cpp)
+  host/programs_test.cpp host/report_test.cpp host/trace_test.cpp)
 target_link_libraries(host_tests PRIVATE test_harness dvrprof_pictures)
 target_compile_definitions(host_tests PRIVATE
   TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_PROGRAMS="$<TARGET_FILE_DIR:host_tests>")
@@ -32,7 +32,7 @@ endfunction()
 
 # Each name is a TEST_SUITE.
 set(device_suites "worked cases" "random traces" hooks "cuda features" misuse olbvh marcher)
-foreach(suite meshes model report plot programs "real data")
+foreach(suite meshes trace model report plot programs "real data")
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
 endforeach()
 foreach(suite IN LISTS device_suites)

@@ -32,7 +32,7 @@ class LegacyParser {
     take_line();  // the title, which can be anything
     const std::string encoding = keyword();
     if (encoding != "ascii" && encoding != "binary") {
-      throw FormatError("expected ASCII or BINARY, but found " + quoted(encoding));
+      throw FormatError("expected ASCII or BINARY, but found " + excerpt(encoding));
     }
     binary_ = encoding == "binary";
     expect("dataset");
@@ -64,7 +64,7 @@ class LegacyParser {
   void expect(const std::string& wanted) {
     const std::string_view word = take_word(rest_);
     if (lower_case(word) != wanted)
-      throw FormatError("expected " + wanted + ", but found " + quoted(word));
+      throw FormatError("expected " + wanted + ", but found " + excerpt(word));
   }
 
   std::string_view take_line() {
@@ -130,7 +130,8 @@ class LegacyParser {
       take_word(rest_);
       numbers(count(), 4, colour);
     } else {
-      throw FormatError("expected a section such as POINTS or CELLS, but found " + quoted(section));
+      throw FormatError("expected a section such as POINTS or CELLS, but found " +
+                        excerpt(section));
     }
   }
 

@@ -92,7 +92,7 @@ void add_array(const GridArray& array, const VtkGrid& grid, const std::vector<st
   const std::size_t tuples = array.on_cells ? grid.ends.size() : grid.coordinates.size() / 3;
   if (array.components == 0 || array.values.size() % array.components != 0 ||
       array.values.size() / array.components != tuples) {
-    throw FormatError("the array " + quoted(array.name) + " has " +
+    throw FormatError("the array " + excerpt(array.name) + " has " +
                       std::to_string(array.values.size()) + " values for " +
                       std::to_string(tuples) + (array.on_cells ? " cells" : " points"));
   }
@@ -159,7 +159,7 @@ Mesh read_mesh(const std::string& path) try {
     throw FormatError("the file is UTF-16 text; save it as UTF-8");
   }
   throw FormatError("this is neither a .vtu nor a legacy .vtk file; it begins with " +
-                    quoted(start));
+                    excerpt(start));
 } catch (const FormatError& error) {
   throw std::runtime_error(path + ": " + error.what());
 }

@@ -39,7 +39,7 @@ std::size_t parse_count(std::string_view word, const std::string& what);
 std::string lower_case(std::string_view text);
 
 /// The start of a word from a file, in quotes.
-std::string quoted(std::string_view word);
+std::string excerpt(std::string_view word);
 
 struct GridArray {
   std::string name;

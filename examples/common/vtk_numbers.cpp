@@ -16,7 +16,7 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-std::string quoted(std::string_view word) {
+std::string excerpt(std::string_view word) {
   return word.empty() ? "nothing" : '"' + std::string(word.substr(0, 40)) + '"';
 }
 
@@ -36,7 +36,7 @@ NumberType number_type(std::string_view name) {
     if (key.rfind(prefix, 0) == 0) key.erase(0, prefix.size());
   }
   const auto found = types.find(key);
-  if (found == types.end()) throw FormatError("expected a number type, but found " + quoted(name));
+  if (found == types.end()) throw FormatError("expected a number type, but found " + excerpt(name));
   return found->second;
 }
 
@@ -81,7 +81,7 @@ double parse_number(std::string_view word) {
   double value = 0;
   const auto result = std::from_chars(word.data() + (word.substr(0, 1) == "+" ? 1 : 0), end, value);
   if (result.ec != std::errc() || result.ptr != end) {
-    throw FormatError("expected a number, but found " + quoted(word));
+    throw FormatError("expected a number, but found " + excerpt(word));
   }
   return value;
 }
@@ -89,9 +89,9 @@ double parse_number(std::string_view word) {
 std::size_t parse_count(std::string_view word, const std::string& what) {
   const char* const end = word.data() + word.size();
   std::size_t count = 0;
-  const auto result = std::from_chars(word.data(), end, count);
+  const auto result = std::from_chars(end - word.size(), end, count);
   if (result.ec != std::errc() || result.ptr != end || count >= std::size_t{1} << 40) {
-    throw FormatError("expected " + what + ", but found " + quoted(word));
+    throw FormatError("expected " + what + ", but found " + excerpt(word));
   }
   return count;
 }

@@ -40,7 +40,7 @@ class VtuParser {
     const pugi::xml_node root = document_.child("VTKFile");
     const std::string_view type = root.attribute("type").value();
     if (type != "UnstructuredGrid") {
-      throw FormatError("expected a VTKFile of type UnstructuredGrid, but found " + quoted(type));
+      throw FormatError("expected a VTKFile of type UnstructuredGrid, but found " + excerpt(type));
     }
     format_.big_endian = lower_case(root.attribute("byte_order").value()) == "bigendian";
     format_.header_bytes = number_type(root.attribute("header_type").as_string("UInt32")).bytes;
@@ -110,7 +110,7 @@ class VtuParser {
                          type, format_.big_endian);
     } else {
       throw FormatError("expected the format ascii, binary or appended, but found " +
-                        quoted(format));
+                        excerpt(format));
     }
     if (values.size() != count) {
       throw FormatError("it has " + std::to_string(values.size()) + " values instead of " +
@@ -118,7 +118,7 @@ class VtuParser {
     }
     return values;
   } catch (const FormatError& error) {
-    throw FormatError("the array " + quoted(name) + ": " + error.what());
+    throw FormatError("the array " + excerpt(name) + ": " + error.what());
   }
 
   pugi::xml_document document_;

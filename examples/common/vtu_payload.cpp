@@ -50,7 +50,7 @@ class ByteSource {
     if (c >= 'a' && c <= 'z') return c - 'a' + 26;
     if (c >= '0' && c <= '9') return c - '0' + 52;
     if (c == '+' || c == '/') return c == '+' ? 62 : 63;
-    throw FormatError("the data is not base64: it holds " + quoted({&c, 1}));
+    throw FormatError("the data is not base64: it holds " + excerpt({&c, 1}));
   }
 
   std::string_view data_;
@@ -84,7 +84,7 @@ bool unpack(const std::string& compressor, const std::string& packed, char* out,
            written == size;
   }
 #endif
-  throw FormatError("this build cannot unpack " + quoted(compressor) +
+  throw FormatError("this build cannot unpack " + excerpt(compressor) +
                     "; save the file with zlib, or install liblz4 and liblzma and build again");
 }
 

@@ -2,16 +2,16 @@
 #include <dvrprof/dvrprof.hpp>
 #include <iostream>
 
-__global__ void turn(const float* in, float* out, int size) {
-  const int x = blockIdx.x * blockDim.x + threadIdx.x;
-  const int y = blockIdx.y * blockDim.y + threadIdx.y;
+__global__ void turn(const float* in, float* out, unsigned size) {
+  const unsigned x = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned y = blockIdx.y * blockDim.y + threadIdx.y;
   if (x >= size || y >= size) return;
   DVRPROF_PIXEL(x, y);
   DVRPROF_STORE(out[y * size + x], DVRPROF_LOAD(in[x * size + size - 1 - y]));
 }
 
 int main() try {
-  const int size = 256;
+  const unsigned size = 256;
   const size_t bytes = sizeof(float) * size * size;
   float* in = nullptr;
   float* out = nullptr;

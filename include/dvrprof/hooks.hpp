@@ -91,7 +91,9 @@ class Scope {
   }
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
-  DVRPROF_DETAIL_HD __forceinline__ ~Scope() { hook(Kind::leave_scope, site_, 0, 0, 1); }
+  DVRPROF_DETAIL_HD __forceinline__ ~Scope() noexcept(false) {
+    hook(Kind::leave_scope, site_, 0, 0, 1);
+  }
 
  private:
   Site site_;

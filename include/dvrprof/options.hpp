@@ -39,7 +39,7 @@ struct Options {
   double stall_seconds = 10;
   /// Host memory for the trace. What does not fit goes to a nameless file in `spill_directory`
   /// (empty: TMPDIR, or else /var/tmp), up to `spill_bytes`.
-  std::uint64_t memory_bytes = std::uint64_t{3} << 29;
+  std::uint64_t memory_bytes = std::uint64_t{1} << 30;
   std::uint64_t spill_bytes = std::uint64_t{64} << 30;
   std::string spill_directory;
   /// About how many requests the simulator holds at a time.

@@ -127,9 +127,8 @@ TEST_SUITE("marcher") {
   }
 
   TEST_CASE("skipping changes no bit, and alpha only the rounding") {
-    const Scene scene = cubes({9, 9, 9}, 0.1F, [](Cell c) {
-      return c[0] % 8 == 0 || c[2] == 0 || c == Cell{4, 4, 5};
-    });
+    const Scene scene = cubes(
+        {9, 9, 9}, 0.1F, [](Cell c) { return c[0] % 8 == 0 || c[2] == 0 || c == Cell{4, 4, 5}; });
     // The last three have rays parallel to an axis, and some of them in the planes between cells.
     for (const View& view : {view_from(-25, 30, 40, 15), view_from(0, 0, 0, 15),
                              view_from(90, 0, 0, 15), view_from(0, 90, 0, 15)}) {

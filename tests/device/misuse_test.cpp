@@ -11,8 +11,7 @@ using namespace testing;
 namespace {
 
 Counts empty_frame(const dvrprof::Options& options = quick_options()) {
-  return profile(
-      2, 2, {}, [] {}, options);
+  return profile(2, 2, {}, [] {}, options);
 }
 
 }  // namespace

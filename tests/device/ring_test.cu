@@ -21,10 +21,10 @@ __global__ void gather(const int* table, int* sums) {
   DVRPROF_PIXEL(threadIdx.x, blockIdx.x);
   int sum = 0;
   if (i % 2 == 0) {
-    for (int step = 0; step < steps; ++step) sum += DVRPROF_LOAD(table[(i + step * 32) % 512 * 8]);
+    for (int step = 0; step < steps; ++step) sum += DVRPROF_LOAD(table[(i + step * 32) * 8 % 4096]);
   } else {
     for (int step = steps; step > 0; --step)
-      sum += DVRPROF_LOAD(table[(i + step * 64) % 512 * 8 + 1]);
+      sum += DVRPROF_LOAD(table[(i + step * 64) * 8 % 4096 + 1]);
   }
   sums[i] = sum;
 }
@@ -106,8 +106,7 @@ TEST_SUITE("ring") {
     const Gather work;
     dvrprof::Options options = quick_options();
     options.ring_bytes = std::uint64_t{1} << 40;
-    CHECK_FAILS_WITH("DVRPROF_RING_BYTES", profile(
-                                               threads, blocks, {}, [] {}, options));
+    CHECK_FAILS_WITH("DVRPROF_RING_BYTES", profile(threads, blocks, {}, [] {}, options));
     CHECK(cudaGetLastError() == cudaSuccess);
     check_whole(profile(threads, blocks, {}, [&] { work.start(); }));
   }

@@ -179,7 +179,7 @@ TEST_SUITE("random traces") {
       if (seed % 20 == 2) options.window_requests = 1;
       options.ring_bytes = std::array{4 << 20, 64 << 10, 4 << 20, 1}[seed % 4];
       options.threads = 1 + seed % 3;
-      if (seed % 7 == 3) options.memory_bytes = 20000;
+      if (seed % 7 == 3) options.memory_bytes = 5000;
       l2_hits += agreed_counts(random_script(seed), options).totals.l2_hits;
     }
     CHECK(l2_hits > 1000);
@@ -208,7 +208,7 @@ TEST_SUITE("random traces") {
     options.memory_bytes = 0;
     std::string remedy;
     SUBCASE("over the disk budget") {
-      options.spill_bytes = 20000;
+      options.spill_bytes = 5000;
       remedy = "Options::spill_bytes";
     }
     SUBCASE("with no folder") {

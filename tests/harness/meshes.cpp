@@ -36,13 +36,12 @@ examples::Scene cubes(Cell size, float jitter, const std::function<bool(Cell)>& 
 }
 
 examples::Scene block_with_holes() {
-  return cubes({5, 5, 5}, 0.15F, [](Cell c) {
-    return !(c[0] <= 2 && c[0] >= 1 && c[1] == 1) && c != Cell{3, 3, 2};
-  });
+  return cubes({5, 5, 5}, 0.15F,
+               [](Cell c) { return !(c[0] <= 2 && c[0] >= 1 && c[1] == 1) && c != Cell{3, 3, 2}; });
 }
 
 Located locate_by_brute_force(const examples::Scene& scene, float3 point) {
-  Located best{-INFINITY, 0};
+  Located best{-HUGE_VAL, 0};
   for (const uint4 t : scene.tetrahedra) {
     const std::array<unsigned, 4> corners = {t.x, t.y, t.z, t.w};
     // The weights sum to 1 and reproduce the point.
@@ -67,7 +66,7 @@ Located locate_by_brute_force(const examples::Scene& scene, float3 point) {
       }
     }
     if (flat) continue;
-    Located here{INFINITY, 0};
+    Located here{HUGE_VAL, 0};
     for (int i = 0; i < 4; ++i) {
       const double weight = rows[i][4] / rows[i][i];
       here = {std::min(here.least_weight, weight),

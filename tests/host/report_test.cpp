@@ -10,7 +10,7 @@ namespace {
 
 const std::string version_1 = TEST_FIXTURES "/report-v1.json";
 
-dvrprof::Report read_text(const std::string& json) {
+dvrprof::Report parse_report(const std::string& json) {
   const ScratchFolder folder;
   return dvrprof::read_report(folder.write("report.json", json));
 }
@@ -51,7 +51,7 @@ TEST_SUITE("report") {
       report.pixels.requests.push_back(~std::uint64_t{0} >> i % 64);
     report.pixels.active_lanes = report.pixels.warp_requests = report.pixels.requests;
     report.totals.sectors = ~std::uint64_t{0};
-    check_same_counts(read_text(to_text(report)), report);
+    check_same_counts(parse_report(to_text(report)), report);
   }
 
   TEST_CASE("names stay text") {
@@ -59,7 +59,7 @@ TEST_SUITE("report") {
     const std::string name = "\"},\\\n\x1b[2J\xc2\x9b%s <é>";
     report.allocations[0].name = report.sites[0].file = report.labels[name] = name;
     report.scopes[0].name = "\xff";
-    const dvrprof::Report back = read_text(to_text(report));
+    const dvrprof::Report back = parse_report(to_text(report));
     CHECK(back.allocations[0].name == name);
     CHECK(back.labels.at(name) == name);
     CHECK(back.scopes[0].name == "\xef\xbf\xbd");
@@ -89,7 +89,7 @@ TEST_SUITE("report") {
       CHECK_FAILS_WITH("cannot write \"" + path + '"', report.write_json(path));
     }
     CHECK(folder.entries() == 0);
-    CHECK(read_text(to_text(report)).width == 3);
+    CHECK(parse_report(to_text(report)).width == 3);
   }
 
   TEST_CASE("a file is replaced only once the new one is whole, and a link stays a link") {
@@ -107,14 +107,14 @@ TEST_SUITE("report") {
   TEST_CASE("a bad report is refused, with the place") {
     const std::string good = to_text(dvrprof::read_report(version_1));
     CHECK_FAILS_WITH("No such file", dvrprof::read_report("/no/such.json"));
-    CHECK_FAILS_WITH("report.json: the file is not valid JSON", read_text(good.substr(0, 300)));
-    CHECK_FAILS_WITH("is not a report", read_text("[1]"));
+    CHECK_FAILS_WITH("report.json: the file is not valid JSON", parse_report(good.substr(0, 300)));
+    CHECK_FAILS_WITH("is not a report", parse_report("[1]"));
     CHECK_FAILS_WITH("use a newer one",
-                     read_text(replaced(good, "\"version\":1", "\"version\":2")));
+                     parse_report(replaced(good, "\"version\":1", "\"version\":2")));
     CHECK_FAILS_WITH("pixels.requests must be an array of width * height = 8",
-                     read_text(replaced(good, "\"width\":3", "\"width\":4")));
+                     parse_report(replaced(good, "\"width\":3", "\"width\":4")));
     CHECK_FAILS_WITH("allocations[0].pixels.l1_hits[0] must be a count",
-                     read_text(replaced(good, "\"l1_hits\":[3", "\"l1_hits\":[-3")));
-    CHECK_FAILS_WITH("totals is missing", read_text(replaced(good, "\"totals\"", "\"sums\"")));
+                     parse_report(replaced(good, "\"l1_hits\":[3", "\"l1_hits\":[-3")));
+    CHECK_FAILS_WITH("totals is missing", parse_report(replaced(good, "\"totals\"", "\"sums\"")));
   }
 }

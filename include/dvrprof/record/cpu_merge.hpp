@@ -228,8 +228,10 @@ class LogMerger {
         if (at != page.size()) {
           page[at].lanes |= shares[i].lanes;
         } else {
-          page.push_back({payload, shares[i].lanes,
-                          Record::describe(node.kind, node.site, lanes, access && i == 0)});
+          Record& record = page.emplace_back();  // in place: copying a fresh record stalls the CPU
+          record.payload = payload;
+          record.lanes = shares[i].lanes;
+          record.info = Record::describe(node.kind, node.site, lanes, access && i == 0);
         }
       }
       if (page.size() >= HostTrace::page_records) out.flush();

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,7 +58,7 @@ class CudaCapture {
   explicit CudaCapture(const Options& options) : device_(current_device()), trace_(options) {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU before the frame");
     allocate(options);
-    drain_.emplace(trace_.ring, trace_.host);
+    drain_ = std::make_unique<OverflowDrain>(trace_.ring, trace_.host);
     cudaError_t status = HookedUnit::set_ring_everywhere(trace_.ring);
     // Non-blocking streams would not wait for the clearing and the copies.
     if (status == cudaSuccess) status = cudaDeviceSynchronize();
@@ -191,10 +190,10 @@ class CudaCapture {
     void operator()(void* memory) const { cudaFreeHost(memory); }
   };
 
+  RingCounters counted_{};
   int device_;
   bool armed_ = true;
   Trace trace_;
-  RingCounters counted_{};
   DeviceArray<Record> records_;
   DeviceArray<ChunkHeader> headers_;
   DeviceArray<WarpSlot> warps_;
@@ -202,7 +201,7 @@ class CudaCapture {
   DeviceArray<char> text_;
   DeviceArray<RingCounters> counters_;
   std::unique_ptr<void, FreeHost> queues_;
-  std::optional<OverflowDrain> drain_;  // last, so that it stops before its memory goes
+  std::unique_ptr<OverflowDrain> drain_;  // last, so that it stops before its memory goes
 };
 
 }  // namespace dvrprof::detail

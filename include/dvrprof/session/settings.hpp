@@ -72,7 +72,8 @@ inline void check_frame_size(long long width, long long height) {
 /// Linux would hand out the memory for the maps, and kill the process for using it.
 inline void check_maps_fit(u32 width, u32 height, std::size_t tags) {
   const u64 needed = u64{width} * height * Plane::count(static_cast<u32>(tags) + 1) * sizeof(u64);
-  const auto installed = static_cast<u64>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  const auto installed =
+      static_cast<u64>(::sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(::sysconf(_SC_PAGESIZE));
   if (needed <= installed / 4 * 3) return;
   throw Error("dvrprof: the maps of " + frame_name(width, height) + " with " +
               std::to_string(tags) + " tags need " + std::to_string(needed / mib) +

@@ -62,9 +62,8 @@ class WarpAttribution {
         apply_event(*record++, tallies);
         continue;
       }
-      const Record* const first = record;
-      while (++record != end && record->is_access() && !record->starts_request()) {
-      }
+      const Record* const first = record++;
+      while (record != end && record->is_access() && !record->starts_request()) ++record;
       const Outcome* const outcome = outcomes + (first - begin);
       const auto count = static_cast<u32>(record - first);
       Tally& site = tallies.sites[first->site()];

@@ -146,6 +146,7 @@ class CpuSimulator {
     while (!records[i].starts_request()) ++i;
     do {
       const Record record = records[i];
+      Outcome& outcome = outcomes[i++];
       if (!record.is_access()) continue;
       if (record.payload < range->begin || range == &ranges_.back() ||
           record.payload >= range[1].begin) {
@@ -153,9 +154,9 @@ class CpuSimulator {
       }
       const u64 sector = range->sector(record.payload);
       const bool hit = look_up(ways + u64{l1.set_of(sector)} * l1.ways, l1.ways, sector);
-      outcomes[i] = {{static_cast<u8>(hit), 0, 0}, range->allocation};
-      if (reaches_l2(record.kind(), hit)) ask_l2(index, sector, round, outcomes[i]);
-    } while (++i != turn.end && !records[i].starts_request());
+      outcome = {{static_cast<u8>(hit), 0, 0}, range->allocation};
+      if (reaches_l2(record.kind(), hit)) ask_l2(index, sector, round, outcome);
+    } while (i != turn.end && !records[i].starts_request());
     turn.next = i;
     turn.range = range;
   }

@@ -10,16 +10,16 @@
 #include <vector>
 
 #include "dvrprof/options.hpp"
-#include "dvrprof/trace/record.hpp"
+#include "dvrprof/trace/record_coder.hpp"
 #include "dvrprof/trace/spill_file.hpp"
 
 namespace dvrprof::detail {
 
-/// Consecutive records of one stream.
+/// Consecutive records of one stream, packed by a RecordCoder of their own.
 struct Page {
-  std::vector<Record> records;  ///< Empty if the page is on disk.
-  u64 offset = 0;               ///< In the spill file.
-  u32 size = 0;
+  std::vector<u8> packed;  ///< Empty if the page is on disk.
+  u64 offset = 0;          ///< In the spill file.
+  u32 bytes = 0;
   u32 requests = 0;
 };
 
@@ -33,7 +33,7 @@ class HostTrace {
  public:
   /// Writers gather about this many records before they append. It is also what a reader of a
   /// spilled stream buffers, and thousands of streams are read at once.
-  static constexpr std::size_t page_records = 1024;
+  static constexpr std::size_t page_records = 2048;
 
   explicit HostTrace(const Options& options)
       : spill_(options.spill_directory, options.spill_bytes),
@@ -61,14 +61,20 @@ class HostTrace {
 
   /// Makes a page that belongs to no stream yet. Throws if there is no room.
   Page store(const Record* records, std::size_t count) {
-    Page page;
-    page.size = static_cast<u32>(count);
-    for (std::size_t i = 0; i < count; ++i) page.requests += records[i].starts_request() ? 1 : 0;
-    const std::size_t bytes = count * sizeof(Record);
-    if (offered_bytes_.fetch_add(bytes) + bytes <= memory_budget_) {
-      page.records.assign(records, records + count);
+    thread_local std::vector<u8> scratch;
+    scratch.resize(std::max(scratch.size(), (count + 1) * RecordCoder::max_bytes));
+    RecordCoder coder;
+    u8* end = scratch.data();
+    u32 requests = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      end = coder.pack(records[i], end);
+      requests += records[i].starts_request() ? 1 : 0;
+    }
+    Page page{{}, 0, static_cast<u32>(end - scratch.data()), requests};
+    if (offered_bytes_.fetch_add(page.bytes) + page.bytes <= memory_budget_) {
+      page.packed.assign(scratch.data(), end + RecordCoder::max_bytes);
     } else {
-      page.offset = spill_.append(records, bytes);
+      page.offset = spill_.append(scratch.data(), page.bytes);
     }
     return page;
   }
@@ -81,11 +87,11 @@ class HostTrace {
                     std::make_move_iterator(pages.end()));
   }
 
-  /// The page's records: its own, or read from disk into `buffer`.
-  const Record* load(const Page& page, std::vector<Record>& buffer) const {
-    if (!page.records.empty()) return page.records.data();
-    buffer.resize(page.size);
-    spill_.read(buffer.data(), page.size * sizeof(Record), page.offset);
+  /// The page's bytes: its own, or read from disk into `buffer`.
+  const u8* load(const Page& page, std::vector<u8>& buffer) const {
+    if (!page.packed.empty()) return page.packed.data();
+    buffer.resize(page.bytes + RecordCoder::max_bytes);
+    spill_.read(buffer.data(), page.bytes, page.offset);
     return buffer.data();
   }
 
@@ -123,34 +129,35 @@ class StreamReader {
 
   /// Appends the next `requests` requests to `out`, with the events before and after them.
   void read(u64 requests, std::vector<Record>& out) {
-    for (;;) {
-      if (next_ == end_) {
-        if (page_ == stream_->pages.size()) return;
-        const Page& page = stream_->pages[page_++];
-        next_ = trace_->load(page, buffer_);
-        end_ = next_ + page.size;
-        unread_requests_ = page.requests;
+    do {
+      const u8* next = next_;
+      for (const u8* const end = end_; next != end;) {
+        const u64 starts = RecordCoder::starts_request(next) ? 1 : 0;
+        if (starts > requests) break;
+        requests -= starts;
+        coder_.unpack(next, out.emplace_back());
       }
-      if (unread_requests_ > requests) break;
-      requests -= unread_requests_;
-      out.insert(out.end(), std::exchange(next_, end_), end_);
-    }
-    unread_requests_ -= requests;
-    const Record* stop = next_;
-    for (; requests != 0 || !stop->starts_request(); ++stop) {
-      requests -= stop->starts_request() ? 1 : 0;
-    }
-    out.insert(out.end(), std::exchange(next_, stop), stop);
+      next_ = next;
+    } while (next_ == end_ && turn_page());
   }
 
  private:
+  bool turn_page() {
+    if (page_ == stream_->pages.size()) return false;
+    const Page& page = stream_->pages[page_++];
+    next_ = trace_->load(page, buffer_);
+    end_ = next_ + page.bytes;
+    coder_ = {};
+    return true;
+  }
+
   const HostTrace* trace_;
   const HostStream* stream_;
   std::size_t page_ = 0;
-  const Record* next_ = nullptr;
-  const Record* end_ = nullptr;
-  u64 unread_requests_ = 0;  // in [next_, end_)
-  std::vector<Record> buffer_;
+  const u8* next_ = nullptr;
+  const u8* end_ = nullptr;
+  RecordCoder coder_;
+  std::vector<u8> buffer_;
 };
 
 }  // namespace dvrprof::detail

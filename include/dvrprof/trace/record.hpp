@@ -22,16 +22,18 @@ struct alignas(16) Record {
   u32 lanes;    ///< The lanes that touch the sector, or to which the event applies.
   u32 info;     ///< See describe().
 
+  static constexpr u32 first_flag = 1U << 26;
+
   /// `active` is the request's number of active lanes; `first` marks its first record.
   DVRPROF_DETAIL_HD static constexpr u32 describe(Kind kind, u32 site, u32 active = 0,
                                                   bool first = false) {
-    return site | static_cast<u32>(kind) << 16 | active << 20 | static_cast<u32>(first) << 26;
+    return site | static_cast<u32>(kind) << 16 | active << 20 | (first ? first_flag : 0);
   }
 
   DVRPROF_DETAIL_HD constexpr u32 site() const { return info & 0xffffU; }
   DVRPROF_DETAIL_HD constexpr Kind kind() const { return static_cast<Kind>(info >> 16 & 15U); }
   DVRPROF_DETAIL_HD constexpr u32 active_lanes() const { return info >> 20 & 63U; }
-  DVRPROF_DETAIL_HD constexpr bool starts_request() const { return (info >> 26 & 1U) != 0; }
+  DVRPROF_DETAIL_HD constexpr bool starts_request() const { return (info & first_flag) != 0; }
   DVRPROF_DETAIL_HD constexpr bool is_access() const { return kind() <= Kind::store; }
 };
 static_assert(sizeof(Record) == 16, "a lane writes a record with one store");
