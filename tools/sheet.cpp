@@ -59,6 +59,8 @@ class Section {
       const int map_top = y + unit_ * 5 / 2;
       canvas.write(x, y, panel.metric ? panel.metric->title : "Render", {unit_ * 11 / 10, ink},
                    panel_width_);
+      // A frame, since afmhot ends in the white of the paper.
+      canvas.fill(x - 1, map_top - 1, map_width_ + 2, map_height_ + 2, pale_ink);
       if (panel.metric) {
         const double end = panel.metric->is_rate ? 1 : most_requests;
         canvas.write(x, y + unit_ * 5 / 4, panel.metric->note, small(), panel_width_);

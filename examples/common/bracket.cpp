@@ -12,8 +12,8 @@ namespace {
 
 constexpr double plate_top = 9;
 constexpr double bolt_x = 31, bolt_y = 68, bolt_radius = 6.5;
-constexpr double lug_y = 16, lug_half_width = 5;
-constexpr double pin_z = 46, pin_radius = 10;
+constexpr double lug_y = 22, lug_half_width = 4.5;
+constexpr double pin_z = 54, pin_radius = 10;
 
 // Distances are signed, and negative inside. The part is symmetric in x and in y.
 
@@ -32,11 +32,11 @@ double from_surface(const Point& p) {
   const double plate = std::max(outline, z - plate_top);
   const double boss = std::max(from_bolt_axis(x, y) - 12, z - plate_top - 5);
   // A ring round the pin, on flanks that lean inward.
-  const double flank = std::max(0.883 * x + 0.469 * (z - pin_z) - 18, z - pin_z - 8.4);
+  const double flank = std::max(0.96 * x + 0.28 * (z - pin_z) - 18, z - pin_z - 5);
   const double lug =
       std::max(std::min(from_pin_axis(x, z) - 18, flank), std::abs(y - lug_y) - lug_half_width);
   const double rib = std::max({std::abs(x - 20 - 0.2 * (y - lug_y)) - 3.5, lug_y - y,
-                               0.85 * (z - 33) + 0.53 * (y - lug_y)});
+                               0.85 * (z - 25) + 0.53 * (y - lug_y)});
   const double solid = std::max({std::min({plate, boss, lug, rib}), outline, -z});
   return std::max({solid, bolt_radius - from_bolt_axis(x, y), pin_radius - from_pin_axis(x, z),
                    -from_window(x, y)});

@@ -9,8 +9,8 @@ namespace examples {
 /// The camera orbits the part with z up, and always frames it before zoom and pan apply.
 struct View {
   int width = 512, height = 512;
-  double azimuth = -52;       ///< Degrees from +x toward +y.
-  double elevation = 38;      ///< Degrees above the xy plane.
+  double azimuth = -40;       ///< Degrees from +x toward +y.
+  double elevation = 34;      ///< Degrees above the xy plane.
   double field_of_view = 25;  ///< Degrees from top to bottom; 0 is orthographic.
   double zoom = 1;
   std::array<double, 2> pan{};  ///< Moves the camera right and up, in heights of the picture.

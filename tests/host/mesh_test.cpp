@@ -245,7 +245,7 @@ TEST_SUITE("meshes") {
     CHECK(volume_of(make_bracket(0.5)) == doctest::Approx(volume_of(mesh)).epsilon(0.05));
     CHECK(std::none_of(mesh.points.begin(), mesh.points.end(), [](const Point& p) {
       return std::hypot(std::abs(p[0]) - 31, std::abs(p[1]) - 68) < 5 ||
-             std::hypot(p[0], p[2] - 46) < 8;
+             std::hypot(p[0], p[2] - 54) < 8;
     }));
     const std::vector<double> stress = point_field(mesh, "stress").values;
     const auto [least, most] = std::minmax_element(stress.begin(), stress.end());
