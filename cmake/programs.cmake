@@ -32,9 +32,10 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-Wall;-Wextra>"
 if(DVRPROF_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
 endif()
-# Reports name source files relative to the checkout.
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>")
+# Reports name source files relative to the checkout, if its path can pass through nvcc in one piece.
+if(PROJECT_SOURCE_DIR MATCHES "^[-A-Za-z0-9_./]+$")
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+endif()
 
 # dvrprof_add_twice(<name> <EXECUTABLE or STATIC> SOURCES <file>... [LINK <target>...] [LINK_TWIN <target>...])
 #
