@@ -97,17 +97,20 @@ function(dvrprof_link_library target name header url pattern)
   target_link_libraries(${target} PUBLIC dvrprof_${name})
 endfunction()
 
-macro(dvrprof_link_mesh_formats target)
+macro(dvrprof_link_compression target)
   enable_language(C)
-  dvrprof_link_library(${target} pugixml pugixml.hpp
-    https://github.com/zeux/pugixml/archive/refs/tags/v1.13.tar.gz src/*.cpp)
   # All but gz*.c, which need a configure step and are not used.
   dvrprof_link_library(${target} z zlib.h https://github.com/madler/zlib/archive/refs/tags/v1.3.1.tar.gz [!g]*.c)
   dvrprof_link_installed(${target} lz4 lz4.h)
   dvrprof_link_installed(${target} lzma lzma.h)
   target_compile_definitions(${target} PUBLIC
-    $<$<BOOL:${lz4_found}>:EXAMPLES_HAVE_LZ4> $<$<BOOL:${lzma_found}>:EXAMPLES_HAVE_LZMA>)
+    $<$<BOOL:${lz4_found}>:SUPPORT_HAVE_LZ4> $<$<BOOL:${lzma_found}>:SUPPORT_HAVE_LZMA>)
 endmacro()
+
+function(dvrprof_link_xml target)
+  dvrprof_link_library(${target} pugixml pugixml.hpp
+    https://github.com/zeux/pugixml/archive/refs/tags/v1.13.tar.gz src/*.cpp)
+endfunction()
 
 # Sets `file` to DejaVu Sans.
 function(dvrprof_find_font file)

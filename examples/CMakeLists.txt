@@ -4,7 +4,7 @@ add_library(examples_common STATIC common/bracket.cpp common/legacy_vtk.cpp comm
   common/vtk_numbers.cpp common/vtu.cpp common/vtu_payload.cpp)
 target_include_directories(examples_common PUBLIC .)
 target_link_libraries(examples_common PUBLIC dvrprof_support)
-dvrprof_link_mesh_formats(examples_common)
+dvrprof_link_xml(examples_common)
 
 dvrprof_add_twice(olbvh STATIC LINK examples_common SOURCES olbvh_raymarcher/bare_kernels.cu
   olbvh_raymarcher/hooked_kernels.cu olbvh_raymarcher/olbvh.cu olbvh_raymarcher/renderer.cpp)

@@ -8,7 +8,10 @@ namespace support {
 using dvrprof::detail::describe_frame;
 using dvrprof::detail::describe_labels;
 using dvrprof::detail::grouped;
+using dvrprof::detail::one_decimal;
 using dvrprof::detail::percent;
 using dvrprof::detail::printable;
+using dvrprof::detail::signed_decimal;
+using dvrprof::detail::TextTable;
 
 }  // namespace support

@@ -1,8 +1,9 @@
 #include "tools/plot.hpp"
 
 #include <dvrprof/read_report.hpp>
-#include <filesystem>
 #include <stdexcept>
+
+#include "tools/output_path.hpp"
 
 namespace tools {
 
@@ -12,10 +13,7 @@ void plot(const PlotCommand& command) {
   }
   std::vector<SheetSource> sources;
   const auto spare = [&](const std::string& input) {
-    std::error_code unlike;
-    if (std::filesystem::equivalent(input, command.output, unlike)) {
-      throw std::runtime_error("the sheet would replace " + input + "; choose another --output");
-    }
+    check_output(command.output, input);
     return input;
   };
   for (std::size_t i = 0; i < command.reports.size(); ++i) {

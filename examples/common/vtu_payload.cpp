@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <vector>
 
-#ifdef EXAMPLES_HAVE_LZ4
+#ifdef SUPPORT_HAVE_LZ4
 #include <lz4.h>
 #endif
-#ifdef EXAMPLES_HAVE_LZMA
+#ifdef SUPPORT_HAVE_LZMA
 #include <lzma.h>
 #endif
 
@@ -66,14 +66,14 @@ bool unpack(const std::string& compressor, const std::string& packed, char* out,
     return uncompress(reinterpret_cast<Bytef*>(out), &length, in, packed.size()) == Z_OK &&
            length == size;
   }
-#ifdef EXAMPLES_HAVE_LZ4
+#ifdef SUPPORT_HAVE_LZ4
   if (compressor == "vtkLZ4DataCompressor") {
     return (size | packed.size()) >> 31 == 0 &&
            LZ4_decompress_safe(packed.data(), out, static_cast<int>(packed.size()),
                                static_cast<int>(size)) == static_cast<int>(size);
   }
 #endif
-#ifdef EXAMPLES_HAVE_LZMA
+#ifdef SUPPORT_HAVE_LZMA
   if (compressor == "vtkLZMADataCompressor") {
     std::uint64_t memory_limit = 1U << 30;
     std::size_t read = 0;

@@ -1,46 +1,19 @@
 #include <CLI/CLI.hpp>
-#include <charconv>
 
 #include "olbvh_raymarcher/settings.hpp"
+#include "support/arguments.hpp"
 
 namespace examples {
 namespace {
 
-/// Unlike CLI::Range, it refuses NaN.
-CLI::Validator between(double least, double most) {
-  const std::string range = CLI::detail::to_string(least) + " to " + CLI::detail::to_string(most);
-  return {[=](const std::string& text) {
-            double value = 0;
-            const bool fits =
-                CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
-            return fits ? std::string() : "must be a number from " + range + ", not " + text;
-          },
-          range};
-}
-
-void set_size(const std::string& text, View& view) {
-  const char* const end = text.data() + text.size();
-  const auto width = std::from_chars(text.data(), end, view.width);
-  bool valid =
-      width.ec == std::errc() && width.ptr != end && (*width.ptr == 'x' || *width.ptr == 'X');
-  if (valid) {
-    const auto height = std::from_chars(width.ptr + 1, end, view.height);
-    valid = height.ec == std::errc() && height.ptr == end;
-  }
-  constexpr int most = 8192;
-  if (!valid || view.width < 1 || view.width > most || view.height < 1 || view.height > most) {
-    throw CLI::ValidationError("--size",
-                               "must be like 512x512, with sides from 1 to 8192, not " + text);
-  }
-}
+using support::between;
 
 void add_march_options(CLI::App& app, MarchSettings& march) {
   app.option_defaults()->group("Marching");
   auto* const alpha =
       app.add_option("--alpha", march.alpha, "Compression: levels taken off the tree")
           ->check(between(0, 10));
-  app.add_option_function<int>(
-         "--depth", [&](int depth) { march.depth = depth; }, "The tree's depth, set directly")
+  support::add_optional(app, "--depth", march.depth, "The tree's depth, set directly")
       ->check(between(0, 10))
       ->excludes(alpha);
   app.add_option("--step", march.step, "S: sample distance in mean edge lengths")
@@ -56,7 +29,13 @@ void add_picture_options(CLI::App& app, View& view, Look& look) {
   using Pair = std::array<double, 2>;
   app.option_defaults()->group("Picture");
   app.add_option_function<std::string>(
-         "--size", [&](const std::string& text) { set_size(text, view); }, "The frame")
+         "--size",
+         [&](const std::string& text) {
+           const auto size = support::parse_size("--size", text, 8192);
+           view.width = static_cast<int>(size[0]);
+           view.height = static_cast<int>(size[1]);
+         },
+         "The frame")
       ->type_name("WxH")
       ->default_str("512x512");
   app.add_option("--azimuth", view.azimuth, "Degrees from +x toward +y")->check(between(-360, 360));
@@ -84,6 +63,8 @@ void add_profile_options(CLI::App& app, Command& command) {
       "Render the bare frame, compiled without hooks");
   app.add_option("--gpu", options.gpu, "A preset or a JSON file [the GPU in use, or h100]");
   app.add_option("--seed", options.seed, "Seed of the blocks' drift");
+  app.add_option("--trace", options.trace_path, "Save the trace, for dvrprof simulate");
+  app.add_flag("--list-buffers", command.list_buffers, "Print the address and size of each buffer");
   app.add_option("--threads", options.threads, "Host threads while profiling; 0 for all cores")
       ->check(between(0, 1024));
   app.add_flag_callback(

@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <sstream>
 
-#include "common/progress.hpp"
 #include "olbvh_raymarcher/renderer.hpp"
 #include "support/png.hpp"
+#include "support/progress.hpp"
 #include "support/text.hpp"
 
 namespace examples {
@@ -44,7 +44,7 @@ dvrprof::Report profile_frame(const Renderer& renderer, const View& view,
 
 dvrprof::Options labelled_options(const Command& command, const Field& field, const Olbvh& tree) {
   dvrprof::Options options = command.options;
-  options.progress = ProgressBar();
+  options.progress = support::ProgressBar();
   std::ostringstream step;
   step << command.march.step;
   options.labels = {
@@ -103,6 +103,10 @@ void run(const Command& command) {
   std::printf("%zu tetrahedra; OLBVH of depth %d, %zu nodes, %zu entries in P\n",
               mesh.tetrahedra.size(), renderer.tree().depth, renderer.tree().node_boxes.size(),
               renderer.tree().primitive_indices.size());
+  for (const Renderer::NamedBuffer& buffer : renderer.buffers()) {
+    if (command.list_buffers)
+      std::printf("buffer: %s=%p:%zu\n", buffer.name, buffer.pointer, buffer.bytes);
+  }
   watch.lap("build");
 
   dvrprof::Report report;

@@ -24,6 +24,7 @@ struct Command {
   std::string field;
   std::string out = "out";
   bool info = false;
+  bool list_buffers = false;
   bool profile = true;
   int repeat = 1;
   MarchSettings march;

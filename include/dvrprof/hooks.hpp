@@ -61,39 +61,37 @@ using Site = const char*;
 using Site = CpuSite*;
 #endif
 
-template <class T>
-DVRPROF_DETAIL_HD __forceinline__ void access(Kind kind, Site site, const T& value) {
-  hook(kind, site, reinterpret_cast<u64>(__builtin_addressof(value)), Split<T>::width,
-       Split<T>::parts);
+template <Kind kind, class T>
+DVRPROF_DETAIL_HD __forceinline__ void access(Site site, const T& value) {
+  hook<kind, Split<T>::width, Split<T>::parts>(site,
+                                               reinterpret_cast<u64>(__builtin_addressof(value)));
 }
 
 template <class T>
 DVRPROF_DETAIL_HD __forceinline__ const T& load(Site site, const T& value) {
-  access(Kind::load, site, value);
+  access<Kind::load>(site, value);
   return value;  // NOLINT(bugprone-return-const-ref-from-parameter): that is the contract
 }
 
 template <class T>
 DVRPROF_DETAIL_HD __forceinline__ T& store(Site site, T& value) {
-  access(Kind::store, site, value);
+  access<Kind::store>(site, value);
   return value;
 }
 
 template <class X, class Y>
 DVRPROF_DETAIL_HD __forceinline__ void bind_pixel(Site site, X x, Y y) {
-  hook(Kind::pixel, site, pack_pixel(static_cast<long long>(x), static_cast<long long>(y)), 0, 1);
+  hook<Kind::pixel>(site, pack_pixel(static_cast<long long>(x), static_cast<long long>(y)));
 }
 
 class Scope {
  public:
   DVRPROF_DETAIL_HD __forceinline__ explicit Scope(Site site) : site_(site) {
-    hook(Kind::enter_scope, site, 0, 0, 1);
+    hook<Kind::enter_scope>(site, 0);
   }
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
-  DVRPROF_DETAIL_HD __forceinline__ ~Scope() noexcept(false) {
-    hook(Kind::leave_scope, site_, 0, 0, 1);
-  }
+  DVRPROF_DETAIL_HD __forceinline__ ~Scope() noexcept(false) { hook<Kind::leave_scope>(site_, 0); }
 
  private:
   Site site_;

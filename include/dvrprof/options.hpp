@@ -14,6 +14,12 @@ enum class Simulator : std::uint8_t {
   cuda,
 };
 
+/// A rectangle of pixels.
+struct Region {
+  std::uint32_t x = 0, y = 0;
+  std::uint32_t width = 0, height = 0;
+};
+
 /// Settings of one frame; see docs/library.md.
 struct Options {
   /// The GPU to model: a preset or a JSON file. Empty: the GPU in use, or "h100" without one.
@@ -23,13 +29,22 @@ struct Options {
   std::uint32_t registers_per_thread = 32;
   std::uint32_t shared_bytes = 0;
   /// A block runs slower than the fastest by a random share of up to `drift`, drawn from `seed`.
+  /// Each of its warps is slower again, by a share of up to `warp_drift`.
   double drift = 0.3;
+  double warp_drift = 0;
   std::uint64_t seed = 0;
+  /// For a quick look. Only warps that name a pixel in `region` are recorded (all, if it is left
+  /// empty), and of the blocks only the share `block_share`.
+  Region region;
+  double block_share = 1;
 
   /// Copied into the report, to tell configurations apart.
   std::map<std::string, std::string> labels;
   /// Called with a stage's name and the share of it that is done; never by two threads at once.
   std::function<void(const char* stage, double done)> progress;
+
+  /// A file to which report() saves the trace, for `dvrprof simulate`. DVRPROF_TRACE overrides it.
+  std::string trace_path;
 
   // The rest decides cost only. No count depends on it, unless the report is incomplete.
 

@@ -65,7 +65,8 @@ class JsonReader {
     const std::string path = where.empty() ? key : where + '.' + key;
     if (object.contains(key)) {
       get(object[key], path, member);
-    } else if (is_required(key)) {
+    } else if (is_required(key) && where.rfind("launches", 0) != 0 &&
+               where.rfind("sample", 0) != 0) {
       fail(path, "is missing");
     }
   }

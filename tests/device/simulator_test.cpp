@@ -132,6 +132,35 @@ TEST_SUITE("worked cases") {
     CHECK(spell(counts.stores) == "requests 1, lanes 32, sectors 4");
   }
 
+  TEST_CASE("an uncached load misses L1 and leaves it empty, and an atomic fills only L2") {
+    const Step uncached = step(Action::load_uncached, 0, 4);
+    CHECK(totals_of(script_of({{uncached, uncached, step(Action::load_float, 0, 4), uncached}})) ==
+          "requests 4, lanes 128, sectors 16, L1 0, L2 12, DRAM 4");
+    const Counts counts =
+        agreed_counts(script_of({{step(Action::atomic, 0, 4), step(Action::load_float, 0, 4)}}));
+    CHECK(spell(counts.totals) == "requests 1, lanes 32, sectors 4, L1 0, L2 4, DRAM 0");
+    CHECK(spell(counts.atomics) == "requests 1, lanes 32, sectors 4");
+  }
+
+  TEST_CASE(
+      "a fetch of 64 bytes brings a later load's sector, but a dense cold read still misses") {
+    ScriptGpu gpu;
+    gpu.l2_fetch_bytes = 64;
+    CHECK(totals_of(script_of({walk({0, 1, 2})}, gpu)) ==
+          "requests 3, lanes 3, sectors 3, L1 0, L2 1, DRAM 4");
+    CHECK(totals_of(script_of({{step(Action::load_float, 0, 4)}}, gpu)) ==
+          "requests 1, lanes 32, sectors 4, L1 0, L2 0, DRAM 4");
+  }
+
+  TEST_CASE("the requests of one struct are issued together, whatever other warps do") {
+    ScriptGpu gpu;
+    gpu.l1_ways = 1;
+    gpu.resident_blocks = 2;
+    CHECK(totals_of(script_of(
+              {{step(Action::load_float3, 0, 0)}, {step(Action::load_float3, 128, 0)}}, gpu)) ==
+          "requests 6, lanes 192, sectors 6, L1 4, L2 0, DRAM 2");
+  }
+
   TEST_CASE("pixels count their own requests, their warp's, and each sector that they touch") {
     const Counts counts =
         agreed_counts(script_of({{step(Action::bind_pixel, 0, 1), step(Action::load_float, 0, 4),

@@ -6,22 +6,23 @@
 namespace testing {
 
 std::string spell(const dvrprof::Totals& t) {
-  return spell(dvrprof::StoreTotals{t.requests, t.active_lanes, t.sectors}) + ", L1 " +
+  return spell(dvrprof::AccessTotals{t.requests, t.active_lanes, t.sectors}) + ", L1 " +
          std::to_string(t.l1_hits) + ", L2 " + std::to_string(t.l2_hits) + ", DRAM " +
          std::to_string(t.dram_sectors);
 }
 
-std::string spell(const dvrprof::StoreTotals& t) {
+std::string spell(const dvrprof::AccessTotals& t) {
   return "requests " + std::to_string(t.requests) + ", lanes " + std::to_string(t.active_lanes) +
          ", sectors " + std::to_string(t.sectors);
 }
 
 namespace {
 
-template <class Part>
-void check_totals(const Part& actual, const Part& expected) {
+void check_totals(const dvrprof::Traffic& actual, const dvrprof::Traffic& expected) {
   CHECK(spell(actual.totals) == spell(expected.totals));
   CHECK(spell(actual.stores) == spell(expected.stores));
+  CHECK(spell(actual.atomics) == spell(expected.atomics));
+  CHECK(spell(actual.local) == spell(expected.local));
 }
 
 template <class Part, class CheckRest>

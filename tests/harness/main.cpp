@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 
 #ifdef DVRPROF_CUDA
 #include <cuda_runtime.h>
@@ -32,8 +33,9 @@ struct CaseCounter : doctest::IReporter {
 
 int main(int argc, char** argv) {
   // The tests choose these themselves.
-  ::unsetenv("DVRPROF_GPU");
-  ::unsetenv("DVRPROF_RING_BYTES");
+  for (const char* name :
+       {"DVRPROF_GPU", "DVRPROF_RING_BYTES", "DVRPROF_MEMORY_BYTES", "DVRPROF_TRACE"})
+    ::unsetenv(name);
 #ifdef DVRPROF_CUDA
   if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess) {
     std::printf("SKIPPED: no GPU and no launcher (%s)\n", cudaGetErrorString(status));

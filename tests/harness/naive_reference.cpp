@@ -23,35 +23,63 @@ class NaiveCache {
  public:
   NaiveCache(unsigned sets, unsigned ways) : sets_(sets), ways_(ways) {}
 
-  bool hits(uint64_t address) {
-    const uint64_t line = address / 128;
-    std::list<uint64_t>& set =
-        order_[(line + ((splitmix(line / sets_) >> 32) * sets_ >> 32)) % sets_];
+  /// Brings in sectors of one line, and returns those that were missing.
+  std::set<uint64_t> fill(const std::set<uint64_t>& sectors) {
+    const uint64_t line = *sectors.begin() / 4;
+    std::list<uint64_t>& set = order_[set_of(line)];
     set.remove(line);
     set.push_front(line);
     if (set.size() > ways_) {
       sectors_.erase(set.back());
       set.pop_back();
     }
-    return !sectors_[line].insert(address / 32).second;
+    std::set<uint64_t> missing;
+    for (const uint64_t sector : sectors) {
+      if (sectors_[line].insert(sector).second) missing.insert(sector);
+    }
+    return missing;
   }
 
  private:
+  uint64_t set_of(uint64_t line) const {
+    const uint64_t within = line % (uint64_t{1} << 38);
+    const uint64_t run = within / sets_;
+    uint64_t stride = 36;
+    for (uint64_t primes = 0; primes <= run % 8;) {
+      ++stride;
+      const bool prime = stride % 2 != 0 && stride % 3 != 0 && stride % 5 != 0 && stride % 7 != 0;
+      if (prime && sets_ % stride != 0) ++primes;
+    }
+    return (within % sets_ * stride + (splitmix(line - within + run) >> 32)) % sets_;
+  }
+
   unsigned sets_, ways_;
   std::map<uint64_t, std::list<uint64_t>> order_;
   std::map<uint64_t, std::set<uint64_t>> sectors_;
 };
 
+/// A step of at most four requests.
+struct Burst : Step {
+  int requests;
+};
+
+/// One sector of one request.
+struct Touch {
+  std::uint32_t offset;
+  std::vector<int> lanes;
+  bool repeat;  ///< The same lanes touched it in the request before.
+};
+
 struct Warp {
-  std::list<Step> steps;  ///< With each float3 taken apart.
+  std::list<Burst> steps;
   std::map<int, int> pixel_of_lane;
-  uint64_t issued = 0;
+  uint64_t issued = 0, period = 0;
 };
 
 struct Block {
   std::vector<Warp> warps;
   unsigned place = 0;
-  uint64_t start = 0, period = 0;
+  uint64_t start = 0;
 };
 
 class NaiveSimulator {
@@ -63,13 +91,14 @@ class NaiveSimulator {
     const dvrprof::PixelMap zeros(static_cast<std::size_t>(script.width) * script.height);
     out_.pixels = {zeros, zeros, zeros};
     for (const ScriptTag& tag : script.tags)
-      out_.allocations.push_back({tag.name, tag.bytes, {}, {}, {zeros, zeros, zeros}});
-    out_.allocations.push_back({"untagged", 0, {}, {}, {zeros, zeros, zeros}});
+      out_.allocations.push_back({{}, tag.name, tag.bytes, {zeros, zeros, zeros}});
+    out_.allocations.push_back({{}, "untagged", 0, {zeros, zeros, zeros}});
   }
 
   Counts run() {
     for (const ScriptLaunch& launch : script_.launches) run_launch(launch);
-    if (out_.allocations.back().totals.sectors + out_.allocations.back().stores.sectors == 0)
+    const dvrprof::Traffic& untagged = out_.allocations.back();
+    if (untagged.totals.sectors + untagged.stores.sectors + untagged.atomics.sectors == 0)
       out_.allocations.pop_back();
     for (const auto& [action, site] : sites_) out_.sites.push_back(site);
     for (auto [name, scope] : scopes_) {
@@ -83,10 +112,13 @@ class NaiveSimulator {
   static Warp to_warp(const std::vector<Step>& steps) {
     Warp warp;
     for (Step step : steps) {
-      for (int part = 0; part < (step.action == Action::load_float3 ? 3 : 1); ++part) {
-        warp.steps.push_back(step);
-        for (auto& offset : step.a) offset += 4;
+      if (step.action == Action::load_seven_floats) {
+        warp.steps.push_back({step, 4});
+        for (auto& offset : step.a) offset += 16;
       }
+      const bool three =
+          step.action == Action::load_float3 || step.action == Action::load_seven_floats;
+      warp.steps.push_back({step, three ? 3 : 1});
     }
     return warp;
   }
@@ -95,11 +127,12 @@ class NaiveSimulator {
     std::list<Block> blocks;
     for (uint64_t index = 0; index * launch.warps_per_block() < launch.warps.size(); ++index) {
       Block block;
+      const uint64_t random = splitmix(splitmix(script_.seed + 1) + (launches_ << 32) + index);
       for (unsigned w = 0; w < launch.warps_per_block(); ++w) {
         block.warps.push_back(to_warp(launch.warps[index * launch.warps_per_block() + w]));
+        block.warps[w].period = 1024 + random % (std::lround(script_.drift * 1024) + 1) +
+                                splitmix(random + w) % (std::lround(script_.warp_drift * 1024) + 1);
       }
-      block.period = 1024 + splitmix(splitmix(script_.seed + 1) + (launches_ << 32) + index) %
-                                (std::lround(script_.drift * 1024) + 1);
       if (!is_over(block)) blocks.push_back(block);
     }
     return blocks;
@@ -131,7 +164,7 @@ class NaiveSimulator {
       for (unsigned sm = 0; sm < gpu.sms; ++sm) {
         for (Block& block : running) {
           for (Warp& warp : block.warps) {
-            const bool due = block.start + warp.issued * block.period / 1024 == round;
+            const bool due = block.start + warp.issued * warp.period / 1024 == round;
             if (block.place % gpu.sms == sm && due && !warp.steps.empty()) issue(warp, sm);
           }
         }
@@ -198,39 +231,67 @@ class NaiveSimulator {
            uint64_t{tags[anchor].offset} / 128 * 128;
   }
 
-  void issue(Warp& warp, unsigned sm) {
-    const Step step = warp.steps.front();
-    const std::vector<int> lanes = lanes_of(step);
-    const bool load = step.action != Action::store_float;
-    const auto add = [&](dvrprof::AllocationReport& allocation, const dvrprof::Totals& more) {
-      const auto add_to = [&](auto& part) {
-        dvrprof::Totals& t = part.totals;
-        dvrprof::StoreTotals& s = part.stores;
-        if (load) {
-          t = {t.requests + more.requests, t.active_lanes + more.active_lanes,
-               t.sectors + more.sectors,   t.l1_hits + more.l1_hits,
-               t.l2_hits + more.l2_hits,   t.dram_sectors + more.dram_sectors};
-        } else {
-          s = {s.requests + more.requests, s.active_lanes + more.active_lanes,
-               s.sectors + more.sectors};
-        }
+  static std::vector<Touch> touches_of(const Burst& burst) {
+    const std::vector<int> lanes = lanes_of(burst);
+    std::vector<Touch> touches;
+    for (int request = 0; request < burst.requests; ++request) {
+      const auto sharing = [&](int lane, int at) {
+        std::vector<int> found;
+        std::copy_if(lanes.begin(), lanes.end(), std::back_inserter(found), [&](int other) {
+          return (burst.a[other] + 4 * at) / 32 == (burst.a[lane] + 4 * request) / 32;
+        });
+        return found;
       };
-      add_to(out_);
-      add_to(allocation);
-      add_to(sites_[step.action]);
-      add_to(scopes_[step.inner ? "inner" : "outer"]);
-    };
-    add(allocation_at(step.a[lanes[0]]), {1, lanes.size(), 0, 0, 0, 0});
+      for (const int lane : lanes) {
+        if (sharing(lane, request)[0] != lane) continue;
+        touches.push_back({static_cast<std::uint32_t>(burst.a[lane] + 4 * request),
+                           sharing(lane, request),
+                           request != 0 && sharing(lane, request) == sharing(lane, request - 1)});
+      }
+    }
+    return touches;
+  }
 
-    for (const int lane : lanes) {
-      std::vector<int> sharing;
-      std::copy_if(lanes.begin(), lanes.end(), std::back_inserter(sharing),
-                   [&](int other) { return step.a[other] / 32 == step.a[lane] / 32; });
-      if (sharing[0] != lane) continue;
-      const dvrprof::Totals sector = look_up(modelled_address(step.a[lane]), sm, load);
-      dvrprof::AllocationReport& allocation = allocation_at(step.a[lane]);
-      add(allocation, sector);
-      for (const int pixel : load ? pixels_of(warp, sharing) : std::set<int>()) {
+  void add(const Step& step, dvrprof::AllocationReport& allocation, const dvrprof::Totals& more) {
+    for (dvrprof::Traffic* part : std::initializer_list<dvrprof::Traffic*>{
+             &out_, &allocation, &sites_[step.action], &scopes_[step.inner ? "inner" : "outer"]}) {
+      dvrprof::Totals& t = part->totals;
+      dvrprof::AccessTotals& s = step.action == Action::atomic ? part->atomics : part->stores;
+      if (step.action < Action::store_float) {
+        t = {t.requests + more.requests, t.active_lanes + more.active_lanes,
+             t.sectors + more.sectors,   t.l1_hits + more.l1_hits,
+             t.l2_hits + more.l2_hits,   t.dram_sectors + more.dram_sectors};
+      } else {
+        s = {s.requests + more.requests, s.active_lanes + more.active_lanes,
+             s.sectors + more.sectors};
+      }
+    }
+  }
+
+  void issue(Warp& warp, unsigned sm) {
+    const Burst burst = warp.steps.front();
+    const std::vector<int> lanes = lanes_of(burst);
+    const bool load = burst.action < Action::store_float;
+    const uint64_t requests = burst.requests;
+    add(burst, allocation_at(burst.a[lanes[0]]), {requests, requests * lanes.size(), 0, 0, 0, 0});
+
+    const std::vector<Touch> touches = touches_of(burst);
+    for (auto touch = touches.begin(); touch != touches.end(); ++touch) {
+      std::set<uint64_t> still_to_come;
+      for (auto later = touch + 1; later != touches.end(); ++later) {
+        if (!later->repeat) still_to_come.insert(modelled_address(later->offset) / 32);
+      }
+      const dvrprof::Totals sector =
+          touch->repeat
+              ? dvrprof::Totals{0, 0, 1, 1, 0, 0}
+              : look_up(burst.action, modelled_address(touch->offset) / 32, still_to_come, sm);
+      // A repeat counts for the allocation of the touch that it repeats.
+      const auto first = std::find_if(touches.begin(), touch + 1, [&](const Touch& other) {
+        return other.lanes == touch->lanes && other.offset / 32 == touch->offset / 32;
+      });
+      dvrprof::AllocationReport& allocation = allocation_at(first->offset);
+      add(burst, allocation, sector);
+      for (const int pixel : load ? pixels_of(warp, touch->lanes) : std::set<int>()) {
         allocation.pixels.sectors[pixel] += 1;
         allocation.pixels.l1_hits[pixel] += sector.l1_hits;
         allocation.pixels.l2_hits[pixel] += sector.l2_hits;
@@ -238,24 +299,35 @@ class NaiveSimulator {
     }
     if (load) {
       for (const int pixel : pixels_of(warp, lanes)) {
-        out_.pixels.requests[pixel] += 1;
-        out_.pixels.active_lanes[pixel] += lanes.size();
+        out_.pixels.requests[pixel] += requests;
+        out_.pixels.active_lanes[pixel] += requests * lanes.size();
       }
-      for (const int pixel : pixels_of(warp, lanes_of({step.action, ~0U, false, {}, {}})))
-        out_.pixels.warp_requests[pixel] += 1;
+      for (const int pixel : pixels_of(warp, lanes_of({burst.action, ~0U, false, {}, {}})))
+        out_.pixels.warp_requests[pixel] += requests;
     }
     warp.steps.pop_front();
     ++warp.issued;
     bind_pixels(warp);
   }
 
-  dvrprof::Totals look_up(uint64_t address, unsigned sm, bool load) {
-    if (l1_[sm].hits(address) && load) return {0, 0, 1, 1, 0, 0};
+  dvrprof::Totals look_up(Action action, uint64_t sector, const std::set<uint64_t>& still_to_come,
+                          unsigned sm) {
+    const bool store = action == Action::store_float;
+    const bool cached = action != Action::load_uncached && action != Action::atomic;
+    if (cached && l1_[sm].fill({sector}).empty() && !store) return {0, 0, 1, 1, 0, 0};
+
+    std::set<uint64_t> fetched = {sector};
+    const uint64_t group = store ? 1 : script_.gpu.l2_fetch_bytes / 32;
+    for (uint64_t other = sector / group * group; other / group == sector / group; ++other) {
+      if (still_to_come.count(other) == 0) fetched.insert(other);
+    }
     const std::size_t near = sm % l2_.size();
-    const std::size_t home = address / 4096 % l2_.size();
-    const bool near_hit = l2_[near].hits(address);
-    const bool home_hit = home != near && l2_[home].hits(address);
-    return {0, 0, 1, 0, near_hit ? 1U : 0U, near_hit || home_hit ? 0U : 1U};
+    const std::size_t home = sector * 32 / 4096 % l2_.size();
+    const std::set<uint64_t> not_near = l2_[near].fill(fetched);
+    const std::set<uint64_t> not_home = home == near ? not_near : l2_[home].fill(fetched);
+    uint64_t from_dram = 0;
+    for (const uint64_t missing : not_near) from_dram += not_home.count(missing);
+    return {0, 0, 1, 0, 1 - not_near.count(sector), from_dram};
   }
 
   const Script& script_;

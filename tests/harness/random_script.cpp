@@ -15,10 +15,12 @@ class ScriptMaker {
     script_.width = 1 + below(12);
     script_.height = 1 + below(6);
     script_.drift = below(3) * 0.4;
+    script_.warp_drift = below(2) * 0.3;
     script_.seed = random_();
     const auto up_to = [&](int most) { return static_cast<unsigned>(1 + below(most)); };
     script_.gpu = {up_to(4), up_to(3), up_to(7), up_to(5), up_to(2), up_to(9), up_to(16)};
     if (hot_) script_.gpu = {up_to(2), 2, 1, up_to(6), up_to(2), 1, up_to(12)};
+    script_.gpu.l2_fetch_bytes = 32U << below(3);
     // Just around the capacities, so that hits, evictions and partly filled lines all occur.
     span_ = hot_ ? 128 * static_cast<int>(script_.gpu.l1_ways + below(8)) : 256 << below(8);
     add_tags();
@@ -59,7 +61,7 @@ class ScriptMaker {
 
   Step make_step(std::uint32_t present, bool binds) {
     Step step{
-        binds ? Action::bind_pixel : static_cast<Action>(below(4)), present, below(3) == 0, {}, {}};
+        binds ? Action::bind_pixel : static_cast<Action>(below(7)), present, below(3) == 0, {}, {}};
     for (int thinning = below(4); thinning != 0; --thinning) step.lanes &= random_();
     if (step.lanes == 0) step.lanes = 1;
     const int alignment = step.action == Action::load_float4 ? 16 : 4;

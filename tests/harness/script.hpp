@@ -11,7 +11,16 @@
 namespace testing {
 
 /// In the order of their lines in the kernel.
-enum class Action : std::uint8_t { load_float, load_float3, load_float4, store_float, bind_pixel };
+enum class Action : std::uint8_t {
+  load_float,
+  load_float3,
+  load_float4,
+  load_seven_floats,
+  load_uncached,
+  store_float,
+  atomic,
+  bind_pixel,
+};
 
 struct Step {
   Action action;
@@ -37,6 +46,7 @@ struct ScriptGpu {
   unsigned sms = 1, resident_blocks = 1;
   unsigned l1_sets = 1, l1_ways = 4;
   unsigned l2_partitions = 1, l2_sets = 1, l2_ways = 16;
+  unsigned l2_fetch_bytes = 32;
 };
 
 struct Script {
@@ -44,7 +54,7 @@ struct Script {
 
   int width = 32, height = 1;
   ScriptGpu gpu;
-  double drift = 0;
+  double drift = 0, warp_drift = 0;
   std::uint64_t seed = 0;
   std::vector<ScriptTag> tags = {{"pool", 0, pool_bytes}};
   std::vector<ScriptLaunch> launches;

@@ -7,6 +7,12 @@
 namespace testing {
 namespace {
 
+using dvrprof::detail::Kind;
+
+struct SevenFloats {
+  float values[7];
+};
+
 __device__ void act(const Step& step, unsigned lane, char* pool) {
   char* const at = pool + (step.action == Action::bind_pixel ? 0 : step.a[lane]);
   if (step.action == Action::load_float) {
@@ -15,8 +21,14 @@ __device__ void act(const Step& step, unsigned lane, char* pool) {
     static_cast<void>(DVRPROF_LOAD(*reinterpret_cast<float3*>(at)));
   } else if (step.action == Action::load_float4) {
     static_cast<void>(DVRPROF_LOAD(*reinterpret_cast<float4*>(at)));
+  } else if (step.action == Action::load_seven_floats) {
+    static_cast<void>(DVRPROF_LOAD(*reinterpret_cast<SevenFloats*>(at)));
+  } else if (step.action == Action::load_uncached) {
+    dvrprof::detail::access<Kind::uncached_load>(DVRPROF_DETAIL_SITE(""), *at);
   } else if (step.action == Action::store_float) {
     DVRPROF_STORE(*reinterpret_cast<float*>(at), 1.0F);
+  } else if (step.action == Action::atomic) {
+    dvrprof::detail::access<Kind::atomic>(DVRPROF_DETAIL_SITE(""), *at);
   } else {
     DVRPROF_PIXEL(step.a[lane], step.b[lane]);
   }
@@ -48,7 +60,8 @@ std::string describe(const ScriptGpu& gpu) {
        << R"(, "sms": )" << gpu.sms << R"(, "resident_blocks_per_sm": )" << gpu.resident_blocks
        << R"(, "unified_bytes": )" << gpu.l1_sets * gpu.l1_ways * 128 << R"(, "l1_ways": )"
        << gpu.l1_ways << R"(, "l2_bytes": )" << gpu.l2_partitions * gpu.l2_sets * gpu.l2_ways * 128
-       << R"(, "l2_ways": )" << gpu.l2_ways << R"(, "l2_partitions": )" << gpu.l2_partitions << '}';
+       << R"(, "l2_ways": )" << gpu.l2_ways << R"(, "l2_partitions": )" << gpu.l2_partitions
+       << R"(, "l2_fetch_bytes": )" << gpu.l2_fetch_bytes << '}';
   return json.str();
 }
 
@@ -58,6 +71,7 @@ Counts Stage::perform(dvrprof::Options options) const {
   const ScratchFolder folder;
   options.gpu = folder.write("gpu.json", describe(script_.gpu));
   options.drift = script_.drift;
+  options.warp_drift = script_.warp_drift;
   options.seed = script_.seed;
   std::vector<Range> tags;
   for (const ScriptTag& tag : script_.tags)

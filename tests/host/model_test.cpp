@@ -30,7 +30,7 @@ TEST_SUITE("model") {
     CHECK(blocks_and_l1_kib("h100", 1, 32, 0) == Pair{32, 217});
     CHECK(blocks_and_l1_kib("h100", 4, 39, 0) ==
           Pair{12, 217});  // 40 registers: 12 warps a scheduler
-    CHECK(blocks_and_l1_kib("h100", 8, 32, 48 * 1024) == Pair{4, 256 - 196 - 7});  // 4 x 49 = 196
+    CHECK(blocks_and_l1_kib("h100", 8, 32, 48 * 1024) == Pair{4, 256 - 228 - 7});
     CHECK(blocks_and_l1_kib("rtx2080ti", 8, 32, 0) == Pair{4, 57});
     CHECK(blocks_and_l1_kib("v100", 32, 255, 0) == Pair{1, 121});
   }
@@ -60,15 +60,21 @@ TEST_SUITE("model") {
   }
 
   TEST_CASE("dense lines fill every set evenly, and a stride does not pile up in one") {
-    const CacheShape shape = CacheShape::make(1, u64{217} * 1024, 4);
-    std::multiset<u32> dense;
-    std::set<u32> strided;
-    for (u64 line = 0; line < shape.all_ways(); ++line) {
-      dense.insert(shape.set_of(4 * line));
-      strided.insert(shape.set_of(4 * line * shape.sets));
+    for (const u64 sets : {1, 114, 434, 37 * 41, 12800}) {
+      const CacheShape shape = CacheShape::make(1, sets * 4 * 128, 4);
+      const u64 first = ((1ULL << 60) + (5ULL << 45)) >> 5;
+      std::vector<u32> dense(sets);
+      std::set<u32> strided;
+      for (u64 line = 0; line < shape.all_ways(); ++line) {
+        ++dense.at(shape.set_of(first + 4 * line));
+        strided.insert(shape.set_of(first + 4 * line * sets));
+      }
+      CHECK(dense == std::vector<u32>(sets, 4));
+      CHECK(strided.size() > sets * 9 / 10);
+      const u64 last_multiple = (1ULL << 39) / sets * sets - sets;
+      CHECK(shape.runs_in(last_multiple) == last_multiple / sets);
+      CHECK(shape.runs_in(last_multiple - 1) == last_multiple / sets - 1);
     }
-    for (u32 set = 0; set < shape.sets; ++set) CHECK(dense.count(set) == 4);
-    CHECK(strided.size() > shape.sets * 9 / 10);
   }
 
   TEST_CASE("launches keep their order when the launch counter wraps") {
@@ -78,27 +84,28 @@ TEST_SUITE("model") {
       streams.push_back({WarpKey::make(launch, 0, 1, 0), launch});
     }
     streams = index_streams(HostTrace({}), streams);
-    CHECK(streams.at(0).requests + 1 == streams.at(1).requests);
-    CHECK(streams.at(1).requests + 1 == streams.at(2).requests);
+    CHECK(streams.at(0).bursts + 1 == streams.at(1).bursts);
+    CHECK(streams.at(1).bursts + 1 == streams.at(2).bursts);
   }
 
-  TEST_CASE("windows keep to their budget and cover every request once") {
+  TEST_CASE("windows keep to their budget and cover every burst once") {
     std::vector<Stream> streams;
     for (u32 block = 0; block < 3000; ++block)
       streams.push_back({WarpKey::make(0, block, 1, 0), block % 97 == 0 ? 5000 : block % 7});
-    const LaunchSchedule launch = schedule(streams, make_gpu("small", "7.5", 3, mib), {}).at(0);
+    const LaunchSchedule launch =
+        schedule(Trace({}), streams, make_gpu("small", "7.5", 3, mib), {}).at(0);
     WindowCutter cutter(launch, 2000, 1 << 16);
     std::vector<u64> issued(streams.size());
     int windows = 0;
     while (const Window* window = cutter.next()) {
       ++windows;
-      CHECK(window->requests <= 2000);
+      CHECK(window->bursts <= 2000);
       for (const Segment& segment : window->segments) {
-        CHECK(segment.first_request == issued[segment.warp]);
-        issued[segment.warp] += segment.requests;
+        CHECK(segment.first_burst == issued[segment.warp]);
+        issued[segment.warp] += segment.bursts;
       }
     }
-    for (std::size_t i = 0; i < streams.size(); ++i) CHECK(issued[i] == streams[i].requests);
+    for (std::size_t i = 0; i < streams.size(); ++i) CHECK(issued[i] == streams[i].bursts);
     CHECK(windows < 300);
   }
 }

@@ -8,18 +8,20 @@
 using namespace dvrprof::detail;
 
 TEST_SUITE("trace") {
-  TEST_CASE("any records come back exactly, cut at the requests asked for") {
+  TEST_CASE("any records come back exactly, cut at the bursts asked for") {
     std::mt19937_64 random(4);
     std::vector<Record> records;
     Record record{};
     while (records.size() < 20000) {
-      const auto kind = static_cast<Kind>(random() % 5);
+      const auto kind = static_cast<Kind>(random() % 9);
       const auto site = static_cast<u32>(random() % 3 * max_sites / 2);
-      const u64 count = kind <= Kind::store ? 1 + random() % 32 : 1;
+      const u64 count = is_access(kind) ? 1 + random() % 128 : 1;
       for (u64 i = 0; i < count; ++i) {
         record.payload ^= random() >> random() % 64;  // steps of every length, up and down
         if (random() % 2 == 0) record.lanes = static_cast<u32>(random() % 4 << 30);
-        record.info = Record::describe(kind, site, 32, i == 0 && kind <= Kind::store);
+        record.info = Record::describe(kind, site, 32, 4) +
+                      static_cast<u32>(random() % 4) * Record::repeat_unit +
+                      (i == 0 && is_access(kind) ? Record::first_flag : 0);
         records.push_back(record);
       }
     }
@@ -39,14 +41,14 @@ TEST_SUITE("trace") {
     const HostStream& stream = trace.streams().at(1);
     StreamReader reader(trace, stream);
     std::vector<Record> read;
-    for (u64 done = 0; done < stream.requests;) {
-      const u64 wanted = std::min<u64>(random() % 40, stream.requests - done);
+    for (u64 done = 0; done < stream.bursts;) {
+      const u64 wanted = std::min<u64>(random() % 40, stream.bursts - done);
       const auto before = static_cast<std::ptrdiff_t>(read.size());
       reader.read(wanted, read);
       done += wanted;
       CHECK(std::count_if(read.begin() + before, read.end(),
-                          [](const Record& r) { return r.starts_request(); }) == wanted);
-      CHECK((read.size() == records.size() || records[read.size()].starts_request()));
+                          [](const Record& r) { return r.starts_burst(); }) == wanted);
+      CHECK((read.size() == records.size() || records[read.size()].starts_burst()));
     }
     CHECK(std::equal(read.begin(), read.end(), records.begin(), records.end(),
                      [](const Record& a, const Record& b) {

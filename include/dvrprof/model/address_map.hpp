@@ -9,6 +9,8 @@
 
 namespace dvrprof::detail {
 
+/// Each tag is moved to the start of a region of 2^45 bytes.
+constexpr u32 tag_region_shift = 45;
 constexpr u64 max_tag_bytes = 1ULL << 44;
 constexpr u32 max_tags = 4096;
 
@@ -54,7 +56,8 @@ inline std::vector<AddressRange> map_addresses(const std::vector<Tag>& tags) {
     if (first_line < ranges.back().begin) {
       ranges.pop_back();  // no gap after all
     } else {
-      ranges.push_back({first_line, (1ULL << 60) + (u64{i} << 45) - first_line, untagged});
+      ranges.push_back(
+          {first_line, (1ULL << 60) + (u64{i} << tag_region_shift) - first_line, untagged});
     }
     const u64 shift = ranges.back().shift;
     const u64 end = tags[i].begin + tags[i].bytes;

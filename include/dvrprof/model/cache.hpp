@@ -1,7 +1,7 @@
 // The sectored, set-associative LRU cache that both simulators use for L1 and L2.
 #pragma once
 
-#include "dvrprof/trace/record.hpp"
+#include "dvrprof/model/address_map.hpp"
 
 namespace dvrprof::detail {
 
@@ -31,12 +31,12 @@ DVRPROF_DETAIL_HD inline bool promote(Way* set, u32 ways, u64 line) {
   return present;
 }
 
-/// Looks a sector up and fills it at once. Returns whether it hit.
-DVRPROF_DETAIL_HD inline bool look_up(Way* set, u32 ways, u64 sector) {
-  promote(set, ways, line_of(sector));
-  const bool hit = (set[0] & bit_of(sector)) != 0;
-  set[0] |= bit_of(sector);
-  return hit;
+/// Brings the `wanted` sectors of a line in at once, and returns those that were missing.
+DVRPROF_DETAIL_HD inline u8 look_up(Way* set, u32 ways, u64 line, Way wanted) {
+  promote(set, ways, line);
+  const Way missing = wanted & ~set[0];
+  set[0] |= wanted;
+  return static_cast<u8>(missing);
 }
 
 /// Several equal caches: the L1 of each SM, or the partitions of L2.
@@ -44,22 +44,41 @@ struct CacheShape {
   u32 units;
   u32 sets;  ///< Of one unit.
   u32 ways;
+  u64 reciprocal;  ///< 2^63 / sets, rounded up.
+  u64 strides;     ///< Eight bytes: the first primes from 37 on that do not divide `sets`.
 
+  /// There must be fewer than 2^24 sets.
   static constexpr CacheShape make(u32 units, u64 unit_bytes, u32 ways) {
-    return {units, static_cast<u32>((unit_bytes >> line_shift) / ways), ways};
+    const auto sets = static_cast<u32>((unit_bytes >> line_shift) / ways);
+    u64 strides = 0;
+    u32 found = 0;
+    for (const u64 prime : {37, 41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 83}) {
+      if (sets % prime != 0 && found < 8) strides |= prime << 8 * found++;
+    }
+    return {units, sets, ways, divide_up(1ULL << 63, sets), strides};
   }
 
   DVRPROF_DETAIL_HD constexpr u32 all_sets() const { return units * sets; }
   constexpr u64 all_ways() const { return u64{all_sets()} * ways; }
 
-  /// The set of a sector within a unit. Each aligned run of `sets` lines covers every set once,
-  /// rotated by a hash: dense data then fills the cache before it conflicts, as on the hardware,
-  /// while strides do not pile up in one set.
-  DVRPROF_DETAIL_HD constexpr u32 set_of(u64 sector) const {
-    const u64 run = line_of(sector) / sets;
-    const auto offset = static_cast<u32>(line_of(sector) - run * sets);
-    const u32 set = offset + static_cast<u32>((mix(run) >> 32) * sets >> 32);
-    return set < sets ? set : set - sets;
+  /// The set of a sector within a unit. From the start of a tag, each run of `sets` lines covers
+  /// every set once, in an order of its own: dense data then fills the cache before it conflicts,
+  /// as on the hardware, while strides do not pile up in one set.
+  DVRPROF_DETAIL_HD u32 set_of(u64 sector) const {
+    const u64 within = line_of(sector) % (1ULL << (tag_region_shift - line_shift));
+    const u64 run = runs_in(within);
+    const u64 hash = mix(line_of(sector) - within + run);
+    const u64 scattered = (within - run * sets) * (strides >> 8 * (run % 8) & 255) + (hash >> 32);
+    return static_cast<u32>(scattered - runs_in(scattered) * sets);
+  }
+
+  /// lines / sets, without a division. It is exact below 2^39.
+  DVRPROF_DETAIL_HD u64 runs_in(u64 lines) const {
+#ifdef __CUDA_ARCH__
+    return __umul64hi(2 * lines, reciprocal);
+#else
+    return static_cast<u64>(static_cast<__uint128_t>(2 * lines) * reciprocal >> 64);
+#endif
   }
 };
 
@@ -76,22 +95,60 @@ DVRPROF_DETAIL_HD constexpr u32 home_partition(u64 sector, u32 partitions) {
 /// The lookups that one record can cause.
 enum Level : u8 { in_l1, in_near_l2, in_home_l2 };
 
-/// What became of one record. Each level has a byte of its own, so that threads can fill them in
-/// independently. A level that was not asked counts as a miss.
+/// What became of one record. Sectors are bits within the line.
 struct alignas(8) Outcome {
-  u8 hit[3];
-  u32 allocation;
+  /// By Level: the sectors that it lacked, or all four if it was not asked. Each has a byte of its
+  /// own, so that threads can fill them in independently.
+  u8 missing[3];
+  u8 own;      ///< The record's sector.
+  u8 fetched;  ///< What it asks of L2.
+  u8 near;     ///< The L2 partition of its SM.
+  u16 allocation;
 
-  DVRPROF_DETAIL_HD constexpr bool l1_hit() const { return hit[in_l1] != 0; }
-  DVRPROF_DETAIL_HD constexpr bool l2_hit() const { return hit[in_near_l2] != 0; }
-  DVRPROF_DETAIL_HD constexpr bool reads_dram() const {
-    return (hit[in_l1] | hit[in_near_l2] | hit[in_home_l2]) == 0;
+  DVRPROF_DETAIL_HD static constexpr Outcome before_lookups(u64 sector, u32 allocation, u32 near) {
+    const auto own = static_cast<u8>(bit_of(sector));
+    return {{sector_bits, sector_bits, sector_bits},
+            own,
+            own,
+            static_cast<u8>(near),
+            static_cast<u16>(allocation)};
+  }
+
+  DVRPROF_DETAIL_HD constexpr bool l1_hit() const { return missing[in_l1] == 0; }
+  DVRPROF_DETAIL_HD constexpr bool l2_hit() const { return (missing[in_near_l2] & own) == 0; }
+  DVRPROF_DETAIL_HD constexpr u32 dram_sectors() const {
+    constexpr u64 bits_in_nibble = 0x4332322132212110;
+    return l1_hit() ? 0 : bits_in_nibble >> 4 * (missing[in_near_l2] & missing[in_home_l2]) & 7;
   }
 };
 
-/// L1 is write-through, so L2 sees every store, and the loads that missed.
+DVRPROF_DETAIL_HD constexpr bool uses_l1(Kind kind) {
+  return kind != Kind::uncached_load && kind != Kind::atomic;
+}
+
+DVRPROF_DETAIL_HD constexpr bool is_store(Kind kind) {
+  return kind == Kind::store || kind == Kind::local_store;
+}
+
+/// L1 is write-through, so L2 sees every store, and whatever else did not hit.
 DVRPROF_DETAIL_HD constexpr bool reaches_l2(Kind kind, bool l1_hit) {
-  return kind == Kind::store || (kind == Kind::load && !l1_hit);
+  return !l1_hit || is_store(kind);
+}
+
+/// The sectors that L2 brings in for a record, if it fetches aligned groups of `fetch_sectors`.
+/// Those that its burst is about to ask for are left to their own records, since on hardware they
+/// miss too. A store fetches nothing. `end` lies at or after the burst's end.
+DVRPROF_DETAIL_HD inline u8 sectors_to_fetch(const Record* record, const Record* end,
+                                             u32 fetch_sectors) {
+  const u64 sector = record->payload >> sector_shift;
+  Way group = bit_of(sector);
+  if (fetch_sectors == 1 || is_store(record->kind())) return static_cast<u8>(group);
+  group = ((Way{1} << fetch_sectors) - 1) << (sector & 3 & ~(fetch_sectors - 1));
+  for (++record; record != end && record->continues_burst(); ++record) {
+    const u64 later = record->payload >> sector_shift;
+    if (line_of(later) == line_of(sector)) group &= ~bit_of(later);
+  }
+  return static_cast<u8>(group | bit_of(sector));
 }
 
 }  // namespace dvrprof::detail

@@ -26,6 +26,7 @@ void for_each_parameter(AnyGpu& gpu, Visit&& visit) {
   visit("l1_ways", gpu.l1_ways, 1, 64);
   visit("l2_ways", gpu.l2_ways, 1, 64);
   visit("l2_partitions", gpu.l2_partitions, 1, 2);
+  visit("l2_fetch_bytes", gpu.l2_fetch_bytes, 32, 128);
   visit("shared_carveout_bytes", gpu.shared_carveout_bytes, 0, 4 * mib);
   visit("resident_blocks_per_sm", gpu.resident_blocks_per_sm, 1, 256);
 }
@@ -54,7 +55,8 @@ inline Gpu gpu_from_json(const Json& json, const std::string& origin) {
   };
   Gpu gpu = make_gpu(text("name", "custom"), text("compute_capability", ""), 0, 0);
 
-  std::string keys = " name compute_capability ";
+  // Descriptions of real cards often give l2_slices. The sets' hash stands in for them.
+  std::string keys = " name compute_capability l2_slices ";
   for_each_parameter(gpu, [&](const char* key, auto& member, u64 least, u64 most) {
     keys += std::string(key) + ' ';
     if (!json.contains(key)) return;
@@ -70,6 +72,9 @@ inline Gpu gpu_from_json(const Json& json, const std::string& origin) {
       throw refuse("unknown GPU parameter \"" + item.key() + "\"; the parameters are" + keys);
     }
   }
+  if ((gpu.l2_fetch_bytes & (gpu.l2_fetch_bytes - 1)) != 0) {
+    throw refuse("l2_fetch_bytes must be 32, 64 or 128");
+  }
   if (gpu.l2_bytes < u64{128} * gpu.l2_ways * gpu.l2_partitions) {
     throw refuse("l2_bytes must hold l2_ways lines of 128 bytes for each partition");
   }
@@ -81,9 +86,9 @@ inline Gpu find_gpu(const std::string& name_or_path) {
   std::string lower = name_or_path;
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   std::string names;
-  for (const Gpu& preset : gpu_presets()) {
-    if (preset.name == lower) return preset;
-    names += (names.empty() ? "" : ", ") + preset.name;
+  for (const Preset& preset : gpu_presets()) {
+    if (preset.gpu.name == lower) return preset.gpu;
+    names += (names.empty() ? "" : ", ") + preset.gpu.name;
   }
   std::ifstream file(name_or_path, std::ios::binary);
   if (!file) {

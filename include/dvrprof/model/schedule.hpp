@@ -1,6 +1,6 @@
-// The modelled order of a launch: which SM runs each warp, and when it issues each request.
+// The modelled order of a launch: which SM runs each warp, and when it issues each burst.
 //
-// Time is counted in rounds. In a round each resident warp issues at most one request, and the
+// Time is counted in rounds. In a round each resident warp issues at most one burst, and the
 // caches see them in the order of SM, block and warp.
 #pragma once
 
@@ -16,18 +16,18 @@
 
 namespace dvrprof::detail {
 
-/// When the warps of one block issue their requests.
+/// When a warp issues its bursts.
 struct Pace {
   static constexpr u32 unit = 1024;
 
-  u64 start;   ///< The round of request 0.
-  u32 period;  ///< Rounds for each request, times `unit`. At least `unit`.
+  u64 start;   ///< The round of burst 0.
+  u32 period;  ///< Rounds for each burst, times `unit`. At least `unit`.
 
-  DVRPROF_DETAIL_HD constexpr u64 round_of(u64 request) const {
-    return start + request * period / unit;
+  DVRPROF_DETAIL_HD constexpr u64 round_of(u64 burst) const {
+    return start + burst * period / unit;
   }
-  /// How many requests an endless stream issues before `round`.
-  constexpr u64 requests_before(u64 round) const {
+  /// How many bursts an endless stream issues before `round`.
+  constexpr u64 bursts_before(u64 round) const {
     return round <= start ? 0 : divide_up((round - start) * unit, period);
   }
 };
@@ -40,17 +40,21 @@ struct ScheduledWarp {
 
 struct LaunchSchedule {
   std::vector<ScheduledWarp> warps;  ///< By block and warp, and so by start.
+  LaunchInfo info;
   Occupancy occupancy{};
   u32 warps_per_block = 0;
   u64 blocks = 0;
-  u64 requests = 0;
+  u64 bursts = 0;
 };
 
 /// `launch` counts the frame's launches from 0.
-inline u32 block_period(const Options& options, u64 launch, u32 block) {
-  const auto most = static_cast<u64>(std::lround(options.drift * Pace::unit));
-  return Pace::unit +
-         static_cast<u32>(mix(mix(options.seed + 1) + (launch << 32 | block)) % (most + 1));
+inline u32 warp_period(const Options& options, u64 launch, WarpKey key) {
+  const auto up_to = [](double share, u64 random) {
+    return static_cast<u32>(random % static_cast<u64>(std::lround(share * Pace::unit) + 1));
+  };
+  const u64 of_block = mix(mix(options.seed + 1) + (launch << 32 | key.block()));
+  return Pace::unit + up_to(options.drift, of_block) +
+         up_to(options.warp_drift, mix(of_block + key.warp()));
 }
 
 /// Deals the blocks out in linear order, each to the place that is free first. Place p is on SM
@@ -65,32 +69,39 @@ inline void place_blocks(LaunchSchedule& launch, u64 number, u32 sms, const Opti
     const u32 block = warp->stream.key.block();
     const auto [start, place] = places.top();
     places.pop();
-    const Pace pace{start, block_period(options, number, block)};
-    u64 longest = 0;
+    u64 end = start;
     for (; warp != launch.warps.end() && warp->stream.key.block() == block; ++warp) {
-      warp->pace = pace;
+      const u64 bursts = warp->stream.bursts;
+      warp->pace = {start, warp_period(options, number, warp->stream.key)};
       warp->sm = place % sms;
-      longest = std::max(longest, warp->stream.requests);
-      launch.requests += warp->stream.requests;
+      if (bursts != 0) end = std::max(end, warp->pace.round_of(bursts - 1) + 1);
+      launch.bursts += bursts;
     }
-    places.emplace(longest == 0 ? start : pace.round_of(longest - 1) + 1, place);
+    places.emplace(end, place);
   }
 }
 
 /// `streams` is from index_streams(). Launches run one after another.
-inline std::vector<LaunchSchedule> schedule(const std::vector<Stream>& streams, const Gpu& gpu,
-                                            const Options& options) {
+inline std::vector<LaunchSchedule> schedule(const Trace& trace, const std::vector<Stream>& streams,
+                                            const Gpu& gpu, const Options& options) {
   std::vector<LaunchSchedule> launches;
   for (const Stream& stream : streams) {
     if (launches.empty() || launches.back().warps[0].stream.key.launch() != stream.key.launch()) {
       LaunchSchedule& launch = launches.emplace_back();
       launch.warps_per_block = stream.key.warps_per_block();
-      launch.occupancy = occupancy(gpu, launch.warps_per_block, options.registers_per_thread,
-                                   options.shared_bytes);
+      const auto known = trace.launches.find(stream.key.launch());
+      launch.info = known != trace.launches.end()
+                        ? known->second
+                        : LaunchInfo{"", {options.registers_per_thread, options.shared_bytes}};
+      launch.occupancy =
+          occupancy(gpu, launch.warps_per_block, launch.info.needs.registers_per_thread,
+                    launch.info.needs.shared_bytes);
     }
     launches.back().warps.push_back({stream, {}, 0});
   }
-  for (std::size_t i = 0; i < launches.size(); ++i) place_blocks(launches[i], i, gpu.sms, options);
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    place_blocks(launches[i], i, trace.sample.sms_in_use(gpu.sms), options);
+  }
   return launches;
 }
 

@@ -8,14 +8,14 @@
 
 namespace dvrprof::detail {
 
-/// The part of one warp's stream that falls into a window: whole requests, and the events that
-/// follow them. A stream's first segment also has the events before its first request.
+/// The part of one warp's stream that falls into a window: whole bursts, and the events that
+/// follow them. A stream's first segment also has the events before its first burst.
 struct Segment {
   static constexpr u32 fresh = 0xffffffffU;
 
   Pace pace;
-  u64 first_request;
-  u32 requests;
+  u64 first_burst;
+  u32 bursts;
   u32 warp;  ///< Index into LaunchSchedule::warps.
   u32 sm;
   u32 previous;  ///< The index of the stream's segment in the window before, or `fresh`.
@@ -25,12 +25,12 @@ struct Segment {
 struct Window {
   u64 begin = 0, end = 0;         ///< Rounds.
   std::vector<Segment> segments;  ///< By SM, block and warp: the order within a round.
-  u64 requests = 0;
+  u64 bursts = 0;
 };
 
 class WindowCutter {
  public:
-  /// A window has at most `max_rounds` rounds. It holds at most `budget` requests, unless a single
+  /// A window has at most `max_rounds` rounds. It holds at most `budget` bursts, unless a single
   /// round has more.
   WindowCutter(const LaunchSchedule& launch, u32 budget, u64 max_rounds)
       : warps_(launch.warps), budget_(budget), max_rounds_(max_rounds) {}
@@ -55,13 +55,13 @@ class WindowCutter {
     }
     std::stable_sort(segments.begin(), segments.end(),
                      [](const Segment& a, const Segment& b) { return a.sm < b.sm; });
-    window_.requests = 0;
+    window_.bursts = 0;
     for (Segment& segment : segments) {
       const u64 end = issued(segment.warp, window_.end);
-      segment.first_request += segment.requests;
-      segment.requests = static_cast<u32>(end - segment.first_request);
-      segment.last = end == warps_[segment.warp].stream.requests;
-      window_.requests += segment.requests;
+      segment.first_burst += segment.bursts;
+      segment.bursts = static_cast<u32>(end - segment.first_burst);
+      segment.last = end == warps_[segment.warp].stream.bursts;
+      window_.bursts += segment.bursts;
     }
     return &window_;
   }
@@ -72,11 +72,11 @@ class WindowCutter {
   }
 
   u64 issued(u32 warp, u64 round) const {
-    return std::min(warps_[warp].pace.requests_before(round), warps_[warp].stream.requests);
+    return std::min(warps_[warp].pace.bursts_before(round), warps_[warp].stream.bursts);
   }
 
   bool fits(u64 end) const {
-    // A new stream brings pixel events and lane state, which cost as much as a few requests.
+    // A new stream brings pixel events and lane state, which cost as much as a few bursts.
     constexpr u64 stream_cost = 16;
     u64 cost = 0;
     for (const Segment& segment : window_.segments) {

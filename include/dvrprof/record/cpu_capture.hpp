@@ -22,15 +22,18 @@ namespace dvrprof::detail {
 /// Records the blocks that one host thread runs.
 class BlockRecorder final : public BlockObserver {
  public:
-  BlockRecorder(HostTrace& trace, u32 threads, BlockMemory& memory)
+  BlockRecorder(Trace& trace, u32 threads, BlockMemory& memory)
       : memory_(memory),
-        merger_(memory),
+        sample_(trace.sample),
+        merger_(memory, trace.sample),
         threads_(threads),
-        writers_(divide_up(threads, warp_size), {&trace, {}, {}}),
+        writers_(divide_up(threads, warp_size), {&trace.host, {}, {}}),
         contexts_(threads) {}
 
   void begin_block(u64 launch, u32 block) {
     const auto warps = static_cast<u32>(writers_.size());
+    taken_ = sample_.takes_block(block);
+    in_region_ = sample_.has_region() ? 0 : ~0U;
     for (u32 warp = 0; warp < warps; ++warp) {
       writers_[warp].key = WarpKey::make(launch, block, warps, warp);
     }
@@ -43,20 +46,30 @@ class BlockRecorder final : public BlockObserver {
   const std::set<u32>& guessed_sites() const { return merger_.guessed_sites(); }
 
   // A warp runs until it converges before another starts, so all can use the same 32 logs.
-  void thread_resumes(u32 thread) override { log_cursor.open(logs_[thread % warp_size]); }
-  void thread_pauses(u32 /*thread*/) override { log_cursor.close(); }
+  void thread_resumes(u32 thread) override {
+    if (taken_) log_cursor.open(logs_[thread % warp_size]);
+  }
+  void thread_pauses(u32 /*thread*/) override {
+    if (taken_) log_cursor.close();
+  }
 
   void warp_converges(u32 warp) override {
+    if (!taken_) return;
     u32* const contexts = &contexts_[std::size_t{warp} * warp_size];
     const u32 lanes = std::min(warp_size, threads_ - warp * warp_size);
     for (u32 lane = 0; lane < lanes; ++lane) logs_[lane].context = contexts[lane];
     memory_.locate_shared_variables();
-    merger_.merge(logs_.data(), lanes, writers_[warp]);
+    if (merger_.merge(logs_.data(), lanes, (in_region_ >> warp & 1) != 0, writers_[warp])) {
+      in_region_ |= 1U << warp;
+    }
     for (u32 lane = 0; lane < lanes; ++lane) contexts[lane] = logs_[lane].context;
   }
 
  private:
   BlockMemory& memory_;
+  Sample sample_;
+  bool taken_ = true;
+  u32 in_region_ = 0;  // a bit for each warp
   LogMerger merger_;
   u32 threads_;
   std::vector<StreamWriter> writers_;
@@ -79,7 +92,8 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
  public:
   static constexpr const char* backend = "cpu";
 
-  explicit CpuCapture(const Options& options) : options_(options), trace_(options) {
+  CpuCapture(const Options& options, const Sample& sample)
+      : options_(options), trace_(options, sample) {
     set_open(this);
   }
   CpuCapture(const CpuCapture&) = delete;
@@ -105,6 +119,9 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     return trace_;
   }
 
+  /// The trace is there already.
+  void move_to_host() {}
+
   /// Runs a kernel to its end, and records it if a frame is open.
   static void run(const CpuLaunch& launch) {
     const std::shared_lock<std::shared_mutex> lock(frame_mutex_);
@@ -121,7 +138,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
 
  private:
   struct Worker {
-    Worker(const CpuLaunch& launch, HostTrace* trace)
+    Worker(const CpuLaunch& launch, Trace* trace)
         : memory(launch.block_threads(), launch.shared_bytes, launch.code),
           recorder(trace == nullptr
                        ? nullptr
@@ -142,7 +159,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     const u64 number = launches_++;
     u64 done = 0;
     parallel_workers(thread_count(options_.threads), launch.blocks(), [&] {
-      return [&, worker = std::make_unique<Worker>(launch, &trace_.host)](u64 block) {
+      return [&, worker = std::make_unique<Worker>(launch, &trace_)](u64 block) {
         BlockRecorder& recorder = *worker->recorder;
         recorder.begin_block(number, static_cast<u32>(block));
         worker->runner.run(block);

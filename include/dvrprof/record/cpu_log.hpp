@@ -100,8 +100,8 @@ struct LogCursor {
 
 DVRPROF_DETAIL_SHARED inline thread_local LogCursor log_cursor{};
 
-__attribute__((always_inline)) inline void hook(Kind kind, CpuSite* site, u64 payload, u32 width,
-                                                u32 parts) {
+template <Kind kind, u32 width = 0, u32 parts = 1>
+__attribute__((always_inline)) inline void hook(CpuSite* site, u64 payload) {
   LogCursor& cursor = log_cursor;
   if (cursor.next == cursor.end) {
     if (cursor.next == nullptr) return;

@@ -9,29 +9,22 @@
 #include "dvrprof/cpu/block_memory.hpp"
 #include "dvrprof/record/cpu_flow.hpp"
 #include "dvrprof/record/cpu_log.hpp"
+#include "dvrprof/trace/coalesce.hpp"
 #include "dvrprof/trace/host_trace.hpp"
+#include "dvrprof/trace/sample.hpp"
 
 namespace dvrprof::detail {
-
-/// Gathers one warp's records into pages.
-struct StreamWriter {
-  HostTrace* trace = nullptr;
-  WarpKey key{};
-  std::vector<Record> page;
-
-  void flush() {
-    trace->append(key, page);
-    page.clear();
-  }
-};
 
 class LogMerger {
  public:
   /// Accesses to `uncached` are left out.
-  explicit LogMerger(const BlockMemory& uncached) : uncached_(uncached) {}
+  LogMerger(const BlockMemory& uncached, const Sample& sample)
+      : uncached_(uncached), sample_(sample) {}
 
-  /// Empties the logs of `count` lanes, which all began at one point of the program.
-  void merge(LaneLog* logs, u32 count, StreamWriter& out) {
+  /// Empties the logs of `count` lanes, which all began at one point of the program. Returns
+  /// whether the warp has entered the sample's region, as `in_region` says that it had before.
+  bool merge(LaneLog* logs, u32 count, bool in_region, StreamWriter& out) {
+    in_region_ = in_region;
     logs_ = logs;
     count_ = count;
     flow_known_ = false;
@@ -43,13 +36,14 @@ class LogMerger {
       next_[lane] = log.entries.data();
       if (log.size != 0) lanes |= 1U << lane;
     }
-    regroup(FlowGraph::entry, lanes);
+    if (in_region || enters_region()) regroup(FlowGraph::entry, lanes);
     while (!waiting_.empty()) {
       const Group group = waiting_.back();
       waiting_.pop_back();
       run(group, out);
     }
     for (u32 lane = 0; lane < count; ++lane) logs[lane].size = 0;
+    return in_region_;
   }
 
   /// The first sites of loops in which lanes parted, and whose iterations had to be guessed.
@@ -75,12 +69,6 @@ class LogMerger {
   /// Lanes that are about to execute one node together.
   struct Group {
     u32 place, node, lanes;
-  };
-
-  /// Lanes with the same payload.
-  struct Share {
-    u64 payload;
-    u32 lanes;
   };
 
   u32 node_at(u32 context, u32 site) {
@@ -204,41 +192,42 @@ class LogMerger {
     regroup(node, group.lanes);
   }
 
-  void write(const Node& node, Share* shares, u32 count, StreamWriter& out) const {
-    const bool access = node.kind <= Kind::store;
-    u32 active = 0;
-    u32 kept = 0;
-    for (u32 i = 0; i < count; ++i) {
-      if (access && uncached_.holds(shares[i].payload)) continue;
-      active |= shares[i].lanes;
-      shares[kept++] = shares[i];
+  void write(const Node& node, Share* shares, u32 count, StreamWriter& out) {
+    if (!in_region_) {
+      in_region_ =
+          node.kind == Kind::pixel && std::any_of(shares, shares + count, [&](const Share& share) {
+            return sample_.takes_pixel(share.payload);
+          });
+      if (!in_region_) return;
     }
-    const auto lanes = static_cast<u32>(__builtin_popcount(active));
-    const u32 shift = access ? sector_shift : 0;
-    std::vector<Record>& page = out.page;
-    for (u32 part = 0; part < node.parts; ++part) {
-      const std::size_t begin = page.size();
-      u64 seen = 0;  // a filter on the low bits of the sectors, which saves most searches
-      for (u32 i = 0; i < kept; ++i) {
-        const u64 payload = shares[i].payload + u64{part} * node.width;
-        const u64 bit = u64{1} << (payload >> shift & 63);
-        std::size_t at = (seen & bit) != 0 ? begin : page.size();
-        seen |= bit;
-        while (at != page.size() && (page[at].payload ^ payload) >> shift != 0) ++at;
-        if (at != page.size()) {
-          page[at].lanes |= shares[i].lanes;
-        } else {
-          Record& record = page.emplace_back();  // in place: copying a fresh record stalls the CPU
-          record.payload = payload;
-          record.lanes = shares[i].lanes;
-          record.info = Record::describe(node.kind, node.site, lanes, access && i == 0);
+    if (is_access(node.kind)) {
+      count = static_cast<u32>(
+          std::remove_if(shares, shares + count,
+                         [&](const Share& share) { return uncached_.holds(share.payload); }) -
+          shares);
+      append_access(out.page, node.kind, node.site, shares, count, node.width, node.parts);
+    } else {
+      append_event(out.page, node.kind, node.kind == Kind::enter_scope ? node.site : 0, shares,
+                   count);
+    }
+    out.flush_if_full();
+  }
+
+  /// Whether any lane names a pixel of the sample's region.
+  bool enters_region() {
+    for (u32 lane = 0; lane < count_; ++lane) {
+      for (const u64* entry = logs_[lane].entries.data(); *entry != end_mark; ++entry) {
+        if (nodes_[node_at(0, LaneLog::site_of(*entry))].kind == Kind::pixel &&
+            sample_.takes_pixel(*entry >> LaneLog::site_bits)) {
+          return true;
         }
       }
-      if (page.size() >= HostTrace::page_records) out.flush();
     }
+    return false;
   }
 
   const BlockMemory& uncached_;
+  Sample sample_;
   std::vector<Node> nodes_{1};
   std::vector<Context> contexts_{1};
   FlowGraph flow_;
@@ -248,6 +237,7 @@ class LogMerger {
   LaneLog* logs_ = nullptr;
   u32 count_ = 0;
   bool flow_known_ = false;
+  bool in_region_ = false;
   std::array<u32, warp_size> start_contexts_{};
   std::array<const u64*, warp_size> next_{};
   std::vector<Group> waiting_;  ///< By descending place.

@@ -55,7 +55,8 @@ class CudaCapture {
                     static_cast<u64>(device.l2CacheSize));
   }
 
-  explicit CudaCapture(const Options& options) : device_(current_device()), trace_(options) {
+  explicit CudaCapture(const Options& options, const Sample& sample = Sample::all())
+      : device_(current_device()), trace_(options, sample) {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU before the frame");
     allocate(options);
     drain_ = std::make_unique<OverflowDrain>(trace_.ring, trace_.host);
@@ -91,6 +92,11 @@ class CudaCapture {
     }
     if (counted_.unnamed != 0) {
       trace_.warnings.emplace_back("blocks from index 2^32 on are not recorded; split the launch");
+    }
+    trace_.interrupted = counted_.region_too_large != 0;
+    if (trace_.interrupted) {
+      trace_.warnings.emplace_back(
+          "too many warps entered the region; make Options::region smaller");
     }
     read_sites();
     return trace_;
@@ -153,6 +159,10 @@ class CudaCapture {
     ring.sites = sites_.zeroed(max_sites + 1);
     ring.text = text_.reserve(site_text_bytes);
     ring.counters = counters_.zeroed(1);
+    ring.waiting_warps = waiting_warps_.zeroed(hardware_warps);
+    ring.sample = trace_.sample;
+    ring.sampled = ring.sample.has_region() || ring.sample.skips_blocks() ? 1 : 0;
+    if (ring.sample.has_region()) ring.region_warps = region_warps_.zeroed(region_warp_slots);
 
     // Under unified addressing, mapped memory has one address for host and device.
     const std::size_t queue_bytes =
@@ -199,6 +209,7 @@ class CudaCapture {
   DeviceArray<WarpSlot> warps_;
   DeviceArray<SiteSlot> sites_;
   DeviceArray<char> text_;
+  DeviceArray<u64> region_warps_, waiting_warps_;
   DeviceArray<RingCounters> counters_;
   std::unique_ptr<void, FreeHost> queues_;
   std::unique_ptr<OverflowDrain> drain_;  // last, so that it stops before its memory goes

@@ -1,8 +1,8 @@
 // The device side of the hooks: turns what a warp does into records in the ring.
 //
 // Any subset of a warp may come here at any time, also while another branch of the same warp is
-// here. So there are no barriers, no shared memory and no locks; the only wait is for the host, and
-// it is bounded.
+// here. So there are no barriers, no shared memory and no locks; all waiting goes back to the host,
+// and is bounded.
 #pragma once
 
 #include "dvrprof/record/cuda_units.hpp"
@@ -39,25 +39,37 @@ static __device__ inline u32 lanes_below() {
   return mask;
 }
 
+static __device__ inline u32 hardware_warp() {
+  u32 sm = 0;
+  u32 slot = 0;
+  asm volatile("mov.u32 %0, %%smid; mov.u32 %1, %%warpid;" : "=r"(sm), "=r"(slot));
+  return (sm * 64 + slot) % hardware_warps;
+}
+
+static __device__ inline u64 block_index() {
+  return u64{blockIdx.z * gridDim.y + blockIdx.y} * gridDim.x + blockIdx.x;
+}
+
 /// The calling warp's key, or 0 in a block whose index is too large for one.
 static __device__ inline u64 warp_key() {
   u64 launch = 0;
   asm("mov.u64 %0, %%gridid;" : "=l"(launch));
-  const u64 block = (u64{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  const u64 block = block_index();
   const u32 thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-  const u32 warps = (blockDim.x * blockDim.y * blockDim.z + warp_size - 1) / warp_size;
+  const u32 warps = (blockDim.x * blockDim.y * blockDim.z - 1) / warp_size + 1;
   if (block >= WarpKey::max_blocks) return 0;
   return WarpKey::make(launch, static_cast<u32>(block), warps, thread / warp_size).bits;
 }
 
 static __device__ inline u32 hash_key(u64 key) { return key * 0x9e3779b97f4a7c15ULL >> 40; }
 
+constexpr u32 max_probes = 64;
+
 /// Finds or takes the slot for `key` in a table of `size` slots, a power of two; null if there is
 /// no room. Slots are never freed, so a key gets the same answer all frame.
 template <class Slot, class OnInsert>
 static __device__ inline Slot* find_slot(Slot* slots, u32 size, u64 key,
                                          const OnInsert& on_insert) {
-  constexpr u32 max_probes = 64;
   u32 index = hash_key(key);
 #pragma unroll 1
   for (u32 probe = 1; probe <= max_probes; index += probe++) {
@@ -73,8 +85,8 @@ static __device__ inline Slot* find_slot(Slot* slots, u32 size, u64 key,
   return nullptr;
 }
 
-/// The frame's id for a site. The first to use a site copies its description out for the host.
-static __device__ inline u32 site_id(const char* site) {
+/// The first to use a site copies its description out for the host.
+[[maybe_unused]] static __device__ __noinline__ u32 enrol_site(const char* site) {
   const Ring& ring = unit_ring;
   // The table starts at 1, since id 0 is reserved.
   const SiteSlot* const slot =
@@ -91,6 +103,12 @@ static __device__ inline u32 site_id(const char* site) {
   return slot == nullptr ? 0 : static_cast<u32>(slot - ring.sites);
 }
 
+/// The frame's id for a site.
+static __device__ inline u32 site_id(const char* site) {
+  const u32 id = hash_key(reinterpret_cast<u64>(site)) % max_sites + 1;
+  return unit_ring.sites[id].key == reinterpret_cast<u64>(site) ? id : enrol_site(site);
+}
+
 /// A chunk that nobody has, or overflow_chunk.
 static __device__ inline u32 take_chunk(u32 first_shard) {
 #pragma unroll 1
@@ -103,21 +121,28 @@ static __device__ inline u32 take_chunk(u32 first_shard) {
   return overflow_chunk;
 }
 
+/// Room in a chunk, or null if it is full.
+static __device__ inline Record* claim_in_chunk(u32 chunk, Fill wanted) {
+  ChunkHeader& header = unit_ring.headers[chunk];
+  const Fill before{atomicAdd(&header.claimed.bits, wanted.bits)};
+  if (before.records() + wanted.records() <= chunk_records) {
+    return unit_ring.chunk(chunk) + before.records();
+  }
+  if (before.records() <= chunk_records) header.sealed = before;
+  return nullptr;
+}
+
 /// Room for `wanted` at the end of a warp's list, or null once its stream has left the ring.
-static __device__ inline Record* claim_in_ring(u64 key, Fill wanted) {
+[[maybe_unused]] static __device__ __noinline__ Record* claim_in_list(u64 key, Fill wanted) {
   const Ring& ring = unit_ring;
+  if (key == 0) return nullptr;
   WarpSlot* const slot = find_slot(ring.warps, ring.warp_slots, key, [](WarpSlot&) {});
   if (slot == nullptr) return nullptr;
   for (u32 chunk = peek(slot->current); chunk != overflow_chunk;) {
     u32* link = &slot->first;
     if (chunk != no_chunk) {
-      ChunkHeader& header = ring.headers[chunk];
-      const Fill before{atomicAdd(&header.claimed.bits, wanted.bits)};
-      if (before.records() + wanted.records() <= chunk_records) {
-        return ring.chunk(chunk) + before.records();
-      }
-      if (before.records() <= chunk_records) header.sealed = before;
-      link = &header.next;
+      if (Record* const place = claim_in_chunk(chunk, wanted)) return place;
+      link = &ring.headers[chunk].next;
     }
     chunk = peek(*link);
     if (chunk == no_chunk) {
@@ -129,6 +154,18 @@ static __device__ inline Record* claim_in_ring(u64 key, Fill wanted) {
     *static_cast<volatile u32*>(&slot->current) = chunk;
   }
   return nullptr;
+}
+
+/// The same, with a shortcut for a warp that is in its first-choice slot and has room left.
+static __device__ inline Record* claim_in_ring(u64 key, Fill wanted) {
+  const WarpSlot& slot = unit_ring.warps[hash_key(key) & (unit_ring.warp_slots - 1)];
+  // The key first: the chunk of a free slot may be that of a warp that is just taking it.
+  if (key != 0 && peek(slot.key) == key) {
+    const u32 chunk = peek(slot.current);
+    Record* const place = is_chunk(chunk) ? claim_in_chunk(chunk, wanted) : nullptr;
+    if (place != nullptr) return place;
+  }
+  return claim_in_list(key, wanted);
 }
 
 /// Waits until a queue has room for the tickets below `end`. Gives up, for the whole frame, if the
@@ -156,52 +193,111 @@ static __device__ inline bool await_room(u32 shard, u64 end) {
   return false;
 }
 
-/// Sends the records of `writers` to the host. All of `lanes` must call it.
-static __device__ __noinline__ void overflow(u32 lanes, u32 writers, bool writes, Record record,
-                                             u64 key) {
-  const Ring& ring = unit_ring;
-  constexpr u64 no_ticket = ~0ULL;
+constexpr u64 no_ticket = ~0ULL;
+
+/// The first of `count` tickets in the warp's overflow queue, once there is room; or no_ticket.
+/// All of `lanes` must call it.
+[[maybe_unused]] static __device__ __noinline__ u64 claim_in_queue(u32 lanes, u64 key, u32 count) {
   const u32 shard = hash_key(key) % ring_shards;
   u64 ticket = no_ticket;
   if ((lanes & lanes_below()) == 0) {
-    const u64 count = __popc(writers);
     if (key == 0) {
-      atomicAdd(&ring.counters->unnamed, count);
+      atomicAdd(&unit_ring.counters->unnamed, count);
     } else {
-      ticket = atomicAdd(&ring.counters->tickets[shard].value, count);
+      // While one branch of a warp waits, its siblings get to run. They hold back here, so that
+      // the stream has the order that it would have in a roomy ring.
+      volatile u64& waiting = unit_ring.waiting_warps[hardware_warp()];
+      while (waiting == key && peek(unit_ring.counters->stalled) == 0) __nanosleep(256);
+      waiting = key;
+      ticket = atomicAdd(&unit_ring.counters->tickets[shard].value, count);
       if (!await_room(shard, ticket + count)) ticket = no_ticket;
+      waiting = 0;
     }
   }
   ticket = __shfl_sync(lanes, ticket, __ffs(static_cast<int>(lanes)) - 1);
   __syncwarp(lanes);  // orders the other lanes' writes after the first lane's acquire
-  if (!writes || ticket == no_ticket) return;
-  ticket += __popc(writers & lanes_below());
-  OverflowCell& cell =
-      ring.cells[u64{shard} * ring.queue_cells + (ticket & (ring.queue_cells - 1))];
+  return ticket;
+}
+
+[[maybe_unused]] static __device__ __noinline__ void send_to_host(u64 key, u64 ticket,
+                                                                  Record record) {
+  const Ring& ring = unit_ring;
+  const u64 shard = hash_key(key) % ring_shards;
+  OverflowCell& cell = ring.cells[shard * ring.queue_cells + (ticket & (ring.queue_cells - 1))];
   cell.record = record;
   cell.key = key;
   asm volatile("st.release.sys.u64 [%0], %1;" : : "l"(&cell.stamp), "l"(ticket + 1) : "memory");
 }
 
-/// Writes one record for each distinct `group` among `lanes`, all of which must call it.
-static __device__ inline void write_records(u32 lanes, u64 key, Kind kind, u32 site, u64 payload,
-                                            u64 group) {
-  const u32 below = lanes_below();
-  const u32 peers = __match_any_sync(lanes, group);
-  const bool writes = (peers & below) == 0;
-  const u32 writers = __ballot_sync(lanes, writes);
-  const bool first = (lanes & below) == 0;
-  const bool access = kind <= Kind::store;
-  const Record record{payload, peers, Record::describe(kind, site, __popc(lanes), access && first)};
+/// Whether the frame's Sample takes the calling warp. All of `lanes` must call it.
+[[maybe_unused]] static __device__ __noinline__ bool is_sampled(u32 lanes, u64 key, Kind kind,
+                                                                u64 payload) {
+  const Ring& ring = unit_ring;
+  if (!ring.sample.takes_block(block_index())) return false;
+  if (!ring.sample.has_region() || key == 0) return true;
+  const bool enters = __any_sync(lanes, kind == Kind::pixel && ring.sample.takes_pixel(payload));
+  bool taken = false;
+  if ((lanes & lanes_below()) == 0) {
+    u32 index = hash_key(key);
+#pragma unroll 1
+    for (u32 probe = 1; probe <= max_probes && !taken; index += probe++) {
+      u64& slot = ring.region_warps[index % region_warp_slots];
+      const u64 found = enters ? atomicCAS(&slot, 0, key) : peek(slot);
+      taken = found == key || (enters && found == 0);
+      if (found == 0) break;
+    }
+    if (enters && !taken) atomicExch(&ring.counters->region_too_large, 1);
+  }
+  return __any_sync(lanes, taken);
+}
 
-  Record* place = nullptr;
-  if (first && key != 0) place = claim_in_ring(key, Fill::make(__popc(writers), access ? 1 : 0));
+/// Writes a burst of `parts` requests that are `width` bytes apart, or an event. All of `lanes`
+/// must call it.
+template <Kind kind, u32 width, u32 parts>
+static __device__ inline void write_burst(u32 lanes, u64 key, const char* site, u64 payload) {
+  constexpr bool access = is_access(kind);
+  const u32 below = lanes_below();
+  const bool first = (lanes & below) == 0;
+  Record records[parts];
+  u32 places[parts];  // within the burst
+  bool writes[parts], repeats[parts];
+  u32 count = 0;
+  const u32 id = access || kind == Kind::enter_scope ? site_id(site) : 0;
+#pragma unroll
+  for (u32 part = 0; part < parts; ++part) {
+    const u64 address = payload + u64{part} * width;
+    const u32 peers = kind > Kind::pixel
+                          ? lanes
+                          : __match_any_sync(lanes, access ? address >> sector_shift : address);
+    records[part] = {address, peers, Record::describe(kind, id, access ? __popc(lanes) : 0, parts)};
+    // Addresses are aligned to `width`, so a lane enters a sector at its first byte.
+    repeats[part] = part != 0 && peers == records[part - 1].lanes && address % 32 != 0;
+    writes[part] = (peers & below) == 0 && !repeats[part];
+    const u32 writers = kind > Kind::pixel ? 1 : __ballot_sync(lanes, writes[part]);
+    places[part] = kind > Kind::pixel ? 0 : count + __popc(writers & below);
+    count += __popc(writers);
+  }
+  u32 run = 0;
+#pragma unroll
+  for (u32 part = parts - 1; part != 0; --part) {
+    run = repeats[part] ? run + Record::repeat_unit : 0;
+    records[part - 1].info += run;
+  }
+  if (access && first) records[0].info |= Record::first_flag;
+
+  Record* place = first ? claim_in_ring(key, Fill::make(count, access ? 1 : 0)) : nullptr;
   place = reinterpret_cast<Record*>(  // NOLINT(performance-no-int-to-ptr)
       __shfl_sync(lanes, reinterpret_cast<u64>(place), __ffs(static_cast<int>(lanes)) - 1));
-  if (place == nullptr) {
-    overflow(lanes, writers, writes, record, key);
-  } else if (writes) {
-    place[__popc(writers & below)] = record;
+  if (place != nullptr) {
+#pragma unroll
+    for (u32 part = 0; part < parts; ++part) {
+      if (writes[part]) place[places[part]] = records[part];
+    }
+  } else if (const u64 ticket = claim_in_queue(lanes, key, count); ticket != no_ticket) {
+#pragma unroll
+    for (u32 part = 0; part < parts; ++part) {
+      if (writes[part]) send_to_host(key, ticket + places[part], records[part]);
+    }
   }
 }
 
@@ -210,20 +306,22 @@ static __device__ inline void write_records(u32 lanes, u64 key, Kind kind, u32 s
 ///
 /// It is kept out of line: inlined, its atomics and waits make ptxas put YIELD into the caller's
 /// loops, which can change the very masks that are being measured.
-[[maybe_unused]] static __device__ __noinline__ void record(u32 lanes, Kind kind, const char* site,
-                                                            u64 payload, u32 width, u32 parts) {
-  const bool access = kind <= Kind::store;
+template <Kind kind, u32 width, u32 parts>
+static __device__ __noinline__ void record(u32 lanes, const char* site, u64 payload) {
   // Shared, local and constant memory do not go through the modelled caches.
   const bool counts =  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      !access || __isGlobal(reinterpret_cast<const void*>(payload)) != 0;
-  const u32 counted = __ballot_sync(lanes, counts);
-  if (counts) {
-    const u64 key = warp_key();
-    const u32 id = site_id(site);
+      !is_access(kind) || __isGlobal(reinterpret_cast<const void*>(payload)) != 0;
+  const u32 counted = is_access(kind) ? __ballot_sync(lanes, counts) : lanes;
+  const u64 key = warp_key();
+  if (counts && (unit_ring.sampled == 0 || is_sampled(counted, key, kind, payload))) {
+    constexpr u32 rest = (parts - 1) % max_parts + 1;
+    if constexpr (parts > max_parts) {
 #pragma unroll 1
-    for (u32 part = 0; part < parts; ++part, payload += width) {
-      write_records(counted, key, kind, id, payload, access ? payload >> sector_shift : payload);
+      for (u32 part = rest; part < parts; part += max_parts, payload += u64{max_parts} * width) {
+        write_burst<kind, width, max_parts>(counted, key, site, payload);
+      }
     }
+    write_burst<kind, width, rest>(counted, key, site, payload);
   }
   __syncwarp(lanes);
 }
@@ -231,13 +329,11 @@ static __device__ inline void write_records(u32 lanes, u64 key, Kind kind, u32 s
 #endif  // __CUDA_ARCH__
 
 /// In host code, and outside a frame, this does nothing.
-static __host__ __device__ __forceinline__ void hook([[maybe_unused]] Kind kind,
-                                                     [[maybe_unused]] const char* site,
-                                                     [[maybe_unused]] u64 payload,
-                                                     [[maybe_unused]] u32 width,
-                                                     [[maybe_unused]] u32 parts) {
+template <Kind kind, u32 width = 0, u32 parts = 1>
+static __host__ __device__ __forceinline__ void hook([[maybe_unused]] const char* site,
+                                                     [[maybe_unused]] u64 payload) {
 #ifdef __CUDA_ARCH__
-  if (unit_ring.counters != nullptr) record(__activemask(), kind, site, payload, width, parts);
+  if (unit_ring.counters != nullptr) record<kind, width, parts>(__activemask(), site, payload);
 #endif
 }
 

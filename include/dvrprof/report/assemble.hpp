@@ -1,6 +1,7 @@
 // Turns a simulator's counters into a report.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <utility>
@@ -13,20 +14,23 @@ namespace dvrprof::detail {
 /// The allocation of all addresses that have no tag.
 constexpr const char* untagged_name = "untagged";
 
-inline Totals loads_of(const Tally& tally) {
+inline Traffic traffic_of(const Tally& tally) {
   const u64* const count = tally.count;
-  return {count[Tally::requests], count[Tally::active_lanes], count[Tally::sectors],
-          count[Tally::l1_hits],  count[Tally::l2_hits],      count[Tally::dram_sectors]};
-}
-
-inline StoreTotals stores_of(const Tally& tally) {
-  const u64* const count = tally.count;
-  return {count[Tally::store_requests], count[Tally::store_active_lanes],
-          count[Tally::store_sectors]};
+  const auto part = [&](Tally::Traffic traffic) {
+    return AccessTotals{count[Tally::of(traffic, Tally::requests)],
+                        count[Tally::of(traffic, Tally::active_lanes)],
+                        count[Tally::of(traffic, Tally::sectors)]};
+  };
+  return {{count[Tally::requests], count[Tally::active_lanes], count[Tally::sectors],
+           count[Tally::l1_hits], count[Tally::l2_hits], count[Tally::dram_sectors]},
+          part(Tally::stores),
+          part(Tally::atomics),
+          part(Tally::local)};
 }
 
 inline bool has_traffic(const Tally& tally) {
-  return tally.count[Tally::sectors] + tally.count[Tally::store_sectors] != 0;
+  return std::any_of(tally.count, tally.count + Tally::fields,
+                     [](u64 count) { return count != 0; });
 }
 
 inline void add_allocations(const Replay& replay, Counters& counters, Report& report) {
@@ -40,14 +44,12 @@ inline void add_allocations(const Replay& replay, Counters& counters, Report& re
       return std::move(counters.planes[Plane::of(i, map)]);
     };
     report.allocations.push_back(
-        {tagged ? replay.tags[i].name : untagged_name,
+        {traffic_of(tally),
+         tagged ? replay.tags[i].name : untagged_name,
          tagged ? replay.tags[i].bytes : 0,
-         loads_of(tally),
-         stores_of(tally),
          {take(Plane::sectors), take(Plane::l1_hits), take(Plane::l2_hits)}});
   }
-  report.totals = loads_of(all);
-  report.stores = stores_of(all);
+  static_cast<Traffic&>(report) = traffic_of(all);
 }
 
 /// Site ids differ from run to run, and one line may have many. Both tables go by name.
@@ -60,10 +62,10 @@ inline void add_sites(const Trace& trace, const Counters& counters, Report& repo
     if (id != 0 && has_traffic(counters.scopes[id])) scopes[site.scope] += counters.scopes[id];
   }
   for (const auto& [place, tally] : lines) {
-    report.sites.push_back({place.first, place.second, loads_of(tally), stores_of(tally)});
+    report.sites.push_back({traffic_of(tally), place.first, place.second});
   }
   for (const auto& [name, tally] : scopes) {
-    report.scopes.push_back({name, loads_of(tally), stores_of(tally)});
+    report.scopes.push_back({traffic_of(tally), name});
   }
 }
 
@@ -78,7 +80,11 @@ inline void add_warnings(const Trace& trace, Report& report) {
                               grouped(report.pixels_outside_frame) +
                               " times; those threads count in the totals but in no map");
   }
-  if (report.launches.empty() && report.complete) {
+  if (report.launches.empty() && trace.sample.has_region()) {
+    report.warnings.emplace_back("no DVRPROF_PIXEL named a pixel of Options::region");
+  } else if (report.launches.empty() && report.backend == "import") {
+    report.warnings.emplace_back("the trace has no access to global or local memory");
+  } else if (report.launches.empty() && report.complete) {
     report.warnings.emplace_back(
         "no hook ran during the frame; launch between begin_frame and report, and build the "
         "kernels without DVRPROF_DISABLE");
@@ -95,7 +101,10 @@ inline Report assemble_report(const Replay& replay, Counters counters, const cha
   report.backend = backend;
   report.simulator = simulator;
   report.gpu = replay.gpu;
-  report.replay = {options.registers_per_thread, options.shared_bytes, options.drift, options.seed};
+  report.replay = {options.drift, options.warp_drift, options.seed};
+  const Sample& sample = trace.sample;
+  report.sample = {
+      {sample.x, sample.y, sample.width, sample.height}, sample.blocks_taken, sample.block_period};
   report.recording = {trace.overflow_records, trace.host.spilled_bytes(),
                       trace.lost_records + trace.host.lost_records()};
   report.complete = report.recording.lost_records == 0 && !trace.interrupted;
@@ -105,8 +114,10 @@ inline Report assemble_report(const Replay& replay, Counters counters, const cha
                    std::move(counters.planes[Plane::active_lanes]),
                    std::move(counters.planes[Plane::warp_requests])};
   for (const LaunchSchedule& launch : counters.launches) {
-    report.launches.push_back({launch.blocks, launch.warps_per_block,
-                               launch.occupancy.blocks_per_sm, launch.occupancy.l1_bytes});
+    report.launches.push_back({launch.info.name, launch.blocks, launch.warps_per_block,
+                               launch.info.needs.registers_per_thread,
+                               launch.info.needs.shared_bytes, launch.occupancy.blocks_per_sm,
+                               launch.occupancy.l1_bytes});
   }
   add_allocations(replay, counters, report);
   add_sites(trace, counters, report);

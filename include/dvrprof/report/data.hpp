@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dvrprof/model/gpu.hpp"
+#include "dvrprof/options.hpp"
 
 namespace dvrprof {
 
@@ -34,50 +35,63 @@ struct Totals {
   std::optional<double> l2_hit_rate() const { return rate(l2_hits, sectors - l1_hits); }
 };
 
-struct StoreTotals {
+/// Counts of accesses that have no hit rate.
+struct AccessTotals {
   std::uint64_t requests = 0;
   std::uint64_t active_lanes = 0;
   std::uint64_t sectors = 0;
 };
 
-struct AllocationReport {
+/// What a frame, or a part of it, asked of memory.
+struct Traffic {
+  Totals totals;  ///< Of global loads.
+  AccessTotals stores;
+  AccessTotals atomics;
+  AccessTotals local;  ///< Loads and stores of local memory, which only imported traces hold.
+};
+
+struct AllocationReport : Traffic {
   std::string name;
   std::uint64_t bytes = 0;
-  Totals totals;
-  StoreTotals stores;
   struct {
     PixelMap sectors, l1_hits, l2_hits;
   } pixels;
 };
 
-struct SiteReport {
+struct SiteReport : Traffic {
   std::string file;
   std::uint32_t line = 0;
-  Totals totals;
-  StoreTotals stores;
 };
 
 /// What was done in scopes of this name, but not in scopes within them.
-struct ScopeReport {
+struct ScopeReport : Traffic {
   std::string name;
-  Totals totals;
-  StoreTotals stores;
 };
 
 /// How a launch was modelled.
 struct LaunchReport {
+  std::string name;          ///< Empty unless the trace was imported.
   std::uint64_t blocks = 0;  ///< Those that reached a hook.
   std::uint32_t warps_per_block = 0;
+  std::uint32_t registers_per_thread = 0;
+  std::uint32_t shared_bytes = 0;
   std::uint32_t resident_blocks_per_sm = 0;
   std::uint32_t l1_bytes = 0;
 };
 
-/// The options on which the counts depend.
+/// The options that gave the order of replay.
 struct ReplayReport {
-  std::uint32_t registers_per_thread = 0;
-  std::uint32_t shared_bytes = 0;
   double drift = 0;
+  double warp_drift = 0;
   std::uint64_t seed = 0;
+};
+
+/// The part of the frame that was recorded: `blocks_taken` of every `block_period` blocks, and of
+/// those the warps that named a pixel in `region`, unless that is empty.
+struct SampleReport {
+  Region region;
+  std::uint32_t blocks_taken = 1;
+  std::uint32_t block_period = 1;
 };
 
 /// What became of the trace.
@@ -90,7 +104,7 @@ struct RecordingReport {
 namespace detail {
 
 /// The members of Report, apart from it so that the writers can come in between.
-struct ReportData {
+struct ReportData : Traffic {
   std::uint32_t width = 0;
   std::uint32_t height = 0;
   bool complete = true;  ///< If not, `warnings` says why, and what to change.
@@ -98,13 +112,12 @@ struct ReportData {
   std::string simulator;
   Gpu gpu;
   ReplayReport replay;
+  SampleReport sample;
   RecordingReport recording;
   std::map<std::string, std::string> labels;
   std::vector<std::string> warnings;
   std::uint64_t pixels_outside_frame = 0;
 
-  Totals totals;
-  StoreTotals stores;
   struct {
     PixelMap requests, active_lanes, warp_requests;
   } pixels;

@@ -17,6 +17,14 @@ constexpr u64 max_frame_side = 1ULL << 20;
 template <class T, class Wanted>
 constexpr bool is_a = std::is_base_of_v<Wanted, std::remove_const_t<T>>;
 
+template <class Part, class Visit>
+void for_each_traffic(Part& part, Visit& visit) {
+  visit("totals", part.totals);
+  visit("stores", part.stores);
+  visit("atomics", part.atomics);
+  visit("local", part.local);
+}
+
 /// Calls visit(key, member) for each member of a part of a report, in the order of the file.
 template <class Part, class Visit>
 void for_each_member(Part& part, Visit&& visit) {
@@ -28,18 +36,18 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("simulator", part.simulator);
     visit("gpu", part.gpu);
     visit("replay", part.replay);
+    visit("sample", part.sample);
     visit("recording", part.recording);
     visit("labels", part.labels);
     visit("warnings", part.warnings);
     visit("pixels_outside_frame", part.pixels_outside_frame);
-    visit("totals", part.totals);
-    visit("stores", part.stores);
+    for_each_traffic(part, visit);
     visit("launches", part.launches);
     visit("sites", part.sites);
     visit("scopes", part.scopes);
     visit("pixels", part.pixels);
     visit("allocations", part.allocations);
-  } else if constexpr (is_a<Part, Totals> || is_a<Part, StoreTotals>) {
+  } else if constexpr (is_a<Part, Totals> || is_a<Part, AccessTotals>) {
     visit("requests", part.requests);
     visit("active_lanes", part.active_lanes);
     visit("sectors", part.sectors);
@@ -55,8 +63,7 @@ void for_each_member(Part& part, Visit&& visit) {
   } else if constexpr (is_a<Part, AllocationReport>) {
     visit("name", part.name);
     visit("bytes", part.bytes);
-    visit("totals", part.totals);
-    visit("stores", part.stores);
+    for_each_traffic(part, visit);
     visit("pixels", part.pixels);
   } else if constexpr (is_a<Part, decltype(AllocationReport::pixels)>) {
     visit("sectors", part.sectors);
@@ -65,22 +72,31 @@ void for_each_member(Part& part, Visit&& visit) {
   } else if constexpr (is_a<Part, SiteReport>) {
     visit("file", part.file);
     visit("line", part.line);
-    visit("totals", part.totals);
-    visit("stores", part.stores);
+    for_each_traffic(part, visit);
   } else if constexpr (is_a<Part, ScopeReport>) {
     visit("name", part.name);
-    visit("totals", part.totals);
-    visit("stores", part.stores);
+    for_each_traffic(part, visit);
   } else if constexpr (is_a<Part, LaunchReport>) {
+    visit("name", part.name);
     visit("blocks", part.blocks);
     visit("warps_per_block", part.warps_per_block);
+    visit("registers_per_thread", part.registers_per_thread);
+    visit("shared_bytes", part.shared_bytes);
     visit("resident_blocks_per_sm", part.resident_blocks_per_sm);
     visit("l1_bytes", part.l1_bytes);
   } else if constexpr (is_a<Part, ReplayReport>) {
-    visit("registers_per_thread", part.registers_per_thread);
-    visit("shared_bytes", part.shared_bytes);
     visit("drift", part.drift);
+    visit("warp_drift", part.warp_drift);
     visit("seed", part.seed);
+  } else if constexpr (is_a<Part, SampleReport>) {
+    visit("region", part.region);
+    visit("blocks_taken", part.blocks_taken);
+    visit("block_period", part.block_period);
+  } else if constexpr (is_a<Part, Region>) {
+    visit("x", part.x);
+    visit("y", part.y);
+    visit("width", part.width);
+    visit("height", part.height);
   } else {
     static_assert(is_a<Part, RecordingReport>);
     visit("overflow_records", part.overflow_records);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "dvrprof/report/assemble.hpp"
+#include "dvrprof/session/save_trace.hpp"
 #include "dvrprof/session/settings.hpp"
 #include "dvrprof/session/tags.hpp"
 #include "dvrprof/simulate/cpu_simulator.hpp"
@@ -29,10 +30,10 @@ class Frame {
   Frame(u32 width, u32 height, const Options& options)
       : width_(width),
         height_(height),
-        options_(settle_options(options)),
+        options_(with_writable_trace(settle_options(options))),
         gpu_(choose_gpu(options_)),
         on_gpu_(simulates_on_gpu(options_)),
-        capture_(options_) {}
+        capture_(options_, choose_sample(options_, gpu_.sms, width, height)) {}
 
   void check_fits(std::size_t tags) const { check_maps_fit(width_, height_, tags); }
 
@@ -41,11 +42,18 @@ class Frame {
     const DeviceScope device = capture_.select_device();
 #endif
     const Replay replay{capture_.finish(), tags, gpu_, options_, width_, height_};
-#if DVRPROF_DETAIL_CUDA
-    if (on_gpu_) return assemble_report(replay, gpu_simulator(replay), Capture::backend, "cuda");
-    capture_.move_to_host();
-#endif
-    return assemble_report(replay, simulate_on_cpu(replay), Capture::backend, "cpu");
+    if (!on_gpu_) capture_.move_to_host();
+    Report report =
+        assemble_report(replay, on_gpu_ ? gpu_simulator(replay) : simulate_on_cpu(replay),
+                        Capture::backend, on_gpu_ ? "cuda" : "cpu");
+    if (options_.trace_path.empty()) return report;
+    try {
+      if (on_gpu_) capture_.move_to_host();
+      save_trace(replay, Capture::backend, options_.trace_path);
+    } catch (const std::exception& error) {
+      report.warnings.push_back(std::string("the trace was not saved: ") + error.what());
+    }
+    return report;
   }
 
  private:
@@ -54,8 +62,14 @@ class Frame {
   static Gpu default_gpu() { return CudaCapture::gpu_in_use(); }
 #else
   using Capture = CpuCapture;
-  static Gpu default_gpu() { return find_gpu("h100"); }
+  static Gpu default_gpu() { return find_gpu(default_gpu_name); }
 #endif
+
+  /// Refuses a bad path before the frame, when that costs nothing.
+  static Options with_writable_trace(Options options) {
+    if (!options.trace_path.empty()) const OutputFile trial(options.trace_path);
+    return options;
+  }
 
   static Gpu choose_gpu(const Options& options) {
     Gpu gpu = options.gpu.empty() ? default_gpu() : find_gpu(options.gpu);
@@ -76,7 +90,7 @@ class Frame {
   u32 width_, height_;
   Options options_;
   Gpu gpu_;
-  [[maybe_unused]] bool on_gpu_;
+  bool on_gpu_;
   Capture capture_;
 };
 

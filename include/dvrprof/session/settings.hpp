@@ -35,11 +35,7 @@ inline std::string from_environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-inline Options settle_options(Options options) {
-  if (const std::string gpu = from_environment("DVRPROF_GPU"); !gpu.empty()) options.gpu = gpu;
-  if (const std::string ring = from_environment("DVRPROF_RING_BYTES"); !ring.empty()) {
-    options.ring_bytes = parse_bytes(ring, "DVRPROF_RING_BYTES");
-  }
+inline void check_options(const Options& options) {
   const auto require = [](const char* name, double value, double least, double most) {
     if (value >= least && value <= most) return;
     throw Error(std::string("dvrprof: Options::") + name + " must be from " +
@@ -49,9 +45,27 @@ inline Options settle_options(Options options) {
   require("registers_per_thread", options.registers_per_thread, 1, 255);
   require("shared_bytes", options.shared_bytes, 0, 228 * kib);
   require("drift", options.drift, 0, 10);
+  require("warp_drift", options.warp_drift, 0, 10);
+  if (!(options.block_share > 0 && options.block_share <= 1)) {
+    throw Error("dvrprof: Options::block_share must be above 0 and at most 1");
+  }
   require("stall_seconds", options.stall_seconds, 0, 86400);
   require("window_requests", options.window_requests, 1, 1 << 24);
   require("threads", options.threads, 0, 1024);
+}
+
+inline Options settle_options(Options options) {
+  if (const std::string gpu = from_environment("DVRPROF_GPU"); !gpu.empty()) options.gpu = gpu;
+  if (const std::string ring = from_environment("DVRPROF_RING_BYTES"); !ring.empty()) {
+    options.ring_bytes = parse_bytes(ring, "DVRPROF_RING_BYTES");
+  }
+  if (const std::string host = from_environment("DVRPROF_MEMORY_BYTES"); !host.empty()) {
+    options.memory_bytes = parse_bytes(host, "DVRPROF_MEMORY_BYTES");
+  }
+  if (const std::string path = from_environment("DVRPROF_TRACE"); !path.empty()) {
+    options.trace_path = path;
+  }
+  check_options(options);
   return options;
 }
 
@@ -67,6 +81,23 @@ inline void check_frame_size(long long width, long long height) {
   throw Error("dvrprof: cannot profile " + frame_name(width, height) +
               "; each side must be from 1 to " + std::to_string(max_frame_side) +
               ", with at most " + std::to_string(max_frame_pixels) + " pixels in all");
+}
+
+inline Sample choose_sample(const Options& options, u32 sms, u32 width, u32 height) {
+  const Region& region = options.region;
+  const bool unset = (region.x | region.y | region.width | region.height) == 0;
+  if (!unset && (region.width == 0 || region.height == 0 || u64{region.x} + region.width > width ||
+                 u64{region.y} + region.height > height)) {
+    throw Error("dvrprof: Options::region must hold a pixel and lie within " +
+                frame_name(width, height));
+  }
+  const auto taken = std::max(1U, static_cast<u32>(std::lround(options.block_share * sms)));
+  return {region.x,
+          region.y,
+          region.width,
+          region.height,
+          taken == sms ? 1 : taken,
+          taken == sms ? 1 : sms};
 }
 
 /// Linux would hand out the memory for the maps, and kill the process for using it.

@@ -23,6 +23,7 @@ struct Replay {
   CacheShape l1(const LaunchSchedule& launch) const {
     return CacheShape::make(gpu.sms, launch.occupancy.l1_bytes, gpu.l1_ways);
   }
+  u32 l2_fetch_sectors() const { return gpu.l2_fetch_bytes >> sector_shift; }
   CacheShape l2() const {
     return CacheShape::make(gpu.l2_partitions, gpu.l2_bytes / gpu.l2_partitions, gpu.l2_ways);
   }
@@ -30,18 +31,27 @@ struct Replay {
 
 /// The counts of one allocation, site or scope.
 struct Tally {
+  /// Kinds of access that are counted apart.
+  enum Traffic : u8 { loads, stores, atomics, local };
+  /// The first three are those of loads, and follow again for each other Traffic.
   enum Field : u8 {
     requests,
     active_lanes,
     sectors,
-    store_requests,
-    store_active_lanes,
-    store_sectors,
-    l1_hits,
+    l1_hits = 3 * (local + 1),
     l2_hits,
     dram_sectors,
     fields,
   };
+
+  DVRPROF_DETAIL_HD static constexpr Traffic traffic_of(Kind kind) {
+    if (is_load(kind)) return loads;
+    return kind == Kind::store ? stores : kind == Kind::atomic ? atomics : local;
+  }
+  DVRPROF_DETAIL_HD static constexpr u32 of(Traffic traffic, Field field) {
+    return 3 * traffic + field;
+  }
+
   u64 count[fields];
 
   Tally& operator+=(const Tally& other) {
@@ -93,7 +103,7 @@ struct Counters {
         allocations(replay.allocations()),
         sites(replay.trace.sites.size()),
         scopes(replay.trace.sites.size()),
-        launches(schedule(streams, replay.gpu, replay.options)) {
+        launches(schedule(replay.trace, streams, replay.gpu, replay.options)) {
     for (auto& plane : planes) plane.resize(replay.pixels());
   }
 };
@@ -104,13 +114,13 @@ template <class BeginLaunch, class ReplayWindow>
 void for_each_window(const std::vector<LaunchSchedule>& launches, const Options& options,
                      BeginLaunch&& begin_launch, ReplayWindow&& replay_window) {
   u64 total = 0;
-  for (const LaunchSchedule& launch : launches) total += launch.requests;
+  for (const LaunchSchedule& launch : launches) total += launch.bursts;
   u64 done = 0;
   for (const LaunchSchedule& launch : launches) {
     WindowCutter cutter(launch, options.window_requests, begin_launch(launch));
     while (const Window* window = cutter.next()) {
       replay_window(launch, *window);
-      done += window->requests;
+      done += window->bursts;
       if (options.progress && total != 0) {
         options.progress("simulating", static_cast<double>(done) / static_cast<double>(total));
       }

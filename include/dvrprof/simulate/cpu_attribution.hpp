@@ -39,9 +39,9 @@ constexpr std::array<u64, 256> make_bit_spreader() {
 struct LaneBytes {
   std::array<u64, 4> words{};
 
-  void add(u32 lanes) {
+  void add(u32 lanes, u32 times = 1) {
     static constexpr std::array<u64, 256> spread = make_bit_spreader();
-    for (u32 i = 0; i < 4; ++i) words[i] += spread[lanes >> (8 * i) & 255U];
+    for (u32 i = 0; i < 4; ++i) words[i] += spread[lanes >> (8 * i) & 255U] * times;
   }
   u32 operator[](u32 lane) const { return words[lane / 8] >> (8 * (lane % 8)) & 255U; }
 };
@@ -55,7 +55,7 @@ class WarpAttribution {
     pixels_.fill(no_pixel);
   }
 
-  /// [begin, end) holds whole requests. `outcomes` goes with `begin`.
+  /// [begin, end) holds whole bursts. `outcomes` goes with `begin`.
   void add(const Record* begin, const Record* end, const Outcome* outcomes, Tallies& tallies) {
     for (const Record* record = begin; record != end;) {
       if (!record->is_access()) {
@@ -63,15 +63,15 @@ class WarpAttribution {
         continue;
       }
       const Record* const first = record++;
-      while (record != end && record->is_access() && !record->starts_request()) ++record;
+      while (record != end && record->continues_burst()) ++record;
       const Outcome* const outcome = outcomes + (first - begin);
       const auto count = static_cast<u32>(record - first);
       Tally& site = tallies.sites[first->site()];
       Tally& scope = tallies.scopes[scopes_[__builtin_ctz(first->lanes)].innermost()];
-      if (first->kind() == Kind::load) {
+      if (is_load(first->kind())) {
         add_load(first, outcome, count, tallies, site, scope);
       } else {
-        add_store(*first, outcome, count, tallies, site, scope);
+        add_other(first, outcome, count, tallies, site, scope);
       }
     }
   }
@@ -135,6 +135,7 @@ class WarpAttribution {
                 Tally& site, Tally& scope) {
     if (leaders_stale_) elect_leaders();
     u32 active = 0;
+    u32 sectors = 0;
     u32 l1_hits = 0;
     for (u32 i = 0; i < count; ++i) {
       const Outcome outcome = outcomes[i];
@@ -142,52 +143,55 @@ class WarpAttribution {
       active |= leaders;
       Tally& allocation = tallies.allocations[outcome.allocation];
       SectorCounts& counts = allocations_[outcome.allocation];
-      ++allocation.count[Tally::sectors];
-      counts.sectors.add(leaders);
-      if (outcome.l1_hit()) {
-        ++allocation.count[Tally::l1_hits];
-        ++l1_hits;
-      } else {
+      const u32 times = records[i].repeats() + 1;
+      const u32 hits = times - (outcome.l1_hit() ? 0 : 1);
+      allocation.count[Tally::sectors] += times;
+      allocation.count[Tally::l1_hits] += hits;
+      sectors += times;
+      l1_hits += hits;
+      counts.sectors.add(leaders, times);
+      if (!outcome.l1_hit()) {
         counts.l1_misses.add(leaders);
         if (outcome.l2_hit()) counts.l2_hits.add(leaders);
         for (Tally* tally : {&allocation, &site, &scope}) {
           tally->count[Tally::l2_hits] += outcome.l2_hit() ? 1 : 0;
-          tally->count[Tally::dram_sectors] += outcome.reads_dram() ? 1 : 0;
+          tally->count[Tally::dram_sectors] += outcome.dram_sectors();
         }
       }
-      if (++counts.added == 255) flush(outcome.allocation);
+      if ((counts.added += times) > 255 - max_parts) flush(outcome.allocation);
     }
-    const u32 lanes = records->active_lanes();
-    const auto add_request = [&](Tally& tally, u32 sectors, u32 hits) {
-      ++tally.count[Tally::requests];
+    const u32 requests = records->parts();
+    const u32 lanes = records->active_lanes() * requests;
+    const auto add_request = [&](Tally& tally, u32 more_sectors, u32 hits) {
+      tally.count[Tally::requests] += requests;
       tally.count[Tally::active_lanes] += lanes;
-      tally.count[Tally::sectors] += sectors;
+      tally.count[Tally::sectors] += more_sectors;
       tally.count[Tally::l1_hits] += hits;
     };
     add_request(tallies.allocations[outcomes->allocation], 0, 0);
-    add_request(site, count, l1_hits);
-    add_request(scope, count, l1_hits);
+    add_request(site, sectors, l1_hits);
+    add_request(scope, sectors, l1_hits);
 
     if (active != run_leaders_) {
       end_run();
       run_leaders_ = active;
     }
-    ++run_requests_;
+    run_requests_ += requests;
     run_lanes_ += lanes;
-    ++warp_requests_;
+    warp_requests_ += requests;
   }
 
-  static void add_store(const Record& first, const Outcome* outcomes, u32 count, Tallies& tallies,
+  static void add_other(const Record* records, const Outcome* outcomes, u32 count, Tallies& tallies,
                         Tally& site, Tally& scope) {
-    for (u32 i = 0; i < count; ++i) {
-      ++tallies.allocations[outcomes[i].allocation].count[Tally::store_sectors];
-    }
-    site.count[Tally::store_sectors] += count;
-    scope.count[Tally::store_sectors] += count;
-    for (Tally* tally : {&tallies.allocations[outcomes->allocation], &site, &scope}) {
-      ++tally->count[Tally::store_requests];
-      tally->count[Tally::store_active_lanes] += first.active_lanes();
-    }
+    const auto add = [&, traffic = Tally::traffic_of(records->kind())](u32 i, Tally::Field field,
+                                                                       u32 more) {
+      for (Tally* tally : {&tallies.allocations[outcomes[i].allocation], &site, &scope}) {
+        tally->count[Tally::of(traffic, field)] += more;
+      }
+    };
+    add(0, Tally::requests, records->parts());
+    add(0, Tally::active_lanes, records->parts() * records->active_lanes());
+    for (u32 i = 0; i < count; ++i) add(i, Tally::sectors, records[i].repeats() + 1);
   }
 
   /// Consecutive requests of the same pixels form a run, which is spread over the lanes once.

@@ -47,8 +47,8 @@ class CpuSimulator {
   };
 
   struct L2Lookup {
-    u64 sector;
-    u8* hit;
+    u64 line_and_sectors;  ///< As in a Way.
+    u8* missing;
     u32 set;    ///< Among those of all partitions.
     u32 round;  ///< From the window's first.
   };
@@ -69,7 +69,7 @@ class CpuSimulator {
   /// A segment whose turn is still to come.
   struct Turn {
     Pace pace;
-    u64 request;
+    u64 burst;
     u64 round;
     u32 next, end;              ///< Its records.
     const AddressRange* range;  ///< Of its last access, which the next one is likely to share.
@@ -81,7 +81,7 @@ class CpuSimulator {
       if (sms_[segment.sm].segment_count++ == 0) sms_[segment.sm].segments = &segment;
     }
     // Starting threads costs more than a small window does.
-    const u32 threads = window.requests < 1024 ? 1 : thread_count(replay_.options.threads);
+    const u32 threads = window.bursts < 1024 ? 1 : thread_count(replay_.options.threads);
     parallel_for(threads, sms_.size(), [&](u64 sm) {
       read(launch, sms_[sm]);
       replay_l1(window, static_cast<u32>(sm));
@@ -100,7 +100,7 @@ class CpuSimulator {
         warp = std::make_unique<Warp>(Warp{
             {replay_.trace.host, *launch.warps[segment.warp].stream.host}, {replay_, counters_}});
       }
-      warp->reader.read(segment.requests, sm.records);
+      warp->reader.read(segment.bursts, sm.records);
       sm.offsets.push_back(static_cast<u32>(sm.records.size()));
     }
     if (sm.outcomes.size() < sm.records.size()) sm.outcomes.resize(sm.records.size());
@@ -114,16 +114,16 @@ class CpuSimulator {
     for (u64 round = window.begin; started < sm.segment_count || !turns.empty(); ++round) {
       for (; started < sm.segment_count && sm.segments[started].pace.start <= round; ++started) {
         const Segment& segment = sm.segments[started];
-        if (segment.requests == 0) continue;
-        turns.push_back({segment.pace, segment.first_request,
-                         segment.pace.round_of(segment.first_request), sm.offsets[started],
+        if (segment.bursts == 0) continue;
+        turns.push_back({segment.pace, segment.first_burst,
+                         segment.pace.round_of(segment.first_burst), sm.offsets[started],
                          sm.offsets[started + 1], ranges_.data()});
       }
       bool any_ended = false;
       for (Turn& turn : turns) {
         if (turn.round != round) continue;
         issue(index, turn, static_cast<u32>(round - window.begin));
-        turn.round = turn.pace.round_of(++turn.request);
+        turn.round = turn.pace.round_of(++turn.burst);
         any_ended |= turn.next == turn.end;
       }
       if (any_ended) {
@@ -134,7 +134,7 @@ class CpuSimulator {
     }
   }
 
-  /// Runs a warp's next request through L1, and moves on to the one after.
+  /// Runs a warp's next burst through L1, and moves on to the one after.
   void issue(u32 index, Turn& turn, u32 round) {
     Sm& sm = sms_[index];
     const CacheShape l1 = l1_;
@@ -143,7 +143,7 @@ class CpuSimulator {
     Outcome* const outcomes = sm.outcomes.data();
     const AddressRange* range = turn.range;
     u32 i = turn.next;
-    while (!records[i].starts_request()) ++i;
+    while (!records[i].starts_burst()) ++i;
     do {
       const Record record = records[i];
       Outcome& outcome = outcomes[i++];
@@ -153,22 +153,31 @@ class CpuSimulator {
         range = find_range(ranges_.data(), static_cast<u32>(ranges_.size()), record.payload);
       }
       const u64 sector = range->sector(record.payload);
-      const bool hit = look_up(ways + u64{l1.set_of(sector)} * l1.ways, l1.ways, sector);
-      outcome = {{static_cast<u8>(hit), 0, 0}, range->allocation};
-      if (reaches_l2(record.kind(), hit)) ask_l2(index, sector, round, outcome);
-    } while (i != turn.end && !records[i].starts_request());
+      outcome =
+          Outcome::before_lookups(sector, range->allocation, near_partition(index, l2_.units));
+      if (uses_l1(record.kind())) {
+        outcome.missing[in_l1] = look_up(ways + u64{l1.set_of(sector)} * l1.ways, l1.ways,
+                                         line_of(sector), bit_of(sector));
+      }
+      if (reaches_l2(record.kind(), outcome.l1_hit())) {
+        outcome.fetched =
+            sectors_to_fetch(records + i - 1, records + turn.end, replay_.l2_fetch_sectors());
+        ask_l2(index, sector, round, outcome);
+      }
+    } while (i != turn.end && !records[i].starts_burst());
     turn.next = i;
     turn.range = range;
   }
 
   void ask_l2(u32 sm, u64 sector, u32 round, Outcome& outcome) {
     const u32 set = l2_.set_of(sector);
-    const u32 near = near_partition(sm, l2_.units);
+    const u32 near = outcome.near;
     const u32 home = home_partition(sector, l2_.units);
     std::vector<L2Lookup>& lookups = sms_[sm].lookups;
-    lookups.push_back({sector, &outcome.hit[in_near_l2], near * l2_.sets + set, round});
+    const Way wanted = line_of(sector) << way_shift | outcome.fetched;
+    lookups.push_back({wanted, &outcome.missing[in_near_l2], near * l2_.sets + set, round});
     if (home != near) {
-      lookups.push_back({sector, &outcome.hit[in_home_l2], home * l2_.sets + set, round});
+      lookups.push_back({wanted, &outcome.missing[in_home_l2], home * l2_.sets + set, round});
     }
   }
 
@@ -191,8 +200,9 @@ class CpuSimulator {
       ordered.resize(places.back());
       for_each_lookup([&](const L2Lookup& lookup) { ordered[places[lookup.round]++] = lookup; });
       for (const L2Lookup& lookup : ordered) {
-        *lookup.hit = static_cast<u8>(
-            look_up(&l2_ways_[u64{lookup.set} * l2_.ways], l2_.ways, lookup.sector));
+        *lookup.missing =
+            look_up(&l2_ways_[u64{lookup.set} * l2_.ways], l2_.ways,
+                    lookup.line_and_sectors >> way_shift, lookup.line_and_sectors & sector_bits);
       }
     });
   }

@@ -46,8 +46,8 @@ class PixelCounts {
   }
 
   __device__ void add_load(const Record& record, u32 allocation, bool l1_hit, bool l2_hit) {
-    if (record.starts_request()) {
-      warp_requests_ += represented_ != 0 ? 1 : 0;
+    if (record.starts_burst()) {
+      warp_requests_ += represented_ != 0 ? record.parts() : 0;
       request_counted_ = false;
     }
     if (allocation != allocation_) {
@@ -56,12 +56,12 @@ class PixelCounts {
     }
     if ((record.lanes & represented_) == 0) return;
     if (!request_counted_) {
-      ++requests_;
-      active_lanes_ += record.active_lanes();
+      requests_ += record.parts();
+      active_lanes_ += record.parts() * record.active_lanes();
       request_counted_ = true;
     }
-    ++sectors_;
-    l1_hits_ += l1_hit ? 1 : 0;
+    sectors_ += record.repeats() + 1;
+    l1_hits_ += record.repeats() + (l1_hit ? 1 : 0);
     l2_hits_ += l2_hit ? 1 : 0;
   }
 
@@ -95,59 +95,61 @@ class PixelCounts {
   u32 sectors_ = 0, l1_hits_ = 0, l2_hits_ = 0;
 };
 
-/// What 32 records add to a Tally, as one mask of records for each kind of contribution.
+/// What 32 records add to a Tally.
 class BatchTally {
  public:
-  /// The whole warp must call it. A lane without an access passes a record with no lanes.
+  /// A lane without an access passes a record with no lanes.
   __device__ BatchTally(const Record& record, const Outcome& outcome)
-      : counts_(record.lanes != 0 && record.is_access()) {
-    const bool load = counts_ && record.kind() == Kind::load;
-    loads_ = __ballot_sync(all_lanes, load);
-    starts_ = __ballot_sync(all_lanes, record.starts_request());
-    l1_hits_ = __ballot_sync(all_lanes, load && outcome.l1_hit());
-    l2_hits_ = __ballot_sync(all_lanes, load && outcome.l2_hit());
-    dram_ = __ballot_sync(all_lanes, load && outcome.reads_dram());
-#pragma unroll
-    for (u32 bit = 0; bit < lane_count_bits; ++bit) {
-      lane_counts_[bit] = __ballot_sync(all_lanes, (record.active_lanes() >> bit & 1U) != 0);
-    }
+      : counts_(record.lanes != 0 && record.is_access()),
+        traffic_(Tally::traffic_of(record.kind())) {
+    const u64 requests = record.starts_burst() ? record.parts() : 0;
+    shares_ = requests << requests_at | requests * record.active_lanes() << lanes_at |
+              u64{record.repeats() + 1} << sectors_at;
+    if (traffic_ != Tally::loads) return;
+    shares_ |= u64{record.repeats() + (outcome.l1_hit() ? 1 : 0)} << l1_at |
+               u64{outcome.l2_hit() ? 1U : 0U} << l2_at | u64{outcome.dram_sectors()} << dram_at;
   }
 
   /// Adds each lane's record to tallies[index], with one set of atomics for each distinct index.
   /// The whole warp must call it.
   __device__ void add_to(Tally* tallies, u32 index, u32 lane) const {
-    const u32 peers = __match_any_sync(all_lanes, counts_ ? index : ~0U);
+    const u32 peers = __match_any_sync(all_lanes, counts_ ? index * 4 + traffic_ : ~0U);
+    const u64 sum = sum_from_here(peers, lane);
     if (!counts_ || (peers & ((1U << lane) - 1)) != 0) return;
-    const auto add = [&](Tally::Field field, u32 count) {
-      if (count != 0) atomicAdd(&tallies[index].count[field], u64{count});
+    const auto add = [&](u32 field, u64 count) {
+      if (count != 0) atomicAdd(&tallies[index].count[field], count);
     };
-    const u32 loads = peers & loads_;
-    const u32 stores = peers & ~loads_;
-    add(Tally::requests, __popc(loads & starts_));
-    add(Tally::active_lanes, active_lanes(loads & starts_));
-    add(Tally::sectors, __popc(loads));
-    add(Tally::l1_hits, __popc(loads & l1_hits_));
-    add(Tally::l2_hits, __popc(loads & l2_hits_));
-    add(Tally::dram_sectors, __popc(loads & dram_));
-    add(Tally::store_requests, __popc(stores & starts_));
-    add(Tally::store_active_lanes, active_lanes(stores & starts_));
-    add(Tally::store_sectors, __popc(stores));
+    add(Tally::of(traffic_, Tally::requests), sum >> requests_at & 255);
+    add(Tally::of(traffic_, Tally::active_lanes), sum >> lanes_at);
+    add(Tally::of(traffic_, Tally::sectors), sum >> sectors_at & 255);
+    add(Tally::l1_hits, sum >> l1_at & 255);
+    add(Tally::l2_hits, sum >> l2_at & 255);
+    add(Tally::dram_sectors, sum >> dram_at & 255);
   }
 
  private:
-  static constexpr u32 lane_count_bits = 6;
+  // Where each count lies in `shares_`. Over 32 records all but the last stay below 256.
+  static constexpr u32 requests_at = 0, sectors_at = 8, l1_at = 16, l2_at = 24, dram_at = 32,
+                       lanes_at = 40;
 
-  __device__ u32 active_lanes(u32 records) const {
-    u32 sum = 0;
+  /// The sum over this lane and its higher peers, by pointer jumping along the list of peers.
+  __device__ u64 sum_from_here(u32 peers, u32 lane) const {
+    u64 sum = shares_;
+    int next = __ffs(static_cast<int>(peers & ~1U << lane)) - 1;
 #pragma unroll
-    for (u32 bit = 0; bit < lane_count_bits; ++bit)
-      sum += __popc(records & lane_counts_[bit]) << bit;
+    for (u32 reach = 1; reach < warp_size; reach *= 2) {
+      const u64 further = __shfl_sync(all_lanes, sum, next);
+      const int after = __shfl_sync(all_lanes, next, next);
+      if (next < 0) continue;
+      sum += further;
+      next = after;
+    }
     return sum;
   }
 
   bool counts_;
-  u32 loads_, starts_, l1_hits_, l2_hits_, dram_;
-  u32 lane_counts_[lane_count_bits];
+  Tally::Traffic traffic_;
+  u64 shares_;
 };
 
 static __global__ void attribute_segments(AttributionJob job) {
@@ -173,7 +175,7 @@ static __global__ void attribute_segments(AttributionJob job) {
     const Outcome outcome =
         lane < batch && mine.is_access() ? window.outcomes[base + lane] : Outcome{};
     const u32 my_result =
-        outcome.allocation << 2 | outcome.hit[in_near_l2] << 1 | outcome.hit[in_l1];
+        u32{outcome.allocation} << 2 | (outcome.l2_hit() ? 2 : 0) | (outcome.l1_hit() ? 1 : 0);
     u32 my_scope = 0;
 
     for (u32 i = 0; i < batch; ++i) {
@@ -182,13 +184,13 @@ static __global__ void attribute_segments(AttributionJob job) {
                           __shfl_sync(all_lanes, mine.info, from)};
       const bool affected = (record.lanes >> lane & 1U) != 0;
       if (record.is_access()) {
-        if (record.starts_request()) {
+        if (record.starts_burst()) {
           request_scope =
               __shfl_sync(all_lanes, lane_scope, __ffs(static_cast<int>(record.lanes)) - 1);
         }
         if (lane == i) my_scope = request_scope;
         const u32 result = __shfl_sync(all_lanes, my_result, from);
-        if (record.kind() == Kind::load) {
+        if (is_load(record.kind())) {
           counts.add_load(record, result >> 2, (result & 1U) != 0, (result & 2U) != 0);
         }
       } else if (record.kind() == Kind::pixel) {

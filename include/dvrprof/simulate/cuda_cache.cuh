@@ -63,6 +63,10 @@ struct CacheJob {
   __device__ Way* of_set(u32 set) const { return state + u64{set} * sorted.shape.ways; }
   __device__ u32 tile_end(u32 tile) const { return ::min((tile + 1) * tile_size, sorted.count); }
   __device__ u64 sector(u32 i) const { return sectors[sorted.values[i] >> 2]; }
+  __device__ Way wanted(u32 i) const {
+    const u32 value = sorted.values[i];
+    return (value & 3) == in_l1 ? bit_of(sector(i)) : outcomes[value >> 2].fetched;
+  }
 
   /// Whether the tile begins in the middle of a run.
   __device__ bool continues(u32 tile) const {
@@ -73,8 +77,8 @@ struct CacheJob {
 
   __device__ void replay(u32 i, Way* set) const {
     const u32 value = sorted.values[i];
-    outcomes[value >> 2].hit[value & 3] =
-        static_cast<u8>(look_up(set, sorted.shape.ways, sectors[value >> 2]));
+    outcomes[value >> 2].missing[value & 3] =
+        look_up(set, sorted.shape.ways, line_of(sector(i)), wanted(i));
   }
 };
 
@@ -92,7 +96,7 @@ static __device__ inline u32 summarise_piece(const CacheJob& job, u32 tile) {
       first[distinct++] = line_of(sector);
       last[0] |= spare_bit;
     }
-    last[0] |= bit_of(sector);
+    last[0] |= job.wanted(i);
   }
   return i;
 }
@@ -171,7 +175,8 @@ class DeviceCache {
     return lookups_;
   }
 
-  /// Replays the prepared lookups, which stay as they are, and marks the hits in `outcomes`.
+  /// Replays the prepared lookups, which stay as they are, and notes what was missing in
+  /// `outcomes`.
   void replay(const u64* sectors, Outcome* outcomes, Primitives& primitives) {
     const u32 count = lookups_.count;
     if (count == 0) return;

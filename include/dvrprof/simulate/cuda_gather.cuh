@@ -15,14 +15,14 @@ static __global__ void list_ring_streams(Ring ring, Stream* streams, u32* count)
   const u64 index = thread_index();
   if (index >= ring.warp_slots || !is_chunk(ring.warps[index].first)) return;
   const WarpSlot slot = ring.warps[index];
-  u64 requests = 0;
+  u64 bursts = 0;
   for (u32 chunk = slot.first; is_chunk(chunk); chunk = ring.headers[chunk].next) {
-    requests += ring.headers[chunk].fill().requests();
+    bursts += ring.headers[chunk].fill().bursts();
   }
-  streams[atomicAdd(count, 1U)] = {{slot.key}, requests, requests, slot.first, nullptr};
+  streams[atomicAdd(count, 1U)] = {{slot.key}, bursts, bursts, slot.first, nullptr};
 }
 
-/// Each warp's name and request count: all of a trace in the ring that the host gets to see.
+/// Each warp's name and burst count: all of a trace in the ring that the host gets to see.
 inline std::vector<Stream> ring_streams(const Ring& ring) {
   if (ring.chunks == 0) return {};
   DeviceArray<Stream> streams;
@@ -35,13 +35,13 @@ inline std::vector<Stream> ring_streams(const Ring& ring) {
 /// A place in a warp's list of chunks.
 struct ChunkCursor {
   u32 chunk;
-  u32 record, request;  ///< How many of the chunk's lie before it.
+  u32 record, burst;  ///< How many of the chunk's lie before it.
 };
 
 /// Where a segment's records are: first some in the ring, then some uploaded from the host.
 struct SegmentSource {
   ChunkCursor start;  ///< The host fills this in for a fresh stream, measure_segments otherwise.
-  u32 ring_requests;
+  u32 ring_bursts;
   u32 upload_begin, upload_records;
 };
 
@@ -56,18 +56,18 @@ static __global__ void measure_segments(Ring ring, const Segment* segments, Segm
   if (previous != Segment::fresh) source.start = previous_ends[previous];
 
   ChunkCursor at = source.start;
-  u32 wanted = source.ring_requests;
+  u32 wanted = source.ring_bursts;
   u32 records = 0;
   while (is_chunk(at.chunk)) {
     const Fill fill = ring.headers[at.chunk].fill();
-    if (fill.requests() - at.request > wanted) {
-      at.request += wanted;
+    if (fill.bursts() - at.burst > wanted) {
+      at.burst += wanted;
       for (const Record* chunk = ring.chunk(at.chunk);; ++at.record, ++records) {
-        if (chunk[at.record].starts_request() && wanted-- == 0) break;
+        if (chunk[at.record].starts_burst() && wanted-- == 0) break;
       }
       break;
     }
-    wanted -= fill.requests() - at.request;
+    wanted -= fill.bursts() - at.burst;
     records += fill.records() - at.record;
     at = {ring.headers[at.chunk].next, 0, 0};
   }
@@ -93,6 +93,7 @@ struct GatherJob {
   const Record* uploaded;
   const AddressRange* ranges;
   u32 range_count;
+  u32 partitions;
   DeviceWindow window;
 };
 
@@ -106,15 +107,15 @@ static __global__ void gather_segments(GatherJob job) {
   const SegmentSource source = job.sources[index];
   const CacheShape l1 = window.l1.shape;
   u32 out = window.offsets[index];
-  u64 requests = segment.first_request;
+  u64 bursts = segment.first_burst;
 
   const auto copy = [&](const Record* from, u32 count) {
     for (u32 base = 0; base < count; base += warp_size) {
       const bool present = base + lane < count;
       const Record record = present ? from[base + lane] : Record{};
-      const u32 starts = __ballot_sync(all_lanes, record.starts_request());
-      const u64 request = requests + __popc(starts << (31 - lane)) - 1;
-      requests += __popc(starts);
+      const u32 starts = __ballot_sync(all_lanes, record.starts_burst());
+      const u64 burst = bursts + __popc(starts << (31 - lane)) - 1;
+      bursts += __popc(starts);
       if (!present) continue;
 
       const u32 i = out + base + lane;
@@ -126,9 +127,11 @@ static __global__ void gather_segments(GatherJob job) {
       const AddressRange range = *find_range(job.ranges, job.range_count, record.payload);
       const u64 sector = range.sector(record.payload);
       window.sectors[i] = sector;
-      window.outcomes[i] = {{0, 0, 0}, range.allocation};
-      window.l1.put(i, segment.sm * l1.sets + l1.set_of(sector),
-                    static_cast<u32>(segment.pace.round_of(request) - window.first_round), i,
+      window.outcomes[i] = Outcome::before_lookups(sector, range.allocation,
+                                                   near_partition(segment.sm, job.partitions));
+      const u32 set =
+          uses_l1(record.kind()) ? segment.sm * l1.sets + l1.set_of(sector) : l1.all_sets();
+      window.l1.put(i, set, static_cast<u32>(segment.pace.round_of(burst) - window.first_round), i,
                     in_l1);
     }
     out += count;
@@ -146,7 +149,8 @@ static __global__ void gather_segments(GatherJob job) {
 
 class WindowGatherer {
  public:
-  explicit WindowGatherer(const Replay& replay) : trace_(replay.trace) {
+  explicit WindowGatherer(const Replay& replay)
+      : trace_(replay.trace), partitions_(replay.gpu.l2_partitions) {
     const std::vector<AddressRange> ranges = map_addresses(replay.tags);
     ranges_.upload(ranges);
     range_count_ = static_cast<u32>(ranges.size());
@@ -174,7 +178,7 @@ class WindowGatherer {
                               l1.prepare(records, window.end - window.begin)};
     run_kernel(gather_segments, u64{count} * warp_size,
                GatherJob{trace_.ring, sources_.data(), uploaded_.data(), ranges_.data(),
-                         range_count_, result});
+                         range_count_, partitions_, result});
     return result;
   }
 
@@ -186,17 +190,17 @@ class WindowGatherer {
     std::vector<SegmentSource> sources;
     for (const Segment& segment : window.segments) {
       const Stream& stream = launch.warps[segment.warp].stream;
-      const u64 end = segment.first_request + segment.requests;
-      const u64 split = std::clamp(stream.ring_requests, segment.first_request, end);
+      const u64 end = segment.first_burst + segment.bursts;
+      const u64 split = std::clamp(stream.ring_bursts, segment.first_burst, end);
       const auto begin = static_cast<u32>(staged_.size());
-      if (stream.host != nullptr && end >= stream.ring_requests) {
+      if (stream.host != nullptr && end >= stream.ring_bursts) {
         std::unique_ptr<StreamReader>& reader = readers_[segment.warp];
         if (!reader) reader = std::make_unique<StreamReader>(trace_.host, *stream.host);
         reader->read(end - split, staged_);
         if (segment.last) reader.reset();
       }
       sources.push_back({{stream.first_chunk, 0, 0},
-                         static_cast<u32>(split - segment.first_request),
+                         static_cast<u32>(split - segment.first_burst),
                          begin,
                          static_cast<u32>(staged_.size()) - begin});
     }
@@ -205,6 +209,7 @@ class WindowGatherer {
   }
 
   const Trace& trace_;
+  u32 partitions_;
   std::vector<std::unique_ptr<StreamReader>> readers_;
   std::vector<Record> staged_;
   u32 range_count_ = 0;

@@ -13,7 +13,7 @@ __device__ void for_each_l2_lookup(const DeviceWindow& window, u32 i, u32 partit
                                    const Visit& visit) {
   const Record record = window.records[i];
   if (!record.is_access() || !reaches_l2(record.kind(), window.outcomes[i].l1_hit())) return;
-  const u32 near = near_partition(window.l1.set(i) / window.l1.shape.sets, partitions);
+  const u32 near = window.outcomes[i].near;
   const u32 home = home_partition(window.sectors[i], partitions);
   visit(near, in_near_l2);
   if (home != near) visit(home, in_home_l2);
@@ -27,10 +27,14 @@ static __global__ void count_l2_lookups(DeviceWindow window, u32 partitions, u32
   counts[i] = count;
 }
 
-static __global__ void list_l2_lookups(DeviceWindow window, const u32* offsets, Lookups l2) {
+static __global__ void list_l2_lookups(DeviceWindow window, const u32* offsets, Lookups l2,
+                                       u32 fetch_sectors) {
   const auto i = static_cast<u32>(thread_index());
   if (i >= window.record_count || offsets[i] == offsets[i + 1]) return;
   const u32 set = l2.shape.set_of(window.sectors[i]);
+  // The next segment begins with a burst or an event, so the search ends within this one.
+  window.outcomes[i].fetched =
+      sectors_to_fetch(window.records + i, window.records + window.record_count, fetch_sectors);
   u32 out = offsets[i];
   for_each_l2_lookup(window, i, l2.shape.units, [&](u32 partition, Level level) {
     l2.put(out++, partition * l2.shape.sets + set, window.l1.round(i), i, level);
@@ -62,7 +66,7 @@ inline Counters simulate_on_gpu(const Replay& replay) {
                    l2_offsets.reserve(records + 1));
         const u32 lookups = primitives.sizes_to_offsets(l2_offsets.data(), records);
         run_kernel(list_l2_lookups, records, window, l2_offsets.data(),
-                   l2.prepare(lookups, rounds.end - rounds.begin));
+                   l2.prepare(lookups, rounds.end - rounds.begin), replay.l2_fetch_sectors());
         l2.replay(window.sectors, window.outcomes, primitives);
 
         device_counters.add(window);

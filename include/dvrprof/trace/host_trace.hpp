@@ -20,12 +20,12 @@ struct Page {
   std::vector<u8> packed;  ///< Empty if the page is on disk.
   u64 offset = 0;          ///< In the spill file.
   u32 bytes = 0;
-  u32 requests = 0;
+  u32 bursts = 0;
 };
 
 struct HostStream {
   std::vector<Page> pages;
-  u64 requests = 0;
+  u64 bursts = 0;
   bool cut = false;  ///< A page was lost. Later ones are dropped too, so that no stream has a gap.
 };
 
@@ -47,7 +47,7 @@ class HostTrace {
     try {
       if (!to.cut) {
         to.pages.push_back(store(records.data(), records.size()));
-        to.requests += to.pages.back().requests;
+        to.bursts += to.pages.back().bursts;
         return;
       }
     } catch (const Error& error) {
@@ -65,12 +65,12 @@ class HostTrace {
     scratch.resize(std::max(scratch.size(), (count + 1) * RecordCoder::max_bytes));
     RecordCoder coder;
     u8* end = scratch.data();
-    u32 requests = 0;
+    u32 bursts = 0;
     for (std::size_t i = 0; i < count; ++i) {
       end = coder.pack(records[i], end);
-      requests += records[i].starts_request() ? 1 : 0;
+      bursts += records[i].starts_burst() ? 1 : 0;
     }
-    Page page{{}, 0, static_cast<u32>(end - scratch.data()), requests};
+    Page page{{}, 0, static_cast<u32>(end - scratch.data()), bursts};
     if (offered_bytes_.fetch_add(page.bytes) + page.bytes <= memory_budget_) {
       page.packed.assign(scratch.data(), end + RecordCoder::max_bytes);
     } else {
@@ -82,7 +82,7 @@ class HostTrace {
   /// Puts pages from store() before whatever the stream holds.
   void prepend(WarpKey key, std::vector<Page> pages) {
     HostStream& to = stream(key);
-    for (const Page& page : pages) to.requests += page.requests;
+    for (const Page& page : pages) to.bursts += page.bursts;
     to.pages.insert(to.pages.begin(), std::make_move_iterator(pages.begin()),
                     std::make_move_iterator(pages.end()));
   }
@@ -121,21 +121,37 @@ class HostTrace {
   std::mutex mutex_;
 };
 
+/// Gathers one warp's records into pages.
+struct StreamWriter {
+  HostTrace* trace = nullptr;
+  WarpKey key{};
+  std::vector<Record> page;
+
+  void flush() {
+    trace->append(key, page);
+    page.clear();
+  }
+  void flush_if_full() {
+    if (page.size() >= HostTrace::page_records) flush();
+  }
+};
+
 /// Reads one stream from front to back.
 class StreamReader {
  public:
   StreamReader(const HostTrace& trace, const HostStream& stream)
       : trace_(&trace), stream_(&stream) {}
 
-  /// Appends the next `requests` requests to `out`, with the events before and after them.
-  void read(u64 requests, std::vector<Record>& out) {
+  /// Appends the next `bursts` bursts to `out`, with the events before and after them.
+  void read(u64 bursts, std::vector<Record>& out) {
     do {
       const u8* next = next_;
       for (const u8* const end = end_; next != end;) {
-        const u64 starts = RecordCoder::starts_request(next) ? 1 : 0;
-        if (starts > requests) break;
-        requests -= starts;
-        coder_.unpack(next, out.emplace_back());
+        const u32 info = coder_.peek(next);
+        const u64 starts = info / Record::first_flag & 1;
+        if (starts > bursts) break;
+        bursts -= starts;
+        coder_.unpack(next, info, out.emplace_back());
       }
       next_ = next;
     } while (next_ == end_ && turn_page());

@@ -1,8 +1,10 @@
 // The unit of a trace, shared by every recorder and simulator.
 //
-// A trace is one stream of records for each warp. A request is a run of records, one for each
-// distinct sector, ordered by their lowest lanes. Events between requests change what lanes are
-// working on, so that a request need not carry that state.
+// A trace is one stream of records for each warp. A burst is the requests that a warp issues back
+// to back for one value: up to four, such as the three of a float3. It has a record for each
+// distinct sector of each request, ordered by request and then by lowest lane. Where the same lanes
+// touch a sector in consecutive requests, the first record stands for them all. Events between
+// bursts change what lanes are working on, so that a burst need not carry that state.
 #pragma once
 
 #include "dvrprof/detail/config.hpp"
@@ -15,26 +17,59 @@ constexpr u32 line_shift = 7;    // 128-byte lines
 /// Site ids run from 1 to this. Id 0 stands for every site that found no room.
 constexpr u32 max_sites = 1U << 13;
 
-enum class Kind : u8 { load, store, pixel, enter_scope, leave_scope };
+/// The most requests in a burst.
+constexpr u32 max_parts = 4;
+constexpr u32 max_burst_records = max_parts * warp_size;
+
+/// Addresses lie below this.
+constexpr u64 address_limit = 1ULL << 58;
+
+/// Trace files hold these numbers.
+enum class Kind : u8 {
+  load,
+  uncached_load,  ///< Bypasses L1, where it counts as a miss: .cg and .cv.
+  store,
+  atomic,  ///< Carried out in L2.
+  local_load,
+  local_store,
+  pixel,
+  enter_scope,
+  leave_scope,
+};
+
+DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind < Kind::pixel; }
+/// Whether it counts in the totals and maps of loads.
+DVRPROF_DETAIL_HD constexpr bool is_load(Kind kind) { return kind <= Kind::uncached_load; }
 
 struct alignas(16) Record {
   u64 payload;  ///< Access: the byte address used by the lowest of `lanes`. Pixel: pack_pixel().
   u32 lanes;    ///< The lanes that touch the sector, or to which the event applies.
-  u32 info;     ///< See describe().
+  u32 info;     ///< describe(), plus repeat_unit for each repeat, plus first_flag.
 
-  static constexpr u32 first_flag = 1U << 26;
+  static constexpr u32 site_mask = (1U << 14) - 1;
+  static constexpr u32 active_unit = 1U << 18;
+  static constexpr u32 part_unit = 1U << 24;
+  static constexpr u32 repeat_unit = 1U << 26;
+  static constexpr u32 first_flag = 1U << 28;  ///< Marks the first record of a burst.
 
-  /// `active` is the request's number of active lanes; `first` marks its first record.
+  /// What all records of a burst share. `active` is the number of its active lanes.
   DVRPROF_DETAIL_HD static constexpr u32 describe(Kind kind, u32 site, u32 active = 0,
-                                                  bool first = false) {
-    return site | static_cast<u32>(kind) << 16 | active << 20 | (first ? first_flag : 0);
+                                                  u32 parts = 1) {
+    return site | static_cast<u32>(kind) << 14 | active * active_unit | (parts - 1) * part_unit;
   }
 
-  DVRPROF_DETAIL_HD constexpr u32 site() const { return info & 0xffffU; }
-  DVRPROF_DETAIL_HD constexpr Kind kind() const { return static_cast<Kind>(info >> 16 & 15U); }
-  DVRPROF_DETAIL_HD constexpr u32 active_lanes() const { return info >> 20 & 63U; }
-  DVRPROF_DETAIL_HD constexpr bool starts_request() const { return (info & first_flag) != 0; }
-  DVRPROF_DETAIL_HD constexpr bool is_access() const { return kind() <= Kind::store; }
+  DVRPROF_DETAIL_HD constexpr u32 site() const { return info & site_mask; }
+  DVRPROF_DETAIL_HD constexpr Kind kind() const { return static_cast<Kind>(info >> 14 & 15U); }
+  DVRPROF_DETAIL_HD constexpr u32 active_lanes() const { return info / active_unit & 63U; }
+  /// The requests of the burst.
+  DVRPROF_DETAIL_HD constexpr u32 parts() const { return (info / part_unit & 3U) + 1; }
+  /// The further requests that touch the sector again. They hit L1, and change no cache.
+  DVRPROF_DETAIL_HD constexpr u32 repeats() const { return info / repeat_unit & 3U; }
+  DVRPROF_DETAIL_HD constexpr bool starts_burst() const { return (info & first_flag) != 0; }
+  DVRPROF_DETAIL_HD constexpr bool is_access() const { return detail::is_access(kind()); }
+  DVRPROF_DETAIL_HD constexpr bool continues_burst() const {
+    return is_access() && !starts_burst();
+  }
 };
 static_assert(sizeof(Record) == 16, "a lane writes a record with one store");
 
@@ -78,6 +113,7 @@ struct WarpKey {
 
   constexpr u32 launch() const { return static_cast<u32>(bits >> 42) & launch_mask; }
   constexpr u32 block() const { return static_cast<u32>(bits >> 10); }
+  constexpr u32 warp() const { return static_cast<u32>(bits & 31); }
   constexpr u32 warps_per_block() const { return static_cast<u32>(bits >> 5 & 31) + 1; }
 };
 

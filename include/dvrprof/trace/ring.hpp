@@ -6,7 +6,7 @@
 // Zeroed memory is an empty ring.
 #pragma once
 
-#include "dvrprof/trace/record.hpp"
+#include "dvrprof/trace/sample.hpp"
 
 namespace dvrprof::detail {
 
@@ -19,14 +19,14 @@ constexpr u32 overflow_chunk = 0xffffffffU;  ///< The stream goes on in the over
 
 DVRPROF_DETAIL_HD constexpr bool is_chunk(u32 id) { return id != no_chunk && id != overflow_chunk; }
 
-/// Records in the low half, requests in the high half, so that one atomic advances both.
+/// Records in the low half, bursts in the high half, so that one atomic advances both.
 struct Fill {
   u64 bits;
-  DVRPROF_DETAIL_HD static constexpr Fill make(u32 records, u32 requests) {
-    return {u64{requests} << 32 | records};
+  DVRPROF_DETAIL_HD static constexpr Fill make(u32 records, u32 bursts) {
+    return {u64{bursts} << 32 | records};
   }
   DVRPROF_DETAIL_HD constexpr u32 records() const { return static_cast<u32>(bits); }
-  DVRPROF_DETAIL_HD constexpr u32 requests() const { return static_cast<u32>(bits >> 32); }
+  DVRPROF_DETAIL_HD constexpr u32 bursts() const { return static_cast<u32>(bits >> 32); }
 };
 
 struct ChunkHeader {
@@ -34,7 +34,7 @@ struct ChunkHeader {
   Fill sealed;   ///< `claimed` as the first claim that did not fit found it.
   u32 next;
 
-  /// What the chunk holds, once the kernel has ended. No request straddles two chunks.
+  /// What the chunk holds, once the kernel has ended. No burst straddles two chunks.
   DVRPROF_DETAIL_HD constexpr Fill fill() const {
     return claimed.records() <= chunk_records ? claimed : sealed;
   }
@@ -55,6 +55,9 @@ struct OverflowCell {
 /// Sharded counters, so that warps do not all contend for one address.
 constexpr u32 ring_shards = 16;
 
+/// Enough for 256 SMs. On a larger GPU some warps share a place.
+constexpr u32 hardware_warps = 256 * 64;
+
 struct alignas(128) ShardCounter {
   u64 value;
 };
@@ -64,6 +67,7 @@ struct RingCounters {
   ShardCounter tickets[ring_shards];       ///< Records handed to each overflow queue.
   u64 unnamed;                             ///< Records of blocks beyond WarpKey::max_blocks.
   u32 text_bytes;
+  u32 region_too_large;
   u32 stalled;  ///< Set when a warp has given up waiting; nobody waits after that.
 };
 
@@ -75,6 +79,8 @@ struct SiteSlot {
 
 constexpr u32 site_text_bytes = 1U << 21;
 
+constexpr u32 region_warp_slots = 1U << 21;
+
 /// What a kernel needs to record. `counters` is null outside a frame.
 struct Ring {
   RingCounters* counters;
@@ -85,6 +91,10 @@ struct Ring {
   char* text;
   OverflowCell* cells;    ///< Host memory: `queue_cells` for each shard.
   ShardCounter* drained;  ///< Host memory: the tickets that the host has taken from each queue.
+  u64* region_warps;      ///< The keys of warps that have entered the sample's region, hashed.
+  u64* waiting_warps;     ///< By SM and hardware slot: the key of a warp that waits for room.
+  Sample sample;
+  u32 sampled;  ///< Whether `sample` leaves anything out.
   u64 stall_nanoseconds;
   u32 chunks;
   u32 warp_slots;   ///< A power of two.

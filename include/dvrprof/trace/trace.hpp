@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,13 +25,32 @@ struct Tag {
   u64 bytes = 0;
 };
 
+/// What a kernel needs of an SM.
+struct KernelNeeds {
+  u32 registers_per_thread = 0;
+  u32 shared_bytes = 0;
+
+  constexpr bool are_possible() const {
+    return registers_per_thread - 1 < 255 && shared_bytes <= 228 * 1024;
+  }
+};
+
+/// What an imported trace knows of a launch. Hooks know none of it.
+struct LaunchInfo {
+  std::string name;
+  KernelNeeds needs;
+};
+
 struct Trace {
-  explicit Trace(const Options& options) : host(options) {}
+  explicit Trace(const Options& options, const Sample& taken = Sample::all())
+      : host(options), sample(taken) {}
 
   /// A warp's stream is its part in the ring, if there is one, followed by its part on the host.
   Ring ring{};
   HostTrace host;
-  std::vector<SourceSite> sites;  ///< By id.
+  Sample sample;
+  std::vector<SourceSite> sites;       ///< By id.
+  std::map<u32, LaunchInfo> launches;  ///< By WarpKey::launch().
   u64 overflow_records = 0;
   u64 lost_records = 0;      ///< Those that never reached `host`, which counts its own.
   bool interrupted = false;  ///< Work is missing whose records nobody could count.
@@ -40,8 +60,8 @@ struct Trace {
 /// What the schedule needs to know of a stream, and where the stream is.
 struct Stream {
   WarpKey key{};
-  u64 requests = 0;
-  u64 ring_requests = 0;
+  u64 bursts = 0;
+  u64 ring_bursts = 0;
   u32 first_chunk = no_chunk;
   const HostStream* host = nullptr;
 };
@@ -49,7 +69,7 @@ struct Stream {
 /// Joins the streams in the ring with those on the host, ordered by launch, block and warp.
 inline std::vector<Stream> index_streams(const HostTrace& host, std::vector<Stream> in_ring = {}) {
   for (const auto& [key, stream] : host.streams()) {
-    in_ring.push_back({WarpKey{key}, stream.requests, 0, no_chunk, &stream});
+    in_ring.push_back({WarpKey{key}, stream.bursts, 0, no_chunk, &stream});
   }
   if (in_ring.empty()) return {};
 
@@ -66,7 +86,7 @@ inline std::vector<Stream> index_streams(const HostTrace& host, std::vector<Stre
     if (streams.empty() || streams.back().key.bits != part.key.bits) {
       streams.push_back(part);
     } else {
-      streams.back().requests += part.requests;
+      streams.back().bursts += part.bursts;
       streams.back().host = part.host;
     }
   }

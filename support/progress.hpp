@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <string>
 
-namespace examples {
+namespace support {
 
 /// A progress bar on standard error, if that is a terminal. It erases itself when a stage is done.
 class ProgressBar {
@@ -25,4 +25,4 @@ class ProgressBar {
   int shown_ = -1;
 };
 
-}  // namespace examples
+}  // namespace support

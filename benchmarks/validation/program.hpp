@@ -1,0 +1,16 @@
+// Turns the restated access pattern of a measured kernel into a trace.
+#pragma once
+
+#include <dvrprof/model/gpu_json.hpp>
+
+#include "tools/traces/stored_frame.hpp"
+
+namespace validation {
+
+using dvrprof::detail::Json;
+
+/// `kernel` has the keys launch, arrays, program and load_operator; docs/validation.md describes
+/// them. This adds its launch and its tags to an empty frame.
+void trace_program(const Json& kernel, tools::StoredFrame& frame);
+
+}  // namespace validation

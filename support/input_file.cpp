@@ -1,0 +1,198 @@
+#include "support/input_file.hpp"
+
+#include <zlib.h>
+#ifdef SUPPORT_HAVE_LZMA
+#include <lzma.h>
+#endif
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+
+namespace support {
+namespace {
+
+constexpr std::size_t block_bytes = 1 << 16;
+
+bool starts_with(std::string_view text, std::string_view start) {
+  return text.substr(0, start.size()) == start;
+}
+
+}  // namespace
+
+/// The file's bytes, decompressed. Its errors do not name the file.
+class InputFile::Source {
+ public:
+  explicit Source(const std::string& path) : file_(std::fopen(path.c_str(), "rb")) {
+    if (!file_) throw std::runtime_error(std::strerror(errno));
+    std::error_code unknown;
+    size_ = std::filesystem::file_size(path, unknown);
+    if (unknown) size_ = 0;
+    refill();
+    if (starts_with(input_, "\x1f\x8b")) {
+      if (inflateInit2(&gzip_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+      coding_ = Coding::gzip;
+    } else if (starts_with(input_,
+                           "\xfd"
+                           "7zXZ")) {
+#ifdef SUPPORT_HAVE_LZMA
+      constexpr std::uint64_t most_memory = 1 << 30;
+      if (lzma_stream_decoder(&xz_, most_memory, LZMA_CONCATENATED) != LZMA_OK)
+        throw std::bad_alloc();
+      coding_ = Coding::xz;
+#else
+      throw std::runtime_error("this build cannot read xz; unpack the file with unxz");
+#endif
+    }
+  }
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source() {
+    if (coding_ == Coding::gzip) inflateEnd(&gzip_);
+#ifdef SUPPORT_HAVE_LZMA
+    lzma_end(&xz_);
+#endif
+  }
+
+  /// Returns how many bytes it wrote: 0 only at the end.
+  std::size_t read(char* out, std::size_t room) {
+    for (;;) {
+      if (input_.empty()) refill();
+      const bool at_end = input_.empty();
+      if (at_end && (coding_ == Coding::none || whole_)) return 0;
+      const std::size_t made = decode(out, std::min(room, block_bytes));
+      if (made != 0) return made;
+      if (at_end && !whole_) throw std::runtime_error("the compressed data is truncated");
+    }
+  }
+
+  double progress() const {
+    return size_ == 0 ? 0 : static_cast<double>(taken_) / static_cast<double>(size_);
+  }
+
+ private:
+  enum class Coding : std::uint8_t { none, gzip, xz };
+  struct Close {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+  };
+
+  void refill() {
+    input_ = {block_.data(), std::fread(block_.data(), 1, block_.size(), file_.get())};
+    if (std::ferror(file_.get()) != 0) throw std::runtime_error(std::strerror(errno));
+    taken_ += input_.size();
+  }
+
+  /// zlib's and liblzma's streams have these members in common.
+  template <class Stream, class Step>
+  std::size_t pump(Stream& stream, char* out, std::size_t room, const Step& step) {
+    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input_.data()));
+    stream.avail_in = static_cast<uInt>(input_.size());
+    stream.next_out = reinterpret_cast<Bytef*>(out);
+    stream.avail_out = static_cast<uInt>(room);
+    if (!step()) throw std::runtime_error("the compressed data is damaged");
+    input_.remove_prefix(input_.size() - stream.avail_in);
+    return room - stream.avail_out;
+  }
+
+  std::size_t decode(char* out, std::size_t room) {
+    if (coding_ == Coding::gzip) {
+      if (whole_) inflateReset(&gzip_);  // files may be joined end to end
+      return pump(gzip_, out, room, [&] {
+        const int status = inflate(&gzip_, Z_NO_FLUSH);
+        whole_ = status == Z_STREAM_END;
+        return whole_ || status == Z_OK || status == Z_BUF_ERROR;
+      });
+    }
+#ifdef SUPPORT_HAVE_LZMA
+    if (coding_ == Coding::xz) {
+      return pump(xz_, out, room, [&] {
+        const lzma_ret status = lzma_code(&xz_, input_.empty() ? LZMA_FINISH : LZMA_RUN);
+        whole_ = status == LZMA_STREAM_END;
+        return whole_ || status == LZMA_OK || status == LZMA_BUF_ERROR;
+      });
+    }
+#endif
+    const std::size_t copied = input_.copy(out, room);
+    input_.remove_prefix(copied);
+    return copied;
+  }
+
+  std::unique_ptr<std::FILE, Close> file_;
+  std::uint64_t size_ = 0, taken_ = 0;
+  std::vector<char> block_ = std::vector<char>(block_bytes);
+  std::string_view input_;
+  Coding coding_ = Coding::none;
+  bool whole_ = false;  // the compressed data may end here
+  z_stream gzip_{};
+#ifdef SUPPORT_HAVE_LZMA
+  lzma_stream xz_{};
+#endif
+};
+
+InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  try {
+    source_ = std::make_unique<Source>(path_);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(path_ + ": " + error.what());
+  }
+}
+
+InputFile::~InputFile() = default;
+
+std::string_view InputFile::peek(std::size_t bytes) try {
+  if (end_ - begin_ < bytes && begin_ != 0) {
+    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    end_ -= begin_;
+    begin_ = 0;
+  }
+  // The buffer grows with what arrives, so that a length that lies costs no memory.
+  while (end_ - begin_ < bytes) {
+    buffer_.resize(std::max(buffer_.size(), end_ + block_bytes));
+    const std::size_t made = source_->read(buffer_.data() + end_, buffer_.size() - end_);
+    if (made == 0) break;
+    end_ += made;
+  }
+  return {buffer_.data() + begin_, std::min(bytes, end_ - begin_)};
+} catch (const std::runtime_error& error) {
+  throw std::runtime_error(path_ + ": after " + std::to_string(offset_ + end_ - begin_) +
+                           " bytes: " + error.what());
+}
+
+std::string_view InputFile::read(std::size_t bytes) {
+  const std::string_view taken = peek(bytes);
+  begin_ += taken.size();
+  offset_ += taken.size();
+  return taken;
+}
+
+double InputFile::progress() const { return source_->progress(); }
+
+LineReader::LineReader(InputFile& file) : file_(file) {
+  if (file.peek(3) == "\xef\xbb\xbf") file.read(3);
+  if (file.peek(2) == "\xff\xfe" || file.peek(2) == "\xfe\xff") {
+    throw std::runtime_error(file.path() + ": the text is UTF-16; save it as UTF-8");
+  }
+}
+
+std::optional<std::string_view> LineReader::next() {
+  if (file_.peek(1).empty()) return std::nullopt;
+  ++number_;
+  for (std::size_t window = 1024; window <= max_line_bytes; window *= 4) {
+    const std::string_view ahead = file_.peek(window);
+    const std::size_t end = ahead.find('\n');
+    unterminated_ = end == std::string_view::npos;
+    if (unterminated_ && ahead.size() == window) continue;
+    std::string_view line = file_.read(unterminated_ ? ahead.size() : end + 1).substr(0, end);
+    if (!line.empty() && line.back() == '\r') line.remove_suffix(1);
+    return line;
+  }
+  fail("the line is longer than 16 MiB");
+}
+
+void LineReader::fail(const std::string& problem) const {
+  throw std::runtime_error(file_.path() + ':' + std::to_string(number_) + ": " + problem);
+}
+
+}  // namespace support

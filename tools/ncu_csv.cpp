@@ -1,0 +1,161 @@
+#include "tools/ncu_csv.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "support/input_file.hpp"
+
+namespace tools {
+namespace {
+
+using Row = std::vector<std::string>;
+constexpr std::size_t npos = std::string::npos;
+
+std::string lower(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 32) : c;
+  return text;
+}
+
+Row split(std::string_view line, char separator) {
+  Row row(1);
+  bool quoted = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (line[i] == '"' && !(quoted && line.substr(i, 2) == "\"\"" && ++i != 0)) {
+      quoted = !quoted;
+    } else if (line[i] == separator && !quoted) {
+      row.emplace_back();
+    } else if (line[i] != ' ' || !row.back().empty()) {
+      row.back() += line[i];
+    }
+  }
+  for (std::string& cell : row) cell.erase(cell.find_last_not_of(' ') + 1);
+  return row;
+}
+
+/// A count or a size, in any locale's spelling. In base units values are whole, so three digits
+/// after a mark are thousands. Scaled values have two decimals.
+std::optional<double> parse_value(std::string text, const std::string& unit) {
+  for (const std::string_view space : {" ", "'", "\xc2\xa0", "\xe2\x80\xaf"}) {
+    for (std::size_t at = 0; (at = text.find(space)) != npos;) text.erase(at, space.size());
+  }
+  if (text.empty() || text.size() > 40 || text.find_first_not_of("0123456789.,") != npos)
+    return std::nullopt;
+  const std::size_t mark = text.find_last_of(".,");
+  const bool decimal =
+      mark != npos && (text.size() - mark != 4 ||
+                       text.find(text[mark] == '.' ? ',' : '.') != npos || text[0] == '0');
+  double value = 0;
+  for (const char c : text) value = c >= '0' ? value * 10 + (c - '0') : value;
+  if (decimal) value /= std::pow(10.0, static_cast<double>(text.size() - mark - 1));
+  // Nsight Compute scales by powers of 1000. No base unit of these metrics begins with these
+  // letters.
+  const std::size_t prefix = unit.empty() ? npos : std::string("kmgt").find(lower(unit)[0]);
+  return prefix == npos || lower(unit) == "thread"
+             ? value
+             : value * std::pow(1000.0, static_cast<double>(prefix + 1));
+}
+
+class NcuReader {
+ public:
+  NcuReader(const std::string& path, const std::set<std::string>& wanted)
+      : file_(path), lines_(file_), wanted_(wanted) {}
+
+  std::vector<NcuLaunch> read() {
+    while (const auto line = lines_.next()) {
+      if (line->find("ERR_NVGPUCTRPERM") != npos) {
+        lines_.fail(
+            "Nsight Compute was refused the counters (ERR_NVGPUCTRPERM); run it as an "
+            "administrator");
+      }
+      if (line->rfind("==", 0) != 0 && !read_header(*line) && !header_.empty()) read_row(*line);
+    }
+    if (header_.empty()) {
+      throw std::runtime_error(
+          file_.path() +
+          ": no row has the column \"Kernel Name\"; export with ncu --csv --page raw");
+    }
+    return launches_;
+  }
+
+ private:
+  bool read_header(std::string_view line) {
+    const std::string lowered = lower(std::string(line));
+    if (lowered.find("kernel name") == npos) return false;
+    for (const char separator : {',', ';', '\t'}) {
+      const Row row = split(lowered, separator);
+      if (row.size() == 1 || std::count(row.begin(), row.end(), "kernel name") == 0) continue;
+      header_ = row;
+      separator_ = separator;
+      units_.assign(row.size(), "");
+      by_id_.clear();
+      return true;
+    }
+    return false;
+  }
+
+  std::size_t column(const char* name) const {
+    return std::find(header_.begin(), header_.end(), name) - header_.begin();
+  }
+
+  void read_row(std::string_view line) {
+    Row row = split(line, separator_);
+    // Rows of the details page stop before the columns of rules. Other output has few separators.
+    const bool details = column("metric value") != header_.size();
+    const bool cut = std::count(line.begin(), line.end(), '"') % 2 != 0;
+    const bool numbered = !row[0].empty() && row[0].find_first_not_of("0123456789") == npos;
+    if (row.size() < (details ? column("metric value") + 1 : header_.size()) || cut) {
+      if (numbered && row.size() > 1) lines_.fail("the row is cut short; is the file truncated?");
+      return;
+    }
+    if (row.size() > header_.size() &&
+        std::any_of(&row[header_.size()], &row.back() + 1,
+                    [](const std::string& cell) { return !cell.empty(); })) {
+      lines_.fail("the row has more cells than the header; numbers with separators need quotes");
+    }
+    row.resize(header_.size() + 1);  // a missing column then reads as empty
+    const std::string& kernel = row[column("kernel name")];
+    if (kernel.empty()) {
+      if (line.find_first_not_of(",;\t\" ") != npos) units_ = row;
+      return;
+    }
+    const auto [entry, fresh] = by_id_.emplace(row[column("id")] + ' ' + kernel, launches_.size());
+    if (fresh || !details) launches_.push_back({kernel, {}});
+    NcuLaunch& launch = details ? launches_[entry->second] : launches_.back();
+    if (details) {
+      add(launch, lower(row[column("metric name")]), row[column("metric unit")],
+          row[column("metric value")]);
+    } else {
+      for (std::size_t i = 0; i < header_.size(); ++i) add(launch, header_[i], units_[i], row[i]);
+    }
+  }
+
+  void add(NcuLaunch& launch, const std::string& metric, const std::string& unit,
+           const std::string& text) {
+    if (wanted_.count(metric) == 0 || text.empty() || lower(text) == "n/a" ||
+        lower(text) == "no data")
+      return;
+    const std::optional<double> value = parse_value(text, unit);
+    if (!value || *value > 1e18) {
+      lines_.fail(metric + " is \"" + text.substr(0, 40) +
+                  "\", which is not a count with all its digits");
+    }
+    launch.metrics[metric] = *value;
+  }
+
+  support::InputFile file_;
+  support::LineReader lines_;
+  const std::set<std::string>& wanted_;
+  char separator_ = ',';
+  Row header_, units_;
+  std::map<std::string, std::size_t> by_id_;
+  std::vector<NcuLaunch> launches_;
+};
+
+}  // namespace
+
+std::vector<NcuLaunch> read_ncu_csv(const std::string& path, const std::set<std::string>& wanted) {
+  return NcuReader(path, wanted).read();
+}
+
+}  // namespace tools

@@ -1,0 +1,23 @@
+// Reads what `ncu --csv` prints: the raw page (a row for each launch) or the details page (a row
+// for each metric), amid the profiler's and the program's other output, or saved again by a
+// spreadsheet.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace tools {
+
+struct NcuLaunch {
+  std::string kernel;
+  std::map<std::string, double>
+      metrics;  ///< By name in lower case, in base units. None is negative.
+};
+
+/// Keeps only the `wanted` metrics, which must be counts or bytes, and of those the ones that have
+/// a value. Errors name the file and the line.
+std::vector<NcuLaunch> read_ncu_csv(const std::string& path, const std::set<std::string>& wanted);
+
+}  // namespace tools

@@ -1,0 +1,186 @@
+// Reads what dvrprof/session/save_trace.hpp wrote. The simulator trusts its input, so everything
+// that it relies on is checked here, whatever the checksums say.
+#include <dvrprof/session/save_trace.hpp>
+#include <dvrprof/session/settings.hpp>
+
+#include "tools/traces/open_trace.hpp"
+
+namespace tools {
+namespace {
+
+using namespace dvrprof::detail;
+
+constexpr u32 max_head_bytes = 64 << 20;
+constexpr u32 max_page_bytes = 1 << 20;
+
+template <class T>
+T number_in(std::string_view bytes) {
+  T number{};
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
+  return number;
+}
+
+u32 small(const nlohmann::json& json) {
+  if (!json.is_number_unsigned() || json.get<u64>() > 0xffffffffU) {
+    throw std::runtime_error("a count is out of range");
+  }
+  return json.get<u32>();
+}
+
+void read_head(std::string_view text, StoredFrame& frame) {
+  const auto json = nlohmann::json::parse(text, [](int depth, auto, auto&) {
+    if (depth > 8) throw std::runtime_error("it is nested too deeply");
+    return true;
+  });
+  frame.width = small(json.at("width"));
+  frame.height = small(json.at("height"));
+  check_frame_size(frame.width, frame.height);
+  json.at("backend").get_to(frame.backend);
+  frame.gpu = gpu_from_json(json.at("gpu"), "gpu");
+
+  dvrprof::Options& options = frame.options;
+  options.registers_per_thread = small(json.at("registers_per_thread"));
+  options.shared_bytes = small(json.at("shared_bytes"));
+  json.at("drift").get_to(options.drift);
+  json.at("warp_drift").get_to(options.warp_drift);
+  json.at("seed").get_to(options.seed);
+  json.at("labels").get_to(options.labels);
+  check_options(options);
+
+  Trace& trace = frame.trace;
+  const auto sample = [&](int i) { return small(json.at("sample").at(i)); };
+  trace.sample = {sample(0), sample(1), sample(2), sample(3), sample(4), sample(5)};
+  if (sample(4) == 0 || sample(4) > sample(5)) throw std::runtime_error("the sample is impossible");
+  json.at("lost_records").get_to(trace.lost_records);
+  json.at("interrupted").get_to(trace.interrupted);
+  json.at("warnings").get_to(trace.warnings);
+  for (const auto& tag : json.at("tags")) frame.tags.set({tag.at(0), tag.at(1), tag.at(2)});
+  trace.sites.clear();
+  for (const auto& site : json.at("sites")) {
+    trace.sites.push_back({site.at(0), small(site.at(1)), site.at(2)});
+  }
+  if (trace.sites.empty() || trace.sites.size() > max_sites + 1) {
+    throw std::runtime_error("the number of sites is impossible");
+  }
+  for (const auto& launch : json.at("launches")) {
+    const KernelNeeds needs{small(launch.at(2)), small(launch.at(3))};
+    if (!needs.are_possible()) throw std::runtime_error("a launch's needs are impossible");
+    trace.launches[small(launch.at(0))] = {launch.at(1), needs};
+  }
+}
+
+class SavedTraceReader {
+ public:
+  SavedTraceReader(support::InputFile& file, StoredFrame& frame) : file_(file), frame_(frame) {}
+
+  void read() {
+    if (take(trace_magic.size()) != trace_magic) {
+      fail("the signature is damaged, as by a transfer in text mode");
+    }
+    const auto version = number_in<u32>(take(4));
+    if (version == 0 || version > trace_version) {
+      fail("the trace has format version " + std::to_string(version) +
+           ", but this dvrprof reads versions 1 to " + std::to_string(trace_version) +
+           "; use a newer one");
+    }
+    if (next_chunk() != "HEAD") fail("the description of the frame is missing");
+    try {
+      read_head(body_, frame_);
+    } catch (const std::exception& error) {
+      fail(std::string("bad description of the frame: ") + error.what());
+    }
+    std::string type;
+    while ((type = next_chunk()) == "PAGE") {
+      read_page();
+      if (frame_.options.progress) frame_.options.progress("reading", file_.progress());
+    }
+    place_ = file_.offset();
+    if (type != "DONE" || !file_.peek(1).empty()) fail("something other than a trace follows");
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& problem) const {
+    throw std::runtime_error(file_.path() + ": at byte " + std::to_string(place_) + ": " + problem);
+  }
+
+  std::string_view take(std::size_t bytes) {
+    const std::string_view taken = file_.read(bytes);
+    if (taken.size() == bytes) return taken;
+    place_ = file_.offset();
+    fail("the trace is truncated");
+  }
+
+  /// Fills `body_`, and returns the chunk's type.
+  std::string next_chunk() {
+    place_ = file_.offset();
+    const std::string start(take(8));
+    std::string type = start.substr(0, 4);
+    const auto length = number_in<u32>(start.substr(4));
+    if (length > (type == "HEAD" ? max_head_bytes : max_page_bytes)) {
+      fail("the trace is damaged: a chunk has an impossible length");
+    }
+    body_ = take(length);
+    crc_ = crc32(body_, crc32(start, crc_));
+    if (number_in<u32>(take(4)) != crc_) fail("the trace is damaged: a chunk fails its checksum");
+    return type;
+  }
+
+  void read_page() {
+    const std::size_t end = body_.size();
+    const WarpKey key{number_in<u64>(body_)};
+    if (end < sizeof key || key.bits >> 63 == 0 || key.bits < key_.bits ||
+        key.warp() >= key.warps_per_block() ||
+        (key_.bits != 0 && key.launch() == key_.launch() &&
+         key.warps_per_block() != key_.warps_per_block())) {
+      fail("a page names an impossible warp");
+    }
+    if (key.bits != key_.bits) burst_records_ = 0;
+    key_ = key;
+
+    body_.resize(end + RecordCoder::max_bytes);
+    const auto* const first = reinterpret_cast<const u8*>(body_.data());
+    const u8* next = first + sizeof key;
+    RecordCoder coder;
+    records_.clear();
+    while (next < first + end) {
+      coder.unpack(next, coder.peek(next), records_.emplace_back());
+      if (next > first + end || !is_possible(records_.back()))
+        fail("a page holds an impossible record");
+    }
+    frame_.trace.host.append(key, records_);
+  }
+
+  bool is_possible(const Record& record) {
+    const u32 shared = record.info % Record::repeat_unit;
+    if (record.continues_burst()) {
+      if (burst_records_ == 0 || shared != burst_info_) return false;
+      ++burst_records_;
+    } else {
+      burst_info_ = shared;
+      burst_records_ = record.is_access() ? 1 : 0;
+    }
+    const u32 active = record.active_lanes();
+    return record.lanes != 0 && record.kind() <= Kind::leave_scope &&
+           record.site() < frame_.trace.sites.size() && record.repeats() < record.parts() &&
+           record.info < 2 * Record::first_flag && burst_records_ <= max_burst_records &&
+           (record.is_access() ? active - 1 < warp_size && record.payload < address_limit
+                               : !record.starts_burst());
+  }
+
+  support::InputFile& file_;
+  StoredFrame& frame_;
+  u64 place_ = 0;
+  u32 crc_ = 0;
+  std::string body_;
+  std::vector<Record> records_;
+  WarpKey key_{};
+  u32 burst_info_ = 0, burst_records_ = 0;
+};
+
+}  // namespace
+
+void read_saved_trace(support::InputFile& file, StoredFrame& frame) {
+  SavedTraceReader(file, frame).read();
+}
+
+}  // namespace tools
