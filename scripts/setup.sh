@@ -71,7 +71,7 @@ cuda_launcher() {
 # Configures build/ for this machine, and shows CMake's output only if that fails or downloads.
 configure() {
   local architecture log options=("-DDVRPROF_CUDA_LAUNCHER=$(cuda_launcher)" "-DDVRPROF_WERROR=${CI:+ON}"
-    "-DDVRPROF_TEST_DATA=${DVRPROF_TEST_DATA:-$root/../shared/data}")
+    "-DDVRPROF_TEST_DATA=${DVRPROF_TEST_DATA:-$root/../shared}")
   if architecture=$(gpu_architecture); then options+=("-DCMAKE_CUDA_ARCHITECTURES=$architecture"); fi
   if has ninja && [[ ! -e $build/CMakeCache.txt && ! ${CMAKE_GENERATOR-} ]]; then options+=(-G Ninja); fi
   if ! log=$(cd "$root" && cmake --preset default "${options[@]}" 2>&1); then

@@ -16,12 +16,14 @@ if(TARGET device_tests)
   target_sources(device_tests PRIVATE device/ring_test.cu)
 endif()
 
-add_executable(host_tests harness/main.cpp host/mesh_test.cpp host/model_test.cpp host/plot_test.cpp
-  host/programs_test.cpp host/report_test.cpp host/trace_test.cpp)
-target_link_libraries(host_tests PRIVATE test_harness dvrprof_pictures)
+add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/import_test.cpp host/mesh_test.cpp
+  host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
+  host/saved_trace_test.cpp host/trace_test.cpp)
+target_link_libraries(host_tests PRIVATE test_harness dvrprof_commands)
+target_precompile_headers(host_tests PRIVATE <doctest/doctest.h> <nlohmann/json.hpp> <filesystem> <random>)
 target_compile_definitions(host_tests PRIVATE
   TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_PROGRAMS="$<TARGET_FILE_DIR:host_tests>")
-add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu)
+add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu validate)
 
 function(dvrprof_add_test name)
   string(REPLACE " " "_" name "${name}")
@@ -32,7 +34,7 @@ endfunction()
 
 # Each name is a TEST_SUITE.
 set(device_suites "worked cases" "random traces" hooks "cuda features" misuse olbvh marcher)
-foreach(suite meshes trace model report plot programs "real data")
+foreach(suite meshes trace model report plot programs import "saved traces" ncu "real data" "real traces" validation)
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
 endforeach()
 foreach(suite IN LISTS device_suites)
@@ -55,6 +57,25 @@ foreach(suite IN LISTS device_suites ITEMS ring)
   dvrprof_add_test("cuda.${suite}" ${DVRPROF_CUDA_LAUNCHER} $<TARGET_FILE:device_tests> "--test-suite=${suite}")
 endforeach()
 add_dependencies(host_tests first olbvh_raymarcher)
+
+# Kernels that are only compiled, to build/bin/<name>.ptx.
+function(dvrprof_add_ptx name source)
+  add_library(ptx_${name} OBJECT ${source})
+  set_target_properties(ptx_${name} PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES 75-virtual)
+  target_include_directories(ptx_${name} PRIVATE .)
+  target_link_libraries(ptx_${name} PRIVATE dvrprof::dvrprof)
+  target_compile_definitions(ptx_${name} PRIVATE ${ARGN})
+  set(ptx "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name}.ptx")
+  add_custom_command(OUTPUT "${ptx}" COMMAND "${CMAKE_COMMAND}" -E copy $<TARGET_OBJECTS:ptx_${name}> "${ptx}"
+    DEPENDS ptx_${name} $<TARGET_OBJECTS:ptx_${name}>)
+  target_sources(host_tests PRIVATE "${ptx}")
+endfunction()
+dvrprof_add_ptx(structs compiler/structs.cu)
+dvrprof_add_ptx(hooked compiler/hooks.cu)
+dvrprof_add_ptx(disabled compiler/hooks.cu DVRPROF_DISABLE)
+dvrprof_add_ptx(unwrapped compiler/hooks.cu TEST_UNWRAPPED)
+dvrprof_add_test(cuda.ptx host_tests --test-suite=ptx)
+dvrprof_add_test(cuda.executed host_tests "--test-suite=executed loads")
 dvrprof_add_test(cuda.programs host_tests "--test-suite=cuda programs")
 dvrprof_add_test(cuda.absent host_tests "--test-suite=no gpu")
 if(DVRPROF_INSTALL)

@@ -13,9 +13,12 @@ namespace examples {
 constexpr Index no_node = 0xffffffff;
 
 static __device__ inline bool contains(Box box, float3 g) {
-  // One test rather than six, so that the compiler has no branches to sink the loads into.
-  return fminf(fminf(g.x - box.low.x, g.y - box.low.y), g.z - box.low.z) >= 0 &&
-         fmaxf(fmaxf(g.x - box.high.x, g.y - box.high.y), g.z - box.high.z) < 0;
+  // No short circuit, so that the compiler has no branches to sink the loads into.
+  const auto within = [](float low, float at, float high) {
+    return int{at >= low} & int{at < high};
+  };
+  return (within(box.low.x, g.x, box.high.x) & within(box.low.y, g.y, box.high.y) &
+          within(box.low.z, g.z, box.high.z)) != 0;
 }
 
 /// The leaf whose cell holds the point, or no_node. Siblings do not overlap, so it needs no stack.

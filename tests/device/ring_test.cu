@@ -58,7 +58,7 @@ TEST_SUITE("ring") {
   }
 
   TEST_CASE("a tiny ring overflows while the host waits in a first launch and in cudaFree") {
-    const ScopedVariable ring("DVRPROF_RING_BYTES", "4K");
+    const ScopedVariable ring("DVRPROF_RING_BYTES", "2K");
     const Gather work;
     const Buffer<int> flag(1);
     const Counts counts = profile(threads, blocks, {}, [&] {
@@ -66,7 +66,7 @@ TEST_SUITE("ring") {
       launched_late<<<1, 1>>>(flag.data());
     });
     check_whole(counts);
-    CHECK(counts.recording.overflow_records >= sectors - 256);
+    CHECK(counts.recording.overflow_records >= sectors - 128);
     CHECK(flag.at(0) == 1);
 
     void* spare = nullptr;

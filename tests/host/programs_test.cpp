@@ -1,65 +1,10 @@
 // The programs, run as a user would run them.
-#include <sys/wait.h>
-
-#include <dvrprof/read_report.hpp>
-
 #include "common/mesh.hpp"
-#include "harness/checks.hpp"
-#include "harness/files.hpp"
-#include "support/png.hpp"
+#include "harness/shell.hpp"
 
 using namespace testing;
 
 namespace {
-
-std::string quote(const std::string& word) {
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return quoted + '\'';
-}
-
-/// Runs programs of this build in a folder of its own.
-struct Shell {
-  ScratchFolder folder;
-  std::string output;
-
-  /// `before` may set variables and name a launcher. Returns the exit status.
-  int run(const std::string& command, const std::string& before = "") {
-    const std::string line = "cd " + quote(folder.path()) + " && " + before + ' ' +
-                             quote(TEST_PROGRAMS) + '/' + command + " >log 2>&1";
-    const int status = std::system(line.c_str());
-    output = read_file(folder / "log");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  }
-
-  void expect_success(const std::string& command, const std::string& before = "") {
-    const int status = run(command, before);
-    REQUIRE_MESSAGE(status == 0, output);
-  }
-
-  void expect_refusal(const std::string& command, const std::string& text,
-                      const std::string& before = "") {
-    CHECK(run(command, before) == 2);
-    CHECK_MESSAGE(contains(output, text), output);
-  }
-
-  dvrprof::Report report(const std::string& out) const {
-    return dvrprof::read_report(folder / (out + "/report.json"));
-  }
-  std::vector<support::Rgb> image(const std::string& out) const {
-    return support::read_png(folder / (out + "/image.png")).pixels;
-  }
-};
-
-const std::string small_frame = " --detail 0.3 --size 40x24 --gpu t4";
-
-/// Says so if the data is absent.
-bool has_data() {
-  if (std::filesystem::exists(environment("DVRPROF_TEST_DATA") + "/meshes/expected.json"))
-    return true;
-  std::puts("SKIPPED: DVRPROF_TEST_DATA names no folder of real meshes");
-  return false;
-}
 
 void check_against(const examples::Mesh& mesh, const nlohmann::json& expected) {
   CHECK(mesh.points.size() == expected["points"]);
@@ -137,14 +82,10 @@ TEST_SUITE("programs") {
 
 TEST_SUITE("cuda programs") {
   TEST_CASE("the CUDA marcher counts as the CPU's does, and its hooks leave the image alone") {
-    const std::string launcher = environment("DVRPROF_CUDA_LAUNCHER");
-    const std::string launch = launcher.empty() ? "" : quote(launcher);
+    if (!can_run_cuda()) return;
+    const std::string launch = launcher();
     Shell shell;
-    if (shell.run("olbvh_raymarcher --no-profile --out bare" + small_frame, launch) != 0 &&
-        launcher.empty() && contains(shell.output, "no usable CUDA GPU")) {
-      std::puts("SKIPPED: no GPU and no launcher");
-      return;
-    }
+    shell.expect_success("olbvh_raymarcher --no-profile --out bare" + small_frame, launch);
     shell.expect_success("olbvh_raymarcher --out roomy" + small_frame,
                          "DVRPROF_RING_BYTES=128M " + launch);
     shell.expect_success("olbvh_raymarcher --out tiny" + small_frame,
@@ -163,8 +104,10 @@ TEST_SUITE("cuda programs") {
     CHECK(tiny.pixels.requests == roomy.pixels.requests);
     // What each lane loads is fixed by the source. How lanes group is the hardware's choice.
     CHECK(shell.report("cpu").totals.active_lanes == roomy.totals.active_lanes);
-    if (!launcher.empty()) {
-      check_same_counts(tiny, roomy);
+    if (!launch.empty()) {
+      // While one branch of a warp waits for room another may go first, which can move a few hits.
+      CHECK(tiny.totals.sectors == roomy.totals.sectors);
+      CHECK(tiny.totals.l1_hits == doctest::Approx(roomy.totals.l1_hits).epsilon(1e-4));
       CHECK(shell.report("cpu").totals.requests == roomy.totals.requests);
       CHECK(shell.report("cpu").totals.sectors == roomy.totals.sectors);
     }
@@ -184,10 +127,10 @@ TEST_SUITE("no gpu") {
 TEST_SUITE("real data") {
   TEST_CASE(
       "each tetrahedral VTK file has the values that VTK found, and the others get a message") {
-    if (!has_data()) return;
+    if (!has_outside_data("data")) return;
     int read = 0;
     for (const char* part : {"/meshes/", "/formats/"}) {
-      const std::string folder = environment("DVRPROF_TEST_DATA") + part;
+      const std::string folder = outside_data("data") + part;
       const auto files = nlohmann::json::parse(read_file(folder + "expected.json"));
       for (const auto& item : files.items()) {
         const std::string path = folder + item.key();
@@ -208,14 +151,28 @@ TEST_SUITE("real data") {
   }
 
   TEST_CASE("bracket 514 looks the same with and without skipping") {
-    if (!has_data()) return;
+    if (!has_outside_data("data")) return;
     Shell shell;
-    const std::string command =
-        "olbvh_raymarcher_cpu --field ver_stress --size 128x128 " +
-        quote(environment("DVRPROF_TEST_DATA") + "/meshes/simjeb_514_derived.vtu");
+    const std::string command = "olbvh_raymarcher_cpu --field ver_stress --size 128x128 " +
+                                quote(outside_data("data/meshes/simjeb_514_derived.vtu"));
     shell.expect_success(command + " --out skip");
     shell.expect_success(command + " --no-skip --no-profile --out plain");
     CHECK(shell.image("skip") == shell.image("plain"));
     CHECK(shell.report("skip").complete);
+  }
+}
+
+TEST_SUITE("validation") {
+  TEST_CASE("the model meets its targets on the smaller kernels and the L1 curves") {
+    if (!has_outside_data("hardware")) return;
+    Shell shell;
+    const std::string validate = "validate " + quote(outside_data("hardware"));
+    shell.expect_success(validate + " --no-capacities --most-requests 5e6");
+    CHECK(contains(shell.output, "| exact |"));
+    shell.expect_success(validate + " --no-counters --only l1");
+    CHECK(contains(shell.output, "| L1 |"));
+    // A model with half the L1 must not pass.
+    CHECK(shell.run(validate +
+                    R"( --no-counters --only l1 --variant '{"l1_reserved_bytes": 20000}')") == 1);
   }
 }

@@ -151,7 +151,8 @@ class CudaCapture {
     Ring& ring = trace_.ring;
     ring.chunks = static_cast<u32>(std::min<u64>(bytes / chunk_bytes, overflow_chunk / 2));
     ring.warp_slots = power_of_two(u64{ring.chunks} * 2, 64, 1U << 22);
-    ring.queue_cells = power_of_two(bytes / ring_shards / sizeof(OverflowCell), 256, 1U << 14);
+    // Long queues spare warps the waiting, in which their branches may change places.
+    ring.queue_cells = power_of_two(bytes / 4, 256, 1U << 14);
     ring.stall_nanoseconds = static_cast<u64>(options.stall_seconds * 1e9);
     ring.records = records_.reserve(u64{ring.chunks} * chunk_records);
     ring.headers = headers_.zeroed(u64{ring.chunks} + 1);
@@ -159,7 +160,6 @@ class CudaCapture {
     ring.sites = sites_.zeroed(max_sites + 1);
     ring.text = text_.reserve(site_text_bytes);
     ring.counters = counters_.zeroed(1);
-    ring.waiting_warps = waiting_warps_.zeroed(hardware_warps);
     ring.sample = trace_.sample;
     ring.sampled = ring.sample.has_region() || ring.sample.skips_blocks() ? 1 : 0;
     if (ring.sample.has_region()) ring.region_warps = region_warps_.zeroed(region_warp_slots);
@@ -209,7 +209,7 @@ class CudaCapture {
   DeviceArray<WarpSlot> warps_;
   DeviceArray<SiteSlot> sites_;
   DeviceArray<char> text_;
-  DeviceArray<u64> region_warps_, waiting_warps_;
+  DeviceArray<u64> region_warps_;
   DeviceArray<RingCounters> counters_;
   std::unique_ptr<void, FreeHost> queues_;
   std::unique_ptr<OverflowDrain> drain_;  // last, so that it stops before its memory goes

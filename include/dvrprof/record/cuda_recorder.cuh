@@ -39,13 +39,6 @@ static __device__ inline u32 lanes_below() {
   return mask;
 }
 
-static __device__ inline u32 hardware_warp() {
-  u32 sm = 0;
-  u32 slot = 0;
-  asm volatile("mov.u32 %0, %%smid; mov.u32 %1, %%warpid;" : "=r"(sm), "=r"(slot));
-  return (sm * 64 + slot) % hardware_warps;
-}
-
 static __device__ inline u64 block_index() {
   return u64{blockIdx.z * gridDim.y + blockIdx.y} * gridDim.x + blockIdx.x;
 }
@@ -204,14 +197,8 @@ constexpr u64 no_ticket = ~0ULL;
     if (key == 0) {
       atomicAdd(&unit_ring.counters->unnamed, count);
     } else {
-      // While one branch of a warp waits, its siblings get to run. They hold back here, so that
-      // the stream has the order that it would have in a roomy ring.
-      volatile u64& waiting = unit_ring.waiting_warps[hardware_warp()];
-      while (waiting == key && peek(unit_ring.counters->stalled) == 0) __nanosleep(256);
-      waiting = key;
       ticket = atomicAdd(&unit_ring.counters->tickets[shard].value, count);
       if (!await_room(shard, ticket + count)) ticket = no_ticket;
-      waiting = 0;
     }
   }
   ticket = __shfl_sync(lanes, ticket, __ffs(static_cast<int>(lanes)) - 1);

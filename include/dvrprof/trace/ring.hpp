@@ -55,9 +55,6 @@ struct OverflowCell {
 /// Sharded counters, so that warps do not all contend for one address.
 constexpr u32 ring_shards = 16;
 
-/// Enough for 256 SMs. On a larger GPU some warps share a place.
-constexpr u32 hardware_warps = 256 * 64;
-
 struct alignas(128) ShardCounter {
   u64 value;
 };
@@ -92,7 +89,6 @@ struct Ring {
   OverflowCell* cells;    ///< Host memory: `queue_cells` for each shard.
   ShardCounter* drained;  ///< Host memory: the tickets that the host has taken from each queue.
   u64* region_warps;      ///< The keys of warps that have entered the sample's region, hashed.
-  u64* waiting_warps;     ///< By SM and hardware slot: the key of a warp that waits for room.
   Sample sample;
   u32 sampled;  ///< Whether `sample` leaves anything out.
   u64 stall_nanoseconds;
