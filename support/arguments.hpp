@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <array>
 #include <charconv>
+#include <dvrprof/options.hpp>
 #include <optional>
 
 namespace support {
@@ -33,6 +34,25 @@ inline std::array<unsigned, 2> parse_size(const char* option, const std::string&
                                            std::to_string(most) + ", not " + text);
   }
   return size;
+}
+
+/// From "128x64+10+20".
+inline dvrprof::Region parse_region(const char* option, const std::string& text) {
+  dvrprof::Region region;
+  const char* next = text.data();
+  const char* const end = next + text.size();
+  const auto take = [&](std::uint32_t& number, char then) {
+    const auto [after, error] = std::from_chars(next, end, number);
+    if (error != std::errc() || *after != then) {
+      throw CLI::ValidationError(option, "must be like 128x64+10+20, not " + text);
+    }
+    next = after + 1;
+  };
+  take(region.width, 'x');
+  take(region.height, '+');
+  take(region.x, '+');
+  take(region.y, '\0');
+  return region;
 }
 
 template <class T>

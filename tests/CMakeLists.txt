@@ -11,12 +11,13 @@ target_link_libraries(test_harness PUBLIC examples_common dvrprof_doctest)
 dvrprof_add_twice(device_tests EXECUTABLE LINK_TWIN olbvh LINK test_harness SOURCES
   harness/main.cpp harness/meshes.cpp harness/profile.cu harness/random_script.cpp harness/stage.cu
   device/cuda_features_test.cu device/hooks_test.cu device/march_test.cpp device/misuse_test.cpp
-  device/olbvh_test.cu device/simulator_test.cpp)
+  device/findings_test.cu device/olbvh_test.cu device/scale_test.cu device/simulator_test.cpp)
 if(TARGET device_tests)
   target_sources(device_tests PRIVATE device/ring_test.cu)
 endif()
 
-add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/import_test.cpp host/mesh_test.cpp
+add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/import_test.cpp
+  host/large_counts_test.cpp host/mesh_test.cpp
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
   host/saved_trace_test.cpp host/trace_test.cpp)
 target_link_libraries(host_tests PRIVATE test_harness dvrprof_commands)
@@ -33,8 +34,8 @@ function(dvrprof_add_test name)
 endfunction()
 
 # Each name is a TEST_SUITE.
-set(device_suites "worked cases" "random traces" hooks "cuda features" misuse olbvh marcher)
-foreach(suite meshes trace model report plot programs import "saved traces" ncu "real data" "real traces" validation)
+set(device_suites "worked cases" "random traces" hooks "cuda features" misuse findings scale olbvh marcher)
+foreach(suite meshes trace model report plot programs import "saved traces" ncu "large counts" "real data" "real traces" validation)
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
 endforeach()
 foreach(suite IN LISTS device_suites)
@@ -56,6 +57,13 @@ endif()
 foreach(suite IN LISTS device_suites ITEMS ring)
   dvrprof_add_test("cuda.${suite}" ${DVRPROF_CUDA_LAUNCHER} $<TARGET_FILE:device_tests> "--test-suite=${suite}")
 endforeach()
+if(DVRPROF_CUDA_LAUNCHER MATCHES ptxrun)
+  # Other seeds interleave the warps in other ways.
+  foreach(seed 1 2 3)
+    dvrprof_add_test(cuda.overflow_${seed} ${DVRPROF_CUDA_LAUNCHER} --seed ${seed} $<TARGET_FILE:device_tests>
+      "--test-case=a trace of over 100 times*")
+  endforeach()
+endif()
 add_dependencies(host_tests first olbvh_raymarcher)
 
 # Kernels that are only compiled, to build/bin/<name>.ptx.

@@ -1,6 +1,7 @@
 // Replays the microbenchmarks behind published curves against working-set size, and finds where
 // the model begins to miss. An edge is the size at which 5% of the loads miss.
 #include <dvrprof/trace/coalesce.hpp>
+#include <dvrprof/trace/stream_io.hpp>
 #include <numeric>
 #include <random>
 
@@ -72,11 +73,10 @@ dvrprof::Totals walk(const Json& curve, const std::vector<u32>& offsets, std::si
   frame.tags.set({"buffer", buffer_address, u64{1} << 32});
   frame.trace.sites.push_back({"timed", 1, ""});
   const auto warps = static_cast<u32>(divide_up(curve.at("launch").at("block").at(0), warp_size));
-  StreamWriter out{&frame.trace.host, WarpKey::make(0, 0, warps, 0), {}};
+  StreamWriter out(frame.trace.host, WarpKey::make(0, 0, warps, 0));
   for (std::size_t i = 0; i < offsets.size(); ++i) {
     const Share share{buffer_address + offsets[i], 1};
-    append_access(out.page, Kind::load, i < warm_up ? 0 : 1, &share, 1);
-    out.flush_if_full();
+    write_access(out, {Kind::load, i < warm_up ? 0U : 1U, 4}, &share, 1);
   }
   out.flush();
   return replay(frame, gpu_of(curve), variant).sites.at(1).totals;

@@ -29,6 +29,7 @@ inline dvrprof::Report replay(tools::StoredFrame& frame, Json gpu, const std::st
   take("drift", &dvrprof::Options::drift);
   take("warp_drift", &dvrprof::Options::warp_drift);
   take("seed", &dvrprof::Options::seed);
+  frame.options.history_bytes = 0;  // no counter gives the causes of misses
   gpu.update(changes);
   frame.gpu = dvrprof::detail::gpu_from_json(gpu, "--variant");
   dvrprof::Report report = frame.replay();

@@ -2,6 +2,7 @@
 
 #include <dvrprof/detail/parallel.hpp>
 #include <dvrprof/trace/coalesce.hpp>
+#include <dvrprof/trace/stream_io.hpp>
 
 #include "benchmarks/validation/expression.hpp"
 
@@ -17,7 +18,7 @@ class Interpreter {
         grid_(kernel.at("launch").at("grid")),
         block_(kernel.at("launch").at("block")),
         load_(kernel.value("load_operator", "ca") == "cg" ? Kind::uncached_load : Kind::load),
-        out_{&frame.trace.host, {}, {}} {
+        out_(frame.trace.host) {
     steps_ = compile(kernel.at("program"));
     variables_.resize(names_.size());
   }
@@ -38,7 +39,7 @@ class Interpreter {
         variables_[0].values[lane] = (warp * warp_size + lane) % block_[0];
         variables_[1].values[lane] = (warp * warp_size + lane) / block_[0];
       }
-      out_.key = WarpKey::make(0, static_cast<u32>(block), warps, warp);
+      out_.switch_to(WarpKey::make(0, static_cast<u32>(block), warps, warp));
       run(steps_);
       out_.flush();
     }
@@ -109,8 +110,8 @@ class Interpreter {
         shares[count++] = {address, 0};
       shares[count - 1].lanes |= 1U << lane;
     }
-    append_access(out_.page, step.kind, 0, shares.data(), count);
-    out_.flush_if_full();
+    // Used bytes are not validated, so each share counts as its whole sector.
+    write_access(out_, {step.kind, 0, sector_bytes}, shares.data(), count);
   }
 
   const std::vector<Tag>& tags_;

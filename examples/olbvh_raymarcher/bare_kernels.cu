@@ -5,15 +5,18 @@
 
 namespace examples {
 
-static __global__ void make_rays(MarchJob job, Camera camera) {
+static __global__ void make_rays(MarchJob job) {
+  const Camera& camera = job.camera;
   const auto pixel = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
-  if (pixel >= job.width * job.height) return;
-  const Ray ray = camera.ray(pixel % job.width, pixel / job.width);
+  if (pixel >= camera.width * camera.height) return;
+  const Ray ray = camera.ray(pixel % camera.width, pixel / camera.width);
   job.rays[pixel] = ray;
   job.intervals[pixel] = clip(ray, job.volume.grid.box, {0, INFINITY});
 }
 
-RayKernel ray_kernel() { return make_rays; }
-MarchKernel bare_march_kernel() { return march; }
+MarchKernel ray_kernel() { return make_rays; }
+MarchKernel bare_march_kernel(bool padded_vertices) {
+  return padded_vertices ? march<true> : march<false>;
+}
 
 }  // namespace examples

@@ -25,6 +25,31 @@ void add_march_options(CLI::App& app, MarchSettings& march) {
       "--no-skip", [&] { march.skip_empty_space = false; }, "Sample empty space too");
 }
 
+void add_remedy_options(CLI::App& app, Command& command) {
+  MarchSettings& march = command.march;
+  app.option_defaults()->group("Remedies");
+  app.add_option_function<std::string>(
+         "--tile",
+         [&](const std::string& text) {
+           const auto size = support::parse_size("--tile", text, 512);
+           if (size[0] % 8 != 0 || size[1] % 4 != 0 || size[0] * size[1] > 512) {
+             throw CLI::ValidationError("--tile",
+                                        "must be made of up to 16 warps of 8x4, as 16x8 is");
+           }
+           march.tile_width = static_cast<int>(size[0]);
+           march.tile_height = static_cast<int>(size[1]);
+         },
+         "A block's pixels, in warps of 8x4 [a strip of 128]")
+      ->type_name("WxH");
+  app.add_flag("--morton", command.morton_order,
+               "Store vertices and tetrahedra along the Morton curve");
+  app.add_flag("--pad-vertices", march.pad_vertices, "Store vertices as float4");
+  app.add_flag("--inline-rays", march.inline_rays, "Make rays in the kernel, and do not load them");
+  app.add_option("--adaptive", march.adaptive,
+                 "Take longer steps that absorb up to this share of the light")
+      ->check(between(0, 1));
+}
+
 void add_picture_options(CLI::App& app, View& view, Look& look) {
   using Pair = std::array<double, 2>;
   app.option_defaults()->group("Picture");
@@ -63,6 +88,16 @@ void add_profile_options(CLI::App& app, Command& command) {
       "Render the bare frame, compiled without hooks");
   app.add_option("--gpu", options.gpu, "A preset or a JSON file [the GPU in use, or h100]");
   app.add_option("--seed", options.seed, "Seed of the blocks' drift");
+  app.add_option_function<std::string>(
+         "--region",
+         [&](const std::string& text) { options.region = support::parse_region("--region", text); },
+         "Record only the warps that draw these pixels")
+      ->type_name("WxH+X+Y");
+  app.add_option("--block-share", options.block_share, "Record only this share of the blocks")
+      ->check(between(1e-6, 1));
+  app.add_option("--memory", options.memory_bytes,
+                 "Host memory for the trace and the maps, such as 512M")
+      ->transform(CLI::AsSizeValue(false));
   app.add_option("--trace", options.trace_path, "Save the trace, for dvrprof simulate");
   app.add_flag("--list-buffers", command.list_buffers, "Print the address and size of each buffer");
   app.add_option("--threads", options.threads, "Host threads while profiling; 0 for all cores")
@@ -89,6 +124,7 @@ std::optional<int> parse_command_line(int argc, char** argv, Command& command) {
   app.add_option("--out", command.out, "The folder for report.json and image.png");
   app.add_flag("--info", command.info, "Describe the mesh as JSON, and stop");
   add_march_options(app, command.march);
+  add_remedy_options(app, command);
   add_picture_options(app, command.view, command.look);
   add_profile_options(app, command);
   try {

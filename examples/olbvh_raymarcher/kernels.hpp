@@ -9,6 +9,7 @@ namespace examples {
 /// The mesh and its Olbvh, as a kernel sees them.
 struct Volume {
   const float3* vertices;
+  const float4* padded_vertices;  ///< Takes the place of `vertices` in the kernels that pad.
   const uint4* tetrahedra;
   const float* scalars;  ///< 0 and 1 are the ends of the transfer function.
   const Index* level_nodes;
@@ -29,20 +30,22 @@ struct MarchJob {
   float step;            ///< S times the mean edge length.
   float termination;     ///< A ray ends when its transmittance falls below this.
   bool skip_empty_space;
-  int width, height;
-  Ray* rays;
+  float adaptive;               ///< See MarchSettings.
+  int tile_width, tile_height;  ///< Likewise.
+  Camera camera;
+  Ray* rays;          ///< Null if the march makes its own, and then `intervals` is too.
   float2* intervals;  ///< Where each ray is within the root box.
   float4* image;      ///< Premultiplied colour, and opacity.
   Index* samples;     ///< How many points each ray looked up.
 };
 
-// Each takes one thread for each pixel, in one dimension, so that a warp is a strip of 32 x 1.
-using RayKernel = void (*)(MarchJob, Camera);
+/// It takes a grid and blocks of one dimension.
 using MarchKernel = void (*)(MarchJob);
 
-RayKernel ray_kernel();
-MarchKernel hooked_march_kernel();
+/// Takes a thread for each pixel.
+MarchKernel ray_kernel();
+MarchKernel hooked_march_kernel(bool padded_vertices = false);
 /// The same source, compiled with DVRPROF_DISABLE.
-MarchKernel bare_march_kernel();
+MarchKernel bare_march_kernel(bool padded_vertices = false);
 
 }  // namespace examples

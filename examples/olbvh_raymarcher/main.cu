@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "common/mesh_order.hpp"
 #include "olbvh_raymarcher/renderer.hpp"
 #include "support/png.hpp"
 #include "support/progress.hpp"
@@ -35,7 +36,7 @@ dvrprof::Report profile_frame(const Renderer& renderer, const View& view,
   Stopwatch watch;
   dvrprof::begin_frame(view.width, view.height, options);
   watch.lap("begin_frame");
-  renderer.render(hooked_march_kernel());
+  renderer.render(true);
   watch.lap("recorded frame");
   dvrprof::Report report = dvrprof::report();
   watch.lap("report");
@@ -45,15 +46,21 @@ dvrprof::Report profile_frame(const Renderer& renderer, const View& view,
 dvrprof::Options labelled_options(const Command& command, const Field& field, const Olbvh& tree) {
   dvrprof::Options options = command.options;
   options.progress = support::ProgressBar();
-  std::ostringstream step;
-  step << command.march.step;
+  const MarchSettings& march = command.march;
+  const auto text = [](double number) { return (std::ostringstream() << number).str(); };
   options.labels = {
       {"mesh", command.mesh.empty() ? "generated bracket"
                                     : std::filesystem::path(command.mesh).filename().string()},
       {"field", field.name},
       {"depth", std::to_string(tree.depth)},
-      {"step", step.str()}};
+      {"step", text(march.step)}};
   if (!command.march.depth) options.labels["alpha"] = std::to_string(command.march.alpha);
+  if (march.tile_width != 0)
+    options.labels["tile"] = text(march.tile_width) + 'x' + text(march.tile_height);
+  if (command.morton_order) options.labels["order"] = "morton";
+  if (march.pad_vertices) options.labels["vertices"] = "padded";
+  if (march.inline_rays) options.labels["rays"] = "inline";
+  if (march.adaptive != 0) options.labels["adaptive"] = text(march.adaptive);
   return options;
 }
 
@@ -88,12 +95,13 @@ std::filesystem::path make_output_folder(const std::string& path) {
 }
 
 void run(const Command& command) {
-  const Mesh mesh = command.mesh.empty() ? make_bracket(command.detail) : read_mesh(command.mesh);
+  Mesh mesh = command.mesh.empty() ? make_bracket(command.detail) : read_mesh(command.mesh);
   if (command.info) {
     std::puts(describe_as_json(mesh).c_str());
     return;
   }
-  const Field field = point_field(mesh, command.field);
+  Field field = point_field(mesh, command.field);
+  if (command.morton_order) sort_along_morton_curve(mesh, field);
   const Scene scene = make_scene(mesh, field, command.look);
   require_device();
   const std::filesystem::path out = make_output_folder(command.out);
@@ -112,19 +120,22 @@ void run(const Command& command) {
   dvrprof::Report report;
   for (int i = 0; i < command.repeat; ++i) {
     if (command.profile) {
+      report = {};  // first, so that two frames' maps are never held at once
       report =
           profile_frame(renderer, command.view, labelled_options(command, field, renderer.tree()));
     } else {
-      renderer.render(bare_march_kernel());
+      renderer.render(false);
       watch.lap("bare frame");
     }
   }
+  const support::Picture picture = over_background(renderer.image(), command.view);
   if (command.profile) {
+    report.set_image(picture.pixels.data(), 3);
     std::printf("\n%s\n", report.summary().c_str());
     report.write_json(out / "report.json");
     std::printf("wrote %s\n", (out / "report.json").c_str());
   }
-  support::write_png(over_background(renderer.image(), command.view), out / "image.png");
+  support::write_png(picture, out / "image.png");
   std::printf("wrote %s\n", (out / "image.png").c_str());
 }
 

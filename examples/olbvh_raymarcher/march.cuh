@@ -17,14 +17,46 @@ static __device__ inline float4 classify(const MarchJob& job, float scalar) {
           a.w + t * (b.w - a.w)};
 }
 
+/// The calling thread's pixel, which may lie outside the frame.
+static __device__ inline int2 own_pixel(const MarchJob& job) {
+  const int width = job.camera.width;
+  const auto block = static_cast<int>(blockIdx.x);
+  const auto thread = static_cast<int>(threadIdx.x);
+  if (job.tile_width == 0) {
+    const int index = block * static_cast<int>(blockDim.x) + thread;
+    return {index % width, index / width};
+  }
+  const int tiles_across = (width + job.tile_width - 1) / job.tile_width;
+  const int warps_across = job.tile_width / 8;
+  return {
+      block % tiles_across * job.tile_width + thread / 32 % warps_across * 8 + thread % 8,
+      block / tiles_across * job.tile_height + thread / 32 / warps_across * 4 + thread % 32 / 8};
+}
+
+/// How many samples of the lattice the next one stands for. A mistake in it can change the pixel by
+/// the light that the stretch absorbs, so steps grow where the volume is thin or lies in shadow.
+static __device__ inline float adaptive_span(const MarchJob& job, float opacity,
+                                             float transmittance) {
+  return fminf(fmaxf(floorf(job.adaptive / (transmittance * opacity * job.step_factor)), 1), 4);
+}
+
+template <bool padded>
 static __global__ void march(MarchJob job) {
-  const auto pixel = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
-  if (pixel >= job.width * job.height) return;
-  DVRPROF_PIXEL(pixel % job.width, pixel / job.width);
+  const int2 at = own_pixel(job);
+  if (at.x >= job.camera.width || at.y >= job.camera.height) return;
+  DVRPROF_PIXEL(at.x, at.y);
+  const int pixel = at.y * job.camera.width + at.x;
 
   const Volume& volume = job.volume;
-  const Ray ray = DVRPROF_LOAD(job.rays[pixel]);
-  const float2 interval = DVRPROF_LOAD(job.intervals[pixel]);
+  Ray ray{};
+  float2 interval{};
+  if (job.rays != nullptr) {
+    ray = DVRPROF_LOAD(job.rays[pixel]);
+    interval = DVRPROF_LOAD(job.intervals[pixel]);
+  } else {
+    ray = job.camera.ray(at.x, at.y);
+    interval = clip(ray, volume.grid.box, {0, INFINITY});
+  }
   const Index first_leaf = DVRPROF_LOAD(volume.level_nodes[volume.depth]);
   Compositor result;
   Index samples = 0;
@@ -41,9 +73,13 @@ static __global__ void march(MarchJob job) {
     const Index leaf = find_leaf(volume, point, first_leaf);
     bool empty = true;
     if (leaf != no_node) {
-      const Hit hit = find_tetrahedron(volume, leaf - first_leaf, point);
+      const Hit hit = find_tetrahedron<padded>(volume, leaf - first_leaf, point);
       if (hit.found) {
-        result.add(classify(job, interpolate(volume, hit)), job.step_factor);
+        const float4 sample = classify(job, interpolate(volume, hit));
+        const float span =
+            job.adaptive == 0 ? 1 : adaptive_span(job, sample.w, result.transmittance);
+        result.add(sample, span * job.step_factor);
+        k += span - 1;
         empty = false;
       } else if (job.skip_empty_space) {
         empty = DVRPROF_LOAD(volume.boundary_flags[leaf]) == 0;

@@ -26,6 +26,12 @@ std::array<double, 2> default_range(std::vector<double> values) {
   return {least, percentile > least ? percentile : most};
 }
 
+Buffer<float4> padded(const std::vector<float3>& vertices) {
+  std::vector<float4> wide;
+  for (const float3 vertex : vertices) wide.push_back({vertex.x, vertex.y, vertex.z, 0});
+  return Buffer<float4>(wide);
+}
+
 Olbvh build_tree(const Scene& scene, const Buffer<float3>& vertices,
                  const Buffer<uint4>& tetrahedra, const MarchSettings& settings) {
   const Grid grid = grid_around(scene.vertices);
@@ -64,16 +70,17 @@ Scene make_scene(const Mesh& mesh, const Field& field, const Look& look) {
 
 Renderer::Renderer(const Scene& scene, const MarchSettings& settings, const Camera& camera)
     : vertices_(scene.vertices),
+      padded_vertices_(settings.pad_vertices ? padded(scene.vertices) : Buffer<float4>()),
       tetrahedra_(scene.tetrahedra),
       scalars_(scene.scalars),
       transfer_function_(scene.transfer_function),
       tree_(build_tree(scene, vertices_, tetrahedra_, settings)),
-      rays_(static_cast<std::size_t>(camera.width) * camera.height),
-      intervals_(rays_.size()),
-      image_(rays_.size()),
-      samples_(rays_.size()),
-      job_{{vertices_.data(), tetrahedra_.data(), scalars_.data(), tree_.level_nodes.data(),
-            tree_.children_offsets.data(), tree_.primitive_offsets.data(),
+      image_(static_cast<std::size_t>(camera.width) * camera.height),
+      samples_(image_.size()),
+      rays_(settings.inline_rays ? Buffer<Ray>() : Buffer<Ray>(image_.size())),
+      intervals_(settings.inline_rays ? Buffer<float2>() : Buffer<float2>(image_.size())),
+      job_{{vertices_.data(), padded_vertices_.data(), tetrahedra_.data(), scalars_.data(),
+            tree_.level_nodes.data(), tree_.children_offsets.data(), tree_.primitive_offsets.data(),
             tree_.primitive_indices.data(), tree_.node_boxes.data(), tree_.boundary_flags.data(),
             tree_.grid, tree_.depth},
            transfer_function_.data(),
@@ -82,8 +89,10 @@ Renderer::Renderer(const Scene& scene, const MarchSettings& settings, const Came
            static_cast<float>(settings.step) * scene.reference_length,
            static_cast<float>(settings.termination),
            settings.skip_empty_space,
-           camera.width,
-           camera.height,
+           static_cast<float>(settings.adaptive),
+           settings.tile_width,
+           settings.tile_height,
+           camera,
            rays_.data(),
            intervals_.data(),
            image_.data(),
@@ -92,12 +101,21 @@ Renderer::Renderer(const Scene& scene, const MarchSettings& settings, const Came
   if (length(tree_.grid.box.high - tree_.grid.box.low) / job_.step > 1e6F) {
     throw std::runtime_error("a ray could take over a million steps; raise --step");
   }
-  dvrprof::launch(ray_kernel(), blocks_for(rays_.size()), block_threads, job_, camera);
+  if (!settings.inline_rays)
+    dvrprof::launch(ray_kernel(), blocks_for(rays_.size()), block_threads, job_);
   check(cudaDeviceSynchronize());
 }
 
-void Renderer::render(MarchKernel kernel) const {
-  dvrprof::launch(kernel, blocks_for(rays_.size()), block_threads, job_);
+void Renderer::render(bool hooked) const {
+  const MarchKernel kernel =
+      (hooked ? hooked_march_kernel : bare_march_kernel)(padded_vertices_.size() != 0);
+  if (job_.tile_width == 0) {
+    dvrprof::launch(kernel, blocks_for(image_.size()), block_threads, job_);
+  } else {
+    const int across = (job_.camera.width + job_.tile_width - 1) / job_.tile_width;
+    const int down = (job_.camera.height + job_.tile_height - 1) / job_.tile_height;
+    dvrprof::launch(kernel, across * down, job_.tile_width * job_.tile_height, job_);
+  }
   check(cudaDeviceSynchronize());
 }
 
@@ -105,20 +123,25 @@ std::vector<Renderer::NamedBuffer> Renderer::buffers() const {
   const auto named = [](const char* name, const auto& buffer) {
     return NamedBuffer{name, buffer.data(), buffer.bytes()};
   };
-  return {named("children offsets (CO)", tree_.children_offsets),
-          named("primitive offsets (PO)", tree_.primitive_offsets),
-          named("primitive indices (P)", tree_.primitive_indices),
-          named("tetrahedra", tetrahedra_),
-          named("vertices", vertices_),
-          named("node aabbs", tree_.node_boxes),
-          named("boundary flags", tree_.boundary_flags),
-          named("scalars", scalars_),
-          named("transfer function", transfer_function_),
-          named("level nodes (NO)", tree_.level_nodes),
-          named("rays", rays_),
-          named("ray intervals", intervals_),
-          named("samples per pixel", samples_),
-          named("image", image_)};
+  std::vector<NamedBuffer> all = {named("children offsets (CO)", tree_.children_offsets),
+                                  named("primitive offsets (PO)", tree_.primitive_offsets),
+                                  named("primitive indices (P)", tree_.primitive_indices),
+                                  named("tetrahedra", tetrahedra_),
+                                  padded_vertices_.size() != 0 ? named("vertices", padded_vertices_)
+                                                               : named("vertices", vertices_),
+                                  named("node aabbs", tree_.node_boxes),
+                                  named("boundary flags", tree_.boundary_flags),
+                                  named("scalars", scalars_),
+                                  named("transfer function", transfer_function_),
+                                  named("level nodes (NO)", tree_.level_nodes),
+                                  named("rays", rays_),
+                                  named("ray intervals", intervals_),
+                                  named("samples per pixel", samples_),
+                                  named("image", image_)};
+  all.erase(std::remove_if(all.begin(), all.end(),
+                           [](const NamedBuffer& buffer) { return buffer.bytes == 0; }),
+            all.end());
+  return all;
 }
 
 }  // namespace examples

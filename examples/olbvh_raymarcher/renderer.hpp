@@ -33,7 +33,7 @@ class Renderer {
   Renderer(const Scene& scene, const MarchSettings& settings, const Camera& camera);
 
   /// Marches all rays, and waits for them.
-  void render(MarchKernel kernel) const;
+  void render(bool hooked) const;
 
   /// Every buffer that the march touches, by the names of the paper.
   std::vector<NamedBuffer> buffers() const;
@@ -45,14 +45,15 @@ class Renderer {
 
  private:
   Buffer<float3> vertices_;
+  Buffer<float4> padded_vertices_;
   Buffer<uint4> tetrahedra_;
   Buffer<float> scalars_;
   Buffer<float4> transfer_function_;
   Olbvh tree_;
-  Buffer<Ray> rays_;
-  Buffer<float2> intervals_;
   Buffer<float4> image_;
   Buffer<Index> samples_;
+  Buffer<Ray> rays_;
+  Buffer<float2> intervals_;
   MarchJob job_;
 };
 

@@ -16,6 +16,14 @@ struct MarchSettings {
   double step = 1;           ///< S: the distance between samples, in mean edge lengths.
   double termination = 0.01;
   bool skip_empty_space = true;
+
+  // Remedies for what the profile finds.
+  int tile_width = 0, tile_height = 0;  ///< A block's pixels, in warps of 8 x 4. 0: a strip.
+  bool pad_vertices = false;
+  bool inline_rays = false;
+  /// A step spans up to four samples, as long as the light that it may get wrong stays below this
+  /// share. 0: every sample is taken.
+  double adaptive = 0;
 };
 
 struct Command {
@@ -23,6 +31,7 @@ struct Command {
   double detail = 1;
   std::string field;
   std::string out = "out";
+  bool morton_order = false;
   bool info = false;
   bool list_buffers = false;
   bool profile = true;

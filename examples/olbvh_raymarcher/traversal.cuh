@@ -22,9 +22,10 @@ static __device__ inline bool contains(Box box, float3 g) {
 }
 
 /// The leaf whose cell holds the point, or no_node. Siblings do not overlap, so it needs no stack.
+/// Rays are clipped to the root, so that is not tested.
 static __device__ inline Index find_leaf(const Volume& volume, float3 point, Index first_leaf) {
   const float3 g = volume.grid(point);
-  Index node = contains(DVRPROF_LOAD(volume.node_boxes[0]), g) ? 0 : no_node;
+  Index node = 0;
 #pragma unroll 1
   while (node < first_leaf) {
     DVRPROF_SCOPE("descend");
@@ -46,12 +47,28 @@ struct Hit {
   float4 weights;  ///< Barycentric.
 };
 
+template <bool padded>
+static __device__ inline auto vertices_of(const Volume& volume) {
+  if constexpr (padded) {
+    return volume.padded_vertices;
+  } else {
+    return volume.vertices;
+  }
+}
+
+template <class Vertex>
+static __device__ inline float3 xyz(Vertex vertex) {
+  return {vertex.x, vertex.y, vertex.z};
+}
+
+template <bool padded>
 static __device__ inline Hit test_tetrahedron(const Volume& volume, Index index, float3 point) {
+  const auto* const vertices = vertices_of<padded>(volume);
   const uint4 corners = DVRPROF_LOAD(volume.tetrahedra[index]);
-  const float3 a = DVRPROF_LOAD(volume.vertices[corners.x]) - point;
-  const float3 b = DVRPROF_LOAD(volume.vertices[corners.y]) - point;
-  const float3 c = DVRPROF_LOAD(volume.vertices[corners.z]) - point;
-  const float3 d = DVRPROF_LOAD(volume.vertices[corners.w]) - point;
+  const float3 a = xyz(DVRPROF_LOAD(vertices[corners.x])) - point;
+  const float3 b = xyz(DVRPROF_LOAD(vertices[corners.y])) - point;
+  const float3 c = xyz(DVRPROF_LOAD(vertices[corners.z])) - point;
+  const float3 d = xyz(DVRPROF_LOAD(vertices[corners.w])) - point;
   const float3 ab = cross(a, b);
   const float3 cd = cross(c, d);
   const float4 w = {dot(b, cd), -dot(a, cd), dot(d, ab), -dot(c, ab)};
@@ -66,6 +83,7 @@ static __device__ inline Hit test_tetrahedron(const Volume& volume, Index index,
 }
 
 /// The first tetrahedron of a leaf that holds the point. `leaf` counts from the first leaf.
+template <bool padded = false>
 static __device__ inline Hit find_tetrahedron(const Volume& volume, Index leaf, float3 point) {
   Hit hit{};
   Index i = DVRPROF_LOAD(volume.primitive_offsets[leaf]);
@@ -73,7 +91,7 @@ static __device__ inline Hit find_tetrahedron(const Volume& volume, Index leaf, 
 #pragma unroll 1
   for (; i < end && !hit.found; ++i) {
     DVRPROF_SCOPE("test tetrahedron");
-    hit = test_tetrahedron(volume, DVRPROF_LOAD(volume.primitive_indices[i]), point);
+    hit = test_tetrahedron<padded>(volume, DVRPROF_LOAD(volume.primitive_indices[i]), point);
   }
   return hit;
 }

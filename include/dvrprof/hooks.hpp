@@ -45,9 +45,9 @@
 #endif
 
 #define DVRPROF_PIXEL(x, y) ::dvrprof::detail::bind_pixel(DVRPROF_DETAIL_SITE(""), (x), (y))
-#define DVRPROF_LOAD(...) ::dvrprof::detail::load(DVRPROF_DETAIL_SITE(""), (__VA_ARGS__))
+#define DVRPROF_LOAD(...) ::dvrprof::detail::load(DVRPROF_DETAIL_SITE(#__VA_ARGS__), (__VA_ARGS__))
 #define DVRPROF_STORE(lvalue, ...) \
-  (::dvrprof::detail::store(DVRPROF_DETAIL_SITE(""), (lvalue)) = __VA_ARGS__)
+  (::dvrprof::detail::store(DVRPROF_DETAIL_SITE(#lvalue), (lvalue)) = __VA_ARGS__)
 #define DVRPROF_SCOPE(name)                                          \
   const ::dvrprof::detail::Scope DVRPROF_DETAIL_JOIN(dvrprof_scope_, \
                                                      __COUNTER__)(DVRPROF_DETAIL_SITE("" name))

@@ -52,12 +52,15 @@ struct Options {
   std::uint64_t ring_bytes = 0;
   /// How long a warp waits for the host to make room, before the frame gives up recording.
   double stall_seconds = 10;
-  /// Host memory for the trace. What does not fit goes to a nameless file in `spill_directory`
-  /// (empty: TMPDIR, or else /var/tmp), up to `spill_bytes`.
+  /// Host memory for the trace and the maps. What does not fit of the trace goes to a nameless file
+  /// in `spill_directory` (empty: TMPDIR, or else /var/tmp), up to `spill_bytes`.
   std::uint64_t memory_bytes = std::uint64_t{1} << 30;
   std::uint64_t spill_bytes = std::uint64_t{64} << 30;
   std::string spill_directory;
-  /// About how many requests the simulator holds at a time.
+  /// Memory for remembering what evicted each sector. If that is too little, the causes of L1
+  /// misses are reported as unknown.
+  std::uint64_t history_bytes = std::uint64_t{512} << 20;
+  /// About how many loads the simulator holds at a time; fewer, if they have many sectors each.
   std::uint32_t window_requests = 1U << 20;
   /// Host threads for kernels and simulation. 0: one for each core.
   std::uint32_t threads = 0;

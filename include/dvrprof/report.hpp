@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "dvrprof/detail/output_file.hpp"
 #include "dvrprof/report/data.hpp"
 #include "dvrprof/report/json_writer.hpp"
 #include "dvrprof/report/summary.hpp"
@@ -10,13 +11,33 @@ namespace dvrprof {
 
 /// The counts of one frame. Its members are in report/data.hpp, and match the JSON's keys.
 struct Report : detail::ReportData {
-  /// Tables by allocation, scope and source line, then the warnings.
+  /// Tables by allocation, scope and source line, then the findings and the warnings.
   std::string summary() const { return detail::summarise(*this); }
+
+  /// What is worth changing, most promising first.
+  std::vector<Finding> findings() const { return detail::FindingRules(*this).ranked(); }
 
   /// Replaces the file in one step. If that fails it throws, and both the report and any old file
   /// stay as they were. The empty report of a DVRPROF_DISABLE build writes nothing.
   void write_json(const std::string& path) const {
-    if (width != 0) detail::JsonWriter::write(*this, path);
+    if (width == 0) return;
+    detail::OutputFile file(path);
+    detail::JsonWriter::write(*this, [&](std::string_view text) { file.write(text); });
+    file.commit();
+  }
+
+  /// Attaches the rendered frame, for plots and the viewer. `pixels` is host memory: rows from the
+  /// top, with `channels` bytes a pixel. That is 1 for grey, or else 3 or 4, red first.
+  void set_image(const void* pixels, unsigned channels) {
+    if (pixels == nullptr || (channels != 1 && channels != 3 && channels != 4)) {
+      throw Error("dvrprof: set_image needs pixels of 1, 3 or 4 channels");
+    }
+    image = PixelMap(std::size_t{width} * height);
+    const auto* bytes = static_cast<const unsigned char*>(pixels);
+    const std::size_t step = channels == 1 ? 0 : 1;
+    for (std::size_t i = 0; i < image.size(); ++i, bytes += channels) {
+      image.set(i, unsigned{bytes[0]} << 16 | unsigned{bytes[step]} << 8 | bytes[2 * step]);
+    }
   }
 
   /// Throws if there is none of that name.

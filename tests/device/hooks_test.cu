@@ -207,6 +207,7 @@ TEST_SUITE("hooks") {
     CHECK(counts.allocations.at(1).stores.active_lanes == count);
     CHECK(contains(counts.sites.at(0).file, "hooks_test.cu"));
     CHECK(counts.sites.at(0).line == copy_line);
+    CHECK(counts.sites.at(0).code == "in[i]; out[i]");
     CHECK(counts.launches.at(0).blocks == 12);
     CHECK(counts.launches.at(0).warps_per_block == 2);
   }
@@ -302,7 +303,7 @@ TEST_SUITE("hooks") {
   TEST_CASE("a pixel outside the frame is counted and reported, not written") {
     const Counts counts = profile_block(name_far_pixels, 6);
     dvrprof::PixelMap expected(64);
-    expected[63] = 1;
+    expected.set(63, 1);
     CHECK(counts.pixels.requests == expected);
     CHECK(counts.pixels_outside_frame == 5);
     CHECK(counts.totals.active_lanes == 6);

@@ -25,7 +25,7 @@ View view_from(double azimuth, double elevation, double field_of_view, int side)
 
 Frame render(const Scene& scene, const MarchSettings& settings, const View& view) {
   const Renderer renderer(scene, settings, frame_points(scene.vertices, view));
-  renderer.render(bare_march_kernel());
+  renderer.render(false);
   return {renderer.image(), renderer.samples()};
 }
 
@@ -157,12 +157,33 @@ TEST_SUITE("marcher") {
     std::vector<Range> tags;
     for (const Renderer::NamedBuffer& buffer : renderer.buffers())
       tags.push_back({buffer.name, buffer.pointer, buffer.bytes});
-    const Counts counts = profile(14, 14, tags, [&] { renderer.render(hooked_march_kernel()); });
+    const Counts counts = profile(14, 14, tags, [&] { renderer.render(true); });
     CHECK(same_bits(renderer.image(), render(scene, {}, view).image));
     CHECK(counts.warnings.empty());
     REQUIRE(counts.allocations.size() == tags.size());
     for (const auto& allocation : counts.allocations)
       CHECK(allocation.totals.sectors + allocation.stores.sectors > 0);
+  }
+
+  TEST_CASE("tiles, padding and inline rays change no bit of the image") {
+    const Scene scene = block_with_holes();
+    const View view = view_from(40, 25, 25, 19);
+    MarchSettings settings;
+    settings.tile_width = 16;
+    settings.tile_height = 8;
+    settings.pad_vertices = settings.inline_rays = true;
+    CHECK(same_bits(render(scene, settings, view).image, render(scene, {}, view).image));
+  }
+
+  TEST_CASE("adaptive steps take fewer samples of an even slab, and absorb as much") {
+    MarchSettings settings;
+    settings.step = 0.125;
+    settings.termination = 0;
+    const Frame regular = render(grey_slab(8), settings, view_from(0, 90, 0, 1));
+    settings.adaptive = 1;
+    const Frame adaptive = render(grey_slab(8), settings, view_from(0, 90, 0, 1));
+    CHECK(adaptive.samples[0] <= regular.samples[0] / 4 + 1);
+    CHECK(adaptive.image[0].w == doctest::Approx(regular.image[0].w).epsilon(0.02));
   }
 
   TEST_CASE("the camera frames the part, whatever its units and place") {

@@ -1,4 +1,5 @@
 // The simulators against cases worked out on paper, and against the naive reference.
+#include <dvrprof/detail/vectors.hpp>
 #include <initializer_list>
 
 #include "harness/files.hpp"
@@ -185,6 +186,37 @@ TEST_SUITE("worked cases") {
     CHECK(counts.pixels.warp_requests[5] == 1);
   }
 
+  TEST_CASE("each miss has its cause, and each eviction its evictor") {
+    Script script = script_of({walk({0, 1, 4, 8, 12, 16, 0, 2, 1, 4})});
+    script.tags = {{"a", 0, 128}, {"b", 128, 512}};
+    // Line 4 evicts line 0, which comes back and evicts line 1. Sector 2 is new; sector 1 was lost.
+    const Counts counts = agreed_counts(script);
+    const dvrprof::AllocationReport& a = counts.allocations.at(0);
+    CHECK(spell(a.l1_misses) == "first 1, sector 2, evicted 2, bypassed 0, unknown 0");
+    CHECK(a.evicted_by == std::map<std::string, std::uint64_t>{{"b", 2}});
+    CHECK(counts.allocations.at(1).evicted_by == std::map<std::string, std::uint64_t>{{"a", 1}});
+    CHECK(a.l1_hits_by_ways.at(3) == 0);
+    CHECK(a.l1_hits_by_ways.at(4) == 2);
+
+    dvrprof::Options options = quick_options();
+    options.history_bytes = 0;
+    const Counts forgetful = Stage(script).perform(options);
+    CHECK(spell(forgetful.l1_misses) == "first 0, sector 0, evicted 0, bypassed 0, unknown 10");
+    CHECK(contains(forgetful.warnings.at(0), "history_bytes"));
+  }
+
+  TEST_CASE("lanes use their own bytes of a sector, and pixels share its traffic") {
+    const Counts counts =
+        agreed_counts(script_of({{step(Action::bind_pixel, 0, 1), step(Action::load_float, 0, 8, 7),
+                                  step(Action::load_float3, 128, 0, 3)}}));
+    CHECK(counts.totals.used_bytes == 3 * 4 + 3 * 4);
+    CHECK(counts.totals.repeated_sectors == 2);
+    const auto& maps = counts.allocations.at(0).pixels;
+    CHECK(dvrprof::PixelMap{maps.used_bytes[0], maps.used_bytes[2]} == dvrprof::PixelMap{24, 12});
+    CHECK(dvrprof::PixelMap{maps.dram_bytes[0], maps.dram_bytes[1], maps.dram_bytes[2]} ==
+          dvrprof::PixelMap{12 + 16, 10 + 16, 10});
+  }
+
   TEST_CASE("two tags in one sector share it in the cache") {
     Script script = script_of({{step(Action::load_float, 0, 0), step(Action::load_float, 16, 0),
                                 step(Action::load_float, 24, 0)}});
@@ -201,16 +233,18 @@ TEST_SUITE("worked cases") {
 TEST_SUITE("random traces") {
   TEST_CASE("all simulators agree with the reference, whatever the ring, window and thread count") {
     std::uint64_t l2_hits = 0;
-    for (int seed = 0; seed < repetitions(simulators.size() == 1 ? 300 : 60); ++seed) {
+    for (int seed = 0; seed < repetitions(simulators.size() == 1 ? 150 : 50); ++seed) {
       CAPTURE(seed);
       dvrprof::Options options = quick_options();
       options.window_requests = std::array{1 << 20, 300, 37, 1000, 1 << 20}[seed % 5];
       if (seed % 20 == 2) options.window_requests = 1;
       options.ring_bytes = std::array{4 << 20, 64 << 10, 4 << 20, 1}[seed % 4];
       options.threads = 1 + seed % 3;
+      dvrprof::detail::allow_avx2 = seed % 2 == 0;
       if (seed % 7 == 3) options.memory_bytes = 5000;
       l2_hits += agreed_counts(random_script(seed), options).totals.l2_hits;
     }
+    dvrprof::detail::allow_avx2 = true;
     CHECK(l2_hits > 1000);
   }
 

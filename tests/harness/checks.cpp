@@ -16,10 +16,19 @@ std::string spell(const dvrprof::AccessTotals& t) {
          ", sectors " + std::to_string(t.sectors);
 }
 
+std::string spell(const dvrprof::MissCauses& m) {
+  return "first " + std::to_string(m.first_use) + ", sector " + std::to_string(m.other_sector) +
+         ", evicted " + std::to_string(m.evicted) + ", bypassed " + std::to_string(m.bypassed) +
+         ", unknown " + std::to_string(m.unknown);
+}
+
 namespace {
 
 void check_totals(const dvrprof::Traffic& actual, const dvrprof::Traffic& expected) {
   CHECK(spell(actual.totals) == spell(expected.totals));
+  CHECK(actual.totals.used_bytes == expected.totals.used_bytes);
+  CHECK(actual.totals.repeated_sectors == expected.totals.repeated_sectors);
+  CHECK(spell(actual.l1_misses) == spell(expected.l1_misses));
   CHECK(spell(actual.stores) == spell(expected.stores));
   CHECK(spell(actual.atomics) == spell(expected.atomics));
   CHECK(spell(actual.local) == spell(expected.local));
@@ -51,10 +60,17 @@ void check_same_counts(const Counts& actual, const Counts& expected) {
     CHECK(a.pixels.sectors == b.pixels.sectors);
     CHECK(a.pixels.l1_hits == b.pixels.l1_hits);
     CHECK(a.pixels.l2_hits == b.pixels.l2_hits);
+    CHECK(a.pixels.used_bytes == b.pixels.used_bytes);
+    CHECK(a.pixels.l2_bytes == b.pixels.l2_bytes);
+    CHECK(a.pixels.dram_bytes == b.pixels.dram_bytes);
+    CHECK(a.l1_hits_by_ways == b.l1_hits_by_ways);
+    CHECK(a.evicted_by == b.evicted_by);
   });
-  check_each(actual.sites, expected.sites, [](const auto&, const auto&) {});
-  check_each(actual.scopes, expected.scopes,
-             [](const auto& a, const auto& b) { CHECK(a.name == b.name); });
+  const auto check_name = [](const auto& a, const auto& b) { CHECK(a.name == b.name); };
+  check_each(actual.sites, expected.sites, [&](const auto& a, const auto& b) {
+    check_each(a.allocations, b.allocations, check_name);
+  });
+  check_each(actual.scopes, expected.scopes, check_name);
 }
 
 int repetitions(int full) {

@@ -30,6 +30,7 @@ inline bool contains(const std::string& text, const std::string& part) {
 /// As one string, so that a failed comparison shows all the counts.
 std::string spell(const dvrprof::Totals& totals);
 std::string spell(const dvrprof::AccessTotals& accesses);
+std::string spell(const dvrprof::MissCauses& misses);
 
 /// Compares every count and map. Sites are matched by order.
 void check_same_counts(const Counts& actual, const Counts& expected);

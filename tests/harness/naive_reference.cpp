@@ -23,13 +23,19 @@ class NaiveCache {
  public:
   NaiveCache(unsigned sets, unsigned ways) : sets_(sets), ways_(ways) {}
 
+  bool has_line_of(uint64_t sector) const { return sectors_.count(sector / 4) != 0; }
+
+  /// The name given to the fill that last evicted each sector.
+  std::map<uint64_t, std::string> evictors;
+
   /// Brings in sectors of one line, and returns those that were missing.
-  std::set<uint64_t> fill(const std::set<uint64_t>& sectors) {
+  std::set<uint64_t> fill(const std::set<uint64_t>& sectors, const std::string& name = "") {
     const uint64_t line = *sectors.begin() / 4;
     std::list<uint64_t>& set = order_[set_of(line)];
     set.remove(line);
     set.push_front(line);
     if (set.size() > ways_) {
+      for (const uint64_t sector : sectors_[set.back()]) evictors[sector] = name;
       sectors_.erase(set.back());
       set.pop_back();
     }
@@ -90,9 +96,16 @@ class NaiveSimulator {
         l2_(script.gpu.l2_partitions, {script.gpu.l2_sets, script.gpu.l2_ways}) {
     const dvrprof::PixelMap zeros(static_cast<std::size_t>(script.width) * script.height);
     out_.pixels = {zeros, zeros, zeros};
-    for (const ScriptTag& tag : script.tags)
-      out_.allocations.push_back({{}, tag.name, tag.bytes, {zeros, zeros, zeros}});
-    out_.allocations.push_back({{}, "untagged", 0, {zeros, zeros, zeros}});
+    std::vector<ScriptTag> tags = script.tags;
+    tags.push_back({"untagged", 0, 0});
+    for (const ScriptTag& tag : tags) {
+      out_.allocations.push_back({{},
+                                  tag.name,
+                                  tag.bytes,
+                                  {zeros, zeros, zeros, zeros, zeros, zeros},
+                                  std::vector<uint64_t>(std::size_t{4} * script.gpu.l1_ways),
+                                  {}});
+    }
   }
 
   Counts run() {
@@ -100,7 +113,13 @@ class NaiveSimulator {
     const dvrprof::Traffic& untagged = out_.allocations.back();
     if (untagged.totals.sectors + untagged.stores.sectors + untagged.atomics.sectors == 0)
       out_.allocations.pop_back();
-    for (const auto& [action, site] : sites_) out_.sites.push_back(site);
+    for (auto [action, site] : sites_) {
+      for (const dvrprof::AllocationReport& allocation : out_.allocations) {
+        const auto part = site_parts_.find({action, allocation.name});
+        if (part != site_parts_.end()) site.allocations.push_back({part->second, allocation.name});
+      }
+      out_.sites.push_back(site);
+    }
     for (auto [name, scope] : scopes_) {
       scope.name = name;
       out_.scopes.push_back(scope);
@@ -148,6 +167,11 @@ class NaiveSimulator {
     std::list<Block> waiting = blocks_with_hooks(launch);
     if (!waiting.empty()) ++launches_;
     l1_.assign(gpu.sms, {gpu.l1_sets, gpu.l1_ways});
+    other_l1s_.assign(gpu.sms, {});
+    for (std::vector<NaiveCache>& caches : other_l1s_) {
+      for (unsigned ways = 1; ways <= 4 * gpu.l1_ways; ++ways)
+        caches.emplace_back(gpu.l1_sets, ways);
+    }
     std::list<Block> running;
     for (uint64_t round = 0; !waiting.empty() || !running.empty(); ++round) {
       for (unsigned place = 0; place < gpu.sms * gpu.resident_blocks; ++place) {
@@ -252,15 +276,19 @@ class NaiveSimulator {
     return touches;
   }
 
-  void add(const Step& step, dvrprof::AllocationReport& allocation, const dvrprof::Totals& more) {
+  void add(const Step& step, dvrprof::AllocationReport& allocation, const dvrprof::Totals& more,
+           uint64_t dvrprof::MissCauses::* cause = nullptr) {
     for (dvrprof::Traffic* part : std::initializer_list<dvrprof::Traffic*>{
-             &out_, &allocation, &sites_[step.action], &scopes_[step.inner ? "inner" : "outer"]}) {
+             &out_, &allocation, &sites_[step.action], &site_parts_[{step.action, allocation.name}],
+             &scopes_[step.inner ? "inner" : "outer"]}) {
       dvrprof::Totals& t = part->totals;
       dvrprof::AccessTotals& s = step.action == Action::atomic ? part->atomics : part->stores;
       if (step.action < Action::store_float) {
-        t = {t.requests + more.requests, t.active_lanes + more.active_lanes,
-             t.sectors + more.sectors,   t.l1_hits + more.l1_hits,
-             t.l2_hits + more.l2_hits,   t.dram_sectors + more.dram_sectors};
+        t = {t.requests + more.requests,     t.active_lanes + more.active_lanes,
+             t.sectors + more.sectors,       t.l1_hits + more.l1_hits,
+             t.l2_hits + more.l2_hits,       t.dram_sectors + more.dram_sectors,
+             t.used_bytes + more.used_bytes, t.repeated_sectors + more.repeated_sectors};
+        if (cause != nullptr) ++(part->l1_misses.*cause);
       } else {
         s = {s.requests + more.requests, s.active_lanes + more.active_lanes,
              s.sectors + more.sectors};
@@ -281,41 +309,89 @@ class NaiveSimulator {
       for (auto later = touch + 1; later != touches.end(); ++later) {
         if (!later->repeat) still_to_come.insert(modelled_address(later->offset) / 32);
       }
-      const dvrprof::Totals sector =
-          touch->repeat
-              ? dvrprof::Totals{0, 0, 1, 1, 0, 0}
-              : look_up(burst.action, modelled_address(touch->offset) / 32, still_to_come, sm);
       // A repeat counts for the allocation of the touch that it repeats.
       const auto first = std::find_if(touches.begin(), touch + 1, [&](const Touch& other) {
         return other.lanes == touch->lanes && other.offset / 32 == touch->offset / 32;
       });
       dvrprof::AllocationReport& allocation = allocation_at(first->offset);
-      add(burst, allocation, sector);
-      for (const int pixel : load ? pixels_of(warp, touch->lanes) : std::set<int>()) {
-        allocation.pixels.sectors[pixel] += 1;
-        allocation.pixels.l1_hits[pixel] += sector.l1_hits;
-        allocation.pixels.l2_hits[pixel] += sector.l2_hits;
+      const uint64_t address = modelled_address(touch->offset) / 32;
+      const auto cause =
+          touch->repeat ? nullptr : look_up_l1(burst.action, address, allocation, sm);
+      dvrprof::Totals sector = {0, 0, 1, 1, 0, 0};
+      if (!touch->repeat && (cause != nullptr || burst.action == Action::store_float)) {
+        sector = look_up_l2(burst.action, address, still_to_come, sm);
       }
+      sector.used_bytes = used_bytes(burst, *touch);
+      sector.repeated_sectors = touch->repeat ? 1 : 0;
+      for (uint64_t& hits : allocation.l1_hits_by_ways) hits += sector.repeated_sectors;
+      add(burst, allocation, sector, cause);
+      if (load) add_to_pixels(warp, *touch, sector, allocation);
     }
     if (load) {
       for (const int pixel : pixels_of(warp, lanes)) {
-        out_.pixels.requests[pixel] += requests;
-        out_.pixels.active_lanes[pixel] += requests * lanes.size();
+        out_.pixels.requests.add(pixel, requests);
+        out_.pixels.active_lanes.add(pixel, requests * lanes.size());
       }
       for (const int pixel : pixels_of(warp, lanes_of({burst.action, ~0U, false, {}, {}})))
-        out_.pixels.warp_requests[pixel] += requests;
+        out_.pixels.warp_requests.add(pixel, requests);
     }
     warp.steps.pop_front();
     ++warp.issued;
     bind_pixels(warp);
   }
 
-  dvrprof::Totals look_up(Action action, uint64_t sector, const std::set<uint64_t>& still_to_come,
-                          unsigned sm) {
-    const bool store = action == Action::store_float;
-    const bool cached = action != Action::load_uncached && action != Action::atomic;
-    if (cached && l1_[sm].fill({sector}).empty() && !store) return {0, 0, 1, 1, 0, 0};
+  static uint64_t used_bytes(const Burst& burst, const Touch& touch) {
+    const int width = burst.action == Action::load_float4     ? 16
+                      : burst.action == Action::load_uncached ? 1
+                                                              : 4;
+    std::set<int> bytes;
+    for (const int lane : touch.lanes) {
+      for (int byte = 0; byte < width; ++byte) bytes.insert(burst.a[lane] + byte);
+    }
+    return bytes.size();
+  }
 
+  static void add_to_pixels(const Warp& warp, const Touch& touch, const dvrprof::Totals& sector,
+                            dvrprof::AllocationReport& allocation) {
+    std::set<int> pixels = pixels_of(warp, touch.lanes);
+    const uint64_t sharers = pixels.size();
+    // By lane, since what cannot be shared evenly goes to the pixel that has the lowest.
+    for (const auto& [lane, pixel] : warp.pixel_of_lane) {
+      const bool first = pixels.size() == sharers;
+      if (pixels.erase(pixel) == 0) continue;
+      const auto share = [&](uint64_t sectors) {
+        return 32 * sectors / sharers + (first ? 32 * sectors % sharers : 0);
+      };
+      auto& maps = allocation.pixels;
+      maps.sectors.add(pixel, 1);
+      maps.l1_hits.add(pixel, sector.l1_hits);
+      maps.l2_hits.add(pixel, sector.l2_hits);
+      maps.used_bytes.add(pixel, sector.used_bytes);
+      maps.l2_bytes.add(pixel, share(1 - sector.l1_hits));
+      maps.dram_bytes.add(pixel, share(sector.dram_sectors));
+    }
+  }
+
+  /// The cause of the miss, or null for a hit.
+  uint64_t dvrprof::MissCauses::* look_up_l1(Action action, uint64_t sector,
+                                             dvrprof::AllocationReport& allocation, unsigned sm) {
+    using dvrprof::MissCauses;
+    if (action == Action::load_uncached || action == Action::atomic) return &MissCauses::bypassed;
+    const bool load = action != Action::store_float;
+    for (std::size_t i = 0; i < other_l1s_[sm].size(); ++i) {
+      if (other_l1s_[sm][i].fill({sector}).empty() && load) ++allocation.l1_hits_by_ways[i];
+    }
+    const bool resident = l1_[sm].has_line_of(sector);
+    if (l1_[sm].fill({sector}, allocation.name).empty()) return nullptr;
+    if (l1_[sm].evictors.count(sector) == 0)
+      return resident ? &MissCauses::other_sector : &MissCauses::first_use;
+    if (load) ++allocation.evicted_by[l1_[sm].evictors[sector]];
+    return &MissCauses::evicted;
+  }
+
+  dvrprof::Totals look_up_l2(Action action, uint64_t sector,
+                             const std::set<uint64_t>& still_to_come, unsigned sm) {
+    const bool store = action == Action::store_float;
     std::set<uint64_t> fetched = {sector};
     const uint64_t group = store ? 1 : script_.gpu.l2_fetch_bytes / 32;
     for (uint64_t other = sector / group * group; other / group == sector / group; ++other) {
@@ -334,6 +410,8 @@ class NaiveSimulator {
   uint64_t pool_;
   uint64_t launches_ = 0;
   std::vector<NaiveCache> l1_, l2_;
+  std::vector<std::vector<NaiveCache>> other_l1s_;  // by SM: one with each number of ways
+  std::map<std::pair<Action, std::string>, dvrprof::Traffic> site_parts_;
   std::map<Action, dvrprof::SiteReport> sites_;
   std::map<std::string, dvrprof::ScopeReport> scopes_;
   Counts out_;

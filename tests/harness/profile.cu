@@ -21,4 +21,20 @@ Counts profile(int width, int height, const std::vector<Range>& tags,
   return counts;
 }
 
+std::vector<dvrprof::PixelMap> through_device(std::vector<dvrprof::PixelMap> maps) {
+#ifdef __CUDACC__
+  using namespace dvrprof::detail;
+  std::vector<u64> counts;
+  for (dvrprof::PixelMap& map : maps) {
+    counts.insert(counts.end(), map.begin(), map.end());
+    counts.resize(divide_up(counts.size(), map_page_pixels) * map_page_pixels);
+    map = dvrprof::PixelMap(map.size());
+  }
+  DeviceArray<u64> device;
+  Primitives primitives;
+  DeviceCounters::download_planes(device.upload(counts), maps, primitives);
+#endif
+  return maps;
+}
+
 }  // namespace testing

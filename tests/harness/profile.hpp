@@ -24,4 +24,7 @@ Counts profile(int width, int height, const std::vector<Range>& tags,
                const std::function<void()>& frame,
                const dvrprof::Options& options = quick_options());
 
+/// The maps after the way that the GPU simulator's take to the host. The CPU build has no such way.
+std::vector<dvrprof::PixelMap> through_device(std::vector<dvrprof::PixelMap> maps);
+
 }  // namespace testing

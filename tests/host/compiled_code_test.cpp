@@ -75,6 +75,39 @@ TEST_SUITE("ptx") {
     CHECK(count_with(unwrapped, "ld.global") == 4);
     CHECK(instructions_of("disabled", "sum_corners") == unwrapped);
   }
+
+  TEST_CASE("a dormant hook costs a branch, on a flag that is tested once") {
+    // Follows the kernel as it runs outside a frame, when each branch around a call is taken.
+    const Lines hooked = instructions_of("hooked", "sum_corners");
+    const auto is_call = [](const std::string& line) { return line.rfind("call", 0) == 0; };
+    Lines dormant;
+    for (auto line = hooked.begin(); line != hooked.end(); ++line) {
+      dormant.push_back(*line);
+      if ((*line)[0] != '@') continue;
+      const auto label =
+          std::find_if(line, hooked.end(), [](const std::string& next) { return next[0] == '$'; });
+      if (std::any_of(line, label, is_call)) line = label - 1;
+    }
+    CHECK(std::none_of(dormant.begin(), dormant.end(), is_call));
+    CHECK(count_with(dormant, "ld.const") == 1);
+    const auto loop_of = [](const Lines& lines) {
+      const auto back = std::find_if(lines.rbegin(), lines.rend(), [&](const std::string& line) {
+        const std::size_t target = line.find('$');
+        if (!contains(line, "bra")) return false;
+        const auto label = std::find(lines.begin(), lines.end(),
+                                     line.substr(target, line.size() - target - 1) + ':');
+        return label != lines.end() && &*label < &line;
+      });
+      REQUIRE(back != lines.rend());
+      const std::string label =
+          back->substr(back->find('$'), back->size() - back->find('$') - 1) + ':';
+      const Lines loop(std::find(lines.begin(), lines.end(), label), back.base());
+      return loop.size() - count_with(loop, ":");
+    };
+    // The loop has four hooks: two loads, and the two ends of a scope.
+    CHECK(loop_of(dormant) <=
+          loop_of(instructions_of("unwrapped", "sum_corners")) + std::size_t{2} * 4);
+  }
 }
 
 TEST_SUITE("executed loads") {
@@ -92,12 +125,8 @@ TEST_SUITE("executed loads") {
     for (const dvrprof::AllocationReport& buffer : shell.report().allocations) {
       CAPTURE(buffer.name);
       const dvrprof::Totals& loads = buffer.totals;
-      const dvrprof::AccessTotals& bare = executed[buffer.name];
-      // The compiler may load the root's box once, not once for each sample.
-      const double tolerance = buffer.name == "node aabbs" ? 0.02 : 1e-12;
-      CHECK(loads.requests == doctest::Approx(bare.requests).epsilon(tolerance));
-      CHECK(loads.active_lanes == doctest::Approx(bare.active_lanes).epsilon(tolerance));
-      CHECK(loads.sectors == doctest::Approx(bare.sectors).epsilon(tolerance));
+      CHECK(spell(dvrprof::AccessTotals{loads.requests, loads.active_lanes, loads.sectors}) ==
+            spell(executed[buffer.name]));
     }
   }
 }

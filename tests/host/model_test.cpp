@@ -61,11 +61,11 @@ TEST_SUITE("model") {
 
   TEST_CASE("dense lines fill every set evenly, and a stride does not pile up in one") {
     for (const u64 sets : {1, 114, 434, 37 * 41, 12800}) {
-      const CacheShape shape = CacheShape::make(1, sets * 4 * 128, 4);
+      const CacheShape shape = CacheShape::make(1, sets * 4 * 128, 4, 4);
       const u64 first = ((1ULL << 60) + (5ULL << 45)) >> 5;
       std::vector<u32> dense(sets);
       std::set<u32> strided;
-      for (u64 line = 0; line < shape.all_ways(); ++line) {
+      for (u64 line = 0; line < shape.all_lines(); ++line) {
         ++dense.at(shape.set_of(first + 4 * line));
         strided.insert(shape.set_of(first + 4 * line * sets));
       }

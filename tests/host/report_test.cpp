@@ -70,7 +70,7 @@ TEST_SUITE("report") {
   TEST_CASE("the summary has a row for each allocation, scope and line") {
     dvrprof::Report report = dvrprof::read_report(version_1);
     const std::string figures =
-        "         4       10      2.5  12.5%   60.0%   25.0%             3       1\n";
+        "         4       10      2.5  25.0%  12.5%   60.0%   25.0%             3       1\n";
     for (const char* row : {"  vertices  ", "  sample    ", "  march.cu:7"})
       CHECK(contains(report.summary(), row + figures));
     CHECK_FALSE(contains(report.summary(), "INCOMPLETE"));

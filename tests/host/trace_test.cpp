@@ -1,5 +1,6 @@
 // Records on the host: packed, paged and spilled.
-#include <dvrprof/trace/host_trace.hpp>
+#include <dvrprof/trace/coalesce.hpp>
+#include <dvrprof/trace/stream_io.hpp>
 #include <random>
 
 #include "harness/checks.hpp"
@@ -7,13 +8,23 @@
 
 using namespace dvrprof::detail;
 
+namespace {
+
+bool are_equal(const std::vector<Record>& a, const std::vector<Record>& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](const Record& x, const Record& y) {
+    return x.payload == y.payload && x.lanes == y.lanes && x.info == y.info;
+  });
+}
+
+}  // namespace
+
 TEST_SUITE("trace") {
   TEST_CASE("any records come back exactly, cut at the bursts asked for") {
     std::mt19937_64 random(4);
     std::vector<Record> records;
     Record record{};
     while (records.size() < 20000) {
-      const auto kind = static_cast<Kind>(random() % 9);
+      const auto kind = static_cast<Kind>(random() % 11);
       const auto site = static_cast<u32>(random() % 3 * max_sites / 2);
       const u64 count = is_access(kind) ? 1 + random() % 128 : 1;
       for (u64 i = 0; i < count; ++i) {
@@ -21,6 +32,7 @@ TEST_SUITE("trace") {
         if (random() % 2 == 0) record.lanes = static_cast<u32>(random() % 4 << 30);
         record.info = Record::describe(kind, site, 32, 4) +
                       static_cast<u32>(random() % 4) * Record::repeat_unit +
+                      static_cast<u32>(random() % 2 * 31) * Record::used_unit +
                       (i == 0 && is_access(kind) ? Record::first_flag : 0);
         records.push_back(record);
       }
@@ -34,7 +46,7 @@ TEST_SUITE("trace") {
     for (auto from = records.begin(); from != records.end();) {
       const auto to =
           from + std::min<std::ptrdiff_t>(static_cast<int>(random() % 500), records.end() - from);
-      trace.append(WarpKey{1}, {std::exchange(from, to), to});
+      trace.append(WarpKey{1}, std::vector<Record>(std::exchange(from, to), to));
     }
     CHECK(trace.spilled_bytes() > 0);
 
@@ -44,15 +56,44 @@ TEST_SUITE("trace") {
     for (u64 done = 0; done < stream.bursts;) {
       const u64 wanted = std::min<u64>(random() % 40, stream.bursts - done);
       const auto before = static_cast<std::ptrdiff_t>(read.size());
-      reader.read(wanted, read);
+      reader.append_to(read, wanted);
       done += wanted;
       CHECK(std::count_if(read.begin() + before, read.end(),
                           [](const Record& r) { return r.starts_burst(); }) == wanted);
       CHECK((read.size() == records.size() || records[read.size()].starts_burst()));
     }
-    CHECK(std::equal(read.begin(), read.end(), records.begin(), records.end(),
-                     [](const Record& a, const Record& b) {
-                       return a.payload == b.payload && a.lanes == b.lanes && a.info == b.info;
-                     }));
+    CHECK(are_equal(read, records));
+  }
+
+  TEST_CASE("coalescing with vectors gives the records of the plain search") {
+    std::mt19937 random(5);
+    for (int trial = 0; trial < 5000; ++trial) {
+      const Access access{Kind::load, 1, 1U << random() % 5, static_cast<u32>(1 + random() % 9)};
+      const u64 span = 1 + random() % 100;
+      NearShares near{u64{1} << 40, 0, 0, {}, {}};
+      std::vector<Share> shares;
+      for (u32 lane = 0; lane < warp_size; ++lane) {
+        if (lane != 31 && random() % 4 < trial % 4U) continue;
+        near.offsets[near.count] = static_cast<u32>(random() % span) * access.width;
+        near.active |= near.lanes[near.count] = 1U << lane;
+        shares.push_back({near.base + near.offsets[near.count++], 1U << lane});
+      }
+      std::vector<Record> plain, quick;
+      RecordList plain_list{plain}, quick_list{quick};
+      write_access(plain_list, access, shares.data(), near.count);
+      write_near_access(quick_list, access, near);
+      REQUIRE(are_equal(quick, plain));
+    }
+  }
+
+  TEST_CASE("the spill file has offsets beyond 2^32") {
+    const testing::ScratchFolder folder;
+    SpillFile file(folder.path(), 1ULL << 40);
+    file.claim(1ULL << 32);  // a hole, which takes no room
+    const u64 offset = file.append("far", 3);
+    std::string back(3, ' ');
+    file.read(back.data(), 3, offset);
+    CHECK(offset == 1ULL << 32);
+    CHECK(back == "far");
   }
 }

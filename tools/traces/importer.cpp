@@ -112,7 +112,7 @@ void Importer::add(WarpKey key, const Instruction& instruction, const support::L
     if (opcode.space == Space::local || (generic && within(launch.local_window, address))) {
       // The hardware interleaves the lanes' local memory word by word.
       const u64 place = local_places_.emplace(key.bits, local_places_.size()).first->second;
-      for (u64 word = address / 4; word < address / 4 + opcode.bytes / 4; ++word) {
+      for (u64 word = address / 4; word < address / 4 + divide_up(opcode.bytes, 4); ++word) {
         const u64 index =
             (place * (window_bytes / 4) + word % (window_bytes / 4)) * warp_size + lane;
         local[locals++] = {local_base + index * 4 % local_base, 1U << lane};
@@ -128,8 +128,11 @@ void Importer::add(WarpKey key, const Instruction& instruction, const support::L
 
   std::vector<Record>& page = open_pages_[key.bits];
   waiting_ -= page.size();
-  append_access(page, kind_of(opcode, false), instruction.site, global.data(), globals);
-  append_access(page, kind_of(opcode, true), instruction.site, local.data(), locals);
+  RecordList out{page};
+  write_access(out, {kind_of(opcode, false), instruction.site, opcode.bytes}, global.data(),
+               globals);
+  write_access(out, {kind_of(opcode, true), instruction.site, std::min(opcode.bytes, 4U)},
+               local.data(), locals);
   waiting_ += page.size();
   if (page.size() >= HostTrace::page_records) {
     waiting_ -= page.size();
@@ -176,7 +179,7 @@ void Importer::bind_pixels(WarpKey key) {
     events.push_back({packed, 1U << lane, Record::describe(Kind::pixel, 0)});
   }
   HostTrace& host = frame_.trace.host;
-  if (!events.empty()) host.prepend(key, {host.store(events.data(), events.size())});
+  if (!events.empty()) host.prepend(key, {host.store({events.data(), events.size()})});
 }
 
 void Importer::finish(const std::string& path) {

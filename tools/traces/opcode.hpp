@@ -41,8 +41,11 @@ inline Opcode parse_opcode(std::string_view text) {
     if (name.rfind(start, 0) == 0) opcode.space = Space::texture;
   }
   if (opcode.space == Space::uncached) return opcode;
-  // A narrower access touches the same sector, and the same word of local memory.
-  opcode.bytes = has(".128") ? 16 : has(".64") ? 8 : 4;
+  opcode.bytes = has(".128")                  ? 16
+                 : has(".64")                 ? 8
+                 : has(".U16") || has(".S16") ? 2
+                 : has(".U8") || has(".S8")   ? 1
+                                              : 4;
   opcode.bypasses_l1 =
       has(".STRONG.GPU") || has(".STRONG.SYS") || has(".CG") || has(".CV") || has(".BYPASS");
   opcode.copies_to_shared = name == "LDGSTS";

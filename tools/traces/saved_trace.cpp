@@ -143,15 +143,21 @@ class SavedTraceReader {
     RecordCoder coder;
     records_.clear();
     while (next < first + end) {
-      coder.unpack(next, coder.peek(next), records_.emplace_back());
-      if (next > first + end || !is_possible(records_.back()))
+      std::array<Record, max_burst_records> run;  // NOLINT(*-member-init)
+      Record* const after =
+          run.data() + coder.unpack(next, first + end, coder.peek(next), run.data());
+      if (next > first + end || !std::all_of(run.data(), after, [&](const Record& record) {
+            return is_possible(record);
+          })) {
         fail("a page holds an impossible record");
+      }
+      records_.insert(records_.end(), run.data(), after);
     }
     frame_.trace.host.append(key, records_);
   }
 
   bool is_possible(const Record& record) {
-    const u32 shared = record.info % Record::repeat_unit;
+    const u32 shared = record.info % Record::first_flag;
     if (record.continues_burst()) {
       if (burst_records_ == 0 || shared != burst_info_) return false;
       ++burst_records_;
@@ -159,12 +165,11 @@ class SavedTraceReader {
       burst_info_ = shared;
       burst_records_ = record.is_access() ? 1 : 0;
     }
-    const u32 active = record.active_lanes();
-    return record.lanes != 0 && record.kind() <= Kind::leave_scope &&
-           record.site() < frame_.trace.sites.size() && record.repeats() < record.parts() &&
-           record.info < 2 * Record::first_flag && burst_records_ <= max_burst_records &&
-           (record.is_access() ? active - 1 < warp_size && record.payload < address_limit
-                               : !record.starts_burst());
+    return record.lanes != 0 && record.site() < frame_.trace.sites.size() &&
+           record.repeats() < record.parts() && burst_records_ <= max_burst_records &&
+           (record.is_access()
+                ? record.kind() <= Kind::local_store && record.payload < address_limit
+                : record.kind() <= Kind::leave_scope && !record.starts_burst());
   }
 
   support::InputFile& file_;

@@ -48,6 +48,13 @@ class BlockMemory {
     if (statics_bytes_ == 0) ::dl_iterate_phdr(visit_module, this);
   }
 
+  /// Whether it holds any address from `first` to `last`.
+  bool overlaps(u64 first, u64 last) const {
+    const auto base = reinterpret_cast<u64>(base_);
+    return (first < base + bytes_ && base <= last) ||
+           (first < statics_ + statics_bytes_ && statics_ <= last);
+  }
+
   bool holds(u64 address) const {
     return address - reinterpret_cast<u64>(base_) < bytes_ || address - statics_ < statics_bytes_;
   }

@@ -5,38 +5,94 @@
 
 namespace dvrprof::detail {
 
-/// One cached line: its number above `way_shift`, a valid bit for each sector below. 0 is an empty
-/// way; AddressMap sees to it that no line has the number 0. A set is kept most recent first.
-using Way = u64;
-constexpr u32 way_shift = 5;
-constexpr Way sector_bits = 15;
-constexpr Way spare_bit = 16;  ///< Kept with the line, and cleared when the line is brought in.
-
 DVRPROF_DETAIL_HD constexpr u64 line_of(u64 sector) {
   return sector >> (line_shift - sector_shift);
 }
-DVRPROF_DETAIL_HD constexpr Way bit_of(u64 sector) { return Way{1} << (sector & 3); }
+/// Sets of a line's sectors are four bits.
+DVRPROF_DETAIL_HD constexpr u32 bit_of(u64 sector) { return 1U << (sector & 3); }
+constexpr u32 all_sectors = 15;
 
-/// Makes `line` the most recent of its set, set[0]. A line that was absent evicts the least recent
-/// and has no valid sector. Returns whether it was present.
-DVRPROF_DETAIL_HD inline bool promote(Way* set, u32 ways, u64 line) {
-  Way carried = set[0];
-  for (u32 way = 1; way < ways && carried >> way_shift != line; ++way) {
-    const Way next = set[way];
-    set[way] = carried;
-    carried = next;
-  }
-  const bool present = carried >> way_shift == line;
-  set[0] = present ? carried : line << way_shift;
-  return present;
+/// One line of a set. A set is kept most recent first, and may be deeper than the cache has ways.
+/// It then answers for every number of ways W at once: a sector hits if its line has never been W
+/// or more places from the front since the sector was last used.
+struct alignas(16) Way {
+  u64 line;  ///< 0 if the way is empty; AddressMap sees to it that no line has that number.
+  /// A byte for each sector: the furthest that the line has been, or the set's depth.
+  u32 reach;
+  u32 spare;  ///< Kept with the line, and 0 when the line is brought in.
+};
+
+/// Reaches are below 128, so that four can be compared at once.
+constexpr u32 max_set_depth = 127;
+constexpr u32 each_byte = 0x01010101;
+
+/// 0xff in the byte of each sector.
+DVRPROF_DETAIL_HD constexpr u32 bytes_of_sectors(u32 sectors) {
+  return (sectors * 0x204081 & each_byte) * 255;
+}
+/// 1 in each byte in which a is at least b.
+DVRPROF_DETAIL_HD constexpr u32 bytes_at_least(u32 a, u32 b) {
+  return ((a | 128 * each_byte) - b) >> 7 & each_byte;
+}
+DVRPROF_DETAIL_HD constexpr u32 furthest(u32 a, u32 b) {
+  return b ^ ((a ^ b) & bytes_at_least(a, b) * 255);
+}
+/// The sectors that a cache with so many ways lacks.
+DVRPROF_DETAIL_HD constexpr u32 missing_sectors(u32 reach, u32 ways) {
+  return bytes_at_least(reach, ways * each_byte) * 0x01020408 >> 24 & all_sectors;
 }
 
-/// Brings the `wanted` sectors of a line in at once, and returns those that were missing.
-DVRPROF_DETAIL_HD inline u8 look_up(Way* set, u32 ways, u64 line, Way wanted) {
+/// Makes `line` the most recent of its set, set[0]. Returns where it was, or `depth`.
+DVRPROF_DETAIL_HD inline u32 promote(Way* set, u32 depth, u64 line) {
+  if (set[0].line == line) return 0;
+  Way carried = set[0];
+  for (u32 place = 1; place < depth; ++place) {
+    const Way next = set[place];
+    set[place] = carried;
+    if (next.line == line) {
+      set[0] = {line, furthest(next.reach, place * each_byte), next.spare};
+      return place;
+    }
+    carried = next;
+  }
+  set[0] = {line, depth * each_byte, 0};
+  return depth;
+}
+
+/// Brings in sectors of the most recent line, and returns the reaches that it had before.
+DVRPROF_DETAIL_HD inline u32 use_sectors(Way* set, u32 sectors) {
+  const u32 before = set->reach;
+  set->reach = before & ~bytes_of_sectors(sectors);
+  return before;
+}
+
+/// Brings the `wanted` sectors of a line into L2 at once, and returns those that were missing.
+DVRPROF_DETAIL_HD inline u8 look_up_l2(Way* set, u32 ways, u64 line, u32 wanted) {
   promote(set, ways, line);
-  const Way missing = wanted & ~set[0];
-  set[0] |= wanted;
-  return static_cast<u8>(missing);
+  return static_cast<u8>(missing_sectors(use_sectors(set, wanted), ways) & wanted);
+}
+
+/// Why a sector missed L1, if it did. Only the history of evictions can tell `evicted` from the
+/// two before it.
+enum class L1Result : u8 { hit, first_use, other_sector, evicted, bypassed };
+
+struct L1Lookup {
+  L1Result result;
+  u32 reach;   ///< It would hit with more ways than this, unless this is the set's depth.
+  u64 victim;  ///< The line that had to leave, above its valid sectors; or 0.
+};
+
+/// `depth` must exceed `ways`.
+DVRPROF_DETAIL_HD inline L1Lookup look_up_l1(Way* set, u32 ways, u32 depth, u64 sector) {
+  const u32 place = promote(set, depth, line_of(sector));
+  const u32 shift = sector % 4 * 8;
+  const u32 reach = set->reach >> shift & 255;
+  set->reach &= ~(255U << shift);
+  if (reach < ways) return {L1Result::hit, reach, 0};
+  if (place < ways) return {L1Result::other_sector, reach, 0};
+  const Way gone = set[ways];
+  return {L1Result::first_use, reach,
+          gone.line == 0 ? 0 : gone.line << 4 | (all_sectors ^ missing_sectors(gone.reach, ways))};
 }
 
 /// Several equal caches: the L1 of each SM, or the partitions of L2.
@@ -44,22 +100,23 @@ struct CacheShape {
   u32 units;
   u32 sets;  ///< Of one unit.
   u32 ways;
+  u32 depth;       ///< The lines that a set keeps track of.
   u64 reciprocal;  ///< 2^63 / sets, rounded up.
   u64 strides;     ///< Eight bytes: the first primes from 37 on that do not divide `sets`.
 
   /// There must be fewer than 2^24 sets.
-  static constexpr CacheShape make(u32 units, u64 unit_bytes, u32 ways) {
+  static constexpr CacheShape make(u32 units, u64 unit_bytes, u32 ways, u32 depth) {
     const auto sets = static_cast<u32>((unit_bytes >> line_shift) / ways);
     u64 strides = 0;
     u32 found = 0;
     for (const u64 prime : {37, 41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 83}) {
       if (sets % prime != 0 && found < 8) strides |= prime << 8 * found++;
     }
-    return {units, sets, ways, divide_up(1ULL << 63, sets), strides};
+    return {units, sets, ways, depth, divide_up(1ULL << 63, sets), strides};
   }
 
   DVRPROF_DETAIL_HD constexpr u32 all_sets() const { return units * sets; }
-  constexpr u64 all_ways() const { return u64{all_sets()} * ways; }
+  constexpr u64 all_lines() const { return u64{all_sets()} * depth; }
 
   /// The set of a sector within a unit. From the start of a tag, each run of `sets` lines covers
   /// every set once, in an order of its own: dense data then fills the cache before it conflicts,
@@ -93,28 +150,25 @@ DVRPROF_DETAIL_HD constexpr u32 home_partition(u64 sector, u32 partitions) {
 }
 
 /// The lookups that one record can cause.
-enum Level : u8 { in_l1, in_near_l2, in_home_l2 };
+enum Level : u8 { in_near_l2, in_home_l2, in_l1 };
 
-/// What became of one record. Sectors are bits within the line.
+/// What became of one record. Threads may fill in different bytes at once.
 struct alignas(8) Outcome {
-  /// By Level: the sectors that it lacked, or all four if it was not asked. Each has a byte of its
-  /// own, so that threads can fill them in independently.
-  u8 missing[3];
-  u8 own;      ///< The record's sector.
-  u8 fetched;  ///< What it asks of L2.
-  u8 near;     ///< The L2 partition of its SM.
+  u8 missing[2];  ///< By Level: the sectors that it lacked, or all four if it was not asked.
+  L1Result l1;
+  u8 reach;     ///< See L1Lookup.
+  u8 own : 4;   ///< The record's sector.
+  u8 near : 4;  ///< The L2 partition of its SM.
+  u8 fetched;   ///< What it asks of L2.
   u16 allocation;
 
   DVRPROF_DETAIL_HD static constexpr Outcome before_lookups(u64 sector, u32 allocation, u32 near) {
     const auto own = static_cast<u8>(bit_of(sector));
-    return {{sector_bits, sector_bits, sector_bits},
-            own,
-            own,
-            static_cast<u8>(near),
+    return {{all_sectors, all_sectors},  L1Result::bypassed, 0, own, static_cast<u8>(near), own,
             static_cast<u16>(allocation)};
   }
 
-  DVRPROF_DETAIL_HD constexpr bool l1_hit() const { return missing[in_l1] == 0; }
+  DVRPROF_DETAIL_HD constexpr bool l1_hit() const { return l1 == L1Result::hit; }
   DVRPROF_DETAIL_HD constexpr bool l2_hit() const { return (missing[in_near_l2] & own) == 0; }
   DVRPROF_DETAIL_HD constexpr u32 dram_sectors() const {
     constexpr u64 bits_in_nibble = 0x4332322132212110;
@@ -137,18 +191,36 @@ DVRPROF_DETAIL_HD constexpr bool reaches_l2(Kind kind, bool l1_hit) {
 
 /// The sectors that L2 brings in for a record, if it fetches aligned groups of `fetch_sectors`.
 /// Those that its burst is about to ask for are left to their own records, since on hardware they
-/// miss too. A store fetches nothing. `end` lies at or after the burst's end.
-DVRPROF_DETAIL_HD inline u8 sectors_to_fetch(const Record* record, const Record* end,
-                                             u32 fetch_sectors) {
-  const u64 sector = record->payload >> sector_shift;
-  Way group = bit_of(sector);
-  if (fetch_sectors == 1 || is_store(record->kind())) return static_cast<u8>(group);
-  group = ((Way{1} << fetch_sectors) - 1) << (sector & 3 & ~(fetch_sectors - 1));
-  for (++record; record != end && record->continues_burst(); ++record) {
-    const u64 later = record->payload >> sector_shift;
-    if (line_of(later) == line_of(sector)) group &= ~bit_of(later);
+/// miss too. A store fetches nothing.
+class Fetch {
+ public:
+  DVRPROF_DETAIL_HD Fetch(Kind kind, u64 sector, u32 fetch_sectors) : sector_(sector) {
+    const u32 group = ((1U << fetch_sectors) - 1) << (sector & 3 & ~(fetch_sectors - 1));
+    extra_ = is_store(kind) ? 0 : group & ~bit_of(sector);
   }
-  return static_cast<u8>(group | bit_of(sector));
-}
+
+  /// While it does, call leave_to() with the sectors of the burst's later records.
+  DVRPROF_DETAIL_HD bool has_extra() const { return extra_ != 0; }
+  DVRPROF_DETAIL_HD void leave_to(u64 later) {
+    if (line_of(later) == line_of(sector_)) extra_ &= ~bit_of(later);
+  }
+  DVRPROF_DETAIL_HD u8 sectors() const { return static_cast<u8>(extra_ | bit_of(sector_)); }
+
+ private:
+  u64 sector_;
+  u32 extra_;
+};
+
+/// What last evicted each of 16 neighbouring sectors from one SM's L1: a slot of a hash table.
+struct HistorySlot {
+  static constexpr u32 sectors = 16;
+
+  u64 key;                ///< 0 while the slot is free.
+  u16 evictors[sectors];  ///< An allocation plus 1, or 0 for a sector that was never evicted.
+
+  DVRPROF_DETAIL_HD static constexpr u64 key_of(u32 sm, u64 sector) {
+    return sector / sectors << 10 | sm;
+  }
+};
 
 }  // namespace dvrprof::detail

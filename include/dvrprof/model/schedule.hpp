@@ -44,7 +44,7 @@ struct LaunchSchedule {
   Occupancy occupancy{};
   u32 warps_per_block = 0;
   u64 blocks = 0;
-  u64 bursts = 0;
+  u64 bursts = 0, records = 0;
 };
 
 /// `launch` counts the frame's launches from 0.
@@ -76,6 +76,7 @@ inline void place_blocks(LaunchSchedule& launch, u64 number, u32 sms, const Opti
       warp->sm = place % sms;
       if (bursts != 0) end = std::max(end, warp->pace.round_of(bursts - 1) + 1);
       launch.bursts += bursts;
+      launch.records += warp->stream.records;
     }
     places.emplace(end, place);
   }

@@ -1,7 +1,6 @@
 // Recording on the CPU back end: the frame's trace, and the launches that write to it.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -27,15 +26,17 @@ class BlockRecorder final : public BlockObserver {
         sample_(trace.sample),
         merger_(memory, trace.sample),
         threads_(threads),
-        writers_(divide_up(threads, warp_size), {&trace.host, {}, {}}),
-        contexts_(threads) {}
+        writers_(divide_up(threads, warp_size), StreamWriter(trace.host)),
+        contexts_(threads) {
+    for (u32 lane = 0; lane < warp_size; ++lane) logs_.emplace_back(lane);
+  }
 
   void begin_block(u64 launch, u32 block) {
     const auto warps = static_cast<u32>(writers_.size());
     taken_ = sample_.takes_block(block);
     in_region_ = sample_.has_region() ? 0 : ~0U;
     for (u32 warp = 0; warp < warps; ++warp) {
-      writers_[warp].key = WarpKey::make(launch, block, warps, warp);
+      writers_[warp].switch_to(WarpKey::make(launch, block, warps, warp));
     }
   }
 
@@ -74,7 +75,7 @@ class BlockRecorder final : public BlockObserver {
   u32 threads_;
   std::vector<StreamWriter> writers_;
   std::vector<u32> contexts_;  // by thread
-  std::array<LaneLog, warp_size> logs_;
+  std::vector<LaneLog> logs_;
 };
 
 struct CpuLaunch {
@@ -105,7 +106,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     set_open(nullptr);
     CpuSiteTable& table = CpuSiteTable::instance();
     for (u32 id = 0; id < table.size(); ++id) {
-      trace_.sites.push_back({table[id].file, table[id].line, table[id].scope});
+      trace_.sites.push_back({table[id].file, table[id].line, table[id].text});
     }
     std::set<std::pair<std::string, u32>> places;
     for (const u32 id : guessed_sites_) places.emplace(table[id].file, table[id].line);

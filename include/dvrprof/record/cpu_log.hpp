@@ -17,7 +17,7 @@ namespace dvrprof::detail {
 struct CpuSite {
   const char* file;
   u32 line;
-  const char* scope;
+  const char* text;
   std::atomic<u32> id{0};  ///< Given on first use. Leaving a scope is id + 1.
 };
 
@@ -27,7 +27,7 @@ class DVRPROF_DETAIL_SHARED CpuSiteTable {
   struct Entry {
     std::string file;
     u32 line;
-    std::string scope;
+    std::string text;
     Kind kind;
     u32 width, parts;
   };
@@ -44,9 +44,9 @@ class DVRPROF_DETAIL_SHARED CpuSiteTable {
     if (id + 1 > max_sites) {
       throw Error("dvrprof: more than " + std::to_string(max_sites) + " hooks have run; use fewer");
     }
-    entries_.push_back({site.file, site.line, site.scope, kind, width, parts});
+    entries_.push_back({site.file, site.line, site.text, kind, width, parts});
     if (kind == Kind::enter_scope) {
-      entries_.push_back({site.file, site.line, site.scope, Kind::leave_scope, 0, 1});
+      entries_.push_back({site.file, site.line, site.text, Kind::leave_scope, 0, 1});
     }
     return site.id = id;
   }
@@ -71,9 +71,13 @@ struct LaneLog {
   static constexpr u32 site_bits = 16;
   static constexpr u32 site_of(u64 entry) { return static_cast<u16>(entry); }
 
-  std::vector<u64> entries = std::vector<u64>(16);  ///< Always has room for an end mark.
-  std::size_t size = 0;
-  u32 context = 0;  ///< The merger's name for the scopes that the lane was in at entry 0.
+  /// Large logs all begin at the start of a page. Each lane skips another number of entries, or
+  /// the 32 that are merged side by side would compete for one set of the processor's cache.
+  explicit LaneLog(u32 lane) : begin(std::size_t{lane} * 16), end(begin), entries(begin + 16) {}
+
+  std::size_t begin, end;
+  std::vector<u64> entries;  ///< Always has room for an end mark.
+  u32 context = 0;           ///< The merger's name for the scopes that the lane was in at `begin`.
 };
 
 /// The write position in the running lane's log. All null while nothing is being recorded.
@@ -83,16 +87,16 @@ struct LogCursor {
   LaneLog* log;
 
   void open(LaneLog& lane) {
-    *this = {lane.entries.data() + lane.size, &lane.entries.back(), &lane};
+    *this = {lane.entries.data() + lane.end, &lane.entries.back(), &lane};
   }
 
   void close() {
-    log->size = static_cast<std::size_t>(next - log->entries.data());
+    log->end = static_cast<std::size_t>(next - log->entries.data());
     *this = {};
   }
 
   __attribute__((noinline, cold)) void grow() {
-    log->size = static_cast<std::size_t>(next - log->entries.data());
+    log->end = static_cast<std::size_t>(next - log->entries.data());
     log->entries.resize(log->entries.size() * 2);
     open(*log);
   }

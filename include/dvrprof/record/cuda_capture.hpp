@@ -117,15 +117,15 @@ class CudaCapture {
       const std::vector<Record> slab = download(ring.chunk(first), u64{count} * chunk_records);
       for (u32 i = 0; i < count; ++i) {
         pages[first + i] =
-            trace_.host.store(&slab[u64{i} * chunk_records], headers[first + i].fill().records());
+            trace_.host.store({&slab[u64{i} * chunk_records], headers[first + i].fill().records()});
       }
     }
     for (const WarpSlot& slot : download(ring.warps, ring.warp_slots)) {
       std::vector<Page> list;
       for (u32 id = slot.first; is_chunk(id); id = headers[id].next) {
-        list.push_back(std::move(pages[id]));
+        list.push_back(pages[id]);
       }
-      if (!list.empty()) trace_.host.prepend(WarpKey{slot.key}, std::move(list));
+      if (!list.empty()) trace_.host.prepend(WarpKey{slot.key}, list);
     }
     trace_.ring = {};
   }
@@ -158,6 +158,8 @@ class CudaCapture {
     ring.headers = headers_.zeroed(u64{ring.chunks} + 1);
     ring.warps = warps_.zeroed(ring.warp_slots);
     ring.sites = sites_.zeroed(max_sites + 1);
+    // No site may take slot 0, since that id is reserved.
+    check_cuda(cudaMemset(&ring.sites->key, 0xff, sizeof(u64)), "clear GPU memory");
     ring.text = text_.reserve(site_text_bytes);
     ring.counters = counters_.zeroed(1);
     ring.sample = trace_.sample;
@@ -192,7 +194,7 @@ class CudaCapture {
       const char* field = &text[slot.text_begin];
       site.line = static_cast<u32>(std::stoul(field));
       site.file = field += std::strlen(field) + 1;
-      site.scope = field + std::strlen(field) + 1;
+      site.text = field + std::strlen(field) + 1;
     }
   }
 

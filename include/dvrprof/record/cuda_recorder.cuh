@@ -43,16 +43,24 @@ static __device__ inline u64 block_index() {
   return u64{blockIdx.z * gridDim.y + blockIdx.y} * gridDim.x + blockIdx.x;
 }
 
-/// The calling warp's key, or 0 in a block whose index is too large for one.
-static __device__ inline u64 warp_key() {
-  u64 launch = 0;
-  asm("mov.u64 %0, %%gridid;" : "=l"(launch));
+/// The calling warp's key but for its launch, or 0 in a block whose index is too large for one.
+/// Hooks inline it, so that the compiler can work it out once for all of them.
+static __device__ __forceinline__ u64 key_within_launch() {
   const u64 block = block_index();
   const u32 thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   const u32 warps = (blockDim.x * blockDim.y * blockDim.z - 1) / warp_size + 1;
-  if (block >= WarpKey::max_blocks) return 0;
-  return WarpKey::make(launch, static_cast<u32>(block), warps, thread / warp_size).bits;
+  const u64 key = WarpKey::make(0, static_cast<u32>(block), warps, thread / warp_size).bits;
+  return block < WarpKey::max_blocks ? key : 0;
 }
+
+static __device__ inline u64 with_launch(u64 key) {
+  u64 launch = 0;
+  asm("mov.u64 %0, %%gridid;" : "=l"(launch));
+  return key | (launch & WarpKey::launch_mask) << WarpKey::launch_shift;
+}
+
+/// Whether the key is that of a block within WarpKey::max_blocks.
+static __device__ inline bool is_named(u64 key) { return static_cast<long long>(key) < 0; }
 
 static __device__ inline u32 hash_key(u64 key) { return key * 0x9e3779b97f4a7c15ULL >> 40; }
 
@@ -81,9 +89,8 @@ static __device__ inline Slot* find_slot(Slot* slots, u32 size, u64 key,
 /// The first to use a site copies its description out for the host.
 [[maybe_unused]] static __device__ __noinline__ u32 enrol_site(const char* site) {
   const Ring& ring = unit_ring;
-  // The table starts at 1, since id 0 is reserved.
   const SiteSlot* const slot =
-      find_slot(ring.sites + 1, max_sites, reinterpret_cast<u64>(site), [&](SiteSlot& fresh) {
+      find_slot(ring.sites, max_sites + 1, reinterpret_cast<u64>(site), [&](SiteSlot& fresh) {
         u32 length = 0;
         for (u32 fields = 0; fields < 3; ++length) fields += site[length] == 0 ? 1 : 0;
         const u32 begin = atomicAdd(&ring.counters->text_bytes, length);
@@ -98,7 +105,7 @@ static __device__ inline Slot* find_slot(Slot* slots, u32 size, u64 key,
 
 /// The frame's id for a site.
 static __device__ inline u32 site_id(const char* site) {
-  const u32 id = hash_key(reinterpret_cast<u64>(site)) % max_sites + 1;
+  const u32 id = hash_key(reinterpret_cast<u64>(site)) & max_sites;
   return unit_ring.sites[id].key == reinterpret_cast<u64>(site) ? id : enrol_site(site);
 }
 
@@ -128,7 +135,7 @@ static __device__ inline Record* claim_in_chunk(u32 chunk, Fill wanted) {
 /// Room for `wanted` at the end of a warp's list, or null once its stream has left the ring.
 [[maybe_unused]] static __device__ __noinline__ Record* claim_in_list(u64 key, Fill wanted) {
   const Ring& ring = unit_ring;
-  if (key == 0) return nullptr;
+  if (!is_named(key)) return nullptr;
   WarpSlot* const slot = find_slot(ring.warps, ring.warp_slots, key, [](WarpSlot&) {});
   if (slot == nullptr) return nullptr;
   for (u32 chunk = peek(slot->current); chunk != overflow_chunk;) {
@@ -153,7 +160,7 @@ static __device__ inline Record* claim_in_chunk(u32 chunk, Fill wanted) {
 static __device__ inline Record* claim_in_ring(u64 key, Fill wanted) {
   const WarpSlot& slot = unit_ring.warps[hash_key(key) & (unit_ring.warp_slots - 1)];
   // The key first: the chunk of a free slot may be that of a warp that is just taking it.
-  if (key != 0 && peek(slot.key) == key) {
+  if (is_named(key) && peek(slot.key) == key) {
     const u32 chunk = peek(slot.current);
     Record* const place = is_chunk(chunk) ? claim_in_chunk(chunk, wanted) : nullptr;
     if (place != nullptr) return place;
@@ -194,7 +201,7 @@ constexpr u64 no_ticket = ~0ULL;
   const u32 shard = hash_key(key) % ring_shards;
   u64 ticket = no_ticket;
   if ((lanes & lanes_below()) == 0) {
-    if (key == 0) {
+    if (!is_named(key)) {
       atomicAdd(&unit_ring.counters->unnamed, count);
     } else {
       ticket = atomicAdd(&unit_ring.counters->tickets[shard].value, count);
@@ -221,7 +228,7 @@ constexpr u64 no_ticket = ~0ULL;
                                                                 u64 payload) {
   const Ring& ring = unit_ring;
   if (!ring.sample.takes_block(block_index())) return false;
-  if (!ring.sample.has_region() || key == 0) return true;
+  if (!ring.sample.has_region() || !is_named(key)) return true;
   const bool enters = __any_sync(lanes, kind == Kind::pixel && ring.sample.takes_pixel(payload));
   bool taken = false;
   if ((lanes & lanes_below()) == 0) {
@@ -250,13 +257,19 @@ static __device__ inline void write_burst(u32 lanes, u64 key, const char* site, 
   bool writes[parts], repeats[parts];
   u32 count = 0;
   const u32 id = access || kind == Kind::enter_scope ? site_id(site) : 0;
+  const u32 info = Record::describe(kind, id, access ? __popc(lanes) : 1, parts);
+  // The lowest lane of each address.
+  const u32 distinct =
+      access ? __ballot_sync(lanes, (__match_any_sync(lanes, payload) & below) == 0) : 0;
 #pragma unroll
   for (u32 part = 0; part < parts; ++part) {
     const u64 address = payload + u64{part} * width;
     const u32 peers = kind > Kind::pixel
                           ? lanes
                           : __match_any_sync(lanes, access ? address >> sector_shift : address);
-    records[part] = {address, peers, Record::describe(kind, id, access ? __popc(lanes) : 0, parts)};
+    records[part] = {
+        address, peers,
+        access ? info + (__popc(peers & distinct) * width - 1) * Record::used_unit : info};
     // Addresses are aligned to `width`, so a lane enters a sector at its first byte.
     repeats[part] = part != 0 && peers == records[part - 1].lanes && address % 32 != 0;
     writes[part] = (peers & below) == 0 && !repeats[part];
@@ -294,12 +307,12 @@ static __device__ inline void write_burst(u32 lanes, u64 key, const char* site, 
 /// It is kept out of line: inlined, its atomics and waits make ptxas put YIELD into the caller's
 /// loops, which can change the very masks that are being measured.
 template <Kind kind, u32 width, u32 parts>
-static __device__ __noinline__ void record(u32 lanes, const char* site, u64 payload) {
+static __device__ __noinline__ void record(u32 lanes, u64 warp, const char* site, u64 payload) {
   // Shared, local and constant memory do not go through the modelled caches.
   const bool counts =  // NOLINTNEXTLINE(performance-no-int-to-ptr)
       !is_access(kind) || __isGlobal(reinterpret_cast<const void*>(payload)) != 0;
   const u32 counted = is_access(kind) ? __ballot_sync(lanes, counts) : lanes;
-  const u64 key = warp_key();
+  const u64 key = with_launch(warp);
   if (counts && (unit_ring.sampled == 0 || is_sampled(counted, key, kind, payload))) {
     constexpr u32 rest = (parts - 1) % max_parts + 1;
     if constexpr (parts > max_parts) {
@@ -320,7 +333,8 @@ template <Kind kind, u32 width = 0, u32 parts = 1>
 static __host__ __device__ __forceinline__ void hook([[maybe_unused]] const char* site,
                                                      [[maybe_unused]] u64 payload) {
 #ifdef __CUDA_ARCH__
-  if (unit_ring.counters != nullptr) record<kind, width, parts>(__activemask(), site, payload);
+  if (unit_ring.counters != nullptr)
+    record<kind, width, parts>(__activemask(), key_within_launch(), site, payload);
 #endif
 }
 

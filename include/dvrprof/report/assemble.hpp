@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "dvrprof/report.hpp"
@@ -14,59 +16,93 @@ namespace dvrprof::detail {
 /// The allocation of all addresses that have no tag.
 constexpr const char* untagged_name = "untagged";
 
-inline Traffic traffic_of(const Tally& tally) {
+inline Traffic traffic_of(const Tally& tally, const Counters& counters) {
   const u64* const count = tally.count;
   const auto part = [&](Tally::Traffic traffic) {
     return AccessTotals{count[Tally::of(traffic, Tally::requests)],
                         count[Tally::of(traffic, Tally::active_lanes)],
                         count[Tally::of(traffic, Tally::sectors)]};
   };
+  MissCauses misses{count[Tally::of(L1Result::first_use)], count[Tally::of(L1Result::other_sector)],
+                    count[Tally::of(L1Result::evicted)], count[Tally::of(L1Result::bypassed)]};
+  const u64 looked_up = misses.first_use + misses.other_sector + misses.evicted;
+  if (!counters.history_kept) misses = {0, 0, 0, misses.bypassed, looked_up};
   return {{count[Tally::requests], count[Tally::active_lanes], count[Tally::sectors],
-           count[Tally::l1_hits], count[Tally::l2_hits], count[Tally::dram_sectors]},
+           count[Tally::sectors] - looked_up - misses.bypassed, count[Tally::l2_hits],
+           count[Tally::dram_sectors], count[Tally::used_bytes], count[Tally::repeated_sectors]},
           part(Tally::stores),
           part(Tally::atomics),
-          part(Tally::local)};
+          part(Tally::local),
+          misses};
 }
 
-inline bool has_traffic(const Tally& tally) {
-  return std::any_of(tally.count, tally.count + Tally::fields,
-                     [](u64 count) { return count != 0; });
+inline std::string allocation_name(const Replay& replay, u32 allocation) {
+  return allocation < replay.tags.size() ? replay.tags[allocation].name : untagged_name;
 }
 
 inline void add_allocations(const Replay& replay, Counters& counters, Report& report) {
+  std::vector<Tally> tallies(replay.allocations());
+  for (const auto& [key, tally] : counters.accesses) tallies[key.second] += tally;
   Tally all{};
   for (u32 i = 0; i < replay.allocations(); ++i) {
-    const Tally& tally = counters.allocations[i];
-    all += tally;
+    all += tallies[i];
     const bool tagged = i < replay.tags.size();
-    if (!tagged && !has_traffic(tally)) continue;
+    if (!tagged && tallies[i].is_empty()) continue;
     const auto take = [&](Plane::OfAllocation map) {
       return std::move(counters.planes[Plane::of(i, map)]);
     };
-    report.allocations.push_back(
-        {traffic_of(tally),
-         tagged ? replay.tags[i].name : untagged_name,
-         tagged ? replay.tags[i].bytes : 0,
-         {take(Plane::sectors), take(Plane::l1_hits), take(Plane::l2_hits)}});
+    AllocationReport& part = report.allocations.emplace_back();
+    static_cast<Traffic&>(part) = traffic_of(tallies[i], counters);
+    part.name = allocation_name(replay, i);
+    part.bytes = tagged ? replay.tags[i].bytes : 0;
+    part.pixels = {take(Plane::sectors),    take(Plane::l1_hits),  take(Plane::l2_hits),
+                   take(Plane::used_bytes), take(Plane::l2_bytes), take(Plane::dram_bytes)};
+    u64 hits = part.totals.repeated_sectors;
+    for (u32 reach = 0; reach < replay.l1_depth(); ++reach) {
+      part.l1_hits_by_ways.push_back(hits += counters.reaches[i * (replay.l1_depth() + 1) + reach]);
+    }
   }
-  static_cast<Traffic&>(report) = traffic_of(all);
+  if (!counters.history_kept) counters.evictions.clear();
+  for (const auto& [key, count] : counters.evictions) {
+    report.allocations[key.first].evicted_by[allocation_name(replay, key.second)] = count;
+  }
+  static_cast<Traffic&>(report) = traffic_of(all, counters);
 }
 
 /// Site ids differ from run to run, and one line may have many. Both tables go by name.
-inline void add_sites(const Trace& trace, const Counters& counters, Report& report) {
-  std::map<std::pair<std::string, u32>, Tally> lines;
+inline void add_sites(const Replay& replay, const Counters& counters, Report& report) {
+  struct Line {
+    std::set<std::string> expressions;
+    std::map<u32, Tally> allocations;
+  };
+  const std::vector<SourceSite>& sites = replay.trace.sites;
+  std::map<std::pair<std::string, u32>, Line> lines;
+  for (const auto& [key, tally] : counters.accesses) {
+    const SourceSite& site = sites[key.first];
+    Line& line = lines[{site.file, site.line}];
+    line.expressions.insert(site.text);
+    line.allocations[key.second] += tally;
+  }
+  for (const auto& [place, line] : lines) {
+    SiteReport& site = report.sites.emplace_back();
+    std::tie(site.file, site.line) = place;
+    for (const std::string& text : line.expressions)
+      site.code += (site.code.empty() ? "" : "; ") + text;
+    Tally all{};
+    for (const auto& [allocation, tally] : line.allocations) {
+      site.allocations.push_back(
+          {traffic_of(tally, counters), allocation_name(replay, allocation)});
+      all += tally;
+    }
+    static_cast<Traffic&>(site) = traffic_of(all, counters);
+  }
+
   std::map<std::string, Tally> scopes;
-  for (std::size_t id = 0; id < trace.sites.size(); ++id) {
-    const SourceSite& site = trace.sites[id];
-    if (has_traffic(counters.sites[id])) lines[{site.file, site.line}] += counters.sites[id];
-    if (id != 0 && has_traffic(counters.scopes[id])) scopes[site.scope] += counters.scopes[id];
+  for (std::size_t id = 1; id < sites.size(); ++id) {
+    if (!counters.scopes[id].is_empty()) scopes[sites[id].text] += counters.scopes[id];
   }
-  for (const auto& [place, tally] : lines) {
-    report.sites.push_back({traffic_of(tally), place.first, place.second});
-  }
-  for (const auto& [name, tally] : scopes) {
-    report.scopes.push_back({traffic_of(tally), name});
-  }
+  for (const auto& [name, tally] : scopes)
+    report.scopes.push_back({traffic_of(tally, counters), name});
 }
 
 inline void add_warnings(const Trace& trace, Report& report) {
@@ -75,6 +111,10 @@ inline void add_warnings(const Trace& trace, Report& report) {
   }
   if (trace.host.lost_records() != 0) report.warnings.push_back(trace.host.cause_of_loss());
   report.warnings.insert(report.warnings.end(), trace.warnings.begin(), trace.warnings.end());
+  if (report.l1_misses.unknown != 0) {
+    report.warnings.emplace_back(
+        "the causes of L1 misses are unknown; raise Options::history_bytes");
+  }
   if (report.pixels_outside_frame != 0) {
     report.warnings.push_back("DVRPROF_PIXEL named a pixel outside the frame " +
                               grouped(report.pixels_outside_frame) +
@@ -120,7 +160,7 @@ inline Report assemble_report(const Replay& replay, Counters counters, const cha
                                launch.occupancy.l1_bytes});
   }
   add_allocations(replay, counters, report);
-  add_sites(trace, counters, report);
+  add_sites(replay, counters, report);
   add_warnings(trace, report);
   return report;
 }

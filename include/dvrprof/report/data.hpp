@@ -9,11 +9,9 @@
 
 #include "dvrprof/model/gpu.hpp"
 #include "dvrprof/options.hpp"
+#include "dvrprof/pixel_map.hpp"
 
 namespace dvrprof {
-
-/// Row-major, with row 0 on top.
-using PixelMap = std::vector<std::uint64_t>;
 
 /// Empty if `whole` is 0: no data is not the same as 0%.
 inline std::optional<double> rate(std::uint64_t part, std::uint64_t whole) {
@@ -29,10 +27,22 @@ struct Totals {
   std::uint64_t l1_hits = 0;
   std::uint64_t l2_hits = 0;
   std::uint64_t dram_sectors = 0;
+  std::uint64_t used_bytes = 0;        ///< Of the 32 in each sector, those that its request read.
+  std::uint64_t repeated_sectors = 0;  ///< Asked for again by the next request of the same value.
 
   std::optional<double> branching_rate() const { return rate(active_lanes, 32 * requests); }
   std::optional<double> l1_hit_rate() const { return rate(l1_hits, sectors); }
   std::optional<double> l2_hit_rate() const { return rate(l2_hits, sectors - l1_hits); }
+  std::optional<double> used_share() const { return rate(used_bytes, 32 * sectors); }
+};
+
+/// Why loaded sectors missed L1. Together they are `sectors - l1_hits`.
+struct MissCauses {
+  std::uint64_t first_use = 0;     ///< New to this SM in this launch, and its line was absent.
+  std::uint64_t other_sector = 0;  ///< As new, but its line was resident.
+  std::uint64_t evicted = 0;       ///< It had been there: a large enough L1 would have hit.
+  std::uint64_t bypassed = 0;      ///< The load does not use L1.
+  std::uint64_t unknown = 0;       ///< One of the first three; see Options::history_bytes.
 };
 
 /// Counts of accesses that have no hit rate.
@@ -48,25 +58,36 @@ struct Traffic {
   AccessTotals stores;
   AccessTotals atomics;
   AccessTotals local;  ///< Loads and stores of local memory, which only imported traces hold.
+  MissCauses l1_misses{};
+};
+
+struct NamedTraffic : Traffic {
+  std::string name;
 };
 
 struct AllocationReport : Traffic {
   std::string name;
   std::uint64_t bytes = 0;
   struct {
-    PixelMap sectors, l1_hits, l2_hits;
+    PixelMap sectors, l1_hits, l2_hits, used_bytes;
+    /// Traffic into L1 and out of DRAM. Each sector is shared out among its pixels.
+    PixelMap l2_bytes, dram_bytes;
   } pixels;
+  /// Element i is `totals.l1_hits` for an L1 with the same sets and i + 1 ways.
+  std::vector<std::uint64_t> l1_hits_by_ways;
+  /// `l1_misses.evicted`, by the allocation whose access had evicted the sector.
+  std::map<std::string, std::uint64_t> evicted_by;
 };
 
 struct SiteReport : Traffic {
   std::string file;
   std::uint32_t line = 0;
+  std::string code;                       ///< The expressions that the line's hooks wrap.
+  std::vector<NamedTraffic> allocations;  ///< The line's traffic, by allocation.
 };
 
 /// What was done in scopes of this name, but not in scopes within them.
-struct ScopeReport : Traffic {
-  std::string name;
-};
+using ScopeReport = NamedTraffic;
 
 /// How a launch was modelled.
 struct LaunchReport {
@@ -121,6 +142,7 @@ struct ReportData : Traffic {
   struct {
     PixelMap requests, active_lanes, warp_requests;
   } pixels;
+  PixelMap image;  ///< The rendered frame as 0xRRGGBB, or empty.
   std::vector<AllocationReport> allocations;
   std::vector<SiteReport> sites;
   std::vector<ScopeReport> scopes;

@@ -20,6 +20,7 @@ constexpr bool is_a = std::is_base_of_v<Wanted, std::remove_const_t<T>>;
 template <class Part, class Visit>
 void for_each_traffic(Part& part, Visit& visit) {
   visit("totals", part.totals);
+  visit("l1_misses", part.l1_misses);
   visit("stores", part.stores);
   visit("atomics", part.atomics);
   visit("local", part.local);
@@ -46,6 +47,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("sites", part.sites);
     visit("scopes", part.scopes);
     visit("pixels", part.pixels);
+    visit("image", part.image);
     visit("allocations", part.allocations);
   } else if constexpr (is_a<Part, Totals> || is_a<Part, AccessTotals>) {
     visit("requests", part.requests);
@@ -55,7 +57,15 @@ void for_each_member(Part& part, Visit&& visit) {
       visit("l1_hits", part.l1_hits);
       visit("l2_hits", part.l2_hits);
       visit("dram_sectors", part.dram_sectors);
+      visit("used_bytes", part.used_bytes);
+      visit("repeated_sectors", part.repeated_sectors);
     }
+  } else if constexpr (is_a<Part, MissCauses>) {
+    visit("first_use", part.first_use);
+    visit("other_sector", part.other_sector);
+    visit("evicted", part.evicted);
+    visit("bypassed", part.bypassed);
+    visit("unknown", part.unknown);
   } else if constexpr (is_a<Part, decltype(ReportData::pixels)>) {
     visit("requests", part.requests);
     visit("active_lanes", part.active_lanes);
@@ -64,16 +74,23 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("name", part.name);
     visit("bytes", part.bytes);
     for_each_traffic(part, visit);
+    visit("l1_hits_by_ways", part.l1_hits_by_ways);
+    visit("evicted_by", part.evicted_by);
     visit("pixels", part.pixels);
   } else if constexpr (is_a<Part, decltype(AllocationReport::pixels)>) {
     visit("sectors", part.sectors);
     visit("l1_hits", part.l1_hits);
     visit("l2_hits", part.l2_hits);
+    visit("used_bytes", part.used_bytes);
+    visit("l2_bytes", part.l2_bytes);
+    visit("dram_bytes", part.dram_bytes);
   } else if constexpr (is_a<Part, SiteReport>) {
     visit("file", part.file);
     visit("line", part.line);
+    visit("code", part.code);
     for_each_traffic(part, visit);
-  } else if constexpr (is_a<Part, ScopeReport>) {
+    visit("allocations", part.allocations);
+  } else if constexpr (is_a<Part, NamedTraffic>) {
     visit("name", part.name);
     for_each_traffic(part, visit);
   } else if constexpr (is_a<Part, LaunchReport>) {

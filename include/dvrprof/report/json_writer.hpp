@@ -2,12 +2,13 @@
 #pragma once
 
 #include <charconv>
+#include <functional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "dvrprof/detail/output_file.hpp"
 #include "dvrprof/model/gpu_json.hpp"
 #include "dvrprof/report/format.hpp"
 
@@ -15,59 +16,64 @@ namespace dvrprof::detail {
 
 class JsonWriter {
  public:
-  static void write(const ReportData& report, const std::string& path) {
-    OutputFile file(path);
-    file.write(std::string(R"({"format":")") + report_format + R"(","version":)" +
-               std::to_string(report_version));
-    JsonWriter writer(file);
+  using Sink = std::function<void(std::string_view)>;
+
+  static void write(const ReportData& report, const Sink& sink) {
+    sink(std::string(R"({"format":")") + report_format + R"(","version":)" +
+         std::to_string(report_version));
+    JsonWriter writer(sink);
     for_each_member(report, [&](const char* key, const auto& member) {
       writer.put_member(",\n", key, member);
     });
-    file.write("}\n");
-    file.commit();
+    sink("}\n");
   }
 
  private:
-  explicit JsonWriter(OutputFile& file) : file_(file) {}
+  explicit JsonWriter(const Sink& sink) : write_(sink) {}
 
   template <class T>
   void put_member(const char* before, const char* key, const T& member) {
-    file_.write(std::string(before) + '"' + key + "\":");
+    write_(std::string(before) + '"' + key + "\":");
     put(member);
   }
 
   /// Bytes that are not UTF-8 become U+FFFD.
-  void put(const Json& json) {
-    file_.write(json.dump(-1, ' ', false, Json::error_handler_t::replace));
-  }
+  void put(const Json& json) { write_(json.dump(-1, ' ', false, Json::error_handler_t::replace)); }
   void put(const Gpu& gpu) { put(gpu_to_json(gpu)); }
   void put(const std::string& text) { put(Json(text)); }
-  void put(const std::map<std::string, std::string>& labels) { put(Json(labels)); }
+  template <class T>
+  void put(const std::map<std::string, T>& table) {
+    put(Json(table));
+  }
+  void put(const std::vector<std::uint64_t>& counts) { put(Json(counts)); }
 
   void put(const PixelMap& map) {
-    char buffer[1 << 14];
-    char* const end = buffer + sizeof buffer;
-    char* out = buffer;
-    *out++ = '[';
-    for (std::size_t i = 0; i < map.size(); ++i) {
-      if (i != 0) *out++ = ',';
-      out = std::to_chars(out, end, map[i]).ptr;
-      if (end - out < 32) {
-        file_.write({buffer, static_cast<std::size_t>(std::exchange(out, buffer) - buffer)});
+    if (map.empty()) write_("[");
+    constexpr std::size_t most_digits = 20;
+    std::vector<char> text(PixelMap::page_pixels * (most_digits + 1));
+    for (std::size_t first = 0; first < map.size(); first += PixelMap::page_pixels) {
+      const std::size_t end = std::min(map.size(), first + PixelMap::page_pixels);
+      const bool blank = MapPages::of(map)[first / PixelMap::page_pixels].empty();
+      char* out = text.data();
+      for (std::size_t i = first; blank && i < end; ++i, out += 2) std::memcpy(out, ",0", 2);
+      for (std::size_t i = first; !blank && i < end; ++i) {
+        *out++ = ',';
+        out = std::to_chars(out, out + most_digits, map[i]).ptr;
       }
+      if (first == 0) text[0] = '[';
+      write_({text.data(), static_cast<std::size_t>(out - text.data())});
     }
-    *out++ = ']';
-    file_.write({buffer, static_cast<std::size_t>(out - buffer)});
+    write_("]");
   }
 
   template <class T>
   void put(const std::vector<T>& list) {
-    file_.write("[");
+    write_("[");
     for (const T& element : list) {
-      file_.write(&element == list.data() ? "\n " : ",\n ");
+      write_(&element == list.data() ? "\n " : ",\n ");
       put(element);
     }
-    file_.write("]");
+    write_("]");
   }
 
   template <class T>
@@ -79,11 +85,11 @@ class JsonWriter {
       for_each_member(value, [&](const char* key, const auto& member) {
         this->put_member(std::exchange(before, ","), key, member);
       });
-      file_.write("}");
+      write_("}");
     }
   }
 
-  OutputFile& file_;
+  const Sink& write_;
 };
 
 }  // namespace dvrprof::detail

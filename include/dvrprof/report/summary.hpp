@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dvrprof/report/data.hpp"
+#include "dvrprof/report/findings.hpp"
 #include "dvrprof/report/text.hpp"
 
 namespace dvrprof::detail {
@@ -13,17 +13,42 @@ namespace dvrprof::detail {
 struct SummaryTable : TextTable {
   void add_heading(const char* name) {
     add_row({});
-    add_row({name, "requests", "sectors", "per req", "lanes", "L1 hit", "L2 hit", "DRAM sectors",
-             "stored"});
+    add_row({name, "requests", "sectors", "per req", "used", "lanes", "L1 hit", "L2 hit",
+             "DRAM sectors", "stored"});
   }
 
   void add(const std::string& name, const Totals& loads, const AccessTotals& stores) {
     add_row({"  " + name, grouped(loads.requests), grouped(loads.sectors),
-             one_decimal(rate(loads.sectors, loads.requests), 1, ""),
+             one_decimal(rate(loads.sectors, loads.requests), 1, ""), percent(loads.used_share()),
              percent(loads.branching_rate()), percent(loads.l1_hit_rate()),
              percent(loads.l2_hit_rate()), grouped(loads.dram_sectors), grouped(stores.sectors)});
   }
 };
+
+inline std::string describe_line(const std::string& file, u32 line) {
+  return file.substr(file.rfind('/') + 1) + (line == 0 ? "" : ':' + std::to_string(line));
+}
+
+inline std::string describe_region(const Region& region) {
+  return std::to_string(region.width) + 'x' + std::to_string(region.height) + '+' +
+         std::to_string(region.x) + '+' + std::to_string(region.y);
+}
+
+inline std::string describe_findings(const ReportData& report) {
+  std::string text;
+  int rank = 0;
+  for (const Finding& finding : FindingRules(report).ranked()) {
+    std::string place = "At " + describe_line(finding.file, finding.line);
+    if (!finding.code.empty()) place += ", " + finding.code;
+    if (finding.region.width != 0)
+      place += "; most in the pixels " + describe_region(finding.region);
+    text += '\n' + std::to_string(++rank) + ". " + printable(finding.title) + " (about " +
+            std::to_string(std::lround(finding.share * 100)) + "% of the memory work)\n";
+    for (const std::string& line : {place + '.', finding.evidence, finding.advice})
+      text += wrapped(printable(line), "   ");
+  }
+  return text;
+}
 
 /// One line on what was profiled and how.
 inline std::string describe_frame(const ReportData& report) {
@@ -31,11 +56,7 @@ inline std::string describe_frame(const ReportData& report) {
   if (!report.backend.empty()) text += ", " + report.backend + " back end";
   if (!report.gpu.name.empty()) text += ", caches modelled for " + report.gpu.name;
   const auto& [region, taken, period] = report.sample;
-  if (region.width != 0) {
-    text += ", only the region " + std::to_string(region.width) + 'x' +
-            std::to_string(region.height) + '+' + std::to_string(region.x) + '+' +
-            std::to_string(region.y);
-  }
+  if (region.width != 0) text += ", only the region " + describe_region(region);
   if (taken != period) {
     text += ", only " + std::to_string(taken) + " of every " + std::to_string(period) + " blocks";
   }
@@ -50,7 +71,8 @@ inline std::string describe_labels(const ReportData& report) {
   return printable(text);
 }
 
-inline std::string summarise(const ReportData& report) {
+/// `more_tables` goes before the findings.
+inline std::string summarise(const ReportData& report, const std::string& more_tables = "") {
   if (report.width == 0) return "Nothing was profiled.\n";
   SummaryTable table;
   table.add_heading("Allocation");
@@ -69,9 +91,7 @@ inline std::string summarise(const ReportData& report) {
   if (!sites.empty()) table.add_heading(sites.size() > most_lines ? "Busiest lines" : "Line");
   sites.resize(std::min(sites.size(), most_lines));
   for (const SiteReport& site : sites) {
-    table.add(site.file.substr(site.file.rfind('/') + 1) +
-                  (site.line == 0 ? "" : ':' + std::to_string(site.line)),
-              site.totals, site.stores);
+    table.add(describe_line(site.file, site.line), site.totals, site.stores);
   }
 
   std::string text = describe_frame(report) + '\n';
@@ -83,6 +103,7 @@ inline std::string summarise(const ReportData& report) {
     text += std::string(name) + ": " + grouped(other.requests) + " requests, " +
             grouped(other.sectors) + " sectors\n";
   }
+  text += more_tables + describe_findings(report);
   if (!report.complete) text += "\nINCOMPLETE: these counts cover only part of the frame.";
   if (!report.complete || !report.warnings.empty()) text += '\n';
   for (const std::string& warning : report.warnings)

@@ -44,6 +44,16 @@ inline std::string one_decimal(std::optional<double> value, double scale, const 
 
 inline std::string percent(std::optional<double> share) { return one_decimal(share, 100, "%"); }
 
+/// Broken at spaces into lines of about 100 bytes, each with the indent and a line end.
+inline std::string wrapped(std::string text, const std::string& indent) {
+  std::string out;
+  for (std::size_t at = 0; text.size() > 96 && (at = text.rfind(' ', 96)) != std::string::npos;) {
+    out += indent + text.substr(0, at) + '\n';
+    text.erase(0, at + 1);
+  }
+  return out + indent + text + '\n';
+}
+
 /// Columns of text. The first `left_columns` are aligned left, the others right.
 class TextTable {
  public:

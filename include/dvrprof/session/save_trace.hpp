@@ -49,7 +49,7 @@ inline Json describe_trace(const Replay& replay, const std::string& backend) {
   for (const Tag& tag : replay.tags)
     json["tags"].push_back(Json::array({tag.name, tag.begin, tag.bytes}));
   for (const SourceSite& site : trace.sites) {
-    json["sites"].push_back(Json::array({site.file, site.line, site.scope}));
+    json["sites"].push_back(Json::array({site.file, site.line, site.text}));
   }
   for (const auto& [number, launch] : trace.launches) {
     json["launches"].push_back(Json::array(

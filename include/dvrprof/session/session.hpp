@@ -27,10 +27,11 @@ DVRPROF_DETAIL_SHARED inline Counters (*gpu_simulator)(const Replay&) = nullptr;
 
 class Frame {
  public:
-  Frame(u32 width, u32 height, const Options& options)
+  Frame(u32 width, u32 height, std::size_t tags, const Options& options)
       : width_(width),
         height_(height),
-        options_(with_writable_trace(settle_options(options))),
+        options_(
+            with_room_for_maps(with_writable_trace(settle_options(options)), width, height, tags)),
         gpu_(choose_gpu(options_)),
         on_gpu_(simulates_on_gpu(options_)),
         capture_(options_, choose_sample(options_, gpu_.sms, width, height)) {}
@@ -120,7 +121,8 @@ class DVRPROF_DETAIL_SHARED Session {
     }
     check_frame_size(width, height);
     check_maps_fit(static_cast<u32>(width), static_cast<u32>(height), tags_.all().size());
-    frame_ = std::make_unique<Frame>(static_cast<u32>(width), static_cast<u32>(height), options);
+    frame_ = std::make_unique<Frame>(static_cast<u32>(width), static_cast<u32>(height),
+                                     tags_.all().size(), options);
     // Registered after CUDA has started, so a frame that is left open closes before CUDA does.
     [[maybe_unused]] static const int closes_at_exit =
         std::atexit([] { instance().frame_.reset(); });

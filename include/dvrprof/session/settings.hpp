@@ -100,14 +100,24 @@ inline Sample choose_sample(const Options& options, u32 sms, u32 width, u32 heig
           taken == sms ? 1 : sms};
 }
 
+/// A guess at what the maps will take: most of a frame's counts are small, and many are zero.
+constexpr u64 expected_map_bytes(u64 pixels, std::size_t tags) { return pixels * (8 + 5 * tags); }
+
+/// Leaves the maps their share of Options::memory_bytes, but the trace an eighth at least.
+inline Options with_room_for_maps(Options options, u32 width, u32 height, std::size_t tags) {
+  options.memory_bytes -=
+      std::min<u64>(expected_map_bytes(u64{width} * height, tags), options.memory_bytes / 8 * 7);
+  return options;
+}
+
 /// Linux would hand out the memory for the maps, and kill the process for using it.
 inline void check_maps_fit(u32 width, u32 height, std::size_t tags) {
-  const u64 needed = u64{width} * height * Plane::count(static_cast<u32>(tags) + 1) * sizeof(u64);
+  const u64 needed = expected_map_bytes(u64{width} * height, tags);
   const auto installed =
       static_cast<u64>(::sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(::sysconf(_SC_PAGESIZE));
   if (needed <= installed / 4 * 3) return;
   throw Error("dvrprof: the maps of " + frame_name(width, height) + " with " +
-              std::to_string(tags) + " tags need " + std::to_string(needed / mib) +
+              std::to_string(tags) + " tags need about " + std::to_string(needed / mib) +
               " MiB, and the machine has " + std::to_string(installed / mib) +
               "; use a smaller frame or fewer tags");
 }

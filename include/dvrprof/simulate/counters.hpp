@@ -1,12 +1,16 @@
 // What a simulator is given and what it returns.
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "dvrprof/model/address_map.hpp"
 #include "dvrprof/model/cache.hpp"
 #include "dvrprof/model/windows.hpp"
+#include "dvrprof/pixel_map.hpp"
 
 namespace dvrprof::detail {
 
@@ -21,15 +25,18 @@ struct Replay {
   u64 pixels() const { return u64{width} * height; }
 
   CacheShape l1(const LaunchSchedule& launch) const {
-    return CacheShape::make(gpu.sms, launch.occupancy.l1_bytes, gpu.l1_ways);
+    return CacheShape::make(gpu.sms, launch.occupancy.l1_bytes, gpu.l1_ways, l1_depth());
   }
+  /// Hits are counted for an L1 of up to this many ways.
+  u32 l1_depth() const { return std::min(4 * gpu.l1_ways, u32{max_set_depth}); }
   u32 l2_fetch_sectors() const { return gpu.l2_fetch_bytes >> sector_shift; }
   CacheShape l2() const {
-    return CacheShape::make(gpu.l2_partitions, gpu.l2_bytes / gpu.l2_partitions, gpu.l2_ways);
+    return CacheShape::make(gpu.l2_partitions, gpu.l2_bytes / gpu.l2_partitions, gpu.l2_ways,
+                            gpu.l2_ways);
   }
 };
 
-/// The counts of one allocation, site or scope.
+/// The counts of some part of the frame.
 struct Tally {
   /// Kinds of access that are counted apart.
   enum Traffic : u8 { loads, stores, atomics, local };
@@ -38,10 +45,12 @@ struct Tally {
     requests,
     active_lanes,
     sectors,
-    l1_hits = 3 * (local + 1),
+    used_bytes = 3 * (local + 1),
+    repeated_sectors,
     l2_hits,
     dram_sectors,
-    fields,
+    l1_misses,  ///< One for each L1Result but a hit.
+    fields = l1_misses + 4,
   };
 
   DVRPROF_DETAIL_HD static constexpr Traffic traffic_of(Kind kind) {
@@ -52,7 +61,15 @@ struct Tally {
     return 3 * traffic + field;
   }
 
+  DVRPROF_DETAIL_HD static constexpr u32 of(L1Result miss) {
+    return l1_misses + static_cast<u32>(miss) - 1;
+  }
+
   u64 count[fields];
+
+  bool is_empty() const {
+    return std::all_of(count, count + fields, [](u64 one) { return one == 0; });
+  }
 
   Tally& operator+=(const Tally& other) {
     for (u32 field = 0; field < fields; ++field) count[field] += other.count[field];
@@ -60,53 +77,51 @@ struct Tally {
   }
 };
 
-/// Per-pixel maps are numbered: three for the frame, then three for each allocation.
+/// Per-pixel maps are numbered: three for the frame, then six for each allocation.
 struct Plane {
   enum OfFrame : u8 { requests, active_lanes, warp_requests };
-  enum OfAllocation : u8 { sectors, l1_hits, l2_hits };
+  enum OfAllocation : u8 { sectors, used_bytes, l1_hits, l2_bytes, l2_hits, dram_bytes };
 
   DVRPROF_DETAIL_HD static constexpr u32 of(u32 allocation, OfAllocation map) {
-    return 3 + 3 * allocation + map;
+    return 3 + 6 * allocation + map;
   }
   static constexpr u32 count(u32 allocations) { return of(allocations, sectors); }
 };
 
-/// The scopes that one lane is in, as site ids. Deeper ones count for the deepest that is kept.
-struct ScopeStack {
-  static constexpr u32 capacity = 8;
-  u32 depth;
-  u16 sites[capacity];
-
-  DVRPROF_DETAIL_HD void apply(const Record& event) {
-    if (event.kind() == Kind::enter_scope) {
-      if (depth < capacity) sites[depth] = static_cast<u16>(event.site());
-      ++depth;
-    } else if (depth != 0) {
-      --depth;
-    }
-  }
-
-  /// 0 outside every scope.
-  DVRPROF_DETAIL_HD u32 innermost() const {
-    return depth == 0 ? 0 : sites[(depth < capacity ? depth : capacity) - 1];
-  }
-};
+/// Scopes that are nested deeper count for the one at this depth.
+constexpr u32 max_scope_depth = 8;
 
 struct Counters {
-  std::vector<std::vector<std::uint64_t>> planes;
-  std::vector<Tally> allocations, sites, scopes;  ///< The last two by site id.
-  u64 out_of_frame = 0;  ///< Times that a lane was bound to no pixel of the frame.
+  using Pair = std::pair<u32, u32>;
+
+  std::vector<PixelMap> planes;
+  std::map<Pair, Tally> accesses;  ///< By site id and allocation.
+  std::vector<Tally> scopes;       ///< By site id.
+  /// For each allocation, the records of its loads by L1Lookup::reach, from 0 to
+  /// Replay::l1_depth().
+  std::vector<u64> reaches;
+  /// Misses of an allocation's loads, by that allocation and the one that had evicted the sector.
+  std::map<Pair, u64> evictions;
+  bool history_kept = true;  ///< If not, the causes of misses are unreliable.
+  u64 out_of_frame = 0;      ///< Times that a lane was bound to no pixel of the frame.
   std::vector<LaunchSchedule> launches;
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
-      : planes(Plane::count(replay.allocations())),
-        allocations(replay.allocations()),
-        sites(replay.trace.sites.size()),
+      : planes(Plane::count(replay.allocations()), PixelMap(replay.pixels())),
         scopes(replay.trace.sites.size()),
-        launches(schedule(replay.trace, streams, replay.gpu, replay.options)) {
-    for (auto& plane : planes) plane.resize(replay.pixels());
-  }
+        reaches(std::size_t{replay.allocations()} * (replay.l1_depth() + 1)),
+        launches(schedule(replay.trace, streams, replay.gpu, replay.options)) {}
 };
+
+/// Benchmarks set it. The GPU simulator calls it with the name of each stage that it has started.
+DVRPROF_DETAIL_SHARED inline std::function<void(const char* stage)> stage_observer;
+
+inline void note_stage(const char* stage) {
+  if (stage_observer) stage_observer(stage);
+}
+
+/// Rounds within a window fit 16 bits, with one value to spare.
+constexpr u64 max_window_rounds = 0xffff;
 
 /// Calls begin_launch(launch) for each launch, and then replay_window(launch, window) for each of
 /// its windows. begin_launch returns the most rounds that a window may have.
@@ -117,7 +132,10 @@ void for_each_window(const std::vector<LaunchSchedule>& launches, const Options&
   for (const LaunchSchedule& launch : launches) total += launch.bursts;
   u64 done = 0;
   for (const LaunchSchedule& launch : launches) {
-    WindowCutter cutter(launch, options.window_requests, begin_launch(launch));
+    // Memory goes by records, so wide bursts get smaller windows.
+    const u64 thinning = std::max<u64>(1, launch.records / (4 * launch.bursts + 1));
+    WindowCutter cutter(launch, static_cast<u32>(divide_up(options.window_requests, thinning)),
+                        std::min(begin_launch(launch), max_window_rounds));
     while (const Window* window = cutter.next()) {
       replay_window(launch, *window);
       done += window->bursts;

@@ -1,13 +1,14 @@
-// Replays a trace on the host. It needs no sort: SMs share nothing but L2, so a thread walks each
-// SM's rounds, and only the few records that reach L2 are brought into one order.
+// Replays a trace on the host. SMs share nothing but L2, so threads take an SM at a time, and only
+// the few records that reach L2 are brought into one order.
 #pragma once
 
-#include <memory>
+#include <atomic>
+#include <deque>
 #include <numeric>
 #include <vector>
 
 #include "dvrprof/detail/parallel.hpp"
-#include "dvrprof/simulate/cpu_attribution.hpp"
+#include "dvrprof/simulate/cpu_sm.hpp"
 
 namespace dvrprof::detail {
 
@@ -15,219 +16,130 @@ class CpuSimulator {
  public:
   /// The whole trace must be on the host.
   explicit CpuSimulator(const Replay& replay)
-      : replay_(replay),
-        counters_(replay, index_streams(replay.trace.host)),
-        ranges_(map_addresses(replay.tags)),
-        l2_(replay.l2()),
-        l2_ways_(l2_.all_ways()),
-        sms_(replay.gpu.sms, Sm(counters_)) {}
+      : counters_(replay, index_streams(replay.trace.host)),
+        shared_(replay, counters_),
+        threads_(thread_count(replay.options.threads)),
+        l2_(shared_.l2.all_lines()),
+        sms_(replay.gpu.sms) {
+    // Enough slices to keep the threads busy, each small enough for the processor's cache.
+    while (slices_ < 16 || (slices_ < 2 * threads_ && slices_ < 256)) slices_ *= 2;
+    for (u32 i = 0; i < sms_.size(); ++i) {
+      sms_[i].index = i;
+      sms_[i].l2_lookups.resize(slices_);
+    }
+  }
 
   Counters run() && {
     for_each_window(
-        counters_.launches, replay_.options,
-        [&](const LaunchSchedule& launch) {
-          l1_ = replay_.l1(launch);
-          l1_ways_.assign(l1_.all_ways(), 0);
-          warps_.clear();
-          warps_.resize(launch.warps.size());
-          return max_rounds;
-        },
+        counters_.launches, shared_.replay.options,
+        [&](const LaunchSchedule& launch) { return begin_launch(launch); },
         [&](const LaunchSchedule& launch, const Window& window) { replay_window(launch, window); });
-    for (const Sm& sm : sms_) sm.tallies.add_to(counters_);
+    forget_history();
+    for (const Worker& worker : workers_) worker.tallies.add_to(counters_);
+    parallel_for(threads_, shared_.replay.allocations(),
+                 [&](u64 i) { turn_misses_into_hits(static_cast<u32>(i)); });
     return std::move(counters_);
   }
 
  private:
-  static constexpr u64 max_rounds = 1 << 16;
-
-  /// Lives from a stream's first segment to its last.
-  struct Warp {
-    StreamReader reader;
-    WarpAttribution attribution;
+  struct Worker : SmWorker {
+    using SmWorker::SmWorker;
+    std::vector<u32> places;
+    std::vector<L2Lookup> ordered;
   };
 
-  struct L2Lookup {
-    u64 line_and_sectors;  ///< As in a Way.
-    u8* missing;
-    u32 set;    ///< Among those of all partitions.
-    u32 round;  ///< From the window's first.
-  };
+  u64 begin_launch(const LaunchSchedule& launch) {
+    shared_.l1 = shared_.replay.l1(launch);
+    shared_.warps.clear();
+    shared_.warps.resize(launch.warps.size());
+    for (Sm& sm : sms_) sm.l1.clear();
+    forget_history();
+    return max_window_rounds;
+  }
 
-  /// One SM's share of the window.
-  struct Sm {
-    explicit Sm(const Counters& counters) : tallies(counters) {}
+  void forget_history() {
+    for (Sm& sm : sms_) sm.history = {};
+    counters_.history_kept = !shared_.history_budget.is_spent();
+    if (counters_.history_kept) shared_.history_budget.taken = 0;
+  }
 
-    const Segment* segments = nullptr;
-    u32 segment_count = 0;
-    std::vector<Record> records;
-    std::vector<u32> offsets;  ///< Where each segment begins in `records`, and the last one ends.
-    std::vector<Outcome> outcomes;
-    std::vector<L2Lookup> lookups;
-    Tallies tallies;
-  };
-
-  /// A segment whose turn is still to come.
-  struct Turn {
-    Pace pace;
-    u64 burst;
-    u64 round;
-    u32 next, end;              ///< Its records.
-    const AddressRange* range;  ///< Of its last access, which the next one is likely to share.
-  };
+  /// Calls body(worker, i) for i in [0, count).
+  template <class Body>
+  void with_workers(u32 threads, u64 count, const Body& body) {
+    while (workers_.size() < std::min<u64>(threads, count + 1))
+      workers_.emplace_back(shared_, counters_);
+    std::atomic<u32> next{0};
+    parallel_workers(threads, count,
+                     [&] { return [&, worker = &workers_[next++]](u64 i) { body(*worker, i); }; });
+  }
 
   void replay_window(const LaunchSchedule& launch, const Window& window) {
-    for (Sm& sm : sms_) sm.segment_count = 0;
+    busy_.clear();
     for (const Segment& segment : window.segments) {
-      if (sms_[segment.sm].segment_count++ == 0) sms_[segment.sm].segments = &segment;
+      Sm& sm = sms_[segment.sm];
+      if (busy_.empty() || busy_.back() != &sm) {
+        busy_.push_back(&sm);
+        sm.segments = &segment;
+        sm.segment_count = 0;
+      }
+      ++sm.segment_count;
     }
     // Starting threads costs more than a small window does.
-    const u32 threads = window.bursts < 1024 ? 1 : thread_count(replay_.options.threads);
-    parallel_for(threads, sms_.size(), [&](u64 sm) {
-      read(launch, sms_[sm]);
-      replay_l1(window, static_cast<u32>(sm));
+    const u32 threads = window.bursts < 1024 ? 1 : threads_;
+    with_workers(threads, busy_.size(), [&](Worker& worker, u64 i) {
+      busy_[i]->l1.resize(u64{shared_.l1.sets} * shared_.l1.depth);
+      worker.replay_l1(launch, window, *busy_[i]);
     });
-    replay_l2(window, threads);
-    parallel_for(threads, sms_.size(), [&](u64 sm) { attribute(sms_[sm]); });
+    with_workers(threads, slices_,
+                 [&](Worker& worker, u64 slice) { replay_l2(window, slice, worker); });
+    with_workers(threads, busy_.size(),
+                 [&](Worker& worker, u64 i) { worker.count_misses(*busy_[i]); });
   }
 
-  void read(const LaunchSchedule& launch, Sm& sm) {
-    sm.records.clear();
-    sm.offsets.assign(1, 0);
-    for (u32 i = 0; i < sm.segment_count; ++i) {
-      const Segment& segment = sm.segments[i];
-      std::unique_ptr<Warp>& warp = warps_[segment.warp];
-      if (segment.previous == Segment::fresh) {
-        warp = std::make_unique<Warp>(Warp{
-            {replay_.trace.host, *launch.warps[segment.warp].stream.host}, {replay_, counters_}});
-      }
-      warp->reader.read(segment.bursts, sm.records);
-      sm.offsets.push_back(static_cast<u32>(sm.records.size()));
+  /// Sets are independent, so a slice of them needs only its own lookups in the order of rounds.
+  void replay_l2(const Window& window, u64 slice, Worker& worker) {
+    std::vector<u32>& places = worker.places;
+    places.assign(window.end - window.begin + 1, 0);
+    for (const Sm* sm : busy_) {
+      for (const L2Lookup& lookup : sm->l2_lookups[slice]) ++places[lookup.round + 1];
     }
-    if (sm.outcomes.size() < sm.records.size()) sm.outcomes.resize(sm.records.size());
-  }
-
-  void replay_l1(const Window& window, u32 index) {
-    Sm& sm = sms_[index];
-    sm.lookups.clear();
-    std::vector<Turn> turns;
-    u32 started = 0;
-    for (u64 round = window.begin; started < sm.segment_count || !turns.empty(); ++round) {
-      for (; started < sm.segment_count && sm.segments[started].pace.start <= round; ++started) {
-        const Segment& segment = sm.segments[started];
-        if (segment.bursts == 0) continue;
-        turns.push_back({segment.pace, segment.first_burst,
-                         segment.pace.round_of(segment.first_burst), sm.offsets[started],
-                         sm.offsets[started + 1], ranges_.data()});
-      }
-      bool any_ended = false;
-      for (Turn& turn : turns) {
-        if (turn.round != round) continue;
-        issue(index, turn, static_cast<u32>(round - window.begin));
-        turn.round = turn.pace.round_of(++turn.burst);
-        any_ended |= turn.next == turn.end;
-      }
-      if (any_ended) {
-        turns.erase(std::remove_if(turns.begin(), turns.end(),
-                                   [](const Turn& turn) { return turn.next == turn.end; }),
-                    turns.end());
-      }
+    std::partial_sum(places.begin(), places.end(), places.begin());
+    const u32 count = places.back();
+    if (worker.ordered.size() < count) worker.ordered.resize(count);
+    L2Lookup* const ordered = worker.ordered.data();
+    for (Sm* sm : busy_) {
+      for (const L2Lookup& lookup : sm->l2_lookups[slice]) ordered[places[lookup.round]++] = lookup;
+      sm->l2_lookups[slice].clear();
+    }
+    const u32 ways = shared_.l2.ways;
+    for (u32 i = 0; i < count; ++i) {
+      const L2Lookup& ahead = ordered[std::min(i + 8, count - 1)];
+      __builtin_prefetch(&l2_[u64{ahead.set} * ways]);
+      __builtin_prefetch(ahead.missing);
+      const L2Lookup& lookup = ordered[i];
+      *lookup.missing = look_up_l2(&l2_[u64{lookup.set} * ways], ways, lookup.line_and_sectors >> 4,
+                                   lookup.line_and_sectors & all_sectors);
     }
   }
 
-  /// Runs a warp's next burst through L1, and moves on to the one after.
-  void issue(u32 index, Turn& turn, u32 round) {
-    Sm& sm = sms_[index];
-    const CacheShape l1 = l1_;
-    Way* const ways = &l1_ways_[u64{index} * l1.sets * l1.ways];
-    const Record* const records = sm.records.data();
-    Outcome* const outcomes = sm.outcomes.data();
-    const AddressRange* range = turn.range;
-    u32 i = turn.next;
-    while (!records[i].starts_burst()) ++i;
-    do {
-      const Record record = records[i];
-      Outcome& outcome = outcomes[i++];
-      if (!record.is_access()) continue;
-      if (record.payload < range->begin || range == &ranges_.back() ||
-          record.payload >= range[1].begin) {
-        range = find_range(ranges_.data(), static_cast<u32>(ranges_.size()), record.payload);
-      }
-      const u64 sector = range->sector(record.payload);
-      outcome =
-          Outcome::before_lookups(sector, range->allocation, near_partition(index, l2_.units));
-      if (uses_l1(record.kind())) {
-        outcome.missing[in_l1] = look_up(ways + u64{l1.set_of(sector)} * l1.ways, l1.ways,
-                                         line_of(sector), bit_of(sector));
-      }
-      if (reaches_l2(record.kind(), outcome.l1_hit())) {
-        outcome.fetched =
-            sectors_to_fetch(records + i - 1, records + turn.end, replay_.l2_fetch_sectors());
-        ask_l2(index, sector, round, outcome);
-      }
-    } while (i != turn.end && !records[i].starts_burst());
-    turn.next = i;
-    turn.range = range;
-  }
-
-  void ask_l2(u32 sm, u64 sector, u32 round, Outcome& outcome) {
-    const u32 set = l2_.set_of(sector);
-    const u32 near = outcome.near;
-    const u32 home = home_partition(sector, l2_.units);
-    std::vector<L2Lookup>& lookups = sms_[sm].lookups;
-    const Way wanted = line_of(sector) << way_shift | outcome.fetched;
-    lookups.push_back({wanted, &outcome.missing[in_near_l2], near * l2_.sets + set, round});
-    if (home != near) {
-      lookups.push_back({wanted, &outcome.missing[in_home_l2], home * l2_.sets + set, round});
+  void turn_misses_into_hits(u32 allocation) {
+    const PixelMap& sectors = counters_.planes[Plane::of(allocation, Plane::sectors)];
+    PixelMap& map = counters_.planes[Plane::of(allocation, Plane::l1_hits)];
+    for (std::size_t first = 0; first < map.size(); first += PixelMap::page_pixels) {
+      if (MapPages::of(sectors)[first / PixelMap::page_pixels].empty()) continue;
+      const std::size_t end = std::min(map.size(), first + PixelMap::page_pixels);
+      for (std::size_t i = first; i < end; ++i) map.set(i, sectors[i] - map[i]);
     }
   }
 
-  void replay_l2(const Window& window, u32 threads) {
-    // Sets are independent, so each thread takes a slice of them and orders that slice by round.
-    const auto slice_sets = static_cast<u32>(divide_up(l2_.all_sets(), threads));
-    slices_.resize(threads);
-    parallel_for(threads, threads, [&](u64 slice) {
-      const auto for_each_lookup = [&](const auto& visit) {
-        for (const Sm& sm : sms_) {
-          for (const L2Lookup& lookup : sm.lookups) {
-            if (lookup.set - slice * slice_sets < slice_sets) visit(lookup);
-          }
-        }
-      };
-      std::vector<u32> places(window.end - window.begin + 1);
-      for_each_lookup([&](const L2Lookup& lookup) { ++places[lookup.round + 1]; });
-      std::partial_sum(places.begin(), places.end(), places.begin());
-      std::vector<L2Lookup>& ordered = slices_[slice];
-      ordered.resize(places.back());
-      for_each_lookup([&](const L2Lookup& lookup) { ordered[places[lookup.round]++] = lookup; });
-      for (const L2Lookup& lookup : ordered) {
-        *lookup.missing =
-            look_up(&l2_ways_[u64{lookup.set} * l2_.ways], l2_.ways,
-                    lookup.line_and_sectors >> way_shift, lookup.line_and_sectors & sector_bits);
-      }
-    });
-  }
-
-  void attribute(Sm& sm) {
-    for (u32 i = 0; i < sm.segment_count; ++i) {
-      std::unique_ptr<Warp>& warp = warps_[sm.segments[i].warp];
-      warp->attribution.add(sm.records.data() + sm.offsets[i],
-                            sm.records.data() + sm.offsets[i + 1],
-                            sm.outcomes.data() + sm.offsets[i], sm.tallies);
-      if (sm.segments[i].last) {
-        warp->attribution.flush();
-        warp.reset();
-      }
-    }
-  }
-
-  const Replay& replay_;
   Counters counters_;
-  std::vector<AddressRange> ranges_;
-  CacheShape l1_{}, l2_;
-  std::vector<Way> l1_ways_, l2_ways_;
+  CpuReplay shared_;
+  u32 threads_;
+  u32 slices_ = 1;
+  std::vector<Way> l2_;
   std::vector<Sm> sms_;
-  std::vector<std::vector<L2Lookup>> slices_;
-  std::vector<std::unique_ptr<Warp>> warps_;
+  std::vector<Sm*> busy_;
+  std::deque<Worker> workers_;
 };
 
 inline Counters simulate_on_cpu(const Replay& replay) { return CpuSimulator(replay).run(); }

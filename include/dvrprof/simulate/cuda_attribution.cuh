@@ -4,11 +4,29 @@
 // l of the recorded warp; for the totals, each lane stands for the record that it read.
 #pragma once
 
-#include <utility>
-
 #include "dvrprof/simulate/cuda_gather.cuh"
 
 namespace dvrprof::detail {
+
+/// The scopes that one lane is in, as site ids.
+struct ScopeStack {
+  u32 depth;
+  u16 sites[max_scope_depth];
+
+  __device__ void apply(const Record& event) {
+    if (event.kind() == Kind::enter_scope) {
+      if (depth < max_scope_depth) sites[depth] = static_cast<u16>(event.site());
+      ++depth;
+    } else if (depth != 0) {
+      --depth;
+    }
+  }
+
+  /// 0 outside every scope.
+  __device__ u32 innermost() const {
+    return depth == 0 ? 0 : sites[::min(depth, max_scope_depth) - 1];
+  }
+};
 
 /// What events have told a recorded lane so far.
 struct LaneState {
@@ -22,15 +40,35 @@ struct AttributionJob {
   const LaneState* previous_states;  ///< By segment of the window before, and lane.
   LaneState* states;
   u64* planes;
-  Tally *allocations, *sites, *scopes;
+  u64 plane_size;
+  const u16* site_rows;  ///< By site id: its row in `accesses` and `scopes`.
+  u32 allocations;
+  Tally* accesses;  ///< By row and allocation.
+  Tally* scopes;
+  u32 l1_depth;
+  u64* reaches;
   u64* out_of_frame;
+};
+
+/// What the pixels need of an Outcome, in one word for a shuffle.
+struct Result {
+  u32 bits;
+
+  __device__ static Result of(const Outcome& outcome) {
+    return {u32{outcome.allocation} << 5 | outcome.dram_sectors() << 2 |
+            (outcome.l2_hit() ? 2 : 0) | (outcome.l1_hit() ? 1 : 0)};
+  }
+  __device__ bool l1_hit() const { return (bits & 1) != 0; }
+  __device__ bool l2_hit() const { return (bits & 2) != 0; }
+  __device__ u32 dram_sectors() const { return bits >> 2 & 7; }
+  __device__ u32 allocation() const { return bits >> 5; }
 };
 
 /// One lane's counts for its pixel, held back until the pixel or the allocation changes.
 class PixelCounts {
  public:
   __device__ PixelCounts(const AttributionJob& job, u32 pixel)
-      : planes_(job.planes), plane_size_(u64{job.width} * job.height), pixel_(pixel) {}
+      : planes_(job.planes), plane_size_(job.plane_size), pixel_(pixel) {}
 
   __device__ u32 pixel() const { return pixel_; }
 
@@ -45,7 +83,9 @@ class PixelCounts {
     represented_ = pixel_ != no_pixel && (peers & ((1U << lane) - 1)) == 0 ? peers : 0;
   }
 
-  __device__ void add_load(const Record& record, u32 allocation, bool l1_hit, bool l2_hit) {
+  /// The whole warp must call it.
+  __device__ void add_load(const Record& record, const Result& result, u32 lane) {
+    const u32 allocation = result.allocation();
     if (record.starts_burst()) {
       warp_requests_ += represented_ != 0 ? record.parts() : 0;
       request_counted_ = false;
@@ -54,15 +94,29 @@ class PixelCounts {
       flush_allocation();
       allocation_ = allocation;
     }
-    if ((record.lanes & represented_) == 0) return;
+    const bool touches = (record.lanes & represented_) != 0;
+    if (!result.l1_hit()) {
+      // Bytes are shared out among the pixels, and the first gets what is left over.
+      const u32 leaders = __ballot_sync(all_lanes, touches);
+      const auto share = [&](u32 bytes) {
+        const auto sharers = static_cast<u32>(__popc(leaders));
+        return bytes / sharers + ((leaders & ((1U << lane) - 1)) == 0 ? bytes % sharers : 0);
+      };
+      if (touches) {
+        l2_hits_ += result.l2_hit() ? 1 : 0;
+        l2_bytes_ += share(sector_bytes);
+        dram_bytes_ += share(result.dram_sectors() * sector_bytes);
+      }
+    }
+    if (!touches) return;
     if (!request_counted_) {
       requests_ += record.parts();
       active_lanes_ += record.parts() * record.active_lanes();
       request_counted_ = true;
     }
     sectors_ += record.repeats() + 1;
-    l1_hits_ += record.repeats() + (l1_hit ? 1 : 0);
-    l2_hits_ += l2_hit ? 1 : 0;
+    l1_hits_ += record.repeats() + (result.l1_hit() ? 1 : 0);
+    used_bytes_ += (record.repeats() + 1) * record.used_bytes();
   }
 
   __device__ void flush() {
@@ -74,7 +128,11 @@ class PixelCounts {
 
  private:
   __device__ void flush_allocation() {
+    if (sectors_ == 0) return;
     move_to(Plane::of(allocation_, Plane::sectors), sectors_);
+    move_to(Plane::of(allocation_, Plane::used_bytes), used_bytes_);
+    move_to(Plane::of(allocation_, Plane::l2_bytes), l2_bytes_);
+    move_to(Plane::of(allocation_, Plane::dram_bytes), dram_bytes_);
     move_to(Plane::of(allocation_, Plane::l1_hits), l1_hits_);
     move_to(Plane::of(allocation_, Plane::l2_hits), l2_hits_);
   }
@@ -92,7 +150,7 @@ class PixelCounts {
   bool request_counted_ = false;
   // A window has too few requests to overflow these.
   u32 requests_ = 0, active_lanes_ = 0, warp_requests_ = 0;
-  u32 sectors_ = 0, l1_hits_ = 0, l2_hits_ = 0;
+  u32 sectors_ = 0, l1_hits_ = 0, l2_hits_ = 0, used_bytes_ = 0, l2_bytes_ = 0, dram_bytes_ = 0;
 };
 
 /// What 32 records add to a Tally.
@@ -103,38 +161,48 @@ class BatchTally {
       : counts_(record.lanes != 0 && record.is_access()),
         traffic_(Tally::traffic_of(record.kind())) {
     const u64 requests = record.starts_burst() ? record.parts() : 0;
-    shares_ = requests << requests_at | requests * record.active_lanes() << lanes_at |
-              u64{record.repeats() + 1} << sectors_at;
+    const u64 sectors = record.repeats() + 1;
+    asked_ = requests << requests_at | requests * record.active_lanes() << lanes_at |
+             sectors << sectors_at;
     if (traffic_ != Tally::loads) return;
-    shares_ |= u64{record.repeats() + (outcome.l1_hit() ? 1 : 0)} << l1_at |
-               u64{outcome.l2_hit() ? 1U : 0U} << l2_at | u64{outcome.dram_sectors()} << dram_at;
+    asked_ |= (sectors - 1) << repeats_at | sectors * record.used_bytes() << used_at;
+    if (outcome.l1_hit()) return;
+    missed_ = u64{1} << 8 * static_cast<u32>(outcome.l1) |
+              u64{outcome.l2_hit() ? 1U : 0U} << l2_at | u64{outcome.dram_sectors()} << dram_at;
   }
 
   /// Adds each lane's record to tallies[index], with one set of atomics for each distinct index.
   /// The whole warp must call it.
   __device__ void add_to(Tally* tallies, u32 index, u32 lane) const {
     const u32 peers = __match_any_sync(all_lanes, counts_ ? index * 4 + traffic_ : ~0U);
-    const u64 sum = sum_from_here(peers, lane);
+    const u64 asked = sum_from_here(asked_, peers, lane);
+    const u64 missed = sum_from_here(missed_, peers, lane);
     if (!counts_ || (peers & ((1U << lane) - 1)) != 0) return;
     const auto add = [&](u32 field, u64 count) {
       if (count != 0) atomicAdd(&tallies[index].count[field], count);
     };
-    add(Tally::of(traffic_, Tally::requests), sum >> requests_at & 255);
-    add(Tally::of(traffic_, Tally::active_lanes), sum >> lanes_at);
-    add(Tally::of(traffic_, Tally::sectors), sum >> sectors_at & 255);
-    add(Tally::l1_hits, sum >> l1_at & 255);
-    add(Tally::l2_hits, sum >> l2_at & 255);
-    add(Tally::dram_sectors, sum >> dram_at & 255);
+    add(Tally::of(traffic_, Tally::requests), asked >> requests_at & 255);
+    add(Tally::of(traffic_, Tally::active_lanes), asked >> lanes_at & 0xffff);
+    add(Tally::of(traffic_, Tally::sectors), asked >> sectors_at & 255);
+    add(Tally::repeated_sectors, asked >> repeats_at & 255);
+    add(Tally::used_bytes, asked >> used_at);
+    if (missed == 0) return;
+    for (u32 cause = 1; cause <= static_cast<u32>(L1Result::bypassed); ++cause) {
+      add(Tally::of(static_cast<L1Result>(cause)), missed >> 8 * cause & 255);
+    }
+    add(Tally::l2_hits, missed >> l2_at & 255);
+    add(Tally::dram_sectors, missed >> dram_at);
   }
 
  private:
-  // Where each count lies in `shares_`. Over 32 records all but the last stay below 256.
-  static constexpr u32 requests_at = 0, sectors_at = 8, l1_at = 16, l2_at = 24, dram_at = 32,
-                       lanes_at = 40;
+  // Where each count lies in `asked_`, with room for the sum over 32 records.
+  static constexpr u32 requests_at = 0, sectors_at = 8, repeats_at = 16, lanes_at = 24,
+                       used_at = 40;
+  // And in `missed_`, after a byte for each L1Result.
+  static constexpr u32 l2_at = 40, dram_at = 48;
 
   /// The sum over this lane and its higher peers, by pointer jumping along the list of peers.
-  __device__ u64 sum_from_here(u32 peers, u32 lane) const {
-    u64 sum = shares_;
+  __device__ static u64 sum_from_here(u64 sum, u32 peers, u32 lane) {
     int next = __ffs(static_cast<int>(peers & ~1U << lane)) - 1;
 #pragma unroll
     for (u32 reach = 1; reach < warp_size; reach *= 2) {
@@ -149,7 +217,7 @@ class BatchTally {
 
   bool counts_;
   Tally::Traffic traffic_;
-  u64 shares_;
+  u64 asked_ = 0, missed_ = 0;
 };
 
 static __global__ void attribute_segments(AttributionJob job) {
@@ -174,8 +242,7 @@ static __global__ void attribute_segments(AttributionJob job) {
     const Record mine = lane < batch ? window.records[base + lane] : Record{};
     const Outcome outcome =
         lane < batch && mine.is_access() ? window.outcomes[base + lane] : Outcome{};
-    const u32 my_result =
-        u32{outcome.allocation} << 2 | (outcome.l2_hit() ? 2 : 0) | (outcome.l1_hit() ? 1 : 0);
+    const Result my_result = Result::of(outcome);
     u32 my_scope = 0;
 
     for (u32 i = 0; i < batch; ++i) {
@@ -189,10 +256,8 @@ static __global__ void attribute_segments(AttributionJob job) {
               __shfl_sync(all_lanes, lane_scope, __ffs(static_cast<int>(record.lanes)) - 1);
         }
         if (lane == i) my_scope = request_scope;
-        const u32 result = __shfl_sync(all_lanes, my_result, from);
-        if (is_load(record.kind())) {
-          counts.add_load(record, result >> 2, (result & 1U) != 0, (result & 2U) != 0);
-        }
+        const Result result{__shfl_sync(all_lanes, my_result.bits, from)};
+        if (is_load(record.kind())) counts.add_load(record, result, lane);
       } else if (record.kind() == Kind::pixel) {
         const u32 pixel =
             pixel_index(__shfl_sync(all_lanes, mine.payload, from), job.width, job.height);
@@ -208,9 +273,12 @@ static __global__ void attribute_segments(AttributionJob job) {
     }
 
     const BatchTally tally(mine, outcome);
-    tally.add_to(job.allocations, outcome.allocation, lane);
-    tally.add_to(job.sites, mine.site(), lane);
-    tally.add_to(job.scopes, my_scope, lane);
+    tally.add_to(job.accesses, job.site_rows[mine.site()] * job.allocations + outcome.allocation,
+                 lane);
+    tally.add_to(job.scopes, job.site_rows[my_scope], lane);
+    if (lane < batch && mine.kind() == Kind::load) {
+      count_in(job.reaches, outcome.allocation * (job.l1_depth + 1) + outcome.reach);
+    }
   }
 
   counts.flush();
@@ -218,44 +286,5 @@ static __global__ void attribute_segments(AttributionJob job) {
   state.pixel = counts.pixel();
   job.states[index * warp_size + lane] = state;
 }
-
-/// The frame's counters on the device.
-class DeviceCounters {
- public:
-  explicit DeviceCounters(const Replay& replay) : replay_(replay) {
-    planes_.zeroed(Plane::count(replay.allocations()) * replay.pixels());
-    allocations_.zeroed(replay.allocations());
-    sites_.zeroed(replay.trace.sites.size());
-    scopes_.zeroed(replay.trace.sites.size());
-    out_of_frame_.zeroed(1);
-  }
-
-  /// Takes the windows in order.
-  void add(const DeviceWindow& window) {
-    const u64 lanes = u64{window.segment_count} * warp_size;
-    std::swap(states_, previous_states_);
-    run_kernel(attribute_segments, lanes,
-               AttributionJob{window, replay_.width, replay_.height, previous_states_.data(),
-                              states_.reserve(lanes), planes_.data(), allocations_.data(),
-                              sites_.data(), scopes_.data(), out_of_frame_.data()});
-  }
-
-  void copy_to(Counters& counters) const {
-    for (u64 plane = 0; plane < counters.planes.size(); ++plane) {
-      download(counters.planes[plane].data(), planes_.data() + plane * replay_.pixels(),
-               replay_.pixels());
-    }
-    download(counters.allocations.data(), allocations_.data(), counters.allocations.size());
-    download(counters.sites.data(), sites_.data(), counters.sites.size());
-    download(counters.scopes.data(), scopes_.data(), counters.scopes.size());
-    download(&counters.out_of_frame, out_of_frame_.data(), 1);
-  }
-
- private:
-  const Replay& replay_;
-  DeviceArray<u64> planes_, out_of_frame_;
-  DeviceArray<Tally> allocations_, sites_, scopes_;
-  DeviceArray<LaneState> states_, previous_states_;
-};
 
 }  // namespace dvrprof::detail

@@ -9,15 +9,15 @@
 //   2. For each run, apply the summaries in turn. That gives each piece's starting state.
 //   3. Replay the continuing pieces.
 //
-// A summary rests on two facts about LRU with W ways. Only the first touches of a piece's first W
-// distinct lines can find anything from before the piece; and whether they do depends on nothing
-// in the piece but their order.
+// A summary rests on two facts about an LRU stack of depth W. Only the first touches of a piece's
+// first W distinct lines can find anything from before the piece; and whether they do depends on
+// nothing in the piece but their order.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 
-#include "dvrprof/model/cache.hpp"
+#include "dvrprof/simulate/counters.hpp"
 #include "dvrprof/simulate/cuda_primitives.cuh"
 
 namespace dvrprof::detail {
@@ -45,25 +45,26 @@ struct CacheJob {
   Lookups sorted;
   const u64* sectors;
   Outcome* outcomes;
-  Way* state;  ///< By set. It carries over to the next window.
+  u64* victims;  ///< For L1, by sorted lookup: see L1Lookup.
+  Way* state;    ///< By set. It carries over to the next window.
   u32 tile_size, tiles;
   Way* scratch;
 
-  // Each tile's scratch, `ways` entries apiece.
+  // Each tile's scratch, `depth` entries apiece.
   enum Scratch : u8 {
-    first_lines,  ///< The piece's first distinct lines, in order; 0 where there are fewer.
-    end_state,    ///< After the piece, from empty. spare_bit: a first line that was never evicted.
+    first_lines,  ///< The piece's first distinct lines, in order; empty where there are fewer.
+    end_state,    ///< After the piece. Way::spare has the sectors whose reach began before it.
     start_state,
     scratch_parts,
   };
 
   __device__ Way* of_tile(u32 tile, Scratch part) const {
-    return scratch + (u64{tile} * scratch_parts + part) * sorted.shape.ways;
+    return scratch + (u64{tile} * scratch_parts + part) * sorted.shape.depth;
   }
-  __device__ Way* of_set(u32 set) const { return state + u64{set} * sorted.shape.ways; }
+  __device__ Way* of_set(u32 set) const { return state + u64{set} * sorted.shape.depth; }
   __device__ u32 tile_end(u32 tile) const { return ::min((tile + 1) * tile_size, sorted.count); }
   __device__ u64 sector(u32 i) const { return sectors[sorted.values[i] >> 2]; }
-  __device__ Way wanted(u32 i) const {
+  __device__ u32 wanted(u32 i) const {
     const u32 value = sorted.values[i];
     return (value & 3) == in_l1 ? bit_of(sector(i)) : outcomes[value >> 2].fetched;
   }
@@ -77,46 +78,55 @@ struct CacheJob {
 
   __device__ void replay(u32 i, Way* set) const {
     const u32 value = sorted.values[i];
-    outcomes[value >> 2].missing[value & 3] =
-        look_up(set, sorted.shape.ways, line_of(sector(i)), wanted(i));
+    Outcome& outcome = outcomes[value >> 2];
+    if ((value & 3) != in_l1) {
+      outcome.missing[value & 3] =
+          look_up_l2(set, sorted.shape.ways, line_of(sector(i)), wanted(i));
+      return;
+    }
+    const L1Lookup found = look_up_l1(set, sorted.shape.ways, sorted.shape.depth, sector(i));
+    outcome.l1 = found.result;
+    outcome.reach = static_cast<u8>(found.reach);
+    victims[i] = found.victim;
   }
 };
 
 /// Summarises the piece at the start of the tile, and returns where it ends.
 static __device__ inline u32 summarise_piece(const CacheJob& job, u32 tile) {
-  const u32 ways = job.sorted.shape.ways;
+  const u32 depth = job.sorted.shape.depth;
   Way* const first = job.of_tile(tile, CacheJob::first_lines);
   Way* const last = job.of_tile(tile, CacheJob::end_state);
-  for (u32 way = 0; way < ways; ++way) first[way] = last[way] = 0;
+  for (u32 way = 0; way < depth; ++way) first[way] = last[way] = {};
   u32 distinct = 0;
   u32 i = tile * job.tile_size;
   for (const u32 set = job.sorted.set(i); i < job.tile_end(tile) && job.sorted.set(i) == set; ++i) {
     const u64 sector = job.sector(i);
-    if (!promote(last, ways, line_of(sector)) && distinct < ways) {
-      first[distinct++] = line_of(sector);
-      last[0] |= spare_bit;
+    if (promote(last, depth, line_of(sector)) == depth && distinct < depth) {
+      first[distinct++].line = line_of(sector);
+      last[0] = {line_of(sector), 0, all_sectors};
     }
-    last[0] |= job.wanted(i);
+    use_sectors(last, job.wanted(i));
+    last[0].spare &= ~job.wanted(i);
   }
   return i;
 }
 
 /// Brings `set` to where replaying the tile's first piece would.
 static __device__ inline void apply_summary(const CacheJob& job, u32 tile, Way* set) {
-  const u32 ways = job.sorted.shape.ways;
+  const u32 depth = job.sorted.shape.depth;
   const Way* const first = job.of_tile(tile, CacheJob::first_lines);
   Way* const last = job.of_tile(tile, CacheJob::end_state);
-  for (u32 i = 0; i < ways && first[i] != 0; ++i) {
-    if (!promote(set, ways, first[i])) continue;
-    // The line was there before the piece. If it stayed to the end, it keeps its old sectors.
-    for (u32 way = 0; way < ways; ++way) {
-      if (last[way] >> way_shift == first[i] && (last[way] & spare_bit) != 0) {
-        last[way] |= set[0] & sector_bits;
-      }
+  for (u32 i = 0; i < depth && first[i].line != 0; ++i) {
+    promote(set, depth, first[i].line);
+    // If the line stayed to the end, the sectors that the piece did not use go on from here.
+    for (u32 way = 0; way < depth; ++way) {
+      if (last[way].line != first[i].line) continue;
+      last[way].reach = furthest(last[way].reach, set->reach & bytes_of_sectors(last[way].spare));
     }
   }
-  // With fewer lines than ways, the piece's lines are now in front and older ones stay behind them.
-  for (u32 way = 0; way < ways && last[way] != 0; ++way) set[way] = last[way] & ~spare_bit;
+  // With fewer lines than that, the piece's lines are now in front and older ones stay behind them.
+  for (u32 way = 0; way < depth && last[way].line != 0; ++way)
+    set[way] = {last[way].line, last[way].reach, 0};
 }
 
 static __global__ void replay_run_heads(CacheJob job) {
@@ -140,7 +150,7 @@ static __global__ void chain_summaries(CacheJob job) {
   Way* const state = job.of_set(set);
   for (; in_run(tile); ++tile) {
     Way* const start = job.of_tile(tile, CacheJob::start_state);
-    for (u32 way = 0; way < job.sorted.shape.ways; ++way) start[way] = state[way];
+    for (u32 way = 0; way < job.sorted.shape.depth; ++way) start[way] = state[way];
     apply_summary(job, tile, state);
   }
 }
@@ -159,7 +169,7 @@ class DeviceCache {
   /// Empties the cache.
   void reset(CacheShape shape) {
     lookups_.shape = shape;
-    state_.zeroed(shape.all_ways());
+    state_.zeroed(shape.all_lines());
   }
 
   /// The most rounds in a window for which (set, round) fits a 32-bit key.
@@ -175,25 +185,29 @@ class DeviceCache {
     return lookups_;
   }
 
-  /// Replays the prepared lookups, which stay as they are, and notes what was missing in
-  /// `outcomes`.
-  void replay(const u64* sectors, Outcome* outcomes, Primitives& primitives) {
+  /// Replays the prepared lookups, which stay as they are, and fills in `outcomes`. Returns them
+  /// sorted. `victims` is for L1 only.
+  Lookups replay(const u64* sectors, Outcome* outcomes, u64* victims, Primitives& primitives) {
     const u32 count = lookups_.count;
-    if (count == 0) return;
+    if (count == 0) return lookups_;
     Lookups sorted = lookups_;
     sorted.keys = sorted_keys_.reserve(count);
     sorted.values = sorted_values_.reserve(count);
     primitives.sort(lookups_.keys, sorted.keys, lookups_.values, sorted.values, count,
                     set_bits() + lookups_.round_bits);
+    note_stage(victims != nullptr ? "sort for L1" : "sort for L2");
 
     // The longest serial chain, with every lookup in one set, then grows as the root of the count.
     const u32 tile_size = std::max(32U, static_cast<u32>(std::sqrt(count)) / 8);
     const auto tiles = static_cast<u32>(divide_up(count, tile_size));
-    Way* const scratch = scratch_.reserve(u64{tiles} * CacheJob::scratch_parts * sorted.shape.ways);
-    const CacheJob job{sorted, sectors, outcomes, state_.data(), tile_size, tiles, scratch};
+    Way* const scratch =
+        scratch_.reserve(u64{tiles} * CacheJob::scratch_parts * sorted.shape.depth);
+    const CacheJob job{sorted,        sectors,   outcomes, victims,
+                       state_.data(), tile_size, tiles,    scratch};
     run_kernel(replay_run_heads, tiles, job);
     run_kernel(chain_summaries, tiles, job);
     run_kernel(replay_run_tails, tiles, job);
+    return sorted;
   }
 
  private:

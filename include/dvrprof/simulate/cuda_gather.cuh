@@ -8,6 +8,7 @@
 
 #include "dvrprof/simulate/counters.hpp"
 #include "dvrprof/simulate/cuda_cache.cuh"
+#include "dvrprof/trace/stream_io.hpp"
 
 namespace dvrprof::detail {
 
@@ -16,10 +17,12 @@ static __global__ void list_ring_streams(Ring ring, Stream* streams, u32* count)
   if (index >= ring.warp_slots || !is_chunk(ring.warps[index].first)) return;
   const WarpSlot slot = ring.warps[index];
   u64 bursts = 0;
+  u64 records = 0;
   for (u32 chunk = slot.first; is_chunk(chunk); chunk = ring.headers[chunk].next) {
     bursts += ring.headers[chunk].fill().bursts();
+    records += ring.headers[chunk].fill().records();
   }
-  streams[atomicAdd(count, 1U)] = {{slot.key}, bursts, bursts, slot.first, nullptr};
+  streams[atomicAdd(count, 1U)] = {{slot.key}, bursts, records, bursts, slot.first, nullptr};
 }
 
 /// Each warp's name and burst count: all of a trace in the ring that the host gets to see.
@@ -196,7 +199,7 @@ class WindowGatherer {
       if (stream.host != nullptr && end >= stream.ring_bursts) {
         std::unique_ptr<StreamReader>& reader = readers_[segment.warp];
         if (!reader) reader = std::make_unique<StreamReader>(trace_.host, *stream.host);
-        reader->read(end - split, staged_);
+        reader->append_to(staged_, end - split);
         if (segment.last) reader.reset();
       }
       sources.push_back({{stream.first_chunk, 0, 0},

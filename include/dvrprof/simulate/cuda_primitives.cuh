@@ -11,6 +11,14 @@ namespace dvrprof::detail {
 
 static __device__ inline u64 thread_index() { return u64{blockIdx.x} * blockDim.x + threadIdx.x; }
 
+/// Adds 1 to counts[index] for each calling lane, with one atomic for each distinct index.
+static __device__ inline void count_in(u64* counts, u32 index) {
+  const u32 peers = __match_any_sync(__activemask(), index);
+  if (threadIdx.x % warp_size + 1 == static_cast<u32>(__ffs(static_cast<int>(peers)))) {
+    atomicAdd(counts + index, static_cast<u64>(__popc(peers)));
+  }
+}
+
 /// Launches at least `threads` threads, in whole warps.
 template <class... Parameters, class... Arguments>
 void run_kernel(void (*kernel)(Parameters...), u64 threads, Arguments... arguments) {

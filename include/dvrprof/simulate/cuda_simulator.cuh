@@ -1,9 +1,10 @@
-// Replays a trace on the GPU, window by window: gather, L1, L2, attribution.
+// Replays a trace on the GPU, window by window: gather, L1, history, L2, attribution.
 #pragma once
 
 #include <algorithm>
 
-#include "dvrprof/simulate/cuda_attribution.cuh"
+#include "dvrprof/simulate/cuda_counters.cuh"
+#include "dvrprof/simulate/cuda_history.cuh"
 
 namespace dvrprof::detail {
 
@@ -33,8 +34,12 @@ static __global__ void list_l2_lookups(DeviceWindow window, const u32* offsets, 
   if (i >= window.record_count || offsets[i] == offsets[i + 1]) return;
   const u32 set = l2.shape.set_of(window.sectors[i]);
   // The next segment begins with a burst or an event, so the search ends within this one.
-  window.outcomes[i].fetched =
-      sectors_to_fetch(window.records + i, window.records + window.record_count, fetch_sectors);
+  Fetch fetch(window.records[i].kind(), window.sectors[i], fetch_sectors);
+  for (u32 k = i + 1;
+       fetch.has_extra() && k != window.record_count && window.records[k].continues_burst(); ++k) {
+    fetch.leave_to(window.sectors[k]);
+  }
+  window.outcomes[i].fetched = fetch.sectors();
   u32 out = offsets[i];
   for_each_l2_lookup(window, i, l2.shape.units, [&](u32 partition, Level level) {
     l2.put(out++, partition * l2.shape.sets + set, window.l1.round(i), i, level);
@@ -46,32 +51,46 @@ inline Counters simulate_on_gpu(const Replay& replay) {
   Primitives primitives;
   WindowGatherer gatherer(replay);
   DeviceCounters device_counters(replay);
+  DeviceHistory history(replay);
+  DeviceArray<u64> victims;
   DeviceArray<u32> l2_offsets;
   DeviceCache l1;
   DeviceCache l2;
   l2.reset(replay.l2());
+  note_stage("schedule");
 
   for_each_window(
       counters.launches, replay.options,
       [&](const LaunchSchedule& launch) {
         l1.reset(replay.l1(launch));
+        history.forget();
         return std::min(l1.max_rounds(), l2.max_rounds());
       },
       [&](const LaunchSchedule& launch, const Window& rounds) {
         const DeviceWindow window = gatherer.gather(launch, rounds, l1, primitives);
-        l1.replay(window.sectors, window.outcomes, primitives);
-
+        note_stage("gather");
         const u32 records = window.record_count;
+        const Lookups sorted =
+            l1.replay(window.sectors, window.outcomes, victims.reserve(records + 1), primitives);
+        note_stage("L1");
+        history.explain_misses(window, sorted, victims.data(), primitives);
+        note_stage("history");
+
         run_kernel(count_l2_lookups, records, window, replay.gpu.l2_partitions,
                    l2_offsets.reserve(records + 1));
         const u32 lookups = primitives.sizes_to_offsets(l2_offsets.data(), records);
         run_kernel(list_l2_lookups, records, window, l2_offsets.data(),
                    l2.prepare(lookups, rounds.end - rounds.begin), replay.l2_fetch_sectors());
-        l2.replay(window.sectors, window.outcomes, primitives);
+        note_stage("list for L2");
+        l2.replay(window.sectors, window.outcomes, nullptr, primitives);
+        note_stage("L2");
 
         device_counters.add(window);
+        note_stage("attribution");
       });
-  device_counters.copy_to(counters);
+  device_counters.copy_to(counters, primitives);
+  history.copy_to(counters);
+  note_stage("download");
   return counters;
 }
 

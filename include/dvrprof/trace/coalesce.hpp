@@ -1,11 +1,12 @@
 // Turns the addresses of a warp's lanes into records on the host, as cuda_recorder.cuh does on a
-// GPU.
+// GPU. Each function hands its records to out.write(records, count), a burst or an event at a time.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
+#include "dvrprof/detail/vectors.hpp"
 #include "dvrprof/trace/record.hpp"
 
 namespace dvrprof::detail {
@@ -17,72 +18,180 @@ struct Share {
   u32 lanes;
 };
 
-/// Joins the shares that agree above their low `shift` bits once `offset` is added. `joined` gets
-/// the payload of each group's first. Returns the number of groups.
-inline u32 join_shares(const Share* shares, u32 count, u64 offset, u32 shift, Share* joined) {
+/// An instruction that accesses memory: `parts` requests of `width` bytes a lane.
+struct Access {
+  Kind kind;
+  u32 site;
+  u32 width;
+  u32 parts = 1;
+};
+
+/// Takes records as they are.
+struct RecordList {
+  std::vector<Record>& records;
+
+  void write(const Record* first, u32 count) {
+    records.insert(records.end(), first, first + count);
+  }
+};
+
+/// Joins the items that agree above their low `shift` bits once `offset` is added. `joined` gets
+/// the payload of each group's first, and its size as `info`. Returns the number of groups.
+template <class Item>
+u32 join_items(const Item* items, u32 count, u64 offset, u32 shift, Record* joined) {
   u32 groups = 0;
-  u64 seen = 0;  // a filter on the low bits, which saves most searches
+  u64 highest = 0;  // most lists ascend, and so need no search
   for (u32 i = 0; i < count; ++i) {
-    const u64 payload = shares[i].payload + offset;
-    const u64 bit = u64{1} << (payload >> shift & 63);
-    u32 at = (seen & bit) != 0 ? 0 : groups;
-    seen |= bit;
-    while (at != groups && (joined[at].payload ^ payload) >> shift != 0) ++at;
-    if (at != groups) {
-      joined[at].lanes |= shares[i].lanes;
+    const u64 payload = items[i].payload + offset;
+    u32 at = payload >> shift > highest ? 0 : groups;
+    highest = std::max(highest, payload >> shift);
+    while (at != 0 && (joined[at - 1].payload ^ payload) >> shift != 0) --at;
+    if (at != 0) {
+      joined[at - 1].lanes |= items[i].lanes;
+      ++joined[at - 1].info;
     } else {
-      joined[groups++] = {payload, shares[i].lanes};
+      joined[groups++] = {payload, items[i].lanes, 1};
     }
   }
   return groups;
 }
 
-inline void append_record(std::vector<Record>& out, const Share& share, u32 info) {
-  Record& record = out.emplace_back();  // in place: copying a fresh record stalls the CPU
-  record.payload = share.payload;
-  record.lanes = share.lanes;
-  record.info = info;
+template <class Out>
+void write_event(Out& out, Kind kind, u32 site, const Share* shares, u32 count) {
+  std::array<Record, warp_size> records;  // NOLINT(*-member-init)
+  const u32 groups = join_items(shares, count, 0, 0, records.data());
+  for (u32 i = 0; i < groups; ++i) records[i].info = Record::describe(kind, site);
+  out.write(records.data(), groups);
 }
 
-inline void append_event(std::vector<Record>& out, Kind kind, u32 site, const Share* shares,
-                         u32 count) {
-  std::array<Share, warp_size> joined;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  const u32 groups = join_shares(shares, count, 0, 0, joined.data());
-  for (u32 i = 0; i < groups; ++i) append_record(out, joined[i], Record::describe(kind, site));
-}
-
-/// Appends the bursts of an access whose `parts` requests are `width` bytes apart. There may be up
-/// to a burst's worth of shares, for lanes that touch several sectors in one request.
-inline void append_access(std::vector<Record>& out, Kind kind, u32 site, const Share* shares,
-                          u32 count, u32 width = 0, u32 parts = 1) {
+/// There may be up to a burst's worth of shares, for lanes that touch several sectors in one
+/// request, if there is one part.
+template <class Out>
+__attribute__((noinline)) void write_access(Out& out, const Access& access, const Share* shares,
+                                            u32 count) {
   if (count == 0) return;
   u32 active = 0;
   for (u32 i = 0; i < count; ++i) active |= shares[i].lanes;
-  std::array<Share, max_burst_records> joined;  // NOLINT(*-member-init)
-  for (u32 done = 0; done < parts; done += max_parts) {
-    const u32 burst_parts = std::min(parts - done, max_parts);
-    const u32 info =
-        Record::describe(kind, site, static_cast<u32>(__builtin_popcount(active)), burst_parts);
-    const std::size_t begin = out.size();
-    for (u32 part = 0; part < burst_parts; ++part) {
-      const u32 groups =
-          join_shares(shares, count, u64{done + part} * width, sector_shift, joined.data());
-      const std::size_t end = out.size();
+  std::array<Record, max_burst_records> addresses, sectors, records;  // NOLINT(*-member-init)
+  const u32 distinct = join_items(shares, count, 0, 0, addresses.data());
+  for (u32 done = 0; done < access.parts; done += max_parts) {
+    const u32 parts = std::min(access.parts - done, max_parts);
+    const u32 info = Record::describe(access.kind, access.site, __builtin_popcount(active), parts);
+    u32 end = 0;
+    for (u32 part = done; part < done + parts; ++part) {
+      const u32 groups = join_items(addresses.data(), distinct, u64{part} * access.width,
+                                    sector_shift, sectors.data());
+      Record* const earlier = records.data() + end;
       for (u32 i = 0; i < groups; ++i) {
+        const Record& sector = sectors[i];
         // The same lanes can be in the same sector only in an unbroken run of requests.
-        std::size_t at = begin;
-        while (at != end && (out[at].lanes != joined[i].lanes ||
-                             (out[at].payload ^ joined[i].payload) >> sector_shift != 0)) {
-          ++at;
-        }
-        if (at != end) {
-          out[at].info += Record::repeat_unit;
+        Record* const same = std::find_if(records.data(), earlier, [&](const Record& record) {
+          return record.lanes == sector.lanes &&
+                 (record.payload ^ sector.payload) >> sector_shift == 0;
+        });
+        if (same != earlier) {
+          same->info += Record::repeat_unit;
         } else {
-          append_record(out, joined[i], info);
+          const u32 used = std::min(sector.info * access.width, sector_bytes);
+          records[end++] = {sector.payload, sector.lanes, info + (used - 1) * Record::used_unit};
         }
       }
     }
-    out[begin].info |= Record::first_flag;
+    records[0].info |= Record::first_flag;
+    out.write(records.data(), end);
+  }
+}
+
+/// The shares of one access, with addresses that lie close enough for vectors to compare them.
+struct NearShares {
+  static constexpr u64 reach = 1ULL << 31;
+
+  u64 base;  ///< A multiple of the sector size.
+  u32 count;
+  u32 active;  ///< All their lanes.
+  /// From `base`, and below `reach`. Entries from `count` on may hold anything.
+  std::array<u32, warp_size> offsets;
+  std::array<u32, warp_size> lanes;
+};
+
+/// One burst, which begins `skip` bytes into the value. Every share is compared with every other,
+/// as by a GPU's match instruction: that is more work than a search, but has no branch to guess.
+template <u32 parts, class Out>
+void write_near_burst(Out& out, const Access& access, const NearShares& shares, u32 skip) {
+  std::array<std::array<u32, warp_size>, parts> peers, infos;  // NOLINT(*-member-init)
+  Words writes[max_parts] = {{}, {}, {}, {}};                  // a bit for each share
+  Words distinct{};                                            // a lane for each address
+  const u32 info =
+      Record::describe(access.kind, access.site, __builtin_popcount(shares.active), parts);
+  for (u32 first = 0; first < shares.count; first += vector_words) {
+    const Words own = words_at(&shares.offsets[first]) + skip;
+    Words same{};
+    Words sectors[parts], sharing[parts];
+    DVRPROF_DETAIL_UNROLL
+    for (u32 part = 0; part < parts; ++part) {
+      sectors[part] = (own + part * access.width) >> sector_shift;
+      sharing[part] = Words{};
+    }
+    for (u32 i = 0; i < shares.count; ++i) {
+      const Words other = Words{} + (shares.offsets[i] + skip);
+      const Words lanes = Words{} + shares.lanes[i];
+      same |= __builtin_convertvector(own == other, Words) & lanes;
+      DVRPROF_DETAIL_UNROLL
+      for (u32 part = 0; part < parts; ++part) {
+        const Words sector = (other + part * access.width) >> sector_shift;
+        sharing[part] |= __builtin_convertvector(sectors[part] == sector, Words) & lanes;
+      }
+    }
+    const Words& lanes = words_at(&shares.lanes[first]);
+    const Words present =
+        words_at(lane_bits() + first) & static_cast<u32>((1ULL << shares.count) - 1);
+    distinct |= same & -same & __builtin_convertvector(present != 0, Words);
+    Words run{};
+    DVRPROF_DETAIL_UNROLL
+    for (u32 rest = 0; rest < parts; ++rest) {
+      const u32 part = parts - 1 - rest;
+      const Words leads =
+          __builtin_convertvector((sharing[part] & -sharing[part] & lanes) != 0, Words);
+      const u32 before = part == 0 ? 0 : part - 1;
+      const Words repeats =
+          part == 0
+              ? Words{}
+              : __builtin_convertvector(
+                    (sharing[part] == sharing[before]) & (sectors[part] == sectors[before]), Words);
+      writes[part] |= present & leads & ~repeats;
+      words_at(&peers[part][first]) = sharing[part];
+      words_at(&infos[part][first]) = run + info;
+      run = (run + Record::repeat_unit) & repeats;
+    }
+  }
+
+  std::array<Record, std::size_t{parts} * warp_size> records;  // NOLINT(*-member-init)
+  const u32 firsts = or_of(distinct);
+  u32 end = 0;
+  DVRPROF_DETAIL_UNROLL
+  for (u32 part = 0; part < parts; ++part) {
+    for_each_lane(or_of(writes[part]), [&](u32 i) {
+      const u32 used =
+          std::min(__builtin_popcount(peers[part][i] & firsts) * access.width, sector_bytes);
+      Record& record = records[end++];
+      record.payload = shares.base + shares.offsets[i] + skip + u64{part} * access.width;
+      record.lanes = peers[part][i];
+      record.info = infos[part][i] + (used - 1) * Record::used_unit;
+    });
+  }
+  records[0].info |= Record::first_flag;
+  out.write(records.data(), end);
+}
+
+/// Gives the same records as write_access().
+template <class Out>
+void write_near_access(Out& out, const Access& access, const NearShares& shares) {
+  for (u32 done = 0; done < access.parts; done += max_parts) {
+    const u32 left = access.parts - done;
+    if (left == 1) write_near_burst<1>(out, access, shares, done * access.width);
+    if (left == 2) write_near_burst<2>(out, access, shares, done * access.width);
+    if (left == 3) write_near_burst<3>(out, access, shares, done * access.width);
+    if (left >= 4) write_near_burst<4>(out, access, shares, done * access.width);
   }
 }
 

@@ -13,9 +13,10 @@ namespace dvrprof::detail {
 
 constexpr u32 sector_shift = 5;  // 32-byte sectors
 constexpr u32 line_shift = 7;    // 128-byte lines
+constexpr u32 sector_bytes = 1U << sector_shift;
 
 /// Site ids run from 1 to this. Id 0 stands for every site that found no room.
-constexpr u32 max_sites = 1U << 13;
+constexpr u32 max_sites = (1U << 13) - 1;
 
 /// The most requests in a burst.
 constexpr u32 max_parts = 4;
@@ -32,7 +33,7 @@ enum class Kind : u8 {
   atomic,  ///< Carried out in L2.
   local_load,
   local_store,
-  pixel,
+  pixel = 8,
   enter_scope,
   leave_scope,
 };
@@ -44,27 +45,35 @@ DVRPROF_DETAIL_HD constexpr bool is_load(Kind kind) { return kind <= Kind::uncac
 struct alignas(16) Record {
   u64 payload;  ///< Access: the byte address used by the lowest of `lanes`. Pixel: pack_pixel().
   u32 lanes;    ///< The lanes that touch the sector, or to which the event applies.
-  u32 info;     ///< describe(), plus repeat_unit for each repeat, plus first_flag.
+  u32 info;     ///< describe(), plus first_flag, plus multiples of the last two units.
 
-  static constexpr u32 site_mask = (1U << 14) - 1;
-  static constexpr u32 active_unit = 1U << 18;
-  static constexpr u32 part_unit = 1U << 24;
-  static constexpr u32 repeat_unit = 1U << 26;
-  static constexpr u32 first_flag = 1U << 28;  ///< Marks the first record of a burst.
+  static constexpr u32 kind_unit = max_sites + 1;
+  static constexpr u32 active_unit = 1U << 17;
+  static constexpr u32 part_unit = 1U << 22;
+  static constexpr u32 first_flag = 1U << 24;  ///< Marks the first record of a burst.
+  static constexpr u32 repeat_unit = 1U << 25;
+  static constexpr u32 used_unit = 1U << 27;  ///< For each used byte but the first.
+  /// A record's head is its info without what differs from sector to sector.
+  static constexpr u32 head_mask = repeat_unit - 1;
 
   /// What all records of a burst share. `active` is the number of its active lanes.
-  DVRPROF_DETAIL_HD static constexpr u32 describe(Kind kind, u32 site, u32 active = 0,
+  DVRPROF_DETAIL_HD static constexpr u32 describe(Kind kind, u32 site, u32 active = 1,
                                                   u32 parts = 1) {
-    return site | static_cast<u32>(kind) << 14 | active * active_unit | (parts - 1) * part_unit;
+    return site + static_cast<u32>(kind) * kind_unit + (active - 1) * active_unit +
+           (parts - 1) * part_unit;
   }
 
-  DVRPROF_DETAIL_HD constexpr u32 site() const { return info & site_mask; }
-  DVRPROF_DETAIL_HD constexpr Kind kind() const { return static_cast<Kind>(info >> 14 & 15U); }
-  DVRPROF_DETAIL_HD constexpr u32 active_lanes() const { return info / active_unit & 63U; }
+  DVRPROF_DETAIL_HD constexpr u32 site() const { return info & max_sites; }
+  DVRPROF_DETAIL_HD constexpr Kind kind() const {
+    return static_cast<Kind>(info / kind_unit & 15U);
+  }
+  DVRPROF_DETAIL_HD constexpr u32 active_lanes() const { return (info / active_unit & 31U) + 1; }
   /// The requests of the burst.
   DVRPROF_DETAIL_HD constexpr u32 parts() const { return (info / part_unit & 3U) + 1; }
   /// The further requests that touch the sector again. They hit L1, and change no cache.
   DVRPROF_DETAIL_HD constexpr u32 repeats() const { return info / repeat_unit & 3U; }
+  /// The distinct bytes of the sector that one request uses.
+  DVRPROF_DETAIL_HD constexpr u32 used_bytes() const { return info / used_unit + 1; }
   DVRPROF_DETAIL_HD constexpr bool starts_burst() const { return (info & first_flag) != 0; }
   DVRPROF_DETAIL_HD constexpr bool is_access() const { return detail::is_access(kind()); }
   DVRPROF_DETAIL_HD constexpr bool continues_burst() const {
@@ -102,16 +111,17 @@ struct WarpKey {
   u64 bits;
 
   static constexpr u32 launch_mask = (1U << 21) - 1;
+  static constexpr u32 launch_shift = 42;
   static constexpr u64 max_blocks = 1ULL << 32;
 
   /// `launch` is any counter that grows from launch to launch; only its low bits are kept.
   DVRPROF_DETAIL_HD static constexpr WarpKey make(u64 launch, u32 block, u32 warps_per_block,
                                                   u32 warp) {
-    return {1ULL << 63 | (launch & launch_mask) << 42 | u64{block} << 10 |
+    return {1ULL << 63 | (launch & launch_mask) << launch_shift | u64{block} << 10 |
             u64{warps_per_block - 1} << 5 | warp};
   }
 
-  constexpr u32 launch() const { return static_cast<u32>(bits >> 42) & launch_mask; }
+  constexpr u32 launch() const { return static_cast<u32>(bits >> launch_shift) & launch_mask; }
   constexpr u32 block() const { return static_cast<u32>(bits >> 10); }
   constexpr u32 warp() const { return static_cast<u32>(bits & 31); }
   constexpr u32 warps_per_block() const { return static_cast<u32>(bits >> 5 & 31) + 1; }

@@ -17,74 +17,119 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "fields are cut short a
 /// One coder either packs or unpacks one sequence of records, from its start.
 class RecordCoder {
  public:
-  /// The most that a record takes. To save branches both directions touch this many bytes whatever
-  /// they use, so a buffer needs that much room at its last record.
-  static constexpr std::size_t max_bytes = 1 + sizeof(Record);
+  /// More than a record takes. To save branches both directions touch up to this many bytes
+  /// whatever they use, so a buffer needs that much room at its last record.
+  static constexpr std::size_t max_bytes = 20;
 
-  /// Returns the end of what it wrote.
-  u8* pack(const Record& record, u8* out) {
-    const u32 info = record.info & ~repeats_mask;
-    const u32 source = info == (info_ & ~Record::first_flag) ? as_before
-                       : info == successors_[info_ % slots]  ? as_last_time
-                                                             : spelt_out;
-    u32& past_lanes = advance(info, source);
-    u64& past_payload = payloads_[info % slots];
-    const u64 step = record.payload - past_payload;
-    const u64 folded = step << 1 ^ (0 - (step >> 63));  // small for small steps either way
-    const u32 step_bytes = folded == 0 ? 0 : static_cast<u32>(71 - __builtin_clzll(folded)) / 8;
-    const u32 step_code = step_bytes < 7 ? step_bytes : 7;
-    const u32 new_lanes = record.lanes != past_lanes ? 1 : 0;
+  /// Packs records that share all of their info but repeats and used bytes: a burst or a part of
+  /// one, or the records of one event. Returns the end of what it wrote.
+  u8* pack(const Record* records, u32 count, u8* out) {
+    const u32 head = records->info & Record::head_mask;
+    Site& site = sites_[head % slots];
+    u32 source = as_before;
+    if (head != (head_ & ~Record::first_flag)) {
+      u32& successor = sites_[head_ % slots].successor;
+      source = head == successor ? as_last_time : spelt_out;
+      successor = head;
+      position_ = 0;
+    }
+    head_ = head;
+    u32* const past_lanes = lanes_of(head);
+    u32 position = position_;
+    u64 payload = site.payload;
+    u32 used = site.used;
+    for (const Record* record = records; record != records + count; ++record) {
+      const u64 step = record->payload - payload;
+      const u64 folded = step << 1 ^ (0 - (step >> 63));  // small for small steps either way
+      const u32 step_code =
+          (folded >> 8 != 0 ? 1 : 0) + (folded >> 16 != 0 ? 1 : 0) + (folded >> 24 != 0 ? 1 : 0);
+      const u32 lanes = record->lanes;
+      const u32 info = record->info;
+      const u32 new_lanes = lanes != past_lanes[position] ? 1 : 0;
+      const u32 new_used = info / Record::used_unit != used ? 1 : 0;
+      payload = record->payload;
+      used = info / Record::used_unit;
+      past_lanes[position] = lanes;
+      position = (position + 1) % warp_size;
 
-    *out++ = static_cast<u8>(step_code | new_lanes << 3 | record.repeats() << 4 | source << 6);
-    out = put(out, info, source / spelt_out * 4);
-    out = put(out, folded, step_code + step_code / 7);
-    out = put(out, record.lanes, new_lanes * 4);
-    past_payload = record.payload;
-    past_lanes = record.lanes;
+      *out++ = static_cast<u8>(step_code | new_lanes << 2 | new_used << 3 |
+                               (info / Record::repeat_unit & 3) << 4 | source << 6);
+      out = put(out, head, source / spelt_out * 4);
+      out = put(out, folded, step_bytes(step_code));
+      out = put(out, lanes, new_lanes * 4);
+      out = put(out, static_cast<u8>(used), new_used);
+      source = as_before;
+    }
+    position_ = position;
+    site.payload = payload;
+    site.used = used;
     return out;
   }
 
-  /// The next record's info, but for its repeats.
+  /// The next record's info, but for repeats and used bytes.
   u32 peek(const u8* in) const {
+    const u32 source = *in >> 6;
+    if (source == as_before) return head_ & ~Record::first_flag;
     u32 spelt = 0;
     std::memcpy(&spelt, in + 1, sizeof spelt);
-    const std::array<u32, 4> infos = {info_ & ~Record::first_flag, successors_[info_ % slots],
-                                      spelt, spelt};
-    return infos[*in >> 6];
+    return source == as_last_time ? sites_[head_ % slots].successor : spelt & Record::head_mask;
   }
 
-  /// Moves `in` past the record, whose `info` is from peek(). Filling it in place is much faster
-  /// than copying a fresh one.
-  void unpack(const u8*& in, u32 info, Record& record) {
-    const u32 tag = *in;
-    in += 1 + (tag >> 7) * 4;
-    u32& lanes = advance(info, tag >> 6);
-    u64& payload = payloads_[info % slots];
-    const u32 step_bytes = (tag & 7) + (((tag & 7) + 1) >> 3);
-    // In two shifts, since one of 64 bits would be undefined.
-    const u64 folded = take<u64>(in, step_bytes) & ~(~0ULL << 4 * step_bytes << 4 * step_bytes);
-    payload += folded >> 1 ^ (0 - (folded & 1));
-    const u32 new_lanes = 0 - (tag >> 3 & 1);
-    lanes ^= (lanes ^ take<u32>(in, new_lanes & 4)) & new_lanes;
-    record.payload = payload;
-    record.lanes = lanes;
-    record.info = info | (tag >> 4 & 3) * Record::repeat_unit;
+  /// Unpacks the record at `next`, whose `head` is from peek(), and those that follow it with the
+  /// same, up to `end` or a burst's worth. Moves `next` past them, and returns their number.
+  u32 unpack(const u8*& next, const u8* end, u32 head, Record* records) {
+    const u8* in = next;
+    u32 tag = *in;
+    if (tag >> 6 != as_before) {
+      sites_[head_ % slots].successor = head;
+      position_ = 0;
+    }
+    in += std::size_t{tag >> 7} * 4;
+    head_ = head;
+    Site& site = sites_[head % slots];
+    u32* const past_lanes = lanes_of(head);
+    u32 position = position_;
+    u64 payload = site.payload;
+    u32 used = site.used;
+    u32 count = 0;
+    for (;; head &= ~Record::first_flag) {
+      ++in;
+      const u32 bytes = step_bytes(tag & 3);
+      const u64 folded = get<u64>(in, bytes) & ~0ULL >> (64 - 8 * bytes);
+      payload += folded >> 1 ^ (0 - (folded & 1));
+      u32 lanes = past_lanes[position];
+      lanes ^= (lanes ^ get<u32>(in, tag & 4)) & (0 - (tag >> 2 & 1));
+      used ^= (used ^ get<u8>(in, tag >> 3 & 1)) & (0 - (tag >> 3 & 1));
+      past_lanes[position] = lanes;
+      position = (position + 1) % warp_size;
+      Record& record = records[count++];
+      record.payload = payload;
+      record.lanes = lanes;
+      record.info = head | (tag >> 4 & 3) * Record::repeat_unit | used * Record::used_unit;
+      if (in >= end || (tag = *in) >> 6 != as_before || count == max_burst_records) break;
+    }
+    position_ = position;
+    site.payload = payload;
+    site.used = used;
+    next = in;
+    return count;
   }
 
  private:
   static constexpr u32 as_before = 0, as_last_time = 1, spelt_out = 2;
-  static constexpr u32 repeats_mask = 3 * Record::repeat_unit;
   static constexpr u32 slots = 64;
 
-  /// Takes note of a record's info, and returns the lanes last seen at its position in a burst.
-  u32& advance(u32 info, u32 source) {
-    const u32 changes = 0 - static_cast<u32>(source != as_before);
-    u32& successor = successors_[info_ % slots];
-    successor ^= (successor ^ info) & changes;
-    position_ = (position_ + 1) % warp_size & ~changes;
-    info_ = info;
-    return lanes_[position_ + (Record{0, 0, info}.is_access() ? 0 : warp_size)];
-  }
+  /// What was last seen of the sites that share a slot.
+  struct Site {
+    u64 payload;
+    u32 successor;  ///< The head that followed.
+    u32 used;
+  };
+
+  static constexpr u32 step_bytes(u32 code) { return 0x8321U >> 4 * code & 15; }
+
+  /// The lanes last seen at each position since a change of head.
+  u32* lanes_of(u32 head) { return &lanes_[Record{0, 0, head}.is_access() ? 0 : warp_size]; }
 
   template <class T>
   static u8* put(u8* out, T value, u32 bytes) {
@@ -93,17 +138,16 @@ class RecordCoder {
   }
 
   template <class T>
-  static T take(const u8*& in, u32 bytes) {
+  static T get(const u8*& in, u32 bytes) {
     T value;
     std::memcpy(&value, in, sizeof value);
     in += bytes;
     return value;
   }
 
-  std::array<u64, slots> payloads_{};    ///< By site.
-  std::array<u32, slots> successors_{};  ///< By site: the info that followed it last.
+  std::array<Site, slots> sites_{};
   std::array<u32, std::size_t{2} * warp_size> lanes_{};
-  u32 info_ = 0;
+  u32 head_ = 0;
   u32 position_ = 0;
 };
 

@@ -68,7 +68,7 @@ struct RingCounters {
   u32 stalled;  ///< Set when a warp has given up waiting; nobody waits after that.
 };
 
-/// A site's description is "line\0file\0scope name\0". The literal's address is its key.
+/// A site's description is "line\0file\0text\0". The literal's address is its key.
 struct SiteSlot {
   u64 key;
   u32 text_begin, text_end;  ///< The copy of the description in Ring::text.

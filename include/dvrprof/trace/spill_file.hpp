@@ -44,7 +44,7 @@ class SpillFile {
 
   u64 size() const { return size_; }
 
- private:
+  /// Reserves room, and returns its offset.
   u64 claim(std::size_t bytes) {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (bytes > budget_ - size_) {
@@ -60,6 +60,7 @@ class SpillFile {
     return std::exchange(size_, size_ + bytes);
   }
 
+ private:
   template <class Call, class Byte>
   void transfer(Call call, Byte* data, std::size_t bytes, u64 offset, const char* verb) const {
     for (std::size_t done = 0; done < bytes;) {

@@ -15,7 +15,7 @@ namespace dvrprof::detail {
 struct SourceSite {
   std::string file;
   u32 line = 0;
-  std::string scope;  ///< The name, if the site is a DVRPROF_SCOPE.
+  std::string text;  ///< A scope's name, or the expression that an access wraps.
 };
 
 /// A named range of addresses.
@@ -61,6 +61,7 @@ struct Trace {
 struct Stream {
   WarpKey key{};
   u64 bursts = 0;
+  u64 records = 0;
   u64 ring_bursts = 0;
   u32 first_chunk = no_chunk;
   const HostStream* host = nullptr;
@@ -69,7 +70,7 @@ struct Stream {
 /// Joins the streams in the ring with those on the host, ordered by launch, block and warp.
 inline std::vector<Stream> index_streams(const HostTrace& host, std::vector<Stream> in_ring = {}) {
   for (const auto& [key, stream] : host.streams()) {
-    in_ring.push_back({WarpKey{key}, stream.bursts, 0, no_chunk, &stream});
+    in_ring.push_back({WarpKey{key}, stream.bursts, stream.records, 0, no_chunk, &stream});
   }
   if (in_ring.empty()) return {};
 
@@ -87,6 +88,7 @@ inline std::vector<Stream> index_streams(const HostTrace& host, std::vector<Stre
       streams.push_back(part);
     } else {
       streams.back().bursts += part.bursts;
+      streams.back().records += part.records;
       streams.back().host = part.host;
     }
   }

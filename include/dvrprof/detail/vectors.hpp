@@ -1,0 +1,85 @@
+// Vector instructions on the host. The types are the compiler's own, so the same source runs on any
+// processor; on x86 the hot loops are compiled a second time, for AVX2.
+#pragma once
+
+#include <cstring>
+
+#include "dvrprof/detail/config.hpp"
+
+// For loops of up to four turns over arrays of vectors, which then stay in registers.
+#ifdef __CUDACC__
+#define DVRPROF_DETAIL_UNROLL
+#else
+#define DVRPROF_DETAIL_UNROLL _Pragma("GCC unroll 4")
+#endif
+
+namespace dvrprof::detail {
+
+constexpr u32 vector_words = 8;
+// NOLINTNEXTLINE(modernize-use-using): nvcc takes the attribute only in this form
+typedef u32 Words __attribute__((vector_size(4 * vector_words), aligned(4), may_alias));
+
+/// Vectors are passed by reference, since their calling convention depends on the instruction set.
+inline Words& words_at(u32* first) { return *reinterpret_cast<Words*>(first); }
+inline const Words& words_at(const u32* first) { return *reinterpret_cast<const Words*>(first); }
+
+/// Entry i is 1 << i.
+inline const u32* lane_bits() {
+  struct Bits {
+    u32 of[warp_size]{};
+    constexpr Bits() {
+      for (u32 lane = 0; lane < warp_size; ++lane) of[lane] = 1U << lane;
+    }
+  };
+  alignas(32) static constexpr Bits bits;
+  return bits.of;
+}
+
+inline u32 or_of(const Words& words) {
+  u64 pairs[vector_words / 2];
+  std::memcpy(pairs, &words, sizeof pairs);
+  const u64 all = pairs[0] | pairs[1] | pairs[2] | pairs[3];
+  return static_cast<u32>(all | all >> 32);
+}
+
+/// Adds `count` to those of the 32 `counts` whose bit is set in `lanes`.
+inline void add_to_lanes(u32* counts, u32 lanes, u32 count) {
+  DVRPROF_DETAIL_UNROLL
+  for (u32 first = 0; first < warp_size; first += vector_words) {
+    const Words& bits = words_at(lane_bits() + first);
+    words_at(counts + first) += __builtin_convertvector((bits & lanes) == bits, Words) & count;
+  }
+}
+
+#if defined(__x86_64__) && !defined(__AVX2__)
+
+/// Tests clear it to run the portable form.
+DVRPROF_DETAIL_SHARED inline bool allow_avx2 = true;
+
+template <class Body>
+__attribute__((target("avx2,bmi,bmi2,popcnt"), flatten)) void run_with_avx2(const Body& body) {
+  body();
+}
+
+/// Runs body(), and all that it can inline, with the widest instructions that the processor has.
+template <class Body>
+void run_vectorised(const Body& body) {
+  if (allow_avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+    run_with_avx2(body);
+  } else {
+    body();
+  }
+}
+
+#else
+
+DVRPROF_DETAIL_SHARED inline bool allow_avx2 = false;
+
+template <class Body>
+void run_vectorised(const Body& body) {
+  body();
+}
+
+#endif
+
+}  // namespace dvrprof::detail

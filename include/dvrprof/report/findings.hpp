@@ -1,0 +1,236 @@
+// Reads a report for what is worth changing. docs/report.md gives the rules.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dvrprof/report/data.hpp"
+#include "dvrprof/report/text.hpp"
+
+namespace dvrprof {
+
+struct Finding {
+  std::string rule;  ///< "coalescing", "split", "divergence" or "thrashing".
+  std::string title, evidence, advice;
+  /// Roughly, the share of the frame's memory work that a full cure would save.
+  double share = 0;
+  std::string allocation;  ///< Empty for divergence.
+  std::string file;        ///< With `line` and `code`: where most of it happens.
+  std::uint32_t line = 0;
+  std::string code;
+  Region region;  ///< Where in the image most of it happens. Empty if no pixel has any.
+};
+
+namespace detail {
+
+class FindingRules {
+ public:
+  explicit FindingRules(const ReportData& report) : report_(report) {}
+
+  std::vector<Finding> ranked() const {
+    std::vector<Finding> findings;
+    const auto keep = [&](std::optional<Finding> finding) {
+      if (finding) findings.push_back(std::move(*finding));
+    };
+    keep(divergence());
+    for (const AllocationReport& allocation : report_.allocations) {
+      keep(coalescing(allocation));
+      keep(split(allocation));
+      keep(thrashing(allocation));
+    }
+    std::stable_sort(findings.begin(), findings.end(),
+                     [](const Finding& a, const Finding& b) { return a.share > b.share; });
+    findings.resize(std::min<std::size_t>(findings.size(), 6));
+    return findings;
+  }
+
+ private:
+  /// Work is counted in L1 lookups. A request counts as one, and a miss as this many more.
+  static constexpr double miss_cost = 8;
+  static constexpr double least_share = 0.01;
+
+  static double real(u64 count) { return static_cast<double>(count); }
+  static double misses(const Traffic& part) {
+    return real(part.totals.sectors - part.totals.l1_hits);
+  }
+
+  // The work that each fault causes in a part of the frame, or 0 if the part does not have it.
+
+  static double scattered_work(const Traffic& part) {
+    const Totals& loads = part.totals;
+    if (loads.used_bytes == 0) return 0;
+    const double distinct = real(loads.sectors) - real(loads.repeated_sectors);
+    const double needed = std::max(real(loads.used_bytes) / 32,
+                                   real(loads.requests) * distinct / real(loads.sectors));
+    return distinct >= 2.5 * needed ? distinct - needed : 0;
+  }
+
+  static double split_work(const Traffic& part) {
+    const Totals& loads = part.totals;
+    const double repeated = rate(loads.repeated_sectors, loads.sectors).value_or(0);
+    return repeated >= 0.25 ? repeated * real(loads.sectors + loads.requests) : 0;
+  }
+
+  static double idle_work(const Traffic& part) {
+    const double busy = part.totals.branching_rate().value_or(1);
+    return busy < 0.7 ? (1 - busy) * real(part.totals.requests) : 0;
+  }
+
+  static double evicted_work(const Traffic& part) {
+    const double evicted = real(part.l1_misses.evicted);
+    return evicted >= 0.25 * misses(part) ? miss_cost * evicted : 0;
+  }
+
+  /// Adds up the work over the lines, for one allocation or for all. Empty if it is not worth a
+  /// word.
+  std::optional<Finding> start(const char* rule, const AllocationReport* allocation,
+                               double (*work_of)(const Traffic&), const Traffic*& worst) const {
+    Finding finding;
+    finding.rule = rule;
+    double most = 0;
+    const auto add = [&](const SiteReport& site, const Traffic& part) {
+      const double work = work_of(part);
+      finding.share += work / (real(report_.totals.requests + report_.totals.sectors + 1) +
+                               miss_cost * misses(report_));
+      if (work <= most) return;
+      most = work;
+      worst = &part;
+      finding.file = site.file;
+      finding.line = site.line;
+      finding.code = site.code;
+    };
+    for (const SiteReport& site : report_.sites) {
+      if (allocation == nullptr) add(site, site);
+      for (const NamedTraffic& part : site.allocations) {
+        if (allocation != nullptr && part.name == allocation->name) add(site, part);
+      }
+    }
+    if (finding.share < least_share) return std::nullopt;
+    if (allocation != nullptr) finding.allocation = allocation->name;
+    return finding;
+  }
+
+  std::optional<Finding> coalescing(const AllocationReport& allocation) const {
+    const Traffic* worst = nullptr;
+    std::optional<Finding> finding = start("coalescing", &allocation, scattered_work, worst);
+    if (!finding) return finding;
+    const Totals& loads = worst->totals;
+    finding->title = "Loads of " + allocation.name + " are poorly coalesced";
+    finding->evidence = "A request takes " +
+                        one_decimal(rate(loads.sectors, loads.requests), 1, "") +
+                        " sectors, and uses " + percent(loads.used_share()) + " of their bytes.";
+    finding->advice =
+        "Let a warp's lanes read neighbouring elements: give it a compact tile of pixels, store "
+        "the "
+        "data in the order of use, or make an array of each member.";
+    const auto& maps = allocation.pixels;
+    finding->region = busiest(
+        [&](std::size_t i) { return 32 * real(maps.sectors[i]) - real(maps.used_bytes[i]); });
+    return finding;
+  }
+
+  std::optional<Finding> split(const AllocationReport& allocation) const {
+    const Traffic* worst = nullptr;
+    std::optional<Finding> finding = start("split", &allocation, split_work, worst);
+    if (!finding) return finding;
+    finding->title = "Each value of " + allocation.name + " splits into several requests";
+    finding->evidence = percent(rate(worst->totals.repeated_sectors, worst->totals.sectors)) +
+                        " of the sectors only repeat those of the request before.";
+    finding->advice =
+        "Align the type to 8 or 16 bytes, and pad it if need be: a float4 is one request, and a "
+        "float3 three.";
+    finding->region = busiest([&](std::size_t i) { return real(allocation.pixels.sectors[i]); });
+    return finding;
+  }
+
+  std::optional<Finding> divergence() const {
+    const Traffic* worst = nullptr;
+    std::optional<Finding> finding = start("divergence", nullptr, idle_work, worst);
+    if (!finding) return finding;
+    finding->title = "Lanes diverge";
+    finding->evidence = "Only " + one_decimal(worst->totals.branching_rate(), 32, "") +
+                        " of 32 lanes are active in a request";
+    const auto scope = std::max_element(
+        report_.scopes.begin(), report_.scopes.end(),
+        [](const Traffic& a, const Traffic& b) { return idle_work(a) < idle_work(b); });
+    if (scope != report_.scopes.end() && idle_work(*scope) > 0) {
+      finding->evidence += "; most are idle in the scope \"" + scope->name + '"';
+    }
+    finding->evidence += '.';
+    finding->advice =
+        "Give a warp rays that do the same: a compact tile of pixels, shorter lists to search, or "
+        "rays regrouped as they end.";
+    const auto& maps = report_.pixels;
+    finding->region = busiest(
+        [&](std::size_t i) { return real(maps.warp_requests[i]) - real(maps.requests[i]); });
+    return finding;
+  }
+
+  std::optional<Finding> thrashing(const AllocationReport& allocation) const {
+    const Traffic* worst = nullptr;
+    std::optional<Finding> finding = start("thrashing", &allocation, evicted_work, worst);
+    if (!finding) return finding;
+    const u64 evicted = allocation.l1_misses.evicted;
+    const Totals& loads = allocation.totals;
+    finding->title = "L1 loses " + allocation.name + " before it is used again";
+    finding->evidence = percent(rate(evicted, loads.sectors - loads.l1_hits)) +
+                        " of its misses are of evicted sectors";
+    const auto evictor =
+        std::max_element(allocation.evicted_by.begin(), allocation.evicted_by.end(),
+                         [](const auto& a, const auto& b) { return a.second < b.second; });
+    if (evictor != allocation.evicted_by.end()) {
+      finding->evidence += "; " + (evictor->first == allocation.name ? "itself" : evictor->first) +
+                           " evicted " + percent(rate(evictor->second, evicted)) + " of them";
+    }
+    finding->evidence += '.';
+    if (const std::size_t twice = std::size_t{2} * report_.gpu.l1_ways;
+        twice - 1 < allocation.l1_hits_by_ways.size()) {
+      finding->evidence += " Twice the L1 would hit " +
+                           percent(rate(allocation.l1_hits_by_ways[twice - 1], loads.sectors)) +
+                           ", not " + percent(loads.l1_hit_rate()) + '.';
+    }
+    finding->advice =
+        "Shrink what an SM has in hand: put what is used together into the same lines, and give "
+        "blocks compact tiles.";
+    finding->region = busiest([&](std::size_t i) { return real(allocation.pixels.l2_bytes[i]); });
+    return finding;
+  }
+
+  /// The rectangle of a quarter of the frame's width and height that has the most weight.
+  template <class Weight>
+  Region busiest(const Weight& weight) const {
+    constexpr u32 cells = 16, span = 4;
+    const u32 width = report_.width;
+    const u32 height = report_.height;
+    std::array<std::array<double, cells>, cells> sums{};
+    for (u32 y = 0; y < height; ++y) {
+      for (u32 x = 0; x < width; ++x)
+        sums[y * cells / height][x * cells / width] += weight(std::size_t{y} * width + x);
+    }
+    const auto edge = [](u32 cell, u32 side) {
+      return static_cast<u32>(divide_up(u64{cell} * side, cells));
+    };
+    Region best;
+    double most = 0;
+    for (u32 top = 0; top + span <= cells; ++top) {
+      for (u32 left = 0; left + span <= cells; ++left) {
+        double sum = 0;
+        for (u32 i = 0; i < span * span; ++i) sum += sums[top + i / span][left + i % span];
+        if (sum <= most) continue;
+        most = sum;
+        best = {edge(left, width), edge(top, height), edge(left + span, width) - edge(left, width),
+                edge(top + span, height) - edge(top, height)};
+      }
+    }
+    return best;
+  }
+
+  const ReportData& report_;
+};
+
+}  // namespace detail
+}  // namespace dvrprof

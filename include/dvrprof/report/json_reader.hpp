@@ -1,0 +1,166 @@
+// Fills a report from JSON, and checks all that its users rely on.
+#pragma once
+
+#include <istream>
+#include <limits>
+#include <set>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "dvrprof/report.hpp"
+#include "dvrprof/report/json_tree.hpp"
+
+namespace dvrprof::detail {
+
+/// `where` is a value's path, for messages. Unknown keys are ignored.
+class JsonReader {
+ public:
+  explicit JsonReader(std::string path) : path_(std::move(path)) {}
+
+  Report read(std::istream& text) {
+    const Tree json = parse(text);
+    if (!json.is_object() || json.value("format", nlohmann::json()) != report_format) {
+      fail("the file",
+           std::string(R"(is not a report: it lacks "format": ")") + report_format + '"');
+    }
+    u32 version = 0;
+    get_member(json, "", "version", version);
+    if (version == 0 || version > report_version) {
+      fail("the file", "has format version " + std::to_string(version) +
+                           ", but this dvrprof reads " + "versions 1 to " +
+                           std::to_string(report_version) + "; use a newer one");
+    }
+    get_member(json, "", "width", report_.width);
+    get_member(json, "", "height", report_.height);
+    if (u64{report_.width} * report_.height - 1 >= max_frame_pixels) {
+      fail("the frame", "must have from 1 to " + std::to_string(max_frame_pixels) + " pixels");
+    }
+    get(json, "", report_);
+    complete_allocations();
+    return std::move(report_);
+  }
+
+ private:
+  using Tree = nlohmann::json;
+
+  [[noreturn]] void fail(const std::string& where, const std::string& problem) const {
+    throw Error("dvrprof: " + path_ + ": " + where + ' ' + problem);
+  }
+
+  Tree parse(std::istream& text) try {
+    if (!Tree::sax_parse(text, &tree_)) throw Error("dvrprof: " + path_ + ": " + tree_.problem);
+    return std::move(tree_.root);
+  } catch (const std::ios_base::failure& error) {
+    fail("cannot read the file:", error.code().message());
+  }
+
+  /// Maps that a report may lack are zero, so that nobody has to ask.
+  void complete_allocations() {
+    std::set<std::string> names;
+    for (AllocationReport& allocation : report_.allocations) {
+      if (!names.insert(allocation.name).second)
+        fail("allocations", "has \"" + allocation.name + "\" twice");
+      for_each_member(allocation.pixels, [&](const char*, PixelMap& map) {
+        if (map.empty()) map = PixelMap(std::size_t{report_.width} * report_.height);
+      });
+    }
+  }
+
+  template <class T>
+  void get_member(const Tree& object, const std::string& where, const char* key, T& member) {
+    const std::string path = where.empty() ? key : where + '.' + key;
+    if (object.contains(key)) {
+      get(object[key], path, member);
+    } else if (is_required(key) && where.rfind("launches", 0) != 0 &&
+               where.rfind("sample", 0) != 0) {
+      fail(path, "is missing");
+    }
+  }
+
+  /// What other programs that write reports must supply: the counts, and what they belong to.
+  static bool is_required(const std::string& key) {
+    const std::string required =
+        " version width height totals pixels allocations name requests active_lanes warp_requests"
+        " sectors l1_hits l2_hits ";
+    return required.find(' ' + key + ' ') != std::string::npos;
+  }
+
+  void get(const Tree& json, const std::string& where, std::string& text) {
+    if (!json.is_string()) fail(where, "must be text");
+    text = json.get<std::string>();
+  }
+
+  void get(const Tree& json, const std::string& where, Gpu& gpu) {
+    if (!json.is_object()) fail(where, "must be an object");
+    // The report only quotes its GPU, so what a description file must satisfy does not apply.
+    if (json.contains("name")) get(json["name"], where + ".name", gpu.name);
+    if (json.contains("compute_capability")) {
+      get(json["compute_capability"], where + ".compute_capability", gpu.compute_capability);
+    }
+    for_each_parameter(gpu, [&](const char* key, auto& member, u64, u64) {
+      if (!json.contains(key)) return;
+      member = static_cast<u32>(count(json[key], where + '.' + key, 0xffffffffU));
+    });
+  }
+
+  template <class T>
+  void get(const Tree& json, const std::string& where, std::map<std::string, T>& table) {
+    if (!json.is_object()) fail(where, "must be an object");
+    for (const auto& item : json.items())
+      get(item.value(), where + '.' + item.key(), table[item.key()]);
+  }
+
+  void get(const Tree& json, const std::string& where, PixelMap& map) {
+    const u64 pixels = u64{report_.width} * report_.height;
+    PixelMap* const found = tree_.map_of(json);
+    if (found == nullptr || (found->size() != pixels && !(found->empty() && where == "image"))) {
+      fail(where, "must be an array of width * height = " + std::to_string(pixels) + " counts");
+    }
+    map = std::move(*found);
+  }
+
+  template <class T>
+  void get(const Tree& json, const std::string& where, std::vector<T>& list) {
+    if (!json.is_array()) fail(where, "must be an array");
+    for (const Tree& element : json) {
+      const std::string path = where + '[' + std::to_string(list.size()) + ']';
+      get(element, path, list.emplace_back());
+    }
+  }
+
+  template <class T>
+  void get(const Tree& json, const std::string& where, T& value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      if (!json.is_boolean()) fail(where, "must be true or false");
+      value = json.get<bool>();
+    } else if constexpr (std::is_integral_v<T>) {
+      value = static_cast<T>(count(json, where, std::numeric_limits<T>::max()));
+    } else if constexpr (std::is_floating_point_v<T>) {
+      if (!json.is_number()) fail(where, "must be a number");
+      value = json.get<T>();
+    } else {
+      if (!json.is_object()) fail(where, "must be an object");
+      for_each_member(value, [&](const char* key, auto& member) {
+        this->get_member(json, where, key, member);
+      });
+      if constexpr (std::is_same_v<T, Totals>) {
+        if (value.l1_hits > value.sectors || value.l2_hits > value.sectors - value.l1_hits)
+          fail(where, "has more hits than sectors");
+      }
+    }
+  }
+
+  u64 count(const Tree& json, const std::string& where, u64 most) const {
+    if (!json.is_number_unsigned() || json.get<u64>() > most) {
+      fail(where, "must be a whole number from 0 to " + std::to_string(most));
+    }
+    return json.get<u64>();
+  }
+
+  std::string path_;
+  JsonTree tree_;
+  Report report_;
+};
+
+}  // namespace dvrprof::detail

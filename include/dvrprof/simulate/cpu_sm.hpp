@@ -1,0 +1,429 @@
+// What the CPU simulator does with one SM's share of a window.
+//
+// Most counts do not depend on a cache, and most sectors hit L1. So records are counted as they are
+// unpacked, L1 is replayed while they are still in the processor's cache, and only the misses are
+// kept until L2 has had its turn.
+#pragma once
+
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include "dvrprof/simulate/cpu_history.hpp"
+#include "dvrprof/simulate/cpu_pixels.hpp"
+#include "dvrprof/simulate/cpu_scopes.hpp"
+#include "dvrprof/simulate/cpu_tallies.hpp"
+#include "dvrprof/trace/stream_io.hpp"
+
+namespace dvrprof::detail {
+
+/// Lives from a stream's first segment to its last.
+struct WarpReplay {
+  WarpReplay(const Replay& replay, const HostStream& stream, SharedMaps& maps)
+      : reader(replay.trace.host, stream),
+        request_pixels(maps, replay.allocations() < 4 ? 4 : 16),
+        miss_pixels(maps, replay.allocations() < 4 ? 8 : 32) {}
+
+  StreamReader reader;
+  LaneScopes scopes;
+  u32 burst_scope = 0;
+  u32 burst_leaders = 0;  ///< Those that have counted the burst's requests.
+  LanePixels request_pixels;
+  LanePixels miss_pixels;  ///< Follows the same events, later.
+};
+
+/// A record that reached L2. A pixel event is kept among them, as a Kind::pixel with its `pixel`.
+struct Miss {
+  Outcome outcome;
+  u32 lanes, pixel;
+  u16 site, scope;
+  Kind kind;
+};
+
+struct L2Lookup {
+  u64 line_and_sectors;  ///< The line above four bits.
+  u8* missing;
+  u32 set;    ///< Among those of all partitions.
+  u32 round;  ///< From the window's first.
+};
+
+struct Sm {
+  u32 index = 0;
+  std::vector<Way> l1;
+  EvictionHistory history;
+
+  // Of the window.
+  const Segment* segments = nullptr;
+  u32 segment_count = 0;
+  std::vector<Miss> misses;
+  std::vector<u32> miss_ends;                     ///< By segment.
+  std::vector<std::vector<L2Lookup>> l2_lookups;  ///< By slice of L2's sets.
+};
+
+/// What the threads share.
+struct CpuReplay {
+  CpuReplay(const Replay& given, Counters& counters)
+      : replay(given),
+        ranges(map_addresses(given.tags)),
+        l2(given.l2()),
+        maps{counters.planes},
+        history_budget{given.options.history_bytes} {}
+
+  const Replay& replay;
+  std::vector<AddressRange> ranges;
+  CacheShape l1{}, l2;
+  SharedMaps maps;
+  HistoryBudget history_budget;
+  std::vector<std::unique_ptr<WarpReplay>> warps;  ///< Of the launch.
+};
+
+/// One thread's part. It may be given any SM.
+class SmWorker {
+ public:
+  SmWorker(CpuReplay& shared, const Counters& like)
+      : tallies(like), shared_(shared), site_ranges_(like.scopes.size()) {}
+
+  /// Leaves the SM's misses, and its lookups for L2.
+  void replay_l1(const LaunchSchedule& launch, const Window& window, Sm& sm) {
+    count_ = 0;
+    places_.assign(window.end - window.begin + 1, 0);
+    segment_ends_.clear();
+    for (u32 i = 0; i < sm.segment_count; ++i) {
+      const Segment& segment = sm.segments[i];
+      std::unique_ptr<WarpReplay>& warp = shared_.warps[segment.warp];
+      if (segment.previous == Segment::fresh) {
+        warp = std::make_unique<WarpReplay>(shared_.replay, *launch.warps[segment.warp].stream.host,
+                                            shared_.maps);
+      }
+      run_vectorised([&] { unpack(segment, window.begin, *warp); });
+      segment_ends_.push_back(count_);
+    }
+    run_vectorised([&] {
+      order_by_round();
+      look_up(sm);
+    });
+    explain_misses(sm);
+    keep_misses(sm);
+  }
+
+  /// After L2 has filled in the outcomes.
+  void count_misses(Sm& sm) {
+    const Miss* miss = sm.misses.data();
+    for (u32 i = 0; i < sm.segment_count; ++i) {
+      std::unique_ptr<WarpReplay>& warp = shared_.warps[sm.segments[i].warp];
+      run_vectorised([&] {
+        for (const Miss* const end = sm.misses.data() + sm.miss_ends[i]; miss != end; ++miss) {
+          if (miss->kind == Kind::pixel) warp->miss_pixels.bind(miss->lanes, miss->pixel);
+          if (is_load(miss->kind)) count_miss(*miss, warp->miss_pixels);
+        }
+      });
+      if (!sm.segments[i].last) continue;
+      warp->request_pixels.flush();
+      warp->miss_pixels.flush();
+      warp.reset();
+    }
+  }
+
+  Tallies tallies;
+
+ private:
+  /// A record on its way through L1, or a pixel event with its pixel as `sector`.
+  struct Entry {
+    u64 sector;
+    u32 lanes, set;
+    u16 site, scope, allocation;
+    Kind kind;
+    bool starts_burst;
+  };
+
+  struct L1Miss {
+    u64 sector, victim;
+    u32 entry;
+    u16 allocation;
+    bool is_load;
+  };
+
+  /// The addresses from `begin` on that a site used last.
+  struct SiteRange : AddressRange {
+    u64 size;
+  };
+
+  /// A flag on an L1Result: the entry goes on to the misses even if it hits.
+  static constexpr u8 kept = 128;
+
+  void unpack(const Segment& segment, u64 first_round, WarpReplay& warp) {
+    u64 burst = segment.first_burst - 1;
+    warp.reader.read(segment.bursts, [&](const Record* run, u32 count) {
+      if (count_ + count > entries_.size()) make_room();
+      if (run->is_access()) {
+        burst += run->starts_burst() ? 1 : 0;
+        add_accesses(run, count, static_cast<u16>(segment.pace.round_of(burst) - first_round),
+                     warp);
+        return;
+      }
+      for (const Record* event = run; event != run + count; ++event) {
+        if (event->kind() == Kind::enter_scope) warp.scopes.enter(event->lanes, event->site());
+        if (event->kind() == Kind::leave_scope) warp.scopes.leave(event->lanes);
+        if (event->kind() == Kind::pixel) add_pixel_event(*event, warp);
+      }
+    });
+  }
+
+  __attribute__((noinline)) void make_room() {
+    const std::size_t size = entries_.size() * 3 / 2 + max_burst_records;
+    entries_.resize(size);
+    rounds_.resize(size);
+    results_.resize(size);
+    order_.resize(size);
+  }
+
+  __attribute__((noinline)) void add_pixel_event(const Record& event, WarpReplay& warp) {
+    const u32 pixel = pixel_index(event.payload, shared_.replay.width, shared_.replay.height);
+    if (pixel == no_pixel) tallies.out_of_frame += __builtin_popcount(event.lanes);
+    warp.request_pixels.bind(event.lanes, pixel);
+    entries_[count_] = {pixel, event.lanes, no_set, 0, 0, 0, Kind::pixel, true};
+    rounds_[count_] = 0;
+    ++places_[1];
+    results_[count_++] = kept;
+  }
+
+  __attribute__((noinline)) void find_site_range(u64 address, SiteRange& range) const {
+    const std::vector<AddressRange>& ranges = shared_.ranges;
+    const AddressRange* const found =
+        find_range(ranges.data(), static_cast<u32>(ranges.size()), address);
+    range = {*found, (found == &ranges.back() ? ~0ULL : found[1].begin) - found->begin};
+  }
+
+  /// A burst, or a part of one.
+  void add_accesses(const Record* run, u32 count, u16 round, WarpReplay& warp) {
+    const Record head = *run;
+    LanePixels& pixels = warp.request_pixels;
+    pixels.settle();
+    if (head.starts_burst()) {
+      warp.burst_scope = warp.scopes.innermost(head.lanes);
+      warp.burst_leaders = 0;
+    }
+    u32 leaders = 0;
+    for (const Record* record = run; record != run + count;) {
+      record = add_sectors(record, run + count, round, warp, leaders);
+    }
+    if (!is_load(head.kind())) return;
+    add_to_lanes(pixels.counts(0, Plane::requests, 1), leaders & ~warp.burst_leaders,
+                 head.parts() * (1 + head.active_lanes() * LanePixels::weight_unit));
+    warp.burst_leaders |= leaders;
+    pixels.add_warp_requests(head.starts_burst() ? head.parts() : 0);
+  }
+
+  /// Takes records for as long as they stay in one range, and returns the next.
+  const Record* add_sectors(const Record* record, const Record* end, u16 round, WarpReplay& warp,
+                            u32& leaders) {
+    const Record head = *record;
+    const Kind kind = head.kind();
+    if (SiteRange& last = site_ranges_[head.site()]; head.payload - last.begin >= last.size)
+      find_site_range(head.payload, last);
+    const SiteRange range = site_ranges_[head.site()];
+    const u8 result = !uses_l1(kind)   ? static_cast<u8>(L1Result::bypassed)
+                      : is_store(kind) ? kept
+                                       : 0;
+    LanePixels& pixels = warp.request_pixels;
+    u32* const counts = !is_load(kind) ? unused_counts_.data()
+                                       : pixels.counts(range.allocation + 1,
+                                                       Plane::of(range.allocation, Plane::sectors),
+                                                       static_cast<u32>(end - record));
+    const Entry common{0,
+                       0,
+                       uses_l1(kind) ? 0 : no_set,
+                       static_cast<u16>(head.site()),
+                       static_cast<u16>(warp.burst_scope),
+                       static_cast<u16>(range.allocation),
+                       kind,
+                       false};
+
+    const u32 first = count_;
+    Entry* entry = &entries_[first];
+    u16* const rounds = &rounds_[first];
+    u8* const results = &results_[first];
+    u32 taken = 0;
+    u32 sum = 0;
+    do {
+      *entry = common;
+      entry->sector = range.sector(record->payload);
+      entry++->lanes = record->lanes;
+      rounds[taken] = round;
+      results[taken++] = result;
+      const u32 weighed =
+          (record->repeats() + 1) * (1 + record->used_bytes() * LanePixels::weight_unit);
+      const u32 own_leaders = pixels.leaders_for(record->lanes);
+      add_to_lanes(counts, own_leaders, weighed);
+      leaders |= own_leaders;
+      sum += weighed;
+    } while (++record != end && record->payload - range.begin < range.size);
+    entries_[first].starts_burst = head.starts_burst();
+    count_ = first + taken;
+    places_[round + 1] += taken;
+
+    u64* const tally = tallies.of(head.site(), range.allocation, warp.burst_scope).count;
+    const Tally::Traffic traffic = Tally::traffic_of(kind);
+    const u32 requests = head.starts_burst() ? head.parts() : 0;
+    tally[Tally::of(traffic, Tally::requests)] += requests;
+    tally[Tally::of(traffic, Tally::active_lanes)] += u64{requests} * head.active_lanes();
+    tally[Tally::of(traffic, Tally::sectors)] += sum % LanePixels::weight_unit;
+    if (traffic == Tally::loads) {
+      tally[Tally::used_bytes] += sum / LanePixels::weight_unit;
+      tally[Tally::repeated_sectors] += sum % LanePixels::weight_unit - taken;
+    }
+    return record;
+  }
+
+  /// A stable counting sort, whose counts are in `places_`, one further on. The hash of the sets
+  /// fills the time that the processor would spend waiting for them.
+  void order_by_round() {
+    u32* const places = places_.data();
+    const u16* const of = rounds_.data();
+    u32* const order = order_.data();
+    const u32 count = count_;
+    std::partial_sum(places, places + places_.size(), places);
+    const CacheShape l1 = shared_.l1;
+    Entry* const entries = entries_.data();
+    for (u32 i = 0; i < count; ++i) {
+      order[places[of[i]]++] = i;
+      entries[i].set |= l1.set_of(entries[i].sector);
+    }
+  }
+
+  void look_up(Sm& sm) {
+    const CacheShape l1 = shared_.l1;
+    Way* const sets = sm.l1.data();
+    const Entry* const entries = entries_.data();
+    u64* const reaches = tallies.reaches.data();
+    l1_misses_.clear();
+    for (const u32 *at = order_.data(), *const end = at + count_; at != end; ++at) {
+      if (end - at > 32) {
+        __builtin_prefetch(&entries[at[32]]);
+        __builtin_prefetch(sets + std::size_t{entries[at[12]].set} * l1.depth);
+      }
+      const Entry& entry = entries[*at];
+      if (entry.set == no_set) continue;
+      const L1Lookup found =
+          look_up_l1(sets + std::size_t{entry.set} * l1.depth, l1.ways, l1.depth, entry.sector);
+      reaches[entry.allocation * (l1.depth + 1) + found.reach] += is_load(entry.kind) ? 1 : 0;
+      if (found.result == L1Result::hit) continue;
+      results_[*at] = static_cast<u8>(found.result);
+      L1Miss& miss = l1_misses_.emplace_back();
+      miss.sector = entry.sector;
+      miss.victim = found.victim;
+      miss.entry = *at;
+      miss.allocation = entry.allocation;
+      miss.is_load = is_load(entry.kind);
+    }
+  }
+
+  /// Apart from the lookups, so that the history's slots can be fetched ahead.
+  void explain_misses(Sm& sm) {
+    if (shared_.history_budget.is_spent()) return;
+    for (std::size_t i = 0; i < l1_misses_.size(); ++i) {
+      const L1Miss& ahead = l1_misses_[std::min(i + 8, l1_misses_.size() - 1)];
+      sm.history.prefetch(ahead.sector);
+      sm.history.prefetch(ahead.victim >> 4 << 2);
+      const L1Miss& miss = l1_misses_[i];
+      if (const u32 evictor = miss.is_load ? sm.history.evictor(miss.sector) : 0) {
+        results_[miss.entry] = static_cast<u8>(L1Result::evicted);
+        tallies.add_eviction(miss.allocation, evictor - 1);
+      }
+      if (miss.victim != 0) sm.history.note(miss.victim, miss.allocation, shared_.history_budget);
+    }
+  }
+
+  void keep_misses(Sm& sm) {
+    u32* const picked = order_.data();
+    const u8* const results = results_.data();
+    u32 count = 0;
+    u32 i = 0;
+    sm.miss_ends.clear();
+    for (const u32 end : segment_ends_) {
+      for (; i != end; ++i) {
+        picked[count] = i;
+        count += results[i] != 0 ? 1 : 0;
+      }
+      sm.miss_ends.push_back(count);
+    }
+    sm.misses.resize(count);
+    for (u32 k = 0; k < count; ++k) {
+      __builtin_prefetch(&entries_[picked[std::min(k + 12, count - 1)]]);
+      const Entry& entry = entries_[picked[k]];
+      Miss& miss = sm.misses[k];
+      miss = {Outcome::before_lookups(entry.sector, entry.allocation,
+                                      near_partition(sm.index, shared_.l2.units)),
+              entry.lanes,
+              static_cast<u32>(entry.sector),
+              entry.site,
+              entry.scope,
+              entry.kind};
+      miss.outcome.l1 = static_cast<L1Result>(results[picked[k]] & ~kept);
+      if (entry.kind != Kind::pixel) ask_l2(sm, picked[k], miss.outcome);
+    }
+  }
+
+  void ask_l2(Sm& sm, u32 index, Outcome& outcome) const {
+    const CacheShape& l2 = shared_.l2;
+    const u64 sector = entries_[index].sector;
+    Fetch fetch(entries_[index].kind, sector, shared_.replay.l2_fetch_sectors());
+    for (u32 i = index + 1; fetch.has_extra() && i != count_ && !entries_[i].starts_burst; ++i)
+      fetch.leave_to(entries_[i].sector);
+    outcome.fetched = fetch.sectors();
+    const u32 set = l2.set_of(sector);
+    // The number of slices is a power of two.
+    std::vector<L2Lookup>& slice = sm.l2_lookups[set & (sm.l2_lookups.size() - 1)];
+    const auto ask = [&](u32 partition, Level level) {
+      L2Lookup& lookup = slice.emplace_back();
+      lookup.line_and_sectors = line_of(sector) << 4 | outcome.fetched;
+      lookup.missing = &outcome.missing[level];
+      lookup.set = partition * l2.sets + set;
+      lookup.round = rounds_[index];
+    };
+    ask(outcome.near, in_near_l2);
+    if (const u32 home = home_partition(sector, l2.units); home != outcome.near)
+      ask(home, in_home_l2);
+  }
+
+  void count_miss(const Miss& miss, LanePixels& pixels) {
+    const Outcome outcome = miss.outcome;
+    u64* const tally = tallies.of(miss.site, outcome.allocation, miss.scope).count;
+    ++tally[Tally::of(outcome.l1)];
+    tally[Tally::l2_hits] += outcome.l2_hit() ? 1 : 0;
+    tally[Tally::dram_sectors] += outcome.dram_sectors();
+
+    pixels.settle();
+    const u32 leaders = pixels.leaders_for(miss.lanes);
+    if (leaders == 0) return;
+    // Bytes are shared out among the pixels, and the first gets what is left over.
+    const auto add = [&](u32 slot, Plane::OfAllocation map, u32 events, u32 bytes) {
+      const auto sharers = static_cast<u32>(__builtin_popcount(leaders));
+      u32* const counts =
+          pixels.counts(2 * outcome.allocation + slot, Plane::of(outcome.allocation, map), 1);
+      add_to_lanes(counts, leaders, events + bytes / sharers * LanePixels::weight_unit);
+      if (bytes % sharers != 0)
+        counts[__builtin_ctz(leaders)] += bytes % sharers * LanePixels::weight_unit;
+    };
+    // The map of L1 hits holds the misses until the replay ends.
+    add(0, Plane::l1_hits, 1, sector_bytes);
+    add(1, Plane::l2_hits, outcome.l2_hit() ? 1 : 0, outcome.dram_sectors() * sector_bytes);
+  }
+
+  static constexpr u32 no_set = ~0U;
+
+  CpuReplay& shared_;
+  std::vector<SiteRange> site_ranges_;
+  std::array<u32, warp_size> unused_counts_{};
+
+  // Of the SM in hand. The first four have an element for each of `count_` entries.
+  std::vector<Entry> entries_;
+  std::vector<u16> rounds_;
+  std::vector<u8> results_;
+  std::vector<u32> order_;
+  u32 count_ = 0;
+  std::vector<u32> segment_ends_, places_;
+  std::vector<L1Miss> l1_misses_;
+};
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "dvrprof/simulate/counters.hpp"
+
+namespace dvrprof::detail {
+
+/// Totals that one thread gathers, to be added to the Counters at the end.
+class Tallies {
+ public:
+  explicit Tallies(const Counters& like)
+      : reaches(like.reaches.size()), latest_(like.scopes.size()) {}
+
+  /// A site mostly stays with one allocation and scope, so this is mostly one comparison.
+  Tally& of(u32 site, u32 allocation, u32 scope) {
+    Latest& latest = latest_[site];
+    const u64 key = u64{site} << 32 | allocation << 16 | scope;
+    if (latest.key != key) latest = {key, &find(key)};
+    return *latest.tally;
+  }
+
+  void add_eviction(u32 allocation, u32 evictor) {
+    if (evictions_.size() <= allocation) evictions_.resize(allocation + 1);
+    std::vector<u64>& row = evictions_[allocation];
+    if (row.size() <= evictor) row.resize(evictor + 1);
+    ++row[evictor];
+  }
+
+  void add_to(Counters& counters) const {
+    for (const auto& [key, tally] : tallies_) {
+      counters.accesses[{key >> 32, key >> 16 & 0xffff}] += tally;
+      counters.scopes[key & 0xffff] += tally;
+    }
+    for (u32 allocation = 0; allocation < evictions_.size(); ++allocation) {
+      for (u32 evictor = 0; evictor < evictions_[allocation].size(); ++evictor) {
+        if (const u64 count = evictions_[allocation][evictor])
+          counters.evictions[{allocation, evictor}] += count;
+      }
+    }
+    for (std::size_t i = 0; i < reaches.size(); ++i) counters.reaches[i] += reaches[i];
+    counters.out_of_frame += out_of_frame;
+  }
+
+  std::vector<u64> reaches;
+  u64 out_of_frame = 0;
+
+ private:
+  struct Latest {
+    u64 key = ~0ULL;
+    Tally* tally = nullptr;
+  };
+
+  __attribute__((noinline)) Tally& find(u64 key) { return tallies_[key]; }
+
+  std::vector<Latest> latest_;  ///< By site.
+  std::unordered_map<u64, Tally> tallies_;
+  std::vector<std::vector<u64>> evictions_;
+};
+
+}  // namespace dvrprof::detail
