@@ -17,7 +17,7 @@ if(TARGET device_tests)
 endif()
 
 add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/import_test.cpp
-  host/large_counts_test.cpp host/mesh_test.cpp
+  host/commands_test.cpp host/large_counts_test.cpp host/mesh_test.cpp
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
   host/saved_trace_test.cpp host/trace_test.cpp)
 target_link_libraries(host_tests PRIVATE test_harness dvrprof_commands)
@@ -35,7 +35,7 @@ endfunction()
 
 # Each name is a TEST_SUITE.
 set(device_suites "worked cases" "random traces" hooks "cuda features" misuse findings scale olbvh marcher)
-foreach(suite meshes trace model report plot programs import "saved traces" ncu "large counts" "real data" "real traces" validation)
+foreach(suite meshes trace model report plot commands programs import "saved traces" ncu "large counts" "real data" "real traces" validation)
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
 endforeach()
 foreach(suite IN LISTS device_suites)

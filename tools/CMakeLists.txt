@@ -1,22 +1,37 @@
-dvrprof_find_font(font)
-file(READ "${font}" font_bytes HEX)
-string(REGEX REPLACE "(..)" "\\\\x\\1" font_bytes "${font_bytes}")
-file(CONFIGURE OUTPUT embedded_font.cpp @ONLY CONTENT [[
+# Writes <function>.cpp, whose function returns the bytes of `file`, and a zero after them.
+function(dvrprof_embed function file)
+  file(READ "${file}" bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  file(CONFIGURE OUTPUT ${function}.cpp @ONLY CONTENT [[
 namespace tools {
-const unsigned char* embedded_font() { return reinterpret_cast<const unsigned char*>("@font_bytes@"); }
+const char* @function@() { return "@bytes@"; }
 }
 ]])
+endfunction()
 
-add_library(dvrprof_pictures STATIC canvas.cpp colour_map.cpp metrics.cpp plot.cpp sheet.cpp
-  "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp")
-target_link_libraries(dvrprof_pictures PUBLIC dvrprof_support PRIVATE dvrprof_stb)
+dvrprof_find_font(font)
+dvrprof_embed(embedded_font "${font}")
+include(viewer/bundle.cmake)
+dvrprof_embed(viewer_page "${CMAKE_CURRENT_BINARY_DIR}/viewer.html")
+
+add_library(dvrprof_reports STATIC reports/changes.cpp reports/explain.cpp reports/merge.cpp reports/metrics.cpp
+  reports/npz.cpp reports/report_file.cpp reports/report_set.cpp)
+target_link_libraries(dvrprof_reports PUBLIC dvrprof_support)
+
+add_library(dvrprof_pictures STATIC pictures/canvas.cpp pictures/colour_map.cpp pictures/grid.cpp pictures/panel.cpp
+  pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp")
+target_link_libraries(dvrprof_pictures PUBLIC dvrprof_reports PRIVATE dvrprof_stb)
 
 add_library(dvrprof_traces STATIC traces/accel_sim.cpp traces/importer.cpp traces/nvbit.cpp traces/open_trace.cpp
   traces/pixel_layout.cpp traces/saved_trace.cpp traces/stored_frame.cpp)
 target_link_libraries(dvrprof_traces PUBLIC dvrprof_support)
 
-add_library(dvrprof_commands STATIC gpus.cpp ncu_compare.cpp ncu_csv.cpp simulate.cpp)
+add_library(dvrprof_commands STATIC gpus.cpp ncu_compare.cpp ncu_csv.cpp simulate.cpp view.cpp
+  "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
 target_link_libraries(dvrprof_commands PUBLIC dvrprof_pictures dvrprof_traces)
+
+# Nearly every file includes the JSON library, which takes longer to compile than the file.
+set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_commands PROPERTIES UNITY_BUILD ON)
 
 add_executable(dvrprof_command main.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof)

@@ -1,40 +1,139 @@
-// The dvrprof command. It exits with 0 on success and 2 on bad input.
+// The dvrprof command. It exits with 0 on success, 1 for a regression and 2 on bad input.
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
 #include "support/arguments.hpp"
 #include "support/text.hpp"
 #include "tools/commands.hpp"
-#include "tools/plot.hpp"
+#include "tools/pictures/plot.hpp"
+#include "tools/reports/changes.hpp"
+#include "tools/reports/explain.hpp"
+#include "tools/reports/merge.hpp"
+#include "tools/view.hpp"
 
 namespace {
 
+void say_written(const std::string& path) {
+  std::fprintf(stderr, "wrote %s\n", support::printable(path).c_str());
+}
+
 void add_plot(CLI::App& app, tools::PlotCommand& command) {
-  CLI::App& plot = *app.add_subcommand("plot", "Draw the maps of reports on one sheet");
-  plot.add_option("reports", command.reports, "Reports, drawn one below the other")->required();
+  tools::PlotStyle& style = command.style;
+  CLI::App& plot = *app.add_subcommand("plot", "Draw the maps of reports, as a sheet or a grid");
+  plot.add_option("reports", command.reports, "The reports")->required();
   plot.add_option("-o,--output", command.output, "The PNG file to write")->required();
   plot.add_option("--image", command.images,
-                  "A report's rendered frame as PNG; once for each report")
-      ->allow_extra_args(false);
-  plot.add_option("--allocation", command.style.allocations,
-                  "Draw this allocation; may be repeated [all with loads]")
+                  "A rendered frame as PNG; once for each report [the report's own]")
       ->allow_extra_args(false);
   plot.add_option_function<std::string>(
           "--colormap",
           [&](const std::string& name) {
-            command.style.colours =
+            style.colours =
                 name == "afmhot" ? tools::ColourMap::afmhot() : tools::ColourMap::uniform();
           },
           "The perceptually uniform map, or the paper's [uniform]")
       ->check(CLI::IsMember({"uniform", "afmhot"}));
-  plot.add_option("--columns", command.style.columns, "Maps in a row [6]")
-      ->check(CLI::Range(1, 64));
-  plot.add_option("--panel-size", command.style.panel_size,
-                  "A map's longer side in pixels [near the frame's]")
+  plot.add_option("--panel-size", style.panel_size, "A map's longer side in pixels")
       ->check(CLI::Range(64, 8192));
+
+  plot.option_defaults()->group("A sheet, with a section for each report (the default)");
+  CLI::Option* const of_sheet[] = {
+      plot.add_option("--allocation", style.allocations,
+                      "Draw this allocation; may be repeated [all with loads]")
+          ->allow_extra_args(false),
+      plot.add_option("--columns", style.columns, "Maps in a row [6]")->check(CLI::Range(1, 64))};
+
+  plot.option_defaults()->group("A grid, with a column for each report");
+  std::string ids = "image";
+  for (const tools::MetricKind& kind : tools::metric_kinds()) ids.append(", ").append(kind.id);
+  for (CLI::Option* const option :
+       {plot.add_option("--map", style.maps, "Add a row: " + ids)
+            ->type_name("METRIC[:ALLOCATION]")
+            ->allow_extra_args(false),
+        plot.add_flag("--difference", style.difference, "Draw the change from the first report"),
+        plot.add_flag("--fit", style.fit, "Narrow the scales of rates to the data"),
+        plot.add_flag("--log", style.logarithmic, "Draw counts on a logarithmic scale")}) {
+    for (CLI::Option* const other : of_sheet) option->excludes(other);
+  }
   plot.callback([&] {
     tools::plot(command);
-    std::fprintf(stderr, "wrote %s\n", support::printable(command.output).c_str());
+    say_written(command.output);
+  });
+}
+
+/// The arguments of the subcommands that take little but reports.
+struct Files {
+  std::vector<std::string> reports;
+  std::string output;
+};
+
+void add_view(CLI::App& app, Files& files) {
+  CLI::App& view = *app.add_subcommand("view", "Write a page for exploring reports offline");
+  view.add_option("reports", files.reports, "The reports")->required();
+  view.add_option("-o,--output", files.output, "The HTML file to write")->required();
+  view.callback([&] {
+    tools::view(files.reports, files.output);
+    say_written(files.output);
+  });
+}
+
+void add_summary(CLI::App& app, Files& files) {
+  CLI::App& summary = *app.add_subcommand("summary", "Print a report's tables and findings");
+  summary.add_option("reports", files.reports, "The reports")->required();
+  summary.callback([&] {
+    for (const std::string& path : files.reports) {
+      const std::string text = tools::explain(tools::load_report(path));
+      if (files.reports.size() > 1) std::printf("\n== %s\n", support::printable(path).c_str());
+      std::fputs(text.c_str(), stdout);
+    }
+  });
+}
+
+void add_merge(CLI::App& app, Files& files) {
+  const auto run = [&] {
+    tools::check_output(files.output, files.reports);
+    tools::NamedReport sum{files.reports[0], tools::load_report(files.reports[0])};
+    for (auto path = files.reports.begin() + 1; path != files.reports.end(); ++path)
+      tools::add_report(sum, {*path, tools::load_report(*path)});
+    tools::save_report(std::move(sum.report), files.output);
+    say_written(files.output);
+  };
+  CLI::App& merge = *app.add_subcommand("merge", "Add up the reports of several ranks or frames");
+  merge.add_option("reports", files.reports, "The reports")->required();
+  CLI::App& convert = *app.add_subcommand("convert", "Compress a report, or export it for NumPy");
+  convert.add_option("report", files.reports, "The report")->required()->expected(1);
+  for (CLI::App* const command : {&merge, &convert}) {
+    command->add_option("-o,--output", files.output, "A .json, .json.gz or .npz file")->required();
+    command->callback(run);
+  }
+}
+
+struct CheckCommand {
+  std::string report, baseline;
+  tools::Thresholds thresholds;
+  bool regressed = false;
+};
+
+void add_check(CLI::App& app, CheckCommand& command) {
+  CLI::App& check = *app.add_subcommand("check", "Exit with 1 if a report has regressed");
+  check.add_option("report", command.report, "The new report")->required();
+  check.add_option("--baseline", command.baseline, "The old report")->required();
+  tools::Thresholds& limits = command.thresholds;
+  check.option_defaults()->always_capture_default();
+  check.add_option("--percent", limits.percent, "By how much requests or sectors may grow")
+      ->check(support::between(0, 1e6));
+  check.add_option("--points", limits.points, "By how much a hit rate may fall")
+      ->check(support::between(0, 100));
+  check
+      .add_option("--least-share", limits.least_share,
+                  "Ignore an allocation's change below this percentage of the frame")
+      ->check(support::between(0, 100));
+  check.callback([&] {
+    const auto reports = tools::load_reports({command.baseline, command.report});
+    const auto regressions = tools::find_regressions(reports[0], reports[1], limits);
+    for (const std::string& line : regressions) std::printf("Regression in %s\n", line.c_str());
+    if (regressions.empty()) std::puts("No regression.");
+    command.regressed = !regressions.empty();
   });
 }
 
@@ -105,22 +204,35 @@ void add_simulate(CLI::App& app, tools::SimulateCommand& command) {
   add_import_options(simulate, command.import);
   simulate.callback([&] {
     std::fputs(tools::simulate(command).c_str(), stdout);
-    std::fprintf(stderr, "wrote %s\n", support::printable(command.output).c_str());
+    say_written(command.output);
   });
 }
 
 void add_compare(CLI::App& app, tools::CompareCommand& command) {
-  CLI::App& compare =
-      *app.add_subcommand("compare", "Set a report beside Nsight Compute's counters");
-  compare.add_option("report", command.report, "The report")->required();
-  compare.add_option("--ncu", command.ncu, "What ncu --csv printed for the kernel without hooks")
-      ->required();
-  compare.add_option("--kernel", command.kernel, "Use only launches whose name holds this text");
+  CLI::App& compare = *app.add_subcommand(
+      "compare",
+      "Print what changed between two reports, or set one beside Nsight Compute's counters");
+  compare.add_option("report", command.report, "The report, or the earlier of two")->required();
+  CLI::Option* const later = compare.add_option("later", command.later, "The later report");
+  CLI::Option* const ncu =
+      compare
+          .add_option("--ncu", command.ncu, "What ncu --csv printed for the kernel without hooks")
+          ->excludes(later);
+  compare.add_option("--kernel", command.kernel, "Use only launches whose name holds this text")
+      ->needs(ncu);
   compare.footer(
       "To collect the counters:\n  ncu --csv --page raw --print-units base --section LaunchStats "
       "\\\n"
       "      --metrics $(dvrprof metrics) --kernel-name regex:NAME --log-file FILE.csv PROGRAM");
-  compare.callback([&] { std::fputs(tools::compare_with_ncu(command).c_str(), stdout); });
+  compare.callback([&] {
+    if (!command.ncu.empty()) {
+      std::fputs(tools::compare_with_ncu(command).c_str(), stdout);
+      return;
+    }
+    if (command.later.empty()) throw std::runtime_error("compare needs a second report, or --ncu");
+    const auto reports = tools::load_reports({command.report, command.later});
+    std::fputs(tools::describe_changes(reports[0], reports[1]).c_str(), stdout);
+  });
 }
 
 void add_lists(CLI::App& app) {
@@ -139,19 +251,25 @@ int main(int argc, char** argv) try {
                "dvrprof");
   app.set_version_flag("--version", "dvrprof " DVRPROF_VERSION);
   app.require_subcommand(1);
+  Files files;
+  add_summary(app, files);
+  add_view(app, files);
   tools::PlotCommand plot;
   add_plot(app, plot);
   tools::SimulateCommand simulate;
   add_simulate(app, simulate);
   tools::CompareCommand compare;
   add_compare(app, compare);
+  CheckCommand check;
+  add_check(app, check);
+  add_merge(app, files);
   add_lists(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  return 0;
+  return check.regressed ? 1 : 0;
 } catch (const std::exception& error) {
   const std::string message = support::printable(error.what());
   std::fprintf(stderr, "%s%s\n",

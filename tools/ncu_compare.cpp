@@ -1,9 +1,10 @@
 // dvrprof compare REPORT --ncu FILE.csv
-#include <dvrprof/read_report.hpp>
+#include <set>
 
 #include "support/text.hpp"
 #include "tools/commands.hpp"
 #include "tools/ncu_csv.hpp"
+#include "tools/reports/report_file.hpp"
 
 namespace tools {
 namespace {
@@ -133,7 +134,7 @@ std::string ncu_metrics() {
 }
 
 std::string compare_with_ncu(const CompareCommand& command) {
-  const dvrprof::Report report = dvrprof::read_report(command.report);
+  const dvrprof::Report report = load_report(command.report);
   const Counters counters(command);
   support::TextTable table;
   table.add_row({"", "hardware", "dvrprof", "difference"});

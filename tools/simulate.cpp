@@ -2,7 +2,7 @@
 
 #include "support/progress.hpp"
 #include "tools/commands.hpp"
-#include "tools/output_path.hpp"
+#include "tools/reports/report_file.hpp"
 #include "tools/traces/open_trace.hpp"
 
 namespace tools {
@@ -43,12 +43,9 @@ NamedRange parse_named_range(const std::string& text) {
 
 std::string simulate(const SimulateCommand& command) {
   // What can be refused is refused before the wait.
-  for (const std::string& output : {command.output, command.saved_trace}) {
-    if (output.empty()) continue;
-    check_output(output, command.trace);
-    const OutputFile trial(output);
-  }
-  if (!command.saved_trace.empty()) check_output(command.saved_trace, command.output);
+  check_output(command.output, {command.trace});
+  if (!command.saved_trace.empty())
+    check_output(command.saved_trace, {command.trace, command.output});
   std::map<std::string, std::string> labels;
   for (const std::string& label : command.labels) {
     const std::size_t equals = label.find('=');
@@ -67,10 +64,11 @@ std::string simulate(const SimulateCommand& command) {
   if (!gpu_name.empty()) frame.gpu = gpu;
   override_model(command, frame);
   for (const auto& [key, value] : labels) frame.options.labels[key] = value;
-  const dvrprof::Report report = frame.replay();
-  report.write_json(command.output);
+  dvrprof::Report report = frame.replay();
+  std::string summary = report.summary();
+  save_report(std::move(report), command.output);
   if (!command.saved_trace.empty()) frame.save(command.saved_trace);
-  return report.summary();
+  return summary;
 }
 
 }  // namespace tools

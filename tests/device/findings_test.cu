@@ -83,7 +83,7 @@ TEST_SUITE("findings") {
   TEST_CASE("a struct that splits") {
     const dvrprof::Finding finding = only_finding(whole_values<float3>, 0);
     CHECK(finding.rule == "split");
-    CHECK(contains(finding.evidence, "of the sectors only repeat"));
+    CHECK(contains(finding.evidence, "takes 3.0 requests, and each uses 33.3%"));
     CHECK(findings_of(whole_values<float4>, 0).empty());
   }
 

@@ -210,7 +210,7 @@ TEST_SUITE("worked cases") {
         agreed_counts(script_of({{step(Action::bind_pixel, 0, 1), step(Action::load_float, 0, 8, 7),
                                   step(Action::load_float3, 128, 0, 3)}}));
     CHECK(counts.totals.used_bytes == 3 * 4 + 3 * 4);
-    CHECK(counts.totals.repeated_sectors == 2);
+    CHECK(counts.totals.split_requests == 2);
     const auto& maps = counts.allocations.at(0).pixels;
     CHECK(dvrprof::PixelMap{maps.used_bytes[0], maps.used_bytes[2]} == dvrprof::PixelMap{24, 12});
     CHECK(dvrprof::PixelMap{maps.dram_bytes[0], maps.dram_bytes[1], maps.dram_bytes[2]} ==

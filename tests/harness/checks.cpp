@@ -27,7 +27,7 @@ namespace {
 void check_totals(const dvrprof::Traffic& actual, const dvrprof::Traffic& expected) {
   CHECK(spell(actual.totals) == spell(expected.totals));
   CHECK(actual.totals.used_bytes == expected.totals.used_bytes);
-  CHECK(actual.totals.repeated_sectors == expected.totals.repeated_sectors);
+  CHECK(actual.totals.split_requests == expected.totals.split_requests);
   CHECK(spell(actual.l1_misses) == spell(expected.l1_misses));
   CHECK(spell(actual.stores) == spell(expected.stores));
   CHECK(spell(actual.atomics) == spell(expected.atomics));

@@ -287,7 +287,7 @@ class NaiveSimulator {
         t = {t.requests + more.requests,     t.active_lanes + more.active_lanes,
              t.sectors + more.sectors,       t.l1_hits + more.l1_hits,
              t.l2_hits + more.l2_hits,       t.dram_sectors + more.dram_sectors,
-             t.used_bytes + more.used_bytes, t.repeated_sectors + more.repeated_sectors};
+             t.used_bytes + more.used_bytes, t.split_requests + more.split_requests};
         if (cause != nullptr) ++(part->l1_misses.*cause);
       } else {
         s = {s.requests + more.requests, s.active_lanes + more.active_lanes,
@@ -301,7 +301,8 @@ class NaiveSimulator {
     const std::vector<int> lanes = lanes_of(burst);
     const bool load = burst.action < Action::store_float;
     const uint64_t requests = burst.requests;
-    add(burst, allocation_at(burst.a[lanes[0]]), {requests, requests * lanes.size(), 0, 0, 0, 0});
+    add(burst, allocation_at(burst.a[lanes[0]]),
+        {requests, requests * lanes.size(), 0, 0, 0, 0, 0, requests - 1});
 
     const std::vector<Touch> touches = touches_of(burst);
     for (auto touch = touches.begin(); touch != touches.end(); ++touch) {
@@ -322,8 +323,7 @@ class NaiveSimulator {
         sector = look_up_l2(burst.action, address, still_to_come, sm);
       }
       sector.used_bytes = used_bytes(burst, *touch);
-      sector.repeated_sectors = touch->repeat ? 1 : 0;
-      for (uint64_t& hits : allocation.l1_hits_by_ways) hits += sector.repeated_sectors;
+      for (uint64_t& hits : allocation.l1_hits_by_ways) hits += touch->repeat ? 1 : 0;
       add(burst, allocation, sector, cause);
       if (load) add_to_pixels(warp, *touch, sector, allocation);
     }

@@ -4,8 +4,8 @@
 #include <dvrprof/read_report.hpp>
 
 #include "harness/checks.hpp"
-#include "tools/canvas.hpp"
-#include "tools/sheet.hpp"
+#include "tools/pictures/grid.hpp"
+#include "tools/pictures/sheet.hpp"
 
 using namespace tools;
 using support::Picture;
@@ -13,7 +13,7 @@ using support::Rgb;
 
 namespace {
 
-ReportData sample_report() { return dvrprof::read_report(TEST_FIXTURES "/report-v1.json"); }
+dvrprof::Report sample_report() { return dvrprof::read_report(TEST_FIXTURES "/report-v1.json"); }
 
 /// CIE L*, a measure apart from the one that the map was designed in.
 double lightness(Rgb colour) {
@@ -58,19 +58,52 @@ TEST_SUITE("plot") {
     const ReportData report = sample_report();
     const ColourMap c = ColourMap::uniform();
     const Rgb none = ColourMap::no_data;
-    const auto draw = [&](const Metric& metric, double top = 1) {
-      return draw_metric(metric, report, 3, 2, c, top).pixels;
+    const auto draw = [&](const char* map, double top = 1, int width = 3, int height = 2) {
+      const Metric metric(MapChoice(map), report);
+      return Scale{c, 0, top, true}.paint(metric.sample(width, height), width, height).pixels;
     };
-    const std::vector<Metric> frame = frame_metrics(report);
-    const std::vector<Metric> caches = allocation_metrics(report.allocations[0]);
-    CHECK(draw(frame[0]) ==
-          std::vector<Rgb>{c(0.125), c(0.125), c(0.125), c(10.0 / 64), none, none});
-    CHECK(draw(frame[1]) == std::vector<Rgb>{c(1), c(1), c(1), c(0.5), c(0), none});
-    CHECK(draw(frame[2], 8) == std::vector<Rgb>{c(0.5), c(0.5), c(0.5), c(0.25), c(0), c(0)});
-    CHECK(draw(caches[0]) == std::vector<Rgb>{c(0.75), c(0.5), c(0.25), c(0), none, none});
-    CHECK(draw(caches[1]) == std::vector<Rgb>{c(1), c(0), c(0), c(0), none, none});
+    using Colours = std::vector<Rgb>;
+    CHECK(draw("branching") == Colours{c(0.125), c(0.125), c(0.125), c(10.0 / 64), none, none});
+    CHECK(draw("activity") == Colours{c(1), c(1), c(1), c(0.5), c(0), none});
+    CHECK(draw("requests", 8) == Colours{c(0.5), c(0.5), c(0.5), c(0.25), c(0), c(0)});
+    CHECK(draw("l1:vertices") == Colours{c(0.75), c(0.5), c(0.25), c(0), none, none});
+    CHECK(draw("l2") == Colours{c(1), c(0), c(0), c(0), none, none});
+    CHECK(draw("used") == Colours{c(0.25), c(0.25), c(0.25), c(0.25), none, none});
+    CHECK(draw("dram-bytes", 32) == Colours{c(0), c(1), c(1), c(1), c(0), c(0)});
+    CHECK(draw("l1:faces") == Colours(6, none));
     // A smaller map adds counts, rather than averaging rates.
-    CHECK(draw_metric(caches[0], report, 1, 1, c, 1).pixels[0] == c(6.0 / 14));
+    CHECK(draw("l1", 1, 1, 1)[0] == c(6.0 / 14));
+    // The frame's figure counts a shared sector once.
+    CHECK(Metric(MapChoice("l1"), report).overall() == 0.6);
+    CHECK(Metric(MapChoice("l2-bytes"), report).overall() == 128);
+    CHECK(Metric(MapChoice("activity"), report).overall() == 0.7);
+    CHECK_FAILS_WITH("there are branching, activity", MapChoice("l3"));
+    CHECK_FAILS_WITH("of the whole frame", MapChoice("requests:vertices"));
+  }
+
+  TEST_CASE("a logarithmic scale") {
+    const ColourMap c = ColourMap::uniform();
+    CHECK(Scale{c, 1, 1e5, false, true}.paint({0, 10, 1e5}, 3, 1).pixels ==
+          std::vector<Rgb>{c(0), c(0.2), c(1)});
+  }
+
+  TEST_CASE("a grid has one scale for a row, and draws differences") {
+    const NamedReport few{"few", sample_report()};
+    NamedReport many{"many", sample_report()};
+    many.report.pixels.requests = {8, 8, 4, 2, 0, 0};
+    PlotStyle style;
+    style.panel_size = 300;
+    style.maps = {"requests"};
+    const auto pixels = [&](Rgb colour) {
+      return area_of(draw_grid({few, many}, style), colour) / 10000;
+    };
+    CHECK(pixels(style.colours(0.5)) == 3 + 1);
+    CHECK(pixels(style.colours(1)) == 2);
+    style.difference = true;
+    CHECK(pixels(ColourMap::diverging()(1)) == 2);
+    CHECK(pixels(ColourMap::diverging()(0.5)) == 4);
+    many.report.width = 2;
+    CHECK_FAILS_WITH("the frames are 3x2 and 2x2", draw_grid({few, many}, style));
   }
 
   TEST_CASE("scales end at round numbers") {
@@ -81,8 +114,9 @@ TEST_SUITE("plot") {
 
   TEST_CASE("a sheet holds the maps and the render, and says when the report is incomplete") {
     const Rgb paint = {1, 2, 3};
-    SheetSource source{"a", sample_report(), Picture{1, 1, {paint}}};
-    SheetStyle style;
+    NamedReport source{"a", sample_report()};
+    source.report.image = dvrprof::PixelMap(6, 0x010203);
+    PlotStyle style;
     style.panel_size = 300;
     const Picture sheet = draw_sheet({source}, style);
     CHECK(area_of(sheet, paint) == 300 * 200);

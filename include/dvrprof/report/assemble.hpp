@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 #include <string>
 #include <tuple>
@@ -29,7 +30,7 @@ inline Traffic traffic_of(const Tally& tally, const Counters& counters) {
   if (!counters.history_kept) misses = {0, 0, 0, misses.bypassed, looked_up};
   return {{count[Tally::requests], count[Tally::active_lanes], count[Tally::sectors],
            count[Tally::sectors] - looked_up - misses.bypassed, count[Tally::l2_hits],
-           count[Tally::dram_sectors], count[Tally::used_bytes], count[Tally::repeated_sectors]},
+           count[Tally::dram_sectors], count[Tally::used_bytes], count[Tally::split_requests]},
           part(Tally::stores),
           part(Tally::atomics),
           part(Tally::local),
@@ -57,9 +58,11 @@ inline void add_allocations(const Replay& replay, Counters& counters, Report& re
     part.bytes = tagged ? replay.tags[i].bytes : 0;
     part.pixels = {take(Plane::sectors),    take(Plane::l1_hits),  take(Plane::l2_hits),
                    take(Plane::used_bytes), take(Plane::l2_bytes), take(Plane::dram_bytes)};
-    u64 hits = part.totals.repeated_sectors;
+    // A burst's repeats have no reach, since they hit an L1 of any size.
+    const u64* const reaches = &counters.reaches[std::size_t{i} * (replay.l1_depth() + 1)];
+    u64 hits = part.totals.l1_hits - std::accumulate(reaches, reaches + replay.gpu.l1_ways, u64{0});
     for (u32 reach = 0; reach < replay.l1_depth(); ++reach) {
-      part.l1_hits_by_ways.push_back(hits += counters.reaches[i * (replay.l1_depth() + 1) + reach]);
+      part.l1_hits_by_ways.push_back(hits += reaches[reach]);
     }
   }
   if (!counters.history_kept) counters.evictions.clear();

@@ -27,8 +27,8 @@ struct Totals {
   std::uint64_t l1_hits = 0;
   std::uint64_t l2_hits = 0;
   std::uint64_t dram_sectors = 0;
-  std::uint64_t used_bytes = 0;        ///< Of the 32 in each sector, those that its request read.
-  std::uint64_t repeated_sectors = 0;  ///< Asked for again by the next request of the same value.
+  std::uint64_t used_bytes = 0;      ///< Of the 32 in each sector, those that its request read.
+  std::uint64_t split_requests = 0;  ///< Requests for the second or a later part of one value.
 
   std::optional<double> branching_rate() const { return rate(active_lanes, 32 * requests); }
   std::optional<double> l1_hit_rate() const { return rate(l1_hits, sectors); }

@@ -58,12 +58,16 @@ class FindingRules {
     return real(part.totals.sectors - part.totals.l1_hits);
   }
 
+  static double split_share(const Totals& loads) {
+    return rate(loads.split_requests, loads.requests).value_or(0);
+  }
+
   // The work that each fault causes in a part of the frame, or 0 if the part does not have it.
 
   static double scattered_work(const Traffic& part) {
     const Totals& loads = part.totals;
     if (loads.used_bytes == 0) return 0;
-    const double distinct = real(loads.sectors) - real(loads.repeated_sectors);
+    const double distinct = real(loads.sectors) * (1 - split_share(loads));
     const double needed = std::max(real(loads.used_bytes) / 32,
                                    real(loads.requests) * distinct / real(loads.sectors));
     return distinct >= 2.5 * needed ? distinct - needed : 0;
@@ -71,8 +75,9 @@ class FindingRules {
 
   static double split_work(const Traffic& part) {
     const Totals& loads = part.totals;
-    const double repeated = rate(loads.repeated_sectors, loads.sectors).value_or(0);
-    return repeated >= 0.25 ? repeated * real(loads.sectors + loads.requests) : 0;
+    // Parts of 16 bytes use half a sector or more, and cannot be made wider.
+    const bool curable = split_share(loads) >= 0.25 && loads.used_share() < 0.5;
+    return curable ? split_share(loads) * real(loads.sectors + loads.requests) : 0;
   }
 
   static double idle_work(const Traffic& part) {
@@ -125,8 +130,7 @@ class FindingRules {
                         " sectors, and uses " + percent(loads.used_share()) + " of their bytes.";
     finding->advice =
         "Let a warp's lanes read neighbouring elements: give it a compact tile of pixels, store "
-        "the "
-        "data in the order of use, or make an array of each member.";
+        "the data in the order of use, or make an array of each member.";
     const auto& maps = allocation.pixels;
     finding->region = busiest(
         [&](std::size_t i) { return 32 * real(maps.sectors[i]) - real(maps.used_bytes[i]); });
@@ -138,8 +142,10 @@ class FindingRules {
     std::optional<Finding> finding = start("split", &allocation, split_work, worst);
     if (!finding) return finding;
     finding->title = "Each value of " + allocation.name + " splits into several requests";
-    finding->evidence = percent(rate(worst->totals.repeated_sectors, worst->totals.sectors)) +
-                        " of the sectors only repeat those of the request before.";
+    finding->evidence = "A value takes " +
+                        one_decimal(1 / (1 - split_share(worst->totals)), 1, "") +
+                        " requests, and each uses " + percent(worst->totals.used_share()) +
+                        " of the bytes of its sectors.";
     finding->advice =
         "Align the type to 8 or 16 bytes, and pad it if need be: a float4 is one request, and a "
         "float3 three.";

@@ -58,7 +58,7 @@ void for_each_member(Part& part, Visit&& visit) {
       visit("l2_hits", part.l2_hits);
       visit("dram_sectors", part.dram_sectors);
       visit("used_bytes", part.used_bytes);
-      visit("repeated_sectors", part.repeated_sectors);
+      visit("split_requests", part.split_requests);
     }
   } else if constexpr (is_a<Part, MissCauses>) {
     visit("first_use", part.first_use);

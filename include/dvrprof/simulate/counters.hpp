@@ -46,7 +46,7 @@ struct Tally {
     active_lanes,
     sectors,
     used_bytes = 3 * (local + 1),
-    repeated_sectors,
+    split_requests,
     l2_hits,
     dram_sectors,
     l1_misses,  ///< One for each L1Result but a hit.

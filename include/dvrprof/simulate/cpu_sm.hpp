@@ -270,7 +270,7 @@ class SmWorker {
     tally[Tally::of(traffic, Tally::sectors)] += sum % LanePixels::weight_unit;
     if (traffic == Tally::loads) {
       tally[Tally::used_bytes] += sum / LanePixels::weight_unit;
-      tally[Tally::repeated_sectors] += sum % LanePixels::weight_unit - taken;
+      tally[Tally::split_requests] += head.starts_burst() ? requests - 1 : 0;
     }
     return record;
   }

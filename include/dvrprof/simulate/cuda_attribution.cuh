@@ -165,7 +165,8 @@ class BatchTally {
     asked_ = requests << requests_at | requests * record.active_lanes() << lanes_at |
              sectors << sectors_at;
     if (traffic_ != Tally::loads) return;
-    asked_ |= (sectors - 1) << repeats_at | sectors * record.used_bytes() << used_at;
+    asked_ |= (requests == 0 ? 0 : requests - 1) << split_at | sectors * record.used_bytes()
+                                                                   << used_at;
     if (outcome.l1_hit()) return;
     missed_ = u64{1} << 8 * static_cast<u32>(outcome.l1) |
               u64{outcome.l2_hit() ? 1U : 0U} << l2_at | u64{outcome.dram_sectors()} << dram_at;
@@ -184,7 +185,7 @@ class BatchTally {
     add(Tally::of(traffic_, Tally::requests), asked >> requests_at & 255);
     add(Tally::of(traffic_, Tally::active_lanes), asked >> lanes_at & 0xffff);
     add(Tally::of(traffic_, Tally::sectors), asked >> sectors_at & 255);
-    add(Tally::repeated_sectors, asked >> repeats_at & 255);
+    add(Tally::split_requests, asked >> split_at & 255);
     add(Tally::used_bytes, asked >> used_at);
     if (missed == 0) return;
     for (u32 cause = 1; cause <= static_cast<u32>(L1Result::bypassed); ++cause) {
@@ -196,8 +197,7 @@ class BatchTally {
 
  private:
   // Where each count lies in `asked_`, with room for the sum over 32 records.
-  static constexpr u32 requests_at = 0, sectors_at = 8, repeats_at = 16, lanes_at = 24,
-                       used_at = 40;
+  static constexpr u32 requests_at = 0, sectors_at = 8, split_at = 16, lanes_at = 24, used_at = 40;
   // And in `missed_`, after a byte for each L1Result.
   static constexpr u32 l2_at = 40, dram_at = 48;
 

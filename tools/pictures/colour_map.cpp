@@ -1,4 +1,4 @@
-#include "tools/colour_map.hpp"
+#include "tools/pictures/colour_map.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -61,6 +61,19 @@ ColourMap ColourMap::afmhot() {
   for (std::size_t i = 0; i < map.table_.size(); ++i) {
     const double twice = 2 * static_cast<double>(i) / 255;
     map.table_[i] = support::to_rgb(twice, twice - 0.5, twice - 1);
+  }
+  return map;
+}
+
+ColourMap ColourMap::diverging() {
+  ColourMap map;
+  for (std::size_t i = 0; i < map.table_.size(); ++i) {
+    const double t = std::abs(static_cast<double>(i) / 127.5 - 1);
+    const double chroma = t * (0.3 - 0.18 * t);
+    const double hue = i < 128 ? 4.4 : 0.85;  // radians
+    const Triple rgb =
+        oklab_to_linear({0.99 - 0.55 * t, chroma * std::cos(hue), chroma * std::sin(hue)});
+    map.table_[i] = support::to_rgb(encode_srgb(rgb[0]), encode_srgb(rgb[1]), encode_srgb(rgb[2]));
   }
   return map;
 }

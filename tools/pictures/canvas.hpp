@@ -7,6 +7,10 @@
 
 namespace tools {
 
+constexpr support::Rgb ink = {24, 26, 32};
+constexpr support::Rgb pale_ink = {88, 92, 102};
+constexpr support::Rgb alarm_ink = {200, 30, 30};
+
 struct TextStyle {
   int size;  ///< The height of a line in pixels.
   support::Rgb colour;

@@ -13,11 +13,13 @@ class ColourMap {
   static ColourMap uniform();
   /// From black through red and yellow to white, as in the paper.
   static ColourMap afmhot();
+  /// For differences: from blue through white to orange, with lightness alike on both sides.
+  static ColourMap diverging();
 
   /// Values beyond 0 and 1 get the colours of the ends.
   support::Rgb operator()(double value) const;
 
-  /// In neither map, so that no data cannot be taken for a value.
+  /// In no map, so that no data cannot be taken for a value.
   static constexpr support::Rgb no_data = {190, 190, 194};
 
  private:

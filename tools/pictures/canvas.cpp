@@ -1,4 +1,4 @@
-#include "tools/canvas.hpp"
+#include "tools/pictures/canvas.hpp"
 
 #include <stb_truetype.h>
 
@@ -8,14 +8,14 @@
 namespace tools {
 
 /// DejaVu Sans, which the build embeds so that the program needs no file beside it.
-const unsigned char* embedded_font();
+const char* embedded_font();
 
 namespace {
 
 const stbtt_fontinfo* font() {
   static const stbtt_fontinfo info = [] {
     stbtt_fontinfo loaded{};
-    stbtt_InitFont(&loaded, embedded_font(), 0);
+    stbtt_InitFont(&loaded, reinterpret_cast<const unsigned char*>(embedded_font()), 0);
     return loaded;
   }();
   return &info;

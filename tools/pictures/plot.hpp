@@ -1,18 +1,15 @@
 // dvrprof plot
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "tools/sheet.hpp"
+#include "tools/pictures/panel.hpp"
 
 namespace tools {
 
 struct PlotCommand {
   std::vector<std::string> reports;
-  std::vector<std::string> images;  ///< None, or one for each report.
+  std::vector<std::string> images;  ///< None, or one for each report, in place of its own.
   std::string output;
-  SheetStyle style;
+  PlotStyle style;
 };
 
 void plot(const PlotCommand& command);

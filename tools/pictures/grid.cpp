@@ -1,0 +1,190 @@
+#include "tools/pictures/grid.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "support/text.hpp"
+
+namespace tools {
+namespace {
+
+using Values = std::vector<double>;
+
+/// The magnitude that this share of the pixels with data stays at or below.
+double quantile(const std::vector<Values>& maps, double share) {
+  Values all;
+  for (const Values& map : maps) {
+    for (const double value : map) {
+      if (!std::isnan(value)) all.push_back(std::abs(value));
+    }
+  }
+  if (all.empty()) return 0;
+  const auto at = all.begin() + std::lround(share * static_cast<double>(all.size() - 1));
+  std::nth_element(all.begin(), at, all.end());
+  return *at;
+}
+
+Scale value_scale(const std::vector<Values>& maps, bool is_rate, const PlotStyle& style) {
+  if (is_rate) {
+    const double span = style.fit ? round_up_scale(100 * (1 - quantile(maps, 0.02))) / 100 : 1;
+    return {style.colours, 1 - std::min(span, 1.0), 1, true};
+  }
+  const double high = round_up_scale(quantile(maps, 1));
+  return {style.colours, style.logarithmic ? high / 1e4 : 0, high, false, style.logarithmic};
+}
+
+Scale difference_scale(const std::vector<Values>& maps, bool is_rate) {
+  const double most = is_rate ? round_up_scale(100 * quantile(maps, 0.99)) / 100
+                              : round_up_scale(quantile(maps, 0.99));
+  return {ColourMap::diverging(), -most, most, is_rate};
+}
+
+std::string change_text(const Metric& before, const Metric& after) {
+  const std::optional<double> a = before.overall();
+  const std::optional<double> b = after.overall();
+  if (!a || !b || (!after.is_rate() && *a == 0)) return "";
+  return " (" +
+         (after.is_rate() ? support::signed_decimal(*b - *a, 100, " points")
+                          : support::signed_decimal(*b / *a - 1, 100, "%")) +
+         ')';
+}
+
+/// Sizes are in pixels, and text grows with the panels.
+class Grid {
+ public:
+  Grid(const std::vector<NamedReport>& reports, const PlotStyle& style)
+      : reports_(reports),
+        style_(style),
+        side_(style.panel_size != 0 ? style.panel_size
+              : reports.size() > 4  ? 256
+                                    : 384),
+        unit_(std::max(15, side_ / 14)),
+        key_width_(14 * unit_),
+        column_width_(std::max(side_, 8 * unit_)) {
+    for (const NamedReport& source : reports)
+      map_height_ = std::max(map_height_, map_size(source.report, side_).height);
+    row_height_ = std::max(map_height_ + 2 * unit_, 10 * unit_);
+  }
+
+  support::Picture draw() const {
+    const int top = 4 * unit_;
+    const auto rows = static_cast<long long>(style_.maps.size());
+    Canvas canvas = blank_canvas(left_of(reports_.size()), top + rows * row_height_ + 2LL * unit_);
+    draw_captions(canvas);
+    int y = top;
+    for (const std::string& map : style_.maps) {
+      if (map == "image") {
+        draw_images(canvas, y);
+      } else {
+        draw_row(canvas, y, MapChoice(map));
+      }
+      y += row_height_;
+    }
+    canvas.write(unit_, y, footnote(), small(), left_of(reports_.size()) - 2 * unit_);
+    return canvas.picture();
+  }
+
+ private:
+  TextStyle small() const { return {unit_ * 17 / 20, pale_ink}; }
+  int left_of(std::size_t column) const {
+    return key_width_ + 2 * unit_ + static_cast<int>(column) * (column_width_ + unit_ / 2);
+  }
+
+  std::string footnote() const {
+    std::set<std::string> frames;
+    for (const NamedReport& source : reports_)
+      frames.insert(support::describe_frame(source.report));
+    std::string text = "Simulated. ";
+    for (const std::string& frame : frames) text += frame + ". ";
+    return text + "Below each map is the frame's figure.";
+  }
+
+  void draw_captions(Canvas& canvas) const {
+    const std::vector<std::string> texts = captions(reports_);
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      std::string first;
+      std::string second = support::printable(texts[i]);
+      const TextStyle style{unit_, ink};
+      const std::size_t comma = second.find(", ", second.size() / 4);
+      if (Canvas::measure(second, style) > column_width_ && comma != std::string::npos) {
+        first = second.substr(0, comma + 1);
+        second.erase(0, comma + 2);
+      }
+      if (!reports_[i].report.complete)
+        canvas.write(left_of(i), unit_ / 4, "INCOMPLETE", {unit_, alarm_ink}, column_width_);
+      canvas.write(left_of(i), unit_ * 11 / 8, first, style, column_width_);
+      canvas.write(left_of(i), unit_ * 5 / 2, second, style, column_width_);
+    }
+  }
+
+  void draw_images(Canvas& canvas, int y) const {
+    canvas.write(unit_, y, "Render", {unit_ * 11 / 10, ink}, key_width_);
+    for (std::size_t i = 0; i < reports_.size(); ++i) {
+      const ReportData& report = reports_[i].report;
+      if (const auto image = image_of(report)) {
+        paste_framed(canvas, left_of(i), y, resize(*image, map_size(report, side_)));
+      } else {
+        canvas.write(left_of(i), y, "no image", small(), column_width_);
+      }
+    }
+  }
+
+  void draw_row(Canvas& canvas, int y, const MapChoice& choice) const {
+    const bool is_rate = choice.kind->is_rate();
+    std::vector<Metric> metrics;
+    std::vector<Values> maps, changes;
+    for (const NamedReport& source : reports_) {
+      const MapSize size = map_size(source.report, side_);
+      Values values = metrics.emplace_back(choice, source.report).sample(size.width, size.height);
+      const bool subtracts = style_.difference && !maps.empty();
+      for (std::size_t i = 0; subtracts && i < values.size(); ++i) values[i] -= maps[0][i];
+      (subtracts ? changes : maps).push_back(std::move(values));
+    }
+    const Scale of_maps = value_scale(maps, is_rate, style_);
+    const Scale of_changes = difference_scale(changes, is_rate);
+
+    canvas.write(unit_, y, choice.kind->title, {unit_ * 11 / 10, ink}, key_width_);
+    const std::string of = choice.allocation            ? support::printable(*choice.allocation)
+                           : choice.kind->of_allocation ? "all allocations"
+                                                        : "";
+    canvas.write(unit_, y + unit_ * 11 / 8, of, {unit_, ink}, key_width_);
+    of_maps.draw_bar(canvas, unit_, y + 3 * unit_, key_width_, unit_);
+    if (!changes.empty()) {
+      canvas.write(unit_, y + unit_ * 23 / 4, "Change from the first column", small(), key_width_);
+      of_changes.draw_bar(canvas, unit_, y + 7 * unit_, key_width_, unit_);
+    }
+    for (std::size_t i = 0; i < reports_.size(); ++i) {
+      const MapSize size = map_size(reports_[i].report, side_);
+      const bool is_change = i >= maps.size();
+      paste_framed(canvas, left_of(i), y,
+                   is_change ? of_changes.paint(changes[i - 1], size.width, size.height)
+                             : of_maps.paint(maps[i], size.width, size.height));
+      canvas.write(left_of(i), y + size.height + unit_ / 4,
+                   short_figure(metrics[i].overall(), is_rate) +
+                       (is_change ? change_text(metrics[0], metrics[i]) : ""),
+                   small(), column_width_);
+    }
+  }
+
+  const std::vector<NamedReport>& reports_;
+  const PlotStyle& style_;
+  int side_, unit_, key_width_, column_width_;
+  int map_height_ = 0, row_height_ = 0;
+};
+
+}  // namespace
+
+support::Picture draw_grid(const std::vector<NamedReport>& reports, const PlotStyle& style) {
+  for (const std::string& map : style.maps) {
+    if (map == "image") continue;
+    if (const MapChoice choice(map); choice.allocation)
+      check_allocations_exist(allocation_names(reports), {*choice.allocation});
+  }
+  if (style.difference) {
+    if (reports.size() < 2) throw std::runtime_error("--difference needs two reports or more");
+    for (const NamedReport& other : reports) require_same_size(reports[0], other, "subtract");
+  }
+  return Grid(reports, style).draw();
+}
+
+}  // namespace tools

@@ -1,0 +1,33 @@
+// Turns values into colours, and draws the key to them.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tools/pictures/canvas.hpp"
+#include "tools/pictures/colour_map.hpp"
+
+namespace tools {
+
+struct Scale {
+  ColourMap colours;
+  double low, high;
+  bool is_rate;
+  bool logarithmic = false;
+
+  /// NaN is no data.
+  support::Picture paint(const std::vector<double>& values, int width, int height) const;
+
+  /// A bar with ticks and, for rates, the colour of no data. `unit` is the height of a line of
+  /// text, and the bar takes two.
+  void draw_bar(Canvas& canvas, int x, int y, int width, int unit) const;
+};
+
+/// The least of 1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6 and 8 times a power of ten that is at least
+/// `count` and at least 4.
+double round_up_scale(double count);
+
+/// "97.5%" or "1.23M"; "no data" for none.
+std::string short_figure(std::optional<double> value, bool is_rate);
+
+}  // namespace tools

@@ -1,0 +1,138 @@
+#include "tools/pictures/sheet.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/text.hpp"
+
+namespace tools {
+namespace {
+
+/// One report's part of the sheet. Sizes are in pixels, and text grows with the panels.
+class Section {
+ public:
+  Section(const NamedReport& source, const PlotStyle& style)
+      : source_(source), style_(style), image_(image_of(source.report)) {
+    const ReportData& report = source.report;
+    const int frame_side = static_cast<int>(std::max(report.width, report.height));
+    const double side = style.panel_size != 0 ? style.panel_size
+                        : frame_side > 640    ? frame_side / std::ceil(frame_side / 640.0)
+                                              : frame_side * std::ceil(320.0 / frame_side);
+    map_ = map_size(report, side);
+    panel_width_ = std::max(static_cast<int>(side), 240);
+    unit_ = std::max(15, panel_width_ / 22);
+    place_panels();
+  }
+
+  int width() const { return columns_ * (panel_width_ + unit_) + unit_; }
+  int height() const { return heading_height() + (panels_.back().row + 1) * row_height(); }
+
+  void draw(Canvas& canvas, int top, double most_requests) const {
+    const ReportData& report = source_.report;
+    const int room = width() - 2 * unit_;
+    const std::string title =
+        report.labels.empty() ? support::printable(source_.name) : support::describe_labels(report);
+    canvas.write(unit_, top + unit_, title, {unit_ * 3 / 2, ink}, room);
+    const int second_line = top + unit_ * 11 / 4;
+    const std::string warning =
+        report.complete ? "" : "INCOMPLETE: only part of the frame was recorded.  ";
+    const int indent = Canvas::measure(warning, {unit_, alarm_ink});
+    canvas.write(unit_, second_line, warning, {unit_, alarm_ink}, room);
+    canvas.write(unit_ + indent, second_line,
+                 support::describe_frame(report) + "; hit rates are simulated", {unit_, pale_ink},
+                 room - indent);
+
+    for (const Panel& panel : panels_) {
+      const int x = unit_ + panel.column * (panel_width_ + unit_);
+      const int y = top + heading_height() + panel.row * row_height();
+      const int map_top = y + unit_ * 5 / 2;
+      canvas.write(x, y, panel.metric ? panel.metric->title() : "Render", {unit_ * 11 / 10, ink},
+                   panel_width_);
+      if (panel.metric) {
+        const bool is_rate = panel.metric->is_rate();
+        const Scale scale{style_.colours, 0, is_rate ? 1 : most_requests, is_rate};
+        canvas.write(x, y + unit_ * 5 / 4, panel.note, small(), panel_width_);
+        paste_framed(
+            canvas, x, map_top,
+            scale.paint(panel.metric->sample(map_.width, map_.height), map_.width, map_.height));
+        scale.draw_bar(canvas, x, map_top + map_.height + unit_ / 3, panel_width_, unit_);
+      } else if (image_) {
+        paste_framed(canvas, x, map_top, resize(*image_, map_));
+      }
+    }
+  }
+
+ private:
+  struct Panel {
+    std::optional<Metric> metric;  ///< Or else the render.
+    std::string note;
+    int column, row;
+  };
+
+  TextStyle small() const { return {unit_ * 17 / 20, pale_ink}; }
+  int heading_height() const { return unit_ * 19 / 4; }
+  int row_height() const { return map_.height + unit_ * 23 / 4; }
+
+  void place_panels() {
+    int place = 0;
+    const auto add = [&](std::optional<Metric> metric, const std::string& note) {
+      panels_.push_back({std::move(metric), note, place % style_.columns, place / style_.columns});
+      columns_ = std::max(columns_, place++ % style_.columns + 1);
+    };
+    const auto add_map = [&](const std::string& choice, const std::string& remark) {
+      const Metric metric(MapChoice(choice), source_.report);
+      add(metric,
+          short_figure(metric.overall(), metric.is_rate()) + (metric.overall() ? remark : ""));
+    };
+    if (image_) add(std::nullopt, "");
+    add_map("branching", " overall; 100% is no divergence");
+    add_map("activity", " overall; the share of its warp's requests");
+    add_map("requests", " in all");
+    const std::vector<std::string>& wanted = style_.allocations;
+    for (const dvrprof::AllocationReport& allocation : source_.report.allocations) {
+      if (wanted.empty() ? allocation.totals.sectors == 0
+                         : std::count(wanted.begin(), wanted.end(), allocation.name) == 0)
+        continue;
+      // An allocation's two maps stay side by side.
+      if (style_.columns > 1 && place % style_.columns == style_.columns - 1) ++place;
+      const dvrprof::Totals& loads = allocation.totals;
+      add_map("l1:" + allocation.name, " of " + support::grouped(loads.sectors) + " sectors");
+      add_map("l2:" + allocation.name,
+              " of " + support::grouped(loads.sectors - loads.l1_hits) + " L1 misses");
+    }
+  }
+
+  const NamedReport& source_;
+  const PlotStyle& style_;
+  std::optional<support::Picture> image_;
+  MapSize map_{};
+  int panel_width_, unit_;
+  int columns_ = 0;
+  std::vector<Panel> panels_;
+};
+
+}  // namespace
+
+support::Picture draw_sheet(const std::vector<NamedReport>& sources, const PlotStyle& style) {
+  check_allocations_exist(allocation_names(sources), style.allocations);
+  std::vector<Section> sections;
+  int width = 0;
+  long long height = 0;
+  std::uint64_t most_requests = 0;
+  for (const NamedReport& source : sources) {
+    const Section& section = sections.emplace_back(source, style);
+    width = std::max(width, section.width());
+    height += section.height();
+    const dvrprof::PixelMap& requests = source.report.pixels.requests;
+    most_requests = std::max(most_requests, *std::max_element(requests.begin(), requests.end()));
+  }
+  Canvas canvas = blank_canvas(width, height);
+  int top = 0;
+  for (const Section& section : sections) {
+    section.draw(canvas, top, round_up_scale(static_cast<double>(most_requests)));
+    top += section.height();
+  }
+  return canvas.picture();
+}
+
+}  // namespace tools

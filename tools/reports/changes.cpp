@@ -1,0 +1,152 @@
+#include "tools/reports/changes.hpp"
+
+#include "support/text.hpp"
+
+namespace tools {
+namespace {
+
+using dvrprof::Totals;
+using namespace support;
+
+double real(std::uint64_t count) { return static_cast<double>(count); }
+std::uint64_t l1_misses(const Totals& loads) { return loads.sectors - loads.l1_hits; }
+
+std::string count_change(std::uint64_t before, std::uint64_t after) {
+  if (before == after) return "=";
+  return before == 0 ? "new" : signed_decimal(real(after) / real(before) - 1, 100, "%");
+}
+
+std::string rate_change(std::optional<double> before, std::optional<double> after) {
+  if (!before || !after) return "";
+  return before == after ? "=" : signed_decimal(*after - *before, 100, "");
+}
+
+class ChangeTable : public TextTable {
+ public:
+  void add_heading(const char* name) {
+    add_row({});
+    add_row({name, "requests", "", "sectors", "", "lanes", "", "L1 hit", "", "L2 hit", "",
+             "from L2", "from DRAM"});
+  }
+
+  void add(const std::string& name, const Totals& a, const Totals& b) {
+    if (a.sectors == 0 && b.sectors == 0) return;
+    add_row({"  " + name, grouped(b.requests), count_change(a.requests, b.requests),
+             grouped(b.sectors), count_change(a.sectors, b.sectors), percent(b.branching_rate()),
+             rate_change(a.branching_rate(), b.branching_rate()), percent(b.l1_hit_rate()),
+             rate_change(a.l1_hit_rate(), b.l1_hit_rate()), percent(b.l2_hit_rate()),
+             rate_change(a.l2_hit_rate(), b.l2_hit_rate()),
+             count_change(l1_misses(a), l1_misses(b)),
+             count_change(a.dram_sectors, b.dram_sectors)});
+  }
+};
+
+struct Pair {
+  std::string name;
+  Totals before, after;  ///< Zero where a report lacks the part.
+};
+
+template <class Part, class Name>
+std::vector<Pair> pair_up(const std::vector<Part>& before, const std::vector<Part>& after,
+                          const Name& name_of) {
+  std::vector<Pair> pairs;
+  std::map<std::string, std::size_t> places;
+  for (const auto& [parts, side] : {std::pair{&after, &Pair::after}, {&before, &Pair::before}}) {
+    for (const Part& part : *parts) {
+      const auto [place, fresh] = places.emplace(name_of(part), pairs.size());
+      if (fresh) pairs.push_back({place->first, {}, {}});
+      pairs[place->second].*side = part.totals;
+    }
+  }
+  return pairs;
+}
+
+constexpr auto own_name = [](const auto& part) { return part.name; };
+
+}  // namespace
+
+std::string describe_changes(const NamedReport& before, const NamedReport& after) {
+  const ReportData& a = before.report;
+  const ReportData& b = after.report;
+  ChangeTable table;
+  table.add_heading("Allocation");
+  for (const Pair& pair : pair_up(a.allocations, b.allocations, own_name))
+    table.add(pair.name, pair.before, pair.after);
+  table.add("all", a.totals, b.totals);
+  if (!a.scopes.empty() || !b.scopes.empty()) table.add_heading("Scope");
+  for (const Pair& pair : pair_up(a.scopes, b.scopes, own_name))
+    table.add(pair.name, pair.before, pair.after);
+
+  std::vector<Pair> lines = pair_up(a.sites, b.sites, [](const dvrprof::SiteReport& site) {
+    return site.file + (site.line == 0 ? "" : ':' + std::to_string(site.line));
+  });
+  const auto moved = [](const Pair& pair) {
+    return std::abs(real(pair.after.sectors) - real(pair.before.sectors)) +
+           std::abs(real(l1_misses(pair.after)) - real(l1_misses(pair.before)));
+  };
+  std::stable_sort(lines.begin(), lines.end(),
+                   [&](const Pair& x, const Pair& y) { return moved(x) > moved(y); });
+  for (std::size_t i = 0; i < std::min<std::size_t>(lines.size(), 8) && moved(lines[i]) != 0; ++i) {
+    if (i == 0) table.add_heading("Most changed lines");
+    table.add(dvrprof::detail::describe_line(lines[i].name, 0), lines[i].before, lines[i].after);
+  }
+
+  std::string text;
+  for (const auto& [role, source] : {std::pair{"Before: ", &before}, {"After:  ", &after}}) {
+    const ReportData& report = source->report;
+    text += role + printable(source->name) +
+            (report.labels.empty() ? "" : " (" + describe_labels(report) + ')') +
+            (report.complete ? "\n" : ", INCOMPLETE\n");
+  }
+  for (const std::string& misfit : misfits(before, after))
+    text += "Note: " + printable(misfit) + ".\n";
+  return text + "Each figure is that after, and then its change. Rates change by points.\n" +
+         table.text();
+}
+
+std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,
+                                          const Thresholds& thresholds) {
+  require_fit(baseline, current, "compare");
+  for (const NamedReport* source : {&baseline, &current}) {
+    if (!source->report.complete || source->report.totals.requests == 0) {
+      throw std::runtime_error(source->name +
+                               (source->report.complete ? " has no loads" : " is incomplete") +
+                               ", so it cannot be checked; see dvrprof summary");
+    }
+  }
+  const Totals& frame = baseline.report.totals;
+  std::vector<Pair> pairs =
+      pair_up(baseline.report.allocations, current.report.allocations, own_name);
+  pairs.insert(pairs.begin(), {"the frame", frame, current.report.totals});
+
+  std::vector<std::string> found;
+  for (const Pair& pair : pairs) {
+    const Totals& a = pair.before;
+    const Totals& b = pair.after;
+    const auto matters = [&](std::uint64_t part, std::uint64_t whole) {
+      return &pair == pairs.data() || 100 * real(part) >= thresholds.least_share * real(whole);
+    };
+    const auto check_count = [&](const char* what, std::uint64_t Totals::* count) {
+      // An allocation that is new, or only renamed, is judged in the frame's totals.
+      if (a.*count == 0 || b.*count <= a.*count) return;
+      const std::uint64_t growth = b.*count - a.*count;
+      if (100 * real(growth) <= thresholds.percent * real(a.*count)) return;
+      if (!matters(growth, frame.*count)) return;
+      found.push_back(printable(pair.name) + ": " + what + " rose from " + grouped(a.*count) +
+                      " to " + grouped(b.*count) + " (" + count_change(a.*count, b.*count) + ')');
+    };
+    const auto check_rate = [&](const char* what, std::optional<double> x,
+                                std::optional<double> y) {
+      if (!x || !y || 100 * (*x - *y) <= thresholds.points + 1e-9) return;
+      found.push_back(printable(pair.name) + ": the " + what + " hit rate fell from " + percent(x) +
+                      " to " + percent(y));
+    };
+    check_count("requests", &Totals::requests);
+    check_count("sectors", &Totals::sectors);
+    if (matters(b.sectors, frame.sectors)) check_rate("L1", a.l1_hit_rate(), b.l1_hit_rate());
+    if (matters(l1_misses(b), l1_misses(frame))) check_rate("L2", a.l2_hit_rate(), b.l2_hit_rate());
+  }
+  return found;
+}
+
+}  // namespace tools

@@ -1,0 +1,88 @@
+#include "tools/reports/explain.hpp"
+
+#include "support/text.hpp"
+
+namespace tools {
+namespace {
+
+using dvrprof::AllocationReport;
+using dvrprof::rate;
+using namespace support;
+
+/// The two largest, with their shares.
+std::string main_evictors(const AllocationReport& allocation) {
+  std::vector<std::pair<std::string, std::uint64_t>> evictors(allocation.evicted_by.begin(),
+                                                              allocation.evicted_by.end());
+  std::stable_sort(evictors.begin(), evictors.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  evictors.resize(std::min<std::size_t>(evictors.size(), 2));
+  std::string text;
+  for (const auto& [name, count] : evictors) {
+    text += (text.empty() ? "" : ", ") + (name == allocation.name ? "itself" : name) + ' ' +
+            percent(rate(count, allocation.l1_misses.evicted));
+  }
+  return text;
+}
+
+std::string causes(const ReportData& report) {
+  const dvrprof::MissCauses& all = report.l1_misses;
+  if (all.first_use + all.other_sector + all.evicted + all.bypassed == 0) return "";
+  TextTable table;
+  table.add_row({"Why L1 missed", "misses", "first use", "other sector", "evicted", "bypassed"});
+  const auto add = [&](const std::string& name, const dvrprof::Traffic& part) {
+    const std::uint64_t misses = part.totals.sectors - part.totals.l1_hits;
+    const auto share = [&](std::uint64_t count) {
+      return part.l1_misses.unknown != 0 ? "?" : percent(rate(count, misses));
+    };
+    if (misses == 0) return;
+    table.add_row({"  " + name, grouped(misses), share(part.l1_misses.first_use),
+                   share(part.l1_misses.other_sector), share(part.l1_misses.evicted),
+                   percent(rate(part.l1_misses.bypassed, misses))});
+  };
+  for (const AllocationReport& allocation : report.allocations) add(allocation.name, allocation);
+  add("all", report);
+  return '\n' + table.text();
+}
+
+std::string evictions(const ReportData& report) {
+  if (report.l1_misses.evicted == 0) return "";
+  TextTable table(2);
+  table.add_row({"Evicted and needed again", "mostly by"});
+  for (const AllocationReport& allocation : report.allocations) {
+    if (!allocation.evicted_by.empty())
+      table.add_row({"  " + allocation.name, main_evictors(allocation)});
+  }
+  return '\n' + table.text();
+}
+
+std::string sizes(const ReportData& report) {
+  const std::size_t ways = report.gpu.l1_ways;
+  std::vector<std::size_t> choices = {ways / 4, ways / 2, ways, 2 * ways, 4 * ways};
+  choices.erase(std::remove(choices.begin(), choices.end(), 0), choices.end());
+  std::vector<std::string> row = {"L1 hit rate if L1 were"};
+  for (const std::size_t choice : choices)
+    row.push_back(std::to_string(100 * choice / ways) + "% as large");
+  TextTable table;
+  table.add_row(row);
+  bool any = false;
+  for (const AllocationReport& allocation : report.allocations) {
+    const std::vector<std::uint64_t>& hits = allocation.l1_hits_by_ways;
+    if (allocation.totals.sectors == 0 || hits.empty() || choices.empty()) continue;
+    row = {"  " + allocation.name};
+    for (const std::size_t choice : choices) {
+      row.push_back(
+          choice > hits.size() ? "-" : percent(rate(hits[choice - 1], allocation.totals.sectors)));
+    }
+    table.add_row(row);
+    any = true;
+  }
+  return any ? '\n' + table.text() : "";
+}
+
+}  // namespace
+
+std::string explain(const ReportData& report) {
+  return dvrprof::detail::summarise(report, causes(report) + evictions(report) + sizes(report));
+}
+
+}  // namespace tools

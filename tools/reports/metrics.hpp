@@ -1,0 +1,83 @@
+// The maps that can be drawn from a report. Plots and the viewer both follow this table.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/reports/report_file.hpp"
+
+namespace tools {
+
+/// A map of the report, by its key, times a factor.
+struct Term {
+  const char* map;
+  double factor;
+};
+
+/// A value is a ratio of sums, so that any group of pixels has one too.
+struct MetricKind {
+  const char* id;
+  const char* title;
+  const char* help;
+  bool of_allocation;
+  std::vector<Term> part;
+  std::vector<Term> whole;  ///< Empty for a count, whose whole is the number of pixels.
+
+  bool is_rate() const { return !whole.empty(); }
+};
+
+const std::vector<MetricKind>& metric_kinds();
+
+struct MapChoice {
+  /// From "branching", "l1" or "l1:vertices". Throws for an unknown metric.
+  explicit MapChoice(const std::string& text);
+
+  const MetricKind* kind = nullptr;
+  std::optional<std::string> allocation;  ///< Or else all.
+};
+
+/// A whole of 0 is no data.
+struct Ratio {
+  double part, whole;
+};
+
+/// One map of one report, which must outlive it. An allocation that the report lacks has no loads.
+class Metric {
+ public:
+  Metric(const MapChoice& choice, const ReportData& report);
+
+  Ratio at(std::size_t pixel) const;
+  /// The values at another size, row by row: pixels are repeated, or their counts added. NaN is no
+  /// data.
+  std::vector<double> sample(int width, int height) const;
+
+  bool is_rate() const { return is_rate_; }
+  const std::string& title() const { return title_; }
+  /// For the whole frame: a rate or a sum, from the totals.
+  std::optional<double> overall() const { return overall_; }
+
+ private:
+  using Sum = std::vector<std::pair<const dvrprof::PixelMap*, double>>;
+
+  std::size_t width_, height_;
+  bool is_rate_;
+  std::string title_;
+  Sum part_, whole_;
+  std::optional<double> overall_;
+};
+
+/// Calls visit(index) for the pixels of a source that pixel `i` of a resized copy stands for.
+template <class Visit>
+void for_each_source(std::size_t i, std::size_t width, std::size_t height, std::size_t source_width,
+                     std::size_t source_height, const Visit& visit) {
+  const std::size_t left = i % width * source_width / width;
+  const std::size_t top = i / width * source_height / height;
+  const std::size_t right = std::max(left + 1, (i % width + 1) * source_width / width);
+  const std::size_t bottom = std::max(top + 1, (i / width + 1) * source_height / height);
+  for (std::size_t row = top; row < bottom; ++row) {
+    for (std::size_t column = left; column < right; ++column) visit(row * source_width + column);
+  }
+}
+
+}  // namespace tools

@@ -1,0 +1,12 @@
+// A report for numpy.load; docs/report.md lists the arrays.
+#pragma once
+
+#include <string>
+
+#include "tools/reports/report_file.hpp"
+
+namespace tools {
+
+void write_npz(ReportData report, const std::string& path);
+
+}  // namespace tools

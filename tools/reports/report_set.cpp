@@ -1,0 +1,125 @@
+#include "tools/reports/report_set.hpp"
+
+#include <dvrprof/detail/parallel.hpp>
+#include <set>
+
+namespace tools {
+namespace {
+
+using namespace dvrprof::detail;
+
+std::string size_of(const ReportData& report) {
+  return std::to_string(report.width) + 'x' + std::to_string(report.height);
+}
+
+std::string sample_of(const ReportData& report) {
+  const auto& [region, taken, period] = report.sample;
+  return (region.width == 0 ? "the whole frame" : "the region " + describe_region(region)) +
+         (taken == period
+              ? ""
+              : " in " + std::to_string(taken) + " of " + std::to_string(period) + " blocks");
+}
+
+[[noreturn]] void refuse(const NamedReport& a, const NamedReport& b, const char* action,
+                         const std::string& why) {
+  throw std::runtime_error(std::string("cannot ") + action + ' ' + a.name + " and " + b.name +
+                           ": " + why);
+}
+
+std::string label_of(const NamedReport& source, const std::string& key) {
+  const auto found = source.report.labels.find(key);
+  return found == source.report.labels.end() ? "" : found->second;
+}
+
+}  // namespace
+
+std::vector<NamedReport> load_reports(const std::vector<std::string>& paths) {
+  std::vector<NamedReport> reports(paths.size());
+  parallel_for(thread_count(0), paths.size(),
+               [&](u64 i) { reports[i] = {paths[i], load_report(paths[i])}; });
+  return reports;
+}
+
+std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b) {
+  std::vector<std::string> found;
+  const auto compare = [&](const std::string& what, const std::string& x, const std::string& y) {
+    if (x != y) found.push_back(what + ' ' + x + " and " + y);
+    return x != y;
+  };
+  compare("the frames are", size_of(a.report), size_of(b.report));
+  compare("they cover", sample_of(a.report), sample_of(b.report));
+  // A card's name differs by where it came from, so the parameters decide.
+  Json x = gpu_to_json(a.report.gpu);
+  Json y = gpu_to_json(b.report.gpu);
+  Json keys = x;
+  keys.update(y);
+  keys.erase("name");
+  const std::string names = a.report.gpu.name == b.report.gpu.name
+                                ? ""
+                                : " (" + a.report.gpu.name + " and " + b.report.gpu.name + ')';
+  for (const auto& item : keys.items()) {
+    const auto text = [&](Json& gpu) {
+      return gpu[item.key()].is_null() ? "unset" : gpu[item.key()].dump();
+    };
+    if (compare("the modelled GPUs" + names + " have " + item.key(), text(x), text(y))) break;
+  }
+  return found;
+}
+
+void require_fit(const NamedReport& a, const NamedReport& b, const char* action) {
+  std::string why;
+  for (const std::string& misfit : misfits(a, b)) why += (why.empty() ? "" : "; ") + misfit;
+  if (!why.empty()) refuse(a, b, action, why);
+}
+
+void require_same_size(const NamedReport& a, const NamedReport& b, const char* action) {
+  if (size_of(a.report) != size_of(b.report)) refuse(a, b, action, misfits(a, b).front());
+}
+
+std::vector<std::string> varying_labels(const std::vector<NamedReport>& reports) {
+  std::set<std::string> keys;
+  for (const NamedReport& source : reports) {
+    for (const auto& label : source.report.labels) keys.insert(label.first);
+  }
+  // A grouping gives each report the first one that has the same value.
+  std::set<std::vector<std::size_t>> groupings = {std::vector<std::size_t>(reports.size())};
+  std::vector<std::string> varying;
+  for (const std::string& key : keys) {
+    std::map<std::string, std::size_t> firsts;
+    std::vector<std::size_t> grouping;
+    for (const NamedReport& source : reports)
+      grouping.push_back(firsts.emplace(label_of(source, key), grouping.size()).first->second);
+    if (groupings.insert(grouping).second) varying.push_back(key);
+  }
+  return varying;
+}
+
+std::vector<std::string> captions(const std::vector<NamedReport>& reports) {
+  const std::vector<std::string> keys = varying_labels(reports);
+  std::vector<std::string> texts;
+  for (const NamedReport& source : reports) {
+    std::string& text = texts.emplace_back();
+    for (const std::string& key : keys) {
+      const std::string value = label_of(source, key);
+      if (!value.empty()) text.append(text.empty() ? "" : ", ").append(key).append(" = " + value);
+    }
+  }
+  const bool distinct = std::set(texts.begin(), texts.end()).size() == texts.size();
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    if (!distinct || texts[i].empty()) texts[i] = reports[i].name;
+  }
+  return texts;
+}
+
+std::vector<std::string> allocation_names(const std::vector<NamedReport>& reports) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const NamedReport& source : reports) {
+    for (const dvrprof::AllocationReport& allocation : source.report.allocations) {
+      if (seen.insert(allocation.name).second) names.push_back(allocation.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace tools

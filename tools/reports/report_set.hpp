@@ -1,0 +1,35 @@
+// What several reports have in common, and what tells them apart.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/reports/report_file.hpp"
+
+namespace tools {
+
+struct NamedReport {
+  std::string name;  ///< Its path.
+  dvrprof::Report report;
+};
+
+std::vector<NamedReport> load_reports(const std::vector<std::string>& paths);
+
+/// Why the counts of the two do not mean the same: frame size, GPU model or sampling.
+std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b);
+
+/// Throws if there is a misfit. `action` is a verb.
+void require_fit(const NamedReport& a, const NamedReport& b, const char* action);
+/// Throws if the frames differ in size.
+void require_same_size(const NamedReport& a, const NamedReport& b, const char* action);
+
+/// The keys of the labels that differ, but for those that only repeat an earlier key's grouping.
+std::vector<std::string> varying_labels(const std::vector<NamedReport>& reports);
+
+/// A short, distinct name for each: from those labels, or else from the paths.
+std::vector<std::string> captions(const std::vector<NamedReport>& reports);
+
+/// In the order in which they first appear.
+std::vector<std::string> allocation_names(const std::vector<NamedReport>& reports);
+
+}  // namespace tools

@@ -1,0 +1,65 @@
+// The bar above the maps. Each control sets a part of the state, and follows it.
+import { page } from "./data.js";
+import { byId, element } from "./dom.js";
+import { fitRange } from "./maps.js";
+import { savePng } from "./snapshot.js";
+import { currentMetric, onChange, state, update, wholeView } from "./state.js";
+
+/** @typedef {keyof import("./state.js").State} Key */
+
+/** @param {string} title @param {HTMLElement} control */
+const labelled = (title, control) => element("label", {}, title, Object.assign(control, { ariaLabel: title }));
+
+/** @param {string} title @param {Key} key @param {[string | number, string][]} choices Values and their texts. */
+function choice(title, key, choices, enabled = () => true) {
+  const select = element("select", {}, ...choices.map(([, text]) => element("option", {}, text)));
+  select.onchange = () => update({ [key]: choices[select.selectedIndex][0] });
+  onChange(() => {
+    select.selectedIndex = choices.findIndex(([value]) => value === state[key]);
+    select.disabled = !enabled();
+  });
+  return labelled(title, select);
+}
+
+/** @param {string} title @param {Key} key @param {Partial<HTMLInputElement>} properties */
+function field(title, key, properties) {
+  const input = element("input", properties);
+  const isSwitch = input.type === "checkbox";
+  input.addEventListener(input.type === "range" ? "input" : "change", () =>
+    update({ [key]: isSwitch ? input.checked : input.valueAsNumber }),
+  );
+  onChange((changed) => {
+    if (!changed(key)) return;
+    if (isSwitch) input.checked = Boolean(state[key]);
+    else input.valueAsNumber = Number(state[key]);
+  });
+  return labelled(title, input);
+}
+
+/** @param {string} title @param {() => void} onclick */
+const action = (title, onclick) => element("button", { type: "button", onclick }, title);
+
+export function addControls() {
+  /** @type {[number, string][]} */
+  const reports = page.reports.map(({ caption }, index) => [index, caption]);
+  /** @type {[string, string][]} */
+  const allocations = page.allocations.map((name) => [`:${name}`, name]);
+  const end = { type: "number", step: "any", placeholder: "auto" };
+  const controls = [
+    choice("Metric", "metric", page.metrics.map(({ id, title }) => [id, title])),
+    choice("Allocation", "allocation", [["all", "All together"], ["each", "Each apart"], ...allocations], () => currentMetric().of_allocation),
+    reports.length > 1 && choice("Report", "report", reports),
+    reports.length > 1 && choice("Difference from", "base", [[-1, "None"], ...reports]),
+    page.varying_labels.length > 1 && choice("Columns", "across", page.varying_labels.map((key) => [key, key])),
+    choice("Colours", "colours", [["uniform", "Uniform"], ["afmhot", "afmhot"]]),
+    field("Low", "low", end),
+    field("High", "high", end),
+    action("Fit", fitRange),
+    field("Log", "log", { type: "checkbox" }),
+    page.reports.some(({ image }) => image !== null) && field("Image", "overlay", { type: "range", max: "1", step: "0.05" }),
+    action("Reset", () => update({ ...wholeView, low: NaN, high: NaN, log: false, region: "" })),
+    action("Save PNG", savePng),
+  ];
+  byId("controls").append(...controls.filter((control) => control !== false));
+  byId("controls").onsubmit = (event) => event.preventDefault();
+}

@@ -1,0 +1,49 @@
+// Builds elements. Strings only ever become text nodes, so a report cannot bring in markup.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ */
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  const found = document.getElementById(id);
+  if (!found) throw new Error(`the page lacks "${id}"; the file may be cut short`);
+  return found;
+}
+
+/** @param {string} text @param {() => void} onclick */
+export function link(text, onclick) {
+  return element("button", { type: "button", className: "link", onclick }, text);
+}
+
+/**
+ * Replaces the children. If one of the old buttons had the focus, its namesake gets it.
+ * @param {HTMLElement} parent @param {(Node | string)[]} children
+ */
+export function refill(parent, children) {
+  const focused = parent.contains(document.activeElement) && document.activeElement?.textContent;
+  parent.replaceChildren(...children);
+  [...parent.querySelectorAll("button")].find((button) => button.textContent === focused)?.focus();
+}
+
+/**
+ * Clears a canvas at the screen's resolution. The context draws in CSS pixels.
+ * @param {HTMLCanvasElement} canvas
+ */
+export function freshContext(canvas, width = canvas.clientWidth, height = canvas.clientHeight) {
+  canvas.width = Math.max(1, Math.round(width * devicePixelRatio));
+  canvas.height = Math.max(1, Math.round(height * devicePixelRatio));
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = "12px system-ui, sans-serif";
+  context.fillStyle = getComputedStyle(document.body).color;
+  return context;
+}

@@ -1,0 +1,33 @@
+// Numbers as text. NaN is no data.
+
+/** @param {number} value @param {number} low @param {number} high */
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** @param {number[]} values */
+export const sum = (values) => values.reduce((a, b) => a + b, 0);
+
+/** @param {number} part @param {number} whole */
+export const percentage = (part, whole) => (whole ? (100 * part) / whole : NaN);
+
+/** @param {number} value */
+export const grouped = (value) => (Number.isNaN(value) ? "–" : value.toLocaleString("en-US"));
+
+/** @param {number} value */
+export const decimal = (value) => (Number.isFinite(value) ? value.toFixed(1) : "–");
+
+/** @param {number} value */
+export const percent = (value) => (Number.isNaN(value) ? "–" : `${decimal(value)}%`);
+
+/** Three digits, and k, M or G for powers of 1000. @param {number} value */
+export function brief(value) {
+  if (Number.isNaN(value)) return "–";
+  const rounded = Number(value.toPrecision(3));
+  const power = clamp(Math.floor(Math.log10(Math.abs(rounded)) / 3), 0, 5);
+  return `${Number((rounded / 1000 ** power).toPrecision(3))}${["", "k", "M", "G", "T", "P"][power]}`;
+}
+
+/** @param {{file: string, line: number}} place */
+export const sourceLine = ({ file, line }) => file.replace(/.*\//s, "") + (line ? `:${line}` : "");
+
+/** @param {Rectangle} region */
+export const geometry = ({ x, y, width, height }) => `${width}x${height}+${x}+${y}`;

@@ -1,0 +1,72 @@
+// Which panels the state asks for, and where in the grid they go.
+import { page } from "./data.js";
+import { currentAllocation, currentMetric, currentReport, state } from "./state.js";
+
+/**
+ * @typedef {object} Cell
+ * @property {"map" | "image" | "difference"} kind
+ * @property {number} report
+ * @property {string | null} allocation
+ * @property {string} caption
+ * @property {string} [area] A CSS grid area. Cells without one follow each other.
+ */
+
+const byNumberOrText = (/** @type {string} */ a, /** @type {string} */ b) =>
+  Number(a) - Number(b) || a.localeCompare(b, "en", { numeric: true });
+
+/** @param {Profile} report @param {string} key */
+const labelOf = ({ labels }, key) => (Object.hasOwn(labels, key) ? labels[key] : "");
+
+/** Columns for one label and rows for the rest, if that gives each a place of its own. @param {Cell[]} cells */
+function arrangeByLabels(cells) {
+  const others = page.varying_labels.filter((key) => key !== state.across);
+  const ranks = (/** @type {string[]} */ keys) => {
+    const names = page.reports.map((report) => keys.map((key) => labelOf(report, key)).join(", "));
+    const sorted = [...new Set(names)].sort(byNumberOrText);
+    return names.map((name) => sorted.indexOf(name) + 1);
+  };
+  const [rows, columns] = [ranks(others), ranks([state.across])];
+  const areas = rows.map((row, i) => `${row} / ${columns[i]}`);
+  if (new Set(areas).size < areas.length) return { cells };
+  cells.sort((a, b) => rows[a.report] - rows[b.report] || columns[a.report] - columns[b.report]);
+  const count = Math.max(...columns);
+  if (others.length === 0 || count * Math.max(...rows) > 2 * cells.length) return { cells };
+  return { cells: cells.map((cell) => ({ ...cell, area: areas[cell.report] })), columns: count };
+}
+
+/** @returns {{cells: Cell[], columns?: number, notice?: string}} */
+export function planPanels() {
+  const report = currentReport();
+  /** @param {number} index @param {Partial<Cell>} rest @returns {Cell} */
+  const cell = (index, rest = {}) => ({
+    kind: "map",
+    report: index,
+    allocation: currentAllocation(),
+    caption: page.reports[index].caption,
+    ...rest,
+  });
+  const base = page.reports[state.base];
+  if (base) {
+    const cells = [cell(state.base), cell(state.report)];
+    if (base.width !== report.width || base.height !== report.height) {
+      return { cells, notice: "The two frames differ in size, so there is no difference map." };
+    }
+    return { cells: [...cells, cell(state.report, { kind: "difference", caption: "Second minus first" })] };
+  }
+  const image = report.image === null ? [] : [cell(state.report, { kind: "image", caption: "Rendered frame" })];
+  if (state.allocation === "each" && currentMetric().of_allocation) {
+    const loaded = report.allocations.filter(({ totals }) => totals.sectors > 0);
+    return { cells: [...image, ...loaded.map(({ name }) => cell(state.report, { allocation: name, caption: name }))] };
+  }
+  if (page.reports.length === 1) return { cells: [...image, cell(0, { caption: currentMetric().title })] };
+  return arrangeByLabels(page.reports.map((_, index) => cell(index)));
+}
+
+/** The number of columns that shows the frames largest. @param {number} count @param {HTMLElement} grid */
+export function bestColumns(count, { clientWidth, clientHeight }) {
+  const { width, height } = currentReport();
+  const sizes = Array.from({ length: count }, (_, i) =>
+    Math.min(clientWidth / (i + 1) / width, (clientHeight / Math.ceil(count / (i + 1)) - 24) / height),
+  );
+  return Math.max(1, sizes.indexOf(Math.max(...sizes)) + 1);
+}

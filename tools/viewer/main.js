@@ -1,0 +1,35 @@
+// Joins the state to what shows it, so that a change redoes no more than it must.
+import { addControls } from "./controls.js";
+import { showDetails } from "./details.js";
+import { byId } from "./dom.js";
+import { drawPanels, showMaps } from "./maps.js";
+import { loadFromUrl, onChange, state } from "./state.js";
+
+/** @param {unknown} error */
+function showError(error) {
+  byId("notice").textContent = `The page could not be shown: ${error}`;
+}
+
+let hasImages = false;
+
+addControls();
+onChange((changed) => {
+  const followsReport = state.base >= 0 || state.allocation === "each";
+  const needsImages = state.overlay > 0 && !hasImages;
+  if (
+    changed("metric", "allocation", "colours", "log", "low", "high", "base", "across") ||
+    (followsReport && changed("report")) ||
+    needsImages
+  ) {
+    hasImages = state.overlay > 0;
+    showMaps().catch(showError);
+  } else {
+    drawPanels();
+  }
+  if (changed("tab", "report", "metric", "allocation") || (state.tab === "region" && changed("region"))) {
+    showDetails().catch(showError);
+  }
+});
+window.onhashchange = loadFromUrl;
+new ResizeObserver(drawPanels).observe(byId("panels"));
+loadFromUrl();

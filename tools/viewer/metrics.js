@@ -1,0 +1,75 @@
+// From counts to the values of a metric. Rates are percentages, and NaN is no data.
+import { loadMap } from "./data.js";
+import { brief, percent, percentage, sum } from "./format.js";
+
+/** @param {Metric} metric */
+export const isRate = (metric) => metric.whole.length > 0;
+
+/**
+ * An allocation that the report lacks has no loads.
+ * @param {Profile} report @param {string | null} name Null for all.
+ * @returns {{pixels: MapNumbers, totals?: Totals}}
+ */
+export function partOf(report, name) {
+  if (name === null) return report;
+  return report.allocations.find((allocation) => allocation.name === name) ?? { pixels: {} };
+}
+
+/** @param {Metric} metric @param {(map: string) => number} count */
+export function evaluate(metric, count) {
+  const add = (/** @type {Terms} */ terms) => sum(terms.map(({ map, factor }) => factor * count(map)));
+  return isRate(metric) ? percentage(add(metric.part), add(metric.whole)) : add(metric.part);
+}
+
+/** The counts of the totals by the keys of the maps. @param {Totals} totals @returns {Record<string, number>} */
+export function asMapCounts(totals) {
+  const { sectors, l1_hits, dram_sectors } = totals;
+  return { ...totals, l2_bytes: 32 * (sectors - l1_hits), dram_bytes: 32 * dram_sectors };
+}
+
+/** @param {Metric} metric @param {number} value */
+export const valueText = (metric, value) => (isRate(metric) ? percent(value) : brief(value));
+
+/**
+ * The value of each pixel, and that of the frame.
+ * @param {Profile} report @param {Metric} metric @param {string | null} allocation
+ */
+export async function measure(report, metric, allocation) {
+  const { pixels, totals } = partOf(report, allocation);
+  const overall = totals ? asMapCounts(totals) : {};
+  const add = async (/** @type {Terms} */ terms) => {
+    const sums = new Float64Array(report.width * report.height);
+    const maps = await Promise.all(terms.map(({ map }) => loadMap(report, pixels[map])));
+    terms.forEach(({ map, factor }, term) => {
+      const counts = maps[term];
+      let total = 0;
+      for (let i = 0; i < sums.length; ++i) {
+        sums[i] += factor * counts[i];
+        total += counts[i];
+      }
+      // Lane activity has no totals, so both of its counts come from the maps.
+      if (metric.id === "activity") overall[map] = total;
+    });
+    return sums;
+  };
+  const [values, whole] = await Promise.all([add(metric.part), isRate(metric) && add(metric.whole)]);
+  if (whole) for (let i = 0; i < values.length; ++i) values[i] = percentage(values[i], whole[i]);
+  return { values, overall: evaluate(metric, (map) => overall[map] ?? 0) };
+}
+
+/**
+ * The sums of a part's maps over a rectangle.
+ * @param {Profile} report @param {MapNumbers} pixels @param {Rectangle} region
+ * @returns {Promise<Record<string, number>>}
+ */
+export async function countsIn(report, pixels, { x, y, width, height }) {
+  const entries = Object.entries(pixels).map(async ([key, number]) => {
+    const counts = await loadMap(report, number);
+    let total = 0;
+    for (let row = y; row < y + height; ++row) {
+      for (let i = row * report.width + x, end = i + width; i < end; ++i) total += counts[i];
+    }
+    return [key, total];
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}

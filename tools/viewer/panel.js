@@ -1,0 +1,145 @@
+// One map or image on the screen, and what the pointer and the keys do to it.
+import { Camera } from "./camera.js";
+import { page } from "./data.js";
+import { element, freshContext } from "./dom.js";
+import { geometry } from "./format.js";
+import { regionIn, state, update, wholeView } from "./state.js";
+
+/** The pixel under the pointer or the keys' cursor, in any panel. */
+export const cursor = { pixel: /** @type {Point | null} */ (null) };
+
+export const panelHelp =
+  "Drag to select a region, scroll to zoom, shift-drag to pan.\n" +
+  "On a focused map: arrows move, shift-arrows select, + − 0 zoom, A selects all, Esc clears.";
+
+/** @param {Point} a @param {Point} b */
+function between(a, b) {
+  const [width, height] = [Math.abs(a.x - b.x) + 1, Math.abs(a.y - b.y) + 1];
+  return geometry({ x: Math.min(a.x, b.x), y: Math.min(a.y, b.y), width, height });
+}
+
+export class Panel {
+  /** @type {ImageBitmap | null} */ map = null;
+  /** @type {ImageBitmap | null} */ image = null;
+  /** Where a selection began. @type {Point | null} */ anchor = null;
+
+  /**
+   * @param {number} index Of the report.
+   * @param {string} caption @param {string} figure The value for the whole frame.
+   * @param {() => void} onCursor
+   */
+  constructor(index, caption, figure, onCursor) {
+    this.index = index;
+    this.report = page.reports[index];
+    this.caption = caption;
+    this.figure = figure;
+    this.onCursor = onCursor;
+    this.canvas = element("canvas", { tabIndex: 0, role: "application", ariaLabel: `${caption} ${figure}` });
+    const spans = [caption, figure].map((text) => element("span", { title: text }, text));
+    this.element = element("figure", {}, element("figcaption", {}, ...spans), this.canvas);
+    this.listenToPointer();
+    this.canvas.onkeydown = (event) => {
+      if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event)) event.preventDefault();
+    };
+  }
+
+  get camera() {
+    return new Camera(this.canvas, this.report);
+  }
+
+  /** @param {Point | null} pixel */
+  moveCursor(pixel) {
+    cursor.pixel = pixel;
+    this.onCursor();
+  }
+
+  listenToPointer() {
+    const { canvas } = this;
+    const at = (/** @type {MouseEvent} */ event) => ({ x: event.offsetX, y: event.offsetY });
+    let last = { x: 0, y: 0 };
+    canvas.onpointerdown = (event) => {
+      canvas.setPointerCapture(event.pointerId);
+      last = at(event);
+      this.anchor = event.button === 0 && !event.shiftKey ? this.camera.pixelAt(last) : null;
+      if (this.anchor) update({ region: "", report: state.base < 0 ? this.index : state.report });
+    };
+    canvas.onpointermove = (event) => {
+      const point = at(event);
+      const pixel = this.camera.pixelAt(point);
+      if (canvas.hasPointerCapture(event.pointerId)) {
+        if (this.anchor) update({ region: between(this.anchor, pixel), tab: "region" });
+        else this.camera.pan(point.x - last.x, point.y - last.y);
+      }
+      last = point;
+      this.moveCursor(pixel);
+    };
+    canvas.onpointerup = () => (this.anchor = null);
+    canvas.onpointerleave = () => this.moveCursor(null);
+    canvas.ondblclick = () => update(wholeView);
+    canvas.onwheel = (event) => {
+      event.preventDefault();
+      this.camera.zoom(2 ** (-event.deltaY / (event.deltaMode === 0 ? 300 : 9)), at(event));
+    };
+  }
+
+  /** Returns whether the key is one of the panel's. @param {KeyboardEvent} event */
+  press({ key, shiftKey }) {
+    const { camera, report } = this;
+    const from = cursor.pixel ?? camera.pixelAt(camera.middle);
+    const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[key];
+    const factor = { "+": 2, "=": 2, "-": 0.5 }[key];
+    const region = { Escape: "", a: geometry({ ...report, x: 0, y: 0 }) }[key];
+    const own = { report: state.base < 0 ? this.index : state.report };
+    if (way) {
+      const step = Math.max(1, Math.round(8 / camera.scale));
+      const to = camera.nearest({ x: from.x + step * way[0], y: from.y + step * way[1] });
+      this.anchor = shiftKey ? (this.anchor ?? from) : null;
+      if (this.anchor) update({ ...own, region: between(this.anchor, to), tab: "region" });
+      camera.reveal(to);
+      this.moveCursor(to);
+    } else if (factor) {
+      const [x, y] = camera.onCanvas({ x: from.x + 0.5, y: from.y + 0.5, width: 0, height: 0 });
+      camera.zoom(factor, { x, y });
+    } else if (region !== undefined) {
+      update(region ? { ...own, region, tab: "region" } : { region });
+    } else if (key === "0") {
+      update(wholeView);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  draw() {
+    const { camera, report, map, image } = this;
+    const context = freshContext(this.canvas);
+    const frame = camera.onCanvas({ ...report, x: 0, y: 0 });
+    context.imageSmoothingEnabled = camera.scale * devicePixelRatio < 1;
+    context.imageSmoothingQuality = "high";
+    if (map) {
+      context.fillStyle = `rgb(${page.no_data})`;
+      context.fillRect(...frame);
+      context.drawImage(map, ...frame);
+    }
+    context.globalAlpha = map ? state.overlay : 1;
+    if (image) context.drawImage(image, ...frame);
+    context.globalAlpha = 1;
+
+    const region = regionIn(report);
+    if (region) outline(context, camera.onCanvas(region));
+    if (cursor.pixel) {
+      const [x, y, size] = camera.onCanvas({ ...cursor.pixel, width: 1, height: 1 });
+      const margin = Math.max(0, 4 - size / 2);
+      outline(context, [x - margin, y - margin, size + 2 * margin, size + 2 * margin]);
+    }
+  }
+}
+
+/**
+ * White on black, which shows on any colour.
+ * @param {CanvasRenderingContext2D} context @param {[number, number, number, number]} box
+ */
+function outline(context, box) {
+  Object.assign(context, { strokeStyle: "black", lineWidth: 3 }).strokeRect(...box);
+  Object.assign(context, { strokeStyle: "white", lineWidth: 1 }).strokeRect(...box);
+}

@@ -1,0 +1,90 @@
+// From values to colours, and the colour bar that says how.
+import { page } from "./data.js";
+import { freshContext } from "./dom.js";
+import { brief, clamp } from "./format.js";
+
+/**
+ * The value below which that share of the pixels with data lie. Inner ones come from a sample.
+ * @param {Float64Array[]} maps @param {number} share
+ */
+export function quantile(maps, share) {
+  if (share === 1) return Math.max(...maps.map((map) => map.reduce((a, b) => (b > a ? b : a), 0)));
+  const sample = [];
+  for (const map of maps) {
+    const stride = Math.floor(map.length / 20000) | 1;
+    for (let i = 0; i < map.length; i += stride) if (!Number.isNaN(map[i])) sample.push(map[i]);
+  }
+  return Float64Array.from(sample).sort()[Math.floor(share * sample.length)] ?? 0;
+}
+
+export class Scale {
+  /** @param {number} low @param {number} high @param {boolean} log @param {Rgb[]} colours @param {string} unit */
+  constructor(low, high, log, colours, unit) {
+    this.low = low;
+    this.high = high > low ? high : low + 1;
+    this.log = log;
+    this.colours = colours;
+    this.unit = unit;
+    this.start = this.bend(this.low);
+    this.length = this.bend(this.high) - this.start;
+  }
+
+  /** The logarithm is linear near 0, so that it also serves zeros and differences. @param {number} value */
+  bend(value) {
+    return this.log ? Math.sign(value) * Math.log1p(Math.abs(value)) : value;
+  }
+
+  /** From 0 to 1. @param {number} value */
+  position(value) {
+    return clamp((this.bend(value) - this.start) / this.length, 0, 1);
+  }
+
+  /** Pixels with no data are transparent. @param {Float64Array} values @param {ImageData} picture */
+  paint(values, { data }) {
+    const palette = new Uint32Array(Uint8Array.from(this.colours.flatMap((rgb) => [...rgb, 255])).buffer);
+    const pixels = new Uint32Array(data.buffer);
+    for (let i = 0; i < values.length; ++i) {
+      pixels[i] = Number.isNaN(values[i]) ? 0 : palette[Math.round(255 * this.position(values[i]))];
+    }
+  }
+
+  /** Round values between the ends. */
+  ticks() {
+    if (this.log) return [0, ...Array.from({ length: 16 }, (_, i) => [10 ** i, -(10 ** i)]).flat()];
+    const rough = (this.high - this.low) / 6;
+    const power = 10 ** Math.floor(Math.log10(rough));
+    const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+    return Array.from({ length: 7 }, (_, i) => (Math.ceil(this.low / step) + i) * step);
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {number} left @param {number} width */
+  drawBar(context, left, width) {
+    const taken = /** @type {number[]} */ ([]);
+    for (const value of [this.low, this.high, ...this.ticks()]) {
+      const x = left + width * this.position(value);
+      if (taken.some((other) => Math.abs(other - x) < 52)) continue;
+      context.textAlign = /** @type {CanvasTextAlign} */ (["left", "right"][taken.length] ?? "center");
+      context.fillText(brief(value) + this.unit, x, 31);
+      context.fillRect(Math.min(x, left + width - 1), 14, 1, 4);
+      taken.push(x);
+    }
+    context.save();
+    this.colours.forEach((rgb, i) => {
+      context.fillStyle = `rgb(${rgb})`;
+      context.fillRect(left + (i * width) / 256, 0, width - (i * width) / 256, 14);
+    });
+    context.restore();
+  }
+}
+
+/** @param {HTMLCanvasElement} canvas @param {Scale[]} scales */
+export function drawColourBars(canvas, scales) {
+  const context = freshContext(canvas);
+  const each = (canvas.clientWidth - 70) / scales.length;
+  scales.forEach((scale, i) => scale.drawBar(context, i * each, each - 20));
+  context.textAlign = "left";
+  context.fillText("no data", canvas.clientWidth - 50, 12);
+  context.fillStyle = `rgb(${page.no_data})`;
+  context.fillRect(canvas.clientWidth - 70, 0, 14, 14);
+  canvas.ariaLabel = scales.map(({ low, high, unit }) => `From ${brief(low)} to ${brief(high)}${unit}`).join("; ");
+}

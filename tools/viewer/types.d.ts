@@ -1,0 +1,90 @@
+// What tools/view.cpp puts into the page. docs/report.md defines the counts.
+
+type Rgb = [number, number, number];
+type Rectangle = { x: number; y: number; width: number; height: number };
+type Point = { x: number; y: number };
+type Counts = Uint8Array | Uint16Array | Uint32Array | Float64Array;
+/** From a map's key to the number of the element that holds it. */
+type MapNumbers = Record<string, number>;
+
+type Totals = Record<
+  "requests" | "active_lanes" | "sectors" | "l1_hits" | "l2_hits" | "dram_sectors" | "used_bytes",
+  number
+>;
+
+interface Traffic {
+  totals: Totals;
+  l1_misses: Record<"first_use" | "other_sector" | "evicted" | "bypassed" | "unknown", number>;
+}
+
+interface NamedTraffic extends Traffic {
+  name: string;
+}
+
+interface Allocation extends NamedTraffic {
+  pixels: MapNumbers;
+  l1_hits_by_ways: number[];
+  evicted_by: Record<string, number>;
+}
+
+interface Site extends Traffic {
+  file: string;
+  line: number;
+  code: string;
+  allocations: NamedTraffic[];
+}
+
+interface Finding {
+  rule: "coalescing" | "split" | "divergence" | "thrashing";
+  title: string;
+  evidence: string;
+  advice: string;
+  share: number;
+  allocation: string;
+  file: string;
+  line: number;
+  code: string;
+  region: Rectangle;
+}
+
+interface Profile extends Traffic {
+  width: number;
+  height: number;
+  complete: boolean;
+  gpu: { l1_ways: number };
+  launches: { l1_bytes: number }[];
+  labels: Record<string, string>;
+  warnings: string[];
+  /** The frame's own maps, and those of all allocations added up. */
+  pixels: MapNumbers;
+  image: number | null;
+  allocations: Allocation[];
+  sites: Site[];
+  scopes: NamedTraffic[];
+  findings: Finding[];
+  caption: string;
+  description: string;
+  /** How it differs from the first report. */
+  misfits: string[];
+}
+
+type Terms = { map: string; factor: number }[];
+
+/** A rate is `part` over `whole`. A count has no `whole`. */
+interface Metric {
+  id: string;
+  title: string;
+  help: string;
+  of_allocation: boolean;
+  part: Terms;
+  whole: Terms;
+}
+
+interface PageData {
+  metrics: Metric[];
+  colours: Record<string, Rgb[]>;
+  no_data: Rgb;
+  varying_labels: string[];
+  allocations: string[];
+  reports: Profile[];
+}
