@@ -1,11 +1,13 @@
 add_executable(validate validation/capacities.cpp validation/counters.cpp validation/expression.cpp
   validation/main.cpp validation/program.cpp)
 target_link_libraries(validate PRIVATE dvrprof_traces dvrprof_cli11)
+set_target_properties(validate PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(validation/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 if(dvrprof_has_cuda)
   add_executable(probe probes.cu)
   target_link_libraries(probe PRIVATE dvrprof::dvrprof examples_common)
+  target_compile_options(probe PRIVATE -Xcompiler=-O0)  # it is not timed
 endif()
 
 dvrprof_add_twice(workloads STATIC SOURCES speed/workloads.cu LINK_TWIN olbvh LINK olbvh_command_line)
@@ -19,6 +21,7 @@ if(benchmark_FOUND)
   # The tests' reference is built again here, with the same optimisation as what it is compared with.
   add_executable(speed speed/cpu.cpp ../tests/harness/naive_reference.cpp)
   target_include_directories(speed PRIVATE ../tests)
+  target_compile_definitions(speed PRIVATE DOCTEST_CONFIG_DISABLE)
   target_link_libraries(speed PRIVATE workloads_cpu dvrprof_doctest benchmark::benchmark)
 else()
   message(STATUS "No Google Benchmark: the program speed is left out")

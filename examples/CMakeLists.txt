@@ -21,3 +21,9 @@ target_link_libraries(olbvh_command_line PUBLIC examples_common PRIVATE dvrprof_
 target_compile_options(olbvh_command_line PRIVATE -O0)
 
 dvrprof_add_twice(olbvh_raymarcher EXECUTABLE SOURCES olbvh_raymarcher/main.cu LINK_TWIN olbvh LINK olbvh_command_line)
+
+# Optimising the first example would take far longer than running it.
+target_compile_options(first_cpu PRIVATE -O0)
+if(TARGET first)
+  target_compile_options(first PRIVATE -Xcompiler=-O0)
+endif()

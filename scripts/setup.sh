@@ -14,6 +14,12 @@ fi
 say() { echo "dvrprof: $*" >&2; }
 has() { command -v "$1" >/dev/null; }
 
+# Prints those lines of the script's own comment, such as 2,5, and ends it.
+usage() {
+  sed -n "$1s/^# //p" "$0" >&2
+  exit 2
+}
+
 # Installs those of the Debian packages that are missing. Fails if it cannot.
 install_packages() {
   local package missing=() available=() as_root=()
@@ -51,6 +57,13 @@ install_dependencies() {
   fi
 }
 
+# Installs the programs that check the viewer, in the versions of package-lock.json.
+install_node_tools() {
+  has npm || install_packages npm || return 1
+  [[ $root/node_modules/.package-lock.json -nt $root/package-lock.json ]] ||
+    (cd "$root" && say "installing node_modules/" && npm ci --silent --no-audit --no-fund --ignore-scripts)
+}
+
 # Prints the first GPU's architecture, such as 90. Fails without a GPU and nvcc.
 gpu_architecture() {
   local capability
@@ -84,4 +97,16 @@ configure() {
 # Builds the targets, or everything.
 build_targets() {
   cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-all}" >&2
+}
+
+# Sets up, builds the dvrprof command and the ray marcher for this machine, and sets $marcher.
+build_marcher() {
+  install_dependencies
+  configure
+  marcher=$build/bin/olbvh_raymarcher
+  if ! gpu_architecture >/dev/null; then
+    say "no GPU with nvcc here, so the CPU back end runs the kernel"
+    marcher+=_cpu
+  fi
+  build_targets "${marcher##*/}" dvrprof_command
 }

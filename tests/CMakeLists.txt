@@ -21,7 +21,8 @@ add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/impo
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
   host/saved_trace_test.cpp host/trace_test.cpp)
 target_link_libraries(host_tests PRIVATE test_harness dvrprof_commands)
-target_precompile_headers(host_tests PRIVATE <doctest/doctest.h> <nlohmann/json.hpp> <filesystem> <random>)
+set_target_properties(host_tests device_tests_cpu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(host_tests PRIVATE
   TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_PROGRAMS="$<TARGET_FILE_DIR:host_tests>")
 add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu validate)
@@ -41,6 +42,19 @@ endforeach()
 foreach(suite IN LISTS device_suites)
   dvrprof_add_test("cpu.${suite}" device_tests_cpu "--test-suite=${suite}")
 endforeach()
+
+# dvrprof_add_script_test(<name> <interpreter> <script>). The system's Python has its packages.
+function(dvrprof_add_script_test name interpreter script)
+  find_program(DVRPROF_${name}_INTERPRETER ${interpreter} HINTS /usr/bin)
+  if(DVRPROF_${name}_INTERPRETER)
+    dvrprof_add_test(${name} "${DVRPROF_${name}_INTERPRETER}" "${CMAKE_CURRENT_SOURCE_DIR}/${script}"
+      "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  else()
+    dvrprof_add_test(${name} "${CMAKE_COMMAND}" -E echo "SKIPPED: there is no ${interpreter}")
+  endif()
+endfunction()
+dvrprof_add_script_test(viewer node viewer/viewer_test.js)
+dvrprof_add_script_test(exports python3 python/exports_test.py)
 
 set(package_test "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DBUILD=${PROJECT_BINARY_DIR}"
   "-DCXX=${CMAKE_CXX_COMPILER}" "-DGENERATOR=${CMAKE_GENERATOR}" "-DJSON_SOURCE=${json_source}")
@@ -64,7 +78,7 @@ if(DVRPROF_CUDA_LAUNCHER MATCHES ptxrun)
       "--test-case=a trace of over 100 times*")
   endforeach()
 endif()
-add_dependencies(host_tests first olbvh_raymarcher)
+add_dependencies(host_tests first olbvh_raymarcher probe stages)
 
 # Kernels that are only compiled, to build/bin/<name>.ptx.
 function(dvrprof_add_ptx name source)

@@ -31,7 +31,8 @@ add_library(dvrprof_commands STATIC gpus.cpp ncu_compare.cpp ncu_csv.cpp simulat
 target_link_libraries(dvrprof_commands PUBLIC dvrprof_pictures dvrprof_traces)
 
 # Nearly every file includes the JSON library, which takes longer to compile than the file.
-set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_commands PROPERTIES UNITY_BUILD ON)
+set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_traces dvrprof_commands PROPERTIES UNITY_BUILD ON)
+set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(dvrprof_command main.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof)

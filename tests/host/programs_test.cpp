@@ -81,6 +81,20 @@ TEST_SUITE("programs") {
 }
 
 TEST_SUITE("cuda programs") {
+  TEST_CASE("the programs of gpu-check replay the frames that they are meant to") {
+    if (!can_run_cuda()) return;
+    Shell shell;
+    // One block of 8 warps, each with 128 requests of 4 sectors.
+    shell.expect_success("stages streaming --size 1x1", "DVRPROF_RING_BYTES=1M " + launcher());
+    CHECK(contains(shell.output, "1,024 requests, 4,096 sectors, 0 records past the ring"));
+    shell.expect_success("probe alternate 2 .", "DVRPROF_RING_BYTES=16M " + launcher());
+    const auto l2_hits = [&](const char* name) {
+      return dvrprof::read_report(shell.folder / name).totals.l2_hits;
+    };
+    CHECK(l2_hits("fetch32.json") == 0);
+    CHECK(l2_hits("fetch64.json") > 0);
+  }
+
   TEST_CASE("the CUDA marcher counts as the CPU's does, and its hooks leave the image alone") {
     if (!can_run_cuda()) return;
     const std::string launch = launcher();

@@ -8,7 +8,6 @@ namespace {
 using dvrprof::Totals;
 using namespace support;
 
-double real(std::uint64_t count) { return static_cast<double>(count); }
 std::uint64_t l1_misses(const Totals& loads) { return loads.sectors - loads.l1_hits; }
 
 std::string count_change(std::uint64_t before, std::uint64_t after) {

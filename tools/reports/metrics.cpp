@@ -8,8 +8,6 @@
 namespace tools {
 namespace {
 
-double real(std::uint64_t count) { return static_cast<double>(count); }
-
 /// What the map stands for in the totals, where a sector counts once and not for each pixel.
 double total_of(const std::string& map, const dvrprof::Totals& loads) {
   if (map == "l2_bytes") return 32 * real(loads.sectors - loads.l1_hits);

@@ -9,6 +9,8 @@ namespace tools {
 
 using ReportData = dvrprof::detail::ReportData;
 
+inline double real(std::uint64_t count) { return static_cast<double>(count); }
+
 /// JSON, which may be compressed with gzip or xz.
 dvrprof::Report load_report(const std::string& path);
 

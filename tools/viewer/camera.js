@@ -15,7 +15,12 @@ export class Camera {
 
   /** @param {Rectangle} region @returns {[number, number, number, number]} */
   onCanvas({ x, y, width, height }) {
-    return [this.left + x * this.scale, this.top + y * this.scale, width * this.scale, height * this.scale];
+    return [
+      this.left + x * this.scale,
+      this.top + y * this.scale,
+      width * this.scale,
+      height * this.scale,
+    ];
   }
 
   /** The nearest pixel of the frame. @param {Point} point On the canvas. */
@@ -25,19 +30,30 @@ export class Camera {
 
   /** @param {Point} pixel */
   nearest({ x, y }) {
-    return { x: clamp(Math.floor(x), 0, this.frame.width - 1), y: clamp(Math.floor(y), 0, this.frame.height - 1) };
+    return {
+      x: clamp(Math.floor(x), 0, this.frame.width - 1),
+      y: clamp(Math.floor(y), 0, this.frame.height - 1),
+    };
   }
 
   /** Moves the frame by so many CSS pixels. @param {number} right @param {number} down */
   pan(right, down, zoom = state.zoom) {
     const { width, height } = this.frame;
-    update({ zoom, x: state.x - right / this.scale / width, y: state.y - down / this.scale / height });
+    update({
+      zoom,
+      x: state.x - right / this.scale / width,
+      y: state.y - down / this.scale / height,
+    });
   }
 
   /** What is at `point` stays there. @param {number} factor @param {Point} point */
   zoom(factor, point) {
     // Far enough for one pixel to be an eighth of the panel.
-    const zoom = clamp(state.zoom * factor, 1, Math.max(this.frame.width / 8, this.frame.height / 8, 2));
+    const zoom = clamp(
+      state.zoom * factor,
+      1,
+      Math.max(this.frame.width / 8, this.frame.height / 8, 2),
+    );
     const share = state.zoom / zoom - 1;
     if (zoom === 1) update({ zoom, x: 0.5, y: 0.5 });
     else this.pan((point.x - this.middle.x) * share, (point.y - this.middle.y) * share, zoom);

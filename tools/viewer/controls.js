@@ -8,7 +8,8 @@ import { currentMetric, onChange, state, update, wholeView } from "./state.js";
 /** @typedef {keyof import("./state.js").State} Key */
 
 /** @param {string} title @param {HTMLElement} control */
-const labelled = (title, control) => element("label", {}, title, Object.assign(control, { ariaLabel: title }));
+const labelled = (title, control) =>
+  element("label", {}, title, Object.assign(control, { ariaLabel: title }));
 
 /** @param {string} title @param {Key} key @param {[string | number, string][]} choices Values and their texts. */
 function choice(title, key, choices, enabled = () => true) {
@@ -46,17 +47,35 @@ export function addControls() {
   const allocations = page.allocations.map((name) => [`:${name}`, name]);
   const end = { type: "number", step: "any", placeholder: "auto" };
   const controls = [
-    choice("Metric", "metric", page.metrics.map(({ id, title }) => [id, title])),
-    choice("Allocation", "allocation", [["all", "All together"], ["each", "Each apart"], ...allocations], () => currentMetric().of_allocation),
+    choice(
+      "Metric",
+      "metric",
+      page.metrics.map(({ id, title }) => [id, title]),
+    ),
+    choice(
+      "Allocation",
+      "allocation",
+      [["all", "All together"], ["each", "Each apart"], ...allocations],
+      () => currentMetric().of_allocation,
+    ),
     reports.length > 1 && choice("Report", "report", reports),
     reports.length > 1 && choice("Difference from", "base", [[-1, "None"], ...reports]),
-    page.varying_labels.length > 1 && choice("Columns", "across", page.varying_labels.map((key) => [key, key])),
-    choice("Colours", "colours", [["uniform", "Uniform"], ["afmhot", "afmhot"]]),
+    page.varying_labels.length > 1 &&
+      choice(
+        "Columns",
+        "across",
+        page.varying_labels.map((key) => [key, key]),
+      ),
+    choice("Colours", "colours", [
+      ["uniform", "Uniform"],
+      ["afmhot", "afmhot"],
+    ]),
     field("Low", "low", end),
     field("High", "high", end),
     action("Fit", fitRange),
     field("Log", "log", { type: "checkbox" }),
-    page.reports.some(({ image }) => image !== null) && field("Image", "overlay", { type: "range", max: "1", step: "0.05" }),
+    page.reports.some(({ image }) => image !== null) &&
+      field("Image", "overlay", { type: "range", max: "1", step: "0.05" }),
     action("Reset", () => update({ ...wholeView, low: NaN, high: NaN, log: false, region: "" })),
     action("Save PNG", savePng),
   ];

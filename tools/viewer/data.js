@@ -26,7 +26,9 @@ async function unpack(base64, length) {
     counts[i] = count += sign * step;
     if (count > most) most = count;
   }
-  const Narrow = [Uint8Array, Uint16Array, Uint32Array].find((T) => most < 256 ** T.BYTES_PER_ELEMENT);
+  const Narrow = [Uint8Array, Uint16Array, Uint32Array].find(
+    (T) => most < 256 ** T.BYTES_PER_ELEMENT,
+  );
   return Narrow ? new Narrow(counts) : counts;
 }
 

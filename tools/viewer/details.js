@@ -4,13 +4,22 @@ import { page } from "./data.js";
 import { byId, element, link, refill } from "./dom.js";
 import { brief, decimal, geometry, percent, percentage, sourceLine } from "./format.js";
 import { asMapCounts, countsIn, evaluate, valueText } from "./metrics.js";
-import { currentAllocation, currentMetric, currentReport, regionIn, state, update, wholeView } from "./state.js";
+import {
+  currentAllocation,
+  currentMetric,
+  currentReport,
+  regionIn,
+  state,
+  update,
+  wholeView,
+} from "./state.js";
 import { makeTable } from "./tables.js";
 
 /** @template Row @typedef {import("./tables.js").Column<Row>} Column */
 
 const remark = (/** @type {string} */ text) => element("p", { className: "quiet" }, text);
-const loadedParts = (/** @type {Profile} */ report) => report.allocations.filter(({ totals }) => totals.sectors > 0);
+const loadedParts = (/** @type {Profile} */ report) =>
+  report.allocations.filter(({ totals }) => totals.sectors > 0);
 const missesOf = (/** @type {Traffic} */ { totals }) => totals.sectors - totals.l1_hits;
 
 /** @param {string} name */
@@ -41,22 +50,42 @@ const totalsOf = (/** @type {Traffic} */ { totals }) => asMapCounts(totals);
 /** @type {Column<Traffic>[]} */
 const trafficColumns = [
   ...metricColumns(totalsOf, "requests"),
-  { title: "Sectors a request", value: ({ totals }) => totals.sectors / totals.requests, text: decimal },
+  {
+    title: "Sectors a request",
+    value: ({ totals }) => totals.sectors / totals.requests,
+    text: decimal,
+  },
   ...metricColumns(totalsOf, "branching", "used", "l1", "l2", "l2-bytes", "dram-bytes"),
 ];
 
 /** @param {Profile} report */
 function findingsTab({ findings }) {
   if (findings.length === 0) return [remark("No rule found anything worth changing.")];
-  const metrics = { coalescing: "used", split: "sectors", divergence: "branching", thrashing: "l2-bytes" };
+  const metrics = {
+    coalescing: "used",
+    split: "sectors",
+    divergence: "branching",
+    thrashing: "l2-bytes",
+  };
   return findings.map((finding, rank) => {
     const { rule, allocation, region } = finding;
     const show = () =>
-      update({ ...wholeView, metric: metrics[rule], allocation: `:${allocation}`, region: geometry(region) });
+      update({
+        ...wholeView,
+        metric: metrics[rule],
+        allocation: `:${allocation}`,
+        region: geometry(region),
+      });
     return element(
       "article",
       {},
-      element("h3", {}, link(`${rank + 1}. ${finding.title}`, show), " ", element("small", {}, `about ${Math.round(100 * finding.share)}% of the work`)),
+      element(
+        "h3",
+        {},
+        link(`${rank + 1}. ${finding.title}`, show),
+        " ",
+        element("small", {}, `about ${Math.round(100 * finding.share)}% of the work`),
+      ),
       element("p", {}, finding.evidence),
       element("code", { title: finding.file }, `${sourceLine(finding)}  ${finding.code}`),
       remark(finding.advice),
@@ -67,7 +96,9 @@ function findingsTab({ findings }) {
 /** @param {Profile} report */
 function allocationsTab(report) {
   const rows = /** @type {NamedTraffic[]} */ (loadedParts(report));
-  return [makeTable({ ...ofAllocations, columns: trafficColumns, rows, total: { ...report, name: "" } })];
+  return [
+    makeTable({ ...ofAllocations, columns: trafficColumns, rows, total: { ...report, name: "" } }),
+  ];
 }
 
 /** @param {Profile} report */
@@ -77,7 +108,9 @@ function linesTab({ sites }) {
     const place = link(sourceLine(site), () => main && showAllocation(main.name));
     return [Object.assign(place, { title: site.file }), element("code", {}, site.code)];
   };
-  const rows = sites.filter(({ totals }) => totals.sectors > 0).sort((a, b) => b.totals.sectors - a.totals.sectors);
+  const rows = sites
+    .filter(({ totals }) => totals.sectors > 0)
+    .sort((a, b) => b.totals.sectors - a.totals.sectors);
   const isCurrent = (/** @type {Site} */ site) => site.allocations.some(ofAllocations.isCurrent);
   return [makeTable({ title: "Line", name, columns: trafficColumns, rows, isCurrent })];
 }
@@ -85,12 +118,25 @@ function linesTab({ sites }) {
 /** @param {Profile} report */
 function scopesTab({ scopes }) {
   if (scopes.length === 0) return [remark("The kernel has no DVRPROF_SCOPE.")];
-  return [makeTable({ title: "Scope", name: (scope) => [scope.name], columns: trafficColumns, rows: scopes })];
+  return [
+    makeTable({
+      title: "Scope",
+      name: (scope) => [scope.name],
+      columns: trafficColumns,
+      rows: scopes,
+    }),
+  ];
 }
 
 /** @param {Profile} report */
 function missesTab(report) {
-  const causes = /** @type {const} */ (["first_use", "other_sector", "evicted", "bypassed", "unknown"]);
+  const causes = /** @type {const} */ ([
+    "first_use",
+    "other_sector",
+    "evicted",
+    "bypassed",
+    "unknown",
+  ]);
   const shares = { text: percent, shaded: true };
   /** @type {Column<NamedTraffic>[]} */
   const columns = causes
@@ -112,13 +158,19 @@ function missesTab(report) {
     .map(({ name }) => ({
       title: name,
       shaded: true,
-      value: (row) => percentage(Object.hasOwn(row.evicted_by, name) ? row.evicted_by[name] : 0, row.l1_misses.evicted),
+      value: (row) =>
+        percentage(
+          Object.hasOwn(row.evicted_by, name) ? row.evicted_by[name] : 0,
+          row.l1_misses.evicted,
+        ),
       text: (share) => share.toFixed(0),
     }));
   return [
     why,
     element("h3", {}, "Which allocation evicts which"),
-    remark("Of a row's sectors that were evicted and needed again, the percentage that each column pushed out."),
+    remark(
+      "Of a row's sectors that were evicted and needed again, the percentage that each column pushed out.",
+    ),
     makeTable({ ...ofAllocations, columns: evictors, rows: victims }),
   ];
 }
@@ -138,7 +190,10 @@ function sizesTab(report) {
     key.style.color = curveColour(rows.indexOf(row));
     return [key, ...ofAllocations.name(row)];
   };
-  return [sizeChart(rows, ways, currentAllocation()), makeTable({ ...ofAllocations, name, columns, rows })];
+  return [
+    sizeChart(rows, ways, currentAllocation()),
+    makeTable({ ...ofAllocations, name, columns, rows }),
+  ];
 }
 
 /** @param {Profile} report */
@@ -157,9 +212,15 @@ async function regionTab(report) {
   const columns = metricColumns(countsOf, "sectors", "used", "l1", "l2", "l2-bytes", "dram-bytes");
   return [
     element("h3", {}, `${geometry(region)}: ${share} of the frame's bytes from L2`),
-    element("p", {}, ofFrame.map(({ title, value, text }) => `${title} ${text(value(total))}`).join(" · ")),
+    element(
+      "p",
+      {},
+      ofFrame.map(({ title, value, text }) => `${title} ${text(value(total))}`).join(" · "),
+    ),
     makeTable({ ...ofAllocations, columns, rows, total }),
-    remark("Sectors and rates count a sector for each pixel that touches it. Bytes share it out, so they add up."),
+    remark(
+      "Sectors and rates count a sector for each pixel that touches it. Bytes share it out, so they add up.",
+    ),
   ];
 }
 
@@ -187,7 +248,11 @@ export async function showDetails() {
     ...report.warnings,
   ].join("\n");
   const buttons = tabs.map(({ id, title }) =>
-    element("button", { ariaPressed: String(id === tab.id), onclick: () => update({ tab: id }) }, title),
+    element(
+      "button",
+      { ariaPressed: String(id === tab.id), onclick: () => update({ tab: id }) },
+      title,
+    ),
   );
   refill(byId("tabs"), buttons);
   byId("details").ariaBusy = "true";

@@ -51,14 +51,23 @@ export function planPanels() {
     if (base.width !== report.width || base.height !== report.height) {
       return { cells, notice: "The two frames differ in size, so there is no difference map." };
     }
-    return { cells: [...cells, cell(state.report, { kind: "difference", caption: "Second minus first" })] };
+    return {
+      cells: [...cells, cell(state.report, { kind: "difference", caption: "Second minus first" })],
+    };
   }
-  const image = report.image === null ? [] : [cell(state.report, { kind: "image", caption: "Rendered frame" })];
+  const image =
+    report.image === null ? [] : [cell(state.report, { kind: "image", caption: "Rendered frame" })];
   if (state.allocation === "each" && currentMetric().of_allocation) {
     const loaded = report.allocations.filter(({ totals }) => totals.sectors > 0);
-    return { cells: [...image, ...loaded.map(({ name }) => cell(state.report, { allocation: name, caption: name }))] };
+    return {
+      cells: [
+        ...image,
+        ...loaded.map(({ name }) => cell(state.report, { allocation: name, caption: name })),
+      ],
+    };
   }
-  if (page.reports.length === 1) return { cells: [...image, cell(0, { caption: currentMetric().title })] };
+  if (page.reports.length === 1)
+    return { cells: [...image, cell(0, { caption: currentMetric().title })] };
   return arrangeByLabels(page.reports.map((_, index) => cell(index)));
 }
 
@@ -66,7 +75,10 @@ export function planPanels() {
 export function bestColumns(count, { clientWidth, clientHeight }) {
   const { width, height } = currentReport();
   const sizes = Array.from({ length: count }, (_, i) =>
-    Math.min(clientWidth / (i + 1) / width, (clientHeight / Math.ceil(count / (i + 1)) - 24) / height),
+    Math.min(
+      clientWidth / (i + 1) / width,
+      (clientHeight / Math.ceil(count / (i + 1)) - 24) / height,
+    ),
   );
   return Math.max(1, sizes.indexOf(Math.max(...sizes)) + 1);
 }

@@ -26,7 +26,10 @@ onChange((changed) => {
   } else {
     drawPanels();
   }
-  if (changed("tab", "report", "metric", "allocation") || (state.tab === "region" && changed("region"))) {
+  if (
+    changed("tab", "report", "metric", "allocation") ||
+    (state.tab === "region" && changed("region"))
+  ) {
     showDetails().catch(showError);
   }
 });

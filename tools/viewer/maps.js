@@ -30,7 +30,8 @@ async function measureCell({ kind, report, allocation }) {
   const change = overall - before.overall;
   return {
     values: values.map((value, i) => value - before.values[i]),
-    figure: (change > 0 ? "+" : "") + (isRate(metric) ? `${decimal(change)} points` : brief(change)),
+    figure:
+      (change > 0 ? "+" : "") + (isRate(metric) ? `${decimal(change)} points` : brief(change)),
   };
 }
 
@@ -41,7 +42,13 @@ function chooseScales(maps, difference) {
   const scale = (low, high, colours, adjustable) => {
     if (adjustable && !Number.isNaN(state.low)) low = state.low;
     if (adjustable && !Number.isNaN(state.high)) high = state.high;
-    return new Scale(low, high, state.log, page.colours[colours], rate && colours !== "diverging" ? "%" : "");
+    return new Scale(
+      low,
+      high,
+      state.log,
+      page.colours[colours],
+      rate && colours !== "diverging" ? "%" : "",
+    );
   };
   const ofMaps = scale(0, rate ? 100 : quantile(maps, 1), state.colours, !difference);
   if (!difference) return [ofMaps];
@@ -112,9 +119,15 @@ export async function showMaps() {
   if (turn !== latest.maps) return;
 
   const focused = shown.panels.findIndex(({ canvas }) => canvas === document.activeElement);
-  Object.assign(shown, { panels, scales, columns, values: difference ? [difference] : valuesOf("map") });
+  Object.assign(shown, {
+    panels,
+    scales,
+    columns,
+    values: difference ? [difference] : valuesOf("map"),
+  });
   const { title, help } = currentMetric();
-  byId("map-title").textContent = currentAllocation() === null ? title : `${currentAllocation()}: ${title}`;
+  byId("map-title").textContent =
+    currentAllocation() === null ? title : `${currentAllocation()}: ${title}`;
   byId("map-help").textContent = help;
   byId("notice").textContent = notice ?? "";
   byId("readout").textContent = panelHelp;
@@ -126,7 +139,9 @@ export async function showMaps() {
 
 /** Narrows the range to all but the outer hundredths of the values. */
 export function fitRange() {
-  const [low, high] = [0.01, 0.99].map((share) => Number(quantile(shown.values, share).toPrecision(3)));
+  const [low, high] = [0.01, 0.99].map((share) =>
+    Number(quantile(shown.values, share).toPrecision(3)),
+  );
   const reach = Math.max(-low, high);
   update(shown.scales.length > 1 ? { low: -reach, high: reach } : { low, high });
 }

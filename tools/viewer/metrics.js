@@ -17,7 +17,8 @@ export function partOf(report, name) {
 
 /** @param {Metric} metric @param {(map: string) => number} count */
 export function evaluate(metric, count) {
-  const add = (/** @type {Terms} */ terms) => sum(terms.map(({ map, factor }) => factor * count(map)));
+  const add = (/** @type {Terms} */ terms) =>
+    sum(terms.map(({ map, factor }) => factor * count(map)));
   return isRate(metric) ? percentage(add(metric.part), add(metric.whole)) : add(metric.part);
 }
 
@@ -52,7 +53,10 @@ export async function measure(report, metric, allocation) {
     });
     return sums;
   };
-  const [values, whole] = await Promise.all([add(metric.part), isRate(metric) && add(metric.whole)]);
+  const [values, whole] = await Promise.all([
+    add(metric.part),
+    isRate(metric) && add(metric.whole),
+  ]);
   if (whole) for (let i = 0; i < values.length; ++i) values[i] = percentage(values[i], whole[i]);
   return { values, overall: evaluate(metric, (map) => overall[map] ?? 0) };
 }

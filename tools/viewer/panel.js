@@ -34,12 +34,17 @@ export class Panel {
     this.caption = caption;
     this.figure = figure;
     this.onCursor = onCursor;
-    this.canvas = element("canvas", { tabIndex: 0, role: "application", ariaLabel: `${caption} ${figure}` });
+    this.canvas = element("canvas", {
+      tabIndex: 0,
+      role: "application",
+      ariaLabel: `${caption} ${figure}`,
+    });
     const spans = [caption, figure].map((text) => element("span", { title: text }, text));
     this.element = element("figure", {}, element("figcaption", {}, ...spans), this.canvas);
     this.listenToPointer();
     this.canvas.onkeydown = (event) => {
-      if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event)) event.preventDefault();
+      if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event))
+        event.preventDefault();
     };
   }
 
@@ -86,7 +91,9 @@ export class Panel {
   press({ key, shiftKey }) {
     const { camera, report } = this;
     const from = cursor.pixel ?? camera.pixelAt(camera.middle);
-    const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[key];
+    const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[
+      key
+    ];
     const factor = { "+": 2, "=": 2, "-": 0.5 }[key];
     const region = { Escape: "", a: geometry({ ...report, x: 0, y: 0 }) }[key];
     const own = { report: state.base < 0 ? this.index : state.report };

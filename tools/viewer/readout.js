@@ -20,7 +20,10 @@ export async function describePixel(report, allocation, pixel) {
     return `${metric.title} ${valueText(metric, value)} (${top}/${bottom})`;
   };
   const [ofFrame, ofPart] = [false, true].map((wanted) =>
-    page.metrics.filter((metric) => metric.of_allocation === wanted).map(describe).join(" · "),
+    page.metrics
+      .filter((metric) => metric.of_allocation === wanted)
+      .map(describe)
+      .join(" · "),
   );
   return `Pixel ${pixel.x}, ${pixel.y}: ${ofFrame}\n${allocation ?? "All allocations"}: ${ofPart}`;
 }

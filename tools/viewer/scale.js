@@ -41,7 +41,9 @@ export class Scale {
 
   /** Pixels with no data are transparent. @param {Float64Array} values @param {ImageData} picture */
   paint(values, { data }) {
-    const palette = new Uint32Array(Uint8Array.from(this.colours.flatMap((rgb) => [...rgb, 255])).buffer);
+    const palette = new Uint32Array(
+      Uint8Array.from(this.colours.flatMap((rgb) => [...rgb, 255])).buffer,
+    );
     const pixels = new Uint32Array(data.buffer);
     for (let i = 0; i < values.length; ++i) {
       pixels[i] = Number.isNaN(values[i]) ? 0 : palette[Math.round(255 * this.position(values[i]))];
@@ -63,7 +65,9 @@ export class Scale {
     for (const value of [this.low, this.high, ...this.ticks()]) {
       const x = left + width * this.position(value);
       if (taken.some((other) => Math.abs(other - x) < 52)) continue;
-      context.textAlign = /** @type {CanvasTextAlign} */ (["left", "right"][taken.length] ?? "center");
+      context.textAlign = /** @type {CanvasTextAlign} */ (
+        ["left", "right"][taken.length] ?? "center"
+      );
       context.fillText(brief(value) + this.unit, x, 31);
       context.fillRect(Math.min(x, left + width - 1), 14, 1, 4);
       taken.push(x);
@@ -86,5 +90,7 @@ export function drawColourBars(canvas, scales) {
   context.fillText("no data", canvas.clientWidth - 50, 12);
   context.fillStyle = `rgb(${page.no_data})`;
   context.fillRect(canvas.clientWidth - 70, 0, 14, 14);
-  canvas.ariaLabel = scales.map(({ low, high, unit }) => `From ${brief(low)} to ${brief(high)}${unit}`).join("; ");
+  canvas.ariaLabel = scales
+    .map(({ low, high, unit }) => `From ${brief(low)} to ${brief(high)}${unit}`)
+    .join("; ");
 }

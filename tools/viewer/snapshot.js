@@ -28,5 +28,8 @@ export function savePng() {
   context.drawImage(bar, margin, height - bar.clientHeight, bar.clientWidth, bar.clientHeight);
   context.font = "bold 15px system-ui, sans-serif";
   context.fillText(byId("map-title").textContent ?? "", margin, 24, width - 2 * margin);
-  element("a", { href: canvas.toDataURL("image/png"), download: `dvrprof-${state.metric}.png` }).click();
+  element("a", {
+    href: canvas.toDataURL("image/png"),
+    download: `dvrprof-${state.metric}.png`,
+  }).click();
 }

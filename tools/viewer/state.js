@@ -36,21 +36,29 @@ const listeners = [];
 let pendingSave = 0;
 
 export const currentReport = () => page.reports[state.report];
-export const currentMetric = () => page.metrics.find(({ id }) => id === state.metric) ?? page.metrics[0];
+export const currentMetric = () =>
+  page.metrics.find(({ id }) => id === state.metric) ?? page.metrics[0];
 export const currentAllocation = () =>
   currentMetric().of_allocation && state.allocation[0] === ":" ? state.allocation.slice(1) : null;
 
 /** The part of the region that lies in the frame, if any does. @param {Profile} report */
 export function regionIn(report) {
-  const [width, height, x, y] = /^(\d+)x(\d+)\+(\d+)\+(\d+)$/.exec(state.region)?.slice(1).map(Number) ?? [];
-  const region = { x, y, width: Math.min(width, report.width - x), height: Math.min(height, report.height - y) };
+  const [width, height, x, y] =
+    /^(\d+)x(\d+)\+(\d+)\+(\d+)$/.exec(state.region)?.slice(1).map(Number) ?? [];
+  const region = {
+    x,
+    y,
+    width: Math.min(width, report.width - x),
+    height: Math.min(height, report.height - y),
+  };
   return region.width > 0 && region.height > 0 ? region : null;
 }
 
 /** A URL may be edited, or be one for other reports. */
 function repair() {
   if (!page.metrics.some(({ id }) => id === state.metric)) state.metric = defaults.metric;
-  if (!["each", ...page.allocations.map((name) => `:${name}`)].includes(state.allocation)) state.allocation = "all";
+  if (!["each", ...page.allocations.map((name) => `:${name}`)].includes(state.allocation))
+    state.allocation = "all";
   if (state.colours !== "afmhot") state.colours = defaults.colours;
   if (!page.reports[state.report]) state.report = 0;
   if (!page.reports[state.base]) state.base = -1;
@@ -62,8 +70,14 @@ function repair() {
 }
 
 function saveToUrl() {
-  const entries = Object.entries(state).filter(([key, value]) => !Object.is(value, Reflect.get(defaults, key)));
-  history.replaceState(null, "", `#${new URLSearchParams(entries.map(([key, value]) => [key, String(value)]))}`);
+  const entries = Object.entries(state).filter(
+    ([key, value]) => !Object.is(value, Reflect.get(defaults, key)),
+  );
+  history.replaceState(
+    null,
+    "",
+    `#${new URLSearchParams(entries.map(([key, value]) => [key, String(value)]))}`,
+  );
 }
 
 /** @param {Partial<State>} changes */
@@ -90,7 +104,8 @@ export function loadFromUrl() {
   const entries = Object.entries(defaults).map(([key, usual]) => {
     const text = given.get(key);
     if (text === null) return [key, usual];
-    if (typeof usual === "number") return [key, Number.isFinite(Number(text)) ? Number(text) : usual];
+    if (typeof usual === "number")
+      return [key, Number.isFinite(Number(text)) ? Number(text) : usual];
     return [key, typeof usual === "boolean" ? text === "true" : text];
   });
   update(Object.fromEntries(entries), true);

@@ -24,12 +24,21 @@ export function makeTable({ title, name, columns, rows, total, isCurrent }) {
   const makeRow = (/** @type {Row} */ row) => {
     const cells = columns.map(({ value, text, shaded }) => {
       const number = value(row);
-      const cell = element("td", { title: Number.isNaN(number) ? "no data" : String(number) }, text(number));
+      const cell = element(
+        "td",
+        { title: Number.isNaN(number) ? "no data" : String(number) },
+        text(number),
+      );
       if (shaded && number > 0) cell.style.background = `rgb(214 110 50 / ${0.7 * number}%)`;
       return cell;
     });
     const first = element("td", {}, ...(row === total ? ["all"] : name(row)));
-    return element("tr", { className: row !== total && isCurrent?.(row) ? "current" : "" }, first, ...cells);
+    return element(
+      "tr",
+      { className: row !== total && isCurrent?.(row) ? "current" : "" },
+      first,
+      ...cells,
+    );
   };
   const body = element("tbody", {}, ...rows.map(makeRow));
   /** @type {Column<Row> | null} */
@@ -38,11 +47,17 @@ export function makeTable({ title, name, columns, rows, total, isCurrent }) {
     const sort = () => {
       descending = descending === column ? null : column;
       const sign = descending ? -1 : 1;
-      const sorted = [...rows].sort((a, b) => sign * ((column.value(a) || 0) - (column.value(b) || 0)));
+      const sorted = [...rows].sort(
+        (a, b) => sign * ((column.value(a) || 0) - (column.value(b) || 0)),
+      );
       refill(body, sorted.map(makeRow));
     };
     return element("th", { scope: "col" }, link(column.title, sort));
   });
-  const head = element("thead", {}, element("tr", {}, element("th", { scope: "col" }, title), ...heads));
+  const head = element(
+    "thead",
+    {},
+    element("tr", {}, element("th", { scope: "col" }, title), ...heads),
+  );
   return element("table", {}, head, body, element("tfoot", {}, ...(total ? [makeRow(total)] : [])));
 }

@@ -1,0 +1,86 @@
+"""exports_test.py PROGRAMS: other people's readers take what dvrprof writes."""
+import json
+import pathlib
+import runpy
+import subprocess
+import sys
+import tempfile
+import unittest
+from unittest import mock
+
+try:
+    import jsonschema
+    import matplotlib
+    import numpy as np
+except ImportError as error:
+    print(f"SKIPPED: Python has no {error.name}")
+    sys.exit()
+
+ROOT = pathlib.Path(__file__).parents[2]
+PROGRAMS = pathlib.Path(sys.argv.pop())
+FIXTURE = ROOT / "tests/fixtures/report-v1.json"
+
+
+def run(program, *arguments):
+    subprocess.run([PROGRAMS / program, *arguments], check=True, capture_output=True)
+
+
+def load(path):
+    return json.loads(path.read_bytes())
+
+
+def objects_in(value):
+    if isinstance(value, dict):
+        yield value
+        value = [part for key, part in value.items() if key not in ("labels", "evicted_by")]
+    for part in value if isinstance(value, list) else []:
+        yield from objects_in(part)
+
+
+class Exports(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.out = pathlib.Path(folder.name)
+        run("olbvh_raymarcher_cpu", "--detail", "0.3", "--size", "24x16", "--out", self.out)
+        self.path = self.out / "report.json"
+
+    def test_the_schema_fits_reports_and_names_every_key(self):
+        schema = load(ROOT / "docs/report.schema.json")
+        jsonschema.Draft202012Validator.check_schema(schema)
+        validator = jsonschema.Draft202012Validator(schema)
+        validator.validate(load(self.path))
+        run("dvrprof", "convert", FIXTURE, "-o", self.path)
+        report = load(self.path)
+        validator.validate(report)
+        for part in objects_in(report):
+            for key, value in list(part.items()):
+                part[key] = -1
+                self.assertFalse(validator.is_valid(report), key)
+                part[key] = value
+
+    def test_numpy_reads_the_same_counts(self):
+        run("dvrprof", "convert", self.path, "-o", self.out / "report.npz")
+        report = load(self.path)
+        with np.load(self.out / "report.npz") as arrays:
+            self.assertIsNone(arrays.zip.testzip())
+            self.assertEqual(arrays["sectors"].shape, (14, 16, 24))
+            for key, counts in report["pixels"].items():
+                self.assertEqual(arrays[key].ravel().tolist(), counts)
+            for i, allocation in enumerate(report["allocations"]):
+                self.assertEqual(arrays["allocations"][i], allocation["name"])
+                for key, counts in allocation["pixels"].items():
+                    self.assertEqual(arrays[key][i].ravel().tolist(), counts)
+            self.assertEqual((arrays["image"] @ [65536, 256, 1]).ravel().tolist(), report["image"])
+            self.assertEqual(json.loads(arrays["report.json"])["totals"], report["totals"])
+
+    def test_the_matplotlib_example_draws_the_rates(self):
+        matplotlib.use("agg")
+        with mock.patch("sys.argv", ["", FIXTURE, "vertices", self.out / "l1.png"]):
+            names = runpy.run_path(ROOT / "examples/python/hit_rate.py")
+        drawn = names["picture"].get_array().tolist()
+        self.assertEqual(drawn, [[0.75, 0.5, 0.25], [0, None, None]])
+        self.assertEqual((self.out / "l1.png").read_bytes()[1:4], b"PNG")
+
+
+unittest.main()

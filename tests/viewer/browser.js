@@ -1,0 +1,84 @@
+// Opens what `dvrprof view` writes in Chromium, as a file and with no network.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+
+/** Says why, and ends the program, if Chromium or Playwright is missing. */
+export async function startBrowser() {
+  const playwright = await import("playwright-core").catch(() => null);
+  const executablePath = process.env.PATH.split(":")
+    .map((folder) => path.join(folder, "chromium"))
+    .find((file) => fs.existsSync(file));
+  if (!playwright || !executablePath) {
+    console.log("SKIPPED: the viewer's tests need chromium, and `npm ci`");
+    process.exit(0);
+  }
+  return playwright.chromium.launch({
+    executablePath,
+    args: ["--host-resolver-rules=MAP * ~NOTFOUND"],
+  });
+}
+
+export const settled = (page) =>
+  page.waitForFunction(() => !document.querySelector('[aria-busy="true"]'), null, {
+    timeout: 20000,
+  });
+
+/** `page.problems` gathers errors, dialogs and requests for anything but the page. */
+export async function openFile(browser, file, fragment = "") {
+  const page = await browser.newPage({ viewport: { width: 1600, height: 900 }, offline: true });
+  page.problems = [];
+  page.on("pageerror", (error) => page.problems.push(error.message));
+  page.on("dialog", (dialog) => page.problems.push(dialog.message()));
+  page.on("console", (message) => message.type() === "error" && page.problems.push(message.text()));
+  page.on(
+    "request",
+    (request) => request.isNavigationRequest() || page.problems.push(request.url()),
+  );
+  await page.goto(pathToFileURL(file) + fragment);
+  await settled(page);
+  return page;
+}
+
+/** A scratch folder, and the programs that write to it. */
+export class Workshop {
+  folder = fs.mkdtempSync(path.join(os.tmpdir(), "dvrprof-viewer-"));
+  pages = 0;
+
+  constructor(programs) {
+    this.programs = programs;
+    process.on("exit", () => fs.rmSync(this.folder, { recursive: true }));
+  }
+
+  run(program, ...options) {
+    execFileSync(path.resolve(this.programs, program), options, {
+      cwd: this.folder,
+      stdio: "pipe",
+    });
+  }
+
+  march() {
+    this.run(
+      "olbvh_raymarcher_cpu",
+      "--detail",
+      "0.3",
+      "--size",
+      "96x64",
+      "--gpu",
+      "t4",
+      "--out",
+      ".",
+    );
+    return JSON.parse(fs.readFileSync(path.join(this.folder, "report.json")));
+  }
+
+  /** Takes reports as JSON text. Returns the page's path. */
+  view(texts) {
+    texts.forEach((text, i) => fs.writeFileSync(path.join(this.folder, `${i}.json`), text));
+    const output = path.join(this.folder, `${++this.pages}.html`);
+    this.run("dvrprof", "view", ...texts.map((_, i) => `${i}.json`), "-o", output);
+    return output;
+  }
+}
