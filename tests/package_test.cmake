@@ -42,7 +42,7 @@ if(FROM_SOURCE)
 else()
   run("" "${CMAKE_COMMAND}" --build build --parallel 2)
   # Each lane reads a sector of its own, which the four warps of its block share.
-  run("${BACKEND} back end.* in +2,048 +65,536 +32.0 +100.0% +75.0%" ${launcher} build/first)
+  run("${BACKEND} back end.* in +2,048 +65,536 +32.0 +12.5% +100.0% +75.0%" ${launcher} build/first)
   run("value 42, sectors 0, simulator ''" ${launcher} build/disabled)
 endif()
 run("value 42, sectors 4, simulator 'cpu'" ${launcher} build/light)

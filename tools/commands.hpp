@@ -30,7 +30,7 @@ NamedRange parse_named_range(const std::string& text);
 
 struct CompareCommand {
   std::string report, ncu, kernel;
-  std::string later;  ///< A second report, in place of `ncu`.
+  std::string later{};  ///< A second report, in place of `ncu`.
 };
 
 std::string compare_with_ncu(const CompareCommand& command);
