@@ -65,7 +65,7 @@ async function totals(page) {
 viewing(
   "colours follow the value, the range, the logarithm and the overlay",
   [fixture()],
-  "",
+  "#metric=l1",
   async (page) => {
     const { colours, no_data } = await pageData(page);
     assert.deepEqual(await colourOf(page, 0, 1, 0), [0, 255, 0]);
@@ -147,7 +147,6 @@ viewing("findings and tables set the map", [marched], "", async (page) => {
   await page.waitForURL(/region=24x16/);
   for (const tab of ["Allocations", "Misses", "L1 size"]) {
     await press(page, tab);
-    await page.getByLabel("Allocation", { exact: true }).waitFor();
     await page
       .getByRole("button", { name: tab === "Misses" ? "vertices" : "scalars", exact: true })
       .first()
@@ -176,7 +175,7 @@ const better = fixture(({ allocations }) => {
 viewing(
   "a difference map, of reports whose allocations differ",
   [fixture(), better],
-  "#report=1&base=0",
+  "#metric=l1&report=1&base=0",
   async (page) => {
     const { colours, no_data } = await pageData(page);
     for (const x of [0, 1, 2])
@@ -202,7 +201,7 @@ viewing(
   [fixture()],
   "#metric=x&report=7&zoom=a&base=0.5&region=9x9%2B9%2B9&tab=region",
   async (page) => {
-    await showsText(page, "#map-title", "L1 hit rate");
+    await showsText(page, "#map-title", "Bytes from L2");
     await showsText(page, "#details", "Drag a rectangle");
   },
 );

@@ -27,10 +27,11 @@ function arrangeByLabels(cells) {
   };
   const [rows, columns] = [ranks(others), ranks([state.across])];
   const areas = rows.map((row, i) => `${row} / ${columns[i]}`);
-  if (new Set(areas).size < areas.length) return { cells };
-  cells.sort((a, b) => rows[a.report] - rows[b.report] || columns[a.report] - columns[b.report]);
   const count = Math.max(...columns);
-  if (others.length === 0 || count * Math.max(...rows) > 2 * cells.length) return { cells };
+  const hasGaps = count * Math.max(...rows) > 1.5 * cells.length;
+  if (new Set(areas).size < areas.length || hasGaps) return { cells };
+  cells.sort((a, b) => rows[a.report] - rows[b.report] || columns[a.report] - columns[b.report]);
+  if (others.length === 0) return { cells };
   return { cells: cells.map((cell) => ({ ...cell, area: areas[cell.report] })), columns: count };
 }
 

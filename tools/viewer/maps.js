@@ -50,7 +50,9 @@ function chooseScales(maps, difference) {
       rate && colours !== "diverging" ? "%" : "",
     );
   };
-  const ofMaps = scale(0, rate ? 100 : quantile(maps, 1), state.colours, !difference);
+  // A few outliers would leave a linear scale dark everywhere else.
+  const most = () => (!state.log && quantile(maps, 0.999)) || quantile(maps, 1);
+  const ofMaps = scale(0, rate ? 100 : most(), state.colours, !difference);
   if (!difference) return [ofMaps];
   const sizes = [difference.map((value) => Math.abs(value) || NaN)];
   const reach = Number(quantile(sizes, 0.99).toPrecision(2)) || quantile(sizes, 1) || 1;

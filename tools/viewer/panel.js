@@ -123,11 +123,7 @@ export class Panel {
     const frame = camera.onCanvas({ ...report, x: 0, y: 0 });
     context.imageSmoothingEnabled = camera.scale * devicePixelRatio < 1;
     context.imageSmoothingQuality = "high";
-    if (map) {
-      context.fillStyle = `rgb(${page.no_data})`;
-      context.fillRect(...frame);
-      context.drawImage(map, ...frame);
-    }
+    if (map) context.drawImage(map, ...frame);
     context.globalAlpha = map ? state.overlay : 1;
     if (image) context.drawImage(image, ...frame);
     context.globalAlpha = 1;

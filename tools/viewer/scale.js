@@ -39,14 +39,15 @@ export class Scale {
     return clamp((this.bend(value) - this.start) / this.length, 0, 1);
   }
 
-  /** Pixels with no data are transparent. @param {Float64Array} values @param {ImageData} picture */
+  /** @param {Float64Array} values @param {ImageData} picture */
   paint(values, { data }) {
     const palette = new Uint32Array(
-      Uint8Array.from(this.colours.flatMap((rgb) => [...rgb, 255])).buffer,
+      Uint8Array.from([...this.colours, page.no_data].flatMap((rgb) => [...rgb, 255])).buffer,
     );
     const pixels = new Uint32Array(data.buffer);
     for (let i = 0; i < values.length; ++i) {
-      pixels[i] = Number.isNaN(values[i]) ? 0 : palette[Math.round(255 * this.position(values[i]))];
+      pixels[i] =
+        palette[Number.isNaN(values[i]) ? 256 : Math.round(255 * this.position(values[i]))];
     }
   }
 

@@ -3,7 +3,7 @@ import { page } from "./data.js";
 import { clamp } from "./format.js";
 
 const defaults = {
-  metric: "l1",
+  metric: "l2-bytes",
   /** "all", "each", or a colon and a name. */
   allocation: "all",
   colours: "uniform",
