@@ -1,10 +1,9 @@
 // CUDA's runtime calls for memory, streams and events. All work is done when its call returns.
 #pragma once
 
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
-#include <memory>
+#include <ctime>
 #include <utility>
 
 #include "dvrprof/detail/config.hpp"
@@ -21,7 +20,7 @@ enum cudaMemcpyKind {
 };
 
 using cudaStream_t = struct CUstream_st*;
-using cudaEvent_t = std::chrono::steady_clock::time_point*;
+using cudaEvent_t = std::timespec*;
 constexpr unsigned cudaStreamNonBlocking = 1;
 
 // The inline namespace keeps these apart from libcudart's, should a program link both.
@@ -77,14 +76,15 @@ cudaError_t cudaMemcpyToSymbol(T& symbol, const void* from, std::size_t bytes,
                                std::size_t offset = 0,
                                cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
   if (offset + bytes > sizeof(T)) return dvrprof_last_error = cudaErrorInvalidValue;
-  return cudaMemcpy(reinterpret_cast<char*>(std::addressof(symbol)) + offset, from, bytes, kind);
+  return cudaMemcpy(reinterpret_cast<char*>(__builtin_addressof(symbol)) + offset, from, bytes,
+                    kind);
 }
 template <class T>
 cudaError_t cudaMemcpyFromSymbol(void* to, const T& symbol, std::size_t bytes,
                                  std::size_t offset = 0,
                                  cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
   if (offset + bytes > sizeof(T)) return dvrprof_last_error = cudaErrorInvalidValue;
-  return cudaMemcpy(to, reinterpret_cast<const char*>(std::addressof(symbol)) + offset, bytes,
+  return cudaMemcpy(to, reinterpret_cast<const char*>(__builtin_addressof(symbol)) + offset, bytes,
                     kind);
 }
 inline cudaError_t cudaMemset(void* to, int value, std::size_t bytes) {
@@ -110,16 +110,17 @@ inline cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return cudaS
 inline cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 
 inline cudaError_t cudaEventCreate(cudaEvent_t* event) {
-  *event = new std::chrono::steady_clock::time_point;
+  *event = new std::timespec{};
   return cudaSuccess;
 }
 inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t /*stream*/ = nullptr) {
-  *event = std::chrono::steady_clock::now();
+  ::clock_gettime(CLOCK_MONOTONIC, event);
   return cudaSuccess;
 }
 inline cudaError_t cudaEventSynchronize(cudaEvent_t /*event*/) { return cudaSuccess; }
 inline cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
-  *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count();
+  *milliseconds = 1e3F * static_cast<float>(end->tv_sec - start->tv_sec) +
+                  1e-6F * static_cast<float>(end->tv_nsec - start->tv_nsec);
   return cudaSuccess;
 }
 inline cudaError_t cudaEventDestroy(cudaEvent_t event) {

@@ -3,11 +3,10 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "dvrprof/detail/mutex.hpp"
 #include "dvrprof/error.hpp"
 #include "dvrprof/trace/record.hpp"
 
@@ -38,7 +37,7 @@ class DVRPROF_DETAIL_SHARED CpuSiteTable {
   }
 
   __attribute__((noinline, cold)) u32 enrol(CpuSite& site, Kind kind, u32 width, u32 parts) {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const Lock lock(mutex_);
     if (site.id != 0) return site.id;
     const auto id = static_cast<u32>(entries_.size());
     if (id + 1 > max_sites) {
@@ -52,18 +51,21 @@ class DVRPROF_DETAIL_SHARED CpuSiteTable {
   }
 
   const Entry& operator[](u32 id) {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const Lock lock(mutex_);
     return entries_[id];
   }
 
   u32 size() {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const Lock lock(mutex_);
     return static_cast<u32>(entries_.size());
   }
 
  private:
-  std::mutex mutex_;
-  std::deque<Entry> entries_{1};
+  /// Entries never move, so references to them stay valid.
+  CpuSiteTable() : entries_(1) { entries_.reserve(max_sites + 1); }
+
+  Mutex mutex_;
+  std::vector<Entry> entries_;
 };
 
 /// An entry is a payload (an address of up to 48 bits, or a pixel) above a site id of 16.

@@ -4,8 +4,7 @@
 
 #include <cuda_runtime.h>
 
-#include <mutex>
-
+#include "dvrprof/detail/mutex.hpp"
 #include "dvrprof/trace/ring.hpp"
 
 namespace dvrprof::detail {
@@ -15,14 +14,14 @@ class DVRPROF_DETAIL_SHARED HookedUnit {
   using SetRing = cudaError_t (*)(const Ring&);
 
   explicit HookedUnit(SetRing set_ring) : set_ring_(set_ring) {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const Lock lock(mutex_);
     next_ = first_;
     first_ = this;
   }
   HookedUnit(const HookedUnit&) = delete;
   HookedUnit& operator=(const HookedUnit&) = delete;
   ~HookedUnit() {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const Lock lock(mutex_);
     HookedUnit** link = &first_;
     while (*link != this) link = &(*link)->next_;
     *link = next_;
@@ -30,7 +29,7 @@ class DVRPROF_DETAIL_SHARED HookedUnit {
 
   /// Tries every unit, and returns the first failure.
   static cudaError_t set_ring_everywhere(const Ring& ring) {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const Lock lock(mutex_);
     cudaError_t result = cudaSuccess;
     for (const HookedUnit* unit = first_; unit != nullptr; unit = unit->next_) {
       const cudaError_t status = unit->set_ring_(ring);
@@ -40,7 +39,7 @@ class DVRPROF_DETAIL_SHARED HookedUnit {
   }
 
  private:
-  static inline std::mutex mutex_;
+  static inline Mutex mutex_;
   static inline HookedUnit* first_ = nullptr;
   SetRing set_ring_;
   HookedUnit* next_ = nullptr;

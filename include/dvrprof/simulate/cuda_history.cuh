@@ -82,7 +82,8 @@ struct HistoryJob {
 
 static __global__ void enter_victims(HistoryJob job) {
   const auto i = static_cast<u32>(thread_index());
-  if (job.is_lookup(i) && job.victims[i] != 0)
+  // A table that is over half full will be replaced, and probing it would take long.
+  if (job.is_lookup(i) && job.victims[i] != 0 && *job.table.used <= job.table.size / 2)
     job.table.find<true>(job.key(i, job.victims[i] >> 4 << 2));
 }
 
@@ -157,7 +158,7 @@ class DeviceHistory {
       run_kernel(enter_victims, sorted.count, job);
       download(&used, table_.used, 1);
       if (used <= table_.size / 2) break;
-      grow();
+      grow(sorted.count / 8);
     }
     if (!kept_ || used == 0) return;
 
@@ -184,10 +185,13 @@ class DeviceHistory {
   }
 
  private:
-  void grow() {
-    const u32 size = std::max(table_.size * 4, 128U);
+  /// Goes straight to `likely` slots if it may, since each step repeats a pass over the window.
+  void grow(u32 likely) {
     // Places must fit 32 bits.
-    kept_ = u64{size} * sizeof(HistorySlot) <= budget_ && size <= 1U << 27;
+    const u64 most = std::min<u64>(budget_ / sizeof(HistorySlot), 1U << 27);
+    u32 size = std::max(table_.size * 4, 128U);
+    while (size < likely && u64{size} * 4 <= most) size *= 4;
+    kept_ = size <= most;
     if (!kept_) return;
     const DeviceArray<HistorySlot> old = std::exchange(slots_, {});
     const u32 old_size = std::exchange(table_.size, size);
