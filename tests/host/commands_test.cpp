@@ -1,5 +1,6 @@
 // The subcommands that read reports, on the fixture and on copies of it with one change each.
 #include "harness/shell.hpp"
+#include "tools/reports/report_set.hpp"
 
 using namespace testing;
 
@@ -30,6 +31,20 @@ struct WithReports : Shell {
 }  // namespace
 
 TEST_SUITE("commands") {
+  TEST_CASE("captions name all that differs, but not a label that follows from another") {
+    std::vector<tools::NamedReport> reports;
+    const auto add = [&](const char* alpha, const char* depth, const char* step) {
+      reports.emplace_back().report.labels = {
+          {"alpha", alpha}, {"depth", depth}, {"mesh", "part"}, {"step", step}};
+    };
+    add("0", "6", "1");
+    add("1", "5", "2");
+    CHECK(tools::captions(reports)[1] == "alpha = 1, depth = 5, step = 2");
+    add("0", "6", "2");
+    add("1", "5", "1");
+    CHECK(tools::captions(reports)[1] == "alpha = 1, step = 2");
+  }
+
   TEST_CASE_FIXTURE(WithReports, "summary gives the causes of misses and other sizes of L1") {
     expect_success("dvrprof summary a.json");
     CHECK(contains(output, "vertices[i]"));

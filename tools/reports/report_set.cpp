@@ -82,14 +82,19 @@ std::vector<std::string> varying_labels(const std::vector<NamedReport>& reports)
     for (const auto& label : source.report.labels) keys.insert(label.first);
   }
   // A grouping gives each report the first one that has the same value.
-  std::set<std::vector<std::size_t>> groupings = {std::vector<std::size_t>(reports.size())};
+  std::set<std::vector<std::size_t>> groupings;
   std::vector<std::string> varying;
   for (const std::string& key : keys) {
     std::map<std::string, std::size_t> firsts;
     std::vector<std::size_t> grouping;
     for (const NamedReport& source : reports)
       grouping.push_back(firsts.emplace(label_of(source, key), grouping.size()).first->second);
-    if (groupings.insert(grouping).second) varying.push_back(key);
+    const auto is_shared = [&](const auto& value) {
+      return !value.first.empty() && std::count(grouping.begin(), grouping.end(), value.second) > 1;
+    };
+    const bool repeats =
+        !groupings.insert(grouping).second && std::all_of(firsts.begin(), firsts.end(), is_shared);
+    if (firsts.size() > 1 && !repeats) varying.push_back(key);
   }
   return varying;
 }

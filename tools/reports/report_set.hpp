@@ -24,6 +24,7 @@ void require_fit(const NamedReport& a, const NamedReport& b, const char* action)
 void require_same_size(const NamedReport& a, const NamedReport& b, const char* action);
 
 /// The keys of the labels that differ, but for those that only repeat an earlier key's grouping.
+/// Values that one report has alone are no evidence of that.
 std::vector<std::string> varying_labels(const std::vector<NamedReport>& reports);
 
 /// A short, distinct name for each: from those labels, or else from the paths.
