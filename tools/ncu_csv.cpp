@@ -10,7 +10,6 @@ namespace tools {
 namespace {
 
 using Row = std::vector<std::string>;
-constexpr std::size_t npos = std::string::npos;
 
 std::string lower(std::string text) {
   for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 32) : c;
@@ -21,7 +20,9 @@ Row split(std::string_view line, char separator) {
   Row row(1);
   bool quoted = false;
   for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line[i] == '"' && !(quoted && line.substr(i, 2) == "\"\"" && ++i != 0)) {
+    if (quoted && line.substr(i, 2) == "\"\"") {
+      row.back() += line[++i];
+    } else if (line[i] == '"') {
       quoted = !quoted;
     } else if (line[i] == separator && !quoted) {
       row.emplace_back();
@@ -37,21 +38,25 @@ Row split(std::string_view line, char separator) {
 /// after a mark are thousands. Scaled values have two decimals.
 std::optional<double> parse_value(std::string text, const std::string& unit) {
   for (const std::string_view space : {" ", "'", "\xc2\xa0", "\xe2\x80\xaf"}) {
-    for (std::size_t at = 0; (at = text.find(space)) != npos;) text.erase(at, space.size());
+    for (std::size_t at = 0; (at = text.find(space)) != std::string::npos;)
+      text.erase(at, space.size());
   }
-  if (text.empty() || text.size() > 40 || text.find_first_not_of("0123456789.,") != npos)
+  if (text.empty() || text.size() > 40 ||
+      text.find_first_not_of("0123456789.,") != std::string::npos)
     return std::nullopt;
   const std::size_t mark = text.find_last_of(".,");
   const bool decimal =
-      mark != npos && (text.size() - mark != 4 ||
-                       text.find(text[mark] == '.' ? ',' : '.') != npos || text[0] == '0');
+      mark != std::string::npos &&
+      (text.size() - mark != 4 || text.find(text[mark] == '.' ? ',' : '.') != std::string::npos ||
+       text[0] == '0');
   double value = 0;
   for (const char c : text) value = c >= '0' ? value * 10 + (c - '0') : value;
   if (decimal) value /= std::pow(10.0, static_cast<double>(text.size() - mark - 1));
   // Nsight Compute scales by powers of 1000. No base unit of these metrics begins with these
   // letters.
-  const std::size_t prefix = unit.empty() ? npos : std::string("kmgt").find(lower(unit)[0]);
-  return prefix == npos || lower(unit) == "thread"
+  const std::size_t prefix =
+      unit.empty() ? std::string::npos : std::string("kmgt").find(lower(unit)[0]);
+  return prefix == std::string::npos || lower(unit) == "thread"
              ? value
              : value * std::pow(1000.0, static_cast<double>(prefix + 1));
 }
@@ -63,7 +68,7 @@ class NcuReader {
 
   std::vector<NcuLaunch> read() {
     while (const auto line = lines_.next()) {
-      if (line->find("ERR_NVGPUCTRPERM") != npos) {
+      if (line->find("ERR_NVGPUCTRPERM") != std::string::npos) {
         lines_.fail(
             "Nsight Compute was refused the counters (ERR_NVGPUCTRPERM); run it as an "
             "administrator");
@@ -81,7 +86,7 @@ class NcuReader {
  private:
   bool read_header(std::string_view line) {
     const std::string lowered = lower(std::string(line));
-    if (lowered.find("kernel name") == npos) return false;
+    if (lowered.find("kernel name") == std::string::npos) return false;
     for (const char separator : {',', ';', '\t'}) {
       const Row row = split(lowered, separator);
       if (row.size() == 1 || std::count(row.begin(), row.end(), "kernel name") == 0) continue;
@@ -103,7 +108,8 @@ class NcuReader {
     // Rows of the details page stop before the columns of rules. Other output has few separators.
     const bool details = column("metric value") != header_.size();
     const bool cut = std::count(line.begin(), line.end(), '"') % 2 != 0;
-    const bool numbered = !row[0].empty() && row[0].find_first_not_of("0123456789") == npos;
+    const bool numbered =
+        !row[0].empty() && row[0].find_first_not_of("0123456789") == std::string::npos;
     if (row.size() < (details ? column("metric value") + 1 : header_.size()) || cut) {
       if (numbered && row.size() > 1) lines_.fail("the row is cut short; is the file truncated?");
       return;
@@ -116,7 +122,7 @@ class NcuReader {
     row.resize(header_.size() + 1);  // a missing column then reads as empty
     const std::string& kernel = row[column("kernel name")];
     if (kernel.empty()) {
-      if (line.find_first_not_of(",;\t\" ") != npos) units_ = row;
+      if (line.find_first_not_of(",;\t\" ") != std::string::npos) units_ = row;
       return;
     }
     const auto [entry, fresh] = by_id_.emplace(row[column("id")] + ' ' + kernel, launches_.size());

@@ -13,14 +13,14 @@ using namespace testing;
 
 namespace {
 
-constexpr unsigned rows = 80, steps = 30;
+constexpr unsigned rows = 80, row_steps = 30;
 
 /// Two warps for each row. Each lane reads a sector of its own in each step.
 __global__ void read_rows(const int* table) {
   DVRPROF_PIXEL(threadIdx.x, blockIdx.x);
 #pragma unroll 1
-  for (unsigned step = 0; step < steps; ++step) {
-    static_cast<void>(DVRPROF_LOAD(table[(blockIdx.x * step * 7 + threadIdx.x * 97) % 4096 * 8]));
+  for (unsigned step = 0; step < row_steps; ++step) {
+    static_cast<void>(DVRPROF_LOAD(table[(blockIdx.x * step * 7 + threadIdx.x * 97) % 4096 * 8UL]));
   }
 }
 
@@ -59,9 +59,9 @@ TEST_SUITE("scale") {
     options.region = {40, 10, 3, 2};
     const Counts counts = profile_rows(options);
     CHECK(counts.sample.region.x == 40);
-    CHECK(counts.totals.requests == 2 * steps);
+    CHECK(counts.totals.requests == 2 * row_steps);
     for (unsigned i = 0; i < 64 * rows; ++i) {
-      REQUIRE(counts.pixels.requests[i] == (i % 64 >= 32 && i / 128 == 5 ? steps : 0));
+      REQUIRE(counts.pixels.requests[i] == (i % 64 >= 32 && i / 128 == 5 ? row_steps : 0));
     }
     options.region = {60, 0, 5, 1};
     CHECK_FAILS_WITH("Options::region", profile_rows(options));

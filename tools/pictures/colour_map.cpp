@@ -7,10 +7,10 @@
 namespace tools {
 namespace {
 
-using Triple = std::array<double, 3>;
+using Channels = std::array<double, 3>;
 
 /// The conversion that Björn Ottosson gives with Oklab (2020), to linear sRGB.
-Triple oklab_to_linear(const Triple& colour) {
+Channels oklab_to_linear(const Channels& colour) {
   const auto [lightness, a, b] = colour;
   const double l = std::pow(lightness + 0.3963377774 * a + 0.2158037573 * b, 3);
   const double m = std::pow(lightness - 0.1055613458 * a - 0.0638541728 * b, 3);
@@ -21,8 +21,8 @@ Triple oklab_to_linear(const Triple& colour) {
 }
 
 /// A Bezier curve through Oklab that gains lightness steadily and stays within sRGB.
-Triple curve_at(double t) {
-  std::array<Triple, 4> points = {
+Channels curve_at(double t) {
+  std::array<Channels, 4> points = {
       {{0.27, 0.075, -0.095}, {0.49, -0.035, -0.145}, {0.71, -0.2, 0.085}, {0.93, -0.045, 0.175}}};
   for (int count = 3; count > 0; --count) {
     for (int i = 0; i < count; ++i) {
@@ -42,15 +42,16 @@ ColourMap ColourMap::uniform() {
   constexpr int steps = 8192;
   std::vector<double> lengths = {0};
   for (int i = 1; i <= steps; ++i) {
-    const Triple a = curve_at((i - 1.0) / steps);
-    const Triple b = curve_at(static_cast<double>(i) / steps);
+    const Channels a = curve_at((i - 1.0) / steps);
+    const Channels b = curve_at(static_cast<double>(i) / steps);
     lengths.push_back(lengths.back() + std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]));
   }
   ColourMap map;
   for (std::size_t i = 0; i < map.table_.size(); ++i) {
     const auto at = std::lower_bound(lengths.begin(), lengths.end() - 1,
                                      lengths.back() * static_cast<double>(i) / 255);
-    const Triple rgb = oklab_to_linear(curve_at(static_cast<double>(at - lengths.begin()) / steps));
+    const Channels rgb =
+        oklab_to_linear(curve_at(static_cast<double>(at - lengths.begin()) / steps));
     map.table_[i] = support::to_rgb(encode_srgb(rgb[0]), encode_srgb(rgb[1]), encode_srgb(rgb[2]));
   }
   return map;
@@ -71,7 +72,7 @@ ColourMap ColourMap::diverging() {
     const double t = std::abs(static_cast<double>(i) / 127.5 - 1);
     const double chroma = t * (0.3 - 0.18 * t);
     const double hue = i < 128 ? 4.4 : 0.85;  // radians
-    const Triple rgb =
+    const Channels rgb =
         oklab_to_linear({0.99 - 0.55 * t, chroma * std::cos(hue), chroma * std::sin(hue)});
     map.table_[i] = support::to_rgb(encode_srgb(rgb[0]), encode_srgb(rgb[1]), encode_srgb(rgb[2]));
   }

@@ -59,8 +59,7 @@ class Tokens {
   }
 
   std::string_view rest() {
-    empty();
-    return rest_.substr(0, rest_.find_last_not_of(" \t") + 1);
+    return empty() ? rest_ : rest_.substr(0, rest_.find_last_not_of(" \t") + 1);
   }
 
  private:

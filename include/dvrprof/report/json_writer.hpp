@@ -55,7 +55,7 @@ class JsonWriter {
       const std::size_t end = std::min(map.size(), first + PixelMap::page_pixels);
       const bool blank = MapPages::of(map)[first / PixelMap::page_pixels].empty();
       char* out = text.data();
-      for (std::size_t i = first; blank && i < end; ++i, out += 2) std::memcpy(out, ",0", 2);
+      for (std::size_t i = first; blank && i < end; ++i) out = std::copy_n(",0", 2, out);
       for (std::size_t i = first; !blank && i < end; ++i) {
         *out++ = ',';
         out = std::to_chars(out, out + most_digits, map[i]).ptr;

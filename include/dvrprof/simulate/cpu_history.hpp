@@ -61,8 +61,9 @@ class EvictionHistory {
 
   __attribute__((noinline)) bool grow(HistoryBudget& budget) {
     const std::size_t more = slots_.size() / 2 + 64;
-    if (budget.is_spent() || (budget.taken += more * sizeof(HistorySlot)) > budget.bytes)
-      return false;
+    if (budget.is_spent()) return false;
+    const u64 taken = budget.taken += more * sizeof(HistorySlot);
+    if (taken > budget.bytes) return false;
     std::vector<HistorySlot> old(slots_.size() + more);
     old.swap(slots_);
     for (const HistorySlot& slot : old) {

@@ -38,8 +38,8 @@ class LaneScopes {
     for (std::size_t i = entries_.size() - 1; lanes != 0 && i != 0; --i) {
       const u32 part = lanes & entries_[i].lanes;
       lanes &= ~part;
-      if ((entries_[i].lanes &= ~part) == 0)
-        entries_.erase(entries_.begin() + static_cast<std::ptrdiff_t>(i));
+      entries_[i].lanes &= ~part;
+      if (entries_[i].lanes == 0) entries_.erase(entries_.begin() + static_cast<std::ptrdiff_t>(i));
     }
   }
 

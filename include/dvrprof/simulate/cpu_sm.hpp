@@ -257,7 +257,8 @@ class SmWorker {
       add_to_lanes(counts, own_leaders, weighed);
       leaders |= own_leaders;
       sum += weighed;
-    } while (++record != end && record->payload - range.begin < range.size);
+      ++record;
+    } while (record != end && record->payload - range.begin < range.size);
     entries_[first].starts_burst = head.starts_burst();
     count_ = first + taken;
     places_[round + 1] += taken;

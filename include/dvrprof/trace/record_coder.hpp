@@ -106,7 +106,9 @@ class RecordCoder {
       record.payload = payload;
       record.lanes = lanes;
       record.info = head | (tag >> 4 & 3) * Record::repeat_unit | used * Record::used_unit;
-      if (in >= end || (tag = *in) >> 6 != as_before || count == max_burst_records) break;
+      if (in >= end || count == max_burst_records) break;
+      tag = *in;
+      if (tag >> 6 != as_before) break;
     }
     position_ = position;
     site.payload = payload;
