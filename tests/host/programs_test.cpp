@@ -88,11 +88,9 @@ TEST_SUITE("cuda programs") {
     shell.expect_success("stages streaming --size 1x1", "DVRPROF_RING_BYTES=1M " + launcher());
     CHECK(contains(shell.output, "1,024 requests, 4,096 sectors, 0 records past the ring"));
     shell.expect_success("probe alternate 2 .", "DVRPROF_RING_BYTES=16M " + launcher());
-    const auto l2_hits = [&](const char* name) {
-      return dvrprof::read_report(shell.folder / name).totals.l2_hits;
-    };
-    CHECK(l2_hits("fetch32.json") == 0);
-    CHECK(l2_hits("fetch64.json") > 0);
+    // 512 threads load 16 sectors each, and never the one beside it.
+    CHECK(dvrprof::read_report(shell.folder / "fetch32.json").totals.dram_sectors == 8192);
+    CHECK(dvrprof::read_report(shell.folder / "fetch64.json").totals.dram_sectors == 16384);
   }
 
   TEST_CASE("the CUDA marcher counts as the CPU's does, and its hooks leave the image alone") {
