@@ -87,6 +87,7 @@ TEST_SUITE("cuda programs") {
     // One block of 8 warps, each with 128 requests of 4 sectors.
     shell.expect_success("stages streaming --size 1x1", "DVRPROF_RING_BYTES=1M " + launcher());
     CHECK(contains(shell.output, "1,024 requests, 4,096 sectors, 0 records past the ring"));
+    shell.expect_success("probe gather 2", launcher());  // the kernel without hooks
     shell.expect_success("probe alternate 2 .", "DVRPROF_RING_BYTES=16M " + launcher());
     // 512 threads load 16 sectors each, and never the one beside it.
     CHECK(dvrprof::read_report(shell.folder / "fetch32.json").totals.dram_sectors == 8192);

@@ -68,7 +68,10 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
 }
 
 std::string json_without_maps(ReportData report) {
-  for_each_map(report, [](dvrprof::PixelMap& map) { map = {}; });
+  const auto clear = [](const char* /*key*/, dvrprof::PixelMap& map) { map = {}; };
+  dvrprof::detail::for_each_member(report.pixels, clear);
+  for (dvrprof::AllocationReport& allocation : report.allocations)
+    dvrprof::detail::for_each_member(allocation.pixels, clear);
   report.image = {};
   std::string json;
   JsonWriter::write(report, [&](std::string_view text) { json += text; });

@@ -23,21 +23,4 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
 /// The JSON of all but the maps, which become empty arrays.
 std::string json_without_maps(ReportData report);
 
-/// Calls visit(map) for every map of counts, always in the same order. The image is none.
-template <class AnyReport, class Visit>
-void for_each_map(AnyReport& report, const Visit& visit) {
-  const auto without_key = [&](const char* /*key*/, auto& map) { visit(map); };
-  dvrprof::detail::for_each_member(report.pixels, without_key);
-  for (auto& allocation : report.allocations)
-    dvrprof::detail::for_each_member(allocation.pixels, without_key);
-}
-
-/// Null if the report has none of that name.
-template <class Parts>
-auto* find_named(Parts& parts, const std::string& name) {
-  const auto found =
-      std::find_if(parts.begin(), parts.end(), [&](const auto& part) { return part.name == name; });
-  return found == parts.end() ? nullptr : &*found;
-}
-
 }  // namespace tools

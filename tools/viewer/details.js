@@ -3,7 +3,7 @@ import { curveColour, sizeChart } from "./chart.js";
 import { page } from "./data.js";
 import { byId, element, link, refill } from "./dom.js";
 import { brief, decimal, geometry, percent, percentage, sourceLine } from "./format.js";
-import { asMapCounts, countsIn, evaluate, valueText } from "./metrics.js";
+import { asMapCounts, countsIn, evaluate, loadedParts, valueText } from "./metrics.js";
 import {
   currentAllocation,
   currentMetric,
@@ -18,8 +18,6 @@ import { makeTable } from "./tables.js";
 /** @template Row @typedef {import("./tables.js").Column<Row>} Column */
 
 const remark = (/** @type {string} */ text) => element("p", { className: "quiet" }, text);
-const loadedParts = (/** @type {Profile} */ report) =>
-  report.allocations.filter(({ totals }) => totals.sectors > 0);
 const missesOf = (/** @type {Traffic} */ { totals }) => totals.sectors - totals.l1_hits;
 
 /** @param {string} name */

@@ -1,5 +1,6 @@
 // Which panels the state asks for, and where in the grid they go.
 import { page } from "./data.js";
+import { loadedParts } from "./metrics.js";
 import { currentAllocation, currentMetric, currentReport, state } from "./state.js";
 
 /**
@@ -59,11 +60,12 @@ export function planPanels() {
   const image =
     report.image === null ? [] : [cell(state.report, { kind: "image", caption: "Rendered frame" })];
   if (state.allocation === "each" && currentMetric().of_allocation) {
-    const loaded = report.allocations.filter(({ totals }) => totals.sectors > 0);
     return {
       cells: [
         ...image,
-        ...loaded.map(({ name }) => cell(state.report, { allocation: name, caption: name })),
+        ...loadedParts(report).map(({ name }) =>
+          cell(state.report, { allocation: name, caption: name }),
+        ),
       ],
     };
   }

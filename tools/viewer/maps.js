@@ -19,20 +19,25 @@ export const shown = {
 /** Of work that overlaps, only the latest may show its result. */
 const latest = { maps: 0, readout: 0 };
 
-/** @param {import("./layout.js").Cell} cell */
-async function measureCell({ kind, report, allocation }) {
-  if (kind === "image") return { values: null, figure: "" };
+/** A difference is that of the first two cells. @param {import("./layout.js").Cell[]} cells */
+async function measureCells(cells) {
   const metric = currentMetric();
-  const base = page.reports[state.base];
-  const { values, overall } = await measure(page.reports[report], metric, allocation);
-  if (kind === "map") return { values, figure: valueText(metric, overall) };
-  const before = await measure(base, metric, allocation);
-  const change = overall - before.overall;
-  return {
-    values: values.map((value, i) => value - before.values[i]),
-    figure:
-      (change > 0 ? "+" : "") + (isRate(metric) ? `${decimal(change)} points` : brief(change)),
-  };
+  const maps = await Promise.all(
+    cells.map(({ kind, report, allocation }) =>
+      kind === "map" ? measure(page.reports[report], metric, allocation) : null,
+    ),
+  );
+  const [before, after] = maps;
+  return maps.map((map, i) => {
+    if (map) return { values: map.values, figure: valueText(metric, map.overall) };
+    if (cells[i].kind === "image" || !before || !after) return { values: null, figure: "" };
+    const change = after.overall - before.overall;
+    return {
+      values: after.values.map((value, pixel) => value - before.values[pixel]),
+      figure:
+        (change > 0 ? "+" : "") + (isRate(metric) ? `${decimal(change)} points` : brief(change)),
+    };
+  });
 }
 
 /** @param {Float64Array[]} maps @param {Float64Array | undefined} difference */
@@ -85,8 +90,8 @@ export function drawPanels() {
   const grid = byId("panels");
   const columns = shown.columns ?? bestColumns(shown.panels.length, grid);
   grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
+  const several = shown.panels.some(({ index }) => index !== shown.panels[0].index);
   for (const panel of shown.panels) {
-    const several = shown.panels.some(({ index }) => index !== panel.index);
     panel.element.classList.toggle("current", several && panel.index === state.report);
     panel.draw();
   }
@@ -98,7 +103,7 @@ export async function showMaps() {
   const grid = byId("panels");
   grid.ariaBusy = "true";
   const { cells, columns, notice } = planPanels();
-  const measured = await Promise.all(cells.map(measureCell));
+  const measured = await measureCells(cells);
   if (turn !== latest.maps) return;
   const valuesOf = (/** @type {string} */ kind) =>
     measured.flatMap(({ values }, i) => (values && cells[i].kind === kind ? [values] : []));

@@ -5,6 +5,10 @@ import { brief, percent, percentage, sum } from "./format.js";
 /** @param {Metric} metric */
 export const isRate = (metric) => metric.whole.length > 0;
 
+/** The allocations that had loads. @param {Profile} report */
+export const loadedParts = (report) =>
+  report.allocations.filter(({ totals }) => totals.sectors > 0);
+
 /**
  * An allocation that the report lacks has no loads.
  * @param {Profile} report @param {string | null} name Null for all.

@@ -58,6 +58,11 @@ export class Panel {
     this.onCursor();
   }
 
+  /** Makes this panel's report the current one, unless that would change a difference. @param {string} region */
+  select(region, tab = "region") {
+    update({ region, tab, report: state.base < 0 ? this.index : state.report });
+  }
+
   listenToPointer() {
     const { canvas } = this;
     const at = (/** @type {MouseEvent} */ event) => ({ x: event.offsetX, y: event.offsetY });
@@ -66,13 +71,13 @@ export class Panel {
       canvas.setPointerCapture(event.pointerId);
       last = at(event);
       this.anchor = event.button === 0 && !event.shiftKey ? this.camera.pixelAt(last) : null;
-      if (this.anchor) update({ region: "", report: state.base < 0 ? this.index : state.report });
+      if (this.anchor) this.select("", state.tab);
     };
     canvas.onpointermove = (event) => {
       const point = at(event);
       const pixel = this.camera.pixelAt(point);
       if (canvas.hasPointerCapture(event.pointerId)) {
-        if (this.anchor) update({ region: between(this.anchor, pixel), tab: "region" });
+        if (this.anchor) this.select(between(this.anchor, pixel));
         else this.camera.pan(point.x - last.x, point.y - last.y);
       }
       last = point;
@@ -96,19 +101,19 @@ export class Panel {
     ];
     const factor = { "+": 2, "=": 2, "-": 0.5 }[key];
     const region = { Escape: "", a: geometry({ ...report, x: 0, y: 0 }) }[key];
-    const own = { report: state.base < 0 ? this.index : state.report };
     if (way) {
       const step = Math.max(1, Math.round(8 / camera.scale));
       const to = camera.nearest({ x: from.x + step * way[0], y: from.y + step * way[1] });
       this.anchor = shiftKey ? (this.anchor ?? from) : null;
-      if (this.anchor) update({ ...own, region: between(this.anchor, to), tab: "region" });
+      if (this.anchor) this.select(between(this.anchor, to));
       camera.reveal(to);
       this.moveCursor(to);
     } else if (factor) {
       const [x, y] = camera.onCanvas({ x: from.x + 0.5, y: from.y + 0.5, width: 0, height: 0 });
       camera.zoom(factor, { x, y });
     } else if (region !== undefined) {
-      update(region ? { ...own, region, tab: "region" } : { region });
+      if (region) this.select(region);
+      else update({ region });
     } else if (key === "0") {
       update(wholeView);
     } else {
