@@ -72,9 +72,12 @@ TEST_SUITE("trace") {
       const u64 span = 1 + random() % 100;
       NearShares near{u64{1} << 40, 0, 0, {}, {}};
       std::vector<Share> shares;
+      u64 element = 0;
       for (u32 lane = 0; lane < warp_size; ++lane) {
         if (lane != 31 && random() % 4 < trial % 4U) continue;
-        near.offsets[near.count] = static_cast<u32>(random() % span) * access.width;
+        // A third ascend, now and then with one address twice.
+        element = trial % 3 == 0 ? element + (random() % 64 + 15) / 16 : random() % span;
+        near.offsets[near.count] = static_cast<u32>(element) * access.width;
         near.active |= near.lanes[near.count] = 1U << lane;
         shares.push_back({near.base + near.offsets[near.count++], 1U << lane});
       }

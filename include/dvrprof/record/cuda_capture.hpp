@@ -149,7 +149,7 @@ class CudaCapture {
       bytes = free / 4;
     }
     Ring& ring = trace_.ring;
-    ring.chunks = static_cast<u32>(std::min<u64>(bytes / chunk_bytes, overflow_chunk / 2));
+    ring.chunks = static_cast<u32>(std::min<u64>(bytes / chunk_bytes, max_chunks));
     ring.warp_slots = power_of_two(u64{ring.chunks} * 2, 64, 1U << 22);
     // Long queues spare warps the waiting, in which their branches may change places.
     ring.queue_cells = power_of_two(bytes / 4, 256, 1U << 14);

@@ -43,20 +43,16 @@ static __device__ inline u64 block_index() {
   return u64{blockIdx.z * gridDim.y + blockIdx.y} * gridDim.x + blockIdx.x;
 }
 
-/// The calling warp's key but for its launch, or 0 in a block whose index is too large for one.
-/// Hooks inline it, so that the compiler can work it out once for all of them.
-static __device__ __forceinline__ u64 key_within_launch() {
+/// The calling warp's key. In a block whose index is too large for one it is 1, which no slot
+/// holds. Hooks inline it, so that the compiler can work it out once for all of them.
+static __device__ __forceinline__ u64 warp_key() {
+  u64 launch = 0;
+  asm("mov.u64 %0, %%gridid;" : "=l"(launch));
   const u64 block = block_index();
   const u32 thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   const u32 warps = (blockDim.x * blockDim.y * blockDim.z - 1) / warp_size + 1;
-  const u64 key = WarpKey::make(0, static_cast<u32>(block), warps, thread / warp_size).bits;
-  return block < WarpKey::max_blocks ? key : 0;
-}
-
-static __device__ inline u64 with_launch(u64 key) {
-  u64 launch = 0;
-  asm("mov.u64 %0, %%gridid;" : "=l"(launch));
-  return key | (launch & WarpKey::launch_mask) << WarpKey::launch_shift;
+  const u64 key = WarpKey::make(launch, static_cast<u32>(block), warps, thread / warp_size).bits;
+  return block < WarpKey::max_blocks ? key : 1;
 }
 
 /// Whether the key is that of a block within WarpKey::max_blocks.
@@ -121,27 +117,29 @@ static __device__ inline u32 take_chunk(u32 first_shard) {
   return overflow_chunk;
 }
 
-/// Room in a chunk, or null if it is full.
-static __device__ inline Record* claim_in_chunk(u32 chunk, Fill wanted) {
+/// A place in the ring is a chunk's id times chunk_records, plus a record within the chunk.
+constexpr u32 no_place = 0;
+
+/// Takes room in a chunk. Returns false if it is full.
+static __device__ inline bool claim_in_chunk(u32 chunk, Fill wanted, u32& place) {
   ChunkHeader& header = unit_ring.headers[chunk];
   const Fill before{atomicAdd(&header.claimed.bits, wanted.bits)};
-  if (before.records() + wanted.records() <= chunk_records) {
-    return unit_ring.chunk(chunk) + before.records();
-  }
+  place = chunk * chunk_records + before.records();
+  if (before.records() + wanted.records() <= chunk_records) return true;
   if (before.records() <= chunk_records) header.sealed = before;
-  return nullptr;
+  return false;
 }
 
-/// Room for `wanted` at the end of a warp's list, or null once its stream has left the ring.
-[[maybe_unused]] static __device__ __noinline__ Record* claim_in_list(u64 key, Fill wanted) {
+/// Room for `wanted` at the end of a warp's list, or no_place once its stream has left the ring.
+[[maybe_unused]] static __device__ __noinline__ u32 claim_in_list(u64 key, Fill wanted) {
   const Ring& ring = unit_ring;
-  if (!is_named(key)) return nullptr;
+  if (!is_named(key)) return no_place;
   WarpSlot* const slot = find_slot(ring.warps, ring.warp_slots, key, [](WarpSlot&) {});
-  if (slot == nullptr) return nullptr;
+  if (slot == nullptr) return no_place;
   for (u32 chunk = peek(slot->current); chunk != overflow_chunk;) {
     u32* link = &slot->first;
     if (chunk != no_chunk) {
-      if (Record* const place = claim_in_chunk(chunk, wanted)) return place;
+      if (u32 place = no_place; claim_in_chunk(chunk, wanted, place)) return place;
       link = &ring.headers[chunk].next;
     }
     chunk = peek(*link);
@@ -153,17 +151,16 @@ static __device__ inline Record* claim_in_chunk(u32 chunk, Fill wanted) {
     }
     *static_cast<volatile u32*>(&slot->current) = chunk;
   }
-  return nullptr;
+  return no_place;
 }
 
 /// The same, with a shortcut for a warp that is in its first-choice slot and has room left.
-static __device__ inline Record* claim_in_ring(u64 key, Fill wanted) {
+static __device__ inline u32 claim_in_ring(u64 key, Fill wanted) {
   const WarpSlot& slot = unit_ring.warps[hash_key(key) & (unit_ring.warp_slots - 1)];
   // The key first: the chunk of a free slot may be that of a warp that is just taking it.
-  if (is_named(key) && peek(slot.key) == key) {
+  if (peek(slot.key) == key) {
     const u32 chunk = peek(slot.current);
-    Record* const place = is_chunk(chunk) ? claim_in_chunk(chunk, wanted) : nullptr;
-    if (place != nullptr) return place;
+    if (u32 place = no_place; is_chunk(chunk) && claim_in_chunk(chunk, wanted, place)) return place;
   }
   return claim_in_list(key, wanted);
 }
@@ -285,13 +282,13 @@ static __device__ inline void write_burst(u32 lanes, u64 key, const char* site, 
   }
   if (access && first) records[0].info |= Record::first_flag;
 
-  Record* place = first ? claim_in_ring(key, Fill::make(count, access ? 1 : 0)) : nullptr;
-  place = reinterpret_cast<Record*>(  // NOLINT(performance-no-int-to-ptr)
-      __shfl_sync(lanes, reinterpret_cast<u64>(place), __ffs(static_cast<int>(lanes)) - 1));
-  if (place != nullptr) {
+  u32 place = first ? claim_in_ring(key, Fill::make(count, access ? 1 : 0)) : no_place;
+  place = __shfl_sync(lanes, place, __ffs(static_cast<int>(lanes)) - 1);
+  if (place != no_place) {
+    Record* const out = unit_ring.records + place - chunk_records;
 #pragma unroll
     for (u32 part = 0; part < parts; ++part) {
-      if (writes[part]) place[places[part]] = records[part];
+      if (writes[part]) out[places[part]] = records[part];
     }
   } else if (const u64 ticket = claim_in_queue(lanes, key, count); ticket != no_ticket) {
 #pragma unroll
@@ -307,12 +304,11 @@ static __device__ inline void write_burst(u32 lanes, u64 key, const char* site, 
 /// It is kept out of line: inlined, its atomics and waits make ptxas put YIELD into the caller's
 /// loops, which can change the very masks that are being measured.
 template <Kind kind, u32 width, u32 parts>
-static __device__ __noinline__ void record(u32 lanes, u64 warp, const char* site, u64 payload) {
+static __device__ __noinline__ void record(u32 lanes, u64 key, const char* site, u64 payload) {
   // Shared, local and constant memory do not go through the modelled caches.
   const bool counts =  // NOLINTNEXTLINE(performance-no-int-to-ptr)
       !is_access(kind) || __isGlobal(reinterpret_cast<const void*>(payload)) != 0;
   const u32 counted = is_access(kind) ? __ballot_sync(lanes, counts) : lanes;
-  const u64 key = with_launch(warp);
   if (counts && (unit_ring.sampled == 0 || is_sampled(counted, key, kind, payload))) {
     constexpr u32 rest = (parts - 1) % max_parts + 1;
     if constexpr (parts > max_parts) {
@@ -334,7 +330,7 @@ static __host__ __device__ __forceinline__ void hook([[maybe_unused]] const char
                                                      [[maybe_unused]] u64 payload) {
 #ifdef __CUDA_ARCH__
   if (unit_ring.counters != nullptr)
-    record<kind, width, parts>(__activemask(), key_within_launch(), site, payload);
+    record<kind, width, parts>(__activemask(), warp_key(), site, payload);
 #endif
 }
 

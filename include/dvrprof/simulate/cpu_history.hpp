@@ -47,8 +47,10 @@ class EvictionHistory {
   }
 
  private:
+  /// Fibonacci hashing, which spreads the neighbouring keys of a buffer evenly.
   std::size_t first_index(u64 key) const {
-    return static_cast<std::size_t>(static_cast<__uint128_t>(mix(key)) * slots_.size() >> 64);
+    return static_cast<std::size_t>(
+        static_cast<__uint128_t>(key * 0x9e3779b97f4a7c15ULL) * slots_.size() >> 64);
   }
 
   /// The key's slot, or the free one that it would get.

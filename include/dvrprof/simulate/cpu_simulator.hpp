@@ -4,10 +4,10 @@
 
 #include <atomic>
 #include <deque>
-#include <numeric>
 #include <vector>
 
 #include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/simulate/cpu_misses.hpp"
 #include "dvrprof/simulate/cpu_sm.hpp"
 
 namespace dvrprof::detail {
@@ -19,14 +19,9 @@ class CpuSimulator {
       : counters_(replay, index_streams(replay.trace.host)),
         shared_(replay, counters_),
         threads_(thread_count(replay.options.threads)),
-        l2_(shared_.l2.all_lines()),
-        sms_(replay.gpu.sms) {
-    // Enough slices to keep the threads busy, each small enough for the processor's cache.
-    while (slices_ < 16 || (slices_ < 2 * threads_ && slices_ < 256)) slices_ *= 2;
-    for (u32 i = 0; i < sms_.size(); ++i) {
-      sms_[i].index = i;
-      sms_[i].l2_lookups.resize(slices_);
-    }
+        l2_(shared_.l2, threads_) {
+    for (u32 i = 0; i < replay.gpu.sms; ++i)
+      sms_.emplace_back(L2Queue(l2_.slices(), near_partition(i, shared_.l2.units)));
   }
 
   Counters run() && {
@@ -44,8 +39,7 @@ class CpuSimulator {
  private:
   struct Worker : SmWorker {
     using SmWorker::SmWorker;
-    std::vector<u32> places;
-    std::vector<L2Lookup> ordered;
+    CpuL2::Scratch l2_scratch;
   };
 
   u64 begin_launch(const LaunchSchedule& launch) {
@@ -75,10 +69,12 @@ class CpuSimulator {
 
   void replay_window(const LaunchSchedule& launch, const Window& window) {
     busy_.clear();
+    std::vector<L2Queue*> queues;
     for (const Segment& segment : window.segments) {
       Sm& sm = sms_[segment.sm];
       if (busy_.empty() || busy_.back() != &sm) {
         busy_.push_back(&sm);
+        queues.push_back(&sm.l2);
         sm.segments = &segment;
         sm.segment_count = 0;
       }
@@ -90,36 +86,11 @@ class CpuSimulator {
       busy_[i]->l1.resize(u64{shared_.l1.sets} * shared_.l1.depth);
       worker.replay_l1(launch, window, *busy_[i]);
     });
-    with_workers(threads, slices_,
-                 [&](Worker& worker, u64 slice) { replay_l2(window, slice, worker); });
+    with_workers(threads, l2_.slices(), [&](Worker& worker, u64 slice) {
+      l2_.replay(static_cast<u32>(slice), queues, window.end - window.begin, worker.l2_scratch);
+    });
     with_workers(threads, busy_.size(),
-                 [&](Worker& worker, u64 i) { worker.count_misses(*busy_[i]); });
-  }
-
-  /// Sets are independent, so a slice of them needs only its own lookups in the order of rounds.
-  void replay_l2(const Window& window, u64 slice, Worker& worker) {
-    std::vector<u32>& places = worker.places;
-    places.assign(window.end - window.begin + 1, 0);
-    for (const Sm* sm : busy_) {
-      for (const L2Lookup& lookup : sm->l2_lookups[slice]) ++places[lookup.round + 1];
-    }
-    std::partial_sum(places.begin(), places.end(), places.begin());
-    const u32 count = places.back();
-    if (worker.ordered.size() < count) worker.ordered.resize(count);
-    L2Lookup* const ordered = worker.ordered.data();
-    for (Sm* sm : busy_) {
-      for (const L2Lookup& lookup : sm->l2_lookups[slice]) ordered[places[lookup.round]++] = lookup;
-      sm->l2_lookups[slice].clear();
-    }
-    const u32 ways = shared_.l2.ways;
-    for (u32 i = 0; i < count; ++i) {
-      const L2Lookup& ahead = ordered[std::min(i + 8, count - 1)];
-      __builtin_prefetch(&l2_[u64{ahead.set} * ways]);
-      __builtin_prefetch(ahead.missing);
-      const L2Lookup& lookup = ordered[i];
-      *lookup.missing = look_up_l2(&l2_[u64{lookup.set} * ways], ways, lookup.line_and_sectors >> 4,
-                                   lookup.line_and_sectors & all_sectors);
-    }
+                 [&](Worker& worker, u64 i) { count_misses(*busy_[i], shared_, worker.tallies); });
   }
 
   void turn_misses_into_hits(u32 allocation) {
@@ -135,8 +106,7 @@ class CpuSimulator {
   Counters counters_;
   CpuReplay shared_;
   u32 threads_;
-  u32 slices_ = 1;
-  std::vector<Way> l2_;
+  CpuL2 l2_;
   std::vector<Sm> sms_;
   std::vector<Sm*> busy_;
   std::deque<Worker> workers_;

@@ -9,73 +9,10 @@
 #include <numeric>
 #include <vector>
 
-#include "dvrprof/simulate/cpu_history.hpp"
-#include "dvrprof/simulate/cpu_pixels.hpp"
-#include "dvrprof/simulate/cpu_scopes.hpp"
+#include "dvrprof/simulate/cpu_state.hpp"
 #include "dvrprof/simulate/cpu_tallies.hpp"
-#include "dvrprof/trace/stream_io.hpp"
 
 namespace dvrprof::detail {
-
-/// Lives from a stream's first segment to its last.
-struct WarpReplay {
-  WarpReplay(const Replay& replay, const HostStream& stream, SharedMaps& maps)
-      : reader(replay.trace.host, stream),
-        request_pixels(maps, replay.allocations() < 4 ? 4 : 16),
-        miss_pixels(maps, replay.allocations() < 4 ? 8 : 32) {}
-
-  StreamReader reader;
-  LaneScopes scopes;
-  u32 burst_scope = 0;
-  u32 burst_leaders = 0;  ///< Those that have counted the burst's requests.
-  LanePixels request_pixels;
-  LanePixels miss_pixels;  ///< Follows the same events, later.
-};
-
-/// A record that reached L2. A pixel event is kept among them, as a Kind::pixel with its `pixel`.
-struct Miss {
-  Outcome outcome;
-  u32 lanes, pixel;
-  u16 site, scope;
-  Kind kind;
-};
-
-struct L2Lookup {
-  u64 line_and_sectors;  ///< The line above four bits.
-  u8* missing;
-  u32 set;    ///< Among those of all partitions.
-  u32 round;  ///< From the window's first.
-};
-
-struct Sm {
-  u32 index = 0;
-  std::vector<Way> l1;
-  EvictionHistory history;
-
-  // Of the window.
-  const Segment* segments = nullptr;
-  u32 segment_count = 0;
-  std::vector<Miss> misses;
-  std::vector<u32> miss_ends;                     ///< By segment.
-  std::vector<std::vector<L2Lookup>> l2_lookups;  ///< By slice of L2's sets.
-};
-
-/// What the threads share.
-struct CpuReplay {
-  CpuReplay(const Replay& given, Counters& counters)
-      : replay(given),
-        ranges(map_addresses(given.tags)),
-        l2(given.l2()),
-        maps{counters.planes},
-        history_budget{given.options.history_bytes} {}
-
-  const Replay& replay;
-  std::vector<AddressRange> ranges;
-  CacheShape l1{}, l2;
-  SharedMaps maps;
-  HistoryBudget history_budget;
-  std::vector<std::unique_ptr<WarpReplay>> warps;  ///< Of the launch.
-};
 
 /// One thread's part. It may be given any SM.
 class SmWorker {
@@ -103,25 +40,7 @@ class SmWorker {
       look_up(sm);
     });
     explain_misses(sm);
-    keep_misses(sm);
-  }
-
-  /// After L2 has filled in the outcomes.
-  void count_misses(Sm& sm) {
-    const Miss* miss = sm.misses.data();
-    for (u32 i = 0; i < sm.segment_count; ++i) {
-      std::unique_ptr<WarpReplay>& warp = shared_.warps[sm.segments[i].warp];
-      run_vectorised([&] {
-        for (const Miss* const end = sm.misses.data() + sm.miss_ends[i]; miss != end; ++miss) {
-          if (miss->kind == Kind::pixel) warp->miss_pixels.bind(miss->lanes, miss->pixel);
-          if (is_load(miss->kind)) count_miss(*miss, warp->miss_pixels);
-        }
-      });
-      if (!sm.segments[i].last) continue;
-      warp->request_pixels.flush();
-      warp->miss_pixels.flush();
-      warp.reset();
-    }
+    run_vectorised([&] { keep_misses(sm); });
   }
 
   Tallies tallies;
@@ -349,66 +268,35 @@ class SmWorker {
       sm.miss_ends.push_back(count);
     }
     sm.misses.resize(count);
+    sm.l2.clear();
+    const CacheShape l2 = shared_.l2;
     for (u32 k = 0; k < count; ++k) {
       __builtin_prefetch(&entries_[picked[std::min(k + 12, count - 1)]]);
-      const Entry& entry = entries_[picked[k]];
+      const u32 index = picked[k];
+      const Entry& entry = entries_[index];
+      const L2Queue::Ticket ticket =
+          entry.kind == Kind::pixel
+              ? L2Queue::Ticket{static_cast<u32>(entry.sector), 0, 0}
+              : sm.l2.ask(l2, line_of(entry.sector), fetched_by(index), rounds_[index]);
       Miss& miss = sm.misses[k];
-      miss = {Outcome::before_lookups(entry.sector, entry.allocation,
-                                      near_partition(sm.index, shared_.l2.units)),
-              entry.lanes,
-              static_cast<u32>(entry.sector),
-              entry.site,
-              entry.scope,
-              entry.kind};
-      miss.outcome.l1 = static_cast<L1Result>(results[picked[k]] & ~kept);
-      if (entry.kind != Kind::pixel) ask_l2(sm, picked[k], miss.outcome);
+      miss.lanes = entry.lanes;
+      miss.lookup = ticket.index;
+      miss.site = entry.site;
+      miss.scope = entry.scope;
+      miss.allocation = entry.allocation;
+      miss.slice = ticket.slice;
+      miss.own = bit_of(entry.sector) & all_sectors;
+      miss.fetched = ticket.sectors & all_sectors;
+      miss.kind = entry.kind;
+      miss.l1 = static_cast<L1Result>(results[index] & ~kept);
     }
   }
 
-  void ask_l2(Sm& sm, u32 index, Outcome& outcome) const {
-    const CacheShape& l2 = shared_.l2;
-    const u64 sector = entries_[index].sector;
-    Fetch fetch(entries_[index].kind, sector, shared_.replay.l2_fetch_sectors());
+  u32 fetched_by(u32 index) const {
+    Fetch fetch(entries_[index].kind, entries_[index].sector, shared_.replay.l2_fetch_sectors());
     for (u32 i = index + 1; fetch.has_extra() && i != count_ && !entries_[i].starts_burst; ++i)
       fetch.leave_to(entries_[i].sector);
-    outcome.fetched = fetch.sectors();
-    const u32 set = l2.set_of(sector);
-    // The number of slices is a power of two.
-    std::vector<L2Lookup>& slice = sm.l2_lookups[set & (sm.l2_lookups.size() - 1)];
-    const auto ask = [&](u32 partition, Level level) {
-      L2Lookup& lookup = slice.emplace_back();
-      lookup.line_and_sectors = line_of(sector) << 4 | outcome.fetched;
-      lookup.missing = &outcome.missing[level];
-      lookup.set = partition * l2.sets + set;
-      lookup.round = rounds_[index];
-    };
-    ask(outcome.near, in_near_l2);
-    if (const u32 home = home_partition(sector, l2.units); home != outcome.near)
-      ask(home, in_home_l2);
-  }
-
-  void count_miss(const Miss& miss, LanePixels& pixels) {
-    const Outcome outcome = miss.outcome;
-    u64* const tally = tallies.of(miss.site, outcome.allocation, miss.scope).count;
-    ++tally[Tally::of(outcome.l1)];
-    tally[Tally::l2_hits] += outcome.l2_hit() ? 1 : 0;
-    tally[Tally::dram_sectors] += outcome.dram_sectors();
-
-    pixels.settle();
-    const u32 leaders = pixels.leaders_for(miss.lanes);
-    if (leaders == 0) return;
-    // Bytes are shared out among the pixels, and the first gets what is left over.
-    const auto add = [&](u32 slot, Plane::OfAllocation map, u32 events, u32 bytes) {
-      const auto sharers = static_cast<u32>(__builtin_popcount(leaders));
-      u32* const counts =
-          pixels.counts(2 * outcome.allocation + slot, Plane::of(outcome.allocation, map), 1);
-      add_to_lanes(counts, leaders, events + bytes / sharers * LanePixels::weight_unit);
-      if (bytes % sharers != 0)
-        counts[__builtin_ctz(leaders)] += bytes % sharers * LanePixels::weight_unit;
-    };
-    // The map of L1 hits holds the misses until the replay ends.
-    add(0, Plane::l1_hits, 1, sector_bytes);
-    add(1, Plane::l2_hits, outcome.l2_hit() ? 1 : 0, outcome.dram_sectors() * sector_bytes);
+    return fetch.sectors();
   }
 
   static constexpr u32 no_set = ~0U;

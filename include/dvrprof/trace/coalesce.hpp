@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "dvrprof/detail/vectors.hpp"
@@ -183,9 +184,36 @@ void write_near_burst(Out& out, const Access& access, const NearShares& shares, 
   out.write(records.data(), end);
 }
 
+/// One request whose addresses all ascend, as coalesced ones do: a sector's shares are neighbours.
+template <class Out>
+__attribute__((noinline)) void write_ascending(Out& out, const Access& access,
+                                               const NearShares& shares) {
+  std::array<Record, warp_size> records;  // NOLINT(*-member-init)
+  const u32 info = Record::describe(access.kind, access.site, __builtin_popcount(shares.active));
+  u32 end = 0;
+  for (u32 i = 0; i < shares.count;) {
+    const u32 first = i;
+    u32 lanes = 0;
+    for (; i < shares.count && (shares.offsets[i] ^ shares.offsets[first]) < sector_bytes; ++i)
+      lanes |= shares.lanes[i];
+    const u32 used = std::min((i - first) * access.width, sector_bytes);
+    records[end++] = {shares.base + shares.offsets[first], lanes,
+                      info + (used - 1) * Record::used_unit};
+  }
+  records[0].info |= Record::first_flag;
+  out.write(records.data(), end);
+}
+
 /// Gives the same records as write_access().
 template <class Out>
 void write_near_access(Out& out, const Access& access, const NearShares& shares) {
+  const u32* const offsets = shares.offsets.data();
+  if (shares.count > 2 * vector_words && access.parts == 1 &&
+      std::adjacent_find(offsets, offsets + shares.count, std::greater_equal<>()) ==
+          offsets + shares.count) {
+    write_ascending(out, access, shares);
+    return;
+  }
   for (u32 done = 0; done < access.parts; done += max_parts) {
     const u32 left = access.parts - done;
     if (left == 1) write_near_burst<1>(out, access, shares, done * access.width);

@@ -17,7 +17,10 @@ constexpr u64 chunk_bytes = chunk_records * sizeof(Record);
 constexpr u32 no_chunk = 0;
 constexpr u32 overflow_chunk = 0xffffffffU;  ///< The stream goes on in the overflow queues.
 
-DVRPROF_DETAIL_HD constexpr bool is_chunk(u32 id) { return id != no_chunk && id != overflow_chunk; }
+/// So that a record's place in the ring fits 32 bits: 64 GiB.
+constexpr u32 max_chunks = overflow_chunk / chunk_records;
+
+DVRPROF_DETAIL_HD constexpr bool is_chunk(u32 id) { return static_cast<int>(id) > 0; }
 
 /// Records in the low half, bursts in the high half, so that one atomic advances both.
 struct Fill {
