@@ -3,7 +3,7 @@ dvrprof_add_twice(first EXECUTABLE SOURCES first/first.cu)
 add_library(examples_common STATIC common/bracket.cpp common/legacy_vtk.cpp common/mesh.cpp common/mesh_order.cpp
   common/vtk_grid.cpp
   common/vtk_numbers.cpp common/vtu.cpp common/vtu_payload.cpp)
-target_include_directories(examples_common PUBLIC .)
+target_include_directories(examples_common PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(examples_common PUBLIC dvrprof_support)
 dvrprof_link_xml(examples_common)
 

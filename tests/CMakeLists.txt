@@ -12,6 +12,7 @@ dvrprof_add_twice(device_tests EXECUTABLE LINK_TWIN olbvh LINK test_harness SOUR
   harness/main.cpp harness/meshes.cpp harness/profile.cu harness/random_script.cpp harness/stage.cu
   device/cuda_features_test.cu device/hooks_test.cu device/march_test.cpp device/misuse_test.cpp
   device/findings_test.cu device/olbvh_test.cu device/scale_test.cu device/simulator_test.cpp)
+target_sources(device_tests_cpu PRIVATE device/out_of_memory_test.cpp)
 if(TARGET device_tests)
   target_sources(device_tests PRIVATE device/ring_test.cu)
 endif()

@@ -45,6 +45,7 @@ class BlockRunner final : private Meetings {
     for (u32 i = 0; i < threads_.size(); ++i) {
       threads_[i].index = {i % block.x, i / block.x % block.y, i / block.x / block.y};
     }
+    idle_fibers_.reserve(threads_.size());  // a fiber has nowhere to throw to
     gridDim = grid;
     blockDim = block;
     running_block = this;

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -47,7 +46,7 @@ void parallel_workers(u32 threads, u64 count, const MakeBody& make_body) {
   std::vector<std::thread> helpers;
   try {
     for (u64 i = 1; i < std::min<u64>(threads, count); ++i) helpers.emplace_back(work);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
   }
   work();
   for (std::thread& helper : helpers) helper.join();

@@ -174,6 +174,11 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
         }
       };
     });
+  } catch (const std::bad_alloc&) {
+    interrupted_ = true;
+    throw Error(
+        "dvrprof: the host ran out of memory in a launch; lower Options::memory_bytes or "
+        "Options::threads");
   } catch (...) {
     interrupted_ = true;
     throw;

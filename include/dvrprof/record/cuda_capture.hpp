@@ -151,6 +151,7 @@ class CudaCapture {
     Ring& ring = trace_.ring;
     ring.chunks = static_cast<u32>(std::min<u64>(bytes / chunk_bytes, max_chunks));
     ring.warp_slots = power_of_two(u64{ring.chunks} * 2, 64, 1U << 22);
+    ring.warp_mask = ring.warp_slots - 1;
     // Long queues spare warps the waiting, in which their branches may change places.
     ring.queue_cells = power_of_two(bytes / 4, 256, 1U << 14);
     ring.stall_nanoseconds = static_cast<u64>(options.stall_seconds * 1e9);

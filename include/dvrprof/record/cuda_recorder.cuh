@@ -60,14 +60,19 @@ static __device__ inline bool is_named(u64 key) { return static_cast<long long>(
 
 static __device__ inline u32 hash_key(u64 key) { return key * 0x9e3779b97f4a7c15ULL >> 40; }
 
+/// A site's first choice of slot. Literals lie close together, so half of the address will do.
+static __device__ inline u32 hash_site(const char* site) {
+  return static_cast<u32>(reinterpret_cast<u64>(site)) * 0x9e3779b1U / (~0U / (max_sites + 1) + 1);
+}
+
 constexpr u32 max_probes = 64;
 
-/// Finds or takes the slot for `key` in a table of `size` slots, a power of two; null if there is
-/// no room. Slots are never freed, so a key gets the same answer all frame.
+/// Finds or takes the slot for `key` in a table of `size` slots, a power of two, searching from
+/// `index`; null if there is no room. Slots are never freed, so a key gets the same answer all
+/// frame.
 template <class Slot, class OnInsert>
-static __device__ inline Slot* find_slot(Slot* slots, u32 size, u64 key,
+static __device__ inline Slot* find_slot(Slot* slots, u32 size, u64 key, u32 index,
                                          const OnInsert& on_insert) {
-  u32 index = hash_key(key);
 #pragma unroll 1
   for (u32 probe = 1; probe <= max_probes; index += probe++) {
     Slot* const slot = slots + (index & (size - 1));
@@ -85,23 +90,26 @@ static __device__ inline Slot* find_slot(Slot* slots, u32 size, u64 key,
 /// The first to use a site copies its description out for the host.
 [[maybe_unused]] static __device__ __noinline__ u32 enrol_site(const char* site) {
   const Ring& ring = unit_ring;
-  const SiteSlot* const slot =
-      find_slot(ring.sites, max_sites + 1, reinterpret_cast<u64>(site), [&](SiteSlot& fresh) {
-        u32 length = 0;
-        for (u32 fields = 0; fields < 3; ++length) fields += site[length] == 0 ? 1 : 0;
-        const u32 begin = atomicAdd(&ring.counters->text_bytes, length);
-        if (begin + length > site_text_bytes) return;
+  const SiteSlot* const slot = find_slot(ring.sites, max_sites + 1, reinterpret_cast<u64>(site),
+                                         hash_site(site), [&](SiteSlot& fresh) {
+                                           u32 length = 0;
+                                           for (u32 fields = 0; fields < 3; ++length)
+                                             fields += site[length] == 0 ? 1 : 0;
+                                           const u32 begin =
+                                               atomicAdd(&ring.counters->text_bytes, length);
+                                           if (begin + length > site_text_bytes) return;
 #pragma unroll 1
-        for (u32 i = 0; i < length; ++i) ring.text[begin + i] = site[i];
-        fresh.text_begin = begin;
-        fresh.text_end = begin + length;
-      });
+                                           for (u32 i = 0; i < length; ++i)
+                                             ring.text[begin + i] = site[i];
+                                           fresh.text_begin = begin;
+                                           fresh.text_end = begin + length;
+                                         });
   return slot == nullptr ? 0 : static_cast<u32>(slot - ring.sites);
 }
 
 /// The frame's id for a site.
 static __device__ inline u32 site_id(const char* site) {
-  const u32 id = hash_key(reinterpret_cast<u64>(site)) & max_sites;
+  const u32 id = hash_site(site);
   return unit_ring.sites[id].key == reinterpret_cast<u64>(site) ? id : enrol_site(site);
 }
 
@@ -134,7 +142,8 @@ static __device__ inline bool claim_in_chunk(u32 chunk, Fill wanted, u32& place)
 [[maybe_unused]] static __device__ __noinline__ u32 claim_in_list(u64 key, Fill wanted) {
   const Ring& ring = unit_ring;
   if (!is_named(key)) return no_place;
-  WarpSlot* const slot = find_slot(ring.warps, ring.warp_slots, key, [](WarpSlot&) {});
+  WarpSlot* const slot =
+      find_slot(ring.warps, ring.warp_slots, key, hash_key(key), [](WarpSlot&) {});
   if (slot == nullptr) return no_place;
   for (u32 chunk = peek(slot->current); chunk != overflow_chunk;) {
     u32* link = &slot->first;
@@ -156,7 +165,7 @@ static __device__ inline bool claim_in_chunk(u32 chunk, Fill wanted, u32& place)
 
 /// The same, with a shortcut for a warp that is in its first-choice slot and has room left.
 static __device__ inline u32 claim_in_ring(u64 key, Fill wanted) {
-  const WarpSlot& slot = unit_ring.warps[hash_key(key) & (unit_ring.warp_slots - 1)];
+  const WarpSlot& slot = unit_ring.warps[hash_key(key) & unit_ring.warp_mask];
   // The key first: the chunk of a free slot may be that of a warp that is just taking it.
   if (peek(slot.key) == key) {
     const u32 chunk = peek(slot.current);

@@ -113,7 +113,7 @@ class DVRPROF_DETAIL_SHARED Session {
     tags_.erase(name);
   }
 
-  void begin_frame(long long width, long long height, const Options& options) {
+  void begin_frame(long long width, long long height, const Options& options) try {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (frame_) {
       throw Error(
@@ -126,6 +126,8 @@ class DVRPROF_DETAIL_SHARED Session {
     // Registered after CUDA has started, so a frame that is left open closes before CUDA does.
     [[maybe_unused]] static const int closes_at_exit =
         std::atexit([] { instance().frame_.reset(); });
+  } catch (const std::bad_alloc&) {
+    throw Error("dvrprof: the host ran out of memory before the frame could begin");
   }
 
   Report report() {

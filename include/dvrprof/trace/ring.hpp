@@ -97,6 +97,7 @@ struct Ring {
   u64 stall_nanoseconds;
   u32 chunks;
   u32 warp_slots;   ///< A power of two.
+  u32 warp_mask;    ///< warp_slots - 1, which every hook needs.
   u32 queue_cells;  ///< A power of two.
 
   DVRPROF_DETAIL_HD Record* chunk(u32 id) const { return records + u64{id - 1} * chunk_records; }
