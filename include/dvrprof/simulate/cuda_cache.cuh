@@ -12,6 +12,9 @@
 // A summary rests on two facts about an LRU stack of depth W. Only the first touches of a piece's
 // first W distinct lines can find anything from before the piece; and whether they do depends on
 // nothing in the piece but their order.
+//
+// Summaries can be joined. So that pass 2 is short for a hot set too, a group of tiles that lies
+// within one run is stepped over with one summary, and gets its starting states in parallel after.
 #pragma once
 
 #include <algorithm>
@@ -48,9 +51,10 @@ struct CacheJob {
   u64* victims;  ///< For L1, by sorted lookup: see L1Lookup.
   Way* state;    ///< By set. It carries over to the next window.
   u32 tile_size, tiles;
+  u32 group_size;  ///< In tiles.
   Way* scratch;
 
-  // Each tile's scratch, `depth` entries apiece.
+  // Each tile's scratch, `depth` entries apiece. That of group g follows as tile `tiles` + g.
   enum Scratch : u8 {
     first_lines,  ///< The piece's first distinct lines, in order; empty where there are fewer.
     end_state,    ///< After the piece. Way::spare has the sectors whose reach began before it.
@@ -76,6 +80,18 @@ struct CacheJob {
     return set == sorted.set(tile * tile_size - 1) && set != sorted.shape.all_sets();
   }
 
+  /// Whether all tiles of the group continue one run.
+  __device__ bool is_within_run(u32 group) const {
+    const u32 first = group * group_size;
+    const u32 last = first + group_size - 1;
+    return last < tiles && continues(first) &&
+           sorted.set(first * tile_size) == sorted.set(last * tile_size);
+  }
+
+  __device__ void copy(Way* to, const Way* from) const {
+    for (u32 way = 0; way < sorted.shape.depth; ++way) to[way] = from[way];
+  }
+
   __device__ void replay(u32 i, Way* set) const {
     const u32 value = sorted.values[i];
     Outcome& outcome = outcomes[value >> 2];
@@ -91,42 +107,65 @@ struct CacheJob {
   }
 };
 
+/// A summary in the making.
+class Summary {
+ public:
+  __device__ Summary(const CacheJob& job, u32 tile)
+      : first_(job.of_tile(tile, CacheJob::first_lines)),
+        last_(job.of_tile(tile, CacheJob::end_state)),
+        depth_(job.sorted.shape.depth) {
+    for (u32 way = 0; way < depth_; ++way) first_[way] = last_[way] = {};
+  }
+
+  __device__ Way* state() const { return last_; }
+
+  __device__ void touch(u64 line) {
+    if (promote(last_, depth_, line) != depth_ || distinct_ == depth_) return;
+    first_[distinct_++].line = line;
+    last_[0] = {line, 0, all_sectors};
+  }
+
+ private:
+  Way *first_, *last_;
+  u32 depth_, distinct_ = 0;
+};
+
 /// Summarises the piece at the start of the tile, and returns where it ends.
 static __device__ inline u32 summarise_piece(const CacheJob& job, u32 tile) {
-  const u32 depth = job.sorted.shape.depth;
-  Way* const first = job.of_tile(tile, CacheJob::first_lines);
-  Way* const last = job.of_tile(tile, CacheJob::end_state);
-  for (u32 way = 0; way < depth; ++way) first[way] = last[way] = {};
-  u32 distinct = 0;
+  Summary summary(job, tile);
   u32 i = tile * job.tile_size;
   for (const u32 set = job.sorted.set(i); i < job.tile_end(tile) && job.sorted.set(i) == set; ++i) {
-    const u64 sector = job.sector(i);
-    if (promote(last, depth, line_of(sector)) == depth && distinct < depth) {
-      first[distinct++].line = line_of(sector);
-      last[0] = {line_of(sector), 0, all_sectors};
-    }
-    use_sectors(last, job.wanted(i));
-    last[0].spare &= ~job.wanted(i);
+    summary.touch(line_of(job.sector(i)));
+    use_sectors(summary.state(), job.wanted(i));
+    summary.state()->spare &= ~job.wanted(i);
   }
   return i;
 }
 
-/// Brings `set` to where replaying the tile's first piece would.
-static __device__ inline void apply_summary(const CacheJob& job, u32 tile, Way* set) {
-  const u32 depth = job.sorted.shape.depth;
-  const Way* const first = job.of_tile(tile, CacheJob::first_lines);
-  Way* const last = job.of_tile(tile, CacheJob::end_state);
+/// Brings `set` to where the piece with this summary would, and spoils `last`. touch(line) must
+/// make the line the set's most recent.
+template <class Touch>
+__device__ void apply_summary(const Way* first, Way* last, u32 depth, Way* set,
+                              const Touch& touch) {
   for (u32 i = 0; i < depth && first[i].line != 0; ++i) {
-    promote(set, depth, first[i].line);
+    touch(first[i].line);
     // If the line stayed to the end, the sectors that the piece did not use go on from here.
-    for (u32 way = 0; way < depth; ++way) {
-      if (last[way].line != first[i].line) continue;
-      last[way].reach = furthest(last[way].reach, set->reach & bytes_of_sectors(last[way].spare));
-    }
+    u32 way = 0;
+    while (way < depth && last[way].line != first[i].line) ++way;
+    if (way == depth) continue;
+    last[way].reach = furthest(last[way].reach, set->reach & bytes_of_sectors(last[way].spare));
+    last[way].spare &= set->spare;
   }
   // With fewer lines than that, the piece's lines are now in front and older ones stay behind them.
-  for (u32 way = 0; way < depth && last[way].line != 0; ++way)
-    set[way] = {last[way].line, last[way].reach, 0};
+  for (u32 way = 0; way < depth && last[way].line != 0; ++way) set[way] = last[way];
+}
+
+/// Gives a tile or a group its starting state, and moves `set` past it.
+static __device__ inline void step_over(const CacheJob& job, u32 tile, Way* set) {
+  const u32 depth = job.sorted.shape.depth;
+  job.copy(job.of_tile(tile, CacheJob::start_state), set);
+  apply_summary(job.of_tile(tile, CacheJob::first_lines), job.of_tile(tile, CacheJob::end_state),
+                depth, set, [&](u64 line) { promote(set, depth, line); });
 }
 
 static __global__ void replay_run_heads(CacheJob job) {
@@ -139,6 +178,18 @@ static __global__ void replay_run_heads(CacheJob job) {
   }
 }
 
+static __global__ void summarise_groups(CacheJob job) {
+  const auto group = static_cast<u32>(thread_index());
+  if (!job.is_within_run(group)) return;
+  Summary summary(job, job.tiles + group);
+  Way* const copy = job.of_tile(job.tiles + group, CacheJob::start_state);
+  for (u32 tile = group * job.group_size; tile != (group + 1) * job.group_size; ++tile) {
+    job.copy(copy, job.of_tile(tile, CacheJob::end_state));
+    apply_summary(job.of_tile(tile, CacheJob::first_lines), copy, job.sorted.shape.depth,
+                  summary.state(), [&](u64 line) { summary.touch(line); });
+  }
+}
+
 static __global__ void chain_summaries(CacheJob job) {
   auto tile = static_cast<u32>(thread_index());
   if (!job.continues(tile)) return;
@@ -147,12 +198,19 @@ static __global__ void chain_summaries(CacheJob job) {
     return job.continues(other) && job.sorted.set(other * job.tile_size) == set;
   };
   if (in_run(tile - 1)) return;
-  Way* const state = job.of_set(set);
-  for (; in_run(tile); ++tile) {
-    Way* const start = job.of_tile(tile, CacheJob::start_state);
-    for (u32 way = 0; way < job.sorted.shape.depth; ++way) start[way] = state[way];
-    apply_summary(job, tile, state);
+  while (in_run(tile)) {
+    const u32 group = tile / job.group_size;
+    const bool whole = job.is_within_run(group);
+    step_over(job, whole ? job.tiles + group : tile, job.of_set(set));
+    tile += whole ? job.group_size : 1;
   }
+}
+
+static __global__ void chain_within_groups(CacheJob job) {
+  const auto group = static_cast<u32>(thread_index());
+  if (!job.is_within_run(group)) return;
+  for (u32 tile = group * job.group_size; tile != (group + 1) * job.group_size; ++tile)
+    step_over(job, tile, job.of_tile(job.tiles + group, CacheJob::start_state));
 }
 
 static __global__ void replay_run_tails(CacheJob job) {
@@ -197,15 +255,19 @@ class DeviceCache {
                     set_bits() + lookups_.round_bits);
     note_stage(victims != nullptr ? "sort for L1" : "sort for L2");
 
-    // The longest serial chain, with every lookup in one set, then grows as the root of the count.
+    // With every lookup in one set, a thread's share still grows only as the root of the count.
     const u32 tile_size = std::max(32U, static_cast<u32>(std::sqrt(count)) / 8);
     const auto tiles = static_cast<u32>(divide_up(count, tile_size));
+    const u32 group_size = std::max(2U, static_cast<u32>(std::sqrt(tiles)) / 4);
+    const u32 groups = tiles / group_size;
     Way* const scratch =
-        scratch_.reserve(u64{tiles} * CacheJob::scratch_parts * sorted.shape.depth);
-    const CacheJob job{sorted,        sectors,   outcomes, victims,
-                       state_.data(), tile_size, tiles,    scratch};
+        scratch_.reserve(u64{tiles + groups} * CacheJob::scratch_parts * sorted.shape.depth);
+    const CacheJob job{sorted,    sectors, outcomes,   victims, state_.data(),
+                       tile_size, tiles,   group_size, scratch};
     run_kernel(replay_run_heads, tiles, job);
+    run_kernel(summarise_groups, groups, job);
     run_kernel(chain_summaries, tiles, job);
+    run_kernel(chain_within_groups, groups, job);
     run_kernel(replay_run_tails, tiles, job);
     return sorted;
   }
