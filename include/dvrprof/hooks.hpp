@@ -36,7 +36,7 @@
 #include "dvrprof/record/cuda_recorder.cuh"
 #define DVRPROF_DETAIL_SITE(name) DVRPROF_DETAIL_QUOTE(__LINE__) "\0" __FILE__ "\0" name
 #else
-#include "dvrprof/record/cpu_log.hpp"
+#include "dvrprof/record/cpu_hook.hpp"
 #define DVRPROF_DETAIL_SITE(name)                                     \
   [] {                                                                \
     static ::dvrprof::detail::CpuSite site{__FILE__, __LINE__, name}; \

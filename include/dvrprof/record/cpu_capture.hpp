@@ -48,10 +48,10 @@ class BlockRecorder final : public BlockObserver {
 
   // A warp runs until it converges before another starts, so all can use the same 32 logs.
   void thread_resumes(u32 thread) override {
-    if (taken_) log_cursor.open(logs_[thread % warp_size]);
+    if (taken_) logs_[thread % warp_size].open();
   }
-  void thread_pauses(u32 /*thread*/) override {
-    if (taken_) log_cursor.close();
+  void thread_pauses(u32 thread) override {
+    if (taken_) logs_[thread % warp_size].close();
   }
 
   void warp_converges(u32 warp) override {

@@ -5,6 +5,7 @@
 // and loops repeat their sites. So a record is a tag byte and only what those guesses get wrong.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -41,8 +42,7 @@ class RecordCoder {
     for (const Record* record = records; record != records + count; ++record) {
       const u64 step = record->payload - payload;
       const u64 folded = step << 1 ^ (0 - (step >> 63));  // small for small steps either way
-      const u32 step_code =
-          (folded >> 8 != 0 ? 1 : 0) + (folded >> 16 != 0 ? 1 : 0) + (folded >> 24 != 0 ? 1 : 0);
+      const u32 step_code = std::min((63U - __builtin_clzll(folded | 1)) / 8, 3U);
       const u32 lanes = record->lanes;
       const u32 info = record->info;
       const u32 new_lanes = lanes != past_lanes[position] ? 1 : 0;
