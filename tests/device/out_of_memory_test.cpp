@@ -25,7 +25,7 @@ __global__ void read_and_meet(const int* table) {
 
 // Out of line, or GCC takes them for a mismatched pair.
 __attribute__((noinline)) void* operator new(std::size_t bytes) {
-  const bool refused = allocations_left > 0 && --allocations_left == 0;
+  const bool refused = allocations_left.fetch_sub(1) == 1;
   void* const memory = refused ? nullptr : std::malloc(bytes + (bytes == 0 ? 1 : 0));
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
@@ -55,7 +55,7 @@ TEST_SUITE("scale") {
     };
 
     dvrprof::Report whole;
-    for (long failing = 0, unused = 0; unused == 0; ++failing) {
+    for (long failing = 0, unused = 0; unused <= 0; ++failing) {
       CAPTURE(failing);
       dvrprof::Report report;
       const int errors_before = errors;
@@ -67,7 +67,7 @@ TEST_SUITE("scale") {
       }
       unused = allocations_left.exchange(0);
       if (failing == 0) whole = report;
-      if (failing == 0 || unused != 0) REQUIRE(report.complete);
+      if (failing == 0 || unused > 0) REQUIRE(report.complete);
       if (!reported || !report.complete) continue;
       CHECK(errors == errors_before);
       testing::check_same_counts(report, whole);
