@@ -95,7 +95,7 @@ void add_merge(CLI::App& app, Files& files) {
     tools::NamedReport sum{files.reports[0], tools::load_report(files.reports[0])};
     for (auto path = files.reports.begin() + 1; path != files.reports.end(); ++path)
       tools::add_report(sum, {*path, tools::load_report(*path)});
-    tools::save_report(std::move(sum.report), files.output);
+    tools::save_report(sum.report, files.output);
     say_written(files.output);
   };
   CLI::App& merge = *app.add_subcommand("merge", "Add up the reports of several ranks or frames");

@@ -64,11 +64,10 @@ std::string simulate(const SimulateCommand& command) {
   if (!gpu_name.empty()) frame.gpu = gpu;
   override_model(command, frame);
   for (const auto& [key, value] : labels) frame.options.labels[key] = value;
-  dvrprof::Report report = frame.replay();
-  std::string summary = report.summary();
-  save_report(std::move(report), command.output);
+  const dvrprof::Report report = frame.replay();
+  save_report(report, command.output);
   if (!command.saved_trace.empty()) frame.save(command.saved_trace);
-  return summary;
+  return report.summary();
 }
 
 }  // namespace tools

@@ -95,24 +95,21 @@ Metric::Metric(const MapChoice& choice, const ReportData& report)
   if (whole != 0) overall_ = part / whole;
 }
 
-Ratio Metric::at(std::size_t pixel) const {
-  const auto add = [&](const Sum& sum) {
+std::vector<double> Metric::sample(int width, int height) const {
+  const auto at = [](const Sum& sum, std::size_t pixel) {
     double total = 0;
     for (const auto& [map, factor] : sum) total += factor * real((*map)[pixel]);
     return total;
   };
-  return {add(part_), is_rate_ ? add(whole_) : 1};
-}
-
-std::vector<double> Metric::sample(int width, int height) const {
   std::vector<double> values(static_cast<std::size_t>(width) * height);
   for (std::size_t i = 0; i < values.size(); ++i) {
-    Ratio sum{0, 0};
+    double part = 0;
+    double whole = 0;
     for_each_source(i, width, height, width_, height_, [&](std::size_t pixel) {
-      const Ratio one = at(pixel);
-      sum = {sum.part + one.part, sum.whole + one.whole};
+      part += at(part_, pixel);
+      whole += is_rate_ ? at(whole_, pixel) : 1;
     });
-    values[i] = sum.whole == 0 ? NAN : sum.part / sum.whole;
+    values[i] = whole == 0 ? NAN : part / whole;
   }
   return values;
 }

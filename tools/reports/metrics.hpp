@@ -37,17 +37,11 @@ struct MapChoice {
   std::optional<std::string> allocation;  ///< Or else all.
 };
 
-/// A whole of 0 is no data.
-struct Ratio {
-  double part, whole;
-};
-
 /// One map of one report, which must outlive it. An allocation that the report lacks has no loads.
 class Metric {
  public:
   Metric(const MapChoice& choice, const ReportData& report);
 
-  Ratio at(std::size_t pixel) const;
   /// The values at another size, row by row: pixels are repeated, or their counts added. NaN is no
   /// data.
   std::vector<double> sample(int width, int height) const;

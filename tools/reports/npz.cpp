@@ -118,7 +118,7 @@ void add_names(ZipWriter& zip, const Json& allocations) {
 
 }  // namespace
 
-void write_npz(ReportData report, const std::string& path) {
+void write_npz(const ReportData& report, const std::string& path) {
   ZipWriter zip(path);
   for_each_member(report.pixels, [&](const char* key, const dvrprof::PixelMap& map) {
     add_maps(zip, key, {report.height, report.width}, {&map});
@@ -140,7 +140,7 @@ void write_npz(ReportData report, const std::string& path) {
       sink(bytes);
     });
   }
-  const std::string json = json_without_maps(std::move(report));
+  const std::string json = json_without_maps(report);
   add_names(zip, Json::parse(json)["allocations"]);  // from the JSON, where they are valid UTF-8
   zip.add("report.json", [&](const Sink& sink) { sink(json); });
   zip.commit();

@@ -7,6 +7,6 @@
 
 namespace tools {
 
-void write_npz(ReportData report, const std::string& path);
+void write_npz(const ReportData& report, const std::string& path);
 
 }  // namespace tools

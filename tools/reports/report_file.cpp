@@ -41,10 +41,10 @@ dvrprof::Report load_report(const std::string& path) {
   return dvrprof::read_report(json, path);
 }
 
-void save_report(dvrprof::Report report, const std::string& path) {
+void save_report(const dvrprof::Report& report, const std::string& path) {
   const std::filesystem::path ending = std::filesystem::path(path).extension();
   if (ending == ".npz") {
-    write_npz(std::move(report), path);
+    write_npz(report, path);
   } else if (ending == ".gz") {
     OutputFile file(path);
     support::Deflater gzip(support::Deflater::Wrapper::gzip,
@@ -67,14 +67,9 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
   if (!std::filesystem::is_fifo(output, unlike)) const OutputFile trial(output);
 }
 
-std::string json_without_maps(ReportData report) {
-  const auto clear = [](const char* /*key*/, dvrprof::PixelMap& map) { map = {}; };
-  dvrprof::detail::for_each_member(report.pixels, clear);
-  for (dvrprof::AllocationReport& allocation : report.allocations)
-    dvrprof::detail::for_each_member(allocation.pixels, clear);
-  report.image = {};
+std::string json_without_maps(const ReportData& report) {
   std::string json;
-  JsonWriter::write(report, [&](std::string_view text) { json += text; });
+  JsonWriter::write(report, [&](std::string_view text) { json += text; }, JsonWriter::Maps::empty);
   return json;
 }
 

@@ -52,7 +52,6 @@ interface Profile extends Traffic {
   height: number;
   complete: boolean;
   gpu: { l1_ways: number };
-  launches: { l1_bytes: number }[];
   labels: Record<string, string>;
   warnings: string[];
   /** The frame's own maps, and those of all allocations added up. */

@@ -18,10 +18,12 @@ class JsonWriter {
  public:
   using Sink = std::function<void(std::string_view)>;
 
-  static void write(const ReportData& report, const Sink& sink) {
+  enum class Maps : u8 { whole, empty };
+
+  static void write(const ReportData& report, const Sink& sink, Maps maps = Maps::whole) {
     sink(std::string(R"({"format":")") + report_format + R"(","version":)" +
          std::to_string(report_version));
-    JsonWriter writer(sink);
+    JsonWriter writer(sink, maps);
     for_each_member(report, [&](const char* key, const auto& member) {
       writer.put_member(",\n", key, member);
     });
@@ -29,7 +31,7 @@ class JsonWriter {
   }
 
  private:
-  explicit JsonWriter(const Sink& sink) : write_(sink) {}
+  JsonWriter(const Sink& sink, Maps maps) : write_(sink), maps_(maps) {}
 
   template <class T>
   void put_member(const char* before, const char* key, const T& member) {
@@ -48,7 +50,10 @@ class JsonWriter {
   void put(const std::vector<std::uint64_t>& counts) { put(Json(counts)); }
 
   void put(const PixelMap& map) {
-    if (map.empty()) write_("[");
+    if (map.empty() || maps_ == Maps::empty) {
+      write_("[]");
+      return;
+    }
     constexpr std::size_t most_digits = 20;
     std::vector<char> text(PixelMap::page_pixels * (most_digits + 1));
     for (std::size_t first = 0; first < map.size(); first += PixelMap::page_pixels) {
@@ -90,6 +95,7 @@ class JsonWriter {
   }
 
   const Sink& write_;
+  Maps maps_;
 };
 
 }  // namespace dvrprof::detail
