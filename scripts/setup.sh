@@ -64,6 +64,13 @@ install_node_tools() {
     (cd "$root" && say "installing node_modules/" && npm ci --silent --no-audit --no-fund --ignore-scripts)
 }
 
+# Prints the folder of nvcc's toolkit. nvcc is asked, since the one on the path may be a wrapper script.
+cuda_toolkit() {
+  local top
+  top=$(nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
+  [[ -f $top/include/cuda.h ]] && readlink -f "$top"
+}
+
 # Prints the first GPU's architecture, such as 90. Fails without a GPU and nvcc.
 gpu_architecture() {
   local capability
