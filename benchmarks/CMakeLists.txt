@@ -6,7 +6,7 @@ set_source_files_properties(validation/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 if(dvrprof_has_cuda)
   add_executable(probe probes.cu)
-  target_link_libraries(probe PRIVATE dvrprof::dvrprof examples_common)
+  target_link_libraries(probe PRIVATE profiler examples_common)
   target_compile_options(probe PRIVATE -Xcompiler=-O0)  # it is not timed
 endif()
 

@@ -18,3 +18,9 @@ install(FILES
   cmake/dvrprof-cpu-sources.cmake
   cmake/dvrprof-cuda-headers.cmake
   DESTINATION "${package_folder}")
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SOURCE_GENERATOR "")
+  include(CPack)
+endif()

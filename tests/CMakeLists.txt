@@ -11,22 +11,23 @@ target_link_libraries(test_harness PUBLIC examples_common dvrprof_doctest)
 dvrprof_add_twice(device_tests EXECUTABLE LINK_TWIN olbvh LINK test_harness SOURCES
   harness/main.cpp harness/meshes.cpp harness/profile.cu harness/random_script.cpp harness/stage.cu
   device/cuda_features_test.cu device/hooks_test.cu device/march_test.cpp device/misuse_test.cpp
-  device/findings_test.cu device/olbvh_test.cu device/scale_test.cu device/simulator_test.cpp)
+  device/findings_test.cu device/olbvh_test.cu device/scale_test.cu device/simulator_test.cpp
+  device/forms_test.cu device/frames_test.cu device/meters_test.cu device/texture_test.cu)
 target_sources(device_tests_cpu PRIVATE device/out_of_memory_test.cpp)
 if(TARGET device_tests)
-  target_sources(device_tests PRIVATE device/ring_test.cu)
+  target_sources(device_tests PRIVATE device/ring_test.cu device/streams_test.cu)
 endif()
 
 add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/import_test.cpp
   host/commands_test.cpp host/large_counts_test.cpp host/mesh_test.cpp
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
-  host/saved_trace_test.cpp host/trace_test.cpp)
+  host/saved_trace_test.cpp host/renderers_test.cpp host/trace_test.cpp)
 target_link_libraries(host_tests PRIVATE test_harness dvrprof_commands)
 set_target_properties(host_tests device_tests_cpu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(host_tests PRIVATE
   TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_PROGRAMS="$<TARGET_FILE_DIR:host_tests>")
-add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu validate)
+add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu texture_raycaster_cpu wavefront_cpu validate)
 
 function(dvrprof_add_test name)
   string(REPLACE " " "_" name "${name}")
@@ -36,42 +37,40 @@ function(dvrprof_add_test name)
 endfunction()
 
 # Each name is a TEST_SUITE.
-set(device_suites "worked cases" "random traces" hooks "cuda features" misuse findings scale olbvh marcher)
-foreach(suite meshes trace model report plot commands programs import "saved traces" ncu "large counts" "real data" "real traces" validation)
+set(device_suites "worked cases" "random traces" hooks forms textures meters frames
+  "cuda features" misuse findings scale olbvh marcher)
+foreach(suite meshes trace model report plot commands programs renderers import "saved traces" ncu "large counts" "real data" "real traces" validation)
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
 endforeach()
 foreach(suite IN LISTS device_suites)
   dvrprof_add_test("cpu.${suite}" device_tests_cpu "--test-suite=${suite}")
 endforeach()
 
-# dvrprof_add_script_test(<name> <interpreter> <script>). The system's Python has its packages.
+# dvrprof_add_script_test(<name> <interpreter> <script> <argument>...). The system's Python has its packages.
 function(dvrprof_add_script_test name interpreter script)
-  find_program(DVRPROF_${name}_INTERPRETER ${interpreter} HINTS /usr/bin)
-  if(DVRPROF_${name}_INTERPRETER)
-    dvrprof_add_test(${name} "${DVRPROF_${name}_INTERPRETER}" "${CMAKE_CURRENT_SOURCE_DIR}/${script}"
-      "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  find_program(DVRPROF_${interpreter} ${interpreter} HINTS /usr/bin)
+  if(DVRPROF_${interpreter})
+    dvrprof_add_test(${name} "${DVRPROF_${interpreter}}" "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
   else()
     dvrprof_add_test(${name} "${CMAKE_COMMAND}" -E echo "SKIPPED: there is no ${interpreter}")
   endif()
 endfunction()
-dvrprof_add_script_test(viewer node viewer/viewer_test.js)
-dvrprof_add_script_test(exports python3 python/exports_test.py)
-
-set(package_test "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DBUILD=${PROJECT_BINARY_DIR}"
-  "-DCXX=${CMAKE_CXX_COMPILER}" "-DGENERATOR=${CMAKE_GENERATOR}" "-DJSON_SOURCE=${json_source}")
-set(package_script -P "${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake")
-dvrprof_add_test(cpu.subdirectory ${package_test} -DBACKEND=cpu -DFROM_SOURCE=ON ${package_script})
-if(DVRPROF_INSTALL)
-  dvrprof_add_test(cpu.package ${package_test} -DBACKEND=cpu ${package_script})
-endif()
+dvrprof_add_script_test(viewer node viewer/viewer_test.js "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+dvrprof_add_script_test(exports python3 python/exports_test.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_subdirectory(builds)
 
 if(NOT dvrprof_has_cuda)
   dvrprof_add_test(cuda.all "${CMAKE_COMMAND}" -E echo "SKIPPED: this build has no CUDA")
   return()
 endif()
-foreach(suite IN LISTS device_suites ITEMS ring)
+foreach(suite IN LISTS device_suites ITEMS ring streams)
   dvrprof_add_test("cuda.${suite}" ${DVRPROF_CUDA_LAUNCHER} $<TARGET_FILE:device_tests> "--test-suite=${suite}")
 endforeach()
+if(DVRPROF_CUDA_LAUNCHER)
+  dvrprof_add_test(cuda.hardware_only "${CMAKE_COMMAND}" -E echo "SKIPPED: graphs and a second device need a real GPU")
+else()
+  dvrprof_add_test(cuda.hardware_only device_tests --no-skip "--test-suite=hardware only")
+endif()
 if(DVRPROF_CUDA_LAUNCHER MATCHES ptxrun)
   # Other seeds interleave the warps in other ways.
   foreach(seed 1 2 3)
@@ -79,7 +78,7 @@ if(DVRPROF_CUDA_LAUNCHER MATCHES ptxrun)
       "--test-case=a trace of over 100 times*")
   endforeach()
 endif()
-add_dependencies(host_tests first olbvh_raymarcher probe stages)
+add_dependencies(host_tests first olbvh_raymarcher probe stages texture_raycaster wavefront)
 
 # Kernels that are only compiled, to build/bin/<name>.ptx.
 function(dvrprof_add_ptx name source)
@@ -100,9 +99,5 @@ dvrprof_add_ptx(unwrapped compiler/hooks.cu TEST_UNWRAPPED)
 dvrprof_add_test(cuda.ptx host_tests --test-suite=ptx)
 dvrprof_add_test(cuda.executed host_tests "--test-suite=executed loads")
 dvrprof_add_test(cuda.programs host_tests "--test-suite=cuda programs")
+dvrprof_add_test(cuda.renderers host_tests "--test-suite=cuda renderers")
 dvrprof_add_test(cuda.absent host_tests "--test-suite=no gpu")
-if(DVRPROF_INSTALL)
-  list(GET CMAKE_CUDA_ARCHITECTURES 0 architecture)
-  dvrprof_add_test(cuda.package ${package_test} -DBACKEND=cuda "-DNVCC=${CMAKE_CUDA_COMPILER}"
-    -DARCHITECTURES=${architecture} ${package_script})
-endif()

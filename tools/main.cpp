@@ -48,7 +48,7 @@ void add_plot(CLI::App& app, tools::PlotCommand& command) {
   for (const tools::MetricKind& kind : tools::metric_kinds()) ids.append(", ").append(kind.id);
   for (CLI::Option* const option :
        {plot.add_option("--map", style.maps, "Add a row: " + ids)
-            ->type_name("METRIC[:ALLOCATION]")
+            ->type_name("METRIC[:NAME]")
             ->allow_extra_args(false),
         plot.add_flag("--difference", style.difference, "Draw the change from the first report"),
         plot.add_flag("--fit", style.fit, "Narrow the scales of rates to the data"),

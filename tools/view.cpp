@@ -82,6 +82,12 @@ class MapList {
     return add_all(sums);
   }
 
+  std::size_t add_sum(const ReportData& report, const Metric::Sum& terms) {
+    dvrprof::PixelMap& sum = owned_.emplace_back(report.pixels.requests.size());
+    for (const auto& term : terms) dvrprof::detail::add(sum, *term.first);
+    return add(sum);
+  }
+
   void write(OutputFile& file) const {
     std::vector<std::string> texts(maps_.size());
     parallel_for(thread_count(0), maps_.size(), [&](u64 i) { texts[i] = encode(*maps_[i]); });
@@ -94,7 +100,35 @@ class MapList {
  private:
   std::vector<const dvrprof::PixelMap*> maps_;
   std::deque<decltype(dvrprof::AllocationReport::pixels)> sums_;
+  std::deque<dvrprof::PixelMap> owned_;
 };
+
+bool is_of_meter(const MetricKind& kind) {
+  return kind.of == MetricKind::counter || kind.of == MetricKind::branch;
+}
+
+/// To the page, a meter's maps and totals are more of the frame's, with keys like this.
+std::string meter_key(const std::string& name, const Term& term) { return term.map + (':' + name); }
+
+void describe_meters(const ReportData& report, MapList& maps, Json& json) {
+  for (const MetricKind& kind : metric_kinds()) {
+    if (!is_of_meter(kind)) continue;
+    std::vector<Term> terms = kind.part;
+    terms.insert(terms.end(), kind.whole.begin(), kind.whole.end());
+    for (const std::string& name : part_names(kind.of, report)) {
+      for (const Term& term : terms) {
+        const std::string key = meter_key(name, term);
+        if (json["pixels"].contains(key)) continue;
+        Metric::Sum sum;
+        json["totals"][key] =
+            Metric::resolve(MapChoice(kind.id + (':' + name)), {{term.map, 1}}, report, sum);
+        json["pixels"][key] = maps.add_sum(report, sum);
+      }
+    }
+  }
+  for (std::size_t i = 0; i < report.branches.size(); ++i)
+    json["branches"][i]["name"] = branch_name(report.branches[i]);
+}
 
 Json describe(const NamedReport& source, const std::string& caption, MapList& maps) {
   const dvrprof::Report& report = source.report;
@@ -104,6 +138,7 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   json["description"] = describe_frame(report);
   json["pixels"] = maps.add_all(report.pixels);
   json["pixels"].update(maps.add_sums(report));
+  describe_meters(report, maps, json);
   json["image"] = report.image.empty() ? Json() : Json(maps.add(report.image));
   for (std::size_t i = 0; i < report.allocations.size(); ++i)
     json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
@@ -125,20 +160,32 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   return json;
 }
 
-Json describe_metrics() {
-  const auto terms = [](const std::vector<Term>& list) {
+/// `meter` is the name of a counter or branch, if the metric is of one.
+Json describe_metric(const MetricKind& kind, const std::string& meter = "") {
+  const bool own = is_of_meter(kind);
+  const auto terms = [&](const std::vector<Term>& list) {
     Json json = Json::array();
-    for (const Term& term : list) json.push_back({{"map", term.map}, {"factor", term.factor}});
+    for (const Term& term : list)
+      json.push_back({{"map", own ? meter_key(meter, term) : term.map}, {"factor", term.factor}});
     return json;
   };
+  return {{"id", kind.id + (own ? ':' + meter : "")},
+          {"title", kind.title + (own ? ": " + meter : "")},
+          {"help", kind.help},
+          {"of_allocation", kind.of == MetricKind::allocation},
+          {"part", terms(kind.part)},
+          {"whole", terms(kind.whole)}};
+}
+
+Json describe_metrics(const std::vector<NamedReport>& reports) {
   Json json = Json::array();
   for (const MetricKind& kind : metric_kinds()) {
-    json.push_back({{"id", kind.id},
-                    {"title", kind.title},
-                    {"help", kind.help},
-                    {"of_allocation", kind.of_allocation},
-                    {"part", terms(kind.part)},
-                    {"whole", terms(kind.whole)}});
+    if (!is_of_meter(kind)) {
+      json.push_back(describe_metric(kind));
+      continue;
+    }
+    for (const std::string& name : part_names(kind.of, reports))
+      json.push_back(describe_metric(kind, name));
   }
   return json;
 }
@@ -169,14 +216,14 @@ void view(const std::vector<std::string>& paths, const std::string& output) {
   const std::vector<NamedReport> reports = load_reports(paths);
   const std::vector<std::string> names = captions(reports);
   MapList maps;
-  Json page = {{"metrics", describe_metrics()},
+  Json page = {{"metrics", describe_metrics(reports)},
                {"colours",
                 {{"uniform", describe_colours(ColourMap::uniform())},
                  {"afmhot", describe_colours(ColourMap::afmhot())},
                  {"diverging", describe_colours(ColourMap::diverging())}}},
                {"no_data", ColourMap::no_data},
                {"varying_labels", varying_labels(reports)},
-               {"allocations", allocation_names(reports)}};
+               {"allocations", part_names(MetricKind::allocation, reports)}};
   for (std::size_t i = 0; i < reports.size(); ++i) {
     page["reports"].push_back(describe(reports[i], names[i], maps));
     page["reports"][i]["misfits"] = misfits(reports[0], reports[i]);

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <dvrprof/frame.hpp>
+#include <dvrprof/model/gpu_json.hpp>
 
 #include "benchmarks/speed/workloads.hpp"
 #include "harness/files.hpp"

@@ -1,6 +1,7 @@
 #include <dvrprof/frame.hpp>
 #include <dvrprof/hooks.hpp>
 #include <dvrprof/launch.hpp>
+#include <dvrprof/model/cache.hpp>
 
 #include "benchmarks/speed/workloads.hpp"
 #include "common/mesh_order.hpp"

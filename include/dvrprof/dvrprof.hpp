@@ -3,14 +3,18 @@
 // A .cu file that includes this header supplies the GPU simulator to the whole program.
 #pragma once
 
+#include "dvrprof/detail/hide_macros.inc"
+
 #include "dvrprof/frame.hpp"
 #include "dvrprof/hooks.hpp"
 #include "dvrprof/launch.hpp"
 
-#if defined(__CUDACC__) && !defined(DVRPROF_DISABLE)
+#if defined(__CUDACC__) && DVRPROF_DETAIL_PROFILER
 #include "dvrprof/simulate/cuda_simulator.cuh"
 
 namespace dvrprof::detail {
 [[maybe_unused]] static const bool supplies_gpu_simulator = (gpu_simulator = simulate_on_gpu, true);
 }  // namespace dvrprof::detail
 #endif
+
+#include "dvrprof/detail/restore_macros.inc"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "dvrprof/detail/hide_macros.inc"
+
 #include "dvrprof/detail/config.hpp"
 
 #if !DVRPROF_DETAIL_CUDA
@@ -26,3 +28,5 @@ T* dynamic_shared() {
 
 }  // namespace DVRPROF_DETAIL_MODE
 }  // namespace dvrprof
+
+#include "dvrprof/detail/restore_macros.inc"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "dvrprof/detail/hide_macros.inc"
+
 #include <stdexcept>
 
 #include "dvrprof/detail/config.hpp"
@@ -13,3 +15,5 @@ class DVRPROF_DETAIL_SHARED Error : public std::runtime_error {
 };
 
 }  // namespace dvrprof
+
+#include "dvrprof/detail/restore_macros.inc"

@@ -1,50 +1,122 @@
-// The host calls. They may come from any thread, and they throw dvrprof::Error.
+// The host calls; docs/library.md describes each. They may come from any thread, and they throw
+// dvrprof::Error.
+//
+// Each file that calls begin_frame or report compiles the profiler. To do that only once, define
+// DVRPROF_EXTERN for all files, and DVRPROF_IMPLEMENTATION as well for one that includes
+// dvrprof.hpp.
 #pragma once
+
+#include "dvrprof/detail/hide_macros.inc"
 
 #include <cstddef>
 #include <string>
+#include <type_traits>
 
 #include "dvrprof/options.hpp"
 #include "dvrprof/report.hpp"
+#include "dvrprof/session/trigger.hpp"
 
-#ifndef DVRPROF_DISABLE
+#if defined(DVRPROF_DISABLE) || (defined(DVRPROF_EXTERN) && !defined(DVRPROF_IMPLEMENTATION))
+#define DVRPROF_DETAIL_PROFILER 0
+#else
+#define DVRPROF_DETAIL_PROFILER 1
 #include "dvrprof/session/session.hpp"
 #endif
 
+#if defined(DVRPROF_EXTERN) && !defined(DVRPROF_DISABLE)
+#define DVRPROF_DETAIL_CALL DVRPROF_DETAIL_SHARED
+#else
+#define DVRPROF_DETAIL_CALL inline
+#endif
+
 namespace dvrprof {
-
-#ifndef DVRPROF_DISABLE
+#ifdef DVRPROF_DISABLE
+inline namespace disabled {
+#else
 inline namespace DVRPROF_DETAIL_MODE {
+#endif
 
-/// Names a range of addresses; one allocation may hold several. Tags last from frame to frame, and
-/// report() uses them as they are then. Using a name again moves its tag. An overlap is refused.
-inline void tag(const std::string& name, const volatile void* pointer, std::size_t bytes) {
-  detail::Session::instance().tag({name, reinterpret_cast<detail::u64>(pointer), bytes});
-}
+/// Names a range of addresses; one allocation may hold several. Using a name again moves its tag.
+DVRPROF_DETAIL_CALL void tag(const std::string& name, const volatile void* pointer,
+                             std::size_t bytes);
+
+/// Names the texels of a cudaTextureObject_t, and tells the hooks how it samples them.
+DVRPROF_DETAIL_CALL void tag_texture(const std::string& name, unsigned long long texture);
 
 /// Removes the tag of that name, if there is one.
-inline void untag(const std::string& name) { detail::Session::instance().untag(name); }
+DVRPROF_DETAIL_CALL void untag(const std::string& name);
 
 /// Waits for all work on the device, then turns the hooks on.
-inline void begin_frame(long long width, long long height, const Options& options = {}) {
-  detail::Session::instance().begin_frame(width, height, options);
-}
+DVRPROF_DETAIL_CALL void begin_frame(long long width, long long height,
+                                     const Options& options = {});
 
 /// Waits for all work on the device, turns the hooks off and simulates the caches.
-inline Report report() { return detail::Session::instance().report(); }
+DVRPROF_DETAIL_CALL Report report();
 
-}  // namespace DVRPROF_DETAIL_MODE
-#else
-inline namespace disabled {
+/// Names the elements of anything with data() and size(), such as a thrust::device_vector, as they
+/// are now. An empty one has no tag.
+template <class Container>
+void tag(const std::string& name, const Container& container) {
+  const auto* const first = [](auto data) {
+    if constexpr (std::is_class_v<decltype(data)>) {
+      return data.get();
+    } else {
+      return data;
+    }
+  }(container.data());
+  if (container.size() == 0) {  // NOLINT(readability-container-size-empty): it may have no empty()
+    untag(name);
+  } else {
+    tag(name, first, container.size() * sizeof *first);
+  }
+}
+
+/// Makes the next begin_frame_if_armed begin a frame. A signal handler may call it.
+inline void arm() noexcept { detail::Trigger::arm(); }
+
+/// Call it before every frame, and report() after those for which it returns true: the first after
+/// arm(), and the one whose number, from 1, is in the environment variable DVRPROF_FRAME.
+inline bool begin_frame_if_armed([[maybe_unused]] long long width,
+                                 [[maybe_unused]] long long height,
+                                 [[maybe_unused]] const Options& options = {}) {
+#ifndef DVRPROF_DISABLE
+  if (detail::Trigger::fires()) {
+    begin_frame(width, height, options);
+    return true;
+  }
+#endif
+  return false;
+}
+
+#ifdef DVRPROF_DISABLE
 
 inline void tag(const std::string& /*name*/, const volatile void* /*pointer*/,
                 std::size_t /*bytes*/) {}
+inline void tag_texture(const std::string& /*name*/, unsigned long long /*texture*/) {}
 inline void untag(const std::string& /*name*/) {}
-inline void begin_frame(long long /*width*/, long long /*height*/,
-                        const Options& /*options*/ = {}) {}
+inline void begin_frame(long long /*width*/, long long /*height*/, const Options& /*options*/) {}
 inline Report report() { return {}; }
 
-}  // namespace disabled
+#elif DVRPROF_DETAIL_PROFILER
+
+// NOLINTBEGIN(misc-definitions-in-headers): they are inline, or in one file only
+DVRPROF_DETAIL_CALL void tag(const std::string& name, const volatile void* pointer,
+                             std::size_t bytes) {
+  detail::Session::instance().tag({name, reinterpret_cast<detail::u64>(pointer), bytes});
+}
+DVRPROF_DETAIL_CALL void tag_texture(const std::string& name, unsigned long long texture) {
+  detail::Session::instance().tag_texture(name, texture);
+}
+DVRPROF_DETAIL_CALL void untag(const std::string& name) { detail::Session::instance().untag(name); }
+DVRPROF_DETAIL_CALL void begin_frame(long long width, long long height, const Options& options) {
+  detail::Session::instance().begin_frame(width, height, options);
+}
+DVRPROF_DETAIL_CALL Report report() { return detail::Session::instance().report(); }
+// NOLINTEND(misc-definitions-in-headers)
+
 #endif
 
+}  // namespace DVRPROF_DETAIL_MODE
 }  // namespace dvrprof
+
+#include "dvrprof/detail/restore_macros.inc"

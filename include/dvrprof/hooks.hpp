@@ -1,103 +1,66 @@
-// The hooks that go into kernels. This header is light: no CUB, no JSON.
-//
-//   DVRPROF_PIXEL(x, y)           What this thread does from now on is for that pixel.
-//   DVRPROF_LOAD(lvalue)          Records a read, and yields the same lvalue, const.
-//   DVRPROF_STORE(lvalue, value)  Records a write, and assigns.
-//   DVRPROF_SCOPE("name")         Names a phase, up to the end of the enclosing braces.
+// The hooks that go into kernels; docs/hooks.md describes each. This header is light: no CUB, no
+// JSON.
 //
 // Any subset of a warp may execute a hook. Operands are evaluated once. In host code, and outside a
 // frame, hooks record nothing. With DVRPROF_DISABLE defined they are the bare expressions.
 #pragma once
 
-#include "dvrprof/detail/config.hpp"
+#include "dvrprof/detail/hide_macros.inc"
+
 #include "dvrprof/dynamic_shared.hpp"
+#include "dvrprof/pointer.hpp"
+#include "dvrprof/record/operands.hpp"
 
-#if DVRPROF_DETAIL_CUDA
-#include <cuda_runtime.h>
-#else
-#include "dvrprof/cpu/cuda.hpp"
-#endif
+/// (x, y), or a row-major index: what this thread does from now on is for that pixel.
+#define DVRPROF_PIXEL(...) DVRPROF_DETAIL_DO(bind_pixel, "p", "", __VA_ARGS__)
+/// (x, y, width, height): what this thread does from now on is for all of those pixels.
+#define DVRPROF_TILE(...) DVRPROF_DETAIL_DO(bind_tile, "p", "", __VA_ARGS__)
+/// What this thread does from now on is for no pixel.
+#define DVRPROF_NO_PIXEL() DVRPROF_DETAIL_DO(clear_pixel, "p", "", 0)
 
-#if defined(DVRPROF_DISABLE) || (DVRPROF_DETAIL_CUDA && !defined(__CUDACC__))
+/// Names a phase, up to the end of the enclosing braces. All names are string literals.
+#define DVRPROF_SCOPE(name) DVRPROF_DETAIL_SCOPE("" name)
+/// Names the pass of the launch that executes it.
+#define DVRPROF_PASS(name) DVRPROF_DETAIL_DO(name_pass, "n", "" name, 0)
+/// (name, n): adds n to the pixel's count of that name.
+#define DVRPROF_COUNT(name, ...) DVRPROF_DETAIL_DO(add_count, "c", "" name, __VA_ARGS__)
+/// (condition): records which lanes go which way, and yields the condition as a bool.
+#define DVRPROF_BRANCH(...) \
+  DVRPROF_DETAIL_WRAP(branch, "b", #__VA_ARGS__, static_cast<bool>(__VA_ARGS__))
 
-#define DVRPROF_PIXEL(x, y) (static_cast<void>(x), static_cast<void>(y))
-#define DVRPROF_LOAD(...) (__VA_ARGS__)
-#define DVRPROF_STORE(lvalue, ...) ((lvalue) = __VA_ARGS__)
-#define DVRPROF_SCOPE(name) static_cast<void>("" name)
-
-#else
-
-#define DVRPROF_DETAIL_QUOTE_(text) #text
-#define DVRPROF_DETAIL_QUOTE(text) DVRPROF_DETAIL_QUOTE_(text)
-#define DVRPROF_DETAIL_JOIN_(a, b) a##b
-#define DVRPROF_DETAIL_JOIN(a, b) DVRPROF_DETAIL_JOIN_(a, b)
-
-#ifdef __CUDACC__
-#include "dvrprof/record/cuda_recorder.cuh"
-#define DVRPROF_DETAIL_SITE(name) DVRPROF_DETAIL_QUOTE(__LINE__) "\0" __FILE__ "\0" name
-#else
-#include "dvrprof/record/cpu_hook.hpp"
-#define DVRPROF_DETAIL_SITE(name)                                     \
-  [] {                                                                \
-    static ::dvrprof::detail::CpuSite site{__FILE__, __LINE__, name}; \
-    return &site;                                                     \
-  }()
-#endif
-
-#define DVRPROF_PIXEL(x, y) ::dvrprof::detail::bind_pixel(DVRPROF_DETAIL_SITE(""), (x), (y))
-#define DVRPROF_LOAD(...) ::dvrprof::detail::load(DVRPROF_DETAIL_SITE(#__VA_ARGS__), (__VA_ARGS__))
+/// (lvalue): records a read, and yields the same lvalue, const.
+#define DVRPROF_LOAD(...) DVRPROF_DETAIL_WRAP(load, "a", #__VA_ARGS__, __VA_ARGS__)
+/// (lvalue, value): records a write, and assigns.
 #define DVRPROF_STORE(lvalue, ...) \
-  (::dvrprof::detail::store(DVRPROF_DETAIL_SITE(#lvalue), (lvalue)) = __VA_ARGS__)
-#define DVRPROF_SCOPE(name)                                          \
-  const ::dvrprof::detail::Scope DVRPROF_DETAIL_JOIN(dvrprof_scope_, \
-                                                     __COUNTER__)(DVRPROF_DETAIL_SITE("" name))
+  DVRPROF_DETAIL_CHOOSE_STORE(__VA_ARGS__)(#lvalue, #lvalue ", " #__VA_ARGS__, lvalue, __VA_ARGS__)
+/// (pointer): records an atomic, and yields the pointer, as in atomicAdd(DVRPROF_ATOMIC(&sum), 1).
+#define DVRPROF_ATOMIC(...) DVRPROF_DETAIL_WRAP(atomic_at, "a", #__VA_ARGS__, __VA_ARGS__)
+/// (pointer, bytes): records an access that is made elsewhere. It touches no memory.
+#define DVRPROF_RECORD_LOAD(...) DVRPROF_DETAIL_DO(load_range, "a", #__VA_ARGS__, __VA_ARGS__)
+#define DVRPROF_RECORD_STORE(...) DVRPROF_DETAIL_DO(store_range, "a", #__VA_ARGS__, __VA_ARGS__)
 
-namespace dvrprof::detail {
-inline namespace DVRPROF_DETAIL_MODE {
+/// (pointer): __ldg, and the loads with a cache operator.
+#define DVRPROF_LDG(...) __ldg(DVRPROF_DETAIL_WRAP(load_at, "a", #__VA_ARGS__, __VA_ARGS__))
+#define DVRPROF_LDCA(...) __ldca(DVRPROF_DETAIL_WRAP(load_at, "a", #__VA_ARGS__, __VA_ARGS__))
+#define DVRPROF_LDCS(...) __ldcs(DVRPROF_DETAIL_WRAP(load_at, "a", #__VA_ARGS__, __VA_ARGS__))
+#define DVRPROF_LDLU(...) __ldlu(DVRPROF_DETAIL_WRAP(load_at, "a", #__VA_ARGS__, __VA_ARGS__))
+#define DVRPROF_LDCG(...) __ldcg(DVRPROF_DETAIL_WRAP(bypass_at, "a", #__VA_ARGS__, __VA_ARGS__))
+#define DVRPROF_LDCV(...) __ldcv(DVRPROF_DETAIL_WRAP(bypass_at, "a", #__VA_ARGS__, __VA_ARGS__))
 
-#ifdef __CUDACC__
-using Site = const char*;
-#else
-using Site = CpuSite*;
-#endif
+/// (pointer, value): the stores with a cache operator.
+#define DVRPROF_STWB(pointer, ...) \
+  __stwb(DVRPROF_DETAIL_WRAP(store_at, "a", #pointer, pointer), __VA_ARGS__)
+#define DVRPROF_STCG(pointer, ...) \
+  __stcg(DVRPROF_DETAIL_WRAP(store_at, "a", #pointer, pointer), __VA_ARGS__)
+#define DVRPROF_STCS(pointer, ...) \
+  __stcs(DVRPROF_DETAIL_WRAP(store_at, "a", #pointer, pointer), __VA_ARGS__)
+#define DVRPROF_STWT(pointer, ...) \
+  __stwt(DVRPROF_DETAIL_WRAP(store_at, "a", #pointer, pointer), __VA_ARGS__)
 
-template <Kind kind, class T>
-DVRPROF_DETAIL_HD __forceinline__ void access(Site site, const T& value) {
-  hook<kind, Split<T>::width, Split<T>::parts>(site,
-                                               reinterpret_cast<u64>(__builtin_addressof(value)));
-}
+/// (T, texture, coordinates...): tex3D<T>(texture, coordinates...), and so on.
+#define DVRPROF_TEX1DFETCH(T, ...) DVRPROF_DETAIL_FETCH(tex1Dfetch, T, #__VA_ARGS__, __VA_ARGS__)
+#define DVRPROF_TEX1D(T, ...) DVRPROF_DETAIL_FETCH(tex1D, T, #__VA_ARGS__, __VA_ARGS__)
+#define DVRPROF_TEX2D(T, ...) DVRPROF_DETAIL_FETCH(tex2D, T, #__VA_ARGS__, __VA_ARGS__)
+#define DVRPROF_TEX3D(T, ...) DVRPROF_DETAIL_FETCH(tex3D, T, #__VA_ARGS__, __VA_ARGS__)
 
-template <class T>
-DVRPROF_DETAIL_HD __forceinline__ const T& load(Site site, const T& value) {
-  access<Kind::load>(site, value);
-  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): that is the contract
-}
-
-template <class T>
-DVRPROF_DETAIL_HD __forceinline__ T& store(Site site, T& value) {
-  access<Kind::store>(site, value);
-  return value;
-}
-
-template <class X, class Y>
-DVRPROF_DETAIL_HD __forceinline__ void bind_pixel(Site site, X x, Y y) {
-  hook<Kind::pixel>(site, pack_pixel(static_cast<long long>(x), static_cast<long long>(y)));
-}
-
-class Scope {
- public:
-  DVRPROF_DETAIL_HD __forceinline__ explicit Scope(Site site) : site_(site) {
-    hook<Kind::enter_scope>(site, 0);
-  }
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
-  DVRPROF_DETAIL_HD __forceinline__ ~Scope() noexcept(false) { hook<Kind::leave_scope>(site_, 0); }
-
- private:
-  Site site_;
-};
-
-}  // namespace DVRPROF_DETAIL_MODE
-}  // namespace dvrprof::detail
-
-#endif
+#include "dvrprof/detail/restore_macros.inc"

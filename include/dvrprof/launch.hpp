@@ -1,6 +1,8 @@
 // A kernel launch that works on both back ends.
 #pragma once
 
+#include "dvrprof/detail/hide_macros.inc"
+
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -10,6 +12,7 @@
 
 #if DVRPROF_DETAIL_CUDA
 #include "dvrprof/detail/cuda_memory.hpp"
+#include "dvrprof/record/cuda_passes.hpp"
 #else
 #include "dvrprof/cpu/cuda.hpp"
 #include "dvrprof/record/cpu_capture.hpp"
@@ -18,18 +21,23 @@
 namespace dvrprof {
 inline namespace DVRPROF_DETAIL_MODE {
 
-/// What goes between <<< and >>>.
+/// What goes between <<< and >>>, and a name.
 struct LaunchConfig {
   dim3 grid;
   dim3 block;
   std::size_t shared_bytes = 0;
   cudaStream_t stream = nullptr;
+  std::string pass{};  ///< The report adds up the launches that have the same.
 };
 
 /// Like kernel<<<...>>>(arguments...), but it throws if the launch fails. On a GPU it returns at
 /// once. On the CPU it returns when the kernel has ended.
+///
+/// It is static because each shared library may have a CUDA runtime of its own, which knows only
+/// that library's kernels.
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), const LaunchConfig& config, Arguments&&... arguments) {
+static void launch(void (*kernel)(Parameters...), const LaunchConfig& config,
+                   Arguments&&... arguments) {
   static_assert(sizeof...(Parameters) == sizeof...(Arguments),
                 "dvrprof::launch needs one argument for each parameter of the kernel");
   const dim3 grid = config.grid;
@@ -52,22 +60,27 @@ void launch(void (*kernel)(Parameters...), const LaunchConfig& config, Arguments
   std::apply(
       [&](auto&... value) {
         void* pointers[] = {static_cast<void*>(std::addressof(value))..., nullptr};
-        detail::check_cuda(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block,
-                                            pointers, config.shared_bytes, config.stream),
+        const auto start = [&] {
+          return cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block, pointers,
+                                  config.shared_bytes, config.stream);
+        };
+        detail::check_cuda(detail::LaunchGate::instance().pass(config.pass, config.stream, start),
                            "launch the kernel");
       },
       values);
 #else
   detail::CpuCapture::run({[&] { std::apply(kernel, std::as_const(values)); },
-                           reinterpret_cast<detail::u64>(kernel), grid, block,
-                           config.shared_bytes});
+                           reinterpret_cast<detail::u64>(kernel), grid, block, config.shared_bytes,
+                           config.pass});
 #endif
 }
 
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments&&... arguments) {
+static void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments&&... arguments) {
   dvrprof::launch(kernel, LaunchConfig{grid, block}, std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace DVRPROF_DETAIL_MODE
 }  // namespace dvrprof
+
+#include "dvrprof/detail/restore_macros.inc"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "dvrprof/detail/hide_macros.inc"
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -37,6 +39,8 @@ struct Options {
   /// empty), and of the blocks only the share `block_share`.
   Region region;
   double block_share = 1;
+  /// L2 begins as the last frame with this option left it, and not empty.
+  bool warm_l2 = false;
 
   /// Copied into the report, to tell configurations apart.
   std::map<std::string, std::string> labels;
@@ -68,3 +72,5 @@ struct Options {
 };
 
 }  // namespace dvrprof
+
+#include "dvrprof/detail/restore_macros.inc"

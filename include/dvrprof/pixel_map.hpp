@@ -1,5 +1,7 @@
 #pragma once
 
+#include "dvrprof/detail/hide_macros.inc"
+
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
@@ -129,7 +131,14 @@ namespace detail {
 struct MapPages {
   static std::vector<PixelMap::Page>& of(PixelMap& map) { return map.pages_; }
   static const std::vector<PixelMap::Page>& of(const PixelMap& map) { return map.pages_; }
+
+  static void shorten(PixelMap& map, std::size_t pixels) {
+    map.size_ = pixels;
+    map.pages_.resize((pixels + PixelMap::page_pixels - 1) / PixelMap::page_pixels);
+  }
 };
 
 }  // namespace detail
 }  // namespace dvrprof
+
+#include "dvrprof/detail/restore_macros.inc"

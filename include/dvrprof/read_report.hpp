@@ -1,6 +1,8 @@
 // Opens a saved report. dvrprof.hpp leaves this out, since a renderer has no use for it.
 #pragma once
 
+#include "dvrprof/detail/hide_macros.inc"
+
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -23,3 +25,5 @@ inline Report read_report(const std::string& path) {
 }
 
 }  // namespace dvrprof
+
+#include "dvrprof/detail/restore_macros.inc"

@@ -1,21 +1,30 @@
 #pragma once
 
+#include "dvrprof/detail/hide_macros.inc"
+
 #include <string>
 
 #include "dvrprof/detail/output_file.hpp"
 #include "dvrprof/report/data.hpp"
 #include "dvrprof/report/json_writer.hpp"
+#include "dvrprof/report/sum.hpp"
 #include "dvrprof/report/summary.hpp"
 
 namespace dvrprof {
 
 /// The counts of one frame. Its members are in report/data.hpp, and match the JSON's keys.
 struct Report : detail::ReportData {
-  /// Tables by allocation, scope and source line, then the findings and the warnings.
-  std::string summary() const { return detail::summarise(*this); }
+  /// Tables by allocation, pass, scope and source line, then the findings and the warnings.
+  std::string summary() const {
+    return detail::with_textures_folded(*this,
+                                        [](const auto& all) { return detail::summarise(all); });
+  }
 
   /// What is worth changing, most promising first.
-  std::vector<Finding> findings() const { return detail::FindingRules(*this).ranked(); }
+  std::vector<Finding> findings() const {
+    return detail::with_textures_folded(
+        *this, [](const auto& all) { return detail::FindingRules(all).ranked(); });
+  }
 
   /// Replaces the file in one step. If that fails it throws, and both the report and any old file
   /// stay as they were. The empty report of a DVRPROF_DISABLE build writes nothing.
@@ -40,16 +49,33 @@ struct Report : detail::ReportData {
     }
   }
 
-  /// Throws if there is none of that name.
+  // Each throws if there is none of that name.
   const AllocationReport& allocation(const std::string& name) const {
+    return find(allocations, "allocation", name);
+  }
+  const AllocationReport& texture(const std::string& name) const {
+    static const std::vector<AllocationReport> none;
+    return find(textures ? textures->allocations : none, "texture", name);
+  }
+  const PassReport& pass(const std::string& name) const { return find(passes, "pass", name); }
+  const CounterReport& counter(const std::string& name) const {
+    return find(counters, "counter", name);
+  }
+
+ private:
+  template <class Part>
+  static const Part& find(const std::vector<Part>& parts, const char* what,
+                          const std::string& name) {
     std::string names;
-    for (const AllocationReport& candidate : allocations) {
+    for (const Part& candidate : parts) {
       if (candidate.name == name) return candidate;
       names += (names.empty() ? "\"" : ", \"") + candidate.name + '"';
     }
-    throw Error("dvrprof: the report has no allocation \"" + name + "\"; it has " +
+    throw Error(std::string("dvrprof: the report has no ") + what + " \"" + name + "\"; it has " +
                 (names.empty() ? "none" : names));
   }
 };
 
 }  // namespace dvrprof
+
+#include "dvrprof/detail/restore_macros.inc"

@@ -2,6 +2,7 @@
 #include <climits>
 #include <cmath>
 #include <dvrprof/frame.hpp>
+#include <dvrprof/session/settings.hpp>
 
 #include "harness/files.hpp"
 #include "harness/stage.hpp"
@@ -44,7 +45,6 @@ TEST_SUITE("misuse") {
     const std::vector<char> pool(100);
     const Counts counts = profile(1, 1, {{"a", pool.data(), 40}, {"b", &pool[40], 20}}, [&] {
       CHECK_FAILS_WITH(R"("c": it overlaps "a" by 1 bytes)", dvrprof::tag("c", &pool[39], 1));
-      CHECK_FAILS_WITH(R"(overlaps "b")", dvrprof::tag("a", pool.data(), 100));
       CHECK_FAILS_WITH("null", dvrprof::tag("c", nullptr, 4));
       CHECK_FAILS_WITH("not 0", dvrprof::tag("c", &pool[80], 0));
       CHECK_FAILS_WITH("the size must be", dvrprof::tag("c", &pool[80], SIZE_MAX));

@@ -22,6 +22,12 @@ std::string spell(const dvrprof::MissCauses& m) {
          ", unknown " + std::to_string(m.unknown);
 }
 
+std::string spell(const dvrprof::BranchReport& b) {
+  return "executions " + std::to_string(b.executions) + ", divergent " +
+         std::to_string(b.divergent) + ", lanes " + std::to_string(b.active_lanes) + ", taken " +
+         std::to_string(b.taken_lanes);
+}
+
 namespace {
 
 void check_totals(const dvrprof::Traffic& actual, const dvrprof::Traffic& expected) {
@@ -45,11 +51,7 @@ void check_each(const std::vector<Part>& actual, const std::vector<Part>& expect
   }
 }
 
-}  // namespace
-
-void check_same_counts(const Counts& actual, const Counts& expected) {
-  CHECK(actual.complete == expected.complete);
-  CHECK(actual.pixels_outside_frame == expected.pixels_outside_frame);
+void check_breakdown(const dvrprof::Breakdown& actual, const dvrprof::Breakdown& expected) {
   check_totals(actual, expected);
   CHECK(actual.pixels.requests == expected.pixels.requests);
   CHECK(actual.pixels.active_lanes == expected.pixels.active_lanes);
@@ -71,6 +73,41 @@ void check_same_counts(const Counts& actual, const Counts& expected) {
     check_each(a.allocations, b.allocations, check_name);
   });
   check_each(actual.scopes, expected.scopes, check_name);
+  check_each(actual.passes, expected.passes, [&](const auto& a, const auto& b) {
+    check_name(a, b);
+    check_each(a.allocations, b.allocations, check_name);
+  });
+}
+
+}  // namespace
+
+void check_same_meter(const dvrprof::CounterReport& actual,
+                      const dvrprof::CounterReport& expected) {
+  CHECK(actual.name == expected.name);
+  CHECK(actual.total == expected.total);
+  CHECK(actual.calls == expected.calls);
+  CHECK(actual.pixels.counts == expected.pixels.counts);
+}
+
+void check_same_meter(const dvrprof::BranchReport& actual, const dvrprof::BranchReport& expected) {
+  CHECK(spell(actual) == spell(expected));
+  CHECK(actual.pixels.executions == expected.pixels.executions);
+  CHECK(actual.pixels.divergent == expected.pixels.divergent);
+  CHECK(actual.pixels.active_lanes == expected.pixels.active_lanes);
+}
+
+void check_same_counts(const Counts& actual, const Counts& expected) {
+  CHECK(actual.complete == expected.complete);
+  CHECK(actual.pixels_outside_frame == expected.pixels_outside_frame);
+  check_breakdown(actual, expected);
+  CHECK(actual.textures.has_value() == expected.textures.has_value());
+  if (actual.textures && expected.textures) check_breakdown(*actual.textures, *expected.textures);
+  const auto check_meters = [](const auto& a, const auto& b) {
+    REQUIRE(a.size() == b.size());
+    for (std::size_t i = 0; i < a.size(); ++i) check_same_meter(a[i], b[i]);
+  };
+  check_meters(actual.counters, expected.counters);
+  check_meters(actual.branches, expected.branches);
 }
 
 int repetitions(int full) {

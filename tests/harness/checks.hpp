@@ -31,6 +31,10 @@ inline bool contains(const std::string& text, const std::string& part) {
 std::string spell(const dvrprof::Totals& totals);
 std::string spell(const dvrprof::AccessTotals& accesses);
 std::string spell(const dvrprof::MissCauses& misses);
+std::string spell(const dvrprof::BranchReport& branch);
+
+void check_same_meter(const dvrprof::CounterReport& actual, const dvrprof::CounterReport& expected);
+void check_same_meter(const dvrprof::BranchReport& actual, const dvrprof::BranchReport& expected);
 
 /// Compares every count and map. Sites are matched by order.
 void check_same_counts(const Counts& actual, const Counts& expected);

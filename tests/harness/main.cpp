@@ -33,8 +33,8 @@ struct CaseCounter : doctest::IReporter {
 
 int main(int argc, char** argv) {
   // The tests choose these themselves.
-  for (const char* name :
-       {"DVRPROF_GPU", "DVRPROF_RING_BYTES", "DVRPROF_MEMORY_BYTES", "DVRPROF_TRACE"})
+  for (const char* name : {"DVRPROF_GPU", "DVRPROF_RING_BYTES", "DVRPROF_MEMORY_BYTES",
+                           "DVRPROF_TRACE", "DVRPROF_FRAME"})
     ::unsetenv(name);
 #ifdef DVRPROF_CUDA
   if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess) {

@@ -2,6 +2,10 @@
 
 #include "harness/profile.hpp"
 
+#ifdef __CUDACC__
+#include <dvrprof/simulate/cuda_counters.cuh>
+#endif
+
 namespace testing {
 
 dvrprof::Options quick_options() {
@@ -13,11 +17,25 @@ dvrprof::Options quick_options() {
 
 Counts profile(int width, int height, const std::vector<Range>& tags,
                const std::function<void()>& frame, const dvrprof::Options& options) {
-  for (const Range& tag : tags) dvrprof::tag(tag.name, tag.pointer, tag.bytes);
+  for (const Range& tag : tags) {
+    if (tag.texture == 0) dvrprof::tag(tag.name, tag.pointer, tag.bytes);
+    if (tag.texture != 0) dvrprof::tag_texture(tag.name, tag.texture);
+  }
   dvrprof::begin_frame(width, height, options);
   frame();
   const Counts counts = dvrprof::report();
   for (const Range& tag : tags) dvrprof::untag(tag.name);
+  return counts;
+}
+
+Counts profile_twice(int width, int height, const std::vector<Range>& tags,
+                     const std::function<void()>& frame, dvrprof::Options options) {
+  options.window_requests = 1;
+  Counts counts = profile(width, height, tags, frame, options);
+  options.window_requests = 1 << 20;
+  options.ring_bytes = 1;
+  options.simulator = dvrprof::Simulator::cpu;
+  check_same_counts(profile(width, height, tags, frame, options), counts);
   return counts;
 }
 

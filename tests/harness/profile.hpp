@@ -1,4 +1,4 @@
-// Profiling for tests. One file instantiates the simulators for all the others.
+// Profiling for tests.
 #pragma once
 
 #include <dvrprof/options.hpp>
@@ -14,6 +14,7 @@ struct Range {
   std::string name;
   const void* pointer;
   std::size_t bytes;
+  unsigned long long texture = 0;  ///< If it is set, the two above are ignored.
 };
 
 /// A small ring and a small GPU, since a frame's fixed cost grows with both.
@@ -23,6 +24,12 @@ dvrprof::Options quick_options();
 Counts profile(int width, int height, const std::vector<Range>& tags,
                const std::function<void()>& frame,
                const dvrprof::Options& options = quick_options());
+
+/// Profiles a frame that can be repeated, and checks that the counts are the same: once in tiny
+/// windows, and once by the CPU simulator, from a ring that overflows.
+Counts profile_twice(int width, int height, const std::vector<Range>& tags,
+                     const std::function<void()>& frame,
+                     dvrprof::Options options = quick_options());
 
 /// The maps after the way that the GPU simulator's take to the host. The CPU build has no such way.
 std::vector<dvrprof::PixelMap> through_device(std::vector<dvrprof::PixelMap> maps);

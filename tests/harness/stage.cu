@@ -7,8 +7,6 @@
 namespace testing {
 namespace {
 
-using dvrprof::detail::Kind;
-
 struct SevenFloats {
   float values[7];
 };
@@ -24,11 +22,11 @@ __device__ void act(const Step& step, unsigned lane, char* pool) {
   } else if (step.action == Action::load_seven_floats) {
     static_cast<void>(DVRPROF_LOAD(*reinterpret_cast<SevenFloats*>(at)));
   } else if (step.action == Action::load_uncached) {
-    dvrprof::detail::access<Kind::uncached_load>(DVRPROF_DETAIL_SITE(""), *at);
+    static_cast<void>(DVRPROF_LDCG(at));
   } else if (step.action == Action::store_float) {
     DVRPROF_STORE(*reinterpret_cast<float*>(at), 1.0F);
   } else if (step.action == Action::atomic) {
-    dvrprof::detail::access<Kind::atomic>(DVRPROF_DETAIL_SITE(""), *at);
+    atomicAdd(DVRPROF_ATOMIC(reinterpret_cast<int*>(at)), 0);
   } else {
     DVRPROF_PIXEL(step.a[lane], step.b[lane]);
   }

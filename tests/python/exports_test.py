@@ -19,6 +19,7 @@ except ImportError as error:
 ROOT = pathlib.Path(__file__).parents[2]
 PROGRAMS = pathlib.Path(sys.argv.pop())
 FIXTURE = ROOT / "tests/fixtures/report-v1.json"
+ALL_HOOKS = ROOT / "tests/fixtures/all-hooks-v1.json"
 
 
 def run(program, *arguments):
@@ -50,14 +51,24 @@ class Exports(unittest.TestCase):
         jsonschema.Draft202012Validator.check_schema(schema)
         validator = jsonschema.Draft202012Validator(schema)
         validator.validate(load(self.path))
-        run("dvrprof", "convert", FIXTURE, "-o", self.path)
+        run("dvrprof", "convert", ALL_HOOKS, "-o", self.path)
+        validator.validate(load(FIXTURE))
         report = load(self.path)
         validator.validate(report)
-        for part in objects_in(report):
+        for part in {tuple(part): part for part in objects_in(report)}.values():
             for key, value in list(part.items()):
                 part[key] = -1
                 self.assertFalse(validator.is_valid(report), key)
                 part[key] = value
+
+    def test_numpy_reads_textures_and_meters(self):
+        run("dvrprof", "convert", ALL_HOOKS, "-o", self.out / "report.npz")
+        with np.load(self.out / "report.npz") as arrays:
+            self.assertEqual(arrays["textures"].tolist(), ["texture"])
+            self.assertEqual(arrays["counters"].tolist(), ["calls"])
+            for key in ("counts", "texture_sectors", "branch_divergent"):
+                self.assertEqual(arrays[key].tolist(), [[[3] * 32]])
+            self.assertEqual(arrays["texture_requests"].tolist(), [[3] * 32])
 
     def test_numpy_reads_the_same_counts(self):
         run("dvrprof", "convert", self.path, "-o", self.out / "report.npz")

@@ -227,3 +227,30 @@ for (const text of ["</script><!--<img src=x onerror=alert(1)>&amp;\"'", "__prot
     assert.equal(await page.locator("img").count(), 0);
   });
 }
+
+viewing(
+  "passes, counters, branches and textures have tables that lead to their maps",
+  [
+    JSON.parse(fs.readFileSync(new URL("../fixtures/all-hooks-v1.json", import.meta.url))),
+    fixture(),
+  ],
+  "",
+  async (page) => {
+    await showsText(page, "#description", "textures are estimates");
+    await press(page, "Allocations");
+    await showsText(page, "#details", "texture (texture)");
+    await press(page, "Passes");
+    await showsText(page, "#details", "second");
+    await press(page, "Counters");
+    await press(page, "calls");
+    await showsText(page, "#map-title", "Counter: calls");
+    await showsText(page, "figure", "96");
+    await press(page, "Branches");
+    await page.locator("#details tbody button").click();
+    await showsText(page, "#map-title", "Divergence: unit.cu");
+    await showsText(page, "figure", "100.0%");
+    await page.getByLabel("Report").selectOption({ index: 1 });
+    await settled(page);
+    assert.equal(await page.getByRole("button", { name: "Counters" }).count(), 0);
+  },
+);

@@ -144,9 +144,10 @@ class Grid {
     const Scale of_changes = difference_scale(changes, is_rate);
 
     canvas.write(unit_, y, choice.kind->title, {unit_ * 11 / 10, ink}, key_width_);
-    const std::string of = choice.allocation            ? support::printable(*choice.allocation)
-                           : choice.kind->of_allocation ? "all allocations"
-                                                        : "";
+    const std::string of = choice.part ? support::printable(*choice.part)
+                           : choice.kind->of == MetricKind::allocation ? "all allocations"
+                           : choice.kind->of == MetricKind::branch     ? "all branches"
+                                                                       : "";
     canvas.write(unit_, y + unit_ * 11 / 8, of, {unit_, ink}, key_width_);
     of_maps.draw_bar(canvas, unit_, y + 3 * unit_, key_width_, unit_);
     if (!changes.empty()) {
@@ -177,8 +178,8 @@ class Grid {
 support::Picture draw_grid(const std::vector<NamedReport>& reports, const PlotStyle& style) {
   for (const std::string& map : style.maps) {
     if (map == "image") continue;
-    if (const MapChoice choice(map); choice.allocation)
-      check_allocations_exist(allocation_names(reports), {*choice.allocation});
+    if (const MapChoice choice(map); choice.part)
+      check_parts_exist(choice.kind->of, reports, {*choice.part});
   }
   if (style.difference) {
     if (reports.size() < 2) throw std::runtime_error("--difference needs two reports or more");

@@ -35,8 +35,9 @@ std::optional<support::Picture> image_of(const ReportData& report) {
   return picture;
 }
 
-void check_allocations_exist(const std::vector<std::string>& known,
-                             const std::vector<std::string>& wanted) {
+void check_parts_exist(MetricKind::Of of, const std::vector<NamedReport>& reports,
+                       const std::vector<std::string>& wanted) {
+  const std::vector<std::string> known = part_names(of, reports);
   const auto unknown = std::find_if(wanted.begin(), wanted.end(), [&](const std::string& name) {
     return std::count(known.begin(), known.end(), name) == 0;
   });
@@ -44,7 +45,10 @@ void check_allocations_exist(const std::vector<std::string>& known,
   std::string list;
   for (const std::string& name : known)
     list.append(list.empty() ? "\"" : ", \"").append(name + '"');
-  throw std::runtime_error("there is no allocation \"" + *unknown + "\"; there are " +
+  const std::string what = of == MetricKind::counter  ? "counter"
+                           : of == MetricKind::branch ? "branch"
+                                                      : "allocation";
+  throw std::runtime_error("there is no " + what + " \"" + *unknown + "\"; there are " +
                            (list.empty() ? "none" : list));
 }
 

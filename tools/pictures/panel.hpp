@@ -39,8 +39,8 @@ support::Picture resize(const support::Picture& picture, MapSize size);
 std::optional<support::Picture> image_of(const ReportData& report);
 
 /// Throws, and lists the names, unless some report has each of these allocations.
-void check_allocations_exist(const std::vector<std::string>& known,
-                             const std::vector<std::string>& wanted);
+void check_parts_exist(MetricKind::Of of, const std::vector<NamedReport>& reports,
+                       const std::vector<std::string>& wanted);
 
 /// A white one, or an error if it would be absurdly large.
 Canvas blank_canvas(long long width, long long height);

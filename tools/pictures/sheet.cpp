@@ -38,9 +38,8 @@ class Section {
         report.complete ? "" : "INCOMPLETE: only part of the frame was recorded.  ";
     const int indent = Canvas::measure(warning, {unit_, alarm_ink});
     canvas.write(unit_, second_line, warning, {unit_, alarm_ink}, room);
-    canvas.write(unit_ + indent, second_line,
-                 support::describe_frame(report) + "; hit rates are simulated", {unit_, pale_ink},
-                 room - indent);
+    canvas.write(unit_ + indent, second_line, "Simulated: " + support::describe_frame(report),
+                 {unit_, pale_ink}, room - indent);
 
     for (const Panel& panel : panels_) {
       const int x = unit_ + panel.column * (panel_width_ + unit_);
@@ -50,7 +49,8 @@ class Section {
                    panel_width_);
       if (panel.metric) {
         const bool is_rate = panel.metric->is_rate();
-        const Scale scale{style_.colours, 0, is_rate ? 1 : most_requests, is_rate};
+        const Scale scale{style_.colours, 0, is_rate ? 1 : panel.most.value_or(most_requests),
+                          is_rate};
         canvas.write(x, y + unit_ * 5 / 4, panel.note, small(), panel_width_);
         paste_framed(
             canvas, x, map_top,
@@ -67,6 +67,7 @@ class Section {
     std::optional<Metric> metric;  ///< Or else the render.
     std::string note;
     int column, row;
+    std::optional<double> most{};  ///< The top of a counter's scale.
   };
 
   TextStyle small() const { return {unit_ * 17 / 20, pale_ink}; }
@@ -88,6 +89,13 @@ class Section {
     add_map("branching", " overall; 100% is no divergence");
     add_map("activity", " overall; the share of its warp's requests");
     add_map("requests", " in all");
+    for (const dvrprof::CounterReport& counter : source_.report.counters) {
+      add_map("count:" + counter.name, " in all");
+      const dvrprof::PixelMap& counts = counter.pixels.counts;
+      panels_.back().most = round_up_scale(real(*std::max_element(counts.begin(), counts.end())));
+    }
+    for (const std::string& name : part_names(MetricKind::branch, source_.report))
+      add_map("divergence:" + name, " of its executions go both ways");
     const std::vector<std::string>& wanted = style_.allocations;
     for (const dvrprof::AllocationReport& allocation : source_.report.allocations) {
       if (wanted.empty() ? allocation.totals.sectors == 0
@@ -96,9 +104,11 @@ class Section {
       // An allocation's two maps stay side by side.
       if (style_.columns > 1 && place % style_.columns == style_.columns - 1) ++place;
       const dvrprof::Totals& loads = allocation.totals;
-      add_map("l1:" + allocation.name, " of " + support::grouped(loads.sectors) + " sectors");
+      const std::string mark = allocation.estimate ? " (estimate)" : "";
+      add_map("l1:" + allocation.name,
+              mark + " of " + support::grouped(loads.sectors) + " sectors");
       add_map("l2:" + allocation.name,
-              " of " + support::grouped(loads.sectors - loads.l1_hits) + " L1 misses");
+              mark + " of " + support::grouped(loads.sectors - loads.l1_hits) + " L1 misses");
     }
   }
 
@@ -114,7 +124,7 @@ class Section {
 }  // namespace
 
 support::Picture draw_sheet(const std::vector<NamedReport>& sources, const PlotStyle& style) {
-  check_allocations_exist(allocation_names(sources), style.allocations);
+  check_parts_exist(MetricKind::allocation, sources, style.allocations);
   std::vector<Section> sections;
   int width = 0;
   long long height = 0;

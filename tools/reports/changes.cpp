@@ -62,6 +62,20 @@ std::vector<Pair> pair_up(const std::vector<Part>& before, const std::vector<Par
 
 constexpr auto own_name = [](const auto& part) { return part.name; };
 
+std::string counter_changes(const ReportData& before, const ReportData& after) {
+  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> totals;
+  for (const dvrprof::CounterReport& counter : before.counters)
+    totals[counter.name].first = counter.total;
+  for (const dvrprof::CounterReport& counter : after.counters)
+    totals[counter.name].second = counter.total;
+  if (totals.empty()) return "";
+  TextTable table;
+  table.add_row({"Counter", "total", ""});
+  for (const auto& [name, total] : totals)
+    table.add_row({"  " + name, grouped(total.second), count_change(total.first, total.second)});
+  return '\n' + table.text();
+}
+
 }  // namespace
 
 std::string describe_changes(const NamedReport& before, const NamedReport& after) {
@@ -72,6 +86,9 @@ std::string describe_changes(const NamedReport& before, const NamedReport& after
   for (const Pair& pair : pair_up(a.allocations, b.allocations, own_name))
     table.add(pair.name, pair.before, pair.after);
   table.add("all", a.totals, b.totals);
+  if (!a.passes.empty() || !b.passes.empty()) table.add_heading("Pass");
+  for (const Pair& pair : pair_up(a.passes, b.passes, own_name))
+    table.add(pair.name, pair.before, pair.after);
   if (!a.scopes.empty() || !b.scopes.empty()) table.add_heading("Scope");
   for (const Pair& pair : pair_up(a.scopes, b.scopes, own_name))
     table.add(pair.name, pair.before, pair.after);
@@ -100,7 +117,7 @@ std::string describe_changes(const NamedReport& before, const NamedReport& after
   for (const std::string& misfit : misfits(before, after))
     text += "Note: " + printable(misfit) + ".\n";
   return text + "Each figure is that after, and then its change. Rates change by points.\n" +
-         table.text();
+         table.text() + counter_changes(a, b);
 }
 
 std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,

@@ -82,7 +82,9 @@ std::string sizes(const ReportData& report) {
 }  // namespace
 
 std::string explain(const ReportData& report) {
-  return dvrprof::detail::summarise(report, causes(report) + evictions(report) + sizes(report));
+  return with_textures_folded(report, [](const ReportData& all) {
+    return summarise(all, causes(all) + evictions(all) + sizes(all));
+  });
 }
 
 }  // namespace tools

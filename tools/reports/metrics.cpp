@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "support/text.hpp"
 
@@ -19,29 +20,73 @@ double total_of(const std::string& map, const dvrprof::Totals& loads) {
   return total;
 }
 
+double total_of(const std::string& map, const dvrprof::Traffic& part) {
+  return total_of(map, part.totals);
+}
+double total_of(const std::string& /*map*/, const dvrprof::CounterReport& counter) {
+  return real(counter.total);
+}
+double total_of(const std::string& map, const dvrprof::BranchReport& branch) {
+  return real(map == "executions"  ? branch.executions
+              : map == "divergent" ? branch.divergent
+                                   : branch.active_lanes);
+}
+
+/// Calls visit(name, part) for each part of that kind.
+template <class Visit>
+void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& visit) {
+  if (of == MetricKind::frame) visit("", report);
+  if (of == MetricKind::allocation) {
+    for (const dvrprof::AllocationReport& part : report.allocations) visit(part.name, part);
+  } else if (of == MetricKind::counter) {
+    for (const dvrprof::CounterReport& part : report.counters) visit(part.name, part);
+  } else if (of == MetricKind::branch) {
+    for (const dvrprof::BranchReport& part : report.branches) visit(branch_name(part), part);
+  }
+}
+
 }  // namespace
+
+std::string branch_name(const dvrprof::BranchReport& branch) {
+  return dvrprof::detail::describe_line(branch.file, branch.line);
+}
+
+std::vector<std::string> part_names(MetricKind::Of of, const ReportData& report) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for_each_part(of, report, [&](const std::string& name, const auto& /*part*/) {
+    if (seen.insert(name).second) names.push_back(name);
+  });
+  return names;
+}
 
 const std::vector<MetricKind>& metric_kinds() {
   // clang-format off
   static const std::vector<MetricKind> kinds = {
       {"branching", "Branching rate", "The share of lanes active in the pixel's requests. 100% is no divergence.",
-       false, {{"active_lanes", 1}}, {{"requests", 32}}},
+       MetricKind::frame, {{"active_lanes", 1}}, {{"requests", 32}}},
       {"activity", "Lane activity", "The share of its warp's requests in which the pixel took part.",
-       false, {{"requests", 1}}, {{"warp_requests", 1}}},
+       MetricKind::frame, {{"requests", 1}}, {{"warp_requests", 1}}},
       {"requests", "Requests", "The loads of a warp in which the pixel took part.",
-       false, {{"requests", 1}}, {}},
+       MetricKind::frame, {{"requests", 1}}, {}},
       {"l1", "L1 hit rate", "Of the sectors that the pixel touched.",
-       true, {{"l1_hits", 1}}, {{"sectors", 1}}},
+       MetricKind::allocation, {{"l1_hits", 1}}, {{"sectors", 1}}},
       {"l2", "L2 hit rate", "Of the pixel's sectors that missed L1.",
-       true, {{"l2_hits", 1}}, {{"sectors", 1}, {"l1_hits", -1}}},
+       MetricKind::allocation, {{"l2_hits", 1}}, {{"sectors", 1}, {"l1_hits", -1}}},
       {"used", "Bytes used", "The share of each sector's 32 bytes that the warp used.",
-       true, {{"used_bytes", 1}}, {{"sectors", 32}}},
+       MetricKind::allocation, {{"used_bytes", 1}}, {{"sectors", 32}}},
       {"sectors", "Sectors", "The 32-byte sectors that the pixel touched, alone or with others.",
-       true, {{"sectors", 1}}, {}},
+       MetricKind::allocation, {{"sectors", 1}}, {}},
       {"l2-bytes", "Bytes from L2", "The pixel's share of the traffic into L1. It adds up to the total.",
-       true, {{"l2_bytes", 1}}, {}},
+       MetricKind::allocation, {{"l2_bytes", 1}}, {}},
       {"dram-bytes", "Bytes from DRAM", "The pixel's share of the traffic from DRAM. It adds up to the total.",
-       true, {{"dram_bytes", 1}}, {}},
+       MetricKind::allocation, {{"dram_bytes", 1}}, {}},
+      {"count", "Counter", "What DVRPROF_COUNT added for the pixel.",
+       MetricKind::counter, {{"counts", 1}}, {}},
+      {"divergence", "Divergence", "Of the times that the pixel came to the branch, those in which its warp went both ways.",
+       MetricKind::branch, {{"divergent", 1}}, {{"executions", 1}}},
+      {"branch-lanes", "Lanes at branch", "The share of lanes that were active when the pixel came to the branch.",
+       MetricKind::branch, {{"active_lanes", 1}}, {{"executions", 32}}},
   };
   // clang-format on
   return kinds;
@@ -50,49 +95,47 @@ const std::vector<MetricKind>& metric_kinds() {
 MapChoice::MapChoice(const std::string& text) {
   const std::size_t colon = text.find(':');
   const std::string id = text.substr(0, colon);
-  if (colon != std::string::npos) allocation = text.substr(colon + 1);
+  if (colon != std::string::npos) part = text.substr(colon + 1);
   std::string ids;
   for (const MetricKind& candidate : metric_kinds()) {
     if (id == candidate.id) kind = &candidate;
     ids.append(ids.empty() ? "" : ", ").append(candidate.id);
   }
   if (kind == nullptr) throw std::runtime_error("there is no map \"" + id + "\"; there are " + ids);
-  if (allocation && !kind->of_allocation)
+  if (part && kind->of == MetricKind::frame)
     throw std::runtime_error("the map " + id + " is of the whole frame, not of an allocation");
+  if (!part && kind->of == MetricKind::counter)
+    throw std::runtime_error("the map count needs a counter's name, as in count:steps");
 }
 
 Metric::Metric(const MapChoice& choice, const ReportData& report)
     : width_(report.width),
       height_(report.height),
       is_rate_(choice.kind->is_rate()),
-      title_((choice.allocation ? support::printable(*choice.allocation) + ": " : "") +
-             choice.kind->title) {
-  const bool from_maps = std::string(choice.kind->id) == "activity";  // it has no totals
-  const auto resolve = [&](const std::vector<Term>& terms, Sum& sum) {
-    double total = 0;
-    const auto take = [&](const auto& source) {
-      dvrprof::detail::for_each_member(
-          source.pixels, [&](const std::string& key, const dvrprof::PixelMap& map) {
-            for (const Term& term : terms) {
-              if (key != term.map) continue;
-              sum.emplace_back(&map, term.factor);
-              total += term.factor *
-                       (from_maps ? real(std::accumulate(map.begin(), map.end(), std::uint64_t{0}))
-                                  : total_of(key, source.totals));
-            }
-          });
-    };
-    if (!choice.kind->of_allocation) take(report);
-    for (const dvrprof::AllocationReport& allocation : report.allocations) {
-      if (choice.kind->of_allocation &&
-          choice.allocation.value_or(allocation.name) == allocation.name)
-        take(allocation);
-    }
-    return total;
-  };
-  const double part = resolve(choice.kind->part, part_);
-  const double whole = is_rate_ ? resolve(choice.kind->whole, whole_) : 1;
+      title_((choice.part ? support::printable(*choice.part) + ": " : "") + choice.kind->title) {
+  const double part = resolve(choice, choice.kind->part, report, part_);
+  const double whole = is_rate_ ? resolve(choice, choice.kind->whole, report, whole_) : 1;
   if (whole != 0) overall_ = part / whole;
+}
+
+double Metric::resolve(const MapChoice& choice, const std::vector<Term>& terms,
+                       const ReportData& report, Sum& sum) {
+  const bool from_maps = std::string(choice.kind->id) == "activity";  // it has no totals
+  double total = 0;
+  for_each_part(choice.kind->of, report, [&](const std::string& name, const auto& source) {
+    if (choice.part.value_or(name) != name) return;
+    dvrprof::detail::for_each_member(
+        source.pixels, [&](const std::string& key, const dvrprof::PixelMap& map) {
+          for (const Term& term : terms) {
+            if (key != term.map) continue;
+            sum.emplace_back(&map, term.factor);
+            total += term.factor *
+                     (from_maps ? real(std::accumulate(map.begin(), map.end(), std::uint64_t{0}))
+                                : total_of(key, source));
+          }
+        });
+  });
+  return total;
 }
 
 std::vector<double> Metric::sample(int width, int height) const {

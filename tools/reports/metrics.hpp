@@ -17,10 +17,13 @@ struct Term {
 
 /// A value is a ratio of sums, so that any group of pixels has one too.
 struct MetricKind {
+  /// What has the maps.
+  enum Of : std::uint8_t { frame, allocation, counter, branch };
+
   const char* id;
   const char* title;
   const char* help;
-  bool of_allocation;
+  Of of;
   std::vector<Term> part;
   std::vector<Term> whole;  ///< Empty for a count, whose whole is the number of pixels.
 
@@ -30,14 +33,21 @@ struct MetricKind {
 const std::vector<MetricKind>& metric_kinds();
 
 struct MapChoice {
-  /// From "branching", "l1" or "l1:vertices". Throws for an unknown metric.
+  /// From "branching", "l1", "l1:vertices", "count:steps" or "divergence:march.cu:40". Throws for
+  /// an unknown metric.
   explicit MapChoice(const std::string& text);
 
   const MetricKind* kind = nullptr;
-  std::optional<std::string> allocation;  ///< Or else all.
+  std::optional<std::string> part;  ///< The name of an allocation, counter or branch; or else all.
 };
 
-/// One map of one report, which must outlive it. An allocation that the report lacks has no loads.
+/// Its file's name and its line. Branches on one line are drawn together.
+std::string branch_name(const dvrprof::BranchReport& branch);
+
+/// The distinct names that a MapChoice can pick from in the report.
+std::vector<std::string> part_names(MetricKind::Of of, const ReportData& report);
+
+/// One map of one report, which must outlive it. A part that the report lacks has no counts.
 class Metric {
  public:
   Metric(const MapChoice& choice, const ReportData& report);
@@ -51,9 +61,13 @@ class Metric {
   /// For the whole frame: a rate or a sum, from the totals.
   std::optional<double> overall() const { return overall_; }
 
- private:
+  /// Maps, each with its factor.
   using Sum = std::vector<std::pair<const dvrprof::PixelMap*, double>>;
+  /// Finds the maps of some terms, and returns their sum for the whole frame.
+  static double resolve(const MapChoice& choice, const std::vector<Term>& terms,
+                        const ReportData& report, Sum& sum);
 
+ private:
   std::size_t width_, height_;
   bool is_rate_;
   std::string title_;

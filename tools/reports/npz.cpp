@@ -100,14 +100,14 @@ void add_maps(ZipWriter& zip, const std::string& name, const std::vector<std::si
   });
 }
 
-void add_names(ZipWriter& zip, const Json& allocations) {
+void add_names(ZipWriter& zip, const std::string& array, const Json& parts) {
   std::vector<std::u32string> names;
   std::size_t longest = 1;
-  for (const Json& allocation : allocations) {
-    names.push_back(std::filesystem::u8path(allocation["name"].get<std::string>()).u32string());
+  for (const Json& part : parts) {
+    names.push_back(std::filesystem::u8path(part["name"].get<std::string>()).u32string());
     longest = std::max(longest, names.back().size());
   }
-  zip.add("allocations.npy", [&](const Sink& sink) {
+  zip.add(array + ".npy", [&](const Sink& sink) {
     sink(npy_header("<U" + std::to_string(longest), {names.size()}));
     for (std::u32string& name : names) {
       name.resize(longest);
@@ -116,21 +116,36 @@ void add_names(ZipWriter& zip, const Json& allocations) {
   });
 }
 
-}  // namespace
-
-void write_npz(const ReportData& report, const std::string& path) {
-  ZipWriter zip(path);
-  for_each_member(report.pixels, [&](const char* key, const dvrprof::PixelMap& map) {
-    add_maps(zip, key, {report.height, report.width}, {&map});
-  });
+/// An array for each key of the parts' maps, with a layer for each part.
+template <class Part>
+void add_stacks(ZipWriter& zip, const std::string& prefix, const ReportData& report,
+                const std::vector<Part>& parts) {
   std::map<std::string, std::vector<const dvrprof::PixelMap*>> stacks;
-  for (const dvrprof::AllocationReport& allocation : report.allocations) {
-    for_each_member(allocation.pixels, [&](const char* key, const dvrprof::PixelMap& map) {
+  for (const Part& part : parts) {
+    for_each_member(part.pixels, [&](const char* key, const dvrprof::PixelMap& map) {
       stacks[key].push_back(&map);
     });
   }
   for (const auto& [key, maps] : stacks)
-    add_maps(zip, key, {maps.size(), report.height, report.width}, maps);
+    add_maps(zip, prefix + key, {maps.size(), report.height, report.width}, maps);
+}
+
+void add_arrays(ZipWriter& zip, const std::string& prefix, const ReportData& report,
+                const dvrprof::Breakdown& part) {
+  for_each_member(part.pixels, [&](const char* key, const dvrprof::PixelMap& map) {
+    add_maps(zip, prefix + key, {report.height, report.width}, {&map});
+  });
+  add_stacks(zip, prefix, report, part.allocations);
+}
+
+}  // namespace
+
+void write_npz(const ReportData& report, const std::string& path) {
+  ZipWriter zip(path);
+  add_arrays(zip, "", report, report);
+  if (report.textures) add_arrays(zip, "texture_", report, *report.textures);
+  add_stacks(zip, "", report, report.counters);
+  add_stacks(zip, "branch_", report, report.branches);
   if (!report.image.empty()) {
     zip.add("image.npy", [&](const Sink& sink) {
       std::string bytes = npy_header("|u1", {report.height, report.width, 3});
@@ -141,7 +156,10 @@ void write_npz(const ReportData& report, const std::string& path) {
     });
   }
   const std::string json = json_without_maps(report);
-  add_names(zip, Json::parse(json)["allocations"]);  // from the JSON, where they are valid UTF-8
+  const Json tree = Json::parse(json);  // in which names are valid UTF-8
+  add_names(zip, "allocations", tree["allocations"]);
+  if (report.textures) add_names(zip, "textures", tree["textures"]["allocations"]);
+  if (!report.counters.empty()) add_names(zip, "counters", tree["counters"]);
   zip.add("report.json", [&](const Sink& sink) { sink(json); });
   zip.commit();
 }

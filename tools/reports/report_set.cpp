@@ -35,8 +35,10 @@ std::string label_of(const NamedReport& source, const std::string& key) {
 
 std::vector<NamedReport> load_reports(const std::vector<std::string>& paths) {
   std::vector<NamedReport> reports(paths.size());
-  parallel_for(thread_count(0), paths.size(),
-               [&](u64 i) { reports[i] = {paths[i], load_report(paths[i])}; });
+  parallel_for(thread_count(0), paths.size(), [&](u64 i) {
+    reports[i] = {paths[i], load_report(paths[i])};
+    fold_textures(reports[i].report);
+  });
   return reports;
 }
 
@@ -116,12 +118,12 @@ std::vector<std::string> captions(const std::vector<NamedReport>& reports) {
   return texts;
 }
 
-std::vector<std::string> allocation_names(const std::vector<NamedReport>& reports) {
+std::vector<std::string> part_names(MetricKind::Of of, const std::vector<NamedReport>& reports) {
   std::vector<std::string> names;
   std::set<std::string> seen;
   for (const NamedReport& source : reports) {
-    for (const dvrprof::AllocationReport& allocation : source.report.allocations) {
-      if (seen.insert(allocation.name).second) names.push_back(allocation.name);
+    for (const std::string& name : part_names(of, source.report)) {
+      if (seen.insert(name).second) names.push_back(name);
     }
   }
   return names;

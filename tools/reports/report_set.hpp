@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/reports/report_file.hpp"
+#include "tools/reports/metrics.hpp"
 
 namespace tools {
 
@@ -13,6 +13,7 @@ struct NamedReport {
   dvrprof::Report report;
 };
 
+/// For showing and comparing, not for saving: textures are folded into the allocations.
 std::vector<NamedReport> load_reports(const std::vector<std::string>& paths);
 
 /// Why the counts of the two do not mean the same: frame size, GPU model or sampling.
@@ -31,6 +32,6 @@ std::vector<std::string> varying_labels(const std::vector<NamedReport>& reports)
 std::vector<std::string> captions(const std::vector<NamedReport>& reports);
 
 /// In the order in which they first appear.
-std::vector<std::string> allocation_names(const std::vector<NamedReport>& reports);
+std::vector<std::string> part_names(MetricKind::Of of, const std::vector<NamedReport>& reports);
 
 }  // namespace tools

@@ -54,10 +54,14 @@ void read_head(std::string_view text, StoredFrame& frame) {
   json.at("lost_records").get_to(trace.lost_records);
   json.at("interrupted").get_to(trace.interrupted);
   json.at("warnings").get_to(trace.warnings);
-  for (const auto& tag : json.at("tags")) frame.tags.set({tag.at(0), tag.at(1), tag.at(2)});
+  for (const auto& tag : json.at("tags"))
+    frame.tags.add({tag.at(0), tag.at(1), tag.at(2), tag.size() > 3 && tag.at(3).get<bool>()});
   trace.sites.clear();
   for (const auto& site : json.at("sites")) {
-    trace.sites.push_back({site.at(0), small(site.at(1)), site.at(2)});
+    const u32 kind = site.size() > 3 ? small(site.at(3)) : 0;
+    if (kind > static_cast<u32>(Kind::pass))
+      throw std::runtime_error("a site's kind is impossible");
+    trace.sites.push_back({site.at(0), small(site.at(1)), site.at(2), static_cast<Kind>(kind)});
   }
   if (trace.sites.empty() || trace.sites.size() > max_sites + 1) {
     throw std::runtime_error("the number of sites is impossible");
@@ -66,6 +70,14 @@ void read_head(std::string_view text, StoredFrame& frame) {
     const KernelNeeds needs{small(launch.at(2)), small(launch.at(3))};
     if (!needs.are_possible()) throw std::runtime_error("a launch's needs are impossible");
     trace.launches[small(launch.at(0))] = {launch.at(1), needs};
+  }
+  for (const auto& row : json.value("tiles", nlohmann::json::array())) {
+    const Tile tile{small(row.at(1)), small(row.at(2)), small(row.at(3)), small(row.at(4))};
+    if (small(row.at(0)) >= max_tiles || tile.is_empty() ||
+        u64{tile.x} + tile.width > frame.width || u64{tile.y} + tile.height > frame.height) {
+      throw std::runtime_error("a tile is impossible");
+    }
+    trace.tiles[row.at(0)] = tile;
   }
 }
 
@@ -167,9 +179,10 @@ class SavedTraceReader {
     }
     return record.lanes != 0 && record.site() < frame_.trace.sites.size() &&
            record.repeats() < record.parts() && burst_records_ <= max_burst_records &&
-           (record.is_access()
-                ? record.kind() <= Kind::local_store && record.payload < address_limit
-                : record.kind() <= Kind::leave_scope && !record.starts_burst());
+           (record.is_access() ? record.kind() <= Kind::texture && record.payload < address_limit
+                               : record.kind() <= Kind::branch && !record.starts_burst() &&
+                                     (record.kind() != Kind::branch ||
+                                      (record.payload & ~u64{record.lanes}) == 0));
   }
 
   support::InputFile& file_;

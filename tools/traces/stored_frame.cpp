@@ -1,5 +1,6 @@
 #include "tools/traces/stored_frame.hpp"
 
+#include <dvrprof/report/assemble.hpp>
 #include <dvrprof/session/save_trace.hpp>
 #include <dvrprof/session/settings.hpp>
 #include <dvrprof/simulate/cpu_simulator.hpp>

@@ -3,6 +3,7 @@ import { curveColour, sizeChart } from "./chart.js";
 import { page } from "./data.js";
 import { byId, element, link, refill } from "./dom.js";
 import { brief, decimal, geometry, percent, percentage, sourceLine } from "./format.js";
+import { branchesTab, countersTab } from "./meters.js";
 import { asMapCounts, countsIn, evaluate, loadedParts, valueText } from "./metrics.js";
 import {
   currentAllocation,
@@ -113,16 +114,14 @@ function linesTab({ sites }) {
   return [makeTable({ title: "Line", name, columns: trafficColumns, rows, isCurrent })];
 }
 
+/** @param {string} title @param {NamedTraffic[]} rows */
+const namedTable = (title, rows) =>
+  makeTable({ title, name: (row) => [row.name], columns: trafficColumns, rows });
+
 /** @param {Profile} report */
 function scopesTab({ scopes }) {
-  if (scopes.length === 0) return [remark("The kernel has no DVRPROF_SCOPE.")];
   return [
-    makeTable({
-      title: "Scope",
-      name: (scope) => [scope.name],
-      columns: trafficColumns,
-      rows: scopes,
-    }),
+    scopes.length === 0 ? remark("The kernel has no DVRPROF_SCOPE.") : namedTable("Scope", scopes),
   ];
 }
 
@@ -222,12 +221,23 @@ async function regionTab(report) {
   ];
 }
 
-/** @type {{id: string, title: string, make: (report: Profile) => Node[] | Promise<Node[]>}[]} */
-const tabs = [
+/**
+ * A tab with `rows` is shown only for a report that has some.
+ * @type {{id: string, title: string, make: (report: Profile) => Node[] | Promise<Node[]>, rows?: (report: Profile) => object[]}[]}
+ */
+const allTabs = [
   { id: "findings", title: "Findings", make: findingsTab },
   { id: "allocations", title: "Allocations", make: allocationsTab },
   { id: "lines", title: "Lines", make: linesTab },
   { id: "scopes", title: "Scopes", make: scopesTab },
+  {
+    id: "passes",
+    title: "Passes",
+    make: ({ passes }) => [namedTable("Pass", passes)],
+    rows: ({ passes }) => passes,
+  },
+  { id: "counters", title: "Counters", make: countersTab, rows: ({ counters }) => counters },
+  { id: "branches", title: "Branches", make: branchesTab, rows: ({ branches }) => branches },
   { id: "misses", title: "Misses", make: missesTab },
   { id: "sizes", title: "L1 size", make: sizesTab },
   { id: "region", title: "Region", make: regionTab },
@@ -237,6 +247,7 @@ let latestDetails = 0;
 export async function showDetails() {
   const turn = ++latestDetails;
   const report = currentReport();
+  const tabs = allTabs.filter(({ rows }) => rows?.(report).length !== 0);
   const tab = tabs.find(({ id }) => id === state.tab) ?? tabs[0];
   byId("report-title").textContent = report.caption;
   byId("description").textContent = report.description;

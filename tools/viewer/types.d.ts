@@ -34,6 +34,21 @@ interface Site extends Traffic {
   allocations: NamedTraffic[];
 }
 
+interface Counter {
+  name: string;
+  total: number;
+  calls: number;
+}
+
+interface Branch extends Record<
+  "executions" | "divergent" | "active_lanes" | "taken_lanes",
+  number
+> {
+  name: string;
+  file: string;
+  code: string;
+}
+
 interface Finding {
   rule: "coalescing" | "split" | "divergence" | "thrashing";
   title: string;
@@ -54,12 +69,15 @@ interface Profile extends Traffic {
   gpu: { l1_ways: number };
   labels: Record<string, string>;
   warnings: string[];
-  /** The frame's own maps, and those of all allocations added up. */
+  /** The frame's own maps, those of all allocations added up, and those of the meters. */
   pixels: MapNumbers;
   image: number | null;
   allocations: Allocation[];
   sites: Site[];
   scopes: NamedTraffic[];
+  passes: NamedTraffic[];
+  counters: Counter[];
+  branches: Branch[];
   findings: Finding[];
   caption: string;
   description: string;

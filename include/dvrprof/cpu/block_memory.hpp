@@ -1,16 +1,14 @@
 #pragma once
 
-#include <link.h>
 #include <sys/mman.h>
 
-#include <algorithm>
-
+#include "dvrprof/cpu/constants.hpp"
 #include "dvrprof/error.hpp"
 
 namespace dvrprof::detail {
 
-/// What a GPU would keep in local and shared memory, for the blocks of one host thread: a stack for
-/// each of a block's threads, dynamic shared memory, and __shared__ variables.
+/// What a GPU would keep in local, shared and constant memory, for the blocks of one host thread: a
+/// stack for each of a block's threads, dynamic shared memory, and variables of those two kinds.
 class BlockMemory {
  public:
   /// CUDA allows a thread 512 KiB of local memory. Pages cost nothing until they are touched.
@@ -45,41 +43,35 @@ class BlockMemory {
   /// Finds this host thread's __shared__ variables. A shared library's exist only once they have
   /// been used, so call it after running kernel code.
   void locate_shared_variables() {
-    if (statics_bytes_ == 0) ::dl_iterate_phdr(visit_module, this);
+    if (statics_bytes_ != 0) return;
+    const dl_phdr_info module = module_with(kernel_);
+    for (u32 i = 0; module.dlpi_tls_data != nullptr && i < module.dlpi_phnum; ++i) {
+      if (module.dlpi_phdr[i].p_type != PT_TLS) continue;
+      statics_ = reinterpret_cast<u64>(module.dlpi_tls_data);
+      statics_bytes_ = module.dlpi_phdr[i].p_memsz;
+    }
   }
 
-  /// Whether it holds any address from `first` to `last`.
+  void locate_constants() { constants_ = &ConstantVariables::of_module_with(kernel_); }
+
+  /// Whether it may hold any address from `first` to `last`.
   bool overlaps(u64 first, u64 last) const {
     const auto base = reinterpret_cast<u64>(base_);
     return (first < base + bytes_ && base <= last) ||
-           (first < statics_ + statics_bytes_ && statics_ <= last);
+           (first < statics_ + statics_bytes_ && statics_ <= last) || constants_->span(first, last);
   }
 
   bool holds(u64 address) const {
-    return address - reinterpret_cast<u64>(base_) < bytes_ || address - statics_ < statics_bytes_;
+    return address - reinterpret_cast<u64>(base_) < bytes_ || address - statics_ < statics_bytes_ ||
+           constants_->hold(address);
   }
 
  private:
-  static int visit_module(dl_phdr_info* module, std::size_t /*size*/, void* context) {
-    auto& self = *static_cast<BlockMemory*>(context);
-    const auto* const segments_end = module->dlpi_phdr + module->dlpi_phnum;
-    const bool has_kernel = std::any_of(module->dlpi_phdr, segments_end, [&](const auto& segment) {
-      return segment.p_type == PT_LOAD &&
-             self.kernel_ - (module->dlpi_addr + segment.p_vaddr) < segment.p_memsz;
-    });
-    if (!has_kernel) return 0;
-    for (const auto* segment = module->dlpi_phdr; segment != segments_end; ++segment) {
-      if (segment->p_type != PT_TLS || module->dlpi_tls_data == nullptr) continue;
-      self.statics_ = reinterpret_cast<u64>(module->dlpi_tls_data);
-      self.statics_bytes_ = segment->p_memsz;
-    }
-    return 1;
-  }
-
   u32 threads_;
   std::size_t bytes_;
   u64 kernel_;
   char* base_ = nullptr;
+  const ConstantVariables* constants_ = nullptr;
   u64 statics_ = 0, statics_bytes_ = 0;
 };
 

@@ -2,9 +2,12 @@
 // docs/cpu.md lists it. The names are CUDA's, and so they are global.
 #pragma once
 
+#include "dvrprof/detail/hide_macros.inc"
+
 #include "dvrprof/cpu/atomics.hpp"
 #include "dvrprof/cpu/maths.hpp"
 #include "dvrprof/cpu/runtime.hpp"
+#include "dvrprof/cpu/textures.hpp"
 #include "dvrprof/cpu/threads.hpp"
 #include "dvrprof/cpu/vector_types.hpp"
 
@@ -16,7 +19,8 @@
 #define __device__
 #endif
 #define __global__
-#define __constant__
+// The tag goes into the variable's symbol, by which constants.hpp finds it.
+#define __constant__ __attribute__((abi_tag("dvrprof_constant")))
 #define __managed__
 #define __grid_constant__
 #define __launch_bounds__(...)
@@ -26,3 +30,5 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 // A host thread runs one block at a time, so what it owns the block shares.
 #define __shared__ thread_local
+
+#include "dvrprof/detail/restore_macros.inc"

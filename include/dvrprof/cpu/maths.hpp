@@ -5,6 +5,7 @@
 #include <stdlib.h>  // NOLINT(modernize-deprecated-headers)
 
 #include <cstring>
+#include <type_traits>
 
 #include "dvrprof/detail/config.hpp"
 
@@ -122,7 +123,26 @@ inline unsigned __brev(unsigned x) {
 inline unsigned __umulhi(unsigned a, unsigned b) { return dvrprof::detail::u64{a} * b >> 32; }
 inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
 
-template <class T>
-T __ldg(const T* address) {
-  return *address;
-}
+// The cache operators change no value.
+#define DVRPROF_DETAIL_LOAD(name) \
+  template <class T>              \
+  T name(const T* address) {      \
+    return *address;              \
+  }
+#define DVRPROF_DETAIL_STORE(name)                   \
+  template <class T>                                 \
+  void name(T* address, std::remove_cv_t<T> value) { \
+    *address = value;                                \
+  }
+DVRPROF_DETAIL_LOAD(__ldg)
+DVRPROF_DETAIL_LOAD(__ldca)
+DVRPROF_DETAIL_LOAD(__ldcg)
+DVRPROF_DETAIL_LOAD(__ldcs)
+DVRPROF_DETAIL_LOAD(__ldlu)
+DVRPROF_DETAIL_LOAD(__ldcv)
+DVRPROF_DETAIL_STORE(__stwb)
+DVRPROF_DETAIL_STORE(__stcg)
+DVRPROF_DETAIL_STORE(__stcs)
+DVRPROF_DETAIL_STORE(__stwt)
+#undef DVRPROF_DETAIL_LOAD
+#undef DVRPROF_DETAIL_STORE

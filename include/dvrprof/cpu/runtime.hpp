@@ -54,6 +54,12 @@ template <class T>
 cudaError_t cudaMallocHost(T** pointer, std::size_t bytes) {
   return cudaMalloc(pointer, bytes);
 }
+template <class T>
+cudaError_t cudaMallocPitch(T** pointer, std::size_t* pitch, std::size_t width,
+                            std::size_t height) {
+  *pitch = dvrprof::detail::divide_up(width, 512) * 512;
+  return cudaMalloc(pointer, *pitch * height);
+}
 inline cudaError_t cudaFree(void* pointer) {
   std::free(pointer);
   return cudaSuccess;
@@ -71,6 +77,17 @@ inline cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes
                                    cudaMemcpyKind kind, cudaStream_t /*stream*/ = nullptr) {
   return cudaMemcpy(to, from, bytes, kind);
 }
+inline cudaError_t cudaMemcpy2D(void* to, std::size_t to_pitch, const void* from,
+                                std::size_t from_pitch, std::size_t width, std::size_t height,
+                                cudaMemcpyKind /*kind*/) {
+  if (to == nullptr || from == nullptr || width > to_pitch || width > from_pitch)
+    return dvrprof_last_error = cudaErrorInvalidValue;
+  for (std::size_t row = 0; row < height; ++row) {
+    std::memcpy(static_cast<char*>(to) + row * to_pitch,
+                static_cast<const char*>(from) + row * from_pitch, width);
+  }
+  return cudaSuccess;
+}
 template <class T>
 cudaError_t cudaMemcpyToSymbol(T& symbol, const void* from, std::size_t bytes,
                                std::size_t offset = 0,
@@ -87,6 +104,11 @@ cudaError_t cudaMemcpyFromSymbol(void* to, const T& symbol, std::size_t bytes,
   return cudaMemcpy(to, reinterpret_cast<const char*>(__builtin_addressof(symbol)) + offset, bytes,
                     kind);
 }
+template <class T>
+cudaError_t cudaGetSymbolAddress(void** pointer, T& symbol) {
+  *pointer = const_cast<void*>(static_cast<const void*>(__builtin_addressof(symbol)));
+  return cudaSuccess;
+}
 inline cudaError_t cudaMemset(void* to, int value, std::size_t bytes) {
   if (bytes == 0) return cudaSuccess;
   if (to == nullptr) return dvrprof_last_error = cudaErrorInvalidValue;
@@ -98,6 +120,17 @@ inline cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes,
   return cudaMemset(to, value, bytes);
 }
 
+inline cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 1;
+  return cudaSuccess;
+}
+inline cudaError_t cudaGetDevice(int* device) {
+  *device = 0;
+  return cudaSuccess;
+}
+inline cudaError_t cudaSetDevice(int device) {
+  return device == 0 ? cudaSuccess : dvrprof_last_error = cudaErrorInvalidValue;
+}
 inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 inline cudaError_t cudaStreamCreate(cudaStream_t* stream) {
   *stream = nullptr;

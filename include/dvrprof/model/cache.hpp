@@ -72,6 +72,10 @@ DVRPROF_DETAIL_HD inline u8 look_up_l2(Way* set, u32 ways, u64 line, u32 wanted)
   return static_cast<u8>(missing_sectors(use_sectors(set, wanted), ways) & wanted);
 }
 
+/// What L2 holds, apart from any simulator: each line above its valid sectors, or 0. They are by
+/// partition and set, most recent first.
+using L2Contents = std::vector<u64>;
+
 /// Why a sector missed L1, if it did. Only the history of evictions can tell `evicted` from the
 /// two before it.
 enum class L1Result : u8 { hit, first_use, other_sector, evicted, bypassed };

@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <queue>
+#include <string>
 #include <vector>
 
 #include "dvrprof/model/gpu.hpp"
@@ -42,6 +44,7 @@ struct LaunchSchedule {
   std::vector<ScheduledWarp> warps;  ///< By block and warp, and so by start.
   LaunchInfo info;
   Occupancy occupancy{};
+  u32 pass = 0;  ///< Launches with the same name have the same. They are numbered as they appear.
   u32 warps_per_block = 0;
   u64 blocks = 0;
   u64 bursts = 0, records = 0;
@@ -100,7 +103,10 @@ inline std::vector<LaunchSchedule> schedule(const Trace& trace, const std::vecto
     }
     launches.back().warps.push_back({stream, {}, 0});
   }
+  std::map<std::string, u32> passes;
   for (std::size_t i = 0; i < launches.size(); ++i) {
+    launches[i].pass =
+        passes.emplace(launches[i].info.name, static_cast<u32>(passes.size())).first->second;
     place_blocks(launches[i], i, trace.sample.sms_in_use(gpu.sms), options);
   }
   return launches;

@@ -21,14 +21,16 @@ namespace dvrprof::detail {
 /// Records the blocks that one host thread runs.
 class BlockRecorder final : public BlockObserver {
  public:
-  BlockRecorder(Trace& trace, u32 threads, BlockMemory& memory)
+  BlockRecorder(CpuFrame& frame, u32 threads, BlockMemory& memory)
       : memory_(memory),
-        sample_(trace.sample),
-        merger_(memory, trace.sample),
+        sample_(frame.trace.sample),
+        merger_(memory, sample_),
         threads_(threads),
-        writers_(divide_up(threads, warp_size), StreamWriter(trace.host)),
-        contexts_(threads) {
-    for (u32 lane = 0; lane < warp_size; ++lane) logs_.emplace_back(lane);
+        writers_(divide_up(threads, warp_size), StreamWriter(frame.trace.host)),
+        contexts_(threads),
+        shared_{frame} {
+    memory.locate_constants();
+    for (u32 lane = 0; lane < warp_size; ++lane) logs_.emplace_back(lane, shared_);
   }
 
   void begin_block(u64 launch, u32 block) {
@@ -44,7 +46,7 @@ class BlockRecorder final : public BlockObserver {
     for (StreamWriter& writer : writers_) writer.flush();
   }
 
-  const std::set<u32>& guessed_sites() const { return merger_.guessed_sites(); }
+  const LogMerger& merger() const { return merger_; }
 
   // A warp runs until it converges before another starts, so all can use the same 32 logs.
   void thread_resumes(u32 thread) override {
@@ -75,6 +77,7 @@ class BlockRecorder final : public BlockObserver {
   u32 threads_;
   std::vector<StreamWriter> writers_;
   std::vector<u32> contexts_;  // by thread
+  LogContext shared_;
   std::vector<LaneLog> logs_;
 };
 
@@ -83,6 +86,7 @@ struct CpuLaunch {
   u64 code;  ///< The kernel's address.
   dim3 grid, block;
   std::size_t shared_bytes;
+  const std::string& pass;
 
   u32 block_threads() const { return block.x * block.y * block.z; }
   u64 blocks() const { return u64{grid.x} * grid.y * grid.z; }
@@ -93,20 +97,26 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
  public:
   static constexpr const char* backend = "cpu";
 
-  CpuCapture(const Options& options, const Sample& sample)
-      : options_(options), trace_(options, sample) {
+  CpuCapture(const Options& options, const Sample& sample, FrameSize size)
+      : options_(options), trace_(options, sample), frame_{trace_, size} {
     set_open(this);
   }
   CpuCapture(const CpuCapture&) = delete;
   CpuCapture& operator=(const CpuCapture&) = delete;
   ~CpuCapture() { set_open(nullptr); }
 
+  /// Takes `texture_slots` layouts, for the launches to come. It waits for those before.
+  void set_textures(std::vector<TextureLayout> slots) {
+    const std::unique_lock<std::shared_mutex> lock(frame_mutex_);
+    frame_.textures = std::move(slots);
+  }
+
   /// Waits for launches on other threads, and ends the recording.
   const Trace& finish() {
     set_open(nullptr);
     CpuSiteTable& table = CpuSiteTable::instance();
     for (u32 id = 0; id < table.size(); ++id) {
-      trace_.sites.push_back({table[id].file, table[id].line, table[id].text});
+      trace_.sites.push_back({table[id].file, table[id].line, table[id].text, table[id].kind});
     }
     std::set<std::pair<std::string, u32>> places;
     for (const u32 id : guessed_sites_) places.emplace(table[id].file, table[id].line);
@@ -117,6 +127,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     }
     trace_.interrupted = interrupted_;
     if (interrupted_) trace_.warnings.emplace_back("a launch failed before it had run all blocks");
+    add_notices(trace_, frame_.notices);
     return trace_;
   }
 
@@ -139,11 +150,11 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
 
  private:
   struct Worker {
-    Worker(const CpuLaunch& launch, Trace* trace)
+    Worker(const CpuLaunch& launch, CpuFrame* frame)
         : memory(launch.block_threads(), launch.shared_bytes, launch.code),
-          recorder(trace == nullptr
+          recorder(frame == nullptr
                        ? nullptr
-                       : std::make_unique<BlockRecorder>(*trace, launch.block_threads(), memory)),
+                       : std::make_unique<BlockRecorder>(*frame, launch.block_threads(), memory)),
           runner(launch.kernel, launch.grid, launch.block, memory, recorder.get()) {}
 
     BlockMemory memory;
@@ -160,14 +171,22 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     const u64 number = launches_++;
     u64 done = 0;
     parallel_workers(thread_count(options_.threads), launch.blocks(), [&] {
-      return [&, worker = std::make_unique<Worker>(launch, &trace_)](u64 block) {
+      return [&, worker = std::make_unique<Worker>(launch, &frame_)](u64 block) {
         BlockRecorder& recorder = *worker->recorder;
         recorder.begin_block(number, static_cast<u32>(block));
         worker->runner.run(block);
         recorder.end_block();
 
         const std::lock_guard<std::mutex> lock(mutex_);
-        guessed_sites_.insert(recorder.guessed_sites().begin(), recorder.guessed_sites().end());
+        const LogMerger& merger = recorder.merger();
+        guessed_sites_.insert(merger.guessed_sites().begin(), merger.guessed_sites().end());
+        if (!launch.pass.empty() || merger.pass_site() != 0) {
+          trace_.launches.try_emplace(
+              number & WarpKey::launch_mask,
+              LaunchInfo{launch.pass.empty() ? CpuSiteTable::instance()[merger.pass_site()].text
+                                             : launch.pass,
+                         {options_.registers_per_thread, options_.shared_bytes}});
+        }
         if (options_.progress) {
           options_.progress("recording",
                             static_cast<double>(++done) / static_cast<double>(launch.blocks()));
@@ -189,6 +208,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
 
   const Options& options_;
   Trace trace_;
+  CpuFrame frame_;
   std::atomic<u64> launches_{0};
   std::atomic<bool> interrupted_{false};
   std::mutex mutex_;

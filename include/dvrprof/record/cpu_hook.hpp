@@ -3,7 +3,16 @@
 // path.
 #pragma once
 
+#include "dvrprof/detail/sampler.hpp"
+#include "dvrprof/record/source_line.hpp"
+#include "dvrprof/trace/binding.hpp"
 #include "dvrprof/trace/record.hpp"
+
+#define DVRPROF_DETAIL_SITE(letter, text)                             \
+  [] {                                                                \
+    static ::dvrprof::detail::CpuSite site{__FILE__, __LINE__, text}; \
+    return &site;                                                     \
+  }()
 
 namespace dvrprof::detail {
 
@@ -16,7 +25,8 @@ struct CpuSite {
 };
 
 /// What a hook seldom needs of its lane's log.
-/// An entry is a payload (an address of up to 48 bits, or a pixel) above a site id of 16.
+/// An entry is a payload of 48 bits above a site id of 16. An access with no width has a Footprint,
+/// and its payload is the index of that.
 class HookLog {
  public:
   static constexpr u32 site_bits = 16;
@@ -25,6 +35,14 @@ class HookLog {
   virtual void grow() = 0;
   /// Returns the site's id.
   virtual u32 enrol(CpuSite& site, Kind kind, u32 width, u32 parts) = 0;
+  /// A site that lasts as long as the process.
+  virtual CpuSite* site_at(SourceLine place, Kind kind, u32 width, u32 parts) = 0;
+
+  // Each returns a payload.
+  virtual u64 range(u64 address, u64 bytes) = 0;
+  virtual u64 fetch(u64 texture, const TexturePoint& point) = 0;
+  virtual u64 pixel_at(long long index) = 0;
+  virtual u64 tile(const Rectangle& rectangle) = 0;
 
  protected:
   ~HookLog() = default;
@@ -46,8 +64,12 @@ __attribute__((noinline, cold)) inline u32 enrol_site(CpuSite& site, Kind kind, 
   return log_cursor.log->enrol(site, kind, width, parts);
 }
 
+inline namespace DVRPROF_DETAIL_MODE {
+
+using Site = CpuSite*;
+
 template <Kind kind, u32 width = 0, u32 parts = 1>
-__attribute__((always_inline)) inline void hook(CpuSite* site, u64 payload) {
+__attribute__((always_inline)) inline void hook(Site site, u64 payload) {
   LogCursor& cursor = log_cursor;
   if (cursor.next == cursor.end) {
     if (cursor.next == nullptr) return;
@@ -58,4 +80,30 @@ __attribute__((always_inline)) inline void hook(CpuSite* site, u64 payload) {
   *cursor.next++ = payload << HookLog::site_bits | (kind == Kind::leave_scope ? id + 1 : id);
 }
 
+template <Kind kind, u32 width, u32 parts>
+void hook(SourceLine place, u64 payload) {
+  if (HookLog* const log = log_cursor.log)
+    hook<kind, width, parts>(log->site_at(place, kind, width, parts), payload);
+}
+
+template <Kind kind>
+void hook_range(Site site, u64 address, u64 bytes) {
+  if (HookLog* const log = log_cursor.log) hook<kind>(site, log->range(address, bytes));
+}
+
+inline void hook_fetch(Site site, u64 texture, const TexturePoint& point) {
+  if (HookLog* const log = log_cursor.log) hook<Kind::texture>(site, log->fetch(texture, point));
+}
+
+inline void hook_index(Site site, long long index) {
+  if (HookLog* const log = log_cursor.log) hook<Kind::pixel>(site, log->pixel_at(index));
+}
+
+inline void hook_tile(Site site, const Rectangle& rectangle) {
+  if (HookLog* const log = log_cursor.log) hook<Kind::pixel>(site, log->tile(rectangle));
+}
+
+inline void hook_pass(Site site) { hook<Kind::pass>(site, 0); }
+
+}  // namespace DVRPROF_DETAIL_MODE
 }  // namespace dvrprof::detail

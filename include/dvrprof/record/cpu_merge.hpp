@@ -43,12 +43,14 @@ class LogMerger {
         run(group, out);
       }
     });
-    for (u32 lane = 0; lane < count; ++lane) logs[lane].end = logs[lane].begin;
+    for (u32 lane = 0; lane < count; ++lane) logs[lane].clear();
     return in_region_;
   }
 
   /// The first sites of loops in which lanes parted, and whose iterations had to be guessed.
   const std::set<u32>& guessed_sites() const { return guessed_sites_; }
+  /// The site of a DVRPROF_PASS that has run, or 0.
+  u32 pass_site() const { return pass_site_; }
 
  private:
   using Node = NodeTable::Node;
@@ -134,18 +136,15 @@ class LogMerger {
   bool write(const Node& node, const Running& lanes, std::size_t step, StreamWriter& out) {
     const u64 next = lanes.entries[0][step + 1];
     u64 partings = 0;
-    if (!is_access(node.kind) || !in_region_ || !write_near(node, lanes, step, partings, out)) {
+    if (node.width == 0 || !in_region_ || !write_near(node, lanes, step, partings, out)) {
       for (u32 i = 0; i < lanes.count; ++i) {
         partings |= lanes.entries[i][step + 1] ^ next;
         __builtin_prefetch(lanes.entries[i] + step + 24);
       }
-      if (node.kind <= Kind::pixel) {
+      if (node.kind != Kind::enter_scope && node.kind != Kind::leave_scope) {
         write_any(node, lanes, step, out);
       } else if (in_region_) {
-        const Record event{
-            0, lanes.all,
-            Record::describe(node.kind, node.kind == Kind::enter_scope ? node.site : 0)};
-        out.write(&event, 1);
+        write_uniform(node, lanes, 0, out);
       }
     }
     return LaneLog::site_of(partings) == 0;
@@ -189,21 +188,41 @@ class LogMerger {
     return true;
   }
 
+  /// An event with one payload for all lanes.
+  static void write_uniform(const Node& node, const Running& lanes, u64 payload,
+                            StreamWriter& out) {
+    const Record event{payload, lanes.all,
+                       Record::describe(node.kind, has_site(node.kind) ? node.site : 0)};
+    out.write(&event, 1);
+  }
+
   __attribute__((noinline)) void write_any(const Node& node, const Running& lanes, std::size_t step,
                                            StreamWriter& out) {
     std::array<Share, warp_size> shares;  // NOLINT(*-member-init)
     u32 count = 0;
+    u32 nonzero = 0;
     for (u32 i = 0; i < lanes.count; ++i) {
       const u64 payload = lanes.entries[i][step] >> LaneLog::site_bits;
       if (node.kind == Kind::pixel) in_region_ |= sample_.takes_pixel(payload);
-      if (node.kind == Kind::pixel || !uncached_.holds(payload))
-        shares[count++] = {payload, lanes.bits[i]};
+      if (node.width == 0 || !uncached_.holds(payload)) shares[count++] = {payload, lanes.bits[i]};
+      nonzero |= payload != 0 ? lanes.bits[i] : 0;
     }
-    if (!in_region_) return;
-    if (node.kind == Kind::pixel) {
-      write_event(out, node.kind, 0, shares.data(), count);
-    } else {
+    if (node.kind == Kind::pass) pass_site_ = node.site;
+    if (!in_region_ || node.kind == Kind::pass) return;
+    if (node.kind == Kind::branch) {
+      write_uniform(node, lanes, nonzero, out);
+    } else if (!is_access(node.kind)) {
+      write_event(out, node.kind, has_site(node.kind) ? node.site : 0, shares.data(), count);
+    } else if (node.width != 0) {
       write_access(out, node, shares.data(), count);
+    } else {
+      std::array<Footprint, warp_size> footprints{};
+      for (u32 i = 0; i < count; ++i) {
+        const auto lane = static_cast<u32>(__builtin_ctz(shares[i].lanes));
+        const Footprint& footprint = logs_[lane].footprints[shares[i].payload];
+        if (!uncached_.holds(footprint.address)) footprints[lane] = footprint;
+      }
+      write_footprints(out, node.kind, node.site, footprints);
     }
   }
 
@@ -225,6 +244,7 @@ class LogMerger {
   NodeTable nodes_;
   NearShares shares_{};
   std::set<u32> guessed_sites_;
+  u32 pass_site_ = 0;
 
   // Of the merge under way.
   LaneLog* logs_ = nullptr;

@@ -8,41 +8,15 @@
 #include <vector>
 
 #include "dvrprof/detail/cuda_memory.hpp"
+#include "dvrprof/detail/cuda_state.hpp"
 #include "dvrprof/model/gpu.hpp"
-#include "dvrprof/record/cuda_units.hpp"
+#include "dvrprof/record/cuda_passes.hpp"
 #include "dvrprof/record/overflow_drain.hpp"
 #include "dvrprof/trace/trace.hpp"
 
 namespace dvrprof::detail {
 
-/// Throws unless there is a GPU to use.
-inline int current_device() {
-  int device = 0;
-  int count = 0;
-  cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess) status = count == 0 ? cudaErrorNoDevice : cudaGetDevice(&device);
-  if (status == cudaSuccess) return device;
-  cudaGetLastError();
-  throw Error(std::string("dvrprof: no usable CUDA GPU (") + cudaGetErrorString(status) +
-              "); to profile without one, build the same source against dvrprof::cpu");
-}
-
-/// Makes a device current for as long as it lives.
-class DeviceScope {
- public:
-  explicit DeviceScope(int device) {
-    cudaGetDevice(&before_);
-    cudaSetDevice(device);
-  }
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope() { cudaSetDevice(before_); }
-
- private:
-  int before_ = 0;
-};
-
-/// Records from its construction until finish().
+/// Records from its construction until finish(). Its device must be current in each call.
 class CudaCapture {
  public:
   static constexpr const char* backend = "cuda";
@@ -55,16 +29,24 @@ class CudaCapture {
                     static_cast<u64>(device.l2CacheSize));
   }
 
-  explicit CudaCapture(const Options& options, const Sample& sample = Sample::all())
-      : device_(current_device()), trace_(options, sample) {
+  explicit CudaCapture(const Options& options, const Sample& sample = Sample::all(),
+                       FrameSize frame = {})
+      : device_(current_device()),
+        needs_{options.registers_per_thread, options.shared_bytes},
+        trace_(options, sample) {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU before the frame");
+    // Loading the marker may wait for the device, which no launch in the frame should.
+    check_cuda(HookedUnit::mark(PassSlot::closing_marker, 0, nullptr), "load the hooks");
+    check_cuda(cudaDeviceSynchronize(), "load the hooks");
     allocate(options);
+    trace_.ring.frame = frame;
     drain_ = std::make_unique<OverflowDrain>(trace_.ring, trace_.host);
     cudaError_t status = HookedUnit::set_ring_everywhere(trace_.ring);
     // Non-blocking streams would not wait for the clearing and the copies.
     if (status == cudaSuccess) status = cudaDeviceSynchronize();
     if (status != cudaSuccess) disarm();
     check_cuda(status, "turn the hooks on");
+    LaunchGate::instance().open(device_);
   }
   CudaCapture(const CudaCapture&) = delete;
   CudaCapture& operator=(const CudaCapture&) = delete;
@@ -74,11 +56,23 @@ class CudaCapture {
     disarm();
   }
 
-  /// Hold the result while calling finish() and while using the trace.
-  DeviceScope select_device() const { return DeviceScope(device_); }
+  /// Takes `texture_slots` layouts, for the launches to come. It waits for those before.
+  void set_textures(const std::vector<TextureLayout>& slots) {
+    check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
+    textures_.upload(slots);
+    check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
+  }
 
   /// Waits for the device and ends the recording.
   const Trace& finish() {
+    if (HookedUnit::any_new()) {
+      trace_.warnings.emplace_back(
+          "a library was loaded during the frame; its hooks record from the next frame on");
+    }
+    if (LaunchGate::instance().strayed()) {
+      trace_.warnings.push_back("only launches on device " + std::to_string(device_) +
+                                " are recorded; give each other device a frame of its own");
+    }
     check_cuda(disarm(), "finish the frame");
     trace_.overflow_records = drain_->stop();
     counted_ = download(trace_.ring.counters, 1)[0];
@@ -93,12 +87,13 @@ class CudaCapture {
     if (counted_.unnamed != 0) {
       trace_.warnings.emplace_back("blocks from index 2^32 on are not recorded; split the launch");
     }
-    trace_.interrupted = counted_.region_too_large != 0;
-    if (trace_.interrupted) {
-      trace_.warnings.emplace_back(
-          "too many warps entered the region; make Options::region smaller");
-    }
+    add_notices(trace_, counted_.notices);
     read_sites();
+    if ((counted_.notices & has_tiles) != 0) read_tiles();
+    if ((counted_.notices & has_passes) != 0) {
+      LaunchGate::instance().name_launches(download(trace_.ring.passes, PassSlot::slots), needs_,
+                                           trace_);
+    }
     return trace_;
   }
 
@@ -163,6 +158,9 @@ class CudaCapture {
     check_cuda(cudaMemset(&ring.sites->key, 0xff, sizeof(u64)), "clear GPU memory");
     ring.text = text_.reserve(site_text_bytes);
     ring.counters = counters_.zeroed(1);
+    ring.tiles = tiles_.zeroed(max_tiles);
+    ring.passes = passes_.zeroed(PassSlot::slots);
+    ring.textures = textures_.zeroed(texture_slots);
     ring.sample = trace_.sample;
     ring.sampled = ring.sample.has_region() || ring.sample.skips_blocks() ? 1 : 0;
     if (ring.sample.has_region()) ring.region_warps = region_warps_.zeroed(region_warp_slots);
@@ -180,6 +178,7 @@ class CudaCapture {
 
   cudaError_t disarm() {
     armed_ = false;
+    LaunchGate::instance().close();
     const cudaError_t status = cudaDeviceSynchronize();
     HookedUnit::set_ring_everywhere(Ring{});
     cudaDeviceSynchronize();
@@ -191,11 +190,18 @@ class CudaCapture {
         download(trace_.ring.text, std::min(counted_.text_bytes, site_text_bytes));
     for (const SiteSlot& slot : download(trace_.ring.sites, max_sites + 1)) {
       SourceSite& site = trace_.sites.emplace_back();
+      site.kind = slot.kind;
       if (slot.text_end == 0) continue;
-      const char* field = &text[slot.text_begin];
-      site.line = static_cast<u32>(std::stoul(field));
-      site.file = field += std::strlen(field) + 1;
-      site.text = field + std::strlen(field) + 1;
+      site.line = slot.line;
+      site.file = &text[slot.text_begin];
+      site.text = &text[slot.text_begin + site.file.size() + 1];
+    }
+  }
+
+  void read_tiles() {
+    const std::vector<TileSlot> slots = download(trace_.ring.tiles, max_tiles);
+    for (u32 id = 0; id < max_tiles; ++id) {
+      if (slots[id].key != 0) trace_.tiles[id] = Tile::from_key(slots[id].key, trace_.ring.frame);
     }
   }
 
@@ -205,6 +211,7 @@ class CudaCapture {
 
   RingCounters counted_{};
   int device_;
+  KernelNeeds needs_;
   bool armed_ = true;
   Trace trace_;
   DeviceArray<Record> records_;
@@ -213,6 +220,9 @@ class CudaCapture {
   DeviceArray<SiteSlot> sites_;
   DeviceArray<char> text_;
   DeviceArray<u64> region_warps_;
+  DeviceArray<TileSlot> tiles_;
+  DeviceArray<PassSlot> passes_;
+  DeviceArray<TextureLayout> textures_;
   DeviceArray<RingCounters> counters_;
   std::unique_ptr<void, FreeHost> queues_;
   std::unique_ptr<OverflowDrain> drain_;  // last, so that it stops before its memory goes

@@ -10,12 +10,13 @@
 #include <utility>
 
 #include "dvrprof/report.hpp"
+#include "dvrprof/report/tiles.hpp"
 #include "dvrprof/simulate/counters.hpp"
 
 namespace dvrprof::detail {
 
-/// The allocation of all addresses that have no tag.
-constexpr const char* untagged_name = "untagged";
+/// The pass of the launches that have no name, if others do.
+constexpr const char* unnamed_pass = "unnamed";
 
 inline Traffic traffic_of(const Tally& tally, const Counters& counters) {
   const u64* const count = tally.count;
@@ -37,75 +38,162 @@ inline Traffic traffic_of(const Tally& tally, const Counters& counters) {
           misses};
 }
 
-inline std::string allocation_name(const Replay& replay, u32 allocation) {
-  return allocation < replay.tags.size() ? replay.tags[allocation].name : untagged_name;
-}
+/// Makes the Breakdown of either the texture fetches or all else. It takes their maps.
+class BreakdownMaker {
+ public:
+  BreakdownMaker(const Replay& replay, Counters& counters, bool textures)
+      : replay_(replay), counters_(counters), textures_(textures) {}
 
-inline void add_allocations(const Replay& replay, Counters& counters, Report& report) {
-  std::vector<Tally> tallies(replay.allocations());
-  for (const auto& [key, tally] : counters.accesses) tallies[key.second] += tally;
-  Tally all{};
-  for (u32 i = 0; i < replay.allocations(); ++i) {
-    all += tallies[i];
-    const bool tagged = i < replay.tags.size();
-    if (!tagged && tallies[i].is_empty()) continue;
-    const auto take = [&](Plane::OfAllocation map) {
-      return std::move(counters.planes[Plane::of(i, map)]);
+  void fill(Breakdown& out) const {
+    const auto take = [&](Plane::OfFrame map) {
+      return std::move(counters_.planes[Plane::of(textures_, map)]);
     };
-    AllocationReport& part = report.allocations.emplace_back();
-    static_cast<Traffic&>(part) = traffic_of(tallies[i], counters);
-    part.name = allocation_name(replay, i);
-    part.bytes = tagged ? replay.tags[i].bytes : 0;
+    out.pixels = {take(Plane::requests), take(Plane::active_lanes), take(Plane::warp_requests)};
+    add_allocations(out);
+    add_sites(out);
+    add_scopes(out);
+    add_passes(out);
+  }
+
+ private:
+  using ByAllocation = std::map<u32, Tally>;
+
+  bool takes(u32 allocation) const { return replay_.named.is_texture(allocation) == textures_; }
+  const std::string& name_of(u32 allocation) const {
+    return replay_.named.entries[allocation].name;
+  }
+
+  template <class Part>
+  void add_up(const ByAllocation& tallies, Part& part) const {
+    Tally all{};
+    for (const auto& [allocation, tally] : tallies) {
+      part.allocations.push_back({traffic_of(tally, counters_), name_of(allocation)});
+      all += tally;
+    }
+    static_cast<Traffic&>(part) = traffic_of(all, counters_);
+  }
+
+  void add_allocations(Breakdown& out) const {
+    const Allocations& named = replay_.named;
+    std::vector<Tally> tallies(named.size());
+    for (const auto& [key, tally] : counters_.accesses) tallies[key.second] += tally;
+    // These are listed only if they have traffic.
+    std::set<u32> incidental = {named.untagged};
+    for (std::size_t i = 0; i < replay_.tags.size(); ++i) {
+      if (replay_.tags[i].texture) incidental.insert(named.of_tags[i]);
+    }
+    Tally all{};
+    for (u32 i = 0; i < named.size(); ++i) {
+      if (!takes(i) || (incidental.count(i) != 0 && tallies[i].is_empty())) continue;
+      all += tallies[i];
+      out.allocations.push_back(make_allocation(i, tallies[i]));
+    }
+    static_cast<Traffic&>(out) = traffic_of(all, counters_);
+  }
+
+  AllocationReport make_allocation(u32 i, const Tally& tally) const {
+    const auto take = [&](Plane::OfAllocation map) {
+      return std::move(counters_.planes[Plane::of(i, map)]);
+    };
+    AllocationReport part;
+    static_cast<Traffic&>(part) = traffic_of(tally, counters_);
+    part.name = name_of(i);
+    part.bytes = replay_.named.entries[i].bytes;
+    part.estimate = textures_;
     part.pixels = {take(Plane::sectors),    take(Plane::l1_hits),  take(Plane::l2_hits),
                    take(Plane::used_bytes), take(Plane::l2_bytes), take(Plane::dram_bytes)};
     // A burst's repeats have no reach, since they hit an L1 of any size.
-    const u64* const reaches = &counters.reaches[std::size_t{i} * (replay.l1_depth() + 1)];
-    u64 hits = part.totals.l1_hits - std::accumulate(reaches, reaches + replay.gpu.l1_ways, u64{0});
-    for (u32 reach = 0; reach < replay.l1_depth(); ++reach) {
+    const u64* const reaches = &counters_.reaches[std::size_t{i} * (replay_.l1_depth() + 1)];
+    u64 hits =
+        part.totals.l1_hits - std::accumulate(reaches, reaches + replay_.gpu.l1_ways, u64{0});
+    for (u32 reach = 0; reach < replay_.l1_depth(); ++reach) {
       part.l1_hits_by_ways.push_back(hits += reaches[reach]);
     }
+    const auto& evictions = counters_.evictions;
+    for (auto at = evictions.lower_bound({i, 0});
+         counters_.history_kept && at != evictions.lower_bound({i + 1, 0}); ++at)
+      part.evicted_by[name_of(at->first.second)] += at->second;
+    return part;
   }
-  if (!counters.history_kept) counters.evictions.clear();
-  for (const auto& [key, count] : counters.evictions) {
-    report.allocations[key.first].evicted_by[allocation_name(replay, key.second)] = count;
-  }
-  static_cast<Traffic&>(report) = traffic_of(all, counters);
-}
 
-/// Site ids differ from run to run, and one line may have many. Both tables go by name.
-inline void add_sites(const Replay& replay, const Counters& counters, Report& report) {
-  struct Line {
-    std::set<std::string> expressions;
-    std::map<u32, Tally> allocations;
-  };
-  const std::vector<SourceSite>& sites = replay.trace.sites;
-  std::map<std::pair<std::string, u32>, Line> lines;
-  for (const auto& [key, tally] : counters.accesses) {
-    const SourceSite& site = sites[key.first];
-    Line& line = lines[{site.file, site.line}];
-    line.expressions.insert(site.text);
-    line.allocations[key.second] += tally;
-  }
-  for (const auto& [place, line] : lines) {
-    SiteReport& site = report.sites.emplace_back();
-    std::tie(site.file, site.line) = place;
-    for (const std::string& text : line.expressions)
-      site.code += (site.code.empty() ? "" : "; ") + text;
-    Tally all{};
-    for (const auto& [allocation, tally] : line.allocations) {
-      site.allocations.push_back(
-          {traffic_of(tally, counters), allocation_name(replay, allocation)});
-      all += tally;
+  // Site ids differ from run to run, and one line may have many. So lines and scopes go by name.
+
+  void add_sites(Breakdown& out) const {
+    struct Line {
+      std::set<std::string> expressions;
+      ByAllocation allocations;
+    };
+    std::map<std::pair<std::string, u32>, Line> lines;
+    for (const auto& [key, tally] : counters_.accesses) {
+      if (!takes(key.second)) continue;
+      const SourceSite& site = replay_.trace.sites[key.first];
+      Line& line = lines[{site.file, site.line}];
+      line.expressions.insert(site.text);
+      line.allocations[key.second] += tally;
     }
-    static_cast<Traffic&>(site) = traffic_of(all, counters);
+    for (const auto& [place, line] : lines) {
+      SiteReport& site = out.sites.emplace_back();
+      std::tie(site.file, site.line) = place;
+      for (const std::string& text : line.expressions)
+        site.code += (site.code.empty() ? "" : "; ") + text;
+      add_up(line.allocations, site);
+    }
   }
 
-  std::map<std::string, Tally> scopes;
-  for (std::size_t id = 1; id < sites.size(); ++id) {
-    if (!counters.scopes[id].is_empty()) scopes[sites[id].text] += counters.scopes[id];
+  void add_scopes(Breakdown& out) const {
+    std::map<std::string, Tally> scopes;
+    for (const auto& [key, tally] : counters_.scopes) {
+      if (key.first != 0 && (key.second != 0) == textures_)
+        scopes[replay_.trace.sites[key.first].text] += tally;
+    }
+    for (const auto& [name, tally] : scopes)
+      out.scopes.push_back({traffic_of(tally, counters_), name});
   }
-  for (const auto& [name, tally] : scopes)
-    report.scopes.push_back({traffic_of(tally, counters), name});
+
+  void add_passes(Breakdown& out) const {
+    std::vector<std::string> names;
+    for (const LaunchSchedule& launch : counters_.launches) {
+      if (launch.pass == names.size()) names.push_back(launch.info.name);
+    }
+    if (names.size() == 1 && names[0].empty()) return;
+    std::vector<ByAllocation> tallies(names.size());
+    for (const auto& [key, tally] : counters_.passes) {
+      if (takes(key.second)) tallies[key.first][key.second] = tally;
+    }
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      PassReport& pass = out.passes.emplace_back();
+      pass.name = names[i].empty() ? unnamed_pass : names[i];
+      add_up(tallies[i], pass);
+    }
+  }
+
+  const Replay& replay_;
+  Counters& counters_;
+  bool textures_;
+};
+
+/// The CPU back end also knows the sites of earlier frames, so meters that never ran are left out.
+inline void add_meters(const Replay& replay, Counters& counters, Report& report) {
+  for (std::size_t i = 0; i < counters.meters.size(); ++i) {
+    const auto& [site, first_map] = replay.meters.list[i];
+    const MeterTally& tally = counters.meters[i];
+    if (tally.active_lanes == 0) continue;
+    PixelMap* const maps = &counters.planes[Plane::first_of_meters(replay) + first_map];
+    if (site.kind == Kind::count) {
+      report.counters.push_back({site.text, tally.sum, tally.active_lanes, {std::move(*maps)}});
+      continue;
+    }
+    report.branches.push_back(
+        {site.file,
+         site.line,
+         site.text,
+         tally.executions,
+         tally.divergent,
+         tally.active_lanes,
+         tally.sum,
+         {std::move(maps[BranchMap::executions]), std::move(maps[BranchMap::divergent]),
+          std::move(maps[BranchMap::active_lanes])}});
+  }
 }
 
 inline void add_warnings(const Trace& trace, Report& report) {
@@ -144,7 +232,8 @@ inline Report assemble_report(const Replay& replay, Counters counters, const cha
   report.backend = backend;
   report.simulator = simulator;
   report.gpu = replay.gpu;
-  report.replay = {options.drift, options.warp_drift, options.seed};
+  report.replay = {options.drift, options.warp_drift, options.seed,
+                   replay.warm_l2 != nullptr && !replay.warm_l2->empty()};
   const Sample& sample = trace.sample;
   report.sample = {
       {sample.x, sample.y, sample.width, sample.height}, sample.blocks_taken, sample.block_period};
@@ -153,17 +242,17 @@ inline Report assemble_report(const Replay& replay, Counters counters, const cha
   report.complete = report.recording.lost_records == 0 && !trace.interrupted;
   report.labels = options.labels;
   report.pixels_outside_frame = counters.out_of_frame;
-  report.pixels = {std::move(counters.planes[Plane::requests]),
-                   std::move(counters.planes[Plane::active_lanes]),
-                   std::move(counters.planes[Plane::warp_requests])};
   for (const LaunchSchedule& launch : counters.launches) {
     report.launches.push_back({launch.info.name, launch.blocks, launch.warps_per_block,
                                launch.info.needs.registers_per_thread,
                                launch.info.needs.shared_bytes, launch.occupancy.blocks_per_sm,
                                launch.occupancy.l1_bytes});
   }
-  add_allocations(replay, counters, report);
-  add_sites(replay, counters, report);
+  spread_tiles(replay, counters.planes);
+  BreakdownMaker(replay, counters, false).fill(report);
+  if (replay.named.has_textures())
+    BreakdownMaker(replay, counters, true).fill(report.textures.emplace());
+  add_meters(replay, counters, report);
   add_warnings(trace, report);
   return report;
 }

@@ -77,6 +77,7 @@ struct AllocationReport : Traffic {
   std::vector<std::uint64_t> l1_hits_by_ways;
   /// `l1_misses.evicted`, by the allocation whose access had evicted the sector.
   std::map<std::string, std::uint64_t> evicted_by;
+  bool estimate = false;  ///< It is a texture, whose layout in memory is assumed.
 };
 
 struct SiteReport : Traffic {
@@ -89,9 +90,52 @@ struct SiteReport : Traffic {
 /// What was done in scopes of this name, but not in scopes within them.
 using ScopeReport = NamedTraffic;
 
+/// What the launches of one name did.
+struct PassReport : NamedTraffic {
+  std::vector<NamedTraffic> allocations;
+};
+
+/// Traffic, by all that it can be told apart by.
+struct Breakdown : Traffic {
+  struct {
+    PixelMap requests, active_lanes, warp_requests;
+  } pixels;
+  std::vector<AllocationReport> allocations;
+  std::vector<SiteReport> sites;
+  std::vector<ScopeReport> scopes;
+  std::vector<PassReport> passes;  ///< Empty if no launch has a name.
+};
+
+/// What DVRPROF_COUNT added up under one name.
+struct CounterReport {
+  std::string name;
+  std::uint64_t total = 0;  ///< With what threads added that had no pixel.
+  std::uint64_t calls = 0;  ///< By a thread.
+  struct {
+    PixelMap counts;
+  } pixels;
+};
+
+/// How warps went through one DVRPROF_BRANCH.
+struct BranchReport {
+  std::string file;
+  std::uint32_t line = 0;
+  std::string code;
+  std::uint64_t executions = 0;  ///< By a warp.
+  std::uint64_t divergent = 0;   ///< The executions in which lanes went both ways.
+  std::uint64_t active_lanes = 0;
+  std::uint64_t taken_lanes = 0;
+  /// Over the executions in which a lane of the pixel was active.
+  struct {
+    PixelMap executions, divergent, active_lanes;
+  } pixels;
+
+  std::optional<double> divergence() const { return rate(divergent, executions); }
+};
+
 /// How a launch was modelled.
 struct LaunchReport {
-  std::string name;          ///< Empty unless the trace was imported.
+  std::string name;          ///< Its pass, or the name of an imported kernel, or empty.
   std::uint64_t blocks = 0;  ///< Those that reached a hook.
   std::uint32_t warps_per_block = 0;
   std::uint32_t registers_per_thread = 0;
@@ -105,6 +149,7 @@ struct ReplayReport {
   double drift = 0;
   double warp_drift = 0;
   std::uint64_t seed = 0;
+  bool warm_l2 = false;  ///< L2 began as an earlier frame left it.
 };
 
 /// The part of the frame that was recorded: `blocks_taken` of every `block_period` blocks, and of
@@ -125,7 +170,7 @@ struct RecordingReport {
 namespace detail {
 
 /// The members of Report, apart from it so that the writers can come in between.
-struct ReportData : Traffic {
+struct ReportData : Breakdown {
   std::uint32_t width = 0;
   std::uint32_t height = 0;
   bool complete = true;  ///< If not, `warnings` says why, and what to change.
@@ -139,13 +184,10 @@ struct ReportData : Traffic {
   std::vector<std::string> warnings;
   std::uint64_t pixels_outside_frame = 0;
 
-  struct {
-    PixelMap requests, active_lanes, warp_requests;
-  } pixels;
-  PixelMap image;  ///< The rendered frame as 0xRRGGBB, or empty.
-  std::vector<AllocationReport> allocations;
-  std::vector<SiteReport> sites;
-  std::vector<ScopeReport> scopes;
+  PixelMap image;                     ///< The rendered frame as 0xRRGGBB, or empty.
+  std::optional<Breakdown> textures;  ///< Fetches, counted as loads are, if a texture has a tag.
+  std::vector<CounterReport> counters;
+  std::vector<BranchReport> branches;
   std::vector<LaunchReport> launches;
 };
 

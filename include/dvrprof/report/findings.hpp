@@ -38,7 +38,8 @@ class FindingRules {
     };
     keep(divergence());
     for (const AllocationReport& allocation : report_.allocations) {
-      keep(coalescing(allocation));
+      // A filter uses little of its sectors whatever the kernel does.
+      if (!allocation.estimate) keep(coalescing(allocation));
       keep(split(allocation));
       keep(thrashing(allocation));
     }

@@ -26,6 +26,16 @@ void for_each_traffic(Part& part, Visit& visit) {
   visit("local", part.local);
 }
 
+template <class Part, class Visit>
+void for_each_in_breakdown(Part& part, Visit& visit) {
+  for_each_traffic(part, visit);
+  visit("sites", part.sites);
+  visit("scopes", part.scopes);
+  visit("passes", part.passes);
+  visit("pixels", part.pixels);
+  visit("allocations", part.allocations);
+}
+
 /// Calls visit(key, member) for each member of a part of a report, in the order of the file.
 template <class Part, class Visit>
 void for_each_member(Part& part, Visit&& visit) {
@@ -42,13 +52,14 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("labels", part.labels);
     visit("warnings", part.warnings);
     visit("pixels_outside_frame", part.pixels_outside_frame);
-    for_each_traffic(part, visit);
     visit("launches", part.launches);
-    visit("sites", part.sites);
-    visit("scopes", part.scopes);
-    visit("pixels", part.pixels);
+    for_each_in_breakdown(part, visit);
+    visit("textures", part.textures);
+    visit("counters", part.counters);
+    visit("branches", part.branches);
     visit("image", part.image);
-    visit("allocations", part.allocations);
+  } else if constexpr (is_a<Part, Breakdown>) {
+    for_each_in_breakdown(part, visit);
   } else if constexpr (is_a<Part, Totals> || is_a<Part, AccessTotals>) {
     visit("requests", part.requests);
     visit("active_lanes", part.active_lanes);
@@ -73,6 +84,7 @@ void for_each_member(Part& part, Visit&& visit) {
   } else if constexpr (is_a<Part, AllocationReport>) {
     visit("name", part.name);
     visit("bytes", part.bytes);
+    visit("estimate", part.estimate);
     for_each_traffic(part, visit);
     visit("l1_hits_by_ways", part.l1_hits_by_ways);
     visit("evicted_by", part.evicted_by);
@@ -93,6 +105,27 @@ void for_each_member(Part& part, Visit&& visit) {
   } else if constexpr (is_a<Part, NamedTraffic>) {
     visit("name", part.name);
     for_each_traffic(part, visit);
+    if constexpr (is_a<Part, PassReport>) visit("allocations", part.allocations);
+  } else if constexpr (is_a<Part, CounterReport>) {
+    visit("name", part.name);
+    visit("total", part.total);
+    visit("calls", part.calls);
+    visit("pixels", part.pixels);
+  } else if constexpr (is_a<Part, decltype(CounterReport::pixels)>) {
+    visit("counts", part.counts);
+  } else if constexpr (is_a<Part, BranchReport>) {
+    visit("file", part.file);
+    visit("line", part.line);
+    visit("code", part.code);
+    visit("executions", part.executions);
+    visit("divergent", part.divergent);
+    visit("active_lanes", part.active_lanes);
+    visit("taken_lanes", part.taken_lanes);
+    visit("pixels", part.pixels);
+  } else if constexpr (is_a<Part, decltype(BranchReport::pixels)>) {
+    visit("executions", part.executions);
+    visit("divergent", part.divergent);
+    visit("active_lanes", part.active_lanes);
   } else if constexpr (is_a<Part, LaunchReport>) {
     visit("name", part.name);
     visit("blocks", part.blocks);
@@ -105,6 +138,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("drift", part.drift);
     visit("warp_drift", part.warp_drift);
     visit("seed", part.seed);
+    visit("warm_l2", part.warm_l2);
   } else if constexpr (is_a<Part, SampleReport>) {
     visit("region", part.region);
     visit("blocks_taken", part.blocks_taken);

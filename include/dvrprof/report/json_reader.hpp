@@ -37,7 +37,8 @@ class JsonReader {
       fail("the frame", "must have from 1 to " + std::to_string(max_frame_pixels) + " pixels");
     }
     get(json, "", report_);
-    complete_allocations();
+    complete_allocations(report_);
+    if (report_.textures) complete_allocations(*report_.textures);
     return std::move(report_);
   }
 
@@ -56,9 +57,9 @@ class JsonReader {
   }
 
   /// Maps that a report may lack are zero, so that nobody has to ask.
-  void complete_allocations() {
+  void complete_allocations(Breakdown& part) {
     std::set<std::string> names;
-    for (AllocationReport& allocation : report_.allocations) {
+    for (AllocationReport& allocation : part.allocations) {
       if (!names.insert(allocation.name).second)
         fail("allocations", "has \"" + allocation.name + "\" twice");
       for_each_member(allocation.pixels, [&](const char*, PixelMap& map) {
@@ -82,13 +83,17 @@ class JsonReader {
   static bool is_required(const std::string& key) {
     const std::string required =
         " version width height totals pixels allocations name requests active_lanes warp_requests"
-        " sectors l1_hits l2_hits ";
+        " sectors l1_hits l2_hits counts executions divergent ";
     return required.find(' ' + key + ' ') != std::string::npos;
   }
 
   void get(const Tree& json, const std::string& where, std::string& text) {
     if (!json.is_string()) fail(where, "must be text");
     text = json.get<std::string>();
+  }
+
+  void get(const Tree& json, const std::string& where, std::optional<Breakdown>& part) {
+    if (!json.is_null()) get(json, where, part.emplace());
   }
 
   void get(const Tree& json, const std::string& where, Gpu& gpu) {

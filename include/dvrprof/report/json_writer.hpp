@@ -49,6 +49,8 @@ class JsonWriter {
   }
   void put(const std::vector<std::uint64_t>& counts) { put(Json(counts)); }
 
+  void put(const std::optional<Breakdown>& part) { part ? put(*part) : write_("null"); }
+
   void put(const PixelMap& map) {
     if (map.empty() || maps_ == Maps::empty) {
       write_("[]");

@@ -55,10 +55,15 @@ inline std::string describe_frame(const ReportData& report) {
   std::string text = std::to_string(report.width) + 'x' + std::to_string(report.height) + " frame";
   if (!report.backend.empty()) text += ", " + report.backend + " back end";
   if (!report.gpu.name.empty()) text += ", caches modelled for " + report.gpu.name;
+  if (report.replay.warm_l2) text += ", L2 warm";
   const auto& [region, taken, period] = report.sample;
   if (region.width != 0) text += ", only the region " + describe_region(region);
   if (taken != period) {
     text += ", only " + std::to_string(taken) + " of every " + std::to_string(period) + " blocks";
+  }
+  if (std::any_of(report.allocations.begin(), report.allocations.end(),
+                  [](const AllocationReport& part) { return part.estimate; })) {
+    text += "; the hit rates of textures are estimates";
   }
   return printable(text);
 }
@@ -71,7 +76,29 @@ inline std::string describe_labels(const ReportData& report) {
   return printable(text);
 }
 
-/// `more_tables` goes before the findings.
+inline std::string describe_meters(const ReportData& report) {
+  TextTable counters;
+  counters.add_row({});
+  counters.add_row({"Counter", "total", "calls", "most in a pixel"});
+  for (const CounterReport& counter : report.counters) {
+    const PixelMap& counts = counter.pixels.counts;
+    counters.add_row({"  " + counter.name, grouped(counter.total), grouped(counter.calls),
+                      grouped(*std::max_element(counts.begin(), counts.end()))});
+  }
+  TextTable branches;
+  branches.add_row({});
+  branches.add_row({"Branch", "executions", "divergent", "lanes", "taken"});
+  for (const BranchReport& branch : report.branches) {
+    branches.add_row({"  " + describe_line(branch.file, branch.line) + "  " + branch.code,
+                      grouped(branch.executions), percent(branch.divergence()),
+                      percent(rate(branch.active_lanes, 32 * branch.executions)),
+                      percent(rate(branch.taken_lanes, branch.active_lanes))});
+  }
+  return (report.counters.empty() ? "" : counters.text()) +
+         (report.branches.empty() ? "" : branches.text());
+}
+
+/// Textures must have been folded in. `more_tables` goes before the findings.
 inline std::string summarise(const ReportData& report, const std::string& more_tables = "") {
   if (report.width == 0) return "Nothing was profiled.\n";
   SummaryTable table;
@@ -79,6 +106,9 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   for (const AllocationReport& part : report.allocations)
     table.add(part.name, part.totals, part.stores);
   table.add("all", report.totals, report.stores);
+
+  if (!report.passes.empty()) table.add_heading("Pass");
+  for (const PassReport& part : report.passes) table.add(part.name, part.totals, part.stores);
 
   if (!report.scopes.empty()) table.add_heading("Scope");
   for (const ScopeReport& part : report.scopes) table.add(part.name, part.totals, part.stores);
@@ -103,7 +133,7 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
     text += std::string(name) + ": " + grouped(other.requests) + " requests, " +
             grouped(other.sectors) + " sectors\n";
   }
-  text += more_tables + describe_findings(report);
+  text += describe_meters(report) + more_tables + describe_findings(report);
   if (!report.complete) text += "\nINCOMPLETE: these counts cover only part of the frame.";
   if (!report.complete || !report.warnings.empty()) text += '\n';
   for (const std::string& warning : report.warnings)

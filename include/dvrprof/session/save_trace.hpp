@@ -45,16 +45,19 @@ inline Json describe_trace(const Replay& replay, const std::string& backend) {
       {"warnings", trace.warnings},
   };
   if (trace.host.lost_records() != 0) json["warnings"].push_back(trace.host.cause_of_loss());
-  json["tags"] = json["sites"] = json["launches"] = Json::array();
+  json["tags"] = json["sites"] = json["launches"] = json["tiles"] = Json::array();
   for (const Tag& tag : replay.tags)
-    json["tags"].push_back(Json::array({tag.name, tag.begin, tag.bytes}));
+    json["tags"].push_back(Json::array({tag.name, tag.begin, tag.bytes, tag.texture}));
   for (const SourceSite& site : trace.sites) {
-    json["sites"].push_back(Json::array({site.file, site.line, site.text}));
+    json["sites"].push_back(
+        Json::array({site.file, site.line, site.text, static_cast<u32>(site.kind)}));
   }
   for (const auto& [number, launch] : trace.launches) {
     json["launches"].push_back(Json::array(
         {number, launch.name, launch.needs.registers_per_thread, launch.needs.shared_bytes}));
   }
+  for (const auto& [id, tile] : trace.tiles)
+    json["tiles"].push_back({id, tile.x, tile.y, tile.width, tile.height});
   return json;
 }
 

@@ -4,55 +4,77 @@
 #include <string>
 #include <vector>
 
+#include "dvrprof/error.hpp"
 #include "dvrprof/model/address_map.hpp"
-#include "dvrprof/report/assemble.hpp"
+#include "dvrprof/report/text.hpp"
 
 namespace dvrprof::detail {
 
-/// Named ranges that do not overlap, in the order in which their names first appeared.
+inline Error tag_error(const std::string& name, const std::string& why) {
+  return Error("dvrprof: cannot tag \"" + printable(name) + "\": " + why);
+}
+
+/// In bytes.
+inline u64 overlap(const Tag& a, const Tag& b) {
+  const u64 begin = std::max(a.begin, b.begin);
+  const u64 end = std::min(a.begin + a.bytes, b.begin + b.bytes);
+  return begin < end ? end - begin : 0;
+}
+
+inline void check_tag(const Tag& tag) {
+  if (tag.name.empty() || tag.name == untagged_name)
+    throw tag_error(tag.name, "choose another name");
+  if (tag.begin == 0)
+    throw tag_error(tag.name, "the pointer is null; tag a buffer after allocating it");
+  if (tag.bytes == 0 || tag.bytes > max_tag_bytes || tag.begin + tag.bytes < tag.begin) {
+    throw tag_error(tag.name,
+                    "the size must be from 1 to 2^44 bytes, not " + std::to_string(tag.bytes));
+  }
+}
+
+inline void check_apart(const Tag& tag, const Tag& other) {
+  if (overlap(tag, other) == 0) return;
+  throw tag_error(tag.name,
+                  "it overlaps \"" + printable(other.name) + "\" by " +
+                      std::to_string(overlap(tag, other)) +
+                      " bytes; check the sizes, or call dvrprof::untag if that buffer was freed");
+}
+
+inline void check_room(const Tag& tag, std::size_t tags) {
+  if (tags >= max_tags)
+    throw tag_error(tag.name, "there are " + std::to_string(max_tags) + " tags already");
+}
+
+/// The tags of a finished trace: named ranges that do not overlap.
 class TagTable {
  public:
-  /// Adds a tag, or moves the one of that name. If it throws, nothing has changed.
+  /// Adds a tag, or moves the first of that name. If it throws, nothing has changed.
   void set(const Tag& tag) {
-    const auto refuse = [&](const std::string& why) {
-      return Error("dvrprof: cannot tag \"" + printable(tag.name) + "\": " + why);
-    };
-    if (tag.name.empty() || tag.name == untagged_name) throw refuse("choose another name");
-    if (tag.begin == 0) throw refuse("the pointer is null; tag a buffer after allocating it");
-    if (tag.bytes == 0 || tag.bytes > max_tag_bytes || tag.begin + tag.bytes < tag.begin) {
-      throw refuse("the size must be from 1 to 2^44 bytes, not " + std::to_string(tag.bytes));
+    const auto same = std::find_if(tags_.begin(), tags_.end(),
+                                   [&](const Tag& other) { return other.name == tag.name; });
+    if (same == tags_.end()) {
+      check_room(tag, tags_.size());
+      add(tag);
+      return;
     }
+    check_tag(tag);
     for (const Tag& other : tags_) {
-      const u64 begin = std::max(tag.begin, other.begin);
-      const u64 end = std::min(tag.begin + tag.bytes, other.begin + other.bytes);
-      if (other.name == tag.name || begin >= end) continue;
-      throw refuse("it overlaps \"" + printable(other.name) + "\" by " +
-                   std::to_string(end - begin) +
-                   " bytes; check the sizes, or call dvrprof::untag if that buffer was freed");
+      if (&other != &*same) check_apart(tag, other);
     }
-    const auto same = find(tag.name);
-    if (same != tags_.end()) {
-      *same = tag;
-    } else if (tags_.size() < max_tags) {
-      tags_.push_back(tag);
-    } else {
-      throw refuse("there are " + std::to_string(max_tags) + " tags already");
-    }
+    *same = tag;
   }
 
-  void erase(const std::string& name) {
-    const auto same = find(name);
-    if (same != tags_.end()) tags_.erase(same);
+  /// Adds a range, also to a name that has one. A frame may have as many such as it has tags.
+  void add(const Tag& tag) {
+    check_tag(tag);
+    check_room(tag, tags_.size() / 2);
+    for (const Tag& other : tags_) check_apart(tag, other);
+    tags_.push_back(tag);
   }
 
   const std::vector<Tag>& all() const { return tags_; }
 
  private:
-  std::vector<Tag>::iterator find(const std::string& name) {
-    return std::find_if(tags_.begin(), tags_.end(),
-                        [&](const Tag& tag) { return tag.name == name; });
-  }
-
   std::vector<Tag> tags_;
 };
 

@@ -9,6 +9,7 @@
 
 #include "dvrprof/model/address_map.hpp"
 #include "dvrprof/model/cache.hpp"
+#include "dvrprof/model/meters.hpp"
 #include "dvrprof/model/windows.hpp"
 #include "dvrprof/pixel_map.hpp"
 
@@ -20,9 +21,22 @@ struct Replay {
   const Gpu& gpu;
   const Options& options;
   u32 width, height;
+  /// Null unless Options::warm_l2 applies. It may be empty, for a cold start.
+  const L2Contents* warm_l2 = nullptr;
+  // These follow from the above.
+  Allocations named{tags};
+  Meters meters{trace.sites};
 
-  u32 allocations() const { return static_cast<u32>(tags.size()) + 1; }  // the last is untagged
+  u32 allocations() const { return named.size(); }
   u64 pixels() const { return u64{width} * height; }
+  /// The size of the maps: see Places.
+  u64 places() const { return pixels() + trace.tiles.size(); }
+  std::vector<u32> tile_places() const {
+    std::vector<u32> places(trace.tiles.empty() ? 0 : trace.tiles.rbegin()->first + 1, no_pixel);
+    auto next = static_cast<u32>(pixels());
+    for (const auto& tile : trace.tiles) places[tile.first] = next++;
+    return places;
+  }
 
   CacheShape l1(const LaunchSchedule& launch) const {
     return CacheShape::make(gpu.sms, launch.occupancy.l1_bytes, gpu.l1_ways, l1_depth());
@@ -77,15 +91,20 @@ struct Tally {
   }
 };
 
-/// Per-pixel maps are numbered: three for the frame, then six for each allocation.
+/// Per-pixel maps are numbered: three for the frame's loads and three for its texture fetches, then
+/// six for each allocation, and then those of the meters.
 struct Plane {
   enum OfFrame : u8 { requests, active_lanes, warp_requests };
   enum OfAllocation : u8 { sectors, used_bytes, l1_hits, l2_bytes, l2_hits, dram_bytes };
 
   DVRPROF_DETAIL_HD static constexpr u32 of(u32 allocation, OfAllocation map) {
-    return 3 + 6 * allocation + map;
+    return 6 + 6 * allocation + map;
   }
-  static constexpr u32 count(u32 allocations) { return of(allocations, sectors); }
+  DVRPROF_DETAIL_HD static constexpr u32 of(bool textures, OfFrame map) {
+    return (textures ? 3 : 0) + map;
+  }
+  static u32 first_of_meters(const Replay& replay) { return of(replay.allocations(), sectors); }
+  static u32 count(const Replay& replay) { return first_of_meters(replay) + replay.meters.maps; }
 };
 
 /// Scopes that are nested deeper count for the one at this depth.
@@ -96,7 +115,9 @@ struct Counters {
 
   std::vector<PixelMap> planes;
   std::map<Pair, Tally> accesses;  ///< By site id and allocation.
-  std::vector<Tally> scopes;       ///< By site id.
+  std::map<Pair, Tally> passes;    ///< By LaunchSchedule::pass and allocation.
+  std::map<Pair, Tally> scopes;    ///< By site id, and 1 for textures or 0 for the rest.
+  std::vector<MeterTally> meters;
   /// For each allocation, the records of its loads by L1Lookup::reach, from 0 to
   /// Replay::l1_depth().
   std::vector<u64> reaches;
@@ -105,12 +126,18 @@ struct Counters {
   bool history_kept = true;  ///< If not, the causes of misses are unreliable.
   u64 out_of_frame = 0;      ///< Times that a lane was bound to no pixel of the frame.
   std::vector<LaunchSchedule> launches;
+  L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
-      : planes(Plane::count(replay.allocations()), PixelMap(replay.pixels())),
-        scopes(replay.trace.sites.size()),
+      : planes(Plane::count(replay), PixelMap(replay.places())),
+        meters(replay.meters.list.size()),
         reaches(std::size_t{replay.allocations()} * (replay.l1_depth() + 1)),
         launches(schedule(replay.trace, streams, replay.gpu, replay.options)) {}
+
+  void add(u32 pass, u32 site, u32 allocation, const Tally& tally) {
+    accesses[{site, allocation}] += tally;
+    passes[{pass, allocation}] += tally;
+  }
 };
 
 /// Benchmarks set it. The GPU simulator calls it with the name of each stage that it has started.
@@ -124,10 +151,11 @@ inline void note_stage(const char* stage) {
 constexpr u64 max_window_rounds = 0xffff;
 
 /// Calls begin_launch(launch) for each launch, and then replay_window(launch, window) for each of
-/// its windows. begin_launch returns the most rounds that a window may have.
-template <class BeginLaunch, class ReplayWindow>
+/// its windows. begin_launch returns the most rounds that a window may have. end_pass(pass) follows
+/// each run of launches that are in one pass.
+template <class BeginLaunch, class ReplayWindow, class EndPass>
 void for_each_window(const std::vector<LaunchSchedule>& launches, const Options& options,
-                     BeginLaunch&& begin_launch, ReplayWindow&& replay_window) {
+                     BeginLaunch&& begin_launch, ReplayWindow&& replay_window, EndPass&& end_pass) {
   u64 total = 0;
   for (const LaunchSchedule& launch : launches) total += launch.bursts;
   u64 done = 0;
@@ -143,6 +171,7 @@ void for_each_window(const std::vector<LaunchSchedule>& launches, const Options&
         options.progress("simulating", static_cast<double>(done) / static_cast<double>(total));
       }
     }
+    if (&launch == &launches.back() || (&launch)[1].pass != launch.pass) end_pass(launch.pass);
   }
 }
 

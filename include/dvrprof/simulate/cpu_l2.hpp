@@ -96,6 +96,16 @@ class CpuL2 {
 
   u32 slices() const { return static_cast<u32>(slices_.size()); }
 
+  void fill(const L2Contents& lines) {
+    for (std::size_t i = 0; i < lines.size(); ++i) line(i) = lines[i];
+  }
+
+  L2Contents contents() {
+    L2Contents lines(shape_.all_lines());
+    for (std::size_t i = 0; i < lines.size(); ++i) lines[i] = line(i);
+    return lines;
+  }
+
   /// Answers one slice of the queues, which are by SM. Threads may take different slices at once.
   void replay(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Scratch& scratch) {
     const u32 count = order_by_round(index, queues, rounds, scratch);
@@ -125,6 +135,15 @@ class CpuL2 {
     std::vector<u64> lines;  ///< By set and partition, most recent first; each above its sectors.
     std::vector<u8> answers;
   };
+
+  /// By its index in L2Contents.
+  u64& line(u64 index) {
+    const u64 set = index / shape_.ways % shape_.sets;
+    const u64 partition = index / shape_.ways / shape_.sets;
+    return slices_[set % slices_.size()]
+        .lines[((set >> slice_bits_) * shape_.units + partition) * shape_.ways +
+               index % shape_.ways];
+  }
 
   /// A stable counting sort. It also gives each queue its part of the answers.
   u32 order_by_round(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Scratch& scratch) {

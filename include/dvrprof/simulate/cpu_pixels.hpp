@@ -3,6 +3,7 @@
 
 #include <array>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "dvrprof/detail/vectors.hpp"
@@ -65,15 +66,28 @@ class LanePixels {
   }
 
   /// Counts for every lane that has a pixel.
-  void add_warp_requests(u32 requests) { warp_requests_ += requests; }
+  void add_warp_requests(bool textures, u32 requests) {
+    warp_requests_[textures ? 1 : 0] += requests;
+  }
+
+  /// Adds any amount to a map, for each of the lanes that has a pixel. It needs no settle().
+  void add_amount(u32 plane, u32 lanes, u64 amount) {
+    auto row = amounts_.begin();
+    while (row != amounts_.end() && row->plane != plane) ++row;
+    if (row == amounts_.end()) row = amounts_.insert(row, {plane, {}});
+    for_each_lane(lanes, [&](u32 lane) { row->sums[lane] += amount; });
+  }
 
   void flush() {
+    if (!amounts_.empty()) write_out_amounts();
     if (open_ == 0) return;
     for_each_lane(std::exchange(open_, 0), [&](u32 index) { write_out(slots_[index]); });
-    const u64 requests = std::exchange(warp_requests_, 0);
-    if (requests == 0) return;
-    for_each_pixel(
-        [&](u32, u32 pixel) { maps_.planes[Plane::warp_requests].add(pixel, requests); });
+    for (const bool textures : {false, true}) {
+      const u64 requests = std::exchange(warp_requests_[textures ? 1 : 0], 0);
+      if (requests == 0) continue;
+      PixelMap& map = maps_.planes[Plane::of(textures, Plane::warp_requests)];
+      for_each_pixel(leaders_, [&](u32, u32 pixel) { map.add(pixel, requests); });
+    }
   }
 
  private:
@@ -83,6 +97,11 @@ class LanePixels {
     u32 plane = no_plane;
     u32 room = 0;
     std::array<u32, warp_size> counts{};
+  };
+
+  struct Amounts {
+    u32 plane;
+    std::array<u64, warp_size> sums;
   };
 
   __attribute__((noinline)) void elect_leaders() {
@@ -100,9 +119,9 @@ class LanePixels {
   }
 
   template <class Visit>
-  void for_each_pixel(const Visit& visit) {
+  void for_each_pixel(u32 lanes, const Visit& visit) {
     std::unique_lock<std::mutex> lock;
-    for_each_lane(leaders_, [&](u32 lane) {
+    for_each_lane(lanes, [&](u32 lane) {
       std::mutex& wanted = maps_.lock_of(pixels_[lane]);
       if (lock.mutex() != &wanted) {
         lock = {};  // first, since holding two at once could deadlock
@@ -113,19 +132,28 @@ class LanePixels {
   }
 
   __attribute__((noinline)) void write_out(Slot& slot) {
-    for_each_pixel([&](u32 lane, u32 pixel) {
+    for_each_pixel(leaders_, [&](u32 lane, u32 pixel) {
       maps_.planes[slot.plane].add(pixel, slot.counts[lane] % weight_unit);
       maps_.planes[slot.plane + 1].add(pixel, slot.counts[lane] / weight_unit);
     });
     slot = {};
   }
 
+  __attribute__((noinline)) void write_out_amounts() {
+    settle();
+    for_each_pixel(leaders_ | followers_, [&](u32 lane, u32 pixel) {
+      for (const Amounts& row : amounts_) maps_.planes[row.plane].add(pixel, row.sums[lane]);
+    });
+    amounts_.clear();
+  }
+
   SharedMaps& maps_;
+  std::vector<Amounts> amounts_;
   std::vector<Slot> slots_;
   u32 open_ = 0;  ///< A bit for each slot.
   u32 leaders_ = 0, followers_ = 0;
   bool leaders_stale_ = false;
-  u64 warp_requests_ = 0;
+  std::array<u64, 2> warp_requests_{};  ///< Of loads, and of textures.
   std::array<u32, warp_size> pixels_{};
   std::array<u8, warp_size> leader_of_{};
 };

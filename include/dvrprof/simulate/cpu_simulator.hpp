@@ -22,13 +22,18 @@ class CpuSimulator {
         l2_(shared_.l2, threads_) {
     for (u32 i = 0; i < replay.gpu.sms; ++i)
       sms_.emplace_back(L2Queue(l2_.slices(), near_partition(i, shared_.l2.units)));
+    if (replay.warm_l2 != nullptr) l2_.fill(*replay.warm_l2);
   }
 
   Counters run() && {
     for_each_window(
         counters_.launches, shared_.replay.options,
         [&](const LaunchSchedule& launch) { return begin_launch(launch); },
-        [&](const LaunchSchedule& launch, const Window& window) { replay_window(launch, window); });
+        [&](const LaunchSchedule& launch, const Window& window) { replay_window(launch, window); },
+        [&](u32 pass) {
+          for (Worker& worker : workers_) worker.tallies.end_pass(pass, shared_.replay, counters_);
+        });
+    if (shared_.replay.warm_l2 != nullptr) counters_.l2 = l2_.contents();
     forget_history();
     for (const Worker& worker : workers_) worker.tallies.add_to(counters_);
     parallel_for(threads_, shared_.replay.allocations(),

@@ -18,7 +18,9 @@ namespace dvrprof::detail {
 class SmWorker {
  public:
   SmWorker(CpuReplay& shared, const Counters& like)
-      : tallies(like), shared_(shared), site_ranges_(like.scopes.size()) {}
+      : tallies(shared.replay, like),
+        shared_(shared),
+        site_ranges_(shared.replay.trace.sites.size()) {}
 
   /// Leaves the SM's misses, and its lookups for L2.
   void replay_l1(const LaunchSchedule& launch, const Window& window, Sm& sm) {
@@ -84,6 +86,7 @@ class SmWorker {
         if (event->kind() == Kind::enter_scope) warp.scopes.enter(event->lanes, event->site());
         if (event->kind() == Kind::leave_scope) warp.scopes.leave(event->lanes);
         if (event->kind() == Kind::pixel) add_pixel_event(*event, warp);
+        if (is_meter(event->kind())) add_meter_event(*event, warp);
       }
     });
   }
@@ -97,13 +100,32 @@ class SmWorker {
   }
 
   __attribute__((noinline)) void add_pixel_event(const Record& event, WarpReplay& warp) {
-    const u32 pixel = pixel_index(event.payload, shared_.replay.width, shared_.replay.height);
-    if (pixel == no_pixel) tallies.out_of_frame += __builtin_popcount(event.lanes);
+    const u32 pixel = shared_.places.of(event.payload);
+    if (pixel == no_pixel && event.payload != cleared_pixel)
+      tallies.out_of_frame += __builtin_popcount(event.lanes);
     warp.request_pixels.bind(event.lanes, pixel);
     entries_[count_] = {pixel, event.lanes, no_set, 0, 0, 0, Kind::pixel, true};
     rounds_[count_] = 0;
     ++places_[1];
     results_[count_++] = kept;
+  }
+
+  __attribute__((noinline)) void add_meter_event(const Record& event, WarpReplay& warp) {
+    const MeterSlot meter = shared_.replay.meters.slots[event.site()];
+    if (meter.kind != event.kind()) return;
+    tallies.meters[meter.index] +=
+        MeterTally::of(event, __builtin_popcount(event.lanes), __builtin_popcountll(event.payload));
+    const u32 plane = Plane::first_of_meters(shared_.replay) + meter.first_map;
+    LanePixels& pixels = warp.request_pixels;
+    if (event.kind() == Kind::count) {
+      pixels.add_amount(plane, event.lanes, event.payload);
+      return;
+    }
+    pixels.settle();
+    const u32 leaders = pixels.leaders_for(event.lanes);
+    pixels.add_amount(plane + BranchMap::executions, leaders, 1);
+    pixels.add_amount(plane + BranchMap::active_lanes, leaders, __builtin_popcount(event.lanes));
+    if (diverges(event)) pixels.add_amount(plane + BranchMap::divergent, leaders, 1);
   }
 
   __attribute__((noinline)) void find_site_range(u64 address, SiteRange& range) const {
@@ -127,10 +149,12 @@ class SmWorker {
       record = add_sectors(record, run + count, round, warp, leaders);
     }
     if (!is_load(head.kind())) return;
-    add_to_lanes(pixels.counts(0, Plane::requests, 1), leaders & ~warp.burst_leaders,
+    const bool textures = head.kind() == Kind::texture;
+    add_to_lanes(pixels.counts(textures ? ~0U : 0, Plane::of(textures, Plane::requests), 1),
+                 leaders & ~warp.burst_leaders,
                  head.parts() * (1 + head.active_lanes() * LanePixels::weight_unit));
     warp.burst_leaders |= leaders;
-    pixels.add_warp_requests(head.starts_burst() ? head.parts() : 0);
+    pixels.add_warp_requests(textures, head.starts_burst() ? head.parts() : 0);
   }
 
   /// Takes records for as long as they stay in one range, and returns the next.
@@ -141,20 +165,21 @@ class SmWorker {
     if (SiteRange& last = site_ranges_[head.site()]; head.payload - last.begin >= last.size)
       find_site_range(head.payload, last);
     const SiteRange range = site_ranges_[head.site()];
+    const u32 allocation = range.allocation_for(kind);
     const u8 result = !uses_l1(kind)   ? static_cast<u8>(L1Result::bypassed)
                       : is_store(kind) ? kept
                                        : 0;
     LanePixels& pixels = warp.request_pixels;
-    u32* const counts = !is_load(kind) ? unused_counts_.data()
-                                       : pixels.counts(range.allocation + 1,
-                                                       Plane::of(range.allocation, Plane::sectors),
-                                                       static_cast<u32>(end - record));
+    u32* const counts = !is_load(kind)
+                            ? unused_counts_.data()
+                            : pixels.counts(allocation + 1, Plane::of(allocation, Plane::sectors),
+                                            static_cast<u32>(end - record));
     const Entry common{0,
                        0,
                        uses_l1(kind) ? 0 : no_set,
                        static_cast<u16>(head.site()),
                        static_cast<u16>(warp.burst_scope),
-                       static_cast<u16>(range.allocation),
+                       static_cast<u16>(allocation),
                        kind,
                        false};
 
@@ -182,7 +207,7 @@ class SmWorker {
     count_ = first + taken;
     places_[round + 1] += taken;
 
-    u64* const tally = tallies.of(head.site(), range.allocation, warp.burst_scope).count;
+    u64* const tally = tallies.of(head.site(), allocation, warp.burst_scope).count;
     const Tally::Traffic traffic = Tally::traffic_of(kind);
     const u32 requests = head.starts_burst() ? head.parts() : 0;
     tally[Tally::of(traffic, Tally::requests)] += requests;

@@ -17,7 +17,7 @@ namespace dvrprof::detail {
 struct WarpReplay {
   WarpReplay(const Replay& replay, const HostStream& stream, SharedMaps& maps)
       : reader(replay.trace.host, stream),
-        request_pixels(maps, replay.allocations() < 4 ? 4 : 16),
+        request_pixels(maps, replay.allocations() < 4 && !replay.named.has_textures() ? 4 : 16),
         miss_pixels(maps, replay.allocations() < 4 ? 8 : 32) {}
 
   StreamReader reader;
@@ -58,12 +58,17 @@ struct CpuReplay {
   CpuReplay(const Replay& given, Counters& counters)
       : replay(given),
         ranges(map_addresses(given.tags)),
+        tile_places(given.tile_places()),
+        places{
+            {given.width, given.height}, tile_places.data(), static_cast<u32>(tile_places.size())},
         l2(given.l2()),
         maps{counters.planes},
         history_budget{given.options.history_bytes} {}
 
   const Replay& replay;
   std::vector<AddressRange> ranges;
+  std::vector<u32> tile_places;
+  Places places;
   CacheShape l1{}, l2;
   SharedMaps maps;
   HistoryBudget history_budget;

@@ -10,8 +10,10 @@ namespace dvrprof::detail {
 /// Totals that one thread gathers, to be added to the Counters at the end.
 class Tallies {
  public:
-  explicit Tallies(const Counters& like)
-      : reaches(like.reaches.size()), latest_(like.scopes.size()) {}
+  Tallies(const Replay& replay, const Counters& like)
+      : reaches(like.reaches.size()),
+        meters(like.meters.size()),
+        latest_(replay.trace.sites.size()) {}
 
   /// A site mostly stays with one allocation and scope, so this is mostly one comparison.
   Tally& of(u32 site, u32 allocation, u32 scope) {
@@ -28,11 +30,20 @@ class Tallies {
     ++row[evictor];
   }
 
-  void add_to(Counters& counters) const {
+  /// Hands over what of() has gathered.
+  void end_pass(u32 pass, const Replay& replay, Counters& counters) {
     for (const auto& [key, tally] : tallies_) {
-      counters.accesses[{key >> 32, key >> 16 & 0xffff}] += tally;
-      counters.scopes[key & 0xffff] += tally;
+      const u32 allocation = key >> 16 & 0xffff;
+      counters.add(pass, key >> 32, allocation, tally);
+      counters.scopes[{key & 0xffff, replay.named.is_texture(allocation) ? 1 : 0}] += tally;
+      latest_[key >> 32] = {};
     }
+    tallies_.clear();
+  }
+
+  /// Adds the rest.
+  void add_to(Counters& counters) const {
+    for (std::size_t i = 0; i < meters.size(); ++i) counters.meters[i] += meters[i];
     for (u32 allocation = 0; allocation < evictions_.size(); ++allocation) {
       for (u32 evictor = 0; evictor < evictions_[allocation].size(); ++evictor) {
         if (const u64 count = evictions_[allocation][evictor])
@@ -44,6 +55,7 @@ class Tallies {
   }
 
   std::vector<u64> reaches;
+  std::vector<MeterTally> meters;
   u64 out_of_frame = 0;
 
  private:

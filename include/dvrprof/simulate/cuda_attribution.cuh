@@ -36,18 +36,21 @@ struct LaneState {
 
 struct AttributionJob {
   DeviceWindow window;
-  u32 width, height;
+  Places places;
   const LaneState* previous_states;  ///< By segment of the window before, and lane.
   LaneState* states;
   u64* planes;
   u64 plane_size;
   const u16* site_rows;  ///< By site id: its row in `accesses` and `scopes`.
-  u32 allocations;
+  u32 allocations, untagged;
   Tally* accesses;  ///< By row and allocation.
-  Tally* scopes;
+  Tally* scopes;    ///< By row, and 1 for textures or 0 for the rest.
   u32 l1_depth;
   u64* reaches;
   u64* out_of_frame;
+  const MeterSlot* meter_slots;
+  MeterTally* meters;
+  u32 first_meter_plane;
 };
 
 /// What the pixels need of an Outcome, in one word for a shuffle.
@@ -87,6 +90,10 @@ class PixelCounts {
   __device__ void add_load(const Record& record, const Result& result, u32 lane) {
     const u32 allocation = result.allocation();
     if (record.starts_burst()) {
+      if (textures_ != (record.kind() == Kind::texture)) {
+        flush_requests();
+        textures_ = !textures_;
+      }
       warp_requests_ += represented_ != 0 ? record.parts() : 0;
       request_counted_ = false;
     }
@@ -119,14 +126,29 @@ class PixelCounts {
     used_bytes_ += (record.repeats() + 1) * record.used_bytes();
   }
 
+  /// `plane` is the first of the event's meter.
+  __device__ void add_meter(const Record& event, u32 plane, u32 lane) {
+    if (event.kind() == Kind::count) {
+      if ((event.lanes >> lane & 1) != 0 && pixel_ != no_pixel) add_to(plane, event.payload);
+    } else if ((event.lanes & represented_) != 0) {
+      add_to(plane + BranchMap::executions, 1);
+      add_to(plane + BranchMap::active_lanes, __popc(event.lanes));
+      add_to(plane + BranchMap::divergent, diverges(event) ? 1 : 0);
+    }
+  }
+
   __device__ void flush() {
-    move_to(Plane::requests, requests_);
-    move_to(Plane::active_lanes, active_lanes_);
-    move_to(Plane::warp_requests, warp_requests_);
+    flush_requests();
     flush_allocation();
   }
 
  private:
+  __device__ void flush_requests() {
+    move_to(Plane::of(textures_, Plane::requests), requests_);
+    move_to(Plane::of(textures_, Plane::active_lanes), active_lanes_);
+    move_to(Plane::of(textures_, Plane::warp_requests), warp_requests_);
+  }
+
   __device__ void flush_allocation() {
     if (sectors_ == 0) return;
     move_to(Plane::of(allocation_, Plane::sectors), sectors_);
@@ -137,8 +159,12 @@ class PixelCounts {
     move_to(Plane::of(allocation_, Plane::l2_hits), l2_hits_);
   }
 
+  __device__ void add_to(u32 plane, u64 count) const {
+    if (count != 0) atomicAdd(planes_ + plane * plane_size_ + pixel_, count);
+  }
+
   __device__ void move_to(u32 plane, u32& count) {
-    if (count != 0) atomicAdd(planes_ + plane * plane_size_ + pixel_, u64{count});
+    add_to(plane, count);
     count = 0;
   }
 
@@ -148,6 +174,7 @@ class PixelCounts {
   u32 represented_ = 0;
   u32 allocation_ = 0;
   bool request_counted_ = false;
+  bool textures_ = false;  ///< What the requests in hand are.
   // A window has too few requests to overflow these.
   u32 requests_ = 0, active_lanes_ = 0, warp_requests_ = 0;
   u32 sectors_ = 0, l1_hits_ = 0, l2_hits_ = 0, used_bytes_ = 0, l2_bytes_ = 0, dram_bytes_ = 0;
@@ -220,6 +247,14 @@ class BatchTally {
   u64 asked_ = 0, missed_ = 0;
 };
 
+static __device__ inline void add_to_meter(MeterTally& tally, const Record& event) {
+  const MeterTally more = MeterTally::of(event, __popc(event.lanes), __popcll(event.payload));
+  atomicAdd(&tally.executions, more.executions);
+  atomicAdd(&tally.active_lanes, more.active_lanes);
+  atomicAdd(&tally.sum, more.sum);
+  if (more.divergent != 0) atomicAdd(&tally.divergent, more.divergent);
+}
+
 static __global__ void attribute_segments(AttributionJob job) {
   const u64 index = thread_index() / warp_size;
   const u32 lane = threadIdx.x % warp_size;
@@ -259,13 +294,19 @@ static __global__ void attribute_segments(AttributionJob job) {
         const Result result{__shfl_sync(all_lanes, my_result.bits, from)};
         if (is_load(record.kind())) counts.add_load(record, result, lane);
       } else if (record.kind() == Kind::pixel) {
-        const u32 pixel =
-            pixel_index(__shfl_sync(all_lanes, mine.payload, from), job.width, job.height);
+        const u64 binding = __shfl_sync(all_lanes, mine.payload, from);
+        const u32 pixel = job.places.of(binding);
         if (affected) {
           counts.bind(pixel);
-          out_of_frame += pixel == no_pixel ? 1 : 0;
+          out_of_frame += pixel == no_pixel && binding != cleared_pixel ? 1 : 0;
         }
         counts.elect(lane);
+      } else if (is_meter(record.kind())) {
+        const Record event{__shfl_sync(all_lanes, mine.payload, from), record.lanes, record.info};
+        const MeterSlot meter = job.meter_slots[event.site()];
+        if (meter.kind != event.kind()) continue;
+        counts.add_meter(event, job.first_meter_plane + meter.first_map, lane);
+        if (lane == i) add_to_meter(job.meters[meter.index], event);
       } else if (affected) {
         state.scopes.apply(record);
         lane_scope = state.scopes.innermost();
@@ -275,8 +316,9 @@ static __global__ void attribute_segments(AttributionJob job) {
     const BatchTally tally(mine, outcome);
     tally.add_to(job.accesses, job.site_rows[mine.site()] * job.allocations + outcome.allocation,
                  lane);
-    tally.add_to(job.scopes, job.site_rows[my_scope], lane);
-    if (lane < batch && mine.kind() == Kind::load) {
+    tally.add_to(job.scopes,
+                 2 * job.site_rows[my_scope] + (outcome.allocation > job.untagged ? 1 : 0), lane);
+    if (lane < batch && is_load(mine.kind()) && uses_l1(mine.kind())) {
       count_in(job.reaches, outcome.allocation * (job.l1_depth + 1) + outcome.reach);
     }
   }

@@ -230,6 +230,25 @@ class DeviceCache {
     state_.zeroed(shape.all_lines());
   }
 
+  /// For L2, after reset().
+  void fill(const L2Contents& lines) {
+    std::vector<Way> ways;
+    for (const u64 line : lines) {
+      const u32 missing = line == 0 ? 0 : bytes_of_sectors(~line & all_sectors);
+      ways.push_back({line >> 4, lookups_.shape.depth * each_byte & missing, 0});
+    }
+    state_.upload(ways);
+  }
+
+  L2Contents contents() const {
+    L2Contents lines;
+    for (const Way& way : download(state_.data(), lookups_.shape.all_lines())) {
+      const u32 valid = all_sectors ^ missing_sectors(way.reach, lookups_.shape.ways);
+      lines.push_back(way.line == 0 ? 0 : way.line << 4 | valid);
+    }
+    return lines;
+  }
+
   /// The most rounds in a window for which (set, round) fits a 32-bit key.
   u64 max_rounds() const { return 1ULL << (32 - set_bits()); }
 

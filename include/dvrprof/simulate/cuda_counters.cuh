@@ -39,7 +39,7 @@ static __global__ void pack_pages(const u64* counts, u32 pages, const u32* offse
 class DeviceCounters {
  public:
   explicit DeviceCounters(const Replay& replay)
-      : replay_(replay), plane_pages_(divide_up(replay.pixels(), map_page_pixels)) {
+      : replay_(replay), plane_pages_(divide_up(replay.places(), map_page_pixels)) {
     // Site ids are hashes, so most are unused.
     std::vector<u16> rows(replay.trace.sites.size());
     for (u32 id = 1; id < rows.size(); ++id) {
@@ -48,9 +48,14 @@ class DeviceCounters {
       sites_.push_back(id);
     }
     site_rows_.upload(rows);
-    planes_.zeroed(Plane::count(replay.allocations()) * plane_pages_ * map_page_pixels);
+    planes_.zeroed(Plane::count(replay) * plane_pages_ * map_page_pixels);
     accesses_.zeroed(sites_.size() * replay.allocations());
-    scopes_.zeroed(sites_.size());
+    scopes_.zeroed(2 * sites_.size());
+    meter_slots_.upload(replay.meters.slots);
+    meters_.zeroed(replay.meters.list.size());
+    const std::vector<u32> tiles = replay.tile_places();
+    places_ = {
+        {replay.width, replay.height}, tile_places_.upload(tiles), static_cast<u32>(tiles.size())};
     reaches_.zeroed(std::size_t{replay.allocations()} * (replay.l1_depth() + 1));
     out_of_frame_.zeroed(1);
   }
@@ -61,24 +66,32 @@ class DeviceCounters {
     std::swap(states_, previous_states_);
     run_kernel(
         attribute_segments, lanes,
-        AttributionJob{window, replay_.width, replay_.height, previous_states_.data(),
-                       states_.reserve(lanes), planes_.data(), plane_pages_ * map_page_pixels,
-                       site_rows_.data(), replay_.allocations(), accesses_.data(), scopes_.data(),
-                       replay_.l1_depth(), reaches_.data(), out_of_frame_.data()});
+        AttributionJob{window, places_, previous_states_.data(), states_.reserve(lanes),
+                       planes_.data(), plane_pages_ * map_page_pixels, site_rows_.data(),
+                       replay_.allocations(), replay_.named.untagged, accesses_.data(),
+                       scopes_.data(), replay_.l1_depth(), reaches_.data(), out_of_frame_.data(),
+                       meter_slots_.data(), meters_.data(), Plane::first_of_meters(replay_)});
   }
 
-  void copy_to(Counters& counters, Primitives& primitives) const {
-    download_planes(planes_.data(), counters.planes, primitives);
+  /// Hands over the accesses since the last call.
+  void end_pass(u32 pass, Counters& counters) {
     const u32 allocations = replay_.allocations();
     const std::vector<Tally> accesses = download(accesses_.data(), sites_.size() * allocations);
-    const std::vector<Tally> scopes = download(scopes_.data(), sites_.size());
-    for (std::size_t row = 0; row < sites_.size(); ++row) {
-      counters.scopes[sites_[row]] = scopes[row];
-      for (u32 allocation = 0; allocation < allocations; ++allocation) {
-        const Tally& tally = accesses[row * allocations + allocation];
-        if (!tally.is_empty()) counters.accesses[{sites_[row], allocation}] = tally;
-      }
+    accesses_.zeroed(accesses.size());
+    for (std::size_t i = 0; i < accesses.size(); ++i) {
+      if (!accesses[i].is_empty())
+        counters.add(pass, sites_[i / allocations], i % allocations, accesses[i]);
     }
+  }
+
+  /// Copies the rest.
+  void copy_to(Counters& counters, Primitives& primitives) const {
+    download_planes(planes_.data(), counters.planes, primitives);
+    const std::vector<Tally> scopes = download(scopes_.data(), 2 * sites_.size());
+    for (std::size_t i = 0; i < scopes.size(); ++i) {
+      if (!scopes[i].is_empty()) counters.scopes[{sites_[i / 2], i % 2}] = scopes[i];
+    }
+    download(counters.meters.data(), meters_.data(), counters.meters.size());
     download(counters.reaches.data(), reaches_.data(), counters.reaches.size());
     download(&counters.out_of_frame, out_of_frame_.data(), 1);
   }
@@ -112,6 +125,10 @@ class DeviceCounters {
   const Replay& replay_;
   u64 plane_pages_;
   std::vector<u32> sites_ = {0};  ///< By row.
+  Places places_{};
+  DeviceArray<u32> tile_places_;
+  DeviceArray<MeterSlot> meter_slots_;
+  DeviceArray<MeterTally> meters_;
   DeviceArray<u16> site_rows_;
   DeviceArray<u64> planes_, reaches_, out_of_frame_;
   DeviceArray<Tally> accesses_, scopes_;

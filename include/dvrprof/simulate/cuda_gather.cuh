@@ -130,7 +130,7 @@ static __global__ void gather_segments(GatherJob job) {
       const AddressRange range = *find_range(job.ranges, job.range_count, record.payload);
       const u64 sector = range.sector(record.payload);
       window.sectors[i] = sector;
-      window.outcomes[i] = Outcome::before_lookups(sector, range.allocation,
+      window.outcomes[i] = Outcome::before_lookups(sector, range.allocation_for(record.kind()),
                                                    near_partition(segment.sm, job.partitions));
       const u32 set =
           uses_l1(record.kind()) ? segment.sm * l1.sets + l1.set_of(sector) : l1.all_sets();

@@ -21,7 +21,7 @@ static __device__ inline void count_in(u64* counts, u32 index) {
 
 /// Launches at least `threads` threads, in whole warps.
 template <class... Parameters, class... Arguments>
-void run_kernel(void (*kernel)(Parameters...), u64 threads, Arguments... arguments) {
+static void run_kernel(void (*kernel)(Parameters...), u64 threads, Arguments... arguments) {
   constexpr u32 block = 128;
   if (threads == 0) return;
   cudaLaunchConfig_t config{};

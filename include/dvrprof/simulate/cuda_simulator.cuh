@@ -57,6 +57,7 @@ inline Counters simulate_on_gpu(const Replay& replay) {
   DeviceCache l1;
   DeviceCache l2;
   l2.reset(replay.l2());
+  if (replay.warm_l2 != nullptr) l2.fill(*replay.warm_l2);
   note_stage("schedule");
 
   for_each_window(
@@ -87,7 +88,9 @@ inline Counters simulate_on_gpu(const Replay& replay) {
 
         device_counters.add(window);
         note_stage("attribution");
-      });
+      },
+      [&](u32 pass) { device_counters.end_pass(pass, counters); });
+  if (replay.warm_l2 != nullptr) counters.l2 = l2.contents();
   device_counters.copy_to(counters, primitives);
   history.copy_to(counters);
   note_stage("download");

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "dvrprof/detail/vectors.hpp"
-#include "dvrprof/trace/record.hpp"
+#include "dvrprof/trace/footprint.hpp"
 
 namespace dvrprof::detail {
 
@@ -100,6 +100,37 @@ __attribute__((noinline)) void write_access(Out& out, const Access& access, cons
     }
     records[0].info |= Record::first_flag;
     out.write(records.data(), end);
+  }
+}
+
+/// A burst for each request of the footprints, which are by lane.
+template <class Out>
+void write_footprints(Out& out, Kind kind, u32 site,
+                      const std::array<Footprint, warp_size>& footprints) {
+  std::array<Record, max_burst_records> records;  // NOLINT(*-member-init)
+  for (u32 request = 0;; ++request) {
+    u32 count = 0;
+    u32 active = 0;
+    for (u32 lane = 0; lane < warp_size; ++lane) {
+      if (request >= footprints[lane].requests) continue;
+      ++active;
+      for (u32 i = 0; i < Footprint::max_pieces; ++i) {
+        const Piece piece = footprints[lane].piece(kind, request, i);
+        if (piece.bytes == 0) continue;
+        u32 at = count;
+        while (at != 0 && (records[at - 1].payload ^ piece.address) >> sector_shift != 0) --at;
+        if (at == 0) records[(at = ++count) - 1] = {piece.address, 0, 0};
+        records[at - 1].lanes |= 1U << lane;
+        records[at - 1].info |= piece.bytes;
+      }
+    }
+    if (active == 0) return;
+    for (u32 i = 0; i < count; ++i) {
+      records[i].info = Record::describe(kind, site, active) +
+                        (__builtin_popcount(records[i].info) - 1) * Record::used_unit;
+    }
+    records[0].info |= Record::first_flag;
+    out.write(records.data(), count);
   }
 }
 

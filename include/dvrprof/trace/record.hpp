@@ -33,17 +33,34 @@ enum class Kind : u8 {
   atomic,  ///< Carried out in L2.
   local_load,
   local_store,
+  texture,
   pixel = 8,
   enter_scope,
   leave_scope,
+  count,   ///< Each of its lanes adds the payload to a counter.
+  branch,  ///< The payload is those of its lanes that took the branch.
+  pass,    ///< Names a launch. It is a kind of site, and never gets into a stream.
 };
 
 DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind < Kind::pixel; }
-/// Whether it counts in the totals and maps of loads.
-DVRPROF_DETAIL_HD constexpr bool is_load(Kind kind) { return kind <= Kind::uncached_load; }
+/// Whether it has hit rates and maps.
+DVRPROF_DETAIL_HD constexpr bool is_load(Kind kind) {
+  return kind <= Kind::uncached_load || kind == Kind::texture;
+}
+/// Meters are the events that are counted for their pixels, and change nothing else.
+DVRPROF_DETAIL_HD constexpr bool is_meter(Kind kind) {
+  return kind == Kind::count || kind == Kind::branch;
+}
+/// Whether its records name a site.
+DVRPROF_DETAIL_HD constexpr bool has_site(Kind kind) {
+  return kind != Kind::pixel && kind != Kind::leave_scope;
+}
+
+/// The most that a lane adds to a counter at once.
+constexpr u64 max_count_step = (1ULL << 48) - 1;
 
 struct alignas(16) Record {
-  u64 payload;  ///< Access: the byte address used by the lowest of `lanes`. Pixel: pack_pixel().
+  u64 payload;  ///< Access: the byte address used by the lowest of `lanes`. Pixel: see binding.hpp.
   u32 lanes;    ///< The lanes that touch the sector, or to which the event applies.
   u32 info;     ///< describe(), plus first_flag, plus multiples of the last two units.
 
@@ -88,23 +105,6 @@ struct Split {
   static constexpr u32 width = alignof(T) < 16 ? alignof(T) : 16;
   static constexpr u32 parts = sizeof(T) / width;  // NOLINT(bugprone-sizeof-expression)
 };
-
-/// 24 bits a coordinate. Anything negative or larger saturates, and so lies outside every frame.
-DVRPROF_DETAIL_HD constexpr u64 pack_pixel(long long x, long long y) {
-  constexpr u64 limit = 0xffffff;
-  const u64 column = static_cast<u64>(x) < limit ? static_cast<u64>(x) : limit;
-  const u64 row = static_cast<u64>(y) < limit ? static_cast<u64>(y) : limit;
-  return row << 24 | column;
-}
-
-constexpr u32 no_pixel = 0xffffffffU;
-
-/// The row-major index of a packed pixel, or no_pixel if it is outside the frame.
-DVRPROF_DETAIL_HD constexpr u32 pixel_index(u64 packed, u32 width, u32 height) {
-  const auto x = static_cast<u32>(packed & 0xffffff);
-  const auto y = static_cast<u32>(packed >> 24);
-  return x < width && y < height ? y * width + x : no_pixel;
-}
 
 /// Names the stream of one warp. `bits` is never 0.
 struct WarpKey {

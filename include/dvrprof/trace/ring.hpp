@@ -7,6 +7,7 @@
 #pragma once
 
 #include "dvrprof/trace/sample.hpp"
+#include "dvrprof/trace/texture_layout.hpp"
 
 namespace dvrprof::detail {
 
@@ -62,19 +63,46 @@ struct alignas(128) ShardCounter {
   u64 value;
 };
 
+/// Things that some warp has met in the frame, as bits.
+enum Notice : u32 {
+  region_too_large = 1,
+  has_tiles = 2,
+  too_many_tiles = 4,
+  has_passes = 8,
+  too_many_passes = 16,
+  untagged_texture = 32,
+};
+
 struct RingCounters {
   ShardCounter chunks_taken[ring_shards];  ///< Shard s owns chunks s + 1, s + 1 + ring_shards, ...
   ShardCounter tickets[ring_shards];       ///< Records handed to each overflow queue.
   u64 unnamed;                             ///< Records of blocks beyond WarpKey::max_blocks.
   u32 text_bytes;
-  u32 region_too_large;
+  u32 notices;
   u32 stalled;  ///< Set when a warp has given up waiting; nobody waits after that.
 };
 
-/// A site's description is "line\0file\0text\0". The literal's address is its key.
 struct SiteSlot {
   u64 key;
-  u32 text_begin, text_end;  ///< The copy of the description in Ring::text.
+  u32 text_begin, text_end;  ///< In Ring::text: "file\0text\0".
+  u32 line;
+  Kind kind;
+  u64 padding;  ///< To a power of two, which saves each hook a multiplication.
+};
+
+struct TileSlot {
+  u64 key;  ///< From Tile::key(). The slot's index is the tile's id.
+};
+
+/// What is known of the pass of a launch. A kernel can name its own. The host cannot learn a
+/// launch's number, so it launches a marker on either side of one that it names.
+struct PassSlot {
+  static constexpr u32 slots = 1U << 16;
+  enum Source : u32 { hook, opening_marker, closing_marker };
+
+  u64 key;  ///< WarpKey::launch() + 1.
+  Source source;
+  u32 name;  ///< The hook's site, or the host's number for the name.
 };
 
 constexpr u32 site_text_bytes = 1U << 21;
@@ -92,6 +120,10 @@ struct Ring {
   OverflowCell* cells;    ///< Host memory: `queue_cells` for each shard.
   ShardCounter* drained;  ///< Host memory: the tickets that the host has taken from each queue.
   u64* region_warps;      ///< The keys of warps that have entered the sample's region, hashed.
+  TileSlot* tiles;
+  PassSlot* passes;
+  const TextureLayout* textures;  ///< See find_texture().
+  FrameSize frame;
   Sample sample;
   u32 sampled;  ///< Whether `sample` leaves anything out.
   u64 stall_nanoseconds;

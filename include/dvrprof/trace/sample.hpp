@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dvrprof/trace/binding.hpp"
 #include "dvrprof/trace/record.hpp"
 
 namespace dvrprof::detail {
@@ -20,9 +21,14 @@ struct Sample {
   DVRPROF_DETAIL_HD constexpr bool takes_block(u64 block) const {
     return block % block_period < blocks_taken;
   }
-  /// `packed` is from pack_pixel().
+  /// `packed` is the payload of a pixel event.
   DVRPROF_DETAIL_HD constexpr bool takes_pixel(u64 packed) const {
-    return (packed & 0xffffff) - x < width && (packed >> 24) - y < height;
+    return ((packed & 0xffffff) - x < width && (packed >> 24) - y < height) ||
+           packed >> 24 == sampled_tile_row;
+  }
+  DVRPROF_DETAIL_HD constexpr bool meets(const Tile& tile) const {
+    return tile.x < x + width && x < tile.x + tile.width && tile.y < y + height &&
+           y < tile.y + tile.height;
   }
 
   /// How many of `sms` the recorded blocks get, so that each SM is as busy as in the whole frame.

@@ -15,7 +15,8 @@ namespace dvrprof::detail {
 struct SourceSite {
   std::string file;
   u32 line = 0;
-  std::string text;  ///< A scope's name, or the expression that an access wraps.
+  std::string text;        ///< The name of a scope or counter, or the expression that is wrapped.
+  Kind kind = Kind::load;  ///< It matters for meters only.
 };
 
 /// A named range of addresses.
@@ -23,6 +24,7 @@ struct Tag {
   std::string name;
   u64 begin = 0;
   u64 bytes = 0;
+  bool texture = false;  ///< Whether textures are fetched from it.
 };
 
 /// What a kernel needs of an SM.
@@ -35,7 +37,7 @@ struct KernelNeeds {
   }
 };
 
-/// What an imported trace knows of a launch. Hooks know none of it.
+/// A launch that was imported, or that belongs to a pass.
 struct LaunchInfo {
   std::string name;
   KernelNeeds needs;
@@ -51,11 +53,26 @@ struct Trace {
   Sample sample;
   std::vector<SourceSite> sites;       ///< By id.
   std::map<u32, LaunchInfo> launches;  ///< By WarpKey::launch().
+  std::map<u32, Tile> tiles;           ///< By id.
   u64 overflow_records = 0;
   u64 lost_records = 0;      ///< Those that never reached `host`, which counts its own.
   bool interrupted = false;  ///< Work is missing whose records nobody could count.
   std::vector<std::string> warnings;
 };
+
+/// Turns the Notice bits of a recording into warnings.
+inline void add_notices(Trace& trace, u32 notices) {
+  const auto warn = [&](Notice notice, const char* text) {
+    if ((notices & notice) != 0) trace.warnings.emplace_back(text);
+  };
+  trace.interrupted |= (notices & region_too_large) != 0;
+  warn(region_too_large, "too many warps entered the region; make Options::region smaller");
+  warn(too_many_tiles, "there are too many different tiles; the rest count as outside the frame");
+  warn(too_many_passes, "there are too many named launches; the rest are in no pass");
+  warn(untagged_texture,
+       "fetches from a texture with no tag are left out; call dvrprof::tag_texture before the "
+       "launch");
+}
 
 /// What the schedule needs to know of a stream, and where the stream is.
 struct Stream {

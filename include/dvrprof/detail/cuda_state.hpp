@@ -1,0 +1,58 @@
+// Keeps dvrprof's CUDA calls from changing what the application sees.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <future>
+#include <string>
+
+#include "dvrprof/error.hpp"
+
+namespace dvrprof::detail {
+
+/// Throws unless there is a GPU to use.
+inline int current_device() {
+  int device = 0;
+  int count = 0;
+  cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess) status = count == 0 ? cudaErrorNoDevice : cudaGetDevice(&device);
+  if (status == cudaSuccess) return device;
+  cudaGetLastError();
+  throw Error(std::string("dvrprof: no usable CUDA GPU (") + cudaGetErrorString(status) +
+              "); to profile without one, build the same source against dvrprof::cpu");
+}
+
+/// Makes a device current for as long as it lives.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device) {
+    // Setting the current device again would replace a context that the application chose.
+    changed_ = cudaGetDevice(&before_) == cudaSuccess && before_ != device;
+    if (changed_) cudaSetDevice(device);
+  }
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope() {
+    if (changed_) cudaSetDevice(before_);
+  }
+
+ private:
+  int before_ = 0;
+  bool changed_;
+};
+
+/// Returns work(), which it runs with the device current.
+///
+/// CUDA keeps one last error for each thread, and cannot be made to put it back. CUB would clear
+/// one that the application has yet to fetch, or fail on it. So then the work gets a thread of its
+/// own.
+template <class Work>
+auto on_device(int device, const Work& work) {
+  const auto run = [&] {
+    const DeviceScope scope(device);
+    return work();
+  };
+  return cudaPeekAtLastError() == cudaSuccess ? run() : std::async(std::launch::async, run).get();
+}
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,134 @@
+// Adds the parts of one report to those of another, of the same size.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "dvrprof/error.hpp"
+#include "dvrprof/report/format.hpp"
+
+namespace dvrprof::detail {
+
+inline void add(std::uint64_t& sum, std::uint64_t more) {
+  if (__builtin_add_overflow(sum, more, &sum))
+    throw Error("dvrprof: cannot merge: a count would pass 2^64");
+}
+
+inline void add(PixelMap& sum, const PixelMap& more) {
+  for (std::size_t i = 0; i < sum.size(); ++i) {
+    std::uint64_t count = more[i];
+    if (count == 0) continue;
+    add(count, sum[i]);
+    sum.set(i, count);
+  }
+}
+
+/// For a part of the format whose members are all of one type.
+template <class Member, class Part>
+void add_members(Part& sum, const Part& more) {
+  std::vector<const Member*> members;
+  for_each_member(more, [&](const char*, const Member& member) { members.push_back(&member); });
+  auto next = members.begin();
+  for_each_member(sum, [&](const char*, Member& member) { add(member, **next++); });
+}
+
+inline void add_traffic(Traffic& sum, const Traffic& more) {
+  add_members<std::uint64_t>(sum.totals, more.totals);
+  add_members<std::uint64_t>(sum.l1_misses, more.l1_misses);
+  for (const auto kind : {&Traffic::stores, &Traffic::atomics, &Traffic::local})
+    add_members<std::uint64_t>(sum.*kind, more.*kind);
+}
+
+template <class Part>
+auto key_of(const Part& part) {
+  if constexpr (std::is_same_v<Part, SiteReport>) {
+    return std::pair(part.file, part.line);
+  } else if constexpr (std::is_same_v<Part, BranchReport>) {
+    return std::tuple(part.file, part.line, part.code);
+  } else {
+    return part.name;
+  }
+}
+
+/// Adds each of `more` to the part with the same key, or appends it.
+template <class Part, class Add>
+void add_parts(std::vector<Part>& sums, const std::vector<Part>& more, const Add& add_part) {
+  std::map<decltype(key_of(more[0])), std::size_t> places;
+  for (std::size_t i = 0; i < sums.size(); ++i) places.emplace(key_of(sums[i]), i);
+  for (const Part& part : more) {
+    const auto [place, fresh] = places.emplace(key_of(part), sums.size());
+    if (fresh) {
+      sums.push_back(part);
+    } else {
+      add_part(sums[place->second], part);
+    }
+  }
+}
+
+inline void add_allocation(AllocationReport& sum, const AllocationReport& more) {
+  add_traffic(sum, more);
+  sum.bytes = std::max(sum.bytes, more.bytes);
+  add_members<PixelMap>(sum.pixels, more.pixels);
+  std::vector<std::uint64_t>& curve = sum.l1_hits_by_ways;
+  curve.resize(std::min(curve.size(), more.l1_hits_by_ways.size()));
+  for (std::size_t i = 0; i < curve.size(); ++i) add(curve[i], more.l1_hits_by_ways[i]);
+  for (const auto& [name, count] : more.evicted_by) add(sum.evicted_by[name], count);
+}
+
+inline void add_breakdown(Breakdown& sum, const Breakdown& more) {
+  const auto add_with_allocations = [](auto& part, const auto& other) {
+    add_traffic(part, other);
+    add_parts(part.allocations, other.allocations, add_traffic);
+  };
+  add_traffic(sum, more);
+  add_members<PixelMap>(sum.pixels, more.pixels);
+  add_parts(sum.allocations, more.allocations, add_allocation);
+  add_parts(sum.scopes, more.scopes, add_traffic);
+  add_parts(sum.passes, more.passes, add_with_allocations);
+  add_parts(sum.sites, more.sites, add_with_allocations);
+}
+
+/// Makes texture fetches count as loads, for tables and pictures that show both. Each texture
+/// becomes an allocation called "NAME (texture)".
+inline void fold_textures(ReportData& report) {
+  if (!report.textures) return;
+  Breakdown textures = std::move(*report.textures);
+  report.textures.reset();
+  const auto has = [&](const std::string& name) {
+    return std::any_of(report.allocations.begin(), report.allocations.end(),
+                       [&](const AllocationReport& part) { return part.name == name; });
+  };
+  const auto renamed = [&](std::string name) {
+    do name += " (texture)";
+    while (has(name));
+    return name;
+  };
+  for (Breakdown* const side : {static_cast<Breakdown*>(&report), &textures}) {
+    for (AllocationReport& part : side->allocations) {
+      for (const auto& [name, count] : std::exchange(part.evicted_by, {}))
+        part.evicted_by[has(name) ? name : renamed(name)] = count;
+    }
+  }
+  const auto rename_all = [&](auto& parts) {
+    for (auto& part : parts) part.name = renamed(part.name);
+  };
+  rename_all(textures.allocations);
+  for (SiteReport& site : textures.sites) rename_all(site.allocations);
+  for (PassReport& pass : textures.passes) rename_all(pass.allocations);
+  add_breakdown(report, textures);
+}
+
+/// Returns use(report), with the textures folded into a copy if there are any.
+template <class Use>
+auto with_textures_folded(const ReportData& report, const Use& use) {
+  if (!report.textures) return use(report);
+  ReportData copy = report;
+  fold_textures(copy);
+  return use(std::as_const(copy));
+}
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,73 @@
+// Hands the counts of tiles on to their pixels.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "dvrprof/simulate/counters.hpp"
+
+namespace dvrprof::detail {
+
+/// Adds amounts to rectangles, in a time that does not depend on their size.
+class RectangleSums {
+ public:
+  RectangleSums(u32 width, u32 height) : width_(width), corners_(u64{width + 1} * (height + 1)) {}
+
+  void add(const Tile& area, u64 amount) {
+    at(area.x, area.y) += amount;
+    at(area.x + area.width, area.y) -= amount;
+    at(area.x, area.y + area.height) -= amount;
+    at(area.x + area.width, area.y + area.height) += amount;
+  }
+
+  /// Each pixel gets an equal share, and the first ones what is left over.
+  void share(const Tile& area, u64 amount) {
+    const u64 pixels = u64{area.width} * area.height;
+    const auto rest = static_cast<u32>(amount % pixels);
+    add(area, amount / pixels);
+    add({area.x, area.y, area.width, rest / area.width}, 1);
+    add({area.x, area.y + rest / area.width, rest % area.width, 1}, 1);
+  }
+
+  void add_to(PixelMap& map) {
+    std::vector<u64> above(width_);
+    for (u32 y = 0; u64{y} * width_ < map.size(); ++y) {
+      u64 left = 0;
+      for (u32 x = 0; x < width_; ++x) map.add(u64{y} * width_ + x, above[x] += left += at(x, y));
+    }
+  }
+
+ private:
+  u64& at(u32 x, u32 y) { return corners_[u64{y} * (width_ + 1) + x]; }
+
+  u32 width_;
+  std::vector<u64> corners_;
+};
+
+/// Leaves maps of the frame's size. What adds up to a total, bytes and counters, is shared out
+/// among a tile's pixels. All else is what the tile experienced, and counts for each of them.
+inline void spread_tiles(const Replay& replay, std::vector<PixelMap>& planes) {
+  if (replay.trace.tiles.empty()) return;
+  std::vector<bool> is_shared(planes.size());
+  for (u32 i = 0; i < replay.allocations(); ++i)
+    is_shared[Plane::of(i, Plane::l2_bytes)] = is_shared[Plane::of(i, Plane::dram_bytes)] = true;
+  for (const Meters::Meter& meter : replay.meters.list)
+    is_shared[Plane::first_of_meters(replay) + meter.first_map] = meter.site.kind == Kind::count;
+
+  for (std::size_t i = 0; i < planes.size(); ++i) {
+    PixelMap& map = planes[i];
+    std::vector<std::pair<Tile, u64>> counts;
+    u64 place = replay.pixels();
+    for (const auto& [id, tile] : replay.trace.tiles) {
+      if (const u64 count = map[place++]) counts.emplace_back(tile, count);
+    }
+    MapPages::shorten(map, replay.pixels());
+    if (counts.empty()) continue;
+    RectangleSums sums(replay.width, replay.height);
+    for (const auto& [tile, count] : counts)
+      is_shared[i] ? sums.share(tile, count) : sums.add(tile, count);
+    sums.add_to(map);
+  }
+}
+
+}  // namespace dvrprof::detail

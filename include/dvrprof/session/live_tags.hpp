@@ -1,0 +1,184 @@
+// The tags of a running program, whose buffers are freed, resized and made again.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dvrprof/session/tags.hpp"
+
+namespace dvrprof::detail {
+
+/// A texture to be tagged. An array has no address, so its layout has no base yet.
+struct TaggedTexture {
+  TextureLayout layout;
+  u64 bytes;
+  const void* array;
+};
+
+class LiveTags {
+ public:
+  /// Overlapping another tag is a mistake if the name is new and the other was set since the last
+  /// report. Otherwise it shows that the other's buffer is gone, and that tag is dropped.
+  void set(Tag tag) {
+    check_tag(tag);
+    const bool is_new = find(tag.name) == live_.end() && dropped_.count(tag.name) == 0;
+    for (const Entry& other : live_) {
+      if (is_new && other.fresh) check_apart(tag, other.tag);
+    }
+    if (find(tag.name) == live_.end()) check_room(tag, live_.size());
+
+    for (auto other = live_.begin(); other != live_.end();) {
+      const bool gone = other->tag.name != tag.name && overlap(tag, other->tag) != 0;
+      if (gone) dropped_[other->tag.name] = tag.name;
+      if (gone) retire(other->tag);
+      other = gone ? live_.erase(other) : other + 1;
+    }
+    dropped_.erase(tag.name);
+    auto own = find(tag.name);
+    if (own == live_.end()) {
+      own = live_.insert(own, {tag});
+    } else if (own->tag.begin != tag.begin || own->tag.bytes != tag.bytes) {
+      retire(own->tag);
+      *own = {tag};
+    }
+    own->fresh = true;
+    own->tag.texture |= tag.texture;
+    displace_retired(own->tag);
+  }
+
+  /// Texture objects with the same texels can share a name.
+  void set(const std::string& name, TaggedTexture texture) {
+    const std::size_t in_use = textures().size();
+    if (2 * (in_use + 1) > texture_slots)
+      throw tag_error(name, "there are " + std::to_string(in_use) + " textures already");
+    if (texture.array != nullptr) texture.layout.base = address_for(texture.array, name);
+    set({name, texture.layout.base, texture.bytes, true});
+    const auto is_same = [&](const TextureLayout& old) {
+      return old.handle == texture.layout.handle;
+    };
+    for (Entry& entry : live_) {
+      std::vector<TextureLayout>& list = entry.textures;
+      list.erase(std::remove_if(list.begin(), list.end(), is_same), list.end());
+    }
+    Entry& own = *find(name);
+    own.array = texture.array;
+    // Nothing says when an object is destroyed, and some programs make one for each frame.
+    if (own.textures.size() == max_objects) own.textures.erase(own.textures.begin());
+    own.textures.push_back(texture.layout);
+  }
+
+  void erase(const std::string& name) {
+    dropped_.erase(name);
+    const auto own = find(name);
+    if (own == live_.end()) return;
+    retire(own->tag);
+    live_.erase(own);
+  }
+
+  std::size_t size() const { return live_.size() + retired_.size(); }
+
+  /// See find_texture().
+  std::vector<TextureLayout> texture_table() const {
+    std::vector<TextureLayout> slots(texture_slots);
+    for (const TextureLayout& texture : textures())
+      slots[find_texture(slots.data(), texture.handle)] = texture;
+    return slots;
+  }
+  bool has_textures() const { return !textures().empty(); }
+
+  /// Until end_frame(), a range keeps its name for the report when its tag is moved or removed.
+  void begin_frame() noexcept { in_frame_ = true; }
+
+  struct OfFrame {
+    std::vector<Tag> tags;
+    std::vector<std::string> warnings;
+  };
+
+  OfFrame of_frame() const {
+    OfFrame found;
+    for (const Entry& entry : live_) found.tags.push_back(entry.tag);
+    found.tags.insert(found.tags.end(), retired_.begin(), retired_.end());
+    for (const auto& [old, by] : dropped_) {
+      found.warnings.push_back("the tag \"" + old + "\" was dropped, since \"" + by +
+                               "\" took its place; call dvrprof::untag when a buffer is freed");
+    }
+    for (const auto& [old, by] : reused_) {
+      found.warnings.push_back("\"" + by + "\" took the place of \"" + old +
+                               "\" during the frame, and has that one's earlier accesses");
+    }
+    return found;
+  }
+
+  void end_frame() noexcept {
+    in_frame_ = false;
+    for (Entry& entry : live_) entry.fresh = false;
+    retired_.clear();
+    dropped_.clear();
+    reused_.clear();
+  }
+
+ private:
+  static constexpr std::size_t max_objects = 8;
+
+  struct Entry {
+    Tag tag;
+    bool fresh = true;
+    const void* array = nullptr;
+    std::vector<TextureLayout> textures{};
+  };
+
+  std::vector<Entry>::iterator find(const std::string& name) {
+    return std::find_if(live_.begin(), live_.end(),
+                        [&](const Entry& entry) { return entry.tag.name == name; });
+  }
+
+  std::vector<TextureLayout> textures() const {
+    std::vector<TextureLayout> all;
+    for (const Entry& entry : live_)
+      all.insert(all.end(), entry.textures.begin(), entry.textures.end());
+    return all;
+  }
+
+  void retire(const Tag& tag) {
+    if (in_frame_ && retired_.size() < max_tags) retired_.push_back(tag);
+  }
+
+  /// What lies on either side of the new tag keeps its old name.
+  void displace_retired(const Tag& tag) {
+    std::vector<Tag> kept;
+    for (const Tag& old : retired_) {
+      const u64 end = tag.begin + tag.bytes, old_end = old.begin + old.bytes;
+      if (overlap(tag, old) == 0) {
+        kept.push_back(old);
+        continue;
+      }
+      if (old.name != tag.name) reused_[old.name] = tag.name;
+      if (old.begin < tag.begin)
+        kept.push_back({old.name, old.begin, tag.begin - old.begin, old.texture});
+      if (old_end > end) kept.push_back({old.name, end, old_end - end, old.texture});
+    }
+    retired_ = std::move(kept);
+    if (retired_.size() > max_tags) retired_.resize(max_tags);
+  }
+
+  /// A made-up address, where no pointer can point. An array keeps its own.
+  u64 address_for(const void* array, const std::string& name) {
+    for (const Entry& entry : live_) {
+      if (entry.array == array) return entry.tag.begin;
+    }
+    const std::vector<Tag> taken = of_frame().tags;
+    for (Tag place{name, address_limit / 4, max_tag_bytes};; place.begin += max_tag_bytes) {
+      const auto is_in_way = [&](const Tag& other) { return overlap(place, other) != 0; };
+      if (std::none_of(taken.begin(), taken.end(), is_in_way)) return place.begin;
+    }
+  }
+
+  std::vector<Entry> live_;  ///< In the order in which their names first appeared.
+  std::vector<Tag> retired_;
+  std::map<std::string, std::string> dropped_, reused_;  ///< From the old name to the new.
+  bool in_frame_ = false;
+};
+
+}  // namespace dvrprof::detail

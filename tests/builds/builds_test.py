@@ -1,0 +1,195 @@
+"""builds_test.py CXX --nvcc=NVCC LIBRARIES --json=FOLDERS TEST: dvrprof in other people's builds.
+
+Each test calls the compilers itself, in a folder outside the checkout. LIBRARIES holds the
+profiler as this build compiled it, which spares most tests a minute.
+"""
+import os
+import pathlib
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+HERE = pathlib.Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+INCLUDE = ROOT / "include"
+CXX, NVCC, LIBRARIES, JSON_FOLDERS = (re.sub("^--[a-z]+=", "", sys.argv.pop(1)) for _ in range(4))
+JSON = [f"-I{path}" for path in JSON_FOLDERS.split(":") if path not in ("", "/usr/include")]
+STRICT = ["-Wall", "-Wextra", "-Werror"]
+ON_CPU = [f"-I{INCLUDE}", f"-I{INCLUDE}/dvrprof/cpu/compat", *JSON, "-xc++"]
+# A launcher stands in for the shared runtime, and reads uncompressed PTX.
+FOR_LAUNCHER = ["-cudart", "shared", "--no-compress"]
+ON_CUDA = [f"-I{INCLUDE}", *JSON, *FOR_LAUNCHER, "-Werror=all-warnings",
+           "-Xcompiler=-Wall,-Wextra,-Werror"]
+# In each block four loads take 1, 4, 4 and 1 sectors, and lane 20 adds 20 + 20 + 1 + 2 to 64.
+COUNTS = "value 193; simulator {0}; first 10 {1}; second 20 {1}; fetches 96."
+# Each lane of the first example reads a sector of its own, which the four warps of its block share.
+FIRST_EXAMPLE = r"in +2,048 +65,536 +32.0 +12.5% +100.0% +75.0%"
+
+
+class Workshop(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = pathlib.Path(folder.name)
+        self.launcher = os.environ.get("DVRPROF_CUDA_LAUNCHER")
+
+    def call(self, *command):
+        env = {**os.environ, "DVRPROF_RING_BYTES": "16M", "DVRPROF_GPU": "h100"}
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, env=env)
+        if "no usable CUDA GPU" in done.stderr and not self.launcher:
+            self.skipTest("built, but there is no GPU and no launcher to run it")
+        self.assertEqual(done.returncode, 0, f"{command}\n{done.stdout}{done.stderr}")
+        return done.stdout.strip()
+
+    def launch(self, *command):
+        return self.call(*filter(None, [self.launcher]), *command)
+
+    def need(self, program):
+        return shutil.which(program) or self.skipTest(f"there is no {program}")
+
+    def unit(self, compiler, name, *options):
+        self.call(*compiler, f"-DUNIT={name}_unit", f'-DUNIT_NAME="{name}"', *options, "-c",
+                  HERE / "unit.cu", "-o", f"{name}.o")
+        return f"{name}.o"
+
+
+class Cuda(Workshop):
+    NVCC = [NVCC, *ON_CUDA]
+    LINK = [NVCC, *FOR_LAUNCHER, "-ldl"]
+
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        cls.host = f"{folder.name}/host.o"
+        # nvcc hands a .cpp file straight to the host compiler.
+        subprocess.run([*cls.NVCC, "-DDVRPROF_EXTERN", "-c", HERE / "host.cpp", "-o", cls.host],
+                       check=True)
+
+    def check(self, *inputs, arguments=(), allocation="untagged"):
+        self.call(*self.LINK, self.host, *inputs, f"{LIBRARIES}/libprofiler.a", "-o", "program")
+        self.assertEqual(self.launch("./program", *arguments), COUNTS.format("cuda", allocation))
+
+    def units(self, first=(), second=()):
+        return self.unit(self.NVCC, "first", *first), self.unit(self.NVCC, "second", *second)
+
+    def library(self, name, *options):
+        self.call(*self.LINK, "-shared", *options, "-o", f"lib{name}.so")
+        return f"{self.folder}/lib{name}.so"
+
+    def test_rdc_on_and_mixed(self):
+        self.check(*self.units(["-rdc=true", "-DCALLS_OTHER_UNIT"], ["-rdc=true", "-DIS_CALLED"]))
+        self.check(self.unit(self.NVCC, "first"), "second.o")
+
+    def test_shared_libraries(self):
+        hidden = "-Xcompiler=-fPIC,-fvisibility=hidden,-fvisibility-inlines-hidden"
+        first, second = self.units(["-Xcompiler=-fPIC"], [hidden])
+        self.call(*self.NVCC, hidden, "-c", HERE / "library.cpp", "-o", "library.o")
+        self.check(self.library("first", first), "-Xlinker=--no-as-needed",
+                   self.library("second", second, "library.o"), allocation="values")
+        self.check(first, "-Xcompiler=-rdynamic", arguments=[self.library("plugin", second)])
+
+    def test_device_debug(self):
+        self.check(*self.units(["-G"], ["-G"]))
+
+    def test_disabled(self):
+        self.call(*self.NVCC, "-DDVRPROF_DISABLE", HERE / "host.cpp", "-ldl", "-o", "program",
+                  *self.units(["-DDVRPROF_DISABLE"], ["-DDVRPROF_DISABLE"]))
+        self.assertEqual(self.launch("./program"), "value 193; simulator .")
+
+    def test_cpp20_and_clang(self):
+        self.check(*self.units(["-std=c++20"], ["-ccbin", self.need("clang++")]))
+
+    def test_architectures(self):
+        listed = self.call(NVCC, "--list-gpu-code").split()
+        codes = [f"-gencode=arch=compute_{code[3:]},code={code}" for code in listed
+                 if code in ("sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120")]
+        self.unit(self.NVCC, "first", *codes)
+        self.assertGreaterEqual(len(codes), 5)
+
+
+class Cpu(Workshop):
+    def test_hidden_library_with_clang_and_cpp20(self):
+        gcc = [CXX, "-std=c++20", *STRICT, *ON_CPU]
+        clang = [self.need("clang++"), "-std=c++17", *STRICT, *ON_CPU]
+        hidden = ["-fPIC", "-fvisibility=hidden"]
+        self.call(CXX, "-shared", self.unit(clang, "second", *hidden), "-o", "libsecond.so")
+        self.call(*gcc, "-DDVRPROF_EXTERN", "-c", HERE / "host.cpp", "-o", "host.o")
+        self.call(CXX, "host.o", self.unit(gcc, "first"), "-Wl,--no-as-needed",
+                  self.folder / "libsecond.so", f"{LIBRARIES}/libprofiler_cpu.a",
+                  "-pthread", "-ldl")
+        self.assertEqual(self.call("./a.out"), COUNTS.format("cpu", "untagged"))
+
+
+class Headers(Workshop):
+    """libstdc++ removes min and max when it is first included, so the macros come after that."""
+
+    MACROS = ("#include <cstddef>\n#define min(a, b) !\n#define max(a, b) !\n#define small !\n"
+              "#include <{}>\n#if !defined(min) || !defined(max) || !defined(small)\n"
+              "#error a macro is gone\n#endif\n")
+    PUBLIC = sorted(INCLUDE.glob("dvrprof/*.hpp")) + sorted(INCLUDE.glob("dvrprof/cpu/compat/*"))
+
+    def check(self, compiler, headers, text, ending):
+        def compile_alone(header):
+            name = header.relative_to(INCLUDE)
+            source = self.folder / (str(name).replace("/", "_") + ending)
+            source.write_text(text.format(name))
+            self.call(*compiler, source)
+
+        self.assertTrue(headers)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(compile_alone, headers))
+
+    def check_on_cpu(self, headers, text, *options):
+        compiler = [CXX, "-std=c++17", "-fsyntax-only", *STRICT, *options, *ON_CPU]
+        self.check(compiler, headers, text, ".cpp")
+
+    def test_public_on_cpu(self):
+        self.check_on_cpu(self.PUBLIC, self.MACROS)
+
+    def test_all_on_cpu(self):
+        headers = [path for path in INCLUDE.glob("dvrprof/*/*.hpp") if "cuda_" not in path.name]
+        self.check_on_cpu(headers, "#include <{}>\n", "-Dmin(a,b)=!", "-Dmax(a,b)=!", "-Dsmall=!")
+
+    def test_all_with_nvcc(self):
+        nvcc = [NVCC, *ON_CUDA, "-c"]
+        self.check(nvcc, list(INCLUDE.glob("dvrprof/*.hpp")), self.MACROS, ".cu")
+        # On their own, internal headers have kernels and variables that nothing uses.
+        self.check([*nvcc, "-Dsmall=!", "-diag-suppress=177", "-Xcompiler=-Wno-unused-function"],
+                   list(INCLUDE.glob("dvrprof/*/cuda_*")), "#include <{}>\n", ".cu")
+
+
+class FirstExample(Workshop):
+    """The whole profiler, compiled with nothing but the folder of headers."""
+
+    def check(self, *compiler, run=None):
+        shutil.copy(ROOT / "examples/first/first.cu", self.folder)
+        self.call(*compiler, "first.cu", "-o", "first")
+        self.assertRegex((run or self.launch)("./first"), FIRST_EXAMPLE)
+
+    def test_bare_nvcc(self):
+        self.check(NVCC, f"-I{INCLUDE}", *JSON, *FOR_LAUNCHER)
+
+    def test_nvcc_with_clang_cpp20_rdc_and_sm_90(self):
+        self.check(NVCC, *ON_CUDA, "-ccbin", self.need("clang++"), "-std=c++20",
+                   "-rdc=true", "-arch=sm_90")
+
+    def test_cuda_12(self):
+        nvcc = os.environ.get("DVRPROF_NVCC_12") or self.skipTest("DVRPROF_NVCC_12 is not set")
+        self.assertIn("release 12.", self.call(nvcc, "--version"))
+        self.launcher = os.environ.get("DVRPROF_CUDA_12_LAUNCHER")
+        runtime = pathlib.Path(nvcc).resolve().parents[1]
+        self.check(nvcc, *ON_CUDA, "-arch=sm_75", f"-Xlinker=-rpath={runtime}/lib:{runtime}/lib64")
+
+    def test_clang_on_cpu(self):
+        self.check(self.need("clang++"), "-std=c++20", "-pthread", *STRICT, *ON_CPU, run=self.call)
+
+
+result = unittest.main(exit=False).result
+for _, reason in result.skipped if result.wasSuccessful() else []:
+    print("SKIPPED:", reason)
+sys.exit(not result.wasSuccessful())

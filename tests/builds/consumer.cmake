@@ -1,0 +1,31 @@
+# A user's CMakeLists.txt. package_test.cmake copies it out of the checkout, with its sources.
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+
+if(DVRPROF_URL)
+  include(FetchContent)
+  FetchContent_Declare(dvrprof GIT_REPOSITORY "${DVRPROF_URL}" GIT_TAG main)
+  FetchContent_MakeAvailable(dvrprof)
+else()
+  find_package(dvrprof 0.1 REQUIRED)
+endif()
+
+add_executable(first)
+if(BACKEND STREQUAL "cpu")
+  dvrprof_cpu_sources(first first.cu)
+  target_link_libraries(first PRIVATE dvrprof::cpu)
+  return()
+endif()
+enable_language(CUDA)
+target_sources(first PRIVATE first.cu)
+target_link_libraries(first PRIVATE dvrprof::dvrprof)
+
+# No .cu file of this program includes dvrprof.hpp, so it compiles no CUB and simulates on the host.
+add_executable(light host.cpp)
+target_link_libraries(light PRIVATE dvrprof::dvrprof ${CMAKE_DL_LIBS})
+foreach(name first second)
+  add_library(${name}_unit OBJECT unit.cu)
+  target_compile_definitions(${name}_unit PRIVATE UNIT=${name}_unit UNIT_NAME="${name}")
+  target_link_libraries(${name}_unit PRIVATE dvrprof::dvrprof)
+  target_link_libraries(light PRIVATE ${name}_unit)
+endforeach()

@@ -1,0 +1,49 @@
+// The tables of counters and branches. A name shows its map.
+import { element, link } from "./dom.js";
+import { brief, percent, percentage } from "./format.js";
+import { state, update } from "./state.js";
+import { makeTable } from "./tables.js";
+
+/** @param {string} kind */
+const ofMeters = (kind) => ({
+  name: (/** @type {{name: string, code?: string}} */ { name, code }) => [
+    link(name, () => update({ metric: `${kind}:${name}` })),
+    ...(code ? [element("code", {}, code)] : []),
+  ],
+  isCurrent: (/** @type {{name: string}} */ { name }) => state.metric === `${kind}:${name}`,
+});
+
+/** @param {Profile} report */
+export function countersTab({ counters }) {
+  /** @type {import("./tables.js").Column<Counter>[]} */
+  const columns = [
+    { title: "Total", value: (row) => row.total, text: brief },
+    { title: "Calls", value: (row) => row.calls, text: brief },
+  ];
+  return [makeTable({ ...ofMeters("count"), title: "Counter", columns, rows: counters })];
+}
+
+/** @param {Profile} report */
+export function branchesTab({ branches }) {
+  /** @type {import("./tables.js").Column<Branch>[]} */
+  const columns = [
+    { title: "Executions", value: (row) => row.executions, text: brief },
+    {
+      title: "Divergent",
+      value: (row) => percentage(row.divergent, row.executions),
+      text: percent,
+      shaded: true,
+    },
+    {
+      title: "Lanes active",
+      value: (row) => percentage(row.active_lanes, 32 * row.executions),
+      text: percent,
+    },
+    {
+      title: "Taken",
+      value: (row) => percentage(row.taken_lanes, row.active_lanes),
+      text: percent,
+    },
+  ];
+  return [makeTable({ ...ofMeters("divergence"), title: "Branch", columns, rows: branches })];
+}
