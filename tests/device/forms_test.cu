@@ -45,7 +45,7 @@ __global__ void use_cache_operators(int* data) {
 __global__ void use_atomics(int* data) {
   __shared__ int shared;
   atomicExch(DVRPROF_ATOMIC(&shared), 1);
-  atomicAdd(DVRPROF_ATOMIC(&data[threadIdx.x % 2 * 8]), 2);
+  atomicAdd(DVRPROF_ATOMIC(&data[threadIdx.x % 2 == 0 ? 0 : 8]), 2);
   if (threadIdx.x == 0) data[1] = atomicCAS(DVRPROF_ATOMIC(data + 100), 100, 7);
 }
 
@@ -98,7 +98,7 @@ __global__ void use_constants(int* data) {
   const int* const tables[] = {changing_table, fixed_table, global_table, data};
   data[threadIdx.x + 64] = DVRPROF_LOAD(tables[threadIdx.x % 4][0]);
   DVRPROF_RECORD_LOAD(fixed_table, sizeof fixed_table);
-  DVRPROF_RECORD_LOAD(tables, sizeof tables);
+  DVRPROF_RECORD_LOAD(static_cast<const void*>(tables), sizeof tables);
 }
 
 __global__ void record_ranges(const char* pool, const int2* ranges) {

@@ -202,7 +202,7 @@ TEST_SUITE("frames") {
     dvrprof::tag("c", pool.data(), 256);
     const Counts replaced = frame();
     CHECK(sectors_by_name(replaced.allocations) == "b 4; c 8; ");
-    CHECK(contains(replaced.warnings.at(0), R"("a" was dropped, since "c")"));
+    CHECK(contains(replaced.warnings.at(0), R"("c" took the place of "a", whose tag was dropped)"));
     CHECK(frame().warnings.empty());
   }
 

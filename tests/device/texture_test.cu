@@ -35,7 +35,7 @@ class TestTexture {
     using Channel = std::conditional_t<sizeof(Texel) == 1, unsigned char, float>;
     std::vector<Channel> values;
     for (int i = 0; i < shape.texels(); ++i)
-      values.insert(values.end(), sizeof(Texel) / sizeof(Channel), static_cast<Channel>(i % 251));
+      values.insert(values.end(), (sizeof(Texel) + 3) / 4, static_cast<Channel>(i % 251));
     const auto [width, height, depth] =
         std::array<size_t, 3>{size_t(shape.size[0]), size_t(shape.size[1]), size_t(shape.size[2])};
     const size_t row = width * sizeof(Texel);
@@ -93,13 +93,16 @@ __global__ void fetch_points(cudaTextureObject_t texture, int axes, const float3
   if (axes == 3) value = DVRPROF_TEX3D(float, texture, at.x, at.y, at.z);
 }
 
+const dvrprof::Breakdown& fetches_of(const Counts& counts) {
+  if (!counts.textures) throw std::runtime_error("the report has no textures");
+  return *counts.textures;
+}
+
 struct Fetched {
   Counts counts;
   std::vector<float> values;
 
-  const dvrprof::AllocationReport& texture() const {
-    return counts.textures.value().allocations.at(0);
-  }
+  const dvrprof::AllocationReport& texture() const { return fetches_of(counts).allocations.at(0); }
 };
 
 /// A lane for each point.
@@ -254,8 +257,8 @@ TEST_SUITE("textures") {
     CHECK(spell(fetched.texture().totals) == "requests 2, lanes 2, sectors 8, L1 0, L2 0, DRAM 8");
     CHECK(fetched.values[0] == 3.5 + 1.5 * 8 + 2.5 * 64);
     CHECK(fetched.texture().estimate);
-    CHECK(fetched.counts.textures.value().pixels.requests[0] == 2);
-    CHECK(fetched.counts.textures.value().scopes.at(0).totals.sectors == 8);
+    CHECK(fetches_of(fetched.counts).pixels.requests[0] == 2);
+    CHECK(fetches_of(fetched.counts).scopes.at(0).totals.sectors == 8);
     CHECK(fetched.counts.totals.requests == 0);
     CHECK(fetched.counts.pixels.requests[0] == 0);
     CHECK(fetched.counts.allocations.empty());
@@ -302,11 +305,11 @@ TEST_SUITE("textures") {
     });
     CHECK(spell(counts.allocations.at(0).totals) ==
           "requests 1, lanes 8, sectors 1, L1 1, L2 0, DRAM 0");
-    CHECK(spell(counts.textures.value().totals) ==
+    CHECK(spell(fetches_of(counts).totals) ==
           "requests 1, lanes 32, sectors 4, L1 0, L2 0, DRAM 4");
     CHECK(counts.pixels.requests[20] == 0);
     CHECK(counts.pixels.warp_requests[20] == 1);
-    CHECK(counts.textures.value().pixels.warp_requests[20] == 1);
+    CHECK(fetches_of(counts).pixels.warp_requests[20] == 1);
   }
 
   TEST_CASE("a texture with no tag is sampled, and gets a warning") {

@@ -21,7 +21,7 @@ class LiveTags {
  public:
   /// Overlapping another tag is a mistake if the name is new and the other was set since the last
   /// report. Otherwise it shows that the other's buffer is gone, and that tag is dropped.
-  void set(Tag tag) {
+  void set(const Tag& tag) {
     check_tag(tag);
     const bool is_new = find(tag.name) == live_.end() && dropped_.count(tag.name) == 0;
     for (const Entry& other : live_) {
@@ -100,14 +100,14 @@ class LiveTags {
     OfFrame found;
     for (const Entry& entry : live_) found.tags.push_back(entry.tag);
     found.tags.insert(found.tags.end(), retired_.begin(), retired_.end());
-    for (const auto& [old, by] : dropped_) {
-      found.warnings.push_back("the tag \"" + old + "\" was dropped, since \"" + by +
-                               "\" took its place; call dvrprof::untag when a buffer is freed");
-    }
-    for (const auto& [old, by] : reused_) {
-      found.warnings.push_back("\"" + by + "\" took the place of \"" + old +
-                               "\" during the frame, and has that one's earlier accesses");
-    }
+    const auto warn = [&](const std::pair<std::string, std::string>& names, const char* rest) {
+      found.warnings.push_back('"' + names.second + "\" took the place of \"" + names.first + '"' +
+                               rest);
+    };
+    for (const auto& names : dropped_)
+      warn(names, ", whose tag was dropped; call dvrprof::untag when a buffer is freed");
+    for (const auto& names : reused_)
+      warn(names, " during the frame, and has that one's earlier accesses");
     return found;
   }
 
