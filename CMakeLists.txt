@@ -10,6 +10,7 @@ set(DVRPROF_WITH_CUDA AUTO CACHE STRING "Build the CUDA programs: ON, OFF, or AU
 set(DVRPROF_CUDA_LAUNCHER "" CACHE FILEPATH "Runs the CUDA tests where there is no GPU, such as ptxrun")
 set(DVRPROF_TEST_DATA "" CACHE PATH "Real meshes, traces and hardware counters, for the tests")
 option(DVRPROF_WERROR "Treat warnings in this project's programs as errors" OFF)
+set(DVRPROF_SANITIZE OFF CACHE STRING "Build the programs with ASan and UBSan: ON, OFF, or fuzzer for scripts/fuzz")
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -21,6 +22,7 @@ endif()
 
 if(DVRPROF_BUILD_TOOLS OR DVRPROF_BUILD_EXAMPLES OR DVRPROF_BUILD_TESTS)
   include(cmake/programs.cmake)
+  include(cmake/sanitizers.cmake)
   add_subdirectory(support)
 endif()
 if(DVRPROF_BUILD_TOOLS OR DVRPROF_BUILD_TESTS)

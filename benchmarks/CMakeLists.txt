@@ -26,3 +26,13 @@ if(benchmark_FOUND)
 else()
   message(STATUS "No Google Benchmark: the program speed is left out")
 endif()
+
+if(DVRPROF_SANITIZE)
+  # These measure, and would take minutes. So validate gets a simulator of its own.
+  target_sources(validate PRIVATE ../tools/traces/stored_frame.cpp)
+  foreach(target validate workloads_cpu speed)
+    if(TARGET ${target})
+      set_target_properties(${target} PROPERTIES UNSANITIZED ON)
+    endif()
+  endforeach()
+endif()

@@ -103,6 +103,8 @@ macro(dvrprof_link_compression target)
   dvrprof_link_library(${target} z zlib.h https://github.com/madler/zlib/archive/refs/tags/v1.3.1.tar.gz [!g]*.c)
   dvrprof_link_installed(${target} lz4 lz4.h)
   dvrprof_link_installed(${target} lzma lzma.h)
+  dvrprof_link_installed(${target} bz2 bzlib.h)
+  target_compile_definitions(${target} PUBLIC $<$<BOOL:${bz2_found}>:SUPPORT_HAVE_BZIP2>)
   target_compile_definitions(${target} PUBLIC
     $<$<BOOL:${lz4_found}>:SUPPORT_HAVE_LZ4> $<$<BOOL:${lzma_found}>:SUPPORT_HAVE_LZMA>)
 endmacro()

@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 library_packages=(nlohmann-json3-dev doctest-dev libcli11-dev libstb-dev libpugixml-dev zlib1g-dev
-  liblz4-dev liblzma-dev libthrust-dev fonts-dejavu-core)
+  liblz4-dev liblzma-dev libbz2-dev libthrust-dev fonts-dejavu-core)
 
 # The toolkit's installer leaves nvcc off the path.
 if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then
@@ -92,6 +92,7 @@ cuda_launcher() {
 configure() {
   local architecture log options=("-DDVRPROF_CUDA_LAUNCHER=$(cuda_launcher)" "-DDVRPROF_WERROR=${CI:+ON}"
     "-DDVRPROF_TEST_DATA=${DVRPROF_TEST_DATA:-$root/../shared}")
+  options+=("-DDVRPROF_SANITIZE=${DVRPROF_SANITIZE:-OFF}")
   if architecture=$(gpu_architecture); then options+=("-DCMAKE_CUDA_ARCHITECTURES=$architecture"); fi
   if has ninja && [[ ! -e $build/CMakeCache.txt && ! ${CMAKE_GENERATOR-} ]]; then options+=(-G Ninja); fi
   if ! log=$(cd "$root" && cmake --preset default "${options[@]}" 2>&1); then

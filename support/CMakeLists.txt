@@ -1,8 +1,11 @@
 dvrprof_use_cli11()
 dvrprof_use_stb()
 
-add_library(dvrprof_support STATIC deflate.cpp input_file.cpp png.cpp stb.cpp)
-set_source_files_properties(stb.cpp PROPERTIES COMPILE_OPTIONS "-w;-O2")
+add_library(dvrprof_support STATIC csv.cpp deflate.cpp input_file.cpp png.cpp stb.cpp unpack.cpp)
+# stb_image copies 0 bytes to a null pointer for an empty chunk.
+set_source_files_properties(stb.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS "-w;-O2;-fno-sanitize=nonnull-attribute")
+set_target_properties(dvrprof_support PROPERTIES UNITY_BUILD ON)
 target_include_directories(dvrprof_support PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(dvrprof_support PUBLIC dvrprof_headers PRIVATE dvrprof_stb)
 dvrprof_link_compression(dvrprof_support)

@@ -11,26 +11,25 @@
 #include <cstring>
 #include <filesystem>
 
+#include "support/words.hpp"
+
 namespace support {
 namespace {
 
 constexpr std::size_t block_bytes = 1 << 16;
-
-bool starts_with(std::string_view text, std::string_view start) {
-  return text.substr(0, start.size()) == start;
-}
 
 }  // namespace
 
 /// The file's bytes, decompressed. Its errors do not name the file.
 class InputFile::Source {
  public:
-  explicit Source(const std::string& path) : file_(std::fopen(path.c_str(), "rb")) {
+  Source(const std::string& path, Mode mode) : file_(std::fopen(path.c_str(), "rb")), mode_(mode) {
     if (!file_) throw std::runtime_error(std::strerror(errno));
     std::error_code unknown;
     size_ = std::filesystem::file_size(path, unknown);
     if (unknown) size_ = 0;
     refill();
+    if (mode == as_stored) return;
     if (starts_with(input_, "\x1f\x8b")) {
       if (inflateInit2(&gzip_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
       coding_ = Coding::gzip;
@@ -38,7 +37,7 @@ class InputFile::Source {
                            "\xfd"
                            "7zXZ")) {
 #ifdef SUPPORT_HAVE_LZMA
-      constexpr std::uint64_t most_memory = 1 << 30;
+      constexpr std::uint64_t most_memory = 256 << 20;  // xz -9 needs 65 MiB
       if (lzma_stream_decoder(&xz_, most_memory, LZMA_CONCATENATED) != LZMA_OK)
         throw std::bad_alloc();
       coding_ = Coding::xz;
@@ -63,6 +62,7 @@ class InputFile::Source {
       const bool at_end = input_.empty();
       if (at_end && (coding_ == Coding::none || whole_)) return 0;
       const std::size_t made = decode(out, std::min(room, block_bytes));
+      check_inflation(made);
       if (made != 0) return made;
       if (at_end && !whole_) throw std::runtime_error("the compressed data is truncated");
     }
@@ -82,6 +82,22 @@ class InputFile::Source {
     input_ = {block_.data(), std::fread(block_.data(), 1, block_.size(), file_.get())};
     if (std::ferror(file_.get()) != 0) throw std::runtime_error(std::strerror(errno));
     taken_ += input_.size();
+  }
+
+  /// gzip can reach 1032 to 1, and xz about 7000. Each stretch is judged alone, so that real data
+  /// at the start earns nothing for what follows.
+  void check_inflation(std::size_t made) {
+    constexpr std::uint64_t stretch_bytes = 128 << 20;
+    stretch_made_ += made;
+    if (mode_ != unpacked || stretch_made_ < stretch_bytes) return;
+    const std::uint64_t used = taken_ - input_.size();
+    const std::uint64_t most = coding_ == Coding::xz ? 3000 : 400;
+    if (stretch_made_ / most > used - stretch_start_) {
+      throw std::runtime_error("the compressed data inflates more than " + std::to_string(most) +
+                               " times; if that is as it should be, unpack the file first");
+    }
+    stretch_made_ = 0;
+    stretch_start_ = used;
   }
 
   /// zlib's and liblzma's streams have these members in common.
@@ -120,7 +136,9 @@ class InputFile::Source {
   }
 
   std::unique_ptr<std::FILE, Close> file_;
+  Mode mode_;
   std::uint64_t size_ = 0, taken_ = 0;
+  std::uint64_t stretch_start_ = 0, stretch_made_ = 0;
   std::vector<char> block_ = std::vector<char>(block_bytes);
   std::string_view input_;
   Coding coding_ = Coding::none;
@@ -131,9 +149,9 @@ class InputFile::Source {
 #endif
 };
 
-InputFile::InputFile(std::string path) : path_(std::move(path)) {
+InputFile::InputFile(std::string path, Mode mode) : path_(std::move(path)) {
   try {
-    source_ = std::make_unique<Source>(path_);
+    source_ = std::make_unique<Source>(path_, mode);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(path_ + ": " + error.what());
   }
@@ -174,6 +192,9 @@ LineReader::LineReader(InputFile& file) : file_(file) {
   if (file.peek(2) == "\xff\xfe" || file.peek(2) == "\xfe\xff") {
     throw std::runtime_error(file.path() + ": the text is UTF-16; save it as UTF-8");
   }
+  const std::string_view start = file.peek(block_bytes);
+  if (start.find('\n') == std::string_view::npos && start.find('\r') < start.size() - 1)
+    line_end_ = '\r';
 }
 
 std::optional<std::string_view> LineReader::next() {
@@ -181,7 +202,7 @@ std::optional<std::string_view> LineReader::next() {
   ++number_;
   for (std::size_t window = 1024; window <= max_line_bytes; window *= 4) {
     const std::string_view ahead = file_.peek(window);
-    const std::size_t end = ahead.find('\n');
+    const std::size_t end = ahead.find(line_end_);
     unterminated_ = end == std::string_view::npos;
     if (unterminated_ && ahead.size() == window) continue;
     std::string_view line = file_.read(unterminated_ ? ahead.size() : end + 1).substr(0, end);

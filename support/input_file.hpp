@@ -14,7 +14,14 @@ namespace support {
 /// gzip and xz are recognised by their first bytes. Errors name the file.
 class InputFile {
  public:
-  explicit InputFile(std::string path);
+  enum Mode : std::uint8_t {
+    /// Refuses data that inflates nearly as much as its format can, which real text never does.
+    unpacked,
+    unpacked_without_limit,  ///< For a reader that has a limit of its own.
+    as_stored,
+  };
+
+  explicit InputFile(std::string path, Mode mode = unpacked);
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
@@ -40,7 +47,8 @@ class InputFile {
   std::uint64_t offset_ = 0;
 };
 
-/// Lines without their ends (LF or CRLF), and without a byte-order mark.
+/// Lines without their ends (LF, CRLF, or CR in a file with no LF near its start), and without a
+/// byte-order mark.
 class LineReader {
  public:
   static constexpr std::size_t max_line_bytes = std::size_t{16} << 20;
@@ -60,6 +68,7 @@ class LineReader {
  private:
   InputFile& file_;
   std::uint64_t number_ = 0;
+  char line_end_ = '\n';
   bool unterminated_ = false;
 };
 

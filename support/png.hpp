@@ -24,6 +24,11 @@ Rgb to_rgb(double red, double green, double blue);
 /// Replaces the file in one step, or throws and leaves it as it was.
 void write_png(const Picture& picture, const std::string& path);
 
+/// Of at most 2^26 pixels.
 Picture read_png(const std::string& path);
+
+/// The largest block of memory that stb_image gets. By itself it inflates any amount of data,
+/// whatever the picture's size.
+inline thread_local std::size_t png_block_limit = 0;
 
 }  // namespace support

@@ -1,4 +1,12 @@
 // The one place where the stb libraries are compiled.
+#include <cstdlib>
+
+#include "support/png.hpp"
+
+#define STBI_MALLOC(bytes) ((bytes) <= support::png_block_limit ? std::malloc(bytes) : nullptr)
+#define STBI_REALLOC(block, bytes) \
+  ((bytes) <= support::png_block_limit ? std::realloc(block, bytes) : nullptr)
+#define STBI_FREE(block) std::free(block)
 #define STBI_ONLY_PNG
 #define STBI_FAILURE_USERMSG
 #define STB_IMAGE_IMPLEMENTATION

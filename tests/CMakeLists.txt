@@ -21,25 +21,39 @@ endif()
 add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/import_test.cpp
   host/commands_test.cpp host/large_counts_test.cpp host/mesh_test.cpp
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
-  host/saved_trace_test.cpp host/renderers_test.cpp host/trace_test.cpp)
+  host/saved_trace_test.cpp host/renderers_test.cpp host/trace_test.cpp fuzz/targets.cpp host/broken_input_test.cpp
+  host/cell_split_test.cpp host/real_files_test.cpp host/table_test.cpp host/volume_test.cpp)
 target_link_libraries(host_tests PRIVATE test_harness dvrprof_commands)
 set_target_properties(host_tests device_tests_cpu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(host_tests PRIVATE
   TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_PROGRAMS="$<TARGET_FILE_DIR:host_tests>")
-add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu texture_raycaster_cpu wavefront_cpu validate)
+add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu raycast_cpu texture_raycaster_cpu wavefront_cpu validate)
+
+if(DVRPROF_SANITIZE STREQUAL "fuzzer")
+  add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
+  target_include_directories(fuzz PRIVATE .)
+  target_compile_definitions(fuzz PRIVATE TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+  target_link_libraries(fuzz PRIVATE examples_common dvrprof_commands)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+endif()
 
 function(dvrprof_add_test name)
   string(REPLACE " " "_" name "${name}")
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED: "
     ENVIRONMENT "DVRPROF_CUDA_LAUNCHER=${DVRPROF_CUDA_LAUNCHER};DVRPROF_TEST_DATA=${DVRPROF_TEST_DATA}")
+  if(DVRPROF_SANITIZE)
+    # out_of_memory_test.cpp replaces only some forms of new, and CUDA maps memory in ASan's gap.
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "ASAN_OPTIONS=alloc_dealloc_mismatch=0:protect_shadow_gap=0")
+  endif()
 endfunction()
 
 # Each name is a TEST_SUITE.
 set(device_suites "worked cases" "random traces" hooks forms textures meters frames
   "cuda features" misuse findings scale olbvh marcher)
-foreach(suite meshes trace model report plot commands programs renderers import "saved traces" ncu "large counts" "real data" "real traces" validation)
+foreach(suite meshes volumes tables "broken input" trace model report plot commands programs renderers import
+    "saved traces" ncu "large counts" "real data" "real traces" validation)
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
 endforeach()
 foreach(suite IN LISTS device_suites)
@@ -78,7 +92,7 @@ if(DVRPROF_CUDA_LAUNCHER MATCHES ptxrun)
       "--test-case=a trace of over 100 times*")
   endforeach()
 endif()
-add_dependencies(host_tests first olbvh_raymarcher probe stages texture_raycaster wavefront)
+add_dependencies(host_tests first olbvh_raymarcher probe raycast stages texture_raycaster wavefront)
 
 # Kernels that are only compiled, to build/bin/<name>.ptx.
 function(dvrprof_add_ptx name source)

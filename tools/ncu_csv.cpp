@@ -4,35 +4,18 @@
 #include <cmath>
 #include <optional>
 
+#include "support/csv.hpp"
 #include "support/input_file.hpp"
+#include "support/words.hpp"
 
 namespace tools {
 namespace {
 
-using Row = std::vector<std::string>;
+using support::lower_case;
+using support::split_row;
+using Row = support::CsvRow;
 
-std::string lower(std::string text) {
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 32) : c;
-  return text;
-}
-
-Row split(std::string_view line, char separator) {
-  Row row(1);
-  bool quoted = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (quoted && line.substr(i, 2) == "\"\"") {
-      row.back() += line[++i];
-    } else if (line[i] == '"') {
-      quoted = !quoted;
-    } else if (line[i] == separator && !quoted) {
-      row.emplace_back();
-    } else if (line[i] != ' ' || !row.back().empty()) {
-      row.back() += line[i];
-    }
-  }
-  for (std::string& cell : row) cell.erase(cell.find_last_not_of(' ') + 1);
-  return row;
-}
+constexpr std::size_t max_ncu_launches = 1 << 20;
 
 /// A count or a size, in any locale's spelling. In base units values are whole, so three digits
 /// after a mark are thousands. Scaled values have two decimals.
@@ -55,8 +38,8 @@ std::optional<double> parse_value(std::string text, const std::string& unit) {
   // Nsight Compute scales by powers of 1000. No base unit of these metrics begins with these
   // letters.
   const std::size_t prefix =
-      unit.empty() ? std::string::npos : std::string("kmgt").find(lower(unit)[0]);
-  return prefix == std::string::npos || lower(unit) == "thread"
+      unit.empty() ? std::string::npos : std::string("kmgt").find(lower_case(unit)[0]);
+  return prefix == std::string::npos || lower_case(unit) == "thread"
              ? value
              : value * std::pow(1000.0, static_cast<double>(prefix + 1));
 }
@@ -85,12 +68,15 @@ class NcuReader {
 
  private:
   bool read_header(std::string_view line) {
-    const std::string lowered = lower(std::string(line));
+    const std::string lowered = lower_case(line);
     if (lowered.find("kernel name") == std::string::npos) return false;
     for (const char separator : {',', ';', '\t'}) {
-      const Row row = split(lowered, separator);
+      const Row row = split_row(lowered, separator);
       if (row.size() == 1 || std::count(row.begin(), row.end(), "kernel name") == 0) continue;
+      if (row.size() > support::max_columns) lines_.fail("the header has too many columns");
       header_ = row;
+      columns_.clear();
+      for (std::size_t i = 0; i < row.size(); ++i) columns_.emplace(row[i], i);
       separator_ = separator;
       units_.assign(row.size(), "");
       by_id_.clear();
@@ -100,11 +86,12 @@ class NcuReader {
   }
 
   std::size_t column(const char* name) const {
-    return std::find(header_.begin(), header_.end(), name) - header_.begin();
+    const auto found = columns_.find(name);
+    return found == columns_.end() ? header_.size() : found->second;
   }
 
   void read_row(std::string_view line) {
-    Row row = split(line, separator_);
+    Row row = split_row(line, separator_);
     // Rows of the details page stop before the columns of rules. Other output has few separators.
     const bool details = column("metric value") != header_.size();
     const bool cut = std::count(line.begin(), line.end(), '"') % 2 != 0;
@@ -119,18 +106,20 @@ class NcuReader {
                     [](const std::string& cell) { return !cell.empty(); })) {
       lines_.fail("the row has more cells than the header; numbers with separators need quotes");
     }
-    row.resize(header_.size() + 1);  // a missing column then reads as empty
-    const std::string& kernel = row[column("kernel name")];
+    const auto cell = [&](const char* name) {
+      return column(name) < row.size() ? row[column(name)] : std::string();
+    };
+    const std::string kernel = cell("kernel name");
     if (kernel.empty()) {
-      if (line.find_first_not_of(",;\t\" ") != std::string::npos) units_ = row;
+      if (line.find_first_not_of(",;\t\" ") != std::string::npos && !details) units_ = row;
       return;
     }
-    const auto [entry, fresh] = by_id_.emplace(row[column("id")] + ' ' + kernel, launches_.size());
+    const auto [entry, fresh] = by_id_.emplace(cell("id") + ' ' + kernel, launches_.size());
     if (fresh || !details) launches_.push_back({kernel, {}});
+    if (launches_.size() > max_ncu_launches) lines_.fail("there are more than 2^20 launches");
     NcuLaunch& launch = details ? launches_[entry->second] : launches_.back();
     if (details) {
-      add(launch, lower(row[column("metric name")]), row[column("metric unit")],
-          row[column("metric value")]);
+      add(launch, lower_case(cell("metric name")), cell("metric unit"), cell("metric value"));
     } else {
       for (std::size_t i = 0; i < header_.size(); ++i) add(launch, header_[i], units_[i], row[i]);
     }
@@ -138,8 +127,8 @@ class NcuReader {
 
   void add(NcuLaunch& launch, const std::string& metric, const std::string& unit,
            const std::string& text) {
-    if (wanted_.count(metric) == 0 || text.empty() || lower(text) == "n/a" ||
-        lower(text) == "no data")
+    if (wanted_.count(metric) == 0 || text.empty() || lower_case(text) == "n/a" ||
+        lower_case(text) == "no data")
       return;
     const std::optional<double> value = parse_value(text, unit);
     if (!value || *value > 1e18) {
@@ -154,7 +143,7 @@ class NcuReader {
   const std::set<std::string>& wanted_;
   char separator_ = ',';
   Row header_, units_;
-  std::map<std::string, std::size_t> by_id_;
+  std::map<std::string, std::size_t> columns_, by_id_;
   std::vector<NcuLaunch> launches_;
 };
 

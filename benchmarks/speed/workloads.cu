@@ -48,7 +48,7 @@ Workload make_workload(const Synthetic& synthetic) {
 
 Workload make_workload(const examples::Command& marcher) {
   using namespace examples;
-  Mesh mesh = marcher.mesh.empty() ? make_bracket(marcher.detail) : read_mesh(marcher.mesh);
+  Mesh mesh = load_mesh(marcher);
   Field field = point_field(mesh, marcher.field);
   if (marcher.morton_order) sort_along_morton_curve(mesh, field);
   const Scene scene = make_scene(mesh, field, marcher.look);

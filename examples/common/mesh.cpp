@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "support/words.hpp"
+
 namespace examples {
 
 Bounds bounds_of(const std::vector<Point>& points) {
@@ -59,26 +61,36 @@ double mean_edge_length(const Mesh& mesh) {
   return edges.empty() ? 0 : sum / static_cast<double>(edges.size());
 }
 
+std::size_t find_field(const std::vector<std::string>& names, const std::string& name) {
+  if (name.empty() && !names.empty()) return 0;
+  auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) {
+    found = std::find_if(names.begin(), names.end(), [&](const std::string& other) {
+      return support::lower_case(other) == support::lower_case(name);
+    });
+  }
+  if (found != names.end()) return found - names.begin();
+  std::string list;
+  for (const std::string& other : names) list += (list.empty() ? "\"" : ", \"") + other + '"';
+  throw std::runtime_error("the input has no field \"" + name + "\"; it has " +
+                           (list.empty() ? "none, so leave out --field" : list));
+}
+
 Field point_field(const Mesh& mesh, const std::string& name) {
   if (name.empty() && mesh.fields.empty()) {
     Field height{"height", false, {}};
     for (const Point& point : mesh.points) height.values.push_back(point[2]);
     return height;
   }
-  const auto field = std::find_if(mesh.fields.begin(), mesh.fields.end(),
-                                  [&](const Field& f) { return name.empty() || f.name == name; });
-  if (field == mesh.fields.end()) {
-    std::string names;
-    for (const Field& other : mesh.fields)
-      names += (names.empty() ? "\"" : ", \"") + other.name + '"';
-    throw std::runtime_error("the mesh has no field \"" + name + "\"; it has " +
-                             (names.empty() ? "none, so leave out --field" : names));
-  }
+  std::vector<std::string> names;
+  for (const Field& field : mesh.fields) names.push_back(field.name);
+  const Field* const field = &mesh.fields[find_field(names, name)];
   if (!field->on_cells) return *field;
 
   Field averaged{field->name, false, std::vector<double>(mesh.points.size())};
   std::vector<std::uint32_t> cells(mesh.points.size());
   for (std::size_t i = 0; i < mesh.tetrahedra.size(); ++i) {
+    if (!std::isfinite(field->values[i])) continue;
     for (const std::uint32_t corner : mesh.tetrahedra[i]) {
       averaged.values[corner] += field->values[i];
       ++cells[corner];
@@ -94,13 +106,9 @@ std::string describe_as_json(const Mesh& mesh) {
   auto fields = nlohmann::json::object();
   for (const Field& field : mesh.fields) {
     if (fields.contains(field.name)) continue;
-    double least = NAN;
-    double most = NAN;
-    for (const double value : field.values) {
-      least = std::fmin(least, value);
-      most = std::fmax(most, value);
-    }
-    fields[field.name] = {{"min", least}, {"max", most}};
+    ValueRange range = field.left_out;
+    for (const double value : field.values) range.add(value);
+    fields[field.name] = {{"min", range.least}, {"max", range.most}};
   }
   const Bounds box = bounds_of(mesh.points);
   const nlohmann::json json = {

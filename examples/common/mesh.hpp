@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -11,10 +12,22 @@ namespace examples {
 using Point = std::array<double, 3>;
 using Tetrahedron = std::array<std::uint32_t, 4>;
 
+/// Of the finite values; NaN while there is none.
+struct ValueRange {
+  double least = NAN, most = NAN;
+
+  void add(double value) {
+    if (!std::isfinite(value)) return;
+    if (!(least <= value)) least = value;
+    if (!(most >= value)) most = value;
+  }
+};
+
 struct Field {
   std::string name;
   bool on_cells = false;
   std::vector<double> values;  ///< One for each point, or for each tetrahedron.
+  ValueRange left_out{};  ///< Of the file's values on cells that the mesh lacks, such as faces.
 };
 
 struct Mesh {
@@ -27,7 +40,7 @@ struct Bounds {
   Point low, high;
 };
 
-/// Reads a .vtu or legacy .vtk file, whatever its name. Throws an error that names the file.
+/// read_mesh of input.hpp, with the default options.
 Mesh read_mesh(const std::string& path);
 
 /// A bracket with bolt holes, two lugs and a stress-like field. `detail` scales the number of cells
@@ -40,6 +53,10 @@ double volume_of(const Mesh& mesh);
 
 /// Each edge counts once, however many tetrahedra share it.
 double mean_edge_length(const Mesh& mesh);
+
+/// The index of `name`, in other letter case if need be. An empty name picks the first. Throws,
+/// listing the names, if there is no match.
+std::size_t find_field(const std::vector<std::string>& names, const std::string& name);
 
 /// A field at the points. An empty name picks the first, or the height if there is none. A field on
 /// cells is averaged over the cells at each point. Throws, listing the names, if there is no match.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/vec3.hpp"
+#include "common/view.hpp"
 
 namespace examples {
 
@@ -32,6 +33,22 @@ inline TransferFunction default_transfer_function(double opacity) {
     const float4 b = stops[stop + 1];
     table[i] = {mix(a.x, b.x), mix(a.y, b.y), mix(a.z, b.z),
                 1 - std::pow(1 - mix(a.w, b.w), static_cast<float>(opacity))};
+  }
+  return table;
+}
+
+/// Joins two or more stops by straight lines. `opacity` scales the extinction.
+inline TransferFunction sample_stops(const std::vector<TransferStop>& stops, double opacity) {
+  TransferFunction table(256);
+  std::size_t next = 1;
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    const double at = static_cast<double>(i) / static_cast<double>(table.size() - 1);
+    while (next + 1 < stops.size() && stops[next].at <= at) ++next;
+    const TransferStop& a = stops[next - 1];
+    const TransferStop& b = stops[next];
+    const double t = b.at > a.at ? (at - a.at) / (b.at - a.at) : 1;
+    const auto mix = [&](int c) { return static_cast<float>((1 - t) * a.rgba[c] + t * b.rgba[c]); };
+    table[i] = {mix(0), mix(1), mix(2), 1 - std::pow(1 - mix(3), static_cast<float>(opacity))};
   }
   return table;
 }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <vector>
 
 namespace examples {
 
@@ -16,11 +17,17 @@ struct View {
   std::array<double, 2> pan{};  ///< Moves the camera right and up, in heights of the picture.
 };
 
+struct TransferStop {
+  double at;                   ///< From 0 to 1.
+  std::array<double, 4> rgba;  ///< Colour, not premultiplied, and opacity over a reference length.
+};
+
 struct Look {
   /// The field's values at the two ends of the transfer function. By default its minimum and its
   /// 99th percentile, since stress peaks are very local.
   std::optional<std::array<double, 2>> range;
-  double opacity = 1;  ///< Scales the extinction.
+  double opacity = 1;                 ///< Scales the extinction.
+  std::vector<TransferStop> stops{};  ///< Ascending from 0 to 1. Empty: the renderer's own.
 };
 
 }  // namespace examples

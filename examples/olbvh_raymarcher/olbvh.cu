@@ -125,7 +125,8 @@ struct Level {
 };
 
 /// One entry for every cell that each tetrahedron spans. Fills `indices`, which is P.
-Level list_cells(SpanFinder span_of, const Buffer<uint4>& mesh, Buffer<Index>& indices) {
+Level list_cells(SpanFinder span_of, const Buffer<uint4>& mesh, std::uint64_t most_entries,
+                 Buffer<Index>& indices) {
   const Buffer<std::uint64_t> offset_buffer =
       prefix_sums(mesh.size(), [=] __device__(Index i) -> std::uint64_t {
         const Span span = span_of(i);
@@ -133,7 +134,7 @@ Level list_cells(SpanFinder span_of, const Buffer<uint4>& mesh, Buffer<Index>& i
                (span.high.z - span.low.z + 1);
       });
   const std::uint64_t total = offset_buffer.at(mesh.size());
-  if (total >> 31 != 0) {
+  if (total >> 31 != 0 || total > most_entries) {
     throw std::runtime_error("the leaves would list " + std::to_string(total) +
                              " tetrahedra in all; raise --alpha or lower --depth");
   }
@@ -238,14 +239,15 @@ int natural_depth(const Buffer<float3>& vertices, const Buffer<uint4>& tetrahedr
 }
 
 Olbvh build_olbvh(const Buffer<float3>& vertices, const Buffer<uint4>& tetrahedra, const Grid& grid,
-                  int depth) {
+                  int depth, std::uint64_t most_entries) {
   using namespace olbvh_build;
   Olbvh tree;
   tree.grid = grid;
   tree.depth = depth;
   const SpanFinder span_of{vertices.data(), tetrahedra.data(), grid, max_depth - depth};
   std::vector<Level> levels(depth + 1);
-  levels[depth] = group_runs(list_cells(span_of, tetrahedra, tree.primitive_indices), 0);
+  levels[depth] =
+      group_runs(list_cells(span_of, tetrahedra, most_entries, tree.primitive_indices), 0);
   for (int level = depth - 1; level >= 0; --level) levels[level] = group_runs(levels[level + 1], 3);
 
   std::vector<Index> firsts = {0};

@@ -42,8 +42,8 @@ struct Olbvh {
 int natural_depth(const Buffer<float3>& vertices, const Buffer<uint4>& tetrahedra,
                   const Grid& grid);
 
-/// Builds in parallel. Throws if P would have 2^31 entries or more.
+/// Builds in parallel. Throws if P would have more than `most_entries`, or 2^31 or more.
 Olbvh build_olbvh(const Buffer<float3>& vertices, const Buffer<uint4>& tetrahedra, const Grid& grid,
-                  int depth);
+                  int depth, std::uint64_t most_entries = 1U << 31);
 
 }  // namespace examples

@@ -35,10 +35,10 @@ Buffer<float4> padded(const std::vector<float3>& vertices) {
 Olbvh build_tree(const Scene& scene, const Buffer<float3>& vertices,
                  const Buffer<uint4>& tetrahedra, const MarchSettings& settings) {
   const Grid grid = grid_around(scene.vertices);
-  const int depth = settings.depth
-                        ? *settings.depth
-                        : std::max(natural_depth(vertices, tetrahedra, grid) - settings.alpha, 0);
-  return build_olbvh(vertices, tetrahedra, grid, depth);
+  if (settings.depth) return build_olbvh(vertices, tetrahedra, grid, *settings.depth);
+  const int depth = std::max(natural_depth(vertices, tetrahedra, grid) - settings.alpha, 0);
+  // Real meshes need under 20 entries a tetrahedron. One stray point can make it a billion in all.
+  return build_olbvh(vertices, tetrahedra, grid, depth, (1U << 26) + 64 * tetrahedra.size());
 }
 
 }  // namespace

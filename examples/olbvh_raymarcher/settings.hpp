@@ -1,12 +1,10 @@
 // The ray marcher's settings and its command line. Nothing here depends on the back end.
 #pragma once
 
-#include <cstdint>
-#include <dvrprof/options.hpp>
 #include <optional>
 #include <string>
 
-#include "common/view.hpp"
+#include "common/frame_command.hpp"
 
 namespace examples {
 
@@ -26,24 +24,18 @@ struct MarchSettings {
   double adaptive = 0;
 };
 
-struct Command {
+struct Command : FrameCommand {
   std::string mesh;  ///< Empty: the built-in part.
   double detail = 1;
-  std::string field;
-  std::string out = "out";
   bool morton_order = false;
-  bool info = false;
-  bool list_buffers = false;
-  bool profile = true;
-  int repeat = 1;
   MarchSettings march;
-  View view;
-  Look look;
-  dvrprof::Options options;
 };
 
 /// Fills in `command`. If there is nothing more to do (help, or a mistake), it says so and returns
 /// the exit status.
 std::optional<int> parse_command_line(int argc, char** argv, Command& command);
+
+/// The file that the command names, or the built-in part.
+Mesh load_mesh(const Command& command);
 
 }  // namespace examples

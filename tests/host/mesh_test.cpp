@@ -1,26 +1,17 @@
 // The mesh readers, on files written here, and the generated part.
 #include "common/mesh.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
-#include <cstring>
-#include <random>
 
+#include "common/input.hpp"
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
+#include "host/sample_files.hpp"
 
 using namespace examples;
 using namespace testing;
 
 namespace {
-
-// Two tetrahedra of volume 1/6 and 1/3, with a triangle between them in the list.
-const std::vector<float> coordinates = {0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 1, 1};
-const std::vector<std::int32_t> connectivity = {0, 1, 2, 3, 0, 1, 2, 1, 2, 3, 4};
-const std::vector<std::int32_t> ends = {4, 7, 11};
-const std::vector<std::int32_t> types = {10, 5, 10};
-const std::vector<double> heat = {-1.5, 2, 3, 4, 5};
 
 Mesh read_text(const std::string& bytes) {
   const ScratchFolder folder;
@@ -31,116 +22,7 @@ void check_sample(const Mesh& mesh) {
   CHECK(mesh.points.size() == 5);
   CHECK(mesh.tetrahedra == std::vector<Tetrahedron>{{0, 1, 2, 3}, {1, 2, 3, 4}});
   CHECK(volume_of(mesh) == doctest::Approx(0.5));
-  CHECK(point_field(mesh, "heat flux").values == heat);
-}
-
-template <class T>
-std::string as_text(const std::vector<T>& values) {
-  std::ostringstream text;
-  for (const T value : values) text << value << ' ';
-  return text.str();
-}
-
-/// The tests run on little-endian machines.
-template <class T>
-std::string as_bytes(const std::vector<T>& values, bool big_endian) {
-  std::string bytes(values.size() * sizeof(T), 0);
-  std::memcpy(bytes.data(), values.data(), bytes.size());
-  for (auto at = bytes.begin(); big_endian && at != bytes.end(); at += sizeof(T))
-    std::reverse(at, at + sizeof(T));
-  return bytes;
-}
-
-std::string legacy_file(bool binary, bool version_5) {
-  const auto data = [&](const auto& values) {
-    return (binary ? as_bytes(values, true) : as_text(values)) + '\n';
-  };
-  const std::string cells =
-      version_5
-          ? "CELLS 4 11\nOFFSETS vtktypeint64\n" + data(std::vector<std::int64_t>{0, 4, 7, 11}) +
-                "CONNECTIVITY vtktypeint32\n" + data(connectivity)
-          : "CELLS 3 14\n" +
-                data(std::vector<std::int32_t>{4, 0, 1, 2, 3, 3, 0, 1, 2, 4, 1, 2, 3, 4});
-  return std::string("# vtk DataFile Version ") + (version_5 ? "5.1" : "2.0") + "\n\n" +
-         (binary ? "BINARY" : "ASCII") +
-         "\nDATASET UNSTRUCTURED_GRID\nFIELD FieldData 1\nTIME 1 1 float\n" +
-         data(std::vector<float>{7}) + "POINTS 5 float\n" + data(coordinates) +
-         "METADATA\nINFORMATION 0\n\n" + cells + "CELL_TYPES 3\n" + data(types) +
-         "CELL_DATA 3\nVECTORS force int\n" +
-         data(std::vector<std::int32_t>{3, -4, 0, 9, 9, 9, 0, 0, -1}) +
-         "POINT_DATA 5\nSCALARS heat%20flux double\nLOOKUP_TABLE default\n" + data(heat);
-}
-
-std::string base64(const std::string& bytes) {
-  const char* const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t i = 0; i < bytes.size(); i += 3) {
-    unsigned group = 0;
-    for (std::size_t j = i; j < i + 3; ++j)
-      group = group << 8 | (j < bytes.size() ? static_cast<unsigned char>(bytes[j]) : 0);
-    for (std::size_t j = 0; j < 4; ++j)
-      text += i + j <= bytes.size() ? digits[group >> (18 - 6 * j) & 63] : '=';
-  }
-  return text;
-}
-
-struct VtuStyle {
-  std::string encoding;  ///< ascii, binary, or for appended data raw or base64.
-  bool zlib = false, big_endian = false, wide_header = false;
-
-  std::string payload(const std::string& bytes) const {
-    constexpr std::size_t block = 20;
-    std::vector<std::uint64_t> sizes = {bytes.size()};
-    std::string body = zlib ? "" : bytes;
-    if (zlib) sizes = {(bytes.size() + block - 1) / block, block, bytes.size() % block};
-    for (std::size_t at = 0; zlib && at < bytes.size(); at += block) {
-      std::array<Bytef, 100> packed{};
-      uLongf length = packed.size();
-      compress(packed.data(), &length, reinterpret_cast<const Bytef*>(&bytes[at]),
-               std::min(block, bytes.size() - at));
-      body.append(packed.begin(), packed.begin() + length);
-      sizes.push_back(length);
-    }
-    const std::string header =
-        wide_header ? as_bytes(sizes, big_endian)
-                    : as_bytes(std::vector<std::uint32_t>(sizes.begin(), sizes.end()), big_endian);
-    if (encoding == "raw") return header + body;
-    return zlib ? base64(header) + base64(body) : base64(header + body);
-  }
-};
-
-std::string vtu_file(const VtuStyle& style, int pieces = 1) {
-  const bool appends = style.encoding == "raw" || style.encoding == "base64";
-  std::string appended;
-  const auto array = [&](const std::string& attributes, const auto& values) {
-    const std::string data = style.encoding == "ascii"
-                                 ? as_text(values)
-                                 : style.payload(as_bytes(values, style.big_endian));
-    if (!appends)
-      return "<DataArray " + attributes + " format='" + style.encoding + "'>\n" + data +
-             "\n<InformationKey/></DataArray>\n";
-    appended += data;
-    return "<DataArray " + attributes + " format='appended' offset='" +
-           std::to_string(appended.size() - data.size()) + "'/>\n";
-  };
-  std::string xml =
-      std::string("<?xml version='1.0'?>\n<VTKFile type='UnstructuredGrid' byte_order='") +
-      (style.big_endian ? "BigEndian'" : "LittleEndian'") +
-      (style.wide_header ? " header_type='UInt64'" : "") +
-      (style.zlib ? " compressor='vtkZLibDataCompressor'" : "") + "><UnstructuredGrid>\n";
-  for (int piece = 0; piece < pieces; ++piece) {
-    xml += "<Piece NumberOfPoints='5' NumberOfCells='3'><PointData>" +
-           array("type='Float64' Name='heat flux'", heat);
-    xml += "</PointData><Points>" + array("type='Float32' NumberOfComponents='3'", coordinates);
-    xml += "</Points><Cells>" + array("type='Int32' Name='connectivity'", connectivity);
-    xml += array("type='Int32' Name='offsets'", ends);
-    xml += array("type='Int32' Name='types'", types) + "</Cells></Piece>\n";
-  }
-  xml += "</UnstructuredGrid>\n";
-  if (appends)
-    xml +=
-        "<AppendedData encoding='" + style.encoding + "'>\n _" + appended + "\n</AppendedData>\n";
-  return xml + "</VTKFile>\n";
+  CHECK(point_field(mesh, "heat flux").values == two_cells::heat);
 }
 
 }  // namespace
@@ -184,48 +66,137 @@ TEST_SUITE("meshes") {
     const std::string text = legacy_file(false, false);
     CHECK_FAILS_WITH("/no/such.vtu: No such file", read_mesh("/no/such.vtu"));
     CHECK_FAILS_WITH("mesh é.dat: the file is empty", read_text(""));
-    CHECK_FAILS_WITH("neither", read_text("$MeshFormat\n"));
+    CHECK_FAILS_WITH("neither", read_text("solid part\n"));
     CHECK_FAILS_WITH("line 9: expected a number, but found \"0,5\"",
                      read_text(replaced(text, "0 0 0 1", "0,5 0 0 1")));
     CHECK_FAILS_WITH("point 0 is not finite", read_text(replaced(text, "0 0 0 1", "nan 0 0 1")));
     CHECK_FAILS_WITH("999999999999 entries",
                      read_text(replaced(text, "POINTS 5", "POINTS 999999999999")));
     CHECK_FAILS_WITH("cell 2 names a point", read_text(replaced(text, "1 2 3 4 \n", "1 2 3 5 \n")));
-    CHECK_FAILS_WITH("cell 1 is a hexahedron", read_text(replaced(text, "10 5 10", "10 12 10")));
+    CHECK_FAILS_WITH("cell 1 is a polyhedron", read_text(replaced(text, "10 5 10", "10 42 10")));
+    CHECK_FAILS_WITH("cell 1 is of type 99", read_text(replaced(text, "10 5 10", "10 99 10")));
+    CHECK_FAILS_WITH("take fewer than", read_text(replaced(text, "CELLS 3", "CELLS 2")));
     CHECK_FAILS_WITH("cell 1 lists 3 points", read_text(replaced(text, "10 5 10", "10 10 10")));
     CHECK_FAILS_WITH("no tetrahedra", read_text(replaced(text, "10 5 10", "9 5 9")));
     CHECK_FAILS_WITH("\"heat flux\", \"force\"", point_field(read_text(text), "cold"));
     CHECK_FAILS_WITH("\"Points\": it has 15 values instead of 18",
                      read_text(replaced(vtu_file({"ascii"}), "Points='5'", "Points='6'")));
-    CHECK_FAILS_WITH("ImageData", read_text("<VTKFile type='ImageData'/>"));
+    CHECK_FAILS_WITH("ImageData has no Piece", read_text("<VTKFile type='ImageData'/>"));
+    CHECK_FAILS_WITH("piece 0: cell 2 names a point, 7,",
+                     read_text(replaced(vtu_file({"ascii"}, 2), "1 2 3 4 \n", "1 2 3 7 \n")));
   }
 
-  TEST_CASE("a damaged file gives an error or a sound mesh") {
-    std::mt19937 random(3);
+  TEST_CASE("a format that is not read is named, with a converter") {
     const ScratchFolder folder;
-    int refused = 0;
-    for (const std::string& whole : {legacy_file(false, true), legacy_file(true, false),
-                                     vtu_file({"raw", true}), vtu_file({"binary"})}) {
-      for (int trial = 0; trial < 500; ++trial) {
-        std::string bytes = whole;
-        const std::size_t at = random() % bytes.size();
-        if (trial % 3 == 0) {
-          bytes.resize(at);
-        } else {
-          bytes[at] = static_cast<char>(trial % 3 == 1 ? random() : '0' + random() % 10);
-        }
-        try {
-          const Mesh mesh = read_mesh(folder.write("mesh", bytes));
-          for (const Tetrahedron& t : mesh.tetrahedra)
-            CHECK(*std::max_element(t.begin(), t.end()) < mesh.points.size());
-          CHECK(point_field(mesh, "").values.size() == mesh.points.size());
-        } catch (const std::runtime_error& error) {
-          CHECK(contains(error.what(), folder / "mesh: "));
-          ++refused;
-        }
-      }
+    const auto open = [&](const char* name, const char* text) {
+      read_mesh(folder.write(name, text));
+    };
+    CHECK_FAILS_WITH("a.txt: this is a Gmsh mesh, which is not read; convert it with: gmsh",
+                     open("a.txt", "$MeshFormat\n4.1 0 8\n"));
+    CHECK_FAILS_WITH("TetGen mesh, which is not read; convert it with: meshio",
+                     open("a.NODE", "4 3 0 0\n"));
+    CHECK_FAILS_WITH("a surface", open("a.obj", "v 0 0 0\n"));
+    CHECK_FAILS_WITH("a surface", open("a.vtp", "<VTKFile type='PolyData'/>"));
+    CHECK_FAILS_WITH("CR alone", open("a.vtk", "# vtk DataFile\r\rASCII\r"));
+    CHECK_FAILS_WITH("UTF-16", open("a.vtk", "\xff\xfe#"));
+  }
+
+  TEST_CASE("sizes that lie and data that inflates are refused before they cost memory") {
+    const std::string xml = vtu_file({"raw", true});
+    CHECK_FAILS_WITH("line 4: the array \"Points\": 999999999999 more entries would pass the limit",
+                     read_text(replaced(xml, "Points='5'", "Points='999999999999'")));
+    CHECK_FAILS_WITH("it has 15 values instead of 300000000",
+                     read_text(replaced(xml, "Points='5'", "Points='100000000'")));
+    const std::string bomb = deflated(std::string(1 << 22, 0));
+    const std::vector<std::uint32_t> header = {1, 8, 0, static_cast<std::uint32_t>(bomb.size())};
+    CHECK_FAILS_WITH("block 0 inflates to more than the 8 bytes",
+                     read_text(image_file("0 1 0 1 0 1", "type='UInt8' format='binary'",
+                                          base64(as_bytes(header, false)) + base64(bomb))));
+    std::string nested;
+    for (int i = 0; i < 200000; ++i) nested += "<VTKFile>";
+    CHECK_FAILS_WITH("line 1: the XML is damaged", read_text(nested));
+
+    const ScratchFolder folder;
+    const std::string path = folder.write("part.vtu", xml);
+    const auto limited = [&](std::size_t InputLimits::* limit, std::size_t most) {
+      InputOptions options;
+      options.limits.*limit = most;
+      return read_mesh(path, options);
+    };
+    check_sample(limited(&InputLimits::tetrahedra, 2));
+    CHECK_FAILS_WITH("the limit of 1 tetrahedra", limited(&InputLimits::tetrahedra, 1));
+    CHECK_FAILS_WITH("the limit of 30 numbers", limited(&InputLimits::numbers, 30));
+    CHECK_FAILS_WITH("its limit of size", limited(&InputLimits::bytes, xml.size() - 1));
+  }
+
+  TEST_CASE("an index joins the files that it names") {
+    const ScratchFolder folder;
+    std::filesystem::create_directory(folder / "pièces 1");
+    folder.write("pièces 1/a.vtu", vtu_file({"base64", true}));
+    folder.write("b.vtu", replaced(vtu_file({"ascii"}), "heat flux", "other"));
+    const auto index = [&](const std::string& second) {
+      return read_mesh(folder.write(
+          "all.pvtu",
+          "<VTKFile type='PUnstructuredGrid'><PUnstructuredGrid>\n<Piece Source='pièces "
+          "1\\a.vtu'/>\n<Piece Source='" +
+              second + "'/></PUnstructuredGrid></VTKFile>"));
+    };
+    const Mesh mesh = index("b.vtu");
+    CHECK(mesh.tetrahedra.at(3) == Tetrahedron{6, 7, 8, 9});
+    CHECK(std::isnan(point_field(mesh, "OTHER").values.at(4)));
+    CHECK(point_field(mesh, "other").values.at(5) == -1.5);
+    CHECK_FAILS_WITH("all.pvtu: line 3: it names \"c.vtu\", and there is no", index("c.vtu"));
+    CHECK_FAILS_WITH("all.pvtu: all.pvtu: expected a VTKFile that holds a grid", index("all.pvtu"));
+    CHECK_FAILS_WITH("listed twice", index("pièces 1\\a.vtu"));
+  }
+
+  TEST_CASE("a file may be compressed as a whole") {
+    check_sample(read_text(gzipped(legacy_file(true, true))));
+  }
+
+  TEST_CASE("ghost cells, strings and bits are left out") {
+    for (const bool binary : {false, true}) {
+      CAPTURE(binary);
+      const std::string strings =
+          binary ? "\xc3one\xc0\x80\x41" + std::string(65, '\n') : "one\n\nb%20c";
+      const std::string bits = binary ? "\xa0" : "1 0 1";
+      const std::string ghosts = binary ? std::string("\1\0\0", 3) : "1 0 0";
+      const Mesh mesh = read_text(
+          legacy_file(binary, false) + "CELL_DATA 3\nFIELD more 3\nnames 1 3 string\n" + strings +
+          "\nflags 1 3 bit\n" + bits + "\nMETADATA\nCOMPONENT_NAMES\n\nINFORMATION 0\n\n" +
+          "vtkGhostType 1 3 unsigned_char\n" + ghosts + '\n');
+      CHECK(mesh.tetrahedra == std::vector<Tetrahedron>{{1, 2, 3, 4}});
+      CHECK(mesh.fields.size() == 2);
     }
-    CHECK(refused > 1000);
+  }
+
+  TEST_CASE("structured grids become tetrahedra") {
+    const std::string start = "# vtk DataFile Version 3.0\n\nASCII\nDATASET ";
+    const Mesh ticked =
+        read_text(start +
+                  "RECTILINEAR_GRID\nDIMENSIONS 3 2 2\nX_COORDINATES 3 float\n0 1 4\n"
+                  "Y_COORDINATES 2 float\n0 2\nZ_COORDINATES 2 float\n1 6\n"
+                  "CELL_DATA 2\nSCALARS c int\n10 20\n");
+    CHECK(volume_of(ticked) == doctest::Approx(40));
+    CHECK(point_field(ticked, "c").values.at(0) == 10);
+    CHECK(point_field(ticked, "c").values.at(11) == 20);
+    const std::string sheared = "0 0 0 1 0 0 0 1 0 1 1 0 5 0 2 6 0 2 5 1 2 6 1 2\n";
+    const Mesh bare =
+        read_text(start + "STRUCTURED_GRID\nDIMENSIONS 2 2 2\nPOINTS 8 float\n" + sheared);
+    CHECK(volume_of(bare) == doctest::Approx(2));
+    CHECK(point_field(bare, "").values == std::vector<double>{0, 0, 0, 0, 2, 2, 2, 2});
+    CHECK(read_text("<VTKFile type='StructuredGrid'><StructuredGrid><Piece Extent='3 4 0 1 0 1'>"
+                    "<Points><DataArray type='Float32'>" +
+                    sheared + "</DataArray></Points></Piece></StructuredGrid></VTKFile>")
+              .tetrahedra == bare.tetrahedra);
+    const std::string axis = "<DataArray type='Float32'>1 4</DataArray>";
+    CHECK(volume_of(read_text(
+              "<VTKFile type='RectilinearGrid'><RectilinearGrid><Piece Extent='0 1 0 "
+              "1 0 1'><Coordinates>" +
+              axis + axis + axis + "</Coordinates></Piece></RectilinearGrid></VTKFile>")) ==
+          doctest::Approx(27));
+    CHECK_FAILS_WITH("makes 5982017994 tetrahedra, and the limit is 16777216; raycast",
+                     read_text(start + "STRUCTURED_POINTS\nDIMENSIONS 1000 1000 1000\n"));
   }
 
   TEST_CASE("a shared edge counts once in the mean") {

@@ -46,7 +46,7 @@ TEST_SUITE("model") {
     CHECK(occupancy(tuned, 4, 32, 0).l1_bytes == (128 - 64 - 7) * 1024);
     CHECK(gpu_to_json(gpu_from(gpu_to_json(tuned).dump())) == gpu_to_json(tuned));
 
-    CHECK_FAILS_WITH("needs the key \"sms\"", gpu_from(replaced(least, "sms", "SMs")));
+    CHECK_FAILS_WITH("needs the key \"sms\"", gpu_from(replaced(least, "sms", "cores")));
     CHECK_FAILS_WITH("sms must be a whole number", gpu_from(replaced(least, "16", "-16")));
     CHECK_FAILS_WITH("in quotes", gpu_from(replaced(least, "\"8.7\"", "8.7")));
     CHECK_FAILS_WITH("7.0 or later", gpu_from(replaced(least, "8.7", "6.1")));

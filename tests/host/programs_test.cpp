@@ -4,26 +4,6 @@
 
 using namespace testing;
 
-namespace {
-
-void check_against(const examples::Mesh& mesh, const nlohmann::json& expected) {
-  CHECK(mesh.points.size() == expected["points"]);
-  CHECK(mesh.tetrahedra.size() == expected["cells_3d"]);
-  CHECK(examples::volume_of(mesh) / expected["volume_corners"].get<double>() ==
-        doctest::Approx(1).epsilon(1e-5));
-  const auto info = nlohmann::json::parse(examples::describe_as_json(mesh));
-  const auto check_close = [](double actual, double wanted) {
-    CHECK(actual == doctest::Approx(wanted).epsilon(1e-6).scale(1e-9));
-  };
-  for (int i = 0; i < 6; ++i) check_close(info["bounds"][i], expected["bounds"][i]);
-  for (const auto& [name, field] : expected["point_fields"].items()) {
-    if (field["components"] != 1) continue;
-    for (const char* end : {"min", "max"}) check_close(info["fields"].at(name)[end], field[end]);
-  }
-}
-
-}  // namespace
-
 TEST_SUITE("programs") {
   TEST_CASE("the marcher writes a report and an image, from which plot draws a sheet") {
     Shell shell;
@@ -138,31 +118,6 @@ TEST_SUITE("no gpu") {
 }
 
 TEST_SUITE("real data") {
-  TEST_CASE(
-      "each tetrahedral VTK file has the values that VTK found, and the others get a message") {
-    if (!has_outside_data("data")) return;
-    int read = 0;
-    for (const char* part : {"/meshes/", "/formats/"}) {
-      const std::string folder = outside_data("data") + part;
-      const auto files = nlohmann::json::parse(read_file(folder + "expected.json"));
-      for (const auto& item : files.items()) {
-        const std::string path = folder + item.key();
-        const std::string extension = std::filesystem::path(path).extension();
-        if (extension != ".vtu" && extension != ".vtk") continue;
-        CAPTURE(path);
-        const nlohmann::json cells = item.value().value("cells", nlohmann::json::object());
-        const int tetrahedra = cells.value("tetra", 0) + cells.value("tetra10", 0);
-        if (tetrahedra == 0 || tetrahedra != item.value()["cells_3d"]) {
-          CHECK_FAILS_WITH(path + ": ", examples::read_mesh(path));
-          continue;
-        }
-        check_against(examples::read_mesh(path), item.value());
-        ++read;
-      }
-    }
-    CHECK(read >= 15);
-  }
-
   TEST_CASE("bracket 514 looks the same with and without skipping") {
     if (!has_outside_data("data")) return;
     Shell shell;

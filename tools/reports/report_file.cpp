@@ -1,5 +1,6 @@
 #include "tools/reports/report_file.hpp"
 
+#include <algorithm>
 #include <dvrprof/read_report.hpp>
 #include <filesystem>
 
@@ -13,6 +14,8 @@ namespace {
 using dvrprof::detail::JsonWriter;
 using dvrprof::detail::OutputFile;
 
+/// Also bounds what the JSON library holds between two values, and the text in all, since a small
+/// compressed file can inflate to any amount of either. JsonTree bounds the values themselves.
 class FileBuffer : public std::streambuf {
  public:
   explicit FileBuffer(support::InputFile& file) : file_(file) {}
@@ -21,21 +24,49 @@ class FileBuffer : public std::streambuf {
   int_type underflow() override {
     const std::string_view bytes = file_.read(1 << 16);
     if (bytes.empty()) return traits_type::eof();
+    watch(bytes);
     char* const begin = const_cast<char*>(bytes.data());
     setg(begin, begin, begin + bytes.size());
     return traits_type::to_int_type(*begin);
   }
 
+  void watch(std::string_view bytes) {
+    bool fits = true;
+    for (const char c : bytes) {
+      if (in_text_) {
+        in_text_ = escaped_ || c != '"';
+        escaped_ = !escaped_ && c == '\\';
+        ++text_bytes_;
+      } else {
+        in_text_ = c == '"';
+        padding_ = c == ',' ? padding_ - std::min(padding_, bytes_per_value) : padding_ + 1;
+        fits = fits && padding_ <= max_padding;
+      }
+    }
+    if (fits && text_bytes_ <= max_text_bytes) return;
+    throw std::runtime_error(file_.path() + ": before byte " + std::to_string(file_.offset()) +
+                             (fits ? ": the report has over 256 MiB of text"
+                                   : ": over 1 MiB of the file holds no values"));
+  }
+
+  static constexpr std::size_t bytes_per_value = 128;  // with its indentation
+  static constexpr std::size_t max_padding = 1 << 20;
+  static constexpr std::size_t max_text_bytes = 1 << 28;
+
   support::InputFile& file_;
+  bool in_text_ = false, escaped_ = false;
+  std::size_t padding_ = 0, text_bytes_ = 0;
 };
 
 }  // namespace
 
 dvrprof::Report load_report(const std::string& path) {
-  support::InputFile file(path);
+  support::InputFile file(path, support::InputFile::unpacked_without_limit);
   if (file.peek(4) == "PK\3\4") {
     throw std::runtime_error(path + ": an .npz file is for NumPy; give the report's JSON");
   }
+  if (file.peek(2) == "\xff\xfe" || file.peek(2) == "\xfe\xff")
+    throw std::runtime_error(path + ": the text is UTF-16; save it as UTF-8");
   FileBuffer buffer(file);
   std::istream json(&buffer);
   return dvrprof::read_report(json, path);

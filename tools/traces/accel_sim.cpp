@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "support/words.hpp"
 #include "tools/traces/importer.hpp"
 #include "tools/traces/open_trace.hpp"
 #include "tools/traces/tokens.hpp"
@@ -12,9 +13,7 @@
 namespace tools {
 namespace {
 
-bool starts_with(std::string_view text, std::string_view start) {
-  return text.rfind(start, 0) == 0;
-}
+using support::starts_with;
 
 std::string demangled(const std::string& name) {
   // The demangler recurses, and would read a plain "f" as the type float.
@@ -107,7 +106,7 @@ class KernelReader {
       remaining_ -= blocks_ != 0 ? 1 : 0;
       read_instruction(tokens);
     } else if (line[0] != '#') {
-      lines_.fail("the line does not belong here: \"" + std::string(line.substr(0, 40)) + '"');
+      lines_.fail("the line does not belong here: " + support::excerpt(line));
     }
   }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "support/input_file.hpp"
+#include "support/words.hpp"
 
 namespace tools {
 
@@ -73,8 +74,7 @@ class Tokens {
     const auto [end, error] =
         std::from_chars(text.data() + skip, text.data() + text.size(), value, base);
     if (error != std::errc() || end != text.data() + text.size()) {
-      lines_.fail(std::string("expected ") + what + ", not \"" + std::string(text.substr(0, 40)) +
-                  '"');
+      lines_.fail(std::string("expected ") + what + ", not " + support::excerpt(text));
     }
     return value;
   }

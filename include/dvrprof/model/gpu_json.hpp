@@ -2,10 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <cctype>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include "dvrprof/model/gpu.hpp"
@@ -53,7 +54,15 @@ inline Gpu gpu_from_json(const Json& json, const std::string& origin) {
     if (!json[key].is_string()) throw refuse(std::string("put the value of ") + key + " in quotes");
     return json[key].get<std::string>();
   };
-  Gpu gpu = make_gpu(text("name", "custom"), text("compute_capability", ""), 0, 0);
+  const std::string name = text("name", "custom");
+  std::string capability = text("compute_capability", "");
+  std::replace(capability.begin(), capability.end(), ',', '.');
+  Gpu gpu;
+  try {
+    gpu = make_gpu(name, capability, 0, 0);
+  } catch (const Error& error) {
+    throw refuse(error.what() + std::string_view("dvrprof: ").size());
+  }
 
   // Descriptions of real cards often give l2_slices. The sets' hash stands in for them.
   std::string keys = " name compute_capability l2_slices ";
@@ -81,10 +90,47 @@ inline Gpu gpu_from_json(const Json& json, const std::string& origin) {
   return gpu;
 }
 
+/// Changes ASCII letters only, whatever the locale.
+inline std::string ascii_lower_case(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 32) : c;
+  return text;
+}
+
+/// Reads a description file. Its keys may be in any letter case.
+inline Gpu read_gpu(std::istream& file, const std::string& path) {
+  constexpr std::size_t max_bytes = std::size_t{64} * kib;
+  std::string text(max_bytes + 1, '\0');
+  text.resize(file.read(text.data(), max_bytes + 1).gcount());
+  const auto refuse = [&](const std::string& why) { return Error("dvrprof: " + path + why); };
+  if (file.bad()) throw refuse(": cannot read the file");
+  if (text.size() > max_bytes) throw refuse(": a GPU description has at most 64 KiB");
+  if (text.rfind("\xff\xfe", 0) == 0 || text.rfind("\xfe\xff", 0) == 0)
+    throw refuse(": the text is UTF-16; save it as UTF-8");
+
+  std::set<std::string> keys;
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > 8) throw refuse(": the JSON is nested too deeply");
+    if (depth == 1 && event == Json::parse_event_t::key &&
+        !keys.insert(ascii_lower_case(parsed.get<std::string>())).second) {
+      throw refuse(": the key " + parsed.dump() + " is there twice");
+    }
+    return true;
+  };
+  Json parsed;
+  try {
+    parsed = Json::parse(text, check);
+  } catch (const Json::exception& error) {
+    throw refuse(" is not a JSON file: " + std::string(error.what()).substr(0, 300));
+  }
+  if (!parsed.is_object()) throw refuse(": a GPU description is a JSON object, in braces");
+  Json json = Json::object();
+  for (const auto& item : parsed.items()) json[ascii_lower_case(item.key())] = item.value();
+  return gpu_from_json(json, path);
+}
+
 /// The preset of that name, in any letter case, or else the GPU that the file describes.
 inline Gpu find_gpu(const std::string& name_or_path) {
-  std::string lower = name_or_path;
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = ascii_lower_case(name_or_path);
   std::string names;
   for (const Preset& preset : gpu_presets()) {
     if (preset.gpu.name == lower) return preset.gpu;
@@ -95,13 +141,7 @@ inline Gpu find_gpu(const std::string& name_or_path) {
     throw Error("dvrprof: the GPU \"" + name_or_path + "\" is neither a readable JSON file nor " +
                 "a preset (" + names + "); check DVRPROF_GPU and Options::gpu");
   }
-  Json json;
-  try {
-    json = Json::parse(file);
-  } catch (const std::exception& error) {
-    throw Error("dvrprof: " + name_or_path + " is not a JSON file: " + error.what());
-  }
-  return gpu_from_json(json, name_or_path);
+  return read_gpu(file, name_or_path);
 }
 
 }  // namespace dvrprof::detail

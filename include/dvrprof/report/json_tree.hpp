@@ -2,6 +2,7 @@
 // PixelMaps.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -32,7 +33,8 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
   bool number_unsigned(u64 number) {
     if (map_ == nullptr) return add(number);
     map_->push_back(number);
-    return map_->size() <= max_frame_pixels || stop(path() + " has more counts than any frame");
+    return map_->size() <= max_counts_ ||
+           stop(path() + " has more counts than the frame has pixels");
   }
   bool null() { return add(nullptr); }
   bool boolean(bool value) { return add(value); }
@@ -58,6 +60,10 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
     const auto* const bytes = reinterpret_cast<const u8*>(&index);
     if (!add(Tree::binary({bytes, bytes + sizeof index}))) return false;
     map_ = &maps.emplace_back();
+    // A map that is only a little too long gets the reader's more exact message.
+    const u64 pixels = std::min(top_count("width"), max_frame_pixels) *
+                       std::min(top_count("height"), max_frame_pixels);
+    max_counts_ = std::min(pixels == 0 ? max_frame_pixels : 2 * pixels + 4096, max_frame_pixels);
     return true;
   }
   bool end_array() { return std::exchange(map_, nullptr) != nullptr || end_object(); }
@@ -84,8 +90,19 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
     return text;
   }
 
+  /// A key at the top level; 0 unless it has been parsed and is a count.
+  u64 top_count(const char* key) const {
+    const auto found = root.find(key);
+    return found != root.end() && found->is_number_unsigned() ? found->get<u64>() : 0;
+  }
+
+  /// What a later version has changed may be the cause.
   bool stop(std::string why) {
     problem = std::move(why);
+    if (top_count("version") > report_version) {
+      problem = "the file has format version " + std::to_string(top_count("version")) +
+                ", which this dvrprof cannot read; use a newer one";
+    }
     return false;
   }
 
@@ -104,7 +121,7 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
   }
 
   bool open(Tree empty) {
-    if (open_.size() == max_depth) return stop("the file is nested too deeply");
+    if (open_.size() == max_depth) return stop(path().substr(0, 100) + " is nested too deeply");
     if (!add(std::move(empty))) return false;
     open_.push_back({latest_, {}});
     return true;
@@ -113,7 +130,7 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
   std::vector<Open> open_;
   Tree* latest_ = nullptr;
   PixelMap* map_ = nullptr;
-  u64 values_ = 0;
+  u64 values_ = 0, max_counts_ = 0;
 };
 
 }  // namespace dvrprof::detail

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <map>
 
-#include "common/vtk_grid.hpp"
+#include "common/formats/vtk_grid.hpp"
 
 namespace examples {
 namespace {
@@ -24,24 +24,26 @@ std::string unescape(std::string_view name) {
 
 class LegacyParser {
  public:
-  explicit LegacyParser(std::string_view file) : file_(file), rest_(file) {}
+  explicit LegacyParser(Source& source) : source_(source), rest_(source.bytes) {}
 
   VtkGrid parse() try {
-    rest_.remove_prefix(rest_.find('#'));
-    take_line();  // the version: the cells show their layout themselves
-    take_line();  // the title, which can be anything
+    rest_.remove_prefix(std::min(rest_.find('#'), rest_.size()));
+    take_line(rest_);  // the version: the cells show their layout themselves
+    take_line(rest_);  // the title, which can be anything
     const std::string encoding = keyword();
     if (encoding != "ascii" && encoding != "binary") {
       throw FormatError("expected ASCII or BINARY, but found " + excerpt(encoding));
     }
     binary_ = encoding == "binary";
     expect("dataset");
-    expect("unstructured_grid");
+    read_kind();
     for (std::string section = keyword(); !section.empty(); section = keyword())
       read_section(section);
+    if (grid_.lattice && product(grid_.lattice->points) == 0)
+      throw FormatError("the file ends without DIMENSIONS");
     return std::move(grid_);
   } catch (const FormatError& error) {
-    const std::string_view read = file_.substr(0, file_.size() - rest_.size());
+    const std::string_view read = source_.bytes.substr(0, source_.bytes.size() - rest_.size());
     throw FormatError(
         (binary_ ? "byte " + std::to_string(read.size())
                  : "line " + std::to_string(std::count(read.begin(), read.end(), '\n') + 1)) +
@@ -67,20 +69,39 @@ class LegacyParser {
       throw FormatError("expected " + wanted + ", but found " + excerpt(word));
   }
 
-  std::string_view take_line() {
-    const std::string_view line = rest_.substr(0, rest_.find('\n'));
-    rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
-    return line;
+  void read_kind() {
+    const std::string_view word = take_word(rest_);
+    const std::string kind = lower_case(word);
+    if (kind == "unstructured_grid") return;
+    if (kind == "polydata") throw FormatError("POLYDATA is a surface, with no inside to render");
+    Lattice& lattice = grid_.lattice.emplace();
+    if (kind == "structured_grid") {
+      lattice.kind = Lattice::Kind::curvilinear;
+    } else if (kind == "rectilinear_grid") {
+      lattice.kind = Lattice::Kind::rectilinear;
+    } else if (kind != "structured_points") {
+      throw FormatError("expected a kind of data set, but found " + excerpt(word));
+    }
+  }
+
+  /// Text in a binary file too.
+  Numbers triple() {
+    Numbers values(3);
+    for (double& value : values) value = parse_number(take_word(rest_));
+    return values;
+  }
+
+  void require(std::size_t tuples, std::size_t bytes_each) const {
+    if (bytes_each == 0 || tuples <= rest_.size() / bytes_each) return;
+    throw FormatError("the file ends before the " + std::to_string(tuples) +
+                      " entries announced here");
   }
 
   /// The data that follows a heading's last word.
   Numbers numbers(std::size_t tuples, std::size_t components, NumberType type) {
-    if (binary_) take_line();
-    const std::size_t room = rest_.size() / (binary_ ? type.bytes : 2);
-    if (components != 0 && tuples > room / components) {
-      throw FormatError("the file ends before the " + std::to_string(tuples) +
-                        " entries announced here");
-    }
+    if (binary_) take_line(rest_);
+    require(tuples, components * (binary_ ? type.bytes : 2));
+    source_.claim(tuples, components);
     Numbers values;
     if (binary_) {
       values = decode_numbers(rest_.substr(0, tuples * components * type.bytes), type, true);
@@ -89,22 +110,74 @@ class LegacyParser {
       values.resize(tuples * components);
       for (double& value : values) value = parse_number(take_word(rest_));
     }
-    skip_metadata();
+    skip_metadata(components);
     return values;
   }
 
-  void skip_metadata() {
+  /// It ends at a blank line. A component with no name has one too.
+  void skip_metadata(std::size_t components) {
     if (!next_is("metadata")) return;
     keyword();
-    take_line();
-    for (std::string_view line = take_line(); !take_word(line).empty();) line = take_line();
+    take_line(rest_);
+    for (std::string_view line = take_line(rest_); !trimmed(line).empty();
+         line = take_line(rest_)) {
+      if (lower_case(trimmed(line)) != "component_names") continue;
+      for (std::size_t i = 0; i < components && !rest_.empty(); ++i) take_line(rest_);
+    }
+  }
+
+  /// Text has a string on each line. In binary the first two bits of a string's length say whether
+  /// that takes 8, 4, 2 or 1 bytes.
+  void skip_strings(std::size_t strings) {
+    take_line(rest_);
+    for (; strings != 0; --strings) {
+      require(strings, 1);
+      if (!binary_) {
+        take_line(rest_);
+        continue;
+      }
+      const std::size_t width = 8 >> (static_cast<unsigned char>(rest_[0]) >> 6);
+      require(1, width);
+      std::size_t length = rest_[0] & 63;
+      for (const char byte : rest_.substr(1, width - 1))
+        length = length << 8 | static_cast<unsigned char>(byte);
+      require(1, width + length);
+      rest_.remove_prefix(width + length);
+    }
+  }
+
+  void skip_bits(std::size_t bits) {
+    if (binary_) take_line(rest_);
+    require(binary_ ? (bits + 7) / 8 : bits, binary_ ? 1 : 2);
+    if (binary_) rest_.remove_prefix((bits + 7) / 8);
+    for (std::size_t i = 0; !binary_ && i < bits; ++i) parse_number(take_word(rest_));
+  }
+
+  /// Returns whether it is a section of a structured grid.
+  bool read_lattice_section(const std::string& section, Lattice& lattice) {
+    if (section == "dimensions") {
+      lattice.points = checked_dimensions(triple());
+    } else if (section == "spacing" || section == "aspect_ratio") {
+      lattice.spacing = checked_spacing(triple());
+    } else if (section == "origin") {
+      lattice.origin = checked_origin(triple());
+    } else if (section == "direction") {
+      for (int row = 0; row < 3; ++row) triple();
+    } else if (section[0] >= 'x' && section[0] <= 'z' && section.substr(1) == "_coordinates") {
+      const std::size_t ticks = count();
+      lattice.ticks[section[0] - 'x'] = numbers(ticks, 1, type());
+    } else {
+      return false;
+    }
+    return true;
   }
 
   void read_section(const std::string& section) {
     static const std::map<std::string, std::size_t> fixed_components = {
-        {"vectors", 3},  {"normals", 3},    {"tensors", 9},
-        {"tensors6", 6}, {"global_ids", 1}, {"pedigree_ids", 1}};
-    const NumberType colour = number_type("unsigned_char");
+        {"vectors", 3},    {"normals", 3},      {"tensors", 9},   {"tensors6", 6},
+        {"global_ids", 1}, {"pedigree_ids", 1}, {"edge_flags", 1}};
+    constexpr std::string_view colour = "unsigned_char";
+    if (grid_.lattice && read_lattice_section(section, *grid_.lattice)) return;
     if (section == "points") {
       const std::size_t points = count();
       grid_.coordinates = numbers(points, 3, type());
@@ -121,14 +194,14 @@ class LegacyParser {
       read_scalars();
     } else if (const auto fixed = fixed_components.find(section); fixed != fixed_components.end()) {
       const std::string_view name = take_word(rest_);
-      read_array(name, tuples_, fixed->second, type());
+      read_array(name, tuples_, fixed->second, take_word(rest_));
     } else if (section == "texture_coordinates" || section == "color_scalars") {
       const std::string_view name = take_word(rest_);
       const std::size_t components = count();
-      read_array(name, tuples_, components, section == "color_scalars" ? colour : type());
+      read_array(name, tuples_, components, section == "color_scalars" ? colour : take_word(rest_));
     } else if (section == "lookup_table") {
       take_word(rest_);
-      numbers(count(), 4, colour);
+      numbers(count(), 4, number_type(colour));
     } else {
       throw FormatError("expected a section such as POINTS or CELLS, but found " +
                         excerpt(section));
@@ -159,13 +232,17 @@ class LegacyParser {
       grid_.ends.push_back(static_cast<double>(grid_.connectivity.size()));
       at = end;
     }
+    if (grid_.connectivity.size() + cells != size) {
+      throw FormatError("the " + std::to_string(cells) + " cells take fewer than the " +
+                        std::to_string(size) + " numbers of CELLS");
+    }
   }
 
   void read_scalars() {
     const std::string_view name = take_word(rest_);
-    const NumberType scalar = type();
-    std::string_view line = rest_.substr(0, rest_.find('\n'));
-    const std::size_t components = take_word(line).empty() ? 1 : count();
+    const std::string_view scalar = take_word(rest_);
+    const std::size_t next = rest_.find_first_not_of(" \t\r");
+    const std::size_t components = next >= rest_.size() || rest_[next] == '\n' ? 1 : count();
     if (next_is("lookup_table")) {
       keyword();
       take_word(rest_);
@@ -180,18 +257,26 @@ class LegacyParser {
       if (name == "NULL_ARRAY") continue;
       const std::size_t components = count();
       const std::size_t tuples = count();
-      read_array(name, tuples, components, type());
+      read_array(name, tuples, components, take_word(rest_));
     }
   }
 
   void read_array(std::string_view name, std::size_t tuples, std::size_t components,
-                  NumberType type) {
-    Numbers values = numbers(tuples, components, type);
+                  std::string_view type_name) {
+    const std::string stored_as = lower_case(type_name);
+    if (stored_as == "string" || stored_as == "utf8_string" || stored_as == "bit") {
+      require(tuples / 8, components);  // so that the product cannot overflow
+      stored_as == "bit" ? skip_bits(tuples * components) : skip_strings(tuples * components);
+      skip_metadata(components);
+      return;
+    }
+    Numbers values = numbers(tuples, components, number_type(type_name));
     if (owner_ == Owner::dataset) return;
     grid_.arrays.push_back({unescape(name), owner_ == Owner::cells, components, std::move(values)});
   }
 
-  std::string_view file_, rest_;
+  Source& source_;
+  std::string_view rest_;
   bool binary_ = false;
   Owner owner_ = Owner::dataset;
   std::size_t tuples_ = 0;
@@ -200,6 +285,10 @@ class LegacyParser {
 
 }  // namespace
 
-VtkGrid parse_legacy_vtk(std::string_view file) { return LegacyParser(file).parse(); }
+std::vector<VtkGrid> parse_legacy_vtk(Source& source) {
+  std::vector<VtkGrid> pieces;
+  pieces.push_back(LegacyParser(source).parse());
+  return pieces;
+}
 
 }  // namespace examples

@@ -1,0 +1,23 @@
+# DVRPROF_SANITIZE: ON builds the C++ of this project's programs with ASan and UBSan, and `fuzzer`
+# with libFuzzer's instrumentation too. What nvcc compiles is only linked with their runtimes.
+if(NOT DVRPROF_SANITIZE)
+  return()
+endif()
+
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_link_options(-fsanitize=address,undefined)
+if(DVRPROF_SANITIZE STREQUAL "fuzzer")
+  list(APPEND sanitizers -fsanitize=fuzzer-no-link -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+else()
+  # With all checks it would take twice as long to compile as a release. Those left out come with
+  # every pointer and local variable; ASan finds much of what they would, and Thrust fails `null`.
+  list(APPEND sanitizers -O1 -fno-sanitize-address-use-after-scope
+    -fno-sanitize=null,alignment,vptr,object-size,pointer-overflow)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # The shared runtime must be the first library, but a launcher puts its own before it.
+  add_link_options(-static-libasan -static-libubsan)
+endif()
+
+# A target opts out with the property UNSANITIZED.
+add_compile_options("$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<BOOL:$<TARGET_PROPERTY:UNSANITIZED>>>>:${sanitizers}>")

@@ -1,0 +1,102 @@
+// The renderers share this file, since dvrprof.hpp is slow to compile.
+#include <dvrprof/dvrprof.hpp>
+#include <filesystem>
+#include <sstream>
+
+#include "common/run_frames.hpp"
+#include "common/vec3.hpp"
+#include "support/png.hpp"
+#include "support/progress.hpp"
+#include "support/text.hpp"
+
+namespace examples {
+namespace {
+
+dvrprof::Report profile_frame(const FrameCommand& command, const FrameSource& source) {
+  dvrprof::Options options = command.options;
+  options.progress = support::ProgressBar();
+  options.labels = source.labels;
+  for (const FrameSource::Tag& buffer : source.buffers)
+    dvrprof::tag(buffer.name, buffer.pointer, buffer.bytes);
+  Stopwatch watch;
+  dvrprof::begin_frame(command.view.width, command.view.height, options);
+  watch.lap("begin_frame");
+  source.render(true);
+  watch.lap("recorded frame");
+  dvrprof::Report report = dvrprof::report();
+  watch.lap("report");
+  return report;
+}
+
+support::Picture over_background(const std::vector<float4>& image, const View& view) {
+  support::Picture picture{view.width, view.height, {}};
+  for (const float4 pixel : image) {
+    const float3 colour =
+        float3{pixel.x, pixel.y, pixel.z} + (1 - pixel.w) * float3{0.04F, 0.045F, 0.06F};
+    picture.pixels.push_back(support::to_rgb(colour.x, colour.y, colour.z));
+  }
+  return picture;
+}
+
+}  // namespace
+
+void Stopwatch::lap(const char* stage) {
+  const auto now = std::chrono::steady_clock::now();
+  std::printf("time: %-14s %10.2f ms\n", stage,
+              std::chrono::duration<double, std::milli>(now - start_).count());
+  std::fflush(stdout);
+  start_ = std::chrono::steady_clock::now();
+}
+
+void prepare_to_render(const FrameCommand& command, [[maybe_unused]] const std::string& program) {
+#ifdef __CUDACC__
+  if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess) {
+    throw std::runtime_error(std::string("no usable CUDA GPU (") + cudaGetErrorString(status) +
+                             "); " + program + "_cpu does the same without one");
+  }
+#endif
+  const std::string& path = command.out;
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (!error && ::access(path.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
+  if (error)
+    throw std::runtime_error("cannot write to \"" + path + "\": " + error.message() +
+                             "; choose another --out");
+}
+
+void run_frames(const FrameCommand& command, const FrameSource& source) {
+  for (const FrameSource::Tag& buffer : source.buffers) {
+    if (command.list_buffers)
+      std::printf("buffer: %s=%p:%zu\n", buffer.name, buffer.pointer, buffer.bytes);
+  }
+  Stopwatch watch;
+  dvrprof::Report report;
+  for (int i = 0; i < command.repeat; ++i) {
+    if (command.profile) {
+      report = {};  // first, so that two frames' maps are never held at once
+      report = profile_frame(command, source);
+    } else {
+      source.render(false);
+      watch.lap("bare frame");
+    }
+  }
+  const std::filesystem::path out = command.out;
+  const support::Picture picture = over_background(source.image(), command.view);
+  if (command.profile) {
+    report.set_image(picture.pixels.data(), 3);
+    std::printf("\n%s\n", report.summary().c_str());
+    report.write_json(out / "report.json");
+    std::printf("wrote %s\n", (out / "report.json").c_str());
+  }
+  support::write_png(picture, out / "image.png");
+  std::printf("wrote %s\n", (out / "image.png").c_str());
+}
+
+std::string label_of(double number) { return (std::ostringstream() << number).str(); }
+
+int refuse(const char* program, const std::exception& error) {
+  std::fprintf(stderr, "%s: %s\n", program, support::printable(error.what()).c_str());
+  return 2;
+}
+
+}  // namespace examples
