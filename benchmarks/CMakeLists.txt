@@ -10,7 +10,7 @@ if(dvrprof_has_cuda)
   target_compile_options(probe PRIVATE -Xcompiler=-O0)  # it is not timed
 endif()
 
-dvrprof_add_twice(workloads STATIC SOURCES speed/workloads.cu LINK_TWIN olbvh LINK olbvh_command_line)
+dvrprof_add_twice(workloads STATIC SOURCES speed/workloads.cu LINK_TWIN olbvh LINK command_lines)
 if(dvrprof_has_cuda)
   add_executable(stages speed/stages.cu)
   target_link_libraries(stages PRIVATE workloads)

@@ -19,21 +19,18 @@ if(TARGET olbvh)
 endif()
 
 # CLI11 is slow to compile and to optimise, and none of it is hot.
-add_library(command_lines STATIC common/frame_command.cpp olbvh_raymarcher/command_line.cpp raycast/command_line.cpp)
-add_library(olbvh_command_line ALIAS command_lines)
+add_library(command_lines STATIC common/frame_command.cpp olbvh_raymarcher/command_line.cpp raycast/command_line.cpp
+  ../support/frame_arguments.cpp)
 set_target_properties(command_lines PROPERTIES UNITY_BUILD ON)
 target_link_libraries(command_lines PUBLIC examples_common PRIVATE dvrprof_cli11)
 target_compile_options(command_lines PRIVATE -O0)
 
-dvrprof_add_twice(run_frames STATIC SOURCES common/run_frames.cu LINK command_lines)
+dvrprof_add_twice(run_frames STATIC SOURCES common/run_frames.cpp LINK_TWIN profiler LINK command_lines)
 dvrprof_add_twice(olbvh_raymarcher EXECUTABLE SOURCES olbvh_raymarcher/main.cu LINK_TWIN olbvh run_frames)
 dvrprof_add_twice(raycast EXECUTABLE SOURCES raycast/main.cu raycast/shells.cpp LINK_TWIN run_frames)
 
-add_library(frame_arguments STATIC ../support/frame_arguments.cpp)
-target_link_libraries(frame_arguments PUBLIC examples_common PRIVATE dvrprof_cli11)
-target_compile_options(frame_arguments PRIVATE -O0)
 foreach(name texture_raycaster wavefront)
-  dvrprof_add_twice(${name} EXECUTABLE SOURCES ${name}/${name}.cu LINK_TWIN profiler LINK frame_arguments)
+  dvrprof_add_twice(${name} EXECUTABLE SOURCES ${name}/${name}.cu LINK_TWIN profiler LINK command_lines)
 endforeach()
 
 # Optimising the first example would take far longer than running it.

@@ -23,6 +23,9 @@ function(dvrprof_add_build_test name test)
   endif()
   dvrprof_add_script_test(${name} python3 builds_test.py "${CMAKE_CXX_COMPILER}" "--nvcc=${CMAKE_CUDA_COMPILER}"
     "$<TARGET_FILE_DIR:profiler_cpu>" "--json=${json}" ${test} ${ARGN})
+  get_directory_property(options LINK_OPTIONS)
+  list(JOIN options " " options)
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "DVRPROF_LINK_OPTIONS=${options}")
 endfunction()
 
 dvrprof_add_package_test(cpu archive)

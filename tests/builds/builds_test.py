@@ -18,6 +18,8 @@ ROOT = HERE.parents[1]
 INCLUDE = ROOT / "include"
 CXX, NVCC, LIBRARIES, JSON_FOLDERS = (re.sub("^--[a-z]+=", "", sys.argv.pop(1)) for _ in range(4))
 JSON = [f"-I{path}" for path in JSON_FOLDERS.split(":") if path not in ("", "/usr/include")]
+# What the profiler in LIBRARIES has to be linked with.
+LINK_OPTIONS = os.environ.get("DVRPROF_LINK_OPTIONS", "").split()
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 ON_CPU = [f"-I{INCLUDE}", f"-I{INCLUDE}/dvrprof/cpu/compat", *JSON, "-xc++"]
 # A launcher stands in for the shared runtime, and reads uncompressed PTX.
@@ -121,7 +123,7 @@ class Cpu(Workshop):
         self.call(*gcc, "-DDVRPROF_EXTERN", "-c", HERE / "host.cpp", "-o", "host.o")
         self.call(CXX, "host.o", self.unit(gcc, "first"), "-Wl,--no-as-needed",
                   self.folder / "libsecond.so", f"{LIBRARIES}/libprofiler_cpu.a",
-                  "-pthread", "-ldl")
+                  "-pthread", "-ldl", *LINK_OPTIONS)
         self.assertEqual(self.call("./a.out"), COUNTS.format("cpu", "untagged"))
 
 

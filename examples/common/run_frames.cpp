@@ -1,9 +1,11 @@
-// The renderers share this file, since dvrprof.hpp is slow to compile.
-#include <dvrprof/dvrprof.hpp>
+#include "common/run_frames.hpp"
+
+#include <unistd.h>
+
+#include <dvrprof/frame.hpp>
 #include <filesystem>
 #include <sstream>
 
-#include "common/run_frames.hpp"
 #include "common/vec3.hpp"
 #include "support/png.hpp"
 #include "support/progress.hpp"
@@ -48,13 +50,11 @@ void Stopwatch::lap(const char* stage) {
   start_ = std::chrono::steady_clock::now();
 }
 
-void prepare_to_render(const FrameCommand& command, [[maybe_unused]] const std::string& program) {
-#ifdef __CUDACC__
+void prepare_to_render(const FrameCommand& command, const std::string& program) {
   if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess) {
     throw std::runtime_error(std::string("no usable CUDA GPU (") + cudaGetErrorString(status) +
                              "); " + program + "_cpu does the same without one");
   }
-#endif
   const std::string& path = command.out;
   std::error_code error;
   std::filesystem::create_directories(path, error);
