@@ -10,7 +10,8 @@ if(dvrprof_has_cuda)
   target_compile_options(probe PRIVATE -Xcompiler=-O0)  # it is not timed
 endif()
 
-dvrprof_add_twice(workloads STATIC SOURCES speed/workloads.cu LINK_TWIN olbvh LINK command_lines)
+dvrprof_add_twice(workloads STATIC SOURCES speed/workloads.cu LINK_TWIN olbvh)
+set_target_properties(workloads_cpu PROPERTIES EXCLUDE_FROM_ALL ON)
 if(dvrprof_has_cuda)
   add_executable(stages speed/stages.cu)
   target_link_libraries(stages PRIVATE workloads)
@@ -19,7 +20,7 @@ endif()
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   # The tests' reference is built again here, with the same optimisation as what it is compared with.
-  add_executable(speed speed/cpu.cpp ../tests/harness/naive_reference.cpp)
+  add_executable(speed EXCLUDE_FROM_ALL speed/cpu.cpp ../tests/harness/naive_reference.cpp)
   target_include_directories(speed PRIVATE ../tests)
   target_compile_definitions(speed PRIVATE DOCTEST_CONFIG_DISABLE)
   target_link_libraries(speed PRIVATE workloads_cpu dvrprof_doctest benchmark::benchmark)

@@ -18,8 +18,9 @@ add_library(dvrprof_reports STATIC reports/changes.cpp reports/explain.cpp repor
   reports/npz.cpp reports/report_file.cpp reports/report_set.cpp)
 target_link_libraries(dvrprof_reports PUBLIC dvrprof_support)
 
-add_library(dvrprof_pictures STATIC pictures/canvas.cpp pictures/colour_map.cpp pictures/grid.cpp pictures/panel.cpp
-  pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp")
+add_library(dvrprof_pictures STATIC pictures/canvas.cpp pictures/chart.cpp pictures/colour_map.cpp pictures/grid.cpp
+  pictures/loop_charts.cpp pictures/panel.cpp pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp
+  "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp")
 target_link_libraries(dvrprof_pictures PUBLIC dvrprof_reports PRIVATE dvrprof_stb)
 
 add_library(dvrprof_traces STATIC traces/accel_sim.cpp traces/importer.cpp traces/nvbit.cpp traces/open_trace.cpp
@@ -31,7 +32,8 @@ add_library(dvrprof_commands STATIC gpus.cpp ncu_compare.cpp ncu_csv.cpp simulat
 target_link_libraries(dvrprof_commands PUBLIC dvrprof_pictures dvrprof_traces)
 
 # Nearly every file includes the JSON library, which takes longer to compile than the file.
-set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_traces dvrprof_commands PROPERTIES UNITY_BUILD ON)
+set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_traces dvrprof_commands PROPERTIES UNITY_BUILD ON
+  UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(dvrprof_command main.cpp)

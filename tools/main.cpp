@@ -36,6 +36,9 @@ void add_plot(CLI::App& app, tools::PlotCommand& command) {
   plot.add_option("--panel-size", style.panel_size, "A map's longer side in pixels")
       ->check(CLI::Range(64, 8192));
 
+  CLI::Option* const loops = plot.add_flag(
+      "--loops", style.loops, "Draw the charts of each DVRPROF_LOOP, with a curve for each report");
+
   plot.option_defaults()->group("A sheet, with a section for each report (the default)");
   CLI::Option* const of_sheet[] = {
       plot.add_option("--allocation", style.allocations,
@@ -54,7 +57,9 @@ void add_plot(CLI::App& app, tools::PlotCommand& command) {
         plot.add_flag("--fit", style.fit, "Narrow the scales of rates to the data"),
         plot.add_flag("--log", style.logarithmic, "Draw counts on a logarithmic scale")}) {
     for (CLI::Option* const other : of_sheet) option->excludes(other);
+    option->excludes(loops);
   }
+  for (CLI::Option* const other : of_sheet) loops->excludes(other);
   plot.callback([&] {
     tools::plot(command);
     say_written(command.output);

@@ -104,11 +104,13 @@ class MapList {
 };
 
 bool is_of_meter(const MetricKind& kind) {
-  return kind.of == MetricKind::counter || kind.of == MetricKind::branch;
+  return kind.of != MetricKind::frame && kind.of != MetricKind::allocation;
 }
 
 /// To the page, a meter's maps and totals are more of the frame's, with keys like this.
-std::string meter_key(const std::string& name, const Term& term) { return term.map + (':' + name); }
+std::string meter_key(const MetricKind& kind, const std::string& name, const Term& term) {
+  return std::to_string(kind.of) + term.map + ':' + name;
+}
 
 void describe_meters(const ReportData& report, MapList& maps, Json& json) {
   for (const MetricKind& kind : metric_kinds()) {
@@ -117,7 +119,7 @@ void describe_meters(const ReportData& report, MapList& maps, Json& json) {
     terms.insert(terms.end(), kind.whole.begin(), kind.whole.end());
     for (const std::string& name : part_names(kind.of, report)) {
       for (const Term& term : terms) {
-        const std::string key = meter_key(name, term);
+        const std::string key = meter_key(kind, name, term);
         if (json["pixels"].contains(key)) continue;
         Metric::Sum sum;
         json["totals"][key] =
@@ -152,6 +154,7 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
          {"advice", found.advice},
          {"share", found.share},
          {"allocation", found.allocation},
+         {"loop", found.loop},
          {"file", found.file},
          {"line", found.line},
          {"code", found.code},
@@ -160,13 +163,14 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   return json;
 }
 
-/// `meter` is the name of a counter or branch, if the metric is of one.
+/// `meter` is the name of a counter, branch or loop, if the metric is of one.
 Json describe_metric(const MetricKind& kind, const std::string& meter = "") {
   const bool own = is_of_meter(kind);
   const auto terms = [&](const std::vector<Term>& list) {
     Json json = Json::array();
     for (const Term& term : list)
-      json.push_back({{"map", own ? meter_key(meter, term) : term.map}, {"factor", term.factor}});
+      json.push_back(
+          {{"map", own ? meter_key(kind, meter, term) : term.map}, {"factor", term.factor}});
     return json;
   };
   return {{"id", kind.id + (own ? ':' + meter : "")},

@@ -59,7 +59,7 @@ Workload make_workload(const examples::Command& marcher) {
 }
 
 void record(const Workload& workload, const dvrprof::Options& options) {
-  static std::vector<examples::Renderer::NamedBuffer> tagged;
+  static std::vector<examples::NamedBuffer> tagged;
   for (const auto& buffer : std::exchange(tagged, workload.buffers)) dvrprof::untag(buffer.name);
   for (const auto& buffer : tagged) dvrprof::tag(buffer.name, buffer.pointer, buffer.bytes);
   dvrprof::begin_frame(workload.width, workload.height, options);

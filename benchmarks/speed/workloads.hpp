@@ -42,7 +42,7 @@ struct Synthetic {
 
 struct Workload {
   int width, height;
-  std::vector<examples::Renderer::NamedBuffer> buffers;
+  std::vector<examples::NamedBuffer> buffers;
   /// Waits for the kernel. A synthetic frame has no form without hooks.
   std::function<void(bool hooked)> render;
 };

@@ -14,6 +14,12 @@ inline void check(cudaError_t status) {
     throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(status));
 }
 
+struct NamedBuffer {
+  const char* name;
+  const void* pointer;
+  std::size_t bytes;
+};
+
 /// An array in an allocation of its own. Unlike thrust::device_vector it uses cudaMalloc on the CPU
 /// back end too, and so is aligned as on a GPU.
 template <class T>
@@ -32,6 +38,8 @@ class Buffer {
   T* data() const { return data_.get(); }
   std::size_t size() const { return size_; }
   std::size_t bytes() const { return size_ * sizeof(T); }
+
+  NamedBuffer named(const char* name) const { return {name, data(), bytes()}; }
 
   void clear() const { check(cudaMemset(data(), 0, bytes())); }
 

@@ -34,9 +34,12 @@ inline Camera frame_points(const std::vector<float3>& points, const View& view) 
     return static_cast<float>(std::round(std::sin(degrees * radians) * 1e9) / 1e9);
   };
   const auto cosine = [&](double degrees) { return sine(degrees + 90); };
-  const float3 back = {cosine(view.elevation) * cosine(view.azimuth),
-                       cosine(view.elevation) * sine(view.azimuth), sine(view.elevation)};
-  const float3 right = {-sine(view.azimuth), cosine(view.azimuth), 0};
+  const auto upright = [&](float3 v) {
+    return view.up == 0 ? float3{v.z, v.x, v.y} : view.up == 1 ? float3{v.y, v.z, v.x} : v;
+  };
+  const float3 back = upright({cosine(view.elevation) * cosine(view.azimuth),
+                               cosine(view.elevation) * sine(view.azimuth), sine(view.elevation)});
+  const float3 right = upright({-sine(view.azimuth), cosine(view.azimuth), 0});
   const float3 up = cross(back, right);
   const auto to_view = [&](float3 p) { return float3{dot(p, right), dot(p, up), dot(p, back)}; };
 

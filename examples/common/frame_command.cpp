@@ -1,6 +1,7 @@
 #include "common/frame_command.hpp"
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
 #include "common/formats/voxel_data.hpp"
 #include "common/transfer_file.hpp"
@@ -52,6 +53,10 @@ void add_picture_options(CLI::App& app, View& view, Look& look, const std::strin
   app.add_option("--azimuth", view.azimuth, "Degrees from +x toward +y")->check(between(-360, 360));
   app.add_option("--elevation", view.elevation, "Degrees above the xy plane")
       ->check(between(-90, 90));
+  app.add_option_function<std::string>(
+         "--up", [&](const std::string& axis) { view.up = axis[0] - 'x'; },
+         "The axis that points up [z]")
+      ->check(CLI::IsMember({"x", "y", "z"}));
   app.add_option("--fov", view.field_of_view,
                  "Vertical field of view in degrees; 0 is orthographic")
       ->check(between(0, 0) | between(1, 120));
@@ -69,6 +74,8 @@ void add_picture_options(CLI::App& app, View& view, Look& look, const std::strin
 void add_profile_options(CLI::App& app, FrameCommand& command) {
   dvrprof::Options& options = command.options;
   app.option_defaults()->group("Profiling");
+  app.add_flag_callback(
+      "--no-profile", [&] { command.profile = false; }, "Only render the frame, and time it");
   app.add_option("--gpu", options.gpu, "A preset or a JSON file [the GPU in use, or h100]");
   app.add_option("--seed", options.seed, "Seed of the blocks' drift");
   app.add_option_function<std::string>(
@@ -93,6 +100,53 @@ void add_profile_options(CLI::App& app, FrameCommand& command) {
 }
 
 }  // namespace
+
+void add_mesh_input(CLI::App& app, MeshCommand& command) {
+  auto* const mesh =
+      app.add_option("mesh", command.mesh, "A VTK mesh, or a small volume [a generated bracket]")
+          ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  app.add_option("--field", command.field, "The field to render [the first]");
+  app.add_option("--fields", command.input.fields,
+                 "A table with a row for each point, or none [NAMEfield.csv beside the mesh]")
+      ->type_name("FILE.csv")
+      ->needs(mesh);
+  app.add_option("--detail", command.detail, "Resolution of the generated bracket")
+      ->check(between(0.2, 4))
+      ->excludes(mesh);
+  app.add_option("--out", command.out, "The folder for report.json and image.png");
+  app.add_flag("--info", command.info, "Describe the mesh as JSON, and stop");
+}
+
+void add_volume_input(CLI::App& app, VolumeCommand& command) {
+  app.add_option("volume", command.volume, "NRRD, MetaImage, VTK or raw [generated shells]")
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  app.add_option("--field", command.field, "The array of a VTK file to render [the first]");
+  app.add_option("--out", command.out, "The folder for report.json and image.png");
+  app.add_flag("--info", command.info, "Describe the volume as JSON, and stop");
+  app.add_option("--step", command.step, "Sample distance in voxels")->check(between(0.01, 100));
+}
+
+Mesh load_mesh(const MeshCommand& command) {
+  return command.mesh.empty() ? make_bracket(command.detail)
+                              : read_mesh(command.mesh, command.input);
+}
+
+VoxelGrid load_volume(const VolumeCommand& command) {
+  if (!command.volume.empty()) return read_volume(command.volume, command.field, command.input);
+  VoxelGrid volume = make_shells();
+  find_field({volume.name}, command.field);
+  return volume;
+}
+
+std::string input_name(const MeshCommand& command) {
+  return command.mesh.empty() ? "generated bracket"
+                              : std::filesystem::path(command.mesh).filename().string();
+}
+
+std::string input_name(const VolumeCommand& command) {
+  return command.volume.empty() ? "generated shells"
+                                : std::filesystem::path(command.volume).filename().string();
+}
 
 std::optional<int> parse_frame_command(CLI::App& app, int argc, char** argv, const char* range,
                                        FrameCommand& command) {

@@ -27,6 +27,27 @@ struct FrameCommand {
   dvrprof::Options options;
 };
 
+struct MeshCommand : FrameCommand {
+  std::string mesh;  ///< Empty: the generated bracket.
+  double detail = 1;
+};
+
+struct VolumeCommand : FrameCommand {
+  std::string volume;  ///< Empty: the generated shells.
+  double step = 1;     ///< The distance between samples, in voxels.
+};
+
+// Each adds the input, its options, --out and --info.
+void add_mesh_input(CLI::App& app, MeshCommand& command);
+void add_volume_input(CLI::App& app, VolumeCommand& command);
+
+Mesh load_mesh(const MeshCommand& command);
+VoxelGrid load_volume(const VolumeCommand& command);
+
+/// For a label: the file's name, or what was generated.
+std::string input_name(const MeshCommand& command);
+std::string input_name(const VolumeCommand& command);
+
 /// Adds the options of raw volumes, the picture and the profile to the program's own, and parses
 /// them all. `range` says what --range is by default. If there is nothing more to do (help, or a
 /// mistake), it says so and returns the exit status.

@@ -53,15 +53,33 @@ inline TransferFunction sample_stops(const std::vector<TransferStop>& stops, dou
   return table;
 }
 
+/// For a scalar whose 0 and 1 are the table's ends. NaN counts as 0.
+__host__ __device__ inline int nearest_entry(float scalar, int entries) {
+  return static_cast<int>(rintf(fminf(fmaxf(scalar, 0), 1) * static_cast<float>(entries - 1)));
+}
+
+/// The share of the light that gets through so many reference lengths.
+__host__ __device__ inline float transmittance_of(float opacity, float lengths) {
+  return powf(1 - fminf(opacity, 1 - 1e-6F), lengths);
+}
+
+__host__ __device__ inline float4 dimmed(float4 sample, float light) {
+  return {light * sample.x, light * sample.y, light * sample.z, sample.w};
+}
+
 struct Compositor {
   float3 colour{0, 0, 0};  ///< Premultiplied.
   float transmittance = 1;
 
   /// Adds a sample behind the earlier ones. It stands for `step` reference lengths.
   __host__ __device__ void add(float4 sample, float step) {
-    const float passes = powf(1 - fminf(sample.w, 1 - 1e-6F), step);
+    const float passes = transmittance_of(sample.w, step);
     colour = colour + (transmittance * (1 - passes)) * float3{sample.x, sample.y, sample.z};
     transmittance *= passes;
+  }
+
+  __host__ __device__ Compositor over(const Compositor& behind) const {
+    return {colour + transmittance * behind.colour, transmittance * behind.transmittance};
   }
 
   __host__ __device__ float4 result() const {

@@ -18,7 +18,7 @@ dvrprof::Report profile_frame(const FrameCommand& command, const FrameSource& so
   dvrprof::Options options = command.options;
   options.progress = support::ProgressBar();
   options.labels = source.labels;
-  for (const FrameSource::Tag& buffer : source.buffers)
+  for (const NamedBuffer& buffer : source.buffers)
     dvrprof::tag(buffer.name, buffer.pointer, buffer.bytes);
   Stopwatch watch;
   dvrprof::begin_frame(command.view.width, command.view.height, options);
@@ -40,6 +40,13 @@ support::Picture over_background(const std::vector<float4>& image, const View& v
   return picture;
 }
 
+void require_device(const std::string& program) {
+  if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess) {
+    throw std::runtime_error(std::string("no usable CUDA GPU (") + cudaGetErrorString(status) +
+                             "); " + program + "_cpu does the same without one");
+  }
+}
+
 }  // namespace
 
 void Stopwatch::lap(const char* stage) {
@@ -51,10 +58,7 @@ void Stopwatch::lap(const char* stage) {
 }
 
 void prepare_to_render(const FrameCommand& command, const std::string& program) {
-  if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess) {
-    throw std::runtime_error(std::string("no usable CUDA GPU (") + cudaGetErrorString(status) +
-                             "); " + program + "_cpu does the same without one");
-  }
+  require_device(program);
   const std::string& path = command.out;
   std::error_code error;
   std::filesystem::create_directories(path, error);
@@ -64,8 +68,29 @@ void prepare_to_render(const FrameCommand& command, const std::string& program) 
                              "; choose another --out");
 }
 
+std::optional<VoxelScene> prepare_volume(const VolumeCommand& command, const std::string& program) {
+  VoxelGrid volume = load_volume(command);
+  if (command.info) {
+    std::puts(describe_as_json(volume).c_str());
+    return std::nullopt;
+  }
+  warn_of_gaps(volume.values, "voxel");
+  require_device(program);
+  VoxelScene scene(std::move(volume), command.look, command.step);
+  prepare_to_render(command, program);
+  return scene;
+}
+
+void run_frames(const FrameCommand& command, FrameRenderer& renderer,
+                const std::map<std::string, std::string>& labels) {
+  RunStats stats;
+  run_frames(command,
+             {renderer.buffers(), labels, [&](bool /*hooked*/) { stats = renderer.render(); },
+              [&] { return renderer.image(); }, [&] { return stats.text(); }});
+}
+
 void run_frames(const FrameCommand& command, const FrameSource& source) {
-  for (const FrameSource::Tag& buffer : source.buffers) {
+  for (const NamedBuffer& buffer : source.buffers) {
     if (command.list_buffers)
       std::printf("buffer: %s=%p:%zu\n", buffer.name, buffer.pointer, buffer.bytes);
   }
@@ -80,6 +105,7 @@ void run_frames(const FrameCommand& command, const FrameSource& source) {
       watch.lap("bare frame");
     }
   }
+  if (source.outcome) std::puts(source.outcome().c_str());
   const std::filesystem::path out = command.out;
   const support::Picture picture = over_background(source.image(), command.view);
   if (command.profile) {

@@ -12,7 +12,10 @@
 #include <string>
 #include <vector>
 
+#include "common/buffer.hpp"
 #include "common/frame_command.hpp"
+#include "common/frame_renderer.hpp"
+#include "common/voxel_scene.hpp"
 
 namespace examples {
 
@@ -26,22 +29,23 @@ class Stopwatch {
 };
 
 struct FrameSource {
-  struct Tag {
-    const char* name;
-    const void* pointer;
-    std::size_t bytes;
-  };
-
-  std::vector<Tag> buffers;
+  std::vector<NamedBuffer> buffers;
   std::map<std::string, std::string> labels;
   std::function<void(bool hooked)> render;     ///< Waits for the frame.
   std::function<std::vector<float4>()> image;  ///< Premultiplied colour, and opacity.
+  /// A line on how the latest frame was run.
+  std::function<std::string()> outcome{};
 };
 
 /// Checks that there is a device and makes the output folder, so that neither fails after a wait.
 void prepare_to_render(const FrameCommand& command, const std::string& program);
 
+/// Reads the volume, and prepares to render it. With --info it describes it, and returns nothing.
+std::optional<VoxelScene> prepare_volume(const VolumeCommand& command, const std::string& program);
+
 void run_frames(const FrameCommand& command, const FrameSource& source);
+void run_frames(const FrameCommand& command, FrameRenderer& renderer,
+                const std::map<std::string, std::string>& labels);
 
 /// A number for a label, such as 0.5.
 std::string label_of(double number);

@@ -7,7 +7,7 @@
 
 namespace examples {
 
-/// The camera orbits the part with z up, and always frames it before zoom and pan apply.
+/// The camera orbits the part and always frames it before zoom and pan apply.
 struct View {
   int width = 512, height = 512;
   double azimuth = -40;       ///< Degrees from +x toward +y.
@@ -15,6 +15,7 @@ struct View {
   double field_of_view = 25;  ///< Degrees from top to bottom; 0 is orthographic.
   double zoom = 1;
   std::array<double, 2> pan{};  ///< Moves the camera right and up, in heights of the picture.
+  int up = 2;  ///< The axis that points up. The angles are given for z, and turn with it.
 };
 
 struct TransferStop {

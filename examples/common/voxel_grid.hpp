@@ -21,6 +21,9 @@ struct VoxelGrid {
   std::vector<float> values;  ///< x runs fastest.
 };
 
+/// A dense core in two thin shells with holes, so that neighbouring rays end at different depths.
+VoxelGrid make_shells();
+
 /// Dimensions, spacing, origin, and the range and mean of the finite values, as JSON. As in VTK,
 /// the dimensions count points, of which there is one more than cells.
 std::string describe_as_json(const VoxelGrid& volume);

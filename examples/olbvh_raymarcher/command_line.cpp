@@ -55,31 +55,10 @@ void add_remedy_options(CLI::App& app, Command& command) {
 std::optional<int> parse_command_line(int argc, char** argv, Command& command) {
   CLI::App app("Ray marches a tetrahedral mesh through an OLBVH, and profiles the frame.");
   app.option_defaults()->always_capture_default()->take_last();
-  auto* const mesh =
-      app.add_option("mesh", command.mesh, "A VTK mesh, or a small volume [a generated bracket]")
-          ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-  app.add_option("--field", command.field, "The field to render [the first]");
-  app.add_option("--fields", command.input.fields,
-                 "A table with a row for each point, or none [NAMEfield.csv beside the mesh]")
-      ->type_name("FILE.csv")
-      ->needs(mesh);
-  app.add_option("--detail", command.detail, "Resolution of the generated bracket")
-      ->check(between(0.2, 4))
-      ->excludes(mesh);
-  app.add_option("--out", command.out, "The folder for report.json and image.png");
-  app.add_flag("--info", command.info, "Describe the mesh as JSON, and stop");
+  add_mesh_input(app, command);
   add_march_options(app, command.march);
   add_remedy_options(app, command);
-  app.option_defaults()->group("Profiling");
-  app.add_flag_callback(
-      "--no-profile", [&] { command.profile = false; },
-      "Render the bare frame, compiled without hooks");
   return parse_frame_command(app, argc, argv, "minimum, 99th percentile", command);
-}
-
-Mesh load_mesh(const Command& command) {
-  return command.mesh.empty() ? make_bracket(command.detail)
-                              : read_mesh(command.mesh, command.input);
 }
 
 }  // namespace examples

@@ -12,20 +12,6 @@ unsigned blocks_for(std::size_t pixels) {
   return static_cast<unsigned>((pixels + block_threads - 1) / block_threads);
 }
 
-std::array<double, 2> default_range(std::vector<double> values) {
-  values.erase(
-      std::remove_if(values.begin(), values.end(), [](double v) { return !std::isfinite(v); }),
-      values.end());
-  if (values.empty())
-    throw std::runtime_error("the field has no finite value; choose another with --field");
-  std::sort(values.begin(), values.end());
-  const double least = values.front();
-  const double most = values.back();
-  if (least == most) return {least - std::abs(least) - 1, most + std::abs(most) + 1};
-  const double percentile = values[(values.size() - 1) * 99 / 100];
-  return {least, percentile > least ? percentile : most};
-}
-
 Buffer<float4> padded(const std::vector<float3>& vertices) {
   std::vector<float4> wide;
   for (const float3 vertex : vertices) wide.push_back({vertex.x, vertex.y, vertex.z, 0});
@@ -42,31 +28,6 @@ Olbvh build_tree(const Scene& scene, const Buffer<float3>& vertices,
 }
 
 }  // namespace
-
-Scene make_scene(const Mesh& mesh, const Field& field, const Look& look) {
-  const Bounds box = bounds_of(mesh.points);
-  const double diagonal =
-      std::hypot(box.high[0] - box.low[0], box.high[1] - box.low[1], box.high[2] - box.low[2]);
-  const double edge = mean_edge_length(mesh);
-  if (!std::isnormal(edge) || !std::isfinite(diagonal))
-    throw std::runtime_error("the mesh has no usable extent");
-  const double scale = std::ldexp(1.0, -std::ilogb(diagonal));
-
-  Scene scene{
-      {}, {}, {}, default_transfer_function(look.opacity), static_cast<float>(edge * scale)};
-  for (const Point& point : mesh.points) {
-    const auto centred = [&](int axis) {
-      return static_cast<float>((point[axis] - (box.low[axis] + box.high[axis]) / 2) * scale);
-    };
-    scene.vertices.push_back({centred(0), centred(1), centred(2)});
-  }
-  for (const Tetrahedron& t : mesh.tetrahedra) scene.tetrahedra.push_back({t[0], t[1], t[2], t[3]});
-  const auto [low, high] = look.range ? *look.range : default_range(field.values);
-  if (low == high) throw std::runtime_error("the two ends of --range must differ");
-  for (const double value : field.values)
-    scene.scalars.push_back(static_cast<float>((value - low) / (high - low)));
-  return scene;
-}
 
 Renderer::Renderer(const Scene& scene, const MarchSettings& settings, const Camera& camera)
     : vertices_(scene.vertices),
@@ -119,25 +80,22 @@ void Renderer::render(bool hooked) const {
   check(cudaDeviceSynchronize());
 }
 
-std::vector<Renderer::NamedBuffer> Renderer::buffers() const {
-  const auto named = [](const char* name, const auto& buffer) {
-    return NamedBuffer{name, buffer.data(), buffer.bytes()};
-  };
-  std::vector<NamedBuffer> all = {named("children offsets (CO)", tree_.children_offsets),
-                                  named("primitive offsets (PO)", tree_.primitive_offsets),
-                                  named("primitive indices (P)", tree_.primitive_indices),
-                                  named("tetrahedra", tetrahedra_),
-                                  padded_vertices_.size() != 0 ? named("vertices", padded_vertices_)
-                                                               : named("vertices", vertices_),
-                                  named("node aabbs", tree_.node_boxes),
-                                  named("boundary flags", tree_.boundary_flags),
-                                  named("scalars", scalars_),
-                                  named("transfer function", transfer_function_),
-                                  named("level nodes (NO)", tree_.level_nodes),
-                                  named("rays", rays_),
-                                  named("ray intervals", intervals_),
-                                  named("samples per pixel", samples_),
-                                  named("image", image_)};
+std::vector<NamedBuffer> Renderer::buffers() const {
+  std::vector<NamedBuffer> all = {tree_.children_offsets.named("children offsets (CO)"),
+                                  tree_.primitive_offsets.named("primitive offsets (PO)"),
+                                  tree_.primitive_indices.named("primitive indices (P)"),
+                                  tetrahedra_.named("tetrahedra"),
+                                  padded_vertices_.size() != 0 ? padded_vertices_.named("vertices")
+                                                               : vertices_.named("vertices"),
+                                  tree_.node_boxes.named("node aabbs"),
+                                  tree_.boundary_flags.named("boundary flags"),
+                                  scalars_.named("scalars"),
+                                  transfer_function_.named("transfer function"),
+                                  tree_.level_nodes.named("level nodes (NO)"),
+                                  rays_.named("rays"),
+                                  intervals_.named("ray intervals"),
+                                  samples_.named("samples per pixel"),
+                                  image_.named("image")};
   all.erase(std::remove_if(all.begin(), all.end(),
                            [](const NamedBuffer& buffer) { return buffer.bytes == 0; }),
             all.end());

@@ -3,33 +3,14 @@
 
 #include <vector>
 
-#include "common/mesh.hpp"
-#include "common/optics.hpp"
+#include "common/mesh_scene.hpp"
 #include "olbvh_raymarcher/kernels.hpp"
 #include "olbvh_raymarcher/settings.hpp"
 
 namespace examples {
 
-/// What is rendered, in the form that the device gets.
-struct Scene {
-  std::vector<float3> vertices;
-  std::vector<uint4> tetrahedra;
-  std::vector<float> scalars;  ///< 0 and 1 are the ends of the transfer function.
-  TransferFunction transfer_function;
-  float reference_length;  ///< The length to which the opacities refer.
-};
-
-/// Centres the mesh and scales it by a power of two, so that floats serve whatever its units.
-Scene make_scene(const Mesh& mesh, const Field& field, const Look& look);
-
 class Renderer {
  public:
-  struct NamedBuffer {
-    const char* name;
-    const void* pointer;
-    std::size_t bytes;
-  };
-
   Renderer(const Scene& scene, const MarchSettings& settings, const Camera& camera);
 
   /// Marches all rays, and waits for them.

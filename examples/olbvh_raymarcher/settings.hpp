@@ -24,9 +24,7 @@ struct MarchSettings {
   double adaptive = 0;
 };
 
-struct Command : FrameCommand {
-  std::string mesh;  ///< Empty: the built-in part.
-  double detail = 1;
+struct Command : MeshCommand {
   bool morton_order = false;
   MarchSettings march;
 };
@@ -34,8 +32,5 @@ struct Command : FrameCommand {
 /// Fills in `command`. If there is nothing more to do (help, or a mistake), it says so and returns
 /// the exit status.
 std::optional<int> parse_command_line(int argc, char** argv, Command& command);
-
-/// The file that the command names, or the built-in part.
-Mesh load_mesh(const Command& command);
 
 }  // namespace examples

@@ -20,6 +20,10 @@
 
 /// Names a phase, up to the end of the enclosing braces. All names are string literals.
 #define DVRPROF_SCOPE(name) DVRPROF_DETAIL_SCOPE("" name)
+/// Goes at the top of a loop's body. It is a scope, and counts the idle lanes of each iteration.
+#define DVRPROF_LOOP(name)       \
+  DVRPROF_DETAIL_SCOPE("" name); \
+  DVRPROF_DETAIL_DO(iterate, "i", "" name, 0)
 /// Names the pass of the launch that executes it.
 #define DVRPROF_PASS(name) DVRPROF_DETAIL_DO(name_pass, "n", "" name, 0)
 /// (name, n): adds n to the pixel's count of that name.

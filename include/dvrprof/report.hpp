@@ -61,6 +61,7 @@ struct Report : detail::ReportData {
   const CounterReport& counter(const std::string& name) const {
     return find(counters, "counter", name);
   }
+  const LoopReport& loop(const std::string& name) const { return find(loops, "loop", name); }
 
  private:
   template <class Part>

@@ -60,7 +60,7 @@ class Workshop(unittest.TestCase):
 
 
 class Cuda(Workshop):
-    NVCC = [NVCC, *ON_CUDA]
+    COMPILE = [NVCC, *ON_CUDA]
     LINK = [NVCC, *FOR_LAUNCHER, "-ldl"]
 
     @classmethod
@@ -69,7 +69,7 @@ class Cuda(Workshop):
         cls.addClassCleanup(folder.cleanup)
         cls.host = f"{folder.name}/host.o"
         # nvcc hands a .cpp file straight to the host compiler.
-        subprocess.run([*cls.NVCC, "-DDVRPROF_EXTERN", "-c", HERE / "host.cpp", "-o", cls.host],
+        subprocess.run([*cls.COMPILE, "-DDVRPROF_EXTERN", "-c", HERE / "host.cpp", "-o", cls.host],
                        check=True)
 
     def check(self, *inputs, arguments=(), allocation="untagged"):
@@ -77,7 +77,7 @@ class Cuda(Workshop):
         self.assertEqual(self.launch("./program", *arguments), COUNTS.format("cuda", allocation))
 
     def units(self, first=(), second=()):
-        return self.unit(self.NVCC, "first", *first), self.unit(self.NVCC, "second", *second)
+        return self.unit(self.COMPILE, "first", *first), self.unit(self.COMPILE, "second", *second)
 
     def library(self, name, *options):
         self.call(*self.LINK, "-shared", *options, "-o", f"lib{name}.so")
@@ -85,12 +85,12 @@ class Cuda(Workshop):
 
     def test_rdc_on_and_mixed(self):
         self.check(*self.units(["-rdc=true", "-DCALLS_OTHER_UNIT"], ["-rdc=true", "-DIS_CALLED"]))
-        self.check(self.unit(self.NVCC, "first"), "second.o")
+        self.check(self.unit(self.COMPILE, "first"), "second.o")
 
     def test_shared_libraries(self):
         hidden = "-Xcompiler=-fPIC,-fvisibility=hidden,-fvisibility-inlines-hidden"
         first, second = self.units(["-Xcompiler=-fPIC"], [hidden])
-        self.call(*self.NVCC, hidden, "-c", HERE / "library.cpp", "-o", "library.o")
+        self.call(*self.COMPILE, hidden, "-c", HERE / "library.cpp", "-o", "library.o")
         self.check(self.library("first", first), "-Xlinker=--no-as-needed",
                    self.library("second", second, "library.o"), allocation="values")
         self.check(first, "-Xcompiler=-rdynamic", arguments=[self.library("plugin", second)])
@@ -99,18 +99,19 @@ class Cuda(Workshop):
         self.check(*self.units(["-G"], ["-G"]))
 
     def test_disabled(self):
-        self.call(*self.NVCC, "-DDVRPROF_DISABLE", HERE / "host.cpp", "-ldl", "-o", "program",
+        self.call(*self.COMPILE, "-DDVRPROF_DISABLE", HERE / "host.cpp", "-ldl", "-o", "program",
                   *self.units(["-DDVRPROF_DISABLE"], ["-DDVRPROF_DISABLE"]))
         self.assertEqual(self.launch("./program"), "value 193; simulator .")
 
     def test_cpp20_and_clang(self):
-        self.check(*self.units(["-std=c++20"], ["-ccbin", self.need("clang++")]))
+        clang = self.need("clang++")
+        self.check(*self.units(["-std=c++20"], ["-std=c++17", "-ccbin", clang]))
 
     def test_architectures(self):
         listed = self.call(NVCC, "--list-gpu-code").split()
         codes = [f"-gencode=arch=compute_{code[3:]},code={code}" for code in listed
                  if code in ("sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120")]
-        self.unit(self.NVCC, "first", *codes)
+        self.unit(self.COMPILE, "first", *codes)
         self.assertGreaterEqual(len(codes), 5)
 
 

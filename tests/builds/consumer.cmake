@@ -10,14 +10,14 @@ else()
   find_package(dvrprof 0.1 REQUIRED)
 endif()
 
-add_executable(first)
 if(BACKEND STREQUAL "cpu")
+  add_executable(first)
   dvrprof_cpu_sources(first first.cu)
   target_link_libraries(first PRIVATE dvrprof::cpu)
   return()
 endif()
 enable_language(CUDA)
-target_sources(first PRIVATE first.cu)
+add_executable(first first.cu)
 target_link_libraries(first PRIVATE dvrprof::dvrprof)
 
 # No .cu file of this program includes dvrprof.hpp, so it compiles no CUB and simulates on the host.

@@ -155,7 +155,7 @@ TEST_SUITE("marcher") {
     const View view = view_from(40, 25, 25, 14);
     const Renderer renderer(scene, {}, frame_points(scene.vertices, view));
     std::vector<Range> tags;
-    for (const Renderer::NamedBuffer& buffer : renderer.buffers())
+    for (const NamedBuffer& buffer : renderer.buffers())
       tags.push_back({buffer.name, buffer.pointer, buffer.bytes});
     const Counts counts = profile(14, 14, tags, [&] { renderer.render(true); });
     CHECK(same_bits(renderer.image(), render(scene, {}, view).image));

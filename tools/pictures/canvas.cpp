@@ -2,6 +2,7 @@
 
 #include <stb_truetype.h>
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -87,6 +88,23 @@ void Canvas::blend(int x, int y, support::Rgb colour, int coverage) {
 void Canvas::fill(int x, int y, int width, int height, support::Rgb colour) {
   for (int row = 0; row < height; ++row) {
     for (int column = 0; column < width; ++column) blend(x + column, y + row, colour, 255);
+  }
+}
+
+void Canvas::stroke(double x0, double y0, double x1, double y1, double thickness,
+                    support::Rgb colour) {
+  const double dx = x1 - x0, dy = y1 - y0;
+  const auto from = [&](double a, double b) {
+    return static_cast<int>(std::min(a, b) - thickness);
+  };
+  const auto to = [&](double a, double b) { return static_cast<int>(std::max(a, b) + thickness); };
+  for (int y = from(y0, y1); y <= to(y0, y1); ++y) {
+    for (int x = from(x0, x1); x <= to(x0, x1); ++x) {
+      const double px = x + 0.5 - x0, py = y + 0.5 - y0;
+      const double t = std::clamp((px * dx + py * dy) / (dx * dx + dy * dy + 1e-9), 0.0, 1.0);
+      const double cover = (thickness + 1) / 2 - std::hypot(px - t * dx, py - t * dy);
+      if (cover > 0) blend(x, y, colour, static_cast<int>(255 * std::min(cover, 1.0)));
+    }
   }
 }
 

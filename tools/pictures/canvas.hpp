@@ -1,4 +1,4 @@
-// Draws rectangles, pictures and text. Whatever falls outside is clipped.
+// Draws rectangles, lines, pictures and text. Whatever falls outside is clipped.
 #pragma once
 
 #include <string>
@@ -21,6 +21,8 @@ class Canvas {
   Canvas(int width, int height, support::Rgb background);
 
   void fill(int x, int y, int width, int height, support::Rgb colour);
+  /// Coordinates are continuous, so the middle of the first pixel is (0.5, 0.5).
+  void stroke(double x0, double y0, double x1, double y1, double thickness, support::Rgb colour);
   void paste(int x, int y, const support::Picture& picture);
 
   /// One line of UTF-8, with its top left corner at (x, y). What exceeds `max_width` is cut from

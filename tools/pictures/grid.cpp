@@ -147,6 +147,7 @@ class Grid {
     const std::string of = choice.part ? support::printable(*choice.part)
                            : choice.kind->of == MetricKind::allocation ? "all allocations"
                            : choice.kind->of == MetricKind::branch     ? "all branches"
+                           : choice.kind->of == MetricKind::loop       ? "all loops"
                                                                        : "";
     canvas.write(unit_, y + unit_ * 11 / 8, of, {unit_, ink}, key_width_);
     of_maps.draw_bar(canvas, unit_, y + 3 * unit_, key_width_, unit_);

@@ -47,6 +47,7 @@ void check_parts_exist(MetricKind::Of of, const std::vector<NamedReport>& report
     list.append(list.empty() ? "\"" : ", \"").append(name + '"');
   const std::string what = of == MetricKind::counter  ? "counter"
                            : of == MetricKind::branch ? "branch"
+                           : of == MetricKind::loop   ? "loop"
                                                       : "allocation";
   throw std::runtime_error("there is no " + what + " \"" + *unknown + "\"; there are " +
                            (list.empty() ? "none" : list));

@@ -14,6 +14,8 @@ struct PlotStyle {
   /// The longer side of a map. 0: near the frame's.
   int panel_size = 0;
 
+  bool loops = false;  ///< Draw only the charts of loops, with a curve for each report.
+
   // Of a sheet.
   int columns = 6;
   std::vector<std::string> allocations;  ///< Empty: all that had loads.

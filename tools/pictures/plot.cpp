@@ -1,6 +1,7 @@
 #include "tools/pictures/plot.hpp"
 
 #include "tools/pictures/grid.hpp"
+#include "tools/pictures/loop_charts.hpp"
 #include "tools/pictures/sheet.hpp"
 
 namespace tools {
@@ -20,7 +21,9 @@ void plot(const PlotCommand& command) {
   PlotStyle style = command.style;
   if (style.maps.empty() && (style.difference || style.fit || style.logarithmic))
     style.maps = {"branching", "requests", "l1", "l2", "l2-bytes", "dram-bytes"};
-  support::write_png(style.maps.empty() ? draw_sheet(sources, style) : draw_grid(sources, style),
+  support::write_png(style.loops          ? draw_loops(sources, style)
+                     : style.maps.empty() ? draw_sheet(sources, style)
+                                          : draw_grid(sources, style),
                      command.output);
 }
 

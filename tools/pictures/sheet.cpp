@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/text.hpp"
+#include "tools/pictures/loop_charts.hpp"
 
 namespace tools {
 namespace {
@@ -45,6 +46,10 @@ class Section {
       const int x = unit_ + panel.column * (panel_width_ + unit_);
       const int y = top + heading_height() + panel.row * row_height();
       const int map_top = y + unit_ * 5 / 2;
+      if (panel.chart) {
+        panel.chart->draw(canvas, x, y, panel_width_, row_height() - unit_, unit_);
+        continue;
+      }
       canvas.write(x, y, panel.metric ? panel.metric->title() : "Render", {unit_ * 11 / 10, ink},
                    panel_width_);
       if (panel.metric) {
@@ -68,6 +73,7 @@ class Section {
     std::string note;
     int column, row;
     std::optional<double> most{};  ///< The top of a counter's scale.
+    std::optional<Chart> chart{};  ///< In place of a map.
   };
 
   TextStyle small() const { return {unit_ * 17 / 20, pale_ink}; }
@@ -96,6 +102,13 @@ class Section {
     }
     for (const std::string& name : part_names(MetricKind::branch, source_.report))
       add_map("divergence:" + name, " of its executions go both ways");
+    for (const dvrprof::LoopReport& loop : source_.report.loops) {
+      add_map("utilisation:" + loop.name, " of the loop's lanes are active");
+      for (Chart& chart : loop_charts(loop.name, {&loop})) {
+        add(std::nullopt, "");
+        panels_.back().chart = std::move(chart);
+      }
+    }
     const std::vector<std::string>& wanted = style_.allocations;
     for (const dvrprof::AllocationReport& allocation : source_.report.allocations) {
       if (wanted.empty() ? allocation.totals.sectors == 0

@@ -76,6 +76,23 @@ std::string counter_changes(const ReportData& before, const ReportData& after) {
   return '\n' + table.text();
 }
 
+std::string loop_changes(const ReportData& before, const ReportData& after) {
+  const dvrprof::LoopReport none;
+  std::map<std::string, std::pair<const dvrprof::LoopReport*, const dvrprof::LoopReport*>> loops;
+  for (const dvrprof::LoopReport& loop : before.loops) loops[loop.name] = {&loop, &none};
+  for (const dvrprof::LoopReport& loop : after.loops)
+    loops.try_emplace(loop.name, &none, &none).first->second.second = &loop;
+  if (loops.empty()) return "";
+  TextTable table;
+  table.add_row({"Loop", "iterations", "", "utilisation", ""});
+  for (const auto& [name, pair] : loops) {
+    const auto [a, b] = pair;
+    table.add_row({"  " + name, grouped(b->iterations), count_change(a->iterations, b->iterations),
+                   percent(b->utilisation()), rate_change(a->utilisation(), b->utilisation())});
+  }
+  return '\n' + table.text();
+}
+
 }  // namespace
 
 std::string describe_changes(const NamedReport& before, const NamedReport& after) {
@@ -117,7 +134,7 @@ std::string describe_changes(const NamedReport& before, const NamedReport& after
   for (const std::string& misfit : misfits(before, after))
     text += "Note: " + printable(misfit) + ".\n";
   return text + "Each figure is that after, and then its change. Rates change by points.\n" +
-         table.text() + counter_changes(a, b);
+         table.text() + counter_changes(a, b) + loop_changes(a, b);
 }
 
 std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,

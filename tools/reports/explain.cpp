@@ -79,11 +79,26 @@ std::string sizes(const ReportData& report) {
   return any ? '\n' + table.text() : "";
 }
 
+std::string predictions(const dvrprof::LoopReport& loop) {
+  if (loop.predictions.empty()) return "";
+  TextTable table;
+  table.add_row({"If \"" + loop.name + "\" were regrouped", "L", "P", "utilisation", "regroupings",
+                 "moved items"});
+  for (const dvrprof::PredictionReport& rule : loop.predictions) {
+    table.add_row({"", grouped(rule.interval), percent(rule.threshold),
+                   percent(loop.utilisation(rule)), grouped(rule.regroupings),
+                   grouped(rule.moved_items)});
+  }
+  return '\n' + table.text();
+}
+
 }  // namespace
 
 std::string explain(const ReportData& report) {
   return with_textures_folded(report, [](const ReportData& all) {
-    return summarise(all, causes(all) + evictions(all) + sizes(all));
+    std::string tables;
+    for (const dvrprof::LoopReport& loop : all.loops) tables += predictions(loop);
+    return summarise(all, tables + causes(all) + evictions(all) + sizes(all));
   });
 }
 

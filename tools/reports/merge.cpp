@@ -3,6 +3,34 @@
 #include <dvrprof/report/sum.hpp>
 
 namespace tools {
+namespace {
+
+/// The two frames' courses are laid over each other. A prediction needs both.
+void add_loop(dvrprof::LoopReport& sum, const dvrprof::LoopReport& more) {
+  using dvrprof::detail::add;
+  const auto add_each = [](auto& counts, const auto& others) {
+    for (std::size_t i = 0; i < counts.size(); ++i) add(counts[i], others.at(i));
+  };
+  add(sum.iterations, more.iterations);
+  add(sum.active_lanes, more.active_lanes);
+  add_each(sum.by_idle_lanes, more.by_idle_lanes);
+  add_each(sum.course.iterations, more.course.iterations);
+  add_each(sum.course.active_lanes, more.course.active_lanes);
+  dvrprof::detail::add_members<dvrprof::PixelMap>(sum.pixels, more.pixels);
+  if (!std::equal(sum.predictions.begin(), sum.predictions.end(), more.predictions.begin(),
+                  more.predictions.end(), [](const auto& a, const auto& b) {
+                    return a.interval == b.interval && a.threshold == b.threshold;
+                  })) {
+    sum.predictions.clear();
+  }
+  for (std::size_t i = 0; i < sum.predictions.size(); ++i) {
+    add(sum.predictions[i].iterations, more.predictions[i].iterations);
+    add(sum.predictions[i].regroupings, more.predictions[i].regroupings);
+    add(sum.predictions[i].moved_items, more.predictions[i].moved_items);
+  }
+}
+
+}  // namespace
 
 void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   using namespace dvrprof::detail;
@@ -26,6 +54,7 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
     add(branch.taken_lanes, other.taken_lanes);
     add_members<dvrprof::PixelMap>(branch.pixels, other.pixels);
   });
+  add_parts(sum.loops, more.loops, add_loop);
   sum.replay.warm_l2 |= more.replay.warm_l2;
   sum.launches.insert(sum.launches.end(), more.launches.begin(), more.launches.end());
 

@@ -32,6 +32,10 @@ double total_of(const std::string& map, const dvrprof::BranchReport& branch) {
                                    : branch.active_lanes);
 }
 
+double total_of(const std::string& map, const dvrprof::LoopReport& loop) {
+  return real(map == "iterations" ? loop.iterations : loop.active_lanes);
+}
+
 /// Calls visit(name, part) for each part of that kind.
 template <class Visit>
 void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& visit) {
@@ -42,6 +46,8 @@ void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& vis
     for (const dvrprof::CounterReport& part : report.counters) visit(part.name, part);
   } else if (of == MetricKind::branch) {
     for (const dvrprof::BranchReport& part : report.branches) visit(branch_name(part), part);
+  } else if (of == MetricKind::loop) {
+    for (const dvrprof::LoopReport& part : report.loops) visit(part.name, part);
   }
 }
 
@@ -87,6 +93,8 @@ const std::vector<MetricKind>& metric_kinds() {
        MetricKind::branch, {{"divergent", 1}}, {{"executions", 1}}},
       {"branch-lanes", "Lanes at branch", "The share of lanes that were active when the pixel came to the branch.",
        MetricKind::branch, {{"active_lanes", 1}}, {{"executions", 32}}},
+      {"utilisation", "Utilisation", "The share of lanes that were active in the pixel's iterations of the loop.",
+       MetricKind::loop, {{"active_lanes", 1}}, {{"iterations", 32}}},
   };
   // clang-format on
   return kinds;

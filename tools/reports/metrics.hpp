@@ -18,7 +18,7 @@ struct Term {
 /// A value is a ratio of sums, so that any group of pixels has one too.
 struct MetricKind {
   /// What has the maps.
-  enum Of : std::uint8_t { frame, allocation, counter, branch };
+  enum Of : std::uint8_t { frame, allocation, counter, branch, loop };
 
   const char* id;
   const char* title;
@@ -38,7 +38,8 @@ struct MapChoice {
   explicit MapChoice(const std::string& text);
 
   const MetricKind* kind = nullptr;
-  std::optional<std::string> part;  ///< The name of an allocation, counter or branch; or else all.
+  std::optional<std::string>
+      part;  ///< The name of an allocation, counter, branch or loop; or else all.
 };
 
 /// Its file's name and its line. Branches on one line are drawn together.

@@ -146,6 +146,7 @@ void write_npz(const ReportData& report, const std::string& path) {
   if (report.textures) add_arrays(zip, "texture_", report, *report.textures);
   add_stacks(zip, "", report, report.counters);
   add_stacks(zip, "branch_", report, report.branches);
+  add_stacks(zip, "loop_", report, report.loops);
   if (!report.image.empty()) {
     zip.add("image.npy", [&](const Sink& sink) {
       std::string bytes = npy_header("|u1", {report.height, report.width, 3});
@@ -160,6 +161,7 @@ void write_npz(const ReportData& report, const std::string& path) {
   add_names(zip, "allocations", tree["allocations"]);
   if (report.textures) add_names(zip, "textures", tree["textures"]["allocations"]);
   if (!report.counters.empty()) add_names(zip, "counters", tree["counters"]);
+  if (!report.loops.empty()) add_names(zip, "loops", tree["loops"]);
   zip.add("report.json", [&](const Sink& sink) { sink(json); });
   zip.commit();
 }

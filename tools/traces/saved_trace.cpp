@@ -59,7 +59,7 @@ void read_head(std::string_view text, StoredFrame& frame) {
   trace.sites.clear();
   for (const auto& site : json.at("sites")) {
     const u32 kind = site.size() > 3 ? small(site.at(3)) : 0;
-    if (kind > static_cast<u32>(Kind::pass))
+    if (kind > static_cast<u32>(Kind::iteration))
       throw std::runtime_error("a site's kind is impossible");
     trace.sites.push_back({site.at(0), small(site.at(1)), site.at(2), static_cast<Kind>(kind)});
   }
@@ -180,9 +180,14 @@ class SavedTraceReader {
     return record.lanes != 0 && record.site() < frame_.trace.sites.size() &&
            record.repeats() < record.parts() && burst_records_ <= max_burst_records &&
            (record.is_access() ? record.kind() <= Kind::texture && record.payload < address_limit
-                               : record.kind() <= Kind::branch && !record.starts_burst() &&
-                                     (record.kind() != Kind::branch ||
-                                      (record.payload & ~u64{record.lanes}) == 0));
+                               : is_possible_event(record));
+  }
+
+  static bool is_possible_event(const Record& event) {
+    if (event.starts_burst()) return false;
+    if (event.kind() == Kind::iteration) return event.payload == 0;
+    return event.kind() < Kind::branch ||
+           (event.kind() == Kind::branch && (event.payload & ~u64{event.lanes}) == 0);
   }
 
   support::InputFile& file_;

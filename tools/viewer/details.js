@@ -3,6 +3,7 @@ import { curveColour, sizeChart } from "./chart.js";
 import { page } from "./data.js";
 import { byId, element, link, refill } from "./dom.js";
 import { brief, decimal, geometry, percent, percentage, sourceLine } from "./format.js";
+import { loopsTab } from "./loops.js";
 import { branchesTab, countersTab } from "./meters.js";
 import { asMapCounts, countsIn, evaluate, loadedParts, valueText } from "./metrics.js";
 import {
@@ -33,7 +34,10 @@ const ofAllocations = {
   isCurrent: (/** @type {{name: string}} */ { name }) => name === currentAllocation(),
 };
 
-/** @template Row @param {(row: Row) => Record<string, number>} countsOf @param {string[]} ids @returns {Column<Row>[]} */
+/**
+ * @template Row @param {(row: Row) => Record<string, number>} countsOf @param {string[]}
+ *     ids @returns {Column<Row>[]}
+ */
 function metricColumns(countsOf, ...ids) {
   return page.metrics
     .filter(({ id }) => ids.includes(id))
@@ -71,7 +75,7 @@ function findingsTab({ findings }) {
     const show = () =>
       update({
         ...wholeView,
-        metric: metrics[rule],
+        metric: rule === "regrouping" ? `utilisation:${finding.loop}` : metrics[rule],
         allocation: `:${allocation}`,
         region: geometry(region),
       });
@@ -223,7 +227,8 @@ async function regionTab(report) {
 
 /**
  * A tab with `rows` is shown only for a report that has some.
- * @type {{id: string, title: string, make: (report: Profile) => Node[] | Promise<Node[]>, rows?: (report: Profile) => object[]}[]}
+ * @type {{id: string, title: string, make: (report: Profile) => Node[] | Promise<Node[]>, rows?:
+ *     (report: Profile) => object[]}[]}
  */
 const allTabs = [
   { id: "findings", title: "Findings", make: findingsTab },
@@ -238,6 +243,7 @@ const allTabs = [
   },
   { id: "counters", title: "Counters", make: countersTab, rows: ({ counters }) => counters },
   { id: "branches", title: "Branches", make: branchesTab, rows: ({ branches }) => branches },
+  { id: "loops", title: "Loops", make: loopsTab, rows: ({ loops }) => loops },
   { id: "misses", title: "Misses", make: missesTab },
   { id: "sizes", title: "L1 size", make: sizesTab },
   { id: "region", title: "Region", make: regionTab },

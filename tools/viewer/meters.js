@@ -5,7 +5,7 @@ import { state, update } from "./state.js";
 import { makeTable } from "./tables.js";
 
 /** @param {string} kind */
-const ofMeters = (kind) => ({
+export const ofMeters = (kind) => ({
   name: (/** @type {{name: string, code?: string}} */ { name, code }) => [
     link(name, () => update({ metric: `${kind}:${name}` })),
     ...(code ? [element("code", {}, code)] : []),

@@ -49,13 +49,28 @@ interface Branch extends Record<
   code: string;
 }
 
+type Prediction = Record<
+  "interval" | "threshold" | "iterations" | "regroupings" | "moved_items",
+  number
+>;
+
+interface Loop {
+  name: string;
+  iterations: number;
+  active_lanes: number;
+  by_idle_lanes: number[];
+  course: Record<"iterations" | "active_lanes", number[]>;
+  predictions: Prediction[];
+}
+
 interface Finding {
-  rule: "coalescing" | "split" | "divergence" | "thrashing";
+  rule: "coalescing" | "split" | "divergence" | "thrashing" | "regrouping";
   title: string;
   evidence: string;
   advice: string;
   share: number;
   allocation: string;
+  loop: string;
   file: string;
   line: number;
   code: string;
@@ -78,6 +93,7 @@ interface Profile extends Traffic {
   passes: NamedTraffic[];
   counters: Counter[];
   branches: Branch[];
+  loops: Loop[];
   findings: Finding[];
   caption: string;
   description: string;

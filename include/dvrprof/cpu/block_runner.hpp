@@ -5,8 +5,6 @@
 // and shuffles, one fiber runs a whole warp, lane after lane.
 #pragma once
 
-#include <ucontext.h>
-
 #include <algorithm>
 #include <array>
 #include <deque>
@@ -16,6 +14,7 @@
 #include <vector>
 
 #include "dvrprof/cpu/block_memory.hpp"
+#include "dvrprof/cpu/fiber.hpp"
 #include "dvrprof/cpu/threads.hpp"
 
 namespace dvrprof::detail {
@@ -71,7 +70,7 @@ class BlockRunner final : private Meetings {
   struct Thread {
     uint3 index{};
     State state = State::fresh;
-    ucontext_t* fiber = nullptr;
+    Fiber* fiber = nullptr;
     u32 lanes = 0;  ///< Whom it waits for; afterwards, who came.
     u64 value = 0;  ///< What it brings to the meeting.
   };
@@ -92,7 +91,7 @@ class BlockRunner final : private Meetings {
     thread.lanes = lanes;
     thread.value = value;
     pause(state);
-    ::swapcontext(thread.fiber, &scheduler_);
+    thread.fiber->switch_to(scheduler_);
     return thread.lanes;
   }
 
@@ -109,8 +108,9 @@ class BlockRunner final : private Meetings {
 
   static void fiber_main() {
     auto& self = static_cast<BlockRunner&>(*running_block);
+    Fiber::entered_from(self.scheduler_);
     for (;;) {
-      ucontext_t* const fiber = self.threads_[self.current_].fiber;
+      Fiber* const fiber = self.threads_[self.current_].fiber;
       try {
         self.kernel_();
       } catch (...) {
@@ -124,29 +124,22 @@ class BlockRunner final : private Meetings {
         self.enter(next);
       } else {
         self.idle_fibers_.push_back(fiber);
-        ::swapcontext(fiber, &self.scheduler_);
+        fiber->switch_to(self.scheduler_);
       }
     }
   }
 
-  ucontext_t* take_fiber() {
+  Fiber* take_fiber() {
     if (!idle_fibers_.empty()) {
-      ucontext_t* const fiber = idle_fibers_.back();
+      Fiber* const fiber = idle_fibers_.back();
       idle_fibers_.pop_back();
       return fiber;
     }
-    char* const stack = memory_.take_stack(static_cast<u32>(fibers_.size()));
-    prepare_fiber(&fibers_.emplace_back(), stack);
-    return &fibers_.back();
-  }
-
-  /// Apart from its caller, since compilers take getcontext to return twice and distrust all around
-  /// it.
-  static void prepare_fiber(ucontext_t* fiber, char* stack) {
-    ::getcontext(fiber);
-    fiber->uc_stack.ss_sp = stack;
-    fiber->uc_stack.ss_size = BlockMemory::stack_bytes;
-    ::makecontext(fiber, fiber_main, 0);
+    // The stacks' tops are staggered, or they would all compete for one set of the processor's
+    // cache.
+    const auto index = static_cast<u32>(fibers_.size());
+    const std::size_t bytes = BlockMemory::stack_bytes - std::size_t{index % 128} * 448;
+    return &fibers_.emplace_back(memory_.take_stack(index), bytes, fiber_main);
   }
 
   /// Runs the warp that begins at thread `first` until each lane has returned or is at a barrier.
@@ -161,7 +154,7 @@ class BlockRunner final : private Meetings {
           continue;
         }
         enter(i);
-        ::swapcontext(&scheduler_, thread.fiber);
+        scheduler_.switch_to(*thread.fiber);
         if (failure_) std::rethrow_exception(failure_);
       }
     } while (release_lanes(first, end - first));
@@ -235,9 +228,9 @@ class BlockRunner final : private Meetings {
   u32 current_ = 0;
   std::array<u64, warp_size> exchanged_{};  // one warp runs at a time
   Count barrier_count_{};
-  ucontext_t scheduler_{};
-  std::deque<ucontext_t> fibers_;  // a context must not move
-  std::vector<ucontext_t*> idle_fibers_;
+  Fiber scheduler_;
+  std::deque<Fiber> fibers_;
+  std::vector<Fiber*> idle_fibers_;
   std::exception_ptr failure_;
 };
 

@@ -1,6 +1,10 @@
 // Chooses the back end of a translation unit, and names the integer types used throughout.
 #pragma once
 
+#if __cplusplus < 201703L
+#error "dvrprof needs C++17 or later; add -std=c++17"
+#endif
+
 #include <cstddef>
 #include <cstdint>
 

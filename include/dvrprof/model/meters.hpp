@@ -1,6 +1,8 @@
-// A frame's meters: one for each name of DVRPROF_COUNT, and one for each DVRPROF_BRANCH.
+// A frame's meters: one for each name of DVRPROF_COUNT or DVRPROF_LOOP, and one for each
+// DVRPROF_BRANCH.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <tuple>
@@ -10,9 +12,9 @@
 
 namespace dvrprof::detail {
 
-/// A counter has one map, and a branch has these.
+/// A counter has one map, a branch has these, and a loop has the first two.
 struct BranchMap {
-  enum : u8 { executions, active_lanes, divergent, count };
+  enum : u8 { executions, active_lanes, divergent };
 };
 
 DVRPROF_DETAIL_HD constexpr bool diverges(const Record& branch) {
@@ -41,12 +43,14 @@ struct MeterSlot {
   Kind kind;  ///< Not that of a meter if the site is none, as is one that found no room.
   u32 index;
   u32 first_map;  ///< Among the maps of all meters.
+  u32 loop;       ///< Among the loops, if it is one.
 };
 
 struct Meters {
   struct Meter {
-    SourceSite site;  ///< A counter has only its name, as the text.
+    SourceSite site;  ///< The first of its sites. The text is a counter's or a loop's name.
     u32 first_map;
+    u32 loop;
   };
 
   /// Site ids differ from run to run, so the meters are ordered by what describes them.
@@ -54,21 +58,25 @@ struct Meters {
     std::map<std::tuple<Kind, std::string, u32, std::string>, std::vector<u32>> groups;
     for (u32 id = 1; id < sites.size(); ++id) {
       const SourceSite& site = sites[id];
-      if (site.kind == Kind::count) groups[{site.kind, "", 0, site.text}].push_back(id);
+      if (site.kind == Kind::count || site.kind == Kind::iteration)
+        groups[{site.kind, "", 0, site.text}].push_back(id);
       if (site.kind == Kind::branch)
         groups[{site.kind, site.file, site.line, site.text}].push_back(id);
     }
     for (const auto& [key, ids] : groups) {
-      const auto& [kind, file, line, text] = key;
-      for (const u32 id : ids) slots[id] = {kind, static_cast<u32>(list.size()), maps};
-      list.push_back({{file, line, text, kind}, maps});
-      maps += kind == Kind::count ? 1 : u32{BranchMap::count};
+      const SourceSite& site = sites[*std::min_element(ids.begin(), ids.end(), [&](u32 a, u32 b) {
+        return std::tie(sites[a].file, sites[a].line) < std::tie(sites[b].file, sites[b].line);
+      })];
+      for (const u32 id : ids) slots[id] = {site.kind, static_cast<u32>(list.size()), maps, loops};
+      list.push_back({site, maps, loops});
+      maps += site.kind == Kind::count ? 1 : site.kind == Kind::branch ? 3 : 2;
+      loops += site.kind == Kind::iteration ? 1 : 0;
     }
   }
 
   std::vector<MeterSlot> slots;  ///< By site id.
   std::vector<Meter> list;
-  u32 maps = 0;
+  u32 maps = 0, loops = 0;
 };
 
 }  // namespace dvrprof::detail

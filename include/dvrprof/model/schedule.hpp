@@ -48,6 +48,7 @@ struct LaunchSchedule {
   u32 warps_per_block = 0;
   u64 blocks = 0;
   u64 bursts = 0, records = 0;
+  u64 rounds = 0;
 };
 
 /// `launch` counts the frame's launches from 0.
@@ -82,6 +83,7 @@ inline void place_blocks(LaunchSchedule& launch, u64 number, u32 sms, const Opti
       launch.records += warp->stream.records;
     }
     places.emplace(end, place);
+    launch.rounds = std::max(launch.rounds, end);
   }
 }
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "dvrprof/cpu/block_runner.hpp"
-#include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/cpu/turns.hpp"
 #include "dvrprof/record/cpu_merge.hpp"
 #include "dvrprof/trace/trace.hpp"
 
@@ -33,17 +33,20 @@ class BlockRecorder final : public BlockObserver {
     for (u32 lane = 0; lane < warp_size; ++lane) logs_.emplace_back(lane, shared_);
   }
 
-  void begin_block(u64 launch, u32 block) {
+  /// `in_region` has a bit for each warp that has entered the sample's region in an earlier turn.
+  void begin_block(u64 launch, u32 block, u32 in_region) {
     const auto warps = static_cast<u32>(writers_.size());
     taken_ = sample_.takes_block(block);
-    in_region_ = sample_.has_region() ? 0 : ~0U;
+    in_region_ = sample_.has_region() ? in_region : ~0U;
     for (u32 warp = 0; warp < warps; ++warp) {
       writers_[warp].switch_to(WarpKey::make(launch, block, warps, warp));
     }
   }
 
-  void end_block() {
+  /// Returns `in_region` for the block's next turn.
+  u32 end_block() {
     for (StreamWriter& writer : writers_) writer.flush();
+    return in_region_;
   }
 
   const LogMerger& merger() const { return merger_; }
@@ -87,9 +90,20 @@ struct CpuLaunch {
   dim3 grid, block;
   std::size_t shared_bytes;
   const std::string& pass;
+  const Persistence* persistence = nullptr;  ///< If it is set, `kernel` is one turn.
 
   u32 block_threads() const { return block.x * block.y * block.z; }
   u64 blocks() const { return u64{grid.x} * grid.y * grid.z; }
+
+  /// Calls body(block) for each block, or turn. Each host thread gets its body from make_body().
+  template <class MakeBody>
+  void for_each_block(u32 threads, const MakeBody& make_body) const {
+    if (persistence == nullptr) {
+      parallel_workers(thread_count(threads), blocks(), make_body);
+    } else {
+      TurnOrder(grid.x, *persistence).run(thread_count(threads), make_body);
+    }
+  }
 };
 
 /// Records from its construction until finish().
@@ -109,6 +123,19 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   void set_textures(std::vector<TextureLayout> slots) {
     const std::unique_lock<std::shared_mutex> lock(frame_mutex_);
     frame_.textures = std::move(slots);
+  }
+
+  /// `blocks` says how many blocks of so many warps the modelled GPU holds at once.
+  void set_residency(std::function<u32(u32 warps)> blocks) {
+    const std::unique_lock<std::shared_mutex> lock(frame_mutex_);
+    residency_ = std::move(blocks);
+  }
+
+  /// The blocks of a persistent kernel that run side by side. Outside a frame, any number will do.
+  static u32 resident_blocks(u32 threads) {
+    const std::shared_lock<std::shared_mutex> lock(frame_mutex_);
+    if (open_ == nullptr || !open_->residency_) return 4 * thread_count(0);
+    return open_->residency_(static_cast<u32>(divide_up(threads, warp_size)));
   }
 
   /// Waits for launches on other threads, and ends the recording.
@@ -141,7 +168,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
       open_->record(launch);
       return;
     }
-    parallel_workers(thread_count(0), launch.blocks(), [&] {
+    launch.for_each_block(0, [&] {
       return [worker = std::make_unique<Worker>(launch, nullptr)](u64 block) {
         worker->runner.run(block);
       };
@@ -170,12 +197,15 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   void record(const CpuLaunch& launch) try {
     const u64 number = launches_++;
     u64 done = 0;
-    parallel_workers(thread_count(options_.threads), launch.blocks(), [&] {
+    std::vector<u32> in_region(launch.persistence != nullptr ? launch.blocks() : 0);
+    launch.for_each_block(options_.threads, [&] {
       return [&, worker = std::make_unique<Worker>(launch, &frame_)](u64 block) {
         BlockRecorder& recorder = *worker->recorder;
-        recorder.begin_block(number, static_cast<u32>(block));
+        u32 unused = 0;
+        u32& warps = in_region.empty() ? unused : in_region[block];
+        recorder.begin_block(number, static_cast<u32>(block), warps);
         worker->runner.run(block);
-        recorder.end_block();
+        warps = recorder.end_block();
 
         const std::lock_guard<std::mutex> lock(mutex_);
         const LogMerger& merger = recorder.merger();
@@ -187,7 +217,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
                                              : launch.pass,
                          {options_.registers_per_thread, options_.shared_bytes}});
         }
-        if (options_.progress) {
+        if (options_.progress && launch.persistence == nullptr) {
           options_.progress("recording",
                             static_cast<double>(++done) / static_cast<double>(launch.blocks()));
         }
@@ -209,6 +239,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   const Options& options_;
   Trace trace_;
   CpuFrame frame_;
+  std::function<u32(u32)> residency_;
   std::atomic<u64> launches_{0};
   std::atomic<bool> interrupted_{false};
   std::mutex mutex_;

@@ -209,7 +209,7 @@ class LogMerger {
     }
     if (node.kind == Kind::pass) pass_site_ = node.site;
     if (!in_region_ || node.kind == Kind::pass) return;
-    if (node.kind == Kind::branch) {
+    if (node.kind == Kind::branch || node.kind == Kind::iteration) {
       write_uniform(node, lanes, nonzero, out);
     } else if (!is_access(node.kind)) {
       write_event(out, node.kind, has_site(node.kind) ? node.site : 0, shares.data(), count);

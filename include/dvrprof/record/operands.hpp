@@ -182,6 +182,8 @@ DVRPROF_DETAIL_INLINE bool branch(Site site, bool taken) {
   return taken;
 }
 
+DVRPROF_DETAIL_INLINE void iterate(Site site, int /*nothing*/) { hook<Kind::iteration>(site, 0); }
+
 class Scope {
  public:
   DVRPROF_DETAIL_INLINE explicit Scope(Site site) : site_(site) {

@@ -172,15 +172,39 @@ class BreakdownMaker {
   bool textures_;
 };
 
+inline LoopReport make_loop(const SourceSite& site, const MeterTally& tally, const LoopLog& log,
+                            PixelMap* maps) {
+  LoopReport loop;
+  loop.name = site.text;
+  loop.file = site.file;
+  loop.line = site.line;
+  loop.iterations = tally.executions;
+  loop.active_lanes = tally.active_lanes;
+  loop.by_idle_lanes.assign(log.by_idle_lanes.begin(), log.by_idle_lanes.end());
+  log.get_course(loop.course.iterations, loop.course.active_lanes);
+  const std::vector<RegroupingRule> rules = predicted_rules();
+  for (std::size_t i = 0; i < log.predictions.size(); ++i) {
+    const RegroupingOutcome& outcome = log.predictions[i];
+    loop.predictions.push_back({rules[i].interval, rules[i].threshold, outcome.iterations,
+                                outcome.regroupings, outcome.moved_items});
+  }
+  loop.pixels = {std::move(maps[BranchMap::executions]), std::move(maps[BranchMap::active_lanes])};
+  return loop;
+}
+
 /// The CPU back end also knows the sites of earlier frames, so meters that never ran are left out.
 inline void add_meters(const Replay& replay, Counters& counters, Report& report) {
   for (std::size_t i = 0; i < counters.meters.size(); ++i) {
-    const auto& [site, first_map] = replay.meters.list[i];
+    const auto& [site, first_map, loop] = replay.meters.list[i];
     const MeterTally& tally = counters.meters[i];
     if (tally.active_lanes == 0) continue;
     PixelMap* const maps = &counters.planes[Plane::first_of_meters(replay) + first_map];
     if (site.kind == Kind::count) {
       report.counters.push_back({site.text, tally.sum, tally.active_lanes, {std::move(*maps)}});
+      continue;
+    }
+    if (site.kind == Kind::iteration) {
+      report.loops.push_back(make_loop(site, tally, counters.loops[loop], maps));
       continue;
     }
     report.branches.push_back(

@@ -133,6 +133,45 @@ struct BranchReport {
   std::optional<double> divergence() const { return rate(divergent, executions); }
 };
 
+/// What the scheduler's re-convergence would make of a loop, with one rule.
+struct PredictionReport {
+  std::uint32_t interval = 0;  ///< L
+  double threshold = 0;        ///< P
+  std::uint64_t iterations = 0;
+  std::uint64_t regroupings = 0;
+  std::uint64_t moved_items = 0;
+};
+
+/// How warps went through the DVRPROF_LOOP of one name. Iterations are those of warps.
+struct LoopReport {
+  std::string name;
+  std::string file;
+  std::uint32_t line = 0;
+  std::uint64_t iterations = 0;
+  std::uint64_t active_lanes = 0;
+  std::vector<std::uint64_t> by_idle_lanes;  ///< Element n is the iterations with n idle lanes.
+  /// In 64 equal parts of the modelled time of the launches that ran it.
+  struct {
+    std::vector<std::uint64_t> iterations, active_lanes;
+  } course;
+  /// Empty if lanes came back to the loop, as to an inner one, or one that is regrouped already.
+  std::vector<PredictionReport> predictions;
+  /// Over the iterations in which a lane of the pixel was active.
+  struct {
+    PixelMap iterations, active_lanes;
+  } pixels;
+
+  std::optional<double> utilisation() const { return utilisation_in(iterations); }
+  std::optional<double> utilisation(const PredictionReport& predicted) const {
+    return utilisation_in(predicted.iterations);
+  }
+
+ private:
+  std::optional<double> utilisation_in(std::uint64_t count) const {
+    return rate(active_lanes, 32 * count);
+  }
+};
+
 /// How a launch was modelled.
 struct LaunchReport {
   std::string name;          ///< Its pass, or the name of an imported kernel, or empty.
@@ -188,6 +227,7 @@ struct ReportData : Breakdown {
   std::optional<Breakdown> textures;  ///< Fetches, counted as loads are, if a texture has a tag.
   std::vector<CounterReport> counters;
   std::vector<BranchReport> branches;
+  std::vector<LoopReport> loops;
   std::vector<LaunchReport> launches;
 };
 

@@ -14,15 +14,16 @@
 namespace dvrprof {
 
 struct Finding {
-  std::string rule;  ///< "coalescing", "split", "divergence" or "thrashing".
+  std::string rule;  ///< "coalescing", "split", "divergence", "thrashing" or "regrouping".
   std::string title, evidence, advice;
   /// Roughly, the share of the frame's memory work that a full cure would save.
   double share = 0;
-  std::string allocation;  ///< Empty for divergence.
+  std::string allocation;  ///< Empty for divergence and regrouping.
   std::string file;        ///< With `line` and `code`: where most of it happens.
   std::uint32_t line = 0;
   std::string code;
-  Region region;  ///< Where in the image most of it happens. Empty if no pixel has any.
+  Region region;     ///< Where in the image most of it happens. Empty if no pixel has any.
+  std::string loop;  ///< Only for regrouping.
 };
 
 namespace detail {
@@ -37,6 +38,7 @@ class FindingRules {
       if (finding) findings.push_back(std::move(*finding));
     };
     keep(divergence());
+    for (const LoopReport& loop : report_.loops) keep(regrouping(loop));
     for (const AllocationReport& allocation : report_.allocations) {
       // A filter uses little of its sectors whatever the kernel does.
       if (!allocation.estimate) keep(coalescing(allocation));
@@ -91,6 +93,10 @@ class FindingRules {
     return evicted >= 0.25 * misses(part) ? miss_cost * evicted : 0;
   }
 
+  double all_work() const {
+    return real(report_.totals.requests + report_.totals.sectors + 1) + miss_cost * misses(report_);
+  }
+
   /// Adds up the work over the lines, for one allocation or for all. Empty if it is not worth a
   /// word.
   std::optional<Finding> start(const char* rule, const AllocationReport* allocation,
@@ -100,8 +106,7 @@ class FindingRules {
     double most = 0;
     const auto add = [&](const SiteReport& site, const Traffic& part) {
       const double work = work_of(part);
-      finding.share += work / (real(report_.totals.requests + report_.totals.sectors + 1) +
-                               miss_cost * misses(report_));
+      finding.share += work / all_work();
       if (work <= most) return;
       most = work;
       worst = &part;
@@ -174,6 +179,52 @@ class FindingRules {
     const auto& maps = report_.pixels;
     finding->region = busiest(
         [&](std::size_t i) { return real(maps.warp_requests[i]) - real(maps.requests[i]); });
+    return finding;
+  }
+
+  /// Moving a warp's worth of items takes about 16 requests, and a check is worth about one. Of the
+  /// rules that gain 10 points, the best leaves the fewest requests.
+  std::optional<Finding> regrouping(const LoopReport& loop) const {
+    double requests = 0;
+    for (const ScopeReport& scope : report_.scopes) {
+      if (scope.name != loop.name) continue;
+      requests = real(scope.totals.requests + scope.stores.requests + scope.atomics.requests);
+    }
+    const double of_iteration = std::max(4.0, requests / real(loop.iterations + 1));
+    const PredictionReport* best = nullptr;
+    double least = of_iteration * real(loop.iterations);
+    for (const PredictionReport& rule : loop.predictions) {
+      const double cost =
+          real(rule.iterations) * (of_iteration + 1.0 / std::max(rule.interval, 1U)) +
+          real(rule.moved_items) / 2;
+      if (cost >= least ||
+          loop.utilisation(rule).value_or(0) < loop.utilisation().value_or(1) + 0.1) {
+        continue;
+      }
+      least = cost;
+      best = &rule;
+    }
+    if (best == nullptr) return std::nullopt;
+
+    Finding finding;
+    finding.rule = "regrouping";
+    finding.title = "Regrouping would fill the idle lanes of the loop \"" + loop.name + '"';
+    finding.evidence = "Its utilisation is " + percent(loop.utilisation()) +
+                       ". Re-convergence with L = " + std::to_string(best->interval) +
+                       " and P = " + one_decimal(best->threshold, 100, "%") + " would reach " +
+                       percent(loop.utilisation(*best)) + ", with " + grouped(best->regroupings) +
+                       " regroupings that move " + grouped(best->moved_items) + " items.";
+    finding.advice =
+        "Try it with dvrprof::Scheduler, and compare: it saves instructions but no sectors, and "
+        "regrouped lanes share less of the cache.";
+    finding.share =
+        std::min(1.0, requests * (1 - real(best->iterations) / real(loop.iterations)) / all_work());
+    finding.file = loop.file;
+    finding.line = loop.line;
+    finding.loop = loop.name;
+    finding.region = busiest([&](std::size_t i) {
+      return 32 * real(loop.pixels.iterations[i]) - real(loop.pixels.active_lanes[i]);
+    });
     return finding;
   }
 

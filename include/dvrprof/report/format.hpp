@@ -57,6 +57,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("textures", part.textures);
     visit("counters", part.counters);
     visit("branches", part.branches);
+    visit("loops", part.loops);
     visit("image", part.image);
   } else if constexpr (is_a<Part, Breakdown>) {
     for_each_in_breakdown(part, visit);
@@ -126,6 +127,26 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("executions", part.executions);
     visit("divergent", part.divergent);
     visit("active_lanes", part.active_lanes);
+  } else if constexpr (is_a<Part, LoopReport>) {
+    visit("name", part.name);
+    visit("file", part.file);
+    visit("line", part.line);
+    visit("iterations", part.iterations);
+    visit("active_lanes", part.active_lanes);
+    visit("by_idle_lanes", part.by_idle_lanes);
+    visit("course", part.course);
+    visit("predictions", part.predictions);
+    visit("pixels", part.pixels);
+  } else if constexpr (is_a<Part, decltype(LoopReport::course)> ||
+                       is_a<Part, decltype(LoopReport::pixels)>) {
+    visit("iterations", part.iterations);
+    visit("active_lanes", part.active_lanes);
+  } else if constexpr (is_a<Part, PredictionReport>) {
+    visit("interval", part.interval);
+    visit("threshold", part.threshold);
+    visit("iterations", part.iterations);
+    visit("regroupings", part.regroupings);
+    visit("moved_items", part.moved_items);
   } else if constexpr (is_a<Part, LaunchReport>) {
     visit("name", part.name);
     visit("blocks", part.blocks);

@@ -83,7 +83,7 @@ class JsonReader {
   static bool is_required(const std::string& key) {
     const std::string required =
         " version width height totals pixels allocations name requests active_lanes warp_requests"
-        " sectors l1_hits l2_hits counts executions divergent ";
+        " sectors l1_hits l2_hits counts executions divergent iterations ";
     return required.find(' ' + key + ' ') != std::string::npos;
   }
 
@@ -152,6 +152,11 @@ class JsonReader {
       if constexpr (std::is_same_v<T, Totals>) {
         if (value.l1_hits > value.sectors || value.l2_hits > value.sectors - value.l1_hits)
           fail(where, "has more hits than sectors");
+      } else if constexpr (std::is_same_v<T, LoopReport>) {
+        if (value.by_idle_lanes.size() != warp_size)
+          fail(where + ".by_idle_lanes", "must have 32 counts");
+        if (value.course.iterations.size() != 64 || value.course.active_lanes.size() != 64)
+          fail(where + ".course", "must have 64 counts in each array");
       }
     }
   }

@@ -94,8 +94,16 @@ inline std::string describe_meters(const ReportData& report) {
                       percent(rate(branch.active_lanes, 32 * branch.executions)),
                       percent(rate(branch.taken_lanes, branch.active_lanes))});
   }
+  TextTable loops;
+  loops.add_row({});
+  loops.add_row({"Loop", "iterations", "utilisation", "with no idle lane"});
+  for (const LoopReport& loop : report.loops) {
+    loops.add_row({"  " + loop.name, grouped(loop.iterations), percent(loop.utilisation()),
+                   percent(rate(loop.by_idle_lanes.at(0), loop.iterations))});
+  }
   return (report.counters.empty() ? "" : counters.text()) +
-         (report.branches.empty() ? "" : branches.text());
+         (report.branches.empty() ? "" : branches.text()) +
+         (report.loops.empty() ? "" : loops.text());
 }
 
 /// Textures must have been folded in. `more_tables` goes before the findings.

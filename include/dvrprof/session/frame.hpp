@@ -32,7 +32,15 @@ class Frame {
             with_room_for_maps(with_writable_trace(settle_options(options)), width, height, tags)),
         gpu_(choose_gpu(options_)),
         on_gpu_(simulates_on_gpu(options_)),
-        capture_(options_, choose_sample(options_, gpu_.sms, width, height), {width, height}) {}
+        capture_(options_, choose_sample(options_, gpu_.sms, width, height), {width, height}) {
+#if !DVRPROF_DETAIL_CUDA
+    capture_.set_residency([this](u32 warps) {
+      const Occupancy sm =
+          occupancy(gpu_, warps, options_.registers_per_thread, options_.shared_bytes);
+      return gpu_.sms * sm.blocks_per_sm;
+    });
+#endif
+  }
 
   void check_fits(std::size_t tags) const { check_maps_fit(width_, height_, tags); }
 

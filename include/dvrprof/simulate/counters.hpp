@@ -9,6 +9,7 @@
 
 #include "dvrprof/model/address_map.hpp"
 #include "dvrprof/model/cache.hpp"
+#include "dvrprof/model/loops.hpp"
 #include "dvrprof/model/meters.hpp"
 #include "dvrprof/model/windows.hpp"
 #include "dvrprof/pixel_map.hpp"
@@ -36,6 +37,11 @@ struct Replay {
     auto next = static_cast<u32>(pixels());
     for (const auto& tile : trace.tiles) places[tile.first] = next++;
     return places;
+  }
+
+  /// How many Trips a launch has: by loop, and then by warp.
+  std::size_t trips(const LaunchSchedule& launch) const {
+    return std::min(meters.loops, u32{max_predicted_loops}) * launch.warps.size();
   }
 
   CacheShape l1(const LaunchSchedule& launch) const {
@@ -118,6 +124,7 @@ struct Counters {
   std::map<Pair, Tally> passes;    ///< By LaunchSchedule::pass and allocation.
   std::map<Pair, Tally> scopes;    ///< By site id, and 1 for textures or 0 for the rest.
   std::vector<MeterTally> meters;
+  std::vector<LoopLog> loops;
   /// For each allocation, the records of its loads by L1Lookup::reach, from 0 to
   /// Replay::l1_depth().
   std::vector<u64> reaches;
@@ -131,12 +138,22 @@ struct Counters {
   Counters(const Replay& replay, const std::vector<Stream>& streams)
       : planes(Plane::count(replay), PixelMap(replay.places())),
         meters(replay.meters.list.size()),
+        loops(replay.meters.loops),
         reaches(std::size_t{replay.allocations()} * (replay.l1_depth() + 1)),
         launches(schedule(replay.trace, streams, replay.gpu, replay.options)) {}
 
   void add(u32 pass, u32 site, u32 allocation, const Tally& tally) {
     accesses[{site, allocation}] += tally;
     passes[{pass, allocation}] += tally;
+  }
+
+  /// `trips` are those of all loops.
+  void add_loop(const Replay& replay, const LaunchSchedule& launch, u32 loop,
+                const LoopTally& tally, const std::vector<Trips>& trips) {
+    loops[loop].add_launch(
+        launch, tally, loop < max_predicted_loops ? &trips[loop * launch.warps.size()] : nullptr,
+        u64{replay.trace.sample.sms_in_use(replay.gpu.sms)} * launch.occupancy.blocks_per_sm,
+        thread_count(replay.options.threads));
   }
 };
 
@@ -150,12 +167,13 @@ inline void note_stage(const char* stage) {
 /// Rounds within a window fit 16 bits, with one value to spare.
 constexpr u64 max_window_rounds = 0xffff;
 
-/// Calls begin_launch(launch) for each launch, and then replay_window(launch, window) for each of
-/// its windows. begin_launch returns the most rounds that a window may have. end_pass(pass) follows
-/// each run of launches that are in one pass.
-template <class BeginLaunch, class ReplayWindow, class EndPass>
+/// Calls begin_launch(launch) for each launch, replay_window(launch, window) for each of its
+/// windows, and end_launch(launch). begin_launch returns the most rounds that a window may have.
+/// end_pass(pass) follows each run of launches that are in one pass.
+template <class BeginLaunch, class ReplayWindow, class EndLaunch, class EndPass>
 void for_each_window(const std::vector<LaunchSchedule>& launches, const Options& options,
-                     BeginLaunch&& begin_launch, ReplayWindow&& replay_window, EndPass&& end_pass) {
+                     BeginLaunch&& begin_launch, ReplayWindow&& replay_window,
+                     EndLaunch&& end_launch, EndPass&& end_pass) {
   u64 total = 0;
   for (const LaunchSchedule& launch : launches) total += launch.bursts;
   u64 done = 0;
@@ -171,6 +189,7 @@ void for_each_window(const std::vector<LaunchSchedule>& launches, const Options&
         options.progress("simulating", static_cast<double>(done) / static_cast<double>(total));
       }
     }
+    end_launch(launch);
     if (&launch == &launches.back() || (&launch)[1].pass != launch.pass) end_pass(launch.pass);
   }
 }

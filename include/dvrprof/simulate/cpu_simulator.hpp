@@ -30,6 +30,7 @@ class CpuSimulator {
         counters_.launches, shared_.replay.options,
         [&](const LaunchSchedule& launch) { return begin_launch(launch); },
         [&](const LaunchSchedule& launch, const Window& window) { replay_window(launch, window); },
+        [&](const LaunchSchedule& launch) { end_launch(launch); },
         [&](u32 pass) {
           for (Worker& worker : workers_) worker.tallies.end_pass(pass, shared_.replay, counters_);
         });
@@ -51,9 +52,20 @@ class CpuSimulator {
     shared_.l1 = shared_.replay.l1(launch);
     shared_.warps.clear();
     shared_.warps.resize(launch.warps.size());
+    shared_.launch = &launch;
+    shared_.trips.assign(shared_.replay.trips(launch), {});
     for (Sm& sm : sms_) sm.l1.clear();
     forget_history();
     return max_window_rounds;
+  }
+
+  void end_launch(const LaunchSchedule& launch) {
+    std::map<u32, LoopTally> sums;
+    for (Worker& worker : workers_) {
+      for (const auto& [loop, tally] : std::exchange(worker.tallies.loops, {})) sums[loop] += tally;
+    }
+    for (const auto& [loop, tally] : sums)
+      counters_.add_loop(shared_.replay, launch, loop, tally, shared_.trips);
   }
 
   void forget_history() {

@@ -87,6 +87,7 @@ class SmWorker {
         if (event->kind() == Kind::leave_scope) warp.scopes.leave(event->lanes);
         if (event->kind() == Kind::pixel) add_pixel_event(*event, warp);
         if (is_meter(event->kind())) add_meter_event(*event, warp);
+        if (event->kind() == Kind::iteration) add_iteration(*event, segment, burst + 1);
       }
     });
   }
@@ -126,6 +127,23 @@ class SmWorker {
     pixels.add_amount(plane + BranchMap::executions, leaders, 1);
     pixels.add_amount(plane + BranchMap::active_lanes, leaders, __builtin_popcount(event.lanes));
     if (diverges(event)) pixels.add_amount(plane + BranchMap::divergent, leaders, 1);
+  }
+
+  __attribute__((noinline)) void add_iteration(const Record& event, const Segment& segment,
+                                               u64 bursts) {
+    const MeterSlot meter = shared_.replay.meters.slots[event.site()];
+    if (meter.kind != Kind::iteration) return;
+    LoopTally& tally = tallies.loops[meter.loop];
+    const u32 step = course_step(segment.pace, bursts, shared_.launch->rounds);
+    const u32 active = __builtin_popcount(event.lanes);
+    ++tally.by_idle_lanes[warp_size - active];
+    ++tally.iterations[step];
+    tally.active_lanes[step] += active;
+    if (meter.loop >= max_predicted_loops) return;
+    Trips& trips = shared_.trips[meter.loop * shared_.warps.size() + segment.warp];
+    add_to_lanes(trips.of_lanes, event.lanes, 1);
+    tally.late_lanes += __builtin_popcount(event.lanes & trips.once_idle);
+    trips.once_idle |= ~event.lanes;
   }
 
   __attribute__((noinline)) void find_site_range(u64 address, SiteRange& range) const {

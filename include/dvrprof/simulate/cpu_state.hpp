@@ -72,7 +72,11 @@ struct CpuReplay {
   CacheShape l1{}, l2;
   SharedMaps maps;
   HistoryBudget history_budget;
-  std::vector<std::unique_ptr<WarpReplay>> warps;  ///< Of the launch.
+
+  const LaunchSchedule* launch = nullptr;
+  // Of that launch.
+  std::vector<std::unique_ptr<WarpReplay>> warps;
+  std::vector<Trips> trips;
 };
 
 }  // namespace dvrprof::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -56,6 +57,7 @@ class Tallies {
 
   std::vector<u64> reaches;
   std::vector<MeterTally> meters;
+  std::map<u32, LoopTally> loops;  ///< Of the launch.
   u64 out_of_frame = 0;
 
  private:

@@ -5,6 +5,7 @@
 
 #include "dvrprof/simulate/cuda_counters.cuh"
 #include "dvrprof/simulate/cuda_history.cuh"
+#include "dvrprof/simulate/cuda_loops.cuh"
 
 namespace dvrprof::detail {
 
@@ -52,6 +53,7 @@ inline Counters simulate_on_gpu(const Replay& replay) {
   WindowGatherer gatherer(replay);
   DeviceCounters device_counters(replay);
   DeviceHistory history(replay);
+  DeviceLoops loops(replay);
   DeviceArray<u64> victims;
   DeviceArray<u32> l2_offsets;
   DeviceCache l1;
@@ -65,6 +67,7 @@ inline Counters simulate_on_gpu(const Replay& replay) {
       [&](const LaunchSchedule& launch) {
         l1.reset(replay.l1(launch));
         history.forget();
+        loops.begin_launch(launch);
         return std::min(l1.max_rounds(), l2.max_rounds());
       },
       [&](const LaunchSchedule& launch, const Window& rounds) {
@@ -87,8 +90,10 @@ inline Counters simulate_on_gpu(const Replay& replay) {
         note_stage("L2");
 
         device_counters.add(window);
+        loops.add(launch, window);
         note_stage("attribution");
       },
+      [&](const LaunchSchedule& launch) { loops.end_launch(launch, counters); },
       [&](u32 pass) { device_counters.end_pass(pass, counters); });
   if (replay.warm_l2 != nullptr) counters.l2 = l2.contents();
   device_counters.copy_to(counters, primitives);

@@ -37,9 +37,10 @@ enum class Kind : u8 {
   pixel = 8,
   enter_scope,
   leave_scope,
-  count,   ///< Each of its lanes adds the payload to a counter.
-  branch,  ///< The payload is those of its lanes that took the branch.
-  pass,    ///< Names a launch. It is a kind of site, and never gets into a stream.
+  count,      ///< Each of its lanes adds the payload to a counter.
+  branch,     ///< The payload is those of its lanes that took the branch.
+  pass,       ///< Names a launch. It is a kind of site, and never gets into a stream.
+  iteration,  ///< Its lanes begin one of a loop.
 };
 
 DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind < Kind::pixel; }
@@ -49,7 +50,7 @@ DVRPROF_DETAIL_HD constexpr bool is_load(Kind kind) {
 }
 /// Meters are the events that are counted for their pixels, and change nothing else.
 DVRPROF_DETAIL_HD constexpr bool is_meter(Kind kind) {
-  return kind == Kind::count || kind == Kind::branch;
+  return kind == Kind::count || kind == Kind::branch || kind == Kind::iteration;
 }
 /// Whether its records name a site.
 DVRPROF_DETAIL_HD constexpr bool has_site(Kind kind) {

@@ -1,6 +1,5 @@
 // olbvh_raymarcher: renders one frame and profiles it.
 #include <cstdio>
-#include <filesystem>
 
 #include "common/mesh_order.hpp"
 #include "common/run_frames.hpp"
@@ -12,12 +11,10 @@ namespace {
 std::map<std::string, std::string> march_labels(const Command& command, const Field& field,
                                                 const Olbvh& tree) {
   const MarchSettings& march = command.march;
-  std::map<std::string, std::string> labels = {
-      {"mesh", command.mesh.empty() ? "generated bracket"
-                                    : std::filesystem::path(command.mesh).filename().string()},
-      {"field", field.name},
-      {"depth", std::to_string(tree.depth)},
-      {"step", label_of(march.step)}};
+  std::map<std::string, std::string> labels = {{"mesh", input_name(command)},
+                                               {"field", field.name},
+                                               {"depth", std::to_string(tree.depth)},
+                                               {"step", label_of(march.step)}};
   if (!march.depth) labels["alpha"] = std::to_string(march.alpha);
   if (march.tile_width != 0)
     labels["tile"] = label_of(march.tile_width) + 'x' + label_of(march.tile_height);
@@ -26,15 +23,6 @@ std::map<std::string, std::string> march_labels(const Command& command, const Fi
   if (march.inline_rays) labels["rays"] = "inline";
   if (march.adaptive != 0) labels["adaptive"] = label_of(march.adaptive);
   return labels;
-}
-
-/// With 0 at the points that no tetrahedron has, such as the middles of quadratic cells' edges.
-std::vector<double> used_values(const Mesh& mesh, const Field& field) {
-  std::vector<double> values(field.values.size());
-  for (const Tetrahedron& corners : mesh.tetrahedra) {
-    for (const std::uint32_t corner : corners) values[corner] = field.values[corner];
-  }
-  return values;
 }
 
 void run_marcher(const Command& command) {
@@ -46,9 +34,7 @@ void run_marcher(const Command& command) {
   Field field = point_field(mesh, command.field);
   warn_of_gaps(used_values(mesh, field), "point");
   if (command.morton_order) sort_along_morton_curve(mesh, field);
-  Scene scene = make_scene(mesh, field, command.look);
-  if (!command.look.stops.empty())
-    scene.transfer_function = sample_stops(command.look.stops, command.look.opacity);
+  const Scene scene = make_scene(mesh, field, command.look);
   prepare_to_render(command, "olbvh_raymarcher");
 
   Stopwatch watch;
@@ -58,13 +44,9 @@ void run_marcher(const Command& command) {
               renderer.tree().primitive_indices.size());
   watch.lap("build");
 
-  FrameSource source{{},
-                     march_labels(command, field, renderer.tree()),
-                     [&](bool hooked) { renderer.render(hooked); },
-                     [&] { return renderer.image(); }};
-  for (const Renderer::NamedBuffer& buffer : renderer.buffers())
-    source.buffers.push_back({buffer.name, buffer.pointer, buffer.bytes});
-  run_frames(command, source);
+  run_frames(command,
+             {renderer.buffers(), march_labels(command, field, renderer.tree()),
+              [&](bool hooked) { renderer.render(hooked); }, [&] { return renderer.image(); }});
 }
 
 }  // namespace

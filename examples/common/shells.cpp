@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "raycast/settings.hpp"
+#include "common/voxel_grid.hpp"
 
 namespace examples {
 

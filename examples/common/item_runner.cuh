@@ -1,0 +1,63 @@
+// Runs a procedure of the scheduler's either way: a thread for each item, or with re-convergence.
+#pragma once
+
+#include <dvrprof/scheduler.hpp>
+#include <optional>
+
+#include "common/buffer.hpp"
+#include "common/regrouping.hpp"
+#include "common/run_stats.hpp"
+
+namespace examples {
+
+/// The procedure's iterate() is the loop, which both forms share.
+template <class Procedure>
+static __global__ void run_plainly(Procedure procedure, unsigned items) {
+  const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
+  if (index >= items) return;
+  typename Procedure::State state = procedure.resume(procedure.seed(index));
+  procedure.iterate(state, ~0U);
+}
+
+template <class Item>
+class ItemRunner {
+ public:
+  ItemRunner(const Regrouping& regrouping, unsigned items, const char* pass)
+      : regrouping_(regrouping), items_(items), pass_(pass) {
+    if (regrouping.is_plain()) return;
+    dvrprof::SchedulerOptions options;
+    // Blocks take seeds only while the queue is short, so it holds little more than they do.
+    options.capacity = std::min<std::size_t>(items, options.capacity);
+    options.block_threads = block_threads;
+    options.blocks = regrouping.blocks;
+    options.pass = pass;
+    scheduler_.emplace(options);
+  }
+
+  void add_queue_to(std::vector<NamedBuffer>& buffers) const {
+    if (scheduler_) buffers.push_back({"queue", scheduler_->data(), scheduler_->size()});
+  }
+
+  template <class Procedure>
+  void run(const Procedure& procedure, RunStats& stats) {
+    if (scheduler_) {
+      stats.add_scheduled(
+          scheduler_->run(procedure, items_, {regrouping_.interval(), regrouping_.threshold()}));
+      return;
+    }
+    const unsigned blocks = (items_ + block_threads - 1) / block_threads;
+    dvrprof::launch(run_plainly<Procedure>, {blocks, block_threads, 0, nullptr, pass_}, procedure,
+                    items_);
+    ++stats.launches;
+  }
+
+ private:
+  static constexpr unsigned block_threads = 128;
+
+  Regrouping regrouping_;
+  unsigned items_;
+  const char* pass_;
+  std::optional<dvrprof::Scheduler<Item>> scheduler_;
+};
+
+}  // namespace examples

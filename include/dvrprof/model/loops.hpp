@@ -1,0 +1,144 @@
+// What both simulators count of a DVRPROF_LOOP in one launch, and its sum over the frame.
+#pragma once
+
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/model/reconvergence.hpp"
+#include "dvrprof/model/schedule.hpp"
+
+namespace dvrprof::detail {
+
+/// The equal parts into which a loop's time is cut.
+constexpr u32 course_steps = 64;
+
+/// Only so many of a frame's loops have Trips, and so predictions.
+constexpr u32 max_predicted_loops = 16;
+
+/// The part of a launch of `rounds` in which a warp begins an iteration, after `bursts` bursts.
+DVRPROF_DETAIL_HD constexpr u32 course_step(Pace pace, u64 bursts, u64 rounds) {
+  const u64 round = pace.round_of(bursts);
+  return round >= rounds ? course_steps - 1 : static_cast<u32>(round * course_steps / rounds);
+}
+
+/// Iterations are those of warps.
+struct LoopTally {
+  u64 by_idle_lanes[warp_size];
+  u64 iterations[course_steps], active_lanes[course_steps];
+  u64 late_lanes;  ///< Active ones that had been idle before.
+
+  LoopTally& operator+=(const LoopTally& other) {
+    for (u32 idle = 0; idle < warp_size; ++idle) by_idle_lanes[idle] += other.by_idle_lanes[idle];
+    for (u32 step = 0; step < course_steps; ++step) {
+      iterations[step] += other.iterations[step];
+      active_lanes[step] += other.active_lanes[step];
+    }
+    late_lanes += other.late_lanes;
+    return *this;
+  }
+};
+
+/// One warp's way through one loop.
+struct Trips {
+  u32 of_lanes[warp_size];
+  u32 once_idle;  ///< A bit for each lane.
+};
+
+class LoopLog {
+ public:
+  /// `trips` has an element for each warp of the launch, or is null.
+  void add_launch(const LaunchSchedule& launch, const LoopTally& tally, const Trips* trips,
+                  u64 resident_blocks, u32 threads) {
+    const u64 lanes =
+        std::accumulate(tally.active_lanes, tally.active_lanes + course_steps, u64{0});
+    if (lanes == 0) return;
+    for (u32 idle = 0; idle < warp_size; ++idle) by_idle_lanes[idle] += tally.by_idle_lanes[idle];
+    const auto rounds = static_cast<double>(launch.rounds + 1);
+    for (u32 step = 0; step < course_steps; ++step) {
+      if (tally.iterations[step] == 0) continue;
+      stretches_.push_back({rounds_ + rounds * (step + 0.5) / course_steps, tally.iterations[step],
+                            tally.active_lanes[step]});
+    }
+    rounds_ += rounds;
+
+    // Where lanes come back, a thread is not one item: the loop is an inner one, or is regrouped.
+    if (trips == nullptr || tally.late_lanes > lanes / 50) predictions.clear();
+    if (!predictions.empty()) predict(launch, trips, lanes, resident_blocks, threads);
+  }
+
+  /// Lays the launches end to end. Both arguments get `course_steps` elements.
+  template <class Counts>
+  void get_course(Counts& iterations, Counts& active_lanes) const {
+    iterations.assign(course_steps, 0);
+    active_lanes.assign(course_steps, 0);
+    for (const Stretch& stretch : stretches_) {
+      const auto step = static_cast<std::size_t>(stretch.middle / rounds_ * course_steps);
+      iterations.at(step) += stretch.iterations;
+      active_lanes.at(step) += stretch.active_lanes;
+    }
+  }
+
+  std::array<u64, warp_size> by_idle_lanes{};
+  /// For each of predicted_rules(), or none.
+  std::vector<RegroupingOutcome> predictions{predicted_rules().size()};
+
+ private:
+  struct Stretch {
+    double middle;  ///< In rounds.
+    u64 iterations, active_lanes;
+  };
+
+  /// The threads' trips, in whole blocks. Blocks that never iterate are left out, and of the rest
+  /// all but about one in `thinning`, which is raised as far as a quick prediction needs.
+  static std::vector<u32> list_seeds(const LaunchSchedule& launch, const Trips* trips,
+                                     u64& thinning) {
+    constexpr u64 most_warps = 1 << 13;
+    const auto iterates = [](const Trips& warp) {
+      return *std::max_element(warp.of_lanes, warp.of_lanes + warp_size) != 0;
+    };
+    thinning = divide_up(std::count_if(trips, trips + launch.warps.size(), iterates), most_warps);
+    const std::size_t block_threads = std::size_t{launch.warps_per_block} * warp_size;
+    std::vector<u32> seeds;
+    u64 latest_block = ~0ULL;
+    for (std::size_t i = 0; i < launch.warps.size(); ++i) {
+      const WarpKey key = launch.warps[i].stream.key;
+      if (!iterates(trips[i])) continue;
+      if (key.block() != latest_block) {
+        if (!seeds.empty() && mix(key.block()) % thinning != 0) continue;
+        seeds.resize(seeds.size() + block_threads);
+        latest_block = key.block();
+      }
+      std::copy_n(trips[i].of_lanes, warp_size,
+                  &seeds[seeds.size() - block_threads + std::size_t{key.warp()} * warp_size]);
+    }
+    return seeds;
+  }
+
+  void predict(const LaunchSchedule& launch, const Trips* trips, u64 lanes, u64 resident_blocks,
+               u32 threads) {
+    u64 thinning = 1;
+    const std::vector<u32> seeds = list_seeds(launch, trips, thinning);
+    const double factor = static_cast<double>(lanes) /
+                          static_cast<double>(std::accumulate(seeds.begin(), seeds.end(), u64{0}));
+    const auto scaled = [&](u64 count) {
+      return static_cast<u64>(std::ceil(factor * static_cast<double>(count)));
+    };
+    const std::vector<RegroupingRule> rules = predicted_rules();
+    // Starting threads costs more than a small launch does.
+    parallel_for(seeds.size() < 4096 ? 1 : threads, rules.size(), [&](u64 i) {
+      const RegroupingOutcome outcome = RegroupingModel(seeds, launch.warps_per_block * warp_size,
+                                                        resident_blocks / thinning, rules[i])
+                                            .run();
+      predictions[i].iterations += scaled(outcome.iterations);
+      predictions[i].regroupings += scaled(outcome.regroupings);
+      predictions[i].moved_items += scaled(outcome.moved_items);
+    });
+  }
+
+  std::vector<Stretch> stretches_;
+  double rounds_ = 0;
+};
+
+}  // namespace dvrprof::detail
