@@ -1,34 +1,50 @@
 dvrprof_use_doctest()
 # The tests are small, so compiling them takes longer than running them.
-foreach(flags CMAKE_CXX_FLAGS_RELEASE CMAKE_CUDA_FLAGS_RELEASE)
-  string(REPLACE -O3 -O1 ${flags} "${${flags}}")
-endforeach()
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-O0")
 
 add_library(test_harness STATIC harness/checks.cpp harness/naive_reference.cpp)
+set_source_files_properties(harness/naive_reference.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(test_harness PUBLIC .)
 target_link_libraries(test_harness PUBLIC examples_common dvrprof_doctest)
 
-dvrprof_add_twice(device_tests EXECUTABLE LINK_TWIN olbvh LINK test_harness SOURCES
-  harness/main.cpp harness/meshes.cpp harness/profile.cu harness/random_script.cpp harness/stage.cu
-  device/cuda_features_test.cu device/hooks_test.cu device/march_test.cpp device/misuse_test.cpp
-  device/findings_test.cu device/olbvh_test.cu device/scale_test.cu device/simulator_test.cpp
-  device/forms_test.cu device/frames_test.cu device/meters_test.cu device/texture_test.cu)
-target_sources(device_tests_cpu PRIVATE device/out_of_memory_test.cpp)
+set(kernel_tests harness/stage.cu device/cuda_features_test.cu device/findings_test.cu device/forms_test.cu
+  device/hooks_test.cu device/loops_test.cu device/meters_test.cu device/scale_test.cu device/scheduler_test.cu
+  device/texture_test.cu)
+set(library_tests harness/profile.cu device/frames_test.cu device/olbvh_test.cu)
+set(plain_tests harness/meshes.cpp harness/random_script.cpp device/caster_test.cpp device/march_test.cpp
+  device/misuse_test.cpp device/particles_test.cpp device/simulator_test.cpp device/sweep_test.cpp)
+
+# Sets `variable` to one file that includes all the others. Much of a test's compile time goes on
+# headers, and CMake has no unity builds for nvcc.
+function(dvrprof_join variable name)
+  list(TRANSFORM ARGN REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE lines)
+  string(JOIN "" text ${lines})
+  file(CONFIGURE OUTPUT ${name} CONTENT "${text}")
+  set(${variable} "${CMAKE_CURRENT_BINARY_DIR}/${name}" PARENT_SCOPE)
+endfunction()
+
+dvrprof_join(plain plain_tests.cpp ${plain_tests})
+dvrprof_add_twice(device_tests EXECUTABLE LINK_TWIN olbvh scheduled LINK test_harness SOURCES harness/main.cpp ${plain})
+dvrprof_join(joined cpu_tests.cpp ${kernel_tests} ${library_tests} device/out_of_memory_test.cpp)
+target_sources(device_tests_cpu PRIVATE ${joined})
 if(TARGET device_tests)
-  target_sources(device_tests PRIVATE device/ring_test.cu device/streams_test.cu)
+  dvrprof_join(kernels kernel_tests.cu ${kernel_tests} device/streams_test.cu)
+  dvrprof_join(libraries library_tests.cu ${library_tests} device/ring_test.cu)
+  target_sources(device_tests PRIVATE ${kernels} ${libraries})
 endif()
 
 add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/import_test.cpp
   host/commands_test.cpp host/large_counts_test.cpp host/mesh_test.cpp
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
-  host/saved_trace_test.cpp host/renderers_test.cpp host/trace_test.cpp fuzz/targets.cpp host/broken_input_test.cpp
+  host/saved_trace_test.cpp host/renderers_test.cpp host/scheduled_test.cpp host/trace_test.cpp fuzz/targets.cpp host/broken_input_test.cpp
   host/cell_split_test.cpp host/real_files_test.cpp host/table_test.cpp host/volume_test.cpp)
 target_link_libraries(host_tests PRIVATE test_harness dvrprof_commands)
-set_target_properties(host_tests device_tests_cpu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+set_target_properties(host_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(host_tests PRIVATE
   TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_PROGRAMS="$<TARGET_FILE_DIR:host_tests>")
-add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu raycast_cpu texture_raycaster_cpu wavefront_cpu validate)
+add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu ipsvi_cpu pbvr_cpu raycast_cpu
+  texture_raycaster_cpu wavefront_cpu validate)
 
 if(DVRPROF_SANITIZE STREQUAL "fuzzer")
   add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
@@ -51,8 +67,8 @@ endfunction()
 
 # Each name is a TEST_SUITE.
 set(device_suites "worked cases" "random traces" hooks forms textures meters frames
-  "cuda features" misuse findings scale olbvh marcher)
-foreach(suite meshes volumes tables "broken input" trace model report plot commands programs renderers import
+  "cuda features" misuse findings scale olbvh marcher loops scheduler caster sweep particles)
+foreach(suite meshes volumes tables "broken input" trace model report plot commands programs renderers scheduled import
     "saved traces" ncu "large counts" "real data" "real traces" validation)
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
 endforeach()
@@ -90,9 +106,11 @@ if(DVRPROF_CUDA_LAUNCHER MATCHES ptxrun)
   foreach(seed 1 2 3)
     dvrprof_add_test(cuda.overflow_${seed} ${DVRPROF_CUDA_LAUNCHER} --seed ${seed} $<TARGET_FILE:device_tests>
       "--test-case=a trace of over 100 times*")
+    dvrprof_add_test(cuda.schedules_${seed} ${DVRPROF_CUDA_LAUNCHER} --seed ${seed} $<TARGET_FILE:device_tests>
+      "--test-case=in any order*")
   endforeach()
 endif()
-add_dependencies(host_tests first olbvh_raymarcher probe raycast stages texture_raycaster wavefront)
+add_dependencies(host_tests first ipsvi olbvh_raymarcher pbvr probe raycast stages texture_raycaster wavefront)
 
 # Kernels that are only compiled, to build/bin/<name>.ptx.
 function(dvrprof_add_ptx name source)

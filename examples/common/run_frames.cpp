@@ -81,6 +81,12 @@ std::optional<VoxelScene> prepare_volume(const VolumeCommand& command, const std
   return scene;
 }
 
+Camera frame_volume(const VolumeCommand& command, const VoxelScene& scene) {
+  View view = command.view;
+  if (command.volume.empty()) view.zoom *= 1.6;  // the shells leave their box's corners empty
+  return frame_points(scene.corners(), view);
+}
+
 void run_frames(const FrameCommand& command, FrameRenderer& renderer,
                 const std::map<std::string, std::string>& labels) {
   RunStats stats;

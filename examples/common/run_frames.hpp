@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "common/buffer.hpp"
+#include "common/camera.hpp"
 #include "common/frame_command.hpp"
 #include "common/frame_renderer.hpp"
 #include "common/voxel_scene.hpp"
@@ -42,6 +43,8 @@ void prepare_to_render(const FrameCommand& command, const std::string& program);
 
 /// Reads the volume, and prepares to render it. With --info it describes it, and returns nothing.
 std::optional<VoxelScene> prepare_volume(const VolumeCommand& command, const std::string& program);
+
+Camera frame_volume(const VolumeCommand& command, const VoxelScene& scene);
 
 void run_frames(const FrameCommand& command, const FrameSource& source);
 void run_frames(const FrameCommand& command, FrameRenderer& renderer,

@@ -14,7 +14,7 @@ std::optional<int> parse_command_line(int argc, char** argv, SweepCommand& comma
   add_volume_input(app, command);
   app.add_option_function<Point>(
          "--light", [&](const Point& light) { sweep.light = light; },
-         "Where it travels: right, down, and away from the eye [0.5 0.7 0.6]")
+         "Where it travels: right, down, and away from the eye [0.5 0.6 0.7]")
       ->check(support::between(-1e6, 1e6).description(""));
   app.add_option("--ambient", sweep.ambient, "The share of light that no shadow takes away")
       ->check(support::between(0, 1));

@@ -7,8 +7,7 @@ int main(int argc, char** argv) try {
   SweepCommand command;
   if (const auto status = parse_command_line(argc, argv, command)) return *status;
   if (const auto scene = prepare_volume(command, "ipsvi")) {
-    run_frames(command,
-               *make_sweeper(*scene, frame_points(scene->corners(), command.view), command.sweep),
+    run_frames(command, *make_sweeper(*scene, frame_volume(command, *scene), command.sweep),
                {{"volume", input_name(command)},
                 {"schedule", command.sweep.schedule},
                 {"step", label_of(command.step)}});

@@ -10,8 +10,8 @@ namespace examples {
 
 struct ParticleSettings {
   Regrouping regrouping;
-  int subpixels = 2;    ///< Along each side of a pixel.
-  int repetitions = 8;  ///< The sets of particles whose images are averaged.
+  int subpixels = 4;    ///< Along each side of a pixel.
+  int repetitions = 4;  ///< The sets of particles whose images are averaged.
   unsigned key = 0;     ///< Of the random numbers.
   /// A cell has as many particles as its mean value asks for, all equally likely anywhere. That is
   /// biased where the opacity varies within a cell, or where cells are as small as sub-pixels.

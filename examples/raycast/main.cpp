@@ -7,8 +7,7 @@ int main(int argc, char** argv) try {
   CastCommand command;
   if (const auto status = parse_command_line(argc, argv, command)) return *status;
   if (const auto scene = prepare_volume(command, "raycast")) {
-    run_frames(command,
-               *make_caster(*scene, frame_points(scene->corners(), command.view), command.cast),
+    run_frames(command, *make_caster(*scene, frame_volume(command, *scene), command.cast),
                {{"volume", input_name(command)},
                 {"schedule", command.cast.regrouping.label()},
                 {"step", label_of(command.step)}});

@@ -96,6 +96,23 @@ void check_same_meter(const dvrprof::BranchReport& actual, const dvrprof::Branch
   CHECK(actual.pixels.active_lanes == expected.pixels.active_lanes);
 }
 
+void check_same_meter(const dvrprof::LoopReport& actual, const dvrprof::LoopReport& expected) {
+  const auto predicted = [](const dvrprof::LoopReport& loop) {
+    std::vector<std::uint64_t> counts;
+    for (const dvrprof::PredictionReport& rule : loop.predictions)
+      counts.insert(counts.end(), {rule.iterations, rule.regroupings, rule.moved_items});
+    return counts;
+  };
+  CHECK(actual.iterations == expected.iterations);
+  CHECK(actual.active_lanes == expected.active_lanes);
+  CHECK(actual.by_idle_lanes == expected.by_idle_lanes);
+  CHECK(actual.course.iterations == expected.course.iterations);
+  CHECK(actual.course.active_lanes == expected.course.active_lanes);
+  CHECK(predicted(actual) == predicted(expected));
+  CHECK(actual.pixels.iterations == expected.pixels.iterations);
+  CHECK(actual.pixels.active_lanes == expected.pixels.active_lanes);
+}
+
 void check_same_counts(const Counts& actual, const Counts& expected) {
   CHECK(actual.complete == expected.complete);
   CHECK(actual.pixels_outside_frame == expected.pixels_outside_frame);
@@ -108,6 +125,7 @@ void check_same_counts(const Counts& actual, const Counts& expected) {
   };
   check_meters(actual.counters, expected.counters);
   check_meters(actual.branches, expected.branches);
+  check_meters(actual.loops, expected.loops);
 }
 
 int repetitions(int full) {

@@ -35,6 +35,7 @@ std::string spell(const dvrprof::BranchReport& branch);
 
 void check_same_meter(const dvrprof::CounterReport& actual, const dvrprof::CounterReport& expected);
 void check_same_meter(const dvrprof::BranchReport& actual, const dvrprof::BranchReport& expected);
+void check_same_meter(const dvrprof::LoopReport& actual, const dvrprof::LoopReport& expected);
 
 /// Compares every count and map. Sites are matched by order.
 void check_same_counts(const Counts& actual, const Counts& expected);

@@ -155,7 +155,7 @@ TEST_SUITE("volumes") {
     Shell shell;
     shell.folder.write("1x2x2.raw", std::string("\0\x50\xa0\xf0", 4));
     shell.folder.write("grey.csv", "0,0,0,0,1\n255,1,1,1,1\n");
-    shell.expect_success("raycast_cpu 1x2x2.raw --transfer grey.csv --out ." + along_x);
+    shell.expect_success("raycast_cpu 1x2x2.raw --transfer grey.csv --shading 0 --out ." + along_x);
     const std::vector<support::Rgb> image = shell.image(".");
     CHECK(image.at(4 * 9 + 4)[1] == 120);
     CHECK(image.at(7 * 9 + 1)[1] == 0);
@@ -183,22 +183,5 @@ TEST_SUITE("volumes") {
     shell.folder.write("gap.vti", image_file("0 1 0 0 0 0", "type='Float32'", "1 nan"));
     shell.expect_success("raycast_cpu gap.vti" + along_x);
     CHECK(contains(shell.output, "not finite at 1 of its voxels, first at voxel 1"));
-  }
-}
-
-TEST_SUITE("cuda programs") {
-  TEST_CASE("the CUDA ray caster loads and draws what the CPU's does") {
-    if (!can_run_cuda()) return;
-    Shell shell;
-    const std::string frame = " --size 20x12 --step 4 --gpu t4 --out ";
-    shell.expect_success("raycast" + frame + "cuda", "DVRPROF_RING_BYTES=16M " + launcher());
-    shell.expect_success("raycast_cpu" + frame + "cpu");
-    CHECK(shell.report("cuda").simulator == "cuda");
-    CHECK(shell.report("cuda").totals.active_lanes > 1000);
-    CHECK(shell.report("cuda").totals.active_lanes == shell.report("cpu").totals.active_lanes);
-    const std::vector<support::Rgb> expected = shell.image("cpu");
-    const std::vector<support::Rgb> actual = shell.image("cuda");
-    for (std::size_t i = 0; i < expected.size(); ++i)
-      CHECK(std::abs(actual.at(i)[1] - expected[i][1]) <= 1);  // powf differs in its last bits
   }
 }

@@ -47,7 +47,8 @@ void Chart::draw(Canvas& canvas, int x, int y, int width, int height, int unit) 
     }
     if (curve->key.empty()) continue;
     key_top -= unit;
-    canvas.write(left + unit / 2, key_top, curve->key, {minor.size, curve->colour}, right - left);
+    canvas.write(right - unit / 2 - Canvas::measure(curve->key, minor), key_top, curve->key,
+                 {minor.size, curve->colour}, right - left);
   }
 }
 

@@ -63,7 +63,7 @@ class LoopLog {
     }
     rounds_ += rounds;
 
-    // Where lanes come back, a thread is not one item: the loop is an inner one, or is regrouped.
+    // Where lanes come back, a thread is not one item: the loop is an inner one, or takes new work.
     if (trips == nullptr || tally.late_lanes > lanes / 50) predictions.clear();
     if (!predictions.empty()) predict(launch, trips, lanes, resident_blocks, threads);
   }

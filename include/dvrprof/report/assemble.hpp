@@ -218,6 +218,11 @@ inline void add_meters(const Replay& replay, Counters& counters, Report& report)
          {std::move(maps[BranchMap::executions]), std::move(maps[BranchMap::divergent]),
           std::move(maps[BranchMap::active_lanes])}});
   }
+  // Where items have changed threads, a thread's iterations say nothing about them.
+  if (std::any_of(report.counters.begin(), report.counters.end(),
+                  [](const CounterReport& counter) { return counter.name == "regrouped"; })) {
+    for (LoopReport& loop : report.loops) loop.predictions.clear();
+  }
 }
 
 inline void add_warnings(const Trace& trace, Report& report) {

@@ -154,7 +154,7 @@ struct LoopReport {
   struct {
     std::vector<std::uint64_t> iterations, active_lanes;
   } course;
-  /// Empty if lanes came back to the loop, as to an inner one, or one that is regrouped already.
+  /// Empty if lanes came back to the loop, as to an inner one, or if the frame counts "regrouped".
   std::vector<PredictionReport> predictions;
   /// Over the iterations in which a lane of the pixel was active.
   struct {
