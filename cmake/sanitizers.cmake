@@ -13,8 +13,8 @@ else()
   # every pointer and local variable; ASan finds much of what they would, and Thrust fails `null`.
   list(APPEND sanitizers -O1 -fno-sanitize-address-use-after-scope
     -fno-sanitize=null,alignment,vptr,object-size,pointer-overflow)
-  # GCC gives these falsely for instrumented code.
-  list(APPEND sanitizers -Wno-array-bounds -Wno-uninitialized)
+  # At this level GCC warns falsely of CUB.
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-maybe-uninitialized>)
   string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

@@ -15,6 +15,7 @@ add_library(command_lines STATIC common/frame_command.cpp common/regrouping.cpp 
 set_target_properties(command_lines PROPERTIES UNITY_BUILD ON)
 target_link_libraries(command_lines PUBLIC examples_common PRIVATE dvrprof_cli11)
 target_compile_options(command_lines PRIVATE -O0)
+target_compile_definitions(command_lines PRIVATE DVRPROF_EXTERN)
 
 dvrprof_add_twice(frames STATIC LINK_TWIN profiler LINK command_lines
   SOURCES common/mesh_scene.cpp common/run_frames.cpp common/voxel_scene.cpp)

@@ -7,10 +7,10 @@ set_source_files_properties(harness/naive_reference.cpp PROPERTIES COMPILE_OPTIO
 target_include_directories(test_harness PUBLIC .)
 target_link_libraries(test_harness PUBLIC examples_common dvrprof_doctest)
 
-set(kernel_tests harness/stage.cu device/cuda_features_test.cu device/findings_test.cu device/forms_test.cu
+set(kernel_tests device/cuda_features_test.cu device/findings_test.cu device/forms_test.cu
   device/hooks_test.cu device/loops_test.cu device/meters_test.cu device/scale_test.cu device/scheduler_test.cu
   device/texture_test.cu)
-set(library_tests harness/profile.cu device/frames_test.cu device/olbvh_test.cu)
+set(library_tests harness/profile.cu harness/stage.cu device/frames_test.cu device/olbvh_test.cu)
 set(plain_tests harness/meshes.cpp harness/random_script.cpp device/caster_test.cpp device/march_test.cpp
   device/misuse_test.cpp device/particles_test.cpp device/simulator_test.cpp device/sweep_test.cpp)
 

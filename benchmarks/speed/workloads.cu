@@ -2,6 +2,7 @@
 #include <dvrprof/hooks.hpp>
 #include <dvrprof/launch.hpp>
 #include <dvrprof/model/cache.hpp>
+#include <dvrprof/model/gpu_json.hpp>
 
 #include "benchmarks/speed/workloads.hpp"
 #include "common/mesh_order.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <dvrprof/launch.hpp>
+#include <iterator>
 
 namespace examples {
 namespace {
@@ -81,25 +82,26 @@ void Renderer::render(bool hooked) const {
 }
 
 std::vector<NamedBuffer> Renderer::buffers() const {
-  std::vector<NamedBuffer> all = {tree_.children_offsets.named("children offsets (CO)"),
-                                  tree_.primitive_offsets.named("primitive offsets (PO)"),
-                                  tree_.primitive_indices.named("primitive indices (P)"),
-                                  tetrahedra_.named("tetrahedra"),
-                                  padded_vertices_.size() != 0 ? padded_vertices_.named("vertices")
-                                                               : vertices_.named("vertices"),
-                                  tree_.node_boxes.named("node aabbs"),
-                                  tree_.boundary_flags.named("boundary flags"),
-                                  scalars_.named("scalars"),
-                                  transfer_function_.named("transfer function"),
-                                  tree_.level_nodes.named("level nodes (NO)"),
-                                  rays_.named("rays"),
-                                  intervals_.named("ray intervals"),
-                                  samples_.named("samples per pixel"),
-                                  image_.named("image")};
-  all.erase(std::remove_if(all.begin(), all.end(),
-                           [](const NamedBuffer& buffer) { return buffer.bytes == 0; }),
-            all.end());
-  return all;
+  const std::vector<NamedBuffer> all = {tree_.children_offsets.named("children offsets (CO)"),
+                                        tree_.primitive_offsets.named("primitive offsets (PO)"),
+                                        tree_.primitive_indices.named("primitive indices (P)"),
+                                        tetrahedra_.named("tetrahedra"),
+                                        padded_vertices_.size() != 0
+                                            ? padded_vertices_.named("vertices")
+                                            : vertices_.named("vertices"),
+                                        tree_.node_boxes.named("node aabbs"),
+                                        tree_.boundary_flags.named("boundary flags"),
+                                        scalars_.named("scalars"),
+                                        transfer_function_.named("transfer function"),
+                                        tree_.level_nodes.named("level nodes (NO)"),
+                                        rays_.named("rays"),
+                                        intervals_.named("ray intervals"),
+                                        samples_.named("samples per pixel"),
+                                        image_.named("image")};
+  std::vector<NamedBuffer> used;
+  std::copy_if(all.begin(), all.end(), std::back_inserter(used),
+               [](const NamedBuffer& buffer) { return buffer.bytes != 0; });
+  return used;
 }
 
 }  // namespace examples

@@ -16,17 +16,11 @@
 #include "dvrprof/report.hpp"
 #include "dvrprof/session/trigger.hpp"
 
-#if defined(DVRPROF_DISABLE) || (defined(DVRPROF_EXTERN) && !defined(DVRPROF_IMPLEMENTATION))
+#if defined(DVRPROF_DISABLE) || !DVRPROF_DETAIL_DEFINES
 #define DVRPROF_DETAIL_PROFILER 0
 #else
 #define DVRPROF_DETAIL_PROFILER 1
 #include "dvrprof/session/session.hpp"
-#endif
-
-#if defined(DVRPROF_EXTERN) && !defined(DVRPROF_DISABLE)
-#define DVRPROF_DETAIL_CALL DVRPROF_DETAIL_SHARED
-#else
-#define DVRPROF_DETAIL_CALL inline
 #endif
 
 namespace dvrprof {

@@ -4,36 +4,30 @@
 
 #include <string>
 
-#include "dvrprof/detail/output_file.hpp"
+#include "dvrprof/detail/linkage.hpp"
+#include "dvrprof/error.hpp"
 #include "dvrprof/report/data.hpp"
+
+#if DVRPROF_DETAIL_DEFINES
+#include "dvrprof/detail/output_file.hpp"
 #include "dvrprof/report/json_writer.hpp"
 #include "dvrprof/report/sum.hpp"
 #include "dvrprof/report/summary.hpp"
+#endif
 
 namespace dvrprof {
 
 /// The counts of one frame. Its members are in report/data.hpp, and match the JSON's keys.
 struct Report : detail::ReportData {
   /// Tables by allocation, pass, scope and source line, then the findings and the warnings.
-  std::string summary() const {
-    return detail::with_textures_folded(*this,
-                                        [](const auto& all) { return detail::summarise(all); });
-  }
+  DVRPROF_DETAIL_CALL std::string summary() const;
 
   /// What is worth changing, most promising first.
-  std::vector<Finding> findings() const {
-    return detail::with_textures_folded(
-        *this, [](const auto& all) { return detail::FindingRules(all).ranked(); });
-  }
+  DVRPROF_DETAIL_CALL std::vector<Finding> findings() const;
 
   /// Replaces the file in one step. If that fails it throws, and both the report and any old file
   /// stay as they were. The empty report of a DVRPROF_DISABLE build writes nothing.
-  void write_json(const std::string& path) const {
-    if (width == 0) return;
-    detail::OutputFile file(path);
-    detail::JsonWriter::write(*this, [&](std::string_view text) { file.write(text); });
-    file.commit();
-  }
+  DVRPROF_DETAIL_CALL void write_json(const std::string& path) const;
 
   /// Attaches the rendered frame, for plots and the viewer. `pixels` is host memory: rows from the
   /// top, with `channels` bytes a pixel. That is 1 for grey, or else 3 or 4, red first.
@@ -76,6 +70,27 @@ struct Report : detail::ReportData {
                 (names.empty() ? "none" : names));
   }
 };
+
+#if DVRPROF_DETAIL_DEFINES
+// NOLINTBEGIN(misc-definitions-in-headers): they are inline, or in one file only
+DVRPROF_DETAIL_CALL std::string Report::summary() const {
+  return detail::with_textures_folded(*this,
+                                      [](const auto& all) { return detail::summarise(all); });
+}
+
+DVRPROF_DETAIL_CALL std::vector<Finding> Report::findings() const {
+  return detail::with_textures_folded(
+      *this, [](const auto& all) { return detail::FindingRules(all).ranked(); });
+}
+
+DVRPROF_DETAIL_CALL void Report::write_json(const std::string& path) const {
+  if (width == 0) return;
+  detail::OutputFile file(path);
+  detail::JsonWriter::write(*this, [&](std::string_view text) { file.write(text); });
+  file.commit();
+}
+// NOLINTEND(misc-definitions-in-headers)
+#endif
 
 }  // namespace dvrprof
 

@@ -222,6 +222,11 @@ std::string nvbit_seed() {
          replaced(replaced(access, "warp 5", "warp 2"), "LDG", "STL") + '\n';
 }
 
+std::vector<std::string> fixtures(std::vector<std::string> names) {
+  for (std::string& name : names) name = read_file(TEST_FIXTURES "/" + name);
+  return names;
+}
+
 std::string png_seed() {
   support::write_png({2, 2, {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}, {}}}, fuzz_folder() / "seed");
   return read_file(fuzz_folder() / "seed");
@@ -242,7 +247,8 @@ std::vector<FuzzTarget> fuzz_targets() {
       {"gpu",
        {R"({"name": "a", "compute_capability": "8.6", "sms": 4, "l2_bytes": 65536, "l1_ways": 2})"},
        accepts_gpu},
-      {"report", {read_file(TEST_FIXTURES "/report-v1.json")}, accepts_report},
+      {"report", fixtures({"report-v1.json", "all-hooks-v1.json", "loops-v1.json"}),
+       accepts_report},
       {"ncu",
        {"==PROF== x\n\"ID\",\"Kernel Name\"," + sectors + ".sum," + sectors +
             "_lookup_hit.sum,launch__registers_per_thread\n,,Ksector,sector,\n0,f,1.25,\"1,024\","
@@ -252,7 +258,8 @@ std::vector<FuzzTarget> fuzz_targets() {
       {"png", {png_seed()}, accepts_png},
       {"accel_sim", accel_sim_seeds(), accepts_trace},
       {"nvbit", {nvbit_seed()}, accepts_trace},
-      {"saved_trace", {read_file(TEST_FIXTURES "/trace-v1.dvrtrace")}, accepts_saved_trace}};
+      {"saved_trace", fixtures({"trace-v1.dvrtrace", "all-hooks-v1.dvrtrace", "loops-v1.dvrtrace"}),
+       accepts_saved_trace}};
 }
 
 }  // namespace testing

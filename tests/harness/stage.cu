@@ -5,13 +5,12 @@
 #include "harness/stage.hpp"
 
 namespace testing {
-namespace {
 
 struct SevenFloats {
   float values[7];
 };
 
-__device__ void act(const Step& step, unsigned lane, char* pool) {
+static __device__ void act(const Step& step, unsigned lane, char* pool) {
   char* const at = pool + (step.action == Action::bind_pixel ? 0 : step.a[lane]);
   if (step.action == Action::load_float) {
     static_cast<void>(DVRPROF_LOAD(*reinterpret_cast<float*>(at)));
@@ -32,7 +31,7 @@ __device__ void act(const Step& step, unsigned lane, char* pool) {
   }
 }
 
-__global__ void act_out(const Step* steps, const unsigned* firsts, char* pool) {
+static __global__ void act_out(const Step* steps, const unsigned* firsts, char* pool) {
   const unsigned lane = threadIdx.x % 32;
   const unsigned warp = blockIdx.x * ((blockDim.x + 31) / 32) + threadIdx.x / 32;
   const unsigned count = min(32U, blockDim.x - (threadIdx.x - lane));
@@ -52,7 +51,7 @@ __global__ void act_out(const Step* steps, const unsigned* firsts, char* pool) {
   }
 }
 
-std::string describe(const ScriptGpu& gpu) {
+static std::string describe(const ScriptGpu& gpu) {
   std::ostringstream json;
   json << R"({"compute_capability": "9.0", "shared_carveout_bytes": 0, "l1_reserved_bytes": 0)"
        << R"(, "sms": )" << gpu.sms << R"(, "resident_blocks_per_sm": )" << gpu.resident_blocks
@@ -62,8 +61,6 @@ std::string describe(const ScriptGpu& gpu) {
        << R"(, "l2_fetch_bytes": )" << gpu.l2_fetch_bytes << '}';
   return json.str();
 }
-
-}  // namespace
 
 Counts Stage::perform(dvrprof::Options options) const {
   const ScratchFolder folder;

@@ -32,7 +32,8 @@ TEST_SUITE("report") {
     CHECK(spell(report.totals) == "requests 4, lanes 16, sectors 10, L1 6, L2 1, DRAM 3");
     CHECK(report.allocation("vertices").pixels.l1_hits == dvrprof::PixelMap{3, 2, 1, 0, 0, 0});
     // Keys may be added, but every value must come back.
-    for (const std::string& path : {version_1, std::string(TEST_FIXTURES "/all-hooks-v1.json")}) {
+    for (const std::string& path : {version_1, std::string(TEST_FIXTURES "/all-hooks-v1.json"),
+                                    std::string(TEST_FIXTURES "/loops-v1.json")}) {
       const auto before = nlohmann::json::parse(read_file(path));
       const auto after = nlohmann::json::parse(to_text(dvrprof::read_report(path)));
       for (const auto& change : nlohmann::json::diff(before, after)) {

@@ -73,6 +73,14 @@ TEST_SUITE("saved traces") {
     CHECK(shell.report().counter("calls").total == 96);
   }
 
+  TEST_CASE("so does one with a loop") {
+    Shell shell;
+    shell.expect_success("dvrprof simulate -o report.json " +
+                         quote(TEST_FIXTURES "/loops-v1.dvrtrace"));
+    check_same_counts(shell.report(), dvrprof::read_report(TEST_FIXTURES "/loops-v1.json"));
+    CHECK(shell.report().loop("sample").iterations == 26);
+  }
+
   TEST_CASE("the checksum is CRC-32") {
     CHECK(dvrprof::detail::crc32("123456789", 0) == 0xcbf43926);
   }

@@ -20,6 +20,7 @@ ROOT = pathlib.Path(__file__).parents[2]
 PROGRAMS = pathlib.Path(sys.argv.pop())
 FIXTURE = ROOT / "tests/fixtures/report-v1.json"
 ALL_HOOKS = ROOT / "tests/fixtures/all-hooks-v1.json"
+LOOPS = ROOT / "tests/fixtures/loops-v1.json"
 
 
 def run(program, *arguments):
@@ -54,6 +55,7 @@ class Exports(unittest.TestCase):
         run("dvrprof", "convert", ALL_HOOKS, "-o", self.path)
         validator.validate(load(FIXTURE))
         report = load(self.path)
+        report["loops"] = load(LOOPS)["loops"]
         validator.validate(report)
         for part in {tuple(part): part for part in objects_in(report)}.values():
             for key, value in list(part.items()):
@@ -69,6 +71,13 @@ class Exports(unittest.TestCase):
             for key in ("counts", "texture_sectors", "branch_divergent"):
                 self.assertEqual(arrays[key].tolist(), [[[3] * 32]])
             self.assertEqual(arrays["texture_requests"].tolist(), [[3] * 32])
+
+    def test_numpy_reads_loops(self):
+        run("dvrprof", "convert", LOOPS, "-o", self.out / "report.npz")
+        loop = load(LOOPS)["loops"][0]
+        with np.load(self.out / "report.npz") as arrays:
+            self.assertEqual(arrays["loops"].tolist(), ["sample"])
+            self.assertEqual(arrays["loop_iterations"].sum(), loop["active_lanes"])
 
     def test_numpy_reads_the_same_counts(self):
         run("dvrprof", "convert", self.path, "-o", self.out / "report.npz")

@@ -206,6 +206,20 @@ struct RecordingReport {
   std::uint64_t lost_records = 0;
 };
 
+/// Something worth changing. It is worked out from a report, and not stored in it.
+struct Finding {
+  std::string rule;  ///< "coalescing", "split", "divergence", "thrashing" or "regrouping".
+  std::string title, evidence, advice;
+  /// Roughly, the share of the frame's memory work that a full cure would save.
+  double share = 0;
+  std::string allocation;  ///< Empty for divergence and regrouping.
+  std::string file;        ///< With `line` and `code`: where most of it happens.
+  std::uint32_t line = 0;
+  std::string code;
+  Region region;     ///< Where in the image most of it happens. Empty if no pixel has any.
+  std::string loop;  ///< Only for regrouping.
+};
+
 namespace detail {
 
 /// The members of Report, apart from it so that the writers can come in between.

@@ -11,22 +11,7 @@
 #include "dvrprof/report/data.hpp"
 #include "dvrprof/report/text.hpp"
 
-namespace dvrprof {
-
-struct Finding {
-  std::string rule;  ///< "coalescing", "split", "divergence", "thrashing" or "regrouping".
-  std::string title, evidence, advice;
-  /// Roughly, the share of the frame's memory work that a full cure would save.
-  double share = 0;
-  std::string allocation;  ///< Empty for divergence and regrouping.
-  std::string file;        ///< With `line` and `code`: where most of it happens.
-  std::uint32_t line = 0;
-  std::string code;
-  Region region;     ///< Where in the image most of it happens. Empty if no pixel has any.
-  std::string loop;  ///< Only for regrouping.
-};
-
-namespace detail {
+namespace dvrprof::detail {
 
 class FindingRules {
  public:
@@ -290,5 +275,4 @@ class FindingRules {
   const ReportData& report_;
 };
 
-}  // namespace detail
-}  // namespace dvrprof
+}  // namespace dvrprof::detail

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "dvrprof/model/gpu_json.hpp"
 #include "dvrprof/report.hpp"
 #include "dvrprof/report/json_tree.hpp"
 

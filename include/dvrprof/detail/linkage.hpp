@@ -1,0 +1,17 @@
+// Where the functions are that take long to compile: inline, or with DVRPROF_EXTERN only in the
+// file that defines DVRPROF_IMPLEMENTATION.
+#pragma once
+
+#include "dvrprof/detail/config.hpp"
+
+#if defined(DVRPROF_EXTERN) && !defined(DVRPROF_DISABLE)
+#define DVRPROF_DETAIL_CALL DVRPROF_DETAIL_SHARED
+#else
+#define DVRPROF_DETAIL_CALL inline
+#endif
+
+#if defined(DVRPROF_EXTERN) && !defined(DVRPROF_DISABLE) && !defined(DVRPROF_IMPLEMENTATION)
+#define DVRPROF_DETAIL_DEFINES 0
+#else
+#define DVRPROF_DETAIL_DEFINES 1
+#endif
