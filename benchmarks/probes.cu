@@ -8,6 +8,8 @@
 #include <dvrprof/frame.hpp>
 #include <dvrprof/hooks.hpp>
 #include <dvrprof/launch.hpp>
+#include <dvrprof/model/gpu_json.hpp>
+#include <fstream>
 
 #include "common/buffer.hpp"
 

@@ -60,8 +60,9 @@ function(dvrprof_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED: "
     ENVIRONMENT "DVRPROF_CUDA_LAUNCHER=${DVRPROF_CUDA_LAUNCHER};DVRPROF_TEST_DATA=${DVRPROF_TEST_DATA}")
   if(DVRPROF_SANITIZE)
-    # out_of_memory_test.cpp replaces only some forms of new, and CUDA maps memory in ASan's gap.
-    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "ASAN_OPTIONS=alloc_dealloc_mismatch=0:protect_shadow_gap=0")
+    # out_of_memory_test.cpp replaces only some forms of new, CUDA maps memory in ASan's gap, and a test
+    # asks for more than there is.
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "ASAN_OPTIONS=alloc_dealloc_mismatch=0:protect_shadow_gap=0:allocator_may_return_null=1")
   endif()
 endfunction()
 

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 #include <dvrprof/dvrprof.hpp>
+#include <dvrprof/report/text.hpp>
 #include <dvrprof/simulate/counters.hpp>
 
 #include "benchmarks/speed/workloads.hpp"

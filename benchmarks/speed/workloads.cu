@@ -2,7 +2,7 @@
 #include <dvrprof/hooks.hpp>
 #include <dvrprof/launch.hpp>
 #include <dvrprof/model/cache.hpp>
-#include <dvrprof/model/gpu_json.hpp>
+#include <dvrprof/model/gpu.hpp>
 
 #include "benchmarks/speed/workloads.hpp"
 #include "common/mesh_order.hpp"
@@ -23,7 +23,10 @@ __global__ void load_words(Synthetic frame, const unsigned* table) {
 Synthetic::Synthetic(Pattern kind, unsigned rows, unsigned length)
     : pattern(kind), blocks(rows), steps(length * (kind == Pattern::streaming ? 128 : 16)) {
   using namespace dvrprof::detail;
-  const dvrprof::Gpu gpu = find_gpu("h100");
+  dvrprof::Gpu gpu;
+  for (const Preset& preset : gpu_presets()) {
+    if (preset.gpu.name == "h100") gpu = preset.gpu;
+  }
   const u32 l1_bytes = occupancy(gpu, block_threads / warp_size, 32, 0).l1_bytes;
   const CacheShape l1 = CacheShape::make(1, l1_bytes, gpu.l1_ways, gpu.l1_ways);
   // The table is the only tag, so the model moves it to the same place wherever it lies.

@@ -59,7 +59,7 @@ class Workshop(unittest.TestCase):
         return f"{name}.o"
 
 
-class Cuda(Workshop):
+class CudaWorkshop(Workshop):
     COMPILE = [NVCC, *ON_CUDA]
     LINK = [NVCC, *FOR_LAUNCHER, "-ldl"]
 
@@ -83,6 +83,8 @@ class Cuda(Workshop):
         self.call(*self.LINK, "-shared", *options, "-o", f"lib{name}.so")
         return f"{self.folder}/lib{name}.so"
 
+
+class Cuda(CudaWorkshop):
     def test_rdc_on_and_mixed(self):
         self.check(*self.units(["-rdc=true", "-DCALLS_OTHER_UNIT"], ["-rdc=true", "-DIS_CALLED"]))
         self.check(self.unit(self.COMPILE, "first"), "second.o")
@@ -91,8 +93,9 @@ class Cuda(Workshop):
         hidden = "-Xcompiler=-fPIC,-fvisibility=hidden,-fvisibility-inlines-hidden"
         first, second = self.units(["-Xcompiler=-fPIC"], [hidden])
         self.call(*self.COMPILE, hidden, "-c", HERE / "library.cpp", "-o", "library.o")
-        self.check(self.library("first", first), "-Xlinker=--no-as-needed",
-                   self.library("second", second, "library.o"), allocation="values")
+        self.check(self.library("first", first),
+                   "-Xlinker=--no-as-needed," + self.library("second", second, "library.o"),
+                   allocation="values")
         self.check(first, "-Xcompiler=-rdynamic", arguments=[self.library("plugin", second)])
 
     def test_device_debug(self):
@@ -103,6 +106,8 @@ class Cuda(Workshop):
                   *self.units(["-DDVRPROF_DISABLE"], ["-DDVRPROF_DISABLE"]))
         self.assertEqual(self.launch("./program"), "value 193; simulator .")
 
+
+class CudaCompilers(CudaWorkshop):
     def test_cpp20_and_clang(self):
         clang = self.need("clang++")
         self.check(*self.units(["-std=c++20"], ["-std=c++17", "-ccbin", clang]))

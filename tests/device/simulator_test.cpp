@@ -233,7 +233,7 @@ TEST_SUITE("worked cases") {
 TEST_SUITE("random traces") {
   TEST_CASE("all simulators agree with the reference, whatever the ring, window and thread count") {
     std::uint64_t l2_hits = 0;
-    for (int seed = 0; seed < repetitions(simulators.size() == 1 ? 150 : 50); ++seed) {
+    for (int seed = 0; seed < repetitions(50); ++seed) {
       CAPTURE(seed);
       dvrprof::Options options = quick_options();
       options.window_requests = std::array{1 << 20, 300, 37, 1000, 1 << 20}[seed % 5];

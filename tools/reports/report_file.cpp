@@ -69,7 +69,14 @@ dvrprof::Report load_report(const std::string& path) {
     throw std::runtime_error(path + ": the text is UTF-16; save it as UTF-8");
   FileBuffer buffer(file);
   std::istream json(&buffer);
-  return dvrprof::read_report(json, path);
+  dvrprof::Report report = dvrprof::read_report(json, path);
+  try {
+    // Every table adds these up, but only here is the file known.
+    dvrprof::detail::with_textures_folded(report, [](const auto& /*all*/) {});
+  } catch (const dvrprof::Error&) {
+    throw std::runtime_error(path + ": textures: with the loads, a count passes 2^64");
+  }
+  return report;
 }
 
 void save_report(const dvrprof::Report& report, const std::string& path) {

@@ -30,8 +30,9 @@ __device__ void store_release(T* address, T value) {
   DeviceAtomic<T>(*address).store(value, cuda::memory_order_release);
 }
 
-/// Goes into each turn of a wait.
-__device__ inline void let_others_run() { __nanosleep(500); }
+/// Goes into each turn of a wait. The pauses grow, so that thousands of idle blocks do not crowd
+/// the counters that the busy ones need.
+__device__ inline void let_others_run(u32 waits) { __nanosleep(256U << (waits < 7 ? waits : 7)); }
 
 #else
 
@@ -49,7 +50,7 @@ void store_release(T* address, T value) {
 }
 
 /// The warp's other lanes, and then other host threads.
-inline void let_others_run() {
+inline void let_others_run(u32 /*waits*/) {
   meetings().meet_active(~0U);
   ::sched_yield();
 }

@@ -104,7 +104,6 @@ struct Queue {
     if (await(slot, empty_state(ticket), ticket, level)) {
       uint4 bits[words] = {};
       memcpy(static_cast<void*>(bits), &item, sizeof item);
-#pragma unroll
       for (u32 i = 0; i < words; ++i) DVRPROF_STCG(&items[i * slots() + slot], bits[i]);
       set_state(slot, empty_state(ticket) + 1);
     }
@@ -141,7 +140,6 @@ struct Queue {
     const u64 slot = slot_of(priority, ticket);
     if (!await(slot, empty_state(ticket) + 1, ticket, counters->levels[priority])) return false;
     uint4 bits[words];
-#pragma unroll
     for (u32 i = 0; i < words; ++i) bits[i] = DVRPROF_LDCG(&items[i * slots() + slot]);
     memcpy(static_cast<void*>(&item), bits, sizeof item);
     return true;
@@ -163,7 +161,7 @@ struct Queue {
 
  private:
   /// About a minute, since a hook may hold a producer up for seconds.
-  static constexpr u32 most_waits = 1U << 26;
+  static constexpr u32 most_waits = 1U << (DVRPROF_DETAIL_CUDA ? 21 : 26);
 
   __device__ u64 capacity() const { return u64{1} << capacity_shift; }
   __device__ u64 slots() const { return priorities * capacity(); }
@@ -221,7 +219,7 @@ struct Queue {
 
   __device__ bool wait_longer(u32 waits) const {
     if (waits == most_waits) fail(QueueCounters::stalled);
-    let_others_run();
+    let_others_run(waits);
     return !has_failed();
   }
 

@@ -102,11 +102,11 @@ class Worker {
 
  private:
   __device__ static Batch wait_for_batch(const Queue<Item>& queue) {
-    while (!queue.has_ended()) {
+    for (u32 waits = 0; !queue.has_ended(); ++waits) {
       const Batch batch = queue.claim();
       // On the CPU an idle block waits between its turns.
       if (batch.size != 0 || !DVRPROF_DETAIL_CUDA) return batch;
-      let_others_run();
+      let_others_run(waits);
     }
     return {};
   }
@@ -124,7 +124,10 @@ class Worker {
       live_ = index < batch.size;
       if (!batch.of_seeds) {
         live_ = live_ && queue.read(batch, index, item);
-        if (job.item_threads > 1) live_ = __all_sync(all_lanes, live_ ? 1 : 0) != 0;
+        if (job.item_threads > 1) {
+          __syncwarp();  // all must have read the slot before one empties it
+          live_ = __all_sync(all_lanes, live_ ? 1 : 0) != 0;
+        }
         if (live_ && threadIdx.x % job.item_threads == 0) queue.release(batch, index);
         // No thread may wait for a slot that its own block has still to empty.
         __syncthreads();
