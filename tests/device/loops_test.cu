@@ -99,7 +99,7 @@ TEST_SUITE("loops") {
   TEST_CASE("random loops: the histogram is a naive count's, and predictions come true") {
     for (int seed = 0; seed < repetitions(2); ++seed) {
       CAPTURE(seed);
-      TripFrame frame(skewed_trips(seed, 64 * 12));
+      TripFrame frame(skewed_trips(seed, 768));
       std::vector<std::uint64_t> naive(32);
       for (auto warp = frame.expected.begin(); warp != frame.expected.end(); warp += 32) {
         for (unsigned i = 0; i < *std::max_element(warp, warp + 32); ++i)

@@ -184,8 +184,8 @@ std::vector<std::string> xml_seeds() {
           vtu_file({"base64", true, true, true}),
           image_file("0 2 0 1 0 1", "type='Int16'", as_text(twelve_voxels)),
           "<VTKFile type='PImageData'><PImageData><Piece Source='a.vti'/></PImageData></VTKFile>",
-          "<VTKFile type='PUnstructuredGrid'><PUnstructuredGrid><Piece Source='a.vtu'/>"
-          "</PUnstructuredGrid></VTKFile>"};
+          ("<VTKFile type='PUnstructuredGrid'><PUnstructuredGrid><Piece Source='a.vtu'/>"
+           "</PUnstructuredGrid></VTKFile>")};
 }
 
 std::vector<std::string> volume_seeds() {
@@ -223,7 +223,7 @@ std::string nvbit_seed() {
 }
 
 std::vector<std::string> fixtures(std::vector<std::string> names) {
-  for (std::string& name : names) name = read_file(TEST_FIXTURES "/" + name);
+  for (std::string& name : names) name = read_file(name.insert(0, TEST_FIXTURES "/"));
   return names;
 }
 

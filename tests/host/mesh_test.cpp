@@ -161,10 +161,12 @@ TEST_SUITE("meshes") {
           binary ? "\xc3one\xc0\x80\x41" + std::string(65, '\n') : "one\n\nb%20c";
       const std::string bits = binary ? "\xa0" : "1 0 1";
       const std::string ghosts = binary ? std::string("\1\0\0", 3) : "1 0 0";
-      const Mesh mesh = read_text(
-          legacy_file(binary, false) + "CELL_DATA 3\nFIELD more 3\nnames 1 3 string\n" + strings +
-          "\nflags 1 3 bit\n" + bits + "\nMETADATA\nCOMPONENT_NAMES\n\nINFORMATION 0\n\n" +
-          "vtkGhostType 1 3 unsigned_char\n" + ghosts + '\n');
+      std::string text = legacy_file(binary, false);
+      text.append("CELL_DATA 3\nFIELD more 3\nnames 1 3 string\n").append(strings);
+      text.append("\nflags 1 3 bit\n").append(bits);
+      text.append("\nMETADATA\nCOMPONENT_NAMES\n\nINFORMATION 0\n\n");
+      text.append("vtkGhostType 1 3 unsigned_char\n").append(ghosts);
+      const Mesh mesh = read_text(text + '\n');
       CHECK(mesh.tetrahedra == std::vector<Tetrahedron>{{1, 2, 3, 4}});
       CHECK(mesh.fields.size() == 2);
     }

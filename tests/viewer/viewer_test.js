@@ -160,10 +160,14 @@ viewing('findings and tables set the map', [marched], '', async (page) => {
 });
 
 const sweep = ['10', '2', '0.5'].flatMap(
-    (step) => ['1', '0'].map((alpha) => fixture((report) => (report.labels = {
-                                                  alpha,
-                                                  step
-                                                }))),
+    (step) => ['1', '0'].map(
+        (alpha) => fixture(
+            (report) => (report.labels = {
+              alpha,
+              step,
+            }),
+            ),
+        ),
 );
 viewing('reports are arranged by their labels, as numbers', sweep, '', async (page) => {
   const areas =
