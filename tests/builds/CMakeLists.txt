@@ -7,7 +7,7 @@ function(dvrprof_add_package_test backend route)
   if(NOT DVRPROF_INSTALL AND NOT route STREQUAL "fetched")
     return()
   endif()
-  string(REGEX MATCH "^[^;]*" architecture "${CMAKE_CUDA_ARCHITECTURES}")
+  string(REGEX REPLACE ";.*" "" architecture "${CMAKE_CUDA_ARCHITECTURES}")
   dvrprof_add_test(${backend}.${route} "${CMAKE_COMMAND}" -DBACKEND=${backend} -DROUTE=${route}
     "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DBUILD=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
     "-DCXX=${CMAKE_CXX_COMPILER}" "-DNVCC=${CMAKE_CUDA_COMPILER}" -DARCHITECTURES=${architecture}
