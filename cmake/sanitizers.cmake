@@ -7,7 +7,8 @@ endif()
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=address,undefined)
 if(DVRPROF_SANITIZE STREQUAL "fuzzer")
-  list(APPEND sanitizers -fsanitize=fuzzer-no-link -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+  list(APPEND sanitizers -fsanitize=fuzzer-no-link -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
+    -Wno-deprecated-declarations)  # which Clang 19 gives for the stable_sort of GCC 12
 else()
   # With all checks it would take twice as long to compile as a release. Those left out come with
   # every pointer and local variable; ASan finds much of what they would, and Thrust fails `null`.

@@ -136,7 +136,7 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   if (!report.labels.empty()) text += describe_labels(report) + '\n';
   text += table.text();
   for (const auto& [name, other] :
-       {std::pair{"Atomics", report.atomics}, {"Local memory", report.local}}) {
+       {std::pair{"Atomics", report.atomics}, std::pair{"Local memory", report.local}}) {
     if (other.requests == 0) continue;
     text += std::string(name) + ": " + grouped(other.requests) + " requests, " +
             grouped(other.sectors) + " sectors\n";
