@@ -247,7 +247,8 @@ class BatchTally {
   u64 asked_ = 0, missed_ = 0;
 };
 
-static __device__ inline void add_to_meter(MeterTally& tally, const Record& event) {
+[[maybe_unused]] static __device__ inline void add_to_meter(MeterTally& tally,
+                                                            const Record& event) {
   const MeterTally more = MeterTally::of(event, __popc(event.lanes), __popcll(event.payload));
   atomicAdd(&tally.executions, more.executions);
   atomicAdd(&tally.active_lanes, more.active_lanes);

@@ -131,7 +131,7 @@ class Summary {
 };
 
 /// Summarises the piece at the start of the tile, and returns where it ends.
-static __device__ inline u32 summarise_piece(const CacheJob& job, u32 tile) {
+[[maybe_unused]] static __device__ inline u32 summarise_piece(const CacheJob& job, u32 tile) {
   Summary summary(job, tile);
   u32 i = tile * job.tile_size;
   for (const u32 set = job.sorted.set(i); i < job.tile_end(tile) && job.sorted.set(i) == set; ++i) {
@@ -161,7 +161,7 @@ __device__ void apply_summary(const Way* first, Way* last, u32 depth, Way* set,
 }
 
 /// Gives a tile or a group its starting state, and moves `set` past it.
-static __device__ inline void step_over(const CacheJob& job, u32 tile, Way* set) {
+[[maybe_unused]] static __device__ inline void step_over(const CacheJob& job, u32 tile, Way* set) {
   const u32 depth = job.sorted.shape.depth;
   job.copy(job.of_tile(tile, CacheJob::start_state), set);
   apply_summary(job.of_tile(tile, CacheJob::first_lines), job.of_tile(tile, CacheJob::end_state),

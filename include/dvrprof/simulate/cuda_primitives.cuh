@@ -9,10 +9,12 @@
 
 namespace dvrprof::detail {
 
-static __device__ inline u64 thread_index() { return u64{blockIdx.x} * blockDim.x + threadIdx.x; }
+[[maybe_unused]] static __device__ inline u64 thread_index() {
+  return u64{blockIdx.x} * blockDim.x + threadIdx.x;
+}
 
 /// Adds 1 to counts[index] for each calling lane, with one atomic for each distinct index.
-static __device__ inline void count_in(u64* counts, u32 index) {
+[[maybe_unused]] static __device__ inline void count_in(u64* counts, u32 index) {
   const u32 peers = __match_any_sync(__activemask(), index);
   if (threadIdx.x % warp_size + 1 == static_cast<u32>(__ffs(static_cast<int>(peers)))) {
     atomicAdd(counts + index, static_cast<u64>(__popc(peers)));
