@@ -9,6 +9,7 @@
 #include "host/sample_files.hpp"
 #include "support/png.hpp"
 #include "tools/commands.hpp"
+#include "tools/ncu_csv.hpp"
 #include "tools/reports/explain.hpp"
 #include "tools/traces/open_trace.hpp"
 
@@ -118,8 +119,14 @@ bool accepts_report(const std::string& bytes) {
   });
 }
 
+constexpr const char* ncu_sectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld";
+
 bool accepts_ncu(const std::string& bytes) {
   return accepts_file(bytes, [](const std::string& path) {
+    // First the reader alone, since the comparison takes most of its time to load its report.
+    const auto launches = tools::read_ncu_csv(path, {ncu_sectors + std::string(".sum")});
+    if (launches.empty() || launches[0].metrics.empty())
+      throw std::runtime_error(path + ": it has no sectors");
     tools::compare_with_ncu({TEST_FIXTURES "/report-v1.json", path, ""});
   });
 }
@@ -235,7 +242,7 @@ std::string png_seed() {
 }  // namespace
 
 std::vector<FuzzTarget> fuzz_targets() {
-  const std::string sectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld";
+  const std::string sectors = ncu_sectors;
   return {
       {"legacy_vtk", legacy_seeds(), accepts_vtk},
       {"vtk_xml", xml_seeds(), accepts_vtk},
