@@ -1,9 +1,9 @@
 // node viewer_test.js PROGRAMS: uses the viewer with the pointer and the keys.
-import assert from 'node:assert/strict';
-import fs from 'node:fs';
-import {after, test} from 'node:test';
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { after, test } from "node:test";
 
-import {openFile, settled, startBrowser, Workshop} from './browser.js';
+import { openFile, settled, startBrowser, Workshop } from "./browser.js";
 
 const browser = await startBrowser();
 after(() => browser.close());
@@ -13,7 +13,7 @@ const marched = workshop.march();
 /** The fixture is 3x2. Its L1 hit rates are 75%, 50%, 25% above 0% and two pixels with no data. */
 function fixture(change = () => {}) {
   const report = JSON.parse(
-      fs.readFileSync(new URL('../fixtures/report-v1.json', import.meta.url)),
+    fs.readFileSync(new URL("../fixtures/report-v1.json", import.meta.url)),
   );
   change(report);
   return report;
@@ -22,259 +22,265 @@ function fixture(change = () => {}) {
 function viewing(name, reports, fragment, body) {
   test(name, async () => {
     const page = await openFile(
-        browser,
-        workshop.view(reports.map((report) => JSON.stringify(report))),
-        fragment,
+      browser,
+      workshop.view(reports.map((report) => JSON.stringify(report))),
+      fragment,
     );
     await body(page);
     assert.deepEqual(page.problems, []);
-    assert.doesNotMatch(await page.innerText('#notice'), /could not/);
+    assert.doesNotMatch(await page.innerText("#notice"), /could not/);
     await page.close();
   });
 }
 
-const panel = (page, index) => page.locator('figure canvas').nth(index);
+const panel = (page, index) => page.locator("figure canvas").nth(index);
 
 /** The middle of a fixture's pixel within a panel that is not zoomed. */
 async function positionOf(page, index, x, y) {
-  const {width, height} = await panel(page, index).boundingBox();
+  const { width, height } = await panel(page, index).boundingBox();
   const scale = Math.min(width / 3, height / 2);
-  return {x: width / 2 + (x - 1) * scale, y: height / 2 + (y - 0.5) * scale};
+  return { x: width / 2 + (x - 1) * scale, y: height / 2 + (y - 0.5) * scale };
 }
 
 async function colourOf(page, index, x, y) {
   await settled(page);
-  return panel(page, index)
-      .evaluate(
-          (canvas,
-           {x, y}) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data.slice(0, 3)],
-          await positionOf(page, index, x, y),
-      );
+  return panel(page, index).evaluate(
+    (canvas, { x, y }) => [...canvas.getContext("2d").getImageData(x, y, 1, 1).data.slice(0, 3)],
+    await positionOf(page, index, x, y),
+  );
 }
 
-const pageData = async (page) => JSON.parse(await page.textContent('#page-data'));
+const pageData = async (page) => JSON.parse(await page.textContent("#page-data"));
 const showsText = (page, selector, text) =>
-    page.locator(selector, {hasText: text}).first().waitFor({timeout: 5000});
-const press = (page, name) => page.getByRole('button', {name, exact: true}).click();
+  page.locator(selector, { hasText: text }).first().waitFor({ timeout: 5000 });
+const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
 /** The exact values of the row of totals. */
 async function totals(page) {
   await settled(page);
-  return page.locator('tfoot td[title]')
-      .evaluateAll((cells) => cells.map((cell) => Number(cell.title)));
+  return page
+    .locator("tfoot td[title]")
+    .evaluateAll((cells) => cells.map((cell) => Number(cell.title)));
 }
 
 viewing(
-    'colours follow the value, the range, the logarithm and the overlay',
-    [fixture()],
-    '#metric=l1',
-    async (page) => {
-      const {colours, no_data} = await pageData(page);
-      assert.deepEqual(await colourOf(page, 0, 1, 0), [0, 255, 0]);
-      assert.deepEqual(await colourOf(page, 1, 0, 0), colours.uniform[191]);
-      assert.deepEqual(await colourOf(page, 1, 0, 1), colours.uniform[0]);
-      assert.deepEqual(await colourOf(page, 1, 1, 1), no_data);
-      await page.getByLabel('High').fill('50');
-      await page.keyboard.press('Tab');
-      assert.deepEqual(await colourOf(page, 1, 2, 0), colours.uniform[128]);
-      await page.getByLabel('Log').check();
-      assert.deepEqual(
-          await colourOf(page, 1, 2, 0),
-          colours.uniform[Math.round((255 * Math.log(26)) / Math.log(51))],
-      );
-      await page.getByLabel('Image', {exact: true}).fill('1');
-      assert.deepEqual(await colourOf(page, 1, 2, 0), [0, 0, 255]);
-    },
+  "colours follow the value, the range, the logarithm and the overlay",
+  [fixture()],
+  "#metric=l1",
+  async (page) => {
+    const { colours, no_data } = await pageData(page);
+    assert.deepEqual(await colourOf(page, 0, 1, 0), [0, 255, 0]);
+    assert.deepEqual(await colourOf(page, 1, 0, 0), colours.uniform[191]);
+    assert.deepEqual(await colourOf(page, 1, 0, 1), colours.uniform[0]);
+    assert.deepEqual(await colourOf(page, 1, 1, 1), no_data);
+    await page.getByLabel("High").fill("50");
+    await page.keyboard.press("Tab");
+    assert.deepEqual(await colourOf(page, 1, 2, 0), colours.uniform[128]);
+    await page.getByLabel("Log").check();
+    assert.deepEqual(
+      await colourOf(page, 1, 2, 0),
+      colours.uniform[Math.round((255 * Math.log(26)) / Math.log(51))],
+    );
+    await page.getByLabel("Image", { exact: true }).fill("1");
+    assert.deepEqual(await colourOf(page, 1, 2, 0), [0, 0, 255]);
+  },
 );
 
 const large = fixture(
-    (report) => (report.pixels.warp_requests = [2 ** 45 + 1, 4, 2 ** 33, 4, 4, 0]),
+  (report) => (report.pixels.warp_requests = [2 ** 45 + 1, 4, 2 ** 33, 4, 4, 0]),
 );
-viewing('hovering gives a pixel\'s exact counts', [large], '', async (page) => {
-  await panel(page, 1).hover({position: await positionOf(page, 1, 2, 0)});
+viewing("hovering gives a pixel's exact counts", [large], "", async (page) => {
+  await panel(page, 1).hover({ position: await positionOf(page, 1, 2, 0) });
   await showsText(
-      page,
-      '#readout',
-      /Pixel 2, 0.*\(4\/8,589,934,592\).*L1 hit rate 25.0% \(1\/4\)/s,
+    page,
+    "#readout",
+    /Pixel 2, 0.*\(4\/8,589,934,592\).*L1 hit rate 25.0% \(1\/4\)/s,
   );
 });
 
-viewing('a dragged rectangle adds up its pixels', [fixture()], '', async (page) => {
+viewing("a dragged rectangle adds up its pixels", [fixture()], "", async (page) => {
   const [sourcePosition, targetPosition] = [
     await positionOf(page, 1, 2, 1),
     await positionOf(page, 1, 1, 0),
   ];
-  await panel(page, 1).dragTo(panel(page, 1), {sourcePosition, targetPosition});
-  await showsText(page, '#details', '2x2+1+0: 50.0%');
+  await panel(page, 1).dragTo(panel(page, 1), { sourcePosition, targetPosition });
+  await showsText(page, "#details", "2x2+1+0: 50.0%");
   assert.deepEqual(await totals(page), [8, 25, 37.5, 0, 64, 64]);
 });
 
 viewing(
-    'the keys select, and the whole frame\'s traffic is that of the totals',
-    [marched],
-    '',
-    async (page) => {
-      await panel(page, 1).focus();
-      for (const key of ['Shift+ArrowRight', 'Shift+ArrowDown']) await page.keyboard.press(key);
-      await showsText(page, '#details', /x\d+\+48\+32/);
-      await page.keyboard.press('a');
-      await showsText(page, '#details', '96x64+0+0: 100.0%');
-      const {sectors, l1_hits, dram_sectors} = marched.totals;
-      assert.deepEqual(
-          (await totals(page)).slice(-2), [32 * (sectors - l1_hits), 32 * dram_sectors]);
-    },
+  "the keys select, and the whole frame's traffic is that of the totals",
+  [marched],
+  "",
+  async (page) => {
+    await panel(page, 1).focus();
+    for (const key of ["Shift+ArrowRight", "Shift+ArrowDown"]) await page.keyboard.press(key);
+    await showsText(page, "#details", /x\d+\+48\+32/);
+    await page.keyboard.press("a");
+    await showsText(page, "#details", "96x64+0+0: 100.0%");
+    const { sectors, l1_hits, dram_sectors } = marched.totals;
+    assert.deepEqual((await totals(page)).slice(-2), [32 * (sectors - l1_hits), 32 * dram_sectors]);
+  },
 );
 
-viewing('zoom is linked, and the URL brings the view back', [fixture()], '', async (page) => {
-  await page.getByLabel('Colours').selectOption('afmhot');
-  await panel(page, 1).hover({position: await positionOf(page, 1, 0, 0)});
+viewing("zoom is linked, and the URL brings the view back", [fixture()], "", async (page) => {
+  await page.getByLabel("Colours").selectOption("afmhot");
+  await panel(page, 1).hover({ position: await positionOf(page, 1, 0, 0) });
   await page.mouse.wheel(0, -300);
   await page.waitForURL(/colours=afmhot&zoom=2/);
   await page.mouse.move(0, 0);
   const pictures = () =>
-      page.locator('#maps canvas').evaluateAll((all) => all.map((canvas) => canvas.toDataURL()));
+    page.locator("#maps canvas").evaluateAll((all) => all.map((canvas) => canvas.toDataURL()));
   assert.deepEqual(await colourOf(page, 0, 0.9, 0), [255, 0, 0]);
   const before = await pictures();
   await page.reload();
   await settled(page);
   assert.deepEqual(await pictures(), before);
 
-  const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Save PNG')]);
+  const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Save PNG")]);
   const png = fs.readFileSync(await download.path());
-  assert.ok(png.readUInt32BE(16) > (await page.locator('#panels').boundingBox()).width);
+  assert.ok(png.readUInt32BE(16) > (await page.locator("#panels").boundingBox()).width);
 });
 
-viewing('findings and tables set the map', [marched], '', async (page) => {
-  await page.getByRole('button', {name: 'Lanes diverge'}).click();
-  await showsText(page, '#map-title', 'Branching rate');
+viewing("findings and tables set the map", [marched], "", async (page) => {
+  await page.getByRole("button", { name: "Lanes diverge" }).click();
+  await showsText(page, "#map-title", "Branching rate");
   await page.waitForURL(/region=24x16/);
-  for (const tab of ['Allocations', 'Misses', 'L1 size']) {
+  for (const tab of ["Allocations", "Misses", "L1 size"]) {
     await press(page, tab);
-    await page.getByRole('button', {name: tab === 'Misses' ? 'vertices' : 'scalars', exact: true})
-        .first()
-        .click();
-    await showsText(page, '#map-title', tab === 'Misses' ? 'vertices: L1' : 'scalars: L1');
+    await page
+      .getByRole("button", { name: tab === "Misses" ? "vertices" : "scalars", exact: true })
+      .first()
+      .click();
+    await showsText(page, "#map-title", tab === "Misses" ? "vertices: L1" : "scalars: L1");
   }
-  await press(page, 'Lines');
-  await showsText(page, 'td code', marched.sites.find((site) => site.totals.sectors).code);
+  await press(page, "Lines");
+  await showsText(page, "td code", marched.sites.find((site) => site.totals.sectors).code);
 });
 
-const sweep = ['10', '2', '0.5'].flatMap(
-    (step) => ['1', '0'].map(
-        (alpha) => fixture(
-            (report) => (report.labels = {
-              alpha,
-              step,
-            }),
-            ),
-        ),
+const sweep = ["10", "2", "0.5"].flatMap((step) =>
+  ["1", "0"].map((alpha) =>
+    fixture(
+      (report) =>
+        (report.labels = {
+          alpha,
+          step,
+        }),
+    ),
+  ),
 );
-viewing('reports are arranged by their labels, as numbers', sweep, '', async (page) => {
-  const areas =
-      await page.locator('figure').evaluateAll((all) => all.map((figure) => figure.style.gridArea));
-  assert.deepEqual(areas, ['1 / 1', '1 / 2', '2 / 1', '2 / 2', '3 / 1', '3 / 2']);
-  assert.match(await page.locator('figcaption').nth(2).innerText(), /alpha = 0, step = 2/);
+viewing("reports are arranged by their labels, as numbers", sweep, "", async (page) => {
+  const areas = await page
+    .locator("figure")
+    .evaluateAll((all) => all.map((figure) => figure.style.gridArea));
+  assert.deepEqual(areas, ["1 / 1", "1 / 2", "2 / 1", "2 / 2", "3 / 1", "3 / 2"]);
+  assert.match(await page.locator("figcaption").nth(2).innerText(), /alpha = 0, step = 2/);
 });
 
-const better = fixture(({allocations}) => {
-  allocations[0].name = 'cells';
+const better = fixture(({ allocations }) => {
+  allocations[0].name = "cells";
   allocations[0].pixels.l1_hits = [1, 2, 3, 0, 0, 0];
 });
 viewing(
-    'a difference map, of reports whose allocations differ',
-    [fixture(), better],
-    '#metric=l1&report=1&base=0',
-    async (page) => {
-      const {colours, no_data} = await pageData(page);
-      for (const x of [0, 1, 2])
-        assert.deepEqual(await colourOf(page, 2, x, 0), colours.diverging[[0, 128, 255][x]]);
-      await page.getByLabel('Allocation', {exact: true}).selectOption('cells');
-      assert.deepEqual(await colourOf(page, 0, 0, 0), no_data);
-      assert.deepEqual(await colourOf(page, 1, 0, 0), colours.uniform[64]);
-    },
+  "a difference map, of reports whose allocations differ",
+  [fixture(), better],
+  "#metric=l1&report=1&base=0",
+  async (page) => {
+    const { colours, no_data } = await pageData(page);
+    for (const x of [0, 1, 2])
+      assert.deepEqual(await colourOf(page, 2, x, 0), colours.diverging[[0, 128, 255][x]]);
+    await page.getByLabel("Allocation", { exact: true }).selectOption("cells");
+    assert.deepEqual(await colourOf(page, 0, 0, 0), no_data);
+    assert.deepEqual(await colourOf(page, 1, 0, 0), colours.uniform[64]);
+  },
 );
 
 viewing(
-    'frames of different sizes have no difference',
-    [fixture(), marched],
-    '#report=1&base=0',
-    async (page) => {
-      await showsText(page, '#notice', 'differ in size');
-      await showsText(page, '#warnings', '3x2 and 96x64');
-    },
+  "frames of different sizes have no difference",
+  [fixture(), marched],
+  "#report=1&base=0",
+  async (page) => {
+    await showsText(page, "#notice", "differ in size");
+    await showsText(page, "#warnings", "3x2 and 96x64");
+  },
 );
 
 viewing(
-    'a URL that makes no sense shows the usual view',
-    [fixture()],
-    '#metric=x&report=7&zoom=a&base=0.5&region=9x9%2B9%2B9&tab=region',
-    async (page) => {
-      await showsText(page, '#map-title', 'Bytes from L2');
-      await showsText(page, '#details', 'Drag a rectangle');
-    },
+  "a URL that makes no sense shows the usual view",
+  [fixture()],
+  "#metric=x&report=7&zoom=a&base=0.5&region=9x9%2B9%2B9&tab=region",
+  async (page) => {
+    await showsText(page, "#map-title", "Bytes from L2");
+    await showsText(page, "#details", "Drag a rectangle");
+  },
 );
 
-for (const text of ['</script><!--<img src=x onerror=alert(1)>&amp;"\'', '__proto__']) {
+for (const text of ["</script><!--<img src=x onerror=alert(1)>&amp;\"'", "__proto__"]) {
   const report = fixture((report) => {
     const [[site], [allocation]] = [report.sites, report.allocations];
-    site.code = site.allocations[0].name = allocation.name = report.scopes[0].name =
-        report.warnings[0] = text;
-    report.labels = {[text]: text};
-    allocation.evicted_by = {[text]: 1};
+    site.code =
+      site.allocations[0].name =
+      allocation.name =
+      report.scopes[0].name =
+      report.warnings[0] =
+        text;
+    report.labels = { [text]: text };
+    allocation.evicted_by = { [text]: 1 };
   });
-  viewing(`${text} stays text`, [report, fixture()], '', async (page) => {
-    await showsText(page, 'figcaption', `${text} = ${text}`);
-    for (const tab of ['Allocations', 'Lines', 'Scopes', 'Misses', 'L1 size']) {
+  viewing(`${text} stays text`, [report, fixture()], "", async (page) => {
+    await showsText(page, "figcaption", `${text} = ${text}`);
+    for (const tab of ["Allocations", "Lines", "Scopes", "Misses", "L1 size"]) {
       await press(page, tab);
-      await showsText(page, '#details td', text);
+      await showsText(page, "#details td", text);
     }
-    assert.equal(await page.locator('img').count(), 0);
+    assert.equal(await page.locator("img").count(), 0);
   });
 }
 
 viewing(
-    'passes, counters, branches and textures have tables that lead to their maps',
-    [
-      JSON.parse(fs.readFileSync(new URL('../fixtures/all-hooks-v1.json', import.meta.url))),
-      fixture(),
-    ],
-    '',
-    async (page) => {
-      await showsText(page, '#description', 'textures are estimates');
-      await press(page, 'Allocations');
-      await showsText(page, '#details', 'texture (texture)');
-      await press(page, 'Passes');
-      await showsText(page, '#details', 'second');
-      await press(page, 'Counters');
-      await press(page, 'calls');
-      await showsText(page, '#map-title', 'Counter: calls');
-      await showsText(page, 'figure', '96');
-      await press(page, 'Branches');
-      await page.locator('#details tbody button').click();
-      await showsText(page, '#map-title', 'Divergence: unit.cu');
-      await showsText(page, 'figure', '100.0%');
-      await page.getByLabel('Report').selectOption({index: 1});
-      await settled(page);
-      assert.equal(await page.getByRole('button', {name: 'Counters'}).count(), 0);
-    },
+  "passes, counters, branches and textures have tables that lead to their maps",
+  [
+    JSON.parse(fs.readFileSync(new URL("../fixtures/all-hooks-v1.json", import.meta.url))),
+    fixture(),
+  ],
+  "",
+  async (page) => {
+    await showsText(page, "#description", "textures are estimates");
+    await press(page, "Allocations");
+    await showsText(page, "#details", "texture (texture)");
+    await press(page, "Passes");
+    await showsText(page, "#details", "second");
+    await press(page, "Counters");
+    await press(page, "calls");
+    await showsText(page, "#map-title", "Counter: calls");
+    await showsText(page, "figure", "96");
+    await press(page, "Branches");
+    await page.locator("#details tbody button").click();
+    await showsText(page, "#map-title", "Divergence: unit.cu");
+    await showsText(page, "figure", "100.0%");
+    await page.getByLabel("Report").selectOption({ index: 1 });
+    await settled(page);
+    assert.equal(await page.getByRole("button", { name: "Counters" }).count(), 0);
+  },
 );
 
 const withLoop = () =>
-    JSON.parse(fs.readFileSync(new URL('../fixtures/loops-v1.json', import.meta.url)));
+  JSON.parse(fs.readFileSync(new URL("../fixtures/loops-v1.json", import.meta.url)));
 
 viewing(
-    'a loop has a finding, a map, predictions, and a curve for each report',
-    [withLoop(), withLoop(), fixture()],
-    '',
-    async (page) => {
-      await page.getByRole('button', {name: /Regrouping would fill/}).click();
-      await showsText(page, '#map-title', 'Utilisation: sample');
-      await showsText(page, 'figure', '39.5%');
-      await press(page, 'Loops');
-      await showsText(page, '#details', 'L = 5, P = 0.557.1%237');
-      const curves =
-          page.getByRole('img', {name: 'sample: iterations by idle lanes'}).locator('polyline');
-      assert.equal(await curves.count(), 2);
-      assert.equal((await curves.first().getAttribute('points')).split(' ').length, 32);
-    },
+  "a loop has a finding, a map, predictions, and a curve for each report",
+  [withLoop(), withLoop(), fixture()],
+  "",
+  async (page) => {
+    await page.getByRole("button", { name: /Regrouping would fill/ }).click();
+    await showsText(page, "#map-title", "Utilisation: sample");
+    await showsText(page, "figure", "39.5%");
+    await press(page, "Loops");
+    await showsText(page, "#details", "L = 5, P = 0.557.1%237");
+    const curves = page
+      .getByRole("img", { name: "sample: iterations by idle lanes" })
+      .locator("polyline");
+    assert.equal(await curves.count(), 2);
+    assert.equal((await curves.first().getAttribute("points")).split(" ").length, 32);
+  },
 );
