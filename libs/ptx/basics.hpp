@@ -1,0 +1,46 @@
+// The integer types and small helpers that the PTX library and its users share.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <stdexcept>
+
+namespace ptx {
+inline namespace basics {
+
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using s8 = std::int8_t;
+using s16 = std::int16_t;
+using s32 = std::int32_t;
+using s64 = std::int64_t;
+
+constexpr int warp_size = 32;
+
+constexpr u64 round_up(u64 value, u64 step) { return (value + step - 1) / step * step; }
+constexpr u64 low_bits(u32 count) { return count >= 64 ? ~0ULL : (1ULL << count) - 1; }
+
+/// Reads a T from memory of any alignment.
+template <class T>
+T load_as(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class T>
+void store_as(void* to, T value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+}  // namespace basics
+
+/// What the library throws for input that it cannot read.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace ptx

@@ -1,0 +1,140 @@
+#include "ptx/fatbin.hpp"
+
+#include <elf.h>
+
+#include <string_view>
+
+#ifdef PTX_HAVE_LZ4
+#include <lz4.h>
+#endif
+#ifdef PTX_HAVE_ZSTD
+#include <zstd.h>
+#endif
+
+namespace ptx {
+namespace {
+
+struct FatbinHeader {
+  u32 magic;
+  u16 version, header_bytes;
+  u64 payload_bytes;
+};
+
+struct EntryHeader {
+  u16 kind, version;
+  u32 header_bytes;
+  u64 payload_bytes;
+  u32 packed_bytes;
+  u32 options_at;  ///< From the header's start, or 0. There lie a string's offset and its length.
+  u32 ptx_version, architecture;
+  u64 unused, flags, also_unused, unpacked_bytes;
+};
+
+constexpr u32 fatbin_magic = 0xBA55ED50;
+constexpr u64 lz4_flag = 0x2000, zstd_flag = 0x8000;
+
+std::string decompress(const EntryHeader& entry, [[maybe_unused]] const char* packed) {
+  std::string bytes(entry.unpacked_bytes, 0);
+#ifdef PTX_HAVE_ZSTD
+  if ((entry.flags & zstd_flag) != 0 &&
+      ZSTD_decompress(bytes.data(), bytes.size(), packed, entry.packed_bytes) == bytes.size()) {
+    return bytes;
+  }
+#endif
+#ifdef PTX_HAVE_LZ4
+  const auto size = static_cast<int>(bytes.size());
+  if ((entry.flags & lz4_flag) != 0 &&
+      LZ4_decompress_safe(packed, bytes.data(), static_cast<int>(entry.packed_bytes), size) == size)
+    return bytes;
+#endif
+  throw Error("cannot decompress the device code; build the program with --no-compress");
+}
+
+std::string_view part_of(std::string_view cubin, u64 offset, u64 bytes) {
+  if (offset > cubin.size() || bytes > cubin.size() - offset) throw Error("a cubin is cut short");
+  return cubin.substr(offset, bytes);
+}
+
+/// Element `index` of the array that begins at `offset`.
+template <class T>
+T element_of(std::string_view bytes, u64 offset, u64 index = 0) {
+  return load_as<T>(part_of(bytes, offset + index * sizeof(T), sizeof(T)).data());
+}
+
+}  // namespace
+
+FatbinEntry::Kind FatbinEntry::kind() const {
+  return static_cast<Kind>(load_as<EntryHeader>(header_).kind);
+}
+
+u32 FatbinEntry::architecture() const { return load_as<EntryHeader>(header_).architecture; }
+
+std::string FatbinEntry::contents() const {
+  const auto entry = load_as<EntryHeader>(header_);
+  const char* const payload = header_ + entry.header_bytes;
+  std::string bytes = (entry.flags & (lz4_flag | zstd_flag)) != 0
+                          ? decompress(entry, payload)
+                          : std::string(payload, entry.payload_bytes);
+  if (kind() == Kind::ptx) bytes.resize(std::strlen(bytes.c_str()));
+  return bytes;
+}
+
+std::string FatbinEntry::ptxas_options() const {
+  const auto entry = load_as<EntryHeader>(header_);
+  if (entry.options_at == 0) return "";
+  const std::string_view header(header_, entry.header_bytes);
+  return std::string(part_of(header, element_of<u32>(header, entry.options_at),
+                             element_of<u32>(header, entry.options_at, 1)));
+}
+
+std::vector<FatbinEntry> read_fatbin(const void* fatbin) {
+  const auto header = load_as<FatbinHeader>(fatbin);
+  if (header.magic != fatbin_magic) throw Error("the device code is in an unknown format");
+  std::vector<FatbinEntry> entries;
+  const char* next = static_cast<const char*>(fatbin) + header.header_bytes;
+  for (const char* const end = next + header.payload_bytes; next < end;) {
+    entries.emplace_back(next);
+    const auto entry = load_as<EntryHeader>(next);
+    next += entry.header_bytes + entry.payload_bytes;
+  }
+  return entries;
+}
+
+// The section .nv.info is a list of attributes. Those of one format have a value of any length,
+// and one of those is a function's symbol and its register count.
+std::map<std::string, u32> read_register_counts(const std::string& cubin) {
+  struct Attribute {
+    u8 format, kind;
+    u16 bytes;
+  };
+  constexpr u8 long_format = 4, register_count = 0x2f;
+
+  if (!cubin.starts_with(ELFMAG)) throw Error("a cubin is in an unknown format");
+  const auto file = element_of<Elf64_Ehdr>(cubin, 0);
+  const auto section = [&](u32 index) {
+    return element_of<Elf64_Shdr>(cubin, file.e_shoff, index);
+  };
+  const auto text = [&](u32 table, u32 offset) {
+    return std::string(part_of(cubin, section(table).sh_offset + offset, 1).data());
+  };
+  std::map<std::string, u32> counts;
+  for (u32 i = 0; i < file.e_shnum; ++i) {
+    if (text(file.e_shstrndx, section(i).sh_name) != ".nv.info") continue;
+    const std::string_view list = part_of(cubin, section(i).sh_offset, section(i).sh_size);
+    const Elf64_Shdr symbols = section(section(i).sh_link);
+    for (u64 offset = 0; offset < list.size();) {
+      const auto attribute = element_of<Attribute>(list, offset);
+      offset += sizeof attribute;
+      if (attribute.format != long_format) continue;
+      if (attribute.kind == register_count) {
+        const auto symbol =
+            element_of<Elf64_Sym>(cubin, symbols.sh_offset, element_of<u32>(list, offset));
+        counts[text(symbols.sh_link, symbol.st_name)] = element_of<u32>(list, offset, 1);
+      }
+      offset += attribute.bytes;
+    }
+  }
+  return counts;
+}
+
+}  // namespace ptx

@@ -1,0 +1,121 @@
+#include "ptx/module.hpp"
+
+#include <bit>
+
+namespace ptx {
+namespace {
+
+// One element of an initialiser: 5, name, generic(name)+4, or one byte of those, as in
+// 0xFF00(name).
+u64 initial_value(Lexer& lex, Type type, const std::function<u64(std::string_view)>& address_of) {
+  if (lex.at_number()) {
+    u64 value = lex.literal().as(type);
+    if (!lex.accept("(")) return value;
+    u64 masked = initial_value(lex, u64_type, address_of) & value;
+    lex.expect(")");
+    return masked >> std::countr_zero(value);
+  }
+  bool generic = lex.accept("generic") && lex.accept("(");
+  std::string_view name = lex.next();
+  if (generic) lex.expect(")");
+  return address_of(name) + (lex.accept("+") ? lex.number() : 0);
+}
+
+}  // namespace
+
+std::vector<u8> Variable::initial_bytes(
+    const std::function<u64(std::string_view name)>& address_of) const {
+  std::vector<u8> bytes;
+  if (!initialiser) return bytes;
+  for (Lexer lex = *initialiser; !lex.accept(";");) {
+    if (lex.accept("{") || lex.accept("}") || lex.accept(",")) continue;
+    u64 value = initial_value(lex, type, address_of);
+    for (u32 i = 0; i < type.bytes; i++, value >>= 8) bytes.push_back(u8(value));
+  }
+  return bytes;
+}
+
+Module::Module(const Program& program, std::string ptx) : program(program), text(std::move(ptx)) {
+  bool external = false, visible = false;
+  for (Lexer lex(text.c_str()); !lex.done();) {
+    std::string_view word = lex.next();
+    if (word == ".extern" || word == ".visible" || word == ".weak" || word == ".common") {
+      (word == ".extern" ? external : visible) = true;
+      continue;
+    }
+    if (word == ".version" || word == ".address_size") {
+      lex.next();
+    } else if (word == ".target") {
+      target = std::atoi(lex.peek().data() + std::strlen("sm_"));
+      lex.skip_line();
+    } else if (word == ".file") {
+      u32 index = lex.number();
+      files[index] = lex.peek().substr(1, lex.peek().size() - 2);
+      lex.skip_line();
+    } else if (word == ".section") {
+      while (lex.peek() != "{") lex.next();
+      lex.skip_braces();
+    } else if (word == ".pragma") {
+      lex.skip_past(";");
+    } else if (word == ".entry" || word == ".func") {
+      FunctionText function{
+          .module = this, .start = lex, .is_kernel = word == ".entry", .visible = visible};
+      if (lex.accept("(")) lex.skip_past(")");
+      function.name = lex.next();
+      while (lex.peek() != "{" && lex.peek() != ";")
+        if (lex.next() == ".pragma") lex.skip_past(";");
+      if (lex.accept(";")) {
+        external = visible = false;
+        continue;
+      }
+      lex.skip_braces();
+      functions[function.name] = function;
+    } else if (auto space = space_named(word.substr(1))) {
+      Variable variable{lex.declaration(), this, *space, external, visible};
+      if (lex.accept("=")) variable.initialiser = lex;
+      lex.skip_past(";");
+      // An array of unknown length is as long as its initialiser.
+      if (!variable.size)
+        variable.size = variable.initial_bytes([](std::string_view) { return 0; }).size();
+      if (!external || !variables.count(variable.name)) variables[variable.name] = variable;
+    } else {
+      lex.fail("unknown directive " + std::string(word));
+    }
+    external = visible = false;
+  }
+}
+
+// Visible symbols resolve to the first module that defines them, so that weak definitions are
+// shared.
+const Variable* Module::find_variable(std::string_view name) const {
+  auto own = variables.find(name);
+  if (own == variables.end()) return nullptr;
+  if (own->second.external || own->second.visible)
+    for (const Module& other : program.modules())
+      if (auto it = other.variables.find(name); it != other.variables.end() && it->second.visible)
+        return &it->second;
+  return own->second.external && own->second.space != Space::shared ? nullptr : &own->second;
+}
+
+const FunctionText* Module::find_function(std::string_view name) const {
+  auto own = functions.find(name);
+  if (own != functions.end() && !own->second.visible) return &own->second;
+  for (const Module& other : program.modules())
+    if (auto it = other.functions.find(name); it != other.functions.end() && it->second.visible)
+      return &it->second;
+  return nullptr;
+}
+
+const Variable* Program::find_variable(std::string_view name) const {
+  for (const Module& module : modules_)
+    if (const Variable* found = module.find_variable(name)) return found;
+  return nullptr;
+}
+
+const FunctionText* Program::find_function(std::string_view name) const {
+  for (const Module& module : modules_)
+    if (const FunctionText* found = module.find_function(name)) return found;
+  return nullptr;
+}
+
+}  // namespace ptx

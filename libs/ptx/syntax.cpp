@@ -1,0 +1,205 @@
+#include "ptx/syntax.hpp"
+
+#include <bit>
+#include <cstdlib>
+
+namespace ptx {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_word(char c) {
+  return is_digit(c) || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$' || c == '%';
+}
+
+}  // namespace
+
+std::optional<Space> space_named(std::string_view name) {
+  if (name == "global") return Space::global;
+  if (name == "const") return Space::constant;
+  if (name == "shared" || name == "shared::cta" || name == "shared::cluster") return Space::shared;
+  if (name == "local") return Space::local;
+  if (name == "param" || name == "param::entry" || name == "param::func") return Space::param;
+  return {};
+}
+
+Type Type::named(std::string_view name) {
+  static constexpr std::pair<std::string_view, Type> types[] = {{"pred", pred_type},
+                                                                {"b8", {untyped, 1}},
+                                                                {"b16", {untyped, 2}},
+                                                                {"b32", {untyped, 4}},
+                                                                {"b64", {untyped, 8}},
+                                                                {"b128", {untyped, 16}},
+                                                                {"u8", {unsigned_int, 1}},
+                                                                {"u16", {unsigned_int, 2}},
+                                                                {"u32", u32_type},
+                                                                {"u64", u64_type},
+                                                                {"s8", {signed_int, 1}},
+                                                                {"s16", {signed_int, 2}},
+                                                                {"s32", s32_type},
+                                                                {"s64", {signed_int, 8}},
+                                                                {"f16", {ieee_float, 2}},
+                                                                {"f32", f32_type},
+                                                                {"f16x2", {ieee_float, 4, true}},
+                                                                {"f64", f64_type},
+                                                                {"bf16", {bfloat, 2}},
+                                                                {"bf16x2", {bfloat, 4, true}}};
+  for (auto& [text, type] : types)
+    if (name == text) return type;
+  return {};
+}
+
+u64 Literal::as(Type wanted) const {
+  if (wanted == type || (wanted != f32_type && wanted != f64_type)) return bits;
+  double value = type == f32_type   ? std::bit_cast<float>(u32(bits))
+                 : type == f64_type ? std::bit_cast<double>(bits)
+                                    : double(s64(bits));
+  return wanted == f32_type ? std::bit_cast<u32>(float(value)) : std::bit_cast<u64>(value);
+}
+
+void Lexer::advance() {
+  for (;;) {
+    if (*at_ && u8(*at_) <= ' ') {
+      line_ += *at_++ == '\n';
+    } else if (at_[0] == '/' && at_[1] == '/') {
+      at_ += std::strcspn(at_, "\n");
+    } else if (at_[0] == '/' && at_[1] == '*') {
+      for (at_ += 2; *at_ && !(at_[0] == '*' && at_[1] == '/'); at_++) line_ += *at_ == '\n';
+      if (*at_) at_ += 2;
+    } else {
+      break;
+    }
+  }
+  const char* start = at_;
+  if (*at_ == '"') {
+    at_ += 1 + std::strcspn(at_ + 1, "\"");
+    if (*at_) at_++;
+  } else if (is_word(*at_) || *at_ == '.') {
+    // A directive ends at the next dot; an opcode keeps its modifiers.
+    for (at_++;; at_++) {
+      bool exponent_sign = (*at_ == '-' || *at_ == '+') && (at_[-1] | 32) == 'e' &&
+                           is_digit(*start) && std::memchr(start, '.', at_ - start);
+      if (at_[0] == ':' && at_[1] == ':')
+        at_++;
+      else if (!is_word(*at_) && !(*at_ == '.' && *start != '.') && !exponent_sign)
+        break;
+    }
+  } else if (*at_) {
+    at_++;
+  }
+  token_ = {start, size_t(at_ - start)};
+}
+
+bool Lexer::at_number() const {
+  return !done() && (is_digit(token_[0]) || token_ == "-" || token_ == "~" || token_ == "WARP_SZ");
+}
+
+std::string_view Lexer::next() {
+  if (done()) fail("unexpected end");
+  std::string_view token = token_;
+  advance();
+  return token;
+}
+
+bool Lexer::accept(std::string_view token) {
+  if (token_ != token) return false;
+  advance();
+  return true;
+}
+
+void Lexer::expect(std::string_view token) {
+  if (!accept(token)) fail("expected '" + std::string(token) + "'");
+}
+
+void Lexer::skip_past(std::string_view token) {
+  while (next() != token) {
+  }
+}
+
+void Lexer::skip_line() {
+  at_ += std::strcspn(at_, "\n");
+  advance();
+}
+
+void Lexer::skip_braces() {
+  for (int depth = 1; depth;) {
+    at_ += std::strcspn(at_, "{}\n/\"");
+    if (*at_ == '\n') {
+      at_++, line_++;
+      continue;
+    }
+    advance();
+    if (done()) fail("unbalanced braces");
+    depth += (token_ == "{") - (token_ == "}");
+  }
+  advance();
+}
+
+Literal Lexer::factor() {
+  if (accept("-")) {
+    Literal value = factor();
+    value.bits = value.type.is_float() ? value.bits ^ 1ull << (value.type.bits() - 1) : -value.bits;
+    return value;
+  }
+  if (accept("~")) return {u64_type, ~factor().bits};
+  if (accept("WARP_SZ")) return {u64_type, warp_size};
+  if (accept("(")) {
+    Literal value = literal();
+    expect(")");
+    return value;
+  }
+  if (!at_number()) fail("expected a number");
+  std::string_view text = next();
+  char prefix = text.size() > 2 && text[0] == '0' ? text[1] | 32 : 0;
+  if (prefix == 'f' || prefix == 'd')
+    return {prefix == 'f' ? f32_type : f64_type, std::strtoull(&text[2], nullptr, 16)};
+  if (prefix == 'b') return {u64_type, std::strtoull(&text[2], nullptr, 2)};
+  if (text.find('.') != text.npos)
+    return {f64_type, std::bit_cast<u64>(std::strtod(text.data(), nullptr))};
+  return {u64_type, std::strtoull(text.data(), nullptr, 0)};
+}
+
+// Sums of products: all the constant arithmetic that inline PTX commonly uses.
+Literal Lexer::literal() {
+  Literal value = factor();
+  while (accept("*")) value.bits *= factor().bits;
+  if (accept("+") || token_ == "-") value.bits += literal().bits;
+  return value;
+}
+
+Declaration Lexer::declaration() {
+  Declaration result;
+  u64 count = 1;
+  bool pointer = false;  // an .align after .ptr describes the pointee
+  while (token_.starts_with('.')) {
+    std::string_view word = next().substr(1);
+    if (word == "align") {
+      u64 align = number();
+      if (!pointer) result.align = align;
+    } else if (word == "attribute") {
+      while (!accept(")")) result.managed |= next() == ".managed";
+    } else if (word == "v2" || word == "v4") {
+      count = word[1] - '0';
+    } else if (Type type = Type::named(word); type.kind) {
+      result.type = type;
+    } else if (word == "ptr") {
+      pointer = true;
+    } else if (!pointer) {
+      fail("unknown attribute ." + std::string(word));
+    }
+  }
+  result.name = next();
+  result.size = count * result.type.bytes;
+  if (!result.align) result.align = result.size;
+  while (accept("[")) {
+    result.size *= token_ == "]" ? 0 : number();
+    expect("]");
+  }
+  return result;
+}
+
+void Lexer::fail(const std::string& problem) const {
+  throw Error("cannot parse PTX line " + std::to_string(line_) + " at '" + std::string(token_) +
+              "': " + problem);
+}
+
+}  // namespace ptx
