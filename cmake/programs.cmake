@@ -23,7 +23,7 @@ if(dvrprof_has_cuda)
     set(CMAKE_CUDA_ARCHITECTURES 75-virtual CACHE STRING "CUDA architectures")
   endif()
   enable_language(CUDA)
-  # A launcher stands in for the shared runtime, and reads the program's uncompressed PTX.
+  # The emulator stands in for the shared runtime. Another launcher may need uncompressed PTX too.
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   # Without fused multiply-adds, every build of a renderer takes the same branches.
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--no-compress;-lineinfo;-fmad=false;-Xcompiler=-Wall,-Wextra>")

@@ -19,7 +19,7 @@ else()
   string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # The shared runtime must be the first library, but a launcher puts its own before it.
+  # The shared runtime must be the first library, but the emulator puts its own before it.
   add_link_options(-static-libasan -static-libubsan)
 endif()
 

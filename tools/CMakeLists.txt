@@ -36,12 +36,22 @@ set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_traces dvrprof_co
   UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_executable(dvrprof_command main.cpp)
+add_executable(dvrprof_command main.cpp emulator/emulate.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof)
 target_link_libraries(dvrprof_command PRIVATE dvrprof_commands dvrprof_cli11)
 target_compile_definitions(dvrprof_command PRIVATE DVRPROF_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimise, and none of it is hot.
 target_compile_options(dvrprof_command PRIVATE -O0)
+
+# The command finds the emulator by this path from its own folder, in the build and once installed.
+set(emulator_folder "${CMAKE_INSTALL_LIBDIR}/dvrprof/emulator")
+cmake_path(ABSOLUTE_PATH emulator_folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE path_to_emulator)
+cmake_path(RELATIVE_PATH path_to_emulator BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}")
+set_source_files_properties(emulator/emulate.cpp PROPERTIES COMPILE_DEFINITIONS EMULATOR_FOLDER="${path_to_emulator}")
+if(dvrprof_has_cuda)
+  add_subdirectory(emulator)
+  add_dependencies(dvrprof_command dvrprof_emulator dvrprof_driver)
+endif()
 if(DVRPROF_INSTALL)
   install(TARGETS dvrprof_command)
 endif()

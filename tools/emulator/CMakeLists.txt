@@ -1,0 +1,100 @@
+# The emulator is a shared library that stands in for the CUDA runtime. Other people's programs load
+# it, so it has no sanitizers.
+set_directory_properties(PROPERTIES LINK_OPTIONS "")
+cmake_path(ABSOLUTE_PATH path_to_emulator BASE_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" NORMALIZE
+  OUTPUT_VARIABLE CMAKE_LIBRARY_OUTPUT_DIRECTORY)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+find_package(CUDAToolkit REQUIRED)
+find_path(DVRPROF_CUDA_HEADERS cuda_runtime_api.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
+
+set(vector_flags "")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(vector_flags -march=x86-64-v3)  # AVX2 and FMA
+endif()
+set(DVRPROF_EMULATOR_FLAGS "${vector_flags}" CACHE STRING "The processor that the emulator is built for")
+
+# Writes `file`, with `template` for each name that `pattern` finds in the CUDA headers.
+function(dvrprof_list_names file pattern template)
+  set(names "")
+  foreach(header IN LISTS ARGN)
+    file(READ "${DVRPROF_CUDA_HEADERS}/${header}" text)
+    string(REGEX MATCHALL "${pattern}" found "${text}")
+    list(APPEND names ${found})
+  endforeach()
+  list(TRANSFORM names REPLACE "${pattern}" "\\1")
+  list(REMOVE_DUPLICATES names)
+  list(TRANSFORM names REPLACE "(.+)" "${template}\n")
+  string(JOIN "" text ${names})
+  file(CONFIGURE OUTPUT ${file} CONTENT "${text}")
+endfunction()
+dvrprof_list_names(errors.inc "\n *(cudaSuccess|cudaError[A-Za-z0-9]+) *=" "ERROR(\\1)" driver_types.h)
+dvrprof_list_names(driver.inc "[^A-Za-z0-9_](cu[A-Z][A-Za-z0-9_]+)" "FUNCTION(\\1)" cuda.h)
+file(GLOB interop RELATIVE "${DVRPROF_CUDA_HEADERS}" "${DVRPROF_CUDA_HEADERS}/cuda_*_interop.h")
+dvrprof_list_names(runtime.inc "CUDARTAPI +(cuda[A-Za-z0-9]+) *\\("
+  "FUNCTION(\\1) FUNCTION(\\1_ptds) FUNCTION(\\1_ptsz) FUNCTION(\\1_v2) FUNCTION(\\1_v2_ptsz)"
+  cuda_runtime_api.h ${interop})
+# A weak stand-in would hide the two versions of this one.
+file(READ "${CMAKE_CURRENT_BINARY_DIR}/runtime.inc" names)
+string(REPLACE "FUNCTION(cudaRuntimeGetVersion)" "" names "${names}")
+file(CONFIGURE OUTPUT missing.inc CONTENT "${names}")
+
+add_library(emulator_settings INTERFACE)
+target_link_libraries(emulator_settings INTERFACE dvrprof_ptx)
+target_include_directories(emulator_settings INTERFACE "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(emulator_settings SYSTEM INTERFACE "${DVRPROF_CUDA_HEADERS}")
+# The handlers of instructions share a few signatures, and most use only some of the arguments.
+target_compile_options(emulator_settings INTERFACE ${DVRPROF_EMULATOR_FLAGS} -fno-semantic-interposition
+  -fno-strict-aliasing -fno-math-errno -fno-trapping-math
+  -Wno-unused-parameter -Wno-missing-field-initializers -Wno-deprecated-declarations)
+
+# dvrprof_add_emulator_part(<name> <optimisation> <source>...): files that are compiled as one.
+function(dvrprof_add_emulator_part name optimisation)
+  add_library(${name} OBJECT ${ARGN})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNSANITIZED ON)
+  target_link_libraries(${name} PRIVATE emulator_settings)
+  target_compile_options(${name} PRIVATE ${optimisation})
+  target_link_libraries(dvrprof_emulator PRIVATE ${name})
+endfunction()
+
+add_library(dvrprof_emulator SHARED runtime/missing.cpp)
+target_compile_definitions(dvrprof_emulator PRIVATE EMULATOR_NAMES="missing.inc")
+dvrprof_add_emulator_part(emulator_instructions -O3 instructions/access.cpp instructions/async.cpp
+  instructions/convert.cpp instructions/floating_point.cpp instructions/floats.cpp instructions/integer.cpp
+  instructions/memory.cpp instructions/move.cpp instructions/texture.cpp instructions/warp.cpp)
+dvrprof_add_emulator_part(emulator_device -O3 common.cpp memory.cpp device/device.cpp device/divergence.cpp
+  device/logging.cpp device/scheduler.cpp device/warp.cpp)
+dvrprof_add_emulator_part(emulator_program -O1 instructions/builtins.cpp program/assembler.cpp program/decoder.cpp
+  program/image.cpp program/layout.cpp program/program.cpp program/registers.cpp program/symbols.cpp
+  program/translate.cpp)
+target_compile_definitions(emulator_program PRIVATE EMULATOR_TOOLKIT_BIN="${CUDAToolkit_BIN_DIR}")
+dvrprof_add_emulator_part(emulator_runtime -O1 runtime/device.cpp runtime/graph.cpp runtime/launch.cpp
+  runtime/memory.cpp runtime/ordered.cpp runtime/stream.cpp runtime/texture.cpp runtime/versions.cpp)
+dvrprof_add_emulator_part(emulator_per_thread -O1 runtime/ordered.cpp)
+target_compile_definitions(emulator_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map")
+set_target_properties(dvrprof_emulator PROPERTIES OUTPUT_NAME dvrprof-emulator LINK_DEPENDS "${exports}")
+target_link_libraries(dvrprof_emulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(dvrprof_emulator PRIVATE
+  LINKER:-Bsymbolic,-z,defs,-z,nodelete,--exclude-libs,ALL "LINKER:--version-script=${exports}")
+
+# All that this driver does is explain why a program with the static runtime cannot run.
+add_library(dvrprof_driver SHARED runtime/missing.cpp)
+target_compile_definitions(dvrprof_driver PRIVATE EMULATOR_DRIVER EMULATOR_NAMES="driver.inc")
+set_target_properties(dvrprof_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+
+foreach(target dvrprof_emulator dvrprof_driver)
+  set_target_properties(${target} PROPERTIES UNSANITIZED ON)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+
+file(MAKE_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+set(runtime_names "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libcudart.so.12" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libcudart.so.13")
+foreach(name IN LISTS runtime_names)
+  file(CREATE_LINK libdvrprof-emulator.so "${name}" SYMBOLIC)
+endforeach()
+if(DVRPROF_INSTALL)
+  install(TARGETS dvrprof_emulator dvrprof_driver LIBRARY DESTINATION "${emulator_folder}")
+  install(FILES ${runtime_names} DESTINATION "${emulator_folder}")
+endif()

@@ -1,0 +1,61 @@
+#include "tools/emulator/emulate.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+
+namespace tools {
+namespace {
+
+void prepend_to_variable(const char* name, const std::string& first) {
+  const char* const rest = std::getenv(name);
+  ::setenv(name, (rest != nullptr && *rest != 0 ? first + ':' + rest : first).c_str(), 1);
+}
+
+/// Child processes add to the trace, wherever they run. With %p each has a file of its own.
+std::string start_trace(const std::string& path) {
+  if (path.find("%p") == std::string::npos && !std::ofstream(path))
+    throw std::runtime_error("cannot write " + path + ": " + std::strerror(errno));
+  return std::filesystem::absolute(path);
+}
+
+}  // namespace
+
+void emulate(const EmulateCommand& command) {
+  const std::string library = "libdvrprof-emulator.so";
+  const std::filesystem::path folder =
+      (std::filesystem::read_symlink("/proc/self/exe").parent_path() / EMULATOR_FOLDER)
+          .lexically_normal();
+  if (!std::filesystem::exists(folder / library)) {
+    throw std::runtime_error("the emulator is not in " + folder.string() +
+                             "; build dvrprof where CMake finds nvcc, with DVRPROF_WITH_CUDA on");
+  }
+  if (folder.string().find_first_of(":;") != std::string::npos)
+    throw std::runtime_error("the loader cannot search " + folder.string() +
+                             "; move dvrprof to a path with no : or ;");
+
+  for (const auto& [name, value] : command.options) {
+    ::setenv(("DVRPROF_EMULATOR_" + name).c_str(),
+             (name == "TRACE" ? start_trace(value) : value).c_str(), 1);
+  }
+  // The folder also has the library under the CUDA runtime's names, and a stand-in for the driver.
+  prepend_to_variable("LD_LIBRARY_PATH", folder);
+  // In case the program names the real runtime's folder itself.
+  prepend_to_variable("LD_PRELOAD", library);
+  // AddressSanitizer would insist on being the first library.
+  prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+
+  std::vector<std::string> words = command.program;
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  ::execvp(arguments[0], arguments.data());
+  throw std::runtime_error("cannot run " + words[0] + ": " + std::strerror(errno));
+}
+
+}  // namespace tools
