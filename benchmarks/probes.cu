@@ -53,6 +53,8 @@ void run(bool random, unsigned blocks, const char* folder) {
   }
   dvrprof::tag("table", table.data(), table.bytes());
   dvrprof::Options options;
+  options.registers_per_thread = dvrprof::registers_of(probe<false>);
+  options.registers_known = true;
   for (const unsigned fetch : {32, 64}) {
     const std::string stem = folder + ("/fetch" + std::to_string(fetch));
     dvrprof::begin_frame(1, 1, options);

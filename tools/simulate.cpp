@@ -17,7 +17,11 @@ void override_model(const SimulateCommand& command, StoredFrame& frame) {
   };
   dvrprof::Options& options = frame.options;
   override_needs(options);
-  for (auto& launch : frame.trace.launches) override_needs(launch.second.needs);
+  options.registers_known |= command.registers_per_thread.has_value();
+  for (auto& [number, launch] : frame.trace.launches) {
+    override_needs(launch.needs);
+    launch.needs.registers_assumed &= !command.registers_per_thread;
+  }
   options.drift = command.drift.value_or(options.drift);
   options.warp_drift = command.warp_drift.value_or(options.warp_drift);
   options.seed = command.seed.value_or(options.seed);

@@ -138,6 +138,7 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   json["path"] = source.name;
   json["caption"] = caption;
   json["description"] = describe_frame(report);
+  json["warnings"] = all_warnings(report);
   json["pixels"] = maps.add_all(report.pixels);
   json["pixels"].update(maps.add_sums(report));
   describe_meters(report, maps, json);

@@ -22,8 +22,9 @@ static __global__ void run_plainly(Procedure procedure, unsigned items) {
 template <class Item>
 class ItemRunner {
  public:
-  ItemRunner(const Regrouping& regrouping, unsigned items, const char* pass)
-      : regrouping_(regrouping), items_(items), pass_(pass) {
+  /// `registers` are those of the kernel that `regrouping` chooses, without hooks.
+  ItemRunner(const Regrouping& regrouping, unsigned items, const char* pass, unsigned registers)
+      : regrouping_(regrouping), items_(items), pass_(pass), registers_(registers) {
     if (regrouping.is_plain()) return;
     dvrprof::SchedulerOptions options;
     // Blocks take seeds only while the queue is short, so it holds little more than they do.
@@ -31,6 +32,7 @@ class ItemRunner {
     options.block_threads = block_threads;
     options.blocks = regrouping.blocks;
     options.pass = pass;
+    options.registers_per_thread = registers;
     scheduler_.emplace(options);
   }
 
@@ -46,8 +48,8 @@ class ItemRunner {
       return;
     }
     const unsigned blocks = (items_ + block_threads - 1) / block_threads;
-    dvrprof::launch(run_plainly<Procedure>, {blocks, block_threads, 0, nullptr, pass_}, procedure,
-                    items_);
+    dvrprof::launch(run_plainly<Procedure>, {blocks, block_threads, 0, nullptr, pass_, registers_},
+                    procedure, items_);
     ++stats.launches;
   }
 
@@ -57,6 +59,7 @@ class ItemRunner {
   Regrouping regrouping_;
   unsigned items_;
   const char* pass_;
+  unsigned registers_;
   std::optional<dvrprof::Scheduler<Item>> scheduler_;
 };
 

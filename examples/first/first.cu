@@ -19,7 +19,9 @@ int main() try {
   cudaMalloc(&out, bytes);
   cudaMemset(in, 0, bytes);
 
-  dvrprof::begin_frame(size, size);
+  dvrprof::Options options;
+  options.registers_per_thread = 10;  // from nvcc -DDVRPROF_DISABLE --resource-usage
+  dvrprof::begin_frame(size, size, options);
   dvrprof::tag("in", in, bytes);
   dvrprof::tag("out", out, bytes);
   dvrprof::launch(turn, dim3(size / 32, size / 4), dim3(32, 4), in, out, size);  // or <<<...>>>

@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "common/bare_registers.hpp"
 #include "ipsvi/front.cuh"
 #include "ipsvi/sweeper.hpp"
 
@@ -50,6 +51,7 @@ class BothSweeps final : public Sweeper {
     options.blocks = settings.blocks;
     options.warp_items = true;
     options.fill_blocks = false;
+    options.registers_per_thread = bare_registers::sweep_front;
     scheduler_.emplace(options);
   }
 
@@ -62,8 +64,10 @@ class BothSweeps final : public Sweeper {
       return stats;
     }
     // Blocks of one warp, so that a line reaches as many SMs as it can.
+    dvrprof::LaunchConfig config{static_cast<unsigned>(sweep.rays + 31) / 32, 32};
+    config.registers_per_thread = bare_registers::sweep_line;
     for (int j = 0; j < sweep.lines; ++j, ++stats.launches)
-      dvrprof::launch(sweep_line, (sweep.rays + 31) / 32, 32, sweep, j);
+      dvrprof::launch(sweep_line, config, sweep, j);
     check(cudaDeviceSynchronize());
     return stats;
   }

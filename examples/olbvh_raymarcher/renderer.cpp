@@ -4,6 +4,8 @@
 #include <dvrprof/launch.hpp>
 #include <iterator>
 
+#include "common/bare_registers.hpp"
+
 namespace examples {
 namespace {
 
@@ -69,15 +71,18 @@ Renderer::Renderer(const Scene& scene, const MarchSettings& settings, const Came
 }
 
 void Renderer::render(bool hooked) const {
-  const MarchKernel kernel =
-      (hooked ? hooked_march_kernel : bare_march_kernel)(padded_vertices_.size() != 0);
-  if (job_.tile_width == 0) {
-    dvrprof::launch(kernel, blocks_for(image_.size()), block_threads, job_);
-  } else {
+  const bool pads = padded_vertices_.size() != 0;
+  dvrprof::LaunchConfig config{blocks_for(image_.size()), block_threads};
+  if (job_.tile_width != 0) {
     const int across = (job_.camera.width + job_.tile_width - 1) / job_.tile_width;
     const int down = (job_.camera.height + job_.tile_height - 1) / job_.tile_height;
-    dvrprof::launch(kernel, across * down, job_.tile_width * job_.tile_height, job_);
+    config = {static_cast<unsigned>(across * down),
+              static_cast<unsigned>(job_.tile_width * job_.tile_height)};
   }
+  // This program holds the kernel without hooks too, so a GPU can be asked for its registers.
+  const unsigned registers = dvrprof::registers_of(bare_march_kernel(pads));
+  config.registers_per_thread = registers != 0 ? registers : bare_registers::march;
+  dvrprof::launch((hooked ? hooked_march_kernel : bare_march_kernel)(pads), config, job_);
   check(cudaDeviceSynchronize());
 }
 

@@ -1,3 +1,4 @@
+#include "common/bare_registers.hpp"
 #include "common/item_runner.cuh"
 #include "pbvr/particles.cuh"
 #include "pbvr/projector.hpp"
@@ -76,7 +77,9 @@ class Projector final : public FrameRenderer {
         scalars_(scene.scalars),
         transfer_function_(scene.transfer_function),
         image_(static_cast<std::size_t>(camera.width) * camera.height),
-        runner_(settings.regrouping, static_cast<unsigned>(scene.tetrahedra.size()), "particles") {
+        runner_(settings.regrouping, static_cast<unsigned>(scene.tetrahedra.size()), "particles",
+                settings.regrouping.is_plain() ? bare_registers::plain_scatter
+                                               : bare_registers::scheduled_scatter) {
     const int side = settings.subpixels;
     if (image_.size() * side * side > 1U << 28)
       throw std::runtime_error("the frame has over 2^28 sub-pixels; lower --subpixels or --size");
@@ -117,7 +120,9 @@ class Projector final : public FrameRenderer {
     for (int i = 0; i < settings_.repetitions; ++i, ++stats.launches) {
       scatter_.key = RandomKey{}.then(settings_.key).then(i);
       runner_.run(scatter_, stats);
-      dvrprof::launch(resolve_subpixels, {blocks, 128, 0, nullptr, "resolve"}, resolve_);
+      dvrprof::launch(resolve_subpixels,
+                      {blocks, 128, 0, nullptr, "resolve", bare_registers::resolve_subpixels},
+                      resolve_);
     }
     check(cudaDeviceSynchronize());
     return stats;

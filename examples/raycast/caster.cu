@@ -1,4 +1,5 @@
 // Ray casting with early termination. An item is a ray, and an iteration is a sample.
+#include "common/bare_registers.hpp"
 #include "common/item_runner.cuh"
 #include "common/voxel_sampler.cuh"
 #include "raycast/caster.hpp"
@@ -91,7 +92,9 @@ class Caster final : public FrameRenderer {
         image_(static_cast<std::size_t>(camera.width) * camera.height),
         rays_{scene.volume(), camera, static_cast<float>(settings.termination),
               static_cast<float>(settings.shading), image_.data()},
-        runner_(settings.regrouping, rays_.seeds(), "") {}
+        runner_(settings.regrouping, rays_.seeds(), "",
+                settings.regrouping.is_plain() ? bare_registers::plain_cast
+                                               : bare_registers::scheduled_cast) {}
 
   RunStats render() override {
     RunStats stats;

@@ -5,6 +5,7 @@
 #include <dvrprof/dvrprof.hpp>
 #include <vector>
 
+#include "common/bare_registers.hpp"
 #include "common/buffer.hpp"
 #include "common/vec3.hpp"
 #include "support/frame_arguments.hpp"
@@ -131,7 +132,9 @@ void render(const support::FrameArguments& frame) {
 
   dvrprof::tag_texture("volume", volume.object);
   dvrprof::tag_texture("transfer", transfer.object);
-  dvrprof::begin_frame(frame.width, frame.height);
+  dvrprof::Options options;
+  options.registers_per_thread = bare_registers::cast_rays;  // for dvrprof
+  dvrprof::begin_frame(frame.width, frame.height, options);
   dvrprof::launch(cast_rays, dim3((frame.width + 7) / 8, (frame.height + 15) / 16), dim3(8, 16),
                   volume.object, transfer.object, 2.0F / static_cast<float>(side), image.data(),
                   frame.width, frame.height);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/bare_registers.hpp"
 #include "common/buffer.hpp"
 #include "common/vec3.hpp"
 #include "support/frame_arguments.hpp"
@@ -154,19 +155,22 @@ void render(const support::FrameArguments& arguments) {
   const int side = arguments.voxels;
   const Frame frame{arguments.width, arguments.height, 2 / static_cast<float>(side),
                     {density, side}, {light, side},    image};
-  const auto over = [](size_t threads, const char* pass) {
-    return dvrprof::LaunchConfig{static_cast<unsigned>(threads + 127) / 128, 128, 0, nullptr, pass};
+  const auto over = [](size_t threads, const char* pass, unsigned registers) {
+    return dvrprof::LaunchConfig{
+        static_cast<unsigned>(threads + 127) / 128, 128, 0, nullptr, pass, registers};
   };
   dvrprof::begin_frame(frame.width, frame.height);
-  dvrprof::launch(cast_shadows, over(cloud.size() / side, "shadows"), frame.density, light);
+  dvrprof::launch(cast_shadows, over(cloud.size() / side, "shadows", bare_registers::cast_shadows),
+                  frame.density, light);
   check(cudaMemset(out.size, 0, sizeof(unsigned)));
-  dvrprof::launch(generate, over(pixels, "generate"), frame, out);
+  dvrprof::launch(generate, over(pixels, "generate", bare_registers::generate), frame, out);
   for (unsigned live = 0;;) {
     check(cudaMemcpy(&live, out.size, sizeof live, cudaMemcpyDeviceToHost));
     if (live == 0) break;
     check(cudaMemset(out.size, 0, sizeof(unsigned)));
     std::swap(in, out.paths);
-    dvrprof::launch(advance, over(live, "advance"), frame, in, static_cast<int>(live), out);
+    dvrprof::launch(advance, over(live, "advance", bare_registers::advance), frame, in,
+                    static_cast<int>(live), out);
   }
   std::vector<uchar4> picture(pixels);
   check(cudaMemcpy(picture.data(), image, pixels * sizeof(uchar4), cudaMemcpyDeviceToHost));

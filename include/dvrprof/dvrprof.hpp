@@ -10,10 +10,12 @@
 #include "dvrprof/launch.hpp"
 
 #if defined(__CUDACC__) && DVRPROF_DETAIL_PROFILER
+#include "dvrprof/record/cuda_expand.cuh"
 #include "dvrprof/simulate/cuda_simulator.cuh"
 
 namespace dvrprof::detail {
-[[maybe_unused]] static const bool supplies_gpu_simulator = (gpu_simulator = simulate_on_gpu, true);
+[[maybe_unused]] static const bool supplies_gpu_simulator =
+    (gpu_simulator = simulate_on_gpu, gpu_expander = expand_on_gpu, true);
 }  // namespace dvrprof::detail
 #endif
 

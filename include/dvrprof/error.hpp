@@ -14,6 +14,13 @@ class DVRPROF_DETAIL_SHARED Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+namespace detail {
+
+constexpr const char* register_advice =
+    "Hooks add registers, also outside a frame: give the kernel __launch_bounds__ with its block "
+    "size, or launch smaller blocks";
+
+}  // namespace detail
 }  // namespace dvrprof
 
 #include "dvrprof/detail/restore_macros.inc"

@@ -16,6 +16,10 @@
 #include "dvrprof/report.hpp"
 #include "dvrprof/session/trigger.hpp"
 
+#if DVRPROF_DETAIL_CUDA
+#include "dvrprof/record/cuda_graphs.hpp"
+#endif
+
 #if defined(DVRPROF_DISABLE) || !DVRPROF_DETAIL_DEFINES
 #define DVRPROF_DETAIL_PROFILER 0
 #else

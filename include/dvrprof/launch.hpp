@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "dvrprof/error.hpp"
+#include "dvrprof/model/gpu.hpp"
 
 #if DVRPROF_DETAIL_CUDA
 #include "dvrprof/detail/cuda_memory.hpp"
@@ -19,16 +20,43 @@
 #endif
 
 namespace dvrprof {
+namespace detail {
+
+inline Error too_many_registers(u32 registers, u32 threads) {
+  return Error(
+      "dvrprof: cannot launch blocks of " + std::to_string(threads) + " threads: the kernel has " +
+      std::to_string(registers) + " registers a thread, so at most " +
+      std::to_string(warps_in_registers(registers) * warp_size) + " fit. " + register_advice);
+}
+
+}  // namespace detail
+
 inline namespace DVRPROF_DETAIL_MODE {
 
-/// What goes between <<< and >>>, and a name.
+/// What goes between <<< and >>>, and what the report should know of the launch.
 struct LaunchConfig {
   dim3 grid;
   dim3 block;
   std::size_t shared_bytes = 0;
   cudaStream_t stream = nullptr;
   std::string pass{};  ///< The report adds up the launches that have the same.
+  /// Of the kernel *without* hooks, for the modelled occupancy. 0: as in the frame's Options.
+  unsigned registers_per_thread = 0;
 };
+
+/// A kernel's registers on the current GPU. Ask it of a copy that was compiled with
+/// DVRPROF_DISABLE. The CPU back end cannot know, and returns 0.
+template <class... Parameters>
+static unsigned registers_of([[maybe_unused]] void (*kernel)(Parameters...)) {
+#if DVRPROF_DETAIL_CUDA
+  cudaFuncAttributes attributes{};
+  detail::check_cuda(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(kernel)),
+                     "query the kernel");
+  return static_cast<unsigned>(attributes.numRegs);
+#else
+  return 0;
+#endif
+}
 
 /// Like kernel<<<...>>>(arguments...), but it throws if the launch fails. On a GPU it returns at
 /// once. On the CPU it returns when the kernel has ended.
@@ -54,7 +82,10 @@ static void launch(void (*kernel)(Parameters...), const LaunchConfig& config,
                 " threads; no size may be 0, a block has at most 1024 threads (64 in z), and a "
                 "grid at most 65535 blocks in y and z");
   }
+  if (config.registers_per_thread > 255)
+    throw Error("dvrprof: LaunchConfig::registers_per_thread must be at most 255");
 
+  const detail::LaunchLabel label{config.pass, config.registers_per_thread};
   std::tuple<std::remove_cv_t<Parameters>...> values(std::forward<Arguments>(arguments)...);
 #if DVRPROF_DETAIL_CUDA
   std::apply(
@@ -64,14 +95,18 @@ static void launch(void (*kernel)(Parameters...), const LaunchConfig& config,
           return cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block, pointers,
                                   config.shared_bytes, config.stream);
         };
-        detail::check_cuda(detail::LaunchGate::instance().pass(config.pass, config.stream, start),
-                           "launch the kernel");
+        const cudaError_t status = detail::LaunchGate::instance().pass(label, config.stream, start);
+        if (status == cudaErrorLaunchOutOfResources) {
+          cudaGetLastError();
+          throw detail::too_many_registers(registers_of(kernel), block.x * block.y * block.z);
+        }
+        detail::check_cuda(status, "launch the kernel");
       },
       values);
 #else
   detail::CpuCapture::run({[&] { std::apply(kernel, std::as_const(values)); },
                            reinterpret_cast<detail::u64>(kernel), grid, block, config.shared_bytes,
-                           config.pass});
+                           label});
 #endif
 }
 

@@ -24,11 +24,14 @@ struct Region {
 
 /// Settings of one frame; see docs/library.md.
 struct Options {
+  static constexpr std::uint32_t default_registers = 32;
+
   /// The GPU to model: a preset or a JSON file. Empty: the GPU in use, or "h100" without one.
   /// The environment variable DVRPROF_GPU overrides it.
   std::string gpu;
-  /// Of the kernel *without* hooks. With the block size these two give the occupancy.
-  std::uint32_t registers_per_thread = 32;
+  /// Of the kernel *without* hooks. With the block size these two give the occupancy. The
+  /// environment variable DVRPROF_REGISTERS overrides the first, and a LaunchConfig overrides that.
+  std::uint32_t registers_per_thread = default_registers;
   std::uint32_t shared_bytes = 0;
   /// A block runs slower than the fastest by a random share of up to `drift`, drawn from `seed`.
   /// Each of its warps is slower again, by a share of up to `warp_drift`.
@@ -50,7 +53,8 @@ struct Options {
   /// A file to which report() saves the trace, for `dvrprof simulate`. DVRPROF_TRACE overrides it.
   std::string trace_path;
 
-  // The rest decides cost only. No count depends on it, unless the report is incomplete.
+  // These decide cost only. No count depends on them, unless the ring overflows or the report is
+  // incomplete.
 
   /// Device memory for the trace. 0: a quarter of what is free. DVRPROF_RING_BYTES overrides it.
   std::uint64_t ring_bytes = 0;
@@ -69,6 +73,13 @@ struct Options {
   /// Host threads for kernels and simulation. 0: one for each core.
   std::uint32_t threads = 0;
   Simulator simulator = Simulator::automatic;
+  /// On a GPU that limits a kernel's time, as one with a display does: how long a launch may send
+  /// records past a full ring, before the frame gives up recording.
+  double watchdog_seconds = 1;
+
+  /// Set it if the kernel really has `default_registers`. Otherwise that count is taken for a
+  /// guess.
+  bool registers_known = false;
 };
 
 }  // namespace dvrprof

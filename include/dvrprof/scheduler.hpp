@@ -30,6 +30,8 @@ struct SchedulerOptions {
   bool fill_blocks = true;
   cudaStream_t stream = nullptr;
   std::string pass{};  ///< As in LaunchConfig.
+  /// As in LaunchConfig. In a frame it also decides how many blocks count as resident.
+  unsigned registers_per_thread = 0;
 };
 
 struct SchedulerStats {
@@ -51,6 +53,7 @@ class Scheduler {
     require(options.priorities - 1 < detail::max_priorities, "1 to 4 priorities");
     require(options.block_threads - 1 < 1024 && options.block_threads % 32 == 0,
             "blocks of up to 1024 threads, in whole warps");
+    require(options.registers_per_thread <= 255, "at most 255 registers a thread");
     while (capacity() < options.capacity) ++capacity_shift_;
     char* memory = nullptr;
     check(cudaMalloc(&memory, size()), "allocate its queues");
@@ -156,21 +159,30 @@ class Scheduler {
   unsigned launch_workers(const detail::WorkerJob<Item, Procedure>& job) const {
     const unsigned threads = options_.block_threads;
     unsigned blocks = options_.blocks;
+    const detail::LaunchLabel label{options_.pass, options_.registers_per_thread};
 #if DVRPROF_DETAIL_CUDA
-    const auto kernel = detail::serve_queue<Item, Procedure>;
+    const auto frame = detail::LaunchGate::instance().frame_needs();
+    void (*kernel)(detail::WorkerJob<Item, Procedure>) = detail::serve_queue<Item, Procedure>;
+    if (frame) kernel = detail::serve_queue_in_frame<Item, Procedure>;
     if (blocks == 0) {
-      int device = 0, sms = 0, resident = 0;
+      int device = 0, sms = 0, fitting = 0;
       check(cudaGetDevice(&device), "find the GPU");
       check(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, device), "count the SMs");
-      check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel,
+      check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, kernel,
                                                           static_cast<int>(threads), 0),
             "find its occupancy");
-      blocks = static_cast<unsigned>(sms * std::max(resident, 1));
+      auto resident = static_cast<unsigned>(fitting);
+      if (frame) {
+        const unsigned bare = label.needs(*frame).registers_per_thread;
+        resident = std::min(resident, detail::warps_in_registers(bare) / (threads / 32));
+      }
+      blocks = static_cast<unsigned>(sms) * std::max(resident, 1U);
     }
-    dvrprof::launch(kernel, {blocks, threads, 0, options_.stream, options_.pass}, job);
+    dvrprof::launch(
+        kernel, {blocks, threads, 0, options_.stream, label.pass, label.registers_per_thread}, job);
 #else
     // Blocks that are not resident would start only when all is done.
-    const unsigned resident = detail::CpuCapture::resident_blocks(threads);
+    const unsigned resident = detail::CpuCapture::resident_blocks(threads, label);
     if (blocks == 0) blocks = resident;
     using Worker = detail::Worker<Item, Procedure>;
     std::vector<Worker> workers(std::size_t{std::min(blocks, resident)} * threads);
@@ -186,7 +198,7 @@ class Scheduler {
       kept = worker;
     };
     detail::CpuCapture::run({turn, reinterpret_cast<detail::u64>(&Scheduler::require),
-                             std::min(blocks, resident), threads, 0, options_.pass, &persistence});
+                             std::min(blocks, resident), threads, 0, label, &persistence});
 #endif
     return blocks;
   }

@@ -48,7 +48,7 @@ class KernelReader {
  private:
   /// Returns whether the launch is wanted.
   bool read_header() {
-    launch_.needs.registers_per_thread = 32;
+    launch_.needs = dvrprof::detail::needs_of({});
     for (;;) {
       const auto line = lines_.next();
       if (!line) lines_.fail("the trace is truncated within its header");
@@ -66,8 +66,10 @@ class KernelReader {
       if (is("grid dim")) launch_.grid = value.triple("the grid's size");
       if (is("block dim")) launch_.block = value.triple("the block's size");
       if (is("shmem =")) launch_.needs.shared_bytes = value.decimal("a number of bytes");
-      if (is("nregs"))
+      if (is("nregs")) {
         launch_.needs.registers_per_thread = std::max(1U, value.decimal("a number of registers"));
+        launch_.needs.registers_assumed = false;
+      }
       if (is("shmem base_addr")) launch_.shared_window = value.hexadecimal("an address");
       if (is("local mem base_addr")) launch_.local_window = value.hexadecimal("an address");
       if (is("enable lineinfo")) has_lines_ = value.decimal("0 or 1") != 0;

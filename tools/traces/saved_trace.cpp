@@ -40,6 +40,7 @@ void read_head(std::string_view text, StoredFrame& frame) {
 
   dvrprof::Options& options = frame.options;
   options.registers_per_thread = small(json.at("registers_per_thread"));
+  options.registers_known = json.value("registers_known", false);
   options.shared_bytes = small(json.at("shared_bytes"));
   json.at("drift").get_to(options.drift);
   json.at("warp_drift").get_to(options.warp_drift);
@@ -67,7 +68,11 @@ void read_head(std::string_view text, StoredFrame& frame) {
     throw std::runtime_error("the number of sites is impossible");
   }
   for (const auto& launch : json.at("launches")) {
-    const KernelNeeds needs{small(launch.at(2)), small(launch.at(3))};
+    KernelNeeds needs{small(launch.at(2)), small(launch.at(3))};
+    // Where the trace does not say, a launch has either a tracer's count or the frame's.
+    needs.registers_assumed =
+        launch.size() > 4 ? launch.at(4).get<bool>()
+                          : frame.backend != "import" && needs_of(options).registers_assumed;
     if (!needs.are_possible()) throw std::runtime_error("a launch's needs are impossible");
     trace.launches[small(launch.at(0))] = {launch.at(1), needs};
   }

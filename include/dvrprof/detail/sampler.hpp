@@ -22,6 +22,13 @@ struct Sampler {
   AddressMode modes[3];
   bool normalised, linear;
 
+  bool operator==(const Sampler& other) const {
+    for (u32 axis = 0; axis < 3; ++axis) {
+      if (size[axis] != other.size[axis] || modes[axis] != other.modes[axis]) return false;
+    }
+    return normalised == other.normalised && linear == other.linear;
+  }
+
   DVRPROF_DETAIL_HD TexelPair locate(u32 axis, float coordinate) const {
     constexpr double far = 1ULL << 40;
     // In double every step is exact, so all compilers agree.

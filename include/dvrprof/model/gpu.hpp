@@ -130,13 +130,17 @@ struct Occupancy {
   u32 l1_bytes;
 };
 
+/// The most warps whose registers fit an SM. Each of its four schedulers has 16384, which are given
+/// out 8 a thread at a time.
+constexpr u32 warps_in_registers(u32 registers_per_thread) {
+  return 16384 / (static_cast<u32>(divide_up(registers_per_thread, 8)) * 8 * warp_size) * 4;
+}
+
 /// How a kernel with these needs fills an SM. At least one block always fits.
 inline Occupancy occupancy(const Gpu& gpu, u32 warps_per_block, u32 registers_per_thread,
                            u32 shared_bytes) {
   const Architecture& family = architecture(gpu.compute_capability);
-  // Each of an SM's four schedulers has 16384 registers, given out 8 a thread at a time.
-  const auto warp_registers = static_cast<u32>(divide_up(registers_per_thread, 8)) * 8 * warp_size;
-  const u32 warps = std::min(gpu.max_warps_per_sm, 16384 / warp_registers * 4);
+  const u32 warps = std::min(gpu.max_warps_per_sm, warps_in_registers(registers_per_thread));
   u32 blocks = std::min(gpu.max_blocks_per_sm, warps / warps_per_block);
 
   const u32 block_shared = shared_bytes + family.block_reserved_bytes;

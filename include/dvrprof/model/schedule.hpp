@@ -96,9 +96,8 @@ inline std::vector<LaunchSchedule> schedule(const Trace& trace, const std::vecto
       LaunchSchedule& launch = launches.emplace_back();
       launch.warps_per_block = stream.key.warps_per_block();
       const auto known = trace.launches.find(stream.key.launch());
-      launch.info = known != trace.launches.end()
-                        ? known->second
-                        : LaunchInfo{"", {options.registers_per_thread, options.shared_bytes}};
+      launch.info =
+          known != trace.launches.end() ? known->second : LaunchInfo{"", needs_of(options)};
       launch.occupancy =
           occupancy(gpu, launch.warps_per_block, launch.info.needs.registers_per_thread,
                     launch.info.needs.shared_bytes);

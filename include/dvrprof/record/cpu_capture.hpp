@@ -89,7 +89,7 @@ struct CpuLaunch {
   u64 code;  ///< The kernel's address.
   dim3 grid, block;
   std::size_t shared_bytes;
-  const std::string& pass;
+  const LaunchLabel& label;
   const Persistence* persistence = nullptr;  ///< If it is set, `kernel` is one turn.
 
   u32 block_threads() const { return block.x * block.y * block.z; }
@@ -126,16 +126,17 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   }
 
   /// `blocks` says how many blocks of so many warps the modelled GPU holds at once.
-  void set_residency(std::function<u32(u32 warps)> blocks) {
+  void set_residency(std::function<u32(u32 warps, KernelNeeds)> blocks) {
     const std::unique_lock<std::shared_mutex> lock(frame_mutex_);
     residency_ = std::move(blocks);
   }
 
   /// The blocks of a persistent kernel that run side by side. Outside a frame, any number will do.
-  static u32 resident_blocks(u32 threads) {
+  static u32 resident_blocks(u32 threads, const LaunchLabel& label) {
     const std::shared_lock<std::shared_mutex> lock(frame_mutex_);
     if (open_ == nullptr || !open_->residency_) return 4 * thread_count(0);
-    return open_->residency_(static_cast<u32>(divide_up(threads, warp_size)));
+    return open_->residency_(static_cast<u32>(divide_up(threads, warp_size)),
+                             label.needs(needs_of(open_->options_)));
   }
 
   /// Waits for launches on other threads, and ends the recording.
@@ -210,12 +211,12 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
         const std::lock_guard<std::mutex> lock(mutex_);
         const LogMerger& merger = recorder.merger();
         guessed_sites_.insert(merger.guessed_sites().begin(), merger.guessed_sites().end());
-        if (!launch.pass.empty() || merger.pass_site() != 0) {
-          trace_.launches.try_emplace(
-              number & WarpKey::launch_mask,
-              LaunchInfo{launch.pass.empty() ? CpuSiteTable::instance()[merger.pass_site()].text
-                                             : launch.pass,
-                         {options_.registers_per_thread, options_.shared_bytes}});
+        if (!launch.label.is_empty() || merger.pass_site() != 0) {
+          LaunchInfo& info = trace_.launches[number & WarpKey::launch_mask];
+          info.needs = launch.label.needs(needs_of(options_));
+          if (info.name.empty()) info.name = launch.label.pass;
+          if (info.name.empty() && merger.pass_site() != 0)
+            info.name = CpuSiteTable::instance()[merger.pass_site()].text;
         }
         if (options_.progress && launch.persistence == nullptr) {
           options_.progress("recording",
@@ -239,7 +240,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   const Options& options_;
   Trace trace_;
   CpuFrame frame_;
-  std::function<u32(u32)> residency_;
+  std::function<u32(u32, KernelNeeds)> residency_;
   std::atomic<u64> launches_{0};
   std::atomic<bool> interrupted_{false};
   std::mutex mutex_;

@@ -24,7 +24,7 @@ using Site = const char*;
 
 static __global__ void mark_pass([[maybe_unused]] PassSlot::Source source,
                                  [[maybe_unused]] u32 name) {
-  DVRPROF_DETAIL_IN_FRAME(name_launch(source, name));
+  DVRPROF_DETAIL_IN_FRAME(mark_launch(source, name));
 }
 
 static const HookedUnit this_unit(
@@ -38,19 +38,23 @@ static const HookedUnit this_unit(
 template <Kind kind, u32 width = 0, u32 parts = 1, class Where>
 static __host__ __device__ __forceinline__ void hook([[maybe_unused]] Where site,
                                                      [[maybe_unused]] u64 payload) {
-  DVRPROF_DETAIL_IN_FRAME(record<kind, width, parts>(__activemask(), warp_key(), site, payload));
+  DVRPROF_DETAIL_IN_FRAME(record_all<kind, width, parts>(__activemask(), site, payload));
 }
 
 template <Kind kind>
 static __host__ __device__ __forceinline__ void hook_range([[maybe_unused]] Site site,
                                                            [[maybe_unused]] u64 address,
                                                            [[maybe_unused]] u64 bytes) {
-  DVRPROF_DETAIL_IN_FRAME(record_range<kind>(__activemask(), warp_key(), site, address, bytes));
+  DVRPROF_DETAIL_IN_FRAME(record_deferred(__activemask(), site, {kind, 0}, [&] {
+    return Deferred::range(address, is_cached(address) ? bytes : 0);
+  }));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_fetch(
     [[maybe_unused]] Site site, [[maybe_unused]] u64 texture, [[maybe_unused]] TexturePoint point) {
-  DVRPROF_DETAIL_IN_FRAME(record_fetch(__activemask(), warp_key(), site, texture, point));
+  DVRPROF_DETAIL_IN_FRAME(record_deferred(__activemask(), site, {Kind::texture, point.axes}, [&] {
+    return Deferred::fetch(point, texture_id(texture));
+  }));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_index(
@@ -60,7 +64,7 @@ static __host__ __device__ __forceinline__ void hook_range([[maybe_unused]] Site
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_tile(
     Site /*site*/, [[maybe_unused]] Rectangle rectangle) {
-  DVRPROF_DETAIL_IN_FRAME(record_tile(__activemask(), warp_key(), rectangle));
+  DVRPROF_DETAIL_IN_FRAME(record_tile(__activemask(), rectangle));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_pass(

@@ -1,230 +1,188 @@
 // How a warp gets room for its records: in the ring, or else in the queues to the host.
 //
 // Any subset of a warp may come here at any time, also while another branch of the same warp is
-// here. So there are no barriers, no shared memory and no locks; all waiting goes back to the host,
-// and is bounded.
+// here. So there are no barriers, no shared memory and no waiting for other lanes. All waiting is
+// for the host, and is bounded.
 #pragma once
 
-#include "dvrprof/trace/ring.hpp"
+#include "dvrprof/record/cuda_tables.cuh"
 
 namespace dvrprof::detail {
 
-/// This translation unit's copy.
-static __constant__ Ring unit_ring;
-
 #ifdef __CUDA_ARCH__
 
-#if __CUDA_ARCH__ < 700
-#error "dvrprof needs compute capability 7.0 or later; pass -arch=sm_75 or newer"
-#endif
-
-/// Reads what another thread may be changing.
-template <class T>
-static __device__ inline T peek(const T& shared) {
-  return *static_cast<const volatile T*>(&shared);
+[[maybe_unused]] static __device__ __noinline__ u32 insert_warp_slowly(u64 key) {
+  if (key == no_key) return no_slot;
+  return insert_key(unit_ring.warps, unit_ring.warp_slots, key, hash_key(key), [](WarpSlot&) {});
 }
 
-static __device__ inline u64 nanoseconds() {
-  u64 time = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
-  return time;
-}
-
-static __device__ inline u32 lanes_below() {
-  u32 mask = 0;
-  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
-  return mask;
-}
-
-static __device__ inline u64 block_index() {
-  return u64{blockIdx.z * gridDim.y + blockIdx.y} * gridDim.x + blockIdx.x;
-}
-
-static __device__ __forceinline__ u64 launch_number() {
-  u64 launch = 0;
-  asm("mov.u64 %0, %%gridid;" : "=l"(launch));
-  return launch;
-}
-
-/// The calling warp's key. In a block whose index is too large for one it is 1, which no slot
-/// holds. Hooks inline it, so that the compiler can work it out once for all of them.
-static __device__ __forceinline__ u64 warp_key() {
-  const u64 launch = launch_number();
-  const u64 block = block_index();
-  const u32 thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-  const u32 warps = (blockDim.x * blockDim.y * blockDim.z - 1) / warp_size + 1;
-  const u64 key = WarpKey::make(launch, static_cast<u32>(block), warps, thread / warp_size).bits;
-  return block < WarpKey::max_blocks ? key : 1;
-}
-
-/// Whether the key is that of a block within WarpKey::max_blocks.
-static __device__ inline bool is_named(u64 key) { return static_cast<long long>(key) < 0; }
-
-static __device__ inline u32 hash_key(u64 key) { return key * 0x9e3779b97f4a7c15ULL >> 40; }
-
-constexpr u32 max_probes = 64;
-
-/// Finds or takes the slot for `key` in a table of `size` slots, a power of two, searching from
-/// `index`; null if there is no room. Slots are never freed, so a key gets the same answer all
-/// frame.
-template <class Slot, class OnInsert>
-static __device__ inline Slot* find_slot(Slot* slots, u32 size, u64 key, u32 index,
-                                         const OnInsert& on_insert) {
-#pragma unroll 1
-  for (u32 probe = 1; probe <= max_probes; index += probe++) {
-    Slot* const slot = slots + (index & (size - 1));
-    // A plain load, which L1 may serve: a key never changes, and a stale 0 only costs the atomic.
-    u64 found = slot->key;
-    if (found == 0) {
-      found = atomicCAS(&slot->key, 0, key);
-      if (found == 0) on_insert(*slot);
-    }
-    if (found == 0 || found == key) return slot;
-  }
-  return nullptr;
-}
-
-static __device__ inline void notice(Notice what) {
-  if ((peek(unit_ring.counters->notices) & what) == 0) atomicOr(&unit_ring.counters->notices, what);
-}
-
-/// A chunk that nobody has, or overflow_chunk.
-static __device__ inline u32 take_chunk(u32 first_shard) {
+/// Takes up to `most` chunks that nobody has, and links them. Their positions follow `position`.
+/// Returns the first, or overflow_chunk.
+static __device__ __forceinline__ u32 take_chunks(const Ring& ring, u32 first_shard, u32 most,
+                                                  u32 position) {
 #pragma unroll 1
   for (u32 i = 0; i < ring_shards; ++i) {
     const u32 shard = (first_shard + i) % ring_shards;
-    const u64 index =
-        atomicAdd(&unit_ring.counters->chunks_taken[shard].value, 1) * ring_shards + shard;
-    if (index < unit_ring.chunks) return static_cast<u32>(index) + 1;
+    const u64 row = atomicAdd(&global(ring.counters)->chunks_taken[shard].value, most);
+    if (row * ring_shards + shard >= ring.chunks) continue;
+    const u32 first = static_cast<u32>(row) * ring_shards + shard + 1;
+    u32 last = first;
+#pragma unroll 1
+    for (; --most != 0 && last + ring_shards <= ring.chunks; last += ring_shards, ++position)
+      global(ring.headers)[last].next = last + ring_shards;
+    global(ring.headers)[last].position = position + 1;
+    return first;
   }
   return overflow_chunk;
 }
 
-/// A place in the ring is a chunk's id times chunk_records, plus a record within the chunk.
-constexpr u32 no_place = 0;
-
-/// Takes room in a chunk. Returns false if it is full.
-static __device__ inline bool claim_in_chunk(u32 chunk, Fill wanted, u32& place) {
-  ChunkHeader& header = unit_ring.headers[chunk];
-  const Fill before{atomicAdd(&header.claimed.bits, wanted.bits)};
-  place = chunk * chunk_records + before.records();
-  if (before.records() + wanted.records() <= chunk_records) return true;
-  if (before.records() <= chunk_records) header.sealed = before;
-  return false;
-}
-
-/// Room for `wanted` at the end of a warp's list, or no_place once its stream has left the ring.
-[[maybe_unused]] static __device__ __noinline__ u32 claim_in_list(u64 key, Fill wanted) {
+/// Makes a warp's list longer, and returns the chunk after `last`. The list grows by half, so that
+/// a long stream seldom comes here and a short one wastes little.
+[[maybe_unused]] static __device__ __noinline__ u32 extend_list_slowly(u32 slot, u32 last) {
+  constexpr u32 most_at_once = 64;
   const Ring& ring = unit_ring;
-  if (!is_named(key)) return no_place;
-  WarpSlot* const slot =
-      find_slot(ring.warps, ring.warp_slots, key, hash_key(key), [](WarpSlot&) {});
-  if (slot == nullptr) return no_place;
-  for (u32 chunk = peek(slot->current); chunk != overflow_chunk;) {
-    u32* link = &slot->first;
-    if (chunk != no_chunk) {
-      if (u32 place = no_place; claim_in_chunk(chunk, wanted, place)) return place;
-      link = &ring.headers[chunk].next;
-    }
-    chunk = peek(*link);
-    if (chunk == no_chunk) {
-      // If another branch of this warp gets there first, the fresh chunk stays unused.
-      const u32 fresh = take_chunk(hash_key(key));
-      chunk = atomicCAS(link, no_chunk, fresh);
-      if (chunk == no_chunk) chunk = fresh;
-    }
-    *static_cast<volatile u32*>(&slot->current) = chunk;
-  }
-  return no_place;
+  const u32 length = global(ring.headers)[last].position;  // no_chunk has a header, of zeros
+  const u32 fresh = take_chunks(ring, slot, ::min(length / 2 + 1, most_at_once), length);
+  // If another branch of this warp gets there first, the fresh chunks stay unused.
+  u32* const link = last == no_chunk ? &ring.warps[slot].first : &ring.headers[last].next;
+  const u32 other = atomicCAS(link, no_chunk, fresh);
+  return other == no_chunk ? fresh : other;
 }
 
-/// The same, with a shortcut for a warp that is in its first-choice slot and has room left.
-static __device__ inline u32 claim_in_ring(u64 key, Fill wanted) {
-  const WarpSlot& slot = unit_ring.warps[hash_key(key) & unit_ring.warp_mask];
-  // The key first: the chunk of a free slot may be that of a warp that is just taking it.
-  if (peek(slot.key) == key) {
-    const u32 chunk = peek(slot.current);
-    if (u32 place = no_place; is_chunk(chunk) && claim_in_chunk(chunk, wanted, place)) return place;
-  }
-  return claim_in_list(key, wanted);
+/// Room in a chunk, or null. After one failure, every later claim in the chunk fails too, which
+/// keeps each lane's records in order.
+///
+/// Only branches of one warp can meet here. Each counts itself in, and has the chunk to itself if
+/// it then finds no other claimant. A branch that fails never counts itself out.
+static __device__ __forceinline__ Record* claim_in_chunk(u32 chunk, Fill wanted) {
+  u32& word = global(unit_ring.headers)[chunk].fill.bits;
+  reduce_add(word, Fill::claimant_unit);
+  const Fill before{word - Fill::claimant_unit};
+  if (before.bits + wanted.bits >= Fill::make(chunk_records + 1, 0).bits) return nullptr;
+  reduce_add(word, wanted.bits - Fill::claimant_unit);
+  return unit_ring.chunk(chunk) + before.bits / Fill::record_unit;
+}
+
+/// The time in ticks of 2^20 ns, about a millisecond. It wraps after 52 days.
+static __device__ inline u32 ticks() {
+  u64 nanoseconds = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  return static_cast<u32>(nanoseconds >> tick_shift);
+}
+
+/// The tick at which the launch first needed a queue.
+[[maybe_unused]] static __device__ __noinline__ u32 overflow_start_slowly(u32 launch) {
+  u64& clock = global(unit_ring.counters)->overflow_clocks[launch % RingCounters::clocks];
+  const u64 known = peek(clock);
+  if (known >> 32 == launch + 1) return static_cast<u32>(known);
+  const u32 now = ticks();
+  clock = u64{launch + 1} << 32 | now;
+  return now;
 }
 
 /// Waits until a queue has room for the tickets below `end`. Gives up, for the whole frame, if the
-/// host takes nothing from the queue for the time allowed.
-static __device__ inline bool await_room(u32 shard, u64 end) {
+/// host takes nothing from the queue for too long, or if the GPU's watchdog could end the kernel.
+[[maybe_unused]] static __device__ __noinline__ bool await_room_slowly(u32 shard, u32 end,
+                                                                       u32 overflow_start) {
   const Ring& ring = unit_ring;
-  u64 last_drained = ~0ULL;
-  u64 since = 0;
-  for (u32 pause = 64; peek(ring.counters->stalled) == 0; pause = ::min(pause * 2, 65536U)) {
-    u64 drained = 0;
-    asm volatile("ld.acquire.sys.u64 %0, [%1];"
-                 : "=l"(drained)
-                 : "l"(&ring.drained[shard].value)
+  Stall& stall = global(ring.counters)->stall;
+  u32 last_missing = 0, last_progress = 0;
+#pragma unroll 1
+  while (peek(stall) == Stall::none) {
+    const u32 now = ticks();
+    if (static_cast<int>(now - overflow_start) > ring.watchdog_ticks) stall = Stall::watchdog;
+    u32 drained = 0;  // its low half
+    asm volatile("ld.acquire.sys.global.u32 %0, [%1];"
+                 : "=r"(drained)
+                 : "l"(__cvta_generic_to_global(&ring.drained[shard].value))
                  : "memory");
-    if (end <= drained + ring.queue_cells) return true;
-    const u64 now = nanoseconds();
-    if (drained != last_drained) {
-      last_drained = drained;
-      since = now;
-    } else if (now > since + ring.stall_nanoseconds) {
-      atomicExch(&ring.counters->stalled, 1);
-    }
-    __nanosleep(pause);
+    const u32 missing = end - drained - ring.queue_records;
+    if (static_cast<int>(missing) <= 0) return true;
+    if (missing != last_missing) last_progress = now;
+    last_missing = missing;
+    if (now - last_progress > ring.stall_ticks) stall = Stall::host;
+    __nanosleep(::min(256 + missing, 65536U));  // those far back in the queue ask less often
   }
   return false;
 }
 
-constexpr u64 no_ticket = ~0ULL;
-
-/// The first of `count` tickets in the warp's overflow queue, once there is room; or no_ticket.
-/// All of `lanes` must call it.
-[[maybe_unused]] static __device__ __noinline__ u64 claim_in_queue(u32 lanes, u64 key, u32 count) {
-  const u32 shard = hash_key(key) % ring_shards;
-  u64 ticket = no_ticket;
-  if ((lanes & lanes_below()) == 0) {
-    if (!is_named(key)) {
-      atomicAdd(&unit_ring.counters->unnamed, count);
-    } else {
-      ticket = atomicAdd(&unit_ring.counters->tickets[shard].value, count);
-      if (!await_room(shard, ticket + count)) ticket = no_ticket;
-    }
-  }
-  ticket = __shfl_sync(lanes, ticket, __ffs(static_cast<int>(lanes)) - 1);
-  __syncwarp(lanes);  // orders the other lanes' writes after the first lane's acquire
-  return ticket;
+/// The low half of the first of `count` tickets.
+[[maybe_unused]] static __device__ __noinline__ u32 take_tickets_slowly(u32 shard, u32 count) {
+  return static_cast<u32>(atomicAdd(&global(unit_ring.counters)->tickets[shard].value, count));
 }
 
-[[maybe_unused]] static __device__ __noinline__ void send_to_host(u64 key, u64 ticket,
-                                                                  Record record) {
+/// Room in the warp's overflow queue, or else where records are discarded.
+static __device__ __forceinline__ Record* claim_in_queue(u64 key, u32 count) {
   const Ring& ring = unit_ring;
-  const u64 shard = hash_key(key) % ring_shards;
-  OverflowCell& cell = ring.cells[shard * ring.queue_cells + (ticket & (ring.queue_cells - 1))];
-  cell.record = record;
-  cell.key = key;
-  asm volatile("st.release.sys.u64 [%0], %1;" : : "l"(&cell.stamp), "l"(ticket + 1) : "memory");
+  if (key == no_key) {
+    asm volatile("red.global.add.u64 [%0], %1;"
+                 :
+                 : "l"(__cvta_generic_to_global(&ring.counters->unnamed)), "l"(u64{count}));
+    return ring.counters->discarded;
+  }
+  u32 shard = hash_key(key) % ring_shards;
+  u32 start =
+      with_spilled([&] { return overflow_start_slowly(WarpKey{key}.launch()); }, key, shard, count);
+  u32 ticket =
+      with_spilled([&] { return take_tickets_slowly(shard, count); }, key, shard, count, start);
+  const auto wait = [&] { return await_room_slowly(shard, ticket + count, start); };
+  if (!with_spilled(wait, key, shard, count, ticket)) return ring.counters->discarded;
+  const u32 index = ring.queue_index(shard, ticket);
+  global(ring.envelopes)[index] = {key, count, 0};
+  return ring.queued + index;
 }
 
-/// Adds `count` records to the warp's stream: records[i] as number places[i], wherever writes[i] is
-/// set. All of `lanes` must call it.
-template <u32 size>
-static __device__ inline void append(u32 lanes, u64 key, u32 count, bool is_burst,
-                                     const Record (&records)[size], const u32 (&places)[size],
-                                     const bool (&writes)[size]) {
-  const bool first = (lanes & lanes_below()) == 0;
-  u32 place = first ? claim_in_ring(key, Fill::make(count, is_burst ? 1 : 0)) : no_place;
-  place = __shfl_sync(lanes, place, __ffs(static_cast<int>(lanes)) - 1);
-  if (place != no_place) {
-    Record* const out = unit_ring.records + place - chunk_records;
-#pragma unroll
-    for (u32 i = 0; i < size; ++i) {
-      if (writes[i]) out[places[i]] = records[i];
-    }
-  } else if (const u64 ticket = claim_in_queue(lanes, key, count); ticket != no_ticket) {
-#pragma unroll
-    for (u32 i = 0; i < size; ++i) {
-      if (writes[i]) send_to_host(key, ticket + places[i], records[i]);
+/// Room at the end of a warp's stream, wherever that is. `wanted` is the bits of a Fill.
+[[maybe_unused]] static __device__ __noinline__ Record* search_room(u64 key, u32 wanted) {
+  const Ring& ring = unit_ring;
+  u32 slot = find_key(ring.warps, ring.warp_slots, key, hash_key(key));
+  if (slot == no_slot) slot = with_spilled([&] { return insert_warp_slowly(key); }, key, wanted);
+  if (slot != no_slot) {
+#pragma unroll 1
+    for (u32 chunk = global(ring.warps)[slot].current; chunk != overflow_chunk;) {
+      if (chunk != no_chunk) {
+        if (Record* const room = claim_in_chunk(chunk, {wanted})) return room;
+      }
+      const u32 next = global(ring.headers)[chunk].next;
+      const auto extend = [&] { return extend_list_slowly(slot, chunk); };
+      chunk = next != no_chunk ? next : with_spilled(extend, key, wanted, slot);
+      global(ring.warps)[slot].current = chunk;
     }
   }
+  return claim_in_queue(key, Fill{wanted}.records());
+}
+
+/// The same for a group of lanes, which write the records and then call publish(). All of `lanes`
+/// must call both. `live` is as for with_spilled().
+template <class... Live>
+static __device__ __forceinline__ Record* claim(u32& lanes, u64 key, Fill wanted, Live&... live) {
+  Record* room = nullptr;
+  if (is_lowest_of(lanes)) {
+    // Most warps are in their first choice of slot, and have room left in their chunk.
+    const WarpSlot slot = global(unit_ring.warps)[hash_key(key) & (unit_ring.warp_slots - 1)];
+    if (slot.key == key && is_chunk(slot.current)) room = claim_in_chunk(slot.current, wanted);
+    if (room == nullptr)
+      room = with_spilled([&] { return search_room(key, wanted.bits); }, lanes, live...);
+  }
+  const u64 address =
+      __shfl_sync(lanes, reinterpret_cast<u64>(room), __ffs(static_cast<int>(lanes)) - 1);
+  return global(reinterpret_cast<Record*>(address));  // NOLINT(*-no-int-to-ptr)
+}
+
+/// Hands records in an overflow queue to the host. Those in the ring need nothing.
+static __device__ __forceinline__ void publish(u32 lanes, const Record* room) {
+  const Ring& ring = unit_ring;
+  static_assert(sizeof(Envelope) == sizeof(Record));
+  // The envelopes follow the queues.
+  const auto queued = reinterpret_cast<u64>(ring.queued);
+  const u64 offset = reinterpret_cast<u64>(room) - queued;
+  if (offset >= reinterpret_cast<u64>(ring.envelopes) - queued) return;
+  __syncwarp(lanes);
+  if (!is_lowest_of(lanes)) return;
+  asm volatile("st.release.sys.global.u32 [%0], 1;"
+               :
+               : "l"(__cvta_generic_to_global(&ring.envelopes->ready) + offset)
+               : "memory");
 }
 
 #endif  // __CUDA_ARCH__

@@ -32,7 +32,7 @@ class DVRPROF_DETAIL_SHARED HookedUnit {
   /// Tries every unit, and returns the first failure.
   static cudaError_t set_ring_everywhere(const Ring& ring) {
     const Lock lock(mutex_);
-    any_new_ = false;
+    if (ring.epoch == 0) any_new_ = false;
     cudaError_t result = cudaSuccess;
     for (const HookedUnit* unit = first_; unit != nullptr; unit = unit->next_) {
       const cudaError_t status = unit->set_ring_(ring);
@@ -41,7 +41,7 @@ class DVRPROF_DETAIL_SHARED HookedUnit {
     return result;
   }
 
-  /// Whether a library with hooks has been loaded since the ring was last set.
+  /// Whether a library with hooks has been loaded since the frame began.
   static bool any_new() {
     const Lock lock(mutex_);
     return any_new_;

@@ -6,6 +6,8 @@
 
 #if DVRPROF_DETAIL_CUDA
 #include <cuda_runtime.h>
+
+#include "dvrprof/record/cuda_graphs.hpp"
 #else
 #include "dvrprof/cpu/cuda.hpp"
 #endif

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "dvrprof/record/expand.hpp"
 #include "dvrprof/trace/host_trace.hpp"
 #include "dvrprof/trace/ring.hpp"
 
@@ -17,13 +18,13 @@ namespace dvrprof::detail {
 
 class OverflowDrain {
  public:
-  OverflowDrain(const Ring& ring, HostTrace& trace)
-      : ring_(ring), trace_(trace), thread_([this] { run(); }) {}
+  OverflowDrain(const Ring& ring, const FrameTextures& textures, HostTrace& trace)
+      : ring_(ring), textures_(textures), trace_(trace), thread_([this] { run(); }) {}
   OverflowDrain(const OverflowDrain&) = delete;
   OverflowDrain& operator=(const OverflowDrain&) = delete;
   ~OverflowDrain() { stop(); }
 
-  /// Takes what is in the queues and ends the thread. Returns how many records went to the trace.
+  /// Takes what is in the queues and ends the thread. Returns how many records it has taken.
   u64 stop() {
     stopping_ = true;
     if (thread_.joinable()) thread_.join();
@@ -54,33 +55,36 @@ class OverflowDrain {
   }
 
   bool drain(u32 shard) {
-    const OverflowCell* const cells = ring_.cells + u64{shard} * ring_.queue_cells;
     u64& drained = ring_.drained[shard].value;
     u64 ticket = drained;
-    const u64 first = ticket;
-    u64 key = 0;
-    std::vector<Record>* page = nullptr;
-    for (;; ++ticket) {
-      const OverflowCell& cell = cells[ticket & (ring_.queue_cells - 1)];
-      if (__atomic_load_n(&cell.stamp, __ATOMIC_ACQUIRE) != ticket + 1) break;
-      if (page == nullptr || cell.key != key) {
-        key = cell.key;
-        page = &open_pages_[key];
-      }
-      page->push_back(cell.record);
-      ++waiting_;
-      if (page->size() == HostTrace::page_records) deliver(key, *page);
+    // The device can use the room only when this ends, so it takes one queue's worth at most.
+    for (;;) {
+      const u32 index = ring_.queue_index(shard, ticket);
+      Envelope& envelope = ring_.envelopes[index];
+      if (__atomic_load_n(&envelope.ready, __ATOMIC_ACQUIRE) == 0) break;
+      take(envelope.key, ring_.queued + index, envelope.records);
+      ticket += envelope.records;
+      envelope.ready = 0;
     }
-    if (ticket == first) return false;
+    if (ticket == drained) return false;
     __atomic_store_n(&drained, ticket, __ATOMIC_RELEASE);
     // Nothing says when a warp has ended, so its last page would otherwise stay open all frame.
     if (waiting_ > max_waiting) deliver_all();
     return true;
   }
 
+  void take(u64 key, const Record* records, u32 count) {
+    std::vector<Record>& page = open_pages_[key];
+    expand(records, count, textures_, [&](const Record* first, u32 length) {
+      page.insert(page.end(), first, first + length);
+      waiting_ += length;
+      if (page.size() >= HostTrace::page_records) deliver(key, page);
+    });
+    taken_ += count;
+  }
+
   void deliver(u64 key, std::vector<Record>& page) {
     trace_.append(WarpKey{key}, page);
-    delivered_ += page.size();
     waiting_ -= page.size();
     page.clear();
   }
@@ -88,15 +92,18 @@ class OverflowDrain {
   void deliver_all() {
     for (auto& [key, page] : open_pages_) deliver(key, page);
     open_pages_.clear();
+    delivered_ = taken_;
   }
 
   static constexpr u64 max_waiting = (u64{64} << 20) / sizeof(Record);
 
   Ring ring_;
+  const FrameTextures& textures_;
   HostTrace& trace_;
   std::unordered_map<u64, std::vector<Record>> open_pages_;
   u64 waiting_ = 0;
-  u64 delivered_ = 0;
+  u64 taken_ = 0;
+  u64 delivered_ = 0;  ///< What `taken_` was when all of it had last gone to the trace.
   std::atomic<bool> stopping_{false};
   std::thread thread_;  // last, so that it starts with the rest in place
 };

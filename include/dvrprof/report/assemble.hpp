@@ -275,7 +275,7 @@ inline Report assemble_report(const Replay& replay, Counters counters, const cha
     report.launches.push_back({launch.info.name, launch.blocks, launch.warps_per_block,
                                launch.info.needs.registers_per_thread,
                                launch.info.needs.shared_bytes, launch.occupancy.blocks_per_sm,
-                               launch.occupancy.l1_bytes});
+                               launch.occupancy.l1_bytes, launch.info.needs.registers_assumed});
   }
   spread_tiles(replay, counters.planes);
   BreakdownMaker(replay, counters, false).fill(report);

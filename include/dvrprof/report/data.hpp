@@ -181,6 +181,7 @@ struct LaunchReport {
   std::uint32_t shared_bytes = 0;
   std::uint32_t resident_blocks_per_sm = 0;
   std::uint32_t l1_bytes = 0;
+  bool registers_assumed = false;  ///< Nobody gave `registers_per_thread`.
 };
 
 /// The options that gave the order of replay.

@@ -152,6 +152,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("blocks", part.blocks);
     visit("warps_per_block", part.warps_per_block);
     visit("registers_per_thread", part.registers_per_thread);
+    visit("registers_assumed", part.registers_assumed);
     visit("shared_bytes", part.shared_bytes);
     visit("resident_blocks_per_sm", part.resident_blocks_per_sm);
     visit("l1_bytes", part.l1_bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -106,6 +107,43 @@ inline std::string describe_meters(const ReportData& report) {
          (report.loops.empty() ? "" : loops.text());
 }
 
+/// A row for each kind of launch.
+inline std::string describe_occupancy(const ReportData& report) {
+  constexpr std::size_t most_rows = 10;
+  TextTable table;
+  table.add_row({});
+  table.add_row(
+      {"Occupancy", "registers", "warps a block", "blocks an SM", "of an SM's warps", "L1 KiB"});
+  std::set<std::vector<std::string>> rows;
+  for (const LaunchReport& launch : report.launches) {
+    const u64 warps = u64{launch.resident_blocks_per_sm} * launch.warps_per_block;
+    const std::vector<std::string> row = {
+        "  " + (launch.name.empty() ? "kernel" : launch.name),
+        grouped(launch.registers_per_thread) + (launch.registers_assumed ? " (assumed)" : ""),
+        grouped(launch.warps_per_block),
+        grouped(launch.resident_blocks_per_sm),
+        percent(rate(warps, report.gpu.max_warps_per_sm)),
+        grouped(launch.l1_bytes / kib)};
+    if (rows.insert(row).second && rows.size() <= most_rows) table.add_row(row);
+  }
+  if (rows.empty()) return "";
+  return table.text() +
+         (rows.size() > most_rows ? "  and " + grouped(rows.size() - most_rows) + " more\n" : "");
+}
+
+/// The report's own warnings, and those that follow from its launches.
+inline std::vector<std::string> all_warnings(const ReportData& report) {
+  std::vector<std::string> warnings = report.warnings;
+  if (std::any_of(report.launches.begin(), report.launches.end(),
+                  [](const LaunchReport& launch) { return launch.registers_assumed; })) {
+    warnings.emplace_back(
+        "the occupancy, and so each hit rate, rests on an assumed count of registers; compile once "
+        "with -DDVRPROF_DISABLE --resource-usage, and give the kernel's count in DVRPROF_REGISTERS "
+        "or Options::registers_per_thread");
+  }
+  return warnings;
+}
+
 /// Textures must have been folded in. `more_tables` goes before the findings.
 inline std::string summarise(const ReportData& report, const std::string& more_tables = "") {
   if (report.width == 0) return "Nothing was profiled.\n";
@@ -141,11 +179,12 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
     text += std::string(name) + ": " + grouped(other.requests) + " requests, " +
             grouped(other.sectors) + " sectors\n";
   }
-  text += describe_meters(report) + more_tables + describe_findings(report);
+  text += describe_occupancy(report) + describe_meters(report) + more_tables +
+          describe_findings(report);
   if (!report.complete) text += "\nINCOMPLETE: these counts cover only part of the frame.";
-  if (!report.complete || !report.warnings.empty()) text += '\n';
-  for (const std::string& warning : report.warnings)
-    text += "Warning: " + printable(warning) + '\n';
+  const std::vector<std::string> warnings = all_warnings(report);
+  if (!report.complete || !warnings.empty()) text += '\n';
+  for (const std::string& warning : warnings) text += "Warning: " + printable(warning) + '\n';
   return text;
 }
 

@@ -150,6 +150,23 @@ static __global__ void serve_queue(WorkerJob<Item, Procedure> job) {
   while (worker.take_turn(job)) {
   }
 }
+
+// A limit on registers needs CUDA 12.4. With -rdc or -G, functions that exceed it would not link.
+#if DVRPROF_DETAIL_HOOKS && defined(__maxnreg__) && !defined(__CUDACC_RDC__) && \
+    !defined(__CUDACC_DEBUG__)
+/// The kernel of a frame. Hooks add registers, so fewer blocks would be resident than without them,
+/// and would share the work in another way. With 32 registers, any number of blocks is resident
+/// that the bare kernel could have. What it spills is not recorded.
+template <class Item, class Procedure>
+static __global__ void __maxnreg__(32) serve_queue_in_frame(WorkerJob<Item, Procedure> job) {
+  Worker<Item, Procedure> worker;
+  while (worker.take_turn(job)) {
+  }
+}
+#else
+template <class Item, class Procedure>
+static constexpr auto serve_queue_in_frame = serve_queue<Item, Procedure>;
+#endif
 #endif
 
 }  // namespace DVRPROF_DETAIL_MODE

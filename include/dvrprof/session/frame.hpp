@@ -34,10 +34,9 @@ class Frame {
         on_gpu_(simulates_on_gpu(options_)),
         capture_(options_, choose_sample(options_, gpu_.sms, width, height), {width, height}) {
 #if !DVRPROF_DETAIL_CUDA
-    capture_.set_residency([this](u32 warps) {
-      const Occupancy sm =
-          occupancy(gpu_, warps, options_.registers_per_thread, options_.shared_bytes);
-      return gpu_.sms * sm.blocks_per_sm;
+    capture_.set_residency([this](u32 warps, KernelNeeds needs) {
+      return gpu_.sms *
+             occupancy(gpu_, warps, needs.registers_per_thread, needs.shared_bytes).blocks_per_sm;
     });
 #endif
   }

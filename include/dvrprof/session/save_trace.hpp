@@ -33,6 +33,7 @@ inline Json describe_trace(const Replay& replay, const std::string& backend) {
       {"backend", backend},
       {"gpu", gpu_to_json(replay.gpu)},
       {"registers_per_thread", options.registers_per_thread},
+      {"registers_known", options.registers_known},
       {"shared_bytes", options.shared_bytes},
       {"drift", options.drift},
       {"warp_drift", options.warp_drift},
@@ -53,8 +54,9 @@ inline Json describe_trace(const Replay& replay, const std::string& backend) {
         Json::array({site.file, site.line, site.text, static_cast<u32>(site.kind)}));
   }
   for (const auto& [number, launch] : trace.launches) {
-    json["launches"].push_back(Json::array(
-        {number, launch.name, launch.needs.registers_per_thread, launch.needs.shared_bytes}));
+    json["launches"].push_back(
+        Json::array({number, launch.name, launch.needs.registers_per_thread,
+                     launch.needs.shared_bytes, launch.needs.registers_assumed}));
   }
   for (const auto& [id, tile] : trace.tiles)
     json["tiles"].push_back({id, tile.x, tile.y, tile.width, tile.height});

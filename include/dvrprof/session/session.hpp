@@ -26,6 +26,12 @@ template <class Work>
 auto on_device(int /*device*/, const Work& work) {
   return work();
 }
+inline bool has_failed_for_registers() { return false; }
+#else
+/// Whether that is this thread's pending error, as after a launch with <<<>>> that nobody checked.
+inline bool has_failed_for_registers() {
+  return cudaPeekAtLastError() == cudaErrorLaunchOutOfResources;
+}
 #endif
 
 inline TaggedTexture describe_texture(const std::string& name, cudaTextureObject_t handle) {
@@ -112,6 +118,7 @@ class DVRPROF_DETAIL_SHARED Session {
           "height) before the launches, once for each report");
     }
     frame_->check_fits(tags_.size());
+    const bool lacked_registers = has_failed_for_registers();
     return on_device(device_, [&] {
       // From here on the frame ends whatever happens, so that the next one can begin.
       const std::unique_ptr<Frame> frame = std::move(frame_);
@@ -120,6 +127,10 @@ class DVRPROF_DETAIL_SHARED Session {
       const LiveTags::OfFrame named = tags_.of_frame();
       Report report = frame->finish(named.tags, warm_l2_);
       report.warnings.insert(report.warnings.end(), named.warnings.begin(), named.warnings.end());
+      if (lacked_registers) {
+        report.warnings.push_back(std::string("a launch failed for too many registers. ") +
+                                  register_advice);
+      }
       return report;
     });
   } catch (const std::bad_alloc&) {

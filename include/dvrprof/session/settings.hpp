@@ -30,6 +30,13 @@ inline u64 parse_bytes(const std::string& text, const char* what) {
   return count << shift;
 }
 
+inline u32 parse_registers(const std::string& text) {
+  u32 count = 0;
+  if (*std::from_chars(text.data(), text.data() + text.size(), count).ptr != 0 || count - 1 >= 255)
+    throw Error("dvrprof: DVRPROF_REGISTERS must be from 1 to 255, not \"" + text + '"');
+  return count;
+}
+
 inline std::string from_environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
@@ -50,6 +57,7 @@ inline void check_options(const Options& options) {
     throw Error("dvrprof: Options::block_share must be above 0 and at most 1");
   }
   require("stall_seconds", options.stall_seconds, 0, 86400);
+  require("watchdog_seconds", options.watchdog_seconds, 0, 86400);
   require("window_requests", options.window_requests, 1, 1 << 24);
   require("threads", options.threads, 0, 1024);
 }
@@ -61,6 +69,10 @@ inline Options settle_options(Options options) {
   }
   if (const std::string host = from_environment("DVRPROF_MEMORY_BYTES"); !host.empty()) {
     options.memory_bytes = parse_bytes(host, "DVRPROF_MEMORY_BYTES");
+  }
+  if (const std::string count = from_environment("DVRPROF_REGISTERS"); !count.empty()) {
+    options.registers_per_thread = parse_registers(count);
+    options.registers_known = true;
   }
   if (const std::string path = from_environment("DVRPROF_TRACE"); !path.empty()) {
     options.trace_path = path;

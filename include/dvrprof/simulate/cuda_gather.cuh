@@ -19,9 +19,10 @@ static __global__ void list_ring_streams(Ring ring, Stream* streams, u32* count)
   u64 bursts = 0;
   u64 records = 0;
   for (u32 chunk = slot.first; is_chunk(chunk); chunk = ring.headers[chunk].next) {
-    bursts += ring.headers[chunk].fill().bursts();
-    records += ring.headers[chunk].fill().records();
+    bursts += ring.headers[chunk].fill.bursts();
+    records += ring.headers[chunk].fill.records();
   }
+  if (records == 0) return;
   streams[atomicAdd(count, 1U)] = {{slot.key}, bursts, records, bursts, slot.first, nullptr};
 }
 
@@ -62,7 +63,7 @@ static __global__ void measure_segments(Ring ring, const Segment* segments, Segm
   u32 wanted = source.ring_bursts;
   u32 records = 0;
   while (is_chunk(at.chunk)) {
-    const Fill fill = ring.headers[at.chunk].fill();
+    const Fill fill = ring.headers[at.chunk].fill;
     if (fill.bursts() - at.burst > wanted) {
       at.burst += wanted;
       for (const Record* chunk = ring.chunk(at.chunk);; ++at.record, ++records) {
@@ -144,7 +145,7 @@ static __global__ void gather_segments(GatherJob job) {
   for (ChunkCursor at = source.start; out != ring_end;) {
     const ChunkHeader header = job.ring.headers[at.chunk];
     copy(job.ring.chunk(at.chunk) + at.record,
-         ::min(header.fill().records() - at.record, ring_end - out));
+         ::min(header.fill.records() - at.record, ring_end - out));
     at = {header.next, 0, 0};
   }
   copy(job.uploaded + source.upload_begin, source.upload_records);

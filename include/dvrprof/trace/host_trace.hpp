@@ -133,6 +133,14 @@ class HostTrace {
     to.pages.insert(to.pages.begin(), pages.begin(), pages.end());
   }
 
+  /// Gives each stream the key new_key(key). No two may get the same.
+  template <class NewKey>
+  void rekey(const NewKey& new_key) {
+    std::map<u64, HostStream> rekeyed;
+    for (auto& [key, stream] : streams_) rekeyed[new_key(WarpKey{key}).bits] = std::move(stream);
+    streams_.swap(rekeyed);
+  }
+
   /// The page's bytes: its own, or read from disk into `buffer`.
   const u8* load(const Page& page, std::vector<u8>& buffer) const {
     if (page.packed != nullptr) return page.packed;

@@ -41,6 +41,7 @@ enum class Kind : u8 {
   branch,     ///< The payload is those of its lanes that took the branch.
   pass,       ///< Names a launch. It is a kind of site, and never gets into a stream.
   iteration,  ///< Its lanes begin one of a loop.
+  deferred,   ///< Only while a GPU is recording: see record/deferred.hpp.
 };
 
 DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind < Kind::pixel; }
@@ -122,8 +123,15 @@ struct WarpKey {
             u64{warps_per_block - 1} << 5 | warp};
   }
 
-  constexpr u32 launch() const { return static_cast<u32>(bits >> launch_shift) & launch_mask; }
-  constexpr u32 block() const { return static_cast<u32>(bits >> 10); }
+  DVRPROF_DETAIL_HD constexpr WarpKey in_launch(u32 launch) const {
+    return {(bits & ~(u64{launch_mask} << launch_shift)) | u64{launch & launch_mask}
+                                                               << launch_shift};
+  }
+
+  DVRPROF_DETAIL_HD constexpr u32 launch() const {
+    return static_cast<u32>(bits >> launch_shift) & launch_mask;
+  }
+  DVRPROF_DETAIL_HD constexpr u32 block() const { return static_cast<u32>(bits >> 10); }
   constexpr u32 warp() const { return static_cast<u32>(bits & 31); }
   constexpr u32 warps_per_block() const { return static_cast<u32>(bits >> 5 & 31) + 1; }
 };

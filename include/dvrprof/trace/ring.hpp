@@ -18,42 +18,55 @@ constexpr u64 chunk_bytes = chunk_records * sizeof(Record);
 constexpr u32 no_chunk = 0;
 constexpr u32 overflow_chunk = 0xffffffffU;  ///< The stream goes on in the overflow queues.
 
-/// So that a record's place in the ring fits 32 bits: 64 GiB.
+/// 64 GiB.
 constexpr u32 max_chunks = overflow_chunk / chunk_records;
 
 DVRPROF_DETAIL_HD constexpr bool is_chunk(u32 id) { return static_cast<int>(id) > 0; }
 
-/// Records in the low half, bursts in the high half, so that one atomic advances both.
+/// What a chunk holds, and how many branches of its warp are claiming room in it. The three counts
+/// share a word, so that one atomic can change them all and one load can read them.
 struct Fill {
-  u64 bits;
+  static constexpr u32 record_unit = 1U << 8;
+  static constexpr u32 claimant_unit = 1U << 17;
+
+  u32 bits;
+
   DVRPROF_DETAIL_HD static constexpr Fill make(u32 records, u32 bursts) {
-    return {u64{bursts} << 32 | records};
+    return {records * record_unit + bursts};
   }
-  DVRPROF_DETAIL_HD constexpr u32 records() const { return static_cast<u32>(bits); }
-  DVRPROF_DETAIL_HD constexpr u32 bursts() const { return static_cast<u32>(bits >> 32); }
+  DVRPROF_DETAIL_HD constexpr u32 records() const { return bits % claimant_unit / record_unit; }
+  DVRPROF_DETAIL_HD constexpr u32 bursts() const { return bits % record_unit; }
 };
 
 struct ChunkHeader {
-  Fill claimed;  ///< Includes the claims that did not fit.
-  Fill sealed;   ///< `claimed` as the first claim that did not fit found it.
+  Fill fill;
   u32 next;
-
-  /// What the chunk holds, once the kernel has ended. No burst straddles two chunks.
-  DVRPROF_DETAIL_HD constexpr Fill fill() const {
-    return claimed.records() <= chunk_records ? claimed : sealed;
-  }
+  u32 position;  ///< In its warp's list, from 1.
 };
 
-struct WarpSlot {
+struct alignas(16) WarpSlot {
   u64 key;      ///< WarpKey::bits, or 0 while the slot is free.
   u32 first;    ///< The head of the warp's list.
   u32 current;  ///< A shortcut into the list. It may lag behind.
 };
 
-struct OverflowCell {
-  Record record;
+/// The size of the table of warps. A warp needs a chunk, so the table is at most half full.
+constexpr u32 warp_slots_for(u32 chunks) {
+  u32 slots = 64;
+  while (slots < 2 * chunks) slots *= 2;
+  return slots;
+}
+
+/// Where the search for a 64-bit key begins, once it is masked to the size of a table.
+DVRPROF_DETAIL_HD constexpr u32 hash_key(u64 key) {
+  return static_cast<u32>((key ^ key >> 32) * 0x9e3779b97f4a7c15ULL >> 32);
+}
+
+/// Describes a burst or event in an overflow queue. It has the index of the first record.
+struct alignas(16) Envelope {
   u64 key;
-  u64 stamp;  ///< The cell's ticket + 1, released once the rest is written.
+  u32 records;
+  u32 ready;  ///< The device sets it once the records are written, and the host clears it.
 };
 
 /// Sharded counters, so that warps do not all contend for one address.
@@ -71,15 +84,36 @@ enum Notice : u32 {
   has_passes = 8,
   too_many_passes = 16,
   untagged_texture = 32,
+  has_deferred = 64,      ///< See record/deferred.hpp.
+  deferred_left = 128,    ///< The ring had no room to expand them all.
+  marker_repeated = 256,  ///< A graph has run twice in one epoch.
 };
 
+/// Why warps have given up waiting for the host. From then on nobody waits.
+enum class Stall : u32 { none, host, watchdog };
+
+/// Waits are timed in ticks of 2^20 ns.
+constexpr u32 tick_shift = 20;
+
 struct RingCounters {
+  static constexpr u32 clocks = 256;
+
   ShardCounter chunks_taken[ring_shards];  ///< Shard s owns chunks s + 1, s + 1 + ring_shards, ...
   ShardCounter tickets[ring_shards];       ///< Records handed to each overflow queue.
-  u64 unnamed;                             ///< Records of blocks beyond WarpKey::max_blocks.
+  Record discarded[max_burst_records];     ///< Lost records are written here, and never read.
+  u64 overflow_clocks[clocks];  ///< A launch's number + 1, above the tick of its first overflow.
+  u64 unnamed;                  ///< Records of warps that have no key.
   u32 text_bytes;
   u32 notices;
-  u32 stalled;  ///< Set when a warp has given up waiting; nobody waits after that.
+  Stall stall;
+  u32 marked_launch;  ///< The number of the latest PassSlot::probe.
+
+  /// No chunk beyond it has been taken, of a ring of `chunks`.
+  u32 highest_chunk(u32 chunks) const {
+    u64 rows = 0;
+    for (const ShardCounter& taken : chunks_taken) rows = taken.value > rows ? taken.value : rows;
+    return rows * ring_shards < chunks ? static_cast<u32>(rows * ring_shards) : chunks;
+  }
 };
 
 struct SiteSlot {
@@ -98,16 +132,30 @@ struct TileSlot {
 /// launch's number, so it launches a marker on either side of one that it names.
 struct PassSlot {
   static constexpr u32 slots = 1U << 16;
-  enum Source : u32 { hook, opening_marker, closing_marker };
+  /// A probe names nothing. It only tells the host its own number.
+  enum Source : u32 { hook, opening_marker, closing_marker, probe };
 
   u64 key;  ///< WarpKey::launch() + 1.
   Source source;
   u32 name;  ///< The hook's site, or the host's number for the name.
 };
 
-constexpr u32 site_text_bytes = 1U << 21;
+/// A CUDA graph's kernels have the same %gridid each time that it runs. So each launch of a graph
+/// begins a new epoch of the frame. From epoch 1 on, a launch's number is Ring::first_numbered plus
+/// the index of its slot here, until the host sorts the launches when the frame ends.
+struct LaunchSlot {
+  static constexpr u32 slots = 1U << 19;
 
-constexpr u32 region_warp_slots = 1U << 21;
+  u64 key;  ///< The epoch in the high half, and the low bits of %gridid in the low half.
+};
+
+struct RegionSlot {
+  static constexpr u32 slots = 1U << 21;
+
+  u64 key;  ///< Of a warp that has entered the sample's region.
+};
+
+constexpr u32 site_text_bytes = 1U << 21;
 
 /// What a kernel needs to record. `counters` is null outside a frame.
 struct Ring {
@@ -117,21 +165,31 @@ struct Ring {
   WarpSlot* warps;
   SiteSlot* sites;
   char* text;
-  OverflowCell* cells;    ///< Host memory: `queue_cells` for each shard.
+  Record* queued;         ///< Host memory: the overflow queues, each of queue_stride() records.
+  Envelope* envelopes;    ///< Host memory: one for each of `queued`.
   ShardCounter* drained;  ///< Host memory: the tickets that the host has taken from each queue.
-  u64* region_warps;      ///< The keys of warps that have entered the sample's region, hashed.
+  RegionSlot* region_warps;
   TileSlot* tiles;
   PassSlot* passes;
+  LaunchSlot* launches;           ///< Null in epoch 0.
   const TextureLayout* textures;  ///< See find_texture().
+  const u32* texture_ids;         ///< For each slot of `textures`; 0 for a free one.
   FrameSize frame;
   Sample sample;
-  u32 sampled;  ///< Whether `sample` leaves anything out.
-  u64 stall_nanoseconds;
+  u32 filters;  ///< Whether `sample` leaves anything out, or `epoch` is not 0.
+  u32 stall_ticks;
+  int watchdog_ticks;  ///< How long a launch may use the queues.
   u32 chunks;
-  u32 warp_slots;   ///< A power of two.
-  u32 warp_mask;    ///< warp_slots - 1, which every hook needs.
-  u32 queue_cells;  ///< A power of two.
+  u32 warp_slots;     ///< A power of two.
+  u32 queue_records;  ///< A power of two.
+  u32 epoch, first_numbered;
 
+  /// A burst never wraps around the end of its queue. It runs on into some spare room there.
+  DVRPROF_DETAIL_HD u32 queue_stride() const { return queue_records + max_burst_records; }
+  /// The index in `queued` and `envelopes`.
+  DVRPROF_DETAIL_HD u32 queue_index(u32 shard, u64 ticket) const {
+    return shard * queue_stride() + (static_cast<u32>(ticket) & (queue_records - 1));
+  }
   DVRPROF_DETAIL_HD Record* chunk(u32 id) const { return records + u64{id - 1} * chunk_records; }
 };
 

@@ -18,7 +18,7 @@ struct Sample {
   DVRPROF_DETAIL_HD constexpr bool has_region() const { return width != 0; }
   constexpr bool skips_blocks() const { return blocks_taken != block_period; }
 
-  DVRPROF_DETAIL_HD constexpr bool takes_block(u64 block) const {
+  DVRPROF_DETAIL_HD constexpr bool takes_block(u32 block) const {
     return block % block_period < blocks_taken;
   }
   /// `packed` is the payload of a pixel event.

@@ -19,6 +19,12 @@ struct TextureLayout {
   bool block_linear;
   u8 height_shift, depth_shift;  ///< A block is so many powers of two GOBs high and deep.
 
+  /// The other members follow from these.
+  bool operator==(const TextureLayout& other) const {
+    return handle == other.handle && base == other.base && row_bytes == other.row_bytes &&
+           texel_bytes == other.texel_bytes && sampler == other.sampler;
+  }
+
   /// Fills in the rest from `sampler.size` and `texel_bytes`, and returns the array's bytes.
   u64 lay_out_array() {
     const u32* const size = sampler.size;

@@ -31,13 +31,33 @@ struct Tag {
 struct KernelNeeds {
   u32 registers_per_thread = 0;
   u32 shared_bytes = 0;
+  bool registers_assumed = false;  ///< Nobody gave the count.
 
   constexpr bool are_possible() const {
     return registers_per_thread - 1 < 255 && shared_bytes <= 228 * 1024;
   }
 };
 
-/// A launch that was imported, or that belongs to a pass.
+/// The needs of the launches that give none of their own.
+inline KernelNeeds needs_of(const Options& options) {
+  const bool is_default = options.registers_per_thread == Options::default_registers;
+  return {options.registers_per_thread, options.shared_bytes,
+          is_default && !options.registers_known};
+}
+
+/// What the host says of one launch.
+struct LaunchLabel {
+  std::string pass;
+  u32 registers_per_thread = 0;  ///< 0: the frame's.
+
+  bool is_empty() const { return pass.empty() && registers_per_thread == 0; }
+  KernelNeeds needs(const KernelNeeds& of_frame) const {
+    if (registers_per_thread == 0) return of_frame;
+    return {registers_per_thread, of_frame.shared_bytes, false};
+  }
+};
+
+/// A launch that was imported, or that has a pass or needs of its own.
 struct LaunchInfo {
   std::string name;
   KernelNeeds needs;
