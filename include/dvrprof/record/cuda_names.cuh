@@ -35,6 +35,7 @@ static __device__ inline u64 site_key(SourceLine site) {
 /// Copies a new site's text for the host: its file, and then what a macro wraps.
 [[maybe_unused]] static __device__ __noinline__ void describe_site_slowly(u32 id, const char* text,
                                                                           u32 bytes) {
+  const SlowPath slow;
   u32 offset = atomicAdd(&global(unit_ring.counters)->text_bytes, bytes);
   if (offset + bytes > site_text_bytes) return;
   global(unit_ring.sites)[id].text_begin = offset;
@@ -61,6 +62,7 @@ constexpr u32 new_site = max_sites + 1;
 
 /// Returns the site's id, plus new_site for the one thread that has to describe it.
 [[maybe_unused]] static __device__ __noinline__ u32 insert_site_slowly(u64 key) {
+  const SlowPath slow;
   u32 mark = 0;
   const u32 slot = insert_key(unit_ring.sites, max_sites + 1, key, hash_site(key),
                               [&](SiteSlot&) { mark = new_site; });
@@ -91,6 +93,7 @@ static __device__ __forceinline__ u32 site_id(Site site, Kind kind, Live&... liv
 }
 
 [[maybe_unused]] static __device__ __noinline__ u32 insert_tile_slowly(u64 key) {
+  const SlowPath slow;
   const u32 id = insert_key(unit_ring.tiles, max_tiles, key, hash_key(key), [](TileSlot&) {});
   notice(id == no_slot ? too_many_tiles : has_tiles);
   return id;
@@ -112,6 +115,7 @@ static __device__ __forceinline__ u32 site_id(Site site, Kind kind, Live&... liv
 [[maybe_unused]] static __device__ __noinline__ bool name_launch_slowly(u32 launch,
                                                                         PassSlot::Source source,
                                                                         u32 name) {
+  const SlowPath slow;
   bool is_new = false;
   const u32 slot =
       insert_key(unit_ring.passes, PassSlot::slots, launch + 1, launch, [&](PassSlot& fresh) {

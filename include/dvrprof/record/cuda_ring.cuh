@@ -12,6 +12,7 @@ namespace dvrprof::detail {
 #ifdef __CUDA_ARCH__
 
 [[maybe_unused]] static __device__ __noinline__ u32 insert_warp_slowly(u64 key) {
+  const SlowPath slow;
   if (key == no_key) return no_slot;
   return insert_key(unit_ring.warps, unit_ring.warp_slots, key, hash_key(key), [](WarpSlot&) {});
 }
@@ -39,6 +40,7 @@ static __device__ __forceinline__ u32 take_chunks(const Ring& ring, u32 first_sh
 /// Makes a warp's list longer, and returns the chunk after `last`. The list grows by half, so that
 /// a long stream seldom comes here and a short one wastes little.
 [[maybe_unused]] static __device__ __noinline__ u32 extend_list_slowly(u32 slot, u32 last) {
+  const SlowPath slow;
   constexpr u32 most_at_once = 64;
   const Ring& ring = unit_ring;
   const u32 length = global(ring.headers)[last].position;  // no_chunk has a header, of zeros
@@ -72,6 +74,7 @@ static __device__ inline u32 ticks() {
 
 /// The tick at which the launch first needed a queue.
 [[maybe_unused]] static __device__ __noinline__ u32 overflow_start_slowly(u32 launch) {
+  const SlowPath slow;
   u64& clock = global(unit_ring.counters)->overflow_clocks[launch % RingCounters::clocks];
   const u64 known = peek(clock);
   if (known >> 32 == launch + 1) return static_cast<u32>(known);
@@ -84,6 +87,7 @@ static __device__ inline u32 ticks() {
 /// host takes nothing from the queue for too long, or if the GPU's watchdog could end the kernel.
 [[maybe_unused]] static __device__ __noinline__ bool await_room_slowly(u32 shard, u32 end,
                                                                        u32 overflow_start) {
+  const SlowPath slow;
   const Ring& ring = unit_ring;
   Stall& stall = global(ring.counters)->stall;
   u32 last_missing = 0, last_progress = 0;
@@ -108,6 +112,7 @@ static __device__ inline u32 ticks() {
 
 /// The low half of the first of `count` tickets.
 [[maybe_unused]] static __device__ __noinline__ u32 take_tickets_slowly(u32 shard, u32 count) {
+  const SlowPath slow;
   return static_cast<u32>(atomicAdd(&global(unit_ring.counters)->tickets[shard].value, count));
 }
 

@@ -53,6 +53,17 @@ static __device__ __forceinline__ auto with_spilled(const Call& call, SourceLine
   return with_spilled(call, first.file, first.line, rest...);
 }
 
+/// Each slow function has one. Before sm_80, ptxas would also put a YIELD into every loop from
+/// which the function can be reached, the kernel's own too, unless the function ends in a warp
+/// barrier.
+struct SlowPath {
+  __device__ __forceinline__ ~SlowPath() {
+#if __CUDA_ARCH__ < 800
+    __syncwarp(__activemask());
+#endif
+  }
+};
+
 /// An atomic addition that returns nothing.
 static __device__ __forceinline__ void reduce_add(u32& word, u32 value) {
   asm volatile("red.global.add.u32 [%0], %1;"
@@ -130,6 +141,7 @@ static __device__ __forceinline__ u64 warp_key() {
 }
 
 [[maybe_unused]] static __device__ __noinline__ u32 insert_launch_slowly(u64 launch) {
+  const SlowPath slow;
   return insert_key(unit_ring.launches, LaunchSlot::slots, launch, hash_key(launch),
                     [](LaunchSlot&) {});
 }

@@ -59,7 +59,11 @@ constexpr u32 warp_slots_for(u32 chunks) {
 
 /// Where the search for a 64-bit key begins, once it is masked to the size of a table.
 DVRPROF_DETAIL_HD constexpr u32 hash_key(u64 key) {
-  return static_cast<u32>((key ^ key >> 32) * 0x9e3779b97f4a7c15ULL >> 32);
+  // The rotation keeps a WarpKey's launch from lying over its block.
+  const auto high = static_cast<u32>(key >> 32);
+  const u32 folded = static_cast<u32>(key) + (high >> 10 | high << 22) * 0x85ebca6bU;
+  const u64 product = u64{folded} * 0x9e3779b9U;
+  return static_cast<u32>(product ^ product >> 32);
 }
 
 /// Describes a burst or event in an overflow queue. It has the index of the first record.
