@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 library_packages=(nlohmann-json3-dev doctest-dev libcli11-dev libstb-dev libpugixml-dev zlib1g-dev
-  liblz4-dev liblzma-dev libbz2-dev libthrust-dev fonts-dejavu-core)
+  liblz4-dev libzstd-dev liblzma-dev libbz2-dev libthrust-dev fonts-dejavu-core)
 
 # The toolkit's installer leaves nvcc off the path.
 if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then
@@ -64,6 +64,14 @@ install_node_tools() {
     (cd "$root" && say "installing node_modules/" && npm ci --silent --no-audit --no-fund --ignore-scripts)
 }
 
+# Puts NVIDIA's disassembler on the path. Small toolkits lack it, and conda-forge has it.
+install_nvdisasm() {
+  local prefix=$build/nvdisasm
+  PATH=$PATH:$(cuda_toolkit)/bin:$prefix/bin
+  has nvdisasm || { has micromamba && say "installing nvdisasm" &&
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge 'cuda-nvdisasm=13.0' >&2; }
+}
+
 # Prints the folder of nvcc's toolkit. nvcc is asked, since the one on the path may be a wrapper script.
 cuda_toolkit() {
   local top
@@ -79,20 +87,11 @@ gpu_architecture() {
     [[ $capability =~ ^([0-9]+)\.([0-9]) ]] && echo "${BASH_REMATCH[1]}${BASH_REMATCH[2]}"
 }
 
-# Prints the program that runs CUDA tests in place of a GPU, if one is wanted and there is one.
-cuda_launcher() {
-  if [[ ${DVRPROF_CUDA_LAUNCHER+set} ]]; then
-    echo "$DVRPROF_CUDA_LAUNCHER"
-  elif ! gpu_architecture >/dev/null; then
-    PATH=$PATH:$root/../shared/ptxrun command -v ptxrun || true
-  fi
-}
-
 # Configures build/ for this machine, and shows CMake's output only if that fails or downloads.
 configure() {
-  local architecture log options=("-DDVRPROF_CUDA_LAUNCHER=$(cuda_launcher)" "-DDVRPROF_WERROR=${CI:+ON}"
+  local architecture log options=("-DDVRPROF_CUDA_LAUNCHER=${DVRPROF_CUDA_LAUNCHER-}" "-DDVRPROF_WERROR=${CI:+ON}"
     "-DDVRPROF_TEST_DATA=${DVRPROF_TEST_DATA:-$root/../shared}")
-  options+=("-DDVRPROF_SANITIZE=${DVRPROF_SANITIZE:-OFF}")
+  options+=("-DDVRPROF_SANITIZE=${DVRPROF_SANITIZE:-OFF}" "-DDVRPROF_REQUIRE_CUDA_TESTS=$(has nvcc && echo "${CI:+ON}")")
   if architecture=$(gpu_architecture); then options+=("-DCMAKE_CUDA_ARCHITECTURES=$architecture"); fi
   if has ninja && [[ ! -e $build/CMakeCache.txt && ! ${CMAKE_GENERATOR-} ]]; then options+=(-G Ninja); fi
   if ! log=$(cd "$root" && cmake --preset default "${options[@]}" 2>&1); then

@@ -28,7 +28,7 @@ dvrprof_add_twice(device_tests EXECUTABLE LINK_TWIN olbvh scheduled LINK test_ha
 dvrprof_join(joined cpu_tests.cpp ${kernel_tests} ${library_tests} device/out_of_memory_test.cpp)
 target_sources(device_tests_cpu PRIVATE ${joined})
 if(TARGET device_tests)
-  dvrprof_join(kernels kernel_tests.cu ${kernel_tests} device/streams_test.cu)
+  dvrprof_join(kernels kernel_tests.cu ${kernel_tests} device/launches_test.cu device/streams_test.cu)
   dvrprof_join(libraries library_tests.cu ${library_tests} device/ring_test.cu)
   target_sources(device_tests PRIVATE ${kernels} ${libraries})
 endif()
@@ -54,16 +54,26 @@ if(DVRPROF_SANITIZE STREQUAL "fuzzer")
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 
+configure_file(harness/run-cuda "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/run-cuda" COPYONLY)
+
+# A test skips by ending with status 77. Those named cuda.* need no GPU, so a build can forbid them to.
 function(dvrprof_add_test name)
   string(REPLACE " " "_" name "${name}")
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED: "
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
     ENVIRONMENT "DVRPROF_CUDA_LAUNCHER=${DVRPROF_CUDA_LAUNCHER};DVRPROF_TEST_DATA=${DVRPROF_TEST_DATA}")
+  if(NOT (DVRPROF_REQUIRE_CUDA_TESTS AND name MATCHES "^cuda[.]"))
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
   if(DVRPROF_SANITIZE)
     # out_of_memory_test.cpp replaces only some forms of new, CUDA maps memory in ASan's gap, and a test
     # asks for more than there is.
     set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "ASAN_OPTIONS=alloc_dealloc_mismatch=0:protect_shadow_gap=0:allocator_may_return_null=1")
   endif()
+endfunction()
+
+function(dvrprof_add_skipped_test name reason)
+  dvrprof_add_test(${name} sh -c "echo 'SKIPPED: ${reason}' && exit 77" ${ARGN})
 endfunction()
 
 # Each name is a TEST_SUITE.
@@ -83,34 +93,49 @@ function(dvrprof_add_script_test name interpreter script)
   if(DVRPROF_${interpreter})
     dvrprof_add_test(${name} "${DVRPROF_${interpreter}}" "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
   else()
-    dvrprof_add_test(${name} "${CMAKE_COMMAND}" -E echo "SKIPPED: there is no ${interpreter}")
+    dvrprof_add_skipped_test(${name} "there is no ${interpreter}" ${ARGN})
   endif()
 endfunction()
+
+# dvrprof_add_workshop_test(<name> <script> <test> [<option of add_test>...]): see harness/workshop.py.
+function(dvrprof_add_workshop_test name script)
+  set(json "${json_headers}")
+  if(TARGET nlohmann_json::nlohmann_json)
+    set(json "$<JOIN:$<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>,:>")
+  endif()
+  dvrprof_add_script_test(${name} python3 ${script} "${CMAKE_CXX_COMPILER}" "--nvcc=${CMAKE_CUDA_COMPILER}"
+    "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "$<TARGET_FILE_DIR:profiler_cpu>" "--json=${json}" ${ARGN})
+  get_directory_property(options LINK_OPTIONS)
+  list(JOIN options " " options)
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "DVRPROF_LINK_OPTIONS=${options}"
+    "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/harness" PYTHONDONTWRITEBYTECODE=1)
+endfunction()
+
 dvrprof_add_script_test(viewer node viewer/viewer_test.js "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 dvrprof_add_script_test(exports python3 python/exports_test.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_subdirectory(builds)
 
 if(NOT dvrprof_has_cuda)
-  dvrprof_add_test(cuda.all "${CMAKE_COMMAND}" -E echo "SKIPPED: this build has no CUDA")
+  dvrprof_add_skipped_test(cuda.all "this build has no CUDA")
   return()
 endif()
+set(device_tests $<TARGET_FILE:device_tests>)
+set(run_cuda "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/run-cuda")
+set(emulate dvrprof_command emulate)
 foreach(suite IN LISTS device_suites ITEMS ring streams)
-  dvrprof_add_test("cuda.${suite}" ${DVRPROF_CUDA_LAUNCHER} $<TARGET_FILE:device_tests> "--test-suite=${suite}")
+  dvrprof_add_test("cuda.${suite}" "${run_cuda}" ${device_tests} "--test-suite=${suite}")
 endforeach()
-if(DVRPROF_CUDA_LAUNCHER)
-  dvrprof_add_test(cuda.hardware_only "${CMAKE_COMMAND}" -E echo "SKIPPED: graphs and a second device need a real GPU")
-else()
-  dvrprof_add_test(cuda.hardware_only device_tests --no-skip "--test-suite=hardware only")
-endif()
-if(DVRPROF_CUDA_LAUNCHER MATCHES ptxrun)
-  # Other seeds interleave the warps in other ways.
-  foreach(seed 1 2 3)
-    dvrprof_add_test(cuda.overflow_${seed} ${DVRPROF_CUDA_LAUNCHER} --seed ${seed} $<TARGET_FILE:device_tests>
-      "--test-case=a trace of over 100 times*")
-    dvrprof_add_test(cuda.schedules_${seed} ${DVRPROF_CUDA_LAUNCHER} --seed ${seed} $<TARGET_FILE:device_tests>
-      "--test-case=in any order*")
-  endforeach()
-endif()
+# Another launcher need not know graphs or registers.
+dvrprof_add_test(cuda.launches env DVRPROF_CUDA_LAUNCHER= "${run_cuda}" ${device_tests} --test-suite=launches)
+dvrprof_add_test(cuda.display ${emulate} --display -- ${device_tests} "--test-case=*watchdog*")
+# Other seeds interleave the warps in other ways.
+foreach(seed 1 2 3)
+  dvrprof_add_test(cuda.overflow_${seed} ${emulate} --seed ${seed} -- ${device_tests} "--test-case=a trace of over 100 times*")
+  dvrprof_add_test(cuda.schedules_${seed} ${emulate} --seed ${seed} -- ${device_tests} "--test-case=in any order*")
+endforeach()
+dvrprof_add_test(hardware.two_devices "${run_cuda}" ${device_tests} "--test-suite=two devices")
+set_tests_properties(hardware.two_devices PROPERTIES LABELS hardware)
+add_subdirectory(emulator)
 add_dependencies(host_tests first ipsvi olbvh_raymarcher pbvr probe raycast stages texture_raycaster wavefront)
 
 # Kernels that are only compiled, to build/bin/<name>.ptx.
@@ -134,3 +159,4 @@ dvrprof_add_test(cuda.executed host_tests "--test-suite=executed loads")
 dvrprof_add_test(cuda.programs host_tests "--test-suite=cuda programs")
 dvrprof_add_test(cuda.renderers host_tests "--test-suite=cuda renderers")
 dvrprof_add_test(cuda.absent host_tests "--test-suite=no gpu")
+dvrprof_add_test(cuda.real_data host_tests "--test-suite=cuda real data" CONFIGURATIONS full)

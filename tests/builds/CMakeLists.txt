@@ -7,25 +7,25 @@ function(dvrprof_add_package_test backend route)
   if(NOT DVRPROF_INSTALL AND NOT route STREQUAL "fetched")
     return()
   endif()
+  find_package(Git QUIET)
+  if(route STREQUAL "fetched" AND NOT Git_FOUND)
+    dvrprof_add_skipped_test(${backend}.${route} "there is no git" ${ARGN})
+    return()
+  endif()
+  set(nvcc "")
+  if(dvrprof_has_cuda)
+    set(nvcc "${CMAKE_CUDA_COMPILER}")
+  endif()
   string(REGEX REPLACE ";.*" "" architecture "${CMAKE_CUDA_ARCHITECTURES}")
   dvrprof_add_test(${backend}.${route} "${CMAKE_COMMAND}" -DBACKEND=${backend} -DROUTE=${route}
     "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DBUILD=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
-    "-DCXX=${CMAKE_CXX_COMPILER}" "-DNVCC=${CMAKE_CUDA_COMPILER}" -DARCHITECTURES=${architecture}
+    "-DCXX=${CMAKE_CXX_COMPILER}" "-DNVCC=${nvcc}" -DARCHITECTURES=${architecture}
     "-DCPACK=${CMAKE_CPACK_COMMAND}" "-DJSON_SOURCE=${json_source}"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake" ${ARGN})
 endfunction()
 
-# dvrprof_add_build_test(<name> <test of builds_test.py> [<option of add_test>...])
-function(dvrprof_add_build_test name test)
-  set(json "${json_headers}")
-  if(TARGET nlohmann_json::nlohmann_json)
-    set(json "$<JOIN:$<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>,:>")
-  endif()
-  dvrprof_add_script_test(${name} python3 builds_test.py "${CMAKE_CXX_COMPILER}" "--nvcc=${CMAKE_CUDA_COMPILER}"
-    "$<TARGET_FILE_DIR:profiler_cpu>" "--json=${json}" ${test} ${ARGN})
-  get_directory_property(options LINK_OPTIONS)
-  list(JOIN options " " options)
-  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "DVRPROF_LINK_OPTIONS=${options}")
+function(dvrprof_add_build_test name)
+  dvrprof_add_workshop_test(${name} builds_test.py ${ARGN})
 endfunction()
 
 dvrprof_add_package_test(cpu archive)
@@ -48,3 +48,8 @@ dvrprof_add_build_test(cuda.all_headers Headers.test_all_with_nvcc ${full})
 dvrprof_add_build_test(cuda.bare_nvcc FirstExample.test_bare_nvcc ${full})
 dvrprof_add_build_test(cuda.clang FirstExample.test_nvcc_with_clang_cpp20_rdc_and_sm_90 ${full})
 dvrprof_add_build_test(cuda.toolkit_12 FirstExample.test_cuda_12 ${full})
+
+dvrprof_add_workshop_test(cuda.light_hooks machine_code_test.py Hooks)
+# These two need one release of the toolkit, and a disassembler that not every toolkit has.
+dvrprof_add_workshop_test(sass.examples machine_code_test.py Examples)
+dvrprof_add_workshop_test(sass.yields machine_code_test.py Yields)

@@ -1,28 +1,20 @@
-"""builds_test.py CXX --nvcc=NVCC LIBRARIES --json=FOLDERS TEST: dvrprof in other people's builds.
-
-Each test calls the compilers itself, in a folder outside the checkout. LIBRARIES holds the
-profiler as this build compiled it, which spares most tests a minute.
-"""
+"""dvrprof in other people's builds. The arguments are those of workshop.py."""
 import os
 import pathlib
-import re
 import shutil
 import subprocess
-import sys
 import tempfile
-import unittest
 from concurrent.futures import ThreadPoolExecutor
 
+import workshop
+from workshop import CXX, INCLUDE, JSON, LIBRARIES, NVCC, ROOT
+
 HERE = pathlib.Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-INCLUDE = ROOT / "include"
-CXX, NVCC, LIBRARIES, JSON_FOLDERS = (re.sub("^--[a-z]+=", "", sys.argv.pop(1)) for _ in range(4))
-JSON = [f"-I{path}" for path in JSON_FOLDERS.split(":") if path not in ("", "/usr/include")]
 # What the profiler in LIBRARIES has to be linked with.
 LINK_OPTIONS = os.environ.get("DVRPROF_LINK_OPTIONS", "").split()
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 ON_CPU = [f"-I{INCLUDE}", f"-I{INCLUDE}/dvrprof/cpu/compat", *JSON, "-xc++"]
-# A launcher stands in for the shared runtime, and reads uncompressed PTX.
+# The emulator stands in for the shared runtime. Another launcher may need uncompressed PTX too.
 FOR_LAUNCHER = ["-cudart", "shared", "--no-compress"]
 ON_CUDA = [f"-I{INCLUDE}", *JSON, *FOR_LAUNCHER, "-Werror=all-warnings",
            "-Xcompiler=-Wall,-Wextra,-Werror"]
@@ -32,27 +24,7 @@ COUNTS = "value 193; simulator {0}; first 10 {1}; second 20 {1}; fetches 96."
 FIRST_EXAMPLE = r"in +2,048 +65,536 +32.0 +12.5% +100.0% +75.0%"
 
 
-class Workshop(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = pathlib.Path(folder.name)
-        self.launcher = os.environ.get("DVRPROF_CUDA_LAUNCHER")
-
-    def call(self, *command):
-        env = {**os.environ, "DVRPROF_RING_BYTES": "16M", "DVRPROF_GPU": "h100"}
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, env=env)
-        if "no usable CUDA GPU" in done.stderr and not self.launcher:
-            self.skipTest("built, but there is no GPU and no launcher to run it")
-        self.assertEqual(done.returncode, 0, f"{command}\n{done.stdout}{done.stderr}")
-        return done.stdout.strip()
-
-    def launch(self, *command):
-        return self.call(*filter(None, [self.launcher]), *command)
-
-    def need(self, program):
-        return shutil.which(program) or self.skipTest(f"there is no {program}")
-
+class Workshop(workshop.Workshop):
     def unit(self, compiler, name, *options):
         self.call(*compiler, f"-DUNIT={name}_unit", f'-DUNIT_NAME="{name}"', *options, "-c",
                   HERE / "unit.cu", "-o", f"{name}.o")
@@ -187,9 +159,8 @@ class FirstExample(Workshop):
                    "-rdc=true", "-arch=sm_90")
 
     def test_cuda_12(self):
-        nvcc = os.environ.get("DVRPROF_NVCC_12") or self.skipTest("DVRPROF_NVCC_12 is not set")
-        self.assertIn("release 12.", self.call(nvcc, "--version"))
-        self.launcher = os.environ.get("DVRPROF_CUDA_12_LAUNCHER")
+        nvcc = self.need_nvcc_12()
+        os.environ["DVRPROF_CUDA_LAUNCHER"] = os.environ.get("DVRPROF_CUDA_12_LAUNCHER", "")
         runtime = pathlib.Path(nvcc).resolve().parents[1]
         self.check(nvcc, *ON_CUDA, "-arch=sm_75", f"-Xlinker=-rpath={runtime}/lib:{runtime}/lib64")
 
@@ -197,7 +168,4 @@ class FirstExample(Workshop):
         self.check(self.need("clang++"), "-std=c++20", "-pthread", *STRICT, *ON_CPU, run=self.call)
 
 
-result = unittest.main(exit=False).result
-for _, reason in result.skipped if result.wasSuccessful() else []:
-    print("SKIPPED:", reason)
-sys.exit(not result.wasSuccessful())
+workshop.main()

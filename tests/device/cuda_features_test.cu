@@ -25,6 +25,15 @@ std::vector<unsigned> run_rows(Kernel kernel, unsigned threads, unsigned rows) {
   return out.to_host();
 }
 
+struct Weights {
+  int values[32];
+};
+
+__global__ void weigh(const __grid_constant__ Weights weights, int* sums) {
+  sums[threadIdx.x] =
+      DVRPROF_LOAD(weights.values[31 - threadIdx.x]) + DVRPROF_LOAD(sums[threadIdx.x]);
+}
+
 __global__ void sum_blocks(const int* in, int* sums) {
   __shared__ int tile[256];
   tile[threadIdx.x] = DVRPROF_LOAD(in[blockIdx.x * blockDim.x + threadIdx.x]) + offset;
@@ -116,6 +125,16 @@ TEST_SUITE("cuda features") {
     const Counts counts = profile(1, 1, {}, run);
     CHECK(counts.totals.requests == 7 * 8);
     CHECK(spell(counts.stores) == "requests 7, lanes 7, sectors 7");
+  }
+
+  TEST_CASE("a __grid_constant__ parameter is no global memory") {
+    Weights weights{};
+    weights.values[31] = 7;
+    const Buffer<int> sums(std::vector<int>(32, 1));
+    const Counts counts =
+        profile(32, 1, {}, [&] { dvrprof::launch(weigh, 1, 32, weights, sums.data()); });
+    CHECK(spell(counts.totals) == "requests 1, lanes 32, sectors 4, L1 0, L2 0, DRAM 4");
+    CHECK(sums.at(0) == 8);
   }
 
   TEST_CASE("shuffles") {

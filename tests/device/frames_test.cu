@@ -137,9 +137,47 @@ TEST_SUITE("frames") {
       return heap.uordblks + heap.hblkhd;
 #endif
     };
-    const auto before = in_use(5);
-    const auto after = in_use(repetitions(40));
-    CHECK(after < before + 16384);
+    // Other processes may take a GPU's memory too. A leak shows in every try.
+    bool grows = true;
+    for (int attempt = 0; attempt < 3 && grows; ++attempt) {
+      const auto before = in_use(5);
+      grows = in_use(repetitions(40)) >= before + 16384;
+    }
+    CHECK_FALSE(grows);
+  }
+
+  TEST_CASE("registers come from the launch, the environment or the options, or are assumed") {
+    const Buffer<int> data(1024);
+    // What the model takes for a launch with no count and one with 128, and their blocks an SM.
+    const auto occupancy = [&](dvrprof::Options options) {
+      options.gpu = "h100";
+      const auto frame = [&] {
+        dvrprof::launch(read_row, 1, 256, data.data());
+        dvrprof::launch(read_row, {1, 256, 0, nullptr, "", 128}, data.data());
+      };
+      std::string text;
+      for (const dvrprof::LaunchReport& launch : profile(256, 1, {}, frame, options).launches) {
+        text += std::to_string(launch.registers_per_thread) +
+                (launch.registers_assumed ? "? " : " ") +
+                std::to_string(launch.resident_blocks_per_sm) + "; ";
+      }
+      return text;
+    };
+    dvrprof::Options options = quick_options();
+    CHECK(occupancy(options) == "32? 8; 128 2; ");
+    options.registers_known = true;
+    CHECK(occupancy(options) == "32 8; 128 2; ");
+    options = quick_options();
+    options.registers_per_thread = 64;
+    CHECK(occupancy(options) == "64 4; 128 2; ");
+    {
+      const ScopedVariable registers("DVRPROF_REGISTERS", "40");
+      CHECK(occupancy(options) == "40 6; 128 2; ");
+    }
+    for (const char* bad : {"0", "256", "-1", "4x", "many", "99999999999"}) {
+      const ScopedVariable registers("DVRPROF_REGISTERS", bad);
+      CHECK_FAILS_WITH("from 1 to 255", occupancy(options));
+    }
   }
 
   TEST_CASE("a signal arms one frame, and so does its number") {

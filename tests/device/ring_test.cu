@@ -102,10 +102,42 @@ TEST_SUITE("ring") {
     CHECK(contains(trace.warnings.at(0), "DVRPROF_RING_BYTES"));
   }
 
+  TEST_CASE("on a GPU with a watchdog, a launch waits for the host only so long") {
+    int has_watchdog = 0;
+    examples::check(cudaDeviceGetAttribute(&has_watchdog, cudaDevAttrKernelExecTimeout, 0));
+    const Gather work;
+    dvrprof::Options options;
+    options.ring_bytes = 1;
+    options.stall_seconds = 0.5;
+    options.watchdog_seconds = 0.01;
+    dvrprof::detail::CudaCapture capture(options);
+    capture.stop_draining();
+    work.start();
+    const dvrprof::detail::Trace& trace = capture.finish();
+    work.check_result();
+    CHECK(trace.lost_records != 0);
+    CHECK(contains(trace.warnings.at(0), has_watchdog != 0 ? "watchdog_seconds" : "stall_seconds"));
+  }
+
+  TEST_CASE("branches that race for room lose no record, in a ring of any size") {
+    const Gather work;
+    dvrprof::Options options = quick_options();
+    // The trace has 488 KiB.
+    for (const std::uint64_t kib : {16, 250, 480, 520, 700}) {
+      CAPTURE(kib);
+      options.ring_bytes = kib << 10;
+      check_whole(profile(threads, blocks, {}, [&] { work.start(); }, options));
+    }
+  }
+
   TEST_CASE("a ring that cannot be allocated is an error, and the next frame works") {
     const Gather work;
     dvrprof::Options options = quick_options();
-    options.ring_bytes = std::uint64_t{1} << 40;
+    options.ring_bytes = dvrprof::detail::max_chunks * dvrprof::detail::chunk_bytes;
+    // The largest ring would fit a large GPU.
+    std::size_t free = 0, total = 0;
+    examples::check(cudaMemGetInfo(&free, &total));
+    const Buffer<char> ballast(free - std::min<std::size_t>(free - 1, options.ring_bytes / 2));
     CHECK_FAILS_WITH("DVRPROF_RING_BYTES", profile(threads, blocks, {}, [] {}, options));
     CHECK(cudaGetLastError() == cudaSuccess);
     check_whole(profile(threads, blocks, {}, [&] { work.start(); }));

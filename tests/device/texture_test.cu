@@ -1,7 +1,6 @@
 // Texture fetches: their values and their texels, on paper and against a naive sampler.
 #include <cmath>
-#include <dvrprof/hooks.hpp>
-#include <dvrprof/launch.hpp>
+#include <dvrprof/dvrprof.hpp>
 #include <dvrprof/trace/texture_layout.hpp>
 #include <random>
 #include <set>
@@ -229,6 +228,17 @@ void check_random_fetch(unsigned seed) {
   CHECK(fetched.texture().pixels.sectors == sectors_of_pixels);
 }
 
+/// In each step, every lane has 8 sectors of its own.
+__global__ void fetch_far_apart(cudaTextureObject_t texture, int steps, const float* other) {
+  DVRPROF_PIXEL(threadIdx.x, blockIdx.x);
+  const unsigned column = threadIdx.x % 8, row = threadIdx.x / 8;
+  for (int step = 0; step < steps; ++step) {
+    static_cast<void>(
+        DVRPROF_TEX3D(float, texture, float(column * 8 + 4), float(row * 4 + 2), float(step + 1)));
+    static_cast<void>(DVRPROF_LOAD(other[threadIdx.x]));
+  }
+}
+
 __global__ void fetch_and_load(cudaTextureObject_t texture, const float* same, float* out) {
   DVRPROF_PIXEL(threadIdx.x);
   float sum = DVRPROF_TEX1DFETCH(float, texture, static_cast<int>(threadIdx.x));
@@ -310,6 +320,43 @@ TEST_SUITE("textures") {
     CHECK(counts.pixels.requests[20] == 0);
     CHECK(counts.pixels.warp_requests[20] == 1);
     CHECK(fetches_of(counts).pixels.warp_requests[20] == 1);
+  }
+
+  TEST_CASE("fetches count the same whether or not the ring has room for all their sectors") {
+    const TestTexture<float> texture({3, {64, 16, 16}, true});
+    const Buffer<float> other(32);
+    const auto counts_with = [&](std::uint64_t ring_kib) {
+      dvrprof::Options options = quick_options();
+      options.ring_bytes = ring_kib << 10;
+      return profile(
+          32, 4, {{"texels", nullptr, 0, texture.object}},
+          [&] { dvrprof::launch(fetch_far_apart, 4, 32, texture.object, 12, other.data()); },
+          options);
+    };
+    const Counts roomy = counts_with(1024);
+    CHECK(fetches_of(roomy).totals.sectors == 4 * 12 * 32 * 8);
+    CHECK(roomy.totals.sectors == 4 * 12 * 4);
+    // The coordinates take 28 KiB, and their sectors 195 KiB.
+    for (const std::uint64_t kib : {8, 64, 160}) check_same_counts(counts_with(kib), roomy);
+  }
+
+  TEST_CASE("a texture that is destroyed within the frame keeps its fetches") {
+    const Buffer<float3> in(centres(32, 1));
+    const Buffer<float> out(32);
+    dvrprof::begin_frame(32, 1, quick_options());
+    // The second may get the handle of the first.
+    for (const auto& [name, width] : {std::pair("wide", 64), std::pair("narrow", 4)}) {
+      const TestTexture<float> texture({2, {width, 2, 1}});
+      dvrprof::tag_texture(name, texture.object);
+      dvrprof::launch(fetch_points, 1, 32, texture.object, 2, in.data(), out.data());
+      check(cudaDeviceSynchronize());
+      dvrprof::untag(name);
+    }
+    const Counts counts = dvrprof::report();
+    std::map<std::string, std::uint64_t> sectors;
+    for (const auto& texture : fetches_of(counts).allocations)
+      sectors[texture.name] = texture.totals.sectors;
+    CHECK(sectors == std::map<std::string, std::uint64_t>{{"wide", 8}, {"narrow", 1}});
   }
 
   TEST_CASE("a texture with no tag is sampled, and gets a warning") {

@@ -1,8 +1,9 @@
 #include <doctest/doctest.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
+
+#include "harness/skip.hpp"
 
 #ifdef DVRPROF_CUDA
 #include <cuda_runtime.h>
@@ -34,15 +35,18 @@ struct CaseCounter : doctest::IReporter {
 int main(int argc, char** argv) {
   // The tests choose these themselves.
   for (const char* name : {"DVRPROF_GPU", "DVRPROF_RING_BYTES", "DVRPROF_MEMORY_BYTES",
-                           "DVRPROF_TRACE", "DVRPROF_FRAME"})
+                           "DVRPROF_TRACE", "DVRPROF_FRAME", "DVRPROF_REGISTERS"})
     ::unsetenv(name);
 #ifdef DVRPROF_CUDA
-  if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess) {
-    std::printf("SKIPPED: no GPU and no launcher (%s)\n", cudaGetErrorString(status));
-    return 0;
+  int devices = 0;
+  const cudaError_t found = cudaGetDeviceCount(&devices);
+  if (found == cudaErrorNoDevice || found == cudaErrorInsufficientDriver) {
+    testing::skip("there is no GPU; start this program with run-cuda");
+    return testing::skip_status;
   }
 #endif
   doctest::registerReporter<CaseCounter>("counter", 0, false);
   const int status = doctest::Context(argc, argv).run();
-  return CaseCounter::cases == 0 ? 1 : status;
+  if (status != 0 || CaseCounter::cases == 0) return 1;
+  return testing::has_skipped ? testing::skip_status : 0;
 }

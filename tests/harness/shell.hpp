@@ -3,11 +3,12 @@
 
 #include <sys/wait.h>
 
-#include <cstdio>
+#include <cmath>
 #include <dvrprof/read_report.hpp>
 
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
+#include "harness/skip.hpp"
 #include "support/png.hpp"
 
 namespace testing {
@@ -51,30 +52,37 @@ struct Shell {
   }
 };
 
-/// The marcher's options for a frame that even a launcher renders in a second.
+/// The marcher's options for a frame that even the emulator renders in a second.
 inline const std::string small_frame = " --detail 0.3 --size 40x24 --gpu t4";
 
 /// What goes before a CUDA program on the command line.
-inline std::string launcher() {
-  const std::string path = environment("DVRPROF_CUDA_LAUNCHER");
-  return path.empty() ? "" : quote(path);
+inline std::string launcher() { return quote(TEST_PROGRAMS "/run-cuda"); }
+
+/// The same, for a test that needs the emulator even where there is a GPU.
+inline std::string emulator(const std::string& options = "") {
+  return quote(TEST_PROGRAMS "/dvrprof") + " emulate " + options + " --";
 }
 
-/// Says so if it cannot.
-inline bool can_run_cuda() {
-  if (!launcher().empty() || Shell().run("first") == 0) return true;
-  std::puts("SKIPPED: no GPU and no launcher");
-  return false;
+/// By what share a count of CUDA's may differ from the CPU back end's. Hardware is free to group
+/// lanes in its own way, and rounds in its own way when it filters a texture.
+inline double cuda_tolerance() {
+  Shell shell;
+  shell.expect_success("run-cuda --where");
+  return shell.output == "gpu\n" ? 0.02 : 0;
+}
+
+inline bool is_within(double tolerance, std::uint64_t actual, std::uint64_t expected) {
+  return std::abs(double(actual) - double(expected)) <= tolerance * double(expected);
 }
 
 inline std::string outside_data(const std::string& part) {
   return environment("DVRPROF_TEST_DATA") + '/' + part;
 }
 
-/// Says so if the data is absent.
+/// Skips the test if the data is absent.
 inline bool has_outside_data(const std::string& part) {
   if (std::filesystem::exists(outside_data(part))) return true;
-  std::printf("SKIPPED: DVRPROF_TEST_DATA names no folder that holds %s\n", part.c_str());
+  skip("DVRPROF_TEST_DATA names no folder that holds " + part);
   return false;
 }
 

@@ -62,9 +62,13 @@ struct TripFrame {
     options.blocks = blocks;
     dvrprof::Scheduler<TripItem> scheduler(options);
     sums.clear();
-    const Counts counts = profile(items(), 1, {{"queue", scheduler.data(), scheduler.size()}}, [&] {
+    dvrprof::Options repeatable = quick_options();
+    repeatable.threads = 1;
+    const auto run = [&] {
       stats = scheduler.run(TakeTrips{trips.data(), sums.data()}, items(), rule);
-    });
+    };
+    const Counts counts =
+        profile(items(), 1, {{"queue", scheduler.data(), scheduler.size()}}, run, repeatable);
     CHECK(sums.to_host() == expected);
     const dvrprof::LoopReport& loop = counts.loops.at(0);
     CHECK(loop.active_lanes == std::accumulate(expected.begin(), expected.end(), 0ULL));

@@ -29,7 +29,7 @@ std::size_t count_with(const Lines& lines, const char* text) {
                        [&](const std::string& line) { return contains(line, text); });
 }
 
-/// What each of the marcher's buffers got, from the output of `ptxrun --trace`.
+/// What each of the marcher's buffers got, from the output of `dvrprof emulate --trace`.
 std::map<std::string, dvrprof::AccessTotals> executed_loads(const std::string& trace,
                                                             const std::string& output) {
   std::map<std::uint64_t, std::string> buffers;
@@ -76,7 +76,7 @@ TEST_SUITE("ptx") {
     CHECK(instructions_of("disabled", "sum_corners") == unwrapped);
   }
 
-  TEST_CASE("a dormant hook costs a branch, on a flag that is tested once") {
+  TEST_CASE("a dormant hook runs only a branch, on a flag that is tested once") {
     // Follows the kernel as it runs outside a frame, when each branch around a call is taken.
     const Lines hooked = instructions_of("hooked", "sum_corners");
     const auto is_call = [](const std::string& line) { return line.rfind("call", 0) == 0; };
@@ -112,14 +112,10 @@ TEST_SUITE("ptx") {
 
 TEST_SUITE("executed loads") {
   TEST_CASE("the hooks record what the marcher without hooks executes, buffer by buffer") {
-    if (!contains(launcher(), "ptxrun")) {
-      std::puts("SKIPPED: only ptxrun, as the launcher, can list a program's loads");
-      return;
-    }
     Shell shell;
-    shell.expect_success("olbvh_raymarcher --out ." + small_frame, launcher());
+    shell.expect_success("olbvh_raymarcher --out ." + small_frame, emulator());
     shell.expect_success("olbvh_raymarcher --out . --no-profile --list-buffers" + small_frame,
-                         launcher() + " --trace loads");
+                         emulator("--trace loads"));
     auto executed = executed_loads(shell.folder / "loads", shell.output);
     CHECK(executed.size() == 12);
     for (const dvrprof::AllocationReport& buffer : shell.report().allocations) {

@@ -1,6 +1,7 @@
 // GPU descriptions, occupancy, and the pieces of the replay that need no trace.
 #include <dvrprof/model/gpu_json.hpp>
 #include <dvrprof/simulate/counters.hpp>
+#include <dvrprof/trace/ring.hpp>
 #include <set>
 
 #include "harness/checks.hpp"
@@ -86,6 +87,23 @@ TEST_SUITE("model") {
     streams = index_streams(HostTrace({}), streams);
     CHECK(streams.at(0).bursts + 1 == streams.at(1).bursts);
     CHECK(streams.at(1).bursts + 1 == streams.at(2).bursts);
+  }
+
+  TEST_CASE("the table of warps has room for 32 launches at 4K, and finds most at once") {
+    constexpr u32 launches = 32, blocks = 3840 * 2160 / 256, warps = launches * blocks * 8;
+    CHECK(warp_slots_for(max_chunks) >= 2 * u64{max_chunks});
+    std::vector<bool> taken(warp_slots_for(warps));
+    u32 longest = 0, at_once = 0;
+    for (u32 i = 0; i < warps; ++i) {
+      const WarpKey key = WarpKey::make(i / 8 / blocks, i / 8 % blocks, 8, i % 8);
+      u32 index = hash_key(key.bits), probe = 1;
+      while (taken[index &= taken.size() - 1]) index += probe++;
+      taken[index] = true;
+      longest = std::max(longest, probe);
+      at_once += probe == 1 ? 1 : 0;
+    }
+    CHECK(longest < 64);
+    CHECK(at_once > 0.7 * warps);
   }
 
   TEST_CASE("windows keep to their budget and cover every burst once") {

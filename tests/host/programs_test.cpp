@@ -14,6 +14,8 @@ TEST_SUITE("programs") {
     CHECK(report.width == 40);
     CHECK(report.labels.at("step") == "0.5");
     CHECK(report.allocations.size() == 14);
+    CHECK(report.launches.at(0).registers_per_thread == 64);
+    CHECK_FALSE(contains(shell.output, "assumed"));
 
     shell.expect_success("olbvh_raymarcher_cpu --alpha 1 --step 0.5 --no-profile --out bare" +
                          small_frame);
@@ -62,7 +64,6 @@ TEST_SUITE("programs") {
 
 TEST_SUITE("cuda programs") {
   TEST_CASE("the programs of gpu-check replay the frames that they are meant to") {
-    if (!can_run_cuda()) return;
     Shell shell;
     // One block of 8 warps, each with 128 requests of 4 sectors.
     shell.expect_success("stages streaming --size 1x1", "DVRPROF_RING_BYTES=1M " + launcher());
@@ -75,7 +76,6 @@ TEST_SUITE("cuda programs") {
   }
 
   TEST_CASE("the CUDA marcher counts as the CPU's does, and its hooks leave the image alone") {
-    if (!can_run_cuda()) return;
     const std::string launch = launcher();
     Shell shell;
     shell.expect_success("olbvh_raymarcher --no-profile --out bare" + small_frame, launch);
@@ -97,13 +97,29 @@ TEST_SUITE("cuda programs") {
     CHECK(tiny.pixels.requests == roomy.pixels.requests);
     // What each lane loads is fixed by the source. How lanes group is the hardware's choice.
     CHECK(shell.report("cpu").totals.active_lanes == roomy.totals.active_lanes);
-    if (!launch.empty()) {
-      // While one branch of a warp waits for room another may go first, which can move a few hits.
-      CHECK(tiny.totals.sectors == roomy.totals.sectors);
-      CHECK(tiny.totals.l1_hits == doctest::Approx(roomy.totals.l1_hits).epsilon(1e-4));
-      CHECK(shell.report("cpu").totals.requests == roomy.totals.requests);
-      CHECK(shell.report("cpu").totals.sectors == roomy.totals.sectors);
-    }
+    const double tolerance = cuda_tolerance();
+    CHECK(is_within(tolerance, shell.report("cpu").totals.requests, roomy.totals.requests));
+    CHECK(is_within(tolerance, shell.report("cpu").totals.sectors, roomy.totals.sectors));
+    CHECK(is_within(tolerance, tiny.totals.sectors, roomy.totals.sectors));
+    // While one branch of a warp waits for room another may go first, which can move a few hits.
+    CHECK(is_within(tolerance + 1e-4, tiny.totals.l1_hits, roomy.totals.l1_hits));
+  }
+}
+
+TEST_SUITE("cuda real data") {
+  TEST_CASE("bracket 514 goes through the ring and the GPU simulator, and counts as on the CPU") {
+    if (!has_outside_data("data")) return;
+    const std::string frame = " --field ver_stress --size 128x128 --gpu h100 " +
+                              quote(outside_data("data/meshes/simjeb_514_derived.vtu"));
+    Shell shell;
+    shell.expect_success("olbvh_raymarcher --out cuda" + frame, launcher());
+    shell.expect_success("olbvh_raymarcher_cpu --out cpu" + frame);
+    const dvrprof::Report cuda = shell.report("cuda"), cpu = shell.report("cpu");
+    CHECK(cuda.simulator == "cuda");
+    CHECK(cuda.recording.overflow_records == 0);
+    CHECK(is_within(0.01, cuda.totals.requests, cpu.totals.requests));
+    CHECK(is_within(0.01, cuda.totals.active_lanes, cpu.totals.active_lanes));
+    CHECK(is_within(0.01, cuda.totals.sectors, cpu.totals.sectors));
   }
 }
 

@@ -74,7 +74,7 @@ TEST_SUITE("real data") {
   TEST_CASE("each file has the values of its expected.json, or gets a message that says why not") {
     if (!has_outside_data("data")) return;
 #if !defined(SUPPORT_HAVE_BZIP2) || !defined(SUPPORT_HAVE_LZ4) || !defined(SUPPORT_HAVE_LZMA)
-    std::puts("SKIPPED: this build lacks bzip2, LZ4 or LZMA, which some of the files need");
+    skip("this build lacks bzip2, LZ4 or LZMA, which some of the files need");
     return;
 #endif
     int read = 0;

@@ -14,6 +14,13 @@ std::uint64_t sum_of_map(const dvrprof::PixelMap& map) {
   return std::accumulate(map.begin(), map.end(), std::uint64_t{0});
 }
 
+double mean_difference(const std::vector<support::Rgb>& a, const std::vector<support::Rgb>& b) {
+  double sum = 0;
+  for (std::size_t i = 0; i < 3 * b.size(); ++i)
+    sum += std::abs(a.at(i / 3)[i % 3] - b[i / 3][i % 3]);
+  return sum / double(3 * b.size());
+}
+
 struct WithTextures : Shell {
   WithTextures() {
     expect_success("texture_raycaster_cpu --out ." + tiny_volume,
@@ -98,7 +105,6 @@ TEST_SUITE("renderers") {
 
 TEST_SUITE("cuda renderers") {
   TEST_CASE("each counts with CUDA as it does on the CPU") {
-    if (!can_run_cuda()) return;
     for (const std::string name : {"texture_raycaster", "wavefront"}) {
       CAPTURE(name);
       Shell shell;
@@ -107,12 +113,22 @@ TEST_SUITE("cuda renderers") {
       shell.expect_success(std::string(name).append("_cpu --out cpu" + tiny_volume), small_gpu);
       const dvrprof::Report cuda = shell.report("cuda"), cpu = shell.report("cpu");
       CHECK(cuda.simulator == "cuda");
-      // A real filter rounds in its own way, and a queue's order is never the same.
-      if (name == "texture_raycaster" && launcher().empty()) continue;
-      CHECK(shell.image("cuda") == shell.image("cpu"));
+      // The order of the wavefront's queues is never the same, but what each ray does is.
+      const bool filters = name == "texture_raycaster";
+      const double tolerance = filters ? cuda_tolerance() : 0;
+      const auto lanes = [](const dvrprof::Report& report) {
+        return (report.textures ? report.textures->totals : report.totals).active_lanes;
+      };
+      CHECK(is_within(tolerance, lanes(cuda), lanes(cpu)));
+      CHECK(is_within(tolerance, cuda.counters.at(0).total, cpu.counters.at(0).total));
+      CHECK(mean_difference(shell.image("cuda"), shell.image("cpu")) <= 255 * tolerance / 4);
+      if (filters)
+        CHECK(is_within(tolerance, cuda.texture("volume").totals.sectors,
+                        cpu.texture("volume").totals.sectors));
+      // With no tolerance, every map must agree too.
+      if (tolerance != 0) continue;
       check_same_meter(cuda.counters.at(0), cpu.counters.at(0));
-      CHECK(cuda.totals.active_lanes == cpu.totals.active_lanes);
-      if (name == "texture_raycaster") check_same_counts(cuda, cpu);
+      if (filters) check_same_counts(cuda, cpu);
     }
   }
 }

@@ -1,5 +1,6 @@
 // The report as JSON and as text.
 #include <dvrprof/read_report.hpp>
+#include <regex>
 
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
@@ -89,6 +90,18 @@ TEST_SUITE("report") {
     CHECK(contains(report.summary(), "INCOMPLETE"));
     CHECK(contains(report.summary(), "try again"));
     CHECK(dvrprof::detail::grouped(1234567) == "1,234,567");
+  }
+
+  TEST_CASE("the summary gives the occupancy, and warns if it rests on a guess") {
+    dvrprof::Report report = dvrprof::read_report(version_1);
+    report.gpu.max_warps_per_sm = 64;
+    report.launches.assign(3, {"march", 100, 4, 64, 0, 8, 200 << 10, false});
+    const std::string row = "\n  march +64 +4 +8 +50.0% +200\n";
+    CHECK(std::regex_search(report.summary(), std::regex("L1 KiB" + row + "(?!  march)")));
+    CHECK_FALSE(contains(report.summary(), "assumed"));
+    report.launches[1].registers_assumed = true;
+    CHECK(contains(report.summary(), "64 (assumed)"));
+    CHECK(contains(report.summary(), "DVRPROF_REGISTERS"));
   }
 
   TEST_CASE("an unwritable path is an error that loses nothing") {

@@ -134,6 +134,6 @@ TEST_SUITE("saved traces") {
 
 TEST_SUITE("cuda programs") {
   TEST_CASE("a trace that lay partly in the ring is saved whole") {
-    if (can_run_cuda()) check_replay("olbvh_raymarcher", "DVRPROF_RING_BYTES=512K " + launcher());
+    check_replay("olbvh_raymarcher", "DVRPROF_RING_BYTES=512K " + launcher());
   }
 }

@@ -122,7 +122,6 @@ TEST_SUITE("real data") {
 
 TEST_SUITE("cuda renderers") {
   TEST_CASE("the scheduled renderers draw and count with CUDA as the plain ones do on the CPU") {
-    if (!can_run_cuda()) return;
     for (const auto& [name, options] : {std::pair{"raycast", tiny_cast + " --schedule 5,0.7"},
                                         {"ipsvi", " --size 8x6 --step 4 --gpu t4 --schedule front"},
                                         {"pbvr", tiny_particles + " --schedule 2,0.7"}}) {

@@ -14,7 +14,7 @@ try:
     import numpy as np
 except ImportError as error:
     print(f"SKIPPED: Python has no {error.name}")
-    sys.exit()
+    sys.exit(77)
 
 ROOT = pathlib.Path(__file__).parents[2]
 PROGRAMS = pathlib.Path(sys.argv.pop())

@@ -13,7 +13,7 @@ export async function startBrowser() {
     .find((file) => fs.existsSync(file));
   if (!playwright || !executablePath) {
     console.log("SKIPPED: the viewer's tests need chromium, and `npm ci`");
-    process.exit(0);
+    process.exit(77);
   }
   return playwright.chromium.launch({
     executablePath,

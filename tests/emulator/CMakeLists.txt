@@ -1,0 +1,6 @@
+foreach(part Programs Builds Planted)
+  string(TOLOWER ${part} name)
+  dvrprof_add_workshop_test(cuda.emulator_${name} emulator_test.py ${part})
+endforeach()
+dvrprof_add_workshop_test(cuda.emulator_libraries emulator_test.py Libraries CONFIGURATIONS full)
+dvrprof_add_workshop_test(cuda.emulator_toolkit_12 emulator_test.py Cuda12 CONFIGURATIONS full)
