@@ -26,7 +26,7 @@ constexpr u64 low_bits(u32 count) { return count >= 64 ? ~0ULL : (1ULL << count)
 template <class T>
 T load_as(const void* from) {
   T value;
-  std::memcpy(&value, from, sizeof value);
+  std::memcpy(static_cast<void*>(&value), from, sizeof value);
   return value;
 }
 

@@ -115,7 +115,8 @@ std::map<std::string, u32> read_register_counts(const std::string& cubin) {
     return element_of<Elf64_Shdr>(cubin, file.e_shoff, index);
   };
   const auto text = [&](u32 table, u32 offset) {
-    return std::string(part_of(cubin, section(table).sh_offset + offset, 1).data());
+    const u64 start = section(table).sh_offset + offset;
+    return std::string(part_of(cubin, start, cubin.find('\0', start) - start));
   };
   std::map<std::string, u32> counts;
   for (u32 i = 0; i < file.e_shnum; ++i) {

@@ -28,7 +28,7 @@ void FlowGraph::find_loops() {
   while (!stack.empty()) {
     auto [n, i] = stack.back();
     if (i == nodes_[n].successors.size()) {
-      nodes_[n].left = preorder.size();
+      nodes_[n].left = int(preorder.size());
       stack.pop_back();
       continue;
     }
@@ -36,7 +36,7 @@ void FlowGraph::find_loops() {
     int s = nodes_[n].successors[i];
     nodes_[s].predecessors.push_back(n);
     if (nodes_[s].entered >= 0) continue;
-    nodes_[s].entered = preorder.size();
+    nodes_[s].entered = int(preorder.size());
     preorder.push_back(s);
     stack.push_back({s, 0});
   }
@@ -48,7 +48,7 @@ void FlowGraph::find_loops() {
     };
     std::vector<int> work = nodes_[header].predecessors;
     if (std::none_of(work.begin(), work.end(), below)) continue;
-    nodes_[header].latch = nodes_.size();
+    nodes_[header].latch = int(nodes_.size());
     Node& latch = nodes_.emplace_back();
     latch.entered = 0;
     latch.loop = header;
@@ -87,7 +87,7 @@ void FlowGraph::sort() {
     if (n != last_) ready.push({depth, -n});
   };
   auto place = [&](int n) {
-    nodes_[n].rank = order_.size();
+    nodes_[n].rank = int(order_.size());
     order_.push_back(n);
   };
   for (add(0); !ready.empty();) {
@@ -122,6 +122,7 @@ void FlowGraph::find_private_tails() {
       }
       nodes_[s].dominator = a == b ? a : 0;
     }
+  // NOLINTNEXTLINE(*-loop-convert): Clang 14 cannot compile libstdc++'s ranges
   for (auto it = order_.rbegin(); it != order_.rend(); ++it) {
     Node& node = nodes_[*it];
     node.weight += node.instructions;

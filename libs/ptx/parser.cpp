@@ -16,7 +16,7 @@ class Parser {
     for (int depth = 1; depth;) {
       if (lex_.accept("{")) {
         scopes_.push_back({.parent = scope_, .local_begin = local_end_});
-        scope_ = scopes_.size() - 1, depth++;
+        scope_ = int(scopes_.size()) - 1, depth++;
       } else if (lex_.accept("}")) {
         function_.local_bytes = std::max<u32>(function_.local_bytes, round_up(local_end_, 16));
         local_end_ = scopes_[scope_].local_begin;
@@ -188,14 +188,15 @@ class Parser {
     bool negated = lex_.accept("!");
     Argument arg = look_up(lex_.next());
     arg.reg.negated = negated;
-    if (lex_.accept("+") || lex_.peek() == "-") arg.offset = lex_.number();
+    if (lex_.accept("+") || lex_.peek() == "-") arg.offset = s64(lex_.number());
     if (lex_.accept("|")) return {.kind = Argument::is_list, .items = {arg, argument(in_call)}};
     return arg;
   }
 
   void label(std::string_view name) {
     if (lex_.accept(".branchtargets")) {
-      int table = scopes_[scope_].labels[name] = function_.tables.size();
+      const int table = int(function_.tables.size());
+      scopes_[scope_].labels[name] = table;
       u32 count = 0;
       do label_uses_.push_back({scope_, lex_.next(), count++, table});
       while (lex_.accept(","));

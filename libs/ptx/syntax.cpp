@@ -148,14 +148,14 @@ Literal Lexer::factor() {
     return value;
   }
   if (!at_number()) fail("expected a number");
-  std::string_view text = next();
-  char prefix = text.size() > 2 && text[0] == '0' ? text[1] | 32 : 0;
+  const std::string text(next());
+  int prefix = text.size() > 2 && text[0] == '0' ? text[1] | 32 : 0;
   if (prefix == 'f' || prefix == 'd')
     return {prefix == 'f' ? f32_type : f64_type, std::strtoull(&text[2], nullptr, 16)};
   if (prefix == 'b') return {u64_type, std::strtoull(&text[2], nullptr, 2)};
   if (text.find('.') != text.npos)
-    return {f64_type, std::bit_cast<u64>(std::strtod(text.data(), nullptr))};
-  return {u64_type, std::strtoull(text.data(), nullptr, 0)};
+    return {f64_type, std::bit_cast<u64>(std::strtod(text.c_str(), nullptr))};
+  return {u64_type, std::strtoull(text.c_str(), nullptr, 0)};
 }
 
 // Sums of products: all the constant arithmetic that inline PTX commonly uses.

@@ -55,12 +55,14 @@ class Examples(CodeWorkshop):
     # The program, its file of kernels, and a pattern for each name in bare_registers.hpp.
     KERNELS = [
         ("olbvh_raymarcher", "olbvh_raymarcher/bare_kernels.cu", {"march": "5marchILb0"}),
-        ("texture_raycaster", "texture_raycaster/texture_raycaster.cu", {"cast_rays": "9cast_rays"}),
+        ("texture_raycaster", "texture_raycaster/texture_raycaster.cu",
+         {"cast_rays": "9cast_rays"}),
         ("wavefront", "wavefront/wavefront.cu",
          {"cast_shadows": "12cast_shadows", "generate": "8generate", "advance": "7advance"}),
         ("raycast", "raycast/caster.cu",
          {"plain_cast": "run_plainly", "scheduled_cast": "11serve_queue"}),
-        ("ipsvi", "ipsvi/sweeper.cu", {"sweep_line": "10sweep_line", "sweep_front": "11serve_queue"}),
+        ("ipsvi", "ipsvi/sweeper.cu",
+         {"sweep_line": "10sweep_line", "sweep_front": "11serve_queue"}),
         ("pbvr", "pbvr/projector.cu", {"plain_scatter": "run_plainly",
                                        "scheduled_scatter": "11serve_queue",
                                        "resolve_subpixels": "17resolve_subpixels"}),
@@ -72,8 +74,8 @@ class Examples(CodeWorkshop):
         """The registers of each kernel in the PTX whose name has the pattern."""
         names = re.findall(rf"\.entry (\w*{pattern}\w*)", ptx)
         (self.folder / "unit.ptx").write_text(ptx)
-        return [self.registers(PTXAS, "-arch=sm_90", "--fmad=false", "-v", "-e", name, "unit.ptx")[name]
-                for name in names]
+        ptxas = [PTXAS, "-arch=sm_90", "--fmad=false", "-v", "unit.ptx"]
+        return [self.registers(*ptxas, "-e", name)[name] for name in names]
 
     def test_registers(self):
         if "release 13.0" not in self.call(NVCC, "--version"):
@@ -102,9 +104,8 @@ class Yields(CodeWorkshop):
         nvdisasm = self.need("nvdisasm")
         for architecture in 75, 86, 90, 120:
             with self.subTest(architecture):
-                self.call(*COMPILE, f"-arch=sm_{architecture}", "-cubin", LIGHT, "-o", "light.cubin")
-                parts = re.split(r"^\s*\.type\s+(\S+),@function", self.call(nvdisasm, "light.cubin"),
-                                 flags=re.MULTILINE)
+                self.call(*COMPILE, f"-arch=sm_{architecture}", "-cubin", LIGHT, "-o", "a.cubin")
+                parts = re.split(r"\.type\s+(\S+),@function", self.call(nvdisasm, "a.cubin"))
                 functions = dict(zip(parts[1::2], parts[2::2]))
                 self.assertGreater(len([name for name in functions if "6record" in name]), 10)
                 yielding = [name for name, code in functions.items() if "YIELD" in code]

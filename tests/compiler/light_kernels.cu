@@ -26,7 +26,7 @@ KERNEL pointers(dvrprof::LoadPointer<float> in, dvrprof::UpdatePointer<float> ou
 KERNEL meters(int trips) {
   DVRPROF_PASS("meters");
   for (int i = 0; DVRPROF_BRANCH(i < trips); ++i) {
-    DVRPROF_TILE(blockIdx.x * 8, i * 8, 8, 8);
+    DVRPROF_TILE(blockIdx.x * 8LL, i * 8LL, 8, 8);
     DVRPROF_LOOP("trip");
     DVRPROF_COUNT("trips", i);
   }

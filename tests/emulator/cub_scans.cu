@@ -32,7 +32,7 @@ void run(int n) {
     want[i] = run_sums.back() += values[i];
     run_lengths.back()++;
   }
-  int runs = run_keys.size();
+  int runs = int(run_keys.size());
   Dev<int> v(values), k(keys), out(n), out2(n), count(1);
 
   CUB(cub::DeviceScan::InclusiveSumByKey, k.p, v.p, out.p, n);
@@ -61,7 +61,7 @@ void run(int n) {
   CHECK(out.get(2)[1] == std::accumulate(values.begin() + n / 3, values.end(), 0));
 
   want = values;
-  int odd = std::stable_partition(want.begin(), want.end(), Odd{}) - want.begin();
+  int odd = int(std::stable_partition(want.begin(), want.end(), Odd{}) - want.begin());
   std::reverse(want.begin() + odd, want.end());
   CUB(cub::DevicePartition::If, v.p, out.p, count.p, n, Odd{});
   CHECK(count.get()[0] == odd && out.get() == want);

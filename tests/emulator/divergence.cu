@@ -13,7 +13,7 @@ unsigned lanes_where(F holds) {
 // Each lane marches `lane + 1` steps, skips empty samples, and stops early at an opaque one.
 enum Site { at_top, at_dense, at_opaque, at_bottom, at_after, site_count };
 __global__ void march(const int* volume, unsigned (*masks)[site_count][32]) {
-  int lane = threadIdx.x;
+  int lane = int(threadIdx.x);
   for (int step = 0; step <= lane; step++) {
     masks[step][at_top][lane] = __activemask();
     if (int density = volume[step * 32 + lane]) {
@@ -29,10 +29,10 @@ __global__ void march(const int* volume, unsigned (*masks)[site_count][32]) {
 }
 
 void test_march() {
-  auto volume = randoms<int>(32 * 32, 14);
+  auto volume = randoms<int>(32UL * 32, 14);
   for (int& density : volume) density = std::max(density - 4, 0);
   Dev<int> in(volume);
-  Dev<unsigned> out(std::vector<unsigned>(32 * site_count * 32));
+  Dev<unsigned> out(std::vector<unsigned>(32UL * site_count * 32));
   march<<<1, 32>>>(in.p, reinterpret_cast<unsigned(*)[site_count][32]>(out.p));
   auto got = out.get();
   unsigned alive = all_lanes;
@@ -54,7 +54,7 @@ __device__ __noinline__ unsigned mask_in_call(int n) {
 }
 
 __global__ void shapes(const int* choice, unsigned (*out)[32]) {
-  int lane = threadIdx.x;
+  int lane = int(threadIdx.x);
   if (lane & 1) {
     out[0][lane] = __activemask();
     if (choice[lane] == 3) {
@@ -83,7 +83,7 @@ __global__ void shapes(const int* choice, unsigned (*out)[32]) {
 void test_shapes() {
   auto choice = randoms<int>(32, 4);
   Dev<int> in(choice);
-  Dev<unsigned> out(8 * 32);
+  Dev<unsigned> out(8UL * 32);
   shapes<<<1, 32>>>(in.p, reinterpret_cast<unsigned(*)[32]>(out.p));
   auto got = out.get();
   unsigned staying = lanes_where([&](int lane) { return !(lane & 1 && choice[lane] == 3); });
@@ -125,7 +125,7 @@ void test_progress() {
 
 __global__ void collectives(int (*out)[64]) {
   __shared__ int shared[64];
-  int t = threadIdx.x, lane = t & 31;
+  int t = int(threadIdx.x), lane = t & 31;
   if (lane < 16) {
     asm volatile("shfl.sync.bfly.b32 %0, %1, 16, 31, -1; // low" : "=r"(out[0][t]) : "r"(t));
     shared[t] = t;
@@ -138,15 +138,15 @@ __global__ void collectives(int (*out)[64]) {
     out[1][t] = shared[t ^ 16];
   }
   unsigned peers = __match_any_sync(all_lanes, lane % 3);
-  out[2][t] = peers;
-  out[3][t] = __shfl_sync(peers, t, __ffs(peers) - 1);
-  out[4][t] = __ballot_sync(peers, lane > 20);
+  out[2][t] = int(peers);
+  out[3][t] = __shfl_sync(peers, t, __ffs(int(peers)) - 1);
+  out[4][t] = int(__ballot_sync(peers, lane > 20));
   int same;
-  out[5][t] = __match_all_sync(all_lanes, 1ull << 40 | t / 32, &same) + same +
+  out[5][t] = int(__match_all_sync(all_lanes, 1ull << 40 | t / 32, &same)) + same +
               __all_sync(all_lanes, t < 40) + __any_sync(peers, lane == 4);
   out[6][t] = __shfl_up_sync(all_lanes, t, 3, 8) + 100 * __shfl_down_sync(all_lanes, t, 2, 16);
 #if __CUDA_ARCH__ >= 800
-  out[7][t] = __reduce_add_sync(peers, lane) + __reduce_min_sync(all_lanes, 5 - lane);
+  out[7][t] = int(__reduce_add_sync(peers, lane) + __reduce_min_sync(all_lanes, 5 - lane));
 #else
   out[7][t] = (lane % 3 == 0 ? 165 : lane % 3 == 1 ? 176 : 155) - 26;
 #endif
@@ -170,7 +170,7 @@ __global__ void named_barriers(int* out) {
 }
 
 void test_collectives() {
-  Dev<int> out(9 * 64);
+  Dev<int> out(9UL * 64);
   collectives<<<1, 64>>>(reinterpret_cast<int(*)[64]>(out.p));
   auto got = out.get();
   for (int t = 0; t < 64; t++) {

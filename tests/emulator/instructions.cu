@@ -15,7 +15,7 @@ constexpr int case_count = 4000;
 
 template <class T, class R, class F>
 __global__ void apply(const T* in, R* out, F f) {
-  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int i = int(blockIdx.x * blockDim.x + threadIdx.x);
   if (i < case_count) out[i] = f(in[i], in[case_count + i], in[2 * case_count + i]);
 }
 
@@ -35,10 +35,10 @@ std::vector<T> inputs() {
                      Limits::quiet_NaN(),
                      Limits::denorm_min()};
   std::vector<T> v;
-  for (u64 bits : randoms<u64>(3 * case_count)) {
+  for (u64 bits : randoms<u64>(3UL * case_count)) {
     T x;
     std::memcpy(&x, &bits, sizeof x);
-    int kind = bits * 0x9E3779B97F4A7C15 >> 61;
+    u64 kind = bits * 0x9E3779B97F4A7C15 >> 61;
     v.push_back(kind == 0                         ? edges[bits % 11]
                 : kind < 3                        ? T(bits % 70)
                 : kind < 6 && !Limits::is_integer ? T(int(bits) / 3e7)
@@ -58,6 +58,7 @@ void compare(int line, F device, G host, double tolerance = 0) {
   for (int i = 0; i < case_count; i++) {
     T a = v[i], b = v[case_count + i], c = v[2 * case_count + i];
     R want = host(a, b, c), is = got[i];
+    // NOLINTNEXTLINE(*-memory-comparison): 0 is not -0
     if (!std::memcmp(&want, &is, sizeof(R)) || (want != want && is != is)) continue;
     if (tolerance && std::abs((long double)is - want) <=
                          tolerance * std::max<long double>(std::abs((long double)want), 1e-30))
@@ -68,17 +69,19 @@ void compare(int line, F device, G host, double tolerance = 0) {
   }
 }
 
-#define PAIR(T, device, host, ...)                               \
-  compare<T>(                                                    \
-      __LINE__, [] __device__(T a, T b, T c) { return device; }, \
-      [](T a, T b, T c) { return host; }, ##__VA_ARGS__)
+#define OF_THREE(T, expression) \
+  (T a, T b, T c) { return (void)a, (void)b, (void)c, expression; }
+#define PAIR(T, device, host, ...) \
+  compare<T>(__LINE__, [] __device__ OF_THREE(T, device), [] OF_THREE(T, host), ##__VA_ARGS__)
 #define SAME(T, expression) PAIR(T, expression, expression)
+// NOLINTBEGIN(*-macro-parentheses): asm takes a bare literal
 #define ASM(text)                                                \
   ({                                                             \
     u32 r;                                                       \
     asm(text : "=r"(r) : "r"(u32(a)), "r"(u32(b)), "r"(u32(c))); \
     r;                                                           \
   })
+// NOLINTEND(*-macro-parentheses)
 #define ROUNDED(mode, R, expression)          \
   ({                                          \
     std::fesetround(mode);                    \
@@ -266,8 +269,8 @@ __host__ __device__ __noinline__ u32 area_of(const Shape* shape, u32 x) { return
 
 __host__ __device__ __noinline__ Mixed recurse(Mixed m, u32 depth, u32* visits) {
   ++*visits;
-  m.values[depth % 5] += m.tag, m.weight += depth;
-  if (depth) m.values[0] ^= recurse(m, depth - 1, visits).values[depth % 3];
+  m.values[depth % 5] = short(m.values[depth % 5] + m.tag), m.weight += depth;
+  if (depth) m.values[0] = short(m.values[0] ^ recurse(m, depth - 1, visits).values[depth % 3]);
   return m;
 }
 

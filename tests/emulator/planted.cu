@@ -35,14 +35,14 @@ __global__ void split_barrier() {
     asm volatile("bar.sync 2, 64;");
 }
 __global__ void split_warp(int* p) {
-  if (threadIdx.x < 16) *p = __ballot_sync(~0u, *p);
+  if (threadIdx.x < 16) *p = int(__ballot_sync(~0u, *p));
   __syncthreads();
 }
 __global__ void matrix(int* p) {
   asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(*p));
 }
 __global__ void order(int* next, int* log) {
-  if (threadIdx.x % 32 == 0) log[atomicAdd(next, 1)] = blockIdx.x * 4 + threadIdx.x / 32;
+  if (threadIdx.x % 32 == 0) log[atomicAdd(next, 1)] = int(blockIdx.x * 4 + threadIdx.x / 32);
 }
 __global__ void strided(const int* in, int* out) {
   if (threadIdx.x % 16 == 1) atomicAdd(out, in[threadIdx.x]);  // traced

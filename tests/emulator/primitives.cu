@@ -38,7 +38,7 @@ __global__ void warp_wide(const int* in, int* scanned, int* sorted, int* totals)
   __shared__ Sort::TempStorage sort[thread_count / 16];
   __shared__ cub::WarpScan<int, 8>::TempStorage scan[thread_count / 8];
   __shared__ cub::WarpReduce<int>::TempStorage reduce[thread_count / 32];
-  int t = threadIdx.x, item[1] = {in[t]};
+  int t = int(threadIdx.x), item[1] = {in[t]};
   cub::WarpScan<int, 8>(scan[t / 8]).InclusiveSum(item[0], scanned[t]);
   int sum = cub::WarpReduce<int>(reduce[t / 32]).Sum(item[0], 20);
   if (t % 32 == 0) totals[t / 32] = sum;
@@ -67,16 +67,16 @@ void test_cub() {
 }
 
 __global__ void groups(const int* in, int (*out)[thread_count]) {
-  __shared__ alignas(16) int staged[thread_count];
+  alignas(16) __shared__ int staged[thread_count];
   cg::thread_block block = cg::this_thread_block();
-  int t = threadIdx.x;
+  int t = int(threadIdx.x);
   cg::memcpy_async(block, staged, in, cuda::aligned_size_t<16>(sizeof staged));
   cg::wait(block);
   if (staged[t] % 3) {
     cg::coalesced_group active = cg::coalesced_threads();
-    out[0][t] = active.size() * 100 + active.thread_rank();
+    out[0][t] = int(active.size() * 100 + active.thread_rank());
     out[1][t] = cg::exclusive_scan(active, staged[t]);
-    out[2][t] = cg::labeled_partition(active, staged[t] % 3).size();
+    out[2][t] = int(cg::labeled_partition(active, staged[t] % 3).size());
   }
   out[3][t] = cg::reduce(cg::tiled_partition<16>(block), staged[t], cg::greater<int>());
   out[4][t] = cg::reduce(cg::tiled_partition<64>(block), staged[t], cg::plus<int>());
@@ -94,7 +94,7 @@ __global__ void rotate_across_grid(int* data, int rounds) {
 
 void test_groups() {
   auto v = randoms<int>(thread_count, 1000);
-  Dev<int> in(v), out(5 * thread_count);
+  Dev<int> in(v), out(5UL * thread_count);
   groups<<<1, thread_count>>>(in.p, reinterpret_cast<int(*)[thread_count]>(out.p));
   auto got = out.get();
   for (int t = 0; t < thread_count; t++) {
@@ -109,10 +109,10 @@ void test_groups() {
     CHECK(got[4 * thread_count + t] == std::accumulate(&v[t & ~63], &v[t | 63] + 1, 0));
   }
 
-  v = randoms<int>(6 * 64);
+  v = randoms<int>(6UL * 64);
   Dev<int> data(v);
   int rounds = 3;
-  void* arguments[] = {&data.p, &rounds};
+  void* arguments[] = {static_cast<void*>(&data.p), &rounds};
   OK(cudaLaunchCooperativeKernel(rotate_across_grid, 6, 64, arguments));
   std::rotate(v.begin(), v.begin() + 300, v.end());
   CHECK(data.get() == v);
@@ -131,7 +131,7 @@ struct Totals {
 };
 
 __global__ void atomics(Totals* totals) {
-  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int i = int(blockIdx.x * blockDim.x + threadIdx.x);
   cuda::atomic_ref<unsigned long long, cuda::thread_scope_device>(totals->sum)
       .fetch_add(1ull << 33);
   cuda::atomic_ref<double>(totals->real).fetch_add(0.5, cuda::memory_order_relaxed);
@@ -143,8 +143,9 @@ __global__ void atomics(Totals* totals) {
   for (unsigned old = product.load(); !product.compare_exchange_weak(old, old * 3);) {
   }
 
-#pragma nv_diag_suppress static_var_with_dynamic_init
-  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  using Barrier = cuda::barrier<cuda::thread_scope_block>;
+  alignas(Barrier) __shared__ char storage[sizeof(Barrier)];
+  auto& barrier = reinterpret_cast<Barrier&>(storage);
   __shared__ int values[thread_count];
   if (threadIdx.x == 0) init(&barrier, thread_count);
   __syncthreads();

@@ -22,14 +22,14 @@ __host__ __device__ unsigned steps(unsigned thread) { return thread * 7 % 5; }
 __global__ void produce(Ring* ring, unsigned* reserved) {
   unsigned thread = blockIdx.x * blockDim.x + threadIdx.x, lane = thread % 32;
   for (unsigned step = 0; step < steps(thread); step++) {
-    unsigned mask = __activemask(), leader = __ffs(mask) - 1, first = 0;
+    unsigned mask = __activemask(), leader = __ffs(int(mask)) - 1, first = 0;
     if (lane == leader) {
       first = atomicAdd(reserved, __popc(mask));
       while (first + __popc(mask) - SystemWord(ring->consumed).load(cuda::memory_order_acquire) >
              slot_count)
         __nanosleep(100);
     }
-    unsigned number = __shfl_sync(mask, first, leader) + __popc(mask & ((1u << lane) - 1));
+    unsigned number = __shfl_sync(mask, first, int(leader)) + __popc(mask & ((1u << lane) - 1));
     Slot& slot = ring->slots[number % slot_count];
     slot.thread = thread << 8 | step, slot.mask = mask;
     SystemWord(slot.ticket).store(number + 1, cuda::memory_order_release);
@@ -54,7 +54,7 @@ void test_ring(bool mapped) {
   produce<<<thread_count / 128, 128>>>(ring, reserved.p);
   std::this_thread::sleep_for(
       std::chrono::milliseconds(mapped ? 700 : 20));  // a slow host must not change the masks
-  CHECK(cudaStreamQuery(0) == cudaErrorNotReady);
+  CHECK(cudaStreamQuery(nullptr) == cudaErrorNotReady);
   while (consumed < total) {
     if (!mapped) {
       OK(cudaMemcpyAsync(view->slots, ring->slots, sizeof ring->slots, cudaMemcpyDeviceToHost,
@@ -95,7 +95,8 @@ __global__ void persistent(unsigned* queue, unsigned* head, unsigned* tail, unsi
       if (unsigned at = atomicAdd(head, 1); at < node_count)
         while (!(node = cuda::atomic_ref<unsigned, cuda::thread_scope_device>(queue[at]).load())) {
         }
-    if (!(node = __shfl_sync(~0u, node, 0))) return;
+    node = __shfl_sync(~0u, node, 0);
+    if (!node) return;
     if (unsigned child = 2 * node + threadIdx.x % 32; threadIdx.x % 32 < 2 && child <= node_count)
       atomicExch(&queue[atomicAdd(tail, 1)], child);
     atomicAdd(sum, node);

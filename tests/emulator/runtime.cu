@@ -11,7 +11,7 @@ struct Big {
 __device__ int table[4] = {1, 2};
 __device__ int* into_table = table + 1;
 __constant__ float weights[3] = {0.5f, 1.5f};
-__managed__ int managed_value = 3;
+__device__ __managed__ int managed_value = 3;
 
 __global__ void set(int* p, int value) { *p = value; }
 __global__ void append(int* p, int digit) { *p = *p * 10 + digit; }
@@ -22,7 +22,7 @@ __global__ void await(volatile int* flag) {
 __global__ void __launch_bounds__(64) bounded() {}
 __global__ void use_symbols(int* out, int i, const __grid_constant__ Big big) {
   const int* volatile in_parameters = big.values;
-  *out = *into_table + table[3] + weights[i] + managed_value++ + in_parameters[i];
+  *out = *into_table + table[3] + int(weights[i]) + managed_value++ + in_parameters[i];
 }
 
 __global__ void spaces(int* out) {
@@ -32,8 +32,8 @@ __global__ void spaces(int* out) {
   out[1] = fixed[1];
   int* volatile pointers[] = {out, fixed, dynamic + last, local};
   for (int i = 0; i < 4; i++)
-    *pointers[i] = i + 10 * __isGlobal(pointers[i]) + 20 * __isShared(pointers[i]) +
-                   40 * __isLocal(pointers[i]);
+    *pointers[i] = i + int(10 * __isGlobal(pointers[i]) + 20 * __isShared(pointers[i]) +
+                           40 * __isLocal(pointers[i]));
   int* heap = new int(out[0] + fixed[0] + dynamic[last] + local[0]);
   out[0] = *heap;
   delete heap;
@@ -82,12 +82,12 @@ void test_memory() {
   CHECK(type_of(&plain) == cudaMemoryTypeUnregistered &&
         type_of(out.p + 1) == cudaMemoryTypeDevice && type_of(managed) == cudaMemoryTypeManaged);
   OK(cudaHostRegister(&plain, 4, cudaHostRegisterMapped));
-  OK(cudaMallocAsync(&temporary, 4, 0));
+  OK(cudaMallocAsync(&temporary, 4, nullptr));
   set<<<1, 1>>>(temporary, 6);
   OK(cudaMemcpyAsync(managed, temporary, 4, cudaMemcpyDefault));
-  OK(cudaFreeAsync(temporary, 0));
+  OK(cudaFreeAsync(temporary, nullptr));
   set<<<1, 1>>>(&plain, 7);
-  OK(cudaStreamSynchronize(0));
+  OK(cudaStreamSynchronize(nullptr));
   CHECK(*managed == 6 && plain == 7 && type_of(&plain) == cudaMemoryTypeHost);
   OK(cudaHostUnregister(&plain));
   cudaGetLastError();

@@ -6,20 +6,20 @@
 constexpr int size_x = 7, size_y = 5, size_z = 4, sample_count = 512;
 
 __global__ void sample_3d(cudaTextureObject_t t, const float* at, float* out) {
-  int i = threadIdx.x;
+  size_t i = threadIdx.x;
   out[i] = tex3D<float>(t, at[3 * i], at[3 * i + 1], at[3 * i + 2]);
 }
 __global__ void sample_2d(cudaTextureObject_t t, float4* out) {
-  out[threadIdx.x] = tex2D<float4>(t, threadIdx.x - 0.5f, 1.5f);
+  out[threadIdx.x] = tex2D<float4>(t, float(threadIdx.x) - 0.5f, 1.5f);
 }
 __global__ void sample_1d(cudaTextureObject_t t, float* out) {
-  out[threadIdx.x] = tex1D<float>(t, threadIdx.x * 0.25f);
+  out[threadIdx.x] = tex1D<float>(t, float(threadIdx.x) * 0.25f);
 }
 __global__ void fetch(cudaTextureObject_t t, int* out) {
-  out[threadIdx.x] = tex1Dfetch<short>(t, threadIdx.x);
+  out[threadIdx.x] = tex1Dfetch<short>(t, int(threadIdx.x));
 }
 __global__ void paint(cudaSurfaceObject_t s) {
-  int x = threadIdx.x, y = threadIdx.y;
+  int x = int(threadIdx.x), y = int(threadIdx.y);
   uchar4 old = surf2Dread<uchar4>(s, 4 * x, y, cudaBoundaryModeClamp);
   surf2Dwrite(make_uchar4(x, y, old.x, 9), s, 4 * x, y, cudaBoundaryModeZero);
 }
@@ -31,7 +31,7 @@ cudaTextureObject_t create(const cudaResourceDesc& resource, const cudaTextureDe
 }
 
 void test_volume(cudaTextureAddressMode mode, cudaTextureFilterMode filter, bool normalised) {
-  auto voxels = randoms<unsigned char>(size_x * size_y * size_z);
+  auto voxels = randoms<unsigned char>(size_t(size_x) * size_y * size_z);
   cudaChannelFormatDesc format = cudaCreateChannelDesc<unsigned char>();
   cudaResourceDesc resource{cudaResourceTypeArray};
   OK(cudaMalloc3DArray(&resource.res.array.array, &format, {size_x, size_y, size_z}));
@@ -45,9 +45,9 @@ void test_volume(cudaTextureAddressMode mode, cudaTextureFilterMode filter, bool
   cudaTextureObject_t t = create(resource, sampling);
 
   const int size[] = {size_x, size_y, size_z};
-  auto at = randoms<float>(3 * sample_count, 3000);
+  auto at = randoms<float>(3UL * sample_count, 3000);
   for (size_t i = 0; i < at.size(); i++)
-    at[i] = (at[i] / 1000 - 1.0003f) * (normalised ? 1 : size[i % 3]);
+    at[i] = (at[i] / 1000 - 1.0003f) * float(normalised ? 1 : size[i % 3]);
   Dev<float> coordinates(at), out(sample_count);
   sample_3d<<<1, sample_count>>>(t, coordinates.p, out.p);
   auto got = out.get();
@@ -60,7 +60,7 @@ void test_volume(cudaTextureAddressMode mode, cudaTextureFilterMode filter, bool
         int n = size[axis], upper = corner >> axis & 1;
         double x = double(at[3 * i + axis]) * (normalised ? n : 1) -
                    (filter == cudaFilterModeLinear ? 0.5 : 0);
-        int k = std::floor(x) + upper;
+        int k = int(std::floor(x)) + upper;
         if (filter == cudaFilterModeLinear)
           weight *= upper ? x - std::floor(x) : 1 - (x - std::floor(x));
         if (mode == cudaAddressModeBorder && (k < 0 || k >= n)) weight = 0;
@@ -85,7 +85,7 @@ int main() {
       test_volume(mode, filter, true);
   }
 
-  auto values = randoms<float>(2 * 32, 100);
+  auto values = randoms<float>(2UL * 32, 100);
   Dev<float> image(values), out(16);
   cudaResourceDesc resource{cudaResourceTypePitch2D};
   resource.res.pitch2D = {image.p, cudaCreateChannelDesc<float4>(), 2, 2, 128};

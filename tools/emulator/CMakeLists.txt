@@ -42,10 +42,9 @@ add_library(emulator_settings INTERFACE)
 target_link_libraries(emulator_settings INTERFACE dvrprof_ptx)
 target_include_directories(emulator_settings INTERFACE "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(emulator_settings SYSTEM INTERFACE "${DVRPROF_CUDA_HEADERS}")
-# The handlers of instructions share a few signatures, and most use only some of the arguments.
 target_compile_options(emulator_settings INTERFACE ${DVRPROF_EMULATOR_FLAGS} -fno-semantic-interposition
   -fno-strict-aliasing -fno-math-errno -fno-trapping-math
-  -Wno-unused-parameter -Wno-missing-field-initializers -Wno-deprecated-declarations)
+  -Wno-missing-field-initializers -Wno-deprecated-declarations)
 
 # dvrprof_add_emulator_part(<name> <optimisation> <source>...): files that are compiled as one.
 function(dvrprof_add_emulator_part name optimisation)

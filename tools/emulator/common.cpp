@@ -31,7 +31,7 @@ const Options& options() {
                        .sms = u32(number("DVRPROF_EMULATOR_SMS", "4", 1, 1024)),
                        .memory = number("DVRPROF_EMULATOR_MEMORY", "4096", 1, 1 << 18) << 20,
                        .watchdog = double(number("DVRPROF_EMULATOR_WATCHDOG", "20", 0, 1 << 20)),
-                       .latency = number("DVRPROF_EMULATOR_LATENCY", "5", 0, 1 << 20) / 1e3,
+                       .latency = double(number("DVRPROF_EMULATOR_LATENCY", "5", 0, 1 << 20)) / 1e3,
                        .display = number("DVRPROF_EMULATOR_DISPLAY", "0", 0, 1) != 0,
                        .stats = number("DVRPROF_EMULATOR_STATS", "0", 0, 1) != 0,
                        .trace = text("DVRPROF_EMULATOR_TRACE", "")};

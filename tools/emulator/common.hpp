@@ -48,6 +48,11 @@ std::string format(const char* pattern, ...) __attribute__((format(printf, 1, 2)
 std::string demangle(std::string_view name);
 double now();  // monotonic seconds
 
+// Device addresses are numbers, and host addresses too.
+inline u8* to_pointer(u64 address) {
+  return reinterpret_cast<u8*>(address);  // NOLINT(*-no-int-to-ptr)
+}
+
 constexpr int first_lane(u32 mask) { return std::countr_zero(mask); }
 
 template <class F>

@@ -18,7 +18,7 @@ constexpr size_t freed_remembered = 4096;
 u64 page_size() { return sysconf(_SC_PAGESIZE); }
 
 u64 reserve(u64 at, u64 size, int protection, int flags = 0) {
-  void* range = mmap(reinterpret_cast<void*>(at), size, protection,
+  void* range = mmap(to_pointer(at), size, protection,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
   if (range == MAP_FAILED)
     die(exit_unsupported, "cannot reserve address space for device memory (is `ulimit -v` set?)");
@@ -122,7 +122,7 @@ void Memory::release(Allocation& a) {
     } else {
       u64 from = round_up(a.begin + a.shift - guard_gap + 1, page),
           to = (a.begin + a.shift + a.size + guard_gap) / page * page;
-      if (from < to) madvise(reinterpret_cast<void*>(from), to - from, MADV_DONTNEED);
+      if (from < to) madvise(to_pointer(from), to - from, MADV_DONTNEED);
     }
     promise_release(a);
     if (freed_.size() == freed_remembered) freed_.pop_back();
@@ -134,7 +134,9 @@ void Memory::release(Allocation& a) {
 
 Allocation* Memory::find(u64 address) {
   auto it = live_.upper_bound(address);
-  return it != live_.begin() && (--it)->second.holds(address, 1) ? &it->second : nullptr;
+  if (it == live_.begin()) return nullptr;
+  Allocation& below = std::prev(it)->second;
+  return below.holds(address, 1) ? &below : nullptr;
 }
 
 bool Memory::in_arena(u64 address) const { return address - device_base_ < 2 * arena_size; }

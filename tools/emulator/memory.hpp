@@ -28,7 +28,7 @@ struct Allocation {
   bool holds(u64 address, u64 bytes) const {
     return address - begin <= size && bytes <= size - (address - begin);
   }
-  u8* host(u64 address) const { return reinterpret_cast<u8*>(address + shift); }
+  u8* host(u64 address) const { return to_pointer(address + shift); }
   const char* kind_name() const;
 };
 

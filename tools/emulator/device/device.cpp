@@ -70,6 +70,8 @@ void finish(Work& work) {
   d.completions.notify_all();
 }
 
+// NOLINTBEGIN(*-unchecked-optional-access): it sees neither through WorkPtr, nor that all running
+// work is a launch
 void start(const WorkPtr& work) {
   Device& d = device();
   work->started = true;
@@ -118,7 +120,7 @@ void start_ready_work() {
 
 void check_watchdog() {
   Device& d = device();
-  if (!options().watchdog || d.scheduler.stall().seconds < options().watchdog) return;
+  if (options().watchdog == 0 || d.scheduler.stall().seconds < options().watchdog) return;
   std::string detail;
   for (WorkPtr& work : d.running)
     if (!work->launch->started)
@@ -136,7 +138,7 @@ void device_thread() {
       d.wake.wait(d.mutex);
       continue;
     }
-    if (double delay = d.start_at ? d.start_at - now() : 0; delay > 0) {
+    if (double delay = d.start_at != 0 ? d.start_at - now() : 0; delay > 0) {
       d.wake.wait_for(d.mutex, std::chrono::duration<double>(delay));
       continue;
     }
@@ -163,7 +165,7 @@ void device_thread() {
 
 void hurry() {
   Device& d = device();
-  if (!d.start_at) return;
+  if (d.start_at == 0) return;
   d.start_at = 0;
   d.wake.notify_one();
 }
@@ -192,6 +194,8 @@ void at_exit() {
     d.stopped = true;
   }
 }
+
+// NOLINTEND(*-unchecked-optional-access)
 
 // Runs after the program's own exit handlers.
 __attribute__((destructor)) void at_unload() {

@@ -20,7 +20,7 @@ void Warp::open_join(Path& path, u32 pc) {
   while (slot < joins_.size() && joins_[slot].members) slot++;
   if (slot == joins_.size()) joins_.emplace_back();
   joins_[slot] = {pc, path.frame, path.join, path.mask, 0};
-  path.join = slot;
+  path.join = int(slot);
 }
 
 // Deals with the joins that `path` has reached or passed. Returns false if its lanes now wait in
@@ -31,7 +31,7 @@ bool Warp::settle(Path& path) {
     if (join.frame != path.frame || path.pc < join.pc) return true;
     if (path.pc > join.pc) {
       leave_join(path.join, path.mask);
-    } else if ((join.arrived |= path.mask) != join.members) {
+    } else if (join.arrived |= path.mask; join.arrived != join.members) {
       monopoly_ = 0;
       return false;
     } else {
@@ -119,9 +119,9 @@ void Warp::resolve_collectives() {
   auto waits = [](const Path& path) {
     return path.blocked && path.instr().flow == Flow::collective;
   };
-  for (size_t first = 0; first < paths_.size(); first++) {
-    if (!waits(paths_[first])) continue;
-    const Instruction& kind = paths_[first].instr();
+  for (const Path& first : paths_) {
+    if (!waits(first)) continue;
+    const Instruction& kind = first.instr();
     u32 lanes = 0, votes = 0, members[warp_size] = {}, narrow[warp_size] = {};
     u64 wide[warp_size] = {};
     for (const Path& path : paths_) {
@@ -170,7 +170,7 @@ void Warp::resume(u32 lanes) {
       Path other = paths_[k];
       if (!(other.mask & lanes) || other.pc != paths_[i].pc || other.frame != paths_[i].frame)
         continue;
-      paths_.erase(paths_.begin() + k);
+      paths_.erase(paths_.begin() + std::ptrdiff_t(k));
       u32 both = paths_[i].mask | other.mask;
       for (Path path : {paths_[i], other}) {
         for (; (joins_[path.join].members & both) != both; path.join = joins_[path.join].parent)
@@ -211,7 +211,7 @@ void Warp::arrive_at_barrier() {
   if (only_arrives)
     resume(live);
   else
-    waiting_at_ = id;
+    waiting_at_ = int(id);
   block->open_barrier_if_full(id);
 }
 

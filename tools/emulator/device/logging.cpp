@@ -126,8 +126,8 @@ void print_stats() {
                "instructions", "lanes", "requests", "sectors", "atomics");
   for (auto& [kernel, c] : state().totals)
     std::fprintf(stderr, "dvrprof emulate: %8lu %13lu %6.2f %11lu %11lu %11lu  %s\n", c.launches,
-                 c.instructions, double(c.lanes) / std::max<u64>(c.instructions, 1), c.requests,
-                 c.sectors, c.atomics, kernel->name.c_str());
+                 c.instructions, double(c.lanes) / std::max(double(c.instructions), 1.0),
+                 c.requests, c.sectors, c.atomics, kernel->name.c_str());
 }
 
 std::string describe_location(const Function& function, const Instruction& in) {

@@ -91,7 +91,7 @@ bool Scheduler::round(void (*between)()) {
     // Turn lengths range from one instruction to thousands, so that some warps get far ahead of
     // others.
     u32 longest = 4u << (draw >> 32 & 0xFFFF) % (longest_turn_log2 - 1);
-    progress |= turns_[left - 1]->run(1 + (draw >> 48) % longest, stall_);
+    progress |= turns_[left - 1]->run(1 + int((draw >> 48) % longest), stall_);
     between();
   }
   std::erase_if(blocks_, [&](auto& block) { return !block->live_warps && (retire(*block), true); });

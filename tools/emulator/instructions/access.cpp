@@ -74,7 +74,7 @@ u8* checked(Warp& w, int lane, u64 address, Space& space, Access access, u64 byt
   Range range = range_around(w, address, space, window, access, cache);
   if (!range.holds(address, bytes) || address & (align - 1))
     bad_access(w, lane, address, space, access, bytes, range);
-  return reinterpret_cast<u8*>(address + range.shift + lane * range.lane_stride);
+  return to_pointer(address + range.shift + lane * range.lane_stride);
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ void resolve(Warp& w, const Instruction& in, Operand base, s64 offset, Space spa
     u64 active = -u64((mask & lane_bit[lane]) != 0), in_range = addresses[lane] - begin;
     outside |= (in_range | (last - in_range)) & active;
     together |= addresses[lane] & active;
-    out.pointers[lane] = reinterpret_cast<u8*>(addresses[lane] + shift);
+    out.pointers[lane] = to_pointer(addresses[lane] + shift);
   }
   if (stride)
     for (int lane = 0; lane < warp_size; lane++) out.pointers[lane] += lane * stride;

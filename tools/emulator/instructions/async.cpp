@@ -55,10 +55,10 @@ void mbarrier(Warp& w, const Instruction& in, u32 mask) {
         update(w, barrier, value, 0);
         break;
       case mbarrier_arrive_expect:
-        update(w, barrier, 1, value);
+        update(w, barrier, 1, s64(value));
         break;
       case mbarrier_expect:
-        update(w, barrier, 0, value);
+        update(w, barrier, 0, s64(value));
         break;
       case mbarrier_complete:
         update(w, barrier, 0, -s64(value));
@@ -96,7 +96,8 @@ void copy_small(Warp& w, const Instruction& in, u32 mask) {
     (sizes[lane] == in.vector ? reading : partial) |= 1u << lane;
   });
   Resolved to, from;
-  resolve(w, in, in.op[0], w.read(in.op[2], 0), Space::shared, Access::store, in.vector, mask, to);
+  resolve(w, in, in.op[0], s64(w.read(in.op[2], 0)), Space::shared, Access::store, in.vector, mask,
+          to);
   if (reading)
     resolve(w, in, in.op[1], in.offset, Space::global, Access::load, in.vector, reading, from);
   for_lanes(mask, [&](int lane) {

@@ -10,7 +10,8 @@ namespace {
 
 std::string string_at(Warp& w, int lane, u64 address) {
   std::string text;
-  while (char c = *resolve_one(w, lane, address++, Space::generic, Access::load, 1, 1)) text += c;
+  while (u8 c = *resolve_one(w, lane, address++, Space::generic, Access::load, 1, 1))
+    text += char(c);
   return text;
 }
 

@@ -12,11 +12,11 @@ namespace {
 
 template <class T>
 T minimum(T a, T b) {
-  return a != a   ? b
-         : b != b ? a
-         : a == b ? std::bit_cast<T>(std::bit_cast<Cell<T>>(a) | std::bit_cast<Cell<T>>(b))
-         : a < b  ? a
-                  : b;
+  return std::isnan(a)   ? b
+         : std::isnan(b) ? a
+         : a == b        ? std::bit_cast<T>(std::bit_cast<Cell<T>>(a) | std::bit_cast<Cell<T>>(b))
+         : a < b         ? a
+                         : b;
 }
 
 template <class T>
@@ -69,7 +69,8 @@ void arithmetic(Decoder& d, F) {
   }
 }
 
-#define OF(expression) []<class T>(T a, T b, T c) -> T { return expression; }
+#define OF(expression) \
+  []<class T>(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) -> T { return expression; }
 
 // A comparison is the set of outcomes that satisfy it.
 enum Outcome : u8 { is_less = 1, is_equal = 2, is_greater = 4, is_unordered = 8 };
@@ -107,6 +108,8 @@ Handler fast_comparison(u8 outcomes) {
       return vectorised([](T a, T b) { return a >= b; });
     case is_less | is_greater | is_unordered:
       return vectorised([](T a, T b) { return a != b; });
+    default:
+      break;
   }
   if constexpr (std::is_floating_point_v<T>) {
     switch (outcomes & ~is_unordered) {  // only the unordered forms of these are left
@@ -118,6 +121,8 @@ Handler fast_comparison(u8 outcomes) {
         return vectorised([](T a, T b) { return !(a <= b); });
       case is_greater | is_equal:
         return vectorised([](T a, T b) { return !(a < b); });
+      default:
+        break;
     }
   }
   return nullptr;

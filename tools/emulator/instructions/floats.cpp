@@ -60,7 +60,8 @@ u64 pack_float(double value, Type type, Round round) {
   u32 sign = std::signbit(value) << 15;
   if (std::isinf(value)) return sign | f.infinity();
   int exponent = value == 0 ? 1 - f.bias : std::max(std::ilogb(value), 1 - f.bias);
-  u64 steps = std::abs(round_to_integral(std::ldexp(value, f.mantissa_bits - exponent), round));
+  u64 steps =
+      u64(std::abs(round_to_integral(std::ldexp(value, f.mantissa_bits - exponent), round)));
   u64 magnitude = (u64(exponent + f.bias - 1) << f.mantissa_bits) + steps;
   bool towards_zero = round == Round::zero || round == (sign ? Round::up : Round::down);
   return sign | std::min<u64>(magnitude, f.infinity() - towards_zero);

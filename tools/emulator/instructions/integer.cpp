@@ -7,10 +7,12 @@ namespace emulator {
 namespace {
 
 // Operations whose low bits do not depend on signedness or on a 16-bit value's unused upper half.
+// NOLINTBEGIN(*-macro-parentheses): the parameters come in their own
 #define WRAPPING(parameters, expression) \
   by_cell(t, []<class T>(T) { return vectorised([] parameters -> T { return expression; }); })
 #define EXACT(parameters, expression) \
   by_integer(t, []<class T>(T) { return vectorised([] parameters { return expression; }); })
+// NOLINTEND(*-macro-parentheses)
 
 template <class T>
 using Wide = std::conditional_t<
@@ -323,11 +325,11 @@ u64 packed(const Instruction& in, u64 a, u64 b, u64 c, u64) {
   Type t = in.type;
   u64 result = in.accumulates ? c : 0;
   for (u32 shift = 0; shift < 32; shift += t.bits()) {
-    s64 x = t.extend(a >> shift), y = t.extend(b >> shift);
+    s64 x = s64(t.extend(a >> shift)), y = s64(t.extend(b >> shift));
     s64 options[] = {x + y, std::min(x, y), std::max(x, y), std::abs(x - y)},
         value = options[in.mode];
     if (in.relu) value = std::max<s64>(value, 0);
-    if (in.saturate) value = std::min<s64>(value, low_bits(t.bits() - t.is_signed()));
+    if (in.saturate) value = std::min(value, s64(low_bits(t.bits() - t.is_signed())));
     result += in.accumulates ? value : (value & low_bits(t.bits())) << shift;
   }
   return result;

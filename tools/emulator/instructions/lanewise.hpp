@@ -1,10 +1,12 @@
 // Two ways to turn a per-lane formula into an instruction handler.
 //
-//   in.run = vectorised([](u32 a, u32 b) -> u32 { ... });   runs on all 32 lanes at once, so it
-//   must never trap scalar(in, FORMULA(a + b));                              runs on each active
-//   lane, for rare or costly work
+// Runs on all 32 lanes at once, so it must never trap:
+//   in.run = vectorised([](u32 a, u32 b) -> u32 { ... });
+// Runs on each active lane, for rare or costly work:
+//   scalar(in, FORMULA(a + b));
 #pragma once
 
+#include <cmath>
 #include <type_traits>
 #include <utility>
 
@@ -28,7 +30,7 @@ inline T from_cell(Cell<T> cell) {
 template <class T>
 inline Cell<T> to_cell(T value) {
   if constexpr (std::is_same_v<T, float>)
-    return value == value ? std::bit_cast<u32>(value) : 0x7FFFFFFF;
+    return std::isnan(value) ? 0x7FFFFFFF : std::bit_cast<u32>(value);
   else if constexpr (std::is_same_v<T, double>)
     return std::bit_cast<u64>(value);
   else
@@ -75,8 +77,9 @@ Handler vectorised(F) {
 }
 
 // The sources arrive as raw cells: in.type.extend() gives their values.
-#define FORMULA(expression) \
-  [](const Instruction& in, u64 a, u64 b, u64 c, u64 d) -> u64 { return expression; }
+#define FORMULA(expression)                                                                  \
+  []([[maybe_unused]] const Instruction& in, [[maybe_unused]] u64 a, [[maybe_unused]] u64 b, \
+     [[maybe_unused]] u64 c, [[maybe_unused]] u64 d) -> u64 { return expression; }
 
 void run_scalar(Warp& w, const Instruction& in, u32 mask);  // under the rounding mode in.round
 

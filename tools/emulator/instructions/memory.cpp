@@ -25,6 +25,7 @@ void load(Warp& w, const Instruction& in, u32 mask) {
   for (int i = 0; i < in.vector; i++) {
     auto into = [&](auto* cells) {
       for_active(mask, [&](int lane) {
+        // NOLINTNEXTLINE(*-signed-char-misuse): ld.s8 extends the sign
         cells[lane] = reinterpret_cast<volatile T*>(where.pointers[lane])[i];
       });
     };

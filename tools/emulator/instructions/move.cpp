@@ -12,12 +12,14 @@ struct Special {
   u64 (*value)(const Warp& w, int lane, int axis);
 };
 
-u64 nanoseconds() { return now() * 1e9; }
-u64 cycles() { return now() * clock_khz * 1e3; }
+u64 nanoseconds() { return u64(now() * 1e9); }
+u64 cycles() { return u64(now() * clock_khz * 1e3); }
 
-#define SPECIAL(name, expression)                                             \
-  Special {                                                                   \
-    name, [](const Warp& w, int lane, int axis) -> u64 { return expression; } \
+#define SPECIAL(name, expression)                                     \
+  Special {                                                           \
+    name,                                                             \
+        []([[maybe_unused]] const Warp& w, [[maybe_unused]] int lane, \
+           [[maybe_unused]] int axis) -> u64 { return expression; }   \
   }
 
 // Without clusters, each block is a cluster of one.
@@ -60,9 +62,9 @@ constexpr Special special_registers[] = {
 // in.mode: the register; in.offset: the axis; in.vector: whether the lanes' values differ.
 void read_special(Warp& w, const Instruction& in, u32 mask) {
   auto value = special_registers[in.mode].value;
-  u64 common = value(w, 0, in.offset);
+  u64 common = value(w, 0, int(in.offset));
   for_lanes(mask, [&](int lane) {
-    w.write(in.op[0], lane, in.vector ? value(w, lane, in.offset) : common);
+    w.write(in.op[0], lane, in.vector ? value(w, lane, int(in.offset)) : common);
   });
 }
 

@@ -25,14 +25,14 @@ double channel_value(const Texture& t, const u8* texel, int channel) {
   u8 bytes = t.format.x / 8;
   if (u32(channel * bytes) >= texel_bytes(t.format)) return 0;
   u64 bits = 0;
-  std::memcpy(&bits, texel + channel * bytes, bytes);
+  std::memcpy(&bits, texel + size_t(channel) * bytes, bytes);
   if (t.format.f == cudaChannelFormatKindFloat)
     return unpack_float(bits, {Type::ieee_float, bytes});
   Type type{t.format.f == cudaChannelFormatKindSigned ? Type::signed_int : Type::unsigned_int,
             bytes};
-  double value = s64(type.extend(bits));
+  double value = double(s64(type.extend(bits)));
   return t.sampling.readMode == cudaReadModeNormalizedFloat
-             ? std::max(value / low_bits(type.bits() - type.is_signed()), -1.0)
+             ? std::max(value / double(low_bits(type.bits() - type.is_signed())), -1.0)
              : value;
 }
 
@@ -67,7 +67,7 @@ void fetch(Warp& w, const Instruction& in, u32 mask) {
                                                                : t.sampling.addressMode[axis];
       for (int k : {0, 1})
         texels[axis][k] =
-            addressed(s64(below) + k, t.size[axis], mode, t.sampling.normalizedCoords);
+            addressed(s64(below) + k, s64(t.size[axis]), mode, t.sampling.normalizedCoords);
     }
 
     double sum[4] = {};
@@ -96,7 +96,7 @@ enum OutOfRange { surface_trap, surface_clamp, surface_zero };
 void access_surface(Warp& w, const Instruction& in, u32 mask) {
   for_lanes(mask, [&](int lane) {
     auto [t, storage] = object_of(w, in, lane);
-    s64 bytes = in.vector * in.type.bytes, at[3];
+    s64 bytes = s64(in.vector) * in.type.bytes, at[3];
     s64 last[3] = {s64(t.size[0] * texel_bytes(t.format)) - bytes, s64(t.size[1]) - 1,
                    s64(t.size[2]) - 1};
     bool inside = true;

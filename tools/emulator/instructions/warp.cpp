@@ -18,8 +18,8 @@ void shuffle(Warp& w, const Instruction& in, u32 mask) {
   alignas(64) s32 sources[warp_size];
   u32 in_range = 0;
   for (s32 lane = 0; lane < warp_size; lane++) {
-    s32 step = b[lane] & 31, segment = c[lane] >> 8 & 31,
-        bound = (lane & segment) | (c[lane] & 31 & ~segment);
+    s32 step = s32(b[lane] & 31), segment = s32(c[lane] >> 8 & 31),
+        bound = (lane & segment) | (s32(c[lane] & 31) & ~segment);
     s32 source = Mode == shuffle_up          ? lane - step
                  : Mode == shuffle_down      ? lane + step
                  : Mode == shuffle_butterfly ? lane ^ step
@@ -84,9 +84,9 @@ void reduce(Warp& w, const Instruction& in, u32 mask) {
   const u32* values = static_cast<const u32*>(w.exchange.values);
   alignas(64) u32 results[warp_size] = {};
   for_groups(w, mask, [&](u32 members, u32 lanes) {
-    s64 total = in.type.extend(values[first_lane(members)]);
+    s64 total = s64(in.type.extend(values[first_lane(members)]));
     for_lanes(members & (members - 1), [&](int lane) {
-      s64 value = in.type.extend(values[lane]);
+      s64 value = s64(in.type.extend(values[lane]));
       s64 options[] = {total + value, std::min(total, value), std::max(total, value),
                        total & value, total | value,          total ^ value};
       total = options[in.mode];

@@ -21,7 +21,7 @@ bool Decoder::take(std::string_view modifier) {
 
 int Decoder::take_one_of(std::initializer_list<std::string_view> choices) {
   for (const std::string_view& choice : choices)
-    if (take(choice)) return &choice - choices.begin();
+    if (take(choice)) return int(&choice - choices.begin());
   return -1;
 }
 
@@ -64,7 +64,7 @@ Operand Decoder::constant(u64 value, u8 cell, bool shareable) {
   function.constants.resize(constant_bytes_ / sizeof(Row));
   if (!cell) store_as(function.constant(operand), value ? all_lanes : 0);
   for (int lane = 0; lane < warp_size; lane++)
-    std::memcpy(function.constant(operand) + lane * cell, &value, cell);
+    std::memcpy(function.constant(operand) + size_t(lane) * cell, &value, cell);
   if (shareable) constants_[{value, cell}] = operand;
   return operand;
 }
@@ -117,7 +117,7 @@ void Decoder::address(const Argument& list) {
   if (base.kind == Argument::is_symbol) in.space = base.space;
   if (base.kind == Argument::is_symbol && base.space == Space::local) {
     // Every frame's register 0 holds the address of its local variables.
-    in.offset += base.number.bits;
+    in.offset += s64(base.number.bits);
     push({0, Operand::registers, 8});
   } else {
     any_width(base, base.kind == Argument::is_register ? u32_type : u64_type, false);

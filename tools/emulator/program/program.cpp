@@ -28,7 +28,7 @@ const Function& Kernel::function(const FunctionText& text) {
   if (dynamic_start_) {
     for (Operand operand : std::exchange(slot->dynamic_shared, {}))
       for (int lane = 0; lane < warp_size; lane++) {
-        u8* cell = slot->constant(operand) + lane * operand.cell;
+        u8* cell = slot->constant(operand) + size_t(lane) * operand.cell;
         store_as(cell, load_as<u32>(cell) + dynamic_start_);
       }
   }

@@ -89,7 +89,7 @@ void allocate_registers(Function& function) {
     u8 cell = intervals[r].cell;
     std::vector<u32>& slots = unused[cell];
     if (slots.empty()) {
-      u32 slot_bytes = cell ? cell * warp_size : sizeof(u32),
+      u32 slot_bytes = cell ? cell * warp_size : u32{sizeof(u32)},
           end = size + std::max<u32>(slot_bytes, sizeof(Row));
       for (; size < end; size += slot_bytes) slots.push_back(size);
     }

@@ -30,7 +30,6 @@ int attribute_value(cudaDeviceAttr attribute);
 cudaError_t elapsed_time(float* milliseconds, cudaEvent_t start, cudaEvent_t end);
 
 inline u64 to_address(const void* pointer) { return reinterpret_cast<u64>(pointer); }
-inline void* to_pointer(u64 address) { return reinterpret_cast<void*>(address); }
 
 // The rest need the lock.
 bool is_event(cudaEvent_t handle);

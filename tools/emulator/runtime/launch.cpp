@@ -97,9 +97,10 @@ cudaError_t launch(const void* host_function, const LaunchShape& shape, void** a
   Allocation* workspace = nullptr;  // holds the grid's barrier
   if (cooperative) {
     if (!stream->capture.expired()) unsupported("cooperative launches in a graph");
-    FAIL_UNLESS(launch.blocks() <= resident * options().sms, cudaErrorCooperativeLaunchTooLarge);
-    FAIL_UNLESS(workspace = memory().allocate(Allocation::variable, 8, "grid-barrier"),
-                cudaErrorMemoryAllocation);
+    FAIL_UNLESS(launch.blocks() <= u64{resident} * options().sms,
+                cudaErrorCooperativeLaunchTooLarge);
+    workspace = memory().allocate(Allocation::variable, 8, "grid-barrier");
+    FAIL_UNLESS(workspace, cudaErrorMemoryAllocation);
     launch.grid_workspace = workspace->begin;
     store_as<u64>(workspace->host(workspace->begin), 0);
   }
@@ -223,7 +224,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
   Kernel* kernel = kernel_for(function);
   FAIL_UNLESS(kernel, cudaErrorInvalidDeviceFunction);
   FAIL_UNLESS(blocks && threads > 0, cudaErrorInvalidValue);
-  *blocks = blocks_per_sm(*kernel, threads, dynamic_shared);
+  *blocks = int(blocks_per_sm(*kernel, threads, dynamic_shared));
   return cudaSuccess;
 }
 

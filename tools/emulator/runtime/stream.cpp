@@ -94,6 +94,6 @@ cudaError_t emulator::elapsed_time(float* milliseconds, cudaEvent_t start, cudaE
     FAIL_UNLESS(is_event(event) && event->marker && !(event->flags & cudaEventDisableTiming),
                 cudaErrorInvalidResourceHandle);
   if (!poll(start->marker) || !poll(end->marker)) return cudaErrorNotReady;
-  *milliseconds = (end->marker->done_at - start->marker->done_at) * 1e3;
+  *milliseconds = float((end->marker->done_at - start->marker->done_at) * 1e3);
   return cudaSuccess;
 }

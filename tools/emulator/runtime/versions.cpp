@@ -10,19 +10,25 @@
 namespace emulator {
 namespace {
 
+constexpr size_t in_version(int version, size_t in_12, size_t in_13) {
+  return version == 12 ? in_12 : in_13;
+}
+
 // Fills in a cudaDeviceProp of CUDA `version`.
 cudaError_t describe_device(void* properties, int device, int version) {
   FAIL_UNLESS(device == 0, cudaErrorInvalidDevice);
   FAIL_UNLESS(properties, cudaErrorInvalidValue);
   auto* const bytes = static_cast<char*>(properties);
   constexpr size_t size_in_12 = 1032, size_in_13 = 1008;
-  static_assert(sizeof(cudaDeviceProp) == (CUDART_VERSION < 13000 ? size_in_12 : size_in_13));
-  std::memset(bytes, 0, version == 12 ? size_in_12 : size_in_13);
+  static_assert(sizeof(cudaDeviceProp) ==
+                in_version(CUDART_VERSION / 1000, size_in_12, size_in_13));
+  std::memset(bytes, 0, in_version(version, size_in_12, size_in_13));
 
 // A member, its offsets in the two versions, and its value.
-#define PROPERTY(member, in_12, in_13, ...)                                                        \
-  static_assert(offsetof(cudaDeviceProp, member) == (CUDART_VERSION < 13000 ? (in_12) : (in_13))); \
-  store_as(bytes + (version == 12 ? (in_12) : (in_13)), __VA_ARGS__)
+#define PROPERTY(member, in_12, in_13, ...)                       \
+  static_assert(offsetof(cudaDeviceProp, member) ==               \
+                in_version(CUDART_VERSION / 1000, in_12, in_13)); \
+  store_as(bytes + in_version(version, in_12, in_13), __VA_ARGS__)
 #define AS_INT(member, in_12, in_13, name) \
   PROPERTY(member, in_12, in_13, attribute_value(cudaDevAttr##name))
 #define AS_SIZE(member, in_12, in_13, name) \
