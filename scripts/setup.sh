@@ -79,6 +79,15 @@ cuda_toolkit() {
   [[ -f $top/include/cuda.h ]] && readlink -f "$top"
 }
 
+# Lets programs find the shared CUDA runtime. They have no rpath, and not every toolkit registers it.
+find_cuda_runtime() {
+  local toolkit folder
+  has nvcc && toolkit=$(cuda_toolkit) || return 0
+  for folder in "$toolkit"/lib{64,}; do
+    [[ ! -e $folder/libcudart.so ]] || export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$folder
+  done
+}
+
 # Prints the first GPU's architecture, such as 90. Fails without a GPU and nvcc.
 gpu_architecture() {
   local capability
@@ -93,6 +102,7 @@ configure() {
     "-DDVRPROF_TEST_DATA=${DVRPROF_TEST_DATA:-$root/../shared}")
   options+=("-DDVRPROF_SANITIZE=${DVRPROF_SANITIZE:-OFF}" "-DDVRPROF_REQUIRE_CUDA_TESTS=$(has nvcc && echo "${CI:+ON}")")
   if architecture=$(gpu_architecture); then options+=("-DCMAKE_CUDA_ARCHITECTURES=$architecture"); fi
+  find_cuda_runtime
   if has ninja && [[ ! -e $build/CMakeCache.txt && ! ${CMAKE_GENERATOR-} ]]; then options+=(-G Ninja); fi
   if ! log=$(cd "$root" && cmake --preset default "${options[@]}" 2>&1); then
     echo "$log" >&2
