@@ -2,6 +2,7 @@
 #include <dvrprof/hooks.hpp>
 #include <dvrprof/launch.hpp>
 
+#include "emulator/many_registers.cuh"
 #include "harness/stream.hpp"
 #include "harness/trips.cuh"
 
@@ -64,20 +65,6 @@ std::string warps_of_launches(const Counts& counts) {
   for (const dvrprof::LaunchReport& launch : counts.launches)
     text += std::to_string(launch.warps_per_block);
   return text;
-}
-
-/// It needs some 100 registers, which no block of 1024 threads has.
-__global__ void stir_many(float* values, int turns) {
-  constexpr int count = 96;
-  float kept[count];
-#pragma unroll
-  for (int i = 0; i < count; ++i) kept[i] = values[i];
-  for (int turn = 0; turn < turns; ++turn) {
-#pragma unroll
-    for (int i = 0; i < count; ++i) kept[i] *= kept[(i + 1) % count];
-  }
-#pragma unroll
-  for (int i = 0; i < count; ++i) values[i] = kept[i];
 }
 
 }  // namespace
@@ -151,14 +138,14 @@ TEST_SUITE("launches") {
 
   TEST_CASE("a launch that fails for registers is explained") {
     const Buffer<float> values(96);
-    const unsigned registers = dvrprof::registers_of(stir_many);
+    const unsigned registers = dvrprof::registers_of(stir);
     REQUIRE(registers > 64);
     CHECK_FAILS_WITH("the kernel has " + std::to_string(registers) + " registers",
-                     dvrprof::launch(stir_many, 1, 1024, values.data(), 1));
+                     dvrprof::launch(stir, 1, 1024, values.data(), 1));
     CHECK(cudaGetLastError() == cudaSuccess);
-    dvrprof::launch(stir_many, 1, 256, values.data(), 1);
+    dvrprof::launch(stir, 1, 256, values.data(), 1);
 
-    const Counts counts = profile(1, 1, {}, [&] { stir_many<<<1, 1024>>>(values.data(), 1); });
+    const Counts counts = profile(1, 1, {}, [&] { stir<<<1, 1024>>>(values.data(), 1); });
     CHECK(contains(counts.warnings.back(), "__launch_bounds__"));
     CHECK(cudaGetLastError() == cudaErrorLaunchOutOfResources);
   }

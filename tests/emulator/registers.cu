@@ -1,18 +1,6 @@
 // A kernel's registers limit its blocks, as on a GPU. It prints their number.
 #include "check.hpp"
-
-__global__ void stir(float* values, int turns) {
-  constexpr int count = 96;
-  float kept[count];
-#pragma unroll
-  for (int i = 0; i < count; ++i) kept[i] = values[i];
-  for (int turn = 0; turn < turns; ++turn) {
-#pragma unroll
-    for (int i = 0; i < count; ++i) kept[i] *= kept[(i + 1) % count];
-  }
-#pragma unroll
-  for (int i = 0; i < count; ++i) values[i] = kept[i];
-}
+#include "many_registers.cuh"
 
 int main() {
   const Dev<float> values(96);
