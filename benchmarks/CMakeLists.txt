@@ -1,12 +1,12 @@
 add_executable(validate validation/capacities.cpp validation/counters.cpp validation/expression.cpp
   validation/main.cpp validation/program.cpp)
-target_link_libraries(validate PRIVATE dvrprof_traces dvrprof_cli11)
+target_link_libraries(validate PRIVATE dvrprof_import dvrprof_cli11)
 set_target_properties(validate PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(validation/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 if(dvrprof_has_cuda)
   add_executable(probe probes.cu)
-  target_link_libraries(probe PRIVATE profiler examples_common)
+  target_link_libraries(probe PRIVATE dvrprof_compiled examples_common)
   target_compile_options(probe PRIVATE -Xcompiler=-O0)  # it is not timed
 endif()
 
@@ -30,7 +30,7 @@ endif()
 
 if(DVRPROF_SANITIZE)
   # These measure, and would take minutes. So validate gets a simulator of its own.
-  target_sources(validate PRIVATE ../tools/traces/stored_frame.cpp)
+  target_sources(validate PRIVATE ../tools/import/stored_frame.cpp)
   foreach(target validate workloads_cpu speed)
     if(TARGET ${target})
       set_target_properties(${target} PROPERTIES UNSANITIZED ON)

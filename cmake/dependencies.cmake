@@ -19,8 +19,9 @@ function(dvrprof_download folder name url)
 endfunction()
 
 # Makes the target dvrprof_<name> for a header-only library, and sets <name>_headers to its folder.
+# Further arguments are other folders within include/ that may hold the header.
 function(dvrprof_header_library name header url folder_in_archive)
-  find_path(DVRPROF_${name}_INCLUDE_DIR "${header}" PATH_SUFFIXES ${name})
+  find_path(DVRPROF_${name}_INCLUDE_DIR "${header}" PATH_SUFFIXES ${name} ${ARGN})
   set(headers "${DVRPROF_${name}_INCLUDE_DIR}")
   if(NOT headers)
     dvrprof_download(source ${name} "${url}")
@@ -53,6 +54,10 @@ endfunction()
 function(dvrprof_use_stb)
   dvrprof_header_library(stb stb_truetype.h
     https://github.com/nothings/stb/archive/8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55.tar.gz .)
+endfunction()
+
+function(dvrprof_use_utfcpp)
+  dvrprof_header_library(utfcpp utf8.h https://github.com/nemtrif/utfcpp/archive/refs/tags/v3.2.3.tar.gz source utf8cpp)
 endfunction()
 
 # Thrust for the CPU back end. nvcc brings its own.
@@ -91,22 +96,28 @@ function(dvrprof_link_library target name header url pattern)
   dvrprof_download(source ${name} "${url}")
   file(GLOB sources "${source}/${pattern}")
   get_filename_component(headers "${source}/${pattern}" DIRECTORY)
+  if(header MATCHES /)  # it names its folder, and may include others from the top of the archive
+    set(headers "${headers}/.." "${source}")
+  endif()
   add_library(dvrprof_${name} STATIC ${sources})
-  target_include_directories(dvrprof_${name} SYSTEM PUBLIC "${headers}")
+  target_include_directories(dvrprof_${name} SYSTEM PUBLIC ${headers})
   target_compile_options(dvrprof_${name} PRIVATE -w)
   target_link_libraries(${target} PUBLIC dvrprof_${name})
 endfunction()
 
 macro(dvrprof_link_compression target)
   enable_language(C)
+  set(zlib_url https://github.com/madler/zlib/archive/refs/tags/v1.3.1.tar.gz)
+  # zip.c and ioapi.c. They come before zlib, which they call.
+  dvrprof_link_library(${target} minizip minizip/zip.h ${zlib_url} contrib/minizip/[iz][io][ap]*.c)
   # All but gz*.c, which need a configure step and are not used.
-  dvrprof_link_library(${target} z zlib.h https://github.com/madler/zlib/archive/refs/tags/v1.3.1.tar.gz [!g]*.c)
+  dvrprof_link_library(${target} z zlib.h ${zlib_url} [!g]*.c)
   dvrprof_link_installed(${target} lz4 lz4.h)
   dvrprof_link_installed(${target} lzma lzma.h)
   dvrprof_link_installed(${target} bz2 bzlib.h)
-  target_compile_definitions(${target} PUBLIC $<$<BOOL:${bz2_found}>:SUPPORT_HAVE_BZIP2>)
+  target_compile_definitions(${target} PUBLIC $<$<BOOL:${bz2_found}>:IO_HAVE_BZIP2>)
   target_compile_definitions(${target} PUBLIC
-    $<$<BOOL:${lz4_found}>:SUPPORT_HAVE_LZ4> $<$<BOOL:${lzma_found}>:SUPPORT_HAVE_LZMA>)
+    $<$<BOOL:${lz4_found}>:IO_HAVE_LZ4> $<$<BOOL:${lzma_found}>:IO_HAVE_LZMA>)
 endmacro()
 
 function(dvrprof_link_xml target)

@@ -1,23 +1,23 @@
-add_library(examples_common STATIC common/bracket.cpp common/input.cpp common/mesh.cpp common/mesh_order.cpp
-  common/shells.cpp common/transfer_file.cpp common/voxel_grid.cpp common/formats/cell_shapes.cpp
-  common/formats/grid_to_mesh.cpp common/formats/grid_to_volume.cpp common/formats/legacy_vtk.cpp
-  common/formats/metaimage.cpp common/formats/nrrd.cpp common/formats/numbers.cpp common/formats/point_table.cpp
-  common/formats/raw_volume.cpp common/formats/recognise.cpp common/formats/voxel_data.cpp common/formats/vtk_grid.cpp
-  common/formats/vtk_payload.cpp common/formats/vtk_xml.cpp)
-set_target_properties(examples_common PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_include_directories(examples_common PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(examples_common PUBLIC dvrprof_support)
-dvrprof_link_xml(examples_common)
+add_library(examples_common STATIC common/transfer_file.cpp)
+target_include_directories(examples_common PUBLIC .)
+target_link_libraries(examples_common PUBLIC dvrprof_datasets)
+
+# What dvrprof::compiled is for CUDA.
+add_library(dvrprof_compiled_cpu STATIC)
+dvrprof_cpu_sources(dvrprof_compiled_cpu ../cmake/dvrprof-compiled.cu)
+set_target_properties(dvrprof_compiled_cpu PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_link_libraries(dvrprof_compiled_cpu PUBLIC dvrprof::cpu)
+target_compile_definitions(dvrprof_compiled_cpu PUBLIC DVRPROF_EXTERN)
 
 # CLI11 is slow to compile and to optimise, and none of it is hot.
 add_library(command_lines STATIC common/frame_command.cpp common/regrouping.cpp ipsvi/command_line.cpp
-  olbvh_raymarcher/command_line.cpp pbvr/command_line.cpp raycast/command_line.cpp ../support/frame_arguments.cpp)
+  olbvh_raymarcher/command_line.cpp pbvr/command_line.cpp raycast/command_line.cpp common/frame_arguments.cpp)
 set_target_properties(command_lines PROPERTIES UNITY_BUILD ON)
 target_link_libraries(command_lines PUBLIC examples_common PRIVATE dvrprof_cli11)
 target_compile_options(command_lines PRIVATE -O0)
 target_compile_definitions(command_lines PRIVATE DVRPROF_EXTERN)
 
-dvrprof_add_twice(frames STATIC LINK_TWIN profiler LINK command_lines
+dvrprof_add_twice(frames STATIC LINK_TWIN dvrprof_compiled LINK command_lines
   SOURCES common/mesh_scene.cpp common/run_frames.cpp common/voxel_scene.cpp)
 
 dvrprof_add_twice(olbvh STATIC LINK_TWIN frames SOURCES olbvh_raymarcher/bare_kernels.cu
@@ -46,7 +46,7 @@ foreach(name ipsvi pbvr raycast)
   endif()
 endforeach()
 
-dvrprof_add_twice(first EXECUTABLE SOURCES first/first.cu LINK_TWIN profiler)
+dvrprof_add_twice(first EXECUTABLE SOURCES first/first.cu LINK_TWIN dvrprof_compiled)
 foreach(name texture_raycaster wavefront)
-  dvrprof_add_twice(${name} EXECUTABLE SOURCES ${name}/${name}.cu LINK_TWIN profiler LINK command_lines)
+  dvrprof_add_twice(${name} EXECUTABLE SOURCES ${name}/${name}.cu LINK_TWIN dvrprof_compiled LINK command_lines)
 endforeach()

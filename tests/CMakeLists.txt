@@ -38,7 +38,7 @@ add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/impo
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
   host/saved_trace_test.cpp host/renderers_test.cpp host/scheduled_test.cpp host/trace_test.cpp fuzz/targets.cpp host/broken_input_test.cpp
   host/cell_split_test.cpp host/real_files_test.cpp host/table_test.cpp host/volume_test.cpp)
-target_link_libraries(host_tests PRIVATE test_harness dvrprof_commands)
+target_link_libraries(host_tests PRIVATE test_harness dvrprof_import dvrprof_viewer)
 set_target_properties(host_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(host_tests PRIVATE
@@ -50,7 +50,7 @@ if(DVRPROF_SANITIZE STREQUAL "fuzzer")
   add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
   target_include_directories(fuzz PRIVATE .)
   target_compile_definitions(fuzz PRIVATE TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-  target_link_libraries(fuzz PRIVATE examples_common dvrprof_commands)
+  target_link_libraries(fuzz PRIVATE examples_common dvrprof_import dvrprof_viewer)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 
@@ -104,7 +104,7 @@ function(dvrprof_add_workshop_test name script)
     set(json "$<JOIN:$<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>,:>")
   endif()
   dvrprof_add_script_test(${name} python3 ${script} "${CMAKE_CXX_COMPILER}" "--nvcc=${CMAKE_CUDA_COMPILER}"
-    "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "$<TARGET_FILE_DIR:profiler_cpu>" "--json=${json}" ${ARGN})
+    "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "$<TARGET_FILE_DIR:dvrprof_compiled_cpu>" "--json=${json}" ${ARGN})
   get_directory_property(options LINK_OPTIONS)
   list(JOIN options " " options)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "DVRPROF_LINK_OPTIONS=${options}"

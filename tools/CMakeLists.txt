@@ -9,6 +9,7 @@ const char* @function@() { return "@bytes@"; }
 ]])
 endfunction()
 
+dvrprof_use_utfcpp()
 dvrprof_find_font(font)
 dvrprof_embed(embedded_font "${font}")
 include(viewer/bundle.cmake)
@@ -16,29 +17,28 @@ dvrprof_embed(viewer_page "${CMAKE_CURRENT_BINARY_DIR}/viewer.html")
 
 add_library(dvrprof_reports STATIC reports/changes.cpp reports/explain.cpp reports/merge.cpp reports/metrics.cpp
   reports/npz.cpp reports/report_file.cpp reports/report_set.cpp)
-target_link_libraries(dvrprof_reports PUBLIC dvrprof_support)
+target_link_libraries(dvrprof_reports PUBLIC dvrprof_io dvrprof_utfcpp)
 
 add_library(dvrprof_pictures STATIC pictures/canvas.cpp pictures/chart.cpp pictures/colour_map.cpp pictures/grid.cpp
   pictures/loop_charts.cpp pictures/panel.cpp pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp")
 target_link_libraries(dvrprof_pictures PUBLIC dvrprof_reports PRIVATE dvrprof_stb)
 
-add_library(dvrprof_traces STATIC traces/accel_sim.cpp traces/importer.cpp traces/nvbit.cpp traces/open_trace.cpp
-  traces/pixel_layout.cpp traces/saved_trace.cpp traces/stored_frame.cpp)
-target_link_libraries(dvrprof_traces PUBLIC dvrprof_support)
+add_library(dvrprof_import STATIC import/accel_sim.cpp import/importer.cpp import/ncu_compare.cpp import/ncu_csv.cpp
+  import/nvbit.cpp import/open_trace.cpp import/pixel_layout.cpp import/simulate.cpp import/stored_frame.cpp)
+target_link_libraries(dvrprof_import PUBLIC dvrprof_reports)
 
-add_library(dvrprof_commands STATIC gpus.cpp ncu_compare.cpp ncu_csv.cpp simulate.cpp view.cpp
-  "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
-target_link_libraries(dvrprof_commands PUBLIC dvrprof_pictures dvrprof_traces)
+add_library(dvrprof_viewer STATIC viewer/page.cpp "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
+target_link_libraries(dvrprof_viewer PUBLIC dvrprof_pictures)
 
 # Nearly every file includes the JSON library, which takes longer to compile than the file.
-set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_traces dvrprof_commands PROPERTIES UNITY_BUILD ON
-  UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_import PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-add_executable(dvrprof_command main.cpp emulator/emulate.cpp)
-set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof)
-target_link_libraries(dvrprof_command PRIVATE dvrprof_commands dvrprof_cli11)
+add_executable(dvrprof_command commands/check.cpp commands/compare.cpp commands/emulate.cpp commands/gpus.cpp
+  commands/main.cpp commands/merge.cpp commands/plot.cpp commands/simulate.cpp commands/summary.cpp commands/view.cpp
+  emulator/emulate.cpp)
+set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(dvrprof_command PRIVATE dvrprof_import dvrprof_viewer dvrprof_cli11)
 target_compile_definitions(dvrprof_command PRIVATE DVRPROF_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimise, and none of it is hot.
 target_compile_options(dvrprof_command PRIVATE -O0)

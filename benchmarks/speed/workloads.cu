@@ -5,7 +5,7 @@
 #include <dvrprof/model/gpu.hpp>
 
 #include "benchmarks/speed/workloads.hpp"
-#include "common/mesh_order.hpp"
+#include "datasets/mesh_order.hpp"
 
 namespace speed {
 namespace {
@@ -52,9 +52,9 @@ Workload make_workload(const Synthetic& synthetic) {
 
 Workload make_workload(const examples::Command& marcher) {
   using namespace examples;
-  Mesh mesh = load_mesh(marcher);
-  Field field = point_field(mesh, marcher.field);
-  if (marcher.morton_order) sort_along_morton_curve(mesh, field);
+  datasets::Mesh mesh = load_mesh(marcher);
+  datasets::Field field = datasets::point_field(mesh, marcher.field);
+  if (marcher.morton_order) datasets::sort_along_morton_curve(mesh, field);
   const Scene scene = make_scene(mesh, field, marcher.look);
   const auto renderer =
       std::make_shared<Renderer>(scene, marcher.march, frame_points(scene.vertices, marcher.view));

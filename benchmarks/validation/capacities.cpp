@@ -1,12 +1,12 @@
 // Replays the microbenchmarks behind published curves against working-set size, and finds where
 // the model begins to miss. An edge is the size at which 5% of the loads miss.
-#include <dvrprof/trace/coalesce.hpp>
+#include <dvrprof/record/coalesce.hpp>
 #include <dvrprof/trace/stream_io.hpp>
 #include <numeric>
 #include <random>
 
 #include "benchmarks/validation/cases.hpp"
-#include "support/text.hpp"
+#include "io/text.hpp"
 
 namespace validation {
 namespace {
@@ -195,8 +195,8 @@ double model_edge(const Edge& edge, const std::string& variant) {
 }
 
 std::string size_text(double bytes) {
-  return bytes < mib ? support::one_decimal(bytes, 1.0 / kib, " KiB")
-                     : support::one_decimal(bytes, 1.0 / mib, " MiB");
+  return bytes < mib ? io::one_decimal(bytes, 1.0 / kib, " KiB")
+                     : io::one_decimal(bytes, 1.0 / mib, " MiB");
 }
 
 }  // namespace
@@ -218,7 +218,7 @@ bool validate_capacities(const Settings& settings) {
         const double model = model_edge(edge, variant);
         if (sizes.empty()) within &= std::abs(model / edge.hardware - 1) <= target;
         append(sizes, size_text(model));
-        append(errors, support::signed_decimal(model / edge.hardware - 1, 100, "%"));
+        append(errors, io::signed_decimal(model / edge.hardware - 1, 100, "%"));
       }
       print_row({curve["id"], edge.level, size_text(edge.hardware), sizes, errors});
     }

@@ -5,12 +5,12 @@
 
 #include "benchmarks/validation/program.hpp"
 #include "benchmarks/validation/validation.hpp"
-#include "support/input_file.hpp"
+#include "io/input_file.hpp"
 
 namespace validation {
 
 inline std::vector<Json> read_cases(const Settings& settings, const char* name) {
-  support::InputFile file(settings.folder + '/' + name);
+  io::InputFile file(settings.folder + '/' + name);
   std::vector<Json> cases;
   for (const Json& one : Json::parse(file.read(std::size_t{1} << 30))) {
     if (one.at("id").get<std::string>().find(settings.only) != std::string::npos)

@@ -1,13 +1,13 @@
 // Replays kernels whose Nsight Compute counters were published.
 #include "benchmarks/validation/cases.hpp"
-#include "support/text.hpp"
+#include "io/text.hpp"
 
 namespace validation {
 namespace {
 
-using support::one_decimal;
-using support::percent;
-using support::signed_decimal;
+using io::one_decimal;
+using io::percent;
+using io::signed_decimal;
 
 constexpr double l1_target = 0.03, l2_target = 0.05;
 /// The hardware counts a few sectors less than the distinct ones of each request.

@@ -3,22 +3,23 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 
-#include "common/formats/voxel_data.hpp"
 #include "common/transfer_file.hpp"
-#include "support/arguments.hpp"
+#include "datasets/formats/voxel_data.hpp"
+#include "io/arguments.hpp"
 
 namespace examples {
 namespace {
 
-using support::between;
+using io::between;
 
-void add_raw_options(CLI::App& app, RawLayout& raw) {
+void add_raw_options(CLI::App& app, datasets::RawLayout& raw) {
   app.option_defaults()->group("Raw volumes");
   app.add_option_function<std::string>(
          "--dims",
          [&](const std::string& text) {
-           raw.dims = at_place("--dims", [&] { return dimensions_in(text); });
-           if (!raw.dims || spell_dimensions(*raw.dims) != lower_case(text))
+           raw.dims =
+               datasets::at_location("--dims", [&] { return datasets::dimensions_in(text); });
+           if (!raw.dims || datasets::spell_dimensions(*raw.dims) != io::lower_case(text))
              throw CLI::ValidationError("--dims", "must be like 256x256x113, not " + text);
          },
          "The voxels along each axis [from the file's name]")
@@ -26,13 +27,13 @@ void add_raw_options(CLI::App& app, RawLayout& raw) {
   app.add_option_function<std::string>(
       "--type",
       [&](const std::string& text) {
-        at_place("--type", [&] { return number_type(text); });
+        datasets::at_location("--type", [&] { return datasets::number_type(text); });
         raw.type = text;
       },
       "Such as int16 or float32 [from the file's name, or uint8]");
   app.add_flag("--big-endian", raw.big_endian, "The high byte comes first");
-  app.add_option_function<Point>(
-         "--spacing", [&](const Point& spacing) { raw.spacing = spacing; },
+  app.add_option_function<datasets::Point>(
+         "--spacing", [&](const datasets::Point& spacing) { raw.spacing = spacing; },
          "Between voxels, along each axis [1 1 1]")
       ->check(between(1e-30, 1e30).description(""));
 }
@@ -43,7 +44,7 @@ void add_picture_options(CLI::App& app, View& view, Look& look, const std::strin
   app.add_option_function<std::string>(
          "--size",
          [&](const std::string& text) {
-           const auto size = support::parse_size("--size", text, 8192);
+           const auto size = io::parse_size("--size", text, 8192);
            view.width = static_cast<int>(size[0]);
            view.height = static_cast<int>(size[1]);
          },
@@ -80,7 +81,7 @@ void add_profile_options(CLI::App& app, FrameCommand& command) {
   app.add_option("--seed", options.seed, "Seed of the blocks' drift");
   app.add_option_function<std::string>(
          "--region",
-         [&](const std::string& text) { options.region = support::parse_region("--region", text); },
+         [&](const std::string& text) { options.region = io::parse_region("--region", text); },
          "Record only the warps that draw these pixels")
       ->type_name("WxH+X+Y");
   app.add_option("--block-share", options.block_share, "Record only this share of the blocks")
@@ -126,15 +127,16 @@ void add_volume_input(CLI::App& app, VolumeCommand& command) {
   app.add_option("--step", command.step, "Sample distance in voxels")->check(between(0.01, 100));
 }
 
-Mesh load_mesh(const MeshCommand& command) {
-  return command.mesh.empty() ? make_bracket(command.detail)
-                              : read_mesh(command.mesh, command.input);
+datasets::Mesh load_mesh(const MeshCommand& command) {
+  return command.mesh.empty() ? datasets::make_bracket(command.detail)
+                              : datasets::read_mesh(command.mesh, command.input);
 }
 
-VoxelGrid load_volume(const VolumeCommand& command) {
-  if (!command.volume.empty()) return read_volume(command.volume, command.field, command.input);
-  VoxelGrid volume = make_shells();
-  find_field({volume.name}, command.field);
+datasets::VoxelGrid load_volume(const VolumeCommand& command) {
+  if (!command.volume.empty())
+    return datasets::read_volume(command.volume, command.field, command.input);
+  datasets::VoxelGrid volume = datasets::make_shells();
+  datasets::find_field({volume.name}, command.field);
   return volume;
 }
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "common/input.hpp"
 #include "common/view.hpp"
+#include "datasets/input.hpp"
 
 namespace CLI {
 class App;
@@ -16,7 +16,7 @@ namespace examples {
 
 struct FrameCommand {
   std::string field;
-  InputOptions input;
+  datasets::InputOptions input;
   std::string out = "out";
   bool info = false;
   bool list_buffers = false;
@@ -41,8 +41,8 @@ struct VolumeCommand : FrameCommand {
 void add_mesh_input(CLI::App& app, MeshCommand& command);
 void add_volume_input(CLI::App& app, VolumeCommand& command);
 
-Mesh load_mesh(const MeshCommand& command);
-VoxelGrid load_volume(const VolumeCommand& command);
+datasets::Mesh load_mesh(const MeshCommand& command);
+datasets::VoxelGrid load_volume(const VolumeCommand& command);
 
 /// For a label: the file's name, or what was generated.
 std::string input_name(const MeshCommand& command);

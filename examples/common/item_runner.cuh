@@ -19,6 +19,16 @@ static __global__ void run_plainly(Procedure procedure, unsigned items) {
   procedure.iterate(state, ~0U);
 }
 
+/// The same procedure in the form that the scheduler takes.
+template <class Procedure>
+struct Scheduled : Procedure {
+  template <class Spawner>
+  __device__ bool run(typename Procedure::State& state, unsigned iterations,
+                      const Spawner& /*spawn*/) const {
+    return this->iterate(state, iterations);
+  }
+};
+
 template <class Item>
 class ItemRunner {
  public:
@@ -43,8 +53,8 @@ class ItemRunner {
   template <class Procedure>
   void run(const Procedure& procedure, RunStats& stats) {
     if (scheduler_) {
-      stats.add_scheduled(
-          scheduler_->run(procedure, items_, {regrouping_.interval(), regrouping_.threshold()}));
+      stats.add_scheduled(scheduler_->run(Scheduled<Procedure>{procedure}, items_,
+                                          {regrouping_.interval(), regrouping_.threshold()}));
       return;
     }
     const unsigned blocks = (items_ + block_threads - 1) / block_threads;

@@ -22,11 +22,11 @@ std::array<double, 2> default_range(std::vector<double> values) {
 
 }  // namespace
 
-Scene make_scene(const Mesh& mesh, const Field& field, const Look& look) {
-  const Bounds box = bounds_of(mesh.points);
+Scene make_scene(const datasets::Mesh& mesh, const datasets::Field& field, const Look& look) {
+  const datasets::Bounds box = datasets::bounds_of(mesh.points);
   const double diagonal =
       std::hypot(box.high[0] - box.low[0], box.high[1] - box.low[1], box.high[2] - box.low[2]);
-  const double edge = mean_edge_length(mesh);
+  const double edge = datasets::mean_edge_length(mesh);
   if (!std::isnormal(edge) || !std::isfinite(diagonal))
     throw std::runtime_error("the mesh has no usable extent");
   const double scale = std::ldexp(1.0, -std::ilogb(diagonal));
@@ -34,16 +34,16 @@ Scene make_scene(const Mesh& mesh, const Field& field, const Look& look) {
   Scene scene{{},
               {},
               {},
-              look.stops.empty() ? default_transfer_function(look.opacity)
-                                 : sample_stops(look.stops, look.opacity),
+              sample_stops(look.stops.empty() ? default_stops() : look.stops, look.opacity),
               static_cast<float>(edge * scale)};
-  for (const Point& point : mesh.points) {
+  for (const datasets::Point& point : mesh.points) {
     const auto centred = [&](int axis) {
       return static_cast<float>((point[axis] - (box.low[axis] + box.high[axis]) / 2) * scale);
     };
     scene.vertices.push_back({centred(0), centred(1), centred(2)});
   }
-  for (const Tetrahedron& t : mesh.tetrahedra) scene.tetrahedra.push_back({t[0], t[1], t[2], t[3]});
+  for (const datasets::Tetrahedron& t : mesh.tetrahedra)
+    scene.tetrahedra.push_back({t[0], t[1], t[2], t[3]});
   const auto [low, high] = look.range ? *look.range : default_range(field.values);
   if (low == high) throw std::runtime_error("the two ends of --range must differ");
   for (const double value : field.values)
@@ -51,9 +51,9 @@ Scene make_scene(const Mesh& mesh, const Field& field, const Look& look) {
   return scene;
 }
 
-std::vector<double> used_values(const Mesh& mesh, const Field& field) {
+std::vector<double> used_values(const datasets::Mesh& mesh, const datasets::Field& field) {
   std::vector<double> values(field.values.size());
-  for (const Tetrahedron& corners : mesh.tetrahedra) {
+  for (const datasets::Tetrahedron& corners : mesh.tetrahedra) {
     for (const std::uint32_t corner : corners) values[corner] = field.values[corner];
   }
   return values;

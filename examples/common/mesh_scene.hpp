@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "common/mesh.hpp"
 #include "common/optics.hpp"
+#include "datasets/mesh.hpp"
 
 namespace examples {
 
@@ -18,9 +18,9 @@ struct Scene {
 };
 
 /// Centres the mesh and scales it by a power of two, so that floats serve whatever its units.
-Scene make_scene(const Mesh& mesh, const Field& field, const Look& look);
+Scene make_scene(const datasets::Mesh& mesh, const datasets::Field& field, const Look& look);
 
 /// With 0 at the points that no tetrahedron has, such as the middles of quadratic cells' edges.
-std::vector<double> used_values(const Mesh& mesh, const Field& field);
+std::vector<double> used_values(const datasets::Mesh& mesh, const datasets::Field& field);
 
 }  // namespace examples

@@ -14,29 +14,6 @@ namespace examples {
 /// Evenly spaced entries of colour (not premultiplied) and opacity over one reference length.
 using TransferFunction = std::vector<float4>;
 
-/// From a faint blue through green and yellow to a dense red. `opacity` scales the extinction.
-inline TransferFunction default_transfer_function(double opacity) {
-  constexpr std::array<float4, 5> stops = {{{0.16F, 0.32F, 0.85F, 0.09F},
-                                            {0.10F, 0.72F, 0.85F, 0.12F},
-                                            {0.45F, 0.88F, 0.35F, 0.20F},
-                                            {1.00F, 0.82F, 0.15F, 0.35F},
-                                            {0.95F, 0.18F, 0.10F, 0.60F}}};
-  TransferFunction table(256);
-  for (std::size_t i = 0; i < table.size(); ++i) {
-    const float at =
-        static_cast<float>(i * (stops.size() - 1)) / static_cast<float>(table.size() - 1);
-    const std::size_t stop = std::min(static_cast<std::size_t>(at), stops.size() - 2);
-    const auto mix = [t = at - static_cast<float>(stop)](float a, float b) {
-      return a + t * (b - a);
-    };
-    const float4 a = stops[stop];
-    const float4 b = stops[stop + 1];
-    table[i] = {mix(a.x, b.x), mix(a.y, b.y), mix(a.z, b.z),
-                1 - std::pow(1 - mix(a.w, b.w), static_cast<float>(opacity))};
-  }
-  return table;
-}
-
 /// Joins two or more stops by straight lines. `opacity` scales the extinction.
 inline TransferFunction sample_stops(const std::vector<TransferStop>& stops, double opacity) {
   TransferFunction table(256);
@@ -51,6 +28,15 @@ inline TransferFunction sample_stops(const std::vector<TransferStop>& stops, dou
     table[i] = {mix(0), mix(1), mix(2), 1 - std::pow(1 - mix(3), static_cast<float>(opacity))};
   }
   return table;
+}
+
+/// From a faint blue through green and yellow to a dense red.
+inline std::vector<TransferStop> default_stops() {
+  return {{0, {0.16, 0.32, 0.85, 0.09}},
+          {0.25, {0.10, 0.72, 0.85, 0.12}},
+          {0.5, {0.45, 0.88, 0.35, 0.20}},
+          {0.75, {1.00, 0.82, 0.15, 0.35}},
+          {1, {0.95, 0.18, 0.10, 0.60}}};
 }
 
 /// For a scalar whose 0 and 1 are the table's ends. NaN counts as 0.

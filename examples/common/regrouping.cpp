@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "support/arguments.hpp"
+#include "io/arguments.hpp"
 
 namespace examples {
 
@@ -12,8 +12,8 @@ std::string Regrouping::label() const {
 }
 
 void add_regrouping_options(CLI::App& app, Regrouping& regrouping) {
-  const CLI::Validator intervals = support::between(1, 1e6);
-  const CLI::Validator thresholds = support::between(0, 1);
+  const CLI::Validator intervals = io::between(1, 1e6);
+  const CLI::Validator thresholds = io::between(0, 1);
   app.option_defaults()->group("Scheduling");
   app.add_option_function<std::string>(
       "--schedule",
@@ -33,14 +33,14 @@ void add_regrouping_options(CLI::App& app, Regrouping& regrouping) {
         CLI::detail::lexical_cast(threshold, regrouping.given_threshold.emplace());
       },
       "plain, rcvg (20,0.7), a-rcvg (1,0.95), or any L,P [plain]");
-  support::add_optional(app, "-L,--interval", regrouping.given_interval,
-                        "Iterations from one check to the next")
+  io::add_optional(app, "-L,--interval", regrouping.given_interval,
+                   "Iterations from one check to the next")
       ->check(intervals);
-  support::add_optional(app, "-P,--threshold", regrouping.given_threshold,
-                        "The share of live threads below which a block regroups")
+  io::add_optional(app, "-P,--threshold", regrouping.given_threshold,
+                   "The share of live threads below which a block regroups")
       ->check(thresholds);
   app.add_option("--blocks", regrouping.blocks, "Of the scheduler; 0 for all that are resident")
-      ->check(support::between(0, 1e6));
+      ->check(io::between(0, 1e6));
 }
 
 }  // namespace examples

@@ -7,16 +7,16 @@
 #include <sstream>
 
 #include "common/vec3.hpp"
-#include "support/png.hpp"
-#include "support/progress.hpp"
-#include "support/text.hpp"
+#include "io/png.hpp"
+#include "io/progress.hpp"
+#include "io/text.hpp"
 
 namespace examples {
 namespace {
 
 dvrprof::Report profile_frame(const FrameCommand& command, const FrameSource& source) {
   dvrprof::Options options = command.options;
-  options.progress = support::ProgressBar();
+  options.progress = io::ProgressBar();
   options.labels = source.labels;
   for (const NamedBuffer& buffer : source.buffers)
     dvrprof::tag(buffer.name, buffer.pointer, buffer.bytes);
@@ -30,12 +30,12 @@ dvrprof::Report profile_frame(const FrameCommand& command, const FrameSource& so
   return report;
 }
 
-support::Picture over_background(const std::vector<float4>& image, const View& view) {
-  support::Picture picture{view.width, view.height, {}};
+io::Picture over_background(const std::vector<float4>& image, const View& view) {
+  io::Picture picture{view.width, view.height, {}};
   for (const float4 pixel : image) {
     const float3 colour =
         float3{pixel.x, pixel.y, pixel.z} + (1 - pixel.w) * float3{0.04F, 0.045F, 0.06F};
-    picture.pixels.push_back(support::to_rgb(colour.x, colour.y, colour.z));
+    picture.pixels.push_back(io::to_rgb(colour.x, colour.y, colour.z));
   }
   return picture;
 }
@@ -45,6 +45,15 @@ void require_device(const std::string& program) {
     throw std::runtime_error(std::string("no usable CUDA GPU (") + cudaGetErrorString(status) +
                              "); " + program + "_cpu does the same without one");
   }
+}
+
+void make_output_folder(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (!error && ::access(path.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
+  if (error)
+    throw std::runtime_error("cannot write to \"" + path + "\": " + error.message() +
+                             "; choose another --out");
 }
 
 }  // namespace
@@ -59,17 +68,11 @@ void Stopwatch::lap(const char* stage) {
 
 void prepare_to_render(const FrameCommand& command, const std::string& program) {
   require_device(program);
-  const std::string& path = command.out;
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (!error && ::access(path.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
-  if (error)
-    throw std::runtime_error("cannot write to \"" + path + "\": " + error.message() +
-                             "; choose another --out");
+  make_output_folder(command.out);
 }
 
 std::optional<VoxelScene> prepare_volume(const VolumeCommand& command, const std::string& program) {
-  VoxelGrid volume = load_volume(command);
+  datasets::VoxelGrid volume = load_volume(command);
   if (command.info) {
     std::puts(describe_as_json(volume).c_str());
     return std::nullopt;
@@ -77,7 +80,7 @@ std::optional<VoxelScene> prepare_volume(const VolumeCommand& command, const std
   warn_of_gaps(volume.values, "voxel");
   require_device(program);
   VoxelScene scene(std::move(volume), command.look, command.step);
-  prepare_to_render(command, program);
+  make_output_folder(command.out);
   return scene;
 }
 
@@ -113,21 +116,21 @@ void run_frames(const FrameCommand& command, const FrameSource& source) {
   }
   if (source.outcome) std::puts(source.outcome().c_str());
   const std::filesystem::path out = command.out;
-  const support::Picture picture = over_background(source.image(), command.view);
+  const io::Picture picture = over_background(source.image(), command.view);
   if (command.profile) {
     report.set_image(picture.pixels.data(), 3);
     std::printf("\n%s\n", report.summary().c_str());
     report.write_json(out / "report.json");
     std::printf("wrote %s\n", (out / "report.json").c_str());
   }
-  support::write_png(picture, out / "image.png");
+  io::write_png(picture, out / "image.png");
   std::printf("wrote %s\n", (out / "image.png").c_str());
 }
 
 std::string label_of(double number) { return (std::ostringstream() << number).str(); }
 
 int refuse(const char* program, const std::exception& error) {
-  std::fprintf(stderr, "%s: %s\n", program, support::printable(error.what()).c_str());
+  std::fprintf(stderr, "%s: %s\n", program, io::printable(error.what()).c_str());
   return 2;
 }
 

@@ -2,26 +2,27 @@
 
 #include <cmath>
 
-#include "common/formats/numbers.hpp"
-#include "support/csv.hpp"
+#include "datasets/formats/numbers.hpp"
+#include "io/csv.hpp"
+#include "io/words.hpp"
 
 namespace examples {
 namespace {
 
 /// Value, red, green, blue and opacity: by name if the header names the last four, else in order.
-std::array<const Numbers*, 5> transfer_columns(const support::NumberTable& table) {
+std::array<const datasets::Numbers*, 5> transfer_columns(const io::NumberTable& table) {
   if (table.columns.size() != 5) {
     table.fail(0, "expected 5 columns (value, red, green, blue, opacity), but found " +
                       std::to_string(table.columns.size()));
   }
   static const std::array<std::string_view, 9> names = {"red", "green", "blue", "opacity", "r",
                                                         "g",   "b",     "a",    "alpha"};
-  std::array<const Numbers*, 5> in_order{};
-  std::array<const Numbers*, 5> by_name{};
+  std::array<const datasets::Numbers*, 5> in_order{};
+  std::array<const datasets::Numbers*, 5> by_name{};
   for (std::size_t i = 0; i < 5; ++i) {
-    const support::NumberColumn& column = table.columns[i];
+    const io::NumberColumn& column = table.columns[i];
     const auto name =
-        std::find(names.begin(), names.end(), lower_case(column.name)) - names.begin();
+        std::find(names.begin(), names.end(), io::lower_case(column.name)) - names.begin();
     in_order[i] = &column.values;
     by_name[name == 9 ? 0 : name == 8 ? 4 : name % 4 + 1] = &column.values;
   }
@@ -31,20 +32,21 @@ std::array<const Numbers*, 5> transfer_columns(const support::NumberTable& table
 }  // namespace
 
 void read_transfer_function(const std::string& path, Look& look) {
-  const support::NumberTable table = support::read_number_table(path, 1 << 20);
-  const std::array<const Numbers*, 5> columns = transfer_columns(table);
-  const Numbers& values = *columns[0];
+  const io::NumberTable table = io::read_number_table(path, 1 << 20);
+  const std::array<const datasets::Numbers*, 5> columns = transfer_columns(table);
+  const datasets::Numbers& values = *columns[0];
   const double span = values.back() - values.front();
   look.stops.assign(values.size(), {});
   for (std::size_t row = 0; row < values.size(); ++row) {
     if (!std::isfinite(values[row]) || (row != 0 && values[row] < values[row - 1]))
-      table.fail(row,
-                 "the values must be finite and ascend, but this is " + spell_number(values[row]));
+      table.fail(row, "the values must be finite and ascend, but this is " +
+                          datasets::spell_number(values[row]));
     look.stops[row].at = (values[row] - values.front()) / span;
     for (std::size_t i = 0; i < 4; ++i) {
       const double share = (*columns[i + 1])[row];
       if (!(share >= 0 && share <= 1))
-        table.fail(row, "colours and opacities go from 0 to 1, not to " + spell_number(share));
+        table.fail(row,
+                   "colours and opacities go from 0 to 1, not to " + datasets::spell_number(share));
       look.stops[row].rgba[i] = share;
     }
   }

@@ -14,7 +14,7 @@ std::vector<TransferStop> scan_stops() {
 
 /// Maps the ends of the transfer function to 0 and 1.
 void normalise(std::vector<float>& values, const Look& look) {
-  ValueRange range;
+  datasets::ValueRange range;
   for (const float value : values) range.add(value);
   if (std::isnan(range.least)) throw std::runtime_error("the volume has no finite value");
   if (range.least == range.most) range.least -= std::abs(range.least) + 1;
@@ -25,7 +25,7 @@ void normalise(std::vector<float>& values, const Look& look) {
 
 }  // namespace
 
-VoxelScene::VoxelScene(VoxelGrid grid, const Look& look, double step) {
+VoxelScene::VoxelScene(datasets::VoxelGrid grid, const Look& look, double step) {
   const double reference = grid.spacing[0] / 3 + grid.spacing[1] / 3 + grid.spacing[2] / 3;
   const auto side = [&](int axis) {
     return static_cast<float>(std::max(grid.spacing[axis] / reference, 1e-6));

@@ -5,7 +5,7 @@
 
 #include "common/buffer.hpp"
 #include "common/optics.hpp"
-#include "common/voxel_grid.hpp"
+#include "datasets/voxel_grid.hpp"
 
 namespace examples {
 
@@ -24,7 +24,7 @@ struct VoxelVolume {
 class VoxelScene {
  public:
   /// The reference length is the mean spacing, and `step` is a multiple of it.
-  VoxelScene(VoxelGrid grid, const Look& look, double step);
+  VoxelScene(datasets::VoxelGrid grid, const Look& look, double step);
 
   const VoxelVolume& volume() const { return volume_; }
   std::vector<float3> corners() const;

@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 
+#include "io/arguments.hpp"
 #include "ipsvi/settings.hpp"
-#include "support/arguments.hpp"
 
 namespace examples {
 
@@ -12,17 +12,17 @@ std::optional<int> parse_command_line(int argc, char** argv, SweepCommand& comma
       "Renders a regular volume with shadows, by a sweep over the image, and profiles it.");
   app.option_defaults()->always_capture_default()->take_last();
   add_volume_input(app, command);
-  app.add_option_function<Point>(
-         "--light", [&](const Point& light) { sweep.light = light; },
+  app.add_option_function<datasets::Point>(
+         "--light", [&](const datasets::Point& light) { sweep.light = light; },
          "Where it travels: right, down, and away from the eye [0.5 0.6 0.7]")
-      ->check(support::between(-1e6, 1e6).description(""));
+      ->check(io::between(-1e6, 1e6).description(""));
   app.add_option("--ambient", sweep.ambient, "The share of light that no shadow takes away")
-      ->check(support::between(0, 1));
+      ->check(io::between(0, 1));
   app.option_defaults()->group("Scheduling");
   app.add_option("--schedule", sweep.schedule, "A launch for each line, or one for a moving front")
       ->check(CLI::IsMember({"plain", "front"}));
   app.add_option("--blocks", sweep.blocks, "Of the scheduler; 0 for all that are resident")
-      ->check(support::between(0, 1e6));
+      ->check(io::between(0, 1e6));
   return parse_frame_command(app, argc, argv, "minimum, maximum", command);
 }
 

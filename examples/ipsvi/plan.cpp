@@ -4,7 +4,7 @@
 
 namespace examples {
 
-SweepPlan plan_sweep(const VoxelScene& scene, const Camera& camera, const Point& light) {
+SweepPlan plan_sweep(const VoxelScene& scene, const Camera& camera, const datasets::Point& light) {
   if (!camera.orthographic)
     throw std::runtime_error("the sweep needs parallel rays; leave --fov at 0");
   const bool by_columns = std::abs(light[0]) > std::abs(light[1]);

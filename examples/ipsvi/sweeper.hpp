@@ -27,7 +27,7 @@ struct SweepPlan {
 };
 
 /// Throws for a camera with perspective, and for light that is nearly along the view.
-SweepPlan plan_sweep(const VoxelScene& scene, const Camera& camera, const Point& light);
+SweepPlan plan_sweep(const VoxelScene& scene, const Camera& camera, const datasets::Point& light);
 
 class Sweeper : public FrameRenderer {
  public:

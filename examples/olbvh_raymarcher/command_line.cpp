@@ -1,19 +1,19 @@
 #include <CLI/CLI.hpp>
 
+#include "io/arguments.hpp"
 #include "olbvh_raymarcher/settings.hpp"
-#include "support/arguments.hpp"
 
 namespace examples {
 namespace {
 
-using support::between;
+using io::between;
 
 void add_march_options(CLI::App& app, MarchSettings& march) {
   app.option_defaults()->group("Marching");
   auto* const alpha =
       app.add_option("--alpha", march.alpha, "Compression: levels taken off the tree")
           ->check(between(0, 10));
-  support::add_optional(app, "--depth", march.depth, "The tree's depth, set directly")
+  io::add_optional(app, "--depth", march.depth, "The tree's depth, set directly")
       ->check(between(0, 10))
       ->excludes(alpha);
   app.add_option("--step", march.step, "S: sample distance in mean edge lengths")
@@ -31,7 +31,7 @@ void add_remedy_options(CLI::App& app, Command& command) {
   app.add_option_function<std::string>(
          "--tile",
          [&](const std::string& text) {
-           const auto size = support::parse_size("--tile", text, 512);
+           const auto size = io::parse_size("--tile", text, 512);
            if (size[0] % 8 != 0 || size[1] % 4 != 0 || size[0] * size[1] > 512) {
              throw CLI::ValidationError("--tile",
                                         "must be made of up to 16 warps of 8x4, as 16x8 is");

@@ -1,15 +1,15 @@
 // olbvh_raymarcher: renders one frame and profiles it.
 #include <cstdio>
 
-#include "common/mesh_order.hpp"
 #include "common/run_frames.hpp"
+#include "datasets/mesh_order.hpp"
 #include "olbvh_raymarcher/renderer.hpp"
 
 namespace examples {
 namespace {
 
-std::map<std::string, std::string> march_labels(const Command& command, const Field& field,
-                                                const Olbvh& tree) {
+std::map<std::string, std::string> march_labels(const Command& command,
+                                                const datasets::Field& field, const Olbvh& tree) {
   const MarchSettings& march = command.march;
   std::map<std::string, std::string> labels = {{"mesh", input_name(command)},
                                                {"field", field.name},
@@ -26,14 +26,14 @@ std::map<std::string, std::string> march_labels(const Command& command, const Fi
 }
 
 void run_marcher(const Command& command) {
-  Mesh mesh = load_mesh(command);
+  datasets::Mesh mesh = load_mesh(command);
   if (command.info) {
     std::puts(describe_as_json(mesh).c_str());
     return;
   }
-  Field field = point_field(mesh, command.field);
+  datasets::Field field = datasets::point_field(mesh, command.field);
   warn_of_gaps(used_values(mesh, field), "point");
-  if (command.morton_order) sort_along_morton_curve(mesh, field);
+  if (command.morton_order) datasets::sort_along_morton_curve(mesh, field);
   const Scene scene = make_scene(mesh, field, command.look);
   prepare_to_render(command, "olbvh_raymarcher");
 

@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 
+#include "io/arguments.hpp"
 #include "pbvr/settings.hpp"
-#include "support/arguments.hpp"
 
 namespace examples {
 
@@ -12,9 +12,9 @@ std::optional<int> parse_command_line(int argc, char** argv, ParticleCommand& co
   add_mesh_input(app, command);
   app.option_defaults()->group("Particles");
   app.add_option("--subpixels", particles.subpixels, "Along each side of a pixel")
-      ->check(support::between(1, 16));
+      ->check(io::between(1, 16));
   app.add_option("--repetitions", particles.repetitions, "Sets of particles to average")
-      ->check(support::between(1, 10000));
+      ->check(io::between(1, 10000));
   app.add_option("--key", particles.key, "Of the random numbers");
   app.add_flag("--classic", particles.classic, "Count by a cell's mean value, and reject none");
   add_regrouping_options(app, particles.regrouping);

@@ -15,12 +15,12 @@ std::vector<TransferStop> flow_stops() {
 }
 
 void run_projector(const ParticleCommand& command) {
-  const Mesh mesh = load_mesh(command);
+  const datasets::Mesh mesh = load_mesh(command);
   if (command.info) {
     std::puts(describe_as_json(mesh).c_str());
     return;
   }
-  const Field field = point_field(mesh, command.field);
+  const datasets::Field field = datasets::point_field(mesh, command.field);
   warn_of_gaps(used_values(mesh, field), "point");
   Look look = command.look;
   if (look.stops.empty()) look.stops = flow_stops();

@@ -124,10 +124,6 @@ struct ScatterParticles {
 
   __device__ CellItem suspend(const State& state) const { return state.item; }
 
-  __device__ bool run(State& state, unsigned particles, const dvrprof::Spawner<CellItem>&) const {
-    return iterate(state, particles);
-  }
-
   /// Returns whether the cell has more.
   __device__ bool iterate(State& state, unsigned particles) const {
     CellItem& item = state.item;

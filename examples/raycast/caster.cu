@@ -49,10 +49,6 @@ struct CastRays {
 
   __device__ CastItem suspend(const State& state) const { return state.item; }
 
-  __device__ bool run(State& state, unsigned samples, const dvrprof::Spawner<CastItem>&) const {
-    return iterate(state, samples);
-  }
-
   /// Returns whether the ray needs more.
   __device__ bool iterate(State& state, unsigned samples) const {
     if (!state.in_frame) return false;

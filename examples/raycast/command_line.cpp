@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 
+#include "io/arguments.hpp"
 #include "raycast/settings.hpp"
-#include "support/arguments.hpp"
 
 namespace examples {
 
@@ -11,9 +11,9 @@ std::optional<int> parse_command_line(int argc, char** argv, CastCommand& comman
   add_volume_input(app, command);
   app.add_option("--termination", command.cast.termination,
                  "Transmittance at which a ray ends; 0 for never")
-      ->check(support::between(0, 1));
+      ->check(io::between(0, 1));
   app.add_option("--shading", command.cast.shading, "The share of light that comes from the eye")
-      ->check(support::between(0, 1));
+      ->check(io::between(0, 1));
   add_regrouping_options(app, command.cast.regrouping);
   return parse_frame_command(app, argc, argv, "minimum, maximum", command);
 }

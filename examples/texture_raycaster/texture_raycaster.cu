@@ -7,8 +7,8 @@
 
 #include "common/bare_registers.hpp"
 #include "common/buffer.hpp"
+#include "common/frame_arguments.hpp"
 #include "common/vec3.hpp"
-#include "support/frame_arguments.hpp"
 
 namespace texture_raycaster {
 
@@ -124,7 +124,7 @@ class Texture {
   cudaArray_t array_ = nullptr;
 };
 
-void render(const support::FrameArguments& frame) {
+void render(const examples::FrameArguments& frame) {
   const auto side = static_cast<size_t>(frame.voxels);
   const Texture volume(make_orbital(frame.voxels), {side, side, side}, cudaReadModeNormalizedFloat);
   const Texture transfer(make_transfer_function(), {256, 0, 0}, cudaReadModeElementType);
@@ -144,6 +144,6 @@ void render(const support::FrameArguments& frame) {
 }  // namespace texture_raycaster
 
 int main(int argc, char** argv) {
-  return support::run_example(argc, argv, "Profiles a ray caster that reads only textures.",
-                              texture_raycaster::render);
+  return examples::run_example(argc, argv, "Profiles a ray caster that reads only textures.",
+                               texture_raycaster::render);
 }

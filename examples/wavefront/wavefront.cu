@@ -8,8 +8,8 @@
 
 #include "common/bare_registers.hpp"
 #include "common/buffer.hpp"
+#include "common/frame_arguments.hpp"
 #include "common/vec3.hpp"
-#include "support/frame_arguments.hpp"
 #include "wavefront/grid.hpp"
 
 namespace wavefront {
@@ -134,7 +134,7 @@ std::vector<float> make_cloud(int side) {
   return voxels;
 }
 
-void render(const support::FrameArguments& arguments) {
+void render(const examples::FrameArguments& arguments) {
   const std::vector<float> cloud = make_cloud(arguments.voxels);
   const size_t pixels = static_cast<size_t>(arguments.width) * arguments.height;
   const size_t grid_bytes = cloud.size() * sizeof(float);
@@ -180,6 +180,6 @@ void render(const support::FrameArguments& arguments) {
 }  // namespace wavefront
 
 int main(int argc, char** argv) {
-  return support::run_example(argc, argv, "Profiles a wavefront renderer with ray compaction.",
-                              wavefront::render);
+  return examples::run_example(argc, argv, "Profiles a wavefront renderer with ray compaction.",
+                               wavefront::render);
 }

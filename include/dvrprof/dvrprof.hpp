@@ -10,8 +10,8 @@
 #include "dvrprof/launch.hpp"
 
 #if defined(__CUDACC__) && DVRPROF_DETAIL_PROFILER
-#include "dvrprof/record/cuda_expand.cuh"
-#include "dvrprof/simulate/cuda_simulator.cuh"
+#include "dvrprof/record/cuda/expand.cuh"
+#include "dvrprof/simulate/cuda/simulator.cuh"
 
 namespace dvrprof::detail {
 [[maybe_unused]] static const bool supplies_gpu_simulator =

@@ -13,10 +13,10 @@
 
 #if DVRPROF_DETAIL_CUDA
 #include "dvrprof/detail/cuda_memory.hpp"
-#include "dvrprof/record/cuda_passes.hpp"
+#include "dvrprof/record/cuda/passes.hpp"
 #else
 #include "dvrprof/cpu/cuda.hpp"
-#include "dvrprof/record/cpu_capture.hpp"
+#include "dvrprof/record/host/capture.hpp"
 #endif
 
 namespace dvrprof {

@@ -9,13 +9,14 @@
 #include <istream>
 #include <string>
 
+#include "dvrprof/report.hpp"
 #include "dvrprof/report/json_reader.hpp"
 
 namespace dvrprof {
 
 /// Reads what Report::write_json wrote. Throws an Error that gives `name` and the place.
 inline Report read_report(std::istream& json, const std::string& name) {
-  return detail::JsonReader(name).read(json);
+  return {detail::JsonReader(name).read(json)};
 }
 
 inline Report read_report(const std::string& path) {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "dvrprof/launch.hpp"
-#include "dvrprof/schedule/worker.hpp"
+#include "dvrprof/scheduler/worker.hpp"
 
 namespace dvrprof {
 inline namespace DVRPROF_DETAIL_MODE {

@@ -28,6 +28,7 @@ function(dvrprof_add_build_test name)
   dvrprof_add_workshop_test(${name} builds_test.py ${ARGN})
 endfunction()
 
+dvrprof_add_script_test(layers python3 layers_test.py)
 dvrprof_add_package_test(cpu archive)
 dvrprof_add_package_test(cpu fetched ${full})
 dvrprof_add_package_test(cpu installed ${full})

@@ -45,7 +45,7 @@ class CudaWorkshop(Workshop):
                        check=True)
 
     def check(self, *inputs, arguments=(), allocation="untagged"):
-        self.call(*self.LINK, self.host, *inputs, f"{LIBRARIES}/libprofiler.a", "-o", "program")
+        self.call(*self.LINK, self.host, *inputs, f"{LIBRARIES}/libdvrprof_compiled.a", "-o", "program")
         self.assertEqual(self.launch("./program", *arguments), COUNTS.format("cuda", allocation))
 
     def units(self, first=(), second=()):
@@ -100,7 +100,7 @@ class Cpu(Workshop):
         self.call(CXX, "-shared", self.unit(clang, "second", *hidden), "-o", "libsecond.so")
         self.call(*gcc, "-DDVRPROF_EXTERN", "-c", HERE / "host.cpp", "-o", "host.o")
         self.call(CXX, "host.o", self.unit(gcc, "first"), "-Wl,--no-as-needed",
-                  self.folder / "libsecond.so", f"{LIBRARIES}/libprofiler_cpu.a",
+                  self.folder / "libsecond.so", f"{LIBRARIES}/libdvrprof_compiled_cpu.a",
                   "-pthread", "-ldl", *LINK_OPTIONS)
         self.assertEqual(self.call("./a.out"), COUNTS.format("cpu", "untagged"))
 
@@ -112,6 +112,7 @@ class Headers(Workshop):
               "#include <{}>\n#if !defined(min) || !defined(max) || !defined(small)\n"
               "#error a macro is gone\n#endif\n")
     PUBLIC = sorted(INCLUDE.glob("dvrprof/*.hpp")) + sorted(INCLUDE.glob("dvrprof/cpu/compat/*"))
+    CUDA_ONLY = {*INCLUDE.glob("dvrprof/*/cuda/*"), *INCLUDE.glob("dvrprof/detail/cuda_*")}
 
     def check(self, compiler, headers, text, ending):
         def compile_alone(header):
@@ -132,7 +133,7 @@ class Headers(Workshop):
         self.check_on_cpu(self.PUBLIC, self.MACROS)
 
     def test_all_on_cpu(self):
-        headers = [path for path in INCLUDE.glob("dvrprof/*/*.hpp") if "cuda_" not in path.name]
+        headers = sorted(set(INCLUDE.glob("dvrprof/*/**/*.hpp")) - self.CUDA_ONLY)
         self.check_on_cpu(headers, "#include <{}>\n", "-Dmin(a,b)=!", "-Dmax(a,b)=!", "-Dsmall=!")
 
     def test_all_with_nvcc(self):
@@ -140,7 +141,7 @@ class Headers(Workshop):
         self.check(nvcc, list(INCLUDE.glob("dvrprof/*.hpp")), self.MACROS, ".cu")
         # On their own, internal headers have kernels and variables that nothing uses.
         self.check([*nvcc, "-Dsmall=!", "-diag-suppress=177", "-Xcompiler=-Wno-unused-function"],
-                   list(INCLUDE.glob("dvrprof/*/cuda_*")), "#include <{}>\n", ".cu")
+                   sorted(self.CUDA_ONLY), "#include <{}>\n", ".cu")
 
 
 class FirstExample(Workshop):

@@ -5,7 +5,7 @@ import re
 from workshop import INCLUDE, JSON, LIBRARIES, NVCC, PROGRAMS, ROOT, Workshop, main
 
 LIGHT = ROOT / "tests/compiler/light_kernels.cu"
-COMPILE = [NVCC, "-std=c++17", f"-I{INCLUDE}", f"-I{ROOT}", f"-I{ROOT}/examples", *JSON]
+COMPILE = [NVCC, "-std=c++17", f"-I{INCLUDE}", f"-I{ROOT}/libs", f"-I{ROOT}/examples", *JSON]
 PTXAS = pathlib.Path(NVCC).with_name("ptxas")
 
 
@@ -45,7 +45,7 @@ class Hooks(CodeWorkshop):
             return int(re.search(r": +1 +(\d+) .*fetch_along_rays", stats)[1])
 
         self.call(*COMPILE, "-DDVRPROF_EXTERN", "-cudart", "shared", LIGHT.with_name("fetches.cu"),
-                  f"{LIBRARIES}/libprofiler.a", "-o", "fetches")
+                  f"{LIBRARIES}/libdvrprof_compiled.a", "-o", "fetches")
         each = (instructions("frame") - instructions()) / 1000
         print("instructions a fetch:", each)
         self.assertTrue(10 < each < 300, each)

@@ -8,14 +8,14 @@ using namespace testing;
 
 namespace {
 
-float4 cast_middle(const examples::VoxelGrid& grid, const examples::Look& look, double step) {
+float4 cast_middle(const datasets::VoxelGrid& grid, const examples::Look& look, double step) {
   const examples::VoxelScene scene(grid, look, step);
   const auto caster = make_caster(scene, along_z(1, 1, 1), {{}, 0.01, 0});
   caster->render();
   return caster->image().at(0);
 }
 
-examples::VoxelGrid slab(std::size_t thickness) {
+datasets::VoxelGrid slab(std::size_t thickness) {
   return make_grid({2, 2, thickness}, [](double, double, double) { return 1; });
 }
 

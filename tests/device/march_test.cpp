@@ -188,8 +188,8 @@ TEST_SUITE("marcher") {
 
   TEST_CASE("the camera frames the part, whatever its units and place") {
     for (const double unit : {1e-9, 1.0, 1e12}) {
-      Mesh mesh = make_bracket(0.2);
-      for (Point& p : mesh.points) p = {(p[0] + 1e7) * unit, p[1] * unit, p[2] * unit};
+      datasets::Mesh mesh = datasets::make_bracket(0.2);
+      for (datasets::Point& p : mesh.points) p = {(p[0] + 1e7) * unit, p[1] * unit, p[2] * unit};
       View view = view_from(-50, 35, 25, 24);
       view.width = 40;
       const Frame frame = render(make_scene(mesh, mesh.fields[0], {}), {}, view);

@@ -1,6 +1,6 @@
 // A full ring. CUDA only.
 #include <dvrprof/hooks.hpp>
-#include <dvrprof/record/cuda_capture.hpp>
+#include <dvrprof/record/cuda/capture.hpp>
 
 #include "common/buffer.hpp"
 #include "harness/files.hpp"

@@ -62,8 +62,8 @@ TEST_SUITE("sweep") {
     const examples::VoxelScene scene(
         make_grid({8, 8, 16}, [](double, double, double) { return 1; }),
         two_stops({1, 1, 1, 0.1}, {1, 1, 1, 0.1}), 1);
-    for (const examples::Point light :
-         {examples::Point{0.25, 1, 0.5}, {0.25, -1, 0.5}, {1, 0.25, 0.5}, {-1, 0.25, 0.5}}) {
+    for (const datasets::Point light :
+         {datasets::Point{0.25, 1, 0.5}, {0.25, -1, 0.5}, {1, 0.25, 0.5}, {-1, 0.25, 0.5}}) {
       const Swept swept(scene, along_z(12, 12, 1), {"plain", 0, light});
       const double distance = std::hypot(0.25, 1, 0.5);
       for (int j = 0; j < 9; ++j) {
@@ -102,8 +102,8 @@ TEST_SUITE("sweep") {
     const examples::Camera camera = oblique(scene.corners(), 7, 6, 0);
     // Between lines the light shifts by part of a window, by more than one, and not at all.
     unsigned blocks = 0;
-    for (const examples::Point light :
-         {examples::Point{0.5, 1, 0.7}, {-1, 0.3, -2.5}, {1, -1, 0}}) {
+    for (const datasets::Point light :
+         {datasets::Point{0.5, 1, 0.7}, {-1, 0.3, -2.5}, {1, -1, 0}}) {
       CAPTURE(light[2]);
       const Swept plain(scene, camera, {"plain", 0, light});
       const Swept front(scene, camera, {"front", blocks, light});
@@ -119,7 +119,7 @@ TEST_SUITE("sweep") {
 
   TEST_CASE("light along the view, and perspective, are refused") {
     const examples::VoxelScene scene(blobs(), {}, 1);
-    for (const examples::Point light : {examples::Point{0.05, -0.05, 1}, {0, 0, 0}})
+    for (const datasets::Point light : {datasets::Point{0.05, -0.05, 1}, {0, 0, 0}})
       CHECK_FAILS_WITH("along the view", plan_sweep(scene, along_z(4, 4, 1), light));
     CHECK_FAILS_WITH("parallel rays",
                      plan_sweep(scene, oblique(scene.corners(), 4, 4, 30), {1, 1, 1}));

@@ -1,7 +1,7 @@
 // Texture fetches: their values and their texels, on paper and against a naive sampler.
 #include <cmath>
 #include <dvrprof/dvrprof.hpp>
-#include <dvrprof/trace/texture_layout.hpp>
+#include <dvrprof/record/texture_layout.hpp>
 #include <random>
 #include <set>
 

@@ -1,17 +1,19 @@
 #include "fuzz/targets.hpp"
 
-#include <dvrprof/session/save_trace.hpp>
+#include <dvrprof/trace/file_format.hpp>
 
-#include "common/formats/point_table.hpp"
-#include "common/formats/recognise.hpp"
 #include "common/transfer_file.hpp"
+#include "datasets/formats/point_table.hpp"
+#include "datasets/formats/recognise.hpp"
 #include "harness/files.hpp"
+#include "harness/trace_bytes.hpp"
 #include "host/sample_files.hpp"
-#include "support/png.hpp"
-#include "tools/commands.hpp"
-#include "tools/ncu_csv.hpp"
+#include "io/png.hpp"
+#include "tools/import/ncu_compare.hpp"
+#include "tools/import/ncu_csv.hpp"
+#include "tools/import/open_trace.hpp"
+#include "tools/import/simulate.hpp"
 #include "tools/reports/explain.hpp"
-#include "tools/traces/open_trace.hpp"
 
 namespace testing {
 namespace {
@@ -45,37 +47,37 @@ bool accepts_grid(const std::string& name, const std::string& bytes) {
   const auto read_beside = [](const std::string& other) {
     if (other == "a.vtu") return vtu_file({"raw", true});
     if (other == "a.vti") return image_file("0 2 0 1 0 1", "type='Int16'", as_text(twelve_voxels));
-    if (other.size() > 12) throw examples::FormatError("there is no such file");
+    if (other.size() > 12) throw datasets::FormatError("there is no such file");
     return as_bytes(twelve_voxels, true).substr(other == "a.raw" ? 0 : 12);
   };
-  const examples::Source source{name, bytes, read_beside, {1 << 20, 1 << 17, 1 << 13, 1 << 16}};
+  const datasets::Source source{name, bytes, read_beside, {1 << 20, 1 << 17, 1 << 13, 1 << 16}};
   bool accepted = false;
   try {
-    examples::Source copy = source;
-    const examples::VoxelGrid volume = examples::parse_volume(copy);
+    datasets::Source copy = source;
+    const datasets::VoxelGrid volume = datasets::parse_volume(copy);
     insist(!volume.values.empty() &&
                volume.values.size() == volume.dims[0] * volume.dims[1] * volume.dims[2],
            "a value for each voxel");
     for (const double step : volume.spacing) insist(step > 0 && std::isfinite(step), "a spacing");
     describe_as_json(volume);
     accepted = true;
-  } catch (const examples::FormatError&) {  // NOLINT(bugprone-empty-catch): it may be a mesh
+  } catch (const datasets::FormatError&) {  // NOLINT(bugprone-empty-catch): it may be a mesh
   }
   try {
-    examples::Source copy = source;
-    const examples::Mesh mesh = examples::parse_mesh(copy);
-    for (const examples::Tetrahedron& t : mesh.tetrahedra)
+    datasets::Source copy = source;
+    const datasets::Mesh mesh = datasets::parse_mesh(copy);
+    for (const datasets::Tetrahedron& t : mesh.tetrahedra)
       insist(*std::max_element(t.begin(), t.end()) < mesh.points.size(), "corners are points");
-    for (const examples::Point& p : mesh.points)
+    for (const datasets::Point& p : mesh.points)
       insist(std::isfinite(p[0] + p[1] + p[2]), "finite");
-    for (const examples::Field& field : mesh.fields) {
+    for (const datasets::Field& field : mesh.fields) {
       insist(field.values.size() == (field.on_cells ? mesh.tetrahedra.size() : mesh.points.size()),
              "a value for each point or cell");
     }
     insist(point_field(mesh, "").values.size() == mesh.points.size(), "a field on the points");
     describe_as_json(mesh);
     return true;
-  } catch (const examples::FormatError&) {
+  } catch (const datasets::FormatError&) {
     return accepted;
   }
 }
@@ -89,9 +91,9 @@ bool accepts_volume(const std::string& bytes) {
 
 bool accepts_table(const std::string& bytes) {
   const bool results = accepts_file(bytes, [](const std::string& path) {
-    examples::Mesh mesh{{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {1, 1, 1}}, {}, {}};
-    examples::join_point_table(support::read_number_table(path, 1 << 16), mesh);
-    for (const examples::Field& field : mesh.fields) insist(field.values.size() == 5, "all points");
+    datasets::Mesh mesh{{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {1, 1, 1}}, {}, {}};
+    datasets::join_point_table(io::read_number_table(path, 1 << 16), mesh);
+    for (const datasets::Field& field : mesh.fields) insist(field.values.size() == 5, "all points");
   });
   const bool colours = accepts_file(bytes, [](const std::string& path) {
     examples::Look look;
@@ -111,7 +113,7 @@ bool accepts_gpu(const std::string& bytes) {
 
 bool accepts_report(const std::string& bytes) {
   return accepts_file(bytes, [](const std::string& path) {
-    const dvrprof::Report report = tools::load_report(path);
+    const dvrprof::Report report = tools::load_folded_report(path);
     insist(report.pixels.requests.size() == std::size_t{report.width} * report.height,
            "whole maps");
     tools::explain(report);
@@ -133,7 +135,7 @@ bool accepts_ncu(const std::string& bytes) {
 
 bool accepts_png(const std::string& bytes) {
   return accepts_file(bytes, [](const std::string& path) {
-    const support::Picture picture = support::read_png(path);
+    const io::Picture picture = io::read_png(path);
     insist(picture.pixels.size() == std::size_t{1} * picture.width * picture.height, "all pixels");
   });
 }
@@ -153,17 +155,7 @@ bool accepts_trace(const std::string& bytes) {
 
 /// Mends the checksums first, or no change would get past them.
 bool accepts_saved_trace(const std::string& damaged) {
-  std::string bytes = damaged;
-  std::uint32_t crc = 0;
-  std::uint32_t length = 0;
-  for (std::size_t at = dvrprof::detail::trace_magic.size() + 4; at + 8 <= bytes.size();
-       at += std::size_t{length} + 12) {
-    std::memcpy(&length, &bytes[at + 4], 4);
-    if (at + length + 12 > bytes.size()) break;
-    crc = dvrprof::detail::crc32(std::string_view(bytes).substr(at, std::size_t{length} + 8), crc);
-    std::memcpy(&bytes[at + 8 + length], &crc, 4);
-  }
-  return accepts_trace(bytes);
+  return accepts_trace(with_good_checksums(damaged));
 }
 
 std::vector<std::string> legacy_seeds() {
@@ -235,7 +227,7 @@ std::vector<std::string> fixtures(std::vector<std::string> names) {
 }
 
 std::string png_seed() {
-  support::write_png({2, 2, {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}, {}}}, fuzz_folder() / "seed");
+  io::write_png({2, 2, {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}, {}}}, fuzz_folder() / "seed");
   return read_file(fuzz_folder() / "seed");
 }
 

@@ -6,7 +6,7 @@
 namespace testing {
 
 examples::Scene cubes(Cell size, float jitter, const std::function<bool(Cell)>& keep) {
-  examples::Scene scene{{}, {}, {}, examples::default_transfer_function(1), 1};
+  examples::Scene scene{{}, {}, {}, examples::sample_stops(examples::default_stops(), 1), 1};
   std::mt19937 random(1);
   const auto index = [&](Cell n) {
     return static_cast<unsigned>((n[2] * (size[1] + 1) + n[1]) * (size[0] + 1) + n[0]);

@@ -3,7 +3,7 @@
 #include "harness/profile.hpp"
 
 #ifdef __CUDACC__
-#include <dvrprof/simulate/cuda_counters.cuh>
+#include <dvrprof/simulate/cuda/counters.cuh>
 #endif
 
 namespace testing {

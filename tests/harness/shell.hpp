@@ -9,7 +9,7 @@
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
 #include "harness/skip.hpp"
-#include "support/png.hpp"
+#include "io/png.hpp"
 
 namespace testing {
 
@@ -47,8 +47,8 @@ struct Shell {
   dvrprof::Report report(const std::string& out = ".") const {
     return dvrprof::read_report(folder / (out + "/report.json"));
   }
-  std::vector<support::Rgb> image(const std::string& out) const {
-    return support::read_png(folder / (out + "/image.png")).pixels;
+  std::vector<io::Rgb> image(const std::string& out) const {
+    return io::read_png(folder / (out + "/image.png")).pixels;
   }
 };
 

@@ -10,9 +10,9 @@
 namespace testing {
 
 /// value(x, y, z) takes lengths in voxels from the middle.
-inline examples::VoxelGrid make_grid(examples::Dimensions dims,
+inline datasets::VoxelGrid make_grid(datasets::Dimensions dims,
                                      const std::function<double(double, double, double)>& value) {
-  examples::VoxelGrid grid;
+  datasets::VoxelGrid grid;
   grid.dims = dims;
   for (std::size_t i = 0; i < dims[0] * dims[1] * dims[2]; ++i) {
     const auto centred = [&](std::size_t index, int axis) {
@@ -35,7 +35,7 @@ inline examples::Camera along_z(int width, int height, float pitch) {
 }
 
 /// Two blobs, one of which is dense enough to end rays.
-inline examples::VoxelGrid blobs() {
+inline datasets::VoxelGrid blobs() {
   return make_grid({12, 10, 14}, [](double x, double y, double z) {
     return std::exp(-(x * x + y * y + z * z) / 9) +
            0.4 * std::exp(-((x - 3) * (x - 3) + (y + 2) * (y + 2) + (z + 4) * (z + 4)) / 4);

@@ -5,8 +5,8 @@
 #include "fuzz/targets.hpp"
 #include "harness/shell.hpp"
 #include "host/sample_files.hpp"
-#include "support/input_file.hpp"
-#include "tools/ncu_csv.hpp"
+#include "io/input_file.hpp"
+#include "tools/import/ncu_csv.hpp"
 #include "tools/reports/report_file.hpp"
 
 using namespace testing;
@@ -63,7 +63,7 @@ TEST_SUITE("broken input") {
 
   TEST_CASE("text that inflates without end is refused after one stretch") {
     const ScratchFolder folder;
-    support::InputFile file(folder.write("log.gz", endless("", "\n", 1000)));
+    io::InputFile file(folder.write("log.gz", endless("", "\n", 1000)));
     CHECK_FAILS_WITH("inflates more than 400 times", while (!file.read(1 << 16).empty()){});
     CHECK(file.offset() <= 128 << 20);
   }
@@ -71,7 +71,7 @@ TEST_SUITE("broken input") {
   TEST_CASE("a report that inflates, nests or is from a later version") {
     const ScratchFolder folder;
     const auto load = [&](const std::string& bytes) {
-      tools::load_report(folder.write("r", bytes));
+      tools::load_folded_report(folder.write("r", bytes));
     };
     const std::string start =
         R"({"format": "dvrprof-report", "version": 1, "width": 3, "height": 2,)";
@@ -135,9 +135,9 @@ TEST_SUITE("broken input") {
         return as_bytes(length, true) + type + body + "crc?";  // stb_image does not check it
       };
       const std::string head = as_bytes(std::vector{side, side}, true) + '\x08' + std::string(4, 0);
-      return support::read_png(folder.write(
-          "p", "\x89PNG\r\n\x1a\n" + chunk("IHDR", head) +
-                   chunk("IDAT", deflated(std::string(bytes, 0))) + chunk("IEND", "")));
+      return io::read_png(folder.write("p", "\x89PNG\r\n\x1a\n" + chunk("IHDR", head) +
+                                                chunk("IDAT", deflated(std::string(bytes, 0))) +
+                                                chunk("IEND", "")));
     };
     CHECK(read(2, 6).pixels.size() == 4);
     CHECK_FAILS_WITH("more than 2^26 pixels", read(20000, 6));

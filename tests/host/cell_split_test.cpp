@@ -3,10 +3,10 @@
 #include <numeric>
 #include <random>
 
-#include "common/formats/cell_shapes.hpp"
+#include "datasets/formats/cell_shapes.hpp"
 #include "harness/checks.hpp"
 
-using namespace examples;
+using namespace datasets;
 
 namespace {
 

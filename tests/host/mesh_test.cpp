@@ -1,14 +1,14 @@
 // The mesh readers, on files written here, and the generated part.
-#include "common/mesh.hpp"
+#include "datasets/mesh.hpp"
 
 #include <algorithm>
 
-#include "common/input.hpp"
+#include "datasets/input.hpp"
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
 #include "host/sample_files.hpp"
 
-using namespace examples;
+using namespace datasets;
 using namespace testing;
 
 namespace {

@@ -1,7 +1,7 @@
 // GPU descriptions, occupancy, and the pieces of the replay that need no trace.
 #include <dvrprof/model/gpu_json.hpp>
+#include <dvrprof/record/cuda/ring.hpp>
 #include <dvrprof/simulate/counters.hpp>
-#include <dvrprof/trace/ring.hpp>
 #include <set>
 
 #include "harness/checks.hpp"
@@ -110,8 +110,8 @@ TEST_SUITE("model") {
     std::vector<Stream> streams;
     for (u32 block = 0; block < 3000; ++block)
       streams.push_back({WarpKey::make(0, block, 1, 0), block % 97 == 0 ? 5000 : block % 7});
-    const LaunchSchedule launch =
-        schedule(Trace({}), streams, make_gpu("small", "7.5", 3, mib), {}).at(0);
+    const OrderedLaunch launch =
+        order_launches(Trace({}), streams, make_gpu("small", "7.5", 3, mib), {}).at(0);
     WindowCutter cutter(launch, 2000, 1 << 16);
     std::vector<u64> issued(streams.size());
     int windows = 0;

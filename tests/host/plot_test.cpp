@@ -8,8 +8,8 @@
 #include "tools/pictures/sheet.hpp"
 
 using namespace tools;
-using support::Picture;
-using support::Rgb;
+using io::Picture;
+using io::Rgb;
 
 namespace {
 

@@ -1,5 +1,5 @@
 // The programs, run as a user would run them.
-#include "common/mesh.hpp"
+#include "datasets/mesh.hpp"
 #include "harness/shell.hpp"
 
 using namespace testing;
@@ -24,7 +24,7 @@ TEST_SUITE("programs") {
 
     shell.expect_success(
         "dvrprof plot 'a b/c/report.json' --image bare/image.png --colormap afmhot -o sheet.png");
-    CHECK(support::read_png(shell.folder / "sheet.png").width > 6 * 320);
+    CHECK(io::read_png(shell.folder / "sheet.png").width > 6 * 320);
   }
 
   TEST_CASE("the report is the same on every run and for any thread count") {
@@ -39,7 +39,7 @@ TEST_SUITE("programs") {
     Shell shell;
     shell.expect_success("olbvh_raymarcher_cpu --detail 0.3 --info");
     const auto info = nlohmann::json::parse(shell.output);
-    CHECK(info["tetrahedra"] == examples::make_bracket(0.3).tetrahedra.size());
+    CHECK(info["tetrahedra"] == datasets::make_bracket(0.3).tetrahedra.size());
     CHECK(info["fields"]["stress"]["min"] < info["fields"]["stress"]["max"]);
   }
 

@@ -1,5 +1,5 @@
 // Files from many writers, against what independent readers found in them.
-#include "common/input.hpp"
+#include "datasets/input.hpp"
 #include "harness/shell.hpp"
 
 using namespace testing;
@@ -27,7 +27,7 @@ void check_field(const json& actual, const json& wanted) {
 }
 
 void check_real_mesh(const std::string& path, const json& expected) {
-  const json info = json::parse(examples::describe_as_json(examples::read_mesh(path)));
+  const json info = json::parse(datasets::describe_as_json(datasets::read_mesh(path)));
   CHECK(info["points"] == expected["points"]);
   const auto cells = [&](const char* type) { return expected["cells"].value(type, 0); };
   CHECK(info["tetrahedra"] == cells("tetra") + cells("tetra10") + 2 * cells("pyramid") +
@@ -50,7 +50,7 @@ void check_real_mesh(const std::string& path, const json& expected) {
 }
 
 void check_real_volume(const std::string& path, const json& expected) {
-  const json info = json::parse(examples::describe_as_json(examples::read_volume(path)));
+  const json info = json::parse(datasets::describe_as_json(datasets::read_volume(path)));
   CHECK(info["dims"] == expected["dims"]);
   CHECK(info["values_on"] == expected.value("values_on", "points"));
   for (const char* key : {"min", "max", "mean"}) check_near(info[key], expected[key]);
@@ -73,7 +73,7 @@ const char* reason_to_refuse(const std::string& path, const json& expected) {
 TEST_SUITE("real data") {
   TEST_CASE("each file has the values of its expected.json, or gets a message that says why not") {
     if (!has_outside_data("data")) return;
-#if !defined(SUPPORT_HAVE_BZIP2) || !defined(SUPPORT_HAVE_LZ4) || !defined(SUPPORT_HAVE_LZMA)
+#if !defined(IO_HAVE_BZIP2) || !defined(IO_HAVE_LZ4) || !defined(IO_HAVE_LZMA)
     skip("this build lacks bzip2, LZ4 or LZMA, which some of the files need");
     return;
 #endif
@@ -86,7 +86,7 @@ TEST_SUITE("real data") {
         const std::string path = folder + item.key();
         CAPTURE(path);
         if (const char* reason = reason_to_refuse(item.key(), item.value())) {
-          CHECK_FAILS_WITH(reason, examples::read_mesh(path));
+          CHECK_FAILS_WITH(reason, datasets::read_mesh(path));
           ++refused;
         } else {
           (item.value()["kind"] == "volume" ? check_real_volume : check_real_mesh)(path,

@@ -14,7 +14,7 @@ std::uint64_t sum_of_map(const dvrprof::PixelMap& map) {
   return std::accumulate(map.begin(), map.end(), std::uint64_t{0});
 }
 
-double mean_difference(const std::vector<support::Rgb>& a, const std::vector<support::Rgb>& b) {
+double mean_difference(const std::vector<io::Rgb>& a, const std::vector<io::Rgb>& b) {
   double sum = 0;
   for (std::size_t i = 0; i < 3 * b.size(); ++i)
     sum += std::abs(a.at(i / 3)[i % 3] - b[i / 3][i % 3]);
@@ -71,7 +71,7 @@ TEST_SUITE("renderers") {
   TEST_CASE_FIXTURE(WithTextures, "plot draws meters by name") {
     const auto picture = [&](const std::string& map) {
       expect_success("dvrprof plot report.json -o map.png --map " + quote(map));
-      return support::read_png(folder / "map.png").pixels;
+      return io::read_png(folder / "map.png").pixels;
     };
     CHECK(picture("count:steps") != picture("l1:volume (texture)"));
     CHECK(picture("divergence") != picture("branch-lanes"));

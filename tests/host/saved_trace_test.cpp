@@ -1,9 +1,10 @@
 // dvrprof's own trace files.
-#include <dvrprof/session/save_trace.hpp>
+#include <dvrprof/trace/file_format.hpp>
 #include <random>
 
 #include "harness/shell.hpp"
-#include "tools/traces/open_trace.hpp"
+#include "harness/trace_bytes.hpp"
+#include "tools/import/open_trace.hpp"
 
 using namespace testing;
 
@@ -16,20 +17,6 @@ dvrprof::Report replay_bytes(const std::string& bytes) {
   tools::StoredFrame frame;
   tools::open_trace(folder.write("frame.dvrtrace", bytes), {}, frame);
   return frame.replay();
-}
-
-/// Gives each chunk the checksum that fits what it now holds.
-std::string with_good_checksums(std::string bytes) {
-  std::uint32_t crc = 0;
-  std::uint32_t length = 0;
-  for (std::size_t at = dvrprof::detail::trace_magic.size() + 4; at + 8 <= bytes.size();
-       at += std::size_t{length} + 12) {
-    std::memcpy(&length, &bytes[at + 4], 4);
-    if (at + length + 12 > bytes.size()) break;
-    crc = dvrprof::detail::crc32(std::string_view(bytes).substr(at, std::size_t{length} + 8), crc);
-    std::memcpy(&bytes[at + 8 + length], &crc, 4);
-  }
-  return bytes;
 }
 
 void check_replay(const std::string& marcher, const std::string& before) {

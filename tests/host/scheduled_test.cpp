@@ -65,12 +65,12 @@ TEST_SUITE("scheduled") {
   }
 
   TEST_CASE_FIXTURE(WithLoops, "plot draws a curve for each report") {
-    const auto pixels_of = [&](const std::string& arguments, support::Rgb colour) {
+    const auto pixels_of = [&](const std::string& arguments, io::Rgb colour) {
       expect_success("dvrprof plot -o loops.png " + arguments);
-      const std::vector<support::Rgb> pixels = support::read_png(folder / "loops.png").pixels;
+      const std::vector<io::Rgb> pixels = io::read_png(folder / "loops.png").pixels;
       return std::count(pixels.begin(), pixels.end(), colour);
     };
-    constexpr support::Rgb first = {0, 114, 178}, second = {213, 94, 0};
+    constexpr io::Rgb first = {0, 114, 178}, second = {213, 94, 0};
     CHECK(pixels_of("report.json --panel-size 64", first) > 200);
     CHECK(pixels_of("--loops report.json", second) == 0);
     CHECK(pixels_of("--loops report.json other/report.json", second) > 400);
@@ -138,7 +138,7 @@ TEST_SUITE("cuda renderers") {
       // Powers and logarithms differ in their last bits.
       CHECK(double(cuda.loops.at(0).active_lanes) ==
             doctest::Approx(double(cpu.loops.at(0).active_lanes)).epsilon(0.002));
-      const std::vector<support::Rgb> actual = shell.image("cuda"), expected = shell.image("cpu");
+      const std::vector<io::Rgb> actual = shell.image("cuda"), expected = shell.image("cpu");
       int off = 0;
       for (std::size_t i = 0; i < expected.size(); ++i)
         off += std::abs(actual.at(i)[1] - expected[i][1]) > 1 ? 1 : 0;

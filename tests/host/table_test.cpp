@@ -1,12 +1,13 @@
 // Tables as people save them: results beside a mesh, and transfer functions.
 #include <locale>
 
-#include "common/input.hpp"
 #include "common/transfer_file.hpp"
+#include "datasets/input.hpp"
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
 #include "host/sample_files.hpp"
 
+using namespace datasets;
 using namespace examples;
 using namespace testing;
 

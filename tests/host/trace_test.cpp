@@ -1,5 +1,5 @@
 // Records on the host: packed, paged and spilled.
-#include <dvrprof/trace/coalesce.hpp>
+#include <dvrprof/record/coalesce.hpp>
 #include <dvrprof/trace/stream_io.hpp>
 #include <random>
 

@@ -1,13 +1,13 @@
 // The volume readers, and the ray caster that uses them.
-#include "common/input.hpp"
+#include "datasets/input.hpp"
 #include "harness/shell.hpp"
 #include "host/sample_files.hpp"
 
-#ifdef SUPPORT_HAVE_BZIP2
+#ifdef IO_HAVE_BZIP2
 #include <bzlib.h>
 #endif
 
-using namespace examples;
+using namespace datasets;
 using namespace testing;
 
 namespace {
@@ -42,7 +42,7 @@ TEST_SUITE("volumes") {
       CHECK(mesh.points.at(11) == Point{2, 3, 5});
       CHECK(point_field(mesh, "value").values.at(11) == 1000);
     }
-#ifdef SUPPORT_HAVE_BZIP2
+#ifdef IO_HAVE_BZIP2
     std::string bytes = as_bytes(twelve_voxels, true);
     std::string packed(200, 0);
     unsigned length = packed.size();
@@ -156,7 +156,7 @@ TEST_SUITE("volumes") {
     shell.folder.write("1x2x2.raw", std::string("\0\x50\xa0\xf0", 4));
     shell.folder.write("grey.csv", "0,0,0,0,1\n255,1,1,1,1\n");
     shell.expect_success("raycast_cpu 1x2x2.raw --transfer grey.csv --shading 0 --out ." + along_x);
-    const std::vector<support::Rgb> image = shell.image(".");
+    const std::vector<io::Rgb> image = shell.image(".");
     CHECK(image.at(4 * 9 + 4)[1] == 120);
     CHECK(image.at(7 * 9 + 1)[1] == 0);
     CHECK(image.at(7 * 9 + 7)[1] == 80);

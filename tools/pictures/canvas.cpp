@@ -1,6 +1,7 @@
 #include "tools/pictures/canvas.hpp"
 
 #include <stb_truetype.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <cmath>
@@ -24,18 +25,8 @@ const stbtt_fontinfo* font() {
 
 /// A byte that does not fit UTF-8 becomes U+FFFD.
 std::vector<int> code_points(const std::string& text) {
-  std::vector<int> points;
-  for (std::size_t i = 0; i < text.size();) {
-    int point = static_cast<unsigned char>(text[i++]);
-    int missing = point >= 0xf0 ? 3 : point >= 0xe0 ? 2 : point >= 0xc0 ? 1 : 0;
-    const bool stray = point >= 0x80 && missing == 0;
-    if (missing != 0) point &= 0x3f >> missing;
-    for (; missing != 0 && i < text.size() && (text[i] & 0xc0) == 0x80; --missing) {
-      point = point << 6 | (text[i++] & 0x3f);
-    }
-    points.push_back(stray || missing != 0 ? 0xfffd : point);
-  }
-  return points;
+  const std::u32string points = utf8::utf8to32(utf8::replace_invalid(text));
+  return {points.begin(), points.end()};
 }
 
 float scale_for(const TextStyle& style) {
@@ -72,27 +63,26 @@ std::vector<int> shorten(std::vector<int> points, float scale, float max_width) 
 
 }  // namespace
 
-Canvas::Canvas(int width, int height, support::Rgb background)
+Canvas::Canvas(int width, int height, io::Rgb background)
     : picture_{width, height,
-               std::vector<support::Rgb>(static_cast<std::size_t>(width) * height, background)} {}
+               std::vector<io::Rgb>(static_cast<std::size_t>(width) * height, background)} {}
 
-void Canvas::blend(int x, int y, support::Rgb colour, int coverage) {
+void Canvas::blend(int x, int y, io::Rgb colour, int coverage) {
   if (x < 0 || y < 0 || x >= picture_.width || y >= picture_.height) return;
-  support::Rgb& pixel = picture_.at(x, y);
+  io::Rgb& pixel = picture_.at(x, y);
   for (int c = 0; c < 3; ++c) {
     pixel[c] =
         static_cast<std::uint8_t>((colour[c] * coverage + pixel[c] * (255 - coverage) + 127) / 255);
   }
 }
 
-void Canvas::fill(int x, int y, int width, int height, support::Rgb colour) {
+void Canvas::fill(int x, int y, int width, int height, io::Rgb colour) {
   for (int row = 0; row < height; ++row) {
     for (int column = 0; column < width; ++column) blend(x + column, y + row, colour, 255);
   }
 }
 
-void Canvas::stroke(double x0, double y0, double x1, double y1, double thickness,
-                    support::Rgb colour) {
+void Canvas::stroke(double x0, double y0, double x1, double y1, double thickness, io::Rgb colour) {
   const double dx = x1 - x0, dy = y1 - y0;
   const auto from = [&](double a, double b) {
     return static_cast<int>(std::min(a, b) - thickness);
@@ -108,7 +98,7 @@ void Canvas::stroke(double x0, double y0, double x1, double y1, double thickness
   }
 }
 
-void Canvas::paste(int x, int y, const support::Picture& picture) {
+void Canvas::paste(int x, int y, const io::Picture& picture) {
   for (int row = 0; row < picture.height; ++row) {
     for (int column = 0; column < picture.width; ++column)
       blend(x + column, y + row, picture.at(column, row), 255);

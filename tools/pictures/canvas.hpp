@@ -3,27 +3,27 @@
 
 #include <string>
 
-#include "support/png.hpp"
+#include "io/png.hpp"
 
 namespace tools {
 
-constexpr support::Rgb ink = {24, 26, 32};
-constexpr support::Rgb pale_ink = {88, 92, 102};
-constexpr support::Rgb alarm_ink = {200, 30, 30};
+constexpr io::Rgb ink = {24, 26, 32};
+constexpr io::Rgb pale_ink = {88, 92, 102};
+constexpr io::Rgb alarm_ink = {200, 30, 30};
 
 struct TextStyle {
   int size;  ///< The height of a line in pixels.
-  support::Rgb colour;
+  io::Rgb colour;
 };
 
 class Canvas {
  public:
-  Canvas(int width, int height, support::Rgb background);
+  Canvas(int width, int height, io::Rgb background);
 
-  void fill(int x, int y, int width, int height, support::Rgb colour);
+  void fill(int x, int y, int width, int height, io::Rgb colour);
   /// Coordinates are continuous, so the middle of the first pixel is (0.5, 0.5).
-  void stroke(double x0, double y0, double x1, double y1, double thickness, support::Rgb colour);
-  void paste(int x, int y, const support::Picture& picture);
+  void stroke(double x0, double y0, double x1, double y1, double thickness, io::Rgb colour);
+  void paste(int x, int y, const io::Picture& picture);
 
   /// One line of UTF-8, with its top left corner at (x, y). What exceeds `max_width` is cut from
   /// its middle.
@@ -31,12 +31,12 @@ class Canvas {
 
   static int measure(const std::string& text, const TextStyle& style);
 
-  const support::Picture& picture() const { return picture_; }
+  const io::Picture& picture() const { return picture_; }
 
  private:
-  void blend(int x, int y, support::Rgb colour, int coverage);
+  void blend(int x, int y, io::Rgb colour, int coverage);
 
-  support::Picture picture_;
+  io::Picture picture_;
 };
 
 }  // namespace tools

@@ -4,21 +4,21 @@
 
 namespace tools {
 
-support::Rgb curve_colour(std::size_t index) {
+io::Rgb curve_colour(std::size_t index) {
   // After Okabe and Ito, for readers with any colour vision.
-  constexpr std::array<support::Rgb, 8> colours = {{{0, 114, 178},
-                                                    {213, 94, 0},
-                                                    {0, 158, 115},
-                                                    {204, 121, 167},
-                                                    {230, 159, 0},
-                                                    {86, 180, 233},
-                                                    {0, 0, 0},
-                                                    {140, 140, 140}}};
+  constexpr std::array<io::Rgb, 8> colours = {{{0, 114, 178},
+                                               {213, 94, 0},
+                                               {0, 158, 115},
+                                               {204, 121, 167},
+                                               {230, 159, 0},
+                                               {86, 180, 233},
+                                               {0, 0, 0},
+                                               {140, 140, 140}}};
   return colours[index % colours.size()];
 }
 
 void Chart::draw(Canvas& canvas, int x, int y, int width, int height, int unit) const {
-  constexpr support::Rgb rule = {222, 224, 230};
+  constexpr io::Rgb rule = {222, 224, 230};
   const TextStyle minor{unit * 17 / 20, pale_ink};
   canvas.write(x, y, title, {unit * 11 / 10, ink}, width);
   canvas.write(x, y + unit * 5 / 4, note, minor, width);

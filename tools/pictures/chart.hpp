@@ -16,7 +16,7 @@ struct Chart {
     std::string text;
   };
   struct Curve {
-    support::Rgb colour;
+    io::Rgb colour;
     std::vector<std::array<double, 2>> points;
     std::string key{};  ///< Written in the chart's corner, if it is not empty.
   };
@@ -30,6 +30,6 @@ struct Chart {
 };
 
 /// They repeat after eight.
-support::Rgb curve_colour(std::size_t index);
+io::Rgb curve_colour(std::size_t index);
 
 }  // namespace tools

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
+
+#include "tools/pictures/viridis.hpp"
 
 namespace tools {
 namespace {
@@ -20,18 +21,6 @@ Channels oklab_to_linear(const Channels& colour) {
           -0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s};
 }
 
-/// A Bezier curve through Oklab that gains lightness steadily and stays within sRGB.
-Channels curve_at(double t) {
-  std::array<Channels, 4> points = {
-      {{0.27, 0.075, -0.095}, {0.49, -0.035, -0.145}, {0.71, -0.2, 0.085}, {0.93, -0.045, 0.175}}};
-  for (int count = 3; count > 0; --count) {
-    for (int i = 0; i < count; ++i) {
-      for (int c = 0; c < 3; ++c) points[i][c] += t * (points[i + 1][c] - points[i][c]);
-    }
-  }
-  return points[0];
-}
-
 double encode_srgb(double linear) {
   return linear <= 0.0031308 ? 12.92 * linear : 1.055 * std::pow(linear, 1 / 2.4) - 0.055;
 }
@@ -39,20 +28,10 @@ double encode_srgb(double linear) {
 }  // namespace
 
 ColourMap ColourMap::uniform() {
-  constexpr int steps = 8192;
-  std::vector<double> lengths = {0};
-  for (int i = 1; i <= steps; ++i) {
-    const Channels a = curve_at((i - 1.0) / steps);
-    const Channels b = curve_at(static_cast<double>(i) / steps);
-    lengths.push_back(lengths.back() + std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]));
-  }
   ColourMap map;
   for (std::size_t i = 0; i < map.table_.size(); ++i) {
-    const auto at = std::lower_bound(lengths.begin(), lengths.end() - 1,
-                                     lengths.back() * static_cast<double>(i) / 255);
-    const Channels rgb =
-        oklab_to_linear(curve_at(static_cast<double>(at - lengths.begin()) / steps));
-    map.table_[i] = support::to_rgb(encode_srgb(rgb[0]), encode_srgb(rgb[1]), encode_srgb(rgb[2]));
+    const auto byte = [&](int shift) { return static_cast<std::uint8_t>(viridis[i] >> shift); };
+    map.table_[i] = {byte(16), byte(8), byte(0)};
   }
   return map;
 }
@@ -61,7 +40,7 @@ ColourMap ColourMap::afmhot() {
   ColourMap map;
   for (std::size_t i = 0; i < map.table_.size(); ++i) {
     const double twice = 2 * static_cast<double>(i) / 255;
-    map.table_[i] = support::to_rgb(twice, twice - 0.5, twice - 1);
+    map.table_[i] = io::to_rgb(twice, twice - 0.5, twice - 1);
   }
   return map;
 }
@@ -74,12 +53,12 @@ ColourMap ColourMap::diverging() {
     const double hue = i < 128 ? 4.4 : 0.85;  // radians
     const Channels rgb =
         oklab_to_linear({0.99 - 0.55 * t, chroma * std::cos(hue), chroma * std::sin(hue)});
-    map.table_[i] = support::to_rgb(encode_srgb(rgb[0]), encode_srgb(rgb[1]), encode_srgb(rgb[2]));
+    map.table_[i] = io::to_rgb(encode_srgb(rgb[0]), encode_srgb(rgb[1]), encode_srgb(rgb[2]));
   }
   return map;
 }
 
-support::Rgb ColourMap::operator()(double value) const {
+io::Rgb ColourMap::operator()(double value) const {
   return table_[std::lround(std::clamp(value, 0.0, 1.0) * 255)];
 }
 

@@ -3,13 +3,13 @@
 #include <array>
 #include <string>
 
-#include "support/png.hpp"
+#include "io/png.hpp"
 
 namespace tools {
 
 class ColourMap {
  public:
-  /// From violet through teal to yellow, in equal steps of the Oklab colour space.
+  /// Viridis: from violet through teal to yellow, in steps that look equal.
   static ColourMap uniform();
   /// From black through red and yellow to white, as in the paper.
   static ColourMap afmhot();
@@ -17,13 +17,13 @@ class ColourMap {
   static ColourMap diverging();
 
   /// Values beyond 0 and 1 get the colours of the ends.
-  support::Rgb operator()(double value) const;
+  io::Rgb operator()(double value) const;
 
   /// In no map, so that no data cannot be taken for a value.
-  static constexpr support::Rgb no_data = {190, 190, 194};
+  static constexpr io::Rgb no_data = {190, 190, 194};
 
  private:
-  std::array<support::Rgb, 256> table_{};
+  std::array<io::Rgb, 256> table_{};
 };
 
 }  // namespace tools

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "support/text.hpp"
+#include "io/text.hpp"
 
 namespace tools {
 namespace {
@@ -44,8 +44,8 @@ std::string change_text(const Metric& before, const Metric& after) {
   const std::optional<double> b = after.overall();
   if (!a || !b || (!after.is_rate() && *a == 0)) return "";
   return " (" +
-         (after.is_rate() ? support::signed_decimal(*b - *a, 100, " points")
-                          : support::signed_decimal(*b / *a - 1, 100, "%")) +
+         (after.is_rate() ? io::signed_decimal(*b - *a, 100, " points")
+                          : io::signed_decimal(*b / *a - 1, 100, "%")) +
          ')';
 }
 
@@ -66,7 +66,7 @@ class Grid {
     row_height_ = std::max(map_height_ + 2 * unit_, 10 * unit_);
   }
 
-  support::Picture draw() const {
+  io::Picture draw() const {
     const int top = 4 * unit_;
     const auto rows = static_cast<long long>(style_.maps.size());
     Canvas canvas = blank_canvas(left_of(reports_.size()), top + rows * row_height_ + 2LL * unit_);
@@ -92,8 +92,7 @@ class Grid {
 
   std::string footnote() const {
     std::set<std::string> frames;
-    for (const NamedReport& source : reports_)
-      frames.insert(support::describe_frame(source.report));
+    for (const NamedReport& source : reports_) frames.insert(io::describe_frame(source.report));
     std::string text = "Simulated. ";
     for (const std::string& frame : frames) text += frame + ". ";
     return text + "Below each map is the frame's figure.";
@@ -103,7 +102,7 @@ class Grid {
     const std::vector<std::string> texts = captions(reports_);
     for (std::size_t i = 0; i < texts.size(); ++i) {
       std::string first;
-      std::string second = support::printable(texts[i]);
+      std::string second = io::printable(texts[i]);
       const TextStyle style{unit_, ink};
       const std::size_t comma = second.find(", ", second.size() / 4);
       if (Canvas::measure(second, style) > column_width_ && comma != std::string::npos) {
@@ -144,7 +143,7 @@ class Grid {
     const Scale of_changes = difference_scale(changes, is_rate);
 
     canvas.write(unit_, y, choice.kind->title, {unit_ * 11 / 10, ink}, key_width_);
-    const std::string of = choice.part ? support::printable(*choice.part)
+    const std::string of = choice.part                                 ? io::printable(*choice.part)
                            : choice.kind->of == MetricKind::allocation ? "all allocations"
                            : choice.kind->of == MetricKind::branch     ? "all branches"
                            : choice.kind->of == MetricKind::loop       ? "all loops"
@@ -176,7 +175,7 @@ class Grid {
 
 }  // namespace
 
-support::Picture draw_grid(const std::vector<NamedReport>& reports, const PlotStyle& style) {
+io::Picture draw_grid(const std::vector<NamedReport>& reports, const PlotStyle& style) {
   for (const std::string& map : style.maps) {
     if (map == "image") continue;
     if (const MapChoice choice(map); choice.part)

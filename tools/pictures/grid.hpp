@@ -5,6 +5,6 @@
 
 namespace tools {
 
-support::Picture draw_grid(const std::vector<NamedReport>& reports, const PlotStyle& style);
+io::Picture draw_grid(const std::vector<NamedReport>& reports, const PlotStyle& style);
 
 }  // namespace tools

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "support/text.hpp"
+#include "io/text.hpp"
 
 namespace tools {
 namespace {
@@ -77,7 +77,7 @@ Chart prediction_chart(const std::string& name, const LoopReport& loop) {
 }  // namespace
 
 std::vector<Chart> loop_charts(const std::string& name, const Versions& versions) {
-  const std::string title = support::printable(name);
+  const std::string title = io::printable(name);
   std::vector<Chart> charts = {course_chart(title, versions), idle_chart(title, versions)};
   const auto plain = std::find_if(versions.begin(), versions.end(), [](const LoopReport* loop) {
     return loop != nullptr && !loop->predictions.empty();
@@ -86,7 +86,7 @@ std::vector<Chart> loop_charts(const std::string& name, const Versions& versions
   return charts;
 }
 
-support::Picture draw_loops(const std::vector<NamedReport>& sources, const PlotStyle& style) {
+io::Picture draw_loops(const std::vector<NamedReport>& sources, const PlotStyle& style) {
   const std::vector<std::string> names = part_names(MetricKind::loop, sources);
   if (names.empty()) throw std::runtime_error("there is no loop; mark one with DVRPROF_LOOP");
   const std::vector<std::string> keys = captions(sources);
@@ -107,7 +107,7 @@ support::Picture draw_loops(const std::vector<NamedReport>& sources, const PlotS
       versions.push_back(loop == loops.end() ? nullptr : &*loop);
       canvas.write(
           unit, top + height + unit * 5 / 4 * static_cast<int>(i),
-          "■ " + support::printable(keys[i]) + ": " +
+          "■ " + io::printable(keys[i]) + ": " +
               short_figure(loop == loops.end() ? std::nullopt : loop->utilisation(), true) +
               (source.report.complete ? "" : ", INCOMPLETE"),
           {unit, curve_colour(i)}, 3 * width);

@@ -11,6 +11,6 @@ std::vector<Chart> loop_charts(const std::string& name,
                                const std::vector<const dvrprof::LoopReport*>& versions);
 
 /// A row of charts for each loop. Throws if there is none.
-support::Picture draw_loops(const std::vector<NamedReport>& sources, const PlotStyle& style);
+io::Picture draw_loops(const std::vector<NamedReport>& sources, const PlotStyle& style);
 
 }  // namespace tools

@@ -10,8 +10,8 @@ MapSize map_size(const ReportData& report, double side) {
           std::max(24, static_cast<int>(std::lround(report.height * factor)))};
 }
 
-support::Picture resize(const support::Picture& picture, MapSize size) {
-  support::Picture result{size.width, size.height, {}};
+io::Picture resize(const io::Picture& picture, MapSize size) {
+  io::Picture result{size.width, size.height, {}};
   for (int i = 0; i < size.width * size.height; ++i) {
     std::array<double, 3> sum{};
     double white = 0;
@@ -20,14 +20,14 @@ support::Picture resize(const support::Picture& picture, MapSize size) {
                       for (int c = 0; c < 3; ++c) sum[c] += picture.pixels[pixel][c];
                       white += 255;
                     });
-    result.pixels.push_back(support::to_rgb(sum[0] / white, sum[1] / white, sum[2] / white));
+    result.pixels.push_back(io::to_rgb(sum[0] / white, sum[1] / white, sum[2] / white));
   }
   return result;
 }
 
-std::optional<support::Picture> image_of(const ReportData& report) {
+std::optional<io::Picture> image_of(const ReportData& report) {
   if (report.image.empty()) return std::nullopt;
-  support::Picture picture{static_cast<int>(report.width), static_cast<int>(report.height), {}};
+  io::Picture picture{static_cast<int>(report.width), static_cast<int>(report.height), {}};
   for (const std::uint64_t colour : report.image) {
     const auto channel = [&](int shift) { return static_cast<std::uint8_t>(colour >> shift); };
     picture.pixels.push_back({channel(16), channel(8), channel(0)});
@@ -62,7 +62,7 @@ Canvas blank_canvas(long long width, long long height) {
   return {static_cast<int>(width), static_cast<int>(height), {255, 255, 255}};
 }
 
-void paste_framed(Canvas& canvas, int x, int y, const support::Picture& picture) {
+void paste_framed(Canvas& canvas, int x, int y, const io::Picture& picture) {
   canvas.fill(x - 1, y - 1, picture.width + 2, picture.height + 2, pale_ink);
   canvas.paste(x, y, picture);
 }

@@ -35,10 +35,10 @@ struct MapSize {
 MapSize map_size(const ReportData& report, double side);
 
 /// Pixels are repeated or averaged.
-support::Picture resize(const support::Picture& picture, MapSize size);
+io::Picture resize(const io::Picture& picture, MapSize size);
 
 /// The rendered frame that the report carries.
-std::optional<support::Picture> image_of(const ReportData& report);
+std::optional<io::Picture> image_of(const ReportData& report);
 
 /// Throws, and lists the names, unless some report has each of these allocations.
 void check_parts_exist(MetricKind::Of of, const std::vector<NamedReport>& reports,
@@ -48,6 +48,6 @@ void check_parts_exist(MetricKind::Of of, const std::vector<NamedReport>& report
 Canvas blank_canvas(long long width, long long height);
 
 /// With a frame around it, since afmhot ends in the white of the paper.
-void paste_framed(Canvas& canvas, int x, int y, const support::Picture& picture);
+void paste_framed(Canvas& canvas, int x, int y, const io::Picture& picture);
 
 }  // namespace tools

@@ -16,15 +16,15 @@ void plot(const PlotCommand& command) {
   for (std::size_t i = 0; i < command.images.size(); ++i) {
     dvrprof::Report& report = sources[i].report;
     const MapSize frame = {static_cast<int>(report.width), static_cast<int>(report.height)};
-    report.set_image(resize(support::read_png(command.images[i]), frame).pixels.data(), 3);
+    report.set_image(resize(io::read_png(command.images[i]), frame).pixels.data(), 3);
   }
   PlotStyle style = command.style;
   if (style.maps.empty() && (style.difference || style.fit || style.logarithmic))
     style.maps = {"branching", "requests", "l1", "l2", "l2-bytes", "dram-bytes"};
-  support::write_png(style.loops          ? draw_loops(sources, style)
-                     : style.maps.empty() ? draw_sheet(sources, style)
-                                          : draw_grid(sources, style),
-                     command.output);
+  io::write_png(style.loops          ? draw_loops(sources, style)
+                : style.maps.empty() ? draw_sheet(sources, style)
+                                     : draw_grid(sources, style),
+                command.output);
 }
 
 }  // namespace tools

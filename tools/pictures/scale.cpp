@@ -4,7 +4,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "support/text.hpp"
+#include "io/text.hpp"
 
 namespace tools {
 namespace {
@@ -20,8 +20,8 @@ std::string three_digits(double value) {
 
 }  // namespace
 
-support::Picture Scale::paint(const std::vector<double>& values, int width, int height) const {
-  support::Picture picture{width, height, {}};
+io::Picture Scale::paint(const std::vector<double>& values, int width, int height) const {
+  io::Picture picture{width, height, {}};
   for (const double value : values) {
     const double place = logarithmic ? std::log(std::max(value, low) / low) / std::log(high / low)
                                      : (value - low) / (high - low);
@@ -65,7 +65,7 @@ double round_up_scale(double count) {
 }
 
 std::string short_figure(std::optional<double> value, bool is_rate) {
-  return !value ? "no data" : is_rate ? support::percent(value) : three_digits(*value);
+  return !value ? "no data" : is_rate ? io::percent(value) : three_digits(*value);
 }
 
 }  // namespace tools

@@ -16,7 +16,7 @@ struct Scale {
   bool logarithmic = false;
 
   /// NaN is no data.
-  support::Picture paint(const std::vector<double>& values, int width, int height) const;
+  io::Picture paint(const std::vector<double>& values, int width, int height) const;
 
   /// A bar with ticks and, for rates, the colour of no data. `unit` is the height of a line of
   /// text, and the bar takes two.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/text.hpp"
+#include "io/text.hpp"
 #include "tools/pictures/loop_charts.hpp"
 
 namespace tools {
@@ -32,14 +32,14 @@ class Section {
     const ReportData& report = source_.report;
     const int room = width() - 2 * unit_;
     const std::string title =
-        report.labels.empty() ? support::printable(source_.name) : support::describe_labels(report);
+        report.labels.empty() ? io::printable(source_.name) : io::describe_labels(report);
     canvas.write(unit_, top + unit_, title, {unit_ * 3 / 2, ink}, room);
     const int second_line = top + unit_ * 11 / 4;
     const std::string warning =
         report.complete ? "" : "INCOMPLETE: only part of the frame was recorded.  ";
     const int indent = Canvas::measure(warning, {unit_, alarm_ink});
     canvas.write(unit_, second_line, warning, {unit_, alarm_ink}, room);
-    canvas.write(unit_ + indent, second_line, "Simulated: " + support::describe_frame(report),
+    canvas.write(unit_ + indent, second_line, "Simulated: " + io::describe_frame(report),
                  {unit_, pale_ink}, room - indent);
 
     for (const Panel& panel : panels_) {
@@ -118,16 +118,15 @@ class Section {
       if (style_.columns > 1 && place % style_.columns == style_.columns - 1) ++place;
       const dvrprof::Totals& loads = allocation.totals;
       const std::string mark = allocation.estimate ? " (estimate)" : "";
-      add_map("l1:" + allocation.name,
-              mark + " of " + support::grouped(loads.sectors) + " sectors");
+      add_map("l1:" + allocation.name, mark + " of " + io::grouped(loads.sectors) + " sectors");
       add_map("l2:" + allocation.name,
-              mark + " of " + support::grouped(loads.sectors - loads.l1_hits) + " L1 misses");
+              mark + " of " + io::grouped(loads.sectors - loads.l1_hits) + " L1 misses");
     }
   }
 
   const NamedReport& source_;
   const PlotStyle& style_;
-  std::optional<support::Picture> image_;
+  std::optional<io::Picture> image_;
   MapSize map_{};
   int panel_width_, unit_;
   int columns_ = 0;
@@ -136,7 +135,7 @@ class Section {
 
 }  // namespace
 
-support::Picture draw_sheet(const std::vector<NamedReport>& sources, const PlotStyle& style) {
+io::Picture draw_sheet(const std::vector<NamedReport>& sources, const PlotStyle& style) {
   check_parts_exist(MetricKind::allocation, sources, style.allocations);
   std::vector<Section> sections;
   int width = 0;

@@ -6,6 +6,6 @@
 namespace tools {
 
 /// A section for each report, one below the other. Requests have one scale throughout.
-support::Picture draw_sheet(const std::vector<NamedReport>& sources, const PlotStyle& style);
+io::Picture draw_sheet(const std::vector<NamedReport>& sources, const PlotStyle& style);
 
 }  // namespace tools

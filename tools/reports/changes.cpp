@@ -1,12 +1,12 @@
 #include "tools/reports/changes.hpp"
 
-#include "support/text.hpp"
+#include "io/text.hpp"
 
 namespace tools {
 namespace {
 
 using dvrprof::Totals;
-using namespace support;
+using namespace io;
 
 std::uint64_t l1_misses(const Totals& loads) { return loads.sectors - loads.l1_hits; }
 

@@ -1,13 +1,13 @@
 #include "tools/reports/explain.hpp"
 
-#include "support/text.hpp"
+#include "io/text.hpp"
 
 namespace tools {
 namespace {
 
 using dvrprof::AllocationReport;
 using dvrprof::rate;
-using namespace support;
+using namespace io;
 
 /// The two largest, with their shares.
 std::string main_evictors(const AllocationReport& allocation) {

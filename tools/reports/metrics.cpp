@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "support/text.hpp"
+#include "io/text.hpp"
 
 namespace tools {
 namespace {
@@ -120,7 +120,7 @@ Metric::Metric(const MapChoice& choice, const ReportData& report)
     : width_(report.width),
       height_(report.height),
       is_rate_(choice.kind->is_rate()),
-      title_((choice.part ? support::printable(*choice.part) + ": " : "") + choice.kind->title) {
+      title_((choice.part ? io::printable(*choice.part) + ": " : "") + choice.kind->title) {
   const double part = resolve(choice, choice.kind->part, report, part_);
   const double whole = is_rate_ ? resolve(choice, choice.kind->whole, report, whole_) : 1;
   if (whole != 0) overall_ = part / whole;

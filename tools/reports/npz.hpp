@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tools/reports/report_file.hpp"
+#include "tools/reports/report_data.hpp"
 
 namespace tools {
 

@@ -4,8 +4,8 @@
 #include <dvrprof/read_report.hpp>
 #include <filesystem>
 
-#include "support/deflate.hpp"
-#include "support/input_file.hpp"
+#include "io/deflate.hpp"
+#include "io/input_file.hpp"
 #include "tools/reports/npz.hpp"
 
 namespace tools {
@@ -18,7 +18,7 @@ using dvrprof::detail::OutputFile;
 /// compressed file can inflate to any amount of either. JsonTree bounds the values themselves.
 class FileBuffer : public std::streambuf {
  public:
-  explicit FileBuffer(support::InputFile& file) : file_(file) {}
+  explicit FileBuffer(io::InputFile& file) : file_(file) {}
 
  private:
   int_type underflow() override {
@@ -53,7 +53,7 @@ class FileBuffer : public std::streambuf {
   static constexpr std::size_t max_padding = 1 << 20;
   static constexpr std::size_t max_text_bytes = 1 << 28;
 
-  support::InputFile& file_;
+  io::InputFile& file_;
   bool in_text_ = false, escaped_ = false;
   std::size_t padding_ = 0, text_bytes_ = 0;
 };
@@ -61,18 +61,20 @@ class FileBuffer : public std::streambuf {
 }  // namespace
 
 dvrprof::Report load_report(const std::string& path) {
-  support::InputFile file(path, support::InputFile::unpacked_without_limit);
+  io::InputFile file(path, io::InputFile::unpacked_without_limit);
   if (file.peek(4) == "PK\3\4") {
     throw std::runtime_error(path + ": an .npz file is for NumPy; give the report's JSON");
   }
-  if (file.peek(2) == "\xff\xfe" || file.peek(2) == "\xfe\xff")
-    throw std::runtime_error(path + ": the text is UTF-16; save it as UTF-8");
+  file.begin_text();
   FileBuffer buffer(file);
   std::istream json(&buffer);
-  dvrprof::Report report = dvrprof::read_report(json, path);
+  return dvrprof::read_report(json, path);
+}
+
+dvrprof::Report load_folded_report(const std::string& path) {
+  dvrprof::Report report = load_report(path);
   try {
-    // Every table adds these up, but only here is the file known.
-    dvrprof::detail::with_textures_folded(report, [](const auto& /*all*/) {});
+    dvrprof::detail::fold_textures(report);
   } catch (const dvrprof::Error&) {
     throw std::runtime_error(path + ": textures: with the loads, a count passes 2^64");
   }
@@ -85,8 +87,7 @@ void save_report(const dvrprof::Report& report, const std::string& path) {
     write_npz(report, path);
   } else if (ending == ".gz") {
     OutputFile file(path);
-    support::Deflater gzip(support::Deflater::Wrapper::gzip,
-                           [&](std::string_view bytes) { file.write(bytes); });
+    io::Deflater gzip([&](std::string_view bytes) { file.write(bytes); });
     JsonWriter::write(report, [&](std::string_view text) { gzip.write(text); });
     gzip.finish();
     file.commit();
@@ -103,12 +104,6 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
   }
   // Opening a pipe and closing it again would end its reader.
   if (!std::filesystem::is_fifo(output, unlike)) const OutputFile trial(output);
-}
-
-std::string json_without_maps(const ReportData& report) {
-  std::string json;
-  JsonWriter::write(report, [&](std::string_view text) { json += text; }, JsonWriter::Maps::empty);
-  return json;
 }
 
 }  // namespace tools

@@ -8,7 +8,7 @@ export const page = JSON.parse(byId("page-data").textContent ?? "");
 const unpacked = new Map();
 const mostMaps = Math.max(16, 2 ** 27 / Math.max(...page.reports.map((r) => r.width * r.height)));
 
-/** Undoes encode() of tools/view.cpp. @param {string} base64 @param {number} length */
+/** Undoes encode() of tools/viewer/page.cpp. @param {string} base64 @param {number} length */
 async function unpack(base64, length) {
   const text = atob(base64);
   const packed = new Uint8Array(text.length);

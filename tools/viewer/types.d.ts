@@ -1,4 +1,4 @@
-// What tools/view.cpp puts into the page. docs/report.md defines the counts.
+// What tools/viewer/page.cpp puts into the page. docs/report.md defines the counts.
 
 type Rgb = [number, number, number];
 type Rectangle = { x: number; y: number; width: number; height: number };

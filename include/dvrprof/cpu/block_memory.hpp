@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "dvrprof/cpu/constants.hpp"
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 
 namespace dvrprof::detail {
 

@@ -1,7 +1,7 @@
 // CUDA's texture objects and fetches.
 #pragma once
 
-#include "dvrprof/detail/texture_source.hpp"
+#include "dvrprof/cpu/texture_source.hpp"
 
 namespace dvrprof::detail {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "dvrprof/cpu/vector_types.hpp"
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 
 DVRPROF_DETAIL_SHARED inline thread_local uint3 threadIdx{}, blockIdx{};
 DVRPROF_DETAIL_SHARED inline thread_local dim3 blockDim{}, gridDim{};

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 
 namespace dvrprof::detail {
 

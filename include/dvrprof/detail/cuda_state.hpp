@@ -6,7 +6,7 @@
 #include <future>
 #include <string>
 
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 
 namespace dvrprof::detail {
 

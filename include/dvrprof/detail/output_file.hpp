@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 
 namespace dvrprof::detail {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 
 namespace dvrprof {
 
@@ -135,6 +135,10 @@ struct Occupancy {
 constexpr u32 warps_in_registers(u32 registers_per_thread) {
   return 16384 / (static_cast<u32>(divide_up(registers_per_thread, 8)) * 8 * warp_size) * 4;
 }
+
+constexpr const char* register_advice =
+    "Hooks add registers, also outside a frame: give the kernel __launch_bounds__ with its block "
+    "size, or launch smaller blocks";
 
 /// How a kernel with these needs fills an SM. At least one block always fits.
 inline Occupancy occupancy(const Gpu& gpu, u32 warps_per_block, u32 registers_per_thread,

@@ -3,17 +3,16 @@
 
 #include <algorithm>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <string>
 #include <string_view>
 #include <type_traits>
 
+#include "dvrprof/detail/json.hpp"
+#include "dvrprof/detail/text_input.hpp"
 #include "dvrprof/model/gpu.hpp"
 
 namespace dvrprof::detail {
-
-using Json = nlohmann::ordered_json;
 
 /// Calls visit(key, member, least, most) for each numeric parameter.
 template <class AnyGpu, class Visit>
@@ -90,12 +89,6 @@ inline Gpu gpu_from_json(const Json& json, const std::string& origin) {
   return gpu;
 }
 
-/// Changes ASCII letters only, whatever the locale.
-inline std::string ascii_lower_case(std::string text) {
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 32) : c;
-  return text;
-}
-
 /// Reads a description file. Its keys may be in any letter case.
 inline Gpu read_gpu(std::istream& file, const std::string& path) {
   constexpr std::size_t max_bytes = std::size_t{64} * kib;
@@ -104,33 +97,30 @@ inline Gpu read_gpu(std::istream& file, const std::string& path) {
   const auto refuse = [&](const std::string& why) { return Error("dvrprof: " + path + why); };
   if (file.bad()) throw refuse(": cannot read the file");
   if (text.size() > max_bytes) throw refuse(": a GPU description has at most 64 KiB");
-  if (text.rfind("\xff\xfe", 0) == 0 || text.rfind("\xfe\xff", 0) == 0)
-    throw refuse(": the text is UTF-16; save it as UTF-8");
-
   std::set<std::string> keys;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
     if (depth > 8) throw refuse(": the JSON is nested too deeply");
     if (depth == 1 && event == Json::parse_event_t::key &&
-        !keys.insert(ascii_lower_case(parsed.get<std::string>())).second) {
+        !keys.insert(lower_case(parsed.get<std::string>())).second) {
       throw refuse(": the key " + parsed.dump() + " is there twice");
     }
     return true;
   };
   Json parsed;
   try {
-    parsed = Json::parse(text, check);
+    parsed = Json::parse(utf8_text(text, path), check);
   } catch (const Json::exception& error) {
     throw refuse(" is not a JSON file: " + std::string(error.what()).substr(0, 300));
   }
   if (!parsed.is_object()) throw refuse(": a GPU description is a JSON object, in braces");
   Json json = Json::object();
-  for (const auto& item : parsed.items()) json[ascii_lower_case(item.key())] = item.value();
+  for (const auto& item : parsed.items()) json[lower_case(item.key())] = item.value();
   return gpu_from_json(json, path);
 }
 
 /// The preset of that name, in any letter case, or else the GPU that the file describes.
 inline Gpu find_gpu(const std::string& name_or_path) {
-  const std::string lower = ascii_lower_case(name_or_path);
+  const std::string lower = lower_case(name_or_path);
   std::string names;
   for (const Preset& preset : gpu_presets()) {
     if (preset.gpu.name == lower) return preset.gpu;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/model/order.hpp"
 #include "dvrprof/model/reconvergence.hpp"
-#include "dvrprof/model/schedule.hpp"
 
 namespace dvrprof::detail {
 
@@ -49,7 +49,7 @@ struct Trips {
 class LoopLog {
  public:
   /// `trips` has an element for each warp of the launch, or is null.
-  void add_launch(const LaunchSchedule& launch, const LoopTally& tally, const Trips* trips,
+  void add_launch(const OrderedLaunch& launch, const LoopTally& tally, const Trips* trips,
                   u64 resident_blocks, u32 threads) {
     const u64 lanes =
         std::accumulate(tally.active_lanes, tally.active_lanes + course_steps, u64{0});
@@ -92,7 +92,7 @@ class LoopLog {
 
   /// The threads' trips, in whole blocks. Blocks that never iterate are left out, and of the rest
   /// all but about one in `thinning`, which is raised as far as a quick prediction needs.
-  static std::vector<u32> list_seeds(const LaunchSchedule& launch, const Trips* trips,
+  static std::vector<u32> list_seeds(const OrderedLaunch& launch, const Trips* trips,
                                      u64& thinning) {
     constexpr u64 most_warps = 1 << 13;
     const auto iterates = [](const Trips& warp) {
@@ -116,7 +116,7 @@ class LoopLog {
     return seeds;
   }
 
-  void predict(const LaunchSchedule& launch, const Trips* trips, u64 lanes, u64 resident_blocks,
+  void predict(const OrderedLaunch& launch, const Trips* trips, u64 lanes, u64 resident_blocks,
                u32 threads) {
     u64 thinning = 1;
     const std::vector<u32> seeds = list_seeds(launch, trips, thinning);

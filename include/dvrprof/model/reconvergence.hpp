@@ -34,7 +34,7 @@ inline std::vector<RegroupingRule> predicted_rules() {
   return rules;
 }
 
-/// Follows the policy of schedule/queue.hpp, with an iteration as the unit of time. An item is the
+/// Follows the policy of scheduler/queue.hpp, with an iteration as the unit of time. An item is the
 /// number of iterations that it has left.
 class RegroupingModel {
  public:

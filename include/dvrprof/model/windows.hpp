@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "dvrprof/model/schedule.hpp"
+#include "dvrprof/model/order.hpp"
 
 namespace dvrprof::detail {
 
@@ -16,7 +16,7 @@ struct Segment {
   Pace pace;
   u64 first_burst;
   u32 bursts;
-  u32 warp;  ///< Index into LaunchSchedule::warps.
+  u32 warp;  ///< Index into OrderedLaunch::warps.
   u32 sm;
   u32 previous;  ///< The index of the stream's segment in the window before, or `fresh`.
   bool last;     ///< The stream ends here.
@@ -32,7 +32,7 @@ class WindowCutter {
  public:
   /// A window has at most `max_rounds` rounds. It holds at most `budget` bursts, unless a single
   /// round has more.
-  WindowCutter(const LaunchSchedule& launch, u32 budget, u64 max_rounds)
+  WindowCutter(const OrderedLaunch& launch, u32 budget, u64 max_rounds)
       : warps_(launch.warps), budget_(budget), max_rounds_(max_rounds) {}
 
   /// The next window, valid until the call after; null at the end of the launch.
@@ -50,7 +50,7 @@ class WindowCutter {
     window_.end = window_.begin + rounds;
 
     for (; starts_before(started_, window_.end); ++started_) {
-      const ScheduledWarp& warp = warps_[started_];
+      const OrderedWarp& warp = warps_[started_];
       segments.push_back({warp.pace, 0, 0, started_, warp.sm, Segment::fresh, false});
     }
     std::stable_sort(segments.begin(), segments.end(),
@@ -88,7 +88,7 @@ class WindowCutter {
     return cost <= budget_;
   }
 
-  const std::vector<ScheduledWarp>& warps_;
+  const std::vector<OrderedWarp>& warps_;
   u64 budget_;
   u64 max_rounds_;
   u32 started_ = 0;

@@ -7,7 +7,7 @@
 #if DVRPROF_DETAIL_CUDA
 #include <cuda_runtime.h>
 
-#include "dvrprof/record/cuda_graphs.hpp"
+#include "dvrprof/record/cuda/graphs.hpp"
 #else
 #include "dvrprof/cpu/cuda.hpp"
 #endif
@@ -16,10 +16,10 @@
 #define DVRPROF_DETAIL_HOOKS 0
 #elif DVRPROF_DETAIL_CUDA
 #define DVRPROF_DETAIL_HOOKS 1
-#include "dvrprof/record/cuda_hook.cuh"
+#include "dvrprof/record/cuda/hook.cuh"
 #else
 #define DVRPROF_DETAIL_HOOKS 1
-#include "dvrprof/record/cpu_hook.hpp"
+#include "dvrprof/record/host/hook.hpp"
 #endif
 
 #define DVRPROF_DETAIL_INLINE DVRPROF_DETAIL_HD __forceinline__

@@ -9,7 +9,8 @@
 #include <tuple>
 #include <utility>
 
-#include "dvrprof/report.hpp"
+#include "dvrprof/report/data.hpp"
+#include "dvrprof/report/text.hpp"
 #include "dvrprof/report/tiles.hpp"
 #include "dvrprof/simulate/counters.hpp"
 
@@ -152,7 +153,7 @@ class BreakdownMaker {
 
   void add_passes(Breakdown& out) const {
     std::vector<std::string> names;
-    for (const LaunchSchedule& launch : counters_.launches) {
+    for (const OrderedLaunch& launch : counters_.launches) {
       if (launch.pass == names.size()) names.push_back(launch.info.name);
     }
     if (names.size() == 1 && names[0].empty()) return;
@@ -193,7 +194,7 @@ inline LoopReport make_loop(const SourceSite& site, const MeterTally& tally, con
 }
 
 /// The CPU back end also knows the sites of earlier frames, so meters that never ran are left out.
-inline void add_meters(const Replay& replay, Counters& counters, Report& report) {
+inline void add_meters(const Replay& replay, Counters& counters, ReportData& report) {
   for (std::size_t i = 0; i < counters.meters.size(); ++i) {
     const auto& [site, first_map, loop] = replay.meters.list[i];
     const MeterTally& tally = counters.meters[i];
@@ -219,13 +220,14 @@ inline void add_meters(const Replay& replay, Counters& counters, Report& report)
           std::move(maps[BranchMap::active_lanes])}});
   }
   // Where items have changed threads, a thread's iterations say nothing about them.
-  if (std::any_of(report.counters.begin(), report.counters.end(),
-                  [](const CounterReport& counter) { return counter.name == "regrouped"; })) {
+  if (std::any_of(report.counters.begin(), report.counters.end(), [](const CounterReport& counter) {
+        return counter.name == DVRPROF_DETAIL_REGROUPED_COUNTER;
+      })) {
     for (LoopReport& loop : report.loops) loop.predictions.clear();
   }
 }
 
-inline void add_warnings(const Trace& trace, Report& report) {
+inline void add_warnings(const Trace& trace, ReportData& report) {
   if (report.recording.lost_records != 0) {
     report.warnings.push_back(grouped(report.recording.lost_records) + " records were lost");
   }
@@ -251,11 +253,11 @@ inline void add_warnings(const Trace& trace, Report& report) {
   }
 }
 
-inline Report assemble_report(const Replay& replay, Counters counters, const char* backend,
-                              const char* simulator) {
+inline ReportData assemble_report(const Replay& replay, Counters counters, const char* backend,
+                                  const char* simulator) {
   const Trace& trace = replay.trace;
   const Options& options = replay.options;
-  Report report;
+  ReportData report;
   report.width = replay.width;
   report.height = replay.height;
   report.backend = backend;
@@ -271,7 +273,7 @@ inline Report assemble_report(const Replay& replay, Counters counters, const cha
   report.complete = report.recording.lost_records == 0 && !trace.interrupted;
   report.labels = options.labels;
   report.pixels_outside_frame = counters.out_of_frame;
-  for (const LaunchSchedule& launch : counters.launches) {
+  for (const OrderedLaunch& launch : counters.launches) {
     report.launches.push_back({launch.info.name, launch.blocks, launch.warps_per_block,
                                launch.info.needs.registers_per_thread,
                                launch.info.needs.shared_bytes, launch.occupancy.blocks_per_sm,

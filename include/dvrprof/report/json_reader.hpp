@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "dvrprof/model/gpu_json.hpp"
-#include "dvrprof/report.hpp"
 #include "dvrprof/report/json_tree.hpp"
 
 namespace dvrprof::detail {
@@ -19,7 +18,7 @@ class JsonReader {
  public:
   explicit JsonReader(std::string path) : path_(std::move(path)) {}
 
-  Report read(std::istream& text) {
+  ReportData read(std::istream& text) {
     const Tree json = parse(text);
     if (!json.is_object() || json.value("format", nlohmann::json()) != report_format) {
       fail("the file",
@@ -171,7 +170,7 @@ class JsonReader {
 
   std::string path_;
   JsonTree tree_;
-  Report report_;
+  ReportData report_;
 };
 
 }  // namespace dvrprof::detail

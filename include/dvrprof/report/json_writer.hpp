@@ -39,8 +39,7 @@ class JsonWriter {
     put(member);
   }
 
-  /// Bytes that are not UTF-8 become U+FFFD.
-  void put(const Json& json) { write_(json.dump(-1, ' ', false, Json::error_handler_t::replace)); }
+  void put(const Json& json) { write_(json_text(json)); }
   void put(const Gpu& gpu) { put(gpu_to_json(gpu)); }
   void put(const std::string& text) { put(Json(text)); }
   template <class T>

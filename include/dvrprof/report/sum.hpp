@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 #include "dvrprof/report/format.hpp"
 
 namespace dvrprof::detail {

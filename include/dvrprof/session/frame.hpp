@@ -5,16 +5,17 @@
 #include <utility>
 #include <vector>
 
+#include "dvrprof/model/gpu_json.hpp"
 #include "dvrprof/report/assemble.hpp"
-#include "dvrprof/session/save_trace.hpp"
 #include "dvrprof/session/settings.hpp"
 #include "dvrprof/session/warm_l2.hpp"
-#include "dvrprof/simulate/cpu_simulator.hpp"
+#include "dvrprof/simulate/host/simulator.hpp"
+#include "dvrprof/trace/file_writer.hpp"
 
 #if DVRPROF_DETAIL_CUDA
-#include "dvrprof/record/cuda_capture.hpp"
+#include "dvrprof/record/cuda/capture.hpp"
 #else
-#include "dvrprof/record/cpu_capture.hpp"
+#include "dvrprof/record/host/capture.hpp"
 #endif
 
 namespace dvrprof::detail {
@@ -45,19 +46,20 @@ class Frame {
 
   void set_textures(const std::vector<TextureLayout>& slots) { capture_.set_textures(slots); }
 
-  Report finish(const std::vector<Tag>& tags, WarmL2& warm) {
+  ReportData finish(const std::vector<Tag>& tags, WarmL2& warm) {
     Replay replay{capture_.finish(), tags, gpu_, options_, width_, height_};
     const L2Contents lines = warm.take(replay);
     if (options_.warm_l2) replay.warm_l2 = &lines;
     if (!on_gpu_) capture_.move_to_host();
-    Counters counters = on_gpu_ ? gpu_simulator(replay) : simulate_on_cpu(replay);
+    Counters counters = on_gpu_ ? gpu_simulator(replay) : simulate_on_host(replay);
     warm.keep(replay, std::move(counters.l2));
-    Report report =
+    ReportData report =
         assemble_report(replay, std::move(counters), Capture::backend, on_gpu_ ? "cuda" : "cpu");
     if (options_.trace_path.empty()) return report;
     try {
       if (on_gpu_) capture_.move_to_host();
-      save_trace(replay, Capture::backend, options_.trace_path);
+      write_trace_file(options_.trace_path, replay.trace, options_,
+                       {width_, height_, Capture::backend, tags, gpu_to_json(gpu_)});
     } catch (const std::exception& error) {
       report.warnings.push_back(std::string("the trace was not saved: ") + error.what());
     }
@@ -67,7 +69,13 @@ class Frame {
  private:
 #if DVRPROF_DETAIL_CUDA
   using Capture = CudaCapture;
-  static Gpu default_gpu() { return CudaCapture::gpu_in_use(); }
+  static Gpu default_gpu() {
+    cudaDeviceProp device{};
+    check_cuda(cudaGetDeviceProperties(&device, current_device()), "query the GPU");
+    return make_gpu(device.name, std::to_string(device.major) + '.' + std::to_string(device.minor),
+                    static_cast<u32>(device.multiProcessorCount),
+                    static_cast<u64>(device.l2CacheSize));
+  }
 #else
   using Capture = CpuCapture;
   static Gpu default_gpu() { return find_gpu(default_gpu_name); }

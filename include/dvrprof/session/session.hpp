@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "dvrprof/detail/texture_source.hpp"
+#include "dvrprof/cpu/texture_source.hpp"
 #include "dvrprof/session/frame.hpp"
 #include "dvrprof/session/live_tags.hpp"
 
@@ -110,7 +110,7 @@ class DVRPROF_DETAIL_SHARED Session {
     throw Error("dvrprof: the host ran out of memory before the frame could begin");
   }
 
-  Report report() try {
+  ReportData report() try {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (!frame_) {
       throw Error(
@@ -125,7 +125,7 @@ class DVRPROF_DETAIL_SHARED Session {
       const auto end = [](LiveTags* tags) { tags->end_frame(); };
       const std::unique_ptr<LiveTags, decltype(end)> ending(&tags_, end);
       const LiveTags::OfFrame named = tags_.of_frame();
-      Report report = frame->finish(named.tags, warm_l2_);
+      ReportData report = frame->finish(named.tags, warm_l2_);
       report.warnings.insert(report.warnings.end(), named.warnings.begin(), named.warnings.end());
       if (lacked_registers) {
         report.warnings.push_back(std::string("a launch failed for too many registers. ") +

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 #include "dvrprof/model/address_map.hpp"
 #include "dvrprof/report/text.hpp"
 

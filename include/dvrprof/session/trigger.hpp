@@ -7,7 +7,7 @@
 #include <cstring>
 #include <string>
 
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 
 namespace dvrprof::detail {
 

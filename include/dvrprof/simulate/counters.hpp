@@ -9,8 +9,8 @@
 
 #include "dvrprof/model/address_map.hpp"
 #include "dvrprof/model/cache.hpp"
+#include "dvrprof/model/counted_events.hpp"
 #include "dvrprof/model/loops.hpp"
-#include "dvrprof/model/meters.hpp"
 #include "dvrprof/model/windows.hpp"
 #include "dvrprof/pixel_map.hpp"
 
@@ -40,11 +40,11 @@ struct Replay {
   }
 
   /// How many Trips a launch has: by loop, and then by warp.
-  std::size_t trips(const LaunchSchedule& launch) const {
+  std::size_t trips(const OrderedLaunch& launch) const {
     return std::min(meters.loops, u32{max_predicted_loops}) * launch.warps.size();
   }
 
-  CacheShape l1(const LaunchSchedule& launch) const {
+  CacheShape l1(const OrderedLaunch& launch) const {
     return CacheShape::make(gpu.sms, launch.occupancy.l1_bytes, gpu.l1_ways, l1_depth());
   }
   /// Hits are counted for an L1 of up to this many ways.
@@ -121,7 +121,7 @@ struct Counters {
 
   std::vector<PixelMap> planes;
   std::map<Pair, Tally> accesses;  ///< By site id and allocation.
-  std::map<Pair, Tally> passes;    ///< By LaunchSchedule::pass and allocation.
+  std::map<Pair, Tally> passes;    ///< By OrderedLaunch::pass and allocation.
   std::map<Pair, Tally> scopes;    ///< By site id, and 1 for textures or 0 for the rest.
   std::vector<MeterTally> meters;
   std::vector<LoopLog> loops;
@@ -132,7 +132,7 @@ struct Counters {
   std::map<Pair, u64> evictions;
   bool history_kept = true;  ///< If not, the causes of misses are unreliable.
   u64 out_of_frame = 0;      ///< Times that a lane was bound to no pixel of the frame.
-  std::vector<LaunchSchedule> launches;
+  std::vector<OrderedLaunch> launches;
   L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
@@ -140,7 +140,7 @@ struct Counters {
         meters(replay.meters.list.size()),
         loops(replay.meters.loops),
         reaches(std::size_t{replay.allocations()} * (replay.l1_depth() + 1)),
-        launches(schedule(replay.trace, streams, replay.gpu, replay.options)) {}
+        launches(order_launches(replay.trace, streams, replay.gpu, replay.options)) {}
 
   void add(u32 pass, u32 site, u32 allocation, const Tally& tally) {
     accesses[{site, allocation}] += tally;
@@ -148,8 +148,8 @@ struct Counters {
   }
 
   /// `trips` are those of all loops.
-  void add_loop(const Replay& replay, const LaunchSchedule& launch, u32 loop,
-                const LoopTally& tally, const std::vector<Trips>& trips) {
+  void add_loop(const Replay& replay, const OrderedLaunch& launch, u32 loop, const LoopTally& tally,
+                const std::vector<Trips>& trips) {
     loops[loop].add_launch(
         launch, tally, loop < max_predicted_loops ? &trips[loop * launch.warps.size()] : nullptr,
         u64{replay.trace.sample.sms_in_use(replay.gpu.sms)} * launch.occupancy.blocks_per_sm,
@@ -171,13 +171,13 @@ constexpr u64 max_window_rounds = 0xffff;
 /// windows, and end_launch(launch). begin_launch returns the most rounds that a window may have.
 /// end_pass(pass) follows each run of launches that are in one pass.
 template <class BeginLaunch, class ReplayWindow, class EndLaunch, class EndPass>
-void for_each_window(const std::vector<LaunchSchedule>& launches, const Options& options,
+void for_each_window(const std::vector<OrderedLaunch>& launches, const Options& options,
                      BeginLaunch&& begin_launch, ReplayWindow&& replay_window,
                      EndLaunch&& end_launch, EndPass&& end_pass) {
   u64 total = 0;
-  for (const LaunchSchedule& launch : launches) total += launch.bursts;
+  for (const OrderedLaunch& launch : launches) total += launch.bursts;
   u64 done = 0;
-  for (const LaunchSchedule& launch : launches) {
+  for (const OrderedLaunch& launch : launches) {
     // Memory goes by records, so wide bursts get smaller windows.
     const u64 thinning = std::max<u64>(1, launch.records / (4 * launch.bursts + 1));
     WindowCutter cutter(launch, static_cast<u32>(divide_up(options.window_requests, thinning)),

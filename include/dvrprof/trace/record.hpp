@@ -41,7 +41,7 @@ enum class Kind : u8 {
   branch,     ///< The payload is those of its lanes that took the branch.
   pass,       ///< Names a launch. It is a kind of site, and never gets into a stream.
   iteration,  ///< Its lanes begin one of a loop.
-  deferred,   ///< Only while a GPU is recording: see record/deferred.hpp.
+  deferred,   ///< Only while a GPU is recording: see record/cuda/deferred.hpp.
 };
 
 DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind < Kind::pixel; }
@@ -57,6 +57,11 @@ DVRPROF_DETAIL_HD constexpr bool is_meter(Kind kind) {
 DVRPROF_DETAIL_HD constexpr bool has_site(Kind kind) {
   return kind != Kind::pixel && kind != Kind::leave_scope;
 }
+
+/// The reserved name of the counter of work items that have moved to another thread. Where it
+/// counts any, a thread's iterations say nothing about one item, so loops get no predictions. It is
+/// a macro since the name of a hook must be a literal.
+#define DVRPROF_DETAIL_REGROUPED_COUNTER "regrouped"
 
 /// The most that a lane adds to a counter at once.
 constexpr u64 max_count_step = (1ULL << 48) - 1;

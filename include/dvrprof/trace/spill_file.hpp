@@ -10,7 +10,7 @@
 #include <string>
 #include <utility>
 
-#include "dvrprof/error.hpp"
+#include "dvrprof/detail/error.hpp"
 
 namespace dvrprof::detail {
 

@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "dvrprof/trace/chunks.hpp"
 #include "dvrprof/trace/host_trace.hpp"
-#include "dvrprof/trace/ring.hpp"
+#include "dvrprof/trace/sample.hpp"
 
 namespace dvrprof::detail {
 
@@ -67,8 +68,8 @@ struct Trace {
   explicit Trace(const Options& options, const Sample& taken = Sample::all())
       : host(options), sample(taken) {}
 
-  /// A warp's stream is its part in the ring, if there is one, followed by its part on the host.
-  Ring ring{};
+  /// A warp's stream is its part on the device, if it has one, followed by its part on the host.
+  ChunkPool device{};
   HostTrace host;
   Sample sample;
   std::vector<SourceSite> sites;       ///< By id.
@@ -80,47 +81,33 @@ struct Trace {
   std::vector<std::string> warnings;
 };
 
-/// Turns the Notice bits of a recording into warnings.
-inline void add_notices(Trace& trace, u32 notices) {
-  const auto warn = [&](Notice notice, const char* text) {
-    if ((notices & notice) != 0) trace.warnings.emplace_back(text);
-  };
-  trace.interrupted |= (notices & region_too_large) != 0;
-  warn(region_too_large, "too many warps entered the region; make Options::region smaller");
-  warn(too_many_tiles, "there are too many different tiles; the rest count as outside the frame");
-  warn(too_many_passes, "there are too many named launches; the rest are in no pass");
-  warn(untagged_texture,
-       "fetches from a texture with no tag are left out; call dvrprof::tag_texture before the "
-       "launch");
-}
-
-/// What the schedule needs to know of a stream, and where the stream is.
+/// The size of one warp's stream, and where it is stored.
 struct Stream {
   WarpKey key{};
   u64 bursts = 0;
   u64 records = 0;
-  u64 ring_bursts = 0;
+  u64 device_bursts = 0;
   u32 first_chunk = no_chunk;
   const HostStream* host = nullptr;
 };
 
-/// Joins the streams in the ring with those on the host, ordered by launch, block and warp.
-inline std::vector<Stream> index_streams(const HostTrace& host, std::vector<Stream> in_ring = {}) {
+/// Joins the streams on the device with those on the host, ordered by launch, block and warp.
+inline std::vector<Stream> index_streams(const HostTrace& host, std::vector<Stream> parts = {}) {
   for (const auto& [key, stream] : host.streams()) {
-    in_ring.push_back({WarpKey{key}, stream.bursts, stream.records, 0, no_chunk, &stream});
+    parts.push_back({WarpKey{key}, stream.bursts, stream.records, 0, no_chunk, &stream});
   }
-  if (in_ring.empty()) return {};
+  if (parts.empty()) return {};
 
   // The launch counter may wrap within a frame, so count launches from well before any one of them.
-  const u32 origin = in_ring.front().key.launch() - WarpKey::launch_mask / 2;
+  const u32 origin = parts.front().key.launch() - WarpKey::launch_mask / 2;
   const auto rank = [origin](const Stream& stream) {
     return std::make_pair((stream.key.launch() - origin) & WarpKey::launch_mask, stream.key.bits);
   };
-  std::stable_sort(in_ring.begin(), in_ring.end(),
+  std::stable_sort(parts.begin(), parts.end(),
                    [&](const Stream& a, const Stream& b) { return rank(a) < rank(b); });
 
   std::vector<Stream> streams;
-  for (const Stream& part : in_ring) {
+  for (const Stream& part : parts) {
     if (streams.empty() || streams.back().key.bits != part.key.bits) {
       streams.push_back(part);
     } else {

@@ -1,0 +1,117 @@
+// The modelled order of a launch: which SM runs each warp, and when it issues each burst.
+//
+// Time is counted in rounds. In a round each resident warp issues at most one burst, and the
+// caches see them in the order of SM, block and warp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <queue>
+#include <string>
+#include <vector>
+
+#include "dvrprof/model/gpu.hpp"
+#include "dvrprof/options.hpp"
+#include "dvrprof/trace/trace.hpp"
+
+namespace dvrprof::detail {
+
+/// When a warp issues its bursts.
+struct Pace {
+  static constexpr u32 unit = 1024;
+
+  u64 start;   ///< The round of burst 0.
+  u32 period;  ///< Rounds for each burst, times `unit`. At least `unit`.
+
+  DVRPROF_DETAIL_HD constexpr u64 round_of(u64 burst) const {
+    return start + burst * period / unit;
+  }
+  /// How many bursts an endless stream issues before `round`.
+  constexpr u64 bursts_before(u64 round) const {
+    return round <= start ? 0 : divide_up((round - start) * unit, period);
+  }
+};
+
+struct OrderedWarp {
+  Stream stream;
+  Pace pace;
+  u32 sm;
+};
+
+struct OrderedLaunch {
+  std::vector<OrderedWarp> warps;  ///< By block and warp, and so by start.
+  LaunchInfo info;
+  Occupancy occupancy{};
+  u32 pass = 0;  ///< Launches with the same name have the same. They are numbered as they appear.
+  u32 warps_per_block = 0;
+  u64 blocks = 0;
+  u64 bursts = 0, records = 0;
+  u64 rounds = 0;
+};
+
+/// `launch` counts the frame's launches from 0.
+inline u32 warp_period(const Options& options, u64 launch, WarpKey key) {
+  const auto up_to = [](double share, u64 random) {
+    return static_cast<u32>(random % static_cast<u64>(std::lround(share * Pace::unit) + 1));
+  };
+  const u64 of_block = mix(mix(options.seed + 1) + (launch << 32 | key.block()));
+  return Pace::unit + up_to(options.drift, of_block) +
+         up_to(options.warp_drift, mix(of_block + key.warp()));
+}
+
+/// Deals the blocks out in linear order, each to the place that is free first. Place p is on SM
+/// p mod sms. A block holds its place until its longest warp has ended.
+inline void place_blocks(OrderedLaunch& launch, u64 number, u32 sms, const Options& options) {
+  using Place = std::pair<u64, u32>;  // the round from which it is free; its index
+  std::priority_queue<Place, std::vector<Place>, std::greater<>> places;
+  const u64 count = std::min<u64>(u64{sms} * launch.occupancy.blocks_per_sm, launch.warps.size());
+  for (u32 place = 0; place < count; ++place) places.emplace(0, place);
+
+  for (auto warp = launch.warps.begin(); warp != launch.warps.end(); ++launch.blocks) {
+    const u32 block = warp->stream.key.block();
+    const auto [start, place] = places.top();
+    places.pop();
+    u64 end = start;
+    for (; warp != launch.warps.end() && warp->stream.key.block() == block; ++warp) {
+      const u64 bursts = warp->stream.bursts;
+      warp->pace = {start, warp_period(options, number, warp->stream.key)};
+      warp->sm = place % sms;
+      if (bursts != 0) end = std::max(end, warp->pace.round_of(bursts - 1) + 1);
+      launch.bursts += bursts;
+      launch.records += warp->stream.records;
+    }
+    places.emplace(end, place);
+    launch.rounds = std::max(launch.rounds, end);
+  }
+}
+
+/// `streams` is from index_streams(). Launches run one after another.
+inline std::vector<OrderedLaunch> order_launches(const Trace& trace,
+                                                 const std::vector<Stream>& streams, const Gpu& gpu,
+                                                 const Options& options) {
+  std::vector<OrderedLaunch> launches;
+  for (const Stream& stream : streams) {
+    if (launches.empty() || launches.back().warps[0].stream.key.launch() != stream.key.launch()) {
+      OrderedLaunch& launch = launches.emplace_back();
+      launch.warps_per_block = stream.key.warps_per_block();
+      const auto known = trace.launches.find(stream.key.launch());
+      launch.info =
+          known != trace.launches.end() ? known->second : LaunchInfo{"", needs_of(options)};
+      launch.occupancy =
+          occupancy(gpu, launch.warps_per_block, launch.info.needs.registers_per_thread,
+                    launch.info.needs.shared_bytes);
+    }
+    launches.back().warps.push_back({stream, {}, 0});
+  }
+  std::map<std::string, u32> passes;
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    launches[i].pass =
+        passes.emplace(launches[i].info.name, static_cast<u32>(passes.size())).first->second;
+    place_blocks(launches[i], i, trace.sample.sms_in_use(gpu.sms), options);
+  }
+  return launches;
+}
+
+}  // namespace dvrprof::detail

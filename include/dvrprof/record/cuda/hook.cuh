@@ -1,0 +1,78 @@
+// The hooks under nvcc. record/host/hook.hpp has the same functions for the CPU back end. In host
+// code, and outside a frame, they do nothing.
+#pragma once
+
+#include "dvrprof/record/cuda/recorder.cuh"
+#include "dvrprof/record/cuda/units.hpp"
+
+#define DVRPROF_DETAIL_QUOTE_(text) #text
+#define DVRPROF_DETAIL_QUOTE(text) DVRPROF_DETAIL_QUOTE_(text)
+#define DVRPROF_DETAIL_SITE(letter, text) \
+  letter DVRPROF_DETAIL_QUOTE(__LINE__) "\0" __FILE__ "\0" text
+
+#ifdef __CUDA_ARCH__
+#define DVRPROF_DETAIL_IN_FRAME(...) \
+  if (unit_ring.counters != nullptr) __VA_ARGS__
+#else
+#define DVRPROF_DETAIL_IN_FRAME(...)
+#endif
+
+namespace dvrprof::detail {
+inline namespace DVRPROF_DETAIL_MODE {
+
+using Site = const char*;
+
+static __global__ void mark_pass([[maybe_unused]] PassSlot::Source source,
+                                 [[maybe_unused]] u32 name) {
+  DVRPROF_DETAIL_IN_FRAME(mark_launch(source, name));
+}
+
+static const HookedUnit this_unit(
+    [](const Ring& ring) { return cudaMemcpyToSymbol(unit_ring, &ring, sizeof ring); },
+    [](PassSlot::Source source, u32 name, cudaStream_t stream) {
+      void* arguments[] = {&source, &name};
+      return cudaLaunchKernel(reinterpret_cast<const void*>(mark_pass), 1, 1, arguments, 0, stream);
+    });
+
+/// An access of `parts` requests that are `width` bytes apart, or an event.
+template <Kind kind, u32 width = 0, u32 parts = 1, class Where>
+static __host__ __device__ __forceinline__ void hook([[maybe_unused]] Where site,
+                                                     [[maybe_unused]] u64 payload) {
+  DVRPROF_DETAIL_IN_FRAME(record_all<kind, width, parts>(__activemask(), site, payload));
+}
+
+template <Kind kind>
+static __host__ __device__ __forceinline__ void hook_range([[maybe_unused]] Site site,
+                                                           [[maybe_unused]] u64 address,
+                                                           [[maybe_unused]] u64 bytes) {
+  DVRPROF_DETAIL_IN_FRAME(record_deferred(__activemask(), site, {kind, 0}, [&] {
+    return Deferred::range(address, is_cached(address) ? bytes : 0);
+  }));
+}
+
+[[maybe_unused]] static __host__ __device__ __forceinline__ void hook_fetch(
+    [[maybe_unused]] Site site, [[maybe_unused]] u64 texture, [[maybe_unused]] TexturePoint point) {
+  DVRPROF_DETAIL_IN_FRAME(record_deferred(__activemask(), site, {Kind::texture, point.axes}, [&] {
+    return Deferred::fetch(point, texture_id(texture));
+  }));
+}
+
+[[maybe_unused]] static __host__ __device__ __forceinline__ void hook_index(
+    [[maybe_unused]] Site site, [[maybe_unused]] long long index) {
+  DVRPROF_DETAIL_IN_FRAME(hook<Kind::pixel>(site, unit_ring.frame.pixel_at(index)));
+}
+
+[[maybe_unused]] static __host__ __device__ __forceinline__ void hook_tile(
+    Site /*site*/, [[maybe_unused]] Rectangle rectangle) {
+  DVRPROF_DETAIL_IN_FRAME(record_tile(__activemask(), rectangle));
+}
+
+[[maybe_unused]] static __host__ __device__ __forceinline__ void hook_pass(
+    [[maybe_unused]] Site site) {
+  DVRPROF_DETAIL_IN_FRAME(record_pass(__activemask(), site));
+}
+
+}  // namespace DVRPROF_DETAIL_MODE
+}  // namespace dvrprof::detail
+
+#undef DVRPROF_DETAIL_IN_FRAME

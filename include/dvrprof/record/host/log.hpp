@@ -1,0 +1,134 @@
+// The logs that the CPU back end's hooks write.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "dvrprof/record/host/sites.hpp"
+#include "dvrprof/record/notices.hpp"
+#include "dvrprof/record/texture_layout.hpp"
+#include "dvrprof/trace/trace.hpp"
+
+namespace dvrprof::detail {
+
+/// What the hooks of all threads need of the open frame.
+struct CpuFrame {
+  Trace& trace;
+  FrameSize size;
+  std::vector<TextureLayout> textures = std::vector<TextureLayout>(texture_slots);
+  std::atomic<u32> notices{0};
+  std::mutex tile_mutex{};
+  std::unordered_map<u64, u32> tile_ids{};
+
+  u64 tile_payload(const Tile& tile) {
+    const std::lock_guard<std::mutex> lock(tile_mutex);
+    const u32 id =
+        tile_ids.try_emplace(tile.key(size), static_cast<u32>(tile_ids.size())).first->second;
+    if (id >= max_tiles) {
+      tile_ids.erase(tile.key(size));
+      notices |= too_many_tiles;
+      return outside_pixel;
+    }
+    trace.tiles[id] = tile;
+    return pack_tile(id, trace.sample.meets(tile));
+  }
+};
+
+/// What the logs of one host thread share. It remembers answers that would need a lock.
+struct LogContext {
+  struct KnownSite {
+    SourceLine place;
+    u64 shape;
+    CpuSite* site;
+  };
+
+  CpuFrame& frame;
+  std::array<KnownSite, 1024> sites{};
+  u64 latest_tile = 0, latest_tile_payload = 0;
+};
+
+class LaneLog final : public HookLog {
+ public:
+  static constexpr u32 site_of(u64 entry) { return static_cast<u16>(entry); }
+
+  /// Large logs all begin at the start of a page. Each lane skips another number of entries, or
+  /// the 32 that are merged side by side would compete for one set of the processor's cache.
+  LaneLog(u32 lane, LogContext& shared)
+      : begin(std::size_t{lane} * 16), end(begin), entries(begin + 16), shared_(&shared) {}
+
+  /// Until close(), the calling thread's hooks write here.
+  void open() { log_cursor = {entries.data() + end, &entries.back(), this}; }
+
+  void close() {
+    end = static_cast<std::size_t>(log_cursor.next - entries.data());
+    log_cursor = {};
+  }
+
+  void grow() override {
+    end = static_cast<std::size_t>(log_cursor.next - entries.data());
+    entries.resize(entries.size() * 2);
+    open();
+  }
+
+  u32 enrol(CpuSite& site, Kind kind, u32 width, u32 parts) override {
+    return CpuSiteTable::instance().enrol(site, kind, width, parts);
+  }
+
+  CpuSite* site_at(SourceLine place, Kind kind, u32 width, u32 parts) override {
+    const u64 shape = (u64{parts} << 8 | width) << 4 | static_cast<u32>(kind);
+    auto& known =
+        shared_->sites[mix(reinterpret_cast<u64>(place.file) + (shape << 20) + place.line) %
+                       shared_->sites.size()];
+    if (known.place.file != place.file || known.place.line != place.line || known.shape != shape)
+      known = {place, shape, &CpuSiteTable::instance().site_at(place, kind, width, parts)};
+    return known.site;
+  }
+
+  u64 range(u64 address, u64 bytes) override { return keep(Footprint::of_range(address, bytes)); }
+
+  u64 fetch(u64 handle, const TexturePoint& point) override {
+    CpuFrame& frame = shared_->frame;
+    const TextureLayout& texture = frame.textures[find_texture(frame.textures.data(), handle)];
+    if (texture.handle != 0) return keep(texture.footprint(point));
+    frame.notices |= untagged_texture;
+    return keep({});
+  }
+
+  u64 pixel_at(long long index) override { return shared_->frame.size.pixel_at(index); }
+
+  u64 tile(const Rectangle& rectangle) override {
+    CpuFrame& frame = shared_->frame;
+    const Tile tile = Tile::clip(rectangle, frame.size);
+    if (tile.is_empty()) return outside_pixel;
+    const u64 key = tile.key(frame.size);
+    if (key != shared_->latest_tile) {
+      shared_->latest_tile_payload = frame.tile_payload(tile);
+      shared_->latest_tile = key;
+    }
+    return shared_->latest_tile_payload;
+  }
+
+  /// After the merge.
+  void clear() {
+    end = begin;
+    footprints.clear();
+  }
+
+  std::size_t begin, end;
+  std::vector<u64> entries;  ///< Always has room for an end mark.
+  u32 context = 0;           ///< The merger's name for the scopes that the lane was in at `begin`.
+  std::vector<Footprint> footprints;
+
+ private:
+  u64 keep(const Footprint& footprint) {
+    footprints.push_back(footprint);
+    return footprints.size() - 1;
+  }
+
+  LogContext* shared_;
+};
+
+}  // namespace dvrprof::detail

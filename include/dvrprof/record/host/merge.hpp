@@ -1,0 +1,259 @@
+// Joins the logs of a warp's lanes into the records that a GPU would have written.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "dvrprof/cpu/block_memory.hpp"
+#include "dvrprof/record/host/nodes.hpp"
+#include "dvrprof/trace/sample.hpp"
+#include "dvrprof/trace/stream_io.hpp"
+
+namespace dvrprof::detail {
+
+class LogMerger {
+ public:
+  /// Accesses to `uncached` are left out.
+  LogMerger(const BlockMemory& uncached, const Sample& sample)
+      : uncached_(uncached), sample_(sample) {}
+
+  /// Empties the logs of `count` lanes, which all began at one point of the program. Returns
+  /// whether the warp has entered the sample's region, as `in_region` says that it had before.
+  bool merge(LaneLog* logs, u32 count, bool in_region, StreamWriter& out) {
+    in_region_ = in_region;
+    logs_ = logs;
+    count_ = count;
+    flow_known_ = false;
+    u32 lanes = 0;
+    for (u32 lane = 0; lane < count; ++lane) {
+      LaneLog& log = logs[lane];
+      log.entries[log.end] = end_mark;
+      start_contexts_[lane] = log.context;
+      next_[lane] = &log.entries[log.begin];
+      if (log.end != log.begin) lanes |= 1U << lane;
+    }
+    if (in_region || enters_region()) regroup(FlowGraph::entry, lanes);
+    run_vectorised([&] {
+      while (!waiting_.empty()) {
+        const Group group = waiting_.back();
+        waiting_.pop_back();
+        run(group, out);
+      }
+    });
+    for (u32 lane = 0; lane < count; ++lane) logs[lane].clear();
+    return in_region_;
+  }
+
+  /// The first sites of loops in which lanes parted, and whose iterations had to be guessed.
+  const std::set<u32>& guessed_sites() const { return guessed_sites_; }
+  /// The site of a DVRPROF_PASS that has run, or 0.
+  u32 pass_site() const { return pass_site_; }
+
+ private:
+  using Node = NodeTable::Node;
+
+  /// Lanes that are about to execute one node together.
+  struct Group {
+    u32 place, node, lanes;
+  };
+
+  /// The lanes of the group that is being run, lowest first.
+  struct Running {
+    u32 count, all;
+    std::array<const u64*, warp_size> entries;
+    std::array<u32, warp_size> bits;
+  };
+
+  /// Sorts lanes that have executed `from` by what they do next, and adds them to those waiting.
+  __attribute__((noinline)) void regroup(u32 from, u32 lanes) {
+    std::array<Group, warp_size> groups;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    u32 count = 0;
+    bool any_ended = false;
+    for_each_lane(lanes, [&](u32 lane) {
+      if (from != FlowGraph::entry) logs_[lane].context = nodes_[from].context_after;
+      if (*next_[lane] == end_mark) {
+        any_ended = true;
+        return;
+      }
+      const u32 node = nodes_.at(logs_[lane].context, *next_[lane]);
+      u32 i = 0;
+      while (i < count && groups[i].node != node) ++i;
+      if (i == count) groups[count++] = {0, node, 0};
+      groups[i].lanes |= 1U << lane;
+    });
+
+    if (count + (any_ended ? 1 : 0) > 1) {
+      if (!std::exchange(flow_known_, true))
+        nodes_.learn_flow(logs_, start_contexts_.data(), count_);
+      // Lanes that part on entry may already differ in how often they went round a loop unseen.
+      for (u32 i = 0; i < (from == FlowGraph::entry ? count : 1); ++i) {
+        const u32 loop =
+            nodes_.flow().uncertain_loop(from == FlowGraph::entry ? groups[i].node : from);
+        if (loop != FlowGraph::entry) guessed_sites_.insert(nodes_[loop].site);
+      }
+    }
+    for (u32 i = 0; i < count; ++i) {
+      if (flow_known_) groups[i].place = nodes_.flow().place(from, groups[i].node);
+      const auto at = std::find_if(waiting_.begin(), waiting_.end(), [&](const Group& other) {
+        return other.place <= groups[i].place;
+      });
+      if (at != waiting_.end() && at->place == groups[i].place) {
+        at->lanes |= groups[i].lanes;
+      } else {
+        waiting_.insert(at, groups[i]);
+      }
+    }
+  }
+
+  /// Runs a group until its lanes part, end, or catch up with others.
+  void run(const Group& group, StreamWriter& out) {
+    Running lanes;  // NOLINT(*-member-init)
+    lanes.count = 0;
+    lanes.all = group.lanes;
+    for_each_lane(group.lanes, [&](u32 lane) {
+      lanes.entries[lanes.count] = next_[lane];
+      lanes.bits[lanes.count++] = 1U << lane;
+    });
+
+    u32 node = group.node;
+    std::size_t step = 0;
+    for (;;) {
+      const bool together = write(nodes_[node], lanes, step, out);
+      const u64 next = lanes.entries[0][++step];
+      if (!together || next == end_mark) break;
+      const u32 to = nodes_.at(nodes_[node].context_after, next);
+      if (!waiting_.empty() && nodes_.flow().place(node, to) >= waiting_.back().place) break;
+      node = to;
+    }
+    for_each_lane(group.lanes, [&](u32 lane) { next_[lane] += step; });
+    regroup(node, group.lanes);
+  }
+
+  /// Writes the lanes' entries at `step`. Returns whether all go on to the same site.
+  bool write(const Node& node, const Running& lanes, std::size_t step, StreamWriter& out) {
+    const u64 next = lanes.entries[0][step + 1];
+    u64 partings = 0;
+    if (node.width == 0 || !in_region_ || !write_near(node, lanes, step, partings, out)) {
+      for (u32 i = 0; i < lanes.count; ++i) {
+        partings |= lanes.entries[i][step + 1] ^ next;
+        __builtin_prefetch(lanes.entries[i] + step + 24);
+      }
+      if (node.kind != Kind::enter_scope && node.kind != Kind::leave_scope) {
+        write_any(node, lanes, step, out);
+      } else if (in_region_) {
+        write_uniform(node, lanes, 0, out);
+      }
+    }
+    return LaneLog::site_of(partings) == 0;
+  }
+
+  /// The quick way for an access. Returns false, and writes nothing, if it does not apply.
+  bool write_near(const Node& node, const Running& lanes, std::size_t step, u64& partings,
+                  StreamWriter& out) {
+    // Neighbouring lanes mostly agree, so joining them first leaves little to coalesce.
+    NearShares& shares = shares_;
+    u64 previous = lanes.entries[0][step];
+    const u64 next = lanes.entries[0][step + 1];
+    const u64 base =
+        ((previous >> LaneLog::site_bits) - NearShares::reach / 2) & ~u64{sector_bytes - 1};
+    u32 last = 0;
+    u32 bits = 0;
+    u64 far = 0;
+    u64 differences = 0;
+    for (u32 i = 0, count = lanes.count; i < count; ++i) {
+      const u64* const entry = lanes.entries[i] + step;
+      const u32 differs = *entry != previous ? 1 : 0;
+      previous = *entry;
+      const u64 offset = (previous >> LaneLog::site_bits) - base;
+      last += differs;
+      bits = (bits & (differs - 1)) | lanes.bits[i];
+      shares.offsets[last] = static_cast<u32>(offset);
+      shares.lanes[last] = bits;
+      far |= offset;
+      differences |= entry[1] ^ next;
+    }
+    partings = differences;
+    if (far >= NearShares::reach) return false;
+    if (uncached_.overlaps(base, base + NearShares::reach)) {
+      const auto [low, high] = std::minmax_element(&shares.offsets[0], &shares.offsets[last] + 1);
+      if (uncached_.overlaps(base + *low, base + *high)) return false;
+    }
+    shares.base = base;
+    shares.count = last + 1;
+    shares.active = lanes.all;
+    write_near_access(out, node, shares);
+    return true;
+  }
+
+  /// An event with one payload for all lanes.
+  static void write_uniform(const Node& node, const Running& lanes, u64 payload,
+                            StreamWriter& out) {
+    const Record event{payload, lanes.all,
+                       Record::describe(node.kind, has_site(node.kind) ? node.site : 0)};
+    out.write(&event, 1);
+  }
+
+  __attribute__((noinline)) void write_any(const Node& node, const Running& lanes, std::size_t step,
+                                           StreamWriter& out) {
+    std::array<Share, warp_size> shares;  // NOLINT(*-member-init)
+    u32 count = 0;
+    u32 nonzero = 0;
+    for (u32 i = 0; i < lanes.count; ++i) {
+      const u64 payload = lanes.entries[i][step] >> LaneLog::site_bits;
+      if (node.kind == Kind::pixel) in_region_ |= sample_.takes_pixel(payload);
+      if (node.width == 0 || !uncached_.holds(payload)) shares[count++] = {payload, lanes.bits[i]};
+      nonzero |= payload != 0 ? lanes.bits[i] : 0;
+    }
+    if (node.kind == Kind::pass) pass_site_ = node.site;
+    if (!in_region_ || node.kind == Kind::pass) return;
+    if (node.kind == Kind::branch || node.kind == Kind::iteration) {
+      write_uniform(node, lanes, nonzero, out);
+    } else if (!is_access(node.kind)) {
+      write_event(out, node.kind, has_site(node.kind) ? node.site : 0, shares.data(), count);
+    } else if (node.width != 0) {
+      write_access(out, node, shares.data(), count);
+    } else {
+      std::array<Footprint, warp_size> footprints{};
+      for (u32 i = 0; i < count; ++i) {
+        const auto lane = static_cast<u32>(__builtin_ctz(shares[i].lanes));
+        const Footprint& footprint = logs_[lane].footprints[shares[i].payload];
+        if (!uncached_.holds(footprint.address)) footprints[lane] = footprint;
+      }
+      write_footprints(out, node.kind, node.site, footprints);
+    }
+  }
+
+  /// Whether any lane names a pixel of the sample's region.
+  bool enters_region() {
+    for (u32 lane = 0; lane < count_; ++lane) {
+      for (const u64* entry = next_[lane]; *entry != end_mark; ++entry) {
+        if (nodes_[nodes_.at(0, *entry)].kind == Kind::pixel &&
+            sample_.takes_pixel(*entry >> LaneLog::site_bits)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  const BlockMemory& uncached_;
+  Sample sample_;
+  NodeTable nodes_;
+  NearShares shares_{};
+  std::set<u32> guessed_sites_;
+  u32 pass_site_ = 0;
+
+  // Of the merge under way.
+  LaneLog* logs_ = nullptr;
+  u32 count_ = 0;
+  bool flow_known_ = false;
+  bool in_region_ = false;
+  std::array<u32, warp_size> start_contexts_{};
+  std::array<const u64*, warp_size> next_{};
+  std::vector<Group> waiting_;  ///< By descending place.
+};
+
+}  // namespace dvrprof::detail

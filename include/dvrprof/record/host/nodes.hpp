@@ -1,0 +1,127 @@
+// Names the points of a program that lanes' logs pass through, and finds the edges between them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "dvrprof/record/coalesce.hpp"
+#include "dvrprof/record/host/flow.hpp"
+#include "dvrprof/record/host/log.hpp"
+
+namespace dvrprof::detail {
+
+/// Follows the last entry of a log.
+constexpr u64 end_mark = 0;
+
+class NodeTable {
+ public:
+  /// A site within one chain of scopes, its context. Nodes are the vertices of the flow graph.
+  struct Node : Access {
+    u32 context_after;
+  };
+
+  const Node& operator[](u32 node) const { return nodes_[node]; }
+  const FlowGraph& flow() const { return flow_; }
+
+  /// The node of a log's entry.
+  u32 at(u32 context, u64 entry) {
+    const u32 site = LaneLog::site_of(entry);
+    const std::vector<u32>& nodes = contexts_[context].nodes;
+    return site < nodes.size() && nodes[site] != 0 ? nodes[site] : add_node(context, site);
+  }
+
+  /// The graph comes from these logs alone, so that it is the same whichever thread runs the warp.
+  __attribute__((noinline)) void learn_flow(const LaneLog* logs, const u32* contexts, u32 count) {
+    flow_.clear_edges();
+    for (const u32 index : taken_) steps_[index] = {};
+    taken_.clear();
+
+    // Each step of a walk waits for the one before it, so several lanes are walked side by side.
+    std::array<Walk, 4> walks{};
+    u32 busy = 0;
+    for (u32 lane = 0; lane < count; ++lane) {
+      const LaneLog& log = logs[lane];
+      if (log.begin == log.end) continue;
+      const u32 first = at(contexts[lane], log.entries[log.begin]);
+      flow_.add_edge(FlowGraph::entry, first);
+      walks[busy++] = {&log.entries[log.begin + 1], log.end - log.begin - 1, state_of(first)};
+      if (busy != walks.size()) continue;
+      std::sort(walks.begin(), walks.end(),
+                [](const Walk& a, const Walk& b) { return a.left > b.left; });
+      advance<4>(walks.data(), walks[--busy].left);
+    }
+    for (u32 i = 0; i < busy; ++i) advance<1>(&walks[i], walks[i].left);
+    flow_.lay_out();
+  }
+
+ private:
+  struct Context {
+    u32 parent;
+    std::vector<u32> nodes;  ///< By site; 0 where there is none yet.
+  };
+
+  struct Walk {
+    const u64* next;
+    std::size_t left;
+    u64 state;
+  };
+
+  /// An edge that the graph has. Its key is the state before it plus the site.
+  struct Step {
+    u64 key, state;
+  };
+  static constexpr u32 step_slots = 4096;
+
+  /// A node, above a hash of it that leaves room to add a site.
+  static u64 state_of(u32 node) { return u64{node} << 32 | node * 61 % step_slots; }
+
+  template <u32 count>
+  void advance(Walk* walks, std::size_t steps) {
+    const Step* const known = steps_.data();
+    u64 states[count];
+    for (u32 w = 0; w < count; ++w) states[w] = walks[w].state;
+    for (std::size_t i = 0; i < steps; ++i) {
+      DVRPROF_DETAIL_UNROLL
+      for (u32 w = 0; w < count; ++w) {
+        const u64 key = states[w] + LaneLog::site_of(walks[w].next[i]);
+        const Step& step = known[key % step_slots];
+        states[w] = __builtin_expect(step.key == key, 1) ? step.state : add_step(states[w], key);
+      }
+    }
+    for (u32 w = 0; w < count; ++w)
+      walks[w] = {walks[w].next + steps, walks[w].left - steps, states[w]};
+  }
+
+  __attribute__((noinline)) u64 add_step(u64 state, u64 key) {
+    const auto from = static_cast<u32>(state >> 32);
+    const u32 to = at(nodes_[from].context_after, key - state);
+    flow_.add_edge(from, to);
+    Step& step = steps_[key % step_slots];
+    if (step.key == 0) taken_.push_back(key % step_slots);
+    step = {key, state_of(to)};
+    return step.state;
+  }
+
+  __attribute__((noinline)) u32 add_node(u32 context, u32 site) {
+    const CpuSiteTable::Entry& entry = CpuSiteTable::instance()[site];
+    u32 after = entry.kind == Kind::leave_scope ? contexts_[context].parent : context;
+    if (entry.kind == Kind::enter_scope) {
+      after = static_cast<u32>(contexts_.size());
+      contexts_.push_back({context, {}});
+    }
+    nodes_.push_back({{entry.kind, site, entry.width, entry.parts}, after});
+    flow_.add_vertex(entry.line, entry.kind == Kind::leave_scope);
+    std::vector<u32>& nodes = contexts_[context].nodes;
+    nodes.resize(std::max<std::size_t>(nodes.size(), site + 1));
+    return nodes[site] = static_cast<u32>(nodes_.size() - 1);
+  }
+
+  std::vector<Node> nodes_{1};
+  std::vector<Context> contexts_{1};
+  FlowGraph flow_;
+  std::vector<Step> steps_{step_slots};
+  std::vector<u32> taken_;
+};
+
+}  // namespace dvrprof::detail

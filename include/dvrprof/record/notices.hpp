@@ -1,0 +1,35 @@
+// Flags that a hook sets to tell the host about something rare, and the warnings that they become.
+#pragma once
+
+#include "dvrprof/detail/config.hpp"
+
+namespace dvrprof::detail {
+
+enum Notice : u32 {
+  region_too_large = 1,
+  has_tiles = 2,
+  too_many_tiles = 4,
+  has_passes = 8,
+  too_many_passes = 16,
+  untagged_texture = 32,
+  has_deferred = 64,      ///< See cuda/deferred.hpp.
+  deferred_left = 128,    ///< The ring had no room to expand them all.
+  marker_repeated = 256,  ///< A graph has run twice in one epoch.
+};
+
+/// A template only so that kernels, which include this file, need not include Trace.
+template <class Trace>
+void add_notices(Trace& trace, u32 notices) {
+  const auto warn = [&](Notice notice, const char* text) {
+    if ((notices & notice) != 0) trace.warnings.emplace_back(text);
+  };
+  trace.interrupted |= (notices & region_too_large) != 0;
+  warn(region_too_large, "too many warps entered the region; make Options::region smaller");
+  warn(too_many_tiles, "there are too many different tiles; the rest count as outside the frame");
+  warn(too_many_passes, "there are too many named launches; the rest are in no pass");
+  warn(untagged_texture,
+       "fetches from a texture with no tag are left out; call dvrprof::tag_texture before the "
+       "launch");
+}
+
+}  // namespace dvrprof::detail

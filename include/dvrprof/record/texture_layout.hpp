@@ -1,0 +1,85 @@
+// Where the texels of a texture are taken to lie. docs/model.md gives the layout and its source.
+#pragma once
+
+#include "dvrprof/detail/sampler.hpp"
+#include "dvrprof/record/footprint.hpp"
+
+namespace dvrprof::detail {
+
+struct TextureLayout {
+  /// The unit of the block-linear layout: 64 bytes by 8 rows.
+  static constexpr u32 gob_width = 64, gob_rows = 8, gob_shift = 9;
+
+  u64 handle;  ///< The texture object, or 0 in a free slot.
+  u64 base;    ///< The address of the first texel. That of an array is made up.
+  /// Bytes from one row to the next and, in an array, from one row of blocks or slab to the next.
+  u64 row_bytes, slab_bytes;
+  Sampler sampler;
+  u32 texel_bytes;
+  bool block_linear;
+  u8 height_shift, depth_shift;  ///< A block is so many powers of two GOBs high and deep.
+
+  /// The other members follow from these.
+  bool operator==(const TextureLayout& other) const {
+    return handle == other.handle && base == other.base && row_bytes == other.row_bytes &&
+           texel_bytes == other.texel_bytes && sampler == other.sampler;
+  }
+
+  /// Fills in the rest from `sampler.size` and `texel_bytes`, and returns the array's bytes.
+  u64 lay_out_array() {
+    const u32* const size = sampler.size;
+    block_linear = true;
+    height_shift = depth_shift = 0;
+    while (height_shift < (size[2] == 1 ? 4 : 2) && gob_rows << height_shift < size[1])
+      ++height_shift;
+    while (depth_shift < 4 && 1U << depth_shift < size[2]) ++depth_shift;
+    row_bytes = divide_up(u64{size[0]} * texel_bytes, gob_width) << block_shift();
+    slab_bytes = row_bytes * divide_up(size[1], gob_rows << height_shift);
+    return slab_bytes * divide_up(size[2], 1U << depth_shift);
+  }
+
+  /// A texel's offset is the sum of this over the three axes.
+  DVRPROF_DETAIL_HD u64 offset(u32 axis, u64 texel) const {
+    const u64 x = texel * texel_bytes;
+    if (!block_linear) return axis == 0 ? x : texel * row_bytes;
+    if (axis == 0) return (x / gob_width << block_shift()) + (x & 32) * 8 + (x & 16) * 4 + x % 16;
+    if (axis == 1) {
+      const u64 gob = texel / gob_rows;
+      return (gob >> height_shift) * row_bytes + ((gob & ((1U << height_shift) - 1)) << gob_shift) +
+             (texel & 4) * 32 + texel % 4 * 16;
+    }
+    return (texel >> depth_shift) * slab_bytes +
+           ((texel & ((1U << depth_shift) - 1)) << (gob_shift + height_shift));
+  }
+
+  /// The border colour is no memory, so only texels within the texture count.
+  DVRPROF_DETAIL_HD Footprint footprint(const TexturePoint& point) const {
+    Footprint found{base, {}, texel_bytes, 1};
+    for (u32 axis = 0; axis < 3; ++axis) {
+      const TexelPair pair = point.along(axis, sampler);
+      if (pair.first < 0 && pair.second < 0) return {};
+      const u64 first = offset(axis, pair.first < 0 ? pair.second : pair.first);
+      found.address += first;
+      if (pair.first < 0 || pair.second < 0) continue;
+      found.steps[axis] = offset(axis, pair.second) - first;
+      if (axis == 2 && point.axes == 3 && sampler.linear) found.requests = 2;
+    }
+    return found;
+  }
+
+ private:
+  DVRPROF_DETAIL_HD u32 block_shift() const { return gob_shift + height_shift + depth_shift; }
+};
+
+/// A frame's textures are a hash table of this many slots, at most half of them in use.
+constexpr u32 texture_slots = 2048;
+
+/// The slot that holds the handle, or else the free one that would.
+DVRPROF_DETAIL_HD inline u32 find_texture(const TextureLayout* slots, u64 handle) {
+  auto index = static_cast<u32>(mix(handle) % texture_slots);
+  while (slots[index].handle != handle && slots[index].handle != 0)
+    index = (index + 1) % texture_slots;
+  return index;
+}
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,138 @@
+// The frame's counters on the device, and their way to the host.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "dvrprof/simulate/cuda/attribution.cuh"
+
+namespace dvrprof::detail {
+
+constexpr u32 map_page_pixels = PixelMap::page_pixels;
+
+/// A warp for each page of the maps. Finds the bytes that each of its pixels needs.
+static __global__ void measure_pages(const u64* counts, u32 pages, u32* widths) {
+  const u64 page = thread_index() / warp_size;
+  if (page >= pages) return;
+  u64 bits = 0;
+  for (u32 i = threadIdx.x % warp_size; i < map_page_pixels; i += warp_size)
+    bits |= counts[page * map_page_pixels + i];
+  const auto any_from = [&](u32 bit) { return __any_sync(all_lanes, bits >> bit != 0) != 0; };
+  const u32 width = any_from(32) ? 8 : any_from(16) ? 4 : any_from(8) ? 2 : any_from(0) ? 1 : 0;
+  if (threadIdx.x % warp_size == 0) widths[page] = width;
+}
+
+/// Lays the pages out as PixelMap holds them, one after another.
+static __global__ void pack_pages(const u64* counts, u32 pages, const u32* offsets, u8* packed) {
+  const u64 page = thread_index() / warp_size;
+  if (page >= pages) return;
+  const u32 width = offsets[page + 1] - offsets[page];
+  u8* const out = packed + u64{offsets[page]} * map_page_pixels;
+  for (u32 i = threadIdx.x % warp_size; width != 0 && i < map_page_pixels; i += warp_size) {
+    const u64 count = counts[page * map_page_pixels + i];
+    for (u32 byte = 0; byte < width; ++byte)
+      out[i * width + byte] = static_cast<u8>(count >> 8 * byte);
+  }
+}
+
+class DeviceCounters {
+ public:
+  explicit DeviceCounters(const Replay& replay)
+      : replay_(replay), plane_pages_(divide_up(replay.places(), map_page_pixels)) {
+    // Site ids are hashes, so most are unused.
+    std::vector<u16> rows(replay.trace.sites.size());
+    for (u32 id = 1; id < rows.size(); ++id) {
+      if (replay.trace.sites[id].file.empty()) continue;
+      rows[id] = static_cast<u16>(sites_.size());
+      sites_.push_back(id);
+    }
+    site_rows_.upload(rows);
+    planes_.zeroed(Plane::count(replay) * plane_pages_ * map_page_pixels);
+    accesses_.zeroed(sites_.size() * replay.allocations());
+    scopes_.zeroed(2 * sites_.size());
+    meter_slots_.upload(replay.meters.slots);
+    meters_.zeroed(replay.meters.list.size());
+    const std::vector<u32> tiles = replay.tile_places();
+    places_ = {
+        {replay.width, replay.height}, tile_places_.upload(tiles), static_cast<u32>(tiles.size())};
+    reaches_.zeroed(std::size_t{replay.allocations()} * (replay.l1_depth() + 1));
+    out_of_frame_.zeroed(1);
+  }
+
+  /// Takes the windows in order.
+  void add(const DeviceWindow& window) {
+    const u64 lanes = u64{window.segment_count} * warp_size;
+    std::swap(states_, previous_states_);
+    run_kernel(
+        attribute_segments, lanes,
+        AttributionJob{window, places_, previous_states_.data(), states_.reserve(lanes),
+                       planes_.data(), plane_pages_ * map_page_pixels, site_rows_.data(),
+                       replay_.allocations(), replay_.named.untagged, accesses_.data(),
+                       scopes_.data(), replay_.l1_depth(), reaches_.data(), out_of_frame_.data(),
+                       meter_slots_.data(), meters_.data(), Plane::first_of_meters(replay_)});
+  }
+
+  /// Hands over the accesses since the last call.
+  void end_pass(u32 pass, Counters& counters) {
+    const u32 allocations = replay_.allocations();
+    const std::vector<Tally> accesses = download(accesses_.data(), sites_.size() * allocations);
+    accesses_.zeroed(accesses.size());
+    for (std::size_t i = 0; i < accesses.size(); ++i) {
+      if (!accesses[i].is_empty())
+        counters.add(pass, sites_[i / allocations], i % allocations, accesses[i]);
+    }
+  }
+
+  /// Copies the rest.
+  void copy_to(Counters& counters, Primitives& primitives) const {
+    download_planes(planes_.data(), counters.planes, primitives);
+    const std::vector<Tally> scopes = download(scopes_.data(), 2 * sites_.size());
+    for (std::size_t i = 0; i < scopes.size(); ++i) {
+      if (!scopes[i].is_empty()) counters.scopes[{sites_[i / 2], i % 2}] = scopes[i];
+    }
+    download(counters.meters.data(), meters_.data(), counters.meters.size());
+    download(counters.reaches.data(), reaches_.data(), counters.reaches.size());
+    download(&counters.out_of_frame, out_of_frame_.data(), 1);
+  }
+
+  /// `counts` has whole pages for each map. They are packed first, which leaves a tenth to copy.
+  static void download_planes(const u64* counts, std::vector<PixelMap>& planes,
+                              Primitives& primitives) {
+    constexpr u64 batch_pages = 1 << 15;
+    const u64 plane_pages = MapPages::of(planes[0]).size();
+    const u64 all_pages = planes.size() * plane_pages;
+    DeviceArray<u32> offsets;
+    DeviceArray<u8> packed;
+    for (u64 first = 0; first < all_pages; first += batch_pages) {
+      const auto pages = static_cast<u32>(std::min(batch_pages, all_pages - first));
+      const u64* const batch = counts + first * map_page_pixels;
+      run_kernel(measure_pages, u64{pages} * warp_size, batch, pages, offsets.reserve(pages + 1));
+      const u64 bytes = u64{primitives.sizes_to_offsets(offsets.data(), pages)} * map_page_pixels;
+      run_kernel(pack_pages, u64{pages} * warp_size, batch, pages, offsets.data(),
+                 packed.reserve(bytes));
+      const std::vector<u32> starts = download(offsets.data(), pages + 1);
+      const std::vector<u8> data = download(packed.data(), bytes);
+      for (u64 i = 0; i < pages; ++i) {
+        MapPages::of(planes[(first + i) / plane_pages])[(first + i) % plane_pages].assign(
+            data.data() + u64{starts[i]} * map_page_pixels,
+            data.data() + u64{starts[i + 1]} * map_page_pixels);
+      }
+    }
+  }
+
+ private:
+  const Replay& replay_;
+  u64 plane_pages_;
+  std::vector<u32> sites_ = {0};  ///< By row.
+  Places places_{};
+  DeviceArray<u32> tile_places_;
+  DeviceArray<MeterSlot> meter_slots_;
+  DeviceArray<MeterTally> meters_;
+  DeviceArray<u16> site_rows_;
+  DeviceArray<u64> planes_, reaches_, out_of_frame_;
+  DeviceArray<Tally> accesses_, scopes_;
+  DeviceArray<LaneState> states_, previous_states_;
+};
+
+}  // namespace dvrprof::detail

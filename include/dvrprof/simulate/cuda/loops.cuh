@@ -1,0 +1,95 @@
+// The GPU simulator's count of the iterations of DVRPROF_LOOP, launch by launch.
+#pragma once
+
+#include <vector>
+
+#include "dvrprof/simulate/cuda/gather.cuh"
+
+namespace dvrprof::detail {
+
+struct LoopJob {
+  DeviceWindow window;
+  const MeterSlot* meter_slots;
+  u64 rounds, warps;  ///< Of the launch.
+  LoopTally* tallies;
+  Trips* trips;  ///< By loop and warp.
+};
+
+/// A warp for each segment. A lane tallies the record that it read, and then stands for the same
+/// lane of the recorded warp.
+static __global__ void tally_iterations(LoopJob job) {
+  const u64 index = thread_index() / warp_size;
+  const u32 lane = threadIdx.x % warp_size;
+  const DeviceWindow& window = job.window;
+  if (index >= window.segment_count) return;
+  const Segment segment = window.segments[index];
+  u64 bursts = segment.first_burst;
+
+  const u32 end = window.offsets[index + 1];
+  for (u32 base = window.offsets[index]; base < end; base += warp_size) {
+    const Record mine = base + lane < end ? window.records[base + lane] : Record{};
+    const u32 starts = __ballot_sync(all_lanes, mine.starts_burst());
+    const MeterSlot meter =
+        mine.kind() == Kind::iteration ? job.meter_slots[mine.site()] : MeterSlot{};
+    const bool iterates = meter.kind == Kind::iteration;
+    if (iterates) {
+      LoopTally& tally = job.tallies[meter.loop];
+      const u32 step =
+          course_step(segment.pace, bursts + __popc(starts << (31 - lane)), job.rounds);
+      const u64 active = __popc(mine.lanes);
+      atomicAdd(&tally.by_idle_lanes[warp_size - active], u64{1});
+      atomicAdd(&tally.iterations[step], u64{1});
+      atomicAdd(&tally.active_lanes[step], active);
+    }
+    bursts += __popc(starts);
+
+    for (u32 events = __ballot_sync(all_lanes, iterates && meter.loop < max_predicted_loops);
+         events != 0; events &= events - 1) {
+      const int from = __ffs(static_cast<int>(events)) - 1;
+      const u32 lanes = __shfl_sync(all_lanes, mine.lanes, from);
+      const u32 loop = __shfl_sync(all_lanes, meter.loop, from);
+      Trips& trips = job.trips[loop * job.warps + segment.warp];
+      trips.of_lanes[lane] += lanes >> lane & 1;
+      if (lane != 0) continue;
+      if (const u64 late = __popc(lanes & trips.once_idle))
+        atomicAdd(&job.tallies[loop].late_lanes, late);
+      trips.once_idle |= ~lanes;
+    }
+  }
+}
+
+/// It does nothing in a frame without loops.
+class DeviceLoops {
+ public:
+  explicit DeviceLoops(const Replay& replay) : replay_(replay), loops_(replay.meters.loops) {
+    if (loops_ != 0) meter_slots_.upload(replay.meters.slots);
+  }
+
+  void begin_launch(const OrderedLaunch& launch) {
+    tallies_.zeroed(loops_);
+    trips_.zeroed(replay_.trips(launch));
+  }
+
+  void add(const OrderedLaunch& launch, const DeviceWindow& window) {
+    if (loops_ == 0) return;
+    run_kernel(tally_iterations, u64{window.segment_count} * warp_size,
+               LoopJob{window, meter_slots_.data(), launch.rounds, launch.warps.size(),
+                       tallies_.data(), trips_.data()});
+  }
+
+  void end_launch(const OrderedLaunch& launch, Counters& counters) const {
+    const std::vector<LoopTally> tallies = download(tallies_.data(), loops_);
+    const std::vector<Trips> trips = download(trips_.data(), replay_.trips(launch));
+    for (u32 loop = 0; loop < loops_; ++loop)
+      counters.add_loop(replay_, launch, loop, tallies[loop], trips);
+  }
+
+ private:
+  const Replay& replay_;
+  u32 loops_;
+  DeviceArray<MeterSlot> meter_slots_;
+  DeviceArray<LoopTally> tallies_;
+  DeviceArray<Trips> trips_;
+};
+
+}  // namespace dvrprof::detail

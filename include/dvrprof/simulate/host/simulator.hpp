@@ -1,0 +1,134 @@
+// Replays a trace on the host. SMs share nothing but L2, so threads take an SM at a time, and only
+// the few records that reach L2 are brought into one order.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <vector>
+
+#include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/simulate/host/misses.hpp"
+#include "dvrprof/simulate/host/sm.hpp"
+
+namespace dvrprof::detail {
+
+class HostSimulator {
+ public:
+  /// The whole trace must be on the host.
+  explicit HostSimulator(const Replay& replay)
+      : counters_(replay, index_streams(replay.trace.host)),
+        shared_(replay, counters_),
+        threads_(thread_count(replay.options.threads)),
+        l2_(shared_.l2, threads_) {
+    for (u32 i = 0; i < replay.gpu.sms; ++i)
+      sms_.emplace_back(L2Queue(l2_.slices(), near_partition(i, shared_.l2.units)));
+    if (replay.warm_l2 != nullptr) l2_.fill(*replay.warm_l2);
+  }
+
+  Counters run() && {
+    for_each_window(
+        counters_.launches, shared_.replay.options,
+        [&](const OrderedLaunch& launch) { return begin_launch(launch); },
+        [&](const OrderedLaunch& launch, const Window& window) { replay_window(launch, window); },
+        [&](const OrderedLaunch& launch) { end_launch(launch); },
+        [&](u32 pass) {
+          for (Worker& worker : workers_) worker.tallies.end_pass(pass, shared_.replay, counters_);
+        });
+    if (shared_.replay.warm_l2 != nullptr) counters_.l2 = l2_.contents();
+    forget_history();
+    for (const Worker& worker : workers_) worker.tallies.add_to(counters_);
+    parallel_for(threads_, shared_.replay.allocations(),
+                 [&](u64 i) { turn_misses_into_hits(static_cast<u32>(i)); });
+    return std::move(counters_);
+  }
+
+ private:
+  struct Worker : SmWorker {
+    using SmWorker::SmWorker;
+    HostL2::Scratch l2_scratch;
+  };
+
+  u64 begin_launch(const OrderedLaunch& launch) {
+    shared_.l1 = shared_.replay.l1(launch);
+    shared_.warps.clear();
+    shared_.warps.resize(launch.warps.size());
+    shared_.launch = &launch;
+    shared_.trips.assign(shared_.replay.trips(launch), {});
+    for (Sm& sm : sms_) sm.l1.clear();
+    forget_history();
+    return max_window_rounds;
+  }
+
+  void end_launch(const OrderedLaunch& launch) {
+    std::map<u32, LoopTally> sums;
+    for (Worker& worker : workers_) {
+      for (const auto& [loop, tally] : std::exchange(worker.tallies.loops, {})) sums[loop] += tally;
+    }
+    for (const auto& [loop, tally] : sums)
+      counters_.add_loop(shared_.replay, launch, loop, tally, shared_.trips);
+  }
+
+  void forget_history() {
+    for (Sm& sm : sms_) sm.history = {};
+    counters_.history_kept = !shared_.history_budget.is_spent();
+    if (counters_.history_kept) shared_.history_budget.taken = 0;
+  }
+
+  /// Calls body(worker, i) for i in [0, count).
+  template <class Body>
+  void with_workers(u32 threads, u64 count, const Body& body) {
+    while (workers_.size() < std::min<u64>(threads, count + 1))
+      workers_.emplace_back(shared_, counters_);
+    std::atomic<u32> next{0};
+    parallel_workers(threads, count,
+                     [&] { return [&, worker = &workers_[next++]](u64 i) { body(*worker, i); }; });
+  }
+
+  void replay_window(const OrderedLaunch& launch, const Window& window) {
+    busy_.clear();
+    std::vector<L2Queue*> queues;
+    for (const Segment& segment : window.segments) {
+      Sm& sm = sms_[segment.sm];
+      if (busy_.empty() || busy_.back() != &sm) {
+        busy_.push_back(&sm);
+        queues.push_back(&sm.l2);
+        sm.segments = &segment;
+        sm.segment_count = 0;
+      }
+      ++sm.segment_count;
+    }
+    // Starting threads costs more than a small window does.
+    const u32 threads = window.bursts < 1024 ? 1 : threads_;
+    with_workers(threads, busy_.size(), [&](Worker& worker, u64 i) {
+      busy_[i]->l1.resize(u64{shared_.l1.sets} * shared_.l1.depth);
+      worker.replay_l1(launch, window, *busy_[i]);
+    });
+    with_workers(threads, l2_.slices(), [&](Worker& worker, u64 slice) {
+      l2_.replay(static_cast<u32>(slice), queues, window.end - window.begin, worker.l2_scratch);
+    });
+    with_workers(threads, busy_.size(),
+                 [&](Worker& worker, u64 i) { count_misses(*busy_[i], shared_, worker.tallies); });
+  }
+
+  void turn_misses_into_hits(u32 allocation) {
+    const PixelMap& sectors = counters_.planes[Plane::of(allocation, Plane::sectors)];
+    PixelMap& map = counters_.planes[Plane::of(allocation, Plane::l1_hits)];
+    for (std::size_t first = 0; first < map.size(); first += PixelMap::page_pixels) {
+      if (MapPages::of(sectors)[first / PixelMap::page_pixels].empty()) continue;
+      const std::size_t end = std::min(map.size(), first + PixelMap::page_pixels);
+      for (std::size_t i = first; i < end; ++i) map.set(i, sectors[i] - map[i]);
+    }
+  }
+
+  Counters counters_;
+  HostReplay shared_;
+  u32 threads_;
+  HostL2 l2_;
+  std::vector<Sm> sms_;
+  std::vector<Sm*> busy_;
+  std::deque<Worker> workers_;
+};
+
+inline Counters simulate_on_host(const Replay& replay) { return HostSimulator(replay).run(); }
+
+}  // namespace dvrprof::detail

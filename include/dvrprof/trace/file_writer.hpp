@@ -1,0 +1,87 @@
+// Writes a trace to a file, with all that is needed to replay it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "dvrprof/detail/crc32.hpp"
+#include "dvrprof/detail/output_file.hpp"
+#include "dvrprof/trace/file_format.hpp"
+
+namespace dvrprof::detail {
+
+template <class T>
+std::string_view bytes_of(const T& number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
+inline Json describe_trace(const Trace& trace, const Options& options, const TraceFileHead& head) {
+  const Sample& sample = trace.sample;
+  Json json = {
+      {"width", head.width},
+      {"height", head.height},
+      {"backend", head.backend},
+      {"gpu", head.gpu},
+      {"registers_per_thread", options.registers_per_thread},
+      {"registers_known", options.registers_known},
+      {"shared_bytes", options.shared_bytes},
+      {"drift", options.drift},
+      {"warp_drift", options.warp_drift},
+      {"seed", options.seed},
+      {"labels", options.labels},
+      {"sample",
+       {sample.x, sample.y, sample.width, sample.height, sample.blocks_taken, sample.block_period}},
+      {"lost_records", trace.lost_records + trace.host.lost_records()},
+      {"interrupted", trace.interrupted},
+      {"warnings", trace.warnings},
+  };
+  if (trace.host.lost_records() != 0) json["warnings"].push_back(trace.host.cause_of_loss());
+  json["tags"] = json["sites"] = json["launches"] = json["tiles"] = Json::array();
+  for (const Tag& tag : head.tags)
+    json["tags"].push_back(Json::array({tag.name, tag.begin, tag.bytes, tag.texture}));
+  for (const SourceSite& site : trace.sites) {
+    json["sites"].push_back(
+        Json::array({site.file, site.line, site.text, static_cast<u32>(site.kind)}));
+  }
+  for (const auto& [number, launch] : trace.launches) {
+    json["launches"].push_back(
+        Json::array({number, launch.name, launch.needs.registers_per_thread,
+                     launch.needs.shared_bytes, launch.needs.registers_assumed}));
+  }
+  for (const auto& [id, tile] : trace.tiles)
+    json["tiles"].push_back({id, tile.x, tile.y, tile.width, tile.height});
+  return json;
+}
+
+/// The whole trace must be on the host. The file appears whole or not at all.
+inline void write_trace_file(const std::string& path, const Trace& trace, const Options& options,
+                             const TraceFileHead& head) {
+  OutputFile file(path);
+  // Each checksum goes on from the one before, so chunks cannot be dropped or swapped unseen.
+  u32 crc = 0;
+  const auto write_chunk = [&](std::string_view type, std::string_view prefix,
+                               std::string_view body) {
+    const auto length = static_cast<u32>(prefix.size() + body.size());
+    for (const std::string_view part : {type, bytes_of(length), prefix, body}) {
+      if (part.empty()) continue;
+      crc = crc32(part, crc);
+      file.write(part);
+    }
+    file.write(bytes_of(crc));
+  };
+  file.write(trace_magic);
+  file.write(bytes_of(trace_version));
+  write_chunk("HEAD", {}, json_text(describe_trace(trace, options, head)));
+  const HostTrace& host = trace.host;
+  std::vector<u8> buffer;
+  for (const auto& [key, stream] : host.streams()) {
+    for (const Page& page : stream.pages) {
+      write_chunk("PAGE", bytes_of(key),
+                  {reinterpret_cast<const char*>(host.load(page, buffer)), page.bytes});
+    }
+  }
+  write_chunk("DONE", {}, {});
+  file.commit();
+}
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "datasets/mesh.hpp"
+
+namespace datasets {
+
+/// Renumbers points and tetrahedra so that neighbours in space are neighbours in memory. `field`,
+/// which is on the points, follows them. The mesh's own fields are dropped.
+void sort_along_morton_curve(Mesh& mesh, Field& field);
+
+}  // namespace datasets

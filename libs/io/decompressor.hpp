@@ -1,0 +1,41 @@
+// One interface to the streams of zlib, libbz2 and liblzma.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+namespace io {
+
+enum class Packing : std::uint8_t {
+  deflate,  ///< With zlib's wrapper or with gzip's.
+  bzip2,
+  xz,
+  lz4_block,  ///< It is no stream, so only unpack() takes it.
+};
+
+/// Decompresses one stream, piece by piece.
+class Decompressor {
+ public:
+  enum class State : std::uint8_t { running, ended, damaged };
+
+  /// Null if this build lacks the library.
+  static std::unique_ptr<Decompressor> make(Packing packing);
+
+  Decompressor() = default;
+  Decompressor(const Decompressor&) = delete;
+  Decompressor& operator=(const Decompressor&) = delete;
+  virtual ~Decompressor() = default;
+
+  /// Takes bytes from the front of `input`, writes up to `room` bytes, and returns how many it has
+  /// written. If it neither takes nor writes any, it needs more input.
+  virtual std::size_t run(std::string_view& input, char* out, unsigned room) = 0;
+
+  State state() const { return state_; }
+
+ protected:
+  State state_ = State::running;
+};
+
+}  // namespace io

@@ -1,0 +1,35 @@
+// Compresses a stream of bytes with gzip.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+struct z_stream_s;
+
+namespace io {
+
+/// Higher levels take several times as long on maps, to save a tenth.
+constexpr int deflate_level = 3;
+
+class Deflater {
+ public:
+  using Sink = std::function<void(std::string_view)>;
+
+  explicit Deflater(Sink sink);
+  Deflater(const Deflater&) = delete;
+  Deflater& operator=(const Deflater&) = delete;
+  ~Deflater();
+
+  void write(std::string_view bytes);
+  /// Ends the stream.
+  void finish();
+
+ private:
+  void pump(std::string_view bytes, int flush);
+
+  std::unique_ptr<z_stream_s> stream_;
+  Sink sink_;
+};
+
+}  // namespace io

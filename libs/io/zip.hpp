@@ -1,0 +1,34 @@
+// Writes a ZIP archive, with minizip.
+#pragma once
+
+#include <cstdio>
+#include <dvrprof/detail/output_file.hpp>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace io {
+
+/// The file appears whole, at commit(), or not at all.
+class ZipWriter {
+ public:
+  using Sink = std::function<void(std::string_view)>;
+
+  explicit ZipWriter(const std::string& path);
+
+  /// fill(sink) supplies the member's contents, which may pass 4 GiB.
+  void add(const std::string& name, const std::function<void(const Sink&)>& fill);
+  void commit();
+
+ private:
+  void require(bool succeeded) const;
+
+  std::string path_;
+  dvrprof::detail::OutputFile file_;
+  /// minizip goes back to fill in sizes, which it could not do if `file_` were a pipe.
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> draft_;
+  std::unique_ptr<void, int (*)(void*)> zip_;
+};
+
+}  // namespace io

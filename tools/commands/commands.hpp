@@ -1,0 +1,40 @@
+// The subcommands of dvrprof. Each file here declares one's options, and calls the code that does
+// the work. The parsed options are static variables, since the callback runs after add_*() returns.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "io/text.hpp"
+
+namespace tools {
+
+void add_summary(CLI::App& app);
+void add_view(CLI::App& app);
+void add_plot(CLI::App& app);
+void add_simulate(CLI::App& app);
+void add_compare(CLI::App& app);
+void add_check(CLI::App& app);
+void add_merge(CLI::App& app);
+void add_emulate(CLI::App& app);
+void add_gpus(CLI::App& app);
+void add_metrics(CLI::App& app);
+
+/// A subcommand throws it to end with another status than 0, and with no message.
+struct ExitStatus {
+  int status;
+};
+
+/// The arguments of the subcommands that take little but reports.
+struct Files {
+  std::vector<std::string> reports;
+  std::string output;
+};
+
+inline void say_written(const std::string& path) {
+  std::fprintf(stderr, "wrote %s\n", io::printable(path).c_str());
+}
+
+}  // namespace tools

@@ -1,0 +1,32 @@
+// The dvrprof command. It exits with 0 on success, 1 for a regression and 2 on bad input.
+#include "tools/commands/commands.hpp"
+
+int main(int argc, char** argv) try {
+  CLI::App app("Shows where in the image a volume renderer wastes memory traffic and lanes.",
+               "dvrprof");
+  app.set_version_flag("--version", "dvrprof " DVRPROF_VERSION);
+  app.require_subcommand(1);
+  tools::add_summary(app);
+  tools::add_view(app);
+  tools::add_plot(app);
+  tools::add_simulate(app);
+  tools::add_compare(app);
+  tools::add_check(app);
+  tools::add_merge(app);
+  tools::add_emulate(app);
+  tools::add_gpus(app);
+  tools::add_metrics(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return 0;
+} catch (const tools::ExitStatus& exit) {
+  return exit.status;
+} catch (const std::exception& error) {
+  const std::string message = io::printable(error.what());
+  std::fprintf(stderr, "%s%s\n",
+               message.rfind("dvrprof: ", 0) == 0 ? "" : "dvrprof: ", message.c_str());
+  return 2;
+}

@@ -1,0 +1,28 @@
+// dvrprof merge, and dvrprof convert, which is a merge of one report.
+#include "tools/reports/merge.hpp"
+
+#include "tools/commands/commands.hpp"
+
+namespace tools {
+
+void add_merge(CLI::App& app) {
+  static Files files;
+  const auto run = [&] {
+    check_output(files.output, files.reports);
+    NamedReport sum{files.reports[0], load_report(files.reports[0])};
+    for (auto path = files.reports.begin() + 1; path != files.reports.end(); ++path)
+      add_report(sum, {*path, load_report(*path)});
+    save_report(sum.report, files.output);
+    say_written(files.output);
+  };
+  CLI::App& merge = *app.add_subcommand("merge", "Add up the reports of several ranks or frames");
+  merge.add_option("reports", files.reports, "The reports")->required();
+  CLI::App& convert = *app.add_subcommand("convert", "Compress a report, or export it for NumPy");
+  convert.add_option("report", files.reports, "The report")->required()->expected(1);
+  for (CLI::App* const command : {&merge, &convert}) {
+    command->add_option("-o,--output", files.output, "A .json, .json.gz or .npz file")->required();
+    command->callback(run);
+  }
+}
+
+}  // namespace tools

@@ -1,0 +1,147 @@
+#include "tools/import/ncu_csv.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "io/csv.hpp"
+#include "io/input_file.hpp"
+#include "io/words.hpp"
+#include "io/written_number.hpp"
+
+namespace tools {
+namespace {
+
+using io::lower_case;
+using io::split_row;
+using Row = io::CsvRow;
+
+constexpr std::size_t max_ncu_launches = 1 << 20;
+
+/// A count or a size, in any locale's spelling. In base units values are whole, so three digits
+/// after a mark are thousands. Scaled values have two decimals.
+std::optional<double> parse_value(const std::string& text, const std::string& unit) {
+  // A sign or an exponent shows that this is no count, or that a spreadsheet has rounded it.
+  if (text.find_first_of("+-eEnN") != std::string::npos) return std::nullopt;
+  const std::optional<io::WrittenNumber> number = io::read_number(text);
+  if (!number) return std::nullopt;
+  const double value = number->is_ambiguous ? std::round(1000 * number->value) : number->value;
+  // Nsight Compute scales by powers of 1000. No base unit of these metrics begins with these
+  // letters.
+  const std::size_t prefix =
+      unit.empty() ? std::string::npos : std::string("kmgt").find(lower_case(unit)[0]);
+  return prefix == std::string::npos || lower_case(unit) == "thread"
+             ? value
+             : value * std::pow(1000.0, static_cast<double>(prefix + 1));
+}
+
+class NcuReader {
+ public:
+  NcuReader(const std::string& path, const std::set<std::string>& wanted)
+      : file_(path), lines_(file_), wanted_(wanted) {}
+
+  std::vector<NcuLaunch> read() {
+    while (const auto line = lines_.next()) {
+      if (line->find("ERR_NVGPUCTRPERM") != std::string::npos) {
+        lines_.fail(
+            "Nsight Compute was refused the counters (ERR_NVGPUCTRPERM); run it as an "
+            "administrator");
+      }
+      if (line->rfind("==", 0) != 0 && !read_header(*line) && !header_.empty()) read_row(*line);
+    }
+    if (header_.empty()) {
+      throw std::runtime_error(
+          file_.path() +
+          ": no row has the column \"Kernel Name\"; export with ncu --csv --page raw");
+    }
+    return launches_;
+  }
+
+ private:
+  bool read_header(std::string_view line) {
+    const std::string lowered = lower_case(line);
+    if (lowered.find("kernel name") == std::string::npos) return false;
+    for (const char separator : {',', ';', '\t'}) {
+      const Row row = split_row(lowered, separator);
+      if (row.size() == 1 || std::count(row.begin(), row.end(), "kernel name") == 0) continue;
+      if (row.size() > io::max_columns) lines_.fail("the header has too many columns");
+      header_ = row;
+      columns_.clear();
+      for (std::size_t i = 0; i < row.size(); ++i) columns_.emplace(row[i], i);
+      separator_ = separator;
+      units_.assign(row.size(), "");
+      by_id_.clear();
+      return true;
+    }
+    return false;
+  }
+
+  std::size_t column(const char* name) const {
+    const auto found = columns_.find(name);
+    return found == columns_.end() ? header_.size() : found->second;
+  }
+
+  void read_row(std::string_view line) {
+    Row row = split_row(line, separator_);
+    // Rows of the details page stop before the columns of rules. Other output has few separators.
+    const bool details = column("metric value") != header_.size();
+    const bool cut = std::count(line.begin(), line.end(), '"') % 2 != 0;
+    const bool numbered =
+        !row[0].empty() && row[0].find_first_not_of("0123456789") == std::string::npos;
+    if (row.size() < (details ? column("metric value") + 1 : header_.size()) || cut) {
+      if (numbered && row.size() > 1) lines_.fail("the row is cut short; is the file truncated?");
+      return;
+    }
+    if (row.size() > header_.size() &&
+        std::any_of(&row[header_.size()], &row.back() + 1,
+                    [](const std::string& cell) { return !cell.empty(); })) {
+      lines_.fail("the row has more cells than the header; numbers with separators need quotes");
+    }
+    const auto cell = [&](const char* name) {
+      return column(name) < row.size() ? row[column(name)] : std::string();
+    };
+    const std::string kernel = cell("kernel name");
+    if (kernel.empty()) {
+      if (line.find_first_not_of(",;\t\" ") != std::string::npos && !details) units_ = row;
+      return;
+    }
+    const auto [entry, fresh] = by_id_.emplace(cell("id") + ' ' + kernel, launches_.size());
+    if (fresh || !details) launches_.push_back({kernel, {}});
+    if (launches_.size() > max_ncu_launches) lines_.fail("there are more than 2^20 launches");
+    NcuLaunch& launch = details ? launches_[entry->second] : launches_.back();
+    if (details) {
+      add(launch, lower_case(cell("metric name")), cell("metric unit"), cell("metric value"));
+    } else {
+      for (std::size_t i = 0; i < header_.size(); ++i) add(launch, header_[i], units_[i], row[i]);
+    }
+  }
+
+  void add(NcuLaunch& launch, const std::string& metric, const std::string& unit,
+           const std::string& text) {
+    if (wanted_.count(metric) == 0 || text.empty() || lower_case(text) == "n/a" ||
+        lower_case(text) == "no data")
+      return;
+    const std::optional<double> value = parse_value(text, unit);
+    if (!value || *value > 1e18) {
+      lines_.fail(metric + " is \"" + text.substr(0, 40) +
+                  "\", which is not a count with all its digits");
+    }
+    launch.metrics[metric] = *value;
+  }
+
+  io::InputFile file_;
+  io::LineReader lines_;
+  const std::set<std::string>& wanted_;
+  char separator_ = ',';
+  Row header_, units_;
+  std::map<std::string, std::size_t> columns_, by_id_;
+  std::vector<NcuLaunch> launches_;
+};
+
+}  // namespace
+
+std::vector<NcuLaunch> read_ncu_csv(const std::string& path, const std::set<std::string>& wanted) {
+  return NcuReader(path, wanted).read();
+}
+
+}  // namespace tools

@@ -1,0 +1,74 @@
+#include "tools/import/open_trace.hpp"
+
+#include <dvrprof/trace/file_format.hpp>
+#include <filesystem>
+
+#include "io/words.hpp"
+#include "tools/import/importer.hpp"
+
+namespace tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The list of launches in a folder, or else its only kernel.
+std::string entry_of(const fs::path& folder) {
+  for (const char* name : {"kernelslist.g", "kernelslist"}) {
+    if (fs::exists(folder / name)) return folder / name;
+  }
+  std::vector<fs::path> kernels;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().filename().string().rfind("kernel", 0) == 0) kernels.push_back(entry);
+  }
+  if (kernels.size() == 1) return kernels[0];
+  throw std::runtime_error(folder.string() +
+                           ": the folder has no kernelslist.g; name one trace file");
+}
+
+}  // namespace
+
+void open_trace(const std::string& path, const ImportSettings& settings, StoredFrame& frame) {
+  std::error_code unknown;
+  io::InputFile file(fs::is_directory(path, unknown) ? entry_of(path) : path);
+  std::string_view start = file.peek(4096);
+  if (start.empty()) throw std::runtime_error(file.path() + ": the file is empty");
+  const auto starts_with = [&](std::string_view text) {
+    return start.substr(0, text.size()) == text;
+  };
+  const auto holds = [&](std::string_view text) {
+    return start.find(text) != std::string_view::npos;
+  };
+
+  if (starts_with(dvrprof::detail::trace_magic.substr(0, std::min<std::size_t>(start.size(), 8)))) {
+    if (settings.pixels != PixelRule::automatic || settings.size || settings.tile ||
+        !settings.kernel.empty()) {
+      throw std::runtime_error(file.path() +
+                               ": this trace names its own pixels and has no kernel "
+                               "names; leave out --pixels, --size, --tile and --kernel");
+    }
+    frame.load(file);
+    for (const NamedRange& tag : settings.tags) frame.tags.set({tag.name, tag.begin, tag.bytes});
+    return;
+  }
+
+  start = io::utf8_text(start, file.path());
+  start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
+  const bool report = starts_with("{") && holds("dvrprof-report");
+  Importer importer(settings, frame);
+  if (starts_with("-kernel name") || (starts_with("-") && holds("\n-grid dim"))) {
+    import_accel_sim_kernel(file, importer);
+  } else if (!holds("MEMTRACE: ") &&
+             (starts_with("MemcpyHtoD,") || starts_with("kernel-") ||
+              fs::path(file.path()).filename().string().rfind("kernelslist", 0) == 0)) {
+    import_accel_sim_list(file, importer);
+  } else if (report || !import_nvbit(file, importer)) {
+    throw std::runtime_error(
+        file.path() + (report
+                           ? ": this is a report, which holds no trace; save one with DVRPROF_TRACE"
+                           : ": not a trace: it does not begin like one of dvrprof or "
+                             "Accel-Sim, and has no MEMTRACE line of NVBit's"));
+  }
+  importer.finish(file.path());
+}
+
+}  // namespace tools

@@ -1,0 +1,43 @@
+#include "tools/import/stored_frame.hpp"
+
+#include <dvrprof/model/gpu_json.hpp>
+#include <dvrprof/report/assemble.hpp>
+#include <dvrprof/session/settings.hpp>
+#include <dvrprof/simulate/host/simulator.hpp>
+#include <dvrprof/trace/file_reader.hpp>
+#include <dvrprof/trace/file_writer.hpp>
+
+namespace tools {
+
+using namespace dvrprof::detail;
+
+StoredFrame::StoredFrame(const dvrprof::Options& given)
+    : options(given), trace(given), gpu(find_gpu(default_gpu_name)) {
+  trace.sites.resize(1);
+}
+
+dvrprof::Report StoredFrame::replay() const {
+  check_options(options);
+  check_frame_size(width, height);
+  check_maps_fit(width, height, tags.all().size());
+  const Replay replay{trace, tags.all(), gpu, options, width, height};
+  return {assemble_report(replay, simulate_on_host(replay), backend.c_str(), "cpu")};
+}
+
+void StoredFrame::load(io::InputFile& file) {
+  TraceFileReader(file, trace, options).read([&](const TraceFileHead& head) {
+    check_frame_size(head.width, head.height);
+    check_options(options);
+    width = head.width;
+    height = head.height;
+    backend = head.backend;
+    gpu = gpu_from_json(head.gpu, "gpu");
+    for (const Tag& tag : head.tags) tags.add(tag);
+  });
+}
+
+void StoredFrame::save(const std::string& path) const {
+  write_trace_file(path, trace, options, {width, height, backend, tags.all(), gpu_to_json(gpu)});
+}
+
+}  // namespace tools

@@ -1,0 +1,33 @@
+// A trace apart from the program that made it: saved, imported or generated.
+#pragma once
+
+#include <dvrprof/report.hpp>
+#include <dvrprof/session/tags.hpp>
+#include <dvrprof/trace/trace.hpp>
+#include <string>
+
+#include "io/input_file.hpp"
+
+namespace tools {
+
+using dvrprof::detail::u32;
+using dvrprof::detail::u64;
+
+struct StoredFrame {
+  /// `given` supplies the budgets of the trace, and the other options until a reader knows better.
+  explicit StoredFrame(const dvrprof::Options& given = {});
+
+  dvrprof::Report replay() const;
+  /// These two take dvrprof's own trace files.
+  void load(io::InputFile& file);
+  void save(const std::string& path) const;
+
+  dvrprof::Options options;
+  dvrprof::detail::Trace trace;  ///< All on the host.
+  dvrprof::detail::TagTable tags;
+  dvrprof::Gpu gpu;
+  u32 width = 1, height = 1;
+  std::string backend = "import";
+};
+
+}  // namespace tools

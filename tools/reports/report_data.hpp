@@ -1,0 +1,23 @@
+// What all code that shows or exports a report needs.
+#pragma once
+
+#include <cstdint>
+#include <dvrprof/report.hpp>
+#include <string>
+#include <string_view>
+
+namespace tools {
+
+using ReportData = dvrprof::detail::ReportData;
+
+inline double real(std::uint64_t count) { return static_cast<double>(count); }
+
+/// The JSON of all but the maps, which become empty arrays.
+inline std::string json_without_maps(const ReportData& report) {
+  using dvrprof::detail::JsonWriter;
+  std::string json;
+  JsonWriter::write(report, [&](std::string_view text) { json += text; }, JsonWriter::Maps::empty);
+  return json;
+}
+
+}  // namespace tools

@@ -1,0 +1,243 @@
+// The page's data; tools/viewer/types.d.ts describes it for the other side.
+#include "tools/viewer/page.hpp"
+
+#include <deque>
+#include <dvrprof/detail/parallel.hpp>
+
+#include "io/deflate.hpp"
+#include "tools/pictures/colour_map.hpp"
+#include "tools/reports/metrics.hpp"
+#include "tools/reports/report_set.hpp"
+
+namespace tools {
+
+/// The viewer up to its data, which the build makes from tools/viewer/.
+const char* viewer_page();
+
+namespace {
+
+using namespace dvrprof::detail;
+
+std::string base64(const std::string& bytes) {
+  constexpr const char* digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t i = 0; i < bytes.size(); i += 3) {
+    u32 group = 0;
+    for (std::size_t k = i; k < i + 3; ++k)
+      group = group << 8 | (k < bytes.size() ? static_cast<u8>(bytes[k]) : 0);
+    for (std::size_t k = 0; k < 4; ++k)
+      text += i + k <= bytes.size() ? digits[group >> (18 - 6 * k) & 63] : '=';
+  }
+  return text;
+}
+
+/// The step from each pixel to the next, doubled and plus 1 if it is downward, in groups of seven
+/// bits, lowest first; then gzip and base64. A browser counts exactly up to 2^53.
+std::string encode(const dvrprof::PixelMap& map) {
+  std::string steps;
+  u64 last = 0;
+  for (u64 count : map) {
+    count = std::min<u64>(count, u64{1} << 52);
+    u64 step = count >= last ? 2 * (count - last) : 2 * (last - count) + 1;
+    for (; step >= 128; step >>= 7) steps += static_cast<char>(step | 128);
+    steps += static_cast<char>(step);
+    last = count;
+  }
+  std::string packed;
+  io::Deflater gzip([&](std::string_view bytes) { packed += bytes; });
+  gzip.write(steps);
+  gzip.finish();
+  return base64(packed);
+}
+
+/// Numbers the maps of the page, each of which gets an element that is read only when it is needed.
+class MapList {
+ public:
+  std::size_t add(const dvrprof::PixelMap& map) {
+    maps_.push_back(&map);
+    return maps_.size() - 1;
+  }
+
+  template <class Maps>
+  Json add_all(const Maps& maps) {
+    Json numbers;
+    for_each_member(maps, [&](const char* key, const auto& map) { numbers[key] = add(map); });
+    return numbers;
+  }
+
+  /// Adds the sum over all allocations, which would take the page long to work out.
+  Json add_sums(const ReportData& report) {
+    auto& sums = sums_.emplace_back();
+    for_each_member(sums, [&](const std::string& key, dvrprof::PixelMap& sum) {
+      std::vector<u64> counts(report.pixels.requests.size());
+      for (const dvrprof::AllocationReport& allocation : report.allocations) {
+        for_each_member(allocation.pixels, [&](const char* other, const dvrprof::PixelMap& map) {
+          if (key == other)
+            std::transform(map.begin(), map.end(), counts.begin(), counts.begin(), std::plus<>());
+        });
+      }
+      for (const u64 count : counts) sum.push_back(count);
+    });
+    return add_all(sums);
+  }
+
+  std::size_t add_sum(const ReportData& report, const Metric::Sum& terms) {
+    dvrprof::PixelMap& sum = owned_.emplace_back(report.pixels.requests.size());
+    for (const auto& term : terms) dvrprof::detail::add(sum, *term.first);
+    return add(sum);
+  }
+
+  void write(OutputFile& file) const {
+    std::vector<std::string> texts(maps_.size());
+    parallel_for(thread_count(0), maps_.size(), [&](u64 i) { texts[i] = encode(*maps_[i]); });
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      file.write(R"(<script type="text/plain" id="map-)" + std::to_string(i) + "\">" + texts[i] +
+                 "</script>\n");
+    }
+  }
+
+ private:
+  std::vector<const dvrprof::PixelMap*> maps_;
+  std::deque<decltype(dvrprof::AllocationReport::pixels)> sums_;
+  std::deque<dvrprof::PixelMap> owned_;
+};
+
+bool is_of_meter(const MetricKind& kind) {
+  return kind.of != MetricKind::frame && kind.of != MetricKind::allocation;
+}
+
+/// To the page, a meter's maps and totals are more of the frame's, with keys like this.
+std::string meter_key(const MetricKind& kind, const std::string& name, const Term& term) {
+  return std::to_string(kind.of) + term.map + ':' + name;
+}
+
+void describe_meters(const ReportData& report, MapList& maps, Json& json) {
+  for (const MetricKind& kind : metric_kinds()) {
+    if (!is_of_meter(kind)) continue;
+    std::vector<Term> terms = kind.part;
+    terms.insert(terms.end(), kind.whole.begin(), kind.whole.end());
+    for (const std::string& name : part_names(kind.of, report)) {
+      for (const Term& term : terms) {
+        const std::string key = meter_key(kind, name, term);
+        if (json["pixels"].contains(key)) continue;
+        Metric::Sum sum;
+        json["totals"][key] =
+            Metric::resolve(MapChoice(kind.id + (':' + name)), {{term.map, 1}}, report, sum);
+        json["pixels"][key] = maps.add_sum(report, sum);
+      }
+    }
+  }
+  for (std::size_t i = 0; i < report.branches.size(); ++i)
+    json["branches"][i]["name"] = branch_name(report.branches[i]);
+}
+
+Json describe(const NamedReport& source, const std::string& caption, MapList& maps) {
+  const dvrprof::Report& report = source.report;
+  Json json = Json::parse(json_without_maps(report));
+  json["path"] = source.name;
+  json["caption"] = caption;
+  json["description"] = describe_frame(report);
+  json["warnings"] = all_warnings(report);
+  json["pixels"] = maps.add_all(report.pixels);
+  json["pixels"].update(maps.add_sums(report));
+  describe_meters(report, maps, json);
+  json["image"] = report.image.empty() ? Json() : Json(maps.add(report.image));
+  for (std::size_t i = 0; i < report.allocations.size(); ++i)
+    json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
+  json["findings"] = Json::array();
+  for (const dvrprof::Finding& found : report.findings()) {
+    const auto [x, y, width, height] = found.region;
+    json["findings"].push_back(
+        {{"rule", found.rule},
+         {"title", found.title},
+         {"evidence", found.evidence},
+         {"advice", found.advice},
+         {"share", found.share},
+         {"allocation", found.allocation},
+         {"loop", found.loop},
+         {"file", found.file},
+         {"line", found.line},
+         {"code", found.code},
+         {"region", {{"x", x}, {"y", y}, {"width", width}, {"height", height}}}});
+  }
+  return json;
+}
+
+/// `meter` is the name of a counter, branch or loop, if the metric is of one.
+Json describe_metric(const MetricKind& kind, const std::string& meter = "") {
+  const bool own = is_of_meter(kind);
+  const auto terms = [&](const std::vector<Term>& list) {
+    Json json = Json::array();
+    for (const Term& term : list)
+      json.push_back(
+          {{"map", own ? meter_key(kind, meter, term) : term.map}, {"factor", term.factor}});
+    return json;
+  };
+  return {{"id", kind.id + (own ? ':' + meter : "")},
+          {"title", kind.title + (own ? ": " + meter : "")},
+          {"help", kind.help},
+          {"of_allocation", kind.of == MetricKind::allocation},
+          {"part", terms(kind.part)},
+          {"whole", terms(kind.whole)}};
+}
+
+Json describe_metrics(const std::vector<NamedReport>& reports) {
+  Json json = Json::array();
+  for (const MetricKind& kind : metric_kinds()) {
+    if (!is_of_meter(kind)) {
+      json.push_back(describe_metric(kind));
+      continue;
+    }
+    for (const std::string& name : part_names(kind.of, reports))
+      json.push_back(describe_metric(kind, name));
+  }
+  return json;
+}
+
+Json describe_colours(const ColourMap& colours) {
+  Json json = Json::array();
+  for (int i = 0; i < 256; ++i) json.push_back(colours(i / 255.0));
+  return json;
+}
+
+/// With no "<" in it, no text can end its element.
+std::string script_safe(const Json& json) {
+  std::string text;
+  for (const char c : json_text(json)) {
+    if (c == '<') {
+      text += "\\u003c";
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+void view(const std::vector<std::string>& paths, const std::string& output) {
+  check_output(output, paths);
+  const std::vector<NamedReport> reports = load_reports(paths);
+  const std::vector<std::string> names = captions(reports);
+  MapList maps;
+  Json page = {{"metrics", describe_metrics(reports)},
+               {"colours",
+                {{"uniform", describe_colours(ColourMap::uniform())},
+                 {"afmhot", describe_colours(ColourMap::afmhot())},
+                 {"diverging", describe_colours(ColourMap::diverging())}}},
+               {"no_data", ColourMap::no_data},
+               {"varying_labels", varying_labels(reports)},
+               {"allocations", part_names(MetricKind::allocation, reports)}};
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    page["reports"].push_back(describe(reports[i], names[i], maps));
+    page["reports"][i]["misfits"] = misfits(reports[0], reports[i]);
+  }
+  OutputFile file(output);
+  file.write(viewer_page());
+  file.write(R"(<script type="application/json" id="page-data">)" + script_safe(page) +
+             "</script>\n");
+  maps.write(file);
+  file.commit();
+}
+
+}  // namespace tools
