@@ -1,5 +1,5 @@
 add_library(examples_common STATIC common/transfer_file.cpp)
-target_include_directories(examples_common PUBLIC .)
+target_include_directories(examples_common PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(examples_common PUBLIC dvrprof_datasets)
 
 # What dvrprof::compiled is for CUDA.

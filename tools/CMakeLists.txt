@@ -16,7 +16,7 @@ include(viewer/bundle.cmake)
 dvrprof_embed(viewer_page "${CMAKE_CURRENT_BINARY_DIR}/viewer.html")
 
 add_library(dvrprof_reports STATIC reports/changes.cpp reports/explain.cpp reports/merge.cpp reports/metrics.cpp
-  reports/npz.cpp reports/report_file.cpp reports/report_set.cpp)
+  reports/npz.cpp reports/report_file.cpp reports/report_set.cpp reports/schema.cpp)
 target_link_libraries(dvrprof_reports PUBLIC dvrprof_io dvrprof_utfcpp)
 
 add_library(dvrprof_pictures STATIC pictures/canvas.cpp pictures/chart.cpp pictures/colour_map.cpp pictures/grid.cpp
@@ -35,8 +35,8 @@ target_link_libraries(dvrprof_viewer PUBLIC dvrprof_pictures)
 set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_import PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(dvrprof_command commands/check.cpp commands/compare.cpp commands/emulate.cpp commands/gpus.cpp
-  commands/main.cpp commands/merge.cpp commands/plot.cpp commands/simulate.cpp commands/summary.cpp commands/view.cpp
-  emulator/emulate.cpp)
+  commands/main.cpp commands/merge.cpp commands/plot.cpp commands/schema.cpp commands/simulate.cpp commands/summary.cpp
+  commands/view.cpp emulator/emulate.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(dvrprof_command PRIVATE dvrprof_import dvrprof_viewer dvrprof_cli11)
 target_compile_definitions(dvrprof_command PRIVATE DVRPROF_VERSION="${PROJECT_VERSION}")

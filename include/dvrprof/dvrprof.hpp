@@ -9,7 +9,7 @@
 #include "dvrprof/hooks.hpp"
 #include "dvrprof/launch.hpp"
 
-#if defined(__CUDACC__) && DVRPROF_DETAIL_PROFILER
+#if defined(__CUDACC__) && DVRPROF_DETAIL_HOLDS_PROFILER && !defined(DVRPROF_DISABLE)
 #include "dvrprof/record/cuda/expand.cuh"
 #include "dvrprof/simulate/cuda/simulator.cuh"
 

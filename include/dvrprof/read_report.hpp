@@ -14,7 +14,7 @@
 
 namespace dvrprof {
 
-/// Reads what Report::write_json wrote. Throws an Error that gives `name` and the place.
+/// Reads what Report::write_json wrote. Throws an Error that gives `name` and the key or byte.
 inline Report read_report(std::istream& json, const std::string& name) {
   return {detail::JsonReader(name).read(json)};
 }

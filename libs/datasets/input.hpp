@@ -1,5 +1,5 @@
 // Opens the meshes and volumes of docs/formats.md. The format is told from the content, and errors
-// name the file and the place.
+// name the file and the line or byte.
 #pragma once
 
 #include <array>

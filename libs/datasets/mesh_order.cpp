@@ -47,10 +47,10 @@ void sort_along_morton_curve(Mesh& mesh, Field& field) {
   const std::vector<std::uint32_t> order = morton_order(mesh.points);
   reorder(mesh.points, order);
   reorder(field.values, order);
-  std::vector<std::uint32_t> place(order.size());
-  for (std::uint32_t i = 0; i < order.size(); ++i) place[order[i]] = i;
+  std::vector<std::uint32_t> new_index(order.size());
+  for (std::uint32_t i = 0; i < order.size(); ++i) new_index[order[i]] = i;
   for (Tetrahedron& corners : mesh.tetrahedra) {
-    for (auto& corner : corners) corner = place[corner];
+    for (auto& corner : corners) corner = new_index[corner];
   }
   mesh.fields.clear();
 }

@@ -7,6 +7,6 @@ add_library(dvrprof_io STATIC csv.cpp decompressor.cpp deflate.cpp input_file.cp
 set_source_files_properties(stb.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS "-w;-O2;-fno-sanitize=nonnull-attribute")
 set_target_properties(dvrprof_io PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_include_directories(dvrprof_io PUBLIC .. "${PROJECT_SOURCE_DIR}")
+target_include_directories(dvrprof_io PUBLIC "${PROJECT_SOURCE_DIR}/libs" "${PROJECT_SOURCE_DIR}")
 target_link_libraries(dvrprof_io PUBLIC dvrprof_headers PRIVATE dvrprof_stb)
 dvrprof_link_compression(dvrprof_io)

@@ -17,7 +17,8 @@ function(dvrprof_add_package_test backend route)
     set(nvcc "${CMAKE_CUDA_COMPILER}")
   endif()
   string(REGEX REPLACE ";.*" "" architecture "${CMAKE_CUDA_ARCHITECTURES}")
-  dvrprof_add_test(${backend}.${route} "${CMAKE_COMMAND}" -DBACKEND=${backend} -DROUTE=${route}
+  string(REPLACE compiled. cuda.compiled_ name ${backend}.${route})
+  dvrprof_add_test(${name} "${CMAKE_COMMAND}" -DBACKEND=${backend} -DROUTE=${route}
     "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DBUILD=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
     "-DCXX=${CMAKE_CXX_COMPILER}" "-DNVCC=${nvcc}" -DARCHITECTURES=${architecture}
     "-DCPACK=${CMAKE_CPACK_COMMAND}" "-DJSON_SOURCE=${json_source}"
@@ -39,6 +40,7 @@ dvrprof_add_build_test(cpu.clang FirstExample.test_clang_on_cpu ${full})
 if(NOT dvrprof_has_cuda)
   return()
 endif()
+dvrprof_add_package_test(compiled installed)
 dvrprof_add_package_test(cuda installed ${full})
 dvrprof_add_package_test(cuda archive ${full})
 dvrprof_add_package_test(cuda fetched ${full})

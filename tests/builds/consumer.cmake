@@ -17,6 +17,12 @@ if(BACKEND STREQUAL "cpu")
   return()
 endif()
 enable_language(CUDA)
+add_executable(first_compiled first.cu)
+target_link_libraries(first_compiled PRIVATE dvrprof::compiled)
+if(BACKEND STREQUAL "compiled")
+  return()
+endif()
+
 add_executable(first first.cu)
 target_link_libraries(first PRIVATE dvrprof::dvrprof)
 

@@ -1,7 +1,8 @@
 # Builds and runs a user's project outside the checkout. ROUTE says how it gets dvrprof: `installed`
 # and then moved, as a CPack `archive`, or `fetched` from a git URL.
 #
-# Also takes SOURCE, BUILD, BACKEND (cpu or cuda), CXX, and for CUDA NVCC and ARCHITECTURES.
+# Also takes SOURCE, BUILD, CXX, and for CUDA NVCC and ARCHITECTURES. BACKEND is cpu, cuda, or
+# `compiled` for the quick part of cuda.
 execute_process(COMMAND mktemp -d OUTPUT_VARIABLE work OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 
 function(run expected)
@@ -47,7 +48,7 @@ set(ENV{CMAKE_PREFIX_PATH} "${prefixes}")
 set(ENV{DVRPROF_GPU} h100)
 set(ENV{DVRPROF_RING_BYTES} 16M)
 
-if(BACKEND STREQUAL "cuda")
+if(NOT BACKEND STREQUAL "cpu")
   set(launcher "${BUILD}/bin/run-cuda")
   set(ENV{CUDAARCHS} "${ARCHITECTURES}")
   list(APPEND options "-DCMAKE_CUDA_COMPILER=${NVCC}" -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared -DCMAKE_CUDA_FLAGS=--no-compress)
@@ -57,7 +58,14 @@ endif()
 run("" "${CMAKE_COMMAND}" -G "${GENERATOR}" -S consumer -B build ${options})
 run("" "${CMAKE_COMMAND}" --build build --parallel 2)
 # Each lane reads a sector of its own, which the four warps of its block share.
-run("${BACKEND} back end.* in +2,048 +65,536 +32.0 +12.5% +100.0% +75.0%" ${launcher} build/first)
+set(counts "back end.* in +2,048 +65,536 +32.0 +12.5% +100.0% +75.0%")
+if(NOT BACKEND STREQUAL "compiled")
+  run("${BACKEND} ${counts}" ${launcher} build/first)
+endif()
+if(NOT BACKEND STREQUAL "cpu")
+  run("cuda ${counts}" ${launcher} build/first_compiled)
+  run("\"simulator\":\"cuda\"" head frame.json)
+endif()
 if(BACKEND STREQUAL "cuda")
   run("value 193. simulator cpu. first 10 untagged. second 20 untagged. fetches 96" ${launcher} build/light)
 endif()

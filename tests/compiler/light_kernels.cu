@@ -23,8 +23,8 @@ KERNEL pointers(dvrprof::LoadPointer<float> in, dvrprof::UpdatePointer<float> ou
   }
 }
 
-KERNEL meters(int trips) {
-  DVRPROF_PASS("meters");
+KERNEL events(int trips) {
+  DVRPROF_PASS("events");
   for (int i = 0; DVRPROF_BRANCH(i < trips); ++i) {
     DVRPROF_TILE(blockIdx.x * 8LL, i * 8LL, 8, 8);
     DVRPROF_LOOP("trip");
@@ -55,4 +55,4 @@ KERNEL composite(cudaTextureObject_t volume, cudaTextureObject_t transfer, float
 /// The device linker drops kernels that no host code uses.
 const void* light_kernels[] = {
     reinterpret_cast<const void*>(accesses), reinterpret_cast<const void*>(pointers),
-    reinterpret_cast<const void*>(meters), reinterpret_cast<const void*>(composite)};
+    reinterpret_cast<const void*>(events), reinterpret_cast<const void*>(composite)};

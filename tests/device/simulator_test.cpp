@@ -205,6 +205,29 @@ TEST_SUITE("worked cases") {
     CHECK(contains(forgetful.warnings.at(0), "history_bytes"));
   }
 
+  TEST_CASE("all simulators lose the history of evictions at the same size") {
+    // Each line after the first four evicts one. The victims lie 512 bytes apart, so each needs an
+    // entry of its own, of 60 bytes.
+    for (const int victims : {1, 2, 64, 65, 300}) {
+      std::vector<Step> steps;
+      for (int i = 0; i < victims + 4; ++i) steps.push_back(walk({16 * i})[0]);
+      steps.push_back(walk({16 * (victims + 3)})[0]);
+      Script script = script_of({steps});
+      script.launches.push_back(script.launches[0]);  // each launch has the limit to itself
+      dvrprof::Options options = quick_options();
+      options.window_requests = victims == 65 ? 20 : 1 << 20;
+      options.history_bytes = 60ULL * victims;
+      CHECK(agreed_counts(script, options).l1_misses.unknown == 0);
+      --options.history_bytes;
+      for (const std::string& simulator : simulators) {
+        CAPTURE(simulator);
+        options.simulator =
+            simulator == "cuda" ? dvrprof::Simulator::cuda : dvrprof::Simulator::cpu;
+        CHECK(Stage(script).perform(options).l1_misses.unknown == 2 * (victims + 4));
+      }
+    }
+  }
+
   TEST_CASE("lanes use their own bytes of a sector, and pixels share its traffic") {
     const Counts counts =
         agreed_counts(script_of({{step(Action::bind_pixel, 0, 1), step(Action::load_float, 0, 8, 7),

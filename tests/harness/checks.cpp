@@ -81,22 +81,22 @@ void check_breakdown(const dvrprof::Breakdown& actual, const dvrprof::Breakdown&
 
 }  // namespace
 
-void check_same_meter(const dvrprof::CounterReport& actual,
-                      const dvrprof::CounterReport& expected) {
+void check_same_events(const dvrprof::CounterReport& actual,
+                       const dvrprof::CounterReport& expected) {
   CHECK(actual.name == expected.name);
   CHECK(actual.total == expected.total);
   CHECK(actual.calls == expected.calls);
   CHECK(actual.pixels.counts == expected.pixels.counts);
 }
 
-void check_same_meter(const dvrprof::BranchReport& actual, const dvrprof::BranchReport& expected) {
+void check_same_events(const dvrprof::BranchReport& actual, const dvrprof::BranchReport& expected) {
   CHECK(spell(actual) == spell(expected));
   CHECK(actual.pixels.executions == expected.pixels.executions);
   CHECK(actual.pixels.divergent == expected.pixels.divergent);
   CHECK(actual.pixels.active_lanes == expected.pixels.active_lanes);
 }
 
-void check_same_meter(const dvrprof::LoopReport& actual, const dvrprof::LoopReport& expected) {
+void check_same_events(const dvrprof::LoopReport& actual, const dvrprof::LoopReport& expected) {
   const auto predicted = [](const dvrprof::LoopReport& loop) {
     std::vector<std::uint64_t> counts;
     for (const dvrprof::PredictionReport& rule : loop.predictions)
@@ -119,13 +119,13 @@ void check_same_counts(const Counts& actual, const Counts& expected) {
   check_breakdown(actual, expected);
   CHECK(actual.textures.has_value() == expected.textures.has_value());
   if (actual.textures && expected.textures) check_breakdown(*actual.textures, *expected.textures);
-  const auto check_meters = [](const auto& a, const auto& b) {
+  const auto check_events = [](const auto& a, const auto& b) {
     REQUIRE(a.size() == b.size());
-    for (std::size_t i = 0; i < a.size(); ++i) check_same_meter(a[i], b[i]);
+    for (std::size_t i = 0; i < a.size(); ++i) check_same_events(a[i], b[i]);
   };
-  check_meters(actual.counters, expected.counters);
-  check_meters(actual.branches, expected.branches);
-  check_meters(actual.loops, expected.loops);
+  check_events(actual.counters, expected.counters);
+  check_events(actual.branches, expected.branches);
+  check_events(actual.loops, expected.loops);
 }
 
 int repetitions(int full) {

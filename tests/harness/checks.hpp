@@ -33,9 +33,10 @@ std::string spell(const dvrprof::AccessTotals& accesses);
 std::string spell(const dvrprof::MissCauses& misses);
 std::string spell(const dvrprof::BranchReport& branch);
 
-void check_same_meter(const dvrprof::CounterReport& actual, const dvrprof::CounterReport& expected);
-void check_same_meter(const dvrprof::BranchReport& actual, const dvrprof::BranchReport& expected);
-void check_same_meter(const dvrprof::LoopReport& actual, const dvrprof::LoopReport& expected);
+void check_same_events(const dvrprof::CounterReport& actual,
+                       const dvrprof::CounterReport& expected);
+void check_same_events(const dvrprof::BranchReport& actual, const dvrprof::BranchReport& expected);
+void check_same_events(const dvrprof::LoopReport& actual, const dvrprof::LoopReport& expected);
 
 /// Compares every count and map. Sites are matched by order.
 void check_same_counts(const Counts& actual, const Counts& expected);

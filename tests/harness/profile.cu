@@ -50,7 +50,7 @@ std::vector<dvrprof::PixelMap> through_device(std::vector<dvrprof::PixelMap> map
   }
   DeviceArray<u64> device;
   Primitives primitives;
-  DeviceCounters::download_planes(device.upload(counts), maps, primitives);
+  DeviceCounters::download_maps(device.upload(counts), maps, primitives);
 #endif
   return maps;
 }

@@ -1,4 +1,6 @@
 // The subcommands that read reports, on the fixture and on copies of it with one change each.
+#include <regex>
+
 #include "harness/shell.hpp"
 #include "tools/reports/report_set.hpp"
 
@@ -94,6 +96,8 @@ TEST_SUITE("commands") {
     expect_success("dvrprof compare a.json b.json");
     for (const char* change : {"-50.0%", "+100.0%", "+15.0 ", "-5.0 ", "+25.0%"})
       CHECK_MESSAGE(contains(output, change), output);
+    CHECK_MESSAGE(std::regex_search(output, std::regex(R"(totals\.l1_hits +15 +\+150\.0%)")),
+                  output);
   }
 
   TEST_CASE_FIXTURE(WithReports, "merge adds counts by name, and keeps what only one report has") {

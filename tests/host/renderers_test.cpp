@@ -1,4 +1,4 @@
-// The small renderers, and what the command makes of their textures, passes and meters.
+// The small renderers, and what the command makes of their textures, passes and counters.
 #include <numeric>
 
 #include "harness/shell.hpp"
@@ -50,12 +50,12 @@ TEST_SUITE("renderers") {
     CHECK_FAILS_WITH(R"(no texture "fog"; it has "volume", "transfer")", frame.texture("fog"));
   }
 
-  TEST_CASE_FIXTURE(WithTextures, "a saved trace keeps textures and meters") {
+  TEST_CASE_FIXTURE(WithTextures, "a saved trace keeps textures and counters") {
     expect_success("dvrprof simulate trace -o again.json");
     check_same_counts(dvrprof::read_report(folder / "again.json"), report());
   }
 
-  TEST_CASE_FIXTURE(WithTextures, "merge, compare and check take textures and meters") {
+  TEST_CASE_FIXTURE(WithTextures, "merge, compare and check take textures and counters") {
     expect_success("dvrprof merge report.json report.json -o twice.json");
     const dvrprof::Report once = report();
     const dvrprof::Report twice = dvrprof::read_report(folder / "twice.json");
@@ -68,7 +68,7 @@ TEST_SUITE("renderers") {
     CHECK(contains(output, "volume (texture): sectors rose"));
   }
 
-  TEST_CASE_FIXTURE(WithTextures, "plot draws meters by name") {
+  TEST_CASE_FIXTURE(WithTextures, "plot draws counters by name") {
     const auto picture = [&](const std::string& map) {
       expect_success("dvrprof plot report.json -o map.png --map " + quote(map));
       return io::read_png(folder / "map.png").pixels;
@@ -127,7 +127,7 @@ TEST_SUITE("cuda renderers") {
                         cpu.texture("volume").totals.sectors));
       // With no tolerance, every map must agree too.
       if (tolerance != 0) continue;
-      check_same_meter(cuda.counters.at(0), cpu.counters.at(0));
+      check_same_events(cuda.counters.at(0), cpu.counters.at(0));
       if (filters) check_same_counts(cuda, cpu);
     }
   }

@@ -52,7 +52,7 @@ TEST_SUITE("saved traces") {
     CHECK(report.pixels.requests == dvrprof::PixelMap(256, 1));
   }
 
-  TEST_CASE("so does one with textures, tiles, meters and passes") {
+  TEST_CASE("so does one with textures, tiles, counters and passes") {
     Shell shell;
     shell.expect_success("dvrprof simulate -o report.json " +
                          quote(TEST_FIXTURES "/all-hooks-v1.dvrtrace"));

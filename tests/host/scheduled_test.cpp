@@ -46,7 +46,7 @@ TEST_SUITE("scheduled") {
     CHECK(contains(output, "launches: 1; scheduler blocks: 320; spawned items: 0; regroupings: "));
     const dvrprof::LoopReport loop = report().loop("sample");
     expect_success("dvrprof simulate trace -o again.json");
-    check_same_meter(dvrprof::read_report(folder / "again.json").loop("sample"), loop);
+    check_same_events(dvrprof::read_report(folder / "again.json").loop("sample"), loop);
 
     expect_success("dvrprof merge report.json report.json -o twice.json");
     const dvrprof::LoopReport twice = dvrprof::read_report(folder / "twice.json").loop("sample");

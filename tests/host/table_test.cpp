@@ -6,6 +6,7 @@
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
 #include "host/sample_files.hpp"
+#include "io/written_number.hpp"
 
 using namespace datasets;
 using namespace examples;
@@ -47,6 +48,23 @@ struct DecimalComma : std::numpunct<char> {
 }  // namespace
 
 TEST_SUITE("tables") {
+  TEST_CASE("a number in any locale's spelling, and whether that is ambiguous") {
+    const auto spelt = [](const char* text) {
+      const std::optional<io::WrittenNumber> number = io::read_number(text);
+      if (!number) return std::string("none");
+      return std::to_string(number->value) + (number->is_grouped ? " grouped" : "") +
+             (number->is_ambiguous ? " ambiguous" : "");
+    };
+    for (const char* text : {"1,234", "1.234"}) CHECK(spelt(text) == "1.234000 ambiguous");
+    for (const char* text : {"0,234", "0.234", "2,34e-1"}) CHECK(spelt(text) == "0.234000");
+    for (const char* text : {"1,234.5", "1.234,5", "1 234,5", "1'234.5", "1\u202f234,500"})
+      CHECK(spelt(text) == "1234.500000 grouped");
+    for (const char* text : {"1,234,567", "1.234.567", "12,34,567"})
+      CHECK(spelt(text) == "1234567.000000 grouped");
+    CHECK(spelt("-1234,567") == "-1234.567000");
+    for (const char* text : {"", ",", "1,2x"}) CHECK(spelt(text) == "none");
+  }
+
   TEST_CASE("each way of saving a table gives the clean file's field") {
     const std::string& clean = results_table;
     const std::string german = with_all(with_all(clean, ",", ";"), ".", ",");

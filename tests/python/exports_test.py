@@ -24,7 +24,7 @@ LOOPS = ROOT / "tests/fixtures/loops-v1.json"
 
 
 def run(program, *arguments):
-    subprocess.run([PROGRAMS / program, *arguments], check=True, capture_output=True)
+    return subprocess.run([PROGRAMS / program, *arguments], check=True, capture_output=True).stdout
 
 
 def load(path):
@@ -49,6 +49,8 @@ class Exports(unittest.TestCase):
 
     def test_the_schema_fits_reports_and_names_every_key(self):
         schema = load(ROOT / "docs/report.schema.json")
+        self.assertEqual(json.loads(run("dvrprof", "schema")), schema,
+                         "renew it: dvrprof schema > docs/report.schema.json")
         jsonschema.Draft202012Validator.check_schema(schema)
         validator = jsonschema.Draft202012Validator(schema)
         validator.validate(load(self.path))
@@ -63,7 +65,7 @@ class Exports(unittest.TestCase):
                 self.assertFalse(validator.is_valid(report), key)
                 part[key] = value
 
-    def test_numpy_reads_textures_and_meters(self):
+    def test_numpy_reads_textures_and_counters(self):
         run("dvrprof", "convert", ALL_HOOKS, "-o", self.out / "report.npz")
         with np.load(self.out / "report.npz") as arrays:
             self.assertEqual(arrays["textures"].tolist(), ["texture"])

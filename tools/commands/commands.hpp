@@ -21,6 +21,7 @@ void add_merge(CLI::App& app);
 void add_emulate(CLI::App& app);
 void add_gpus(CLI::App& app);
 void add_metrics(CLI::App& app);
+void add_schema(CLI::App& app);
 
 /// A subcommand throws it to end with another status than 0, and with no message.
 struct ExitStatus {

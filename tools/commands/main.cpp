@@ -16,6 +16,7 @@ int main(int argc, char** argv) try {
   tools::add_emulate(app);
   tools::add_gpus(app);
   tools::add_metrics(app);
+  tools::add_schema(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -110,10 +110,10 @@ void Importer::add(WarpKey key, const Instruction& instruction, const io::LineRe
     const bool generic = opcode.space == Space::generic;
     if (opcode.space == Space::local || (generic && within(launch.local_window, address))) {
       // The hardware interleaves the lanes' local memory word by word.
-      const u64 place = local_places_.emplace(key.bits, local_places_.size()).first->second;
+      const u64 window = local_windows_.emplace(key.bits, local_windows_.size()).first->second;
       for (u64 word = address / 4; word < address / 4 + divide_up(opcode.bytes, 4); ++word) {
         const u64 index =
-            (place * (window_bytes / 4) + word % (window_bytes / 4)) * warp_size + lane;
+            (window * (window_bytes / 4) + word % (window_bytes / 4)) * warp_size + lane;
         local[locals++] = {local_base + index * 4 % local_base, 1U << lane};
       }
     } else if (address >= local_base) {

@@ -40,7 +40,7 @@ class Importer {
   u32 launch_count() const { return launches_seen_; }
 
   WarpKey key_of(u32 launch, const Triple& block, u32 warp, const io::LineReader& lines) const;
-  /// The id of a place in a launch's kernel, which is called `detail` if `line` is 0.
+  /// The site id of an instruction of a launch's kernel, which is called `detail` if `line` is 0.
   u32 site(u32 launch, u32 line, const std::string& detail);
 
   /// A warp's instructions must come in order. Those of different warps may be mixed.
@@ -77,7 +77,7 @@ class Importer {
   std::unordered_map<u64, std::vector<dvrprof::detail::Record>> open_pages_;
   u64 waiting_ = 0;
   std::unordered_map<u64, u32> true_warps_;
-  std::unordered_map<u64, u64> local_places_;
+  std::unordered_map<u64, u64> local_windows_;
 };
 
 }  // namespace tools

@@ -1,4 +1,4 @@
-// Reads a trace of any format. Errors name the file, the place and the cause.
+// Reads a trace of any format. Errors name the file, the line or byte and the cause.
 #pragma once
 
 #include <optional>

@@ -49,18 +49,39 @@ template <class Part, class Name>
 std::vector<Pair> pair_up(const std::vector<Part>& before, const std::vector<Part>& after,
                           const Name& name_of) {
   std::vector<Pair> pairs;
-  std::map<std::string, std::size_t> places;
+  std::map<std::string, std::size_t> indices;
   for (const auto& [parts, side] : {std::pair{&after, &Pair::after}, {&before, &Pair::before}}) {
     for (const Part& part : *parts) {
-      const auto [place, fresh] = places.emplace(name_of(part), pairs.size());
-      if (fresh) pairs.push_back({place->first, {}, {}});
-      pairs[place->second].*side = part.totals;
+      const auto [index, fresh] = indices.emplace(name_of(part), pairs.size());
+      if (fresh) pairs.push_back({index->first, {}, {}});
+      pairs[index->second].*side = part.totals;
     }
   }
   return pairs;
 }
 
 constexpr auto own_name = [](const auto& part) { return part.name; };
+
+/// Every total of the frame that is not zero, by its key in the report.
+std::string total_changes(const dvrprof::Traffic& before, const dvrprof::Traffic& after) {
+  TextTable table;
+  table.add_row({"Count", "total", ""});
+  const auto add_rows = [&](const std::string& key, auto member) {
+    using Part = std::decay_t<decltype(after.*member)>;
+    dvrprof::detail::for_each_count(after.*member, [&](const auto& entry, std::uint64_t total) {
+      const std::uint64_t old = before.*member.*entry.template member_of<Part>();
+      if (old != 0 || total != 0)
+        table.add_row({"  " + key + '.' + entry.name, grouped(total), count_change(old, total)});
+    });
+  };
+  using dvrprof::Traffic;
+  add_rows("totals", &Traffic::totals);
+  add_rows("l1_misses", &Traffic::l1_misses);
+  add_rows("stores", &Traffic::stores);
+  add_rows("atomics", &Traffic::atomics);
+  add_rows("local", &Traffic::local);
+  return '\n' + table.text();
+}
 
 std::string counter_changes(const ReportData& before, const ReportData& after) {
   std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> totals;
@@ -134,7 +155,7 @@ std::string describe_changes(const NamedReport& before, const NamedReport& after
   for (const std::string& misfit : misfits(before, after))
     text += "Note: " + printable(misfit) + ".\n";
   return text + "Each figure is that after, and then its change. Rates change by points.\n" +
-         table.text() + counter_changes(a, b) + loop_changes(a, b);
+         table.text() + total_changes(a, b) + counter_changes(a, b) + loop_changes(a, b);
 }
 
 std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,

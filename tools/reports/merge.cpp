@@ -11,12 +11,11 @@ void add_loop(dvrprof::LoopReport& sum, const dvrprof::LoopReport& more) {
   const auto add_each = [](auto& counts, const auto& others) {
     for (std::size_t i = 0; i < counts.size(); ++i) add(counts[i], others.at(i));
   };
-  add(sum.iterations, more.iterations);
-  add(sum.active_lanes, more.active_lanes);
+  dvrprof::detail::add_counts(sum, more);
   add_each(sum.by_idle_lanes, more.by_idle_lanes);
   add_each(sum.course.iterations, more.course.iterations);
   add_each(sum.course.active_lanes, more.course.active_lanes);
-  dvrprof::detail::add_members<dvrprof::PixelMap>(sum.pixels, more.pixels);
+  dvrprof::detail::add_counts(sum.pixels, more.pixels);
   if (!std::equal(sum.predictions.begin(), sum.predictions.end(), more.predictions.begin(),
                   more.predictions.end(), [](const auto& a, const auto& b) {
                     return a.interval == b.interval && a.threshold == b.threshold;
@@ -40,20 +39,17 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   add_breakdown(sum, more);
   if (sum.textures && more.textures) add_breakdown(*sum.textures, *more.textures);
   if (!sum.textures) sum.textures = more.textures;
-  add_members<std::uint64_t>(sum.recording, more.recording);
+  using Recording = dvrprof::RecordingReport;
+  for (const auto count :
+       {&Recording::overflow_records, &Recording::spilled_bytes, &Recording::lost_records})
+    add(sum.recording.*count, more.recording.*count);
   add(sum.pixels_outside_frame, more.pixels_outside_frame);
-  add_parts(sum.counters, more.counters, [](auto& counter, const auto& other) {
-    add(counter.total, other.total);
-    add(counter.calls, other.calls);
-    add(counter.pixels.counts, other.pixels.counts);
-  });
-  add_parts(sum.branches, more.branches, [](auto& branch, const auto& other) {
-    add(branch.executions, other.executions);
-    add(branch.divergent, other.divergent);
-    add(branch.active_lanes, other.active_lanes);
-    add(branch.taken_lanes, other.taken_lanes);
-    add_members<dvrprof::PixelMap>(branch.pixels, other.pixels);
-  });
+  const auto add_totals_and_maps = [](auto& part, const auto& other) {
+    add_counts(part, other);
+    add_counts(part.pixels, other.pixels);
+  };
+  add_parts(sum.counters, more.counters, add_totals_and_maps);
+  add_parts(sum.branches, more.branches, add_totals_and_maps);
   add_parts(sum.loops, more.loops, add_loop);
   sum.replay.warm_l2 |= more.replay.warm_l2;
   sum.launches.insert(sum.launches.end(), more.launches.begin(), more.launches.end());

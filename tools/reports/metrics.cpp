@@ -9,31 +9,47 @@
 namespace tools {
 namespace {
 
-/// What the map stands for in the totals, where a sector counts once and not for each pixel.
-double total_of(const std::string& map, const dvrprof::Totals& loads) {
-  if (map == "l2_bytes") return 32 * real(loads.sectors - loads.l1_hits);
-  if (map == "dram_bytes") return 32 * real(loads.dram_sectors);
-  double total = 0;
-  dvrprof::detail::for_each_member(loads, [&](const char* key, std::uint64_t count) {
-    if (map == key) total = real(count);
-  });
-  return total;
+using dvrprof::detail::Count;
+using dvrprof::detail::Per;
+using dvrprof::detail::Quantity;
+
+/// What a map stands for in the totals, where a sector counts once and not for each pixel. Empty if
+/// the totals do not say.
+template <class Part>
+std::optional<double> total_of(const Quantity& mapped, const Part& part) {
+  if constexpr (std::is_base_of_v<dvrprof::Traffic, Part>) {
+    const dvrprof::Totals& loads = part.totals;
+    if (mapped.id == Count::l2_bytes) return 32 * real(loads.sectors - loads.l1_hits);
+    if (mapped.id == Count::dram_bytes) return 32 * real(loads.dram_sectors);
+    return total_of(mapped, loads);
+  } else {
+    const Quantity& entry =
+        mapped.id == Count::counter_counts ? quantity(Count::counter_total) : mapped;
+    const auto member = entry.member_of<Part>();
+    return member == nullptr ? std::nullopt : std::optional(real(part.*member));
+  }
 }
 
-double total_of(const std::string& map, const dvrprof::Traffic& part) {
-  return total_of(map, part.totals);
-}
-double total_of(const std::string& /*map*/, const dvrprof::CounterReport& counter) {
-  return real(counter.total);
-}
-double total_of(const std::string& map, const dvrprof::BranchReport& branch) {
-  return real(map == "executions"  ? branch.executions
-              : map == "divergent" ? branch.divergent
-                                   : branch.active_lanes);
+MetricKind::Of owner_of(const Quantity& entry) {
+  if (entry.per <= Per::miss)
+    return entry.per <= Per::request ? MetricKind::frame : MetricKind::allocation;
+  if (entry.per == Per::counter) return MetricKind::counter;
+  return entry.per == Per::branch ? MetricKind::branch : MetricKind::loop;
 }
 
-double total_of(const std::string& map, const dvrprof::LoopReport& loop) {
-  return real(map == "iterations" ? loop.iterations : loop.active_lanes);
+/// Adds a metric for each map that none of the given ones shows, so that no quantity needs one.
+std::vector<MetricKind> with_all_maps(std::vector<MetricKind> kinds) {
+  std::set<Count> shown;
+  for (const MetricKind& kind : kinds) {
+    for (const Term& term : kind.part) shown.insert(term.count);
+    for (const Term& term : kind.whole) shown.insert(term.count);
+  }
+  for (const Quantity& entry : dvrprof::detail::quantities) {
+    if (entry.has_map && shown.count(entry.id) == 0)
+      kinds.push_back(
+          {entry.name, entry.name, entry.meaning, owner_of(entry), {{entry.id, 1}}, {}});
+  }
+  return kinds;
 }
 
 /// Calls visit(name, part) for each part of that kind.
@@ -68,36 +84,46 @@ std::vector<std::string> part_names(MetricKind::Of of, const ReportData& report)
 
 const std::vector<MetricKind>& metric_kinds() {
   // clang-format off
-  static const std::vector<MetricKind> kinds = {
+  static const std::vector<MetricKind> kinds = with_all_maps({
       {"branching", "Branching rate", "The share of lanes active in the pixel's requests. 100% is no divergence.",
-       MetricKind::frame, {{"active_lanes", 1}}, {{"requests", 32}}},
+       MetricKind::frame, {{Count::active_lanes, 1}}, {{Count::requests, 32}}},
       {"activity", "Lane activity", "The share of its warp's requests in which the pixel took part.",
-       MetricKind::frame, {{"requests", 1}}, {{"warp_requests", 1}}},
+       MetricKind::frame, {{Count::requests, 1}}, {{Count::warp_requests, 1}}},
       {"requests", "Requests", "The loads of a warp in which the pixel took part.",
-       MetricKind::frame, {{"requests", 1}}, {}},
+       MetricKind::frame, {{Count::requests, 1}}, {}},
       {"l1", "L1 hit rate", "Of the sectors that the pixel touched.",
-       MetricKind::allocation, {{"l1_hits", 1}}, {{"sectors", 1}}},
+       MetricKind::allocation, {{Count::l1_hits, 1}}, {{Count::sectors, 1}}},
       {"l2", "L2 hit rate", "Of the pixel's sectors that missed L1.",
-       MetricKind::allocation, {{"l2_hits", 1}}, {{"sectors", 1}, {"l1_hits", -1}}},
+       MetricKind::allocation, {{Count::l2_hits, 1}}, {{Count::sectors, 1}, {Count::l1_hits, -1}}},
       {"used", "Bytes used", "The share of each sector's 32 bytes that the warp used.",
-       MetricKind::allocation, {{"used_bytes", 1}}, {{"sectors", 32}}},
+       MetricKind::allocation, {{Count::used_bytes, 1}}, {{Count::sectors, 32}}},
       {"sectors", "Sectors", "The 32-byte sectors that the pixel touched, alone or with others.",
-       MetricKind::allocation, {{"sectors", 1}}, {}},
+       MetricKind::allocation, {{Count::sectors, 1}}, {}},
       {"l2-bytes", "Bytes from L2", "The pixel's share of the traffic into L1. It adds up to the total.",
-       MetricKind::allocation, {{"l2_bytes", 1}}, {}},
+       MetricKind::allocation, {{Count::l2_bytes, 1}}, {}},
       {"dram-bytes", "Bytes from DRAM", "The pixel's share of the traffic from DRAM. It adds up to the total.",
-       MetricKind::allocation, {{"dram_bytes", 1}}, {}},
+       MetricKind::allocation, {{Count::dram_bytes, 1}}, {}},
       {"count", "Counter", "What DVRPROF_COUNT added for the pixel.",
-       MetricKind::counter, {{"counts", 1}}, {}},
+       MetricKind::counter, {{Count::counter_counts, 1}}, {}},
       {"divergence", "Divergence", "Of the times that the pixel came to the branch, those in which its warp went both ways.",
-       MetricKind::branch, {{"divergent", 1}}, {{"executions", 1}}},
+       MetricKind::branch, {{Count::branch_divergent, 1}}, {{Count::branch_executions, 1}}},
       {"branch-lanes", "Lanes at branch", "The share of lanes that were active when the pixel came to the branch.",
-       MetricKind::branch, {{"active_lanes", 1}}, {{"executions", 32}}},
+       MetricKind::branch, {{Count::branch_active_lanes, 1}}, {{Count::branch_executions, 32}}},
       {"utilisation", "Utilisation", "The share of lanes that were active in the pixel's iterations of the loop.",
-       MetricKind::loop, {{"active_lanes", 1}}, {{"iterations", 32}}},
-  };
+       MetricKind::loop, {{Count::loop_active_lanes, 1}}, {{Count::loop_iterations, 32}}},
+  });
   // clang-format on
   return kinds;
+}
+
+bool MetricKind::has_totals() const {
+  const auto has_total = [](const Term& term) {
+    const Quantity& entry = quantity(term.count);
+    return entry.has_total || entry.id == Count::counter_counts ||
+           total_of(entry, dvrprof::Traffic{});
+  };
+  return std::all_of(part.begin(), part.end(), has_total) &&
+         std::all_of(whole.begin(), whole.end(), has_total);
 }
 
 MapChoice::MapChoice(const std::string& text) {
@@ -128,20 +154,18 @@ Metric::Metric(const MapChoice& choice, const ReportData& report)
 
 double Metric::resolve(const MapChoice& choice, const std::vector<Term>& terms,
                        const ReportData& report, Sum& sum) {
-  const bool from_maps = std::string(choice.kind->id) == "activity";  // it has no totals
   double total = 0;
   for_each_part(choice.kind->of, report, [&](const std::string& name, const auto& source) {
     if (choice.part.value_or(name) != name) return;
-    dvrprof::detail::for_each_member(
-        source.pixels, [&](const std::string& key, const dvrprof::PixelMap& map) {
-          for (const Term& term : terms) {
-            if (key != term.map) continue;
-            sum.emplace_back(&map, term.factor);
-            total += term.factor *
-                     (from_maps ? real(std::accumulate(map.begin(), map.end(), std::uint64_t{0}))
-                                : total_of(key, source));
-          }
-        });
+    for (const Term& term : terms) {
+      const Quantity& entry = quantity(term.count);
+      const dvrprof::PixelMap& map = source.pixels.*entry.member_of<decltype(source.pixels)>();
+      sum.emplace_back(&map, term.factor);
+      total +=
+          term.factor * (choice.kind->has_totals()
+                             ? total_of(entry, source).value_or(0)
+                             : real(std::accumulate(map.begin(), map.end(), std::uint64_t{0})));
+    }
   });
   return total;
 }

@@ -9,10 +9,12 @@
 
 namespace tools {
 
-/// A map of the report, by its key, times a factor.
+/// The map of a quantity, times a factor.
 struct Term {
-  const char* map;
+  dvrprof::detail::Count count;
   double factor;
+
+  const char* key() const { return quantity(count).name; }
 };
 
 /// A value is a ratio of sums, so that any group of pixels has one too.
@@ -28,6 +30,8 @@ struct MetricKind {
   std::vector<Term> whole;  ///< Empty for a count, whose whole is the number of pixels.
 
   bool is_rate() const { return !whole.empty(); }
+  /// If not, the figure for the whole frame comes from the sums of the maps.
+  bool has_totals() const;
 };
 
 const std::vector<MetricKind>& metric_kinds();

@@ -1,6 +1,6 @@
 # Joins the viewer's files into viewer.html, so that building needs no Node. The modules share one
 # scope there: each must come after those it imports, and their top-level names must differ.
-set(viewer_modules dom format data metrics state scale camera panel layout readout maps chart tables meters
+set(viewer_modules dom format data metrics state scale camera panel layout readout maps chart tables events
   loops details snapshot controls main)
 
 function(dvrprof_read_viewer variable name)

@@ -4,7 +4,7 @@ import { page } from "./data.js";
 import { byId, element, link, refill } from "./dom.js";
 import { brief, decimal, geometry, percent, percentage, sourceLine } from "./format.js";
 import { loopsTab } from "./loops.js";
-import { branchesTab, countersTab } from "./meters.js";
+import { branchesTab, countersTab } from "./events.js";
 import { asMapCounts, countsIn, evaluate, loadedParts, valueText } from "./metrics.js";
 import {
   currentAllocation,
@@ -131,16 +131,9 @@ function scopesTab({ scopes }) {
 
 /** @param {Profile} report */
 function missesTab(report) {
-  const causes = /** @type {const} */ ([
-    "first_use",
-    "other_sector",
-    "evicted",
-    "bypassed",
-    "unknown",
-  ]);
   const shares = { text: percent, shaded: true };
   /** @type {Column<NamedTraffic>[]} */
-  const columns = causes
+  const columns = Object.keys(report.l1_misses)
     .filter((cause) => report.l1_misses[cause] > 0)
     .map((cause) => ({
       ...shares,

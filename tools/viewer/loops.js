@@ -3,7 +3,7 @@ import { curveColour, lineChart, percentTicks } from "./chart.js";
 import { page } from "./data.js";
 import { element } from "./dom.js";
 import { brief, percent, percentage } from "./format.js";
-import { ofMeters } from "./meters.js";
+import { ofEvents } from "./events.js";
 import { makeTable } from "./tables.js";
 
 /** @param {Loop} loop */
@@ -88,7 +88,7 @@ export function loopsTab(report) {
     { title: "Utilisation", value: (row) => utilisationOf(row), text: percent },
   ];
   return [
-    makeTable({ ...ofMeters("utilisation"), title: "Loop", columns, rows: report.loops }),
+    makeTable({ ...ofEvents("utilisation"), title: "Loop", columns, rows: report.loops }),
     ...report.loops.flatMap((loop) => [...loopCharts(loop.name, report), ...predictionTable(loop)]),
   ];
 }

@@ -52,8 +52,7 @@ export async function measure(report, metric, allocation) {
         sums[i] += factor * counts[i];
         total += counts[i];
       }
-      // Lane activity has no totals, so both of its counts come from the maps.
-      if (metric.id === "activity") overall[map] = total;
+      if (!metric.has_totals) overall[map] = total;
     });
     return sums;
   };

@@ -98,31 +98,32 @@ class MapList {
 
  private:
   std::vector<const dvrprof::PixelMap*> maps_;
-  std::deque<decltype(dvrprof::AllocationReport::pixels)> sums_;
+  std::deque<dvrprof::AllocationMaps> sums_;
   std::deque<dvrprof::PixelMap> owned_;
 };
 
-bool is_of_meter(const MetricKind& kind) {
+bool is_of_event(const MetricKind& kind) {
   return kind.of != MetricKind::frame && kind.of != MetricKind::allocation;
 }
 
-/// To the page, a meter's maps and totals are more of the frame's, with keys like this.
-std::string meter_key(const MetricKind& kind, const std::string& name, const Term& term) {
-  return std::to_string(kind.of) + term.map + ':' + name;
+/// To the page, the maps and totals of a counter, branch or loop are more of the frame's, with keys
+/// like this.
+std::string event_key(const MetricKind& kind, const std::string& name, const Term& term) {
+  return std::to_string(kind.of) + term.key() + ':' + name;
 }
 
-void describe_meters(const ReportData& report, MapList& maps, Json& json) {
+void describe_events(const ReportData& report, MapList& maps, Json& json) {
   for (const MetricKind& kind : metric_kinds()) {
-    if (!is_of_meter(kind)) continue;
+    if (!is_of_event(kind)) continue;
     std::vector<Term> terms = kind.part;
     terms.insert(terms.end(), kind.whole.begin(), kind.whole.end());
     for (const std::string& name : part_names(kind.of, report)) {
       for (const Term& term : terms) {
-        const std::string key = meter_key(kind, name, term);
+        const std::string key = event_key(kind, name, term);
         if (json["pixels"].contains(key)) continue;
         Metric::Sum sum;
         json["totals"][key] =
-            Metric::resolve(MapChoice(kind.id + (':' + name)), {{term.map, 1}}, report, sum);
+            Metric::resolve(MapChoice(kind.id + (':' + name)), {{term.count, 1}}, report, sum);
         json["pixels"][key] = maps.add_sum(report, sum);
       }
     }
@@ -140,7 +141,7 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   json["warnings"] = all_warnings(report);
   json["pixels"] = maps.add_all(report.pixels);
   json["pixels"].update(maps.add_sums(report));
-  describe_meters(report, maps, json);
+  describe_events(report, maps, json);
   json["image"] = report.image.empty() ? Json() : Json(maps.add(report.image));
   for (std::size_t i = 0; i < report.allocations.size(); ++i)
     json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
@@ -163,20 +164,21 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   return json;
 }
 
-/// `meter` is the name of a counter, branch or loop, if the metric is of one.
-Json describe_metric(const MetricKind& kind, const std::string& meter = "") {
-  const bool own = is_of_meter(kind);
+/// `name` is the name of a counter, branch or loop, if the metric is of one.
+Json describe_metric(const MetricKind& kind, const std::string& name = "") {
+  const bool own = is_of_event(kind);
   const auto terms = [&](const std::vector<Term>& list) {
     Json json = Json::array();
     for (const Term& term : list)
       json.push_back(
-          {{"map", own ? meter_key(kind, meter, term) : term.map}, {"factor", term.factor}});
+          {{"map", own ? event_key(kind, name, term) : term.key()}, {"factor", term.factor}});
     return json;
   };
-  return {{"id", kind.id + (own ? ':' + meter : "")},
-          {"title", kind.title + (own ? ": " + meter : "")},
+  return {{"id", kind.id + (own ? ':' + name : "")},
+          {"title", kind.title + (own ? ": " + name : "")},
           {"help", kind.help},
           {"of_allocation", kind.of == MetricKind::allocation},
+          {"has_totals", kind.has_totals()},
           {"part", terms(kind.part)},
           {"whole", terms(kind.whole)}};
 }
@@ -184,7 +186,7 @@ Json describe_metric(const MetricKind& kind, const std::string& meter = "") {
 Json describe_metrics(const std::vector<NamedReport>& reports) {
   Json json = Json::array();
   for (const MetricKind& kind : metric_kinds()) {
-    if (!is_of_meter(kind)) {
+    if (!is_of_event(kind)) {
       json.push_back(describe_metric(kind));
       continue;
     }

@@ -14,7 +14,7 @@ type Totals = Record<
 
 interface Traffic {
   totals: Totals;
-  l1_misses: Record<"first_use" | "other_sector" | "evicted" | "bypassed" | "unknown", number>;
+  l1_misses: Record<string, number>;
 }
 
 interface NamedTraffic extends Traffic {
@@ -84,7 +84,7 @@ interface Profile extends Traffic {
   gpu: { l1_ways: number };
   labels: Record<string, string>;
   warnings: string[];
-  /** The frame's own maps, those of all allocations added up, and those of the meters. */
+  /** The frame's own maps, those of all allocations added up, and those of counters, branches and loops. */
   pixels: MapNumbers;
   image: number | null;
   allocations: Allocation[];
@@ -109,6 +109,8 @@ interface Metric {
   title: string;
   help: string;
   of_allocation: boolean;
+  /** If not, the frame's figure comes from the sums of the maps. */
+  has_totals: boolean;
   part: Terms;
   whole: Terms;
 }

@@ -22,7 +22,7 @@ namespace dvrprof::detail {
 
 #if defined(__x86_64__) && defined(__LP64__)
 
-/// Leaves the caller's place at *from, and goes on at `to`.
+/// Saves the caller's stack pointer in *from, and goes on with the stack at `to`.
 inline void swap_stacks(void** from, void* to) {
   __asm__ volatile(
       "leaq -128(%%rsp), %%rsp\n"  // past the red zone
@@ -69,7 +69,7 @@ class DVRPROF_DETAIL_SHARED Fiber {
     auto* const top = reinterpret_cast<void (**)()>(stack + bytes);
     top[-1] = nullptr;  // the return address
     top[-2] = main;
-    place_ = static_cast<void*>(top - 2);
+    stack_pointer_ = static_cast<void*>(top - 2);
     if (swaps_stacks) return;
     ::getcontext(&context_);
     context_.uc_stack.ss_sp = const_cast<void*>(stack_);
@@ -81,9 +81,10 @@ class DVRPROF_DETAIL_SHARED Fiber {
 
   /// The frames that are left on the stack must not haunt the next user of its memory.
   ~Fiber() {
-    const auto* const place = static_cast<const char*>(place_);
+    const auto* const stack_pointer = static_cast<const char*>(stack_pointer_);
     if (__asan_unpoison_memory_region != nullptr && !is_host_)
-      __asan_unpoison_memory_region(place, static_cast<const char*>(stack_) + bytes_ - place);
+      __asan_unpoison_memory_region(stack_pointer,
+                                    static_cast<const char*>(stack_) + bytes_ - stack_pointer);
   }
 
   static void entered_from(Fiber& host) {
@@ -99,9 +100,9 @@ class DVRPROF_DETAIL_SHARED Fiber {
     if (swaps_stacks) {
       // Through a pointer, so that the compiler counts on no vector register to survive.
       static void (*const volatile swap)(void**, void*) = swap_stacks;
-      swap(&place_, other.place_);
+      swap(&stack_pointer_, other.stack_pointer_);
     } else {
-      place_ = __builtin_frame_address(0);
+      stack_pointer_ = __builtin_frame_address(0);
       ::swapcontext(&context_, &other.context_);
     }
     if (__sanitizer_finish_switch_fiber != nullptr)
@@ -112,7 +113,7 @@ class DVRPROF_DETAIL_SHARED Fiber {
   const void* stack_ = nullptr;
   std::size_t bytes_ = 0;
   bool is_host_ = stack_ == nullptr;
-  void* place_ = nullptr;  ///< The stack pointer while it is paused.
+  void* stack_pointer_ = nullptr;  ///< The stack pointer while it is paused.
   ucontext_t context_{};
 };
 

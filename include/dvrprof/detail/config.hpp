@@ -25,6 +25,16 @@
 #define DVRPROF_DETAIL_HD
 #endif
 
+// For the small functions of the simulators' inner loops, which only work well once inlined.
+#define DVRPROF_DETAIL_HOT DVRPROF_DETAIL_HD __attribute__((always_inline)) inline
+
+// Goes before a host-device template whose callback is for only the host or only the device.
+#if defined(__NVCC__) && defined(__CUDACC__)
+#define DVRPROF_DETAIL_ANY_CALLEE _Pragma("nv_exec_check_disable")
+#else
+#define DVRPROF_DETAIL_ANY_CALLEE
+#endif
+
 // Marks process-wide state, of which shared libraries must not get copies of their own.
 #define DVRPROF_DETAIL_SHARED __attribute__((visibility("default")))
 
@@ -40,6 +50,17 @@ constexpr u32 all_lanes = 0xffffffffU;
 
 /// Ceiling of a / b.
 DVRPROF_DETAIL_HD constexpr u64 divide_up(u64 a, u64 b) { return (a + b - 1) / b; }
+
+/// The number of bits that values up to `largest` need.
+constexpr u32 bit_width(u64 largest) { return largest == 0 ? 0 : 1 + bit_width(largest >> 1); }
+
+DVRPROF_DETAIL_HOT u32 count_bits(u32 mask) {
+#ifdef __CUDA_ARCH__
+  return __popc(mask);
+#else
+  return __builtin_popcount(mask);
+#endif
+}
 
 /// Scatters the bits of x (the SplitMix64 finaliser of Steele, Lea and Flood).
 DVRPROF_DETAIL_HD constexpr u64 mix(u64 x) {

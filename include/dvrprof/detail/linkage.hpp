@@ -4,14 +4,20 @@
 
 #include "dvrprof/detail/config.hpp"
 
-#if defined(DVRPROF_EXTERN) && !defined(DVRPROF_DISABLE)
-#define DVRPROF_DETAIL_CALL DVRPROF_DETAIL_SHARED
+#if defined(DVRPROF_EXTERN) && !defined(DVRPROF_DISABLE) && !defined(DVRPROF_IMPLEMENTATION)
+#define DVRPROF_DETAIL_HOLDS_PROFILER 0
 #else
-#define DVRPROF_DETAIL_CALL inline
+#define DVRPROF_DETAIL_HOLDS_PROFILER 1
 #endif
 
-#if defined(DVRPROF_EXTERN) && !defined(DVRPROF_DISABLE) && !defined(DVRPROF_IMPLEMENTATION)
+// nvcc parses each file a second time, for its device code. That pass needs only the declarations.
+#if defined(__NVCC__) && defined(__CUDA_ARCH__) && !defined(DVRPROF_DISABLE)
+#define DVRPROF_DETAIL_CALL
 #define DVRPROF_DETAIL_DEFINES 0
+#elif defined(DVRPROF_EXTERN) && !defined(DVRPROF_DISABLE)
+#define DVRPROF_DETAIL_CALL DVRPROF_DETAIL_SHARED
+#define DVRPROF_DETAIL_DEFINES DVRPROF_DETAIL_HOLDS_PROFILER
 #else
+#define DVRPROF_DETAIL_CALL inline
 #define DVRPROF_DETAIL_DEFINES 1
 #endif

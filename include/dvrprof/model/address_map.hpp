@@ -1,4 +1,4 @@
-// Finds the allocation of an address, and moves it to a place that is the same in every run.
+// Finds the allocation of an address, and gives it a new address that is the same in every run.
 #pragma once
 
 #include <algorithm>

@@ -8,18 +8,39 @@ namespace dvrprof::detail {
 DVRPROF_DETAIL_HD constexpr u64 line_of(u64 sector) {
   return sector >> (line_shift - sector_shift);
 }
-/// Sets of a line's sectors are four bits.
-DVRPROF_DETAIL_HD constexpr u32 bit_of(u64 sector) { return 1U << (sector & 3); }
+/// A set of a line's sectors is a mask of four bits.
+DVRPROF_DETAIL_HD constexpr u32 bit_of(u64 sector) { return 1U << sector % sectors_per_line; }
 constexpr u32 all_sectors = 15;
 
-/// One line of a set. A set is kept most recent first, and may be deeper than the cache has ways.
-/// It then answers for every number of ways W at once: a sector hits if its line has never been W
-/// or more places from the front since the sector was last used.
+/// A line and some of its sectors, in one word. All zeros is no line.
+struct LineSectors {
+  u64 bits;
+
+  DVRPROF_DETAIL_HD static constexpr LineSectors make(u64 line, u32 sectors) {
+    return {line << sectors_per_line | sectors};
+  }
+  DVRPROF_DETAIL_HD constexpr bool exists() const { return bits != 0; }
+  DVRPROF_DETAIL_HD constexpr u64 line() const { return bits >> sectors_per_line; }
+  DVRPROF_DETAIL_HD constexpr u32 sectors() const { return bits & all_sectors; }
+  /// The number of the line's sector 0, whether or not that is among sectors().
+  DVRPROF_DETAIL_HD constexpr u64 first_sector() const { return line() * sectors_per_line; }
+  /// `index` is from 0 to 3.
+  DVRPROF_DETAIL_HD constexpr bool has(u32 index) const { return (bits >> index & 1) != 0; }
+  constexpr bool is_same_line(LineSectors other) const {
+    return (bits ^ other.bits) <= all_sectors;
+  }
+  void add(u32 sectors) { bits |= sectors; }
+};
+
+/// One line of a set. A set is an LRU stack, most recent first, and may be deeper than the cache
+/// has ways. One replay then gives the hits for every number of ways.
+///
+/// A sector's *reach* is the deepest position that its line has had since the sector was last used.
+/// A cache with more ways than that still holds the sector.
 struct alignas(16) Way {
-  u64 line;  ///< 0 if the way is empty; AddressMap sees to it that no line has that number.
-  /// A byte for each sector: the furthest that the line has been, or the set's depth.
-  u32 reach;
-  u32 spare;  ///< Kept with the line, and 0 when the line is brought in.
+  u64 line;   ///< 0 if the way is empty. map_addresses() gives no line that number.
+  u32 reach;  ///< A byte for each sector. One that was never used has the set's depth.
+  u32 spare;  ///< For the GPU simulator. It moves with the line, and is 0 in a new one.
 };
 
 /// Reaches are below 128, so that four can be compared at once.
@@ -42,16 +63,22 @@ DVRPROF_DETAIL_HD constexpr u32 missing_sectors(u32 reach, u32 ways) {
   return bytes_at_least(reach, ways * each_byte) * 0x01020408 >> 24 & all_sectors;
 }
 
-/// Makes `line` the most recent of its set, set[0]. Returns where it was, or `depth`.
+/// What a cache with so many ways holds of a line.
+DVRPROF_DETAIL_HD constexpr LineSectors valid_part(const Way& way, u32 ways) {
+  if (way.line == 0) return {};
+  return LineSectors::make(way.line, all_sectors ^ missing_sectors(way.reach, ways));
+}
+
+/// Makes `line` the most recent of its set, set[0]. Returns its old position, or `depth`.
 DVRPROF_DETAIL_HD inline u32 promote(Way* set, u32 depth, u64 line) {
   if (set[0].line == line) return 0;
   Way carried = set[0];
-  for (u32 place = 1; place < depth; ++place) {
-    const Way next = set[place];
-    set[place] = carried;
+  for (u32 position = 1; position < depth; ++position) {
+    const Way next = set[position];
+    set[position] = carried;
     if (next.line == line) {
-      set[0] = {line, furthest(next.reach, place * each_byte), next.spare};
-      return place;
+      set[0] = {line, furthest(next.reach, position * each_byte), next.spare};
+      return position;
     }
     carried = next;
   }
@@ -72,31 +99,34 @@ DVRPROF_DETAIL_HD inline u8 look_up_l2(Way* set, u32 ways, u64 line, u32 wanted)
   return static_cast<u8>(missing_sectors(use_sectors(set, wanted), ways) & wanted);
 }
 
-/// What L2 holds, apart from any simulator: each line above its valid sectors, or 0. They are by
-/// partition and set, most recent first.
-using L2Contents = std::vector<u64>;
+/// What L2 holds, in a form that both simulators take: [partition][set][way], most recent first,
+/// with the sectors that are valid.
+using L2Contents = std::vector<LineSectors>;
 
-/// Why a sector missed L1, if it did. Only the history of evictions can tell `evicted` from the
-/// two before it.
+/// Why a sector missed L1, if it did. A lookup never gives `evicted`: the history of evictions
+/// later changes first_use or other_sector into that.
 enum class L1Result : u8 { hit, first_use, other_sector, evicted, bypassed };
 
 struct L1Lookup {
   L1Result result;
-  u32 reach;   ///< It would hit with more ways than this, unless this is the set's depth.
-  u64 victim;  ///< The line that had to leave, above its valid sectors; or 0.
+  u32 reach;           ///< See Way.
+  LineSectors victim;  ///< The line that had to leave, if any, with its valid sectors.
 };
 
 /// `depth` must exceed `ways`.
 DVRPROF_DETAIL_HD inline L1Lookup look_up_l1(Way* set, u32 ways, u32 depth, u64 sector) {
-  const u32 place = promote(set, depth, line_of(sector));
+  const u32 position = promote(set, depth, line_of(sector));
   const u32 shift = sector % 4 * 8;
   const u32 reach = set->reach >> shift & 255;
   set->reach &= ~(255U << shift);
-  if (reach < ways) return {L1Result::hit, reach, 0};
-  if (place < ways) return {L1Result::other_sector, reach, 0};
-  const Way gone = set[ways];
-  return {L1Result::first_use, reach,
-          gone.line == 0 ? 0 : gone.line << 4 | (all_sectors ^ missing_sectors(gone.reach, ways))};
+  if (reach < ways) return {L1Result::hit, reach, {}};
+  if (position < ways) return {L1Result::other_sector, reach, {}};
+  return {L1Result::first_use, reach, valid_part(set[ways], ways)};
+}
+
+/// The index in a histogram of reaches, [allocation][0 to depth].
+DVRPROF_DETAIL_HD constexpr u32 reach_index(u32 allocation, u32 depth, u32 reach) {
+  return allocation * (depth + 1) + reach;
 }
 
 /// Several equal caches: the L1 of each SM, or the partitions of L2.
@@ -158,12 +188,12 @@ enum Level : u8 { in_near_l2, in_home_l2, in_l1 };
 
 /// What became of one record. Threads may fill in different bytes at once.
 struct alignas(8) Outcome {
-  u8 missing[2];  ///< By Level: the sectors that it lacked, or all four if it was not asked.
+  u8 missing[2];  ///< For each Level of L2: the sectors that it lacked; all if not asked.
   L1Result l1;
   u8 reach;     ///< See L1Lookup.
-  u8 own : 4;   ///< The record's sector.
+  u8 own : 4;   ///< The record's sector, as a mask.
   u8 near : 4;  ///< The L2 partition of its SM.
-  u8 fetched;   ///< What it asks of L2.
+  u8 fetched;   ///< The sectors that it asks L2 for.
   u16 allocation;
 
   DVRPROF_DETAIL_HD static constexpr Outcome before_lookups(u64 sector, u32 allocation, u32 near) {
@@ -213,18 +243,6 @@ class Fetch {
  private:
   u64 sector_;
   u32 extra_;
-};
-
-/// What last evicted each of 16 neighbouring sectors from one SM's L1: a slot of a hash table.
-struct HistorySlot {
-  static constexpr u32 sectors = 16;
-
-  u64 key;                ///< 0 while the slot is free.
-  u16 evictors[sectors];  ///< An allocation plus 1, or 0 for a sector that was never evicted.
-
-  DVRPROF_DETAIL_HD static constexpr u64 key_of(u32 sm, u64 sector) {
-    return sector / sectors << 10 | sm;
-  }
 };
 
 }  // namespace dvrprof::detail

@@ -1,5 +1,5 @@
-// A frame's meters: one for each name of DVRPROF_COUNT or DVRPROF_LOOP, and one for each
-// DVRPROF_BRANCH.
+// Lists what a frame counts besides accesses: a counter for each name of DVRPROF_COUNT, a loop for
+// each name of DVRPROF_LOOP, and a branch for each DVRPROF_BRANCH.
 #pragma once
 
 #include <algorithm>
@@ -8,75 +8,56 @@
 #include <tuple>
 #include <vector>
 
+#include "dvrprof/model/tally.hpp"
 #include "dvrprof/trace/trace.hpp"
 
 namespace dvrprof::detail {
 
-/// A counter has one map, a branch has these, and a loop has the first two.
-struct BranchMap {
-  enum : u8 { executions, active_lanes, divergent };
-};
-
-DVRPROF_DETAIL_HD constexpr bool diverges(const Record& branch) {
-  return branch.payload != 0 && branch.payload != branch.lanes;
+constexpr Per counted_per(Kind event) {
+  return event == Kind::count ? Per::counter : event == Kind::branch ? Per::branch : Per::iteration;
 }
 
-struct MeterTally {
-  u64 executions;  ///< By a warp. It means nothing for a counter.
-  u64 active_lanes;
-  u64 sum;  ///< Of what lanes added, or of the lanes that took the branch.
-  u64 divergent;
-
-  /// Takes the number of bits in the event's lanes and in its payload.
-  DVRPROF_DETAIL_HD static constexpr MeterTally of(const Record& event, u64 lanes, u64 taken) {
-    if (event.kind() == Kind::count) return {0, lanes, lanes * event.payload, 0};
-    return {1, lanes, taken, diverges(event) ? 1U : 0U};
-  }
-
-  MeterTally& operator+=(const MeterTally& other) {
-    return *this = {executions + other.executions, active_lanes + other.active_lanes,
-                    sum + other.sum, divergent + other.divergent};
-  }
+/// Where the events of one site are counted.
+struct EventTarget {
+  Kind kind;      ///< An event of another kind is not counted: its site found no room in the table.
+  u32 index;      ///< In CountedEvents::list.
+  u32 first_map;  ///< See MapIndex.
+  u32 loop;       ///< Its number among the loops, if it is one.
 };
 
-struct MeterSlot {
-  Kind kind;  ///< Not that of a meter if the site is none, as is one that found no room.
-  u32 index;
-  u32 first_map;  ///< Among the maps of all meters.
-  u32 loop;       ///< Among the loops, if it is one.
-};
-
-struct Meters {
-  struct Meter {
+struct CountedEvents {
+  struct Entry {
     SourceSite site;  ///< The first of its sites. The text is a counter's or a loop's name.
-    u32 first_map;
-    u32 loop;
+    EventTarget target;
   };
 
-  /// Site ids differ from run to run, so the meters are ordered by what describes them.
-  explicit Meters(const std::vector<SourceSite>& sites) : slots(sites.size()) {
+  /// Site ids differ from run to run, so the list is sorted by name, or by file and line.
+  CountedEvents(const std::vector<SourceSite>& sites, u32 first_map)
+      : targets(sites.size()), end_of_maps(first_map) {
     std::map<std::tuple<Kind, std::string, u32, std::string>, std::vector<u32>> groups;
     for (u32 id = 1; id < sites.size(); ++id) {
       const SourceSite& site = sites[id];
-      if (site.kind == Kind::count || site.kind == Kind::iteration)
-        groups[{site.kind, "", 0, site.text}].push_back(id);
-      if (site.kind == Kind::branch)
-        groups[{site.kind, site.file, site.line, site.text}].push_back(id);
+      if (!is_counted_event(site.kind)) continue;
+      const bool by_line = site.kind == Kind::branch;
+      groups[{site.kind, by_line ? site.file : "", by_line ? site.line : 0, site.text}].push_back(
+          id);
     }
     for (const auto& [key, ids] : groups) {
       const SourceSite& site = sites[*std::min_element(ids.begin(), ids.end(), [&](u32 a, u32 b) {
         return std::tie(sites[a].file, sites[a].line) < std::tie(sites[b].file, sites[b].line);
       })];
-      for (const u32 id : ids) slots[id] = {site.kind, static_cast<u32>(list.size()), maps, loops};
-      list.push_back({site, maps, loops});
-      maps += site.kind == Kind::count ? 1 : site.kind == Kind::branch ? 3 : 2;
+      const EventTarget target{site.kind, static_cast<u32>(list.size()), end_of_maps, loops};
+      for (const u32 id : ids) targets[id] = target;
+      list.push_back({site, target});
+      end_of_maps += subset_size(counted_per(site.kind), Subset::maps);
       loops += site.kind == Kind::iteration ? 1 : 0;
     }
   }
 
-  std::vector<MeterSlot> slots;  ///< By site id.
-  std::vector<Meter> list;
-  u32 maps = 0, loops = 0;
+  std::vector<EventTarget> targets;  ///< Indexed by site id.
+  std::vector<Entry> list;
+  u32 end_of_maps;
+  u32 loops = 0;
 };
 
 }  // namespace dvrprof::detail

@@ -6,13 +6,11 @@
 #include <vector>
 
 #include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/model/counts.hpp"
 #include "dvrprof/model/order.hpp"
 #include "dvrprof/model/reconvergence.hpp"
 
 namespace dvrprof::detail {
-
-/// The equal parts into which a loop's time is cut.
-constexpr u32 course_steps = 64;
 
 /// Only so many of a frame's loops have Trips, and so predictions.
 constexpr u32 max_predicted_loops = 16;
@@ -23,11 +21,19 @@ DVRPROF_DETAIL_HD constexpr u32 course_step(Pace pace, u64 bursts, u64 rounds) {
   return round >= rounds ? course_steps - 1 : static_cast<u32>(round * course_steps / rounds);
 }
 
-/// Iterations are those of warps.
+/// The histograms of one loop in one launch. Iterations are those of warps.
 struct LoopTally {
   u64 by_idle_lanes[warp_size];
   u64 iterations[course_steps], active_lanes[course_steps];
-  u64 late_lanes;  ///< Active ones that had been idle before.
+  u64 late_lanes;  ///< Active lanes that had been idle in an earlier iteration.
+
+  /// `step` is from course_step(). add(field, amount) does the additions.
+  template <class Add>
+  DVRPROF_DETAIL_HD void add_iteration(u32 lanes, u32 step, const Add& add) {
+    add(by_idle_lanes[warp_size - count_bits(lanes)], 1);
+    add(iterations[step], 1);
+    add(active_lanes[step], count_bits(lanes));
+  }
 
   LoopTally& operator+=(const LoopTally& other) {
     for (u32 idle = 0; idle < warp_size; ++idle) by_idle_lanes[idle] += other.by_idle_lanes[idle];
@@ -40,10 +46,17 @@ struct LoopTally {
   }
 };
 
-/// One warp's way through one loop.
+/// How often each lane of one warp has gone through one loop.
 struct Trips {
   u32 of_lanes[warp_size];
   u32 once_idle;  ///< A bit for each lane.
+
+  /// Takes an iteration's active lanes, and returns what they add to LoopTally::late_lanes.
+  DVRPROF_DETAIL_HD u32 note_idle_lanes(u32 active) {
+    const u32 late = count_bits(active & once_idle);
+    once_idle |= ~active;
+    return late;
+  }
 };
 
 class LoopLog {

@@ -61,28 +61,28 @@ inline u32 warp_period(const Options& options, u64 launch, WarpKey key) {
          up_to(options.warp_drift, mix(of_block + key.warp()));
 }
 
-/// Deals the blocks out in linear order, each to the place that is free first. Place p is on SM
-/// p mod sms. A block holds its place until its longest warp has ended.
-inline void place_blocks(OrderedLaunch& launch, u64 number, u32 sms, const Options& options) {
-  using Place = std::pair<u64, u32>;  // the round from which it is free; its index
-  std::priority_queue<Place, std::vector<Place>, std::greater<>> places;
+/// An SM has a *seat* for each block that can be resident on it, and seat s is on SM s mod sms.
+/// Each block in linear order takes the seat that is free first, until its longest warp has ended.
+inline void assign_blocks(OrderedLaunch& launch, u64 number, u32 sms, const Options& options) {
+  using Seat = std::pair<u64, u32>;  // the round from which it is free; its index
+  std::priority_queue<Seat, std::vector<Seat>, std::greater<>> seats;
   const u64 count = std::min<u64>(u64{sms} * launch.occupancy.blocks_per_sm, launch.warps.size());
-  for (u32 place = 0; place < count; ++place) places.emplace(0, place);
+  for (u32 seat = 0; seat < count; ++seat) seats.emplace(0, seat);
 
   for (auto warp = launch.warps.begin(); warp != launch.warps.end(); ++launch.blocks) {
     const u32 block = warp->stream.key.block();
-    const auto [start, place] = places.top();
-    places.pop();
+    const auto [start, seat] = seats.top();
+    seats.pop();
     u64 end = start;
     for (; warp != launch.warps.end() && warp->stream.key.block() == block; ++warp) {
       const u64 bursts = warp->stream.bursts;
       warp->pace = {start, warp_period(options, number, warp->stream.key)};
-      warp->sm = place % sms;
+      warp->sm = seat % sms;
       if (bursts != 0) end = std::max(end, warp->pace.round_of(bursts - 1) + 1);
       launch.bursts += bursts;
       launch.records += warp->stream.records;
     }
-    places.emplace(end, place);
+    seats.emplace(end, seat);
     launch.rounds = std::max(launch.rounds, end);
   }
 }
@@ -109,7 +109,7 @@ inline std::vector<OrderedLaunch> order_launches(const Trace& trace,
   for (std::size_t i = 0; i < launches.size(); ++i) {
     launches[i].pass =
         passes.emplace(launches[i].info.name, static_cast<u32>(passes.size())).first->second;
-    place_blocks(launches[i], i, trace.sample.sms_in_use(gpu.sms), options);
+    assign_blocks(launches[i], i, trace.sample.sms_in_use(gpu.sms), options);
   }
   return launches;
 }

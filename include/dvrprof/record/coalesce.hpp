@@ -95,7 +95,7 @@ __attribute__((noinline)) void write_access(Out& out, const Access& access, cons
           same->info += Record::repeat_unit;
         } else {
           const u32 used = std::min(sector.info * access.width, sector_bytes);
-          records[end++] = {sector.payload, sector.lanes, info + (used - 1) * Record::used_unit};
+          records[end++] = Record::of_sector(sector.payload, sector.lanes, info, used);
         }
       }
     }
@@ -122,13 +122,14 @@ void write_footprints(Out& out, Kind kind, u32 site,
         while (at != 0 && (records[at - 1].payload ^ piece.address) >> sector_shift != 0) --at;
         if (at == 0) records[(at = ++count) - 1] = {piece.address, 0, 0};
         records[at - 1].lanes |= 1U << lane;
-        records[at - 1].info |= piece.bytes;
+        records[at - 1].info |= piece.bytes;  // for now, a bit for each used byte
       }
     }
     if (active == 0) return;
     for (u32 i = 0; i < count; ++i) {
-      records[i].info = Record::describe(kind, site, active) +
-                        (__builtin_popcount(records[i].info) - 1) * Record::used_unit;
+      records[i] =
+          Record::of_sector(records[i].payload, records[i].lanes,
+                            Record::describe(kind, site, active), count_bits(records[i].info));
     }
     records[0].info |= Record::first_flag;
     out.write(records.data(), count);
@@ -206,10 +207,8 @@ void write_near_burst(Out& out, const Access& access, const NearShares& shares, 
     for_each_lane(or_of(writes[part]), [&](u32 i) {
       const u32 used =
           std::min(__builtin_popcount(peers[part][i] & firsts) * access.width, sector_bytes);
-      Record& record = records[end++];
-      record.payload = shares.base + shares.offsets[i] + skip + u64{part} * access.width;
-      record.lanes = peers[part][i];
-      record.info = infos[part][i] + (used - 1) * Record::used_unit;
+      const u64 address = shares.base + shares.offsets[i] + skip + u64{part} * access.width;
+      records[end++] = Record::of_sector(address, peers[part][i], infos[part][i], used);
     });
   }
   records[0].info |= Record::first_flag;
@@ -229,8 +228,7 @@ __attribute__((noinline)) void write_ascending(Out& out, const Access& access,
     for (; i < shares.count && (shares.offsets[i] ^ shares.offsets[first]) < sector_bytes; ++i)
       lanes |= shares.lanes[i];
     const u32 used = std::min((i - first) * access.width, sector_bytes);
-    records[end++] = {shares.base + shares.offsets[first], lanes,
-                      info + (used - 1) * Record::used_unit};
+    records[end++] = Record::of_sector(shares.base + shares.offsets[first], lanes, info, used);
   }
   records[0].info |= Record::first_flag;
   out.write(records.data(), end);

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "dvrprof/model/rules.hpp"
 #include "dvrprof/report/data.hpp"
 #include "dvrprof/report/text.hpp"
 #include "dvrprof/report/tiles.hpp"
@@ -20,23 +21,24 @@ namespace dvrprof::detail {
 constexpr const char* unnamed_pass = "unnamed";
 
 inline Traffic traffic_of(const Tally& tally, const Counters& counters) {
-  const u64* const count = tally.count;
-  const auto part = [&](Tally::Traffic traffic) {
-    return AccessTotals{count[Tally::of(traffic, Tally::requests)],
-                        count[Tally::of(traffic, Tally::active_lanes)],
-                        count[Tally::of(traffic, Tally::sectors)]};
+  const auto fill = [&](auto& part, AccessClass access) {
+    for_each_count(part, [&](const Quantity& entry, std::uint64_t& total) {
+      total = tally.get(access, entry.id);
+    });
   };
-  MissCauses misses{count[Tally::of(L1Result::first_use)], count[Tally::of(L1Result::other_sector)],
-                    count[Tally::of(L1Result::evicted)], count[Tally::of(L1Result::bypassed)]};
-  const u64 looked_up = misses.first_use + misses.other_sector + misses.evicted;
-  if (!counters.history_kept) misses = {0, 0, 0, misses.bypassed, looked_up};
-  return {{count[Tally::requests], count[Tally::active_lanes], count[Tally::sectors],
-           count[Tally::sectors] - looked_up - misses.bypassed, count[Tally::l2_hits],
-           count[Tally::dram_sectors], count[Tally::used_bytes], count[Tally::split_requests]},
-          part(Tally::stores),
-          part(Tally::atomics),
-          part(Tally::local),
-          misses};
+  Traffic traffic;
+  fill(traffic.totals, AccessClass::loads);
+  fill(traffic.l1_misses, AccessClass::loads);
+  fill(traffic.stores, AccessClass::stores);
+  fill(traffic.atomics, AccessClass::atomics);
+  fill(traffic.local, AccessClass::local);
+
+  traffic.totals.l1_hits = l1_hits_from(traffic.totals.sectors, traffic.totals.l1_hits);
+  if (MissCauses& misses = traffic.l1_misses; !counters.history_kept) {
+    misses.unknown = std::exchange(misses.first_use, 0) + std::exchange(misses.other_sector, 0) +
+                     std::exchange(misses.evicted, 0);
+  }
+  return traffic;
 }
 
 /// Makes the Breakdown of either the texture fetches or all else. It takes their maps.
@@ -46,10 +48,7 @@ class BreakdownMaker {
       : replay_(replay), counters_(counters), textures_(textures) {}
 
   void fill(Breakdown& out) const {
-    const auto take = [&](Plane::OfFrame map) {
-      return std::move(counters_.planes[Plane::of(textures_, map)]);
-    };
-    out.pixels = {take(Plane::requests), take(Plane::active_lanes), take(Plane::warp_requests)};
+    take_maps(out.pixels, textures_ ? 1 : 0);
     add_allocations(out);
     add_sites(out);
     add_scopes(out);
@@ -62,6 +61,13 @@ class BreakdownMaker {
   bool takes(u32 allocation) const { return replay_.named.is_texture(allocation) == textures_; }
   const std::string& name_of(u32 allocation) const {
     return replay_.named.entries[allocation].name;
+  }
+
+  template <class Maps>
+  void take_maps(Maps& maps, u32 owner) const {
+    for_each_count(maps, [&](const Quantity& entry, PixelMap& map) {
+      map = std::move(counters_.maps[MapIndex::of(entry.id, owner)]);
+    });
   }
 
   template <class Part>
@@ -93,18 +99,15 @@ class BreakdownMaker {
   }
 
   AllocationReport make_allocation(u32 i, const Tally& tally) const {
-    const auto take = [&](Plane::OfAllocation map) {
-      return std::move(counters_.planes[Plane::of(i, map)]);
-    };
     AllocationReport part;
     static_cast<Traffic&>(part) = traffic_of(tally, counters_);
     part.name = name_of(i);
     part.bytes = replay_.named.entries[i].bytes;
     part.estimate = textures_;
-    part.pixels = {take(Plane::sectors),    take(Plane::l1_hits),  take(Plane::l2_hits),
-                   take(Plane::used_bytes), take(Plane::l2_bytes), take(Plane::dram_bytes)};
+    take_maps(part.pixels, i);
+
     // A burst's repeats have no reach, since they hit an L1 of any size.
-    const u64* const reaches = &counters_.reaches[std::size_t{i} * (replay_.l1_depth() + 1)];
+    const u64* const reaches = &counters_.reaches[reach_index(i, replay_.l1_depth(), 0)];
     u64 hits =
         part.totals.l1_hits - std::accumulate(reaches, reaches + replay_.gpu.l1_ways, u64{0});
     for (u32 reach = 0; reach < replay_.l1_depth(); ++reach) {
@@ -132,9 +135,9 @@ class BreakdownMaker {
       line.expressions.insert(site.text);
       line.allocations[key.second] += tally;
     }
-    for (const auto& [place, line] : lines) {
+    for (const auto& [location, line] : lines) {
       SiteReport& site = out.sites.emplace_back();
-      std::tie(site.file, site.line) = place;
+      std::tie(site.file, site.line) = location;
       for (const std::string& text : line.expressions)
         site.code += (site.code.empty() ? "" : "; ") + text;
       add_up(line.allocations, site);
@@ -173,14 +176,20 @@ class BreakdownMaker {
   bool textures_;
 };
 
-inline LoopReport make_loop(const SourceSite& site, const MeterTally& tally, const LoopLog& log,
-                            PixelMap* maps) {
-  LoopReport loop;
-  loop.name = site.text;
-  loop.file = site.file;
-  loop.line = site.line;
-  loop.iterations = tally.executions;
-  loop.active_lanes = tally.active_lanes;
+/// Adds a counter, a branch or a loop with its counts. It takes the maps.
+template <class Part>
+Part& add_part(std::vector<Part>& parts, const EventTarget& target, Counters& counters) {
+  Part& part = parts.emplace_back();
+  for_each_count(part, [&](const Quantity& entry, std::uint64_t& total) {
+    total = counters.events[target.index].get(entry.id);
+  });
+  for_each_count(part.pixels, [&](const Quantity& entry, PixelMap& map) {
+    map = std::move(counters.maps[target.first_map + index_in(Subset::maps, entry.id)]);
+  });
+  return part;
+}
+
+inline void add_histograms(const LoopLog& log, LoopReport& loop) {
   loop.by_idle_lanes.assign(log.by_idle_lanes.begin(), log.by_idle_lanes.end());
   log.get_course(loop.course.iterations, loop.course.active_lanes);
   const std::vector<RegroupingRule> rules = predicted_rules();
@@ -189,35 +198,26 @@ inline LoopReport make_loop(const SourceSite& site, const MeterTally& tally, con
     loop.predictions.push_back({rules[i].interval, rules[i].threshold, outcome.iterations,
                                 outcome.regroupings, outcome.moved_items});
   }
-  loop.pixels = {std::move(maps[BranchMap::executions]), std::move(maps[BranchMap::active_lanes])};
-  return loop;
 }
 
-/// The CPU back end also knows the sites of earlier frames, so meters that never ran are left out.
-inline void add_meters(const Replay& replay, Counters& counters, ReportData& report) {
-  for (std::size_t i = 0; i < counters.meters.size(); ++i) {
-    const auto& [site, first_map, loop] = replay.meters.list[i];
-    const MeterTally& tally = counters.meters[i];
-    if (tally.active_lanes == 0) continue;
-    PixelMap* const maps = &counters.planes[Plane::first_of_meters(replay) + first_map];
+inline void add_counted_events(const Replay& replay, Counters& counters, ReportData& report) {
+  for (const auto& [site, target] : replay.events.list) {
+    // The CPU back end also lists the sites of earlier frames.
+    if (counters.events[target.index].is_empty()) continue;
     if (site.kind == Kind::count) {
-      report.counters.push_back({site.text, tally.sum, tally.active_lanes, {std::move(*maps)}});
-      continue;
+      add_part(report.counters, target, counters).name = site.text;
+    } else if (site.kind == Kind::branch) {
+      BranchReport& branch = add_part(report.branches, target, counters);
+      branch.file = site.file;
+      branch.line = site.line;
+      branch.code = site.text;
+    } else {
+      LoopReport& loop = add_part(report.loops, target, counters);
+      loop.name = site.text;
+      loop.file = site.file;
+      loop.line = site.line;
+      add_histograms(counters.loops[target.loop], loop);
     }
-    if (site.kind == Kind::iteration) {
-      report.loops.push_back(make_loop(site, tally, counters.loops[loop], maps));
-      continue;
-    }
-    report.branches.push_back(
-        {site.file,
-         site.line,
-         site.text,
-         tally.executions,
-         tally.divergent,
-         tally.active_lanes,
-         tally.sum,
-         {std::move(maps[BranchMap::executions]), std::move(maps[BranchMap::divergent]),
-          std::move(maps[BranchMap::active_lanes])}});
   }
   // Where items have changed threads, a thread's iterations say nothing about them.
   if (std::any_of(report.counters.begin(), report.counters.end(), [](const CounterReport& counter) {
@@ -279,11 +279,11 @@ inline ReportData assemble_report(const Replay& replay, Counters counters, const
                                launch.info.needs.shared_bytes, launch.occupancy.blocks_per_sm,
                                launch.occupancy.l1_bytes, launch.info.needs.registers_assumed});
   }
-  spread_tiles(replay, counters.planes);
+  spread_tiles(replay, counters.maps);
   BreakdownMaker(replay, counters, false).fill(report);
   if (replay.named.has_textures())
     BreakdownMaker(replay, counters, true).fill(report.textures.emplace());
-  add_meters(replay, counters, report);
+  add_counted_events(replay, counters, report);
   add_warnings(trace, report);
   return report;
 }

@@ -1,8 +1,9 @@
-// The keys of the JSON format, shared by its writer and its reader.
+// The keys of the JSON format, shared by its writer, its reader and its schema.
 #pragma once
 
 #include <type_traits>
 
+#include "dvrprof/model/quantities.hpp"
 #include "dvrprof/report/data.hpp"
 
 namespace dvrprof::detail {
@@ -16,6 +17,22 @@ constexpr u64 max_frame_side = 1ULL << 20;
 
 template <class T, class Wanted>
 constexpr bool is_a = std::is_base_of_v<Wanted, std::remove_const_t<T>>;
+
+/// Whether a file must have the key: the basic counts, and what they belong to. Other programs that
+/// write reports may leave the rest out. No key can join this list, since older reports lack it.
+template <class Part>
+bool is_required(const std::string& key) {
+  if (is_one_of<Part, LaunchReport, Region>) return false;
+  const std::string required =
+      " version width height totals pixels allocations name requests active_lanes warp_requests"
+      " sectors l1_hits l2_hits counts executions divergent iterations ";
+  return required.find(' ' + key + ' ') != std::string::npos;
+}
+
+template <class Part, class Visit>
+void visit_counts(Part& part, Visit& visit) {
+  for_each_count(part, [&](const Quantity& entry, auto& member) { visit(entry.name, member); });
+}
 
 template <class Part, class Visit>
 void for_each_traffic(Part& part, Visit& visit) {
@@ -61,27 +78,9 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("image", part.image);
   } else if constexpr (is_a<Part, Breakdown>) {
     for_each_in_breakdown(part, visit);
-  } else if constexpr (is_a<Part, Totals> || is_a<Part, AccessTotals>) {
-    visit("requests", part.requests);
-    visit("active_lanes", part.active_lanes);
-    visit("sectors", part.sectors);
-    if constexpr (is_a<Part, Totals>) {
-      visit("l1_hits", part.l1_hits);
-      visit("l2_hits", part.l2_hits);
-      visit("dram_sectors", part.dram_sectors);
-      visit("used_bytes", part.used_bytes);
-      visit("split_requests", part.split_requests);
-    }
-  } else if constexpr (is_a<Part, MissCauses>) {
-    visit("first_use", part.first_use);
-    visit("other_sector", part.other_sector);
-    visit("evicted", part.evicted);
-    visit("bypassed", part.bypassed);
-    visit("unknown", part.unknown);
-  } else if constexpr (is_a<Part, decltype(ReportData::pixels)>) {
-    visit("requests", part.requests);
-    visit("active_lanes", part.active_lanes);
-    visit("warp_requests", part.warp_requests);
+  } else if constexpr (is_one_of<std::remove_const_t<Part>, Totals, AccessTotals, MissCauses> ||
+                       holds_maps<std::remove_const_t<Part>>) {
+    visit_counts(part, visit);
   } else if constexpr (is_a<Part, AllocationReport>) {
     visit("name", part.name);
     visit("bytes", part.bytes);
@@ -90,13 +89,6 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("l1_hits_by_ways", part.l1_hits_by_ways);
     visit("evicted_by", part.evicted_by);
     visit("pixels", part.pixels);
-  } else if constexpr (is_a<Part, decltype(AllocationReport::pixels)>) {
-    visit("sectors", part.sectors);
-    visit("l1_hits", part.l1_hits);
-    visit("l2_hits", part.l2_hits);
-    visit("used_bytes", part.used_bytes);
-    visit("l2_bytes", part.l2_bytes);
-    visit("dram_bytes", part.dram_bytes);
   } else if constexpr (is_a<Part, SiteReport>) {
     visit("file", part.file);
     visit("line", part.line);
@@ -109,36 +101,24 @@ void for_each_member(Part& part, Visit&& visit) {
     if constexpr (is_a<Part, PassReport>) visit("allocations", part.allocations);
   } else if constexpr (is_a<Part, CounterReport>) {
     visit("name", part.name);
-    visit("total", part.total);
-    visit("calls", part.calls);
+    visit_counts(part, visit);
     visit("pixels", part.pixels);
-  } else if constexpr (is_a<Part, decltype(CounterReport::pixels)>) {
-    visit("counts", part.counts);
   } else if constexpr (is_a<Part, BranchReport>) {
     visit("file", part.file);
     visit("line", part.line);
     visit("code", part.code);
-    visit("executions", part.executions);
-    visit("divergent", part.divergent);
-    visit("active_lanes", part.active_lanes);
-    visit("taken_lanes", part.taken_lanes);
+    visit_counts(part, visit);
     visit("pixels", part.pixels);
-  } else if constexpr (is_a<Part, decltype(BranchReport::pixels)>) {
-    visit("executions", part.executions);
-    visit("divergent", part.divergent);
-    visit("active_lanes", part.active_lanes);
   } else if constexpr (is_a<Part, LoopReport>) {
     visit("name", part.name);
     visit("file", part.file);
     visit("line", part.line);
-    visit("iterations", part.iterations);
-    visit("active_lanes", part.active_lanes);
+    visit_counts(part, visit);
     visit("by_idle_lanes", part.by_idle_lanes);
     visit("course", part.course);
     visit("predictions", part.predictions);
     visit("pixels", part.pixels);
-  } else if constexpr (is_a<Part, decltype(LoopReport::course)> ||
-                       is_a<Part, decltype(LoopReport::pixels)>) {
+  } else if constexpr (is_a<Part, decltype(LoopReport::course)>) {
     visit("iterations", part.iterations);
     visit("active_lanes", part.active_lanes);
   } else if constexpr (is_a<Part, PredictionReport>) {

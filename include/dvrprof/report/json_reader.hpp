@@ -25,20 +25,20 @@ class JsonReader {
            std::string(R"(is not a report: it lacks "format": ")") + report_format + '"');
     }
     u32 version = 0;
-    get_member(json, "", "version", version);
+    get_member<ReportData>(json, "", "version", version);
     if (version == 0 || version > report_version) {
       fail("the file", "has format version " + std::to_string(version) +
                            ", but this dvrprof reads " + "versions 1 to " +
                            std::to_string(report_version) + "; use a newer one");
     }
-    get_member(json, "", "width", report_.width);
-    get_member(json, "", "height", report_.height);
+    get_member<ReportData>(json, "", "width", report_.width);
+    get_member<ReportData>(json, "", "height", report_.height);
     if (u64{report_.width} * report_.height - 1 >= max_frame_pixels) {
       fail("the frame", "must have from 1 to " + std::to_string(max_frame_pixels) + " pixels");
     }
     get(json, "", report_);
-    complete_allocations(report_);
-    if (report_.textures) complete_allocations(*report_.textures);
+    check_names(report_);
+    if (report_.textures) check_names(*report_.textures);
     return std::move(report_);
   }
 
@@ -56,35 +56,22 @@ class JsonReader {
     fail("cannot read the file:", error.code().message());
   }
 
-  /// Maps that a report may lack are zero, so that nobody has to ask.
-  void complete_allocations(Breakdown& part) {
+  void check_names(const Breakdown& part) {
     std::set<std::string> names;
-    for (AllocationReport& allocation : part.allocations) {
+    for (const AllocationReport& allocation : part.allocations) {
       if (!names.insert(allocation.name).second)
         fail("allocations", "has \"" + allocation.name + "\" twice");
-      for_each_member(allocation.pixels, [&](const char*, PixelMap& map) {
-        if (map.empty()) map = PixelMap(std::size_t{report_.width} * report_.height);
-      });
     }
   }
 
-  template <class T>
+  template <class Part, class T>
   void get_member(const Tree& object, const std::string& where, const char* key, T& member) {
     const std::string path = where.empty() ? key : where + '.' + key;
     if (object.contains(key)) {
       get(object[key], path, member);
-    } else if (is_required(key) && where.rfind("launches", 0) != 0 &&
-               where.rfind("sample", 0) != 0) {
+    } else if (is_required<Part>(key)) {
       fail(path, "is missing");
     }
-  }
-
-  /// What other programs that write reports must supply: the counts, and what they belong to.
-  static bool is_required(const std::string& key) {
-    const std::string required =
-        " version width height totals pixels allocations name requests active_lanes warp_requests"
-        " sectors l1_hits l2_hits counts executions divergent iterations ";
-    return required.find(' ' + key + ' ') != std::string::npos;
   }
 
   void get(const Tree& json, const std::string& where, std::string& text) {
@@ -147,15 +134,21 @@ class JsonReader {
     } else {
       if (!json.is_object()) fail(where, "must be an object");
       for_each_member(value, [&](const char* key, auto& member) {
-        this->get_member(json, where, key, member);
+        this->get_member<T>(json, where, key, member);
       });
-      if constexpr (std::is_same_v<T, Totals>) {
+      if constexpr (holds_maps<T>) {
+        // A map that the file lacks is zero, so that no later code has to ask.
+        for_each_count(value, [&](const Quantity& /*entry*/, PixelMap& map) {
+          if (map.empty()) map = PixelMap(std::size_t{report_.width} * report_.height);
+        });
+      } else if constexpr (std::is_same_v<T, Totals>) {
         if (value.l1_hits > value.sectors || value.l2_hits > value.sectors - value.l1_hits)
           fail(where, "has more hits than sectors");
       } else if constexpr (std::is_same_v<T, LoopReport>) {
         if (value.by_idle_lanes.size() != warp_size)
           fail(where + ".by_idle_lanes", "must have 32 counts");
-        if (value.course.iterations.size() != 64 || value.course.active_lanes.size() != 64)
+        if (value.course.iterations.size() != course_steps ||
+            value.course.active_lanes.size() != course_steps)
           fail(where + ".course", "must have 64 counts in each array");
       }
     }

@@ -27,20 +27,18 @@ inline void add(PixelMap& sum, const PixelMap& more) {
   }
 }
 
-/// For a part of the format whose members are all of one type.
-template <class Member, class Part>
-void add_members(Part& sum, const Part& more) {
-  std::vector<const Member*> members;
-  for_each_member(more, [&](const char*, const Member& member) { members.push_back(&member); });
-  auto next = members.begin();
-  for_each_member(sum, [&](const char*, Member& member) { add(member, **next++); });
+/// Adds each count or map of the list of quantities that a Part holds.
+template <class Part>
+void add_counts(Part& sum, const Part& more) {
+  for_each_count(
+      sum, [&](const Quantity& entry, auto& count) { add(count, more.*entry.member_of<Part>()); });
 }
 
 inline void add_traffic(Traffic& sum, const Traffic& more) {
-  add_members<std::uint64_t>(sum.totals, more.totals);
-  add_members<std::uint64_t>(sum.l1_misses, more.l1_misses);
-  for (const auto kind : {&Traffic::stores, &Traffic::atomics, &Traffic::local})
-    add_members<std::uint64_t>(sum.*kind, more.*kind);
+  add_counts(sum.totals, more.totals);
+  add_counts(sum.l1_misses, more.l1_misses);
+  for (const auto access : {&Traffic::stores, &Traffic::atomics, &Traffic::local})
+    add_counts(sum.*access, more.*access);
 }
 
 template <class Part>
@@ -57,14 +55,14 @@ auto key_of(const Part& part) {
 /// Adds each of `more` to the part with the same key, or appends it.
 template <class Part, class Add>
 void add_parts(std::vector<Part>& sums, const std::vector<Part>& more, const Add& add_part) {
-  std::map<decltype(key_of(more[0])), std::size_t> places;
-  for (std::size_t i = 0; i < sums.size(); ++i) places.emplace(key_of(sums[i]), i);
+  std::map<decltype(key_of(more[0])), std::size_t> indices;
+  for (std::size_t i = 0; i < sums.size(); ++i) indices.emplace(key_of(sums[i]), i);
   for (const Part& part : more) {
-    const auto [place, fresh] = places.emplace(key_of(part), sums.size());
+    const auto [index, fresh] = indices.emplace(key_of(part), sums.size());
     if (fresh) {
       sums.push_back(part);
     } else {
-      add_part(sums[place->second], part);
+      add_part(sums[index->second], part);
     }
   }
 }
@@ -72,7 +70,7 @@ void add_parts(std::vector<Part>& sums, const std::vector<Part>& more, const Add
 inline void add_allocation(AllocationReport& sum, const AllocationReport& more) {
   add_traffic(sum, more);
   sum.bytes = std::max(sum.bytes, more.bytes);
-  add_members<PixelMap>(sum.pixels, more.pixels);
+  add_counts(sum.pixels, more.pixels);
   std::vector<std::uint64_t>& curve = sum.l1_hits_by_ways;
   curve.resize(std::min(curve.size(), more.l1_hits_by_ways.size()));
   for (std::size_t i = 0; i < curve.size(); ++i) add(curve[i], more.l1_hits_by_ways[i]);
@@ -85,7 +83,7 @@ inline void add_breakdown(Breakdown& sum, const Breakdown& more) {
     add_parts(part.allocations, other.allocations, add_traffic);
   };
   add_traffic(sum, more);
-  add_members<PixelMap>(sum.pixels, more.pixels);
+  add_counts(sum.pixels, more.pixels);
   add_parts(sum.allocations, more.allocations, add_allocation);
   add_parts(sum.scopes, more.scopes, add_traffic);
   add_parts(sum.passes, more.passes, add_with_allocations);

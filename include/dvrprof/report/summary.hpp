@@ -39,13 +39,13 @@ inline std::string describe_findings(const ReportData& report) {
   std::string text;
   int rank = 0;
   for (const Finding& finding : FindingRules(report).ranked()) {
-    std::string place = "At " + describe_line(finding.file, finding.line);
-    if (!finding.code.empty()) place += ", " + finding.code;
+    std::string location = "At " + describe_line(finding.file, finding.line);
+    if (!finding.code.empty()) location += ", " + finding.code;
     if (finding.region.width != 0)
-      place += "; most in the pixels " + describe_region(finding.region);
+      location += "; most in the pixels " + describe_region(finding.region);
     text += '\n' + std::to_string(++rank) + ". " + printable(finding.title) + " (about " +
             std::to_string(std::lround(finding.share * 100)) + "% of the memory work)\n";
-    for (const std::string& line : {place + '.', finding.evidence, finding.advice})
+    for (const std::string& line : {location + '.', finding.evidence, finding.advice})
       text += wrapped(printable(line), "   ");
   }
   return text;
@@ -77,7 +77,7 @@ inline std::string describe_labels(const ReportData& report) {
   return printable(text);
 }
 
-inline std::string describe_meters(const ReportData& report) {
+inline std::string describe_events(const ReportData& report) {
   TextTable counters;
   counters.add_row({});
   counters.add_row({"Counter", "total", "calls", "most in a pixel"});
@@ -179,7 +179,7 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
     text += std::string(name) + ": " + grouped(other.requests) + " requests, " +
             grouped(other.sectors) + " sectors\n";
   }
-  text += describe_occupancy(report) + describe_meters(report) + more_tables +
+  text += describe_occupancy(report) + describe_events(report) + more_tables +
           describe_findings(report);
   if (!report.complete) text += "\nINCOMPLETE: these counts cover only part of the frame.";
   const std::vector<std::string> warnings = all_warnings(report);

@@ -44,22 +44,26 @@ class RectangleSums {
   std::vector<u64> corners_;
 };
 
-/// Leaves maps of the frame's size. What adds up to a total, bytes and counters, is shared out
-/// among a tile's pixels. All else is what the tile experienced, and counts for each of them.
-inline void spread_tiles(const Replay& replay, std::vector<PixelMap>& planes) {
+/// Leaves maps of the frame's size. Each pixel of a tile gets the tile's count, or for maps that
+/// add up its share of that: see Spread.
+inline void spread_tiles(const Replay& replay, std::vector<PixelMap>& maps) {
   if (replay.trace.tiles.empty()) return;
-  std::vector<bool> is_shared(planes.size());
-  for (u32 i = 0; i < replay.allocations(); ++i)
-    is_shared[Plane::of(i, Plane::l2_bytes)] = is_shared[Plane::of(i, Plane::dram_bytes)] = true;
-  for (const Meters::Meter& meter : replay.meters.list)
-    is_shared[Plane::first_of_meters(replay) + meter.first_map] = meter.site.kind == Kind::count;
-
-  for (std::size_t i = 0; i < planes.size(); ++i) {
-    PixelMap& map = planes[i];
+  std::vector<bool> is_shared(maps.size());
+  for (const Quantity& entry : quantities) {
+    if (!entry.has_map || entry.spread == Spread::each_pixel) continue;
+    for (u32 i = 0; entry.per <= Per::miss && i < replay.allocations(); ++i)
+      is_shared[MapIndex::of(entry.id, i)] = true;
+    for (const auto& [site, target] : replay.events.list) {
+      if (counted_per(site.kind) == entry.per)
+        is_shared[target.first_map + index_in(Subset::maps, entry.id)] = true;
+    }
+  }
+  for (std::size_t i = 0; i < maps.size(); ++i) {
+    PixelMap& map = maps[i];
     std::vector<std::pair<Tile, u64>> counts;
-    u64 place = replay.pixels();
+    u64 index = replay.pixels();
     for (const auto& [id, tile] : replay.trace.tiles) {
-      if (const u64 count = map[place++]) counts.emplace_back(tile, count);
+      if (const u64 count = map[index++]) counts.emplace_back(tile, count);
     }
     MapPages::shorten(map, replay.pixels());
     if (counts.empty()) continue;

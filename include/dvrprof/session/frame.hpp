@@ -21,9 +21,6 @@
 namespace dvrprof::detail {
 inline namespace DVRPROF_DETAIL_MODE {
 
-/// Set by any .cu file that includes dvrprof.hpp, so that no other file has to compile CUB.
-DVRPROF_DETAIL_SHARED inline Counters (*gpu_simulator)(const Replay&) = nullptr;
-
 class Frame {
  public:
   Frame(u32 width, u32 height, std::size_t tags, const Options& options)

@@ -170,9 +170,9 @@ class LiveTags {
       if (entry.array == array) return entry.tag.begin;
     }
     const std::vector<Tag> taken = of_frame().tags;
-    for (Tag place{name, address_limit / 4, max_tag_bytes};; place.begin += max_tag_bytes) {
-      const auto is_in_way = [&](const Tag& other) { return overlap(place, other) != 0; };
-      if (std::none_of(taken.begin(), taken.end(), is_in_way)) return place.begin;
+    for (Tag range{name, address_limit / 4, max_tag_bytes};; range.begin += max_tag_bytes) {
+      const auto is_in_way = [&](const Tag& other) { return overlap(range, other) != 0; };
+      if (std::none_of(taken.begin(), taken.end(), is_in_way)) return range.begin;
     }
   }
 

@@ -16,12 +16,12 @@ class WarmL2 {
   L2Contents take(const Replay& replay) {
     L2Contents lines = std::exchange(lines_, {});
     if (shape_of(replay) != shape_) return {};
-    for (u64& line : lines) {
-      const u64 tag = ((line >> 4 << line_shift) - tag_region(0)) >> tag_region_shift;
+    for (LineSectors& held : lines) {
+      const u64 tag = ((held.line() << line_shift) - tag_region(0)) >> tag_region_shift;
       if (tag >= tags_.size()) continue;
       const bool same = tag < replay.tags.size() && replay.tags[tag].begin == tags_[tag].begin &&
                         replay.tags[tag].bytes == tags_[tag].bytes;
-      if (!same) line &= ~u64{all_sectors};
+      if (!same) held = LineSectors::make(held.line(), 0);
     }
     return lines;
   }

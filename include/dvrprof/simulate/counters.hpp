@@ -26,22 +26,22 @@ struct Replay {
   const L2Contents* warm_l2 = nullptr;
   // These follow from the above.
   Allocations named{tags};
-  Meters meters{trace.sites};
+  CountedEvents events{trace.sites, MapIndex::first_of_events(named.size())};
 
   u32 allocations() const { return named.size(); }
   u64 pixels() const { return u64{width} * height; }
-  /// The size of the maps: see Places.
-  u64 places() const { return pixels() + trace.tiles.size(); }
-  std::vector<u32> tile_places() const {
-    std::vector<u32> places(trace.tiles.empty() ? 0 : trace.tiles.rbegin()->first + 1, no_pixel);
+  /// See PixelIndexer.
+  u64 map_size() const { return pixels() + trace.tiles.size(); }
+  std::vector<u32> tile_indices() const {
+    std::vector<u32> indices(trace.tiles.empty() ? 0 : trace.tiles.rbegin()->first + 1, no_pixel);
     auto next = static_cast<u32>(pixels());
-    for (const auto& tile : trace.tiles) places[tile.first] = next++;
-    return places;
+    for (const auto& tile : trace.tiles) indices[tile.first] = next++;
+    return indices;
   }
 
-  /// How many Trips a launch has: by loop, and then by warp.
+  /// The size of a launch's array of Trips, [loop][warp].
   std::size_t trips(const OrderedLaunch& launch) const {
-    return std::min(meters.loops, u32{max_predicted_loops}) * launch.warps.size();
+    return std::min(events.loops, u32{max_predicted_loops}) * launch.warps.size();
   }
 
   CacheShape l1(const OrderedLaunch& launch) const {
@@ -56,77 +56,16 @@ struct Replay {
   }
 };
 
-/// The counts of some part of the frame.
-struct Tally {
-  /// Kinds of access that are counted apart.
-  enum Traffic : u8 { loads, stores, atomics, local };
-  /// The first three are those of loads, and follow again for each other Traffic.
-  enum Field : u8 {
-    requests,
-    active_lanes,
-    sectors,
-    used_bytes = 3 * (local + 1),
-    split_requests,
-    l2_hits,
-    dram_sectors,
-    l1_misses,  ///< One for each L1Result but a hit.
-    fields = l1_misses + 4,
-  };
-
-  DVRPROF_DETAIL_HD static constexpr Traffic traffic_of(Kind kind) {
-    if (is_load(kind)) return loads;
-    return kind == Kind::store ? stores : kind == Kind::atomic ? atomics : local;
-  }
-  DVRPROF_DETAIL_HD static constexpr u32 of(Traffic traffic, Field field) {
-    return 3 * traffic + field;
-  }
-
-  DVRPROF_DETAIL_HD static constexpr u32 of(L1Result miss) {
-    return l1_misses + static_cast<u32>(miss) - 1;
-  }
-
-  u64 count[fields];
-
-  bool is_empty() const {
-    return std::all_of(count, count + fields, [](u64 one) { return one == 0; });
-  }
-
-  Tally& operator+=(const Tally& other) {
-    for (u32 field = 0; field < fields; ++field) count[field] += other.count[field];
-    return *this;
-  }
-};
-
-/// Per-pixel maps are numbered: three for the frame's loads and three for its texture fetches, then
-/// six for each allocation, and then those of the meters.
-struct Plane {
-  enum OfFrame : u8 { requests, active_lanes, warp_requests };
-  enum OfAllocation : u8 { sectors, used_bytes, l1_hits, l2_bytes, l2_hits, dram_bytes };
-
-  DVRPROF_DETAIL_HD static constexpr u32 of(u32 allocation, OfAllocation map) {
-    return 6 + 6 * allocation + map;
-  }
-  DVRPROF_DETAIL_HD static constexpr u32 of(bool textures, OfFrame map) {
-    return (textures ? 3 : 0) + map;
-  }
-  static u32 first_of_meters(const Replay& replay) { return of(replay.allocations(), sectors); }
-  static u32 count(const Replay& replay) { return first_of_meters(replay) + replay.meters.maps; }
-};
-
-/// Scopes that are nested deeper count for the one at this depth.
-constexpr u32 max_scope_depth = 8;
-
 struct Counters {
   using Pair = std::pair<u32, u32>;
 
-  std::vector<PixelMap> planes;
+  std::vector<PixelMap> maps;      ///< See MapIndex.
   std::map<Pair, Tally> accesses;  ///< By site id and allocation.
   std::map<Pair, Tally> passes;    ///< By OrderedLaunch::pass and allocation.
   std::map<Pair, Tally> scopes;    ///< By site id, and 1 for textures or 0 for the rest.
-  std::vector<MeterTally> meters;
+  std::vector<EventTally> events;  ///< One for each of Replay::events.
   std::vector<LoopLog> loops;
-  /// For each allocation, the records of its loads by L1Lookup::reach, from 0 to
-  /// Replay::l1_depth().
+  /// How many loaded sectors had each L1Lookup::reach. See reach_index().
   std::vector<u64> reaches;
   /// Misses of an allocation's loads, by that allocation and the one that had evicted the sector.
   std::map<Pair, u64> evictions;
@@ -136,9 +75,9 @@ struct Counters {
   L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
-      : planes(Plane::count(replay), PixelMap(replay.places())),
-        meters(replay.meters.list.size()),
-        loops(replay.meters.loops),
+      : maps(replay.events.end_of_maps, PixelMap(replay.map_size())),
+        events(replay.events.list.size()),
+        loops(replay.events.loops),
         reaches(std::size_t{replay.allocations()} * (replay.l1_depth() + 1)),
         launches(order_launches(replay.trace, streams, replay.gpu, replay.options)) {}
 
@@ -156,6 +95,11 @@ struct Counters {
         thread_count(replay.options.threads));
   }
 };
+
+/// A .cu file that includes dvrprof.hpp sets it, so that no other file has to compile CUB.
+inline namespace DVRPROF_DETAIL_MODE {
+DVRPROF_DETAIL_SHARED inline Counters (*gpu_simulator)(const Replay&) = nullptr;
+}
 
 /// Benchmarks set it. The GPU simulator calls it with the name of each stage that it has started.
 DVRPROF_DETAIL_SHARED inline std::function<void(const char* stage)> stage_observer;

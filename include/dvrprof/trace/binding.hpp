@@ -1,5 +1,5 @@
-// What a lane works for: a pixel, a tile or nothing. Each is 48 bits, the payload of a pixel event:
-// a row above a column. Rows that no frame has stand for the other two.
+// A lane's *binding* is what it works for: a pixel, a tile or nothing. It is the payload of a pixel
+// event, y * 2^24 + x. Values of y that no frame can have stand for a tile and for nothing.
 #pragma once
 
 #include "dvrprof/detail/config.hpp"
@@ -17,7 +17,7 @@ DVRPROF_DETAIL_HD constexpr u64 pack_pixel(long long x, long long y) {
 constexpr u64 outside_pixel = pack_pixel(-1, -1);
 constexpr u64 cleared_pixel = 0xfffffeULL << 24;
 
-/// The column is a tile's id. The second row is for tiles that meet the frame's Sample.
+/// With these values of y, x is a tile's id. The second is for tiles that meet the frame's Sample.
 constexpr u64 tile_row = 0xfffffc, sampled_tile_row = 0xfffffd;
 constexpr u32 max_tiles = 1U << 20;
 
@@ -78,19 +78,26 @@ struct Tile {
 
 constexpr u32 no_pixel = 0xffffffffU;
 
-/// Finds a binding's place in the maps. The frame's pixels come first, and then each tile has one.
-struct Places {
+/// Turns a binding into an index of the maps. The frame's pixels come first, and then each tile has
+/// an element, which is spread over its pixels when the report is made.
+struct PixelIndexer {
   FrameSize frame;
-  const u32* of_tiles;  ///< By id.
+  const u32* tile_indices;  ///< Indexed by the tile's id.
   u32 tile_ids;
 
-  /// no_pixel if it is cleared, or outside the frame.
-  DVRPROF_DETAIL_HD constexpr u32 of(u64 packed) const {
-    const auto x = static_cast<u32>(packed & 0xffffff);
-    const auto y = static_cast<u32>(packed >> 24);
+  /// no_pixel if the binding is cleared, or outside the frame.
+  DVRPROF_DETAIL_HD constexpr u32 index_of(u64 binding) const {
+    const auto x = static_cast<u32>(binding & 0xffffff);
+    const auto y = static_cast<u32>(binding >> 24);
     if (x < frame.width && y < frame.height) return y * frame.width + x;
-    return (y == tile_row || y == sampled_tile_row) && x < tile_ids ? of_tiles[x] : u32{no_pixel};
+    const bool is_tile = (y == tile_row || y == sampled_tile_row) && x < tile_ids;
+    return is_tile ? tile_indices[x] : u32{no_pixel};
   }
 };
+
+/// `index` is the binding's.
+DVRPROF_DETAIL_HD constexpr bool is_outside_frame(u64 binding, u32 index) {
+  return index == no_pixel && binding != cleared_pixel;
+}
 
 }  // namespace dvrprof::detail

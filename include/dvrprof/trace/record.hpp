@@ -1,10 +1,14 @@
 // The unit of a trace, shared by every recorder and simulator.
 //
-// A trace is one stream of records for each warp. A burst is the requests that a warp issues back
-// to back for one value: up to four, such as the three of a float3. It has a record for each
-// distinct sector of each request, ordered by request and then by lowest lane. Where the same lanes
-// touch a sector in consecutive requests, the first record stands for them all. Events between
-// bursts change what lanes are working on, so that a burst need not carry that state.
+// A trace is one stream of records for each warp. A stream has bursts and events.
+//
+// A *burst* is the requests that a warp issues back to back for one value. There are up to four: a
+// float3 takes three. The burst has a record for each distinct sector of each request, ordered by
+// request and then by lowest lane. If the same lanes touch a sector again in the next request, that
+// is counted in the first record, as a *repeat*.
+//
+// An *event* says that lanes have changed their pixel or scope, so that bursts need not carry that.
+// Counters, branches and loop iterations are events too.
 #pragma once
 
 #include "dvrprof/detail/config.hpp"
@@ -14,6 +18,7 @@ namespace dvrprof::detail {
 constexpr u32 sector_shift = 5;  // 32-byte sectors
 constexpr u32 line_shift = 7;    // 128-byte lines
 constexpr u32 sector_bytes = 1U << sector_shift;
+constexpr u32 sectors_per_line = 1U << (line_shift - sector_shift);
 
 /// Site ids run from 1 to this. Id 0 stands for every site that found no room.
 constexpr u32 max_sites = (1U << 13) - 1;
@@ -49,8 +54,8 @@ DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind < Kind::pixe
 DVRPROF_DETAIL_HD constexpr bool is_load(Kind kind) {
   return kind <= Kind::uncached_load || kind == Kind::texture;
 }
-/// Meters are the events that are counted for their pixels, and change nothing else.
-DVRPROF_DETAIL_HD constexpr bool is_meter(Kind kind) {
+/// A counter, a branch or an iteration. They are counted for their pixels, and change nothing else.
+DVRPROF_DETAIL_HD constexpr bool is_counted_event(Kind kind) {
   return kind == Kind::count || kind == Kind::branch || kind == Kind::iteration;
 }
 /// Whether its records name a site.
@@ -69,14 +74,15 @@ constexpr u64 max_count_step = (1ULL << 48) - 1;
 struct alignas(16) Record {
   u64 payload;  ///< Access: the byte address used by the lowest of `lanes`. Pixel: see binding.hpp.
   u32 lanes;    ///< The lanes that touch the sector, or to which the event applies.
-  u32 info;     ///< describe(), plus first_flag, plus multiples of the last two units.
+  u32 info;     ///< Bit fields, which the functions below read.
 
+  // The lowest bit of each field of `info`. The site's id comes before them.
   static constexpr u32 kind_unit = max_sites + 1;
   static constexpr u32 active_unit = 1U << 17;
   static constexpr u32 part_unit = 1U << 22;
   static constexpr u32 first_flag = 1U << 24;  ///< Marks the first record of a burst.
   static constexpr u32 repeat_unit = 1U << 25;
-  static constexpr u32 used_unit = 1U << 27;  ///< For each used byte but the first.
+  static constexpr u32 used_unit = 1U << 27;  ///< The field holds the used bytes less 1.
   /// A record's head is its info without what differs from sector to sector.
   static constexpr u32 head_mask = repeat_unit - 1;
 
@@ -85,6 +91,13 @@ struct alignas(16) Record {
                                                   u32 parts = 1) {
     return site + static_cast<u32>(kind) * kind_unit + (active - 1) * active_unit +
            (parts - 1) * part_unit;
+  }
+
+  /// The record of one sector of a request. Every recorder makes its records with this. `head` is
+  /// from describe(), and `used_bytes` is the distinct bytes of the sector that the request uses.
+  DVRPROF_DETAIL_HD static constexpr Record of_sector(u64 address, u32 lanes, u32 head,
+                                                      u32 used_bytes) {
+    return {address, lanes, head + (used_bytes - 1) * used_unit};
   }
 
   DVRPROF_DETAIL_HD constexpr u32 site() const { return info & max_sites; }

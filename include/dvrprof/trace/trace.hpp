@@ -17,7 +17,7 @@ struct SourceSite {
   std::string file;
   u32 line = 0;
   std::string text;        ///< The name of a scope or counter, or the expression that is wrapped.
-  Kind kind = Kind::load;  ///< It matters for meters only.
+  Kind kind = Kind::load;  ///< It matters only for counters, branches and loops.
 };
 
 /// A named range of addresses.

@@ -214,7 +214,7 @@ void check_splits(const Lattice& lattice, const InputLimits& limits) {
 
 Mesh to_mesh(const std::vector<VtkGrid>& pieces, Source& source) {
   MeshBuilder builder(source);
-  for (const VtkGrid& grid : pieces) at_location(grid.place, [&] { builder.add_piece(grid); });
+  for (const VtkGrid& grid : pieces) at_location(grid.location, [&] { builder.add_piece(grid); });
   return builder.finish();
 }
 

@@ -50,7 +50,7 @@ VoxelGrid to_volume(const std::vector<VtkGrid>& pieces, const std::string& field
   std::vector<Brick> bricks;
   std::size_t supplied = 0;
   for (const VtkGrid& grid : pieces) {
-    bricks.push_back(at_location(grid.place, [&] { return brick_of(grid, chosen); }));
+    bricks.push_back(at_location(grid.location, [&] { return brick_of(grid, chosen); }));
     supplied += product(bricks.back().dims);
   }
 

@@ -24,12 +24,12 @@ struct FormatError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Runs `read`, and puts `place` before the message of a FormatError.
+/// Runs `read`, and puts `location` before the message of a FormatError.
 template <class Read>
-auto at_location(const std::string& place, const Read& read) try {
+auto at_location(const std::string& location, const Read& read) try {
   return read();
 } catch (const FormatError& error) {
-  throw FormatError(place.empty() ? error.what() : place + ": " + error.what());
+  throw FormatError(location.empty() ? error.what() : location + ": " + error.what());
 }
 
 struct Source {

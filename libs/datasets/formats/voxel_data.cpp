@@ -150,18 +150,18 @@ std::string VolumeHeader::plain(std::string_view key) {
 
 std::string VolumeHeader::add(std::string_view line, char separator, std::size_t number) {
   constexpr std::size_t max_entries = 1 << 16;
-  const std::string place = "line " + std::to_string(number) + ": ";
+  const std::string location = "line " + std::to_string(number) + ": ";
   const std::size_t at = line.find(separator);
   if (at == std::string_view::npos) {
-    throw FormatError(place + "expected a key, \"" + separator + "\" and a value, but found " +
+    throw FormatError(location + "expected a key, \"" + separator + "\" and a value, but found " +
                       excerpt(line));
   }
-  if (entries_.size() == max_entries) throw FormatError(place + "the header has too many keys");
+  if (entries_.size() == max_entries) throw FormatError(location + "the header has too many keys");
   const Entry entry{trimmed(line.substr(at + 1)), number};
   const auto known = entries_.emplace(plain(line.substr(0, at)), entry).first;
   if (known->second.value != entry.value && known->first != "comment") {
-    throw FormatError(place + excerpt(trimmed(line.substr(0, at))) + " has another value on line " +
-                      std::to_string(known->second.line));
+    throw FormatError(location + excerpt(trimmed(line.substr(0, at))) +
+                      " has another value on line " + std::to_string(known->second.line));
   }
   return known->first;
 }

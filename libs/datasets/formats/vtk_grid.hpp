@@ -46,7 +46,7 @@ Point checked_origin(const Numbers& origin);
 
 /// Nothing in it has been checked, but for the shape of the lattice.
 struct VtkGrid {
-  std::string place;  ///< Tells the pieces of a file apart, in messages.
+  std::string location;  ///< Tells the pieces of a file apart, in messages.
   std::optional<Lattice> lattice;
   Numbers coordinates;
   Numbers connectivity;

@@ -71,8 +71,8 @@ class XmlParser {
     for (const pugi::xml_node piece : data_set.children("Piece")) {
       pieces.push_back(read_piece(piece));
       const std::string own = several ? "piece " + std::to_string(number++) : "";
-      pieces.back().place = name;
-      pieces.back().place.append(name.empty() || own.empty() ? "" : ": ").append(own);
+      pieces.back().location = name;
+      pieces.back().location.append(name.empty() || own.empty() ? "" : ": ").append(own);
     }
   }
 

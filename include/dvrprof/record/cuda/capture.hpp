@@ -11,16 +11,12 @@
 #include "dvrprof/detail/cuda_memory.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
 #include "dvrprof/record/cuda/drain.hpp"
+#include "dvrprof/record/cuda/expander.hpp"
 #include "dvrprof/record/cuda/launch_numbers.hpp"
 #include "dvrprof/record/cuda/passes.hpp"
 #include "dvrprof/trace/trace.hpp"
 
 namespace dvrprof::detail {
-
-/// Expands the deferred records in the ring: see record/cuda/expand.cuh. Any .cu file that includes
-/// dvrprof.hpp sets it.
-DVRPROF_DETAIL_SHARED inline void (*gpu_expander)(const Ring&, const RingCounters&,
-                                                  const std::vector<TextureLayout>&) = nullptr;
 
 /// Records from its construction until finish(). Its device must be current in each call.
 class CudaCapture {

@@ -9,6 +9,7 @@
 #include "dvrprof/detail/cuda_memory.hpp"
 #include "dvrprof/record/cuda/claim.cuh"
 #include "dvrprof/record/cuda/deferred.hpp"
+#include "dvrprof/record/cuda/expander.hpp"
 
 namespace dvrprof::detail {
 
@@ -102,8 +103,7 @@ static __device__ inline void write_pieces(ChunkRewriter& out, u32 info,
       piece.bytes = 0;
     }
     const u32 used = __popc(or_of_lanes(bytes));
-    out.write({address, __ballot_sync(all_lanes, bytes != 0),
-               info + (used - 1) * Record::used_unit + flag});
+    out.write(Record::of_sector(address, __ballot_sync(all_lanes, bytes != 0), info + flag, used));
   }
 }
 

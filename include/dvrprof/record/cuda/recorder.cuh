@@ -90,7 +90,7 @@ static __device__ __forceinline__ void write_burst(u32& lanes, u64 key, u32 site
 
   // The lowest lane of each address.
   const u32 distinct = __ballot_sync(lanes, is_lowest_of(__match_any_sync(lanes, address)));
-  const u32 info = Record::describe(kind, site, __popc(lanes), parts) - Record::used_unit;
+  const u32 info = Record::describe(kind, site, __popc(lanes), parts);
   u32 run = 0;
   // Backwards, since a record counts the repeats that follow it.
 #pragma unroll
@@ -98,10 +98,10 @@ static __device__ __forceinline__ void write_burst(u32& lanes, u64 key, u32 site
     const u32 writers = __ballot_sync(lanes, writes(part));
     count = part == 0 ? 0 : count - __popc(writers);
     if (writes(part)) {
-      room[count + __popc(writers & lanes_below())] = {
-          address + u64{part} * width, peers[part],
-          info + __popc(peers[part] & distinct) * width * Record::used_unit + run +
-              (part == 0 && is_lowest_of(lanes) ? Record::first_flag : 0)};
+      const u32 first = part == 0 && is_lowest_of(lanes) ? Record::first_flag : 0;
+      room[count + __popc(writers & lanes_below())] =
+          Record::of_sector(address + u64{part} * width, peers[part], info + run + first,
+                            __popc(peers[part] & distinct) * width);
     }
     run = repeats(part) ? run + Record::repeat_unit : 0;
   }

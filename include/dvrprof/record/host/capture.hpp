@@ -146,9 +146,9 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     for (u32 id = 0; id < table.size(); ++id) {
       trace_.sites.push_back({table[id].file, table[id].line, table[id].text, table[id].kind});
     }
-    std::set<std::pair<std::string, u32>> places;
-    for (const u32 id : guessed_sites_) places.emplace(table[id].file, table[id].line);
-    for (const auto& [file, line] : places) {
+    std::set<std::pair<std::string, u32>> lines;
+    for (const u32 id : guessed_sites_) lines.emplace(table[id].file, table[id].line);
+    for (const auto& [file, line] : lines) {
       trace_.warnings.push_back(file + ':' + std::to_string(line) +
                                 ": lanes part in a loop whose iterations had to be guessed; a "
                                 "DVRPROF_SCOPE at the top of each loop's body would settle it");

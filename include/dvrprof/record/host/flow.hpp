@@ -1,7 +1,7 @@
 // The control flow of a warp, as far as its lanes' logs reveal it.
 //
-// The vertices are laid out in topological order with each loop in one piece, followed by a place
-// of its own, the latch. If the lanes at the lowest place always go first, lanes meet again after a
+// The vertices are laid out in topological order with each loop in one piece, followed by a rank
+// of its own, the latch. If the lanes at the lowest rank always go first, lanes meet again after a
 // branch, at the end of an iteration and after a loop, as they do on a GPU.
 #pragma once
 
@@ -57,15 +57,15 @@ class FlowGraph {
       std::vector<u32>& successors = vertices_[v].successors;
       std::sort(successors.begin(), successors.end(), [&](u32 a, u32 b) { return earlier(b, a); });
     }
-    places_ = 0;
+    ranks_ = 0;
     vertices_[entry].certain = true;
     lay_out(seen_, entry);
   }
 
   /// Where a lane waits that goes from one vertex to the other.
-  u32 place(u32 from, u32 to) const {
+  u32 rank(u32 from, u32 to) const {
     const Vertex& target = vertices_[to];
-    return target.place <= vertices_[from].place ? target.latch : target.place;
+    return target.rank <= vertices_[from].rank ? target.latch : target.rank;
   }
 
   /// The header of the innermost loop around `vertex`, if the logs leave open where that loop's
@@ -82,7 +82,7 @@ class FlowGraph {
     u32 line = 0;
     bool leaves_scope = false;
     u32 discovery = 0;
-    u32 place = 0;
+    u32 rank = 0;
     u32 loop = entry;
     u32 latch = 0;         ///< Of a header.
     bool certain = false;  ///< Of a header.
@@ -108,11 +108,11 @@ class FlowGraph {
       const u32 v = part->front();
       const std::vector<u32>& next = vertices_[v].successors;
       if (part->size() == 1 && (v == header || std::count(next.begin(), next.end(), v) == 0)) {
-        vertices_[v].place = places_++;
+        vertices_[v].rank = ranks_++;
       } else {
         const u32 inner = choose_header(*part);
         lay_out(*part, inner);
-        vertices_[inner].latch = places_++;
+        vertices_[inner].latch = ranks_++;
       }
     }
   }
@@ -157,7 +157,7 @@ class FlowGraph {
   std::vector<Vertex> vertices_{1};
   std::vector<u32> seen_;
   std::vector<u32> stack_;
-  u32 places_ = 0;
+  u32 ranks_ = 0;
 };
 
 }  // namespace dvrprof::detail

@@ -36,7 +36,7 @@ class HookLog {
   /// Returns the site's id.
   virtual u32 enrol(CpuSite& site, Kind kind, u32 width, u32 parts) = 0;
   /// A site that lasts as long as the process.
-  virtual CpuSite* site_at(SourceLine place, Kind kind, u32 width, u32 parts) = 0;
+  virtual CpuSite* site_at(SourceLine source, Kind kind, u32 width, u32 parts) = 0;
 
   // Each returns a payload.
   virtual u64 range(u64 address, u64 bytes) = 0;
@@ -81,9 +81,9 @@ __attribute__((always_inline)) inline void hook(Site site, u64 payload) {
 }
 
 template <Kind kind, u32 width, u32 parts>
-void hook(SourceLine place, u64 payload) {
+void hook(SourceLine source, u64 payload) {
   if (HookLog* const log = log_cursor.log)
-    hook<kind, width, parts>(log->site_at(place, kind, width, parts), payload);
+    hook<kind, width, parts>(log->site_at(source, kind, width, parts), payload);
 }
 
 template <Kind kind>

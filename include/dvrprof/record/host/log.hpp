@@ -40,7 +40,7 @@ struct CpuFrame {
 /// What the logs of one host thread share. It remembers answers that would need a lock.
 struct LogContext {
   struct KnownSite {
-    SourceLine place;
+    SourceLine source;
     u64 shape;
     CpuSite* site;
   };
@@ -77,13 +77,14 @@ class LaneLog final : public HookLog {
     return CpuSiteTable::instance().enrol(site, kind, width, parts);
   }
 
-  CpuSite* site_at(SourceLine place, Kind kind, u32 width, u32 parts) override {
+  CpuSite* site_at(SourceLine source, Kind kind, u32 width, u32 parts) override {
     const u64 shape = (u64{parts} << 8 | width) << 4 | static_cast<u32>(kind);
     auto& known =
-        shared_->sites[mix(reinterpret_cast<u64>(place.file) + (shape << 20) + place.line) %
+        shared_->sites[mix(reinterpret_cast<u64>(source.file) + (shape << 20) + source.line) %
                        shared_->sites.size()];
-    if (known.place.file != place.file || known.place.line != place.line || known.shape != shape)
-      known = {place, shape, &CpuSiteTable::instance().site_at(place, kind, width, parts)};
+    if (known.source.file != source.file || known.source.line != source.line ||
+        known.shape != shape)
+      known = {source, shape, &CpuSiteTable::instance().site_at(source, kind, width, parts)};
     return known.site;
   }
 

@@ -57,7 +57,7 @@ class LogMerger {
 
   /// Lanes that are about to execute one node together.
   struct Group {
-    u32 place, node, lanes;
+    u32 rank, node, lanes;
   };
 
   /// The lanes of the group that is being run, lowest first.
@@ -96,11 +96,11 @@ class LogMerger {
       }
     }
     for (u32 i = 0; i < count; ++i) {
-      if (flow_known_) groups[i].place = nodes_.flow().place(from, groups[i].node);
+      if (flow_known_) groups[i].rank = nodes_.flow().rank(from, groups[i].node);
       const auto at = std::find_if(waiting_.begin(), waiting_.end(), [&](const Group& other) {
-        return other.place <= groups[i].place;
+        return other.rank <= groups[i].rank;
       });
-      if (at != waiting_.end() && at->place == groups[i].place) {
+      if (at != waiting_.end() && at->rank == groups[i].rank) {
         at->lanes |= groups[i].lanes;
       } else {
         waiting_.insert(at, groups[i]);
@@ -125,7 +125,7 @@ class LogMerger {
       const u64 next = lanes.entries[0][++step];
       if (!together || next == end_mark) break;
       const u32 to = nodes_.at(nodes_[node].context_after, next);
-      if (!waiting_.empty() && nodes_.flow().place(node, to) >= waiting_.back().place) break;
+      if (!waiting_.empty() && nodes_.flow().rank(node, to) >= waiting_.back().rank) break;
       node = to;
     }
     for_each_lane(group.lanes, [&](u32 lane) { next_[lane] += step; });
@@ -253,7 +253,7 @@ class LogMerger {
   bool in_region_ = false;
   std::array<u32, warp_size> start_contexts_{};
   std::array<const u64*, warp_size> next_{};
-  std::vector<Group> waiting_;  ///< By descending place.
+  std::vector<Group> waiting_;  ///< By descending rank.
 };
 
 }  // namespace dvrprof::detail

@@ -44,10 +44,10 @@ class DVRPROF_DETAIL_SHARED CpuSiteTable {
   }
 
   /// The one site for accesses of this shape on that line.
-  CpuSite& site_at(SourceLine place, Kind kind, u32 width, u32 parts) {
+  CpuSite& site_at(SourceLine source, Kind kind, u32 width, u32 parts) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    auto& [key, site] = *by_line_.try_emplace({place.file, place.line, kind, width, parts}).first;
-    if (site.file == nullptr) site = {std::get<0>(key).c_str(), place.line, ""};
+    auto& [key, site] = *by_line_.try_emplace({source.file, source.line, kind, width, parts}).first;
+    if (site.file == nullptr) site = {std::get<0>(key).c_str(), source.line, ""};
     return site;
   }
 

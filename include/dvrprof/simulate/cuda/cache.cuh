@@ -25,7 +25,8 @@
 
 namespace dvrprof::detail {
 
-/// Lookups as sort keys (set, round) and values (record, level).
+/// Lookups in the form that the radix sort takes. A key holds the set and the round, and a value
+/// the index of the record and the Level.
 struct Lookups {
   CacheShape shape;
   u32 round_bits;
@@ -41,6 +42,8 @@ struct Lookups {
   __device__ void put_nothing(u32 i) const { put(i, shape.all_sets(), 0, 0, in_l1); }
 
   __device__ u32 set(u32 i) const { return keys[i] >> round_bits; }
+  __device__ u32 record(u32 i) const { return values[i] >> 2; }
+  __device__ Level level(u32 i) const { return static_cast<Level>(values[i] & 3); }
   __device__ u32 round(u32 i) const { return keys[i] & ((1U << round_bits) - 1); }
 };
 
@@ -48,8 +51,8 @@ struct CacheJob {
   Lookups sorted;
   const u64* sectors;
   Outcome* outcomes;
-  u64* victims;  ///< For L1, by sorted lookup: see L1Lookup.
-  Way* state;    ///< By set. It carries over to the next window.
+  LineSectors* victims;  ///< For L1: one for each of `sorted`. See L1Lookup.
+  Way* state;            ///< By set. It carries over to the next window.
   u32 tile_size, tiles;
   u32 group_size;  ///< In tiles.
   Way* scratch;
@@ -67,10 +70,9 @@ struct CacheJob {
   }
   __device__ Way* of_set(u32 set) const { return state + u64{set} * sorted.shape.depth; }
   __device__ u32 tile_end(u32 tile) const { return ::min((tile + 1) * tile_size, sorted.count); }
-  __device__ u64 sector(u32 i) const { return sectors[sorted.values[i] >> 2]; }
+  __device__ u64 sector(u32 i) const { return sectors[sorted.record(i)]; }
   __device__ u32 wanted(u32 i) const {
-    const u32 value = sorted.values[i];
-    return (value & 3) == in_l1 ? bit_of(sector(i)) : outcomes[value >> 2].fetched;
+    return sorted.level(i) == in_l1 ? bit_of(sector(i)) : outcomes[sorted.record(i)].fetched;
   }
 
   /// Whether the tile begins in the middle of a run.
@@ -93,11 +95,10 @@ struct CacheJob {
   }
 
   __device__ void replay(u32 i, Way* set) const {
-    const u32 value = sorted.values[i];
-    Outcome& outcome = outcomes[value >> 2];
-    if ((value & 3) != in_l1) {
-      outcome.missing[value & 3] =
-          look_up_l2(set, sorted.shape.ways, line_of(sector(i)), wanted(i));
+    const Level level = sorted.level(i);
+    Outcome& outcome = outcomes[sorted.record(i)];
+    if (level != in_l1) {
+      outcome.missing[level] = look_up_l2(set, sorted.shape.ways, line_of(sector(i)), wanted(i));
       return;
     }
     const L1Lookup found = look_up_l1(set, sorted.shape.ways, sorted.shape.depth, sector(i));
@@ -233,9 +234,9 @@ class DeviceCache {
   /// For L2, after reset().
   void fill(const L2Contents& lines) {
     std::vector<Way> ways;
-    for (const u64 line : lines) {
-      const u32 missing = line == 0 ? 0 : bytes_of_sectors(~line & all_sectors);
-      ways.push_back({line >> 4, lookups_.shape.depth * each_byte & missing, 0});
+    for (const LineSectors held : lines) {
+      const u32 missing = held.exists() ? bytes_of_sectors(all_sectors ^ held.sectors()) : 0;
+      ways.push_back({held.line(), lookups_.shape.depth * each_byte & missing, 0});
     }
     state_.upload(ways);
   }
@@ -243,8 +244,7 @@ class DeviceCache {
   L2Contents contents() const {
     L2Contents lines;
     for (const Way& way : download(state_.data(), lookups_.shape.all_lines())) {
-      const u32 valid = all_sectors ^ missing_sectors(way.reach, lookups_.shape.ways);
-      lines.push_back(way.line == 0 ? 0 : way.line << 4 | valid);
+      lines.push_back(valid_part(way, lookups_.shape.ways));
     }
     return lines;
   }
@@ -264,7 +264,8 @@ class DeviceCache {
 
   /// Replays the prepared lookups, which stay as they are, and fills in `outcomes`. Returns them
   /// sorted. `victims` is for L1 only.
-  Lookups replay(const u64* sectors, Outcome* outcomes, u64* victims, Primitives& primitives) {
+  Lookups replay(const u64* sectors, Outcome* outcomes, LineSectors* victims,
+                 Primitives& primitives) {
     const u32 count = lookups_.count;
     if (count == 0) return lookups_;
     Lookups sorted = lookups_;

@@ -1,4 +1,4 @@
-// The frame's counters on the device, and their way to the host.
+// The frame's counters on the device, and the copy of them to the host.
 #pragma once
 
 #include <algorithm>
@@ -39,7 +39,7 @@ static __global__ void pack_pages(const u64* counts, u32 pages, const u32* offse
 class DeviceCounters {
  public:
   explicit DeviceCounters(const Replay& replay)
-      : replay_(replay), plane_pages_(divide_up(replay.places(), map_page_pixels)) {
+      : replay_(replay), map_pages_(divide_up(replay.map_size(), map_page_pixels)) {
     // Site ids are hashes, so most are unused.
     std::vector<u16> rows(replay.trace.sites.size());
     for (u32 id = 1; id < rows.size(); ++id) {
@@ -48,14 +48,14 @@ class DeviceCounters {
       sites_.push_back(id);
     }
     site_rows_.upload(rows);
-    planes_.zeroed(Plane::count(replay) * plane_pages_ * map_page_pixels);
+    maps_.zeroed(replay.events.end_of_maps * map_pages_ * map_page_pixels);
     accesses_.zeroed(sites_.size() * replay.allocations());
     scopes_.zeroed(2 * sites_.size());
-    meter_slots_.upload(replay.meters.slots);
-    meters_.zeroed(replay.meters.list.size());
-    const std::vector<u32> tiles = replay.tile_places();
-    places_ = {
-        {replay.width, replay.height}, tile_places_.upload(tiles), static_cast<u32>(tiles.size())};
+    event_targets_.upload(replay.events.targets);
+    events_.zeroed(replay.events.list.size());
+    const std::vector<u32> tiles = replay.tile_indices();
+    indexer_ = {
+        {replay.width, replay.height}, tile_indices_.upload(tiles), static_cast<u32>(tiles.size())};
     reaches_.zeroed(std::size_t{replay.allocations()} * (replay.l1_depth() + 1));
     out_of_frame_.zeroed(1);
   }
@@ -64,13 +64,22 @@ class DeviceCounters {
   void add(const DeviceWindow& window) {
     const u64 lanes = u64{window.segment_count} * warp_size;
     std::swap(states_, previous_states_);
-    run_kernel(
-        attribute_segments, lanes,
-        AttributionJob{window, places_, previous_states_.data(), states_.reserve(lanes),
-                       planes_.data(), plane_pages_ * map_page_pixels, site_rows_.data(),
-                       replay_.allocations(), replay_.named.untagged, accesses_.data(),
-                       scopes_.data(), replay_.l1_depth(), reaches_.data(), out_of_frame_.data(),
-                       meter_slots_.data(), meters_.data(), Plane::first_of_meters(replay_)});
+    run_kernel(attribute_segments, lanes,
+               AttributionJob{window,
+                              indexer_,
+                              previous_states_.data(),
+                              states_.reserve(lanes),
+                              {maps_.data(), map_pages_ * map_page_pixels},
+                              site_rows_.data(),
+                              replay_.allocations(),
+                              replay_.named.untagged,
+                              accesses_.data(),
+                              scopes_.data(),
+                              replay_.l1_depth(),
+                              reaches_.data(),
+                              out_of_frame_.data(),
+                              event_targets_.data(),
+                              events_.data()});
   }
 
   /// Hands over the accesses since the last call.
@@ -86,22 +95,22 @@ class DeviceCounters {
 
   /// Copies the rest.
   void copy_to(Counters& counters, Primitives& primitives) const {
-    download_planes(planes_.data(), counters.planes, primitives);
+    download_maps(maps_.data(), counters.maps, primitives);
     const std::vector<Tally> scopes = download(scopes_.data(), 2 * sites_.size());
     for (std::size_t i = 0; i < scopes.size(); ++i) {
       if (!scopes[i].is_empty()) counters.scopes[{sites_[i / 2], i % 2}] = scopes[i];
     }
-    download(counters.meters.data(), meters_.data(), counters.meters.size());
+    download(counters.events.data(), events_.data(), counters.events.size());
     download(counters.reaches.data(), reaches_.data(), counters.reaches.size());
     download(&counters.out_of_frame, out_of_frame_.data(), 1);
   }
 
   /// `counts` has whole pages for each map. They are packed first, which leaves a tenth to copy.
-  static void download_planes(const u64* counts, std::vector<PixelMap>& planes,
-                              Primitives& primitives) {
+  static void download_maps(const u64* counts, std::vector<PixelMap>& maps,
+                            Primitives& primitives) {
     constexpr u64 batch_pages = 1 << 15;
-    const u64 plane_pages = MapPages::of(planes[0]).size();
-    const u64 all_pages = planes.size() * plane_pages;
+    const u64 map_pages = MapPages::of(maps[0]).size();
+    const u64 all_pages = maps.size() * map_pages;
     DeviceArray<u32> offsets;
     DeviceArray<u8> packed;
     for (u64 first = 0; first < all_pages; first += batch_pages) {
@@ -114,7 +123,7 @@ class DeviceCounters {
       const std::vector<u32> starts = download(offsets.data(), pages + 1);
       const std::vector<u8> data = download(packed.data(), bytes);
       for (u64 i = 0; i < pages; ++i) {
-        MapPages::of(planes[(first + i) / plane_pages])[(first + i) % plane_pages].assign(
+        MapPages::of(maps[(first + i) / map_pages])[(first + i) % map_pages].assign(
             data.data() + u64{starts[i]} * map_page_pixels,
             data.data() + u64{starts[i + 1]} * map_page_pixels);
       }
@@ -123,14 +132,14 @@ class DeviceCounters {
 
  private:
   const Replay& replay_;
-  u64 plane_pages_;
+  u64 map_pages_;
   std::vector<u32> sites_ = {0};  ///< By row.
-  Places places_{};
-  DeviceArray<u32> tile_places_;
-  DeviceArray<MeterSlot> meter_slots_;
-  DeviceArray<MeterTally> meters_;
+  PixelIndexer indexer_{};
+  DeviceArray<u32> tile_indices_;
+  DeviceArray<EventTarget> event_targets_;
+  DeviceArray<EventTally> events_;
   DeviceArray<u16> site_rows_;
-  DeviceArray<u64> planes_, reaches_, out_of_frame_;
+  DeviceArray<u64> maps_, reaches_, out_of_frame_;
   DeviceArray<Tally> accesses_, scopes_;
   DeviceArray<LaneState> states_, previous_states_;
 };

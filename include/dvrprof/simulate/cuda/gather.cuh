@@ -36,7 +36,7 @@ inline std::vector<Stream> device_streams(const ChunkPool& pool) {
   return download(streams.data(), download(count.data(), 1)[0]);
 }
 
-/// A place in a warp's list of chunks.
+/// A position in a warp's list of chunks.
 struct ChunkCursor {
   u32 chunk;
   u32 record, burst;  ///< How many of the chunk's lie before it.

@@ -9,7 +9,7 @@ namespace dvrprof::detail {
 
 struct LoopJob {
   DeviceWindow window;
-  const MeterSlot* meter_slots;
+  const EventTarget* event_targets;
   u64 rounds, warps;  ///< Of the launch.
   LoopTally* tallies;
   Trips* trips;  ///< By loop and warp.
@@ -29,31 +29,24 @@ static __global__ void tally_iterations(LoopJob job) {
   for (u32 base = window.offsets[index]; base < end; base += warp_size) {
     const Record mine = base + lane < end ? window.records[base + lane] : Record{};
     const u32 starts = __ballot_sync(all_lanes, mine.starts_burst());
-    const MeterSlot meter =
-        mine.kind() == Kind::iteration ? job.meter_slots[mine.site()] : MeterSlot{};
-    const bool iterates = meter.kind == Kind::iteration;
+    const EventTarget target =
+        mine.kind() == Kind::iteration ? job.event_targets[mine.site()] : EventTarget{};
+    const bool iterates = target.kind == Kind::iteration;
     if (iterates) {
-      LoopTally& tally = job.tallies[meter.loop];
       const u32 step =
           course_step(segment.pace, bursts + __popc(starts << (31 - lane)), job.rounds);
-      const u64 active = __popc(mine.lanes);
-      atomicAdd(&tally.by_idle_lanes[warp_size - active], u64{1});
-      atomicAdd(&tally.iterations[step], u64{1});
-      atomicAdd(&tally.active_lanes[step], active);
+      job.tallies[target.loop].add_iteration(mine.lanes, step, AtomicAdd{});
     }
     bursts += __popc(starts);
 
-    for (u32 events = __ballot_sync(all_lanes, iterates && meter.loop < max_predicted_loops);
+    for (u32 events = __ballot_sync(all_lanes, iterates && target.loop < max_predicted_loops);
          events != 0; events &= events - 1) {
       const int from = __ffs(static_cast<int>(events)) - 1;
       const u32 lanes = __shfl_sync(all_lanes, mine.lanes, from);
-      const u32 loop = __shfl_sync(all_lanes, meter.loop, from);
+      const u32 loop = __shfl_sync(all_lanes, target.loop, from);
       Trips& trips = job.trips[loop * job.warps + segment.warp];
       trips.of_lanes[lane] += lanes >> lane & 1;
-      if (lane != 0) continue;
-      if (const u64 late = __popc(lanes & trips.once_idle))
-        atomicAdd(&job.tallies[loop].late_lanes, late);
-      trips.once_idle |= ~lanes;
+      if (lane == 0) AtomicAdd{}(job.tallies[loop].late_lanes, trips.note_idle_lanes(lanes));
     }
   }
 }
@@ -61,8 +54,8 @@ static __global__ void tally_iterations(LoopJob job) {
 /// It does nothing in a frame without loops.
 class DeviceLoops {
  public:
-  explicit DeviceLoops(const Replay& replay) : replay_(replay), loops_(replay.meters.loops) {
-    if (loops_ != 0) meter_slots_.upload(replay.meters.slots);
+  explicit DeviceLoops(const Replay& replay) : replay_(replay), loops_(replay.events.loops) {
+    if (loops_ != 0) event_targets_.upload(replay.events.targets);
   }
 
   void begin_launch(const OrderedLaunch& launch) {
@@ -73,7 +66,7 @@ class DeviceLoops {
   void add(const OrderedLaunch& launch, const DeviceWindow& window) {
     if (loops_ == 0) return;
     run_kernel(tally_iterations, u64{window.segment_count} * warp_size,
-               LoopJob{window, meter_slots_.data(), launch.rounds, launch.warps.size(),
+               LoopJob{window, event_targets_.data(), launch.rounds, launch.warps.size(),
                        tallies_.data(), trips_.data()});
   }
 
@@ -87,7 +80,7 @@ class DeviceLoops {
  private:
   const Replay& replay_;
   u32 loops_;
-  DeviceArray<MeterSlot> meter_slots_;
+  DeviceArray<EventTarget> event_targets_;
   DeviceArray<LoopTally> tallies_;
   DeviceArray<Trips> trips_;
 };

@@ -13,10 +13,24 @@ namespace dvrprof::detail {
   return u64{blockIdx.x} * blockDim.x + threadIdx.x;
 }
 
+[[maybe_unused]] static __device__ inline u32 lane_index() { return threadIdx.x % warp_size; }
+
+/// Whether no lane of the mask is below the calling one.
+[[maybe_unused]] static __device__ inline bool is_first_of(u32 lanes) {
+  return (lanes & ((1U << lane_index()) - 1)) == 0;
+}
+
+/// The `add` of a total that other threads add to as well.
+struct AtomicAdd {
+  __device__ void operator()(u64& field, u64 amount) const {
+    if (amount != 0) atomicAdd(&field, amount);
+  }
+};
+
 /// Adds 1 to counts[index] for each calling lane, with one atomic for each distinct index.
 [[maybe_unused]] static __device__ inline void count_in(u64* counts, u32 index) {
   const u32 peers = __match_any_sync(__activemask(), index);
-  if (threadIdx.x % warp_size + 1 == static_cast<u32>(__ffs(static_cast<int>(peers)))) {
+  if (is_first_of(peers)) {
     atomicAdd(counts + index, static_cast<u64>(__popc(peers)));
   }
 }
@@ -31,9 +45,6 @@ static void run_kernel(void (*kernel)(Parameters...), u64 threads, Arguments... 
   config.blockDim = dim3(block);
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launch the simulator");
 }
-
-/// The number of bits that values up to `largest` need.
-constexpr u32 bit_width(u64 largest) { return largest == 0 ? 0 : 1 + bit_width(largest >> 1); }
 
 class Primitives {
  public:

@@ -54,13 +54,13 @@ inline Counters simulate_on_gpu(const Replay& replay) {
   DeviceCounters device_counters(replay);
   DeviceHistory history(replay);
   DeviceLoops loops(replay);
-  DeviceArray<u64> victims;
+  DeviceArray<LineSectors> victims;
   DeviceArray<u32> l2_offsets;
   DeviceCache l1;
   DeviceCache l2;
   l2.reset(replay.l2());
   if (replay.warm_l2 != nullptr) l2.fill(*replay.warm_l2);
-  note_stage("schedule");
+  note_stage("order");
 
   for_each_window(
       counters.launches, replay.options,

@@ -3,50 +3,49 @@
 #include <atomic>
 #include <vector>
 
-#include "dvrprof/model/cache.hpp"
+#include "dvrprof/model/history.hpp"
 
 namespace dvrprof::detail {
 
-/// What all SMs' histories may take together.
-struct HistoryBudget {
-  u64 bytes;
-  std::atomic<u64> taken{0};
+/// The entries of all SMs' histories in the current launch.
+struct HistorySize {
+  u64 limit;
+  std::atomic<u64> entries{0};
 
-  bool is_spent() const { return taken.load(std::memory_order_relaxed) > bytes; }
+  bool is_exceeded() const { return entries.load(std::memory_order_relaxed) > limit; }
 };
 
-/// Remembers what last evicted each sector from one L1.
+/// The history of evictions of one SM: a hash table with linear probing.
 class EvictionHistory {
  public:
+  std::size_t entries() const { return entries_; }
+
   void prefetch(u64 sector) const {
     if (slots_.empty()) return;
-    const HistorySlot* const slot = &slots_[first_index(HistorySlot::key_of(0, sector))];
+    const HistorySlot* const slot = &slots_[first_index(key_of(sector))];
     __builtin_prefetch(slot);
     __builtin_prefetch(reinterpret_cast<const char*>(slot) + 64);
   }
 
-  /// An allocation plus 1, or 0 if the sector was never evicted.
-  u32 evictor(u64 sector) {
-    return slots_.empty()
-               ? 0
-               : find(HistorySlot::key_of(0, sector)).evictors[sector % HistorySlot::sectors];
+  Evictor evictor(u64 sector) {
+    return slots_.empty() ? Evictor{}
+                          : find(key_of(sector)).evictors[HistorySlot::index_of(sector)];
   }
 
-  /// `victim` is from an L1Lookup. Does nothing once the budget is spent.
-  void note(u64 victim, u32 allocation, HistoryBudget& budget) {
-    if (3 * used_ >= 2 * slots_.size() && !grow(budget)) return;
-    const u64 first = victim >> 4 << 2;
-    const u64 key = HistorySlot::key_of(0, first);
+  void note(LineSectors victim, Evictor evictor) {
+    if (3 * entries_ >= 2 * slots_.size()) grow();
+    const u64 key = key_of(victim.first_sector());
     HistorySlot& slot = find(key);
-    used_ += slot.key == 0 ? 1 : 0;
+    entries_ += slot.key == 0 ? 1 : 0;
     slot.key = key;
-    for (u32 i = 0; i < 4; ++i) {
-      u16& evictor = slot.evictors[first % HistorySlot::sectors + i];
-      evictor = (victim >> i & 1) != 0 ? static_cast<u16>(allocation + 1) : evictor;
-    }
+    Evictor* const of_line = slot.evictors + HistorySlot::index_of(victim.first_sector());
+    for (u32 i = 0; i < sectors_per_line; ++i)
+      of_line[i].code = victim.has(i) ? evictor.code : of_line[i].code;
   }
 
  private:
+  static u64 key_of(u64 sector) { return HistorySlot::key_of(0, sector); }
+
   /// Fibonacci hashing, which spreads the neighbouring keys of a buffer evenly.
   std::size_t first_index(u64 key) const {
     return static_cast<std::size_t>(
@@ -61,21 +60,16 @@ class EvictionHistory {
     return slots_[index];
   }
 
-  __attribute__((noinline)) bool grow(HistoryBudget& budget) {
-    const std::size_t more = slots_.size() / 2 + 64;
-    if (budget.is_spent()) return false;
-    const u64 taken = budget.taken += more * sizeof(HistorySlot);
-    if (taken > budget.bytes) return false;
-    std::vector<HistorySlot> old(slots_.size() + more);
+  __attribute__((noinline)) void grow() {
+    std::vector<HistorySlot> old(slots_.size() * 3 / 2 + 64);
     old.swap(slots_);
     for (const HistorySlot& slot : old) {
       if (slot.key != 0) find(slot.key) = slot;
     }
-    return true;
   }
 
   std::vector<HistorySlot> slots_;
-  std::size_t used_ = 0;
+  std::size_t entries_ = 0;
 };
 
 }  // namespace dvrprof::detail

@@ -1,5 +1,6 @@
-// L2 in the CPU simulator. Its sets are independent, so they are dealt into slices: each is small
-// enough for the processor's cache, and needs only its own lookups in the order of rounds.
+// L2 in the host simulator. Its sets are independent, so they are divided into *slices* that
+// threads replay at the same time. A slice fits the processor's cache, and sorts only its own
+// lookups.
 #pragma once
 
 #include <algorithm>
@@ -25,17 +26,17 @@ class L2Queue {
   /// Within a round, calls must come in the order of the replay. Records that follow each other in
   /// a line share a lookup, since nothing can happen to the line between them.
   Ticket ask(const CacheShape& l2, u64 line, u32 sectors, u16 round) {
-    if (latest_ != nullptr && latest_->line_and_sectors >> 4 == line && latest_->round == round) {
-      ticket_.sectors = static_cast<u8>(sectors & ~latest_->line_and_sectors);
-      latest_->line_and_sectors |= sectors;
+    if (latest_ != nullptr && latest_->wanted.line() == line && latest_->round == round) {
+      ticket_.sectors = static_cast<u8>(sectors & ~latest_->wanted.sectors());
+      latest_->wanted.add(sectors);
       return ticket_;
     }
-    const u32 set = l2.set_of(line << 2);
+    const u32 set = l2.set_of(line * sectors_per_line);
     const auto slice = static_cast<u8>(set & (slices_.size() - 1));
     std::vector<Lookup>& lookups = slices_[slice].lookups;
     ticket_ = {static_cast<u32>(lookups.size()), slice, static_cast<u8>(sectors)};
     latest_ = &lookups.emplace_back();
-    latest_->line_and_sectors = line << 4 | sectors;
+    latest_->wanted = LineSectors::make(line, sectors);
     latest_->set = set;
     latest_->round = round;
     return ticket_;
@@ -43,9 +44,9 @@ class L2Queue {
 
   /// After the replay: sets Outcome::missing.
   void answer(Ticket ticket, Outcome& outcome) const {
-    const u8 missing = slices_[ticket.slice].answers[ticket.index];
-    outcome.missing[in_near_l2] = missing & ticket.sectors;
-    outcome.missing[in_home_l2] = missing >> 4;
+    const Answer missing = slices_[ticket.slice].answers[ticket.index];
+    outcome.missing[in_near_l2] = missing.in_near & ticket.sectors;
+    outcome.missing[in_home_l2] = missing.in_home;
   }
 
   void clear() {
@@ -57,14 +58,18 @@ class L2Queue {
   friend class HostL2;
 
   struct Lookup {
-    u64 line_and_sectors;  ///< The line above four bits.
+    LineSectors wanted;
     u32 set;
     u16 round;  ///< From the window's first.
   };
 
+  /// The sectors that each partition lacked.
+  struct Answer {
+    u8 in_near : 4, in_home : 4;
+  };
   struct Slice {
     std::vector<Lookup> lookups;
-    const u8* answers = nullptr;  ///< What the near partition lacked, below what the home did.
+    const Answer* answers = nullptr;  ///< One for each lookup.
   };
 
   std::vector<Slice> slices_;
@@ -75,7 +80,7 @@ class L2Queue {
 
 class HostL2 {
   struct Ordered {
-    u64 line_and_sectors;
+    LineSectors wanted;
     u32 set : 24, near : 8;
     u32 answer;
   };
@@ -83,7 +88,7 @@ class HostL2 {
  public:
   /// One for each thread.
   struct Scratch {
-    std::vector<u32> places;
+    std::vector<u32> offsets;
     std::vector<Ordered> ordered;
   };
 
@@ -110,8 +115,8 @@ class HostL2 {
   void replay(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Scratch& scratch) {
     const u32 count = order_by_round(index, queues, rounds, scratch);
     const Ordered* const ordered = scratch.ordered.data();
-    u8* const answers = slices_[index].answers.data();
-    u64* const lines = slices_[index].lines.data();
+    L2Queue::Answer* const answers = slices_[index].answers.data();
+    LineSectors* const lines = slices_[index].lines.data();
     const u32 ways = shape_.ways;
     const u32 units = shape_.units;
     const auto set_of = [=](const Ordered& lookup, u32 partition) {
@@ -121,23 +126,22 @@ class HostL2 {
       const Ordered& ahead = ordered[std::min(i + 8, count - 1)];
       __builtin_prefetch(set_of(ahead, ahead.near));
       const Ordered lookup = ordered[i];
-      const u32 home = home_partition(lookup.line_and_sectors >> 4 << 2, units);
-      const u32 in_near = look_up(set_of(lookup, lookup.near), ways, lookup.line_and_sectors);
-      const u32 in_home = home == lookup.near
-                              ? all_sectors
-                              : look_up(set_of(lookup, home), ways, lookup.line_and_sectors);
-      answers[lookup.answer] = static_cast<u8>(in_home << 4 | in_near);
+      const u32 home = home_partition(lookup.wanted.first_sector(), units);
+      const u32 in_near = look_up(set_of(lookup, lookup.near), ways, lookup.wanted);
+      const u32 in_home =
+          home == lookup.near ? all_sectors : look_up(set_of(lookup, home), ways, lookup.wanted);
+      answers[lookup.answer] = {static_cast<u8>(in_near), static_cast<u8>(in_home)};
     }
   }
 
  private:
   struct Slice {
-    std::vector<u64> lines;  ///< By set and partition, most recent first; each above its sectors.
-    std::vector<u8> answers;
+    std::vector<LineSectors> lines;  ///< [set][partition][way], most recent first.
+    std::vector<L2Queue::Answer> answers;
   };
 
   /// By its index in L2Contents.
-  u64& line(u64 index) {
+  LineSectors& line(u64 index) {
     const u64 set = index / shape_.ways % shape_.sets;
     const u64 partition = index / shape_.ways / shape_.sets;
     return slices_[set % slices_.size()]
@@ -147,14 +151,14 @@ class HostL2 {
 
   /// A stable counting sort. It also gives each queue its part of the answers.
   u32 order_by_round(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Scratch& scratch) {
-    scratch.places.assign(rounds + 1, 0);
-    u32* const places = scratch.places.data();
+    scratch.offsets.assign(rounds + 1, 0);
+    u32* const offsets = scratch.offsets.data();
     for (const L2Queue* queue : queues) {
       for (const L2Queue::Lookup& lookup : queue->slices_[index].lookups)
-        ++places[lookup.round + 1];
+        ++offsets[lookup.round + 1];
     }
-    std::partial_sum(places, places + rounds + 1, places);
-    const u32 count = places[rounds];
+    std::partial_sum(offsets, offsets + rounds + 1, offsets);
+    const u32 count = offsets[rounds];
     if (scratch.ordered.size() < count) scratch.ordered.resize(count);
     slices_[index].answers.resize(count);
     Ordered* const ordered = scratch.ordered.data();
@@ -165,26 +169,26 @@ class HostL2 {
       slice.answers = slices_[index].answers.data() + answer;
       const u32 near = queue->near_;
       for (const L2Queue::Lookup& lookup : slice.lookups) {
-        ordered[places[lookup.round]++] = {
-            lookup.line_and_sectors, lookup.set >> slice_bits & 0xffffff, near & 255, answer++};
+        ordered[offsets[lookup.round]++] = {lookup.wanted, lookup.set >> slice_bits & 0xffffff,
+                                            near & 255, answer++};
       }
     }
     return count;
   }
 
-  /// look_up_l2(), on ways of half the size: L2 is asked about one number of ways only.
-  static u32 look_up(u64* set, u32 ways, u64 wanted) {
-    u64 carried = wanted;
-    for (u32 place = 0; place < ways; ++place) {
-      const u64 next = set[place];
-      set[place] = carried;
-      if ((next ^ wanted) <= all_sectors) {
-        set[0] = next | wanted;
-        return wanted & ~next & all_sectors;
+  /// Gives the same as look_up_l2(). L2 needs no reaches, and without them a set is half as large.
+  static u32 look_up(LineSectors* set, u32 ways, LineSectors wanted) {
+    LineSectors carried = wanted;
+    for (u32 position = 0; position < ways; ++position) {
+      const LineSectors next = set[position];
+      set[position] = carried;
+      if (next.is_same_line(wanted)) {
+        set[0].add(next.sectors());
+        return wanted.sectors() & ~next.sectors();
       }
       carried = next;
     }
-    return wanted & all_sectors;
+    return wanted.sectors();
   }
 
   CacheShape shape_;

@@ -1,5 +1,9 @@
-// Replays a trace on the host. SMs share nothing but L2, so threads take an SM at a time, and only
-// the few records that reach L2 are brought into one order.
+// Replays a trace on the host. SMs share nothing but L2, so each thread takes one SM at a time, and
+// only the few records that reach L2 are brought into one order.
+//
+// Most counts depend on no cache, and most sectors hit L1. So records are counted as they are
+// unpacked, L1 is replayed while they are still in the processor's cache, and only the misses are
+// kept until L2 has had its turn.
 #pragma once
 
 #include <atomic>
@@ -7,8 +11,9 @@
 #include <vector>
 
 #include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/simulate/host/l1.hpp"
 #include "dvrprof/simulate/host/misses.hpp"
-#include "dvrprof/simulate/host/sm.hpp"
+#include "dvrprof/simulate/host/unpack.hpp"
 
 namespace dvrprof::detail {
 
@@ -29,7 +34,7 @@ class HostSimulator {
     for_each_window(
         counters_.launches, shared_.replay.options,
         [&](const OrderedLaunch& launch) { return begin_launch(launch); },
-        [&](const OrderedLaunch& launch, const Window& window) { replay_window(launch, window); },
+        [&](const OrderedLaunch& /*launch*/, const Window& window) { replay_window(window); },
         [&](const OrderedLaunch& launch) { end_launch(launch); },
         [&](u32 pass) {
           for (Worker& worker : workers_) worker.tallies.end_pass(pass, shared_.replay, counters_);
@@ -43,8 +48,15 @@ class HostSimulator {
   }
 
  private:
-  struct Worker : SmWorker {
-    using SmWorker::SmWorker;
+  /// What one thread keeps. It may be given any SM.
+  struct Worker {
+    Worker(HostReplay& shared, const Counters& like)
+        : tallies(shared.replay, like), unpacker(shared, tallies), queuer(shared) {}
+
+    Tallies tallies;
+    Unpacker unpacker;
+    L1Replay l1;
+    MissQueuer queuer;
     HostL2::Scratch l2_scratch;
   };
 
@@ -70,8 +82,8 @@ class HostSimulator {
 
   void forget_history() {
     for (Sm& sm : sms_) sm.history = {};
-    counters_.history_kept = !shared_.history_budget.is_spent();
-    if (counters_.history_kept) shared_.history_budget.taken = 0;
+    counters_.history_kept = !shared_.history_size.is_exceeded();
+    if (counters_.history_kept) shared_.history_size.entries = 0;
   }
 
   /// Calls body(worker, i) for i in [0, count).
@@ -84,7 +96,7 @@ class HostSimulator {
                      [&] { return [&, worker = &workers_[next++]](u64 i) { body(*worker, i); }; });
   }
 
-  void replay_window(const OrderedLaunch& launch, const Window& window) {
+  void replay_window(const Window& window) {
     busy_.clear();
     std::vector<L2Queue*> queues;
     for (const Segment& segment : window.segments) {
@@ -100,8 +112,11 @@ class HostSimulator {
     // Starting threads costs more than a small window does.
     const u32 threads = window.bursts < 1024 ? 1 : threads_;
     with_workers(threads, busy_.size(), [&](Worker& worker, u64 i) {
-      busy_[i]->l1.resize(u64{shared_.l1.sets} * shared_.l1.depth);
-      worker.replay_l1(launch, window, *busy_[i]);
+      Sm& sm = *busy_[i];
+      SmAccesses& accesses = worker.unpacker.unpack(window, sm);
+      const std::vector<L1Miss>& misses = worker.l1.run(accesses, shared_.l1, sm, worker.tallies);
+      explain_misses(misses, sm.history, shared_.history_size, accesses, worker.tallies);
+      worker.queuer.run(accesses, sm);
     });
     with_workers(threads, l2_.slices(), [&](Worker& worker, u64 slice) {
       l2_.replay(static_cast<u32>(slice), queues, window.end - window.begin, worker.l2_scratch);
@@ -111,12 +126,12 @@ class HostSimulator {
   }
 
   void turn_misses_into_hits(u32 allocation) {
-    const PixelMap& sectors = counters_.planes[Plane::of(allocation, Plane::sectors)];
-    PixelMap& map = counters_.planes[Plane::of(allocation, Plane::l1_hits)];
+    const PixelMap& sectors = counters_.maps[MapIndex::of(Count::sectors, allocation)];
+    PixelMap& map = counters_.maps[MapIndex::of(Count::l1_hits, allocation)];
     for (std::size_t first = 0; first < map.size(); first += PixelMap::page_pixels) {
       if (MapPages::of(sectors)[first / PixelMap::page_pixels].empty()) continue;
       const std::size_t end = std::min(map.size(), first + PixelMap::page_pixels);
-      for (std::size_t i = first; i < end; ++i) map.set(i, sectors[i] - map[i]);
+      for (std::size_t i = first; i < end; ++i) map.set(i, l1_hits_from(sectors[i], map[i]));
     }
   }
 

@@ -1,40 +1,73 @@
-// What the CPU simulator keeps from one step of a window to the next, and between windows.
+// What the host simulator keeps from one step of a window to the next, and between windows.
 #pragma once
 
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "dvrprof/simulate/counters.hpp"
 #include "dvrprof/simulate/host/history.hpp"
 #include "dvrprof/simulate/host/l2.hpp"
-#include "dvrprof/simulate/host/pixels.hpp"
+#include "dvrprof/simulate/host/lane_sums.hpp"
 #include "dvrprof/simulate/host/scopes.hpp"
 #include "dvrprof/trace/stream_io.hpp"
 
 namespace dvrprof::detail {
 
-/// Lives from a stream's first segment to its last.
+/// A warp's amounts that depend on no cache, on their way to the maps.
+struct UnpackedSums {
+  UnpackedSums(SharedMaps& maps, u32 slots) : pixels(maps), sectors(slots) {}
+
+  __attribute__((noinline)) void flush() {
+    events.flush(pixels);
+    warp_requests.flush(pixels);
+    requests.flush(pixels);
+    sectors.flush(pixels);
+  }
+
+  LanePixels pixels;
+  WarpSums warp_requests;
+  LaneSums<Per::request> requests{2};
+  LaneSums<Per::sector> sectors;
+  EventSums events;
+};
+
+/// The same for its misses. They are counted later, so they follow the pixel events a second time.
+struct MissSums {
+  MissSums(SharedMaps& maps, u32 slots) : pixels(maps), misses(slots) {}
+
+  void flush() { misses.flush(pixels); }
+
+  LanePixels pixels;
+  LaneSums<Per::miss> misses;
+};
+
+/// One warp, from the first segment of its stream to the last.
 struct WarpReplay {
   WarpReplay(const Replay& replay, const HostStream& stream, SharedMaps& maps)
       : reader(replay.trace.host, stream),
-        request_pixels(maps, replay.allocations() < 4 && !replay.named.has_textures() ? 4 : 16),
-        miss_pixels(maps, replay.allocations() < 4 ? 8 : 32) {}
+        unpacked(maps, replay.allocations() <= 4 ? 4 : 16),
+        missed(maps, replay.allocations() <= 4 ? 4 : 16) {}
 
   StreamReader reader;
-  LaneScopes scopes;
   u32 burst_scope = 0;
-  u32 burst_leaders = 0;  ///< Those that have counted the burst's requests.
-  LanePixels request_pixels;
-  LanePixels miss_pixels;  ///< Follows the same events, later.
+  u32 burst_leaders = 0;  ///< Those that have already counted the current burst's requests.
+  UnpackedSums unpacked;
+  MissSums missed;
+  LaneScopes scopes;
 };
 
-/// A record that reached L2. A pixel event is kept among them, with its pixel as `lookup`.
+/// A record that reached L2, or a pixel event among those.
 struct Miss {
   u32 lanes;
-  u32 lookup;  ///< With `slice`, its L2Queue::Ticket.
+  union {
+    u32 lookup;  ///< L2Queue::Ticket::index.
+    u32 pixel;   ///< Of a pixel event.
+  };
   u16 site, scope, allocation;
-  u8 slice;
-  u8 own : 4, fetched : 4;  ///< Its sector, and L2Queue::Ticket::sectors.
+  u8 slice;        ///< L2Queue::Ticket::slice.
+  u8 own : 4;      ///< See Outcome.
+  u8 fetched : 4;  ///< L2Queue::Ticket::sectors.
   Kind kind;
   L1Result l1;
 };
@@ -45,11 +78,11 @@ struct Sm {
   std::vector<Way> l1;
   EvictionHistory history;
 
-  // Of the window.
+  // Of the current window.
   const Segment* segments = nullptr;
   u32 segment_count = 0;
   std::vector<Miss> misses;
-  std::vector<u32> miss_ends;  ///< By segment.
+  std::vector<u32> miss_ends;  ///< For each segment, the index after its last miss.
   L2Queue l2;
 };
 
@@ -58,23 +91,24 @@ struct HostReplay {
   HostReplay(const Replay& given, Counters& counters)
       : replay(given),
         ranges(map_addresses(given.tags)),
-        tile_places(given.tile_places()),
-        places{
-            {given.width, given.height}, tile_places.data(), static_cast<u32>(tile_places.size())},
+        tile_indices(given.tile_indices()),
+        indexer{{given.width, given.height},
+                tile_indices.data(),
+                static_cast<u32>(tile_indices.size())},
         l2(given.l2()),
-        maps{counters.planes},
-        history_budget{given.options.history_bytes} {}
+        maps{counters.maps},
+        history_size{max_history_entries(given.options.history_bytes)} {}
 
   const Replay& replay;
   std::vector<AddressRange> ranges;
-  std::vector<u32> tile_places;
-  Places places;
+  std::vector<u32> tile_indices;
+  PixelIndexer indexer;
   CacheShape l1{}, l2;
   SharedMaps maps;
-  HistoryBudget history_budget;
+  HistorySize history_size;
 
+  // Of the current launch.
   const OrderedLaunch* launch = nullptr;
-  // Of that launch.
   std::vector<std::unique_ptr<WarpReplay>> warps;
   std::vector<Trips> trips;
 };

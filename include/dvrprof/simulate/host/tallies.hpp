@@ -13,13 +13,13 @@ class Tallies {
  public:
   Tallies(const Replay& replay, const Counters& like)
       : reaches(like.reaches.size()),
-        meters(like.meters.size()),
+        events(like.events.size()),
         latest_(replay.trace.sites.size()) {}
 
   /// A site mostly stays with one allocation and scope, so this is mostly one comparison.
   Tally& of(u32 site, u32 allocation, u32 scope) {
     Latest& latest = latest_[site];
-    const u64 key = u64{site} << 32 | allocation << 16 | scope;
+    const u64 key = Key::make(site, allocation, scope).bits;
     if (latest.key != key) latest = {key, &find(key)};
     return *latest.tally;
   }
@@ -33,18 +33,18 @@ class Tallies {
 
   /// Hands over what of() has gathered.
   void end_pass(u32 pass, const Replay& replay, Counters& counters) {
-    for (const auto& [key, tally] : tallies_) {
-      const u32 allocation = key >> 16 & 0xffff;
-      counters.add(pass, key >> 32, allocation, tally);
-      counters.scopes[{key & 0xffff, replay.named.is_texture(allocation) ? 1 : 0}] += tally;
-      latest_[key >> 32] = {};
+    for (const auto& [bits, tally] : tallies_) {
+      const Key key{bits};
+      counters.add(pass, key.site(), key.allocation(), tally);
+      counters.scopes[{key.scope(), replay.named.is_texture(key.allocation()) ? 1 : 0}] += tally;
+      latest_[key.site()] = {};
     }
     tallies_.clear();
   }
 
   /// Adds the rest.
   void add_to(Counters& counters) const {
-    for (std::size_t i = 0; i < meters.size(); ++i) counters.meters[i] += meters[i];
+    for (std::size_t i = 0; i < events.size(); ++i) counters.events[i] += events[i];
     for (u32 allocation = 0; allocation < evictions_.size(); ++allocation) {
       for (u32 evictor = 0; evictor < evictions_[allocation].size(); ++evictor) {
         if (const u64 count = evictions_[allocation][evictor])
@@ -56,11 +56,22 @@ class Tallies {
   }
 
   std::vector<u64> reaches;
-  std::vector<MeterTally> meters;
+  std::vector<EventTally> events;
   std::map<u32, LoopTally> loops;  ///< Of the launch.
   u64 out_of_frame = 0;
 
  private:
+  struct Key {
+    u64 bits;
+
+    static Key make(u32 site, u32 allocation, u32 scope) {
+      return {u64{site} << 32 | allocation << 16 | scope};
+    }
+    u32 site() const { return static_cast<u32>(bits >> 32); }
+    u32 allocation() const { return static_cast<u16>(bits >> 16); }
+    u32 scope() const { return static_cast<u16>(bits); }
+  };
+
   struct Latest {
     u64 key = ~0ULL;
     Tally* tally = nullptr;

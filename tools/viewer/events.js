@@ -5,7 +5,7 @@ import { state, update } from "./state.js";
 import { makeTable } from "./tables.js";
 
 /** @param {string} kind */
-export const ofMeters = (kind) => ({
+export const ofEvents = (kind) => ({
   name: (/** @type {{name: string, code?: string}} */ { name, code }) => [
     link(name, () => update({ metric: `${kind}:${name}` })),
     ...(code ? [element("code", {}, code)] : []),
@@ -20,7 +20,7 @@ export function countersTab({ counters }) {
     { title: "Total", value: (row) => row.total, text: brief },
     { title: "Calls", value: (row) => row.calls, text: brief },
   ];
-  return [makeTable({ ...ofMeters("count"), title: "Counter", columns, rows: counters })];
+  return [makeTable({ ...ofEvents("count"), title: "Counter", columns, rows: counters })];
 }
 
 /** @param {Profile} report */
@@ -45,5 +45,5 @@ export function branchesTab({ branches }) {
       text: percent,
     },
   ];
-  return [makeTable({ ...ofMeters("divergence"), title: "Branch", columns, rows: branches })];
+  return [makeTable({ ...ofEvents("divergence"), title: "Branch", columns, rows: branches })];
 }

@@ -69,30 +69,30 @@ __global__ void load_for_tile(int* data) {
 }
 
 /// A lane's operands are a pixel, a tile that is one pixel wider than high, or an amount.
-struct MeterStep {
+struct EventStep {
   enum { pixel, tile, clear, count, branch } action;
   unsigned lanes;
   int a[32], b[32];
 };
 
-__global__ void act_meters(const MeterStep* steps, int count) {
+__global__ void act_events(const EventStep* steps, int count) {
   const unsigned lane = threadIdx.x;
 #pragma unroll 1
   for (int i = 0; i < count; ++i) {
-    const MeterStep& step = steps[blockIdx.x * count + i];
+    const EventStep& step = steps[blockIdx.x * count + i];
     const int a = step.a[lane], b = step.b[lane];
     __syncwarp();
     if ((step.lanes >> lane & 1) == 0) continue;
-    if (step.action == MeterStep::pixel) DVRPROF_PIXEL(a % 7, b % 5);
-    if (step.action == MeterStep::tile) DVRPROF_TILE(a % 7, b % 5, 3, 2);
-    if (step.action == MeterStep::clear) DVRPROF_NO_PIXEL();
-    if (step.action == MeterStep::count) DVRPROF_COUNT("n", a);
-    if (step.action == MeterStep::branch) static_cast<void>(DVRPROF_BRANCH(a < step.b[0]));
+    if (step.action == EventStep::pixel) DVRPROF_PIXEL(a % 7, b % 5);
+    if (step.action == EventStep::tile) DVRPROF_TILE(a % 7, b % 5, 3, 2);
+    if (step.action == EventStep::clear) DVRPROF_NO_PIXEL();
+    if (step.action == EventStep::count) DVRPROF_COUNT("n", a);
+    if (step.action == EventStep::branch) static_cast<void>(DVRPROF_BRANCH(a < step.b[0]));
   }
 }
 
-/// What act_meters does to a frame of 7x5, by docs/hooks.md.
-struct NaiveMeters {
+/// What act_events does to a frame of 7x5, by docs/hooks.md.
+struct NaiveEvents {
   /// The pixels that a lane works for, after whether that is as a tile.
   using Owner = std::pair<bool, std::vector<int>>;
 
@@ -100,19 +100,19 @@ struct NaiveMeters {
   dvrprof::BranchReport branch{"", 0, "", 0, 0, 0, 0, {PixelMap(35), PixelMap(35), PixelMap(35)}};
   std::map<Owner, std::uint64_t> amounts;
 
-  void add(const MeterStep& step, std::array<Owner, 32>& owners) {
+  void add(const EventStep& step, std::array<Owner, 32>& owners) {
     std::set<Owner> present;
     int active = 0, taken = 0;
     for (int lane = 0; lane < 32; ++lane) {
       if ((step.lanes >> lane & 1) == 0) continue;
       const int x = step.a[lane] % 7, y = step.b[lane] % 5;
-      if (step.action <= MeterStep::clear) owners[lane] = {step.action == MeterStep::tile, {}};
-      if (step.action == MeterStep::pixel) owners[lane].second = {7 * y + x};
-      for (int i = 0; step.action == MeterStep::tile && i < 6; ++i) {
+      if (step.action <= EventStep::clear) owners[lane] = {step.action == EventStep::tile, {}};
+      if (step.action == EventStep::pixel) owners[lane].second = {7 * y + x};
+      for (int i = 0; step.action == EventStep::tile && i < 6; ++i) {
         if (x + i % 3 < 7 && y + i / 3 < 5)
           owners[lane].second.push_back(7 * (y + i / 3) + x + i % 3);
       }
-      if (step.action == MeterStep::count) {
+      if (step.action == EventStep::count) {
         amounts[owners[lane]] += step.a[lane];
         counter.total += step.a[lane];
         ++counter.calls;
@@ -121,7 +121,7 @@ struct NaiveMeters {
       ++active;
       taken += step.a[lane] < step.b[0] ? 1 : 0;
     }
-    if (step.action != MeterStep::branch) return;
+    if (step.action != EventStep::branch) return;
     const int divergent = taken != 0 && taken != active ? 1 : 0;
     branch.executions += 1;
     branch.divergent += divergent;
@@ -146,7 +146,7 @@ struct NaiveMeters {
 
 }  // namespace
 
-TEST_SUITE("meters") {
+TEST_SUITE("events") {
   TEST_CASE("each lane adds to a counter, and a branch counts once for each pixel") {
     // Lanes 0 to 3 take 0 to 3 steps. One leaves in each round, and the last leaves alone.
     const Counts counts = profile_small(count_steps, 4);
@@ -200,16 +200,16 @@ TEST_SUITE("meters") {
     CHECK(profile_small(load_for_tile, 16, options).totals.requests == 0);
   }
 
-  TEST_CASE("random meters and bindings agree with a naive count") {
+  TEST_CASE("random events and bindings agree with a naive count") {
     for (int seed = 0; seed < repetitions(12); ++seed) {
       CAPTURE(seed);
       std::mt19937 random(seed);
       constexpr int blocks = 3, count = 40;
-      std::vector<MeterStep> steps(size_t{blocks} * count);
-      NaiveMeters naive;
-      std::array<NaiveMeters::Owner, 32> owners;
+      std::vector<EventStep> steps(size_t{blocks} * count);
+      NaiveEvents naive;
+      std::array<NaiveEvents::Owner, 32> owners;
       for (size_t i = 0; i < steps.size(); ++i) {
-        MeterStep& step = steps[i];
+        EventStep& step = steps[i];
         step.action = decltype(step.action)(random() % 5);
         step.lanes = (random() & (i % 2 == 0 ? random() : ~0U)) | 4;
         const unsigned variety = 1 + random() % 40;
@@ -219,11 +219,11 @@ TEST_SUITE("meters") {
         naive.add(step, owners);
       }
       naive.share_out();
-      const Buffer<MeterStep> script(steps);
+      const Buffer<EventStep> script(steps);
       const Counts counts = profile_twice(
-          7, 5, {}, [&] { dvrprof::launch(act_meters, blocks, 32, script.data(), count); });
-      check_same_meter(counts.counters.at(0), naive.counter);
-      check_same_meter(counts.branches.at(0), naive.branch);
+          7, 5, {}, [&] { dvrprof::launch(act_events, blocks, 32, script.data(), count); });
+      check_same_events(counts.counters.at(0), naive.counter);
+      check_same_events(counts.branches.at(0), naive.branch);
     }
   }
 }

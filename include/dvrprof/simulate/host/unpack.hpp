@@ -1,0 +1,182 @@
+// Step 1 for an SM: reads its warps' records, and counts all that depends on no cache.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dvrprof/model/rules.hpp"
+#include "dvrprof/simulate/host/accesses.hpp"
+#include "dvrprof/simulate/host/state.hpp"
+#include "dvrprof/simulate/host/tallies.hpp"
+
+namespace dvrprof::detail {
+
+class Unpacker {
+ public:
+  Unpacker(HostReplay& shared, Tallies& tallies)
+      : shared_(shared), tallies_(tallies), site_ranges_(shared.replay.trace.sites.size()) {}
+
+  /// The result is valid until the next call.
+  SmAccesses& unpack(const Window& window, const Sm& sm) {
+    out_.clear(window.end - window.begin);
+    for (u32 i = 0; i < sm.segment_count; ++i) {
+      const Segment& segment = sm.segments[i];
+      std::unique_ptr<WarpReplay>& warp = shared_.warps[segment.warp];
+      if (segment.previous == Segment::fresh) {
+        const HostStream& stream = *shared_.launch->warps[segment.warp].stream.host;
+        warp = std::make_unique<WarpReplay>(shared_.replay, stream, shared_.maps);
+      }
+      run_vectorised([&] { unpack_segment(segment, window.begin, *warp); });
+      out_.segment_ends.push_back(out_.size);
+    }
+    return out_;
+  }
+
+ private:
+  /// The range of addresses that a site used last. It mostly uses the same one again.
+  struct SiteRange : AddressRange {
+    u64 size;
+  };
+
+  void unpack_segment(const Segment& segment, u64 first_round, WarpReplay& warp) {
+    u64 burst = segment.first_burst - 1;
+    warp.reader.read(segment.bursts, [&](const Record* run, u32 count) {
+      if (out_.size + count > out_.entries.size()) out_.make_room();
+      if (run->is_access()) {
+        burst += run->starts_burst() ? 1 : 0;
+        add_burst(run, count, static_cast<u16>(segment.pace.round_of(burst) - first_round), warp);
+        return;
+      }
+      for (const Record* event = run; event != run + count; ++event) {
+        const Kind kind = event->kind();
+        if (kind == Kind::enter_scope || kind == Kind::leave_scope) warp.scopes.apply(*event);
+        if (kind == Kind::pixel) add_pixel_event(*event, warp);
+        if (is_counted_event(kind)) add_counted_event(*event, segment, burst + 1, warp);
+      }
+    });
+  }
+
+  __attribute__((noinline)) void add_pixel_event(const Record& event, WarpReplay& warp) {
+    const u32 pixel = shared_.indexer.index_of(event.payload);
+    if (is_outside_frame(event.payload, pixel)) tallies_.out_of_frame += count_bits(event.lanes);
+    warp.unpacked.pixels.bind(event.lanes, pixel, [&] { warp.unpacked.flush(); });
+    out_.entries[out_.size] = {{pixel}, event.lanes, SmAccesses::no_set, 0,
+                               0,       0,           Kind::pixel,        true};
+    out_.rounds[out_.size] = 0;
+    out_.statuses[out_.size++] = SmAccesses::Status::initial(Kind::pixel);
+    ++out_.round_sizes[0];
+  }
+
+  /// The warp has issued so many `bursts` before it.
+  __attribute__((noinline)) void add_counted_event(const Record& event, const Segment& segment,
+                                                   u64 bursts, WarpReplay& warp) {
+    const EventTarget target = shared_.replay.events.targets[event.site()];
+    if (target.kind != event.kind()) return;
+    count_event(event, [&](const auto& amounts) {
+      tallies_.events[target.index].add(amounts, PlainAdd{});
+      warp.unpacked.events.add(target.first_map, event.lanes, amounts, warp.unpacked.pixels);
+    });
+    if (event.kind() != Kind::iteration) return;
+
+    LoopTally& tally = tallies_.loops[target.loop];
+    tally.add_iteration(event.lanes, course_step(segment.pace, bursts, shared_.launch->rounds),
+                        PlainAdd{});
+    if (target.loop >= max_predicted_loops) return;
+    Trips& trips = shared_.trips[target.loop * shared_.warps.size() + segment.warp];
+    add_to_lanes(trips.of_lanes, event.lanes, 1);
+    tally.late_lanes += trips.note_idle_lanes(event.lanes);
+  }
+
+  /// `run` is a burst, or the part of one that lies in one page of the trace.
+  void add_burst(const Record* run, u32 count, u16 round, WarpReplay& warp) {
+    const Record head = *run;
+    UnpackedSums& sums = warp.unpacked;
+    sums.pixels.update_leaders();
+    if (head.starts_burst()) {
+      warp.burst_scope = warp.scopes.innermost(head.lanes);
+      warp.burst_leaders = 0;
+    }
+    u32 leaders = 0;
+    for (const Record* record = run; record != run + count;)
+      record = add_sectors(record, run + count, round, warp, leaders);
+    if (!is_load(head.kind())) return;
+
+    const u32 owner = head.kind() == Kind::texture ? 1 : 0;
+    sums.requests.open(owner, 1, sums.pixels)
+        .add(leaders & ~warp.burst_leaders, count_request(head));
+    warp.burst_leaders |= leaders;
+    if (head.starts_burst()) sums.warp_requests.add(owner, count_warp_request(head));
+  }
+
+  /// Takes records for as long as they stay in one range of addresses, and returns the next. It
+  /// adds the leaders of their pixels to `leaders`.
+  const Record* add_sectors(const Record* record, const Record* end, u16 round, WarpReplay& warp,
+                            u32& leaders) {
+    const Record head = *record;
+    const Kind kind = head.kind();
+    const SiteRange range = range_of(head);
+    const u32 allocation = range.allocation_for(kind);
+    const LanePixels& pixels = warp.unpacked.pixels;
+    auto& map_sums = is_load(kind) ? warp.unpacked.sectors.open(
+                                         allocation, static_cast<u32>(end - record), pixels)
+                                   : unmapped_;
+
+    const SmAccesses::Entry common{{0},
+                                   0,
+                                   uses_l1(kind) ? 0 : SmAccesses::no_set,
+                                   static_cast<u16>(head.site()),
+                                   static_cast<u16>(warp.burst_scope),
+                                   static_cast<u16>(allocation),
+                                   kind,
+                                   false};
+    const auto status = SmAccesses::Status::initial(kind);
+    SmAccesses::Entry* const entries = &out_.entries[out_.size];
+    u16* const rounds = &out_.rounds[out_.size];
+    SmAccesses::Status* const statuses = &out_.statuses[out_.size];
+    u32 taken = 0;
+    Amounts<Per::sector> total{};
+    do {
+      entries[taken] = common;
+      entries[taken].sector = range.sector(record->payload);
+      entries[taken].lanes = record->lanes;
+      rounds[taken] = round;
+      const Amounts<Per::sector> amounts = count_sector(*record);
+      const u32 own_leaders = pixels.leaders_of(record->lanes);
+      statuses[taken++] = status;
+      map_sums.add(own_leaders, amounts);
+      total.add<Subset::totals>(amounts);
+      leaders |= own_leaders;
+      ++record;
+    } while (record != end && record->payload - range.begin < range.size);
+    entries[0].starts_burst = head.starts_burst();
+    out_.size += taken;
+    out_.round_sizes[round] += taken;
+
+    Tally& tally = tallies_.of(head.site(), allocation, warp.burst_scope);
+    tally.add(class_of(kind), total, PlainAdd{});
+    if (head.starts_burst()) tally.add(class_of(kind), count_request(head), PlainAdd{});
+    return record;
+  }
+
+  const SiteRange& range_of(const Record& access) {
+    SiteRange& latest = site_ranges_[access.site()];
+    if (access.payload - latest.begin >= latest.size) latest = search_range(access.payload);
+    return latest;
+  }
+
+  __attribute__((noinline)) SiteRange search_range(u64 address) const {
+    const std::vector<AddressRange>& ranges = shared_.ranges;
+    const AddressRange* const found =
+        find_range(ranges.data(), static_cast<u32>(ranges.size()), address);
+    return {*found, (found == &ranges.back() ? ~0ULL : found[1].begin) - found->begin};
+  }
+
+  HostReplay& shared_;
+  Tallies& tallies_;
+  SmAccesses out_;
+  std::vector<SiteRange> site_ranges_;
+  /// Stores and atomics have no maps. Adding them here, unread, spares the inner loop a branch.
+  LaneSums<Per::sector>::Slot unmapped_;
+};
+
+}  // namespace dvrprof::detail
