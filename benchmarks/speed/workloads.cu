@@ -2,7 +2,7 @@
 #include <dvrprof/hooks.hpp>
 #include <dvrprof/launch.hpp>
 #include <dvrprof/model/cache.hpp>
-#include <dvrprof/model/gpu.hpp>
+#include <dvrprof/model/gpu_presets.hpp>
 
 #include "benchmarks/speed/workloads.hpp"
 #include "datasets/mesh_order.hpp"

@@ -32,11 +32,11 @@ inline TransferFunction sample_stops(const std::vector<TransferStop>& stops, dou
 
 /// From a faint blue through green and yellow to a dense red.
 inline std::vector<TransferStop> default_stops() {
-  return {{0, {0.16, 0.32, 0.85, 0.09}},
-          {0.25, {0.10, 0.72, 0.85, 0.12}},
-          {0.5, {0.45, 0.88, 0.35, 0.20}},
-          {0.75, {1.00, 0.82, 0.15, 0.35}},
-          {1, {0.95, 0.18, 0.10, 0.60}}};
+  return {{0, {0.16F, 0.32F, 0.85F, 0.09F}},
+          {0.25, {0.10F, 0.72F, 0.85F, 0.12F}},
+          {0.5, {0.45F, 0.88F, 0.35F, 0.20F}},
+          {0.75, {1.00F, 0.82F, 0.15F, 0.35F}},
+          {1, {0.95F, 0.18F, 0.10F, 0.60F}}};
 }
 
 /// For a scalar whose 0 and 1 are the table's ends. NaN counts as 0.

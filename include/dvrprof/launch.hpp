@@ -22,11 +22,22 @@
 namespace dvrprof {
 namespace detail {
 
-inline Error too_many_registers(u32 registers, u32 threads) {
+__attribute__((cold)) inline Error too_many_registers(u32 registers, u32 threads) {
   return Error(
       "dvrprof: cannot launch blocks of " + std::to_string(threads) + " threads: the kernel has " +
       std::to_string(registers) + " registers a thread, so at most " +
       std::to_string(warps_in_registers(registers) * warp_size) + " fit. " + register_advice);
+}
+
+/// A template only because each back end has a dim3 of its own.
+template <class Size>
+__attribute__((cold)) Error impossible_launch(Size grid, Size block) {
+  const auto text = [](Size size) {
+    return std::to_string(size.x) + 'x' + std::to_string(size.y) + 'x' + std::to_string(size.z);
+  };
+  return Error("dvrprof: cannot launch " + text(grid) + " blocks of " + text(block) +
+               " threads; no size may be 0, a block has at most 1024 threads (64 in z), and a "
+               "grid at most 65535 blocks in y and z");
 }
 
 }  // namespace detail
@@ -75,12 +86,7 @@ static void launch(void (*kernel)(Parameters...), const LaunchConfig& config,
   };
   if (!within(grid, {0x7fffffff, 65535, 65535}) || !within(block, {1024, 1024, 64}) ||
       block.x * block.y * block.z > 1024) {
-    const auto text = [](dim3 size) {
-      return std::to_string(size.x) + 'x' + std::to_string(size.y) + 'x' + std::to_string(size.z);
-    };
-    throw Error("dvrprof: cannot launch " + text(grid) + " blocks of " + text(block) +
-                " threads; no size may be 0, a block has at most 1024 threads (64 in z), and a "
-                "grid at most 65535 blocks in y and z");
+    throw detail::impossible_launch(grid, block);
   }
   if (config.registers_per_thread > 255)
     throw Error("dvrprof: LaunchConfig::registers_per_thread must be at most 255");

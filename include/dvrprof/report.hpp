@@ -13,6 +13,15 @@
 #include "dvrprof/report/json_writer.hpp"
 #include "dvrprof/report/sum.hpp"
 #include "dvrprof/report/summary.hpp"
+#elif DVRPROF_DETAIL_HOLDS_PROFILER
+// What the host's pass includes, so that a program which relies on that compiles in both.
+#include <unistd.h>
+
+#include <charconv>
+#include <fstream>
+#include <future>
+#include <nlohmann/json.hpp>
+#include <set>
 #endif
 
 namespace dvrprof {

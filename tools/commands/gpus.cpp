@@ -1,4 +1,4 @@
-#include <dvrprof/model/gpu.hpp>
+#include <dvrprof/model/gpu_presets.hpp>
 
 #include "io/text.hpp"
 #include "tools/commands/commands.hpp"

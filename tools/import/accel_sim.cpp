@@ -112,8 +112,8 @@ class KernelReader {
     }
   }
 
-  /// Ungrouped traces may have the SM and the hardware's warp here, and nothing else says so. The
-  /// mask, with its eight digits, tells.
+  /// An ungrouped trace may have two more columns here: the SM and the hardware's warp. Its header
+  /// does not say so. They are found by where the mask is, which always has eight digits.
   void skip_core(Tokens& tokens) const {
     Tokens ahead = tokens;
     if (has_lines_) ahead.word("the source line");

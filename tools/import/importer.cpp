@@ -12,7 +12,7 @@ using Space = Opcode::Space;
 
 /// The size of the windows of shared and local memory.
 constexpr u64 window_bytes = 1 << 24;
-/// Local memory is modelled above all real addresses, each warp's apart.
+/// Each warp's local memory gets a window of its own, above all real addresses.
 constexpr u64 local_base = address_limit / 2;
 
 u32 warps_in(const Triple& block) { return static_cast<u32>(divide_up(volume(block), warp_size)); }

@@ -25,7 +25,7 @@ struct Instruction {
   Opcode opcode;
   u32 site = 0;
   u32 lanes = 0;
-  std::array<u64, 32> addresses{};  ///< By lane.
+  std::array<u64, 32> addresses{};  ///< Indexed by lane.
 };
 
 /// `lines` is where the reader is, for errors.
@@ -48,7 +48,7 @@ class Importer {
   /// Says that the stream `key` is really that of another warp of its block, as far as pixels go.
   void renumber(WarpKey key, u32 warp) { true_warps_[key.bits] = warp; }
 
-  /// Becomes a tag, unless it overlaps one.
+  /// Tags the range of an upload, unless it overlaps a tag.
   void add_upload(u64 begin, u64 bytes);
   void warn(const std::string& warning) { warnings_.insert(warning); }
   /// Marks the report as incomplete.

@@ -18,7 +18,7 @@ class Meetings {
   struct Exchange {
     u32 lane;           ///< The caller's.
     u32 lanes;          ///< Those that took part.
-    const u64* values;  ///< By lane.
+    const u64* values;  ///< Indexed by lane.
   };
   struct Count {
     u32 yes, threads;

@@ -25,6 +25,14 @@
 #define DVRPROF_DETAIL_HD
 #endif
 
+// nvcc parses each file a second time, for its device code. Leaving the bodies of host functions
+// out of that pass shortens the compile.
+#if defined(__NVCC__) && defined(__CUDA_ARCH__)
+#define DVRPROF_DETAIL_DEVICE_PASS 1
+#else
+#define DVRPROF_DETAIL_DEVICE_PASS 0
+#endif
+
 // For the small functions of the simulators' inner loops, which only work well once inlined.
 #define DVRPROF_DETAIL_HOT DVRPROF_DETAIL_HD __attribute__((always_inline)) inline
 

@@ -11,11 +11,15 @@
 
 namespace dvrprof::detail {
 
-/// Throws for a failed call. `doing` completes "cannot ...".
-inline void check_cuda(cudaError_t status, const char* doing) {
-  if (status == cudaSuccess) return;
+[[noreturn]] __attribute__((cold)) inline void throw_cuda_error(cudaError_t status,
+                                                                const char* doing) {
   cudaGetLastError();  // reported here, so the application must not meet it again
   throw Error(std::string("dvrprof: cannot ") + doing + ": " + cudaGetErrorString(status));
+}
+
+/// Throws for a failed call. `doing` completes "cannot ...".
+inline void check_cuda(cudaError_t status, const char* doing) {
+  if (status != cudaSuccess) throw_cuda_error(status, doing);
 }
 
 /// An uninitialised array in device memory that only grows.

@@ -10,8 +10,7 @@
 #define DVRPROF_DETAIL_HOLDS_PROFILER 1
 #endif
 
-// nvcc parses each file a second time, for its device code. That pass needs only the declarations.
-#if defined(__NVCC__) && defined(__CUDA_ARCH__) && !defined(DVRPROF_DISABLE)
+#if DVRPROF_DETAIL_DEVICE_PASS && !defined(DVRPROF_DISABLE)
 #define DVRPROF_DETAIL_CALL
 #define DVRPROF_DETAIL_DEFINES 0
 #elif defined(DVRPROF_EXTERN) && !defined(DVRPROF_DISABLE)

@@ -10,7 +10,7 @@
 
 #include "dvrprof/detail/json.hpp"
 #include "dvrprof/detail/text_input.hpp"
-#include "dvrprof/model/gpu.hpp"
+#include "dvrprof/model/gpu_presets.hpp"
 
 namespace dvrprof::detail {
 

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "dvrprof/model/gpu.hpp"
+#include "dvrprof/model/architecture.hpp"
 #include "dvrprof/options.hpp"
 #include "dvrprof/trace/trace.hpp"
 
@@ -41,7 +41,7 @@ struct OrderedWarp {
 };
 
 struct OrderedLaunch {
-  std::vector<OrderedWarp> warps;  ///< By block and warp, and so by start.
+  std::vector<OrderedWarp> warps;  ///< Sorted by block and warp, and so by first round.
   LaunchInfo info;
   Occupancy occupancy{};
   u32 pass = 0;  ///< Launches with the same name have the same. They are numbered as they appear.

@@ -105,7 +105,7 @@ class RegroupingModel {
   const std::vector<u32>& seeds_;
   u32 block_threads_;
   RegroupingRule rule_;
-  std::vector<std::vector<u32>> survivors_;  ///< By block: what it will push when its batch ends.
+  std::vector<std::vector<u32>> survivors_;  ///< What each block will put back after its batch.
   std::priority_queue<End, std::vector<End>, std::greater<>> running_;
   std::deque<u32> queue_;
   std::size_t next_seed_ = 0;

@@ -24,7 +24,7 @@ struct Segment {
 
 struct Window {
   u64 begin = 0, end = 0;         ///< Rounds.
-  std::vector<Segment> segments;  ///< By SM, block and warp: the order within a round.
+  std::vector<Segment> segments;  ///< Sorted by SM, block and warp: the order within a round.
   u64 bursts = 0;
 };
 

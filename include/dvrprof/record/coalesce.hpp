@@ -13,8 +13,8 @@
 
 namespace dvrprof::detail {
 
-/// Lanes with the same payload. A list of shares is ordered by lowest lane, and may repeat
-/// payloads.
+/// Lanes that have the same address, or the same payload of an event. A list of these is sorted by
+/// lowest lane. A payload may occur in it more than once.
 struct Share {
   u64 payload;
   u32 lanes;
@@ -28,7 +28,7 @@ struct Access {
   u32 parts = 1;
 };
 
-/// Takes records as they are.
+/// An `out` that appends the records to a vector.
 struct RecordList {
   std::vector<Record>& records;
 
@@ -37,8 +37,8 @@ struct RecordList {
   }
 };
 
-/// Joins the items that agree above their low `shift` bits once `offset` is added. `joined` gets
-/// the payload of each group's first, and its size as `info`. Returns the number of groups.
+/// Groups the items by (payload + offset) >> shift, and returns the number of groups. For each
+/// group, `joined` gets its first payload, all its lanes, and as `info` the number of its items.
 template <class Item>
 u32 join_items(const Item* items, u32 count, u64 offset, u32 shift, Record* joined) {
   u32 groups = 0;
@@ -66,8 +66,8 @@ void write_event(Out& out, Kind kind, u32 site, const Share* shares, u32 count) 
   out.write(records.data(), groups);
 }
 
-/// There may be up to a burst's worth of shares, for lanes that touch several sectors in one
-/// request, if there is one part.
+/// Coalesces any access. If it has one part, a lane may have several addresses, and so there may be
+/// up to max_burst_records shares.
 template <class Out>
 __attribute__((noinline)) void write_access(Out& out, const Access& access, const Share* shares,
                                             u32 count) {
@@ -104,7 +104,7 @@ __attribute__((noinline)) void write_access(Out& out, const Access& access, cons
   }
 }
 
-/// A burst for each request of the footprints, which are by lane.
+/// Coalesces a texture fetch or a range, given each lane's footprint. Each request is a burst.
 template <class Out>
 void write_footprints(Out& out, Kind kind, u32 site,
                       const std::array<Footprint, warp_size>& footprints) {
@@ -136,7 +136,7 @@ void write_footprints(Out& out, Kind kind, u32 site,
   }
 }
 
-/// The shares of one access, with addresses that lie close enough for vectors to compare them.
+/// The shares of one access as 32-bit offsets, which vector instructions can compare.
 struct NearShares {
   static constexpr u64 reach = 1ULL << 31;
 
@@ -234,7 +234,7 @@ __attribute__((noinline)) void write_ascending(Out& out, const Access& access,
   out.write(records.data(), end);
 }
 
-/// Gives the same records as write_access().
+/// A faster write_access(), for addresses within 2 GiB of each other. It gives the same records.
 template <class Out>
 void write_near_access(Out& out, const Access& access, const NearShares& shares) {
   const u32* const offsets = shares.offsets.data();

@@ -123,7 +123,7 @@ inline std::string describe_occupancy(const ReportData& report) {
         grouped(launch.warps_per_block),
         grouped(launch.resident_blocks_per_sm),
         percent(rate(warps, report.gpu.max_warps_per_sm)),
-        grouped(launch.l1_bytes / kib)};
+        grouped(launch.l1_bytes / 1024)};
     if (rows.insert(row).second && rows.size() <= most_rows) table.add_row(row);
   }
   if (rows.empty()) return "";

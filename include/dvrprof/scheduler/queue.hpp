@@ -19,8 +19,8 @@ inline namespace DVRPROF_DETAIL_MODE {
 
 constexpr u32 max_priorities = 4;
 
-/// A count that consumers overdraw for a moment, and then restore. It never shows more than there
-/// is.
+/// A counting semaphore. A consumer subtracts the most that it wants, and adds back what was not
+/// there. So the count may be too low for a moment, but is never too high.
 struct Stock {
   u64 bits;
 
@@ -70,7 +70,7 @@ struct Queue {
 
   QueueCounters* counters;
   uint4* items;
-  u32* states;  ///< By slot: twice the laps that it has seen, plus 1 while it is full.
+  u32* states;  ///< For each slot: 2 * the times that it has been emptied, + 1 while it is full.
   u32 capacity_shift;
   u32 priorities;
   u32 batch_size;

@@ -60,14 +60,14 @@ struct Counters {
   using Pair = std::pair<u32, u32>;
 
   std::vector<PixelMap> maps;      ///< See MapIndex.
-  std::map<Pair, Tally> accesses;  ///< By site id and allocation.
-  std::map<Pair, Tally> passes;    ///< By OrderedLaunch::pass and allocation.
-  std::map<Pair, Tally> scopes;    ///< By site id, and 1 for textures or 0 for the rest.
+  std::map<Pair, Tally> accesses;  ///< The key is (site id, allocation).
+  std::map<Pair, Tally> passes;    ///< The key is (OrderedLaunch::pass, allocation).
+  std::map<Pair, Tally> scopes;    ///< The key is (site id, 1 for textures or else 0).
   std::vector<EventTally> events;  ///< One for each of Replay::events.
   std::vector<LoopLog> loops;
   /// How many loaded sectors had each L1Lookup::reach. See reach_index().
   std::vector<u64> reaches;
-  /// Misses of an allocation's loads, by that allocation and the one that had evicted the sector.
+  /// Misses after an eviction. The key is (the allocation that missed, the one that evicted).
   std::map<Pair, u64> evictions;
   bool history_kept = true;  ///< If not, the causes of misses are unreliable.
   u64 out_of_frame = 0;      ///< Times that a lane was bound to no pixel of the frame.

@@ -1,8 +1,9 @@
 // Packs records for the host's memory, the spill file and trace files. docs/traces.md specifies the
 // bytes, which saved traces hold: a change here needs a new version of that format.
 //
-// A site's addresses lie near each other, a burst mostly has the lane groups of the one before it,
-// and loops repeat their sites. So a record is a tag byte and only what those guesses get wrong.
+// The coder predicts each record. A site's next address is near its last, a burst's lanes are
+// grouped as in the burst before, and sites follow each other as they did last time. It writes a
+// tag byte, and then only the fields that the prediction got wrong.
 #pragma once
 
 #include <algorithm>
@@ -41,7 +42,7 @@ class RecordCoder {
     u32 used = site.used;
     for (const Record* record = records; record != records + count; ++record) {
       const u64 step = record->payload - payload;
-      const u64 folded = step << 1 ^ (0 - (step >> 63));  // small for small steps either way
+      const u64 folded = step << 1 ^ (0 - (step >> 63));  // zigzag coding
       const u32 step_code = std::min((63U - __builtin_clzll(folded | 1)) / 8, 3U);
       const u32 lanes = record->lanes;
       const u32 info = record->info;

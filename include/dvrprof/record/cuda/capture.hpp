@@ -12,6 +12,7 @@
 #include "dvrprof/detail/cuda_state.hpp"
 #include "dvrprof/record/cuda/drain.hpp"
 #include "dvrprof/record/cuda/expander.hpp"
+#include "dvrprof/record/cuda/launch_names.hpp"
 #include "dvrprof/record/cuda/launch_numbers.hpp"
 #include "dvrprof/record/cuda/passes.hpp"
 #include "dvrprof/trace/trace.hpp"
@@ -238,7 +239,7 @@ class CudaCapture {
     for (const PassSlot& slot : download(ring_.passes, PassSlot::slots)) {
       if (slot.key != 0) by_launch[order_.of(static_cast<u32>(slot.key - 1))] = slot;
     }
-    LaunchGate::instance().name_launches(by_launch, trace_);
+    name_launches(by_launch, needs_, trace_);
   }
 
   /// On the GPU if it can be. What is left is expanded on its way to the host.

@@ -51,11 +51,12 @@ static __device__ __forceinline__ u32 take_chunks(const Ring& ring, u32 first_sh
   return other == no_chunk ? fresh : other;
 }
 
-/// Room in a chunk, or null. After one failure, every later claim in the chunk fails too, which
-/// keeps each lane's records in order.
+/// Reserves records in a chunk. Returns the first, or null.
 ///
-/// Only branches of one warp can meet here. Each counts itself in, and has the chunk to itself if
-/// it then finds no other claimant. A branch that fails never counts itself out.
+/// Only divergent branches of one warp can meet here. Each increments the chunk's count of
+/// claimants and reads it back. If it is the only claimant and there is room, it takes the records
+/// and decrements the count. Otherwise it leaves the count raised, so every later claim in this
+/// chunk fails too. That keeps each lane's records in order.
 static __device__ __forceinline__ Record* claim_in_chunk(u32 chunk, Fill wanted) {
   u32& word = global(unit_ring.headers)[chunk].fill.bits;
   reduce_add(word, Fill::claimant_unit);
@@ -157,7 +158,7 @@ static __device__ __forceinline__ Record* claim_in_queue(u64 key, u32 count) {
   return claim_in_queue(key, Fill{wanted}.records());
 }
 
-/// The same for a group of lanes, which write the records and then call publish(). All of `lanes`
+/// Reserves records for a group of lanes, which write them and then call publish(). All of `lanes`
 /// must call both. `live` is as for with_spilled().
 template <class... Live>
 static __device__ __forceinline__ Record* claim(u32& lanes, u64 key, Fill wanted, Live&... live) {

@@ -33,7 +33,7 @@ struct Deferred {
     return record;
   }
 
-  /// What a lane touches. `textures` are by id, and id 0 is a texture with no tag.
+  /// What a lane touches. `textures` is indexed by id, and id 0 is a texture with no tag.
   DVRPROF_DETAIL_HD Footprint footprint(const Record& lane, const TextureLayout* textures) const {
     if (kind != Kind::texture) return Footprint::of_range(lane.payload, lane.lanes);
     if (lane.info == 0) return {};

@@ -37,7 +37,7 @@ class LaunchNumbers {
 
  private:
   u32 first_ = 0;
-  std::vector<u32> ranks_;  ///< By slot.
+  std::vector<u32> ranks_;  ///< Indexed by slot.
 };
 
 }  // namespace dvrprof::detail

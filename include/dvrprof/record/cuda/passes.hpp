@@ -16,7 +16,7 @@
 
 #include "dvrprof/record/cuda/graphs.hpp"
 #include "dvrprof/record/cuda/units.hpp"
-#include "dvrprof/trace/trace.hpp"
+#include "dvrprof/trace/labels.hpp"
 
 namespace dvrprof::detail {
 
@@ -69,10 +69,7 @@ class DVRPROF_DETAIL_SHARED LaunchGate {
       return launch();
     }
     const std::unique_lock<std::shared_mutex> lock(mutex_);
-    const auto [known, is_new] =
-        numbers_.try_emplace({label.pass, label.registers_per_thread}, labels_.size());
-    if (is_new) labels_.push_back(label);
-    const auto number = static_cast<u32>(known->second);
+    const u32 number = number_of(label);
     const cudaError_t marked = HookedUnit::mark(PassSlot::opening_marker, number, stream);
     if (marked != cudaSuccess) return marked;
     const cudaError_t status = launch();
@@ -80,37 +77,18 @@ class DVRPROF_DETAIL_SHARED LaunchGate {
     return status;
   }
 
-  /// Fills in Trace::launches from the frame's slots, by launch. A name from the host replaces a
-  /// kernel's own.
-  void name_launches(const std::map<u32, PassSlot>& slots, Trace& trace) {
+  /// Calls visit(number, label) for each label that markers have carried.
+  template <class Visit>
+  void for_each_label(const Visit& visit) {
     const std::shared_lock<std::shared_mutex> lock(mutex_);
-    for (const auto& [launch, slot] : slots) {
-      if (slot.source == PassSlot::hook)
-        trace.launches[launch] = {trace.sites[slot.name].text, needs_};
-    }
-    const auto is_marker = [&](u32 launch) {
-      const auto found = slots.find(launch);
-      return found != slots.end() && found->second.source != PassSlot::hook;
-    };
-    for (const auto& [opening, slot] : slots) {
-      if (slot.source != PassSlot::opening_marker) continue;
-      // The driver may launch kernels of its own in between, and other threads theirs.
-      constexpr u32 most_between = 64;
-      u32 between = 0;
-      const auto after = [first = opening](u32 step) {
-        return (first + 1 + step) & WarpKey::launch_mask;
-      };
-      while (between < most_between && !is_marker(after(between))) ++between;
-      const LaunchLabel& label = labels_[slot.name];
-      for (u32 i = 0; between < most_between && i < between; ++i) {
-        LaunchInfo& info = trace.launches[after(i)];
-        if (info.name.empty() || (between == 1 && !label.pass.empty())) info.name = label.pass;
-        info.needs = label.needs(needs_);
-      }
-    }
+    for (const auto& [label, number] : numbers_) visit(number, label);
   }
 
  private:
+  __attribute__((cold)) u32 number_of(const LaunchLabel& label) {
+    return numbers_.insert({label, static_cast<u32>(numbers_.size())}).first->second;
+  }
+
   static bool is_captured(cudaStream_t stream) {
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     return cudaStreamIsCapturing(stream, &status) == cudaSuccess &&
@@ -144,8 +122,7 @@ class DVRPROF_DETAIL_SHARED LaunchGate {
   KernelNeeds needs_;
   std::function<void()> before_graph_;
   std::string graph_failure_;
-  std::vector<LaunchLabel> labels_;  ///< By the number that their markers carry.
-  std::map<std::pair<std::string, u32>, std::size_t> numbers_;
+  std::map<LaunchLabel, u32> numbers_;  ///< What the markers of each label carry.
 };
 
 }  // namespace dvrprof::detail

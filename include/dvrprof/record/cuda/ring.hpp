@@ -43,7 +43,7 @@ struct alignas(128) ShardCounter {
   u64 value;
 };
 
-/// Why warps have given up waiting for the host. From then on nobody waits.
+/// Why warps have stopped waiting for the host. From then on nobody waits.
 enum class Stall : u32 { none, host, watchdog };
 
 /// Waits are timed in ticks of 2^20 ns.
@@ -82,8 +82,9 @@ struct TileSlot {
   u64 key;  ///< From Tile::key(). The slot's index is the tile's id.
 };
 
-/// What is known of the pass of a launch. A kernel can name its own. The host cannot learn a
-/// launch's number, so it launches a marker on either side of one that it names.
+/// An entry of the table that gives launches the name of their pass. A kernel can name its own
+/// launch, with DVRPROF_PASS. The host cannot, since it never learns a launch's %gridid. So it
+/// launches a tiny *marker* kernel before and after, and each marker makes an entry.
 struct PassSlot {
   static constexpr u32 slots = 1U << 16;
   /// A probe names nothing. It only tells the host its own number.

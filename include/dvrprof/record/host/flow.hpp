@@ -1,8 +1,9 @@
 // The control flow of a warp, as far as its lanes' logs reveal it.
 //
-// The vertices are laid out in topological order with each loop in one piece, followed by a rank
-// of its own, the latch. If the lanes at the lowest rank always go first, lanes meet again after a
-// branch, at the end of an iteration and after a loop, as they do on a GPU.
+// Each vertex gets a *rank*: its position in a topological order that keeps each loop in one piece.
+// After each loop comes one more rank, its *latch*, at which lanes wait for the next iteration. If
+// the lanes with the lowest rank always go first, lanes meet again after a branch, at the end of an
+// iteration and after a loop, as they do on a GPU.
 #pragma once
 
 #include <algorithm>
@@ -62,7 +63,7 @@ class FlowGraph {
     lay_out(seen_, entry);
   }
 
-  /// Where a lane waits that goes from one vertex to the other.
+  /// The rank at which a lane waits when it takes this edge.
   u32 rank(u32 from, u32 to) const {
     const Vertex& target = vertices_[to];
     return target.rank <= vertices_[from].rank ? target.latch : target.rank;

@@ -24,9 +24,10 @@ struct CpuSite {
   u32 id = 0;  ///< Given on first use, atomically. Leaving a scope is id + 1.
 };
 
-/// What a hook seldom needs of its lane's log.
-/// An entry is a payload of 48 bits above a site id of 16. An access with no width has a Footprint,
-/// and its payload is the index of that.
+/// The rarely used operations on a lane's log. They are virtual to keep this header light.
+///
+/// An entry of the log is a 64-bit word: the site id in its low 16 bits, and the payload in the
+/// rest. For a texture fetch or a range, the payload is the index of its Footprint.
 class HookLog {
  public:
   static constexpr u32 site_bits = 16;

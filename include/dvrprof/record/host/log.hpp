@@ -37,7 +37,7 @@ struct CpuFrame {
   }
 };
 
-/// What the logs of one host thread share. It remembers answers that would need a lock.
+/// What the logs of one host thread share. It caches lookups that would need a lock.
 struct LogContext {
   struct KnownSite {
     SourceLine source;

@@ -253,7 +253,7 @@ class LogMerger {
   bool in_region_ = false;
   std::array<u32, warp_size> start_contexts_{};
   std::array<const u64*, warp_size> next_{};
-  std::vector<Group> waiting_;  ///< By descending rank.
+  std::vector<Group> waiting_;  ///< Sorted by descending rank.
 };
 
 }  // namespace dvrprof::detail

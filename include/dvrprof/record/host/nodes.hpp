@@ -58,7 +58,7 @@ class NodeTable {
  private:
   struct Context {
     u32 parent;
-    std::vector<u32> nodes;  ///< By site; 0 where there is none yet.
+    std::vector<u32> nodes;  ///< Indexed by site id; 0 where there is no node yet.
   };
 
   struct Walk {
@@ -67,13 +67,13 @@ class NodeTable {
     u64 state;
   };
 
-  /// An edge that the graph has. Its key is the state before it plus the site.
+  /// Caches an edge of the graph. The key is the state before the edge plus the next site id.
   struct Step {
     u64 key, state;
   };
   static constexpr u32 step_slots = 4096;
 
-  /// A node, above a hash of it that leaves room to add a site.
+  /// A walk's state: the node in the high half, and a hash of it in the low half.
   static u64 state_of(u32 node) { return u64{node} << 32 | node * 61 % step_slots; }
 
   template <u32 count>

@@ -52,7 +52,7 @@ struct CacheJob {
   const u64* sectors;
   Outcome* outcomes;
   LineSectors* victims;  ///< For L1: one for each of `sorted`. See L1Lookup.
-  Way* state;            ///< By set. It carries over to the next window.
+  Way* state;            ///< Indexed by set. It carries over to the next window.
   u32 tile_size, tiles;
   u32 group_size;  ///< In tiles.
   Way* scratch;
@@ -60,7 +60,7 @@ struct CacheJob {
   // Each tile's scratch, `depth` entries apiece. That of group g follows as tile `tiles` + g.
   enum Scratch : u8 {
     first_lines,  ///< The piece's first distinct lines, in order; empty where there are fewer.
-    end_state,    ///< After the piece. Way::spare has the sectors whose reach began before it.
+    end_state,    ///< After the piece. Way::spare: sectors that it has not used.
     start_state,
     scratch_parts,
   };

@@ -82,7 +82,7 @@ class DeviceCounters {
                               events_.data()});
   }
 
-  /// Hands over the accesses since the last call.
+  /// Moves the totals of the accesses since the last call to `counters`.
   void end_pass(u32 pass, Counters& counters) {
     const u32 allocations = replay_.allocations();
     const std::vector<Tally> accesses = download(accesses_.data(), sites_.size() * allocations);
@@ -93,7 +93,7 @@ class DeviceCounters {
     }
   }
 
-  /// Copies the rest.
+  /// Copies the maps and all other totals to `counters`.
   void copy_to(Counters& counters, Primitives& primitives) const {
     download_maps(maps_.data(), counters.maps, primitives);
     const std::vector<Tally> scopes = download(scopes_.data(), 2 * sites_.size());
@@ -133,7 +133,7 @@ class DeviceCounters {
  private:
   const Replay& replay_;
   u64 map_pages_;
-  std::vector<u32> sites_ = {0};  ///< By row.
+  std::vector<u32> sites_ = {0};  ///< The site id of each row.
   PixelIndexer indexer_{};
   DeviceArray<u32> tile_indices_;
   DeviceArray<EventTarget> event_targets_;

@@ -39,7 +39,7 @@ inline std::vector<Stream> device_streams(const ChunkPool& pool) {
 /// A position in a warp's list of chunks.
 struct ChunkCursor {
   u32 chunk;
-  u32 record, burst;  ///< How many of the chunk's lie before it.
+  u32 record, burst;  ///< How many records and bursts of the chunk lie before it.
 };
 
 /// Where a segment's records are: first some in the pool, then some uploaded from the host.

@@ -12,7 +12,7 @@ struct LoopJob {
   const EventTarget* event_targets;
   u64 rounds, warps;  ///< Of the launch.
   LoopTally* tallies;
-  Trips* trips;  ///< By loop and warp.
+  Trips* trips;  ///< [loop][warp]
 };
 
 /// A warp for each segment. A lane tallies the record that it read, and then stands for the same

@@ -14,10 +14,7 @@ struct SmAccesses {
 
   /// A record, or a pixel event.
   struct Entry {
-    union {
-      u64 sector;
-      u64 pixel;  ///< Of a pixel event.
-    };
+    u64 sector;  ///< For a pixel event, the pixel.
     u32 lanes;
     u32 set;  ///< In L1, or no_set for an entry that does not look it up.
     u16 site, scope, allocation;

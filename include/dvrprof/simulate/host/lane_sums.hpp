@@ -68,7 +68,7 @@ class LaneSums {
   }
 
  private:
-  __attribute__((noinline)) static void write_out(Slot& slot, const LanePixels& pixels) {
+  __attribute__((noinline, flatten)) static void write_out(Slot& slot, const LanePixels& pixels) {
     const u32 first_map = MapIndex::first(per, slot.owner_);
     pixels.for_each_pixel(pixels.leaders(), [&](u32 lane, u32 pixel, PixelMap* maps) {
       Packed packed{};

@@ -55,7 +55,7 @@ class MissQueuer {
       miss.lanes = entry.lanes;
       miss.kind = entry.kind;
       if (entry.kind == Kind::pixel) {
-        miss.pixel = static_cast<u32>(entry.pixel);
+        miss.pixel = static_cast<u32>(entry.sector);
         continue;
       }
       const L2Queue::Ticket ticket =

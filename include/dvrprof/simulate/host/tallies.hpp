@@ -31,7 +31,7 @@ class Tallies {
     ++row[evictor];
   }
 
-  /// Hands over what of() has gathered.
+  /// Moves the totals of accesses to `counters`.
   void end_pass(u32 pass, const Replay& replay, Counters& counters) {
     for (const auto& [bits, tally] : tallies_) {
       const Key key{bits};
@@ -42,7 +42,7 @@ class Tallies {
     tallies_.clear();
   }
 
-  /// Adds the rest.
+  /// Adds all other totals to `counters`.
   void add_to(Counters& counters) const {
     for (std::size_t i = 0; i < events.size(); ++i) counters.events[i] += events[i];
     for (u32 allocation = 0; allocation < evictions_.size(); ++allocation) {
@@ -79,7 +79,7 @@ class Tallies {
 
   __attribute__((noinline)) Tally& find(u64 key) { return tallies_[key]; }
 
-  std::vector<Latest> latest_;  ///< By site.
+  std::vector<Latest> latest_;  ///< Indexed by site.
   std::unordered_map<u64, Tally> tallies_;
   std::vector<std::vector<u64>> evictions_;
 };

@@ -60,8 +60,7 @@ class Unpacker {
     const u32 pixel = shared_.indexer.index_of(event.payload);
     if (is_outside_frame(event.payload, pixel)) tallies_.out_of_frame += count_bits(event.lanes);
     warp.unpacked.pixels.bind(event.lanes, pixel, [&] { warp.unpacked.flush(); });
-    out_.entries[out_.size] = {{pixel}, event.lanes, SmAccesses::no_set, 0,
-                               0,       0,           Kind::pixel,        true};
+    out_.entries[out_.size] = {pixel, event.lanes, SmAccesses::no_set, 0, 0, 0, Kind::pixel, true};
     out_.rounds[out_.size] = 0;
     out_.statuses[out_.size++] = SmAccesses::Status::initial(Kind::pixel);
     ++out_.round_sizes[0];
@@ -121,14 +120,8 @@ class Unpacker {
                                          allocation, static_cast<u32>(end - record), pixels)
                                    : unmapped_;
 
-    const SmAccesses::Entry common{{0},
-                                   0,
-                                   uses_l1(kind) ? 0 : SmAccesses::no_set,
-                                   static_cast<u16>(head.site()),
-                                   static_cast<u16>(warp.burst_scope),
-                                   static_cast<u16>(allocation),
-                                   kind,
-                                   false};
+    const u32 set = uses_l1(kind) ? 0 : SmAccesses::no_set;
+    const auto site = static_cast<u16>(head.site()), scope = static_cast<u16>(warp.burst_scope);
     const auto status = SmAccesses::Status::initial(kind);
     SmAccesses::Entry* const entries = &out_.entries[out_.size];
     u16* const rounds = &out_.rounds[out_.size];
@@ -136,9 +129,8 @@ class Unpacker {
     u32 taken = 0;
     Amounts<Per::sector> total{};
     do {
-      entries[taken] = common;
-      entries[taken].sector = range.sector(record->payload);
-      entries[taken].lanes = record->lanes;
+      entries[taken] = {range.sector(record->payload), record->lanes, set,  site, scope,
+                        static_cast<u16>(allocation),  kind,          false};
       rounds[taken] = round;
       const Amounts<Per::sector> amounts = count_sector(*record);
       const u32 own_leaders = pixels.leaders_of(record->lanes);

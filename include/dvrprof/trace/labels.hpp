@@ -1,0 +1,68 @@
+// What the numbers in a trace stand for: its sites, address ranges and launches.
+#pragma once
+
+#include <string>
+
+#include "dvrprof/options.hpp"
+#include "dvrprof/trace/record.hpp"
+
+namespace dvrprof::detail {
+
+/// A hook in the source.
+struct SourceSite {
+  std::string file;
+  u32 line = 0;
+  std::string text;        ///< The name of a scope or counter, or the expression that is wrapped.
+  Kind kind = Kind::load;  ///< It matters only for counters, branches and loops.
+};
+
+/// A named range of addresses.
+struct Tag {
+  std::string name;
+  u64 begin = 0;
+  u64 bytes = 0;
+  bool texture = false;  ///< Whether textures are fetched from it.
+};
+
+/// What a kernel needs of an SM.
+struct KernelNeeds {
+  u32 registers_per_thread = 0;
+  u32 shared_bytes = 0;
+  bool registers_assumed = false;  ///< Nobody gave the count.
+
+  constexpr bool are_possible() const {
+    return registers_per_thread - 1 < 255 && shared_bytes <= 228 * 1024;
+  }
+};
+
+/// The needs of the launches that give none of their own.
+inline KernelNeeds needs_of(const Options& options) {
+  const bool is_default = options.registers_per_thread == Options::default_registers;
+  return {options.registers_per_thread, options.shared_bytes,
+          is_default && !options.registers_known};
+}
+
+/// What the host says of one launch.
+struct LaunchLabel {
+  std::string pass;
+  u32 registers_per_thread = 0;  ///< 0: the frame's.
+
+  bool is_empty() const { return pass.empty() && registers_per_thread == 0; }
+  bool operator<(const LaunchLabel& other) const {
+    if (registers_per_thread != other.registers_per_thread)
+      return registers_per_thread < other.registers_per_thread;
+    return pass < other.pass;
+  }
+  KernelNeeds needs(const KernelNeeds& of_frame) const {
+    if (registers_per_thread == 0) return of_frame;
+    return {registers_per_thread, of_frame.shared_bytes, false};
+  }
+};
+
+/// A launch that was imported, or that has a pass or needs of its own.
+struct LaunchInfo {
+  std::string name;
+  KernelNeeds needs;
+};
+
+}  // namespace dvrprof::detail
