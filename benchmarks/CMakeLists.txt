@@ -1,6 +1,6 @@
 add_executable(validate validation/capacities.cpp validation/counters.cpp validation/expression.cpp
   validation/main.cpp validation/program.cpp)
-target_link_libraries(validate PRIVATE dvrprof_import dvrprof_cli11)
+target_link_libraries(validate PRIVATE dvrprof_tools dvrprof_cli11)
 set_target_properties(validate PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(validation/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

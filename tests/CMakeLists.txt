@@ -38,7 +38,7 @@ add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/impo
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
   host/saved_trace_test.cpp host/renderers_test.cpp host/scheduled_test.cpp host/trace_test.cpp fuzz/targets.cpp host/broken_input_test.cpp
   host/cell_split_test.cpp host/real_files_test.cpp host/quantities_test.cpp host/table_test.cpp host/volume_test.cpp)
-target_link_libraries(host_tests PRIVATE test_harness dvrprof_import dvrprof_viewer)
+target_link_libraries(host_tests PRIVATE test_harness dvrprof_tools)
 set_target_properties(host_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(host_tests PRIVATE
@@ -50,7 +50,7 @@ if(DVRPROF_SANITIZE STREQUAL "fuzzer")
   add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
   target_include_directories(fuzz PRIVATE .)
   target_compile_definitions(fuzz PRIVATE TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-  target_link_libraries(fuzz PRIVATE examples_common dvrprof_import dvrprof_viewer)
+  target_link_libraries(fuzz PRIVATE examples_common dvrprof_tools)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 

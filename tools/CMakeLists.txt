@@ -15,32 +15,25 @@ dvrprof_embed(embedded_font "${font}")
 include(viewer/bundle.cmake)
 dvrprof_embed(viewer_page "${CMAKE_CURRENT_BINARY_DIR}/viewer.html")
 
-add_library(dvrprof_reports STATIC reports/changes.cpp reports/explain.cpp reports/merge.cpp reports/metrics.cpp
-  reports/npz.cpp reports/report_file.cpp reports/report_set.cpp reports/schema.cpp)
-target_link_libraries(dvrprof_reports PUBLIC dvrprof_io dvrprof_utfcpp)
-
-add_library(dvrprof_pictures STATIC pictures/canvas.cpp pictures/chart.cpp pictures/colour_map.cpp pictures/grid.cpp
-  pictures/loop_charts.cpp pictures/panel.cpp pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp
-  "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp")
-target_link_libraries(dvrprof_pictures PUBLIC dvrprof_reports PRIVATE dvrprof_stb)
-
-add_library(dvrprof_import STATIC import/accel_sim.cpp import/importer.cpp import/ncu_compare.cpp import/ncu_csv.cpp
-  import/nvbit.cpp import/open_trace.cpp import/pixel_layout.cpp import/simulate.cpp import/stored_frame.cpp)
-target_link_libraries(dvrprof_import PUBLIC dvrprof_reports)
-
-add_library(dvrprof_viewer STATIC viewer/page.cpp "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
-target_link_libraries(dvrprof_viewer PUBLIC dvrprof_pictures)
-
-# Nearly every file includes the JSON library, which takes longer to compile than the file.
-set_target_properties(dvrprof_reports dvrprof_pictures dvrprof_import PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+add_library(dvrprof_tools STATIC
+  import/accel_sim.cpp import/importer.cpp import/ncu_compare.cpp import/ncu_csv.cpp import/nvbit.cpp
+  import/open_trace.cpp import/pixel_layout.cpp import/simulate.cpp import/stored_frame.cpp
+  pictures/canvas.cpp pictures/chart.cpp pictures/colour_map.cpp pictures/grid.cpp pictures/loop_charts.cpp
+  pictures/panel.cpp pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp
+  reports/changes.cpp reports/explain.cpp reports/merge.cpp reports/metrics.cpp reports/npz.cpp
+  reports/report_file.cpp reports/report_set.cpp
+  viewer/page.cpp "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
+target_link_libraries(dvrprof_tools PUBLIC dvrprof_io PRIVATE dvrprof_stb dvrprof_utfcpp)
+# Nearly every file uses the JSON library, which takes longer to compile than the file.
+set_target_properties(dvrprof_tools PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(dvrprof_command commands/check.cpp commands/compare.cpp commands/emulate.cpp commands/gpus.cpp
   commands/main.cpp commands/merge.cpp commands/plot.cpp commands/schema.cpp commands/simulate.cpp commands/summary.cpp
-  commands/view.cpp emulator/emulate.cpp)
+  commands/view.cpp emulator/emulate.cpp reports/schema.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(dvrprof_command PRIVATE dvrprof_import dvrprof_viewer dvrprof_cli11)
+target_link_libraries(dvrprof_command PRIVATE dvrprof_tools dvrprof_cli11)
 target_compile_definitions(dvrprof_command PRIVATE DVRPROF_VERSION="${PROJECT_VERSION}")
-# CLI11 is slow to optimise, and none of it is hot.
+# CLI11 and the schema are slow to optimise, and none of this is hot.
 target_compile_options(dvrprof_command PRIVATE -O0)
 
 # The command finds the emulator by this path from its own folder, in the build and once installed.
