@@ -43,7 +43,6 @@ cmake_path(RELATIVE_PATH path_to_emulator BASE_DIRECTORY "${CMAKE_INSTALL_FULL_B
 set_source_files_properties(emulator/emulate.cpp PROPERTIES COMPILE_DEFINITIONS EMULATOR_FOLDER="${path_to_emulator}")
 if(dvrprof_has_cuda)
   add_subdirectory(emulator)
-  add_dependencies(dvrprof_command dvrprof_emulator dvrprof_driver)
 endif()
 if(DVRPROF_INSTALL)
   install(TARGETS dvrprof_command)

@@ -45,7 +45,8 @@ class CudaWorkshop(Workshop):
                        check=True)
 
     def check(self, *inputs, arguments=(), allocation="untagged"):
-        self.call(*self.LINK, self.host, *inputs, f"{LIBRARIES}/libdvrprof_compiled.a", "-o", "program")
+        compiled = f"{LIBRARIES}/libdvrprof_compiled.a"
+        self.call(*self.LINK, self.host, *inputs, compiled, "-o", "program")
         self.assertEqual(self.launch("./program", *arguments), COUNTS.format("cuda", allocation))
 
     def units(self, first=(), second=()):

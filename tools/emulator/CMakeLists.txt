@@ -82,6 +82,8 @@ add_library(dvrprof_driver SHARED runtime/missing.cpp)
 target_compile_definitions(dvrprof_driver PRIVATE EMULATOR_DRIVER EMULATOR_NAMES="driver.inc")
 set_target_properties(dvrprof_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 
+add_dependencies(dvrprof_emulator dvrprof_driver)
+
 foreach(target dvrprof_emulator dvrprof_driver)
   set_target_properties(${target} PROPERTIES UNSANITIZED ON)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")

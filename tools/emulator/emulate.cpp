@@ -33,7 +33,7 @@ void emulate(const EmulateCommand& command) {
           .lexically_normal();
   if (!std::filesystem::exists(folder / library)) {
     throw std::runtime_error("the emulator is not in " + folder.string() +
-                             "; build dvrprof where CMake finds nvcc, with DVRPROF_WITH_CUDA on");
+                             "; build the target dvrprof_emulator, where CMake finds nvcc");
   }
   if (folder.string().find_first_of(":;") != std::string::npos)
     throw std::runtime_error("the loader cannot search " + folder.string() +

@@ -72,6 +72,7 @@ constexpr bool holds_counts =
     holds_maps<Part> ||
     is_one_of<Part, Totals, MissCauses, AccessTotals, CounterReport, BranchReport, LoopReport>;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that reads best below
 struct Quantity {
   template <class Part>
   using Member = std::conditional_t<holds_maps<Part>, PixelMap, std::uint64_t> Part::*;

@@ -20,7 +20,8 @@ struct ScopeStack {
       if (depth++ >= max_depth) return;
       outer = outer << 16 | inner >> 48;
       inner = inner << 16 | event.site();
-    } else if (depth != 0 && depth-- <= max_depth) {
+    } else if (depth != 0) {
+      if (depth-- > max_depth) return;
       inner = inner >> 16 | outer << 48;
       outer >>= 16;
     }
