@@ -279,10 +279,12 @@ class CudaCapture {
     for (const SiteSlot& slot : download(ring_.sites, max_sites + 1)) {
       SourceSite& site = trace_.sites.emplace_back();
       site.kind = slot.kind;
-      if (slot.text_end == 0) continue;
       site.line = slot.line;
+      if (slot.text_end == 0) continue;
       site.file = &text[slot.text_begin];
-      site.text = &text[slot.text_begin + site.file.size() + 1];
+      // A SourceLine has only a file.
+      const std::size_t rest = slot.text_begin + site.file.size() + 1;
+      if (rest < slot.text_end) site.text = &text[rest];
     }
   }
 
