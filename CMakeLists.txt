@@ -16,6 +16,7 @@ set(DVRPROF_SANITIZE OFF CACHE STRING "Build the programs with ASan and UBSan: O
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/dvrprof-cpu-sources.cmake)
+include(cmake/dvrprof-instrument.cmake)
 include(cmake/library.cmake)
 
 if(DVRPROF_BUILD_TOOLS OR DVRPROF_BUILD_EXAMPLES OR DVRPROF_BUILD_TESTS)

@@ -20,6 +20,7 @@ install(FILES
   "${PROJECT_BINARY_DIR}/package/dvrprof-config-version.cmake"
   cmake/dvrprof-cpu-sources.cmake
   cmake/dvrprof-cuda-headers.cmake
+  cmake/dvrprof-instrument.cmake
   DESTINATION "${package_folder}")
 
 if(PROJECT_IS_TOP_LEVEL)

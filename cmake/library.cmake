@@ -8,7 +8,7 @@ set_target_properties(dvrprof_headers PROPERTIES EXPORT_NAME detail_headers)
 target_compile_features(dvrprof_headers INTERFACE cxx_std_17)
 target_include_directories(dvrprof_headers INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(dvrprof_headers INTERFACE Threads::Threads)
+target_link_libraries(dvrprof_headers INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 if(json_headers)
   target_include_directories(dvrprof_headers SYSTEM INTERFACE
     "$<BUILD_INTERFACE:${json_headers}>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/dvrprof/third_party>)

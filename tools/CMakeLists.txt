@@ -28,21 +28,23 @@ target_link_libraries(dvrprof_tools PUBLIC dvrprof_io PRIVATE dvrprof_stb dvrpro
 set_target_properties(dvrprof_tools PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(dvrprof_command commands/check.cpp commands/compare.cpp commands/emulate.cpp commands/gpus.cpp
-  commands/main.cpp commands/merge.cpp commands/plot.cpp commands/schema.cpp commands/simulate.cpp commands/summary.cpp
-  commands/view.cpp emulator/emulate.cpp reports/schema.cpp)
+  commands/main.cpp commands/merge.cpp commands/plot.cpp commands/run.cpp commands/schema.cpp commands/simulate.cpp commands/summary.cpp
+  commands/view.cpp emulator/emulate.cpp reports/schema.cpp run/child.cpp run/run.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(dvrprof_command PRIVATE dvrprof_tools dvrprof_cli11)
 target_compile_definitions(dvrprof_command PRIVATE DVRPROF_VERSION="${PROJECT_VERSION}")
 # CLI11 and the schema are slow to optimise, and none of this is hot.
 target_compile_options(dvrprof_command PRIVATE -O0)
 
-# The command finds the emulator by this path from its own folder, in the build and once installed.
-set(emulator_folder "${CMAKE_INSTALL_LIBDIR}/dvrprof/emulator")
-cmake_path(ABSOLUTE_PATH emulator_folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE path_to_emulator)
-cmake_path(RELATIVE_PATH path_to_emulator BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}")
-set_source_files_properties(emulator/emulate.cpp PROPERTIES COMPILE_DEFINITIONS EMULATOR_FOLDER="${path_to_emulator}")
+# The command finds the libraries that it preloads by this path from its own folder, in the build and once installed.
+set(library_folder "${CMAKE_INSTALL_LIBDIR}/dvrprof")
+cmake_path(ABSOLUTE_PATH library_folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE path_to_libraries)
+cmake_path(RELATIVE_PATH path_to_libraries BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}")
+cmake_path(ABSOLUTE_PATH path_to_libraries BASE_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" NORMALIZE OUTPUT_VARIABLE built_libraries)
+set_source_files_properties(emulator/emulate.cpp PROPERTIES COMPILE_DEFINITIONS LIBRARY_FOLDER="${path_to_libraries}")
 if(dvrprof_has_cuda)
   add_subdirectory(emulator)
+  add_subdirectory(run)
 endif()
 if(DVRPROF_INSTALL)
   install(TARGETS dvrprof_command)

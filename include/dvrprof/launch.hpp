@@ -13,6 +13,7 @@
 
 #if DVRPROF_DETAIL_CUDA
 #include "dvrprof/detail/cuda_memory.hpp"
+#include "dvrprof/detail/run_link.hpp"
 #include "dvrprof/record/cuda/passes.hpp"
 #else
 #include "dvrprof/cpu/cuda.hpp"
@@ -98,6 +99,8 @@ static void launch(void (*kernel)(Parameters...), const LaunchConfig& config,
       [&](auto&... value) {
         void* pointers[] = {static_cast<void*>(std::addressof(value))..., nullptr};
         const auto start = [&] {
+          if (const detail::RunLink* run = detail::run_link())
+            run->name_next_launch(label.pass.c_str());
           return cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block, pointers,
                                   config.shared_bytes, config.stream);
         };

@@ -83,12 +83,12 @@ struct Report : detail::ReportData {
 #if DVRPROF_DETAIL_DEFINES
 // NOLINTBEGIN(misc-definitions-in-headers): they are inline, or in one file only
 DVRPROF_DETAIL_CALL std::string Report::summary() const {
-  return detail::with_textures_folded(*this,
-                                      [](const auto& all) { return detail::summarise(all); });
+  return detail::with_breakdowns_folded(*this,
+                                        [](const auto& all) { return detail::summarise(all); });
 }
 
 DVRPROF_DETAIL_CALL std::vector<Finding> Report::findings() const {
-  return detail::with_textures_folded(
+  return detail::with_breakdowns_folded(
       *this, [](const auto& all) { return detail::FindingRules(all).ranked(); });
 }
 

@@ -1,9 +1,13 @@
-add_library(dvrprof_ptx STATIC EXCLUDE_FROM_ALL fatbin.cpp flow.cpp module.cpp parser.cpp syntax.cpp)
+add_library(dvrprof_ptx STATIC EXCLUDE_FROM_ALL basics.cpp fatbin.cpp flow.cpp module.cpp parser.cpp syntax.cpp toolkit.cpp)
 # It goes into the emulator, which other people's programs load, with or without sanitizers.
 set_target_properties(dvrprof_ptx PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNSANITIZED ON)
 target_compile_features(dvrprof_ptx PUBLIC cxx_std_20)
 target_compile_options(dvrprof_ptx PRIVATE -O1)
 target_include_directories(dvrprof_ptx PUBLIC ..)
+if(dvrprof_has_cuda)
+  find_package(CUDAToolkit REQUIRED)
+endif()
+target_compile_definitions(dvrprof_ptx PRIVATE PTX_TOOLKIT_BIN="${CUDAToolkit_BIN_DIR}")
 
 # nvcc compresses device code with LZ4 in CUDA 12, and with Zstandard in CUDA 13.
 dvrprof_link_installed(dvrprof_ptx lz4 lz4.h)

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstring>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace ptx {
 inline namespace basics {
@@ -36,6 +38,9 @@ void store_as(void* to, T value) {
 }
 
 }  // namespace basics
+
+/// A C++ name as in the source. Any other name stays as it is.
+std::string demangle(std::string_view name);
 
 /// What the library throws for input that it cannot read.
 class Error : public std::runtime_error {

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <fstream>
 #include <string_view>
 
 #ifdef PTX_HAVE_LZ4
@@ -61,6 +62,18 @@ T element_of(std::string_view bytes, u64 offset, u64 index = 0) {
   return load_as<T>(part_of(bytes, offset + index * sizeof(T), sizeof(T)).data());
 }
 
+std::optional<FatbinEntry> nearest_entry(const void* fatbin, FatbinEntry::Kind kind,
+                                         u32 architecture) {
+  const auto distance = [&](const FatbinEntry& entry) {
+    const u32 own = entry.architecture();
+    return own <= architecture ? architecture - own : own;
+  };
+  std::optional<FatbinEntry> nearest;
+  for (const FatbinEntry& entry : read_fatbin(fatbin))
+    if (entry.kind() == kind && (!nearest || distance(entry) < distance(*nearest))) nearest = entry;
+  return nearest;
+}
+
 }  // namespace
 
 FatbinEntry::Kind FatbinEntry::kind() const {
@@ -98,6 +111,37 @@ std::vector<FatbinEntry> read_fatbin(const void* fatbin) {
     next += entry.header_bytes + entry.payload_bytes;
   }
   return entries;
+}
+
+size_t fatbin_bytes(const void* fatbin) {
+  const auto header = load_as<FatbinHeader>(fatbin);
+  return header.header_bytes + header.payload_bytes;
+}
+
+DeviceCode read_device_code(const void* wrapper, u32 architecture) {
+  const auto& given = *static_cast<const FatbinWrapper*>(wrapper);
+  DeviceCode code{{},
+                  given.version == FatbinWrapper::linked_version,
+                  nearest_entry(given.fatbin, FatbinEntry::Kind::cubin, architecture)};
+  const void* const alone[] = {given.fatbin, nullptr};
+  for (const void* const* unit = code.linked ? given.units : alone; *unit; unit++)
+    if (const auto entry = nearest_entry(*unit, FatbinEntry::Kind::ptx, architecture))
+      code.units.push_back({entry->contents(), entry->ptxas_options()});
+  return code;
+}
+
+bool has_device_code(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  const auto read = [&](u64 offset, u64 bytes) {
+    std::string part(bytes, 0);
+    file.seekg(std::streamoff(offset)).read(part.data(), std::streamsize(bytes));
+    return part;
+  };
+  const auto header = element_of<Elf64_Ehdr>(read(0, sizeof(Elf64_Ehdr)), 0);
+  const auto names = element_of<Elf64_Shdr>(
+      read(header.e_shoff + header.e_shstrndx * sizeof(Elf64_Shdr), sizeof(Elf64_Shdr)), 0);
+  return file && header.e_shnum != 0 &&
+         read(names.sh_offset, names.sh_size).find(".nv_fatbin") != std::string::npos;
 }
 
 // The section .nv.info is a list of attributes. Those of one format have a value of any length,

@@ -12,10 +12,14 @@ class Parser {
   ParsedFunction parse() {
     scopes_.emplace_back();
     header();
+    function_.body = lex_.peek().data();
     lex_.expect("{");
     for (int depth = 1; depth;) {
-      if (lex_.accept("{")) {
-        scopes_.push_back({.parent = scope_, .local_begin = local_end_});
+      if (lex_.peek() == "{") {
+        scopes_.push_back({.parent = scope_,
+                           .local_begin = local_end_,
+                           .begin = lex_.next().data(),
+                           .is_probe = scopes_[scope_].is_probe});
         scope_ = int(scopes_.size()) - 1, depth++;
       } else if (lex_.accept("}")) {
         function_.local_bytes = std::max<u32>(function_.local_bytes, round_up(local_end_, 16));
@@ -40,6 +44,8 @@ class Parser {
   struct Scope {
     int parent = -1;
     u32 local_begin = 0;
+    const char* begin = nullptr;
+    bool is_probe = false;
     std::unordered_map<std::string_view, Argument> names{};
     std::unordered_map<std::string_view, RegisterRange> ranges{};
     std::unordered_map<std::string_view, u32> labels{};  // to a statement, or to a branch table
@@ -58,6 +64,7 @@ class Parser {
     while (lex_.peek() != "{") {
       std::string_view word = lex_.next();
       function_.needs_cluster |= word == ".reqnctapercluster" || word == ".explicitcluster";
+      function_.limits_registers |= word == ".maxnreg";
       if (word != ".maxntid" && word != ".reqntid") continue;
       u32 threads = lex_.number();
       while (lex_.accept(",")) threads *= lex_.number();
@@ -119,14 +126,17 @@ class Parser {
     };
     lex_.next();
     auto [source, key] = position();
-    source_ = outermost_ = source;
+    std::vector<Location>& locations = function_.locations;
+    u32 caller = 0;
     if (lex_.accept(",")) {
       lex_.skip_past("inlined_at");
-      auto [caller, caller_key] = position();
-      auto known = outermost_of_.find(caller_key);
-      outermost_ = known == outermost_of_.end() ? caller : known->second;
+      auto [caller_line, caller_key] = position();
+      auto [known, is_new] = latest_at_.try_emplace(caller_key, locations.size());
+      if (is_new) locations.push_back({caller_line});
+      caller = known->second;
     }
-    outermost_of_[key] = outermost_;
+    latest_at_[key] = location_ = locations.size();
+    locations.push_back({source, caller});
   }
 
   void registers() {
@@ -134,6 +144,7 @@ class Parser {
     if (!type.kind) lex_.fail("unsupported register type");
     do {
       std::string_view name = lex_.next();
+      scopes_[scope_].is_probe |= name == "dvrprof_probe";
       u32 count = 1;
       if (lex_.accept("<")) {
         count = lex_.number();
@@ -186,7 +197,9 @@ class Parser {
     if (lex_.at_number() || lex_.peek() == "(")
       return {.kind = Argument::is_number, .number = lex_.literal()};
     bool negated = lex_.accept("!");
-    Argument arg = look_up(lex_.next());
+    const std::string_view name = lex_.next();
+    Argument arg = look_up(name);
+    arg.name = name;
     arg.reg.negated = negated;
     if (lex_.accept("+") || lex_.peek() == "-") arg.offset = s64(lex_.number());
     if (lex_.accept("|")) return {.kind = Argument::is_list, .items = {arg, argument(in_call)}};
@@ -211,11 +224,14 @@ class Parser {
   void statement() {
     Statement parsed;
     parsed.line = lex_.line();
-    parsed.source = source_;
-    parsed.outermost = outermost_;
+    parsed.scope_begin = scopes_[scope_].begin;
+    parsed.is_probe = scopes_[scope_].is_probe;
+    parsed.location = location_;
+    const char* const begin = lex_.peek().data();
     if (lex_.accept("@")) {
       bool negated = lex_.accept("!");
-      Argument guard = look_up(lex_.next());
+      parsed.guard_name = lex_.next();
+      Argument guard = look_up(parsed.guard_name);
       if (guard.kind != Argument::is_register || guard.reg.cell)
         lex_.fail("the guard is not a predicate");
       parsed.guard = {guard.reg.number, 0, negated};
@@ -229,8 +245,9 @@ class Parser {
          rest.remove_prefix(parsed.modifiers.back().size() + 1))
       parsed.modifiers.push_back(rest.substr(1, rest.find('.', 1) - 1));
     while (lex_.peek().starts_with('.')) parsed.modifiers.push_back(lex_.next().substr(1));
-    for (; !lex_.accept(";"); lex_.accept(","))
+    for (; lex_.peek() != ";"; lex_.accept(","))
       parsed.arguments.push_back(argument(parsed.name == "call"));
+    parsed.text = {begin, size_t(lex_.next().data() + 1 - begin)};
 
     if (parsed.name == "bra" || parsed.name == "brx") {
       if (parsed.arguments.empty()) lex_.fail("the branch has no target");
@@ -260,8 +277,8 @@ class Parser {
   int scope_ = 0;
   u32 local_end_ = 0;
   std::vector<LabelUse> label_uses_;
-  SourceLine source_, outermost_;
-  std::unordered_map<u64, SourceLine> outermost_of_;
+  u32 location_ = 0;
+  std::unordered_map<u64, u32> latest_at_;  // by file, line and column
 };
 
 }  // namespace

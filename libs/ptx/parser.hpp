@@ -25,7 +25,7 @@ struct Argument {
   Register reg{};
   /// Or a symbol's offset: in the kernel's parameters, or in the function's local memory.
   Literal number{};
-  std::string_view name{};
+  std::string_view name{};             ///< As written, of all that have one.
   Space space = Space::generic;        ///< Of a symbol.
   u32 size = 0;                        ///< Likewise.
   const Variable* variable = nullptr;  ///< Of a symbol whose address is for the user to choose.
@@ -45,7 +45,19 @@ struct SourceLine {
   u32 file = 0, line = 0;  ///< `file` is a key of Module::files.
 };
 
+/// A line, and the index of the one that it was inlined into. Index 0 is none.
+struct Location {
+  SourceLine source;
+  u32 caller = 0;
+};
+
 struct Statement {
+  std::string_view text;              ///< From its guard to its semicolon.
+  const char* scope_begin = nullptr;  ///< The brace before it, unless that is the function's own.
+  /// `dvrprof run` has added it: it is within braces that declare a register called dvrprof_probe.
+  bool is_probe = false;
+  u32 location = 0;  ///< An index of ParsedFunction::locations.
+  std::string_view guard_name;
   std::string_view opcode;  ///< With its modifiers, as in ld.global.u32.
   std::string_view name;    ///< Without them.
   std::vector<std::string_view> modifiers;
@@ -53,8 +65,7 @@ struct Statement {
   std::optional<Register> guard;
   /// For bra, the index of the statement that it goes to. For brx, that of its table.
   u32 target = 0;
-  u32 line = 0;                  ///< In the PTX.
-  SourceLine source, outermost;  ///< They differ in inlined code.
+  u32 line = 0;  ///< In the PTX.
 };
 
 /// A parameter: in the launch's parameters for a kernel, or else in the function's local memory.
@@ -66,11 +77,14 @@ struct ParsedFunction {
   /// A branch to index statements.size() goes to the function's end.
   std::vector<Statement> statements;
   std::vector<std::vector<u32>> tables;  ///< Of statement indices.
+  std::vector<Location> locations{1};
+  const char* body = nullptr;  ///< Its opening brace.
   std::vector<Slot> parameters, results;
   std::deque<Variable> shared_variables;  ///< Those that are declared within it.
   u32 register_count = 1, local_bytes = 0;
   u32 max_threads = 1024, required_threads = 0;  ///< In a block. 0: any number.
   bool needs_cluster = false;
+  bool limits_registers = false;  ///< It has .maxnreg.
   u32 last_line = 0;
 };
 

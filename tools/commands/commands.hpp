@@ -11,6 +11,7 @@
 
 namespace tools {
 
+void add_run(CLI::App& app);
 void add_summary(CLI::App& app);
 void add_view(CLI::App& app);
 void add_plot(CLI::App& app);
@@ -22,6 +23,12 @@ void add_emulate(CLI::App& app);
 void add_gpus(CLI::App& app);
 void add_metrics(CLI::App& app);
 void add_schema(CLI::App& app);
+
+// The options that `simulate` and `run` share.
+struct ImportSettings;
+void add_launch_options(CLI::App& app, ImportSettings& import);
+void add_report_options(CLI::App& app, std::string& saved_trace, std::vector<std::string>& labels,
+                        std::uint32_t& threads);
 
 /// A subcommand throws it to end with another status than 0, and with no message.
 struct ExitStatus {

@@ -22,6 +22,8 @@ void add_emulate(CLI::App& app) {
   };
   add_number("--seed", "SEED", 0, 1ULL << 62, "The order in which warps interleave [0]");
   add_number("--sms", "SMS", 1, 1024, "Multiprocessors, each like an H100's [4]");
+  add_number("--threads", "THREADS", 1, 1024,
+             "Run blocks on so many cores, in long turns [one core, and short turns]");
   add_number("--memory", "MEMORY", 1, 1 << 18, "Device memory in MiB [4096]");
   add_number("--watchdog", "WATCHDOG", 0, 1 << 20,
              "Seconds without progress that count as a deadlock; 0 for never [20]");

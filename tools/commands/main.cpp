@@ -6,6 +6,7 @@ int main(int argc, char** argv) try {
                "dvrprof");
   app.set_version_flag("--version", "dvrprof " DVRPROF_VERSION);
   app.require_subcommand(1);
+  tools::add_run(app);
   tools::add_summary(app);
   tools::add_view(app);
   tools::add_plot(app);

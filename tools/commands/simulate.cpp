@@ -5,9 +5,7 @@
 #include "tools/commands/commands.hpp"
 
 namespace tools {
-namespace {
-
-void add_import_options(CLI::App& app, ImportSettings& import) {
+void add_launch_options(CLI::App& app, ImportSettings& import) {
   static const std::map<std::string, PixelRule> rules = {{"xy", PixelRule::xy},
                                                          {"linear", PixelRule::linear},
                                                          {"tiles", PixelRule::tiles},
@@ -22,14 +20,30 @@ void add_import_options(CLI::App& app, ImportSettings& import) {
            help)
         ->type_name("WxH");
   };
-  app.option_defaults()->group("Accel-Sim and NVBit traces");
   app.add_option_function<std::string>(
          "--pixels", [&](const std::string& name) { import.pixels = rules.at(name); },
          "How a thread finds its pixel [xy for a 2D launch, else linear]")
       ->check(CLI::IsMember(rules));
   add_extent("--size", import.size, "The frame [just enough for all threads]");
   add_extent("--tile", import.tile, "The pixels of one block; implies --pixels tiles");
-  app.add_option("--kernel", import.kernel, "Read only launches whose name holds this text");
+  app.add_option("--kernel", import.kernel, "Take only launches whose name holds this text");
+}
+
+void add_report_options(CLI::App& app, std::string& saved_trace, std::vector<std::string>& labels,
+                        std::uint32_t& threads) {
+  app.add_option("--save-trace", saved_trace, "Also write the trace in dvrprof's format");
+  app.add_option("--label", labels, "Add a label to the report; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  app.add_option("--threads", threads, "Host threads [one for each core]")
+      ->check(io::between(0, 1024));
+}
+
+namespace {
+
+void add_import_options(CLI::App& app, ImportSettings& import) {
+  app.option_defaults()->group("Accel-Sim and NVBit traces");
+  add_launch_options(app, import);
   app.add_option_function<std::vector<std::string>>(
          "--tag",
          [&](const std::vector<std::string>& tags) {
@@ -53,13 +67,7 @@ void add_simulate(CLI::App& app) {
                   "A trace, a kernelslist.g or its folder; may be .gz or .xz")
       ->required();
   simulate.add_option("-o,--output", command.output, "The report to write")->required();
-  simulate.add_option("--save-trace", command.saved_trace,
-                      "Also write the trace in dvrprof's format");
-  simulate.add_option("--label", command.labels, "Add a label to the report; may be repeated")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
-  simulate.add_option("--threads", command.threads, "Host threads [one for each core]")
-      ->check(between(0, 1024));
+  add_report_options(simulate, command.saved_trace, command.labels, command.threads);
   simulate.option_defaults()->group("Model (by default, as the trace was captured)");
   simulate.add_option("--gpu", command.gpu, "A preset or a JSON file; see dvrprof gpus");
   add_optional(simulate, "--registers", command.registers_per_thread, "For each thread")

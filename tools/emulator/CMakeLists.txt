@@ -1,8 +1,7 @@
 # The emulator is a shared library that stands in for the CUDA runtime. Other people's programs load
 # it, so it has no sanitizers.
 set_directory_properties(PROPERTIES LINK_OPTIONS "")
-cmake_path(ABSOLUTE_PATH path_to_emulator BASE_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" NORMALIZE
-  OUTPUT_VARIABLE CMAKE_LIBRARY_OUTPUT_DIRECTORY)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${built_libraries}/emulator")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 find_package(CUDAToolkit REQUIRED)
 find_path(DVRPROF_CUDA_HEADERS cuda_runtime_api.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
@@ -59,13 +58,13 @@ add_library(dvrprof_emulator SHARED runtime/missing.cpp)
 target_compile_definitions(dvrprof_emulator PRIVATE EMULATOR_NAMES="missing.inc")
 dvrprof_add_emulator_part(emulator_instructions -O3 instructions/access.cpp instructions/async.cpp
   instructions/convert.cpp instructions/floating_point.cpp instructions/floats.cpp instructions/integer.cpp
-  instructions/memory.cpp instructions/move.cpp instructions/texture.cpp instructions/warp.cpp)
+  instructions/memory.cpp instructions/move.cpp instructions/probe.cpp instructions/surface.cpp
+  instructions/texture.cpp instructions/warp.cpp)
 dvrprof_add_emulator_part(emulator_device -O3 common.cpp memory.cpp device/device.cpp device/divergence.cpp
-  device/logging.cpp device/scheduler.cpp device/warp.cpp)
-dvrprof_add_emulator_part(emulator_program -O1 instructions/builtins.cpp program/assembler.cpp program/decoder.cpp
+  device/logging.cpp device/scheduler.cpp device/turn.cpp device/warp.cpp)
+dvrprof_add_emulator_part(emulator_program -O1 instructions/builtins.cpp program/decoder.cpp
   program/image.cpp program/layout.cpp program/program.cpp program/registers.cpp program/symbols.cpp
   program/translate.cpp)
-target_compile_definitions(emulator_program PRIVATE EMULATOR_TOOLKIT_BIN="${CUDAToolkit_BIN_DIR}")
 dvrprof_add_emulator_part(emulator_runtime -O1 runtime/device.cpp runtime/graph.cpp runtime/launch.cpp
   runtime/memory.cpp runtime/ordered.cpp runtime/stream.cpp runtime/texture.cpp runtime/versions.cpp)
 dvrprof_add_emulator_part(emulator_per_thread -O1 runtime/ordered.cpp)
@@ -96,6 +95,6 @@ foreach(name IN LISTS runtime_names)
   file(CREATE_LINK libdvrprof-emulator.so "${name}" SYMBOLIC)
 endforeach()
 if(DVRPROF_INSTALL)
-  install(TARGETS dvrprof_emulator dvrprof_driver LIBRARY DESTINATION "${emulator_folder}")
-  install(FILES ${runtime_names} DESTINATION "${emulator_folder}")
+  install(TARGETS dvrprof_emulator dvrprof_driver LIBRARY DESTINATION "${library_folder}/emulator")
+  install(FILES ${runtime_names} DESTINATION "${library_folder}/emulator")
 endif()

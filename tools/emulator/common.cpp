@@ -1,6 +1,5 @@
 #include "tools/emulator/common.hpp"
 
-#include <cxxabi.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -32,6 +31,7 @@ const Options& options() {
                        .memory = number("DVRPROF_EMULATOR_MEMORY", "4096", 1, 1 << 18) << 20,
                        .watchdog = double(number("DVRPROF_EMULATOR_WATCHDOG", "20", 0, 1 << 20)),
                        .latency = double(number("DVRPROF_EMULATOR_LATENCY", "5", 0, 1 << 20)) / 1e3,
+                       .threads = u32(number("DVRPROF_EMULATOR_THREADS", "0", 0, 1024)),
                        .display = number("DVRPROF_EMULATOR_DISPLAY", "0", 0, 1) != 0,
                        .stats = number("DVRPROF_EMULATOR_STATS", "0", 0, 1) != 0,
                        .trace = text("DVRPROF_EMULATOR_TRACE", "")};
@@ -61,16 +61,6 @@ std::string format(const char* pattern, ...) {
   if (length < 0) return {};
   std::string result(text, length);
   std::free(text);
-  return result;
-}
-
-std::string demangle(std::string_view name) {
-  std::string result(name);
-  if (!name.starts_with("_Z")) return result;
-  if (char* text = abi::__cxa_demangle(result.c_str(), nullptr, nullptr, nullptr)) {
-    result = text;
-    std::free(text);
-  }
   return result;
 }
 

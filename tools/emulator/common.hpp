@@ -26,6 +26,7 @@ struct Options {
   u64 memory;       // bytes
   double watchdog;  // seconds
   double latency;   // seconds
+  u32 threads;      // 0: one, which interleaves the warps finely
   bool display;
   bool stats;
   std::string trace;
@@ -45,7 +46,6 @@ decltype(auto) read_or_die(const Read& read) try {
 }
 
 std::string format(const char* pattern, ...) __attribute__((format(printf, 1, 2)));
-std::string demangle(std::string_view name);
 double now();  // monotonic seconds
 
 // Device addresses are numbers, and host addresses too.

@@ -26,30 +26,35 @@ std::string start_trace(const std::string& path) {
 
 }  // namespace
 
-void emulate(const EmulateCommand& command) {
-  const std::string library = "libdvrprof-emulator.so";
+void preload(const std::string& part) {
+  const std::string library = "libdvrprof-" + part + ".so";
   const std::filesystem::path folder =
-      (std::filesystem::read_symlink("/proc/self/exe").parent_path() / EMULATOR_FOLDER)
+      (std::filesystem::read_symlink("/proc/self/exe").parent_path() / LIBRARY_FOLDER / part)
           .lexically_normal();
   if (!std::filesystem::exists(folder / library)) {
-    throw std::runtime_error("the emulator is not in " + folder.string() +
-                             "; build the target dvrprof_emulator, where CMake finds nvcc");
+    throw std::runtime_error(library + " is not in " + folder.string() +
+                             "; build the target dvrprof_" + part + ", where CMake finds nvcc");
   }
   if (folder.string().find_first_of(":;") != std::string::npos)
     throw std::runtime_error("the loader cannot search " + folder.string() +
                              "; move dvrprof to a path with no : or ;");
-
-  for (const auto& [name, value] : command.options) {
-    ::setenv(("DVRPROF_EMULATOR_" + name).c_str(),
-             (name == "TRACE" ? start_trace(value) : value).c_str(), 1);
-  }
-  // The folder also has the library under the CUDA runtime's names, and a stand-in for the driver.
   prepend_to_variable("LD_LIBRARY_PATH", folder);
-  // In case the program names the real runtime's folder itself.
   prepend_to_variable("LD_PRELOAD", library);
   // AddressSanitizer would insist on being the first library.
   prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
 
+void use_emulator(const std::map<std::string, std::string>& options) {
+  // Its folder also has it under the CUDA runtime's names, and a stand-in for the driver. It is
+  // preloaded too, in case the program names the real runtime's folder itself.
+  preload("emulator");
+  for (const auto& [name, value] : options)
+    ::setenv(("DVRPROF_EMULATOR_" + name).c_str(),
+             (name == "TRACE" ? start_trace(value) : value).c_str(), 1);
+}
+
+void emulate(const EmulateCommand& command) {
+  use_emulator(command.options);
   std::vector<std::string> words = command.program;
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());

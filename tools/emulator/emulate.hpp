@@ -17,4 +17,10 @@ struct EmulateCommand {
 /// It throws if that cannot start.
 [[noreturn]] void emulate(const EmulateCommand& command);
 
+/// Sets the environment so that the programs which this process starts run in the emulator.
+void use_emulator(const std::map<std::string, std::string>& options);
+
+/// Likewise makes them load one of dvrprof's libraries before any other: "emulator" or "run".
+void preload(const std::string& part);
+
 }  // namespace tools

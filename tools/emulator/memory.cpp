@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <mutex>
+
 #include "tools/emulator/device/logging.hpp"
 
 namespace emulator {
@@ -53,6 +55,7 @@ Memory::Memory() {
   device_base_ = device_cursor_ = reserve(preferred_base, 2 * arena_size, PROT_NONE);
   host_base_ = host_cursor_ = device_base_ + arena_size;
   backing_ = reserve(0, arena_size, PROT_READ | PROT_WRITE);
+  constant_backing_ = reserve(0, window_size, PROT_READ | PROT_WRITE);
 
   struct sigaction action{};
   sigaction(SIGSEGV, nullptr, &action);
@@ -83,12 +86,15 @@ Allocation* Memory::allocate(Allocation::Kind kind, u64 size, std::string name, 
   Allocation a{.kind = kind, .size = size, .name = std::move(name)};
   if (size > (a.on_host() ? sysconf(_SC_PHYS_PAGES) * page_size() : options().memory - used_))
     return nullptr;
-  a.begin = a.host_visible()
+  const bool is_constant = kind == Allocation::constant;
+  a.begin = is_constant ? find_gap(constant_cursor_, constant_window, size,
+                                   std::max(align, device_alignment))
+            : a.host_visible()
                 ? find_gap(host_cursor_, host_base_, size, std::max(align, page_size()))
                 : find_gap(device_cursor_, device_base_, size, std::max(align, device_alignment));
   if (!a.begin) return nullptr;
   if (!a.host_visible())
-    a.shift = backing_ - device_base_;
+    a.shift = is_constant ? constant_backing_ - constant_window : backing_ - device_base_;
   else if (mprotect(a.host(a.begin), round_up(size, page_size()), PROT_READ | PROT_WRITE))
     return nullptr;
   if (!a.on_host()) used_ += size;
@@ -105,6 +111,7 @@ Allocation* Memory::register_host(u64 begin, u64 size) {
 Allocation* Memory::insert(Allocation a) {
   a.id = next_id_++;
   trace_allocation("alloc", a);
+  const std::unique_lock lock(live_mutex_);
   return &(live_[a.begin] = a);
 }
 
@@ -128,18 +135,22 @@ void Memory::release(Allocation& a) {
     if (freed_.size() == freed_remembered) freed_.pop_back();
     freed_.push_front(a);
   }
+  const std::unique_lock lock(live_mutex_);
   live_.erase(u64(a.begin));
   epoch++;
 }
 
 Allocation* Memory::find(u64 address) {
+  const std::shared_lock lock(live_mutex_);
   auto it = live_.upper_bound(address);
   if (it == live_.begin()) return nullptr;
   Allocation& below = std::prev(it)->second;
   return below.holds(address, 1) ? &below : nullptr;
 }
 
-bool Memory::in_arena(u64 address) const { return address - device_base_ < 2 * arena_size; }
+bool Memory::in_arena(u64 address) const {
+  return address - device_base_ < 2 * arena_size || address - constant_window < window_size;
+}
 
 std::string Memory::describe(u64 address) const {
   if (address < page_size()) return "a null pointer";

@@ -1,17 +1,15 @@
 // Every piece of memory the device may touch.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
+#include <shared_mutex>
 
 #include "tools/emulator/common.hpp"
+#include "tools/emulator/observer.hpp"
 
 namespace emulator {
-
-// Generic addresses of the per-block, per-thread and per-launch state spaces.
-constexpr u64 window_size = 1ull << 32;
-constexpr u64 shared_window = 0x3FF1ull << 32, local_window = 0x3FF2ull << 32,
-              param_window = 0x3FF3ull << 32;
 
 struct Allocation {
   enum Kind : u8 { device, variable, constant, heap, managed, pinned, registered };
@@ -50,7 +48,7 @@ class Memory {
   u64 used() const { return used_; }
   const std::map<u64, Allocation>& all() const { return live_; }
 
-  static inline u32 epoch = 1;  // changes whenever an allocation goes away
+  static inline std::atomic<u32> epoch = 1;  // changes whenever an allocation goes away
 
  private:
   Allocation* insert(Allocation allocation);
@@ -58,6 +56,8 @@ class Memory {
 
   u64 device_base_, host_base_, backing_;
   u64 device_cursor_, host_cursor_;
+  u64 constant_backing_, constant_cursor_ = constant_window;
+  std::shared_mutex live_mutex_;  // warps on other threads may call find() during a change
   u64 used_ = 0;
   u32 next_id_ = 0;
   std::map<u64, Allocation> live_;

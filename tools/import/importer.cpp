@@ -4,6 +4,8 @@
 #include <dvrprof/report/format.hpp>
 #include <sstream>
 
+#include "tools/import/kernel_name.hpp"
+
 namespace tools {
 namespace {
 
@@ -12,8 +14,8 @@ using Space = Opcode::Space;
 
 /// The size of the windows of shared and local memory.
 constexpr u64 window_bytes = 1 << 24;
-/// Each warp's local memory gets a window of its own, above all real addresses.
-constexpr u64 local_base = address_limit / 2;
+/// The model puts local memory above this.
+constexpr u64 highest_address = address_limit / 2;
 
 u32 warps_in(const Triple& block) { return static_cast<u32>(divide_up(volume(block), warp_size)); }
 
@@ -23,16 +25,6 @@ Kind kind_of(const Opcode& opcode, bool local) {
   }
   if (local) return Kind::local_store;
   return opcode.operation == Opcode::Operation::store ? Kind::store : Kind::atomic;
-}
-
-/// "ns::march<float>(Job)" without its parameters.
-std::string short_name(const std::string& name) {
-  int depth = 0;
-  for (std::size_t i = name.size(); i-- > 1 && name.back() == ')';) {
-    depth += name[i] == ')' ? 1 : name[i] == '(' ? -1 : 0;
-    if (depth == 0) return name.substr(0, i);
-  }
-  return name;
 }
 
 }  // namespace
@@ -109,14 +101,9 @@ void Importer::add(WarpKey key, const Instruction& instruction, const io::LineRe
     const u64 address = instruction.addresses[lane];
     const bool generic = opcode.space == Space::generic;
     if (opcode.space == Space::local || (generic && within(launch.local_window, address))) {
-      // The hardware interleaves the lanes' local memory word by word.
-      const u64 window = local_windows_.emplace(key.bits, local_windows_.size()).first->second;
-      for (u64 word = address / 4; word < address / 4 + divide_up(opcode.bytes, 4); ++word) {
-        const u64 index =
-            (window * (window_bytes / 4) + word % (window_bytes / 4)) * warp_size + lane;
-        local[locals++] = {local_base + index * 4 % local_base, 1U << lane};
-      }
-    } else if (address >= local_base) {
+      for (u64 word = address / 4; word < address / 4 + divide_up(opcode.bytes, 4); ++word)
+        local[locals++] = {local_offset(4 * word, lane), 1U << lane};
+    } else if (address >= highest_address) {
       lines.fail("an address is beyond 2^57");
     } else if (!(generic || opcode.copies_to_shared) ||
                (address >= window_bytes && !within(launch.shared_window, address))) {
@@ -124,6 +111,7 @@ void Importer::add(WarpKey key, const Instruction& instruction, const io::LineRe
     }
   });
   if (globals + locals == 0) return;
+  frame_.trace.has_local |= locals != 0;
 
   std::vector<Record>& page = open_pages_[key.bits];
   waiting_ -= page.size();
@@ -155,7 +143,8 @@ void Importer::add_upload(u64 begin, u64 bytes) {
   const bool overlaps = std::any_of(tags.begin(), tags.end(), [&](const Tag& tag) {
     return begin < tag.begin + tag.bytes && tag.begin < begin + bytes;
   });
-  if (overlaps || begin == 0 || begin >= local_base || bytes == 0 || bytes > max_tag_bytes) return;
+  if (overlaps || begin == 0 || begin >= highest_address || bytes == 0 || bytes > max_tag_bytes)
+    return;
   if (tags.size() >= settings_.tags.size() + most_uploads) {
     warn("only the first 64 uploads were tagged; name others with --tag");
     return;

@@ -77,7 +77,6 @@ class Importer {
   std::unordered_map<u64, std::vector<dvrprof::detail::Record>> open_pages_;
   u64 waiting_ = 0;
   std::unordered_map<u64, u32> true_warps_;
-  std::unordered_map<u64, u64> local_windows_;
 };
 
 }  // namespace tools

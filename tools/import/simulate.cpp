@@ -46,18 +46,24 @@ NamedRange parse_named_range(const std::string& text) {
   return range;
 }
 
-std::string simulate(const SimulateCommand& command) {
-  // What can be refused is refused before the wait.
-  check_output(command.output, {command.trace});
-  if (!command.saved_trace.empty())
-    check_output(command.saved_trace, {command.trace, command.output});
+std::map<std::string, std::string> parse_labels(const std::vector<std::string>& texts) {
   std::map<std::string, std::string> labels;
-  for (const std::string& label : command.labels) {
+  for (const std::string& label : texts) {
     const std::size_t equals = label.find('=');
     if (equals == std::string::npos)
       throw std::runtime_error("--label must be KEY=VALUE, not " + label);
     labels[label.substr(0, equals)] = label.substr(equals + 1);
   }
+  return labels;
+}
+
+std::string simulate(const SimulateCommand& command) {
+  // What can be refused is refused before the wait.
+  check_output(command.output, {command.trace});
+  if (!command.saved_trace.empty())
+    check_output(command.saved_trace, {command.trace, command.output});
+  const std::map<std::string, std::string> labels = parse_labels(command.labels);
+
   dvrprof::Options options = settle_options({});
   options.threads = command.threads;
   options.progress = io::ProgressBar();

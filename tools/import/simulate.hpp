@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ struct SimulateCommand {
 
 /// Writes the report, and returns its summary. Throws for bad input.
 std::string simulate(const SimulateCommand& command);
+
+/// From KEY=VALUE.
+std::map<std::string, std::string> parse_labels(const std::vector<std::string>& texts);
 
 /// From NAME=ADDRESS:BYTES, with the address in hexadecimal.
 NamedRange parse_named_range(const std::string& text);

@@ -91,15 +91,21 @@ class Section {
       add(metric,
           short_figure(metric.overall(), metric.is_rate()) + (metric.overall() ? remark : ""));
     };
+    const auto add_count = [&](const std::string& choice, const dvrprof::PixelMap& counts) {
+      add_map(choice, " in all");
+      panels_.back().most = round_up_scale(real(*std::max_element(counts.begin(), counts.end())));
+    };
     if (image_) add(std::nullopt, "");
     add_map("branching", " overall; 100% is no divergence");
     add_map("activity", " overall; the share of its warp's requests");
     add_map("requests", " in all");
-    for (const dvrprof::CounterReport& counter : source_.report.counters) {
-      add_map("count:" + counter.name, " in all");
-      const dvrprof::PixelMap& counts = counter.pixels.counts;
-      panels_.back().most = round_up_scale(real(*std::max_element(counts.begin(), counts.end())));
+    if (const auto& code = source_.report.code) {
+      add_count("instructions", code->pixels.instructions);
+      add_map("lanes", " overall, in every instruction");
+      if (code->shared_requests != 0) add_map("banks", " overall; 100% is one pass a request");
     }
+    for (const dvrprof::CounterReport& counter : source_.report.counters)
+      add_count("count:" + counter.name, counter.pixels.counts);
     for (const std::string& name : part_names(MetricKind::branch, source_.report))
       add_map("divergence:" + name, " of its executions go both ways");
     for (const dvrprof::LoopReport& loop : source_.report.loops) {

@@ -63,23 +63,30 @@ std::vector<Pair> pair_up(const std::vector<Part>& before, const std::vector<Par
 constexpr auto own_name = [](const auto& part) { return part.name; };
 
 /// Every total of the frame that is not zero, by its key in the report.
-std::string total_changes(const dvrprof::Traffic& before, const dvrprof::Traffic& after) {
+std::string total_changes(const ReportData& before, const ReportData& after) {
   TextTable table;
   table.add_row({"Count", "total", ""});
-  const auto add_rows = [&](const std::string& key, auto member) {
-    using Part = std::decay_t<decltype(after.*member)>;
-    dvrprof::detail::for_each_count(after.*member, [&](const auto& entry, std::uint64_t total) {
-      const std::uint64_t old = before.*member.*entry.template member_of<Part>();
-      if (old != 0 || total != 0)
-        table.add_row({"  " + key + '.' + entry.name, grouped(total), count_change(old, total)});
+  const auto add_row = [&](const std::string& key, std::uint64_t old, std::uint64_t total) {
+    if (old != 0 || total != 0)
+      table.add_row({"  " + key, grouped(total), count_change(old, total)});
+  };
+  const auto add_rows = [&](const std::string& key, const auto& old, const auto& part) {
+    using Part = std::decay_t<decltype(part)>;
+    dvrprof::detail::for_each_count(part, [&](const auto& entry, std::uint64_t total) {
+      add_row(key + '.' + entry.name, old.*entry.template member_of<Part>(), total);
     });
   };
-  using dvrprof::Traffic;
-  add_rows("totals", &Traffic::totals);
-  add_rows("l1_misses", &Traffic::l1_misses);
-  add_rows("stores", &Traffic::stores);
-  add_rows("atomics", &Traffic::atomics);
-  add_rows("local", &Traffic::local);
+  add_rows("totals", before.totals, after.totals);
+  add_rows("l1_misses", before.l1_misses, after.l1_misses);
+  add_rows("stores", before.stores, after.stores);
+  add_rows("atomics", before.atomics, after.atomics);
+  add_rows("local", before.local, after.local);
+  if (before.code && after.code) {
+    const dvrprof::CodeTotals &old = *before.code, &code = *after.code;
+    add_rows("code", old, code);
+    if (old.machine_instructions && code.machine_instructions)
+      add_row("code.machine_instructions", *old.machine_instructions, *code.machine_instructions);
+  }
   return '\n' + table.text();
 }
 
@@ -132,7 +139,10 @@ std::string describe_changes(const NamedReport& before, const NamedReport& after
     table.add(pair.name, pair.before, pair.after);
 
   std::vector<Pair> lines = pair_up(a.sites, b.sites, [](const dvrprof::SiteReport& site) {
-    return site.file + (site.line == 0 ? "" : ':' + std::to_string(site.line));
+    std::string name = site.file + (site.line == 0 ? "" : ':' + std::to_string(site.line));
+    for (const dvrprof::SourceLocation& caller : site.callers)
+      name += " < " + dvrprof::detail::describe_line(caller.file, caller.line);
+    return name;
   });
   const auto moved = [](const Pair& pair) {
     return std::abs(real(pair.after.sectors) - real(pair.before.sectors)) +

@@ -95,7 +95,7 @@ std::string predictions(const dvrprof::LoopReport& loop) {
 }  // namespace
 
 std::string explain(const ReportData& report) {
-  return with_textures_folded(report, [](const ReportData& all) {
+  return with_breakdowns_folded(report, [](const ReportData& all) {
     std::string tables;
     for (const dvrprof::LoopReport& loop : all.loops) tables += predictions(loop);
     return summarise(all, tables + causes(all) + evictions(all) + sizes(all));

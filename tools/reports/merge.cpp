@@ -29,6 +29,52 @@ void add_loop(dvrprof::LoopReport& sum, const dvrprof::LoopReport& more) {
   }
 }
 
+void add_branch(dvrprof::BranchReport& sum, const dvrprof::BranchReport& more) {
+  dvrprof::detail::add_counts(sum, more);
+  sum.mapped &= more.mapped;
+  if (sum.mapped) {
+    dvrprof::detail::add_counts(sum.pixels, more.pixels);
+  } else {
+    sum.pixels = {};
+  }
+}
+
+void add_code_totals(dvrprof::CodeTotals& sum, const dvrprof::CodeTotals& more) {
+  dvrprof::detail::add_counts(sum, more);
+  if (sum.machine_instructions && more.machine_instructions) {
+    dvrprof::detail::add(*sum.machine_instructions, *more.machine_instructions);
+  } else {
+    sum.machine_instructions.reset();
+  }
+}
+
+/// What only one of the reports could see is unknown in their sum.
+void add_code(ReportData& sum, const ReportData& more) {
+  using namespace dvrprof::detail;
+  if (sum.code && more.code) {
+    add_code_totals(*sum.code, *more.code);
+    add_counts(sum.code->pixels, more.code->pixels);
+    add_parts(sum.code->lines, more.code->lines, add_code_totals);
+    add_parts(sum.code->scopes, more.code->scopes, add_code_totals);
+    add_parts(sum.code->passes, more.code->passes, add_code_totals);
+  } else {
+    sum.code.reset();
+  }
+  set_headlines(sum);
+  if (sum.hooks && more.hooks) {
+    add(sum.hooks->requests, more.hooks->requests);
+    add(sum.hooks->real_requests, more.hooks->real_requests);
+  } else {
+    sum.hooks.reset();
+  }
+}
+
+void add_new_texts(std::vector<std::string>& texts, const std::vector<std::string>& more) {
+  for (const std::string& text : more) {
+    if (std::count(texts.begin(), texts.end(), text) == 0) texts.push_back(text);
+  }
+}
+
 }  // namespace
 
 void add_report(NamedReport& named_sum, const NamedReport& named_more) {
@@ -37,8 +83,13 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   dvrprof::Report& sum = named_sum.report;
   const dvrprof::Report& more = named_more.report;
   add_breakdown(sum, more);
-  if (sum.textures && more.textures) add_breakdown(*sum.textures, *more.textures);
-  if (!sum.textures) sum.textures = more.textures;
+  for (const auto side : {&ReportData::textures, &ReportData::local_memory}) {
+    std::optional<dvrprof::Breakdown>& own = sum.*side;
+    const std::optional<dvrprof::Breakdown>& other = more.*side;
+    if (own && other) add_breakdown(*own, *other);
+    if (!own) own = other;
+  }
+  add_code(sum, more);
   using Recording = dvrprof::RecordingReport;
   for (const auto count :
        {&Recording::overflow_records, &Recording::spilled_bytes, &Recording::lost_records})
@@ -49,7 +100,7 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
     add_counts(part.pixels, other.pixels);
   };
   add_parts(sum.counters, more.counters, add_totals_and_maps);
-  add_parts(sum.branches, more.branches, add_totals_and_maps);
+  add_parts(sum.branches, more.branches, add_branch);
   add_parts(sum.loops, more.loops, add_loop);
   sum.replay.warm_l2 |= more.replay.warm_l2;
   sum.launches.insert(sum.launches.end(), more.launches.begin(), more.launches.end());
@@ -61,10 +112,8 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
     label =
         other != more.labels.end() && *other == *label ? std::next(label) : sum.labels.erase(label);
   }
-  for (const std::string& warning : more.warnings) {
-    if (std::count(sum.warnings.begin(), sum.warnings.end(), warning) == 0)
-      sum.warnings.push_back(warning);
-  }
+  add_new_texts(sum.warnings, more.warnings);
+  add_new_texts(sum.assumptions, more.assumptions);
 }
 
 }  // namespace tools

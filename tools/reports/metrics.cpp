@@ -22,6 +22,8 @@ std::optional<double> total_of(const Quantity& mapped, const Part& part) {
     if (mapped.id == Count::l2_bytes) return 32 * real(loads.sectors - loads.l1_hits);
     if (mapped.id == Count::dram_bytes) return 32 * real(loads.dram_sectors);
     return total_of(mapped, loads);
+  } else if constexpr (std::is_same_v<Part, dvrprof::CodeReport>) {
+    return total_of<dvrprof::CodeTotals>(mapped, part);
   } else {
     const Quantity& entry =
         mapped.id == Count::counter_counts ? quantity(Count::counter_total) : mapped;
@@ -33,6 +35,7 @@ std::optional<double> total_of(const Quantity& mapped, const Part& part) {
 MetricKind::Of owner_of(const Quantity& entry) {
   if (entry.per <= Per::miss)
     return entry.per <= Per::request ? MetricKind::frame : MetricKind::allocation;
+  if (entry.per == Per::execution) return MetricKind::code;
   if (entry.per == Per::counter) return MetricKind::counter;
   return entry.per == Per::branch ? MetricKind::branch : MetricKind::loop;
 }
@@ -56,12 +59,15 @@ std::vector<MetricKind> with_all_maps(std::vector<MetricKind> kinds) {
 template <class Visit>
 void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& visit) {
   if (of == MetricKind::frame) visit("", report);
+  if (of == MetricKind::code && report.code) visit("", *report.code);
   if (of == MetricKind::allocation) {
     for (const dvrprof::AllocationReport& part : report.allocations) visit(part.name, part);
   } else if (of == MetricKind::counter) {
     for (const dvrprof::CounterReport& part : report.counters) visit(part.name, part);
   } else if (of == MetricKind::branch) {
-    for (const dvrprof::BranchReport& part : report.branches) visit(branch_name(part), part);
+    for (const dvrprof::BranchReport& part : report.branches) {
+      if (part.mapped) visit(branch_name(part), part);
+    }
   } else if (of == MetricKind::loop) {
     for (const dvrprof::LoopReport& part : report.loops) visit(part.name, part);
   }
@@ -111,6 +117,14 @@ const std::vector<MetricKind>& metric_kinds() {
        MetricKind::branch, {{Count::branch_active_lanes, 1}}, {{Count::branch_executions, 32}}},
       {"utilisation", "Utilisation", "The share of lanes that were active in the pixel's iterations of the loop.",
        MetricKind::loop, {{Count::loop_active_lanes, 1}}, {{Count::loop_iterations, 32}}},
+      {"instructions", "Instructions", "The PTX instructions of its warp in which the pixel took part.",
+       MetricKind::code, {{Count::instructions, 1}}, {}},
+      {"lanes", "Active lanes", "The share of lanes active in all of the pixel's instructions.",
+       MetricKind::code, {{Count::instruction_lanes, 1}}, {{Count::instructions, 32}}},
+      {"shared", "Shared wavefronts", "The passes through the banks of shared memory for the pixel's requests.",
+       MetricKind::code, {{Count::shared_wavefronts, 1}}, {}},
+      {"banks", "Bank efficiency", "The pixel's requests to shared memory over their wavefronts. 100% is one pass each.",
+       MetricKind::code, {{Count::shared_requests, 1}}, {{Count::shared_wavefronts, 1}}},
   });
   // clang-format on
   return kinds;
@@ -136,7 +150,7 @@ MapChoice::MapChoice(const std::string& text) {
     ids.append(ids.empty() ? "" : ", ").append(candidate.id);
   }
   if (kind == nullptr) throw std::runtime_error("there is no map \"" + id + "\"; there are " + ids);
-  if (part && kind->of == MetricKind::frame)
+  if (part && (kind->of == MetricKind::frame || kind->of == MetricKind::code))
     throw std::runtime_error("the map " + id + " is of the whole frame, not of an allocation");
   if (!part && kind->of == MetricKind::counter)
     throw std::runtime_error("the map count needs a counter's name, as in count:steps");
@@ -147,6 +161,9 @@ Metric::Metric(const MapChoice& choice, const ReportData& report)
       height_(report.height),
       is_rate_(choice.kind->is_rate()),
       title_((choice.part ? io::printable(*choice.part) + ": " : "") + choice.kind->title) {
+  if (choice.kind->of == MetricKind::code && !report.code)
+    throw std::runtime_error(std::string("the map ") + choice.kind->id +
+                             " needs a report from dvrprof run");
   const double part = resolve(choice, choice.kind->part, report, part_);
   const double whole = is_rate_ ? resolve(choice, choice.kind->whole, report, whole_) : 1;
   if (whole != 0) overall_ = part / whole;

@@ -49,14 +49,14 @@ void add_names(ZipWriter& zip, const std::string& array, const Json& parts) {
   });
 }
 
-/// An array for each key of the parts' maps, with a layer for each part.
+/// An array for each key of the parts' maps, with a layer for each part that has maps.
 template <class Part>
 void add_stacks(ZipWriter& zip, const std::string& prefix, const ReportData& report,
                 const std::vector<Part>& parts) {
   std::map<std::string, std::vector<const dvrprof::PixelMap*>> stacks;
   for (const Part& part : parts) {
     for_each_member(part.pixels, [&](const char* key, const dvrprof::PixelMap& map) {
-      stacks[key].push_back(&map);
+      if (!map.empty()) stacks[key].push_back(&map);
     });
   }
   for (const auto& [key, maps] : stacks)
@@ -77,6 +77,12 @@ void write_npz(const ReportData& report, const std::string& path) {
   ZipWriter zip(path);
   add_arrays(zip, "", report, report);
   if (report.textures) add_arrays(zip, "texture_", report, *report.textures);
+  if (report.local_memory) add_arrays(zip, "local_", report, *report.local_memory);
+  if (report.code) {
+    for_each_member(report.code->pixels, [&](const std::string& key, const dvrprof::PixelMap& map) {
+      add_maps(zip, "code_" + key, {report.height, report.width}, {&map});
+    });
+  }
   add_stacks(zip, "", report, report.counters);
   add_stacks(zip, "branch_", report, report.branches);
   add_stacks(zip, "loop_", report, report.loops);

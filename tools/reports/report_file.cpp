@@ -74,9 +74,10 @@ dvrprof::Report load_report(const std::string& path) {
 dvrprof::Report load_folded_report(const std::string& path) {
   dvrprof::Report report = load_report(path);
   try {
-    dvrprof::detail::fold_textures(report);
+    dvrprof::detail::fold_breakdowns(report);
   } catch (const dvrprof::Error&) {
-    throw std::runtime_error(path + ": textures: with the loads, a count passes 2^64");
+    throw std::runtime_error(path +
+                             ": textures or local_memory: with the loads, a count passes 2^64");
   }
   return report;
 }

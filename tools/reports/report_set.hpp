@@ -13,7 +13,8 @@ struct NamedReport {
   dvrprof::Report report;
 };
 
-/// For showing and comparing, not for saving: textures are folded into the allocations.
+/// For showing and comparing, not for saving: textures and local memory are folded into the
+/// allocations.
 std::vector<NamedReport> load_reports(const std::vector<std::string>& paths);
 
 /// Why the counts of the two do not mean the same: frame size, GPU model or sampling.

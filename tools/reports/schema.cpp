@@ -85,6 +85,9 @@ class SchemaMaker {
     if (std::is_same_v<T, AllocationReport>) return "allocation";
     if (std::is_same_v<T, SiteReport>) return "site";
     if (std::is_same_v<T, PassReport>) return "pass";
+    if (std::is_same_v<T, Breakdown>) return "breakdown";
+    if (std::is_same_v<T, NamedCode>) return "named_code";
+    if (std::is_same_v<T, SourceLocation>) return "location";
     return std::is_same_v<T, FrameMaps> ? "frame_maps" : nullptr;
   }
 
@@ -94,13 +97,18 @@ class SchemaMaker {
     Json properties;
     for_each_member(part, [&](const char* key, const auto& member) {
       properties[key] = this->schema_of(member);
-      if (is_required<Part>(key)) required.push_back(key);
+      // A branch has no maps unless it is "mapped".
+      const bool is_optional =
+          std::is_same_v<Part, dvrprof::BranchReport> && key == std::string("pixels");
+      if (is_required<Part>(key) && !is_optional) required.push_back(key);
     });
-    if constexpr (holds_counts<Part>) {
-      for_each_count(part, [&](const Quantity& entry, const auto& /*member*/) {
-        properties[entry.name]["description"] =
-            entry.meaning + (". Unit: " + std::string(entry.unit));
-      });
+    using Counts = std::conditional_t<is_a<Part, dvrprof::CodeTotals>, dvrprof::CodeTotals, Part>;
+    if constexpr (holds_counts<Counts>) {
+      for_each_count(static_cast<const Counts&>(part),
+                     [&](const Quantity& entry, const auto& /*member*/) {
+                       properties[entry.name]["description"] =
+                           entry.meaning + (". Unit: " + std::string(entry.unit));
+                     });
     }
     if constexpr (std::is_same_v<Part, dvrprof::LoopReport>) {
       const auto fix_size = [](Json& array, u32 size) {

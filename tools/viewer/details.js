@@ -1,5 +1,6 @@
 // The right side: the findings and the tables of one report. Their links set the maps.
 import { curveColour, sizeChart } from "./chart.js";
+import { codeTab } from "./code.js";
 import { page } from "./data.js";
 import { byId, element, link, refill } from "./dom.js";
 import { brief, decimal, geometry, percent, percentage, sourceLine } from "./format.js";
@@ -227,6 +228,7 @@ const allTabs = [
   { id: "findings", title: "Findings", make: findingsTab },
   { id: "allocations", title: "Allocations", make: allocationsTab },
   { id: "lines", title: "Lines", make: linesTab },
+  { id: "code", title: "Instructions", make: codeTab, rows: ({ code }) => code?.lines ?? [] },
   { id: "scopes", title: "Scopes", make: scopesTab },
   {
     id: "passes",
@@ -249,7 +251,7 @@ export async function showDetails() {
   const tabs = allTabs.filter(({ rows }) => rows?.(report).length !== 0);
   const tab = tabs.find(({ id }) => id === state.tab) ?? tabs[0];
   byId("report-title").textContent = report.caption;
-  byId("description").textContent = report.description;
+  byId("description").textContent = [report.description, ...report.assumptions.map((text) => `Assumed: ${text}`)].join(". ");
   byId("warnings").textContent = [
     ...(report.complete ? [] : ["This report is incomplete."]),
     ...report.misfits.map((misfit) => `The first report and this one differ: ${misfit}.`),

@@ -1,6 +1,6 @@
 // The tables of counters and branches. A name shows its map.
 import { element, link } from "./dom.js";
-import { brief, percent, percentage } from "./format.js";
+import { brief, percent, percentage, sourceLine } from "./format.js";
 import { state, update } from "./state.js";
 import { makeTable } from "./tables.js";
 
@@ -24,7 +24,7 @@ export function countersTab({ counters }) {
 }
 
 /** @param {Profile} report */
-export function branchesTab({ branches }) {
+export function branchesTab({ branches, code }) {
   /** @type {import("./tables.js").Column<Branch>[]} */
   const columns = [
     { title: "Executions", value: (row) => row.executions, text: brief },
@@ -45,5 +45,9 @@ export function branchesTab({ branches }) {
       text: percent,
     },
   ];
-  return [makeTable({ ...ofEvents("divergence"), title: "Branch", columns, rows: branches })];
+  const { name: linked, isCurrent } = ofEvents("divergence");
+  const name = (/** @type {Branch} */ row) =>
+    row.mapped ? [...linked(row), ...(row.callers.length ? [element("code", {}, sourceLine(row))] : [])] : [sourceLine(row)];
+  const rows = code ? [...branches].sort((a, b) => b.divergent - a.divergent) : branches;
+  return [makeTable({ name, isCurrent, title: "Branch", columns, rows })];
 }

@@ -26,8 +26,9 @@ export function brief(value) {
   return `${Number((rounded / 1000 ** power).toPrecision(3))}${["", "k", "M", "G", "T", "P"][power]}`;
 }
 
-/** @param {{file: string, line: number}} place */
-export const sourceLine = ({ file, line }) => file.replace(/.*\//s, "") + (line ? `:${line}` : "");
+/** A line, and those that it was inlined into. @param {InlinedLine} inlined */
+export const sourceLine = ({ file, line, callers }) =>
+  [{ file, line }, ...callers].map(({ file, line }) => file.replace(/.*\//s, "") + (line ? `:${line}` : "")).join(" < ");
 
 /** @param {Rectangle} region */
 export const geometry = ({ x, y, width, height }) => `${width}x${height}+${x}+${y}`;

@@ -112,6 +112,11 @@ std::string event_key(const MetricKind& kind, const std::string& name, const Ter
   return std::to_string(kind.of) + term.key() + ':' + name;
 }
 
+/// `name` is empty for a metric that has no parts to choose from.
+std::string metric_id(const MetricKind& kind, const std::string& name) {
+  return kind.id + (is_of_event(kind) && kind.of != MetricKind::code ? ':' + name : "");
+}
+
 void describe_events(const ReportData& report, MapList& maps, Json& json) {
   for (const MetricKind& kind : metric_kinds()) {
     if (!is_of_event(kind)) continue;
@@ -123,7 +128,7 @@ void describe_events(const ReportData& report, MapList& maps, Json& json) {
         if (json["pixels"].contains(key)) continue;
         Metric::Sum sum;
         json["totals"][key] =
-            Metric::resolve(MapChoice(kind.id + (':' + name)), {{term.count, 1}}, report, sum);
+            Metric::resolve(MapChoice(metric_id(kind, name)), {{term.count, 1}}, report, sum);
         json["pixels"][key] = maps.add_sum(report, sum);
       }
     }
@@ -148,6 +153,9 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   json["findings"] = Json::array();
   for (const dvrprof::Finding& found : report.findings()) {
     const auto [x, y, width, height] = found.region;
+    Json callers = Json::array();
+    for (const dvrprof::SourceLocation& caller : found.callers)
+      callers.push_back({{"file", caller.file}, {"line", caller.line}});
     json["findings"].push_back(
         {{"rule", found.rule},
          {"title", found.title},
@@ -158,6 +166,7 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
          {"loop", found.loop},
          {"file", found.file},
          {"line", found.line},
+         {"callers", callers},
          {"code", found.code},
          {"region", {{"x", x}, {"y", y}, {"width", width}, {"height", height}}}});
   }
@@ -174,8 +183,8 @@ Json describe_metric(const MetricKind& kind, const std::string& name = "") {
           {{"map", own ? event_key(kind, name, term) : term.key()}, {"factor", term.factor}});
     return json;
   };
-  return {{"id", kind.id + (own ? ':' + name : "")},
-          {"title", kind.title + (own ? ": " + name : "")},
+  return {{"id", metric_id(kind, name)},
+          {"title", kind.title + (name.empty() ? "" : ": " + name)},
           {"help", kind.help},
           {"of_allocation", kind.of == MetricKind::allocation},
           {"has_totals", kind.has_totals()},

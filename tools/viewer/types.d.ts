@@ -27,9 +27,17 @@ interface Allocation extends NamedTraffic {
   evicted_by: Record<string, number>;
 }
 
-interface Site extends Traffic {
-  file: string;
-  line: number;
+type SourceLocation = { file: string; line: number };
+interface InlinedLine extends SourceLocation {
+  callers: SourceLocation[];
+}
+
+interface CodeTotals extends Record<"instructions" | "active_lanes" | "shared_requests" | "shared_wavefronts", number> {
+  machine_instructions: number | null;
+}
+type CodeLine = CodeTotals & InlinedLine;
+
+interface Site extends Traffic, InlinedLine {
   code: string;
   allocations: NamedTraffic[];
 }
@@ -40,13 +48,13 @@ interface Counter {
   calls: number;
 }
 
-interface Branch extends Record<
+interface Branch extends InlinedLine, Record<
   "executions" | "divergent" | "active_lanes" | "taken_lanes",
   number
 > {
   name: string;
-  file: string;
   code: string;
+  mapped: boolean;
 }
 
 type Prediction = Record<
@@ -63,7 +71,7 @@ interface Loop {
   predictions: Prediction[];
 }
 
-interface Finding {
+interface Finding extends InlinedLine {
   rule: "coalescing" | "split" | "divergence" | "thrashing" | "regrouping";
   title: string;
   evidence: string;
@@ -71,8 +79,6 @@ interface Finding {
   share: number;
   allocation: string;
   loop: string;
-  file: string;
-  line: number;
   code: string;
   region: Rectangle;
 }
@@ -84,6 +90,8 @@ interface Profile extends Traffic {
   gpu: { l1_ways: number };
   labels: Record<string, string>;
   warnings: string[];
+  assumptions: string[];
+  code: (CodeTotals & { lines: CodeLine[] }) | null;
   /** The frame's own maps, those of all allocations added up, and those of counters, branches and loops. */
   pixels: MapNumbers;
   image: number | null;

@@ -20,17 +20,26 @@ constexpr u64 tag_region(u64 tag) { return (1ULL << 60) + (tag << tag_region_shi
 
 /// The allocation of all addresses that have no tag.
 constexpr const char* untagged_name = "untagged";
+constexpr const char* local_name = "local memory";
 
-/// Numbers what is counted apart: each name of a tag, then the untagged addresses, and then again
-/// each name that textures are fetched from. Several tags have one name if a buffer moved during
-/// the frame.
+/// The kinds of memory that a report breaks down apart.
+enum Side : u8 { global_side, texture_side, local_side };
+constexpr u32 side_count = 3;
+
+DVRPROF_DETAIL_HD constexpr Side side_of(Kind kind) {
+  return kind == Kind::texture ? texture_side : is_local(kind) ? local_side : global_side;
+}
+
+/// Numbers what is counted apart: each name of a tag, then the untagged addresses, then again each
+/// name that textures are fetched from, and last local memory. Several tags have one name if a
+/// buffer moved during the frame.
 struct Allocations {
   struct Entry {
     std::string name;
     u64 bytes;
   };
 
-  explicit Allocations(const std::vector<Tag>& tags) {
+  Allocations(const std::vector<Tag>& tags, bool has_local) {
     std::map<std::string, u32> numbers, texture_numbers;
     const auto number = [&](std::map<std::string, u32>& known, const Tag& tag) {
       const auto [found, fresh] = known.emplace(tag.name, static_cast<u32>(entries.size()));
@@ -42,32 +51,48 @@ struct Allocations {
     entries.push_back({untagged_name, 0});
     for (const Tag& tag : tags)
       fetched_of_tags.push_back(number(tag.texture ? texture_numbers : numbers, tag));
+    end_of_textures = size();
+    if (has_local) entries.push_back({local_name, 0});
   }
 
   u32 size() const { return static_cast<u32>(entries.size()); }
-  bool is_texture(u32 allocation) const { return allocation > untagged; }
-  bool has_textures() const { return is_texture(size() - 1); }
+  Side side(u32 allocation) const {
+    return allocation <= untagged         ? global_side
+           : allocation < end_of_textures ? texture_side
+                                          : local_side;
+  }
+  bool has_textures() const { return end_of_textures > untagged + 1; }
+  bool has_local() const { return size() > end_of_textures; }
 
   std::vector<Entry> entries;
   std::vector<u32> of_tags, fetched_of_tags;
-  u32 untagged;
+  u32 untagged, end_of_textures;
 };
 
 /// Addresses from `begin` up to the next range's.
 struct AddressRange {
   u64 begin;
   u64 shift;       ///< Added to an address, modulo 2^64. A multiple of the line size.
-  u32 allocation;  ///< An index of Allocations.
-  u32 fetched;     ///< The same for texture fetches.
+  u16 allocation;  ///< An index of Allocations.
+  u16 fetched;     ///< The same for texture fetches.
+  u16 local = 0;   ///< The same for local memory.
 
   DVRPROF_DETAIL_HD constexpr u32 allocation_for(Kind kind) const {
-    return kind == Kind::texture ? fetched : allocation;
+    return kind == Kind::texture ? fetched : is_local(kind) ? local : allocation;
   }
 
   DVRPROF_DETAIL_HD constexpr u64 sector(u64 address) const {
     return (address + shift) >> sector_shift;
   }
 };
+
+/// What to add to the sector of an access. Local memory belongs to a *slot*, a place for a warp on
+/// an SM, so the warps that follow each other there use the same lines. Local addresses beyond the
+/// window come from traces of format 1, which gave each warp a window of its own.
+DVRPROF_DETAIL_HD constexpr u64 slot_sectors(const Record& access, u32 slot) {
+  if (!is_local(access.kind()) || access.payload >> local_window_shift != 0) return 0;
+  return (address_limit / 2 + (u64{slot} << local_window_shift)) >> sector_shift;
+}
 
 DVRPROF_DETAIL_HD inline const AddressRange* find_range(const AddressRange* ranges, u32 count,
                                                         u64 address) {
@@ -85,11 +110,12 @@ DVRPROF_DETAIL_HD inline const AddressRange* find_range(const AddressRange* rang
 /// other buffers has a say in its sets. A tag that shares a line with the one before it moves with
 /// that one, as do untagged bytes in a tag's lines: one line must stay one line. All else moves
 /// up by 2^59.
-inline std::vector<AddressRange> map_addresses(const std::vector<Tag>& tags) {
+inline std::vector<AddressRange> map_addresses(const std::vector<Tag>& tags,
+                                               bool has_local = false) {
   constexpr u64 untagged_shift = 1ULL << 59;
   constexpr u64 line_mask = (1ULL << line_shift) - 1;
-  const Allocations allocations(tags);
-  const u32 untagged = allocations.untagged;
+  const Allocations allocations(tags, has_local);
+  const auto untagged = static_cast<u16>(allocations.untagged);
   std::vector<u32> order(tags.size());
   std::iota(order.begin(), order.end(), 0U);
   std::sort(order.begin(), order.end(),
@@ -106,11 +132,13 @@ inline std::vector<AddressRange> map_addresses(const std::vector<Tag>& tags) {
     const u64 shift = ranges.back().shift;
     const u64 end = tags[i].begin + tags[i].bytes;
     // Some of these may be empty, which is harmless: find_range takes the last that fits.
-    ranges.push_back(
-        {tags[i].begin, shift, allocations.of_tags[i], allocations.fetched_of_tags[i]});
+    ranges.push_back({tags[i].begin, shift, static_cast<u16>(allocations.of_tags[i]),
+                      static_cast<u16>(allocations.fetched_of_tags[i])});
     ranges.push_back({end, shift, untagged, untagged});
     ranges.push_back({(end + line_mask) & ~line_mask, untagged_shift, untagged, untagged});
   }
+  for (AddressRange& range : ranges)
+    range.local = static_cast<u16>(has_local ? allocations.end_of_textures : untagged);
   return ranges;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dvrprof/pixel_map.hpp"
+#include "dvrprof/trace/labels.hpp"
 
 namespace dvrprof {
 
@@ -54,7 +55,7 @@ struct Traffic {
   Totals totals;  ///< Of global loads.
   AccessTotals stores;
   AccessTotals atomics;
-  AccessTotals local;  ///< Loads and stores of local memory, which only imported traces hold.
+  AccessTotals local;  ///< Loads and stores of local memory, which hooks cannot see.
   MissCauses l1_misses{};
 };
 
@@ -82,6 +83,24 @@ struct LoopMaps {
   PixelMap iterations, active_lanes;
 };
 
+/// What compiled code executed. Only `dvrprof run` sees it.
+struct CodeTotals {
+  std::uint64_t instructions = 0;
+  std::uint64_t active_lanes = 0;
+  /// An estimate of `instructions` in SASS. Empty without nvdisasm, and for scopes.
+  std::optional<std::uint64_t> machine_instructions{};
+  std::uint64_t shared_requests = 0;
+  std::uint64_t shared_wavefronts = 0;
+  std::uint64_t shared_atomics = 0;
+
+  std::optional<double> lane_share() const { return rate(active_lanes, 32 * instructions); }
+};
+
+/// Over the instructions in which a lane of the pixel was active.
+struct CodeMaps {
+  PixelMap instructions, active_lanes, shared_requests, shared_wavefronts;
+};
+
 /// What DVRPROF_COUNT added up under one name.
 struct CounterReport {
   std::string name;
@@ -90,7 +109,7 @@ struct CounterReport {
   CounterMaps pixels;
 };
 
-/// How warps went through one DVRPROF_BRANCH.
+/// How warps went through one DVRPROF_BRANCH, or the conditional branches of one line.
 struct BranchReport {
   std::string file;
   std::uint32_t line = 0;
@@ -99,7 +118,9 @@ struct BranchReport {
   std::uint64_t divergent = 0;   ///< The executions in which lanes went both ways.
   std::uint64_t active_lanes = 0;
   std::uint64_t taken_lanes = 0;
-  BranchMaps pixels;
+  BranchMaps pixels;  ///< Empty unless `mapped`.
+  std::vector<SourceLocation> callers{};
+  bool mapped = true;
 
   std::optional<double> divergence() const { return rate(divergent, executions); }
 };

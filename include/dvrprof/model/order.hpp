@@ -38,6 +38,7 @@ struct OrderedWarp {
   Stream stream;
   Pace pace;
   u32 sm;
+  u32 slot;  ///< Tells it from the other warps that are resident on the GPU.
 };
 
 struct OrderedLaunch {
@@ -78,6 +79,7 @@ inline void assign_blocks(OrderedLaunch& launch, u64 number, u32 sms, const Opti
       const u64 bursts = warp->stream.bursts;
       warp->pace = {start, warp_period(options, number, warp->stream.key)};
       warp->sm = seat % sms;
+      warp->slot = seat * launch.warps_per_block + warp->stream.key.warp();
       if (bursts != 0) end = std::max(end, warp->pace.round_of(bursts - 1) + 1);
       launch.bursts += bursts;
       launch.records += warp->stream.records;
@@ -103,7 +105,7 @@ inline std::vector<OrderedLaunch> order_launches(const Trace& trace,
           occupancy(gpu, launch.warps_per_block, launch.info.needs.registers_per_thread,
                     launch.info.needs.shared_bytes);
     }
-    launches.back().warps.push_back({stream, {}, 0});
+    launches.back().warps.push_back({stream, {}, 0, 0});
   }
   std::map<std::string, u32> passes;
   for (std::size_t i = 0; i < launches.size(); ++i) {

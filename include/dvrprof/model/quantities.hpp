@@ -21,6 +21,7 @@ enum class Per : u8 {
   counter,       ///< A DVRPROF_COUNT.
   branch,        ///< A DVRPROF_BRANCH.
   iteration,     ///< A DVRPROF_LOOP.
+  execution,     ///< A block of compiled code.
 };
 
 /// How an amount merges into a map when it concerns several pixels. Between reports, every
@@ -58,6 +59,11 @@ enum class Count : u8 {
   branch_taken_lanes,
   loop_iterations,
   loop_active_lanes,
+  instructions,
+  instruction_lanes,
+  shared_requests,
+  shared_wavefronts,
+  shared_atomics,
 };
 
 template <class T, class... Options>
@@ -65,12 +71,12 @@ constexpr bool is_one_of = (std::is_same_v<T, Options> || ...);
 
 template <class Part>
 constexpr bool holds_maps =
-    is_one_of<Part, FrameMaps, AllocationMaps, CounterMaps, BranchMaps, LoopMaps>;
+    is_one_of<Part, FrameMaps, AllocationMaps, CounterMaps, BranchMaps, LoopMaps, CodeMaps>;
 
 template <class Part>
 constexpr bool holds_counts =
-    holds_maps<Part> ||
-    is_one_of<Part, Totals, MissCauses, AccessTotals, CounterReport, BranchReport, LoopReport>;
+    holds_maps<Part> || is_one_of<Part, Totals, MissCauses, AccessTotals, CounterReport,
+                                  BranchReport, LoopReport, CodeTotals>;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that reads best below
 struct Quantity {
@@ -89,10 +95,12 @@ struct Quantity {
   /// Where a report holds it, and so what it is broken down by. The other members are null.
   ///  - Totals, MissCauses: of loads, by allocation, source line, scope and pass.
   ///  - AccessTotals: the same for stores, atomics and local memory.
-  ///  - FrameMaps: by pixel. AllocationMaps: by allocation and pixel.
+  ///  - CodeTotals: by source line, scope and pass.
+  ///  - FrameMaps, CodeMaps: by pixel. AllocationMaps: by allocation and pixel.
   std::tuple<Member<Totals>, Member<MissCauses>, Member<AccessTotals>, Member<CounterReport>,
              Member<BranchReport>, Member<LoopReport>, Member<FrameMaps>, Member<AllocationMaps>,
-             Member<CounterMaps>, Member<BranchMaps>, Member<LoopMaps>>
+             Member<CounterMaps>, Member<BranchMaps>, Member<LoopMaps>, Member<CodeTotals>,
+             Member<CodeMaps>>
       members{};
   bool has_total = false, has_map = false;
 
@@ -195,6 +203,22 @@ inline constexpr Quantity quantities[] = {
     Quantity{Count::loop_active_lanes, "active_lanes", "lanes", Per::iteration, 0, Spread::each_pixel,
              "The warp's active lanes, summed over the iterations"}
         .in(&LoopReport::active_lanes, &LoopMaps::active_lanes),
+
+    Quantity{Count::instructions, "instructions", "instructions", Per::execution, 255, Spread::each_pixel,
+             "The PTX instructions that warps executed"}
+        .in(&CodeTotals::instructions, &CodeMaps::instructions),
+    Quantity{Count::instruction_lanes, "active_lanes", "lanes", Per::execution, 255 * 32, Spread::each_pixel,
+             "The warp's active lanes, summed over the instructions"}
+        .in(&CodeTotals::active_lanes, &CodeMaps::active_lanes),
+    Quantity{Count::shared_requests, "shared_requests", "requests", Per::execution, 1, Spread::each_pixel,
+             "The times that a warp executed a load or a store of shared memory"}
+        .in(&CodeTotals::shared_requests, &CodeMaps::shared_requests),
+    Quantity{Count::shared_wavefronts, "shared_wavefronts", "wavefronts", Per::execution, 32, Spread::each_pixel,
+             "The passes through the banks that those requests took. Each bank conflict adds one"}
+        .in(&CodeTotals::shared_wavefronts, &CodeMaps::shared_wavefronts),
+    Quantity{Count::shared_atomics, "shared_atomics", "requests", Per::execution, 1, Spread::each_pixel,
+             "The times that a warp executed an atomic on shared memory"}
+        .in(&CodeTotals::shared_atomics),
 };
 // clang-format on
 

@@ -4,6 +4,7 @@
 
 #include "dvrprof/model/amounts.hpp"
 #include "dvrprof/model/cache.hpp"
+#include "dvrprof/trace/code.hpp"
 
 namespace dvrprof::detail {
 
@@ -58,13 +59,24 @@ DVRPROF_DETAIL_HOT Amounts<Per::counter> count_counter(const Record& event) {
   return amounts;
 }
 
-DVRPROF_DETAIL_HOT Amounts<Per::branch> count_branch(const Record& event) {
-  const auto taken = static_cast<u32>(event.payload);
+/// So many `lanes` came to the branch, and so many of them have `taken` it.
+DVRPROF_DETAIL_HOT Amounts<Per::branch> count_branch(u32 lanes, u32 taken) {
   Amounts<Per::branch> amounts{};
   amounts.set<Count::branch_executions>(1);
-  amounts.set<Count::branch_divergent>(taken != 0 && taken != event.lanes ? 1 : 0);
-  amounts.set<Count::branch_active_lanes>(count_bits(event.lanes));
-  amounts.set<Count::branch_taken_lanes>(count_bits(taken));
+  amounts.set<Count::branch_divergent>(taken != 0 && taken != lanes ? 1 : 0);
+  amounts.set<Count::branch_active_lanes>(lanes);
+  amounts.set<Count::branch_taken_lanes>(taken);
+  return amounts;
+}
+
+DVRPROF_DETAIL_HOT Amounts<Per::execution> count_execution(const Record& event, BlockFacts block) {
+  const bool is_shared = block.role == BlockFacts::shared_access;
+  Amounts<Per::execution> amounts{};
+  amounts.set<Count::instructions>(block.instructions);
+  amounts.set<Count::instruction_lanes>(block.instructions * count_bits(event.lanes));
+  amounts.set<Count::shared_requests>(is_shared ? 1 : 0);
+  amounts.set<Count::shared_wavefronts>(is_shared ? Execution::of(event).value : 0);
+  amounts.set<Count::shared_atomics>(block.role == BlockFacts::shared_atomic ? 1 : 0);
   return amounts;
 }
 
@@ -80,7 +92,8 @@ DVRPROF_DETAIL_ANY_CALLEE
 template <class Use>
 DVRPROF_DETAIL_HOT void count_event(const Record& event, const Use& use) {
   if (event.kind() == Kind::count) use(count_counter(event));
-  if (event.kind() == Kind::branch) use(count_branch(event));
+  if (event.kind() == Kind::branch)
+    use(count_branch(count_bits(event.lanes), count_bits(static_cast<u32>(event.payload))));
   if (event.kind() == Kind::iteration) use(count_iteration(event));
 }
 

@@ -3,18 +3,18 @@
 
 #include <algorithm>
 
+#include "dvrprof/model/address_map.hpp"
 #include "dvrprof/model/amounts.hpp"
-#include "dvrprof/trace/record.hpp"
 
 namespace dvrprof::detail {
 
-/// Kinds of access that have totals of their own.
+/// Kinds of access that have totals of their own. The simulators count local memory as loads and
+/// stores of an allocation: see Tally::as_local.
 enum class AccessClass : u8 { loads, stores, atomics, local };
 
 DVRPROF_DETAIL_HD constexpr AccessClass class_of(Kind kind) {
   if (is_load(kind)) return AccessClass::loads;
-  if (kind == Kind::store) return AccessClass::stores;
-  return kind == Kind::atomic ? AccessClass::atomics : AccessClass::local;
+  return kind == Kind::atomic ? AccessClass::atomics : AccessClass::stores;
 }
 
 /// How many of the list's first `end` quantities have a total for loads, or else for stores.
@@ -41,6 +41,18 @@ struct Tally {
   u64 get(AccessClass access, Count id) const {
     const bool of_loads = access == AccessClass::loads;
     return fields[first_field(access) + access_totals_before(static_cast<u32>(id), of_loads)];
+  }
+
+  /// Its loads and stores together, as AccessClass::local.
+  Tally as_local() const {
+    Tally local{};
+    for (const Quantity& entry : quantities) {
+      if (entry.member_of<AccessTotals>() == nullptr) continue;
+      local.fields[first_field(AccessClass::local) +
+                   access_totals_before(static_cast<u32>(entry.id), false)] =
+          get(AccessClass::loads, entry.id) + get(AccessClass::stores, entry.id);
+    }
+    return local;
   }
 
   /// Calls add(field, amount) for each total that this class of access has.
@@ -79,11 +91,12 @@ struct Tally {
   }
 };
 
-/// The totals of one counter, branch or loop, indexed as its Amounts are.
+/// The totals of one counter, branch or loop, or of the code in one scope. They are indexed as its
+/// Amounts are.
 struct EventTally {
   static constexpr u32 size =
       std::max({size_of<Per::counter, Subset::all>, size_of<Per::branch, Subset::all>,
-                size_of<Per::iteration, Subset::all>});
+                size_of<Per::iteration, Subset::all>, size_of<Per::execution, Subset::all>});
 
   u64 fields[size];
 
@@ -105,29 +118,60 @@ struct EventTally {
   }
 };
 
+/// The executions of one CodeBlock. The report works out the totals of its lines from these.
+struct BlockTally {
+  u64 executions, lanes;
+  u64 values;     ///< The sum of Execution::value.
+  u64 divergent;  ///< If it is a branch.
+
+  /// Calls add(field, amount) for each field.
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class Add>
+  DVRPROF_DETAIL_HOT void add(const Record& event, const Add& add) {
+    const u32 active = count_bits(event.lanes), value = Execution::of(event).value;
+    add(executions, 1);
+    add(lanes, active);
+    add(values, value);
+    add(divergent, value != 0 && value != active ? 1 : 0);
+  }
+
+  BlockTally& operator+=(const BlockTally& other) {
+    return *this = {executions + other.executions, lanes + other.lanes, values + other.values,
+                    divergent + other.divergent};
+  }
+};
+
 /// The `add` of a thread that has the totals to itself.
 struct PlainAdd {
   DVRPROF_DETAIL_HD void operator()(u64& field, u64 amount) const { field += amount; }
 };
 
-/// Numbers the maps of a frame: the FrameMaps of loads and then of texture fetches, the
-/// AllocationMaps of each allocation, and last the maps of counters, branches and loops.
+/// Numbers the maps of a frame: the FrameMaps of each Side, the AllocationMaps of each allocation,
+/// the maps of counters, branches and loops, and last the CodeMaps and the maps of the code's
+/// branches.
 struct MapIndex {
   static constexpr u32 warp_maps = size_of<Per::warp_request, Subset::maps>;
   static constexpr u32 frame_maps = warp_maps + size_of<Per::request, Subset::maps>;
   static constexpr u32 sector_maps = size_of<Per::sector, Subset::maps>;
   static constexpr u32 allocation_maps = sector_maps + size_of<Per::miss, Subset::maps>;
 
-  /// The first map of the quantities that are counted `per`. The owner of FrameMaps is 0 for loads
-  /// or 1 for textures, and that of AllocationMaps is the allocation.
+  /// The first map of the quantities that are counted `per`. The owner of FrameMaps is the Side,
+  /// and that of AllocationMaps is the allocation. For CodeMaps it is the first map itself.
   DVRPROF_DETAIL_HD static constexpr u32 first(Per per, u32 owner) {
     if (per <= Per::request) return owner * frame_maps + (per == Per::request ? u32{warp_maps} : 0);
-    return 2 * frame_maps + owner * allocation_maps + (per == Per::miss ? u32{sector_maps} : 0);
+    if (per == Per::execution) return owner;
+    return side_count * frame_maps + owner * allocation_maps +
+           (per == Per::miss ? u32{sector_maps} : 0);
   }
   static constexpr u32 of(Count id, u32 owner) {
     return first(quantity(id).per, owner) + index_in(Subset::maps, id);
   }
   static constexpr u32 first_of_events(u32 allocations) { return first(Per::sector, allocations); }
+  /// The first map of a BlockFacts::branch_map.
+  DVRPROF_DETAIL_HD static constexpr u32 of_branch(u32 first_code_map, u32 number) {
+    return first_code_map + size_of<Per::execution, Subset::maps> +
+           number * size_of<Per::branch, Subset::maps>;
+  }
 };
 
 }  // namespace dvrprof::detail

@@ -16,8 +16,8 @@ struct Segment {
   Pace pace;
   u64 first_burst;
   u32 bursts;
-  u32 warp;  ///< Index into OrderedLaunch::warps.
-  u32 sm;
+  u32 warp;      ///< Index into OrderedLaunch::warps.
+  u32 sm, slot;  ///< As in OrderedWarp.
   u32 previous;  ///< The index of the stream's segment in the window before, or `fresh`.
   bool last;     ///< The stream ends here.
 };
@@ -51,7 +51,7 @@ class WindowCutter {
 
     for (; starts_before(started_, window_.end); ++started_) {
       const OrderedWarp& warp = warps_[started_];
-      segments.push_back({warp.pace, 0, 0, started_, warp.sm, Segment::fresh, false});
+      segments.push_back({warp.pace, 0, 0, started_, warp.sm, warp.slot, Segment::fresh, false});
     }
     std::stable_sort(segments.begin(), segments.end(),
                      [](const Segment& a, const Segment& b) { return a.sm < b.sm; });

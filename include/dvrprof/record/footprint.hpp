@@ -1,5 +1,5 @@
-// Accesses in which one lane touches several sectors in a request: texture fetches, and ranges of
-// any size and alignment.
+// Accesses in which one lane touches several sectors in a request: texture fetches, local memory,
+// and ranges of any size and alignment.
 #pragma once
 
 #include "dvrprof/trace/record.hpp"
@@ -40,6 +40,11 @@ struct Footprint {
     if (kind == Kind::texture) {
       return Piece::make(
           address + (index & 1) * steps[0] + (index >> 1) * steps[1] + request * steps[2], bytes);
+    }
+    if (is_local(kind)) {  // `address` is from local_offset(), so the next word is a row further
+      return 4 * index < bytes
+                 ? Piece::make(address + u64{index} * 4 * warp_size, bytes < 4 ? bytes : 4)
+                 : Piece{0, 0};
     }
     const u64 begin = address + u64{request} * request_bytes;
     const u32 left = bytes - request * request_bytes;

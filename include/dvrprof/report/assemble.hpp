@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "dvrprof/model/rules.hpp"
-#include "dvrprof/report/data.hpp"
+#include "dvrprof/report/assemble_code.hpp"
 #include "dvrprof/report/text.hpp"
 #include "dvrprof/report/tiles.hpp"
 #include "dvrprof/simulate/counters.hpp"
@@ -41,14 +41,25 @@ inline Traffic traffic_of(const Tally& tally, const Counters& counters) {
   return traffic;
 }
 
-/// Makes the Breakdown of either the texture fetches or all else. It takes their maps.
+/// By OrderedLaunch::pass.
+inline std::vector<std::string> pass_names(const Counters& counters) {
+  std::vector<std::string> names;
+  for (const OrderedLaunch& launch : counters.launches) {
+    if (launch.pass == names.size())
+      names.push_back(launch.info.name.empty() ? unnamed_pass : launch.info.name);
+  }
+  return names;
+}
+
+/// Makes the Breakdown of one Side. It takes the maps. The global side also has local memory, but
+/// only as Traffic::local.
 class BreakdownMaker {
  public:
-  BreakdownMaker(const Replay& replay, Counters& counters, bool textures)
-      : replay_(replay), counters_(counters), textures_(textures) {}
+  BreakdownMaker(const Replay& replay, Counters& counters, Side side)
+      : replay_(replay), counters_(counters), side_(side) {}
 
   void fill(Breakdown& out) const {
-    take_maps(out.pixels, textures_ ? 1 : 0);
+    take_maps(out.pixels, side_);
     add_allocations(out);
     add_sites(out);
     add_scopes(out);
@@ -58,7 +69,15 @@ class BreakdownMaker {
  private:
   using ByAllocation = std::map<u32, Tally>;
 
-  bool takes(u32 allocation) const { return replay_.named.is_texture(allocation) == textures_; }
+  /// What this side shows of a tally. It may be empty.
+  Tally shown(Side side, const Tally& tally) const {
+    return side == side_                                ? tally
+           : side_ == global_side && side == local_side ? tally.as_local()
+                                                        : Tally{};
+  }
+  Tally shown_of(u32 allocation, const Tally& tally) const {
+    return shown(replay_.named.side(allocation), tally);
+  }
   const std::string& name_of(u32 allocation) const {
     return replay_.named.entries[allocation].name;
   }
@@ -83,7 +102,8 @@ class BreakdownMaker {
   void add_allocations(Breakdown& out) const {
     const Allocations& named = replay_.named;
     std::vector<Tally> tallies(named.size());
-    for (const auto& [key, tally] : counters_.accesses) tallies[key.second] += tally;
+    for (const auto& [key, tally] : counters_.accesses)
+      tallies[key.second] += shown_of(key.second, tally);
     // These are listed only if they have traffic.
     std::set<u32> incidental = {named.untagged};
     for (std::size_t i = 0; i < replay_.tags.size(); ++i) {
@@ -91,7 +111,10 @@ class BreakdownMaker {
     }
     Tally all{};
     for (u32 i = 0; i < named.size(); ++i) {
-      if (!takes(i) || (incidental.count(i) != 0 && tallies[i].is_empty())) continue;
+      // `dvrprof run` tags every buffer of the program, used or not.
+      const bool is_named =
+          named.side(i) == side_ && incidental.count(i) == 0 && replay_.trace.code.empty();
+      if (!is_named && tallies[i].is_empty()) continue;
       all += tallies[i];
       out.allocations.push_back(make_allocation(i, tallies[i]));
     }
@@ -103,7 +126,13 @@ class BreakdownMaker {
     static_cast<Traffic&>(part) = traffic_of(tally, counters_);
     part.name = name_of(i);
     part.bytes = replay_.named.entries[i].bytes;
-    part.estimate = textures_;
+    part.estimate = side_ == texture_side;
+    if (replay_.named.side(i) != side_) {
+      for_each_count(part.pixels,
+                     [&](const Quantity&, PixelMap& map) { map = PixelMap(replay_.pixels()); });
+      part.l1_hits_by_ways.resize(replay_.l1_depth());
+      return part;
+    }
     take_maps(part.pixels, i);
 
     // A burst's repeats have no reach, since they hit an L1 of any size.
@@ -127,17 +156,20 @@ class BreakdownMaker {
       std::set<std::string> expressions;
       ByAllocation allocations;
     };
-    std::map<std::pair<std::string, u32>, Line> lines;
+    std::map<InlinedLine, Line> lines;
     for (const auto& [key, tally] : counters_.accesses) {
-      if (!takes(key.second)) continue;
+      const Tally own = shown_of(key.second, tally);
+      if (own.is_empty()) continue;
       const SourceSite& site = replay_.trace.sites[key.first];
-      Line& line = lines[{site.file, site.line}];
+      Line& line = lines[InlinedLine::of(site)];
       line.expressions.insert(site.text);
-      line.allocations[key.second] += tally;
+      line.allocations[key.second] += own;
     }
     for (const auto& [location, line] : lines) {
       SiteReport& site = out.sites.emplace_back();
-      std::tie(site.file, site.line) = location;
+      site.file = location.file;
+      site.line = location.line;
+      site.callers = location.callers;
       for (const std::string& text : line.expressions)
         site.code += (site.code.empty() ? "" : "; ") + text;
       add_up(line.allocations, site);
@@ -147,33 +179,31 @@ class BreakdownMaker {
   void add_scopes(Breakdown& out) const {
     std::map<std::string, Tally> scopes;
     for (const auto& [key, tally] : counters_.scopes) {
-      if (key.first != 0 && (key.second != 0) == textures_)
-        scopes[replay_.trace.sites[key.first].text] += tally;
+      const Tally own = shown(static_cast<Side>(key.second), tally);
+      if (key.first != 0 && !own.is_empty()) scopes[replay_.trace.sites[key.first].text] += own;
     }
     for (const auto& [name, tally] : scopes)
       out.scopes.push_back({traffic_of(tally, counters_), name});
   }
 
   void add_passes(Breakdown& out) const {
-    std::vector<std::string> names;
-    for (const OrderedLaunch& launch : counters_.launches) {
-      if (launch.pass == names.size()) names.push_back(launch.info.name);
-    }
-    if (names.size() == 1 && names[0].empty()) return;
+    const std::vector<std::string> names = pass_names(counters_);
+    if (names.size() == 1 && counters_.launches[0].info.name.empty()) return;
     std::vector<ByAllocation> tallies(names.size());
     for (const auto& [key, tally] : counters_.passes) {
-      if (takes(key.second)) tallies[key.first][key.second] = tally;
+      const Tally own = shown_of(key.second, tally);
+      if (!own.is_empty()) tallies[key.first][key.second] = own;
     }
     for (std::size_t i = 0; i < names.size(); ++i) {
       PassReport& pass = out.passes.emplace_back();
-      pass.name = names[i].empty() ? unnamed_pass : names[i];
+      pass.name = names[i];
       add_up(tallies[i], pass);
     }
   }
 
   const Replay& replay_;
   Counters& counters_;
-  bool textures_;
+  Side side_;
 };
 
 /// Adds a counter, a branch or a loop with its counts. It takes the maps.
@@ -280,11 +310,15 @@ inline ReportData assemble_report(const Replay& replay, Counters counters, const
                                launch.occupancy.l1_bytes, launch.info.needs.registers_assumed});
   }
   spread_tiles(replay, counters.maps);
-  BreakdownMaker(replay, counters, false).fill(report);
+  BreakdownMaker(replay, counters, global_side).fill(report);
   if (replay.named.has_textures())
-    BreakdownMaker(replay, counters, true).fill(report.textures.emplace());
+    BreakdownMaker(replay, counters, texture_side).fill(report.textures.emplace());
+  if (report.local.requests != 0)
+    BreakdownMaker(replay, counters, local_side).fill(report.local_memory.emplace());
   add_counted_events(replay, counters, report);
+  if (!trace.code.empty()) CodeReportMaker(replay, counters, pass_names(counters)).fill(report);
   add_warnings(trace, report);
+  report.assumptions = trace.assumptions;
   return report;
 }
 

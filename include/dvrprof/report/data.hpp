@@ -34,6 +34,7 @@ struct SiteReport : Traffic {
   std::uint32_t line = 0;
   std::string code;                       ///< The expressions that the line's hooks wrap.
   std::vector<NamedTraffic> allocations;  ///< The line's traffic, by allocation.
+  std::vector<SourceLocation> callers{};  ///< The lines that it was inlined into, innermost first.
 };
 
 /// What was done in scopes of this name, but not in scopes within them.
@@ -51,6 +52,38 @@ struct Breakdown : Traffic {
   std::vector<SiteReport> sites;
   std::vector<ScopeReport> scopes;
   std::vector<PassReport> passes;  ///< Empty if no launch has a name.
+};
+
+struct LineReport : CodeTotals {
+  std::string file;
+  std::uint32_t line = 0;
+  std::vector<SourceLocation> callers;
+};
+
+struct NamedCode : CodeTotals {
+  std::string name;
+};
+
+/// What compiled code executed: in total, for each pixel, and by source line, scope and pass.
+struct CodeReport : CodeTotals {
+  std::vector<LineReport> lines;
+  std::vector<NamedCode> scopes, passes;
+  CodeMaps pixels;
+};
+
+/// The main totals of a CodeReport, under short names.
+struct InstructionsReport {
+  std::uint64_t warps = 0, lanes = 0;
+  std::optional<std::uint64_t> machine;
+};
+struct SharedReport {
+  std::uint64_t requests = 0, wavefronts = 0;
+};
+
+/// What the hooks in a program would have recorded, of the global requests and texture fetches
+/// that `dvrprof run` saw.
+struct HooksReport {
+  std::uint64_t requests = 0, real_requests = 0;
 };
 
 /// How a launch was modelled.
@@ -100,6 +133,7 @@ struct Finding {
   std::string code;
   Region region;     ///< Where in the image most of it happens. Empty if no pixel has any.
   std::string loop;  ///< Only for regrouping.
+  std::vector<SourceLocation> callers{};  ///< Of `file` and `line`.
 };
 
 namespace detail {
@@ -125,7 +159,24 @@ struct ReportData : Breakdown {
   std::vector<BranchReport> branches;
   std::vector<LoopReport> loops;
   std::vector<LaunchReport> launches;
+  std::optional<Breakdown> local_memory;  ///< Its loads and stores, counted as global ones are.
+  // Only `dvrprof run` gives these.
+  std::optional<CodeReport> code;
+  std::optional<InstructionsReport> instructions;
+  std::optional<SharedReport> shared;
+  std::optional<HooksReport> hooks;
+  std::vector<std::string> assumptions;
 };
+
+/// Sets `instructions` and `shared` from `code`.
+inline void set_headlines(ReportData& report) {
+  report.instructions.reset();
+  report.shared.reset();
+  if (!report.code) return;
+  const CodeTotals& code = *report.code;
+  report.instructions = {code.instructions, code.active_lanes, code.machine_instructions};
+  report.shared = {code.shared_requests, code.shared_wavefronts};
+}
 
 }  // namespace detail
 }  // namespace dvrprof

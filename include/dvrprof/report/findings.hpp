@@ -22,11 +22,12 @@ class FindingRules {
     const auto keep = [&](std::optional<Finding> finding) {
       if (finding) findings.push_back(std::move(*finding));
     };
-    keep(divergence());
+    keep(report_.code ? divergence(*report_.code) : divergence());
     for (const LoopReport& loop : report_.loops) keep(regrouping(loop));
     for (const AllocationReport& allocation : report_.allocations) {
-      // A filter uses little of its sectors whatever the kernel does.
-      if (!allocation.estimate) keep(coalescing(allocation));
+      // A filter uses little of its sectors whatever the kernel does, and the compiler lays out
+      // local memory.
+      if (!allocation.estimate && allocation.local.requests == 0) keep(coalescing(allocation));
       keep(split(allocation));
       keep(thrashing(allocation));
     }
@@ -40,6 +41,10 @@ class FindingRules {
   /// Work is counted in L1 lookups. A request counts as one, and a miss as this many more.
   static constexpr double miss_cost = 8;
   static constexpr double least_share = 0.01;
+  static constexpr double enough_lanes = 0.7;
+  static constexpr const char* divergence_advice =
+      "Give a warp rays that do the same: a compact tile of pixels, shorter lists to search, or "
+      "rays regrouped as they end.";
 
   static double real(u64 count) { return static_cast<double>(count); }
   static double misses(const Traffic& part) {
@@ -70,7 +75,7 @@ class FindingRules {
 
   static double idle_work(const Traffic& part) {
     const double busy = part.totals.branching_rate().value_or(1);
-    return busy < 0.7 ? (1 - busy) * real(part.totals.requests) : 0;
+    return busy < enough_lanes ? (1 - busy) * real(part.totals.requests) : 0;
   }
 
   static double evicted_work(const Traffic& part) {
@@ -97,6 +102,7 @@ class FindingRules {
       worst = &part;
       finding.file = site.file;
       finding.line = site.line;
+      finding.callers = site.callers;
       finding.code = site.code;
     };
     for (const SiteReport& site : report_.sites) {
@@ -158,12 +164,37 @@ class FindingRules {
       finding->evidence += "; most are idle in the scope \"" + scope->name + '"';
     }
     finding->evidence += '.';
-    finding->advice =
-        "Give a warp rays that do the same: a compact tile of pixels, shorter lists to search, or "
-        "rays regrouped as they end.";
+    finding->advice = divergence_advice;
     const auto& maps = report_.pixels;
     finding->region = busiest(
         [&](std::size_t i) { return real(maps.warp_requests[i]) - real(maps.requests[i]); });
+    return finding;
+  }
+
+  /// From all instructions, where they are known. Loads alone can give a very different picture.
+  std::optional<Finding> divergence(const CodeReport& code) const {
+    const auto idle = [](const CodeTotals& part) {
+      return 32 * real(part.instructions) - real(part.active_lanes);
+    };
+    const auto worst = std::max_element(
+        code.lines.begin(), code.lines.end(),
+        [&](const CodeTotals& a, const CodeTotals& b) { return idle(a) < idle(b); });
+    const double busy = code.lane_share().value_or(1);
+    if (busy >= enough_lanes || worst == code.lines.end()) return std::nullopt;
+    Finding finding;
+    finding.rule = "divergence";
+    finding.title = "Lanes diverge";
+    finding.evidence = "Only " + one_decimal(busy, 32, "") +
+                       " of 32 lanes are active in an instruction, and " +
+                       one_decimal(worst->lane_share(), 32, "") + " on this line.";
+    finding.advice = divergence_advice;
+    finding.share = (1 - busy) * real(report_.totals.requests) / all_work();
+    finding.file = worst->file;
+    finding.line = worst->line;
+    finding.callers = worst->callers;
+    finding.region = busiest([&](std::size_t i) {
+      return 32 * real(code.pixels.instructions[i]) - real(code.pixels.active_lanes[i]);
+    });
     return finding;
   }
 

@@ -53,6 +53,25 @@ void for_each_in_breakdown(Part& part, Visit& visit) {
   visit("allocations", part.allocations);
 }
 
+template <class Part, class Visit>
+void for_each_in_code(Part& part, Visit& visit) {
+  if constexpr (is_a<Part, NamedCode>) visit("name", part.name);
+  if constexpr (is_a<Part, LineReport>) {
+    visit("file", part.file);
+    visit("line", part.line);
+    visit("callers", part.callers);
+  }
+  std::conditional_t<std::is_const_v<Part>, const CodeTotals, CodeTotals>& totals = part;
+  visit_counts(totals, visit);
+  visit("machine_instructions", part.machine_instructions);
+  if constexpr (is_a<Part, CodeReport>) {
+    visit("lines", part.lines);
+    visit("scopes", part.scopes);
+    visit("passes", part.passes);
+    visit("pixels", part.pixels);
+  }
+}
+
 /// Calls visit(key, member) for each member of a part of a report, in the order of the file.
 template <class Part, class Visit>
 void for_each_member(Part& part, Visit&& visit) {
@@ -68,10 +87,16 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("recording", part.recording);
     visit("labels", part.labels);
     visit("warnings", part.warnings);
+    visit("assumptions", part.assumptions);
     visit("pixels_outside_frame", part.pixels_outside_frame);
     visit("launches", part.launches);
     for_each_in_breakdown(part, visit);
     visit("textures", part.textures);
+    visit("local_memory", part.local_memory);
+    visit("instructions", part.instructions);
+    visit("shared", part.shared);
+    visit("hooks", part.hooks);
+    visit("code", part.code);
     visit("counters", part.counters);
     visit("branches", part.branches);
     visit("loops", part.loops);
@@ -92,6 +117,7 @@ void for_each_member(Part& part, Visit&& visit) {
   } else if constexpr (is_a<Part, SiteReport>) {
     visit("file", part.file);
     visit("line", part.line);
+    visit("callers", part.callers);
     visit("code", part.code);
     for_each_traffic(part, visit);
     visit("allocations", part.allocations);
@@ -106,9 +132,26 @@ void for_each_member(Part& part, Visit&& visit) {
   } else if constexpr (is_a<Part, BranchReport>) {
     visit("file", part.file);
     visit("line", part.line);
+    visit("callers", part.callers);
     visit("code", part.code);
     visit_counts(part, visit);
-    visit("pixels", part.pixels);
+    visit("mapped", part.mapped);
+    if (part.mapped) visit("pixels", part.pixels);
+  } else if constexpr (is_a<Part, CodeTotals>) {
+    for_each_in_code(part, visit);
+  } else if constexpr (is_a<Part, InstructionsReport>) {
+    visit("warps", part.warps);
+    visit("lanes", part.lanes);
+    visit("machine", part.machine);
+  } else if constexpr (is_a<Part, SharedReport>) {
+    visit("requests", part.requests);
+    visit("wavefronts", part.wavefronts);
+  } else if constexpr (is_a<Part, HooksReport>) {
+    visit("requests", part.requests);
+    visit("real_requests", part.real_requests);
+  } else if constexpr (is_a<Part, SourceLocation>) {
+    visit("file", part.file);
+    visit("line", part.line);
   } else if constexpr (is_a<Part, LoopReport>) {
     visit("name", part.name);
     visit("file", part.file);

@@ -39,6 +39,7 @@ class JsonReader {
     get(json, "", report_);
     check_names(report_);
     if (report_.textures) check_names(*report_.textures);
+    if (report_.local_memory) check_names(*report_.local_memory);
     return std::move(report_);
   }
 
@@ -79,7 +80,8 @@ class JsonReader {
     text = json.get<std::string>();
   }
 
-  void get(const Tree& json, const std::string& where, std::optional<Breakdown>& part) {
+  template <class T>
+  void get(const Tree& json, const std::string& where, std::optional<T>& part) {
     if (!json.is_null()) get(json, where, part.emplace());
   }
 

@@ -48,7 +48,10 @@ class JsonWriter {
   }
   void put(const std::vector<std::uint64_t>& counts) { put(Json(counts)); }
 
-  void put(const std::optional<Breakdown>& part) { part ? put(*part) : write_("null"); }
+  template <class T>
+  void put(const std::optional<T>& part) {
+    part ? put(*part) : write_("null");
+  }
 
   void put(const PixelMap& map) {
     if (map.empty() || maps_ == Maps::empty) {

@@ -43,10 +43,10 @@ inline void add_traffic(Traffic& sum, const Traffic& more) {
 
 template <class Part>
 auto key_of(const Part& part) {
-  if constexpr (std::is_same_v<Part, SiteReport>) {
-    return std::pair(part.file, part.line);
+  if constexpr (is_one_of<Part, SiteReport, LineReport>) {
+    return InlinedLine::of(part);
   } else if constexpr (std::is_same_v<Part, BranchReport>) {
-    return std::tuple(part.file, part.line, part.code);
+    return std::pair(InlinedLine::of(part), part.code);
   } else {
     return part.name;
   }
@@ -90,8 +90,8 @@ inline void add_breakdown(Breakdown& sum, const Breakdown& more) {
   add_parts(sum.sites, more.sites, add_with_allocations);
 }
 
-/// Makes texture fetches count as loads, for tables and pictures that show both. Each texture
-/// becomes an allocation called "NAME (texture)".
+/// Makes texture fetches count as loads. Each texture becomes an allocation called "NAME
+/// (texture)".
 inline void fold_textures(ReportData& report) {
   if (!report.textures) return;
   Breakdown textures = std::move(*report.textures);
@@ -120,12 +120,20 @@ inline void fold_textures(ReportData& report) {
   add_breakdown(report, textures);
 }
 
-/// Returns use(report), with the textures folded into a copy if there are any.
+/// Makes textures and local memory count as global memory, for tables and pictures that show all.
+inline void fold_breakdowns(ReportData& report) {
+  // First, so that the names of evictors tell textures from all else.
+  if (report.local_memory) add_breakdown(report, *report.local_memory);
+  report.local_memory.reset();
+  fold_textures(report);
+}
+
+/// Returns use(report), with those folded into a copy if there are any.
 template <class Use>
-auto with_textures_folded(const ReportData& report, const Use& use) {
-  if (!report.textures) return use(report);
+auto with_breakdowns_folded(const ReportData& report, const Use& use) {
+  if (!report.textures && !report.local_memory) return use(report);
   ReportData copy = report;
-  fold_textures(copy);
+  fold_breakdowns(copy);
   return use(std::as_const(copy));
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dvrprof/report/code_summary.hpp"
 #include "dvrprof/report/findings.hpp"
 #include "dvrprof/report/text.hpp"
 
@@ -26,10 +27,6 @@ struct SummaryTable : TextTable {
   }
 };
 
-inline std::string describe_line(const std::string& file, u32 line) {
-  return file.substr(file.rfind('/') + 1) + (line == 0 ? "" : ':' + std::to_string(line));
-}
-
 inline std::string describe_region(const Region& region) {
   return std::to_string(region.width) + 'x' + std::to_string(region.height) + '+' +
          std::to_string(region.x) + '+' + std::to_string(region.y);
@@ -39,7 +36,7 @@ inline std::string describe_findings(const ReportData& report) {
   std::string text;
   int rank = 0;
   for (const Finding& finding : FindingRules(report).ranked()) {
-    std::string location = "At " + describe_line(finding.file, finding.line);
+    std::string location = "At " + describe_line(finding.file, finding.line, finding.callers);
     if (!finding.code.empty()) location += ", " + finding.code;
     if (finding.region.width != 0)
       location += "; most in the pixels " + describe_region(finding.region);
@@ -88,12 +85,19 @@ inline std::string describe_events(const ReportData& report) {
   }
   TextTable branches;
   branches.add_row({});
-  branches.add_row({"Branch", "executions", "divergent", "lanes", "taken"});
-  for (const BranchReport& branch : report.branches) {
-    branches.add_row({"  " + describe_line(branch.file, branch.line) + "  " + branch.code,
-                      grouped(branch.executions), percent(branch.divergence()),
-                      percent(rate(branch.active_lanes, 32 * branch.executions)),
-                      percent(rate(branch.taken_lanes, branch.active_lanes))});
+  branches.add_row({report.code ? "Most divergent branches" : "Branch", "executions", "divergent",
+                    "lanes", "taken"});
+  std::vector<const BranchReport*> shown;
+  for (const BranchReport& branch : report.branches) shown.push_back(&branch);
+  if (report.code)
+    shown = heaviest(report.branches, [](const BranchReport& branch) { return branch.divergent; });
+  for (const BranchReport* const row : shown) {
+    const BranchReport& branch = *row;
+    branches.add_row(
+        {"  " + describe_line(branch.file, branch.line, branch.callers) + "  " + branch.code,
+         grouped(branch.executions), percent(branch.divergence()),
+         percent(rate(branch.active_lanes, 32 * branch.executions)),
+         percent(rate(branch.taken_lanes, branch.active_lanes))});
   }
   TextTable loops;
   loops.add_row({});
@@ -102,8 +106,7 @@ inline std::string describe_events(const ReportData& report) {
     loops.add_row({"  " + loop.name, grouped(loop.iterations), percent(loop.utilisation()),
                    percent(rate(loop.by_idle_lanes.at(0), loop.iterations))});
   }
-  return (report.counters.empty() ? "" : counters.text()) +
-         (report.branches.empty() ? "" : branches.text()) +
+  return (report.counters.empty() ? "" : counters.text()) + (shown.empty() ? "" : branches.text()) +
          (report.loops.empty() ? "" : loops.text());
 }
 
@@ -144,7 +147,7 @@ inline std::vector<std::string> all_warnings(const ReportData& report) {
   return warnings;
 }
 
-/// Textures must have been folded in. `more_tables` goes before the findings.
+/// See fold_breakdowns(), which must come first. `more_tables` goes before the findings.
 inline std::string summarise(const ReportData& report, const std::string& more_tables = "") {
   if (report.width == 0) return "Nothing was profiled.\n";
   SummaryTable table;
@@ -167,7 +170,7 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   if (!sites.empty()) table.add_heading(sites.size() > most_lines ? "Busiest lines" : "Line");
   sites.resize(std::min(sites.size(), most_lines));
   for (const SiteReport& site : sites) {
-    table.add(describe_line(site.file, site.line), site.totals, site.stores);
+    table.add(describe_line(site.file, site.line, site.callers), site.totals, site.stores);
   }
 
   std::string text = describe_frame(report) + '\n';
@@ -179,8 +182,11 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
     text += std::string(name) + ": " + grouped(other.requests) + " requests, " +
             grouped(other.sectors) + " sectors\n";
   }
-  text += describe_occupancy(report) + describe_events(report) + more_tables +
-          describe_findings(report);
+  text += describe_code(report) + describe_occupancy(report) + describe_events(report) +
+          more_tables + describe_findings(report);
+  if (!report.assumptions.empty()) text += '\n';
+  for (const std::string& assumption : report.assumptions)
+    text += "Assumed: " + printable(assumption) + '\n';
   if (!report.complete) text += "\nINCOMPLETE: these counts cover only part of the frame.";
   const std::vector<std::string> warnings = all_warnings(report);
   if (!report.complete || !warnings.empty()) text += '\n';

@@ -1,12 +1,14 @@
 // One frame, from its options to its report.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "dvrprof/model/gpu_json.hpp"
+#include "dvrprof/detail/run_link.hpp"
 #include "dvrprof/report/assemble.hpp"
+#include "dvrprof/session/current_gpu.hpp"
 #include "dvrprof/session/settings.hpp"
 #include "dvrprof/session/warm_l2.hpp"
 #include "dvrprof/simulate/host/simulator.hpp"
@@ -21,6 +23,9 @@
 namespace dvrprof::detail {
 inline namespace DVRPROF_DETAIL_MODE {
 
+/// The CPU back end launches no kernel that `dvrprof run` could see.
+inline const RunLink* observing_run() { return DVRPROF_DETAIL_CUDA ? run_link() : nullptr; }
+
 class Frame {
  public:
   Frame(u32 width, u32 height, std::size_t tags, const Options& options)
@@ -29,10 +34,15 @@ class Frame {
         options_(
             with_room_for_maps(with_writable_trace(settle_options(options)), width, height, tags)),
         gpu_(choose_gpu(options_)),
-        on_gpu_(simulates_on_gpu(options_)),
-        capture_(options_, choose_sample(options_, gpu_.sms, width, height), {width, height}) {
+        on_gpu_(simulates_on_gpu(options_)) {
+    const Sample sample = choose_sample(options_, gpu_.sms, width, height);
+    if (const RunLink* run = observing_run()) {
+      run->set_frame_size(width, height);
+      return;
+    }
+    capture_ = std::make_unique<Capture>(options_, sample, FrameSize{width, height});
 #if !DVRPROF_DETAIL_CUDA
-    capture_.set_residency([this](u32 warps, KernelNeeds needs) {
+    capture_->set_residency([this](u32 warps, KernelNeeds needs) {
       return gpu_.sms *
              occupancy(gpu_, warps, needs.registers_per_thread, needs.shared_bytes).blocks_per_sm;
     });
@@ -41,20 +51,23 @@ class Frame {
 
   void check_fits(std::size_t tags) const { check_maps_fit(width_, height_, tags); }
 
-  void set_textures(const std::vector<TextureLayout>& slots) { capture_.set_textures(slots); }
+  void set_textures(const std::vector<TextureLayout>& slots) {
+    if (capture_) capture_->set_textures(slots);
+  }
 
   ReportData finish(const std::vector<Tag>& tags, WarmL2& warm) {
-    Replay replay{capture_.finish(), tags, gpu_, options_, width_, height_};
+    if (!capture_) return report_of_nothing(tags);
+    Replay replay{capture_->finish(), tags, gpu_, options_, width_, height_};
     const L2Contents lines = warm.take(replay);
     if (options_.warm_l2) replay.warm_l2 = &lines;
-    if (!on_gpu_) capture_.move_to_host();
+    if (!on_gpu_) capture_->move_to_host();
     Counters counters = on_gpu_ ? gpu_simulator(replay) : simulate_on_host(replay);
     warm.keep(replay, std::move(counters.l2));
     ReportData report =
         assemble_report(replay, std::move(counters), Capture::backend, on_gpu_ ? "cuda" : "cpu");
     if (options_.trace_path.empty()) return report;
     try {
-      if (on_gpu_) capture_.move_to_host();
+      if (on_gpu_) capture_->move_to_host();
       write_trace_file(options_.trace_path, replay.trace, options_,
                        {width_, height_, Capture::backend, tags, gpu_to_json(gpu_)});
     } catch (const std::exception& error) {
@@ -66,17 +79,20 @@ class Frame {
  private:
 #if DVRPROF_DETAIL_CUDA
   using Capture = CudaCapture;
-  static Gpu default_gpu() {
-    cudaDeviceProp device{};
-    check_cuda(cudaGetDeviceProperties(&device, current_device()), "query the GPU");
-    return make_gpu(device.name, std::to_string(device.major) + '.' + std::to_string(device.minor),
-                    static_cast<u32>(device.multiProcessorCount),
-                    static_cast<u64>(device.l2CacheSize));
-  }
 #else
   using Capture = CpuCapture;
-  static Gpu default_gpu() { return find_gpu(default_gpu_name); }
 #endif
+
+  /// The program may go on to use its report, so that has every tag.
+  ReportData report_of_nothing(const std::vector<Tag>& tags) const {
+    Trace trace(options_);
+    trace.sites.resize(1);
+    const Replay replay{trace, tags, gpu_, options_, width_, height_};
+    ReportData report = assemble_report(replay, Counters(replay, {}), Capture::backend, "cpu");
+    report.warnings = {
+        "the hooks were off, since dvrprof run recorded this frame; its report has the counts"};
+    return report;
+  }
 
   /// Refuses a bad path before the frame, when that costs nothing.
   static Options with_writable_trace(Options options) {
@@ -104,7 +120,7 @@ class Frame {
   Options options_;
   Gpu gpu_;
   bool on_gpu_;
-  Capture capture_;
+  std::unique_ptr<Capture> capture_;  ///< Null under `dvrprof run`, which records in its place.
 };
 
 }  // namespace DVRPROF_DETAIL_MODE

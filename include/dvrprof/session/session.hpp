@@ -8,13 +8,8 @@
 #include <string>
 #include <utility>
 
-#include "dvrprof/cpu/texture_source.hpp"
 #include "dvrprof/session/frame.hpp"
-#include "dvrprof/session/live_tags.hpp"
-
-#if !DVRPROF_DETAIL_CUDA
-#include "dvrprof/cpu/textures.hpp"
-#endif
+#include "dvrprof/session/tagged_texture.hpp"
 
 namespace dvrprof::detail {
 inline namespace DVRPROF_DETAIL_MODE {
@@ -34,34 +29,6 @@ inline bool has_failed_for_registers() {
 }
 #endif
 
-inline TaggedTexture describe_texture(const std::string& name, cudaTextureObject_t handle) {
-  cudaResourceDesc resource{};
-  cudaTextureDesc sampling{};
-  const bool known = handle != 0 &&
-                     cudaGetTextureObjectResourceDesc(&resource, handle) == cudaSuccess &&
-                     cudaGetTextureObjectTextureDesc(&sampling, handle) == cudaSuccess;
-  const TextureSource source = known ? describe_source(resource, sampling) : TextureSource{};
-  if (source.sampler.size[0] == 0 || source.texel_bytes() - 1 >= 16) {
-    if (DVRPROF_DETAIL_CUDA) cudaGetLastError();
-    throw tag_error(name, known ? "mipmapped, layered and cubemap textures are not modelled"
-                                : "it is no texture object");
-  }
-  TextureLayout layout{handle,
-                       reinterpret_cast<u64>(source.pointer),
-                       source.pitch,
-                       0,
-                       source.sampler,
-                       source.texel_bytes(),
-                       false,
-                       0,
-                       0};
-  const u32* const size = source.sampler.size;
-  const u64 bytes = source.array != nullptr
-                        ? layout.lay_out_array()
-                        : (size[1] - 1) * source.pitch + u64{size[0]} * layout.texel_bytes;
-  return {layout, bytes, source.array};
-}
-
 class DVRPROF_DETAIL_SHARED Session {
  public:
   /// Never destroyed, so that static objects may untag their buffers.
@@ -73,11 +40,13 @@ class DVRPROF_DETAIL_SHARED Session {
   void tag(const Tag& tag) {
     const std::lock_guard<std::mutex> lock(mutex_);
     tags_.set(tag);
+    if (const RunLink* run = observing_run()) run->tag(tag.name.c_str(), tag.begin, tag.bytes);
   }
 
   void tag_texture(const std::string& name, cudaTextureObject_t handle) {
     const std::lock_guard<std::mutex> lock(mutex_);
     tags_.set(name, on_device(current_device(), [&] { return describe_texture(name, handle); }));
+    if (const RunLink* run = observing_run()) run->tag_texture(name.c_str(), handle);
     if (frame_) on_device(device_, [&] { frame_->set_textures(tags_.texture_table()); });
   }
 

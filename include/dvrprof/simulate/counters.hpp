@@ -25,10 +25,15 @@ struct Replay {
   /// Null unless Options::warm_l2 applies. It may be empty, for a cold start.
   const L2Contents* warm_l2 = nullptr;
   // These follow from the above.
-  Allocations named{tags};
+  Allocations named{tags, trace.has_local};
   CountedEvents events{trace.sites, MapIndex::first_of_events(named.size())};
 
   u32 allocations() const { return named.size(); }
+  u32 first_code_map() const { return events.end_of_maps; }
+  u32 maps() const {
+    return trace.code.empty() ? first_code_map()
+                              : MapIndex::of_branch(first_code_map(), trace.code.branch_maps());
+  }
   u64 pixels() const { return u64{width} * height; }
   /// See PixelIndexer.
   u64 map_size() const { return pixels() + trace.tiles.size(); }
@@ -62,9 +67,11 @@ struct Counters {
   std::vector<PixelMap> maps;      ///< See MapIndex.
   std::map<Pair, Tally> accesses;  ///< The key is (site id, allocation).
   std::map<Pair, Tally> passes;    ///< The key is (OrderedLaunch::pass, allocation).
-  std::map<Pair, Tally> scopes;    ///< The key is (site id, 1 for textures or else 0).
+  std::map<Pair, Tally> scopes;    ///< The key is (site id, Side).
   std::vector<EventTally> events;  ///< One for each of Replay::events.
   std::vector<LoopLog> loops;
+  std::map<Pair, BlockTally> blocks;  ///< The key is (OrderedLaunch::pass, index of Code::blocks).
+  std::map<u32, EventTally> code_scopes;  ///< The key is a site id.
   /// How many loaded sectors had each L1Lookup::reach. See reach_index().
   std::vector<u64> reaches;
   /// Misses after an eviction. The key is (the allocation that missed, the one that evicted).
@@ -75,7 +82,7 @@ struct Counters {
   L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
-      : maps(replay.events.end_of_maps, PixelMap(replay.map_size())),
+      : maps(replay.maps(), PixelMap(replay.map_size())),
         events(replay.events.list.size()),
         loops(replay.events.loops),
         reaches(std::size_t{replay.allocations()} * (replay.l1_depth() + 1)),

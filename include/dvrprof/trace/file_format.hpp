@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dvrprof/detail/json.hpp"
+#include "dvrprof/trace/code_json.hpp"
 #include "dvrprof/trace/trace.hpp"
 
 namespace dvrprof::detail {
@@ -14,7 +15,7 @@ namespace dvrprof::detail {
 constexpr std::string_view trace_magic =
     "\x89"
     "dvrprof-trace\r\n";
-constexpr u32 trace_version = 1;
+constexpr u32 trace_version = 2;
 
 /// What a file says of its frame, besides the Trace and the Options.
 struct TraceFileHead {  // NOLINT(bugprone-exception-escape)

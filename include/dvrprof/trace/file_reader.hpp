@@ -24,13 +24,6 @@ T number_in(std::string_view bytes) {
   return number;
 }
 
-inline u32 as_u32(const Json& json) {
-  if (!json.is_number_unsigned() || json.get<u64>() > 0xffffffffU) {
-    throw std::runtime_error("a count is out of range");
-  }
-  return json.get<u32>();
-}
-
 inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& options) {
   TraceFileHead head;
   const auto json = Json::parse(text, [](int depth, auto, auto&) {
@@ -56,15 +49,13 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
   json.at("lost_records").get_to(trace.lost_records);
   json.at("interrupted").get_to(trace.interrupted);
   json.at("warnings").get_to(trace.warnings);
+  if (json.contains("assumptions")) json.at("assumptions").get_to(trace.assumptions);
+  if (json.contains("code")) trace.code = parse_code(json.at("code"));
+  trace.has_local = !trace.code.empty();
   for (const auto& tag : json.at("tags"))
     head.tags.push_back({tag.at(0), tag.at(1), tag.at(2), tag.size() > 3 && tag.at(3).get<bool>()});
   trace.sites.clear();
-  for (const auto& site : json.at("sites")) {
-    const u32 kind = site.size() > 3 ? as_u32(site.at(3)) : 0;
-    if (kind > static_cast<u32>(Kind::iteration))
-      throw std::runtime_error("a site's kind is impossible");
-    trace.sites.push_back({site.at(0), as_u32(site.at(1)), site.at(2), static_cast<Kind>(kind)});
-  }
+  for (const auto& site : json.at("sites")) trace.sites.push_back(parse_site(site));
   if (trace.sites.empty() || trace.sites.size() > max_sites + 1) {
     throw std::runtime_error("the number of sites is impossible");
   }
@@ -190,15 +181,19 @@ class TraceFileReader {
     } else {
       burst_info_ = shared;
       burst_records_ = record.is_access() ? 1 : 0;
+      trace_.has_local |= is_local(record.kind());
     }
     return record.lanes != 0 && record.site() < trace_.sites.size() &&
            record.repeats() < record.parts() && burst_records_ <= max_burst_records &&
-           (record.is_access() ? record.kind() <= Kind::texture && record.payload < address_limit
-                               : is_possible_event(record));
+           (record.is_access() ? record.payload < address_limit : is_possible_event(record));
   }
 
-  static bool is_possible_event(const Record& event) {
+  bool is_possible_event(const Record& event) const {
     if (event.starts_burst()) return false;
+    if (event.kind() == Kind::executed) {
+      return event.payload / Execution::block_unit < trace_.code.blocks.size() &&
+             Execution::of(event).value <= warp_size;
+    }
     if (event.kind() == Kind::iteration) return event.payload == 0;
     return event.kind() < Kind::branch ||
            (event.kind() == Kind::branch && (event.payload & ~u64{event.lanes}) == 0);

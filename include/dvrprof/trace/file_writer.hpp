@@ -34,15 +34,14 @@ inline Json describe_trace(const Trace& trace, const Options& options, const Tra
       {"lost_records", trace.lost_records + trace.host.lost_records()},
       {"interrupted", trace.interrupted},
       {"warnings", trace.warnings},
+      {"assumptions", trace.assumptions},
   };
+  if (!trace.code.empty()) json["code"] = describe_code(trace.code);
   if (trace.host.lost_records() != 0) json["warnings"].push_back(trace.host.cause_of_loss());
   json["tags"] = json["sites"] = json["launches"] = json["tiles"] = Json::array();
   for (const Tag& tag : head.tags)
     json["tags"].push_back(Json::array({tag.name, tag.begin, tag.bytes, tag.texture}));
-  for (const SourceSite& site : trace.sites) {
-    json["sites"].push_back(
-        Json::array({site.file, site.line, site.text, static_cast<u32>(site.kind)}));
-  }
+  for (const SourceSite& site : trace.sites) json["sites"].push_back(describe_site(site));
   for (const auto& [number, launch] : trace.launches) {
     json["launches"].push_back(
         Json::array({number, launch.name, launch.needs.registers_per_thread,

@@ -141,6 +141,12 @@ class HostTrace {
     streams_.swap(rekeyed);
   }
 
+  template <class IsUnwanted>
+  void remove_streams(const IsUnwanted& is_unwanted) {
+    for (auto stream = streams_.begin(); stream != streams_.end();)
+      stream = is_unwanted(WarpKey{stream->first}) ? streams_.erase(stream) : std::next(stream);
+  }
+
   /// The page's bytes: its own, or read from disk into `buffer`.
   const u8* load(const Page& page, std::vector<u8>& buffer) const {
     if (page.packed != nullptr) return page.packed;

@@ -2,18 +2,49 @@
 #pragma once
 
 #include <string>
+#include <tuple>
+#include <vector>
 
 #include "dvrprof/options.hpp"
 #include "dvrprof/trace/record.hpp"
 
+namespace dvrprof {
+
+struct SourceLocation {
+  std::string file;
+  std::uint32_t line = 0;
+
+  bool operator<(const SourceLocation& other) const {
+    return std::tie(file, line) < std::tie(other.file, other.line);
+  }
+};
+
+}  // namespace dvrprof
+
 namespace dvrprof::detail {
 
-/// A hook in the source.
+/// A hook in the source, or a line of compiled code.
 struct SourceSite {
   std::string file;
   u32 line = 0;
   std::string text;        ///< The name of a scope or counter, or the expression that is wrapped.
   Kind kind = Kind::load;  ///< It matters only for counters, branches and loops.
+  std::vector<SourceLocation> callers{};  ///< The lines that it was inlined into, innermost first.
+};
+
+/// What tells the lines of a report apart.
+struct InlinedLine {
+  std::string file;
+  u32 line;
+  std::vector<SourceLocation> callers;
+
+  template <class Part>
+  static InlinedLine of(const Part& part) {
+    return {part.file, part.line, part.callers};
+  }
+  bool operator<(const InlinedLine& other) const {
+    return std::tie(file, line, callers) < std::tie(other.file, other.line, other.callers);
+  }
 };
 
 /// A named range of addresses.

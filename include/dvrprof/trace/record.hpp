@@ -8,7 +8,7 @@
 // is counted in the first record, as a *repeat*.
 //
 // An *event* says that lanes have changed their pixel or scope, so that bursts need not carry that.
-// Counters, branches and loop iterations are events too.
+// Counters, branches, loop iterations and executed code are events too.
 #pragma once
 
 #include "dvrprof/detail/config.hpp"
@@ -30,6 +30,14 @@ constexpr u32 max_burst_records = max_parts * warp_size;
 /// Addresses lie below this.
 constexpr u64 address_limit = 1ULL << 58;
 
+/// A warp's local memory: 512 KiB for each lane. Records give offsets within it.
+constexpr u32 local_window_shift = 24;
+
+/// Where a byte of a lane's local memory lies. The hardware interleaves the lanes word by word.
+DVRPROF_DETAIL_HD constexpr u64 local_offset(u64 byte, u32 lane) {
+  return ((byte / 4 * warp_size + lane) * 4 + byte % 4) % (1ULL << local_window_shift);
+}
+
 /// Trace files hold these numbers.
 enum class Kind : u8 {
   load,
@@ -39,7 +47,8 @@ enum class Kind : u8 {
   local_load,
   local_store,
   texture,
-  pixel = 8,
+  executed,  ///< An event: its lanes have executed a block of code. See code.hpp.
+  pixel,
   enter_scope,
   leave_scope,
   count,      ///< Each of its lanes adds the payload to a counter.
@@ -49,10 +58,13 @@ enum class Kind : u8 {
   deferred,   ///< Only while a GPU is recording: see record/cuda/deferred.hpp.
 };
 
-DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind < Kind::pixel; }
+DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind <= Kind::texture; }
+DVRPROF_DETAIL_HD constexpr bool is_local(Kind kind) {
+  return kind == Kind::local_load || kind == Kind::local_store;
+}
 /// Whether it has hit rates and maps.
 DVRPROF_DETAIL_HD constexpr bool is_load(Kind kind) {
-  return kind <= Kind::uncached_load || kind == Kind::texture;
+  return kind <= Kind::uncached_load || kind == Kind::local_load || kind == Kind::texture;
 }
 /// A counter, a branch or an iteration. They are counted for their pixels, and change nothing else.
 DVRPROF_DETAIL_HD constexpr bool is_counted_event(Kind kind) {
@@ -60,7 +72,7 @@ DVRPROF_DETAIL_HD constexpr bool is_counted_event(Kind kind) {
 }
 /// Whether its records name a site.
 DVRPROF_DETAIL_HD constexpr bool has_site(Kind kind) {
-  return kind != Kind::pixel && kind != Kind::leave_scope;
+  return kind != Kind::pixel && kind != Kind::leave_scope && kind != Kind::executed;
 }
 
 /// The reserved name of the counter of work items that have moved to another thread. Where it

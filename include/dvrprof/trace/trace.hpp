@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dvrprof/trace/chunks.hpp"
+#include "dvrprof/trace/code.hpp"
 #include "dvrprof/trace/host_trace.hpp"
 #include "dvrprof/trace/labels.hpp"
 #include "dvrprof/trace/sample.hpp"
@@ -25,10 +26,13 @@ struct Trace {
   std::vector<SourceSite> sites;       ///< Indexed by id.
   std::map<u32, LaunchInfo> launches;  ///< The key is WarpKey::launch().
   std::map<u32, Tile> tiles;           ///< The key is the id.
+  Code code;
+  bool has_local = false;  ///< Whether it may have accesses to local memory.
   u64 overflow_records = 0;
   u64 lost_records = 0;      ///< Lost before they reached `host`. That counts its own losses.
   bool interrupted = false;  ///< Some work was not recorded, and how much is unknown.
   std::vector<std::string> warnings;
+  std::vector<std::string> assumptions;  ///< What was taken for granted, since nobody said.
 };
 
 /// The size of one warp's stream, and where it is stored.

@@ -77,6 +77,7 @@ void start(const WorkPtr& work) {
   work->started = true;
   if (work->launch) {
     trace_launch(*work->launch);
+    if (observer()) work->launch->observer = observer()->begin_launch(work->launch->label);
     auto lower = std::find_if(d.running.begin(), d.running.end(),
                               [&](auto& other) { return other->priority > work->priority; });
     d.running.insert(lower, work);

@@ -15,6 +15,7 @@ constexpr double patience_seconds = 0.5;   // seconds
 
 void Warp::open_join(Path& path, u32 pc) {
   const Join& outer = joins_[path.join];
+  if (path.frame->function->never_joins) return;
   if (pc == no_pc || (outer.frame == path.frame && pc >= outer.pc)) return;
   size_t slot = 1;
   while (slot < joins_.size() && joins_[slot].members) slot++;
@@ -89,7 +90,7 @@ void Warp::give_way(const Stall& stall) {
   Launch& launch = *block->launch;
   bool stuck = stall.rounds >= 2 && repeats_ >= spin_repeats && (wants_lock_ || launch.impatient);
   if (stall.seconds > patience_seconds || monopoly_ > monopoly_repeats) {
-    launch.impatient |= overtake(join);
+    if (overtake(join)) launch.impatient = true;
     monopoly_ = 0;
   } else if (stuck) {
     overtake(join);

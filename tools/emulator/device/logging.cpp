@@ -81,7 +81,7 @@ void record_access(const Warp& warp, const Instruction& in, Access access, u32 b
                    const u64* addresses) {
   const Block& block = *warp.block;
   if (options().stats) {
-    Counters& counters = block.launch->counters;
+    Counters& counters = warp.block->counters;
     u64 sectors[warp_size], *end = sectors;
     for_lanes(mask, [&](int lane) { *end++ = addresses[lane] / sector_bytes; });
     std::sort(sectors, end);
@@ -114,9 +114,7 @@ void record_finished(const Launch& launch) {
   Counters& total =
       (it == totals.end() ? totals.emplace_back(launch.kernel, Counters{}) : *it).second;
   total.launches++;
-  for (auto member : {&Counters::instructions, &Counters::lanes, &Counters::requests,
-                      &Counters::sectors, &Counters::atomics})
-    total.*member += launch.counters.*member;
+  total.add(launch.counters);
 }
 
 void print_stats() {

@@ -1,11 +1,13 @@
 #include "tools/emulator/device/scheduler.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace emulator {
 namespace {
 
-constexpr u32 longest_turn_log2 = 11;  // instructions
+constexpr u32 longest_turn_log2 = 11;              // instructions
+constexpr int long_turn = 1024, turns_apart = 16;  // with --threads
 constexpr int warps_reported = 12;
 
 [[noreturn]] void report_block_deadlock(const Block& block) {
@@ -19,7 +21,10 @@ constexpr int warps_reported = 12;
 
 }  // namespace
 
-Scheduler::Scheduler() : sms_(options().sms), random_(options().seed) {}
+Scheduler::Scheduler()
+    : sms_(options().sms),
+      lookups_(options().trace.empty() ? std::max(options().threads, 1U) : 1),
+      random_(options().seed) {}
 
 bool Scheduler::admit(Launch& launch) {
   // A launch that has the device to itself runs the same way whenever the host happened to submit
@@ -73,25 +78,58 @@ void Scheduler::retire(Block& block) {
     sm.used_slots &= ~(1ull << warp->slot);
     spare_warps_.push_back(std::move(warp));
   }
+  block.launch->counters.add(block.counters);
   block.launch->finished++;
+}
+
+bool Scheduler::run_apart(const std::vector<Block*>& blocks) {
+  std::atomic<size_t> next = 0;
+  std::atomic<bool> progress = false;
+  const auto work = [&](Lookups& lookups) {
+    for (size_t i = next++; i < blocks.size(); i = next++) {
+      const Turn turn;
+      blocks[i]->lookups = &lookups;
+      bool advanced = false;
+      for (int pass = 0; pass < turns_apart; pass++)
+        for (auto& warp : blocks[i]->warps)
+          if (warp->runnable()) advanced |= warp->run(long_turn, stall_);
+      if (advanced) progress = true;
+    }
+  };
+  std::vector<std::thread> helpers;
+  for (size_t i = 1; i < std::min(lookups_.size(), blocks.size()); i++)
+    helpers.emplace_back(work, std::ref(lookups_[i]));
+  work(lookups_[0]);
+  for (std::thread& helper : helpers) helper.join();
+  return progress;
 }
 
 bool Scheduler::round(void (*between)()) {
   turns_.clear();
+  std::vector<Block*> apart;
   for (auto& block : blocks_) {
     size_t before = turns_.size();
     for (auto& warp : block->warps)
       if (warp->runnable()) turns_.push_back(warp.get());
     if (turns_.size() == before) report_block_deadlock(*block);
+    block->lookups = lookups_.data();
+    if (!options().threads || block->launch->kernel->communicates) continue;
+    turns_.resize(before);
+    apart.push_back(block.get());
   }
-  bool progress = false;
+  bool progress = run_apart(apart);
+  between();
   for (size_t left = turns_.size(); left; left--) {
     u64 draw = random();
     std::swap(turns_[u32(draw) % left], turns_[left - 1]);
     // Turn lengths range from one instruction to thousands, so that some warps get far ahead of
     // others.
     u32 longest = 4u << (draw >> 32 & 0xFFFF) % (longest_turn_log2 - 1);
-    progress |= turns_[left - 1]->run(1 + int((draw >> 48) % longest), stall_);
+    {
+      const Turn turn;
+      progress |= turns_[left - 1]->run(
+          options().threads ? long_turn : 1 + int((draw >> 48) % longest), stall_);
+    }
     between();
   }
   std::erase_if(blocks_, [&](auto& block) { return !block->live_warps && (retire(*block), true); });

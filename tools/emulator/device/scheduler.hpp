@@ -14,7 +14,8 @@ class Scheduler {
   // none are left.
   bool admit(Launch& launch);
   // Gives each resident warp one turn, calling `between` after each. Returns whether any made
-  // progress.
+  // progress. With --threads, blocks that do not communicate get many turns, on all threads at
+  // once.
   bool round(void (*between)());
   bool idle() const { return blocks_.empty(); }
   u64 random() { return random_(); }
@@ -30,11 +31,13 @@ class Scheduler {
 
   void start_block(Launch& launch, u32 sm);
   void retire(Block& block);
+  bool run_apart(const std::vector<Block*>& blocks);
 
   std::vector<Sm> sms_;
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<std::unique_ptr<Warp>> spare_warps_;
   std::vector<Warp*> turns_;
+  std::vector<Lookups> lookups_;  // one for each thread
   std::mt19937_64 random_;
   Stall stall_;
   double progress_at_ = 0;

@@ -55,7 +55,7 @@ void Warp::select(Frame* frame) {
 // Runs a path until it waits, ends or uses up the budget; it is back in paths_ unless it ended or
 // is in a join.
 void Warp::run_path(Path path) {
-  Counters& counters = block->launch->counters;
+  Counters& counters = block->counters;
   while (path.pc < joins_[path.join].pc || settle(path)) {
     if (budget_ <= 0) return paths_.push_back(path);
     select(path.frame);
@@ -163,8 +163,7 @@ void Warp::copy_local(u32 mask, u32 to, const std::vector<Slot>& to_slots, u32 f
 // Returns whether `path` goes on; otherwise its lanes are in paths_.
 bool Warp::call(Path& path, const Instruction& in) {
   const CallSite& site = function().calls[in.target];
-  auto enter = [&](Path& entering, const FunctionText& text) {
-    const Function& callee = block->launch->kernel->function(text);
+  auto enter = [&](Path& entering, const Function& callee) {
     Frame* frame = new_frame(callee, entering.frame, entering.mask);
     frame->call_pc = entering.pc;
     copy_local(entering.mask, frame->local_base, callee.parameters, entering.frame->local_base,
@@ -178,24 +177,35 @@ bool Warp::call(Path& path, const Instruction& in) {
     return true;
   }
   if (site.callee) {
-    enter(path, *site.callee);
+    enter(path, *site.function);
     return true;
   }
   std::map<u64, u32> lanes_for;
   for_lanes(path.mask, [&](int lane) { lanes_for[read(in.op[0], lane)] |= 1u << lane; });
   open_join(path, path.pc + 1);
   for (auto [address, lanes] : lanes_for) {
-    const FunctionText* callee = function_at(address);
-    if (!callee || callee->is_kernel)
-      fault(first_lane(lanes), format("call to 0x%lx, which is not a device function", address));
     Path part{path.pc, lanes, path.frame, path.join};
-    enter(part, *callee);
+    enter(part, callee_at(address, first_lane(lanes)));
     paths_.push_back(part);
   }
   return false;
 }
 
+const Function& Warp::callee_at(u64 address, int lane) {
+  Kernel& kernel = *block->launch->kernel;
+  auto& callees = block->lookups->callees;
+  Lookups::Callee& known = callees[address / 16 % callees.size()];
+  if (known.kernel == &kernel && known.address == address) return *known.function;
+  const std::lock_guard lock(rare_work_mutex());
+  const FunctionText* text = function_at(address);
+  if (!text || text->is_kernel)
+    fault(lane, format("call to 0x%lx, which is not a device function", address));
+  known = {&kernel, address, &kernel.function(*text)};
+  return *known.function;
+}
+
 void Warp::call_builtin(const CallSite& site, u32 mask) {
+  const std::lock_guard lock(rare_work_mutex());
   for_lanes(mask, [&](int lane) {
     u8* base = local(lane) + frame_->local_base;
     u64 arguments[8] = {};
@@ -227,9 +237,20 @@ void Warp::exit(const Path& path) {
     resolve_collectives();
     arrive_at_barrier();
   } else {
+    observer_.reset();
     block->live_warps--;
     for (u32 id = 0; id < block_barriers; id++) block->open_barrier_if_full(id);
   }
+}
+
+WarpObserver* Warp::observer() {
+  const Launch& launch = *block->launch;
+  if (!observer_ && launch.observer) {
+    const auto [x, y, z] = block->index;
+    observer_ =
+        launch.observer->begin_warp((u64{z} * launch.grid[1] + y) * launch.grid[0] + x, index);
+  }
+  return observer_.get();
 }
 
 std::array<u32, 3> Warp::thread_index(int lane) const {

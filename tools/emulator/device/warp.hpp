@@ -3,12 +3,38 @@
 
 #include <array>
 
+#include "tools/emulator/device/turn.hpp"
 #include "tools/emulator/program/program.hpp"
 
 namespace emulator {
 
 struct Counters {
   u64 launches = 0, instructions = 0, lanes = 0, requests = 0, sectors = 0, atomics = 0;
+
+  void add(const Counters& more) {
+    for (auto member : {&Counters::launches, &Counters::instructions, &Counters::lanes,
+                        &Counters::requests, &Counters::sectors, &Counters::atomics})
+      this->*member += more.*member;
+  }
+};
+
+// What a thread has looked up lately. Each is a small direct-mapped cache.
+struct Lookups {
+  // The allocation that a memory instruction touched last.
+  struct Range {
+    const Instruction* user = nullptr;
+    u64 begin = 0, size = 0, shift = 0;
+    u32 epoch = 0;
+  };
+  // The target of an indirect call.
+  struct Callee {
+    const Kernel* kernel = nullptr;
+    u64 address = 0;
+    const Function* function = nullptr;
+  };
+
+  std::array<Range, 1024> ranges;
+  std::array<Callee, 64> callees;
 };
 
 struct Launch {
@@ -21,7 +47,9 @@ struct Launch {
   u64 grid_workspace = 0;         // cooperative launches only
   u64 started = 0, finished = 0;  // blocks
   bool impatient = false;         // some spin loop had to be overtaken by its own warp; expect more
-  Counters counters;
+  Counters counters;              // of the blocks that have ended
+  void* label = nullptr;          // see Observer
+  std::shared_ptr<LaunchObserver> observer;
 
   u64 blocks() const { return u64(grid[0]) * grid[1] * grid[2]; }
   u32 threads() const { return block[0] * block[1] * block[2]; }
@@ -42,6 +70,8 @@ struct Block {
   std::vector<u8> shared;
   std::vector<std::unique_ptr<Warp>> warps;
   u32 live_warps;
+  Counters counters;
+  Lookups* lookups;  // of the thread that is running it
   std::array<Barrier, block_barriers> barriers;
 
   void open_barrier_if_full(u32 id);
@@ -113,6 +143,7 @@ class Warp {
 
   std::array<u32, 3> thread_index(int lane) const;
   u8* local(int lane) { return local_.data() + size_t(lane) * local_stride_; }
+  WarpObserver* observer();  // null if the launch has none
   u32 local_stride() const { return local_stride_; }
   u32 local_end() const { return frame_->local_base + frame_->function->local_bytes; }
   const Function& function() const { return *frame_->function; }
@@ -160,6 +191,7 @@ class Warp {
   void select(Frame* frame);
   Frame* new_frame(const Function& function, Frame* caller, u32 lanes);
   bool call(Path& path, const Instruction& in);
+  const Function& callee_at(u64 address, int lane);
   void call_builtin(const CallSite& site, u32 mask);
   void return_from(Path& path);
   void copy_local(u32 mask, u32 to, const std::vector<Slot>& to_slots, u32 from,
@@ -180,6 +212,7 @@ class Warp {
   void arrive_at_barrier();
   void resume(u32 lanes);
 
+  std::unique_ptr<WarpObserver> observer_;
   u8* banks_[2] = {};
   int budget_ = 0;
   const Instruction* current_ = nullptr;

@@ -28,7 +28,7 @@ u64 narrow(u64 address, Space& space) {
 }
 
 Range range_around(Warp& w, u64 address, Space space, u64 window, Access access,
-                   RangeCache& cache) {
+                   Lookups::Range& cache) {
   switch (space) {
     case Space::shared: {
       std::vector<u8>& shared = w.block->shared;
@@ -48,7 +48,7 @@ Range range_around(Warp& w, u64 address, Space space, u64 window, Access access,
         const Allocation* a = memory().find(address);
         bool constant = a && a->kind == Allocation::constant;
         if (!a || (constant ? access != Access::load : space == Space::constant)) return {};
-        cache = {a->begin, a->size, a->shift, Memory::epoch};
+        cache = {cache.user, a->begin, a->size, a->shift, Memory::epoch};
       }
       return {cache.begin, cache.size, cache.shift};
   }
@@ -69,7 +69,7 @@ Range range_around(Warp& w, u64 address, Space space, u64 window, Access access,
 }
 
 u8* checked(Warp& w, int lane, u64 address, Space& space, Access access, u64 bytes, u32 align,
-            RangeCache& cache) {
+            Lookups::Range& cache) {
   u64 window = narrow(address, space);
   Range range = range_around(w, address, space, window, access, cache);
   if (!range.holds(address, bytes) || address & (align - 1))
@@ -80,13 +80,16 @@ u8* checked(Warp& w, int lane, u64 address, Space& space, Access access, u64 byt
 }  // namespace
 
 u8* resolve_one(Warp& w, int lane, u64 address, Space space, Access access, u64 bytes, u32 align) {
-  RangeCache cache;
+  Lookups::Range cache;
   return checked(w, lane, space == Space::shared ? u32(address) : address, space, access, bytes,
                  align, cache);
 }
 
 void resolve(Warp& w, const Instruction& in, Operand base, s64 offset, Space space, Access access,
              u32 bytes, u32 mask, Resolved& out) {
+  auto& ranges = w.block->lookups->ranges;
+  Lookups::Range& cache = ranges[host_address(&in) / sizeof in % ranges.size()];
+  if (cache.user != &in) cache = {&in};
   u64* __restrict addresses = out.addresses;
   if (base.cell == 4) {
     const u32* cells = w.cells<u32>(base);
@@ -99,7 +102,7 @@ void resolve(Warp& w, const Instruction& in, Operand base, s64 offset, Space spa
   // Usually all lanes fall in the first lane's range. With ranges far below 2^63, sign bits tell.
   Space actual = space;
   u64 first = addresses[first_lane(mask)], window = narrow(first, actual);
-  Range range = range_around(w, first, actual, window, access, in.cache);
+  Range range = range_around(w, first, actual, window, access, cache);
   const u64 last = range.size - bytes, begin = range.begin, shift = range.shift,
             stride = range.lane_stride;
   u64 outside = 0, together = 0;
@@ -117,8 +120,7 @@ void resolve(Warp& w, const Instruction& in, Operand base, s64 offset, Space spa
     out.global = 0;
     for_lanes(mask, [&](int lane) {
       actual = space;
-      out.pointers[lane] =
-          checked(w, lane, addresses[lane], actual, access, bytes, bytes, in.cache);
+      out.pointers[lane] = checked(w, lane, addresses[lane], actual, access, bytes, bytes, cache);
       out.global |= u32(actual == Space::global) << lane;
     });
   }

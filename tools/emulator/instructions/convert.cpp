@@ -79,6 +79,10 @@ Handler fast_from_f32(Type to) {
 
 // The conversions that inner loops use; null for the others.
 Handler fast_float(const Instruction& in) {
+  if (in.saturate && in.type == f32_type && in.from == f32_type && !in.mode) {
+    return in.ftz ? vectorised([](float a) { return a >= 0x1p-126F ? std::min(a, 1.F) : 0.F; })
+                  : vectorised([](float a) { return a > 0 ? std::min(a, 1.F) : 0.F; });
+  }
   if (in.saturate || in.relu || in.op[0].cell != in.type.bytes ||
       in.op[1].cell != std::max<u8>(in.from.bytes, 4))
     return nullptr;

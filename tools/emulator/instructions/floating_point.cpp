@@ -54,6 +54,12 @@ Handler fast() {
     return vectorised([](T a, T b, T c) { return run(a, b, c); });
 }
 
+// Runs in.inner under the instruction's rounding mode.
+void run_rounded(Warp& w, const Instruction& in, u32 mask) {
+  const RoundingMode mode(in.round);
+  in.inner(w, in, mask);
+}
+
 template <int Sources, bool Vectorise = true, class F>
 void arithmetic(Decoder& d, F) {
   Instruction& in = d.in;
@@ -62,10 +68,11 @@ void arithmetic(Decoder& d, F) {
   for (int i = 1; i <= Sources; i++) d.src(d.arg(i), in.type);
   scalar(in, general<F>);
   if constexpr (Vectorise) {
-    if (in.round != Round::nearest || in.saturate || in.type.is_half()) return;
+    if (in.saturate || in.type.is_half()) return;
     in.run = in.type == f64_type ? fast<Sources, double, false, F>()
              : in.ftz            ? fast<Sources, float, true, F>()
                                  : fast<Sources, float, false, F>();
+    if (in.round != Round::nearest) in.inner = std::exchange(in.run, run_rounded);
   }
 }
 
@@ -138,6 +145,16 @@ void general_setp(Warp& w, const Instruction& in, u32 mask) {
   write_comparison(w, in, low, in.from.paired ? high : ~low, mask);
 }
 
+// Flushing to zero changes nothing unless a source is subnormal, so the same handler mostly serves.
+void flushing_setp(Warp& w, const Instruction& in, u32 mask) {
+  const u32 *a = w.cells<u32>(in.src(0)), *b = w.cells<u32>(in.src(1));
+  u32 subnormal = 0;
+  for (int lane = 0; lane < warp_size; lane++)
+    subnormal |=
+        u32((a[lane] & 0x7FFFFFFF) - 1 < 0x7FFFFF) | u32((b[lane] & 0x7FFFFFFF) - 1 < 0x7FFFFF);
+  (subnormal ? general_setp : in.inner)(w, in, mask);
+}
+
 u64 set(const Instruction& in, u64 a, u64 b, u64 c, u64) {
   auto element = [&](int shift) -> u64 {
     bool holds = compare(in, a >> shift, b >> shift);
@@ -169,9 +186,10 @@ void decode_comparison(Decoder& d) {
       return fast_comparison<T>(outcomes == (is_less | is_greater) ? outcomes | is_unordered
                                                                    : outcomes);
     });
-  else if (!in.ftz && !in.from.is_half())
+  else if (!in.from.is_half())
     in.run =
         in.from == f32_type ? fast_comparison<float>(outcomes) : fast_comparison<double>(outcomes);
+  if (in.run && in.ftz) in.inner = std::exchange(in.run, flushing_setp);
   if (!in.run) in.run = general_setp;
 }
 
@@ -238,9 +256,9 @@ bool decode_float(Decoder& d) {
   else if (name == "tanh")
     arithmetic<1, false>(d, OF(std::tanh(a)));
   else if (name == "lg2")
-    arithmetic<1, false>(d, OF(std::log2(a)));
+    arithmetic<1>(d, OF(std::log2(a)));
   else if (name == "ex2")
-    arithmetic<1, false>(d, OF(std::exp2(a)));
+    arithmetic<1>(d, OF(std::exp2(a)));
   else {
     require(name == "testp");
     in.mode = d.need({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});

@@ -74,15 +74,22 @@ u64 pack_result(const Instruction& in, double value) {
   return in.ftz ? flush(bits, in.type) : bits;
 }
 
-void run_scalar(Warp& w, const Instruction& in, u32 mask) {
+RoundingMode::RoundingMode(Round round) : round_(round) {
   static constexpr int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
-  if (in.round != Round::nearest) std::fesetround(modes[int(in.round)]);
+  if (round != Round::nearest) std::fesetround(modes[int(round)]);
+}
+
+RoundingMode::~RoundingMode() {
+  if (round_ != Round::nearest) std::fesetround(FE_TONEAREST);
+}
+
+void run_scalar(Warp& w, const Instruction& in, u32 mask) {
+  const RoundingMode mode(in.round);
   for_lanes(mask, [&](int lane) {
     u64 s[4] = {};
     for (int i = 0; i < in.count - in.dsts; i++) s[i] = w.read(in.src(i), lane);
     w.write(in.op[0], lane, in.scalar(in, s[0], s[1], s[2], s[3]));
   });
-  if (in.round != Round::nearest) std::fesetround(FE_TONEAREST);
 }
 
 }  // namespace emulator

@@ -12,4 +12,15 @@ u64 pack_float(double value, Type type,
 u64 pack_result(const Instruction& in, double value);  // also applies .ftz, .sat and .relu
 double round_to_integral(double value, Round round);
 
+// Sets the CPU's rounding mode for as long as it lives.
+class RoundingMode {
+ public:
+  explicit RoundingMode(Round round);
+  ~RoundingMode();
+  RoundingMode(const RoundingMode&) = delete;
+
+ private:
+  Round round_;
+};
+
 }  // namespace emulator

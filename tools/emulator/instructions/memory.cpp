@@ -57,8 +57,8 @@ void store(Warp& w, const Instruction& in, u32 mask) {
   if (difference && in.space != Space::local) w.note_change();
 }
 
-// The operation is in.scalar(old, b, c). The host may be using the same word, so the update is a
-// real atomic.
+// The operation is in.scalar(old, b, c). The host or another thread may be using the same word, so
+// the update is a real atomic.
 template <class T>
 void atomic(Warp& w, const Instruction& in, u32 mask) {
   Resolved where;
@@ -66,12 +66,13 @@ void atomic(Warp& w, const Instruction& in, u32 mask) {
           where);
   bool changed = false;
   for_lanes(mask, [&](int lane) {
-    bool host_visible = reinterpret_cast<u64>(where.pointers[lane]) == where.addresses[lane];
+    bool contended = options().threads > 1 ||
+                     reinterpret_cast<u64>(where.pointers[lane]) == where.addresses[lane];
     for (int i = 0; i < in.vector; i++) {
       std::atomic_ref<T> word(reinterpret_cast<T*>(where.pointers[lane])[i]);
       u64 b = w.read(in.src(1 + i), lane), c = w.read(in.op[in.count - 1], lane);
       T old = word.load(std::memory_order_relaxed), updated = in.scalar(in, old, b, c, 0);
-      if (!host_visible)
+      if (!contended)
         word.store(updated, std::memory_order_relaxed);
       else
         while (!word.compare_exchange_weak(old, updated)) updated = in.scalar(in, old, b, c, 0);
@@ -89,6 +90,7 @@ void atomic(Warp& w, const Instruction& in, u32 mask) {
 void atomic_wide(Warp& w, const Instruction& in, u32 mask) {
   Resolved where;
   resolve(w, in, in.src(0), in.offset, in.space, Access::atomic, 16, mask, where);
+  const std::lock_guard lock(rare_work_mutex());
   bool changed = false;
   for_lanes(mask, [&](int lane) {
     auto pair = [&](int i) {

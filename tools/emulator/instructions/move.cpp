@@ -189,9 +189,7 @@ u64 is_in_space(const Instruction& in, u64 address, u64, u64, u64) {
   u64 window = address & -window_size;
   if (window == shared_window || window == local_window) return window == window_of(in.space);
   if (window == param_window) return in.space == Space::param || in.space == Space::global;
-  const Allocation* allocation = memory().find(address);
-  return in.space ==
-         (allocation && allocation->kind == Allocation::constant ? Space::constant : Space::global);
+  return in.space == (window == constant_window ? Space::constant : Space::global);
 }
 
 }  // namespace

@@ -1,13 +1,11 @@
-// tex, following the "Texture Fetching" appendix of the CUDA programming guide; and suld.b and
-// sust.b.
-#include "tools/emulator/device/texture.hpp"
+// tex, following the "Texture Fetching" appendix of the CUDA programming guide.
+#include "tools/emulator/instructions/texture.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "tools/emulator/instructions/floats.hpp"
 #include "tools/emulator/instructions/lanewise.hpp"
-#include "tools/emulator/memory.hpp"
 
 namespace emulator {
 namespace {
@@ -21,20 +19,158 @@ s64 addressed(s64 i, s64 size, cudaTextureAddressMode mode, bool normalised) {
   return i < size ? i : mode == cudaAddressModeWrap ? i - size : 2 * size - 1 - i;
 }
 
-double channel_value(const Texture& t, const u8* texel, int channel) {
-  u8 bytes = t.format.x / 8;
-  if (u32(channel * bytes) >= texel_bytes(t.format)) return 0;
-  u64 bits = 0;
-  std::memcpy(&bits, texel + size_t(channel) * bytes, bytes);
-  if (t.format.f == cudaChannelFormatKindFloat)
-    return unpack_float(bits, {Type::ieee_float, bytes});
-  Type type{t.format.f == cudaChannelFormatKindSigned ? Type::signed_int : Type::unsigned_int,
-            bytes};
-  double value = double(s64(type.extend(bits)));
-  return t.sampling.readMode == cudaReadModeNormalizedFloat
-             ? std::max(value / double(low_bits(type.bits() - type.is_signed())), -1.0)
-             : value;
+// For each lane, the two texels that a filter reads along one axis.
+struct AxisTaps {
+  static constexpr s64 border = -(s64{1} << 60);  // any sum with it is negative
+
+  alignas(64) s64 offsets[2][warp_size];  // in bytes
+  alignas(64) double weights[2][warp_size];
+};
+
+void find_taps(const Texture& t, int axis, const u32* coordinates, bool by_index, bool linear,
+               u32 mask, AxisTaps& taps) {
+  const auto size = s64(t.size[axis]);
+  const auto stride = s64(axis == 0   ? texel_bytes(t.format)
+                          : axis == 1 ? t.pitch
+                                      : t.pitch * t.size[1]);
+  const double scale = t.sampling.normalizedCoords ? double(size) : 1, last = double(size - 1);
+  alignas(64) double below[warp_size];
+  for (int lane = 0; lane < warp_size; lane++) {
+    double x =
+        by_index ? double(s32(coordinates[lane])) : from_cell<float>(coordinates[lane]) * scale;
+    x = x > 0x1p40 ? 0x1p40 : x < -0x1p40 ? -0x1p40 : x == x ? x : 0;
+    // Weights have 8 fractional bits.
+    x = linear ? std::floor((x - 0.5) * 256 + 0.5) * (1.0 / 256) : std::floor(x);
+    below[lane] = std::floor(x);
+    taps.weights[1][lane] = x - below[lane];
+    taps.weights[0][lane] = 1 - taps.weights[1][lane];
+  }
+  const auto mode = t.resource.resType == cudaResourceTypeLinear ? cudaAddressModeBorder
+                                                                 : t.sampling.addressMode[axis];
+  for (int k = 0; k < 1 + linear; k++) {
+    u32 outside = 0;
+    for (int lane = 0; lane < warp_size; lane++) {
+      const double texel = below[lane] + k, clamped = texel < 0 ? 0 : texel > last ? last : texel;
+      taps.offsets[k][lane] = s64(s32(clamped)) * stride;
+      outside |= lane_bit[lane] & -u32(texel != clamped);
+    }
+    if (mode == cudaAddressModeClamp) continue;
+    for_lanes(outside & mask, [&](int lane) {
+      const s64 texel = addressed(s64(below[lane]) + k, size, mode, t.sampling.normalizedCoords);
+      taps.offsets[k][lane] = texel < 0 ? AxisTaps::border : texel * stride;
+    });
+  }
 }
+
+struct Filter {
+  Filter(const Texture& texture, const u8* texels, int axes,
+         int taps_per_axis)  // NOLINT(*-member-init)
+      : texture(texture), texels(texels), axes(axes), taps_per_axis(taps_per_axis) {}
+
+  const Texture& texture;
+  const u8* texels;
+  int axes, taps_per_axis;
+  AxisTaps taps[3];
+  alignas(64) double sums[4][warp_size];
+};
+
+// Adds up the weighted texels. value(T) gives what a stored channel reads as.
+template <class T, class Value>
+void add_texels(Filter& f, u32 mask, Value value) {
+  const int channels = int(texel_bytes(f.texture.format) / sizeof(T));
+  std::fill_n(f.sums[0], 4 * warp_size, 0.0);
+  for (int corner = 0; corner < (f.taps_per_axis == 2 ? 1 << f.axes : 1); corner++) {
+    alignas(64) s64 offsets[warp_size] = {};
+    alignas(64) double weights[warp_size];
+    std::fill_n(weights, warp_size, 1.0);
+    for (int axis = 0; axis < f.axes; axis++) {
+      const int k = corner >> axis & 1;
+      for (int lane = 0; lane < warp_size; lane++) {
+        offsets[lane] += f.taps[axis].offsets[k][lane];
+        weights[lane] *= f.taps[axis].weights[k][lane];
+      }
+    }
+    u32 on_border = 0;
+    for (int lane = 0; lane < warp_size; lane++) {
+      on_border |= lane_bit[lane] & -u32(offsets[lane] < 0);
+      offsets[lane] = offsets[lane] < 0 ? 0 : offsets[lane];
+    }
+    for (int c = 0; c < (on_border & mask ? 4 : channels); c++) {
+      // Every lane has an offset within the texture, whether it is active or not.
+      alignas(64) double values[warp_size];
+      for (int lane = 0; lane < warp_size; lane++)
+        values[lane] =
+            c < channels ? value(load_as<T>(f.texels + offsets[lane] + c * sizeof(T))) : 0;
+      for_lanes(on_border, [&](int lane) { values[lane] = f.texture.sampling.borderColor[c]; });
+      for (int lane = 0; lane < warp_size; lane++)
+        f.sums[c][lane] += weights[lane] * (weights[lane] == 0 ? 0 : values[lane]);
+    }
+  }
+}
+
+template <class T>
+void add_integer_texels(Filter& f, u32 mask) {
+  if (f.texture.sampling.readMode != cudaReadModeNormalizedFloat)
+    return add_texels<T>(f, mask, [](T stored) { return double(stored); });
+  add_texels<T>(f, mask, [](T stored) {
+    return std::max(stored / double(std::numeric_limits<T>::max()), -1.0);
+  });
+}
+
+void filter(Filter& f, u32 mask) {
+  const cudaChannelFormatDesc& format = f.texture.format;
+  const bool is_signed = format.f == cudaChannelFormatKindSigned;
+  if (format.f != cudaChannelFormatKindFloat) {
+    if (format.x == 8)
+      return is_signed ? add_integer_texels<s8>(f, mask) : add_integer_texels<u8>(f, mask);
+    if (format.x == 16)
+      return is_signed ? add_integer_texels<s16>(f, mask) : add_integer_texels<u16>(f, mask);
+    return is_signed ? add_integer_texels<s32>(f, mask) : add_integer_texels<u32>(f, mask);
+  }
+  if (format.x == 32)
+    return add_texels<float>(f, mask, [](float stored) { return double(stored); });
+  add_texels<u16>(f, mask, [](u16 stored) { return unpack_float(stored, {Type::ieee_float, 2}); });
+}
+
+// All lanes of `mask` have the same texture object.
+void fetch_from_one(Warp& w, const Instruction& in, u32 mask) {
+  auto [t, storage] = object_of(w, in, first_lane(mask));
+  const bool by_index = in.from != f32_type,
+             linear = !by_index && t.sampling.filterMode == cudaFilterModeLinear;
+  Filter f(t, storage->host(t.address), in.vector, 1 + linear);
+  for (int axis = 0; axis < in.vector; axis++)
+    find_taps(t, axis, w.cells<u32>(in.src(1 + axis)), by_index, linear, mask, f.taps[axis]);
+  filter(f, mask);
+  for (int c = 0; c < 4; c++) {
+    alignas(64) u32 results[warp_size] = {};
+    if (in.type == f32_type) {
+      for (int lane = 0; lane < warp_size; lane++) results[lane] = to_cell(float(f.sums[c][lane]));
+    } else {
+      for_lanes(mask, [&](int lane) {
+        const double sum = f.sums[c][lane];
+        results[lane] = in.type.is_float() ? pack_float(sum, in.type, Round::nearest) : s64(sum);
+      });
+    }
+    w.commit(in.op[c], results, mask);
+  }
+}
+
+// Sources: the handle, then in.vector coordinates of type in.from.
+void fetch(Warp& w, const Instruction& in, u32 mask) {
+  const u64* handles = w.cells<u64>(in.src(0));
+  for (u32 left = mask; left;) {
+    const u64 handle = handles[first_lane(left)];
+    u32 same = 0;
+    for (int lane = 0; lane < warp_size; lane++)
+      same |= lane_bit[lane] & -u32(handles[lane] == handle);
+    fetch_from_one(w, in, left & same);
+    left &= ~same;
+  }
+  if (in.dsts == 5) w.set_predicate(in.op[4], all_lanes, mask);
+  w.note_load();
+}
+
+}  // namespace
 
 std::pair<const Texture&, const Allocation*> object_of(Warp& w, const Instruction& in, int lane) {
   auto found = textures().find(w.read(in.src(0), lane));
@@ -46,106 +182,12 @@ std::pair<const Texture&, const Allocation*> object_of(Warp& w, const Instructio
   return {found->second, storage};
 }
 
-// Sources: the handle, then in.vector coordinates of type in.from.
-void fetch(Warp& w, const Instruction& in, u32 mask) {
-  for_lanes(mask, [&](int lane) {
-    auto [t, storage] = object_of(w, in, lane);
-    bool fetches_by_index = in.from != f32_type,
-         linear = !fetches_by_index && t.sampling.filterMode == cudaFilterModeLinear;
-    s64 texels[3][2] = {};
-    double weights[3][2] = {{1}, {1}, {1}};
-    for (int axis = 0; axis < in.vector; axis++) {
-      u32 bits = w.read(in.src(1 + axis), lane);
-      double x = fetches_by_index ? double(s32(bits))
-                                  : from_cell<float>(bits) *
-                                        (t.sampling.normalizedCoords ? double(t.size[axis]) : 1);
-      x = std::isnan(x) ? 0 : std::clamp(x, -0x1p40, 0x1p40);
-      if (linear) x = std::floor((x - 0.5) * 256 + 0.5) / 256;  // weights have 8 fractional bits
-      double below = std::floor(x);
-      if (linear) weights[axis][0] = 1 - (weights[axis][1] = x - below);
-      auto mode = t.resource.resType == cudaResourceTypeLinear ? cudaAddressModeBorder
-                                                               : t.sampling.addressMode[axis];
-      for (int k : {0, 1})
-        texels[axis][k] =
-            addressed(s64(below) + k, s64(t.size[axis]), mode, t.sampling.normalizedCoords);
-    }
-
-    double sum[4] = {};
-    for (int corner = 0; corner < 8; corner++) {
-      int i = corner & 1, j = corner >> 1 & 1, k = corner >> 2;
-      double weight = weights[0][i] * weights[1][j] * weights[2][k];
-      if (weight == 0) continue;
-      s64 x = texels[0][i], y = texels[1][j], z = texels[2][k];
-      const u8* texel =
-          storage->host(t.address + (z * t.size[1] + y) * t.pitch + x * texel_bytes(t.format));
-      for (int c = 0; c < 4; c++)
-        sum[c] +=
-            weight * ((x | y | z) < 0 ? t.sampling.borderColor[c] : channel_value(t, texel, c));
-    }
-    for (int c = 0; c < 4; c++)
-      w.write(in.op[c], lane,
-              in.type.is_float() ? pack_float(sum[c], in.type, Round::nearest) : s64(sum[c]));
-    if (in.dsts == 5) w.write(in.op[4], lane, true);
-  });
-  w.note_load();
-}
-
-enum OutOfRange { surface_trap, surface_clamp, surface_zero };
-
-// Sources: the handle, x in bytes, y, z, and for a store in.vector values.
-void access_surface(Warp& w, const Instruction& in, u32 mask) {
-  for_lanes(mask, [&](int lane) {
-    auto [t, storage] = object_of(w, in, lane);
-    s64 bytes = s64(in.vector) * in.type.bytes, at[3];
-    s64 last[3] = {s64(t.size[0] * texel_bytes(t.format)) - bytes, s64(t.size[1]) - 1,
-                   s64(t.size[2]) - 1};
-    bool inside = true;
-    for (int axis = 0; axis < 3; axis++) {
-      at[axis] = s32(w.read(in.src(1 + axis), lane));
-      if (in.mode == surface_clamp) at[axis] = std::max<s64>(std::min(at[axis], last[axis]), 0);
-      inside &= at[axis] >= 0 && at[axis] <= last[axis];
-    }
-    if (inside ? at[0] % bytes : in.mode == surface_trap)
-      w.fault(lane, format("invalid surface access of %ld bytes at byte %ld of row %ld, slice %ld",
-                           bytes, at[0], at[1], at[2]));
-    u8* element = storage->host(t.address + (at[2] * t.size[1] + at[1]) * t.pitch + at[0]);
-    for (int i = 0; i < in.vector; i++, element += in.type.bytes) {
-      u64 value = in.dsts ? 0 : w.read(in.src(4 + i), lane);
-      if (inside)
-        in.dsts ? std::memcpy(&value, element, in.type.bytes)
-                : std::memcpy(element, &value, in.type.bytes);
-      if (in.dsts) w.write(in.op[i], lane, value);
-    }
-  });
-  in.dsts ? w.note_load() : w.note_change();
-}
-
-void decode_surface(Decoder& d) {
-  Instruction& in = d.in;
-  d.need({"b"});
-  int dimensions = 1 + d.need({"1d", "2d", "3d"});
-  in.mode = d.need({"trap", "clamp", "zero"});
-  in.vector = 1 << (d.take_one_of({"v2", "v4"}) + 1);
-  in.type = d.take_type();
-  bool loads = d.name == "suld";
-  const Argument &where = d.arg(loads), &values = d.arg(!loads);
-  for (int i = 0; loads && i < in.vector; i++) d.dst(values.item(i), in.type);
-  d.src(where.item(0), u64_type);
-  for (int axis = 0; axis < 3; axis++)
-    axis < dimensions ? d.src(where.item(1).item(axis), s32_type) : d.src(0, s32_type);
-  for (int i = 0; !loads && i < in.vector; i++) d.src(values.item(i), in.type);
-  in.run = access_surface;
-}
-
-}  // namespace
-
 std::map<u64, Texture>& textures() {
   static auto* all = new std::map<u64, Texture>;
   return *all;
 }
 
 bool decode_texture(Decoder& d) {
-  if (d.name == "suld" || d.name == "sust") return decode_surface(d), true;
   if (d.name != "tex") return false;
   Instruction& in = d.in;
   in.vector = 1 + d.need({"1d", "2d", "3d"});

@@ -68,6 +68,8 @@ bool decode_memory(Decoder&);
 bool decode_async(Decoder&);
 bool decode_warp(Decoder&);
 bool decode_texture(Decoder&);
+bool decode_surface(Decoder&);
+bool decode_probe(Decoder&);
 Builtin builtin_named(std::string_view name);  // null if there is none
 
 }  // namespace emulator

@@ -1,57 +1,54 @@
 #include "tools/emulator/program/image.hpp"
 
 #include <dlfcn.h>
-#include <fatbinary_section.h>
 
+#include <sstream>
+
+#include "ptx/toolkit.hpp"
+#include "tools/emulator/device/turn.hpp"
 #include "tools/emulator/hardware.hpp"
-#include "tools/emulator/program/assembler.hpp"
 
 namespace emulator {
 namespace {
 
-// The entry for the newest architecture up to the device's, or else for the oldest beyond it.
-std::optional<FatbinEntry> nearest_entry(const void* fatbin, FatbinEntry::Kind kind) {
-  const auto distance = [](const FatbinEntry& entry) {
-    const u32 own = entry.architecture();
-    return own <= device_architecture ? device_architecture - own : own;
-  };
-  std::optional<FatbinEntry> nearest;
-  for (const FatbinEntry& entry : read_fatbin(fatbin))
-    if (entry.kind() == kind && (!nearest || distance(entry) < distance(*nearest))) nearest = entry;
-  return nearest;
-}
-
-const __fatBinC_Wrapper_t& wrapper_at(const void* address) {
-  return *static_cast<const __fatBinC_Wrapper_t*>(address);
+// Runs ptxas on a program that holds only PTX. If that fails, it warns and returns none.
+std::map<std::string, u32> assemble_for_registers(const DeviceCode& code) try {
+  std::istringstream list(cached("registers", code, device_architecture, [&] {
+    std::string text;
+    for (const auto& [name, count] : Assembly(code, device_architecture).registers())
+      text += name + ' ' + std::to_string(count) + '\n';
+    return text;
+  }));
+  std::map<std::string, u32> counts;
+  for (std::string name; list >> name;) list >> counts[name];
+  return counts;
+} catch (const Error& error) {
+  std::fprintf(stderr,
+               "dvrprof emulate: warning: the kernels' registers are unknown, and will limit no "
+               "launch (%s); build the program with -arch=sm_90\n",
+               error.what());
+  return {};
 }
 
 }  // namespace
-
-// After an -rdc device link, the wrapper lists the fat binaries of its units.
-bool Image::is_linked() const { return wrapper_at(wrapper_).version == FATBINC_LINK_VERSION; }
-
-std::vector<FatbinEntry> Image::ptx_entries() const {
-  const void* const alone[] = {wrapper_at(wrapper_).data, nullptr};
-  const auto* unit = is_linked()
-                         ? static_cast<const void* const*>(wrapper_at(wrapper_).filename_or_fatbins)
-                         : alone;
-  std::vector<FatbinEntry> entries;
-  for (; *unit; unit++)
-    if (auto entry = nearest_entry(*unit, FatbinEntry::Kind::ptx)) entries.push_back(*entry);
-  if (!entries.empty()) return entries;
-  Dl_info info{};
-  dladdr(wrapper_, &info);
-  throw Error(
-      format("%s has device code with no PTX; build it with -arch=sm_90 and without -dlto (in "
-             "CMake: architecture 90, not 90-real)",
-             info.dli_fname ? info.dli_fname : "the program"));
-}
 
 const Program& Image::program() {
   if (program_) return *program_;
   program_ = std::make_unique<Program>();
   read_or_die([&] {
-    for (const FatbinEntry& entry : ptx_entries()) program_->add(entry.contents());
+    code_ = read_device_code(wrapper_, device_architecture);
+    if (code_.units.empty()) {
+      Dl_info info{};
+      dladdr(wrapper_, &info);
+      throw Error(
+          format("%s has device code with no PTX; build it with -arch=sm_90 and without -dlto (in "
+                 "CMake: architecture 90, not 90-real)",
+                 info.dli_fname ? info.dli_fname : "the program"));
+    }
+    DeviceCode to_run = code_;
+    if (observer())
+      if (auto counts = observer()->rewrite(wrapper_, to_run); !counts.empty()) registers_ = counts;
+    for (Unit& unit : to_run.units) program_->add(std::move(unit.ptx));
   });
   return *program_;
 }
@@ -70,11 +67,11 @@ const FunctionText& Image::kernel(std::string_view name) {
 
 u32 Image::registers(const std::string& kernel) {
   constexpr u32 unknown = 32;  // few enough never to limit a launch
+  program();
   if (!registers_) {
     registers_ = read_or_die([&] {
-      const auto cubin = nearest_entry(wrapper_at(wrapper_).data, FatbinEntry::Kind::cubin);
-      return cubin ? read_register_counts(cubin->contents())
-                   : assemble_for_registers(ptx_entries(), is_linked());
+      return code_.cubin ? read_register_counts(code_.cubin->contents())
+                         : assemble_for_registers(code_);
     });
   }
   const auto found = registers_->find(kernel);

@@ -20,12 +20,14 @@ class Image {
   // A thread's, in machine code: that which the program holds, or else what ptxas makes of its PTX.
   u32 registers(const std::string& kernel);
 
+  // Whether it was built with -rdc.
+  bool is_linked() { return program(), code_.linked; }
+
  private:
   const Program& program();
-  bool is_linked() const;
-  std::vector<FatbinEntry> ptx_entries() const;
 
   const void* wrapper_;
+  DeviceCode code_;
   std::unique_ptr<Program> program_;
   std::optional<std::map<std::string, u32>> registers_;
 };

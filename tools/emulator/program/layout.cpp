@@ -31,7 +31,9 @@ Blocks split_into_blocks(Function& function) {
   for (size_t n = 0; n + 1 < blocks.begins.size(); n++) {
     const u32 end = blocks.begins[n + 1];
     BasicBlock& block = blocks.list.emplace_back();
-    block.instructions = end - blocks.begins[n];
+    // Probes must not change where lanes meet.
+    block.instructions = std::count_if(code.begin() + blocks.begins[n], code.begin() + end,
+                                       [](const Instruction& in) { return !in.is_probe; });
     block.only_branches = block.instructions == 1 && ends_block(code[end - 1]);
     if (!ends_block(code[end - 1])) block.successors.push_back(blocks.at[end]);
     for_targets(function, code[end - 1],
@@ -53,7 +55,7 @@ void order_blocks(Function& function) {
   for (int n : graph.order()) {
     pc_of[n] = size;
     size += graph.is_latch(n) ? 1
-                              : (graph.latch_of(n) >= 0) + blocks.list[n].instructions +
+                              : (graph.latch_of(n) >= 0) + blocks.begins[n + 1] - blocks.begins[n] +
                                     !ends_block(code[blocks.begins[n + 1] - 1]);
   }
   auto join_of = [&](int n) { return graph.join_of(n) < 0 ? no_pc : pc_of[graph.join_of(n)]; };

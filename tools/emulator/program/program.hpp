@@ -1,6 +1,7 @@
 // Decoded PTX: what the interpreter runs.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "tools/emulator/hardware.hpp"
@@ -44,16 +45,11 @@ enum class Round : u8 { nearest, zero, down, up };
 enum class BarrierMode : u8 { sync, arrive, popc, all, any };
 constexpr u32 no_pc = ~0u;
 
-// The allocation a memory instruction touched last.
-struct RangeCache {
-  u64 begin = 0, size = 0, shift = 0;
-  u32 epoch = 0;
-};
-
 struct Instruction {
   Handler run = nullptr;
   Flow flow = Flow::plain;
   bool guarded = false;
+  bool is_probe = false;   // see Statement
   u8 dsts = 0, count = 0;  // op[] holds the destinations, then the sources
   Operand guard;
   Operand op[12];
@@ -67,7 +63,7 @@ struct Instruction {
   bool polls = false;  // a load that a spin loop may use
   s64 offset = 0;      // added to the address
   Scalar scalar = nullptr;
-  mutable RangeCache cache;
+  Handler inner = nullptr;  // what a `run` that only prepares for it calls
 
   u32 target = no_pc, next = no_pc,
       join = no_pc;  // Call and Table: `target` indexes Function::calls, ::tables
@@ -84,6 +80,7 @@ using Builtin = u64 (*)(Warp&, int lane, const u64* arguments);
 struct CallSite {
   const FunctionText* callee =
       nullptr;  // neither this nor `builtin`: through the pointer in the first operand
+  const Function* function = nullptr;  // of `callee`
   Builtin builtin = nullptr;
   std::vector<Slot> arguments, results;
 };
@@ -103,6 +100,7 @@ struct Function {
       dynamic_shared;  // constants that still lack the start of dynamic shared memory
   u32 register_count = 0, register_bytes = 0, local_bytes = 0;
   u32 max_threads = 1024, required_threads = 0;
+  bool never_joins = false;  // lanes that part in it stay apart
 
   u8* constant(Operand operand) { return reinterpret_cast<u8*>(constants.data()) + operand.offset; }
 };
@@ -111,7 +109,8 @@ struct Function {
 // its own way.
 class Kernel {
  public:
-  Kernel(const FunctionText& text, u32 machine_registers);
+  // `linked` says that it was built with -rdc.
+  Kernel(const FunctionText& text, u32 machine_registers, bool linked);
   const Function& function(const FunctionText& text);
   u32 place_shared(const Declaration& variable);
   void align_dynamic_shared(u32 align) { dynamic_align_ = std::max(dynamic_align_, align); }
@@ -124,10 +123,17 @@ class Kernel {
   const u32 registers;  // of a thread, in machine code
   const Function* entry;
   u32 max_dynamic_shared;
+  // What its blocks do may depend on their order: it polls, allocates, uses the result of an atomic
+  // or adds floats atomically.
+  std::atomic<bool> communicates = false;
   u32 shared_begin =
       shared_reserved;  // 0 if the kernel asks for the reserved part, as cooperative groups do
 
  private:
+  Function& translate_with_callees(const FunctionText& text);
+  void place_dynamic_shared(Function& function) const;
+
+  bool linked_;
   std::unordered_map<const FunctionText*, std::unique_ptr<Function>> functions_;
   std::unordered_map<const char*, u32> shared_;  // by the place of the name in the PTX
   u32 shared_end_ = shared_reserved, dynamic_start_ = 0, dynamic_align_ = 16;

@@ -53,6 +53,7 @@ class Translator {
     pc_of.push_back(code.size());
     code.push_back(
         {.flow = function_.text->is_kernel ? Flow::exit : Flow::ret, .line = parsed_.last_line});
+    if (communicates()) kernel_.communicates = true;
     for (u32 pc : branches) code[pc].target = pc_of[code[pc].target];
     function_.tables = parsed_.tables;
     for (std::vector<u32>& table : function_.tables)
@@ -60,6 +61,25 @@ class Translator {
   }
 
  private:
+  // See Kernel::communicates. The registers must still have their numbers.
+  bool communicates() const {
+    std::vector<bool> is_read(function_.register_count);
+    for (const Instruction& in : function_.code)
+      for (int i = in.dsts; i < in.count; i++)
+        if (in.op[i].bank == Operand::registers) is_read[in.op[i].offset] = true;
+    const auto depends_on_order = [&](const Instruction& in) {
+      if (in.space == Space::shared || in.space == Space::local) return false;
+      if (in.opcode.starts_with("ld.")) return in.polls && in.opcode.find(".cg") == in.opcode.npos;
+      if (!in.opcode.starts_with("atom.") && !in.opcode.starts_with("red.")) return false;
+      return in.type.is_float() || in.mode || (in.dsts && is_read[in.op[0].offset]);
+    };
+    const auto allocates = [](const CallSite& call) {
+      return call.builtin == builtin_named("malloc");
+    };
+    return std::any_of(function_.code.begin(), function_.code.end(), depends_on_order) ||
+           std::any_of(function_.calls.begin(), function_.calls.end(), allocates);
+  }
+
   void give_addresses(Argument& arg) {
     for (Argument& item : arg.items) give_addresses(item);
     if (arg.name == "%reserved_smem_offset_1") {
@@ -75,10 +95,13 @@ class Translator {
   }
 
   Instruction decode(Statement& statement) {
-    Instruction blank{.opcode = statement.opcode,
+    u32 outermost = statement.location;
+    while (parsed_.locations[outermost].caller) outermost = parsed_.locations[outermost].caller;
+    Instruction blank{.is_probe = statement.is_probe,
+                      .opcode = statement.opcode,
                       .line = statement.line,
-                      .source = statement.source,
-                      .outermost = statement.outermost};
+                      .source = parsed_.locations[statement.location].source,
+                      .outermost = parsed_.locations[outermost].source};
     if (statement.guard) blank.guarded = true, blank.guard = Operand::of(*statement.guard);
     for (Argument& arg : statement.arguments) give_addresses(arg);
     d_.name = statement.name;
@@ -88,7 +111,7 @@ class Translator {
     try {
       require(control(statement.target) || decode_move(d_) || decode_memory(d_) ||
               decode_convert(d_) || decode_warp(d_) || decode_async(d_) || decode_texture(d_) ||
-              decode_float(d_) || decode_integer(d_));
+              decode_surface(d_) || decode_probe(d_) || decode_float(d_) || decode_integer(d_));
       require(d_.modifiers.empty());
       return d_.in;
     } catch (const Unsupported&) {

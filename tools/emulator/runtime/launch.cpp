@@ -55,7 +55,8 @@ Kernel* kernel_for(const void* host_function) {
   Registered& entry = it->second;
   if (!entry.kernel) {
     const FunctionText& text = entry.image->kernel(entry.name);
-    entry.kernel = &registry().decoded.emplace_back(text, entry.image->registers(entry.name));
+    entry.kernel = &registry().decoded.emplace_back(text, entry.image->registers(entry.name),
+                                                    entry.image->is_linked());
     note_host_progress();
   }
   return entry.kernel;
@@ -89,6 +90,7 @@ cudaError_t launch(const void* host_function, const LaunchShape& shape, void** a
                 .grid = {grid.x, grid.y, grid.z},
                 .block = {block.x, block.y, block.z},
                 .dynamic_shared = u32(dynamic_shared)};
+  if (observer()) launch.label = observer()->label_launch();
   for (Slot slot : kernel->entry->parameters) {
     FAIL_UNLESS(arguments, cudaErrorInvalidValue);
     launch.parameters.resize(round_up(slot.offset + slot.size, 16), poison);

@@ -60,7 +60,7 @@ class CudaCapture {
   }
 
   /// Waits for the device and ends the recording.
-  const Trace& finish() {
+  Trace& finish() {
     if (HookedUnit::any_new()) {
       trace_.warnings.emplace_back(
           "a library was loaded during the frame; its hooks record from the next frame on");

@@ -2,6 +2,7 @@
 // code, and outside a frame, they do nothing.
 #pragma once
 
+#include "dvrprof/record/cuda/marker.hpp"
 #include "dvrprof/record/cuda/recorder.cuh"
 #include "dvrprof/record/cuda/units.hpp"
 
@@ -38,6 +39,13 @@ static const HookedUnit this_unit(
 template <Kind kind, u32 width = 0, u32 parts = 1, class Where>
 static __host__ __device__ __forceinline__ void hook([[maybe_unused]] Where site,
                                                      [[maybe_unused]] u64 payload) {
+  if constexpr (is_access(kind)) {
+    leave_marker<kind, parts>();
+  } else if constexpr (has_site(kind)) {
+    leave_marker<kind>(reinterpret_cast<u64>(site), payload);
+  } else {
+    leave_marker<kind>(0, payload);
+  }
   DVRPROF_DETAIL_IN_FRAME(record_all<kind, width, parts>(__activemask(), site, payload));
 }
 
@@ -45,6 +53,7 @@ template <Kind kind>
 static __host__ __device__ __forceinline__ void hook_range([[maybe_unused]] Site site,
                                                            [[maybe_unused]] u64 address,
                                                            [[maybe_unused]] u64 bytes) {
+  leave_marker<kind, 1>();
   DVRPROF_DETAIL_IN_FRAME(record_deferred(__activemask(), site, {kind, 0}, [&] {
     return Deferred::range(address, is_cached(address) ? bytes : 0);
   }));
@@ -52,6 +61,7 @@ static __host__ __device__ __forceinline__ void hook_range([[maybe_unused]] Site
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_fetch(
     [[maybe_unused]] Site site, [[maybe_unused]] u64 texture, [[maybe_unused]] TexturePoint point) {
+  leave_marker<Kind::texture, 1>();
   DVRPROF_DETAIL_IN_FRAME(record_deferred(__activemask(), site, {Kind::texture, point.axes}, [&] {
     return Deferred::fetch(point, texture_id(texture));
   }));
@@ -59,16 +69,21 @@ static __host__ __device__ __forceinline__ void hook_range([[maybe_unused]] Site
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_index(
     [[maybe_unused]] Site site, [[maybe_unused]] long long index) {
-  DVRPROF_DETAIL_IN_FRAME(hook<Kind::pixel>(site, unit_ring.frame.pixel_at(index)));
+  leave_marker<Kind::pixel, Marker::index>(0, static_cast<u64>(index));
+  DVRPROF_DETAIL_IN_FRAME(
+      record_all<Kind::pixel, 0, 1>(__activemask(), site, unit_ring.frame.pixel_at(index)));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_tile(
     Site /*site*/, [[maybe_unused]] Rectangle rectangle) {
+  leave_marker<Kind::pixel, Marker::tile>(Marker::pack_pair(rectangle.x, rectangle.y),
+                                          Marker::pack_pair(rectangle.width, rectangle.height));
   DVRPROF_DETAIL_IN_FRAME(record_tile(__activemask(), rectangle));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_pass(
     [[maybe_unused]] Site site) {
+  leave_marker<Kind::pass>(reinterpret_cast<u64>(site), 0);
   DVRPROF_DETAIL_IN_FRAME(record_pass(__activemask(), site));
 }
 

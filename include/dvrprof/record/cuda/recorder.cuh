@@ -153,8 +153,8 @@ static __device__ __forceinline__ void record_tile(u32 lanes, Rectangle rectangl
 
 /// Writes the header of a deferred access, and returns where its lanes' records go; or null if the
 /// warp is not recorded. All of `lanes` must call it.
-[[maybe_unused]] static __device__ __noinline__ Record* begin_deferred(u32 lanes, const char* site,
-                                                                       u32 header) {
+template <class Site>
+static __device__ __noinline__ Record* begin_deferred(u32 lanes, Site site, u32 header) {
   u32 id = site_id(site, Deferred::of({header, 0, 0}).kind, lanes, header);
   u64 key = warp_key();
   if (unit_ring.filters != 0) {
@@ -186,8 +186,8 @@ static __device__ __forceinline__ void record_tile(u32 lanes, Rectangle rectangl
 
 /// Records a fetch or a range: see deferred.hpp. own() returns the calling lane's record. It is
 /// called late, so that operands which the kernel holds anyway take no second register meanwhile.
-template <class Own>
-static __device__ __forceinline__ void record_deferred(u32 lanes, const char* site, Deferred header,
+template <class Site, class Own>
+static __device__ __forceinline__ void record_deferred(u32 lanes, Site site, Deferred header,
                                                        const Own& own) {
   if (Record* const room = begin_deferred(lanes, site, header.pack()))
     end_deferred(lanes, room, own());

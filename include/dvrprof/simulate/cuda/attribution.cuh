@@ -24,15 +24,35 @@ struct AttributionJob {
   LaneState* states;
   DeviceMaps maps;
   const u16* site_rows;  ///< For each site id, its row in `accesses` and `scopes`.
-  u32 allocations, untagged;
+  u32 allocations;
   Tally* accesses;  ///< [row][allocation]
-  Tally* scopes;    ///< [row][1 for textures, else 0]
+  Tally* scopes;    ///< [row][Side]
   u32 l1_depth;
   u64* reaches;
   u64* out_of_frame;
   const EventTarget* event_targets;
   EventTally* events;
+  const BlockFacts* block_facts;
+  BlockTally* blocks;
+  EventTally* code_scopes;  ///< [row]
 };
+
+/// The whole warp must call it. Only one lane `adds_totals`.
+static __device__ __forceinline__ void attribute_execution(const AttributionJob& job,
+                                                           const Record& event, u32 scope,
+                                                           bool adds_totals, PixelSums& sums) {
+  const Execution execution = Execution::of(event);
+  const BlockFacts block = job.block_facts[execution.block];
+  const Amounts<Per::execution> amounts = count_execution(event, block);
+  sums.add_execution(event.lanes, amounts);
+  if (block.branch_map != BlockFacts::no_map) {
+    sums.add_event(MapIndex::of_branch(job.maps.first_of_code, block.branch_map), event.lanes,
+                   count_branch(count_bits(event.lanes), execution.value));
+  }
+  if (!adds_totals) return;
+  job.blocks[execution.block].add(event, AtomicAdd{});
+  if (scope != 0) job.code_scopes[job.site_rows[scope]].add(amounts, AtomicAdd{});
+}
 
 static __global__ void attribute_segments(AttributionJob job) {
   using PackedMiss = PackedAmounts<Per::miss, Subset::maps, 1>;
@@ -47,6 +67,9 @@ static __global__ void attribute_segments(AttributionJob job) {
                         : job.previous_states[u64{previous} * warp_size + lane];
   PixelSums sums(job.maps, state.pixel);
   sums.elect_leaders();
+  const auto scope_of = [&state](u32 lanes) {
+    return __shfl_sync(all_lanes, state.scopes.innermost(), __ffs(static_cast<int>(lanes)) - 1);
+  };
   u32 burst_scope = 0;
   u32 out_of_frame = 0;
 
@@ -67,10 +90,7 @@ static __global__ void attribute_segments(AttributionJob job) {
       const Record record{0, from_reader(mine.lanes), from_reader(mine.info)};
       const bool is_affected = (record.lanes >> lane & 1U) != 0;
       if (record.is_access()) {
-        if (record.starts_burst()) {
-          burst_scope = __shfl_sync(all_lanes, state.scopes.innermost(),
-                                    __ffs(static_cast<int>(record.lanes)) - 1);
-        }
+        if (record.starts_burst()) burst_scope = scope_of(record.lanes);
         if (lane == i) my_scope = burst_scope;
         if (!is_load(record.kind())) continue;
         sums.add_load(record, from_reader(u32{outcome.allocation}));
@@ -78,6 +98,9 @@ static __global__ void attribute_segments(AttributionJob job) {
         PackedMiss miss = my_miss;
         for (u32& word : miss.words) word = from_reader(word);
         sums.add_miss(miss.unpack(), record.lanes);
+      } else if (record.kind() == Kind::executed) {
+        const Record event{from_reader(mine.payload), record.lanes, record.info};
+        attribute_execution(job, event, scope_of(event.lanes), lane == i, sums);
       } else if (record.kind() == Kind::pixel) {
         const u64 binding = from_reader(mine.payload);
         const u32 pixel = job.indexer.index_of(binding);
@@ -101,8 +124,7 @@ static __global__ void attribute_segments(AttributionJob job) {
 
     const BatchTally tally(mine, outcome);
     tally.add_to(job.accesses, job.site_rows[mine.site()] * job.allocations + outcome.allocation);
-    tally.add_to(job.scopes,
-                 2 * job.site_rows[my_scope] + (outcome.allocation > job.untagged ? 1 : 0));
+    tally.add_to(job.scopes, side_count * job.site_rows[my_scope] + side_of(mine.kind()));
     if (lane < batch && is_load(mine.kind()) && uses_l1(mine.kind()))
       count_in(job.reaches, reach_index(outcome.allocation, job.l1_depth, outcome.reach));
   }

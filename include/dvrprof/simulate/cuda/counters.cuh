@@ -48,9 +48,12 @@ class DeviceCounters {
       sites_.push_back(id);
     }
     site_rows_.upload(rows);
-    maps_.zeroed(replay.events.end_of_maps * map_pages_ * map_page_pixels);
+    maps_.zeroed(replay.maps() * map_pages_ * map_page_pixels);
     accesses_.zeroed(sites_.size() * replay.allocations());
-    scopes_.zeroed(2 * sites_.size());
+    scopes_.zeroed(side_count * sites_.size());
+    block_facts_.upload(replay.trace.code.facts());
+    blocks_.zeroed(replay.trace.code.blocks.size());
+    code_scopes_.zeroed(sites_.size());
     event_targets_.upload(replay.events.targets);
     events_.zeroed(replay.events.list.size());
     const std::vector<u32> tiles = replay.tile_indices();
@@ -64,25 +67,29 @@ class DeviceCounters {
   void add(const DeviceWindow& window) {
     const u64 lanes = u64{window.segment_count} * warp_size;
     std::swap(states_, previous_states_);
-    run_kernel(attribute_segments, lanes,
-               AttributionJob{window,
-                              indexer_,
-                              previous_states_.data(),
-                              states_.reserve(lanes),
-                              {maps_.data(), map_pages_ * map_page_pixels},
-                              site_rows_.data(),
-                              replay_.allocations(),
-                              replay_.named.untagged,
-                              accesses_.data(),
-                              scopes_.data(),
-                              replay_.l1_depth(),
-                              reaches_.data(),
-                              out_of_frame_.data(),
-                              event_targets_.data(),
-                              events_.data()});
+    run_kernel(
+        attribute_segments, lanes,
+        AttributionJob{window,
+                       indexer_,
+                       previous_states_.data(),
+                       states_.reserve(lanes),
+                       {maps_.data(), map_pages_ * map_page_pixels, replay_.first_code_map()},
+                       site_rows_.data(),
+                       replay_.allocations(),
+
+                       accesses_.data(),
+                       scopes_.data(),
+                       replay_.l1_depth(),
+                       reaches_.data(),
+                       out_of_frame_.data(),
+                       event_targets_.data(),
+                       events_.data(),
+                       block_facts_.data(),
+                       blocks_.data(),
+                       code_scopes_.data()});
   }
 
-  /// Moves the totals of the accesses since the last call to `counters`.
+  /// Moves the totals of the accesses and blocks since the last call to `counters`.
   void end_pass(u32 pass, Counters& counters) {
     const u32 allocations = replay_.allocations();
     const std::vector<Tally> accesses = download(accesses_.data(), sites_.size() * allocations);
@@ -91,14 +98,25 @@ class DeviceCounters {
       if (!accesses[i].is_empty())
         counters.add(pass, sites_[i / allocations], i % allocations, accesses[i]);
     }
+    const std::vector<BlockTally> blocks =
+        download(blocks_.data(), replay_.trace.code.blocks.size());
+    blocks_.zeroed(blocks.size());
+    for (u32 i = 0; i < blocks.size(); ++i) {
+      if (blocks[i].executions != 0) counters.blocks[{pass, i}] += blocks[i];
+    }
   }
 
   /// Copies the maps and all other totals to `counters`.
   void copy_to(Counters& counters, Primitives& primitives) const {
     download_maps(maps_.data(), counters.maps, primitives);
-    const std::vector<Tally> scopes = download(scopes_.data(), 2 * sites_.size());
+    const std::vector<Tally> scopes = download(scopes_.data(), side_count * sites_.size());
     for (std::size_t i = 0; i < scopes.size(); ++i) {
-      if (!scopes[i].is_empty()) counters.scopes[{sites_[i / 2], i % 2}] = scopes[i];
+      if (!scopes[i].is_empty())
+        counters.scopes[{sites_[i / side_count], i % side_count}] = scopes[i];
+    }
+    const std::vector<EventTally> code_scopes = download(code_scopes_.data(), sites_.size());
+    for (std::size_t i = 0; i < code_scopes.size(); ++i) {
+      if (!code_scopes[i].is_empty()) counters.code_scopes[sites_[i]] = code_scopes[i];
     }
     download(counters.events.data(), events_.data(), counters.events.size());
     download(counters.reaches.data(), reaches_.data(), counters.reaches.size());
@@ -137,7 +155,9 @@ class DeviceCounters {
   PixelIndexer indexer_{};
   DeviceArray<u32> tile_indices_;
   DeviceArray<EventTarget> event_targets_;
-  DeviceArray<EventTally> events_;
+  DeviceArray<EventTally> events_, code_scopes_;
+  DeviceArray<BlockFacts> block_facts_;
+  DeviceArray<BlockTally> blocks_;
   DeviceArray<u16> site_rows_;
   DeviceArray<u64> maps_, reaches_, out_of_frame_;
   DeviceArray<Tally> accesses_, scopes_;

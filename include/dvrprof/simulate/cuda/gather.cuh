@@ -130,7 +130,7 @@ static __global__ void gather_segments(GatherJob job) {
         continue;
       }
       const AddressRange range = *find_range(job.ranges, job.range_count, record.payload);
-      const u64 sector = range.sector(record.payload);
+      const u64 sector = range.sector(record.payload) + slot_sectors(record, segment.slot);
       window.sectors[i] = sector;
       window.outcomes[i] = Outcome::before_lookups(sector, range.allocation_for(record.kind()),
                                                    near_partition(segment.sm, job.partitions));
@@ -156,7 +156,7 @@ class WindowGatherer {
  public:
   explicit WindowGatherer(const Replay& replay)
       : trace_(replay.trace), partitions_(replay.gpu.l2_partitions) {
-    const std::vector<AddressRange> ranges = map_addresses(replay.tags);
+    const std::vector<AddressRange> ranges = map_addresses(replay.tags, replay.trace.has_local);
     ranges_.upload(ranges);
     range_count_ = static_cast<u32>(ranges.size());
   }

@@ -12,6 +12,7 @@ namespace dvrprof::detail {
 struct DeviceMaps {
   u64* counts;
   u64 map_size;
+  u32 first_of_code;
 };
 
 class PixelSums {
@@ -35,7 +36,7 @@ class PixelSums {
   /// Adds a record of a load. The whole warp must call it, with the same arguments.
   __device__ void add_load(const Record& record, u32 allocation) {
     if (record.starts_burst()) {
-      const u32 owner = record.kind() == Kind::texture ? 1 : 0;
+      const u32 owner = side_of(record.kind());
       if (owner != request_owner_) flush_requests();
       request_owner_ = owner;
       if (represented_ != 0) warp_requests_.add<Subset::maps>(count_warp_request(record));
@@ -55,6 +56,14 @@ class PixelSums {
     add_share(misses_, amounts, lanes);
   }
 
+  __device__ void add_execution(u32 lanes, const Amounts<Per::execution>& amounts) {
+    if ((lanes & represented_) == 0) return;
+    executions_.add<Subset::maps>(amounts);
+    // A window bounds the requests, but not the instructions between them.
+    if (executions_[Facts<Count::instruction_lanes>{}] >> 31 != 0)
+      move_to_maps(executions_, maps_.first_of_code);
+  }
+
   /// For a counter, a branch or an iteration.
   template <Per per>
   __device__ void add_event(u32 first_map, u32 lanes, const Amounts<per>& amounts) const {
@@ -69,6 +78,7 @@ class PixelSums {
   __device__ void flush() {
     flush_requests();
     flush_allocation();
+    move_to_maps(executions_, maps_.first_of_code);
   }
 
  private:
@@ -112,6 +122,7 @@ class PixelSums {
   u32 request_owner_ = 0, allocation_ = 0;  ///< Whose maps the sums are for.
   bool has_counted_request_ = false;
 
+  Amounts<Per::execution> executions_{};
   // A window has too few requests to overflow these.
   Amounts<Per::warp_request> warp_requests_{};
   Amounts<Per::request> requests_{};

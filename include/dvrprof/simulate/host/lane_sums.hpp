@@ -89,14 +89,13 @@ class LaneSums {
 /// Sums that are the same for all pixels of the warp: those of Per::warp_request.
 class WarpSums {
  public:
-  /// `owner` is 0 for loads and 1 for textures.
-  void add(u32 owner, const Amounts<Per::warp_request>& amounts) {
+  void add(Side owner, const Amounts<Per::warp_request>& amounts) {
     for_each_quantity<Per::warp_request, Subset::maps>(
         [&](auto quantity) { sums_[owner][decltype(quantity)::map_index] += amounts[quantity]; });
   }
 
   void flush(const LanePixels& pixels) {
-    for (u32 owner = 0; owner < 2; ++owner) {
+    for (u32 owner = 0; owner < side_count; ++owner) {
       for (u32 i = 0; i < MapIndex::warp_maps; ++i) {
         const u64 sum = std::exchange(sums_[owner][i], 0);
         if (sum == 0) continue;
@@ -108,7 +107,7 @@ class WarpSums {
   }
 
  private:
-  u64 sums_[2][MapIndex::warp_maps] = {};
+  u64 sums_[side_count][MapIndex::warp_maps] = {};
 };
 
 /// The sums of counters, branches and loops. Their amounts have no bound, so they are not packed.

@@ -23,12 +23,14 @@ struct UnpackedSums {
     warp_requests.flush(pixels);
     requests.flush(pixels);
     sectors.flush(pixels);
+    executions.flush(pixels);
   }
 
   LanePixels pixels;
   WarpSums warp_requests;
-  LaneSums<Per::request> requests{2};
+  LaneSums<Per::request> requests{4};
   LaneSums<Per::sector> sectors;
+  LaneSums<Per::execution> executions{1};
   EventSums events;
 };
 
@@ -50,6 +52,7 @@ struct WarpReplay {
         missed(maps, replay.allocations() <= 4 ? 4 : 16) {}
 
   StreamReader reader;
+  u32 slot = 0;  ///< As in OrderedWarp.
   u32 burst_scope = 0;
   u32 burst_leaders = 0;  ///< Those that have already counted the current burst's requests.
   UnpackedSums unpacked;
@@ -90,7 +93,8 @@ struct Sm {
 struct HostReplay {
   HostReplay(const Replay& given, Counters& counters)
       : replay(given),
-        ranges(map_addresses(given.tags)),
+        ranges(map_addresses(given.tags, given.trace.has_local)),
+        blocks(given.trace.code.facts()),
         tile_indices(given.tile_indices()),
         indexer{{given.width, given.height},
                 tile_indices.data(),
@@ -101,6 +105,7 @@ struct HostReplay {
 
   const Replay& replay;
   std::vector<AddressRange> ranges;
+  std::vector<BlockFacts> blocks;
   std::vector<u32> tile_indices;
   PixelIndexer indexer;
   CacheShape l1{}, l2;

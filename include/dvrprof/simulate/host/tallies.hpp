@@ -2,6 +2,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "dvrprof/simulate/counters.hpp"
@@ -14,7 +15,9 @@ class Tallies {
   Tallies(const Replay& replay, const Counters& like)
       : reaches(like.reaches.size()),
         events(like.events.size()),
-        latest_(replay.trace.sites.size()) {}
+        code_scopes(replay.trace.code.empty() ? 0 : replay.trace.sites.size()),
+        latest_(replay.trace.sites.size()),
+        blocks_(replay.trace.code.blocks.size()) {}
 
   /// A site mostly stays with one allocation and scope, so this is mostly one comparison.
   Tally& of(u32 site, u32 allocation, u32 scope) {
@@ -24,6 +27,12 @@ class Tallies {
     return *latest.tally;
   }
 
+  void add_execution(const Record& event) {
+    const u32 block = Execution::of(event).block;
+    if (blocks_[block].executions == 0) executed_.push_back(block);
+    blocks_[block].add(event, PlainAdd{});
+  }
+
   void add_eviction(u32 allocation, u32 evictor) {
     if (evictions_.size() <= allocation) evictions_.resize(allocation + 1);
     std::vector<u64>& row = evictions_[allocation];
@@ -31,15 +40,18 @@ class Tallies {
     ++row[evictor];
   }
 
-  /// Moves the totals of accesses to `counters`.
+  /// Moves the totals of accesses and of blocks to `counters`.
   void end_pass(u32 pass, const Replay& replay, Counters& counters) {
     for (const auto& [bits, tally] : tallies_) {
       const Key key{bits};
       counters.add(pass, key.site(), key.allocation(), tally);
-      counters.scopes[{key.scope(), replay.named.is_texture(key.allocation()) ? 1 : 0}] += tally;
+      counters.scopes[{key.scope(), replay.named.side(key.allocation())}] += tally;
       latest_[key.site()] = {};
     }
     tallies_.clear();
+    for (const u32 block : executed_)
+      counters.blocks[{pass, block}] += std::exchange(blocks_[block], {});
+    executed_.clear();
   }
 
   /// Adds all other totals to `counters`.
@@ -52,12 +64,16 @@ class Tallies {
       }
     }
     for (std::size_t i = 0; i < reaches.size(); ++i) counters.reaches[i] += reaches[i];
+    for (u32 site = 0; site < code_scopes.size(); ++site) {
+      if (!code_scopes[site].is_empty()) counters.code_scopes[site] += code_scopes[site];
+    }
     counters.out_of_frame += out_of_frame;
   }
 
   std::vector<u64> reaches;
   std::vector<EventTally> events;
-  std::map<u32, LoopTally> loops;  ///< Of the launch.
+  std::vector<EventTally> code_scopes;  ///< Indexed by site.
+  std::map<u32, LoopTally> loops;       ///< Of the launch.
   u64 out_of_frame = 0;
 
  private:
@@ -80,6 +96,8 @@ class Tallies {
   __attribute__((noinline)) Tally& find(u64 key) { return tallies_[key]; }
 
   std::vector<Latest> latest_;  ///< Indexed by site.
+  std::vector<BlockTally> blocks_;
+  std::vector<u32> executed_;  ///< The blocks that have a tally.
   std::unordered_map<u64, Tally> tallies_;
   std::vector<std::vector<u64>> evictions_;
 };

@@ -25,6 +25,7 @@ class Unpacker {
       if (segment.previous == Segment::fresh) {
         const HostStream& stream = *shared_.launch->warps[segment.warp].stream.host;
         warp = std::make_unique<WarpReplay>(shared_.replay, stream, shared_.maps);
+        warp->slot = segment.slot;
       }
       run_vectorised([&] { unpack_segment(segment, window.begin, *warp); });
       out_.segment_ends.push_back(out_.size);
@@ -50,6 +51,7 @@ class Unpacker {
       for (const Record* event = run; event != run + count; ++event) {
         const Kind kind = event->kind();
         if (kind == Kind::enter_scope || kind == Kind::leave_scope) warp.scopes.apply(*event);
+        if (kind == Kind::executed) add_execution(*event, warp);
         if (kind == Kind::pixel) add_pixel_event(*event, warp);
         if (is_counted_event(kind)) add_counted_event(*event, segment, burst + 1, warp);
       }
@@ -64,6 +66,23 @@ class Unpacker {
     out_.rounds[out_.size] = 0;
     out_.statuses[out_.size++] = SmAccesses::Status::initial(Kind::pixel);
     ++out_.round_sizes[0];
+  }
+
+  void add_execution(const Record& event, WarpReplay& warp) {
+    const Execution execution = Execution::of(event);
+    const BlockFacts block = shared_.blocks[execution.block];
+    const Amounts<Per::execution> amounts = count_execution(event, block);
+    const u32 first_map = shared_.replay.first_code_map();
+    UnpackedSums& sums = warp.unpacked;
+    tallies_.add_execution(event);
+    if (const u32 scope = warp.scopes.innermost(event.lanes))
+      tallies_.code_scopes[scope].add(amounts, PlainAdd{});
+    sums.pixels.update_leaders();
+    sums.executions.open(first_map, 1, sums.pixels)
+        .add(sums.pixels.leaders_of(event.lanes), amounts);
+    if (block.branch_map == BlockFacts::no_map) return;
+    sums.events.add(MapIndex::of_branch(first_map, block.branch_map), event.lanes,
+                    count_branch(count_bits(event.lanes), execution.value), sums.pixels);
   }
 
   /// The warp has issued so many `bursts` before it.
@@ -100,7 +119,7 @@ class Unpacker {
       record = add_sectors(record, run + count, round, warp, leaders);
     if (!is_load(head.kind())) return;
 
-    const u32 owner = head.kind() == Kind::texture ? 1 : 0;
+    const Side owner = side_of(head.kind());
     sums.requests.open(owner, 1, sums.pixels)
         .add(leaders & ~warp.burst_leaders, count_request(head));
     warp.burst_leaders |= leaders;
@@ -113,7 +132,8 @@ class Unpacker {
                             u32& leaders) {
     const Record head = *record;
     const Kind kind = head.kind();
-    const SiteRange range = range_of(head);
+    SiteRange range = range_of(head);
+    range.shift += slot_sectors(head, warp.slot) << sector_shift;
     const u32 allocation = range.allocation_for(kind);
     const LanePixels& pixels = warp.unpacked.pixels;
     auto& map_sums = is_load(kind) ? warp.unpacked.sectors.open(

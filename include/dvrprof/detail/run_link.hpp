@@ -1,0 +1,26 @@
+// How a program with hooks tells `dvrprof run` what its host code knows.
+#pragma once
+
+#include <dlfcn.h>
+
+#include "dvrprof/detail/config.hpp"
+
+namespace dvrprof::detail {
+
+/// Programs and `dvrprof run` may be of different releases. So a change here needs a new name for
+/// the symbol, and the old one must go on working.
+struct RunLink {
+  void (*tag)(const char* name, u64 begin, u64 bytes);
+  void (*tag_texture)(const char* name, u64 handle);
+  void (*set_frame_size)(u32 width, u32 height);
+  void (*name_next_launch)(const char* pass);  ///< Of the calling thread.
+};
+
+/// Null unless the program is under `dvrprof run`.
+inline const RunLink* run_link() {
+  static const auto* const link =
+      static_cast<const RunLink*>(::dlsym(RTLD_DEFAULT, "dvrprof_run_link_1"));
+  return link;
+}
+
+}  // namespace dvrprof::detail

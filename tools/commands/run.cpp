@@ -1,0 +1,39 @@
+// dvrprof run
+#include "tools/run/run.hpp"
+
+#include "io/arguments.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace tools {
+
+void add_run(CLI::App& app) {
+  static RunCommand command;
+  CLI::App& run =
+      *app.add_subcommand("run", "Profile a CUDA program that has no hooks, on a GPU or with none");
+  run.add_option("program", command.program, "After --: the program and its arguments")->required();
+  run.positionals_at_end();
+  run.add_option("-o,--output", command.output, "The report to write")->required();
+  run.add_option("--capture", command.capture,
+                 "What records [instrumented if there is a GPU, else emulator]")
+      ->check(CLI::IsMember({"emulator", "instrumented"}));
+  run.add_option("--gpu", command.gpu,
+                 "The model: a preset or a JSON file [the GPU in use, or h100]");
+  run.add_option("--image", command.image, "Put this buffer into the report as the rendered frame")
+      ->type_name("BUFFER[:FORMAT]");
+  add_report_options(run, command.saved_trace, command.labels, command.threads);
+  run.option_defaults()->group("The frame");
+  add_launch_options(run, command.import);
+  run.add_option("--launches", command.launches, "Take only these of them, counted from 1 [all]")
+      ->type_name("FIRST[-LAST]");
+  run.footer(
+      "Build the program with dvrprof-nvcc, or with nvcc -cudart shared -lineinfo -g. The "
+      "summary\ngoes to standard error, and the exit status is the program's.");
+  run.callback([&] {
+    const RunResult result = tools::run(command);
+    std::fputs(result.summary.c_str(), stderr);
+    if (!result.summary.empty()) say_written(command.output);
+    throw ExitStatus{result.status};
+  });
+}
+
+}  // namespace tools

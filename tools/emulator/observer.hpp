@@ -1,0 +1,69 @@
+// How `dvrprof run` watches a program in the emulator.
+//
+// The observer rewrites the program's PTX, and adds an instruction that only the emulator has:
+//
+//   probe NUMBER, up to four registers or constants;
+//
+// The emulator hands each execution of that to the observer of its warp.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "ptx/fatbin.hpp"
+
+namespace emulator {
+
+// Generic addresses of the state spaces other than global memory.
+constexpr ptx::u64 window_size = 1ULL << 32;
+constexpr ptx::u64 shared_window = 0x3FF1ULL << 32, local_window = 0x3FF2ULL << 32,
+                   param_window = 0x3FF3ULL << 32, constant_window = 0x3FF4ULL << 32;
+
+struct ProbeOperand {
+  const void* cells;  ///< One for each lane. A predicate is a single mask of lanes.
+  ptx::u32 bytes;     ///< Of a cell: 4 or 8, and 0 for a predicate.
+
+  ptx::u64 operator[](ptx::u32 lane) const {
+    return bytes == 8 ? static_cast<const ptx::u64*>(cells)[lane]
+                      : static_cast<const ptx::u32*>(cells)[lane];
+  }
+};
+
+/// It is destroyed when its warp has ended. Different warps may run on different threads.
+class WarpObserver {
+ public:
+  virtual ~WarpObserver() = default;
+  virtual void probe(ptx::u64 number, ptx::u32 lanes, const ProbeOperand* operands) = 0;
+};
+
+class LaunchObserver {
+ public:
+  virtual ~LaunchObserver() = default;
+  /// `block` is a linear index.
+  virtual std::unique_ptr<WarpObserver> begin_warp(ptx::u64 block, ptx::u32 warp) = 0;
+};
+
+/// Its functions must make no CUDA call.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  /// Changes the PTX of the fat binary that the program registered as `wrapper`. Returns its
+  /// kernels' registers, or none to leave those to the emulator.
+  virtual std::map<std::string, ptx::u32> rewrite(const void* wrapper, ptx::DeviceCode& code) = 0;
+  /// Called by the thread that launches. The label stays with the launch, also in a graph.
+  virtual void* label_launch() = 0;
+  /// Called each time that a launch starts to run. Null leaves it unobserved.
+  virtual std::shared_ptr<LaunchObserver> begin_launch(void* label) = 0;
+};
+
+}  // namespace emulator
+
+// The emulator exports these.
+extern "C" {
+/// Call it before the program first uses its device code.
+void dvrprof_emulator_attach(emulator::Observer* observer);
+/// Stops all warps for good. When it returns, no other thread is within a WarpObserver.
+void dvrprof_emulator_halt();
+}

@@ -1,0 +1,23 @@
+// Puts probes into one function.
+#pragma once
+
+#include "tools/instrument/edits.hpp"
+#include "tools/instrument/hooks.hpp"
+#include "tools/instrument/machine_code.hpp"
+#include "tools/instrument/probe_table.hpp"
+#include "tools/instrument/source_lines.hpp"
+
+namespace instrument {
+
+struct Function {
+  const ptx::FunctionText& text;
+  ptx::ParsedFunction parsed;
+  std::vector<Fate> fates;
+};
+
+/// `machine` is that of the function's unit. It is empty if it is not known.
+void add_function_probes(const Function& function, const SourceLines& lines,
+                         const MachineLines& machine, const Dialect& dialect, ProbeTable& table,
+                         Edits& edits);
+
+}  // namespace instrument

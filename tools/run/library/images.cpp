@@ -1,0 +1,186 @@
+#include "tools/run/library/images.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <filesystem>
+
+#include "dvrprof/model/gpu_json.hpp"
+#include "tools/import/kernel_name.hpp"
+#include "tools/instrument/emulator_dialect.hpp"
+
+namespace run {
+namespace {
+
+/// The loader has no name for the program itself.
+std::string path_of(const char* loaded_name) {
+  std::error_code ignored;
+  return std::filesystem::canonical(*loaded_name == 0 ? "/proc/self/exe" : loaded_name, ignored);
+}
+
+}  // namespace
+
+std::string Kernel::title() const {
+  constexpr size_t longest = 48;
+  std::string name = tools::short_name(ptx::demangle(mangled));
+  if (name.starts_with("void ")) name.erase(0, std::strlen("void "));
+  if (name.size() > longest && name.find('<') != std::string::npos)
+    name = name.substr(0, name.find('<')) + "<...>";
+  return name.size() > longest ? name.substr(name.rfind(':', name.find('<')) + 1) : name;
+}
+
+std::string file_holding(const void* address) {
+  Dl_info info{};
+  link_map* loaded = nullptr;
+  return dladdr1(address, &info, reinterpret_cast<void**>(&loaded), RTLD_DL_LINKMAP) == 0
+             ? ""
+             : path_of(loaded->l_name);
+}
+
+Image& Images::add(const void* wrapper) {
+  const std::string file = file_holding(wrapper);
+  const std::lock_guard lock(mutex_);
+  Image& image = images_.emplace_back(Image{wrapper, file});
+  if (settings_.instrumented) instrument(image);
+  return image;
+}
+
+void Images::instrument(Image& image) try {
+  const ptx::DeviceCode code = ptx::read_device_code(image.wrapper, settings_.architecture);
+  if (code.units.empty())
+    throw ptx::Error("it has no PTX; build it with dvrprof-nvcc, and without -dlto");
+  const auto has_kernels = [](const ptx::Unit& unit) {
+    return unit.ptx.find(".entry") != std::string::npos;
+  };
+  if (std::none_of(code.units.begin(), code.units.end(), has_kernels)) return;
+  Image::Substitute& made =
+      image.substitute.emplace(Image::Substitute{instrument::instrument_for_ring(
+          code, settings_.architecture, bare_architecture(code),
+          [this](const std::string& name) { return is_wanted(name); }, table_)});
+  image.kernels = made.code.kernels;
+  const std::string& bytes = made.code.fat_binaries;
+  for (size_t offset = 0; offset < bytes.size(); offset += ptx::fatbin_bytes(&bytes[offset]))
+    made.units.push_back(&bytes[offset]);
+  made.wrapper = *static_cast<const ptx::FatbinWrapper*>(image.wrapper);
+  made.wrapper.fatbin = std::exchange(made.units.back(), nullptr);
+  if (code.linked) made.wrapper.units = made.units.data();
+} catch (const std::exception& error) {
+  image.failure = error.what();
+}
+
+std::map<std::string, u32> Images::rewrite(const void* wrapper, ptx::DeviceCode& code) {
+  const std::lock_guard lock(mutex_);
+  const auto image = std::find_if(images_.rbegin(), images_.rend(),
+                                  [&](const Image& known) { return known.wrapper == wrapper; });
+  std::map<std::string, u32> registers;
+  if (image == images_.rend()) return registers;
+  try {
+    image->kernels =
+        instrument::add_probes(code,
+                               {instrument::EmulatorDialect(), bare_architecture(code),
+                                [this](const std::string& name) { return is_wanted(name); }},
+                               table_);
+  } catch (const std::exception& error) {
+    image->failure = error.what();
+  }
+  for (const auto& [name, facts] : image->kernels) {
+    if (facts.registers != 0) registers[name] = facts.registers;
+  }
+  return registers;
+}
+
+/// That of the machine code which the program holds, if the device would run that.
+u32 Images::bare_architecture(const ptx::DeviceCode& code) const {
+  const u32 own = code.cubin ? code.cubin->architecture() : 0, device = settings_.architecture;
+  if (!settings_.emulated) return own / 10 == device / 10 && own <= device ? own : device;
+  if (own != 0) return own;
+  const std::string capability =
+      gpu_from_json(Json::parse(settings_.gpu), "gpu").compute_capability;
+  return static_cast<u32>(10 * std::atoi(capability.c_str()) +
+                          std::atoi(capability.c_str() + capability.find('.') + 1));
+}
+
+Image* Images::with_handle(void** handle) {
+  const auto image = std::find_if(images_.rbegin(), images_.rend(),
+                                  [&](const Image& known) { return known.handle == handle; });
+  return image == images_.rend() ? nullptr : &*image;
+}
+
+void Images::remove(void** handle) {
+  const std::lock_guard lock(mutex_);
+  Image* const image = with_handle(handle);
+  if (image == nullptr) return;
+  image->handle = nullptr;
+  std::erase_if(kernels_, [&](const auto& entry) { return entry.second.image == image; });
+}
+
+void Images::add_kernel(void** handle, const void* stub, const char* mangled) {
+  const std::lock_guard lock(mutex_);
+  if (Image* const image = with_handle(handle))
+    kernels_.emplace(stub, Kernel{image, stub, mangled});
+}
+
+void Images::add_variable(void** handle, Variable variable) {
+  const std::lock_guard lock(mutex_);
+  if (Image* const image = with_handle(handle))
+    image->unseen_variables.push_back(std::move(variable));
+}
+
+void Images::add_alias(const void* alias, const void* stub) {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = kernels_.find(stub); known != kernels_.end())
+    kernels_.insert_or_assign(alias, Kernel(known->second));
+}
+
+std::optional<Kernel> Images::find(const void* stub_or_alias) {
+  const std::lock_guard lock(mutex_);
+  const auto known = kernels_.find(stub_or_alias);
+  return known == kernels_.end() ? std::nullopt : std::optional(known->second);
+}
+
+std::vector<Image*> Images::registered() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Image*> live;
+  for (Image& image : images_) {
+    if (image.handle != nullptr) live.push_back(&image);
+  }
+  return live;
+}
+
+std::vector<Variable> Images::take_unseen_variables(Image& image) {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(image.unseen_variables, {});
+}
+
+Code Images::code() {
+  const std::lock_guard lock(mutex_);
+  return table_.code();
+}
+
+bool Images::is_wanted(const std::string& mangled) const {
+  const std::string name = ptx::demangle(mangled);
+  // Each file with hooks has this kernel, which only the library's own frames use.
+  return name.find(settings_.kernel) != std::string::npos &&
+         !name.starts_with("dvrprof::detail::on_cuda::mark_pass(");
+}
+
+void Images::note_closed_libraries(Remarks& remarks) {
+  std::set<std::string> files;
+  dl_iterate_phdr(
+      [](dl_phdr_info* loaded, size_t /*bytes*/, void* found) {
+        static_cast<std::set<std::string>*>(found)->insert(path_of(loaded->dlpi_name));
+        return 0;
+      },
+      &files);
+  files.erase(file_holding(reinterpret_cast<const void*>(&file_holding)));
+  const std::lock_guard lock(mutex_);
+  for (const Image& image : images_) files.erase(image.file);
+  for (const std::string& file : files) {
+    if (file.empty() || !ptx::has_device_code(file)) continue;
+    remarks.warnings.insert(
+        std::filesystem::path(file).filename().string() +
+        " has a CUDA runtime of its own, so any kernels that it launched are not in this report");
+  }
+}
+
+}  // namespace run

@@ -1,0 +1,35 @@
+// What the source calls the pointers in a kernel's parameters, and in device variables.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/run/library/images.hpp"
+
+namespace run {
+
+/// Eight bytes of a value, which may point into a buffer or be a texture object.
+struct Field {
+  enum Type : u8 { unknown, pointer, texture };
+
+  u64 offset;
+  std::string name;  ///< Such as scene.nodes.
+  Type type = unknown;
+  bool points_to_floats = false;
+  std::vector<Field> beyond{};  ///< Those of the value that it points to.
+};
+
+struct Parameter {
+  std::vector<Field> fields;
+  bool is_named = false;  ///< Or else its fields are called by its number, and their offsets.
+};
+
+/// Types come from the program's debug information. Names come from there too, or else from the
+/// kernel's source file, if its PTX has line information.
+std::vector<Parameter> describe_parameters(const Kernel& kernel,
+                                           const instrument::KernelFacts& facts);
+
+std::vector<Field> describe_variable(const Variable& variable);
+
+}  // namespace run

@@ -1,0 +1,135 @@
+#include "tools/run/library/outcome.hpp"
+
+#include "dvrprof/detail/output_file.hpp"
+#include "dvrprof/model/gpu_json.hpp"
+#include "dvrprof/report/assemble.hpp"
+#include "dvrprof/report/json_writer.hpp"
+#include "dvrprof/report/sum.hpp"
+#include "dvrprof/report/summary.hpp"
+#include "dvrprof/session/settings.hpp"
+#include "dvrprof/trace/file_writer.hpp"
+#include "tools/run/library/pixels.hpp"
+#include "tools/run/library/tags.hpp"
+
+namespace run {
+namespace {
+
+/// Maps for every branch would be most of a report, so only the most divergent lines get them.
+void choose_branch_maps(const std::vector<u64>& divergent, Code& code) {
+  std::map<u32, u64> by_location;
+  for (size_t i = 0; i < code.blocks.size(); ++i) {
+    if (divergent[i] != 0) by_location[code.blocks[i].location] += divergent[i];
+  }
+  std::vector<std::pair<u32, u64>> ranked(by_location.begin(), by_location.end());
+  // Locations have other numbers in the other capture, so they must not decide a tie.
+  std::stable_sort(ranked.begin(), ranked.end(), [&](const auto& a, const auto& b) {
+    return a.second != b.second ? a.second > b.second
+                                : InlinedLine::of(code.locations[a.first]) <
+                                      InlinedLine::of(code.locations[b.first]);
+  });
+  ranked.resize(std::min<size_t>(ranked.size(), BlockFacts::max_branch_maps));
+  for (CodeBlock& block : code.blocks) {
+    for (size_t map = 0; block.facts.role == BlockFacts::branch && map < ranked.size(); ++map) {
+      if (ranked[map].first == block.location) block.facts.branch_map = static_cast<u8>(map);
+    }
+  }
+}
+
+/// Says what the PTX hides, if the machine code of any kernel is unknown. Returns whether all is
+/// known.
+bool note_kernels(const Recording& recording, Remarks& remarks) {
+  bool has_machine_code = true;
+  for (const auto& [number, launch] : recording.launches) {
+    const instrument::KernelFacts& kernel = *launch->facts;
+    const std::string& name = launch->info.name;
+    for (const std::string& sentence : kernel.unparsed) remarks.note_missing_work(sentence);
+    if (kernel.declaration.line == 0)
+      remarks.warnings.insert(
+          "some kernels have no source lines; build with dvrprof-nvcc, or with -lineinfo");
+    if (kernel.has_machine_code) continue;
+    has_machine_code = false;
+    remarks.warnings.insert(
+        "the figures are those of the PTX, which can be far from the machine code's; put the "
+        "toolkit's ptxas and nvdisasm on the path");
+    if (kernel.spills)
+      remarks.warnings.insert(name + " spills registers, and that local memory is not counted");
+    if (kernel.calls) {
+      remarks.warnings.insert(name + (kernel.recurses ? " uses recursion" : " makes calls") +
+                              ", and the registers that are saved for that are not counted");
+    }
+  }
+  return has_machine_code;
+}
+
+void add_picture(const EndedFrame& frame, ReportData& report) try {
+  if (frame.settings.image.empty()) return;
+  if (frame.picture) return set_image(*frame.picture, frame.settings.image_format, report);
+  std::set<std::string> names;
+  for (const Buffer* buffer : frame.buffers) {
+    for (const auto& [name, address] : buffer->aliases) names.insert(name);
+  }
+  if (names.contains(frame.settings.image)) throw std::runtime_error("it could not be read");
+  std::string list;
+  for (const std::string& name : names) list += (list.empty() ? "\"" : ", \"") + name + '"';
+  throw std::runtime_error("no buffer has that name; there are " + (list.empty() ? "none" : list));
+} catch (const std::runtime_error& error) {
+  report.warnings.push_back("the image \"" + frame.settings.image +
+                            "\" is left out: " + error.what());
+}
+
+/// Of the library's warnings, those about hooks would mislead here.
+void add_remarks(const Remarks& remarks, Trace& trace) {
+  for (std::string& warning : trace.warnings) {
+    if (warning.starts_with("fetches from a texture with no tag"))
+      warning =
+          "fetches from some textures are left out: mipmapped, layered and cubemap ones are not "
+          "modelled";
+  }
+  trace.warnings.insert(trace.warnings.end(), remarks.warnings.begin(), remarks.warnings.end());
+  trace.assumptions.assign(remarks.assumptions.begin(), remarks.assumptions.end());
+  trace.interrupted |= remarks.is_incomplete;
+}
+
+}  // namespace
+
+std::string write_outcome(EndedFrame frame) {
+  Capture& capture = frame.capture;
+  const Recording recording = capture.finish(frame.code, frame.launches);
+  Trace& trace = recording.trace;
+  trace.sites[0].file = "other lines";
+  trace.has_local = true;
+  trace.code = std::move(frame.code);
+  trace.code.has_machine = note_kernels(recording, frame.remarks);
+  choose_branch_maps(recording.divergent, trace.code);
+  trace.launches.clear();
+  for (const auto& [number, launch] : recording.launches) trace.launches[number] = launch->info;
+
+  const FramePixels pixels(frame.settings, frame.declared_size, recording, frame.remarks);
+  const auto [width, height] = pixels.size();
+  pixels.clip(trace.tiles);
+  capture.bind_pixels(std::cref(pixels));
+  const std::vector<Tag> tags = make_tags(frame.buffers, frame.remarks);
+  add_remarks(frame.remarks, trace);
+
+  const Replay replay{trace, tags, frame.gpu, frame.options, width, height};
+  check_maps_fit(width, height, replay.allocations());
+  ReportData report =
+      assemble_report(replay, capture.simulate(replay), capture.backend(), capture.simulator());
+  add_picture(frame, report);
+  try {
+    if (!frame.settings.saved_trace.empty()) {
+      capture.move_to_host();
+      write_trace_file(frame.settings.saved_trace, trace, frame.options,
+                       {width, height, capture.backend(), tags, gpu_to_json(frame.gpu)});
+    }
+  } catch (const std::exception& error) {
+    report.warnings.push_back(std::string("the trace was not saved: ") + error.what());
+  }
+  OutputFile file(frame.settings.report);
+  JsonWriter::write(report, [&](std::string_view text) { file.write(text); });
+  file.commit();
+  fold_breakdowns(report);
+  return summarise(report);
+}
+
+}  // namespace run

@@ -1,0 +1,68 @@
+#include "tools/run/library/picture.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dvrprof/report/text.hpp"
+
+namespace run {
+namespace {
+
+using tools::ImageFormat;
+
+const ImageFormat& choose_format(const Picture& picture, const std::string& name,
+                                 const ReportData& report) {
+  constexpr u64 most_padding = 512;
+  const u64 pixels = picture.pitch != 0 ? report.width : u64{report.width} * report.height;
+  const u64 bytes = picture.pitch != 0 ? picture.row_bytes : picture.bytes.size();
+  const bool has_all_rows = picture.pitch * report.height <= picture.bytes.size();
+  const ImageFormat* chosen = nullptr;
+  for (const ImageFormat& format : tools::image_formats) {
+    const u64 needed = pixels * format.channels * format.channel_bytes;
+    if (!has_all_rows || needed > bytes) continue;
+    const bool is_better =
+        chosen == nullptr || (picture.holds_floats && chosen->channel_bytes == 1);
+    if (name.empty() ? bytes - needed < std::min(most_padding, pixels) && is_better
+                     : name == format.name)
+      chosen = &format;
+  }
+  if (chosen != nullptr) return *chosen;
+  throw std::runtime_error("its " + grouped(picture.bytes.size()) + " bytes are no frame of " +
+                           std::to_string(report.width) + 'x' + std::to_string(report.height) +
+                           " pixels; give --size, or a format as in --image NAME:rgba8");
+}
+
+}  // namespace
+
+void set_image(const Picture& picture, const std::string& format_name, ReportData& report) {
+  const ImageFormat& format = choose_format(picture, format_name, report);
+  const u64 pixels = u64{report.width} * report.height;
+  const u64 step = format.channel_bytes * (format.planar ? 1 : format.channels);
+  const auto channel = [&](u64 pixel, u32 index) {
+    const u64 within =
+        index % format.channels * format.channel_bytes * (format.planar ? pixels : 1);
+    const u64 row = picture.pitch != 0 && !format.planar ? picture.pitch : report.width * step;
+    const u8* const value =
+        &picture.bytes[pixel / report.width * row + pixel % report.width * step + within];
+    return format.channel_bytes == 1 ? static_cast<float>(*value) / 255
+                                     : ptx::load_as<float>(value);
+  };
+  // One channel of floats may be a depth or a density, of any range.
+  float white = 1;
+  for (u64 i = 0; format.channels == 1 && i < pixels; ++i)
+    white = std::isfinite(channel(i, 0)) ? std::max(white, channel(i, 0)) : white;
+  report.image = dvrprof::PixelMap(pixels);
+  for (u64 i = 0; i < pixels; ++i) {
+    u64 colour = 0;
+    for (u32 index = 0; index < 3; ++index) {
+      const float value = channel(i, index) / white;
+      colour = colour << 8 | (value > 0 ? std::lround(255 * std::min(value, 1.F)) : 0);
+    }
+    report.image.set(i, colour);
+  }
+  if (format_name.empty())
+    report.assumptions.push_back(std::string("the image is ") + format.name +
+                                 ", with its top row first");
+}
+
+}  // namespace run

@@ -1,0 +1,23 @@
+// Changes to the streams in a ring, once its frame has ended.
+#pragma once
+
+#include <vector>
+
+#include "dvrprof/trace/chunks.hpp"
+
+namespace run {
+
+struct RingStream {
+  dvrprof::detail::u64 key;
+  dvrprof::detail::u32 slot;
+  bool is_dropped;
+  dvrprof::detail::u64 pixels[dvrprof::detail::warp_size];  ///< For each lane's placeholder.
+};
+
+/// Those that begin in the ring.
+std::vector<RingStream> list_streams(const dvrprof::detail::ChunkPool& pool);
+
+/// Drops streams, and turns the placeholders of the others into pixel events.
+void edit_streams(const dvrprof::detail::ChunkPool& pool, const std::vector<RingStream>& streams);
+
+}  // namespace run

@@ -1,0 +1,63 @@
+// What `dvrprof run` tells the library that it loads into the program, and how that answers. They
+// share a temporary folder, which the environment variable DVRPROF_RUN names.
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "tools/import/import_settings.hpp"
+
+namespace tools {
+
+struct RunSettings {
+  bool instrumented = false;  ///< Or else the emulator records.
+  bool emulated = true;
+  std::uint32_t architecture = 90;  ///< Of the device: 90 for sm_90.
+  std::string gpu;                  ///< The model, as JSON. Empty for the device itself.
+  PixelRule pixels = PixelRule::automatic;
+  Extent size, tile;  ///< Zeros if they are not given.
+  std::string kernel;
+  std::uint64_t first_launch = 1,
+                last_launch = 0;  ///< Of those that `kernel` picks. 0: to the end.
+  std::string image, image_format;
+  std::map<std::string, std::string> labels;
+  std::uint32_t threads = 0;
+  std::string report, saved_trace;  ///< Absolute paths.
+
+  ImportSettings pixel_settings() const {
+    const auto if_given = [](Extent extent) {
+      return extent.width == 0 ? std::nullopt : std::optional(extent);
+    };
+    return {pixels, if_given(size), if_given(tile), kernel, {}};
+  }
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, width, height)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, architecture, gpu, pixels,
+                                   size, tile, kernel, first_launch, last_launch, image,
+                                   image_format, labels, threads, report, saved_trace)
+
+/// The files in the folder.
+namespace run_file {
+constexpr const char* settings =
+    "settings";  ///< RunSettings as CBOR, which keeps any bytes in a path.
+constexpr const char* kernels =
+    "kernels";                          ///< A line for each kernel that any process has launched.
+constexpr const char* claim = "claim";  ///< The one process that records has made it.
+constexpr const char* failure = "failure";  ///< Why that process could write no report.
+constexpr const char* summary = "summary";  ///< It is written after the report.
+}  // namespace run_file
+
+/// The formats of --image, as in frame:rgba8.
+struct ImageFormat {
+  const char* name;
+  std::uint32_t channels, channel_bytes;
+  bool planar;
+};
+constexpr ImageFormat image_formats[] = {{"grey8", 1, 1, false},   {"rgb8", 3, 1, false},
+                                         {"rgba8", 4, 1, false},   {"grey32f", 1, 4, false},
+                                         {"rgb32f", 3, 4, false},  {"rgba32f", 4, 4, false},
+                                         {"planar32f", 3, 4, true}};
+
+}  // namespace tools
