@@ -136,7 +136,8 @@ endforeach()
 dvrprof_add_test(hardware.two_devices "${run_cuda}" ${device_tests} "--test-suite=two devices")
 set_tests_properties(hardware.two_devices PROPERTIES LABELS hardware)
 add_subdirectory(emulator)
-add_dependencies(host_tests dvrprof_emulator first ipsvi olbvh_raymarcher pbvr probe raycast stages texture_raycaster wavefront)
+add_subdirectory(run)
+add_dependencies(host_tests dvrprof_run first ipsvi olbvh_raymarcher pbvr probe raycast stages texture_raycaster wavefront)
 
 # Kernels that are only compiled, to build/bin/<name>.ptx.
 function(dvrprof_add_ptx name source)

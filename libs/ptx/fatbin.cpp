@@ -124,9 +124,14 @@ DeviceCode read_device_code(const void* wrapper, u32 architecture) {
                   given.version == FatbinWrapper::linked_version,
                   nearest_entry(given.fatbin, FatbinEntry::Kind::cubin, architecture)};
   const void* const alone[] = {given.fatbin, nullptr};
-  for (const void* const* unit = code.linked ? given.units : alone; *unit; unit++)
-    if (const auto entry = nearest_entry(*unit, FatbinEntry::Kind::ptx, architecture))
-      code.units.push_back({entry->contents(), entry->ptxas_options()});
+  for (const void* const* unit = code.linked ? given.units : alone; *unit; unit++) {
+    const auto entry = nearest_entry(*unit, FatbinEntry::Kind::ptx, architecture);
+    std::string text = entry ? entry->contents() : "";
+    // NVIDIA's library for launches from the device, which nvcc may link though nothing calls it.
+    if (text.find("_cuda_device_runtime_cu_") != std::string::npos) continue;
+    code.is_whole &= entry && entry->architecture() <= architecture;
+    if (entry) code.units.push_back({std::move(text), entry->ptxas_options()});
+  }
   return code;
 }
 

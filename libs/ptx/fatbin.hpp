@@ -55,9 +55,11 @@ struct DeviceCode {
   std::vector<Unit> units;  ///< Those that have PTX.
   bool linked = false;
   std::optional<FatbinEntry> cubin{};
+  bool is_whole = true;  ///< Every unit has PTX that the GPU could run.
 };
 
 /// Takes the entries for the newest architecture up to the given one, or else the oldest beyond it.
+/// It leaves the device runtime out.
 DeviceCode read_device_code(const void* wrapper, u32 architecture);
 
 /// Whether nvcc has put device code into a program or a shared library.

@@ -40,7 +40,10 @@ USES = {
     "tools/pictures": ["tools/reports"],
     "tools/viewer": ["tools/pictures"],
     "tools/emulator": ["libs/ptx"],
-    "tools/commands": ["tools/emulator", "tools/import", "tools/viewer"],
+    "tools/instrument": ["libs/ptx", "tools/import"],
+    "tools/run": ["tools/emulator", "tools/import"],
+    "tools/run/library": ["tools/instrument", "tools/run"],
+    "tools/commands": ["tools/run", "tools/viewer"],
     "examples": ["include/dvrprof/scheduler.hpp", "libs/datasets"],
 }
 

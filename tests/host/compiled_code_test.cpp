@@ -29,6 +29,18 @@ std::size_t count_with(const Lines& lines, const char* text) {
                        [&](const std::string& line) { return contains(line, text); });
 }
 
+void drop_unread_moves(Lines& lines) {
+  for (std::size_t i = lines.size(); i-- != 0;) {
+    if (lines[i].rfind("mov", 0) != 0 && lines[i].rfind("cvta", 0) != 0) continue;
+    const std::size_t begin = lines[i].find('%');
+    const std::string result = lines[i].substr(begin, lines[i].find(',') - begin);
+    std::size_t uses = 0;
+    for (const char after : {',', ';', ']', '+'})
+      uses += count_with(lines, (result + after).c_str());
+    if (uses == 1) lines.erase(lines.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+}
+
 /// What each of the marcher's buffers got, from the output of `dvrprof emulate --trace`.
 std::map<std::string, dvrprof::AccessTotals> executed_loads(const std::string& trace,
                                                             const std::string& output) {
@@ -88,6 +100,7 @@ TEST_SUITE("ptx") {
           std::find_if(line, hooked.end(), [](const std::string& next) { return next[0] == '$'; });
       if (std::any_of(line, label, is_call)) line = label - 1;
     }
+    drop_unread_moves(dormant);  // they feed the markers for `dvrprof run`, and ptxas drops them
     CHECK(std::none_of(dormant.begin(), dormant.end(), is_call));
     CHECK(count_with(dormant, "ld.const") == 1);
     const auto loop_of = [](const Lines& lines) {

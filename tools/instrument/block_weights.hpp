@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "tools/instrument/function_probes.hpp"
+#include "tools/instrument/hooks.hpp"
+#include "tools/instrument/machine_code.hpp"
 
 namespace instrument {
 

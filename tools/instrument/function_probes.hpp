@@ -9,12 +9,6 @@
 
 namespace instrument {
 
-struct Function {
-  const ptx::FunctionText& text;
-  ptx::ParsedFunction parsed;
-  std::vector<Fate> fates;
-};
-
 /// `machine` is that of the function's unit. It is empty if it is not known.
 void add_function_probes(const Function& function, const SourceLines& lines,
                          const MachineLines& machine, const Dialect& dialect, ProbeTable& table,

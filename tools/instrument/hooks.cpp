@@ -1,6 +1,8 @@
 #include "tools/instrument/hooks.hpp"
 
 #include <cstdlib>
+#include <cstring>
+#include <map>
 #include <utility>
 
 #include "tools/instrument/statements.hpp"
@@ -46,30 +48,64 @@ const Argument& origin_of(const Argument& argument, const std::vector<const Stat
   return *origin;
 }
 
-/// The value of a predicate that tests whether a frame is open, while none is.
-std::optional<bool> value_outside_frame(u32 predicate,
-                                        const std::vector<const Statement*>& writers) {
-  const Statement* test = writers[predicate];
-  const bool is_inverted =
-      test != nullptr && test->name == "not" && test->arguments.at(1).kind == Argument::is_register;
-  if (is_inverted) test = writers[test->arguments[1].reg.number];
-  if (test == nullptr || test->name != "setp" || test->arguments.size() != 3 ||
-      !has_modifier(*test, {"eq", "ne"}))
-    return {};
-  const Argument &tested = origin_of(test->arguments[1], writers), &other = test->arguments[2];
-  const Statement* const load =
-      tested.kind == Argument::is_register ? writers[tested.reg.number] : nullptr;
-  if (load == nullptr || load->name != "ld" || other.kind != Argument::is_number ||
-      other.number.bits != 0)
-    return {};
-  const Argument& base = origin_of(load->arguments.at(1).item(0), writers);
-  if (base.name.find("7dvrprof6detail9unit_ringE") == std::string_view::npos) return {};
-  return has_modifier(*test, {"eq"}) != is_inverted;
-}
+/// What registers hold while no frame is open. Zero stands for the ring's null pointer, and for
+/// false. The compiler may have copied a hook's test about, or put in its result on some paths.
+class DormantValues {
+ public:
+  DormantValues(const ParsedFunction& function, const std::vector<Fate>& fates)
+      : sole_writers_(sole_writers(function)), writers_(function.register_count) {
+    for (size_t i = 0; i < fates.size(); ++i) {
+      if (fates[i] == Fate::removed) continue;
+      for_each_result(function.statements[i],
+                      [&](u32 number) { writers_[number].push_back(&function.statements[i]); });
+    }
+  }
+
+  /// Whether it is not zero, if all that write it agree on that.
+  std::optional<bool> of_register(u32 number, int depth = 0) const {
+    constexpr int most_steps = 6;
+    std::optional<bool> agreed;
+    for (const Statement* writer : writers_[number]) {
+      const std::optional<bool> value =
+          depth == most_steps ? std::nullopt : written_by(*writer, depth + 1);
+      if (!value || (agreed && agreed != value)) return {};
+      agreed = value;
+    }
+    return agreed;
+  }
+
+ private:
+  std::optional<bool> of(const Argument& argument, int depth) const {
+    if (argument.kind == Argument::is_number) return argument.number.bits != 0;
+    return argument.kind == Argument::is_register ? of_register(argument.reg.number, depth)
+                                                  : std::nullopt;
+  }
+
+  std::optional<bool> written_by(const Statement& statement, int depth) const {
+    const std::vector<Argument>& arguments = statement.arguments;
+    if (statement.name == "ld") {
+      const std::string_view base = origin_of(arguments.at(1).item(0), sole_writers_).name;
+      return base.find("7dvrprof6detail9unit_ringE") == std::string_view::npos
+                 ? std::nullopt
+                 : std::optional(false);
+    }
+    if (arguments[0].kind != Argument::is_register) return {};
+    if (statement.name == "mov") return of(arguments.at(1), depth);
+    const bool is_not = statement.name == "not" && has_modifier(statement, {"pred"});
+    const bool is_test = statement.name == "setp" && arguments.size() == 3 &&
+                         has_modifier(statement, {"eq", "ne"}) &&
+                         has_modifier(statement, {"s64", "u64", "b64"}) &&
+                         of(arguments[2], depth) == false;
+    const std::optional<bool> value = is_not || is_test ? of(arguments.at(1), depth) : std::nullopt;
+    return value ? std::optional(*value == has_modifier(statement, {"ne"})) : value;
+  }
+
+  std::vector<const Statement*> sole_writers_;
+  std::vector<std::vector<const Statement*>> writers_;  ///< By register.
+};
 
 /// Decides the hooks' tests, and removes what cannot be reached then.
-std::vector<Fate> remove_recording(const ParsedFunction& function) {
-  const std::vector<const Statement*> writers = sole_writers(function);
+std::vector<Fate> remove_recording(const ParsedFunction& function, const DormantValues& values) {
   const std::vector<Statement>& statements = function.statements;
   std::vector<Fate> fates(statements.size(), Fate::removed);
   std::vector<bool> is_reached(statements.size());
@@ -81,7 +117,7 @@ std::vector<Fate> remove_recording(const ParsedFunction& function) {
     const Statement& statement = statements[i];
     std::optional<bool> is_taken;
     if (statement.name == "bra" && statement.guard) {
-      if (const std::optional<bool> value = value_outside_frame(statement.guard->number, writers))
+      if (const std::optional<bool> value = values.of_register(statement.guard->number))
         is_taken = *value != statement.guard->negated;
     }
     fates[i] = !is_taken ? Fate::counted : *is_taken ? Fate::always_taken : Fate::removed;
@@ -140,10 +176,31 @@ std::optional<dvrprof::detail::Marker> marker_of(const Statement& statement) {
 std::vector<Fate> take_hooks_out(const ParsedFunction& function) {
   std::vector<Fate> fates(function.statements.size(), Fate::counted);
   if (std::none_of(function.statements.begin(), function.statements.end(), marker_of)) return fates;
-  fates = remove_recording(function);
+  // What is removed no longer writes, which may decide further tests.
+  for (std::vector<Fate> before; before != fates;) {
+    before = fates;
+    fates = remove_recording(function, DormantValues(function, before));
+  }
   remove_idle_jumps(function, fates);
   discount_unused(function, fates);
   return fates;
+}
+
+std::vector<std::string_view> idle_labels(const ParsedFunction& function,
+                                          const std::vector<Fate>& fates) {
+  std::map<std::string_view, bool> is_needed;
+  for (size_t i = 0; i < fates.size(); ++i) {
+    const Statement& jump = function.statements[i];
+    if (jump.name == "bra") is_needed[jump.arguments.back().name] |= fates[i] != Fate::removed;
+  }
+  std::vector<std::string_view> idle;
+  for (const auto& [name, needed] : is_needed) {
+    // A table may go there too, and inline asm may use one name in several scopes.
+    if (needed || !function.tables.empty() || !name.starts_with("$L__BB")) continue;
+    if (const char* const label = std::strstr(function.body, (std::string(name) + ':').c_str()))
+      idle.emplace_back(label, name.size() + 1);
+  }
+  return idle;
 }
 
 // The first value is the address of the literal "Mline\0file\0text".

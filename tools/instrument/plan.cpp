@@ -74,6 +74,7 @@ class Planner {
         unit.edits.replace(statement.text,
                            "bra " + std::string(statement.arguments.back().name) + ';');
     }
+    for (const std::string_view label : idle_labels(parsed, fates)) unit.edits.replace(label, "");
     parsed_.emplace(&text, Function{text, std::move(parsed), std::move(fates)});
   } catch (const ptx::Error& error) {
     failures_[&text] = ptx::demangle(text.name) + " is not recorded: " + error.what();

@@ -83,6 +83,14 @@ class RunFolder {
     text << std::ifstream(file(name)).rdbuf();
     return text.str();
   }
+  /// The first few that differ.
+  std::set<std::string> lines(const char* name) const {
+    constexpr std::size_t most = 20;
+    std::set<std::string> found;
+    std::ifstream text(file(name));
+    for (std::string line; found.size() < most && std::getline(text, line);) found.insert(line);
+    return found;
+  }
 
  private:
   std::string path_;
@@ -142,9 +150,7 @@ void prepare_environment(const RunSettings& settings, const RunFolder& folder) {
 }
 
 std::string why_nothing_was_recorded(const RunCommand& command, const RunFolder& folder) {
-  std::set<std::string> kernels;
-  std::istringstream lines(folder.read(run_file::kernels));
-  for (std::string line; kernels.size() < 20 && std::getline(lines, line);) kernels.insert(line);
+  const std::set<std::string> kernels = folder.lines(run_file::kernels);
   if (kernels.empty()) {
     return command.program[0] +
            " launched no kernel through the shared CUDA runtime. If it has the static one, which "
@@ -153,6 +159,13 @@ std::string why_nothing_was_recorded(const RunCommand& command, const RunFolder&
   std::string names;
   for (const std::string& name : kernels) names += (names.empty() ? "" : ", ") + name;
   return "--kernel and --launches picked none of the launches; the kernels were " + names;
+}
+
+std::string why_counts_are_missing(const RunFolder& folder, int status) {
+  if (folder.has(run_file::failure)) return folder.read(run_file::failure);
+  return "the program ended with status " + std::to_string(status) +
+         (folder.has(run_file::claim) ? ", and its trace was lost"
+                                      : " before any launch was recorded");
 }
 
 /// For a program that ended before the library could write anything.
@@ -177,24 +190,21 @@ RunResult run(const RunCommand& command) {
   prepare_environment(settings, folder);
 
   const int status = run_child(command.program);
-  if (folder.has(run_file::summary)) {
-    if (!is_direct) save_report(load_report(settings.report), command.output);
-    return {status, folder.read(run_file::summary)};
-  }
-  if (!folder.has(run_file::claim)) {
+  const std::set<std::string> omissions = folder.lines(run_file::omissions);
+  const bool has_report = folder.has(run_file::summary);
+  if (has_report && is_direct && omissions.empty()) return {status, folder.read(run_file::summary)};
+  if (!folder.has(run_file::claim) && omissions.empty()) {
     if (status == 0) throw std::runtime_error(why_nothing_was_recorded(command, folder));
     if (status == emulator::exit_unsupported && settings.emulated)
       return {status, ""};  // it has said why
   }
-  const std::string why =
-      folder.has(run_file::failure) ? folder.read(run_file::failure)
-      : folder.has(run_file::claim)
-          ? "the program ended with status " + std::to_string(status) + ", and its trace was lost"
-          : "the program ended with status " + std::to_string(status) +
-                " before any launch was recorded";
-  const dvrprof::Report report = report_with_no_counts(settings, why);
+  dvrprof::Report report =
+      has_report ? load_report(settings.report)
+                 : report_with_no_counts(settings, why_counts_are_missing(folder, status));
+  report.warnings.insert(report.warnings.end(), omissions.begin(), omissions.end());
+  report.complete &= omissions.empty();
   save_report(report, command.output);
-  return {status == 0 ? 2 : status, report.summary()};
+  return {status == 0 && !has_report ? 2 : status, report.summary()};
 }
 
 }  // namespace tools

@@ -45,6 +45,9 @@ constexpr const char* settings =
 constexpr const char* kernels =
     "kernels";                          ///< A line for each kernel that any process has launched.
 constexpr const char* claim = "claim";  ///< The one process that records has made it.
+/// A line for each kind of launch that no process could record, perhaps after the report was
+/// written.
+constexpr const char* omissions = "omissions";
 constexpr const char* failure = "failure";  ///< Why that process could write no report.
 constexpr const char* summary = "summary";  ///< It is written after the report.
 }  // namespace run_file

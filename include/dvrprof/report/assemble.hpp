@@ -268,9 +268,10 @@ inline void add_warnings(const Trace& trace, ReportData& report) {
         "the causes of L1 misses are unknown; raise Options::history_bytes");
   }
   if (report.pixels_outside_frame != 0) {
-    report.warnings.push_back("DVRPROF_PIXEL named a pixel outside the frame " +
-                              grouped(report.pixels_outside_frame) +
-                              " times; those threads count in the totals but in no map");
+    report.warnings.push_back(
+        (report.code ? "a thread's pixel was" : "DVRPROF_PIXEL named a pixel") +
+        (" outside the frame " + grouped(report.pixels_outside_frame)) +
+        " times; those threads count in the totals but in no map");
   }
   if (report.launches.empty() && trace.sample.has_region()) {
     report.warnings.emplace_back("no DVRPROF_PIXEL named a pixel of Options::region");

@@ -10,16 +10,22 @@
 
 namespace dvrprof::detail {
 
-/// A line's name, and then "< " before the line that it was inlined into and the outermost one.
+/// A line's name, and then "< " before the outermost line that it was inlined into. The line that
+/// called it comes between them if there is room.
 inline std::string describe_line(const std::string& file, u32 line,
                                  const std::vector<SourceLocation>& callers = {}) {
-  std::string text =
+  constexpr std::size_t room = 56;
+  std::string own =
       file.substr(file.rfind('/') + 1) + (line == 0 ? "" : ':' + std::to_string(line));
-  if (!callers.empty()) text += " < " + describe_line(callers.front().file, callers.front().line);
-  if (callers.size() > 1)
-    text += (callers.size() > 2 ? " < ... < " : " < ") +
-            describe_line(callers.back().file, callers.back().line);
-  return text;
+  if (callers.empty()) return own;
+  const auto step = [](const SourceLocation& to) {
+    return " < " + describe_line(to.file, to.line);
+  };
+  const std::string outermost = step(callers.back());
+  if (callers.size() == 1) return own + outermost;
+  const std::string whole =
+      own + step(callers.front()) + (callers.size() > 2 ? " < ..." : "") + outermost;
+  return whole.size() <= room ? whole : own + " < ..." + outermost;
 }
 
 /// The ten parts with the most weight, in that order. It leaves out those with none.

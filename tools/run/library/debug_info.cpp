@@ -10,6 +10,8 @@
 
 #include <cstring>
 
+#include "tools/run/library/images.hpp"
+
 namespace run {
 namespace {
 
@@ -67,8 +69,14 @@ class FieldFinder {
         add_pointer(*type, offset, is_through_pointer(joint) ? name + "[0]" : name);
         break;
       case DW_TAG_base_type:
-        if (dwarf_bytesize(&*type) == 8 && name_of(*type) != "double" && !is_through_pointer(joint))
+        // nvcc writes a kernel's own parameters with no typedefs, and a texture object is this.
+        if (dwarf_tag(&entry) == DW_TAG_formal_parameter &&
+            name_of(*type) == "long long unsigned int") {
+          fields.push_back({offset, name, Field::unknown});
+        } else if (dwarf_bytesize(&*type) == 8 && name_of(*type) != "double" &&
+                   !is_through_pointer(joint)) {
           fields.push_back({offset, name, Field::pointer});
+        }
         break;
       case DW_TAG_structure_type:
       case DW_TAG_class_type:

@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "tools/run/library/names.hpp"
+#include "tools/run/library/field.hpp"
 
 namespace run {
 

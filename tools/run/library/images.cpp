@@ -24,6 +24,8 @@ std::string Kernel::title() const {
   constexpr size_t longest = 48;
   std::string name = tools::short_name(ptx::demangle(mangled));
   if (name.starts_with("void ")) name.erase(0, std::strlen("void "));
+  const std::string_view unnamed = "(anonymous namespace)::";
+  if (const size_t at = name.find(unnamed); at != std::string::npos) name.erase(at, unnamed.size());
   if (name.size() > longest && name.find('<') != std::string::npos)
     name = name.substr(0, name.find('<')) + "<...>";
   return name.size() > longest ? name.substr(name.rfind(':', name.find('<')) + 1) : name;
@@ -49,13 +51,15 @@ void Images::instrument(Image& image) try {
   const ptx::DeviceCode code = ptx::read_device_code(image.wrapper, settings_.architecture);
   if (code.units.empty())
     throw ptx::Error("it has no PTX; build it with dvrprof-nvcc, and without -dlto");
+  if (!code.is_whole && !settings_.emulated)
+    throw ptx::Error("a part of it has no PTX for this GPU; build all of it with dvrprof-nvcc");
   const auto has_kernels = [](const ptx::Unit& unit) {
     return unit.ptx.find(".entry") != std::string::npos;
   };
   if (std::none_of(code.units.begin(), code.units.end(), has_kernels)) return;
   Image::Substitute& made =
       image.substitute.emplace(Image::Substitute{instrument::instrument_for_ring(
-          code, settings_.architecture, bare_architecture(code),
+          code, settings_.architecture, bare_architecture(),
           [this](const std::string& name) { return is_wanted(name); }, table_)});
   image.kernels = made.code.kernels;
   const std::string& bytes = made.code.fat_binaries;
@@ -77,7 +81,7 @@ std::map<std::string, u32> Images::rewrite(const void* wrapper, ptx::DeviceCode&
   try {
     image->kernels =
         instrument::add_probes(code,
-                               {instrument::EmulatorDialect(), bare_architecture(code),
+                               {instrument::EmulatorDialect(), bare_architecture(),
                                 [this](const std::string& name) { return is_wanted(name); }},
                                table_);
   } catch (const std::exception& error) {
@@ -89,15 +93,15 @@ std::map<std::string, u32> Images::rewrite(const void* wrapper, ptx::DeviceCode&
   return registers;
 }
 
-/// That of the machine code which the program holds, if the device would run that.
-u32 Images::bare_architecture(const ptx::DeviceCode& code) const {
-  const u32 own = code.cubin ? code.cubin->architecture() : 0, device = settings_.architecture;
-  if (!settings_.emulated) return own / 10 == device / 10 && own <= device ? own : device;
-  if (own != 0) return own;
+/// That of the GPU in use, or with none, of the modelled one.
+u32 Images::bare_architecture() const {
+  if (!settings_.emulated) return settings_.architecture;
+  constexpr int oldest = 75;  // that every ptxas knows
   const std::string capability =
       gpu_from_json(Json::parse(settings_.gpu), "gpu").compute_capability;
-  return static_cast<u32>(10 * std::atoi(capability.c_str()) +
-                          std::atoi(capability.c_str() + capability.find('.') + 1));
+  return static_cast<u32>(
+      std::max(oldest, 10 * std::atoi(capability.c_str()) +
+                           std::atoi(capability.c_str() + capability.find('.') + 1)));
 }
 
 Image* Images::with_handle(void** handle) {
@@ -149,7 +153,17 @@ std::vector<Image*> Images::registered() {
 
 std::vector<Variable> Images::take_unseen_variables(Image& image) {
   const std::lock_guard lock(mutex_);
-  return std::exchange(image.unseen_variables, {});
+  std::vector<Variable> variables = std::exchange(image.unseen_variables, {});
+  if (variables.empty()) return variables;
+  // A program also registers those of units that are left out.
+  const std::vector<ptx::Unit> units =
+      ptx::read_device_code(image.wrapper, settings_.architecture).units;
+  std::erase_if(variables, [&](const Variable& variable) {
+    return std::none_of(units.begin(), units.end(), [&](const ptx::Unit& unit) {
+      return unit.ptx.find(variable.mangled) != std::string::npos;
+    });
+  });
+  return variables;
 }
 
 Code Images::code() {

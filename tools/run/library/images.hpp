@@ -17,7 +17,7 @@ namespace run {
 /// A __device__, __constant__ or __managed__ variable.
 struct Variable {
   const void* shadow;  ///< Its host address. For a managed one, the address of a pointer to it.
-  std::string name;
+  std::string mangled, name;
   u64 bytes;
   bool is_constant, is_managed;
 };
@@ -82,7 +82,7 @@ class Images {
 
  private:
   Image* with_handle(void** handle);
-  u32 bare_architecture(const ptx::DeviceCode& code) const;
+  u32 bare_architecture() const;
   void instrument(Image& image);
 
   const RunSettings& settings_;

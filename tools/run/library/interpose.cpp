@@ -82,6 +82,7 @@ cudaError_t aliased(Profile* profile, cudaError_t status, const cudaKernel_t* ke
 /// Such as ns::table, whatever nvcc has put before the name of a static variable.
 void add_variable(Profile* profile, void** handle, const void* shadow, std::string name,
                   size_t bytes, bool is_constant, bool is_managed) {
+  const std::string mangled = name;
   if (name.starts_with("__nv_static_") && name.find("__ZN") != std::string::npos)
     name.erase(0, name.find("__ZN") + 1);
   name = ptx::demangle(name);
@@ -89,7 +90,7 @@ void add_variable(Profile* profile, void** handle, const void* shadow, std::stri
   const bool is_of_libraries =
       name.starts_with("dvrprof::") || name.starts_with("thrust::") || name.starts_with("cuda::");
   if (profile != nullptr && !is_of_libraries)
-    profile->images().add_variable(handle, {shadow, name, bytes, is_constant, is_managed});
+    profile->images().add_variable(handle, {shadow, mangled, name, bytes, is_constant, is_managed});
 }
 
 template <class Change>
@@ -270,6 +271,22 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t runnable, cudaGraph_t graph,
                                 cudaGraphExecUpdateResultInfo* result) {
   WATCH(cudaError_t, runnable, graph, result);
   return copied_graph(profile, call(), address_of(graph), &runnable);
+}
+
+// The driver's calls come here only from a program that makes them itself.
+int cuLaunchKernel(void* kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                   void* stream, void** arguments, void** extra) {
+  WATCH(int, kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
+        arguments, extra);
+  if (profile != nullptr) profile->note_driver_launch();
+  return call();
+}
+
+int cuLaunchKernelEx(const void* config, void* kernel, void** arguments, void** extra) {
+  WATCH(int, config, kernel, arguments, extra);
+  if (profile != nullptr) profile->note_driver_launch();
+  return call();
 }
 
 #undef cudaGraphLaunch

@@ -5,20 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "tools/run/library/field.hpp"
 #include "tools/run/library/images.hpp"
 
 namespace run {
-
-/// Eight bytes of a value, which may point into a buffer or be a texture object.
-struct Field {
-  enum Type : u8 { unknown, pointer, texture };
-
-  u64 offset;
-  std::string name;  ///< Such as scene.nodes.
-  Type type = unknown;
-  bool points_to_floats = false;
-  std::vector<Field> beyond{};  ///< Those of the value that it points to.
-};
 
 struct Parameter {
   std::vector<Field> fields;

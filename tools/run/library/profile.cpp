@@ -79,11 +79,22 @@ void Profile::fail(const std::string& why) {
   std::ofstream(folder_ + '/' + tools::run_file::failure) << "nothing was recorded: " << why;
 }
 
+void Profile::note_omission(const std::string& sentence) {
+  if (omissions_.insert(sentence).second)
+    std::ofstream(folder_ + '/' + tools::run_file::omissions, std::ios::app)
+        << printable(sentence) + '\n';
+}
+
+void Profile::note_driver_launch() {
+  const std::lock_guard lock(mutex_);
+  guarded([&] { note_omission("launches through the driver's cuLaunchKernel are not recorded"); });
+}
+
 /// Null if it cannot be recorded, or --kernel leaves it out.
 Launch* Profile::describe(const LaunchCall& given, const std::string& pass) {
   const std::optional<Kernel> kernel = images_.find(given.function);
   if (!kernel) {
-    remarks_.note_missing_work("a kernel that the program loaded by itself is not recorded");
+    note_omission("a kernel that the program loaded by itself is not recorded");
     return nullptr;
   }
   const std::string title = kernel->title();
@@ -97,9 +108,8 @@ Launch* Profile::describe(const LaunchCall& given, const std::string& pass) {
   const auto facts = kernel->image->kernels.find(kernel->mangled);
   if (facts == kernel->image->kernels.end()) {
     const std::string& failure = kernel->image->failure;
-    remarks_.note_missing_work(title + " in " + kernel->image->file + " is not recorded: " +
-                               (failure.empty() ? "it has no PTX" : failure));
-    open_frame();  // so that there is a report to say that
+    note_omission(title + " in " + kernel->image->file +
+                  " is not recorded: " + (failure.empty() ? "it has no PTX" : failure));
     return nullptr;
   }
 
@@ -130,10 +140,8 @@ bool Profile::open_frame() {
   const int claim = open((folder_ + '/' + tools::run_file::claim).c_str(),
                          O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
   if (claim < 0) {
-    std::fprintf(
-        stderr,
-        "dvrprof run: warning: only the first process that launches is recorded, and not %s\n",
-        program_invocation_short_name);
+    note_omission(std::string("only the first process that launches is recorded, and not ") +
+                  program_invocation_short_name);
     state_ = State::done;
     return false;
   }
@@ -190,6 +198,9 @@ cudaError_t Profile::launch(const LaunchCall& given, const Capture::Call& call) 
         facts != kernel->image->kernels.end())
       capture_->make_room_for(facts->second);
   }
+  if (was_reset_)
+    note_omission(
+        "launches after cudaDeviceReset are not recorded; --launches can pick those instead");
   Launch* launch = nullptr;
   bool is_recorded = false;
   guarded([&] {
@@ -222,8 +233,7 @@ cudaError_t Profile::launch_graph(cudaGraphExec_t graph, const Capture::Call& ca
   guarded([&] {
     const auto known = graphs_.find(reinterpret_cast<u64>(graph));
     if (known == graphs_.end())
-      return remarks_.note_missing_work(
-          "a graph that was not captured from a stream is not recorded");
+      return note_omission("a graph that was not captured from a stream is not recorded");
     std::vector<bool> recorded;
     for (Launch* launch : known->second) recorded.push_back(begin_run(*launch));
     for (size_t i = 0; state_ == State::recording && i < recorded.size(); ++i)
@@ -276,7 +286,10 @@ void Profile::unload(void** handle) {
 
 void Profile::reset_device() {
   const std::lock_guard lock(mutex_);
-  if (state_ == State::recording) finish(Ending::exit, missing_launches());
+  if (state_ == State::recording) {
+    was_reset_ = true;
+    finish(Ending::exit, missing_launches());
+  }
   for (const Buffer* buffer : memory_.buffers.live()) memory_.buffers.remove(buffer->begin);
 }
 

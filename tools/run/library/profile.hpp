@@ -32,6 +32,8 @@ class Profile {
   cudaError_t launch(const LaunchCall& given, const Capture::Call& call);
   cudaError_t launch_graph(cudaGraphExec_t graph, const Capture::Call& call);
 
+  void note_driver_launch();
+
   /// Graphs, and those that are being captured, are known by a handle or an id.
   void copy_graph(u64 from, u64 to);
 
@@ -52,6 +54,7 @@ class Profile {
   template <class Work>
   void guarded(const Work& work);
   void fail(const std::string& why);
+  void note_omission(const std::string& sentence);
 
   Launch* describe(const LaunchCall& given, const std::string& pass);
   bool begin_run(Launch& launch);
@@ -76,7 +79,8 @@ class Profile {
   std::atomic<State> state_{State::waiting};
   int device_ = 0;
   u64 picked_ = 0, recorded_ = 0;  ///< The runs that --kernel has picked, and those in the frame.
-  std::set<std::string> kernels_seen_;
+  std::set<std::string> kernels_seen_, omissions_;
+  bool was_reset_ = false;  ///< cudaDeviceReset ended the frame, which was to go on.
   std::deque<Launch> launches_;
   std::map<u64, std::vector<Launch*>> graphs_;
   ProgramMemory memory_;

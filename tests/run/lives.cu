@@ -1,0 +1,169 @@
+// A program whose first argument picks how it allocates, launches and ends.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+
+struct Grid {
+  int size;
+  const int* cells;
+};
+struct Scene {
+  const int* nodes;
+  Grid grid;
+};
+
+__device__ int weights[32];
+__constant__ Grid coarse;
+
+/// The nth buffer is read n times.
+__global__ void gather(Scene scene, const int* managed, const int* pitched, const int* pooled,
+                       const Grid* indirect, int* sum) {
+  const int* const buffers[] = {scene.nodes, scene.grid.cells, managed,      pitched,
+                                pooled,      indirect->cells,  coarse.cells, weights};
+  int total = 0;
+#pragma unroll
+  for (int n = 1; n <= 8; ++n) {
+#pragma unroll
+    for (int i = 0; i < n; ++i) total += buffers[n - 1][(threadIdx.x + i) % 32];
+  }
+  *sum = total;
+}
+
+/// Its one warp makes `loads` loads.
+__global__ void repeat(const int* in, int* out, int loads) {
+  int sum = 0;
+#pragma unroll 1
+  for (int i = 0; i < loads; ++i) sum += in[i * 32 + threadIdx.x];
+  out[threadIdx.x] = sum;
+}
+
+__global__ void other(const int* in, int* out) { out[threadIdx.x] = in[threadIdx.x]; }
+
+/// Red grows with x, and green with y.
+__global__ void paint(uchar4* packed, float* planes, float4* rows, size_t pitch) {
+  const unsigned x = blockIdx.x * blockDim.x + threadIdx.x,
+                 y = blockIdx.y * blockDim.y + threadIdx.y;
+  const float red = static_cast<float>(x * 8) / 255, green = static_cast<float>(y * 16) / 255;
+  packed[y * 24 + x] = make_uchar4(x * 8, y * 16, 255, 255);
+  planes[y * 24 + x] = red;
+  planes[(16 + y) * 24 + x] = green;
+  planes[(32 + y) * 24 + x] = 1;
+  rows[y * pitch / sizeof(float4) + x] = {red, green, 1, 1};
+}
+
+/// Thread n makes n % 5 + 1 loads, in blocks that are as large as any can be.
+__global__ void __launch_bounds__(1024) linear(const int* in, int* out) {
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  int sum = 0;
+#pragma unroll 1
+  for (unsigned i = 0; i <= thread % 5; ++i) sum += in[i];
+  out[thread] = sum;
+}
+
+__global__ void surface(cudaSurfaceObject_t target) {
+  surf2Dwrite(1, target, static_cast<int>(threadIdx.x * 4), 0);
+}
+
+template <class T = int>
+static T* zeros(size_t count = 4096) {
+  T* pointer = nullptr;
+  cudaMalloc(&pointer, count * sizeof(T));
+  cudaMemset(pointer, 0, count * sizeof(T));
+  return pointer;
+}
+
+static void allocate() {
+  int *managed = nullptr, *pitched = nullptr, *pooled = nullptr;
+  size_t pitch = 0;
+  cudaMallocManaged(&managed, 1000);
+  cudaMallocPitch(&pitched, &pitch, 512, 2);
+  cudaMallocAsync(&pooled, 3000, nullptr);
+  const Grid inner{1, zeros(100)}, constant{1, zeros(200)};
+  Grid* const indirect = zeros<Grid>(1);
+  cudaMemcpy(indirect, &inner, sizeof inner, cudaMemcpyHostToDevice);
+  cudaMemcpyToSymbol(coarse, &constant, sizeof constant);
+  gather<<<1, 32>>>({zeros(300), {1, zeros(400)}}, managed, pitched, pooled, indirect, zeros(1));
+  cudaFreeAsync(pooled, nullptr);
+  cudaFree(indirect);
+}
+
+/// `repeat` makes 1, 2, 4 and 8 loads.
+static void launch() {
+  int *const in = zeros(), *const out = zeros();
+  for (const int loads : {1, 2, 4, 8}) {
+    repeat<<<1, 32>>>(in, out, loads);
+    other<<<1, 32>>>(in, out);
+  }
+}
+
+static void launch_graph() {
+  int *const in = zeros(), *const out = zeros();
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t runnable = nullptr;
+  cudaStreamCreate(&stream);
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  for (const int loads : {1, 10}) repeat<<<1, 32, 0, stream>>>(in, out, loads);
+  cudaStreamEndCapture(stream, &graph);
+  cudaGraphInstantiate(&runnable, graph, 0);
+  for (int frame = 0; frame < 3; ++frame) cudaGraphLaunch(runnable, stream);
+}
+
+static void draw() {
+  float4* rows = nullptr;
+  size_t pitch = 0;
+  cudaMallocPitch(&rows, &pitch, 24 * sizeof(float4), 16);
+  uchar4* const packed = zeros<uchar4>(size_t{24} * 16);
+  paint<<<dim3(3, 2), dim3(8, 8)>>>(packed, zeros<float>(size_t{3} * 24 * 16), rows, pitch);
+  cudaFree(packed);
+}
+
+static void write_surface() {
+  const cudaChannelFormatDesc channel = cudaCreateChannelDesc<int>();
+  cudaResourceDesc resource{};
+  cudaMallocArray(&resource.res.array.array, &channel, 32, 1, cudaArraySurfaceLoadStore);
+  cudaSurfaceObject_t target = 0;
+  cudaCreateSurfaceObject(&target, &resource);
+  surface<<<1, 32>>>(target);
+}
+
+static void launch_through_driver() {
+  using Launch = int(void*, int, int, int, int, int, int, int, void*, void**, void**);
+  reinterpret_cast<Launch*>(dlsym(RTLD_DEFAULT, "cuLaunchKernel"))(nullptr, 1, 1, 1, 1, 1, 1, 0,
+                                                                   nullptr, nullptr, nullptr);
+}
+
+int main(int count, char** arguments) {
+  const std::map<std::string, void (*)()> steps = {
+      {"allocate", allocate},
+      {"launch", launch},
+      {"graph", launch_graph},
+      {"draw", draw},
+      {"surface", write_surface},
+      {"driver", launch_through_driver},
+      {"linear", [] { linear<<<2, 1024>>>(zeros(), zeros()); }},
+      {"too_large",
+       [] {
+         other<<<1, 2048>>>(zeros(), zeros());
+         cudaGetLastError();
+       }},
+      {"fault", [] { other<<<1, 32>>>(nullptr, nullptr); }},
+      {"reset", [] { cudaDeviceReset(); }},
+      {"exit", [] { std::exit(3); }},
+      {"abort", [] { std::abort(); }},
+      {"kill", [] { std::raise(SIGKILL); }},
+      {"interrupt", [] {
+         kill(getppid(), SIGINT);
+         sleep(600);
+       }}};
+  for (int i = 1; i < count; ++i) {
+    steps.at(arguments[i])();
+    if (cudaDeviceSynchronize() != cudaSuccess || cudaGetLastError() != cudaSuccess) return 1;
+  }
+  std::puts("done");
+}
