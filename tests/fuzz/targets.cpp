@@ -246,7 +246,7 @@ std::vector<FuzzTarget> fuzz_targets() {
       {"gpu",
        {R"({"name": "a", "compute_capability": "8.6", "sms": 4, "l2_bytes": 65536, "l1_ways": 2})"},
        accepts_gpu},
-      {"report", fixtures({"report-v1.json", "all-hooks-v1.json", "loops-v1.json"}),
+      {"report", fixtures({"report-v1.json", "all-hooks-v1.json", "loops-v1.json", "run-v1.json"}),
        accepts_report},
       {"ncu",
        {"==PROF== x\n\"ID\",\"Kernel Name\"," + sectors + ".sum," + sectors +
@@ -257,7 +257,9 @@ std::vector<FuzzTarget> fuzz_targets() {
       {"png", {png_seed()}, accepts_png},
       {"accel_sim", accel_sim_seeds(), accepts_trace},
       {"nvbit", {nvbit_seed()}, accepts_trace},
-      {"saved_trace", fixtures({"trace-v1.dvrtrace", "all-hooks-v1.dvrtrace", "loops-v1.dvrtrace"}),
+      {"saved_trace",
+       fixtures(
+           {"trace-v1.dvrtrace", "all-hooks-v1.dvrtrace", "loops-v1.dvrtrace", "run-v2.dvrtrace"}),
        accepts_saved_trace}};
 }
 

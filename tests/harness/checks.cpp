@@ -119,6 +119,15 @@ void check_same_counts(const Counts& actual, const Counts& expected) {
   check_breakdown(actual, expected);
   CHECK(actual.textures.has_value() == expected.textures.has_value());
   if (actual.textures && expected.textures) check_breakdown(*actual.textures, *expected.textures);
+  if (actual.local_memory && expected.local_memory)
+    check_breakdown(*actual.local_memory, *expected.local_memory);
+  if (actual.code && expected.code) {
+    CHECK(actual.code->instructions == expected.code->instructions);
+    CHECK(actual.code->machine_instructions == expected.code->machine_instructions);
+    CHECK(actual.code->lines.size() == expected.code->lines.size());
+    CHECK(actual.code->pixels.active_lanes == expected.code->pixels.active_lanes);
+    CHECK(actual.code->pixels.shared_wavefronts == expected.code->pixels.shared_wavefronts);
+  }
   const auto check_events = [](const auto& a, const auto& b) {
     REQUIRE(a.size() == b.size());
     for (std::size_t i = 0; i < a.size(); ++i) check_same_events(a[i], b[i]);

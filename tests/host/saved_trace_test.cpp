@@ -68,6 +68,16 @@ TEST_SUITE("saved traces") {
     CHECK(shell.report().loop("sample").iterations == 26);
   }
 
+  TEST_CASE("so does one of version 2, from dvrprof run") {
+    Shell shell;
+    shell.expect_success("dvrprof simulate -o report.json " +
+                         quote(TEST_FIXTURES "/run-v2.dvrtrace"));
+    const dvrprof::Report report = shell.report(),
+                          saved = dvrprof::read_report(TEST_FIXTURES "/run-v1.json");
+    REQUIRE((report.local_memory && report.code));
+    check_same_counts(report, saved);
+  }
+
   TEST_CASE("the checksum is CRC-32") {
     CHECK(dvrprof::detail::crc32("123456789", 0) == 0xcbf43926);
   }

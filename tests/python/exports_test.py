@@ -20,6 +20,7 @@ ROOT = pathlib.Path(__file__).parents[2]
 PROGRAMS = pathlib.Path(sys.argv.pop())
 FIXTURE = ROOT / "tests/fixtures/report-v1.json"
 ALL_HOOKS = ROOT / "tests/fixtures/all-hooks-v1.json"
+RUN = ROOT / "tests/fixtures/run-v1.json"
 LOOPS = ROOT / "tests/fixtures/loops-v1.json"
 
 
@@ -56,6 +57,7 @@ class Exports(unittest.TestCase):
         validator.validate(load(self.path))
         run("dvrprof", "convert", ALL_HOOKS, "-o", self.path)
         validator.validate(load(FIXTURE))
+        validator.validate(load(RUN))
         report = load(self.path)
         report["loops"] = load(LOOPS)["loops"]
         validator.validate(report)
@@ -80,6 +82,13 @@ class Exports(unittest.TestCase):
         with np.load(self.out / "report.npz") as arrays:
             self.assertEqual(arrays["loops"].tolist(), ["sample"])
             self.assertEqual(arrays["loop_iterations"].sum(), loop["active_lanes"])
+
+    def test_numpy_reads_instructions_and_local_memory(self):
+        run("dvrprof", "convert", RUN, "-o", self.out / "report.npz")
+        report = load(RUN)
+        with np.load(self.out / "report.npz") as arrays:
+            self.assertEqual(arrays["code_instructions"].sum(), report["code"]["active_lanes"])
+            self.assertEqual(arrays["local_requests"].tolist(), [[2] * 24 + [3] * 8] * 4)
 
     def test_numpy_reads_the_same_counts(self):
         run("dvrprof", "convert", self.path, "-o", self.out / "report.npz")

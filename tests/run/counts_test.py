@@ -1,5 +1,7 @@
 """`dvrprof run` against counts that are worked out by hand."""
+import collections
 import os
+import random
 import shutil
 
 from profiler import HERE, Profiler, counts, differences, named
@@ -105,6 +107,37 @@ class Worked(Profiler):
         self.call(f"{PROGRAMS}/dvrprof", "check", "frame.json", "--baseline", "again.json")
 
 
+class Scripted(Profiler):
+    def test_random_scripts(self):
+        self.build("scripted")
+        for seed in range(4):
+            with self.subTest(seed=seed):
+                self.follow(random.Random(seed))
+
+    def follow(self, draw):
+        blocks, threads, reach = draw.randint(1, 5), draw.randint(20, 150), draw.choice([8, 300, 4096])
+        rows = [[draw.randint(0, 8), *(draw.randrange(reach) for _ in range(8))] for _ in range(blocks * threads)]
+        (self.folder / "script").write_text(" ".join(map(str, sum(rows, [blocks, threads]))))
+        report = self.profile_both("./program", "script", options=f"--size {threads}x{blocks}")
+
+        # Each is a list of the active lanes, with their indices.
+        requests = [[(lane, row[step]) for lane, row in enumerate(warp) if step <= row[0]]
+                    for block in range(blocks) for first in range(0, threads, 32)
+                    for warp in [rows[block * threads:(block + 1) * threads][first:first + 32]]
+                    for step in range(1, 1 + max(row[0] for row in warp))]
+
+        def expected(sector_of):
+            return (len(requests), sum(map(len, requests)),
+                    sum(len({sector_of(*access) for access in request}) for request in requests))
+
+        self.assertEqual(counts(named(report["allocations"], "data")["totals"]), expected(lambda lane, index: index // 4))
+        self.assertEqual(counts(report["local_memory"]["totals"]), expected(lambda lane, index: (index % 32, lane // 8)))
+        self.assertEqual(report["local_memory"]["pixels"]["requests"], [row[0] for row in rows])
+        conflicts = sum(max(collections.Counter(word % 32 for word in {index % 1024 for _, index in request}).values()) - 1
+                        for request in requests)
+        self.assertEqual(report["code"]["shared_wavefronts"] - report["code"]["shared_requests"], conflicts)
+
+
 class Markers(Profiler):
     def test_markers_are_honoured_and_no_load_counts_twice(self):
         self.build("marked", "-std=c++17", f"-I{INCLUDE}")
@@ -122,7 +155,7 @@ class Markers(Profiler):
         bare = self.profile("./program")
         self.assertEqual(counts(bare["totals"]), counts(report["totals"]))
         # With the hooks taken out it is much the same kernel.
-        self.assertLess(report["code"]["instructions"], 1.1 * bare["code"]["instructions"])
+        self.assertEqual({line["file"] for line in report["code"]["lines"]}, {str(HERE / "marked.cu")})
         self.assertLessEqual(report["launches"][0]["registers_per_thread"], bare["launches"][0]["registers_per_thread"])
 
     def test_a_program_with_a_frame_of_its_own_keeps_its_tags_and_counts(self):

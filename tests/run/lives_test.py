@@ -51,6 +51,11 @@ class Lives(Profiler):
         self.assertIn("Assumed: the threads fill the frame row by row", self.done.stderr)
         self.assertEqual(self.profile("./program", "linear", options="--pixels none")["pixels"]["requests"], [0])
 
+    def check_a_launch_with_no_pixels_gets_no_maps(self):
+        for steps, expected in {"linear": True, "linear draw": False}.items():
+            branches = self.profile("./program", *steps.split())["branches"]
+            self.assertEqual(any(branch["mapped"] for branch in branches), expected)
+
     def check_threads_change_nothing(self):
         self.assertEqual(*(self.profile("./program", "linear", "draw", options=f"--threads {n}") for n in (1, 3)))
 

@@ -284,3 +284,17 @@ viewing(
     assert.equal((await curves.first().getAttribute("points")).split(" ").length, 32);
   },
 );
+
+viewing(
+  "a report of dvrprof run has instructions, bank conflicts, callers and local memory",
+  [JSON.parse(fs.readFileSync(new URL("../fixtures/run-v1.json", import.meta.url)))],
+  "#metric=instructions",
+  async (page) => {
+    await showsText(page, "#map-title", "Instructions");
+    await press(page, "Allocations");
+    await showsText(page, "#details", "local memory");
+    await press(page, "Instructions");
+    await showsText(page, "#details", /worked.cu:\d+ < worked.cu:\d+/);
+    await showsText(page, "#details td", /^32.0$/);
+  },
+);

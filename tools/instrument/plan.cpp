@@ -37,7 +37,7 @@ class Planner {
       Unit& unit = units_[i];
       for (const FunctionText* text : unit.functions) {
         const std::string name(text->name);
-        const KernelFacts* const facts =
+        KernelFacts* const facts =
             text->is_kernel ? &(kernels[name] = describe(*text, unit, machine)) : nullptr;
         const auto function = parsed_.find(text);
         if (function == parsed_.end()) continue;
@@ -47,9 +47,13 @@ class Planner {
               parsed.body,
               ".maxnreg " + std::to_string(request.register_limit(facts->registers)) + ' ');
         if (facts != nullptr && !request.wants_kernel(name)) continue;
+        const size_t first_block = table.code().blocks.size();
         add_function_probes(function->second, unit.lines,
                             machine.units.empty() ? unknown : machine.units[i], request.dialect,
                             table, unit.edits);
+        if (facts == nullptr) continue;
+        facts->first_block = first_block;
+        facts->end_block = table.code().blocks.size();
       }
     }
     return kernels;

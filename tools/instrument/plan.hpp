@@ -18,6 +18,7 @@ struct KernelFacts {
   dvrprof::SourceLocation declaration;  ///< Its line is 0 without -lineinfo.
   u32 registers = 0;  ///< Of the bare kernel. 0 if the toolkit could not assemble it.
   size_t instructions = 0;
+  size_t first_block = 0, end_block = 0;  ///< In Code::blocks: those of its own body.
   bool has_machine_code = false;
   bool spills = false, calls = false, recurses = false, calls_indirectly = false;
   bool names_pixels = false;

@@ -10,15 +10,25 @@ export function codeTab({ code }) {
   const columns = [
     { title: "PTX instructions", value: (row) => row.instructions, text: brief },
     { title: "SASS, estimated", value: (row) => row.machine_instructions ?? NaN, text: brief },
-    { title: "Lanes active", value: (row) => percentage(row.active_lanes, 32 * row.instructions), text: percent },
+    {
+      title: "Lanes active",
+      value: (row) => percentage(row.active_lanes, 32 * row.instructions),
+      text: percent,
+    },
   ];
   if (code.shared_requests > 0) {
     columns.push(
       { title: "Shared requests", value: (row) => row.shared_requests, text: brief },
-      { title: "Wavefronts a request", value: (row) => row.shared_wavefronts / row.shared_requests, text: decimal },
+      {
+        title: "Wavefronts a request",
+        value: (row) => row.shared_wavefronts / row.shared_requests,
+        text: decimal,
+      },
     );
   }
-  const name = (/** @type {CodeLine} */ row) => [element("span", { title: row.file }, sourceLine(row))];
+  const name = (/** @type {CodeLine} */ row) => [
+    element("span", { title: row.file }, sourceLine(row)),
+  ];
   const rows = [...code.lines].sort((a, b) => b.instructions - a.instructions);
   return [makeTable({ title: "Line", name, columns, rows })];
 }

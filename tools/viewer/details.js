@@ -251,7 +251,10 @@ export async function showDetails() {
   const tabs = allTabs.filter(({ rows }) => rows?.(report).length !== 0);
   const tab = tabs.find(({ id }) => id === state.tab) ?? tabs[0];
   byId("report-title").textContent = report.caption;
-  byId("description").textContent = [report.description, ...report.assumptions.map((text) => `Assumed: ${text}`)].join(". ");
+  byId("description").textContent = [
+    report.description,
+    ...report.assumptions.map((text) => `Assumed: ${text}`),
+  ].join(". ");
   byId("warnings").textContent = [
     ...(report.complete ? [] : ["This report is incomplete."]),
     ...report.misfits.map((misfit) => `The first report and this one differ: ${misfit}.`),

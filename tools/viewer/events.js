@@ -47,7 +47,9 @@ export function branchesTab({ branches, code }) {
   ];
   const { name: linked, isCurrent } = ofEvents("divergence");
   const name = (/** @type {Branch} */ row) =>
-    row.mapped ? [...linked(row), ...(row.callers.length ? [element("code", {}, sourceLine(row))] : [])] : [sourceLine(row)];
+    row.mapped
+      ? [...linked(row), ...(row.callers.length ? [element("code", {}, sourceLine(row))] : [])]
+      : [sourceLine(row)];
   const rows = code ? [...branches].sort((a, b) => b.divergent - a.divergent) : branches;
   return [makeTable({ name, isCurrent, title: "Branch", columns, rows })];
 }

@@ -28,7 +28,9 @@ export function brief(value) {
 
 /** A line, and those that it was inlined into. @param {InlinedLine} inlined */
 export const sourceLine = ({ file, line, callers }) =>
-  [{ file, line }, ...callers].map(({ file, line }) => file.replace(/.*\//s, "") + (line ? `:${line}` : "")).join(" < ");
+  [{ file, line }, ...callers]
+    .map(({ file, line }) => file.replace(/.*\//s, "") + (line ? `:${line}` : ""))
+    .join(" < ");
 
 /** @param {Rectangle} region */
 export const geometry = ({ x, y, width, height }) => `${width}x${height}+${x}+${y}`;

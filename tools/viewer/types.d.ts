@@ -32,7 +32,10 @@ interface InlinedLine extends SourceLocation {
   callers: SourceLocation[];
 }
 
-interface CodeTotals extends Record<"instructions" | "active_lanes" | "shared_requests" | "shared_wavefronts", number> {
+interface CodeTotals extends Record<
+  "instructions" | "active_lanes" | "shared_requests" | "shared_wavefronts",
+  number
+> {
   machine_instructions: number | null;
 }
 type CodeLine = CodeTotals & InlinedLine;
@@ -48,10 +51,8 @@ interface Counter {
   calls: number;
 }
 
-interface Branch extends InlinedLine, Record<
-  "executions" | "divergent" | "active_lanes" | "taken_lanes",
-  number
-> {
+interface Branch
+  extends InlinedLine, Record<"executions" | "divergent" | "active_lanes" | "taken_lanes", number> {
   name: string;
   code: string;
   mapped: boolean;

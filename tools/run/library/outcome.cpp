@@ -14,6 +14,19 @@
 namespace run {
 namespace {
 
+/// Recording::divergent, without the kernels whose threads have no pixels.
+std::vector<u64> divergent_in_frame(const Recording& recording, const FramePixels& pixels) {
+  std::map<const instrument::KernelFacts*, bool> has_pixels;
+  for (const auto& [number, launch] : recording.launches)
+    has_pixels[launch->facts] |= pixels.has_pixels(number);
+  std::vector<u64> divergent = recording.divergent;
+  for (const auto& [kernel, is_in_frame] : has_pixels) {
+    if (!is_in_frame)
+      std::fill(divergent.data() + kernel->first_block, divergent.data() + kernel->end_block, 0);
+  }
+  return divergent;
+}
+
 /// Maps for every branch would be most of a report, so only the most divergent lines get them.
 void choose_branch_maps(const std::vector<u64>& divergent, Code& code) {
   std::map<u32, u64> by_location;
@@ -100,12 +113,12 @@ std::string write_outcome(EndedFrame frame) {
   trace.has_local = true;
   trace.code = std::move(frame.code);
   trace.code.has_machine = note_kernels(recording, frame.remarks);
-  choose_branch_maps(recording.divergent, trace.code);
   trace.launches.clear();
   for (const auto& [number, launch] : recording.launches) trace.launches[number] = launch->info;
 
   const FramePixels pixels(frame.settings, frame.declared_size, recording, frame.remarks);
   const auto [width, height] = pixels.size();
+  choose_branch_maps(divergent_in_frame(recording, pixels), trace.code);
   pixels.clip(trace.tiles);
   capture.bind_pixels(std::cref(pixels));
   const std::vector<Tag> tags = make_tags(frame.buffers, frame.remarks);

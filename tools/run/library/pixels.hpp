@@ -12,6 +12,9 @@ class FramePixels {
               const Recording& recording, Remarks& remarks);
 
   FrameSize size() const { return size_; }
+  bool has_pixels(u32 launch) const {
+    return layouts_.contains(launch) || launches_.at(launch)->facts->names_pixels;
+  }
   /// See FirstPixel.
   std::optional<u64> operator()(WarpKey key, u32 lane) const;
 

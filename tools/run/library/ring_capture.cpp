@@ -1,4 +1,6 @@
 // The capture in which instrumented kernels record into the device ring, as hooks do.
+#include <dlfcn.h>
+
 #include "dvrprof/record/cuda/capture.hpp"
 #include "tools/run/library/capture.hpp"
 #include "tools/run/library/ring_streams.hpp"
@@ -6,12 +8,24 @@
 namespace run {
 namespace {
 
+/// A runtime of another major release is another library, which would not know the program's
+/// kernels.
+void check_runtime() {
+  int version = 0;
+  reinterpret_cast<decltype(&cudaRuntimeGetVersion)>(dlsym(RTLD_NEXT, "cudaRuntimeGetVersion"))(
+      &version);
+  if (version / 1000 == CUDART_VERSION / 1000) return;
+  throw std::runtime_error("the program has CUDA " + std::to_string(version / 1000) +
+                           "; build dvrprof with that too, or take --capture emulator");
+}
+
 class RingCapture : public Capture {
  public:
   RingCapture(Images& images, dvrprof::Options options)
       : images_(images), options_(std::move(options)) {}
 
   void open() override {
+    check_runtime();
     instance = this;
     // To the library, all instrumented images together are one more unit with hooks.
     static const HookedUnit unit([](const Ring& ring) { return instance->set_ring(ring); },
