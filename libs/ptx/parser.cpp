@@ -18,7 +18,7 @@ class Parser {
       if (lex_.peek() == "{") {
         scopes_.push_back({.parent = scope_,
                            .local_begin = local_end_,
-                           .begin = lex_.next().data(),
+                           .begin = &lex_.next().front(),
                            .is_probe = scopes_[scope_].is_probe});
         scope_ = int(scopes_.size()) - 1, depth++;
       } else if (lex_.accept("}")) {

@@ -17,9 +17,11 @@ def line_of(mark):
 
 def at(parts, mark):
     """Those on the marked line, or inlined there."""
-    return [part for part in parts
-            if any(place["file"].endswith("worked.cu") and place["line"] == line_of(mark)
-                   for place in [part, *part.get("callers", [])])]
+    return [
+        part for part in parts
+        if any(place["file"].endswith("worked.cu") and place["line"] == line_of(mark)
+               for place in [part, *part.get("callers", [])])
+    ]
 
 
 class Worked(Profiler):
@@ -66,11 +68,12 @@ class Worked(Profiler):
         for mark, wavefronts in {"row": 1, "pairs": 2, "column": 32, "broadcast": 1}.items():
             self.assertEqual(self.executed(mark, "shared_requests", "shared_wavefronts"),
                              (4, 4 * wavefronts), mark)
-        self.assertEqual(self.executed("shared_atomic", "shared_atomics"), (4,))
+        self.assertEqual(self.executed("shared_atomic", "shared_atomics"), (4, ))
 
     def check_local(self):
         # The same word of 32 lanes is one line. Other words are in other lines.
-        self.assertEqual(self.accesses("push", "stores", "local_memory"), (4 * 32, 128 * 32, 16 * 32))
+        self.assertEqual(self.accesses("push", "stores", "local_memory"),
+                         (4 * 32, 128 * 32, 16 * 32))
         for mark, sectors in {"same_depth": 4, "own_depth": 32}.items():
             local = self.site(mark, "local_memory")["totals"]
             self.assertEqual((*counts(local), local["l1_hits"]), (4, 128, 4 * sectors, 4 * sectors))
@@ -81,7 +84,8 @@ class Worked(Profiler):
     def check_callers(self):
         self.assertEqual([(site["line"], site["callers"][-1]["line"], site["totals"]["sectors"])
                           for site in at(self.report["sites"], "bit")],
-                         [(line_of("bit"), line_of("near"), 4), (line_of("bit"), line_of("far"), 128)])
+                         [(line_of("bit"), line_of("near"), 4),
+                          (line_of("bit"), line_of("far"), 128)])
 
     def check_sums(self):
         report, code = self.report, self.report["code"]
@@ -96,18 +100,24 @@ class Worked(Profiler):
     def check_saved_forms(self):
         import jsonschema
         for capture in ("emulator", "instrumented"):
-            report = self.profile("./program", options="--save-trace frame.dvrtrace", capture=capture)
+            report = self.profile("./program",
+                                  options="--save-trace frame.dvrtrace",
+                                  capture=capture)
             jsonschema.validate(report, self.read(ROOT / "docs/report.schema.json"))
             self.call(f"{PROGRAMS}/dvrprof", "simulate", "frame.dvrtrace", "-o", "again.json")
             self.assertEqual(list(differences(self.read("again.json"), report, {"simulator"})), [])
             summary = self.call(f"{PROGRAMS}/dvrprof", "summary", "frame.json")
-            self.assertEqual(set(self.done.stderr.splitlines()) - set(summary.splitlines()), {"wrote frame.json"})
+            self.assertEqual(
+                set(self.done.stderr.splitlines()) - set(summary.splitlines()),
+                {"wrote frame.json"})
         self.call(f"{PROGRAMS}/dvrprof", "merge", "frame.json", "again.json", "-o", "sum.json")
-        self.assertEqual(self.read("sum.json")["code"]["instructions"], 2 * report["code"]["instructions"])
+        self.assertEqual(
+            self.read("sum.json")["code"]["instructions"], 2 * report["code"]["instructions"])
         self.call(f"{PROGRAMS}/dvrprof", "check", "frame.json", "--baseline", "again.json")
 
 
 class Scripted(Profiler):
+
     def test_random_scripts(self):
         self.build("scripted")
         for seed in range(4):
@@ -115,8 +125,10 @@ class Scripted(Profiler):
                 self.follow(random.Random(seed))
 
     def follow(self, draw):
-        blocks, threads, reach = draw.randint(1, 5), draw.randint(20, 150), draw.choice([8, 300, 4096])
-        rows = [[draw.randint(0, 8), *(draw.randrange(reach) for _ in range(8))] for _ in range(blocks * threads)]
+        blocks, threads, reach = draw.randint(1, 5), draw.randint(20,
+                                                                  150), draw.choice([8, 300, 4096])
+        rows = [[draw.randint(0, 8), *(draw.randrange(reach) for _ in range(8))]
+                for _ in range(blocks * threads)]
         (self.folder / "script").write_text(" ".join(map(str, sum(rows, [blocks, threads]))))
         report = self.profile_both("./program", "script", options=f"--size {threads}x{blocks}")
 
@@ -128,17 +140,25 @@ class Scripted(Profiler):
 
         def expected(sector_of):
             return (len(requests), sum(map(len, requests)),
-                    sum(len({sector_of(*access) for access in request}) for request in requests))
+                    sum(len({sector_of(*access)
+                             for access in request}) for request in requests))
 
-        self.assertEqual(counts(named(report["allocations"], "data")["totals"]), expected(lambda lane, index: index // 4))
-        self.assertEqual(counts(report["local_memory"]["totals"]), expected(lambda lane, index: (index % 32, lane // 8)))
+        self.assertEqual(counts(named(report["allocations"], "data")["totals"]),
+                         expected(lambda lane, index: index // 4))
+        self.assertEqual(counts(report["local_memory"]["totals"]),
+                         expected(lambda lane, index: (index % 32, lane // 8)))
         self.assertEqual(report["local_memory"]["pixels"]["requests"], [row[0] for row in rows])
-        conflicts = sum(max(collections.Counter(word % 32 for word in {index % 1024 for _, index in request}).values()) - 1
-                        for request in requests)
-        self.assertEqual(report["code"]["shared_wavefronts"] - report["code"]["shared_requests"], conflicts)
+        conflicts = sum(
+            max(
+                collections.Counter(word % 32 for word in {index % 1024
+                                                           for _, index in request}).values()) - 1
+            for request in requests)
+        self.assertEqual(report["code"]["shared_wavefronts"] - report["code"]["shared_requests"],
+                         conflicts)
 
 
 class Markers(Profiler):
+
     def test_markers_are_honoured_and_no_load_counts_twice(self):
         self.build("marked", "-std=c++17", f"-I{INCLUDE}")
         report = self.profile_both("./program")
@@ -155,8 +175,10 @@ class Markers(Profiler):
         bare = self.profile("./program")
         self.assertEqual(counts(bare["totals"]), counts(report["totals"]))
         # With the hooks taken out it is much the same kernel.
-        self.assertEqual({line["file"] for line in report["code"]["lines"]}, {str(HERE / "marked.cu")})
-        self.assertLessEqual(report["launches"][0]["registers_per_thread"], bare["launches"][0]["registers_per_thread"])
+        self.assertEqual({line["file"]
+                          for line in report["code"]["lines"]}, {str(HERE / "marked.cu")})
+        self.assertLessEqual(report["launches"][0]["registers_per_thread"],
+                             bare["launches"][0]["registers_per_thread"])
 
     def test_a_program_with_a_frame_of_its_own_keeps_its_tags_and_counts(self):
         self.emulate(f"{PROGRAMS}/first")
@@ -165,15 +187,21 @@ class Markers(Profiler):
         report = self.profile("env", "-C", "own", f"{PROGRAMS}/first")
         for name in ("in", "out"):
             for key in ("totals", "stores", "pixels"):
-                self.assertEqual(named(report["allocations"], name)[key], named(hooked["allocations"], name)[key])
+                self.assertEqual(
+                    named(report["allocations"], name)[key],
+                    named(hooked["allocations"], name)[key])
 
 
 class MachineCode(Profiler):
+
     def test_spills_and_saved_registers(self):
         self.need("nvdisasm")
         self.build("calls calls_other", "-rdc=true", "-maxrregcount=32")
         report = self.profile_both("./program")
-        spills = {site["file"].split("/")[-1] for site in report["sites"] if "spilled" in site["code"]}
+        spills = {
+            site["file"].split("/")[-1]
+            for site in report["sites"] if "spilled" in site["code"]
+        }
         self.assertIn("calls_other.cu", spills)
         # The kernel's loop runs 7 times, and at least 16 of its 48 values do not fit.
         self.assertGreater(named(report["passes"], "crowded")["local"]["requests"], 7 * 16)
@@ -182,7 +210,8 @@ class MachineCode(Profiler):
     def test_a_kernel_with_no_branch_has_just_its_machine_code(self):
         self.need("nvdisasm")
         self.build("worked")
-        self.call(os.environ["DVRPROF_NVCC"], "-arch=sm_90", "-cubin", HERE / "worked.cu", "-o", "worked.cubin")
+        self.call(os.environ["DVRPROF_NVCC"], "-arch=sm_90", "-cubin", HERE / "worked.cu", "-o",
+                  "worked.cubin")
         listing = self.call("nvdisasm", "-c", "worked.cubin")
         body = listing.split("\n.text._Z7stridesPKiPi:")[1].split("EXIT")[0]
         report = self.profile("./program", options="--kernel strides")
@@ -190,6 +219,7 @@ class MachineCode(Profiler):
 
 
 class Ptx(Profiler):
+
     def test_with_no_disassembler_it_says_what_the_ptx_hides(self):
         if shutil.which("nvdisasm", path=os.path.dirname(os.environ["DVRPROF_NVCC"])):
             return  # it is always found there

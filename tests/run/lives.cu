@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(1024) linear(const int* in, int* out) {
 }
 
 __global__ void surface(cudaSurfaceObject_t target) {
-  surf2Dwrite(1, target, static_cast<int>(threadIdx.x * 4), 0);
+  surf2Dwrite(1, target, static_cast<int>(threadIdx.x * 4), 0, cudaBoundaryModeTrap);
 }
 
 template <class T = int>

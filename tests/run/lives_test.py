@@ -10,6 +10,7 @@ def loads(report):
 
 
 class Lives(Profiler):
+
     def test_all(self):
         """They share one build."""
         self.build("lives", "-ldl")
@@ -20,10 +21,18 @@ class Lives(Profiler):
 
     def check_names(self):
         report = self.profile_both("./program", "allocate")
-        names = ["scene.nodes", "scene.grid.cells", "managed", "pitched", "pooled",
-                 "indirect->cells", "coarse.cells", "weights"]
-        self.assertEqual({part["name"]: part["totals"]["requests"] for part in report["allocations"]},
-                         {"indirect": 1, "sum": 0, **{name: n + 1 for n, name in enumerate(names)}})
+        names = [
+            "scene.nodes", "scene.grid.cells", "managed", "pitched", "pooled", "indirect->cells",
+            "coarse.cells", "weights"
+        ]
+        self.assertEqual(
+            {part["name"]: part["totals"]["requests"]
+             for part in report["allocations"]}, {
+                 "indirect": 1,
+                 "sum": 0,
+                 **{name: n + 1
+                    for n, name in enumerate(names)}
+             })
 
     def check_names_with_no_debug_information(self):
         self.call(self.need("strip"), "program", "-o", "stripped")
@@ -31,25 +40,34 @@ class Lives(Profiler):
         self.assertEqual(named(report["allocations"], "scene+16")["totals"]["requests"], 2)
 
     def check_choice_of_launches(self):
-        for options, expected in {"": 19, "--kernel repeat": 15, "--launches 3": 2,
-                                  "--kernel repeat --launches 2-3": 6}.items():
-            self.assertEqual(loads(self.profile_both("./program", "launch", options=options)), expected)
+        for options, expected in {
+                "": 19,
+                "--kernel repeat": 15,
+                "--launches 3": 2,
+                "--kernel repeat --launches 2-3": 6
+        }.items():
+            self.assertEqual(loads(self.profile_both("./program", "launch", options=options)),
+                             expected)
         report = self.profile("./program", "launch", options="--launches 8-9")
         self.assertEqual((loads(report), report["complete"]), (1, False))
         self.assert_warns(report, "there were only 8 launches")
-        self.assertIn("the kernels were other, repeat", self.start("./program", "launch", options="--kernel march", status=2).stderr)
+        self.assertIn("the kernels were other, repeat",
+                      self.start("./program", "launch", options="--kernel march", status=2).stderr)
         for text in ("0", "3-2", "1-", "x", "-1"):
-            self.assertIn("--launches must be", self.start("./program", options=f"--launches={text}", status=2).stderr)
+            self.assertIn("--launches must be",
+                          self.start("./program", options=f"--launches={text}", status=2).stderr)
 
     def check_graphs(self):
         self.assertEqual(loads(self.profile_both("./program", "graph")), 33)
-        self.assertEqual(loads(self.profile_both("./program", "graph", options="--launches 2-4")), 21)
+        self.assertEqual(loads(self.profile_both("./program", "graph", options="--launches 2-4")),
+                         21)
 
     def check_pixels(self):
         report = self.profile_both("./program", "linear", options="--size 128x16")
         self.assertEqual(report["pixels"]["requests"], [n % 5 + 1 for n in range(2048)])
         self.assertIn("Assumed: the threads fill the frame row by row", self.done.stderr)
-        self.assertEqual(self.profile("./program", "linear", options="--pixels none")["pixels"]["requests"], [0])
+        self.assertEqual(
+            self.profile("./program", "linear", options="--pixels none")["pixels"]["requests"], [0])
 
     def check_a_launch_with_no_pixels_gets_no_maps(self):
         for steps, expected in {"linear": True, "linear draw": False}.items():
@@ -57,19 +75,29 @@ class Lives(Profiler):
             self.assertEqual(any(branch["mapped"] for branch in branches), expected)
 
     def check_threads_change_nothing(self):
-        self.assertEqual(*(self.profile("./program", "linear", "draw", options=f"--threads {n}") for n in (1, 3)))
+        self.assertEqual(*(self.profile("./program", "linear", "draw", options=f"--threads {n}")
+                           for n in (1, 3)))
 
     def check_image(self):
         expected = [x * 8 << 16 | y * 16 << 8 | 255 for y in range(16) for x in range(24)]
         for image in ("packed", "planes", "rows", "packed:rgba8"):
-            self.assertEqual(self.profile("./program", "draw", options=f"--image {image}")["image"], expected)
-        self.assertEqual(self.profile("./program", "draw", options="--image packed", capture="instrumented")["image"], expected)
-        self.assert_warns(self.profile("./program", "draw", options="--image frame"), 'there are "packed", "planes", "rows"')
-        self.assert_warns(self.profile("./program", "draw", options="--image packed:rgba32f"), "are no frame of 24x16")
+            self.assertEqual(
+                self.profile("./program", "draw", options=f"--image {image}")["image"], expected)
+        self.assertEqual(
+            self.profile("./program", "draw", options="--image packed",
+                         capture="instrumented")["image"], expected)
+        self.assert_warns(self.profile("./program", "draw", options="--image frame"),
+                          'there are "packed", "planes", "rows"')
+        self.assert_warns(self.profile("./program", "draw", options="--image packed:rgba32f"),
+                          "are no frame of 24x16")
 
     def check_early_ends(self):
         for capture in CAPTURES:
-            for step, status in {"exit": 3, "abort": 128 + signal.SIGABRT, "interrupt": 128 + signal.SIGINT}.items():
+            for step, status in {
+                    "exit": 3,
+                    "abort": 128 + signal.SIGABRT,
+                    "interrupt": 128 + signal.SIGINT
+            }.items():
                 report = self.profile("./program", "launch", step, capture=capture, status=status)
                 self.assertEqual((loads(report), report["complete"]), (19, False), step)
         report = self.profile("./program", "launch", "fault", status=70)
@@ -83,13 +111,15 @@ class Lives(Profiler):
         for script, warning in {
                 "./program launch reset launch": "after cudaDeviceReset",
                 "./program launch; ./program launch": "only the first process",
-                "LD_PRELOAD=$LD_PRELOAD:./libdriver.so ./program launch driver": "cuLaunchKernel"}.items():
+                "LD_PRELOAD=$LD_PRELOAD:./libdriver.so ./program launch driver": "cuLaunchKernel"
+        }.items():
             report = self.profile("sh", "-c", script)
             self.assertEqual((loads(report), report["complete"]), (19, False))
             self.assert_warns(report, warning)
         self.assertTrue(self.profile("./program", "launch", "reset")["complete"])
         self.assert_warns(self.profile("./program", "surface"), "sust")
-        self.assert_warns(self.profile("./program", "too_large", "launch"), "a launch of other failed")
+        self.assert_warns(self.profile("./program", "too_large", "launch"),
+                          "a launch of other failed")
 
     def check_programs_that_launch_nothing(self):
         self.assertIn("launched no kernel", self.start("true", status=2).stderr)

@@ -6,6 +6,7 @@ UNITS = "calls calls_other"
 
 
 class Builder(Profiler):
+
     def check(self):
         report = self.profile_both("./program")
         crowded = named(report["passes"], "crowded")
@@ -14,10 +15,18 @@ class Builder(Profiler):
 
 
 class Common(Builder):
+
     def test_rdc_in_steps_with_dependency_files_and_no_ptx_asked_for(self):
         several = "-gencode arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90"
         for name in UNITS.split():
-            self.build(name, "-dc", "-std=c++14", "-MD", "-MF", f"{name}.d", output=f"{name}.o", arch=several)
+            self.build(name,
+                       "-dc",
+                       "-std=c++14",
+                       "-MD",
+                       "-MF",
+                       f"{name}.d",
+                       output=f"{name}.o",
+                       arch=several)
         self.assertIn("calls.cu", (self.folder / "calls.d").read_text())
         self.build("", "calls.o", "calls_other.o", "-cudart", "static", arch=several)
         self.check()
@@ -27,8 +36,10 @@ class Common(Builder):
         self.build("calls", "-L.", "-lother", "-Xlinker=-rpath=$ORIGIN")
         self.check()
         # One with a runtime of its own cannot be seen into.
-        self.call(NVCC, "-shared", "-Xcompiler=-fPIC", HERE / "calls_other.cu", "-o", "libclosed.so")
-        report = self.profile("sh", "-c", "LD_PRELOAD=$LD_PRELOAD:./libclosed.so exec " + f"{PROGRAMS}/first")
+        self.call(NVCC, "-shared", "-Xcompiler=-fPIC", HERE / "calls_other.cu", "-o",
+                  "libclosed.so")
+        report = self.profile("sh", "-c",
+                              "LD_PRELOAD=$LD_PRELOAD:./libclosed.so exec " + f"{PROGRAMS}/first")
         self.assert_warns(report, "libclosed.so has a CUDA runtime of its own")
 
     def test_link_time_optimisation_is_refused(self):
@@ -37,7 +48,8 @@ class Common(Builder):
             self.assertIn("leaves no PTX", done.stderr)
 
     def test_plain_nvcc_with_no_lines_or_names(self):
-        self.call(NVCC, "-cudart=shared", "-arch=sm_90", HERE / "calls.cu", HERE / "calls_other.cu", "-o", "program")
+        self.call(NVCC, "-cudart=shared", "-arch=sm_90", HERE / "calls.cu", HERE / "calls_other.cu",
+                  "-o", "program")
         report = self.profile("./program")
         self.assertIn("parameter 1, 8,192 bytes", [part["name"] for part in report["allocations"]])
         self.assert_warns(report, "no source lines")
@@ -48,14 +60,17 @@ class Common(Builder):
             project(renderer CUDA)
             include("{ROOT}/cmake/dvrprof-instrument.cmake")
             add_executable(program "{HERE}/calls.cu" "{HERE}/calls_other.cu")
-            set_target_properties(program PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_ARCHITECTURES 90-real)
+            set_target_properties(program PROPERTIES
+              CUDA_SEPARABLE_COMPILATION ON CUDA_ARCHITECTURES 90-real)
             dvrprof_instrument(program)""")
-        self.call("cmake", ".", "-GNinja", f"-DCMAKE_CUDA_COMPILER={NVCC}", f"-DCMAKE_CUDA_HOST_COMPILER={CXX}")
+        self.call("cmake", ".", "-GNinja", f"-DCMAKE_CUDA_COMPILER={NVCC}",
+                  f"-DCMAKE_CUDA_HOST_COMPILER={CXX}")
         self.call("cmake", "--build", ".")
         self.check()
 
 
 class Rare(Builder):
+
     def test_device_debug(self):
         self.build(UNITS, "-G", "-rdc=true")
         self.assertGreater(self.profile_both("./program")["totals"]["requests"], 49)
@@ -71,16 +86,20 @@ class Rare(Builder):
     def test_the_examples_with_their_hooks_taken_out(self):
         for example in ("olbvh_raymarcher", "texture_raycaster", "raycast"):
             with self.subTest(example):
-                report = self.profile_both("sh", "-c", f"{PROGRAMS}/{example} --size 32x32 --out . >&2 && cksum image.png")
+                report = self.profile_both(
+                    "sh", "-c", f"{PROGRAMS}/{example} --size 32x32 --out . >&2 && cksum image.png")
                 self.assertGreater(report["hooks"]["requests"], 0)
                 files = {line["file"] for line in report["code"]["lines"]}
-                self.assertEqual([file for file in files if "recorder" in file or "claim" in file], [])
+                self.assertEqual([file for file in files if "recorder" in file or "claim" in file],
+                                 [])
 
 
 class Cuda12(Builder):
+
     def test_toolkit_12(self):
-        self.call("env", f"DVRPROF_NVCC={self.need_nvcc_12()}", f"{PROGRAMS}/dvrprof-nvcc", "-rdc=true", "-arch=sm_80",
-                  HERE / "calls.cu", HERE / "calls_other.cu", "-o", "program")
+        self.call("env", f"DVRPROF_NVCC={self.need_nvcc_12()}", f"{PROGRAMS}/dvrprof-nvcc",
+                  "-rdc=true", "-arch=sm_80", HERE / "calls.cu", HERE / "calls_other.cu", "-o",
+                  "program")
         self.check()
 
 

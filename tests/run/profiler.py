@@ -7,8 +7,10 @@ from workshop import NVCC, PROGRAMS, Workshop
 
 HERE = pathlib.Path(__file__).resolve().parent
 CAPTURES = ("emulator", "instrumented")
-OF_CACHES = {"gpu", "l1_hits", "l2_hits", "dram_sectors", "l1_misses", "l1_hits_by_ways", "evicted_by",
-             "l2_bytes", "dram_bytes", "local_memory"}
+OF_CACHES = {
+    "gpu", "l1_hits", "l2_hits", "dram_sectors", "l1_misses", "l1_hits_by_ways", "evicted_by",
+    "l2_bytes", "dram_bytes", "local_memory"
+}
 os.environ["DVRPROF_NVCC"] = NVCC
 
 
@@ -40,8 +42,16 @@ class Profiler(Workshop):
         self.call(f"{PROGRAMS}/dvrprof-nvcc", *arch.split(), *sources, *options, "-o", output)
 
     def start(self, *program, options="", capture="emulator", status=0):
-        return self.run_command(f"{PROGRAMS}/dvrprof", "run", "--capture", capture, "-o",
-                                "frame.json", *options.split(), "--", *program, status=status)
+        return self.run_command(f"{PROGRAMS}/dvrprof",
+                                "run",
+                                "--capture",
+                                capture,
+                                "-o",
+                                "frame.json",
+                                *options.split(),
+                                "--",
+                                *program,
+                                status=status)
 
     def profile(self, *program, **keywords):
         """Returns the report. self.done is the finished process."""

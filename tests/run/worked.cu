@@ -38,8 +38,8 @@ __global__ void banks(const int* in, int* out) {
   __syncthreads();
   const volatile int* const shared = tile;
   int sum = shared[threadIdx.x];    // @row
-  sum += shared[threadIdx.x * 2];   // @pairs
-  sum += shared[threadIdx.x * 32];  // @column
+  sum += shared[threadIdx.x << 1];  // @pairs
+  sum += shared[threadIdx.x << 5];  // @column
   sum += shared[threadIdx.y];       // @broadcast
   __syncthreads();
   atomicAdd(tile + threadIdx.x, sum);  // @shared_atomic

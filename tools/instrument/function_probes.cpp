@@ -189,7 +189,7 @@ class FunctionProbes {
     }
     std::vector<Operand> operands;
     for (const ptx::Argument* argument : use.operands) operands.push_back(Operand::of(*argument));
-    edits_.insert(statement.text.data(), write(probe, guard_of(statement), operands));
+    edits_.insert(&statement.text.front(), write(probe, guard_of(statement), operands));
   }
 
   CodeBlock describe(const Statements& run) {
@@ -250,7 +250,7 @@ class FunctionProbes {
     }
     if (run.size() == 1 && !last.guard && is_one_of(last.name, {"ret", "exit"}))
       exits_[run[0]] = text;
-    if (const std::optional<Marker> marker = marker_of(last); is_event(marker))
+    if (const std::optional<Marker> marker = marker_of(last); marker && is_event(marker))
       text += write_marker(last, *marker);
     edits_.insert(end_of(run), text);
   }
@@ -297,7 +297,7 @@ class FunctionProbes {
         text.append(branch.guard->negated ? "@" : "@!")
             .append(branch.guard_name)
             .append(" bra " + label + ';');
-      edits_.replace(branch.text, text + exit->second + "ret; " + label + ':');
+      edits_.replace(branch.text, text.append(exit->second).append("ret; " + label + ':'));
     }
   }
 

@@ -139,7 +139,8 @@ struct Header {
   }
 
   std::pair<int, int> release() const {
-    return {std::atoi(version.data()), std::atoi(version.data() + version.find('.') + 1)};
+    const std::string text(version);
+    return {std::stoi(text), std::stoi(text.substr(text.find('.') + 1))};
   }
   int architecture() const { return std::atoi(target.data() + std::strlen("sm_")); }
 
@@ -163,7 +164,7 @@ std::string declarations_of(const ptx::Module& recorder) {
   std::map<std::string_view, std::string> sorted;
   for (const auto& [name, function] : recorder.functions) {
     if (name.starts_with("dvrprof_probe_"))
-      sorted[name] = std::string(name.data(), std::strchr(name.data(), ')') + 1);
+      sorted[name] = std::string(&name.front(), std::strchr(&name.front(), ')') + 1);
   }
   std::string text;
   for (const auto& [name, signature] : sorted) text += ".extern .func " + signature + ";\n";

@@ -41,6 +41,7 @@ inline const Architecture& architecture(const std::string& text) {
       number = static_cast<u32>(std::stoul(digits));
     }
   }
+  // NOLINTNEXTLINE(modernize-loop-convert): that would need C++20
   for (auto it = known.rbegin(); it != known.rend(); ++it) {
     if (it->since <= number) return *it;
   }

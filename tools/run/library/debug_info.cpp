@@ -125,7 +125,7 @@ class FieldFinder {
       Dwarf_Word within = 0;  // a union's members have none
       dwarf_formudata(dwarf_attr(&member, DW_AT_data_member_location, &location), &within);
       const std::string own = name_of(member);
-      add(member, offset + within, own.empty() ? name : name + joint + own,
+      add(member, offset + within, own.empty() ? name : (name + joint).append(own),
           own.empty() ? joint : ".");
     }
   }

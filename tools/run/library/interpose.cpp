@@ -129,7 +129,7 @@ void __cudaRegisterManagedVar(void** handle, void** shadow, char* address, const
                               int external, size_t bytes, int constant, int global) {
   WATCH(void, handle, shadow, address, name, external, bytes, constant, global);
   call();
-  add_variable(profile, handle, shadow, name, bytes, false, true);
+  add_variable(profile, handle, static_cast<const void*>(shadow), name, bytes, false, true);
 }
 
 void** __cudaRegisterFatBinary(void* wrapper) {

@@ -164,7 +164,8 @@ bool Profile::open_frame() {
 
 /// Counts a run of the launch, and returns whether it is in the frame.
 bool Profile::begin_run(Launch& launch) {
-  const bool is_in_range = ++picked_ >= settings_.first_launch &&
+  ++picked_;
+  const bool is_in_range = picked_ >= settings_.first_launch &&
                            (settings_.last_launch == 0 || picked_ <= settings_.last_launch);
   if (!is_in_range || recorded_ == most_recorded_launches || !open_frame()) return false;
   ++recorded_;

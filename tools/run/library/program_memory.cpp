@@ -7,9 +7,8 @@ namespace {
 
 std::vector<u8> read_device(u64 address, u64 bytes) {
   std::vector<u8> copy(bytes);
-  check_cuda(cudaMemcpy(copy.data(), reinterpret_cast<const void*>(address), bytes,
-                        cudaMemcpyDefault),  // NOLINT(*-no-int-to-ptr)
-             "read a buffer");
+  const auto* const source = reinterpret_cast<const void*>(address);  // NOLINT(*-no-int-to-ptr)
+  check_cuda(cudaMemcpy(copy.data(), source, bytes, cudaMemcpyDefault), "read a buffer");
   return copy;
 }
 
