@@ -28,7 +28,8 @@ namespace dvrprof {
 
 /// The counts of one frame. Its members are in report/data.hpp, and match the JSON's keys.
 struct Report : detail::ReportData {
-  /// Tables by allocation, pass, scope and source line, then the findings and the warnings.
+  /// The verdict, tables by allocation, pass, scope and source line, then the findings and the
+  /// warnings.
   DVRPROF_DETAIL_CALL std::string summary() const;
 
   /// What is worth changing, most promising first.
@@ -88,8 +89,8 @@ DVRPROF_DETAIL_CALL std::string Report::summary() const {
 }
 
 DVRPROF_DETAIL_CALL std::vector<Finding> Report::findings() const {
-  return detail::with_breakdowns_folded(
-      *this, [](const auto& all) { return detail::FindingRules(all).ranked(); });
+  return detail::with_breakdowns_folded(*this,
+                                        [](const auto& all) { return detail::find_all(all); });
 }
 
 DVRPROF_DETAIL_CALL void Report::write_json(const std::string& path) const {

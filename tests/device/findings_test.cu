@@ -56,7 +56,7 @@ std::vector<dvrprof::Finding> findings_of(void (*kernel)(const float4*, unsigned
   const Counts counts = profile(side, side, {{"data", data.data(), data.bytes()}}, [&] {
     dvrprof::launch(kernel, side, side, data.data(), argument);
   });
-  return dvrprof::detail::FindingRules(counts).ranked();
+  return dvrprof::detail::find_all(counts);
 }
 
 dvrprof::Finding only_finding(void (*kernel)(const float4*, unsigned), unsigned argument) {

@@ -27,7 +27,7 @@ std::vector<unsigned> skewed_trips(int seed, std::size_t items) {
 }
 
 std::optional<dvrprof::Finding> regrouping_finding(const Counts& counts) {
-  for (const dvrprof::Finding& finding : dvrprof::detail::FindingRules(counts).ranked()) {
+  for (const dvrprof::Finding& finding : dvrprof::detail::find_all(counts)) {
     if (finding.rule == "regrouping") return finding;
   }
   return std::nullopt;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "tools/instrument/block_weights.hpp"
+#include "tools/instrument/efforts.hpp"
 #include "tools/instrument/statements.hpp"
 
 namespace instrument {
@@ -12,6 +13,7 @@ namespace {
 using dvrprof::detail::BlockFacts;
 using dvrprof::detail::CodeBlock;
 using dvrprof::detail::Marker;
+using dvrprof::detail::SiteTraits;
 using dvrprof::detail::SourceSite;
 using ptx::Space;
 using ptx::Statement;
@@ -45,6 +47,7 @@ class FunctionProbes {
   void run(const MachineLines& machine) {
     const std::vector<Statements> blocks = basic_blocks();
     weights_ = weigh_statements(function_, blocks, machine);
+    efforts_ = find_efforts(function_, blocks);
     begin_function();
     for (const Statements& block : blocks) {
       for (const Statements& run : split_into_runs(block)) {
@@ -103,9 +106,10 @@ class FunctionProbes {
     return runs;
   }
 
-  u32 locate(const Statement& statement, std::string_view text) {
+  u32 locate(const Statement& statement, std::string_view text, SiteTraits traits = {}) {
     SourceSite site = lines_.site(function_.text, function_.parsed, statement.location);
     site.text = text;
+    site.traits = traits;
     return table_.locate(site);
   }
 
@@ -181,11 +185,15 @@ class FunctionProbes {
 
   void add_access(MemoryUse& use, const Statement& statement) {
     Probe& probe = use.probe;
+    probe.location =
+        locate(statement, statement.opcode, efforts_[&statement - statements_.data()].traits);
     if (probe.role == Probe::access &&
         (probe.space == Space::shared || probe.space == Space::generic)) {
-      probe.code_block = table_.add(CodeBlock{
-          {probe.kind == Kind::atomic ? BlockFacts::shared_atomic : BlockFacts::shared_access},
-          locate(statement, "")});
+      probe.code_block =
+          table_.add(CodeBlock{.facts = {probe.kind == Kind::atomic ? BlockFacts::shared_atomic
+                                                                    : BlockFacts::shared_access},
+                               .location = locate(statement, ""),
+                               .width = std::min(probe.width, 32U)});
     }
     std::vector<Operand> operands;
     for (const ptx::Argument* argument : use.operands) operands.push_back(Operand::of(*argument));
@@ -205,6 +213,7 @@ class FunctionProbes {
       if (line == block.lines.end()) line = block.lines.insert(line, {location, 0, 0});
       ++line->instructions;
       line->machine += weights_[i].machine;
+      line->effort += efforts_[i].effort;
       ++block.facts.instructions;
       if (has_unseen_access(statement)) {
         block.unseen = statement.opcode;
@@ -231,7 +240,8 @@ class FunctionProbes {
         text += write({.role = Probe::access,
                        .kind = spill.is_store != 0 ? Kind::store : Kind::load,
                        .space = Space::local,
-                       .location = locate(statements_[i], "spilled or saved registers"),
+                       .location = locate(statements_[i], "spilled or saved registers",
+                                          {SiteTraits::joins_batch}),
                        .width = spill.width,
                        .offset = spill.offset},
                       "", {{"dvrprof_spills", Operand::symbol}});
@@ -309,6 +319,7 @@ class FunctionProbes {
   Edits& edits_;
   bool uses_carry_;
   std::vector<StatementWeight> weights_;
+  std::vector<StatementEffort> efforts_;
   std::map<u32, std::string> exits_;  ///< The probe of each `ret` that is a block of its own.
 };
 

@@ -23,7 +23,8 @@ class ProbeTable {
   /// Equal sites get the same number.
   u32 locate(const dvrprof::detail::SourceSite& site) {
     const auto [known, is_new] = numbers_.try_emplace(
-        {dvrprof::detail::InlinedLine::of(site), site.text, site.kind}, code_.locations.size());
+        {dvrprof::detail::InlinedLine::of(site), site.text, site.kind, site.traits.bits()},
+        code_.locations.size());
     if (is_new) code_.locations.push_back(site);
     return known->second;
   }
@@ -33,7 +34,7 @@ class ProbeTable {
  private:
   std::deque<StoredProbe> probes_;
   dvrprof::detail::Code code_;
-  std::map<std::tuple<dvrprof::detail::InlinedLine, std::string, Kind>, u32> numbers_;
+  std::map<std::tuple<dvrprof::detail::InlinedLine, std::string, Kind, u32>, u32> numbers_;
 };
 
 }  // namespace instrument

@@ -35,6 +35,7 @@ std::optional<double> total_of(const Quantity& mapped, const Part& part) {
 MetricKind::Of owner_of(const Quantity& entry) {
   if (entry.per <= Per::miss)
     return entry.per <= Per::request ? MetricKind::frame : MetricKind::allocation;
+  if (entry.per == Per::time) return MetricKind::time;
   if (entry.per == Per::execution) return MetricKind::code;
   if (entry.per == Per::counter) return MetricKind::counter;
   return entry.per == Per::branch ? MetricKind::branch : MetricKind::loop;
@@ -58,7 +59,7 @@ std::vector<MetricKind> with_all_maps(std::vector<MetricKind> kinds) {
 /// Calls visit(name, part) for each part of that kind.
 template <class Visit>
 void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& visit) {
-  if (of == MetricKind::frame) visit("", report);
+  if (of == MetricKind::frame || (of == MetricKind::time && report.cost)) visit("", report);
   if (of == MetricKind::code && report.code) visit("", *report.code);
   if (of == MetricKind::allocation) {
     for (const dvrprof::AllocationReport& part : report.allocations) visit(part.name, part);
@@ -109,6 +110,10 @@ const std::vector<MetricKind>& metric_kinds() {
        MetricKind::allocation, {{Count::l2_bytes, 1}}, {}},
       {"dram-bytes", "Bytes from DRAM", "The pixel's share of the traffic from DRAM. It adds up to the total.",
        MetricKind::allocation, {{Count::dram_bytes, 1}}, {}},
+      {"cost", "Modelled time, ns", "The pixel's share of the frame's time. It adds up to the total.",
+       MetricKind::time, {{Count::cost, 1e-3}}, {}},
+      {"idle", "Idle lanes, modelled ns", "The share of that time for which the pixel's lane sat idle in a running warp.",
+       MetricKind::time, {{Count::idle, 1e-3}}, {}},
       {"count", "Counter", "What DVRPROF_COUNT added for the pixel.",
        MetricKind::counter, {{Count::counter_counts, 1}}, {}},
       {"divergence", "Divergence", "Of the times that the pixel came to the branch, those in which its warp went both ways.",
@@ -150,7 +155,7 @@ MapChoice::MapChoice(const std::string& text) {
     ids.append(ids.empty() ? "" : ", ").append(candidate.id);
   }
   if (kind == nullptr) throw std::runtime_error("there is no map \"" + id + "\"; there are " + ids);
-  if (part && (kind->of == MetricKind::frame || kind->of == MetricKind::code))
+  if (part && (kind->of == MetricKind::frame || kind->of >= MetricKind::code))
     throw std::runtime_error("the map " + id + " is of the whole frame, not of an allocation");
   if (!part && kind->of == MetricKind::counter)
     throw std::runtime_error("the map count needs a counter's name, as in count:steps");
@@ -164,6 +169,9 @@ Metric::Metric(const MapChoice& choice, const ReportData& report)
   if (choice.kind->of == MetricKind::code && !report.code)
     throw std::runtime_error(std::string("the map ") + choice.kind->id +
                              " needs a report from dvrprof run");
+  if (choice.kind->of == MetricKind::time && !report.cost)
+    throw std::runtime_error(std::string("the map ") + choice.kind->id +
+                             " needs a report with a cost; profile the frame again");
   const double part = resolve(choice, choice.kind->part, report, part_);
   const double whole = is_rate_ ? resolve(choice, choice.kind->whole, report, whole_) : 1;
   if (whole != 0) overall_ = part / whole;

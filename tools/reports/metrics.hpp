@@ -20,7 +20,7 @@ struct Term {
 /// A value is a ratio of sums, so that any group of pixels has one too.
 struct MetricKind {
   /// What has the maps.
-  enum Of : std::uint8_t { frame, allocation, counter, branch, loop, code };
+  enum Of : std::uint8_t { frame, allocation, counter, branch, loop, code, time };
 
   const char* id;
   const char* title;

@@ -66,7 +66,7 @@ void add_stacks(ZipWriter& zip, const std::string& prefix, const ReportData& rep
 void add_arrays(ZipWriter& zip, const std::string& prefix, const ReportData& report,
                 const dvrprof::Breakdown& part) {
   for_each_member(part.pixels, [&](const char* key, const dvrprof::PixelMap& map) {
-    add_maps(zip, prefix + key, {report.height, report.width}, {&map});
+    if (!map.empty()) add_maps(zip, prefix + key, {report.height, report.width}, {&map});
   });
   add_stacks(zip, prefix, report, part.allocations);
 }

@@ -10,7 +10,7 @@ namespace tools {
 
 using ReportData = dvrprof::detail::ReportData;
 
-inline double real(std::uint64_t count) { return static_cast<double>(count); }
+using dvrprof::detail::real;
 
 /// The JSON of all but the maps, which become empty arrays.
 inline std::string json_without_maps(const ReportData& report) {

@@ -37,10 +37,13 @@ class SchemaMaker {
   static Json schema_of(const std::string& /*text*/) { return {{"type", "string"}}; }
   static Json schema_of(const dvrprof::PixelMap& /*map*/) { return reference("map"); }
 
-  static Json schema_of(const dvrprof::Gpu& gpu) {
+  Json schema_of(const dvrprof::Gpu& gpu) {
     Json properties = {{"name", schema_of(gpu.name)}, {"compute_capability", schema_of(gpu.name)}};
     for_each_parameter(gpu, [&](const char* key, const auto& /*member*/, u64, u64) {
       properties[key] = reference("count");
+    });
+    for_each_rate(gpu, [&](const char* key, const auto& member, u64, u64) {
+      properties[key] = schema_of(member);
     });
     return {{"type", "object"}, {"properties", properties}};
   }
@@ -87,6 +90,7 @@ class SchemaMaker {
     if (std::is_same_v<T, PassReport>) return "pass";
     if (std::is_same_v<T, Breakdown>) return "breakdown";
     if (std::is_same_v<T, NamedCode>) return "named_code";
+    if (std::is_same_v<T, NamedCost>) return "named_cost";
     if (std::is_same_v<T, SourceLocation>) return "location";
     return std::is_same_v<T, FrameMaps> ? "frame_maps" : nullptr;
   }

@@ -54,14 +54,17 @@ std::string encode(const dvrprof::PixelMap& map) {
 class MapList {
  public:
   std::size_t add(const dvrprof::PixelMap& map) {
-    maps_.push_back(&map);
-    return maps_.size() - 1;
+    const auto [known, is_new] = numbers_.emplace(&map, maps_.size());
+    if (is_new) maps_.push_back(&map);
+    return known->second;
   }
 
   template <class Maps>
   Json add_all(const Maps& maps) {
     Json numbers;
-    for_each_member(maps, [&](const char* key, const auto& map) { numbers[key] = add(map); });
+    for_each_member(maps, [&](const char* key, const auto& map) {
+      if (!map.empty()) numbers[key] = add(map);
+    });
     return numbers;
   }
 
@@ -98,6 +101,7 @@ class MapList {
 
  private:
   std::vector<const dvrprof::PixelMap*> maps_;
+  std::map<const dvrprof::PixelMap*, std::size_t> numbers_;
   std::deque<dvrprof::AllocationMaps> sums_;
   std::deque<dvrprof::PixelMap> owned_;
 };
@@ -114,7 +118,7 @@ std::string event_key(const MetricKind& kind, const std::string& name, const Ter
 
 /// `name` is empty for a metric that has no parts to choose from.
 std::string metric_id(const MetricKind& kind, const std::string& name) {
-  return kind.id + (is_of_event(kind) && kind.of != MetricKind::code ? ':' + name : "");
+  return kind.id + (is_of_event(kind) && kind.of < MetricKind::code ? ':' + name : "");
 }
 
 void describe_events(const ReportData& report, MapList& maps, Json& json) {
@@ -129,7 +133,7 @@ void describe_events(const ReportData& report, MapList& maps, Json& json) {
         Metric::Sum sum;
         json["totals"][key] =
             Metric::resolve(MapChoice(metric_id(kind, name)), {{term.count, 1}}, report, sum);
-        json["pixels"][key] = maps.add_sum(report, sum);
+        json["pixels"][key] = sum.size() == 1 ? maps.add(*sum[0].first) : maps.add_sum(report, sum);
       }
     }
   }
@@ -150,25 +154,14 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   json["image"] = report.image.empty() ? Json() : Json(maps.add(report.image));
   for (std::size_t i = 0; i < report.allocations.size(); ++i)
     json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
+  const std::vector<dvrprof::Finding> findings = report.findings();
+  json["verdict"] = {{"time", describe_time(report)},
+                     {"limit", describe_limit(report)},
+                     {"change", describe_first_change(report, findings)}};
   json["findings"] = Json::array();
-  for (const dvrprof::Finding& found : report.findings()) {
-    const auto [x, y, width, height] = found.region;
-    Json callers = Json::array();
-    for (const dvrprof::SourceLocation& caller : found.callers)
-      callers.push_back({{"file", caller.file}, {"line", caller.line}});
-    json["findings"].push_back(
-        {{"rule", found.rule},
-         {"title", found.title},
-         {"evidence", found.evidence},
-         {"advice", found.advice},
-         {"share", found.share},
-         {"allocation", found.allocation},
-         {"loop", found.loop},
-         {"file", found.file},
-         {"line", found.line},
-         {"callers", callers},
-         {"code", found.code},
-         {"region", {{"x", x}, {"y", y}, {"width", width}, {"height", height}}}});
+  for (const dvrprof::Finding& found : findings) {
+    json["findings"].push_back(Json::parse(JsonWriter::text_of(found)));
+    json["findings"].back()["gain"] = describe_gain(found, report);
   }
   return json;
 }

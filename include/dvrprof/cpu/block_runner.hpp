@@ -64,6 +64,9 @@ class BlockRunner final : private Meetings {
     } while (release_barrier());
   }
 
+  /// Whether any block so far has come to a __syncthreads.
+  bool has_synchronised() const { return has_synchronised_; }
+
  private:
   enum class State : u8 { fresh, ready, at_warp, at_active, at_barrier, returned };
 
@@ -81,6 +84,7 @@ class BlockRunner final : private Meetings {
   }
   u32 meet_active(u32 line) override { return wait(State::at_active, 0, line); }
   Count meet_block(bool vote) override {
+    has_synchronised_ = true;
     wait(State::at_barrier, 0, vote ? 1 : 0);
     return barrier_count_;
   }
@@ -228,6 +232,7 @@ class BlockRunner final : private Meetings {
   u32 current_ = 0;
   std::array<u64, warp_size> exchanged_{};  // one warp runs at a time
   Count barrier_count_{};
+  bool has_synchronised_ = false;
   Fiber scheduler_;
   std::deque<Fiber> fibers_;
   std::vector<Fiber*> idle_fibers_;

@@ -37,13 +37,14 @@ struct Allocations {
   struct Entry {
     std::string name;
     u64 bytes;
+    TextureTraits traits{};
   };
 
   Allocations(const std::vector<Tag>& tags, bool has_local) {
     std::map<std::string, u32> numbers, texture_numbers;
     const auto number = [&](std::map<std::string, u32>& known, const Tag& tag) {
       const auto [found, fresh] = known.emplace(tag.name, static_cast<u32>(entries.size()));
-      if (fresh) entries.push_back({tag.name, tag.bytes});
+      if (fresh) entries.push_back({tag.name, tag.bytes, tag.traits});
       return found->second;
     };
     for (const Tag& tag : tags) of_tags.push_back(number(numbers, tag));

@@ -13,6 +13,16 @@ namespace dvrprof::detail {
 constexpr u32 kib = 1024;
 constexpr u64 mib = u64{1024} * 1024;
 
+/// What decides the time of a kernel.
+struct Timing {
+  u32 clock_mhz, dram_gb_per_s_of_sm, slice_kib;  ///< Of a typical card.
+  double slice_sectors;                           ///< That a slice of L2 reads in a cycle.
+  u32 least_request;                              ///< Cycles in L1.
+  u32 fp32_lanes, fp64_lanes;                     ///< Of an SM.
+  u32 l1_latency, l2_latency;                     ///< Cycles.
+  u32 dram_nanoseconds;                           ///< On top of L2's latency.
+};
+
 struct Architecture {
   u32 since;  ///< Compute capability times ten.
   u32 max_warps, max_blocks, unified_kib, l2_partitions;
@@ -20,20 +30,23 @@ struct Architecture {
   /// The driver's carve-out has room for more blocks than are resident: this many for every 24.
   u32 carveout_blocks;
   std::vector<u32> carveouts_kib;  ///< Ascending.
+  Timing timing;
 };
 
 /// Throws unless `text` is a compute capability from 7.0 on. One that is not listed gets the
 /// nearest below it.
 inline const Architecture& architecture(const std::string& text) {
+  // clang-format off
   static const std::vector<Architecture> known = {
-      {70, 64, 32, 128, 1, 0, 24, {0, 8, 16, 32, 64, 96}},
-      {75, 32, 16, 96, 1, 0, 24, {32, 64}},
-      {80, 64, 32, 192, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164}},
-      {86, 48, 16, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100}},
-      {89, 48, 24, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100}},
-      {90, 64, 32, 256, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}},
-      {120, 48, 24, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100}},
+      {70, 64, 32, 128, 1, 0, 24, {0, 8, 16, 32, 64, 96},                        {1380, 11, 96, 0.85, 1, 64, 32, 28, 212, 155}},
+      {75, 32, 16, 96, 1, 0, 24, {32, 64},                                       {1700, 9, 128, 1, 2, 64, 2, 34, 176, 180}},
+      {80, 64, 32, 192, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164},           {1410, 16, 512, 1.5, 1, 64, 32, 33, 206, 235}},
+      {86, 48, 16, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                     {1740, 10, 128, 1, 2, 128, 2, 33, 250, 170}},
+      {89, 48, 24, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                     {2520, 8, 2048, 1.5, 2, 128, 2, 40, 296, 135}},
+      {90, 64, 32, 256, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}, {1980, 25, 640, 1.5, 1, 128, 64, 38, 219, 240}},
+      {120, 48, 24, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                    {2410, 10, 2048, 1.5, 2, 128, 2, 40, 296, 135}},
   };
+  // clang-format on
   u32 number = 0;
   if (text.size() >= 3 && text.size() <= 4 && text[text.size() - 2] == '.') {
     const std::string digits = text.substr(0, text.size() - 2) + text.back();
@@ -65,6 +78,9 @@ inline Gpu make_gpu(const std::string& name, const std::string& compute_capabili
   gpu.l2_ways = 16;
   gpu.l2_partitions = family.l2_partitions;
   gpu.l2_fetch_bytes = 32;
+  gpu.clock_mhz = family.timing.clock_mhz;
+  gpu.dram_gb_per_s = family.timing.dram_gb_per_s_of_sm * sms;
+  gpu.l2_slices = std::max(1U, static_cast<u32>(l2_bytes / kib / family.timing.slice_kib));
   return gpu;
 }
 

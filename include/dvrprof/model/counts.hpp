@@ -61,6 +61,8 @@ struct Traffic {
 
 struct FrameMaps {
   PixelMap requests, active_lanes, warp_requests;
+  /// Only the frame's own has these, and only if the report has a cost. Otherwise they are empty.
+  PixelMap cost{}, idle{};
 };
 
 struct AllocationMaps {

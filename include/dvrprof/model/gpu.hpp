@@ -28,6 +28,12 @@ struct Gpu {
   // Worked out for each launch unless they are set.
   std::optional<std::uint32_t> shared_carveout_bytes;
   std::optional<std::uint32_t> resident_blocks_per_sm;
+
+  // For the model of time. The compute capability gives their defaults too. A report that has no
+  // cost has zeros here.
+  double clock_mhz = 0;
+  double dram_gb_per_s = 0;  ///< Its peak.
+  std::uint32_t l2_slices = 0;
 };
 
 namespace detail {

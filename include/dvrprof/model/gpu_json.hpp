@@ -31,11 +31,22 @@ void for_each_parameter(AnyGpu& gpu, Visit&& visit) {
   visit("resident_blocks_per_sm", gpu.resident_blocks_per_sm, 1, 256);
 }
 
+/// The same for those of the model of time. They may have fractions, and 0 is a value left out.
+template <class AnyGpu, class Visit>
+void for_each_rate(AnyGpu& gpu, Visit&& visit) {
+  visit("clock_mhz", gpu.clock_mhz, 1, 100000);
+  visit("dram_gb_per_s", gpu.dram_gb_per_s, 1, 1000000);
+  visit("l2_slices", gpu.l2_slices, 1, 4096);
+}
+
 inline Json gpu_to_json(const Gpu& gpu) {
   Json json = {{"name", gpu.name}, {"compute_capability", gpu.compute_capability}};
   for_each_parameter(gpu, [&](const char* key, const auto& member, u64, u64) {
     const std::optional<u64> value = member;
     if (value) json[key] = *value;
+  });
+  for_each_rate(gpu, [&](const char* key, const auto& member, u64, u64) {
+    if (member != 0) json[key] = member;
   });
   return json;
 }
@@ -63,8 +74,7 @@ inline Gpu gpu_from_json(const Json& json, const std::string& origin) {
     throw refuse(error.what() + std::string_view("dvrprof: ").size());
   }
 
-  // Descriptions of real cards often give l2_slices. The sets' hash stands in for them.
-  std::string keys = " name compute_capability l2_slices ";
+  std::string keys = " name compute_capability ";
   for_each_parameter(gpu, [&](const char* key, auto& member, u64 least, u64 most) {
     keys += std::string(key) + ' ';
     if (!json.contains(key)) return;
@@ -75,6 +85,18 @@ inline Gpu gpu_from_json(const Json& json, const std::string& origin) {
     }
     member = value.get<u32>();
   });
+  for_each_rate(gpu, [&](const char* key, auto& member, u32 least, u32 most) {
+    keys += std::string(key) + ' ';
+    member = 0;
+    const Json value = json.value(key, Json());
+    if (value.is_null() || value == 0) return;
+    if (!value.is_number() || value.get<double>() < least || value.get<double>() > most) {
+      throw refuse(std::string(key) + " must be a number from " + std::to_string(least) + " to " +
+                   std::to_string(most) + ", not " + value.dump());
+    }
+    value.get_to(member);
+  });
+  fill_in_rates(gpu);
   for (const auto& item : json.items()) {
     if (keys.find(' ' + item.key() + ' ') == std::string::npos) {
       throw refuse("unknown GPU parameter \"" + item.key() + "\"; the parameters are" + keys);

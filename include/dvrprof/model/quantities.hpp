@@ -22,6 +22,7 @@ enum class Per : u8 {
   branch,        ///< A DVRPROF_BRANCH.
   iteration,     ///< A DVRPROF_LOOP.
   execution,     ///< A block of compiled code.
+  time,          ///< No record has it: the model of time works it out for a whole launch.
 };
 
 /// How an amount merges into a map when it concerns several pixels. Between reports, every
@@ -64,6 +65,8 @@ enum class Count : u8 {
   shared_requests,
   shared_wavefronts,
   shared_atomics,
+  cost,
+  idle,
 };
 
 template <class T, class... Options>
@@ -219,6 +222,13 @@ inline constexpr Quantity quantities[] = {
     Quantity{Count::shared_atomics, "shared_atomics", "requests", Per::execution, 1, Spread::each_pixel,
              "The times that a warp executed an atomic on shared memory"}
         .in(&CodeTotals::shared_atomics),
+
+    Quantity{Count::cost, "cost", "picoseconds", Per::time, 0, Spread::shared,
+             "The pixel's share of the frame's modelled time"}
+        .in(&FrameMaps::cost),
+    Quantity{Count::idle, "idle", "picoseconds", Per::time, 0, Spread::shared,
+             "The share of that time for which the pixel's lane sat idle in a running warp"}
+        .in(&FrameMaps::idle),
 };
 // clang-format on
 
@@ -230,6 +240,7 @@ constexpr const Quantity& quantity(Count id) { return quantities[static_cast<u32
 constexpr bool quantities_are_valid() {
   for (u32 i = 0; i < quantity_count; ++i) {
     const Quantity& entry = quantities[i];
+    if (entry.per == Per::time && static_cast<u32>(entry.id) == i) continue;
     const bool is_of_sectors = entry.per == Per::sector || entry.per == Per::miss;
     if (static_cast<u32>(entry.id) != i || (entry.spread == Spread::shared && !is_of_sectors) ||
         (entry.spread == Spread::each_lane && entry.per != Per::counter) ||

@@ -3,6 +3,7 @@
 
 #include "dvrprof/detail/sampler.hpp"
 #include "dvrprof/record/footprint.hpp"
+#include "dvrprof/trace/labels.hpp"
 
 namespace dvrprof::detail {
 
@@ -24,6 +25,8 @@ struct TextureLayout {
     return handle == other.handle && base == other.base && row_bytes == other.row_bytes &&
            texel_bytes == other.texel_bytes && sampler == other.sampler;
   }
+
+  TextureTraits traits() const { return {texel_bytes > 8, sampler.linear && sampler.size[2] > 1}; }
 
   /// Fills in the rest from `sampler.size` and `texel_bytes`, and returns the array's bytes.
   u64 lay_out_array() {

@@ -9,47 +9,14 @@
 #include <tuple>
 #include <utility>
 
-#include "dvrprof/model/rules.hpp"
 #include "dvrprof/report/assemble_code.hpp"
+#include "dvrprof/report/assemble_cost.hpp"
 #include "dvrprof/report/text.hpp"
 #include "dvrprof/report/tiles.hpp"
+#include "dvrprof/report/totals.hpp"
 #include "dvrprof/simulate/counters.hpp"
 
 namespace dvrprof::detail {
-
-/// The pass of the launches that have no name, if others do.
-constexpr const char* unnamed_pass = "unnamed";
-
-inline Traffic traffic_of(const Tally& tally, const Counters& counters) {
-  const auto fill = [&](auto& part, AccessClass access) {
-    for_each_count(part, [&](const Quantity& entry, std::uint64_t& total) {
-      total = tally.get(access, entry.id);
-    });
-  };
-  Traffic traffic;
-  fill(traffic.totals, AccessClass::loads);
-  fill(traffic.l1_misses, AccessClass::loads);
-  fill(traffic.stores, AccessClass::stores);
-  fill(traffic.atomics, AccessClass::atomics);
-  fill(traffic.local, AccessClass::local);
-
-  traffic.totals.l1_hits = l1_hits_from(traffic.totals.sectors, traffic.totals.l1_hits);
-  if (MissCauses& misses = traffic.l1_misses; !counters.history_kept) {
-    misses.unknown = std::exchange(misses.first_use, 0) + std::exchange(misses.other_sector, 0) +
-                     std::exchange(misses.evicted, 0);
-  }
-  return traffic;
-}
-
-/// By OrderedLaunch::pass.
-inline std::vector<std::string> pass_names(const Counters& counters) {
-  std::vector<std::string> names;
-  for (const OrderedLaunch& launch : counters.launches) {
-    if (launch.pass == names.size())
-      names.push_back(launch.info.name.empty() ? unnamed_pass : launch.info.name);
-  }
-  return names;
-}
 
 /// Makes the Breakdown of one Side. It takes the maps. The global side also has local memory, but
 /// only as Traffic::local.
@@ -85,7 +52,7 @@ class BreakdownMaker {
   template <class Maps>
   void take_maps(Maps& maps, u32 owner) const {
     for_each_count(maps, [&](const Quantity& entry, PixelMap& map) {
-      map = std::move(counters_.maps[MapIndex::of(entry.id, owner)]);
+      if (entry.per != Per::time) map = std::move(counters_.maps[MapIndex::of(entry.id, owner)]);
     });
   }
 
@@ -318,6 +285,7 @@ inline ReportData assemble_report(const Replay& replay, Counters counters, const
     BreakdownMaker(replay, counters, local_side).fill(report.local_memory.emplace());
   add_counted_events(replay, counters, report);
   if (!trace.code.empty()) CodeReportMaker(replay, counters, pass_names(counters)).fill(report);
+  add_cost(replay, counters, report);
   add_warnings(trace, report);
   report.assumptions = trace.assumptions;
   return report;

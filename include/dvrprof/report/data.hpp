@@ -121,19 +121,52 @@ struct RecordingReport {
   std::uint64_t lost_records = 0;
 };
 
-/// Something worth changing. It is worked out from a report, and not stored in it.
+/// Something worth changing.
 struct Finding {
-  std::string rule;  ///< "coalescing", "split", "divergence", "thrashing" or "regrouping".
+  std::string rule;  ///< Such as "coalescing". docs/time.md lists them.
   std::string title, evidence, advice;
-  /// Roughly, the share of the frame's memory work that a full cure would save.
-  double share = 0;
-  std::string allocation;  ///< Empty for divergence and regrouping.
+  double share = 0;        ///< Of the frame's modelled time: what the cure would save.
+  std::string allocation;  ///< Empty if it is not about one.
   std::string file;        ///< With `line` and `code`: where most of it happens.
   std::uint32_t line = 0;
   std::string code;
   Region region;     ///< Where in the image most of it happens. Empty if no pixel has any.
   std::string loop;  ///< Only for regrouping.
   std::vector<SourceLocation> callers{};  ///< Of `file` and `line`.
+  bool at_most = false;                   ///< `share` is for a full cure, which is seldom possible.
+};
+
+struct NamedCost {
+  std::string name;
+  double seconds = 0;
+};
+
+struct PassCost : NamedCost {
+  std::map<std::string, double> units;
+};
+
+struct LineCost {
+  std::string file;
+  std::uint32_t line = 0;
+  std::vector<SourceLocation> callers;
+  double seconds = 0;
+};
+
+/// The frame's time. It is modelled, and never measured.
+struct CostReport {
+  double seconds = 0;
+  std::string limit, runner_up;         ///< Keys of `units`.
+  std::map<std::string, double> units;  ///< The seconds that each would need alone.
+  /// The units that the capture could not see. If there are any, `seconds` is a lower bound.
+  std::vector<std::string> unseen;
+  double least_seconds = 0;           ///< If each launch had only its longest block.
+  double unmapped_seconds = 0;        ///< Those that belong to no pixel.
+  std::uint64_t written_sectors = 0;  ///< An estimate of what L2 writes back to DRAM.
+  // Each of these four adds up to `seconds`.
+  std::vector<NamedCost> buffers, scopes;
+  std::vector<PassCost> passes;
+  std::vector<LineCost> lines;
+  std::vector<Finding> findings;  ///< Report::findings() adds those that need the image.
 };
 
 namespace detail {
@@ -166,6 +199,7 @@ struct ReportData : Breakdown {
   std::optional<SharedReport> shared;
   std::optional<HooksReport> hooks;
   std::vector<std::string> assumptions;
+  std::optional<CostReport> cost;  ///< Empty in the reports of older releases.
 };
 
 /// Sets `instructions` and `shared` from `code`.

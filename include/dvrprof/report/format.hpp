@@ -72,6 +72,32 @@ void for_each_in_code(Part& part, Visit& visit) {
   }
 }
 
+template <class Part, class Visit>
+void for_each_in_cost(Part& part, Visit& visit) {
+  if constexpr (is_a<Part, NamedCost>) visit("name", part.name);
+  if constexpr (is_a<Part, LineCost>) {
+    visit("file", part.file);
+    visit("line", part.line);
+    visit("callers", part.callers);
+  }
+  visit("seconds", part.seconds);
+  if constexpr (is_a<Part, PassCost>) visit("units", part.units);
+  if constexpr (is_a<Part, CostReport>) {
+    visit("limit", part.limit);
+    visit("runner_up", part.runner_up);
+    visit("units", part.units);
+    visit("unseen", part.unseen);
+    visit("least_seconds", part.least_seconds);
+    visit("unmapped_seconds", part.unmapped_seconds);
+    visit("written_sectors", part.written_sectors);
+    visit("buffers", part.buffers);
+    visit("lines", part.lines);
+    visit("scopes", part.scopes);
+    visit("passes", part.passes);
+    visit("findings", part.findings);
+  }
+}
+
 /// Calls visit(key, member) for each member of a part of a report, in the order of the file.
 template <class Part, class Visit>
 void for_each_member(Part& part, Visit&& visit) {
@@ -90,6 +116,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("assumptions", part.assumptions);
     visit("pixels_outside_frame", part.pixels_outside_frame);
     visit("launches", part.launches);
+    visit("cost", part.cost);
     for_each_in_breakdown(part, visit);
     visit("textures", part.textures);
     visit("local_memory", part.local_memory);
@@ -139,6 +166,22 @@ void for_each_member(Part& part, Visit&& visit) {
     if (part.mapped) visit("pixels", part.pixels);
   } else if constexpr (is_a<Part, CodeTotals>) {
     for_each_in_code(part, visit);
+  } else if constexpr (is_a<Part, CostReport> || is_a<Part, NamedCost> || is_a<Part, LineCost>) {
+    for_each_in_cost(part, visit);
+  } else if constexpr (is_a<Part, Finding>) {
+    visit("rule", part.rule);
+    visit("title", part.title);
+    visit("evidence", part.evidence);
+    visit("advice", part.advice);
+    visit("share", part.share);
+    visit("at_most", part.at_most);
+    visit("allocation", part.allocation);
+    visit("loop", part.loop);
+    visit("file", part.file);
+    visit("line", part.line);
+    visit("callers", part.callers);
+    visit("code", part.code);
+    visit("region", part.region);
   } else if constexpr (is_a<Part, InstructionsReport>) {
     visit("warps", part.warps);
     visit("lanes", part.lanes);

@@ -40,6 +40,10 @@ class JsonReader {
     check_names(report_);
     if (report_.textures) check_names(*report_.textures);
     if (report_.local_memory) check_names(*report_.local_memory);
+    for (PixelMap* const map : {&report_.pixels.cost, &report_.pixels.idle}) {
+      if (map->empty() == report_.cost.has_value())
+        *map = PixelMap(report_.cost ? std::size_t{report_.width} * report_.height : 0);
+    }
     return std::move(report_);
   }
 
@@ -96,6 +100,9 @@ class JsonReader {
       if (!json.contains(key)) return;
       member = static_cast<u32>(count(json[key], where + '.' + key, 0xffffffffU));
     });
+    for_each_rate(gpu, [&](const char* key, auto& member, u64, u64) {
+      if (json.contains(key)) this->get(json[key], where + '.' + key, member);
+    });
   }
 
   template <class T>
@@ -108,7 +115,9 @@ class JsonReader {
   void get(const Tree& json, const std::string& where, PixelMap& map) {
     const u64 pixels = u64{report_.width} * report_.height;
     PixelMap* const found = tree_.map_of(json);
-    if (found == nullptr || (found->size() != pixels && !(found->empty() && where == "image"))) {
+    const std::string key = where.substr(where.rfind('.') + 1);
+    const bool may_be_empty = key == "image" || key == "cost" || key == "idle";
+    if (found == nullptr || (found->size() != pixels && !(found->empty() && may_be_empty))) {
       fail(where, "must be an array of width * height = " + std::to_string(pixels) + " counts");
     }
     map = std::move(*found);
@@ -131,7 +140,8 @@ class JsonReader {
     } else if constexpr (std::is_integral_v<T>) {
       value = static_cast<T>(count(json, where, std::numeric_limits<T>::max()));
     } else if constexpr (std::is_floating_point_v<T>) {
-      if (!json.is_number()) fail(where, "must be a number");
+      if (!json.is_number() || json.get<T>() < 0 || json.get<T>() > 1e15)
+        fail(where, "must be a number from 0 to 1e15");
       value = json.get<T>();
     } else {
       if (!json.is_object()) fail(where, "must be an object");
@@ -140,8 +150,9 @@ class JsonReader {
       });
       if constexpr (holds_maps<T>) {
         // A map that the file lacks is zero, so that no later code has to ask.
-        for_each_count(value, [&](const Quantity& /*entry*/, PixelMap& map) {
-          if (map.empty()) map = PixelMap(std::size_t{report_.width} * report_.height);
+        for_each_count(value, [&](const Quantity& entry, PixelMap& map) {
+          if (map.empty() && entry.per != Per::time)
+            map = PixelMap(std::size_t{report_.width} * report_.height);
         });
       } else if constexpr (std::is_same_v<T, Totals>) {
         if (value.l1_hits > value.sectors || value.l2_hits > value.sectors - value.l1_hits)

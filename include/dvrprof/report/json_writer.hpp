@@ -30,6 +30,15 @@ class JsonWriter {
     sink("}\n");
   }
 
+  /// The JSON of one part of a report.
+  template <class Part>
+  static std::string text_of(const Part& part) {
+    std::string text;
+    const Sink sink = [&](std::string_view more) { text += more; };
+    JsonWriter(sink, Maps::whole).put(part);
+    return text;
+  }
+
  private:
   JsonWriter(const Sink& sink, Maps maps) : write_(sink), maps_(maps) {}
 

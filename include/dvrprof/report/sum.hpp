@@ -19,7 +19,7 @@ inline void add(std::uint64_t& sum, std::uint64_t more) {
 }
 
 inline void add(PixelMap& sum, const PixelMap& more) {
-  for (std::size_t i = 0; i < sum.size(); ++i) {
+  for (std::size_t i = 0; i < std::min(sum.size(), more.size()); ++i) {
     std::uint64_t count = more[i];
     if (count == 0) continue;
     add(count, sum[i]);
@@ -43,10 +43,12 @@ inline void add_traffic(Traffic& sum, const Traffic& more) {
 
 template <class Part>
 auto key_of(const Part& part) {
-  if constexpr (is_one_of<Part, SiteReport, LineReport>) {
+  if constexpr (is_one_of<Part, SiteReport, LineReport, LineCost>) {
     return InlinedLine::of(part);
   } else if constexpr (std::is_same_v<Part, BranchReport>) {
     return std::pair(InlinedLine::of(part), part.code);
+  } else if constexpr (std::is_same_v<Part, Finding>) {
+    return std::tuple(part.rule, part.allocation, part.loop);
   } else {
     return part.name;
   }
@@ -90,25 +92,28 @@ inline void add_breakdown(Breakdown& sum, const Breakdown& more) {
   add_parts(sum.sites, more.sites, add_with_allocations);
 }
 
-/// Makes texture fetches count as loads. Each texture becomes an allocation called "NAME
-/// (texture)".
+inline bool has_allocation(const Breakdown& part, const std::string& name) {
+  return std::any_of(part.allocations.begin(), part.allocations.end(),
+                     [&](const AllocationReport& other) { return other.name == name; });
+}
+
+/// What a texture is called among the frame's other allocations: "NAME (texture)".
+inline std::string texture_name(const Breakdown& frame, std::string name) {
+  do name += " (texture)";
+  while (has_allocation(frame, name));
+  return name;
+}
+
+/// Makes texture fetches count as loads, and each texture an allocation.
 inline void fold_textures(ReportData& report) {
   if (!report.textures) return;
   Breakdown textures = std::move(*report.textures);
   report.textures.reset();
-  const auto has = [&](const std::string& name) {
-    return std::any_of(report.allocations.begin(), report.allocations.end(),
-                       [&](const AllocationReport& part) { return part.name == name; });
-  };
-  const auto renamed = [&](std::string name) {
-    do name += " (texture)";
-    while (has(name));
-    return name;
-  };
+  const auto renamed = [&](const std::string& name) { return texture_name(report, name); };
   for (Breakdown* const side : {static_cast<Breakdown*>(&report), &textures}) {
     for (AllocationReport& part : side->allocations) {
       for (const auto& [name, count] : std::exchange(part.evicted_by, {}))
-        part.evicted_by[has(name) ? name : renamed(name)] = count;
+        part.evicted_by[has_allocation(report, name) ? name : renamed(name)] = count;
     }
   }
   const auto rename_all = [&](auto& parts) {

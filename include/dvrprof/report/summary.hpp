@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "dvrprof/report/code_summary.hpp"
-#include "dvrprof/report/findings.hpp"
+#include "dvrprof/report/cost_summary.hpp"
 #include "dvrprof/report/text.hpp"
 
 namespace dvrprof::detail {
@@ -26,27 +26,6 @@ struct SummaryTable : TextTable {
              percent(loads.l2_hit_rate()), grouped(loads.dram_sectors), grouped(stores.sectors)});
   }
 };
-
-inline std::string describe_region(const Region& region) {
-  return std::to_string(region.width) + 'x' + std::to_string(region.height) + '+' +
-         std::to_string(region.x) + '+' + std::to_string(region.y);
-}
-
-inline std::string describe_findings(const ReportData& report) {
-  std::string text;
-  int rank = 0;
-  for (const Finding& finding : FindingRules(report).ranked()) {
-    std::string location = "At " + describe_line(finding.file, finding.line, finding.callers);
-    if (!finding.code.empty()) location += ", " + finding.code;
-    if (finding.region.width != 0)
-      location += "; most in the pixels " + describe_region(finding.region);
-    text += '\n' + std::to_string(++rank) + ". " + printable(finding.title) + " (about " +
-            std::to_string(std::lround(finding.share * 100)) + "% of the memory work)\n";
-    for (const std::string& line : {location + '.', finding.evidence, finding.advice})
-      text += wrapped(printable(line), "   ");
-  }
-  return text;
-}
 
 /// One line on what was profiled and how.
 inline std::string describe_frame(const ReportData& report) {
@@ -140,7 +119,8 @@ inline std::vector<std::string> all_warnings(const ReportData& report) {
   if (std::any_of(report.launches.begin(), report.launches.end(),
                   [](const LaunchReport& launch) { return launch.registers_assumed; })) {
     warnings.emplace_back(
-        "the occupancy, and so each hit rate, rests on an assumed count of registers; compile once "
+        "the occupancy, and so the time and each hit rate, rests on an assumed count of registers; "
+        "compile once "
         "with -DDVRPROF_DISABLE --resource-usage, and give the kernel's count in DVRPROF_REGISTERS "
         "or Options::registers_per_thread");
   }
@@ -173,9 +153,10 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
     table.add(describe_line(site.file, site.line, site.callers), site.totals, site.stores);
   }
 
-  std::string text = describe_frame(report) + '\n';
+  const std::vector<Finding> findings = find_all(report);
+  std::string text = describe_verdict(report, findings) + '\n' + describe_frame(report) + '\n';
   if (!report.labels.empty()) text += describe_labels(report) + '\n';
-  text += table.text();
+  text += describe_cost(report) + table.text();
   for (const auto& [name, other] :
        {std::pair{"Atomics", report.atomics}, std::pair{"Local memory", report.local}}) {
     if (other.requests == 0) continue;
@@ -183,7 +164,7 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
             grouped(other.sectors) + " sectors\n";
   }
   text += describe_code(report) + describe_occupancy(report) + describe_events(report) +
-          more_tables + describe_findings(report);
+          more_tables + describe_findings(report, findings);
   if (!report.assumptions.empty()) text += '\n';
   for (const std::string& assumption : report.assumptions)
     text += "Assumed: " + printable(assumption) + '\n';

@@ -44,6 +44,20 @@ inline std::string one_decimal(std::optional<double> value, double scale, const 
 
 inline std::string percent(std::optional<double> share) { return one_decimal(share, 100, "%"); }
 
+/// With three digits and a unit, such as "12.3 ms".
+inline std::string duration(double seconds) {
+  const char* unit = " s";
+  for (const char* smaller : {" ms", " us", " ns"}) {
+    if (seconds >= 0.9995 || seconds == 0) break;
+    seconds *= 1000;
+    unit = smaller;
+  }
+  const u64 steps = seconds < 9.995 ? 100 : seconds < 99.95 ? 10 : 1;
+  const auto digits = static_cast<u64>(std::min(seconds * static_cast<double>(steps) + 0.5, 1e18));
+  return grouped(digits / steps) +
+         (steps == 1 ? "" : '.' + std::to_string(steps + digits % steps).substr(1)) + unit;
+}
+
 /// Broken at spaces into lines of about 100 bytes, each with the indent and a line end.
 inline std::string wrapped(std::string text, const std::string& indent) {
   std::string out;

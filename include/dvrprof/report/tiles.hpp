@@ -44,8 +44,22 @@ class RectangleSums {
   std::vector<u64> corners_;
 };
 
-/// Leaves maps of the frame's size. Each pixel of a tile gets the tile's count, or for maps that
-/// add up its share of that: see Spread.
+/// Leaves a map of the frame's size. Each pixel of a tile gets the tile's count, or its share.
+inline void spread_tiles(const Replay& replay, PixelMap& map, bool is_shared) {
+  std::vector<std::pair<Tile, u64>> counts;
+  u64 index = replay.pixels();
+  for (const auto& [id, tile] : replay.trace.tiles) {
+    if (const u64 count = map[index++]) counts.emplace_back(tile, count);
+  }
+  MapPages::shorten(map, replay.pixels());
+  if (counts.empty()) return;
+  RectangleSums sums(replay.width, replay.height);
+  for (const auto& [tile, count] : counts)
+    is_shared ? sums.share(tile, count) : sums.add(tile, count);
+  sums.add_to(map);
+}
+
+/// The same for all maps of MapIndex. Those that add up are shared: see Spread.
 inline void spread_tiles(const Replay& replay, std::vector<PixelMap>& maps) {
   if (replay.trace.tiles.empty()) return;
   std::vector<bool> is_shared(maps.size());
@@ -58,20 +72,7 @@ inline void spread_tiles(const Replay& replay, std::vector<PixelMap>& maps) {
         is_shared[target.first_map + index_in(Subset::maps, entry.id)] = true;
     }
   }
-  for (std::size_t i = 0; i < maps.size(); ++i) {
-    PixelMap& map = maps[i];
-    std::vector<std::pair<Tile, u64>> counts;
-    u64 index = replay.pixels();
-    for (const auto& [id, tile] : replay.trace.tiles) {
-      if (const u64 count = map[index++]) counts.emplace_back(tile, count);
-    }
-    MapPages::shorten(map, replay.pixels());
-    if (counts.empty()) continue;
-    RectangleSums sums(replay.width, replay.height);
-    for (const auto& [tile, count] : counts)
-      is_shared[i] ? sums.share(tile, count) : sums.add(tile, count);
-    sums.add_to(map);
-  }
+  for (std::size_t i = 0; i < maps.size(); ++i) spread_tiles(replay, maps[i], is_shared[i]);
 }
 
 }  // namespace dvrprof::detail

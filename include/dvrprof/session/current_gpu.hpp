@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 
 #include "dvrprof/model/gpu_json.hpp"
@@ -17,9 +18,20 @@ inline Gpu default_gpu() {
 #if DVRPROF_DETAIL_CUDA
   cudaDeviceProp device{};
   check_cuda(cudaGetDeviceProperties(&device, current_device()), "query the GPU");
-  return make_gpu(device.name, std::to_string(device.major) + '.' + std::to_string(device.minor),
-                  static_cast<u32>(device.multiProcessorCount),
-                  static_cast<u64>(device.l2CacheSize));
+  Gpu gpu =
+      make_gpu(device.name, std::to_string(device.major) + '.' + std::to_string(device.minor),
+               static_cast<u32>(device.multiProcessorCount), static_cast<u64>(device.l2CacheSize));
+  const auto attribute = [](cudaDeviceAttr which) {
+    int value = 0;
+    check_cuda(cudaDeviceGetAttribute(&value, which, current_device()), "query the GPU");
+    return static_cast<double>(value);
+  };
+  // Clocks are in kHz, and the bus moves its bits twice in a cycle.
+  gpu.clock_mhz = attribute(cudaDevAttrClockRate) / 1e3;
+  gpu.dram_gb_per_s = std::round(attribute(cudaDevAttrMemoryClockRate) * 2 *
+                                 attribute(cudaDevAttrGlobalMemoryBusWidth) / 8e6);
+  fill_in_rates(gpu);
+  return gpu;
 #else
   return find_gpu(default_gpu_name);
 #endif

@@ -46,6 +46,7 @@ class LiveTags {
     }
     own->fresh = true;
     own->tag.texture |= tag.texture;
+    if (tag.texture) own->tag.traits = tag.traits;
     displace_retired(own->tag);
   }
 
@@ -55,7 +56,7 @@ class LiveTags {
     if (2 * (in_use + 1) > texture_slots)
       throw tag_error(name, "there are " + std::to_string(in_use) + " textures already");
     if (texture.array != nullptr) texture.layout.base = address_for(texture.array, name);
-    set({name, texture.layout.base, texture.bytes, true});
+    set({name, texture.layout.base, texture.bytes, true, texture.layout.traits()});
     const auto is_same = [&](const TextureLayout& old) {
       return old.handle == texture.layout.handle;
     };

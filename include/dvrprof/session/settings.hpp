@@ -113,7 +113,7 @@ inline Sample choose_sample(const Options& options, u32 sms, u32 width, u32 heig
 }
 
 /// A guess at what the maps will take: most of a frame's counts are small, and many are zero.
-constexpr u64 expected_map_bytes(u64 pixels, std::size_t tags) { return pixels * (8 + 5 * tags); }
+constexpr u64 expected_map_bytes(u64 pixels, std::size_t tags) { return pixels * (32 + 5 * tags); }
 
 /// Leaves the maps their share of Options::memory_bytes, but the trace an eighth at least.
 inline Options with_room_for_maps(Options options, u32 width, u32 height, std::size_t tags) {

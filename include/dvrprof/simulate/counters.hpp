@@ -9,10 +9,12 @@
 
 #include "dvrprof/model/address_map.hpp"
 #include "dvrprof/model/cache.hpp"
+#include "dvrprof/model/code_demand.hpp"
 #include "dvrprof/model/counted_events.hpp"
 #include "dvrprof/model/loops.hpp"
 #include "dvrprof/model/windows.hpp"
 #include "dvrprof/pixel_map.hpp"
+#include "dvrprof/simulate/cost_log.hpp"
 
 namespace dvrprof::detail {
 
@@ -27,6 +29,7 @@ struct Replay {
   // These follow from the above.
   Allocations named{tags, trace.has_local};
   CountedEvents events{trace.sites, MapIndex::first_of_events(named.size())};
+  Speeds speeds{gpu, trace.sample};
 
   u32 allocations() const { return named.size(); }
   u32 first_code_map() const { return events.end_of_maps; }
@@ -43,6 +46,20 @@ struct Replay {
     for (const auto& tile : trace.tiles) indices[tile.first] = next++;
     return indices;
   }
+
+  std::vector<SiteTraits> site_traits() const {
+    std::vector<SiteTraits> all;
+    for (const SourceSite& site : trace.sites) all.push_back(site.traits);
+    return all;
+  }
+  /// By allocation.
+  std::vector<TextureTraits> texture_traits() const {
+    std::vector<TextureTraits> all;
+    for (const Allocations::Entry& entry : named.entries) all.push_back(entry.traits);
+    return all;
+  }
+  /// Each ShareMap, empty. See CostLog::end_pass.
+  std::vector<PixelMap> new_shares() const { return {share_maps, PixelMap(map_size() + 1)}; }
 
   /// The size of a launch's array of Trips, [loop][warp].
   std::size_t trips(const OrderedLaunch& launch) const {
@@ -67,6 +84,8 @@ struct Counters {
   std::vector<PixelMap> maps;      ///< See MapIndex.
   std::map<Pair, Tally> accesses;  ///< The key is (site id, allocation).
   std::map<Pair, Tally> passes;    ///< The key is (OrderedLaunch::pass, allocation).
+  /// The key is (OrderedLaunch::pass, site id, allocation).
+  std::map<std::tuple<u32, u32, u32>, Tally> parts;
   std::map<Pair, Tally> scopes;    ///< The key is (site id, Side).
   std::vector<EventTally> events;  ///< One for each of Replay::events.
   std::vector<LoopLog> loops;
@@ -80,17 +99,21 @@ struct Counters {
   u64 out_of_frame = 0;      ///< Times that a lane was bound to no pixel of the frame.
   std::vector<OrderedLaunch> launches;
   L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
+  CostLog costs;
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
       : maps(replay.maps(), PixelMap(replay.map_size())),
         events(replay.events.list.size()),
         loops(replay.events.loops),
         reaches(std::size_t{replay.allocations()} * (replay.l1_depth() + 1)),
-        launches(order_launches(replay.trace, streams, replay.gpu, replay.options)) {}
+        launches(order_launches(replay.trace, streams, replay.gpu, replay.options)),
+        costs(replay.speeds, replay.map_size(),
+              replay.warm_l2 != nullptr && !replay.warm_l2->empty()) {}
 
   void add(u32 pass, u32 site, u32 allocation, const Tally& tally) {
     accesses[{site, allocation}] += tally;
     passes[{pass, allocation}] += tally;
+    parts[{pass, site, allocation}] += tally;
   }
 
   /// `trips` are those of all loops.

@@ -46,6 +46,28 @@ struct BlockFacts {
   u8 branch_map = no_map;  ///< Only the most divergent branches have maps.
 };
 
+/// What some instructions take, apart from the accesses among them.
+struct Effort {
+  u32 estimated = 0;                ///< Machine instructions, going by the opcodes alone.
+  u32 fp32 = 0, fp64 = 0, sfu = 0;  ///< Of those, the ones for each pipe.
+  u32 shuffles = 0, barriers = 0;
+  /// Their share of the cycles along the block's longest chain of results. Loads of global memory
+  /// count for nothing here.
+  u32 chain = 0;
+
+  /// Calls visit(member) for each, in the order of a trace file.
+  template <class Visit>
+  static void for_each_member(const Visit& visit) {
+    for (const auto member : {&Effort::estimated, &Effort::fp32, &Effort::fp64, &Effort::sfu,
+                              &Effort::shuffles, &Effort::barriers, &Effort::chain})
+      visit(member);
+  }
+  Effort& operator+=(const Effort& more) {
+    for_each_member([&](auto member) { this->*member += more.*member; });
+    return *this;
+  }
+};
+
 /// The instructions that one source line has in a block.
 struct LineShare {
   /// Machine instructions are counted in sixteenths, since ptxas unrolls loops.
@@ -53,6 +75,7 @@ struct LineShare {
 
   u32 location;  ///< An index of Code::locations.
   u32 instructions, machine;
+  Effort effort{};
 };
 
 /// Instructions that the same lanes execute, one after another.
@@ -63,6 +86,7 @@ struct CodeBlock {
   u32 hooked_requests = 0;  ///< Those that the program's own hooks would record.
   u32 fetches = 0;          ///< Texture instructions.
   std::string unseen{};     ///< An opcode whose access to memory is not recorded.
+  u32 width = 0;            ///< Of its access to shared memory, in bytes a lane.
 };
 
 struct Code {

@@ -15,18 +15,25 @@ inline u32 as_u32(const Json& json) {
   return json.get<u32>();
 }
 
+/// A site's kind and its traits share a number.
+constexpr u32 traits_unit = 16;
+
 inline Json describe_site(const SourceSite& site) {
-  Json json = Json::array({site.file, site.line, site.text, static_cast<u32>(site.kind)});
+  Json json = Json::array({site.file, site.line, site.text,
+                           static_cast<u32>(site.kind) + site.traits.bits() * traits_unit});
   for (const SourceLocation& caller : site.callers)
     json.push_back(Json::array({caller.file, caller.line}));
   return json;
 }
 
 inline SourceSite parse_site(const Json& json) {
-  const u32 kind = json.size() > 3 ? as_u32(json.at(3)) : 0;
-  if (kind > static_cast<u32>(Kind::iteration))
+  const u32 number = json.size() > 3 ? as_u32(json.at(3)) : 0;
+  const u32 kind = number % traits_unit;
+  const SiteTraits traits = SiteTraits::of(number / traits_unit);
+  if (kind > static_cast<u32>(Kind::iteration) || traits.bits() != number / traits_unit ||
+      traits.waits > SiteTraits::joins_batch)
     throw std::runtime_error("a site's kind is impossible");
-  SourceSite site{json.at(0), as_u32(json.at(1)), json.at(2), static_cast<Kind>(kind)};
+  SourceSite site{json.at(0), as_u32(json.at(1)), json.at(2), static_cast<Kind>(kind), {}, traits};
   for (std::size_t i = 4; i < json.size(); ++i)
     site.callers.push_back({json.at(i).at(0), as_u32(json.at(i).at(1))});
   return site;
@@ -38,10 +45,12 @@ inline Json describe_code(const Code& code) {
   for (const SourceSite& site : code.locations) locations.push_back(describe_site(site));
   for (const CodeBlock& block : code.blocks) {
     Json lines = Json::array();
-    for (const LineShare& line : block.lines)
+    for (const LineShare& line : block.lines) {
       lines.push_back({line.location, line.instructions, line.machine});
+      Effort::for_each_member([&](auto member) { lines.back().push_back(line.effort.*member); });
+    }
     blocks.push_back({static_cast<u32>(block.facts.role), block.location, block.facts.branch_map,
-                      block.hooked_requests, block.fetches, block.unseen, lines});
+                      block.hooked_requests, block.fetches, block.unseen, lines, block.width});
   }
   return {{"has_machine", code.has_machine}, {"locations", locations}, {"blocks", blocks}};
 }
@@ -71,7 +80,12 @@ inline Code parse_code(const Json& json) {
           at_most(line.at(1), BlockFacts::max_instructions - facts.instructions);
       block.lines.push_back({at_most(line.at(0), last_location), instructions, as_u32(line.at(2))});
       facts.instructions = static_cast<u8>(facts.instructions + instructions);
+      std::size_t column = 3;
+      Effort::for_each_member([&](auto member) {
+        block.lines.back().effort.*member = at_most(line.at(column++), 0xffff);
+      });
     }
+    block.width = at_most(row.at(7), 32);
   }
   return code;
 }

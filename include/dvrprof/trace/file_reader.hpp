@@ -52,8 +52,10 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
   if (json.contains("assumptions")) json.at("assumptions").get_to(trace.assumptions);
   if (json.contains("code")) trace.code = parse_code(json.at("code"));
   trace.has_local = !trace.code.empty();
-  for (const auto& tag : json.at("tags"))
-    head.tags.push_back({tag.at(0), tag.at(1), tag.at(2), tag.size() > 3 && tag.at(3).get<bool>()});
+  for (const auto& tag : json.at("tags")) {
+    head.tags.push_back({tag.at(0), tag.at(1), tag.at(2), tag.size() > 3 && tag.at(3).get<bool>(),
+                         TextureTraits::of(tag.size() > 4 ? as_u32(tag.at(4)) : 0)});
+  }
   trace.sites.clear();
   for (const auto& site : json.at("sites")) trace.sites.push_back(parse_site(site));
   if (trace.sites.empty() || trace.sites.size() > max_sites + 1) {
@@ -66,7 +68,8 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
                                   ? launch.at(4).get<bool>()
                                   : head.backend != "import" && needs_of(options).registers_assumed;
     if (!needs.are_possible()) throw std::runtime_error("a launch's needs are impossible");
-    trace.launches[as_u32(launch.at(0))] = {launch.at(1), needs};
+    trace.launches[as_u32(launch.at(0))] = {launch.at(1), needs,
+                                            launch.size() > 5 && launch.at(5).get<bool>()};
   }
   for (const auto& row : json.value("tiles", Json::array())) {
     const Tile tile{as_u32(row.at(1)), as_u32(row.at(2)), as_u32(row.at(3)), as_u32(row.at(4))};

@@ -40,12 +40,13 @@ inline Json describe_trace(const Trace& trace, const Options& options, const Tra
   if (trace.host.lost_records() != 0) json["warnings"].push_back(trace.host.cause_of_loss());
   json["tags"] = json["sites"] = json["launches"] = json["tiles"] = Json::array();
   for (const Tag& tag : head.tags)
-    json["tags"].push_back(Json::array({tag.name, tag.begin, tag.bytes, tag.texture}));
+    json["tags"].push_back(
+        Json::array({tag.name, tag.begin, tag.bytes, tag.texture, tag.traits.bits()}));
   for (const SourceSite& site : trace.sites) json["sites"].push_back(describe_site(site));
   for (const auto& [number, launch] : trace.launches) {
-    json["launches"].push_back(
-        Json::array({number, launch.name, launch.needs.registers_per_thread,
-                     launch.needs.shared_bytes, launch.needs.registers_assumed}));
+    json["launches"].push_back(Json::array({number, launch.name, launch.needs.registers_per_thread,
+                                            launch.needs.shared_bytes,
+                                            launch.needs.registers_assumed, launch.synchronises}));
   }
   for (const auto& [id, tile] : trace.tiles)
     json["tiles"].push_back({id, tile.x, tile.y, tile.width, tile.height});

@@ -23,6 +23,23 @@ struct SourceLocation {
 
 namespace dvrprof::detail {
 
+/// What `dvrprof run` knows of an access from its code. Trace files hold these bits.
+struct SiteTraits {
+  enum Waits : u8 {
+    unknown,      ///< Or it has no result.
+    opens_batch,  ///< It cannot be issued before an earlier load has returned.
+    joins_batch,
+  };
+
+  Waits waits = unknown;
+  bool is_float = false;  ///< Of an atomic.
+
+  constexpr u32 bits() const { return waits + (is_float ? 4 : 0); }
+  static constexpr SiteTraits of(u32 bits) {
+    return {static_cast<Waits>(bits & 3), (bits & 4) != 0};
+  }
+};
+
 /// A hook in the source, or a line of compiled code.
 struct SourceSite {
   std::string file;
@@ -30,6 +47,7 @@ struct SourceSite {
   std::string text;        ///< The name of a scope or counter, or the expression that is wrapped.
   Kind kind = Kind::load;  ///< It matters only for counters, branches and loops.
   std::vector<SourceLocation> callers{};  ///< The lines that it was inlined into, innermost first.
+  SiteTraits traits{};
 };
 
 /// What tells the lines of a report apart.
@@ -47,12 +65,22 @@ struct InlinedLine {
   }
 };
 
+/// What decides the time of a fetch. Trace files hold these bits.
+struct TextureTraits {
+  bool has_wide_texels = false;  ///< Of over 8 bytes.
+  bool has_slices = false;       ///< It is filtered in three dimensions.
+
+  constexpr u32 bits() const { return (has_wide_texels ? 1 : 0) + (has_slices ? 2 : 0); }
+  static constexpr TextureTraits of(u32 bits) { return {(bits & 1) != 0, (bits & 2) != 0}; }
+};
+
 /// A named range of addresses.
 struct Tag {
   std::string name;
   u64 begin = 0;
   u64 bytes = 0;
   bool texture = false;  ///< Whether textures are fetched from it.
+  TextureTraits traits{};
 };
 
 /// What a kernel needs of an SM.
@@ -90,10 +118,11 @@ struct LaunchLabel {
   }
 };
 
-/// A launch that was imported, or that has a pass or needs of its own.
+/// A launch that was imported, or that has a pass, needs or barriers of its own.
 struct LaunchInfo {
   std::string name;
   KernelNeeds needs;
+  bool synchronises = false;  ///< The CPU back end has seen a __syncthreads.
 };
 
 }  // namespace dvrprof::detail

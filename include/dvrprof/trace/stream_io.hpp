@@ -45,15 +45,17 @@ class StreamReader {
 
   /// Reads the next `bursts` bursts, with the events before and after them. It calls
   /// visit(records, count) for each run of records that share their head, but for the first flag.
-  /// A burst may come in several runs.
+  /// A burst is one run.
   template <class Visit>
   void read(u64 bursts, const Visit& visit) {
-    std::array<Record, max_burst_records> run;  // NOLINT(*-member-init)
+    std::array<Record, std::size_t{2} * max_burst_records> run;  // NOLINT(*-member-init)
     do {
       while (next_ != end_) {
         const u32 head = coder_.peek(next_);
         if ((head & Record::first_flag) != 0 && bursts-- == 0) return;
-        visit(run.data(), coder_.unpack(next_, end_, head, run.data()));
+        u32 count = coder_.unpack(next_, end_, head, run.data());
+        if (next_ == end_) count = join_next_pages(run.data(), count);
+        visit(run.data(), count);
       }
     } while (turn_page());
   }
@@ -63,6 +65,16 @@ class StreamReader {
   }
 
  private:
+  /// Appends the rest of a burst that a page has cut short, and returns its whole length.
+  __attribute__((noinline)) u32 join_next_pages(Record* run, u32 count) {
+    while (next_ == end_ && turn_page() && count < max_burst_records) {
+      const u32 head = coder_.peek(next_);
+      if (Record{0, 0, head}.continues_burst())
+        count += coder_.unpack(next_, end_, head, run + count);
+    }
+    return count;
+  }
+
   __attribute__((noinline)) bool turn_page() {
     if (page_ == stream_->pages.size()) return false;
     const Page& page = stream_->pages[page_++];

@@ -57,6 +57,7 @@ void Buffers::add_texture(TaggedTexture texture) {
   Buffer* const buffer = holding(texture.layout.base);
   if (buffer == nullptr) return;
   buffer->is_texture = true;
+  buffer->traits = texture.layout.traits();
   textures_[texture.layout.handle] = texture.layout;
   texels_[texture.layout.handle] = texture.layout.base;
   textures_have_changed_ = true;

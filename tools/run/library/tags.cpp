@@ -75,7 +75,8 @@ void paint(const Buffer& buffer, const std::map<std::string, std::set<std::strin
   constexpr size_t highest = ~size_t{0};
   const u64 end = buffer.begin + buffer.bytes;
   const auto add = [&](const std::string& name, u64 begin, u64 to, size_t rank) {
-    canvas.paint({{name == untagged_name ? name + '_' : name, begin, to - begin, buffer.is_texture},
+    canvas.paint({{name == untagged_name ? name + '_' : name, begin, to - begin, buffer.is_texture,
+                   buffer.traits},
                   rank,
                   buffer.number});
   };

@@ -211,9 +211,11 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
         const std::lock_guard<std::mutex> lock(mutex_);
         const LogMerger& merger = recorder.merger();
         guessed_sites_.insert(merger.guessed_sites().begin(), merger.guessed_sites().end());
-        if (!launch.label.is_empty() || merger.pass_site() != 0) {
+        if (!launch.label.is_empty() || merger.pass_site() != 0 ||
+            worker->runner.has_synchronised()) {
           LaunchInfo& info = trace_.launches[number & WarpKey::launch_mask];
           info.needs = launch.label.needs(needs_of(options_));
+          info.synchronises |= worker->runner.has_synchronised();
           if (info.name.empty()) info.name = launch.label.pass;
           if (info.name.empty() && merger.pass_site() != 0)
             info.name = CpuSiteTable::instance()[merger.pass_site()].text;

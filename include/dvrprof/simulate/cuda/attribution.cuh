@@ -6,6 +6,7 @@
 
 #include "dvrprof/model/scopes.hpp"
 #include "dvrprof/simulate/cuda/batch_tally.cuh"
+#include "dvrprof/simulate/cuda/clocks.cuh"
 #include "dvrprof/simulate/cuda/gather.cuh"
 #include "dvrprof/simulate/cuda/pixel_sums.cuh"
 
@@ -15,6 +16,7 @@ namespace dvrprof::detail {
 struct LaneState {
   u32 pixel;
   ScopeStack scopes;
+  ClockState clocks;
 };
 
 struct AttributionJob {
@@ -35,6 +37,7 @@ struct AttributionJob {
   const BlockFacts* block_facts;
   BlockTally* blocks;
   EventTally* code_scopes;  ///< [row]
+  ClockJob clocks;
 };
 
 /// The whole warp must call it. Only one lane `adds_totals`.
@@ -63,10 +66,11 @@ static __global__ void attribute_segments(AttributionJob job) {
 
   const u32 previous = window.segments[index].previous;
   LaneState state = previous == Segment::fresh
-                        ? LaneState{no_pixel, {}}
+                        ? LaneState{no_pixel, {}, {}}
                         : job.previous_states[u64{previous} * warp_size + lane];
   PixelSums sums(job.maps, state.pixel);
   sums.elect_leaders();
+  SegmentClock clock(job.clocks, state.clocks);
   const auto scope_of = [&state](u32 lanes) {
     return __shfl_sync(all_lanes, state.scopes.innermost(), __ffs(static_cast<int>(lanes)) - 1);
   };
@@ -77,10 +81,13 @@ static __global__ void attribute_segments(AttributionJob job) {
   for (u32 base = window.offsets[index]; base < end; base += warp_size) {
     const u32 batch = ::min(end - base, warp_size);
     const Record mine = lane < batch ? window.records[base + lane] : Record{};
-    const Outcome outcome =
-        lane < batch && mine.is_access() ? window.outcomes[base + lane] : Outcome{};
+    const bool has_access = lane < batch && mine.is_access();
+    const Outcome outcome = has_access ? window.outcomes[base + lane] : Outcome{};
     const u32 missed = __ballot_sync(all_lanes, !outcome.l1_hit());
     const PackedMiss my_miss = PackedMiss::of(count_miss(outcome));
+    const RecordTiming timing =
+        has_access ? RecordTiming::of(job.clocks, window, base + lane, end) : RecordTiming{};
+    const u32 my_row = job.site_rows[mine.site()] * job.allocations + outcome.allocation;
     u32 my_scope = 0;
 
     for (u32 i = 0; i < batch; ++i) {
@@ -92,6 +99,15 @@ static __global__ void attribute_segments(AttributionJob job) {
       if (record.is_access()) {
         if (record.starts_burst()) burst_scope = scope_of(record.lanes);
         if (lane == i) my_scope = burst_scope;
+        const bool goes_on = reaches_l2(record.kind(), (missed >> i & 1) == 0);
+        if (record.starts_burst() || goes_on)
+          clock.enter(from_reader(my_row), job.site_rows[burst_scope]);
+        if (record.starts_burst())
+          clock.add_burst({from_reader(mine.payload), 0, record.info}, from_lane(timing.shape, i));
+        if (goes_on) {
+          clock.add_miss(record.kind(), from_lane(outcome, i), from_reader(timing.operations),
+                         from_reader(timing.follows_in_line) != 0);
+        }
         if (!is_load(record.kind())) continue;
         sums.add_load(record, from_reader(u32{outcome.allocation}));
         if ((missed >> i & 1) == 0) continue;
@@ -100,11 +116,16 @@ static __global__ void attribute_segments(AttributionJob job) {
         sums.add_miss(miss.unpack(), record.lanes);
       } else if (record.kind() == Kind::executed) {
         const Record event{from_reader(mine.payload), record.lanes, record.info};
-        attribute_execution(job, event, scope_of(event.lanes), lane == i, sums);
+        const u32 scope = scope_of(event.lanes);
+        attribute_execution(job, event, scope, lane == i, sums);
+        clock.enter_code(job.site_rows[scope]);
+        clock.add_execution(event);
       } else if (record.kind() == Kind::pixel) {
         const u64 binding = from_reader(mine.payload);
         const u32 pixel = job.indexer.index_of(binding);
+        clock.add_binding({binding, record.lanes, record.info});
         if (is_affected) {
+          clock.flush_shares(sums.pixel());
           sums.bind(pixel);
           out_of_frame += is_outside_frame(binding, pixel) ? 1 : 0;
         }
@@ -123,7 +144,7 @@ static __global__ void attribute_segments(AttributionJob job) {
     }
 
     const BatchTally tally(mine, outcome);
-    tally.add_to(job.accesses, job.site_rows[mine.site()] * job.allocations + outcome.allocation);
+    tally.add_to(job.accesses, my_row);
     tally.add_to(job.scopes, side_count * job.site_rows[my_scope] + side_of(mine.kind()));
     if (lane < batch && is_load(mine.kind()) && uses_l1(mine.kind()))
       count_in(job.reaches, reach_index(outcome.allocation, job.l1_depth, outcome.reach));
@@ -131,7 +152,9 @@ static __global__ void attribute_segments(AttributionJob job) {
 
   sums.flush();
   AtomicAdd{}(*job.out_of_frame, out_of_frame);
+  clock.finish(sums.pixel(), window.segments[index].warp);
   state.pixel = sums.pixel();
+  state.clocks = clock.state();
   job.states[index * warp_size + lane] = state;
 }
 

@@ -61,6 +61,20 @@ class DeviceCounters {
         {replay.width, replay.height}, tile_indices_.upload(tiles), static_cast<u32>(tiles.size())};
     reaches_.zeroed(std::size_t{replay.allocations()} * (replay.l1_depth() + 1));
     out_of_frame_.zeroed(1);
+    clocks_.delays = replay.speeds.delays;
+    clocks_.sites = site_traits_.upload(replay.site_traits());
+    clocks_.textures = texture_traits_.upload(replay.texture_traits());
+    clocks_.blocks = block_ticks_.upload(ticks_of(replay.trace.code, clocks_.delays));
+    clocks_.share_stride = divide_up(replay.map_size() + 1, map_page_pixels) * map_page_pixels;
+    clocks_.shares = shares_.zeroed(share_maps * clocks_.share_stride);
+    clocks_.unbound = static_cast<u32>(replay.map_size());
+  }
+
+  void begin_launch(const OrderedLaunch& launch) {
+    clocks_.accesses = demands_.zeroed(sites_.size() * (replay_.allocations() + 1));
+    clocks_.scopes = clocks_.accesses + sites_.size() * replay_.allocations();
+    clocks_.atomics = ticks_.zeroed(atomic_groups + launch.warps.size());
+    clocks_.serial_ticks = clocks_.atomics + atomic_groups;
   }
 
   /// Takes the windows in order.
@@ -76,7 +90,6 @@ class DeviceCounters {
                        {maps_.data(), map_pages_ * map_page_pixels, replay_.first_code_map()},
                        site_rows_.data(),
                        replay_.allocations(),
-
                        accesses_.data(),
                        scopes_.data(),
                        replay_.l1_depth(),
@@ -86,11 +99,33 @@ class DeviceCounters {
                        events_.data(),
                        block_facts_.data(),
                        blocks_.data(),
-                       code_scopes_.data()});
+                       code_scopes_.data(),
+                       clocks_});
   }
 
-  /// Moves the totals of the accesses and blocks since the last call to `counters`.
-  void end_pass(u32 pass, Counters& counters) {
+  void end_launch(const OrderedLaunch& launch, Counters& counters) const {
+    const u32 allocations = replay_.allocations();
+    LaunchDemands demands{{},
+                          {},
+                          download(clocks_.serial_ticks, launch.warps.size()),
+                          download(clocks_.atomics, atomic_groups)};
+    const std::size_t accesses = sites_.size() * allocations;
+    const std::vector<DemandTally> all = download(demands_.data(), accesses + sites_.size());
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (all[i].is_empty()) continue;
+      (i < accesses ? demands.accesses[{sites_[i / allocations], i % allocations}]
+                    : demands.scopes[sites_[i - accesses]]) = all[i];
+    }
+    counters.costs.end_launch(launch, demands);
+  }
+
+  /// Moves the totals of the accesses and blocks since the last call to `counters`, and the shares.
+  void end_pass(u32 pass, Counters& counters, Primitives& primitives) {
+    std::vector<PixelMap> shares = replay_.new_shares();
+    download_maps(shares_.data(), shares, primitives);
+    shares_.zeroed(share_maps * clocks_.share_stride);
+    counters.costs.end_pass(shares);
+
     const u32 allocations = replay_.allocations();
     const std::vector<Tally> accesses = download(accesses_.data(), sites_.size() * allocations);
     accesses_.zeroed(accesses.size());
@@ -162,6 +197,12 @@ class DeviceCounters {
   DeviceArray<u64> maps_, reaches_, out_of_frame_;
   DeviceArray<Tally> accesses_, scopes_;
   DeviceArray<LaneState> states_, previous_states_;
+  ClockJob clocks_{};
+  DeviceArray<SiteTraits> site_traits_;
+  DeviceArray<TextureTraits> texture_traits_;
+  DeviceArray<BlockTicks> block_ticks_;
+  DeviceArray<DemandTally> demands_;
+  DeviceArray<u64> ticks_, shares_;
 };
 
 }  // namespace dvrprof::detail

@@ -68,6 +68,7 @@ inline Counters simulate_on_gpu(const Replay& replay) {
         l1.reset(replay.l1(launch));
         history.forget();
         loops.begin_launch(launch);
+        device_counters.begin_launch(launch);
         return std::min(l1.max_rounds(), l2.max_rounds());
       },
       [&](const OrderedLaunch& launch, const Window& rounds) {
@@ -93,8 +94,11 @@ inline Counters simulate_on_gpu(const Replay& replay) {
         loops.add(launch, window);
         note_stage("attribution");
       },
-      [&](const OrderedLaunch& launch) { loops.end_launch(launch, counters); },
-      [&](u32 pass) { device_counters.end_pass(pass, counters); });
+      [&](const OrderedLaunch& launch) {
+        loops.end_launch(launch, counters);
+        device_counters.end_launch(launch, counters);
+      },
+      [&](u32 pass) { device_counters.end_pass(pass, counters, primitives); });
   if (replay.warm_l2 != nullptr) counters.l2 = l2.contents();
   device_counters.copy_to(counters, primitives);
   history.copy_to(counters);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "dvrprof/model/cache.hpp"
+#include "dvrprof/model/warp_clock.hpp"
 
 namespace dvrprof::detail {
 
@@ -20,6 +20,12 @@ struct SmAccesses {
     u16 site, scope, allocation;
     Kind kind;
     bool starts_burst;
+  };
+
+  /// What the records of a burst share.
+  struct Burst {
+    u32 lanes;
+    Batch batch;
   };
 
   /// An L1Result, and whether the entry goes on to Sm::misses. One byte, for a quick scan.
@@ -47,16 +53,18 @@ struct SmAccesses {
 
   /// For a burst more.
   __attribute__((noinline)) void make_room() {
-    const std::size_t capacity = entries.size() * 3 / 2 + max_burst_records;
+    const std::size_t capacity = entries.size() * 3 / 2 + std::size_t{2} * max_burst_records;
     entries.resize(capacity);
     rounds.resize(capacity);
     statuses.resize(capacity);
+    bursts.resize(capacity);
   }
 
-  u32 size = 0;  ///< The elements in use, of each of the next three.
+  u32 size = 0;  ///< The elements in use, of each of the next four.
   std::vector<Entry> entries;
   std::vector<u16> rounds;  ///< Counted from the window's first.
   std::vector<Status> statuses;
+  std::vector<Burst> bursts;
 
   std::vector<u32> round_sizes;   ///< How many entries each round has.
   std::vector<u32> segment_ends;  ///< For each segment, the index after its last entry.

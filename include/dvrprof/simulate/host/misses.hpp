@@ -68,6 +68,10 @@ class MissQueuer {
       miss.own = bit_of(entry.sector) & all_sectors;
       miss.fetched = ticket.sectors & all_sectors;
       miss.l1 = accesses.statuses[index].result();
+      miss.follows_in_line = !entry.starts_burst && accesses.statuses[index - 1].goes_on() &&
+                             line_of(entries[index - 1].sector) == line_of(entry.sector);
+      miss.batch = accesses.bursts[index].batch;
+      miss.burst_lanes = accesses.bursts[index].lanes;
     }
   }
 
@@ -85,11 +89,18 @@ class MissQueuer {
   std::vector<u32> picked_;
 };
 
-inline void add_miss(const Miss& miss, const L2Queue& l2, MissSums& sums, Tallies& tallies) {
+inline void add_miss(const Miss& miss, const L2Queue& l2, const Delays& delays, MissSums& sums,
+                     Tallies& tallies) {
   Outcome outcome{{}, miss.l1, 0, miss.own, 0, miss.fetched, miss.allocation};
   l2.answer({miss.lookup, miss.slice, miss.fetched}, outcome);
+  Tallies::OfAccess& tally = tallies.of(miss.site, miss.allocation, miss.scope);
+  sums.shares.select(miss.burst_lanes);
+  sums.clock.add_miss(miss.kind, outcome, miss.follows_in_line, miss.batch, delays,
+                      AddDemand{tally.demand, sums.shares});
+  if (!is_load(miss.kind)) return;
+
   const Amounts<Per::miss> amounts = count_miss(outcome);
-  tallies.of(miss.site, miss.allocation, miss.scope).add(AccessClass::loads, amounts, PlainAdd{});
+  tally.counts.add(AccessClass::loads, amounts, PlainAdd{});
   sums.pixels.update_leaders();
   if (const u32 leaders = sums.pixels.leaders_of(miss.lanes))
     sums.misses.open(miss.allocation, 1, sums.pixels).add(leaders, amounts);
@@ -103,14 +114,18 @@ inline void count_misses(const Sm& sm, HostReplay& shared, Tallies& tallies) {
     MissSums& sums = warp->missed;
     run_vectorised([&] {
       for (const Miss* const end = sm.misses.data() + sm.miss_ends[i]; miss != end; ++miss) {
-        if (miss->kind == Kind::pixel)
-          sums.pixels.bind(miss->lanes, miss->pixel, [&] { sums.flush(); });
-        if (is_load(miss->kind)) add_miss(*miss, sm.l2, sums, tallies);
+        if (miss->kind == Kind::pixel) {
+          sums.pixels.bind(miss->lanes, miss->pixel, [&] { sums.flush(shared.shares.data()); });
+        } else {
+          add_miss(*miss, sm.l2, shared.replay.speeds.delays, sums, tallies);
+        }
       }
     });
     if (!sm.segments[i].last) continue;
-    warp->unpacked.flush();
-    sums.flush();
+    warp->unpacked.flush(shared.shares.data());
+    sums.flush(shared.shares.data());
+    shared.serial_ticks[sm.segments[i].warp] =
+        warp->unpacked.shares.serial_ticks() + sums.shares.serial_ticks();
     warp.reset();
   }
 }

@@ -38,6 +38,7 @@ class HostSimulator {
         [&](const OrderedLaunch& launch) { end_launch(launch); },
         [&](u32 pass) {
           for (Worker& worker : workers_) worker.tallies.end_pass(pass, shared_.replay, counters_);
+          counters_.costs.end_pass(std::exchange(shared_.shares, shared_.replay.new_shares()));
         });
     if (shared_.replay.warm_l2 != nullptr) counters_.l2 = l2_.contents();
     forget_history();
@@ -66,6 +67,7 @@ class HostSimulator {
     shared_.warps.resize(launch.warps.size());
     shared_.launch = &launch;
     shared_.trips.assign(shared_.replay.trips(launch), {});
+    shared_.serial_ticks.assign(launch.warps.size(), 0);
     for (Sm& sm : sms_) sm.l1.clear();
     forget_history();
     return max_window_rounds;
@@ -73,11 +75,14 @@ class HostSimulator {
 
   void end_launch(const OrderedLaunch& launch) {
     std::map<u32, LoopTally> sums;
+    LaunchDemands demands{{}, {}, std::move(shared_.serial_ticks), {}};
     for (Worker& worker : workers_) {
+      worker.tallies.end_launch(demands);
       for (const auto& [loop, tally] : std::exchange(worker.tallies.loops, {})) sums[loop] += tally;
     }
     for (const auto& [loop, tally] : sums)
       counters_.add_loop(shared_.replay, launch, loop, tally, shared_.trips);
+    counters_.costs.end_launch(launch, demands);
   }
 
   void forget_history() {

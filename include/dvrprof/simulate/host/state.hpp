@@ -8,6 +8,7 @@
 #include "dvrprof/simulate/counters.hpp"
 #include "dvrprof/simulate/host/history.hpp"
 #include "dvrprof/simulate/host/l2.hpp"
+#include "dvrprof/simulate/host/lane_shares.hpp"
 #include "dvrprof/simulate/host/lane_sums.hpp"
 #include "dvrprof/simulate/host/scopes.hpp"
 #include "dvrprof/trace/stream_io.hpp"
@@ -18,7 +19,8 @@ namespace dvrprof::detail {
 struct UnpackedSums {
   UnpackedSums(SharedMaps& maps, u32 slots) : pixels(maps), sectors(slots) {}
 
-  __attribute__((noinline)) void flush() {
+  __attribute__((noinline)) void flush(PixelMap* share_maps) {
+    shares.flush(pixels, share_maps);
     events.flush(pixels);
     warp_requests.flush(pixels);
     requests.flush(pixels);
@@ -32,16 +34,23 @@ struct UnpackedSums {
   LaneSums<Per::sector> sectors;
   LaneSums<Per::execution> executions{1};
   EventSums events;
+  WarpClock clock{};
+  LaneShares shares;
 };
 
 /// The same for its misses. They are counted later, so they follow the pixel events a second time.
 struct MissSums {
   MissSums(SharedMaps& maps, u32 slots) : pixels(maps), misses(slots) {}
 
-  void flush() { misses.flush(pixels); }
+  void flush(PixelMap* share_maps) {
+    misses.flush(pixels);
+    shares.flush(pixels, share_maps);
+  }
 
   LanePixels pixels;
   LaneSums<Per::miss> misses;
+  MissClock clock{};
+  LaneShares shares;
 };
 
 /// One warp, from the first segment of its stream to the last.
@@ -53,8 +62,6 @@ struct WarpReplay {
 
   StreamReader reader;
   u32 slot = 0;  ///< As in OrderedWarp.
-  u32 burst_scope = 0;
-  u32 burst_leaders = 0;  ///< Those that have already counted the current burst's requests.
   UnpackedSums unpacked;
   MissSums missed;
   LaneScopes scopes;
@@ -73,6 +80,9 @@ struct Miss {
   u8 fetched : 4;  ///< L2Queue::Ticket::sectors.
   Kind kind;
   L1Result l1;
+  bool follows_in_line;  ///< See MissClock.
+  Batch batch;
+  u32 burst_lanes;
 };
 
 struct Sm {
@@ -95,27 +105,36 @@ struct HostReplay {
       : replay(given),
         ranges(map_addresses(given.tags, given.trace.has_local)),
         blocks(given.trace.code.facts()),
+        block_ticks(ticks_of(given.trace.code, given.speeds.delays)),
+        sites(given.site_traits()),
+        textures(given.texture_traits()),
         tile_indices(given.tile_indices()),
         indexer{{given.width, given.height},
                 tile_indices.data(),
                 static_cast<u32>(tile_indices.size())},
         l2(given.l2()),
         maps{counters.maps},
+        shares(given.new_shares()),
         history_size{max_history_entries(given.options.history_bytes)} {}
 
   const Replay& replay;
   std::vector<AddressRange> ranges;
   std::vector<BlockFacts> blocks;
+  std::vector<BlockTicks> block_ticks;
+  std::vector<SiteTraits> sites;
+  std::vector<TextureTraits> textures;
   std::vector<u32> tile_indices;
   PixelIndexer indexer;
   CacheShape l1{}, l2;
   SharedMaps maps;
+  std::vector<PixelMap> shares;  ///< Of the pass. The locks of `maps` guard them too.
   HistorySize history_size;
 
   // Of the current launch.
   const OrderedLaunch* launch = nullptr;
   std::vector<std::unique_ptr<WarpReplay>> warps;
   std::vector<Trips> trips;
+  std::vector<u64> serial_ticks;
 };
 
 }  // namespace dvrprof::detail

@@ -1,13 +1,27 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <memory>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "dvrprof/simulate/counters.hpp"
+#include "dvrprof/simulate/host/lane_shares.hpp"
 
 namespace dvrprof::detail {
+
+/// The `add` of the rules of time.
+struct AddDemand {
+  DemandTally& tally;
+  LaneShares& shares;
+
+  __attribute__((always_inline)) void operator()(Need need, u32 amount) const {
+    tally[need] += amount;
+    shares.add(need, amount);
+  }
+};
 
 /// Totals that one thread gathers, to be added to the Counters at the end.
 class Tallies {
@@ -16,15 +30,51 @@ class Tallies {
       : reaches(like.reaches.size()),
         events(like.events.size()),
         code_scopes(replay.trace.code.empty() ? 0 : replay.trace.sites.size()),
+        code_demands_(replay.trace.sites.size()),
         latest_(replay.trace.sites.size()),
         blocks_(replay.trace.code.blocks.size()) {}
 
+  struct OfAccess {
+    Tally counts;
+    DemandTally demand;  ///< Of the launch.
+  };
+
   /// A site mostly stays with one allocation and scope, so this is mostly one comparison.
-  Tally& of(u32 site, u32 allocation, u32 scope) {
+  OfAccess& of(u32 site, u32 allocation, u32 scope) {
     Latest& latest = latest_[site];
     const u64 key = Key::make(site, allocation, scope).bits;
     if (latest.key != key) latest = {key, &find(key)};
     return *latest.tally;
+  }
+
+  /// Of the launch. `scope` is a site id.
+  DemandTally& code_demand(u32 scope) {
+    std::unique_ptr<DemandTally>& demand = code_demands_[scope];
+    if (!demand) {
+      demand = std::make_unique<DemandTally>();
+      scopes_with_code_.push_back(scope);
+    }
+    return *demand;
+  }
+
+  void add_atomics(u64 sector, u32 operations) {
+    atomics_.resize(atomic_groups);
+    atomics_[atomic_group(sector)] += operations;
+  }
+
+  /// Moves the launch's demands to `launch`.
+  void end_launch(LaunchDemands& launch) {
+    for (auto& [bits, tally] : tallies_) {
+      if (tally.demand.is_empty()) continue;
+      const Key key{bits};
+      launch.accesses[{key.site(), key.allocation()}] += tally.demand;
+      launch.scopes[key.scope()] += std::exchange(tally.demand, {});
+    }
+    for (const u32 scope : std::exchange(scopes_with_code_, {}))
+      launch.scopes[scope] += *std::exchange(code_demands_[scope], {});
+    launch.atomics.resize(std::max(launch.atomics.size(), atomics_.size()));
+    for (std::size_t i = 0; i < atomics_.size(); ++i) launch.atomics[i] += atomics_[i];
+    atomics_.clear();
   }
 
   void add_execution(const Record& event) {
@@ -44,8 +94,8 @@ class Tallies {
   void end_pass(u32 pass, const Replay& replay, Counters& counters) {
     for (const auto& [bits, tally] : tallies_) {
       const Key key{bits};
-      counters.add(pass, key.site(), key.allocation(), tally);
-      counters.scopes[{key.scope(), replay.named.side(key.allocation())}] += tally;
+      counters.add(pass, key.site(), key.allocation(), tally.counts);
+      counters.scopes[{key.scope(), replay.named.side(key.allocation())}] += tally.counts;
       latest_[key.site()] = {};
     }
     tallies_.clear();
@@ -90,15 +140,18 @@ class Tallies {
 
   struct Latest {
     u64 key = ~0ULL;
-    Tally* tally = nullptr;
+    OfAccess* tally = nullptr;
   };
 
-  __attribute__((noinline)) Tally& find(u64 key) { return tallies_[key]; }
+  __attribute__((noinline)) OfAccess& find(u64 key) { return tallies_[key]; }
 
+  std::vector<std::unique_ptr<DemandTally>> code_demands_;  ///< Indexed by site.
+  std::vector<u32> scopes_with_code_;
+  std::vector<u64> atomics_;
   std::vector<Latest> latest_;  ///< Indexed by site.
   std::vector<BlockTally> blocks_;
   std::vector<u32> executed_;  ///< The blocks that have a tally.
-  std::unordered_map<u64, Tally> tallies_;
+  std::unordered_map<u64, OfAccess> tallies_;
   std::vector<std::vector<u64>> evictions_;
 };
 

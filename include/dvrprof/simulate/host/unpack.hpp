@@ -1,6 +1,7 @@
 // Step 1 for an SM: reads its warps' records, and counts all that depends on no cache.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -44,8 +45,7 @@ class Unpacker {
     warp.reader.read(segment.bursts, [&](const Record* run, u32 count) {
       if (out_.size + count > out_.entries.size()) out_.make_room();
       if (run->is_access()) {
-        burst += run->starts_burst() ? 1 : 0;
-        add_burst(run, count, static_cast<u16>(segment.pace.round_of(burst) - first_round), warp);
+        add_burst(run, count, static_cast<u16>(segment.pace.round_of(++burst) - first_round), warp);
         return;
       }
       for (const Record* event = run; event != run + count; ++event) {
@@ -61,7 +61,10 @@ class Unpacker {
   __attribute__((noinline)) void add_pixel_event(const Record& event, WarpReplay& warp) {
     const u32 pixel = shared_.indexer.index_of(event.payload);
     if (is_outside_frame(event.payload, pixel)) tallies_.out_of_frame += count_bits(event.lanes);
-    warp.unpacked.pixels.bind(event.lanes, pixel, [&] { warp.unpacked.flush(); });
+    warp.unpacked.pixels.bind(event.lanes, pixel,
+                              [&] { warp.unpacked.flush(shared_.shares.data()); });
+    warp.unpacked.clock.add_binding(event,
+                                    AddDemand{tallies_.code_demand(0), warp.unpacked.shares});
     out_.entries[out_.size] = {pixel, event.lanes, SmAccesses::no_set, 0, 0, 0, Kind::pixel, true};
     out_.rounds[out_.size] = 0;
     out_.statuses[out_.size++] = SmAccesses::Status::initial(Kind::pixel);
@@ -75,8 +78,11 @@ class Unpacker {
     const u32 first_map = shared_.replay.first_code_map();
     UnpackedSums& sums = warp.unpacked;
     tallies_.add_execution(event);
-    if (const u32 scope = warp.scopes.innermost(event.lanes))
-      tallies_.code_scopes[scope].add(amounts, PlainAdd{});
+    const u32 scope = warp.scopes.innermost(event.lanes);
+    if (scope != 0) tallies_.code_scopes[scope].add(amounts, PlainAdd{});
+    sums.shares.select(event.lanes);
+    time_execution(event, shared_.block_ticks[execution.block],
+                   AddDemand{tallies_.code_demand(scope), sums.shares});
     sums.pixels.update_leaders();
     sums.executions.open(first_map, 1, sums.pixels)
         .add(sums.pixels.leaders_of(event.lanes), amounts);
@@ -105,31 +111,47 @@ class Unpacker {
     tally.late_lanes += trips.note_idle_lanes(event.lanes);
   }
 
-  /// `run` is a burst, or the part of one that lies in one page of the trace.
   void add_burst(const Record* run, u32 count, u16 round, WarpReplay& warp) {
     const Record head = *run;
     UnpackedSums& sums = warp.unpacked;
     sums.pixels.update_leaders();
-    if (head.starts_burst()) {
-      warp.burst_scope = warp.scopes.innermost(head.lanes);
-      warp.burst_leaders = 0;
-    }
+    const u32 scope = warp.scopes.innermost(head.lanes);
+    const u32 first = out_.size;
     u32 leaders = 0;
     for (const Record* record = run; record != run + count;)
-      record = add_sectors(record, run + count, round, warp, leaders);
+      record = add_sectors(record, run + count, round, static_cast<u16>(scope), warp, leaders);
+    time_burst(run, count, first, sums);
     if (!is_load(head.kind())) return;
 
     const Side owner = side_of(head.kind());
-    sums.requests.open(owner, 1, sums.pixels)
-        .add(leaders & ~warp.burst_leaders, count_request(head));
-    warp.burst_leaders |= leaders;
-    if (head.starts_burst()) sums.warp_requests.add(owner, count_warp_request(head));
+    sums.requests.open(owner, 1, sums.pixels).add(leaders, count_request(head));
+    sums.warp_requests.add(owner, count_warp_request(head));
+  }
+
+  /// Its entries begin at `first`.
+  void time_burst(const Record* run, u32 count, u32 first, UnpackedSums& sums) {
+    const Delays& delays = shared_.replay.speeds.delays;
+    const SmAccesses::Entry* const entries = &out_.entries[first];
+    const auto add_for = [&](const SmAccesses::Entry& entry) {
+      return AddDemand{tallies_.of(entry.site, entry.allocation, entry.scope).demand, sums.shares};
+    };
+    const SiteTraits site = shared_.sites[run->site()];
+    const BurstShape shape =
+        shape_of(run, count, shared_.textures[entries->allocation], delays.least_request);
+    sums.shares.select(shape.lanes);
+    const Batch batch = sums.clock.add_burst(*run, shape, site, delays, add_for(*entries));
+    std::fill_n(&out_.bursts[first], count, SmAccesses::Burst{shape.lanes, batch});
+    for (u32 i = 0; run->kind() == Kind::atomic && i < count; ++i) {
+      const u32 operations = atomic_operations(run[i], site);
+      tallies_.add_atomics(entries[i].sector, operations);
+      add_for(entries[i])(Need::atomics, operations);
+    }
   }
 
   /// Takes records for as long as they stay in one range of addresses, and returns the next. It
   /// adds the leaders of their pixels to `leaders`.
-  const Record* add_sectors(const Record* record, const Record* end, u16 round, WarpReplay& warp,
-                            u32& leaders) {
+  const Record* add_sectors(const Record* record, const Record* end, u16 round, u16 scope,
+                            WarpReplay& warp, u32& leaders) {
     const Record head = *record;
     const Kind kind = head.kind();
     SiteRange range = range_of(head);
@@ -141,7 +163,7 @@ class Unpacker {
                                    : unmapped_;
 
     const u32 set = uses_l1(kind) ? 0 : SmAccesses::no_set;
-    const auto site = static_cast<u16>(head.site()), scope = static_cast<u16>(warp.burst_scope);
+    const auto site = static_cast<u16>(head.site());
     const auto status = SmAccesses::Status::initial(kind);
     SmAccesses::Entry* const entries = &out_.entries[out_.size];
     u16* const rounds = &out_.rounds[out_.size];
@@ -164,7 +186,7 @@ class Unpacker {
     out_.size += taken;
     out_.round_sizes[round] += taken;
 
-    Tally& tally = tallies_.of(head.site(), allocation, warp.burst_scope);
+    Tally& tally = tallies_.of(head.site(), allocation, scope).counts;
     tally.add(class_of(kind), total, PlainAdd{});
     if (head.starts_burst()) tally.add(class_of(kind), count_request(head), PlainAdd{});
     return record;

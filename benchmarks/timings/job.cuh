@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+namespace timings {
+
+/// What every kernel is given: two inputs that hold zeros, an output, and two numbers of its own.
+struct Job {
+  float *a, *b, *c;
+  unsigned n, k;
+};
+
+}  // namespace timings

@@ -1,0 +1,77 @@
+// What compiled code asks of a given GPU.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "dvrprof/model/warp_clock.hpp"
+
+namespace dvrprof::detail {
+
+/// The machine instructions of a line, by nvdisasm if it was there.
+inline double machine_instructions(const Code& code, const LineShare& line) {
+  return code.has_machine ? static_cast<double>(line.machine) / LineShare::machine_unit
+                          : line.effort.estimated;
+}
+
+inline BlockTicks ticks_of(const Code& code, const CodeBlock& block, const Delays& delays) {
+  constexpr u32 sfu_ticks = 2 * ticks_per_cycle;
+  // A warp that waits for nothing still cannot issue in every cycle.
+  constexpr double ticks_between_issues = 1.5 * ticks_per_cycle;
+  if (block.facts.role == BlockFacts::shared_access)
+    return {0, 0, 0, delays.least_request, 0, ticks_per_cycle, 0};
+  // An atomic reads and then writes.
+  if (block.facts.role == BlockFacts::shared_atomic)
+    return {0, 0, 0, 2 * delays.least_request, 0, 2 * ticks_per_cycle, 0};
+
+  Effort effort;
+  double instructions = 0;
+  for (const LineShare& line : block.lines) {
+    effort += line.effort;
+    instructions += machine_instructions(code, line);
+  }
+  const auto rounded = [](double ticks) {
+    return static_cast<u32>(std::lround(std::min(ticks, 1e6)));
+  };
+  return {std::max(rounded(instructions), effort.fp32 * delays.fp32),
+          effort.fp64 * delays.fp64,
+          effort.sfu * sfu_ticks,
+          effort.shuffles * delays.least_request,
+          rounded(std::hypot(effort.chain * ticks_per_cycle, instructions * ticks_between_issues)),
+          0,
+          effort.barriers};
+}
+
+/// By the index of Code::blocks.
+inline std::vector<BlockTicks> ticks_of(const Code& code, const Delays& delays) {
+  std::vector<BlockTicks> all;
+  all.reserve(code.blocks.size());
+  for (const CodeBlock& block : code.blocks) all.push_back(ticks_of(code, block, delays));
+  return all;
+}
+
+/// What one execution of a block asks for each of its `lines`. They add up to its BlockTicks.
+inline std::vector<Demand> demands_of_lines(const Code& code, const CodeBlock& block,
+                                            const BlockTicks& ticks) {
+  std::vector<Demand> demands(block.lines.size());
+  const auto divide = [&](Need need, u32 amount, const auto& weight) {
+    double all = 0;
+    for (const LineShare& line : block.lines) all += weight(line);
+    for (std::size_t i = 0; all > 0 && i < demands.size(); ++i)
+      demands[i][need] = amount * weight(block.lines[i]) / all;
+  };
+  const auto by = [](u32 Effort::* member) {
+    return [member](const LineShare& line) { return static_cast<double>(line.effort.*member); };
+  };
+  const auto instructions = [&](const LineShare& line) { return machine_instructions(code, line); };
+  divide(Need::issue, ticks.issue, instructions);
+  divide(Need::fp64, ticks.fp64, by(&Effort::fp64));
+  divide(Need::sfu, ticks.sfu, by(&Effort::sfu));
+  divide(Need::shared, ticks.shared, by(&Effort::shuffles));
+  divide(Need::wait, ticks.wait,
+         [&](const LineShare& line) { return line.effort.chain + instructions(line); });
+  return demands;
+}
+
+}  // namespace dvrprof::detail

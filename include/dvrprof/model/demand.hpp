@@ -1,0 +1,119 @@
+// What work asks of the GPU's units. The model of time starts from these sums.
+#pragma once
+
+#include "dvrprof/detail/config.hpp"
+
+namespace dvrprof::detail {
+
+enum class Need : u8 {
+  // Ticks in a pipe of the SM.
+  issue,
+  fp64,
+  sfu,
+  shared,
+  l1,
+  texture,
+  // Ticks for which the warp waits: for results if all loads hit L1, and then longer for misses.
+  wait,
+  miss_wait,
+  // Beyond the SM.
+  l2_sectors,   ///< That are read.
+  l2_requests,  ///< To read: one for each line of a request.
+  l2_writes,    ///< Cycles of a slice: one for each line and each sector.
+  atomics,      ///< Operations, one after another in each sector.
+  dram_reads,   ///< Sectors.
+  dram_writes,  ///< Stored sectors that L2 lacked, and so will write back.
+  rewrites,     ///< Stored sectors that L2 held. They may have been dirty already.
+  // These take no time. They tell what could be changed.
+  excess_sectors,  ///< Those that scattered requests would not need if they were coalesced.
+  excess_l1,       ///< Likewise, of `l1`.
+  barriers,
+  bindings,  ///< Times that a warp's last lane was given a pixel.
+  strips,    ///< Those in which the warp's pixels were one row or one column.
+  count
+};
+
+constexpr u32 need_count = static_cast<u32>(Need::count);
+
+/// Whether the warp does nothing else meanwhile. The sum of these is its *serial time*: how long it
+/// would take with the GPU to itself.
+DVRPROF_DETAIL_HD constexpr bool is_serial(Need need) {
+  return need >= Need::fp64 && need <= Need::miss_wait && need != Need::sfu;
+}
+
+template <class Number>
+struct Needs {
+  Number values[need_count];
+
+  DVRPROF_DETAIL_HD Number& operator[](Need need) { return values[static_cast<u32>(need)]; }
+  DVRPROF_DETAIL_HD Number operator[](Need need) const { return values[static_cast<u32>(need)]; }
+
+  template <class Other>
+  Needs& operator+=(const Needs<Other>& more) {
+    for (u32 i = 0; i < need_count; ++i) values[i] += static_cast<Number>(more.values[i]);
+    return *this;
+  }
+  Needs& operator*=(Number factor) {
+    for (Number& value : values) value *= factor;
+    return *this;
+  }
+
+  Number serial() const {
+    Number sum = 0;
+    for (u32 i = 0; i < need_count; ++i) sum += is_serial(static_cast<Need>(i)) ? values[i] : 0;
+    return sum;
+  }
+  bool is_empty() const {
+    for (const Number value : values) {
+      if (value != 0) return false;
+    }
+    return true;
+  }
+};
+
+/// As the simulators count it, and as the model calculates with it.
+using DemandTally = Needs<u64>;
+using Demand = Needs<double>;
+
+/// The maps among which a pass's time is divided, once it is known which units limit it.
+enum ShareMap : u8 {
+  serial_shares,
+  arithmetic_shares,
+  pipe_shares,
+  l2_shares,
+  dram_shares,
+  idle_shares,  ///< The serial time for which a lane was not active.
+  share_maps
+};
+
+/// What one lane has to bear. An amount is divided evenly among the lanes that are active in it.
+struct Shares {
+  /// The parts into which an amount's unit is cut for that.
+  static constexpr u32 whole = 1024;
+
+  /// In place of the idle time it holds the active time.
+  u64 of[share_maps];
+
+  DVRPROF_DETAIL_HOT static u32 part_of(u32 lanes) {
+    return (whole + count_bits(lanes) / 2) / count_bits(lanes);
+  }
+
+  /// `part` is from part_of().
+  DVRPROF_DETAIL_HOT void add(Need need, u64 amount, u32 part) {
+    if (is_serial(need)) {
+      of[serial_shares] += amount * part;
+      of[idle_shares] += amount;
+    }
+    if (need <= Need::sfu) {
+      of[arithmetic_shares] += amount * part;
+    } else if (need <= Need::texture) {
+      of[pipe_shares] += amount * part;
+    } else if (need >= Need::l2_sectors && need <= Need::atomics && need != Need::l2_requests) {
+      of[l2_shares] += amount * part;
+    } else if (need == Need::dram_reads || need == Need::dram_writes) {
+      of[dram_shares] += amount * part;
+    }
+  }
+};
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,232 @@
+// The model of time: from what a launch asks of each unit to how long it takes. docs/time.md
+// explains it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "dvrprof/model/demand.hpp"
+#include "dvrprof/model/speeds.hpp"
+#include "dvrprof/model/tail.hpp"
+#include "dvrprof/trace/labels.hpp"
+
+namespace dvrprof::detail {
+
+/// What can limit a launch.
+enum class Unit : u8 {
+  issue,
+  fp64,
+  sfu,
+  l1,
+  shared,
+  texture,
+  l2,
+  dram,
+  atomics,
+  blocks,
+  latency,
+  tail,
+  launch,
+};
+
+struct UnitEntry {
+  Unit unit;
+  const char* key;  ///< In a report.
+  const char* title;
+  ShareMap map;  ///< Which pixels bear its time.
+};
+
+inline constexpr std::array<UnitEntry, 13> units = {{
+    {Unit::issue, "issue", "instruction issue", arithmetic_shares},
+    {Unit::fp64, "fp64", "the FP64 pipe", arithmetic_shares},
+    {Unit::sfu, "sfu", "special functions", arithmetic_shares},
+    {Unit::l1, "l1", "requests to L1", pipe_shares},
+    {Unit::shared, "shared", "shared memory", pipe_shares},
+    {Unit::texture, "texture", "texture filtering", pipe_shares},
+    {Unit::l2, "l2", "the bandwidth of L2", l2_shares},
+    {Unit::dram, "dram", "the bandwidth of DRAM", dram_shares},
+    {Unit::atomics, "atomics", "contended atomics", l2_shares},
+    {Unit::blocks, "blocks", "the rate at which blocks start", serial_shares},
+    {Unit::latency, "latency", "latency", serial_shares},
+    {Unit::tail, "tail", "the tail of long blocks", serial_shares},
+    {Unit::launch, "launch", "the overhead of launches", serial_shares},
+}};
+
+/// Seconds for each unit.
+struct UnitTimes {
+  std::array<double, units.size()> seconds{};
+
+  double& operator[](Unit unit) { return seconds[static_cast<u32>(unit)]; }
+  double operator[](Unit unit) const { return seconds[static_cast<u32>(unit)]; }
+  UnitTimes& operator+=(const UnitTimes& more) {
+    for (const UnitEntry& entry : units) (*this)[entry.unit] += more[entry.unit];
+    return *this;
+  }
+};
+
+/// A demand's part in a unit's time, in a measure of that unit's own.
+inline double weight_in(Unit unit, const Demand& demand) {
+  switch (unit) {
+    case Unit::issue:
+      return demand[Need::issue];
+    case Unit::fp64:
+      return demand[Need::fp64];
+    case Unit::sfu:
+      return demand[Need::sfu];
+    case Unit::l1:
+      return demand[Need::l1];
+    case Unit::shared:
+      return demand[Need::shared];
+    case Unit::texture:
+      return demand[Need::texture];
+    case Unit::l2:
+      return demand[Need::l2_sectors] + demand[Need::l2_writes];
+    case Unit::dram:
+      return demand[Need::dram_reads] + demand[Need::dram_writes];
+    case Unit::atomics:
+      return demand[Need::atomics];
+    default:
+      return demand.serial();
+  }
+}
+
+/// All that the time of one launch depends on.
+struct LaunchWork {
+  /// The serial times of a block's warps, in ticks.
+  struct Block {
+    float longest, sum;
+  };
+
+  u32 pass = 0;
+  Demand demand{};            ///< Its `dram_writes` include the rewrites that reach DRAM.
+  std::vector<Block> blocks;  ///< In the order in which they start. Never empty.
+  u32 warps_per_block = 1, blocks_per_sm = 1;
+  KernelNeeds needs;
+  bool synchronises = false;
+  double hottest_atomics = 0;  ///< The operations on one sector.
+  double l2_room = 0;          ///< Sectors that L2 can take before it must write any back.
+};
+
+struct Estimate {
+  double seconds = 0;
+  /// What would remain of it if the longest block were the only one.
+  double least_seconds = 0;
+  UnitTimes needed;   ///< By each unit alone. That of the tail is what it adds.
+  UnitTimes charged;  ///< They add up to `seconds`, and most goes to the units that limit.
+
+  Estimate& operator+=(const Estimate& more) {
+    seconds += more.seconds;
+    least_seconds += more.least_seconds;
+    needed += more.needed;
+    charged += more.charged;
+    return *this;
+  }
+};
+
+class LaunchTimer {
+ public:
+  LaunchTimer(const LaunchWork& launch, const Speeds& speeds)
+      : launch_(launch),
+        speeds_(speeds),
+        sms_(static_cast<u32>(std::min<u64>(speeds.sms, launch.blocks.size()))),
+        seats_(static_cast<double>(
+            std::min<u64>(u64{sms_} * launch.blocks_per_sm, launch.blocks.size()))) {
+    const double change = speeds.block_change + speeds.warp_change * launch.warps_per_block;
+    blocks_.reserve(launch.blocks.size());
+    for (const LaunchWork::Block& block : launch.blocks) {
+      blocks_.push_back({double{block.longest} / ticks_per_cycle + change,
+                         double{block.sum} / ticks_per_cycle + 1});
+      longest_ = std::max(longest_, blocks_.back().duration);
+      work_ += blocks_.back().work;
+      cycles_[Unit::latency] += blocks_.back().duration / seats_;
+    }
+    add_throughputs();
+  }
+
+  Estimate estimate() {
+    const double even = combine();
+    Estimate result;
+    double weights = 0;
+    const auto weight = [&](Unit unit) {
+      // L1 and shared memory are one pipe.
+      const bool is_pipe = unit == Unit::l1 || unit == Unit::shared;
+      const double all = is_pipe ? cycles_[Unit::l1] + cycles_[Unit::shared] : cycles_[unit];
+      return cycles_[unit] * all * all;
+    };
+    for (const UnitEntry& entry : units)
+      weights += entry.unit < Unit::tail ? weight(entry.unit) : 0;
+    cycles_[Unit::launch] = speeds_.launch_seconds * speeds_.hertz;
+    for (const UnitEntry& entry : units) {
+      const Unit unit = entry.unit;
+      result.needed[unit] = cycles_[unit] / speeds_.hertz;
+      result.charged[unit] =
+          unit < Unit::tail ? even * weight(unit) / weights / speeds_.hertz : result.needed[unit];
+      result.seconds += result.charged[unit];
+    }
+    result.least_seconds =
+        std::min(result.seconds, speeds_.launch_seconds + longest_ / speeds_.hertz);
+    return result;
+  }
+
+ private:
+  // For overlapped(): of two units, and of an SM's time with that of L2 and DRAM.
+  static constexpr double unit_power = 6, memory_power = 3;
+
+  void add_throughputs() {
+    const Demand& demand = launch_.demand;
+    for (const Unit unit :
+         {Unit::issue, Unit::fp64, Unit::sfu, Unit::l1, Unit::shared, Unit::texture})
+      cycles_[unit] = weight_in(unit, demand) / ticks_per_cycle / sms_;
+    // A slice reads and writes through different ports.
+    const double reads =
+        std::max(demand[Need::l2_sectors] / speeds_.slice_sectors, demand[Need::l2_requests]);
+    cycles_[Unit::l2] = overlapped(reads, demand[Need::l2_writes], unit_power) / speeds_.l2_slices;
+    // What is still in L2 at the end is written back later.
+    const double evicted = std::max(0.0, 1 - launch_.l2_room / (weight_in(Unit::dram, demand) + 1));
+    cycles_[Unit::dram] =
+        (demand[Need::dram_reads] + evicted * demand[Need::dram_writes]) / speeds_.dram_sectors;
+    cycles_[Unit::atomics] = std::max(demand[Need::atomics] / speeds_.l2_slices,
+                                      launch_.hottest_atomics * speeds_.between_atomics);
+    cycles_[Unit::blocks] = speeds_.between_blocks * static_cast<double>(blocks_.size());
+  }
+
+  /// Returns the cycles if all seats ended together, and sets what the tail adds to them.
+  double combine() {
+    double on_sm = cycles_[Unit::l1] + cycles_[Unit::shared], on_gpu = 0;
+    for (const Unit unit : {Unit::issue, Unit::fp64, Unit::sfu, Unit::texture})
+      on_sm = overlapped(on_sm, cycles_[unit], unit_power);
+    for (const Unit unit : {Unit::l2, Unit::dram, Unit::atomics, Unit::blocks})
+      on_gpu = overlapped(on_gpu, cycles_[unit], unit_power);
+
+    // One warp's waits hide behind the work of others, and better the more of them go their own
+    // way. A barrier keeps a block's warps in step.
+    const double blocks = seats_ / sms_, warps = blocks * launch_.warps_per_block;
+    const double sm_power = 1 + std::log2(launch_.synchronises ? blocks : warps) / 2;
+    on_sm *= 1 - 1 / warps;  // its own work is in a warp's serial time
+    const double even =
+        overlapped(overlapped(cycles_[Unit::latency], on_sm, sm_power), on_gpu, memory_power);
+
+    constexpr double negligible = 0.02;
+    if (longest_ < negligible * cycles_[Unit::latency]) return even;
+    const double last = makespan(blocks_, sms_, launch_.blocks_per_sm,
+                                 {on_sm * sms_ / work_, sm_power}, {on_gpu / work_, memory_power});
+    cycles_[Unit::tail] = std::max(0.0, last - even);
+    return even;
+  }
+
+  const LaunchWork& launch_;
+  const Speeds& speeds_;
+  u32 sms_;
+  double seats_;  ///< The blocks that are resident together.
+  std::vector<BlockWork> blocks_;
+  double longest_ = 0, work_ = 0;
+  UnitTimes cycles_;
+};
+
+inline Estimate estimate_time(const LaunchWork& launch, const Speeds& speeds) {
+  return LaunchTimer(launch, speeds).estimate();
+}
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,163 @@
+// What each of a warp's records asks of the GPU's units. Both simulators call these rules, in the
+// order of the warp's stream. Each rule calls add(need, amount).
+#pragma once
+
+#include "dvrprof/model/burst_shape.hpp"
+#include "dvrprof/model/cache.hpp"
+#include "dvrprof/model/demand.hpp"
+#include "dvrprof/trace/code.hpp"
+
+namespace dvrprof::detail {
+
+/// What one execution of a CodeBlock takes, in ticks. See code_demand.hpp.
+struct BlockTicks {
+  u32 issue, fp64, sfu, shared, wait;
+  u32 wavefront;  ///< For each of Execution::value.
+  u32 barriers;
+};
+
+DVRPROF_DETAIL_ANY_CALLEE
+template <class Add>
+DVRPROF_DETAIL_HOT void time_execution(const Record& event, const BlockTicks& block,
+                                       const Add& add) {
+  const u32 wavefronts = Execution::of(event).value * block.wavefront;
+  add(Need::issue, block.issue);
+  add(Need::fp64, block.fp64);
+  add(Need::sfu, block.sfu);
+  add(Need::shared, wavefronts > block.shared ? wavefronts : block.shared);
+  add(Need::wait, block.wait);
+  add(Need::barriers, block.barriers);
+}
+
+/// A *batch* is the loads that a warp has in flight together. It waits once for them, for as long
+/// as the slowest takes. Batches are numbered, with no regard for overflow.
+using Batch = u16;
+constexpr Batch no_batch = 0;  ///< Nothing waits for the access.
+
+/// The part of a warp's time that depends on no cache. All zeros is the start of its stream.
+class WarpClock {
+ public:
+  /// Returns the burst's batch.
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class Add>
+  DVRPROF_DETAIL_HOT Batch add_burst(const Record& head, const BurstShape& shape, SiteTraits site,
+                                     const Delays& delays, const Add& add) {
+    const bool is_fetch = head.kind() == Kind::texture;
+    add(Need::l1, is_fetch ? 0 : shape.ticks);
+    add(Need::texture, is_fetch ? shape.ticks : 0);
+    if (shape.excess_sectors != 0) {
+      add(Need::excess_sectors, shape.excess_sectors);
+      add(Need::excess_l1, shape.excess_ticks);
+    }
+    if (!is_load(head.kind())) {
+      if (is_store(head.kind())) add(Need::l2_writes, shape.written);
+      if (site.waits == SiteTraits::unknown) lanes_ = 0;
+      if (site.waits == SiteTraits::unknown || is_store(head.kind())) return no_batch;
+    }
+    // A trilinear fetch is two bursts.
+    const bool is_second_slice =
+        is_fetch && shape.has_slices && head.site() == first_site_ && loads_ == 1;
+    const bool is_first = !is_second_slice && (site.waits == SiteTraits::unknown
+                                                   ? must_wait(head, shape.lanes)
+                                                   : site.waits == SiteTraits::opens_batch);
+    if (is_first || batch_ == no_batch) {
+      batch_ = batch_ == 0xffff ? 1 : batch_ + 1;
+      loads_ = 0;
+      lanes_ = shape.lanes;
+      if (first_site_ != head.site()) step_ = 0;
+      first_site_ = static_cast<u16>(head.site());
+      address_ = head.payload;
+      add(Need::wait, is_fetch ? delays.texture : delays.l1);
+    }
+    ++loads_;
+    return batch_;
+  }
+
+  /// Notes the shape of the warp's pixels.
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class Add>
+  DVRPROF_DETAIL_HOT void add_binding(const Record& event, const Add& add) {
+    constexpr u32 last = warp_size - 1;
+    if ((event.lanes & 1) != 0) first_pixel_ = event.payload;
+    if (event.lanes != 1U << last) return;
+    const u64 distance = event.payload - first_pixel_;
+    add(Need::bindings, 1);
+    add(Need::strips, distance == pack_pixel(last, 0) || distance == pack_pixel(0, last) ? 1 : 0);
+  }
+
+ private:
+  static constexpr u32 most_in_batch = 8;
+
+  /// Hooks do not show which loads depend on others. So loads are taken to overlap until the lanes
+  /// change, or until a line comes round again with an address that no stride predicts.
+  DVRPROF_DETAIL_HOT bool must_wait(const Record& head, u32 lanes) {
+    bool is_irregular = false;
+    if (head.site() == first_site_) {
+      const u64 step = head.payload - address_;
+      is_irregular = step_ != 0 && step != step_;
+      step_ = step;
+      address_ = head.payload;
+    }
+    return is_irregular || lanes != lanes_ || loads_ >= most_in_batch;
+  }
+
+  u64 address_, step_;  ///< Of the site that opened the batch.
+  u64 first_pixel_;
+  u32 lanes_;
+  Batch batch_;
+  u16 first_site_;
+  u8 loads_;
+};
+
+/// The rest: what the records add that reach L2. All zeros is the start of the stream.
+class MissClock {
+ public:
+  /// `follows_in_line` says that the burst's record before it is in the same line, and also went
+  /// to L2.
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class Add>
+  DVRPROF_DETAIL_HOT void add_miss(Kind kind, const Outcome& outcome, bool follows_in_line,
+                                   Batch batch, const Delays& delays, const Add& add) {
+    const bool is_absent =
+        (outcome.missing[in_near_l2] & outcome.missing[in_home_l2] & outcome.own) != 0;
+    if (is_store(kind)) {
+      add(Need::dram_writes, is_absent ? 1 : 0);
+      add(Need::rewrites, is_absent ? 0 : 1);
+      return;
+    }
+    add(Need::dram_reads, outcome.dram_sectors());
+    if (kind == Kind::atomic) {
+      add(Need::rewrites, 1);
+    } else {
+      add(Need::l2_sectors, 1);
+      add(Need::l2_requests, follows_in_line ? 0 : 1);
+    }
+    if (batch == no_batch) return;
+
+    if (batch != batch_) waited_ = delays.l1;
+    batch_ = batch;
+    const u32 delay = is_absent ? delays.dram : outcome.l2_hit() ? delays.l2 : delays.far_l2;
+    // The sectors of a batch come back one in each cycle.
+    add(Need::miss_wait, (delay > waited_ ? delay - waited_ : 0) + ticks_per_cycle);
+    if (delay > waited_) waited_ = delay;
+  }
+
+ private:
+  u32 waited_;
+  Batch batch_;
+};
+
+/// Atomics on one sector run one after another. They are counted for so many groups of sectors.
+constexpr u32 atomic_groups = 1024;
+
+DVRPROF_DETAIL_HD constexpr u32 atomic_group(u64 sector) { return mix(sector) % atomic_groups; }
+
+/// The operations that one record of an atomic makes on its busiest word. The compiler joins the
+/// integer atomics of a warp that has one address.
+DVRPROF_DETAIL_HOT u32 atomic_operations(const Record& record, SiteTraits site) {
+  const u32 lanes = count_bits(record.lanes), words = (record.used_bytes() + 3) / 4;
+  if (lanes == record.active_lanes() && words <= 2 && !site.is_float) return 1;
+  return (lanes + words - 1) / words;
+}
+
+}  // namespace dvrprof::detail

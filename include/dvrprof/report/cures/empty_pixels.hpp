@@ -1,0 +1,89 @@
+// The cure for work on pixels that stay empty. It needs the image, which a report gets last. So it
+// works from the map of the cost, and not from the demands.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "dvrprof/report/cures/advisor.hpp"
+
+namespace dvrprof::detail {
+
+/// The colour of most corners.
+inline u64 background_of(const ReportData& report) {
+  const PixelMap& image = report.image;
+  std::array<u64, 4> corners = {image[0], image[report.width - 1],
+                                image[image.size() - report.width], image[image.size() - 1]};
+  std::sort(corners.begin(), corners.end());
+  return corners[0] == corners[1] ? corners[0] : corners[2];
+}
+
+/// Time is saved only where a whole warp's rays can go, so this looks at tiles of 8x4 pixels.
+inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
+  if (!report.cost || report.image.empty() || report.cost->seconds <= 0) return std::nullopt;
+  struct Tile {
+    double seconds = 0;
+    bool is_empty = true;
+  };
+  const u64 background = background_of(report), columns = divide_up(report.width, 8);
+  std::vector<Tile> tiles(columns * divide_up(report.height, 4));
+  for (u64 i = 0; i < report.image.size(); ++i) {
+    Tile& tile = tiles[i / report.width / 4 * columns + i % report.width / 8];
+    tile.seconds += real(report.pixels.cost[i]) * 1e-12;
+    tile.is_empty &= report.image[i] == background;
+  }
+  double filled = 0, of_filled = 0, cheapest = report.cost->seconds;
+  for (const Tile& tile : tiles) {
+    filled += tile.is_empty ? 0 : 1;
+    of_filled += tile.is_empty ? 0 : tile.seconds;
+    if (tile.is_empty) cheapest = std::min(cheapest, tile.seconds);
+  }
+  if (filled == 0) return std::nullopt;
+  // Cheap tiles are being skipped already, and show what that costs.
+  const double dear = of_filled / filled / 4;
+  double wasted = 0;
+  for (const Tile& tile : tiles) {
+    if (tile.is_empty && tile.seconds > dear)
+      wasted += tile.seconds - (cheapest < dear ? cheapest : 0);
+  }
+
+  // The launches and their longest blocks stay.
+  constexpr double power = 3;
+  const CostReport& cost = *report.cost;
+  const auto of = [&](const char* unit) {
+    return cost.units.count(unit) != 0 ? cost.units.at(unit) : 0;
+  };
+  const double running = cost.seconds - of("launch"), longest = cost.least_seconds - of("launch");
+  const double even = running - of("tail"), share = wasted / cost.seconds;
+  if (even <= 0 || longest < 0 || share > 1) return std::nullopt;
+  const double kept =
+      overlapped(even * (1 - share), longest, power) / overlapped(even, longest, power);
+  Candidate found;
+  Finding& finding = found.finding;
+  finding.share = (1 - kept) * running / cost.seconds;
+  finding.at_most = true;
+  if (!Advisor::is_worth_it(finding.share, true)) return std::nullopt;
+  finding.rule = "empty";
+  finding.title = "Rays are traced for pixels that stay empty";
+  finding.evidence =
+      percent(share) + " of the time goes to tiles that have only the background's colour.";
+  finding.advice =
+      "Skip empty space: clip the rays to tighter bounds, or test a coarse grid of what is visible "
+      "first.";
+  const auto dearest =
+      std::max_element(cost.lines.begin(), cost.lines.end(),
+                       [](const LineCost& a, const LineCost& b) { return a.seconds < b.seconds; });
+  if (dearest != cost.lines.end()) {
+    finding.file = dearest->file;
+    finding.line = dearest->line;
+    finding.callers = dearest->callers;
+  }
+  found.weight = [&report, background](std::size_t i) {
+    return report.image[i] == background ? real(report.pixels.cost[i]) : 0;
+  };
+  return found;
+}
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,77 @@
+// Cures for single kinds of instruction.
+#pragma once
+
+#include <algorithm>
+
+#include "dvrprof/report/cures/advisor.hpp"
+
+namespace dvrprof::detail {
+
+inline void spread_banks(Advisor& advisor) {
+  const Parts parts = advisor.parts_where([](const WorkPart& part) {
+    return part.least_shared > 0 && part.demand[Need::shared] >= 1.5 * part.least_shared;
+  });
+  const Cure cure = Cure::of(parts, [](const WorkPart& part, Demand& demand) {
+    demand[Need::shared] = part.least_shared;
+  });
+  Candidate* const found = cure.worst == nullptr ? nullptr : advisor.propose("banks", cure);
+  if (found == nullptr) return;
+  found->finding.title = "Lanes collide in the banks of shared memory";
+  found->finding.evidence =
+      "A request takes " +
+      one_decimal(cure.worst->demand[Need::shared] / cure.worst->least_shared, 1, "") +
+      " times as long as it would with no conflict.";
+  found->finding.advice =
+      "Pad each row by one element, or swizzle the index, so that a warp's lanes use different "
+      "banks.";
+}
+
+inline void use_floats(Advisor& advisor) {
+  const Parts parts =
+      advisor.parts_where([](const WorkPart& part) { return part.demand[Need::fp64] > 0; });
+  const Cure cure =
+      Cure::of(parts, [](const WorkPart& /*part*/, Demand& demand) { demand[Need::fp64] = 0; });
+  Candidate* const found = cure.worst == nullptr ? nullptr : advisor.propose("fp64", cure);
+  if (found == nullptr) return;
+  const Delays& delays = advisor.work.speeds.delays;
+  found->finding.title = "Arithmetic is in double precision";
+  found->finding.evidence = "On this GPU that takes " + grouped(delays.fp64 / delays.fp32) +
+                            " times as long as in floats.";
+  found->finding.advice =
+      "Use floats. A literal such as 0.5 makes its expression a double: write 0.5f.";
+}
+
+inline void join_atomics(Advisor& advisor) {
+  const Parts parts =
+      advisor.parts_where([](const WorkPart& part) { return part.demand[Need::atomics] > 0; });
+  if (!advisor.matter(parts)) return;
+  Cure cure = Cure::of(parts, [](const WorkPart& /*part*/, Demand& /*demand*/) {});
+  cure.worst = *std::max_element(
+      parts.begin(), parts.end(),
+      [](const WorkPart* a, const WorkPart* b) { return a->seconds < b->seconds; });
+  cure.on_launch = [](LaunchWork& launch) {
+    const double kept =
+        std::min(1.0, real(launch.blocks.size()) / std::max(1.0, launch.hottest_atomics));
+    launch.hottest_atomics *= kept;
+    launch.demand[Need::atomics] *= kept;
+  };
+  Candidate* const found = advisor.propose("atomics", cure);
+  if (found == nullptr) return;
+  double hottest = 0;
+  for (const LaunchWork& launch : advisor.work.launches)
+    hottest = std::max(hottest, launch.hottest_atomics);
+  found->finding.allocation = cure.worst->allocation;
+  found->finding.title = "Atomics on " + cure.worst->allocation + " wait for each other";
+  found->finding.evidence = "About " + grouped(static_cast<u64>(hottest)) +
+                            " of them go to one sector, one after another.";
+  found->finding.advice =
+      "Add up within the warp or the block first, and make one atomic for each block.";
+}
+
+inline void try_instruction_cures(Advisor& advisor) {
+  spread_banks(advisor);
+  use_floats(advisor);
+  join_atomics(advisor);
+}
+
+}  // namespace dvrprof::detail

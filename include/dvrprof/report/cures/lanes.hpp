@@ -1,0 +1,233 @@
+// Cures that fill a warp's idle lanes.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "dvrprof/report/cures/advisor.hpp"
+
+namespace dvrprof::detail {
+
+class LaneCures {
+ public:
+  explicit LaneCures(Advisor& advisor)
+      : advisor_(advisor),
+        report_(advisor.report),
+        delays_(advisor.work.speeds.delays),
+        busiest_(report_.textures && report_.textures->totals.requests > report_.totals.requests
+                     ? report_.textures->pixels
+                     : report_.pixels) {}
+
+  void try_all() {
+    const std::size_t first = advisor_.candidates.size();
+    tile();
+    for (const LoopReport& loop : report_.loops) regroup(loop);
+    double attainable = 0;
+    for (std::size_t i = first; i < advisor_.candidates.size(); ++i)
+      attainable = std::max(attainable, advisor_.candidates[i].finding.share);
+    converge(attainable);
+  }
+
+ private:
+  /// The same work in `factor` times as many instructions and requests. Fuller requests have more
+  /// sectors, and each is more likely to miss.
+  void pack(Demand& demand, double factor, double requests) const {
+    const double from_dram = demand[Need::dram_reads] / std::max(1.0, demand[Need::l2_sectors]);
+    const double delay =
+        delays_.l2 + std::min(1.0, from_dram) * (delays_.dram - delays_.l2) - delays_.l1;
+    const double missing = std::min(
+        1.0, demand[Need::miss_wait] / delay / std::max(1.0, demand[Need::wait] / delays_.l1));
+    if (missing > 0)
+      demand[Need::miss_wait] *= factor * (1 - std::pow(1 - missing, 1 / factor)) / missing;
+    demand[Need::l1] = std::max(factor * demand[Need::l1],
+                                demand[Need::l1] - (1 - factor) * requests * delays_.least_request);
+    scale(demand, {Need::issue, Need::fp64, Need::sfu, Need::shared, Need::texture, Need::wait},
+          factor);
+  }
+
+  /// Of the longest warp's requests, the share that the longest ray takes part in.
+  double longest_ray() const {
+    const auto most = [](const PixelMap& map) { return *std::max_element(map.begin(), map.end()); };
+    return rate(most(busiest_.requests), most(busiest_.warp_requests)).value_or(0);
+  }
+
+  /// A warp runs for as long as its longest ray. This adds that up for warps of one shape.
+  double sum_of_longest(u32 width, u32 height) const {
+    const PixelMap& lengths = report_.code ? report_.code->pixels.instructions : busiest_.requests;
+    const u64 columns = divide_up(report_.width, width);
+    std::vector<u64> longest(columns * divide_up(report_.height, height));
+    for (u32 y = 0; y < report_.height; ++y) {
+      for (u32 x = 0; x < report_.width; ++x) {
+        u64& own = longest[y / height * columns + x / width];
+        own = std::max<u64>(own, lengths[u64{y} * report_.width + x]);
+      }
+    }
+    double sum = 0;
+    for (const u64 length : longest) sum += real(length);
+    return sum;
+  }
+
+  void tile() {
+    const Parts parts = advisor_.parts_where([&](const WorkPart& part) {
+      const Demand& pass = advisor_.work.passes[part.pass].demand;
+      return 2 * pass[Need::strips] > pass[Need::bindings];
+    });
+    if (!advisor_.matter(parts) || report_.width < 8 || report_.height < 4) return;
+    const double factor =
+        std::clamp(sum_of_longest(8, 4) / std::max(1.0, sum_of_longest(32, 1)), 0.05, 1.0);
+    Cure cure = Cure::of(parts, [&](const WorkPart& part, Demand& demand) {
+      const double closer = share_of_sectors_in_tile(part);
+      const double least = std::min(demand[Need::l1], part.requests() * delays_.least_request);
+      demand[Need::l1] = least + closer * (demand[Need::l1] - least);
+      scale(demand, {Need::l2_sectors, Need::l2_requests}, closer);
+      pack(demand, factor, part.requests());
+    });
+    cure.longest_block = longest_ray();
+    Candidate* const found = advisor_.propose("tile", cure);
+    if (found == nullptr) return;
+    found->finding.title = "Warps are strips of 32 pixels";
+    found->finding.evidence =
+        "Rays in a tile are more alike. Going by their lengths, warps of 8x4 pixels would do " +
+        percent(1 - factor) + " fewer steps, and their lanes would share more sectors.";
+    found->finding.advice =
+        "Give each warp 8x4 pixels, and each block a compact tile such as 16x8.";
+    weigh_by_idle_lanes(*found);
+  }
+
+  /// If a sector serves a square of w by w pixels, a strip touches 1 + 31 / w of them, and a tile
+  /// (1 + 7 / w)(1 + 3 / w). That does not hold for data that lie in the order of the pixels.
+  static double share_of_sectors_in_tile(const WorkPart& part) {
+    const Totals& loads = part.traffic.totals;
+    if (loads.requests == 0 || loads.used_share() >= 0.75 || part.side == local_side ||
+        part.demand[Need::excess_sectors] > real(loads.sectors) / 2) {
+      return 1;
+    }
+    const double sectors = real(loads.sectors) / real(loads.requests);
+    const double per_pixel = (sectors - 1) / std::max(1.0, part.lanes * warp_size - 1);
+    return std::min(1.0, (1 + 7 * per_pixel) * (1 + 3 * per_pixel) / (1 + 31 * per_pixel));
+  }
+
+  /// The scheduler's warps go their own ways, so a kernel with a barrier cannot use it. Hooks on a
+  /// GPU see no barrier, but shared memory mostly comes with one.
+  bool may_regroup(u32 pass) const {
+    return std::none_of(
+        advisor_.work.launches.begin(), advisor_.work.launches.end(),
+        [&](const LaunchWork& launch) {
+          return launch.pass == pass &&
+                 (launch.synchronises || (!report_.code && launch.needs.shared_bytes != 0));
+        });
+  }
+
+  /// All scopes of the loop's passes are taken to lie within it.
+  Cure regrouping(const LoopReport& loop, const PredictionReport& rule) const {
+    constexpr double check_instructions = 12, requests_of_warp = 16, instructions_of_warp = 150,
+                     trips_to_l2 = 8;
+    const double factor = real(rule.iterations) / real(loop.iterations);
+    const double checks = real(rule.iterations) / std::max(rule.interval, 1U);
+    const double moved_warps = real(rule.moved_items) / warp_size, moves = real(rule.regroupings);
+    Cure cure;
+    for (u32 i = 0; i < advisor_.work.passes.size(); ++i) {
+      const PassWork& pass = advisor_.work.passes[i];
+      if (pass.scopes.count(loop.name) == 0 || !may_regroup(i)) continue;
+      Demand before{};
+      for (const auto& [name, demand] : pass.scopes) before += name.empty() ? Demand{} : demand;
+      Demand after = before;
+      pack(after, factor, before[Need::l1] / delays_.least_request / 2);
+      if (cure.changes.empty()) {
+        after[Need::issue] += checks * check_instructions + moves * instructions_of_warp;
+        after[Need::l1] += moves * requests_of_warp * delays_.least_request;
+        after[Need::wait] += moves * trips_to_l2 * delays_.l2;
+        after[Need::l2_sectors] += moved_warps * requests_of_warp * sectors_per_line;
+      }
+      before *= -1;
+      cure.changes[i] = after += before;
+    }
+    cure.longest_block = longest_ray();
+    return cure;
+  }
+
+  void regroup(const LoopReport& loop) {
+    const PredictionReport* best = nullptr;
+    double most = 0;
+    for (const PredictionReport& rule : loop.predictions) {
+      if (loop.utilisation(rule).value_or(0) < loop.utilisation().value_or(1) + 0.1) continue;
+      const double gain = advisor_.gain(regrouping(loop, rule));
+      if (gain > most) best = &rule;
+      most = std::max(most, gain);
+    }
+    Candidate* const found =
+        best == nullptr ? nullptr : advisor_.propose("regrouping", regrouping(loop, *best));
+    if (found == nullptr) return;
+    Finding& finding = found->finding;
+    finding.title = "Regrouping would fill the idle lanes of the loop \"" + loop.name + '"';
+    finding.evidence = "Its utilisation is " + percent(loop.utilisation()) +
+                       ". Re-convergence with L = " + std::to_string(best->interval) +
+                       " and P = " + one_decimal(best->threshold, 100, "%") + " would reach " +
+                       percent(loop.utilisation(*best)) + ", with " + grouped(best->regroupings) +
+                       " regroupings that move " + grouped(best->moved_items) + " items.";
+    finding.advice =
+        "Try it with dvrprof::Scheduler, and compare: it saves instructions but no sectors, and "
+        "regrouped lanes share less of the cache.";
+    finding.file = loop.file;
+    finding.line = loop.line;
+    finding.code.clear();
+    finding.callers.clear();
+    finding.loop = loop.name;
+    found->weight = [&maps = loop.pixels](std::size_t i) {
+      return warp_size * real(maps.iterations[i]) - real(maps.active_lanes[i]);
+    };
+  }
+
+  /// The scope that holds the line, if the counts leave no doubt about that.
+  std::string scope_of(const WorkPart& part) const {
+    const Totals& own = part.traffic.totals;
+    for (const ScopeReport& scope : report_.scopes) {
+      const Totals& loads = scope.totals;
+      if (part.side == global_side && own.requests != 0 && loads.requests >= own.requests &&
+          (2 * (report_.totals.requests - loads.requests) < own.requests ||
+           (loads.requests == own.requests && loads.active_lanes == own.active_lanes &&
+            loads.sectors == own.sectors))) {
+        return ", in the scope \"" + scope.name + '"';
+      }
+    }
+    return "";
+  }
+
+  /// It is left out where a cure that is known to be possible has a good part of its gain.
+  void converge(double attainable) {
+    constexpr double enough_lanes = 0.7;
+    const Parts parts =
+        advisor_.parts_where([](const WorkPart& part) { return part.lanes < enough_lanes; });
+    if (!advisor_.matter(parts)) return;
+    Cure cure = Cure::of(parts, [&](const WorkPart& part, Demand& demand) {
+      pack(demand, std::max(part.lanes, 1.0 / warp_size), part.requests());
+    });
+    cure.longest_block = longest_ray();
+    if (cure.worst == nullptr || advisor_.gain(cure) < 3 * attainable) return;
+    Candidate* const found = advisor_.propose("divergence", cure, true);
+    if (found == nullptr) return;
+    found->finding.title = "Lanes diverge";
+    found->finding.evidence = "Only " + one_decimal(cure.worst->lanes, warp_size, "") +
+                              " of 32 lanes are active on this line" + scope_of(*cure.worst) + '.';
+    found->finding.advice =
+        "Give a warp rays that do the same: a compact tile of pixels, shorter lists to search, or "
+        "rays sorted by what they will do.";
+    weigh_by_idle_lanes(*found);
+  }
+
+  void weigh_by_idle_lanes(Candidate& candidate) const {
+    candidate.weight = [&maps = report_.pixels](std::size_t i) {
+      return maps.idle.empty() ? real(maps.warp_requests[i]) - real(maps.requests[i])
+                               : real(maps.idle[i]);
+    };
+  }
+
+  Advisor& advisor_;
+  const ReportData& report_;
+  const Delays& delays_;
+  const FrameMaps& busiest_;  ///< Of the loads, or of the fetches if there are more of those.
+};
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,37 @@
+// Which units bind.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "dvrprof/model/time.hpp"
+
+namespace dvrprof::detail {
+
+/// The keys of the two units that need the most time. One is empty if no further unit needs any.
+inline std::pair<std::string, std::string> limits_of(std::map<std::string, double> seconds) {
+  // L1 and shared memory are one pipe, which goes by the name of the busier.
+  if (seconds.count("l1") != 0 && seconds.count("shared") != 0) {
+    double &l1 = seconds["l1"], &shared = seconds["shared"];
+    (l1 >= shared ? l1 : shared) += std::min(l1, shared);
+  }
+  const auto take_longest = [&] {
+    const auto longest =
+        std::max_element(seconds.begin(), seconds.end(),
+                         [](const auto& a, const auto& b) { return a.second < b.second; });
+    return longest == seconds.end() || longest->second <= 0 ? "" : seconds.extract(longest).key();
+  };
+  std::string first = take_longest();
+  return {std::move(first), take_longest()};
+}
+
+inline std::string unit_title(const std::string& key) {
+  for (const UnitEntry& entry : units) {
+    if (key == entry.key) return entry.title;
+  }
+  return key;
+}
+
+}  // namespace dvrprof::detail
