@@ -27,8 +27,8 @@ class Result:
 
 
 def cost_of(case: Case, plan: Plan, program: pathlib.Path, size: int,
-            launches: int) -> tuple[float, str, float]:
-    """The microseconds, their limit, and the share of the case's work that was run."""
+            launches: int) -> tuple[float, dict[str, float], float]:
+    """The microseconds, what each unit needs, and the share of the case's work that was run."""
     grid, block = list(case["launch"]["grid"]), case["launch"]["block"]
     whole = math.prod(grid) * plan.n
     n = plan.n
@@ -46,16 +46,18 @@ def cost_of(case: Case, plan: Plan, program: pathlib.Path, size: int,
                     "--gpu", stem.with_suffix(".gpu"), "-o", stem.with_suffix(".json"), "--",
                     program, *map(str, arguments)], check=True, capture_output=True)
     cost = json.loads(stem.with_suffix(".json").read_text())["cost"]
-    return cost["seconds"] * 1e6, cost["limit"], grid[0] * grid[1] * n / whole
+    return cost["seconds"] * 1e6, cost["units"], grid[0] * grid[1] * n / whole
 
 
 def model(case: Case, plan: Plan, folder: pathlib.Path) -> Result:
     unoptimised = "Unoptimised" in case.get("notes", "")
     program = folder / ("debug" if unoptimised else "optimised")
-    time, limit, share = cost_of(case, plan, program, plan.cut, 1)
+    time, units, share = cost_of(case, plan, program, plan.cut, 1)
     if plan.cut or plan.warm:
-        more, limit, twice = cost_of(case, plan, program, 2 * plan.cut, 2 if plan.warm else 1)
+        more, later, twice = cost_of(case, plan, program, 2 * plan.cut, 2 if plan.warm else 1)
         time = more - time if plan.warm else time + (more - time) * (1 - share) / (twice - share)
+        units = {unit: later[unit] - units[unit] for unit in units}
+    limit = max(units, key=lambda unit: units[unit])
     return Result(case["id"], case["family"], case["duration_us"], time, limit, unoptimised)
 
 

@@ -1,6 +1,7 @@
 #include "tools/instrument/efforts.hpp"
 
 #include "tools/instrument/statements.hpp"
+#include "tools/instrument/wide_accesses.hpp"
 
 namespace instrument {
 namespace {
@@ -81,6 +82,11 @@ class Timeline {
         if (is_loop_head[next]) issued_.batches = finished_.batches;
       }
       add_block(block);
+    }
+    const std::vector<u8> widths = join_shared_accesses(function_, blocks);
+    for (size_t i = 0; i < widths.size(); ++i) {
+      efforts_[i].joined = widths[i];
+      if (widths[i] == 1) efforts_[i].effort.estimated = 0;
     }
     return std::move(efforts_);
   }

@@ -10,6 +10,7 @@ namespace instrument {
 struct StatementEffort {
   dvrprof::detail::Effort effort;
   dvrprof::detail::SiteTraits traits;  ///< If it is an access.
+  u32 joined = 0;                      ///< See join_shared_accesses().
 };
 
 /// `blocks` lists the statements of each basic block. The result has an element for each statement.

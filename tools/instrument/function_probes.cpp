@@ -185,15 +185,15 @@ class FunctionProbes {
 
   void add_access(MemoryUse& use, const Statement& statement) {
     Probe& probe = use.probe;
-    probe.location =
-        locate(statement, statement.opcode, efforts_[&statement - statements_.data()].traits);
+    const StatementEffort& effort = efforts_[&statement - statements_.data()];
+    probe.location = locate(statement, statement.opcode, effort.traits);
     if (probe.role == Probe::access &&
         (probe.space == Space::shared || probe.space == Space::generic)) {
-      probe.code_block =
-          table_.add(CodeBlock{.facts = {probe.kind == Kind::atomic ? BlockFacts::shared_atomic
-                                                                    : BlockFacts::shared_access},
-                               .location = locate(statement, ""),
-                               .width = std::min(probe.width, 32U)});
+      probe.code_block = table_.add(
+          CodeBlock{.facts = {probe.kind == Kind::atomic ? BlockFacts::shared_atomic
+                                                         : BlockFacts::shared_access},
+                    .location = locate(statement, ""),
+                    .width = effort.joined == 1 ? 0 : std::clamp(probe.width, effort.joined, 32U)});
     }
     std::vector<Operand> operands;
     for (const ptx::Argument* argument : use.operands) operands.push_back(Operand::of(*argument));

@@ -29,7 +29,8 @@ function(dvrprof_add_run_part name optimisation)
   target_link_libraries(dvrprof_run PRIVATE ${name})
 endfunction()
 
-set(passes block_weights.cpp efforts.cpp function_probes.cpp hooks.cpp machine_code.cpp plan.cpp ring_dialect.cpp source_lines.cpp statements.cpp)
+set(passes block_weights.cpp efforts.cpp function_probes.cpp hooks.cpp machine_code.cpp plan.cpp ring_dialect.cpp source_lines.cpp statements.cpp
+  wide_accesses.cpp)
 list(TRANSFORM passes PREPEND "${instrument}/")
 dvrprof_add_run_part(run_instrument -O1 ${passes})
 dvrprof_add_run_part(run_recorder -O3 library/emulator_capture.cpp library/warp_recorder.cpp)

@@ -60,9 +60,10 @@ class BankCounts {
   u64 counts_[sectors_per_line] = {};  ///< A byte for each bank.
 };
 
-/// The tag stage looks up about four lines in a cycle.
+/// The tag stage looks up four lines in a cycle, and loses up to a cycle to their order.
 DVRPROF_DETAIL_HD constexpr u32 request_ticks(u32 lines, u32 wavefronts, u32 least) {
-  const u32 tags = (lines + 2) * ticks_per_cycle / 4, data = wavefronts * ticks_per_cycle;
+  const u32 tags = (lines + (lines > 4 ? 4 : lines - 1)) * ticks_per_cycle / 4,
+            data = wavefronts * ticks_per_cycle;
   return tags > data && tags > least ? tags : data > least ? data : least;
 }
 
@@ -102,7 +103,7 @@ DVRPROF_DETAIL_HOT BurstShape shape_of(const Record* records, u32 count, Texture
   const u32 dense = (parts * used + sector_bytes - 1) / sector_bytes;
   BurstShape shape{lanes,
                    parts * request_ticks(lines, banks.wavefronts(), least_request),
-                   lines + (sectors > dense ? sectors : dense),
+                   lines * 3 / 2 + (sectors > dense ? sectors : dense),
                    0,
                    0,
                    texture.has_slices};

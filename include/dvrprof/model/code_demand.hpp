@@ -19,7 +19,7 @@ inline BlockTicks ticks_of(const Code& code, const CodeBlock& block, const Delay
   constexpr u32 sfu_ticks = 2 * ticks_per_cycle;
   // A warp that waits for nothing still cannot issue in every cycle.
   constexpr double ticks_between_issues = 1.5 * ticks_per_cycle;
-  if (block.facts.role == BlockFacts::shared_access)
+  if (block.facts.role == BlockFacts::shared_access && block.width != 0)
     return {0, 0, 0, delays.least_request, 0, ticks_per_cycle, 0};
   // An atomic reads and then writes.
   if (block.facts.role == BlockFacts::shared_atomic)

@@ -19,7 +19,7 @@ enum class Need : u8 {
   // Beyond the SM.
   l2_sectors,   ///< That are read.
   l2_requests,  ///< To read: one for each line of a request.
-  l2_writes,    ///< Cycles of a slice: one for each line and each sector.
+  l2_writes,    ///< Cycles of a slice: one for each sector, and 1.5 for each line.
   atomics,      ///< Operations, one after another in each sector.
   dram_reads,   ///< Sectors.
   dram_writes,  ///< Stored sectors that L2 lacked, and so will write back.

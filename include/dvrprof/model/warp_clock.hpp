@@ -45,12 +45,16 @@ class WarpClock {
     const bool is_fetch = head.kind() == Kind::texture;
     add(Need::l1, is_fetch ? 0 : shape.ticks);
     add(Need::texture, is_fetch ? shape.ticks : 0);
+    // L1 joins stores that follow each other in the same sectors, as a pixel's channels do.
+    const u64 stored = is_store(head.kind()) ? (head.payload >> sector_shift) + 1 : 0;
+    const bool joins = stored == stored_;
+    stored_ = stored;
+    if (stored != 0) add(Need::l2_writes, joins ? 0 : shape.written);
     if (shape.excess_sectors != 0) {
       add(Need::excess_sectors, shape.excess_sectors);
       add(Need::excess_l1, shape.excess_ticks);
     }
     if (!is_load(head.kind())) {
-      if (is_store(head.kind())) add(Need::l2_writes, shape.written);
       if (site.waits == SiteTraits::unknown) lanes_ = 0;
       if (site.waits == SiteTraits::unknown || is_store(head.kind())) return no_batch;
     }
@@ -102,6 +106,7 @@ class WarpClock {
   }
 
   u64 address_, step_;  ///< Of the site that opened the batch.
+  u64 stored_;          ///< If the last burst was a store: its first sector, plus 1.
   u64 first_pixel_;
   u32 lanes_;
   Batch batch_;

@@ -86,7 +86,8 @@ struct CodeBlock {
   u32 hooked_requests = 0;  ///< Those that the program's own hooks would record.
   u32 fetches = 0;          ///< Texture instructions.
   std::string unseen{};     ///< An opcode whose access to memory is not recorded.
-  u32 width = 0;            ///< Of its access to shared memory, in bytes a lane.
+  /// Of its access to shared memory, in bytes a lane. 0 if ptxas makes it part of another.
+  u32 width = 0;
 };
 
 struct Code {
