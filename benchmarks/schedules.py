@@ -41,7 +41,7 @@ def cache_costs(report: Any) -> list[str]:
 def main(out: pathlib.Path, command: list[str]) -> None:
     sweeps = pathlib.Path(command[0]).name.startswith("ipsvi")
     print("| Schedule | Launches | Utilisation | Predicted | Regroupings | Predicted | L1 hit rate "
-          "| MB from L2 | MB of queue |")
+          "| MB from L2 | MB of queue | Modelled us, at least |")
     predictions = {}
     for schedule in ["plain", "front"] if sweeps else ["plain", *RULES]:
         report, figures = profile(command, schedule, out / schedule)
@@ -53,7 +53,8 @@ def main(out: pathlib.Path, command: list[str]) -> None:
                  percent(loop["active_lanes"], 32 * loop["iterations"]),
                  percent(loop["active_lanes"], 32 * rule["iterations"]) if rule else "",
                  f"{figures['regroupings']:,}" if rule else "",
-                 f"{rule['regroupings']:,}" if rule else "", *cache_costs(report)]
+                 f"{rule['regroupings']:,}" if rule else "", *cache_costs(report),
+                 f"{1e6 * report['cost']['seconds']:,.0f}"]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

@@ -21,7 +21,7 @@ add_library(dvrprof_tools STATIC
   pictures/canvas.cpp pictures/chart.cpp pictures/colour_map.cpp pictures/grid.cpp pictures/loop_charts.cpp
   pictures/panel.cpp pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp
   reports/changes.cpp reports/explain.cpp reports/merge.cpp reports/metrics.cpp reports/npz.cpp
-  reports/report_file.cpp reports/report_set.cpp
+  reports/report_file.cpp reports/report_set.cpp reports/verdict.cpp
   viewer/page.cpp "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
 target_link_libraries(dvrprof_tools PUBLIC dvrprof_io PRIVATE dvrprof_stb dvrprof_utfcpp)
 # Nearly every file uses the JSON library, which takes longer to compile than the file.

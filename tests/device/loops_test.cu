@@ -33,6 +33,14 @@ std::optional<dvrprof::Finding> regrouping_finding(const Counts& counts) {
   return std::nullopt;
 }
 
+#ifndef __CUDACC__
+__global__ void take_trips_and_wait(TakeTrips procedure) {
+  TripItem item = procedure.resume(procedure.seed(blockIdx.x * blockDim.x + threadIdx.x));
+  procedure.iterate(item, ~0U);
+  __syncthreads();
+}
+#endif
+
 __global__ void nest_marked_loops() {
 #pragma unroll 1
   for (unsigned i = 0; i < 3; ++i) {
@@ -119,16 +127,37 @@ TEST_SUITE("loops") {
     }
   }
 
-  TEST_CASE("the finding names a rule for an uneven loop, and not for an even or a regrouped one") {
-    TripFrame uneven(alternating_trips());
-    const dvrprof::Finding finding =
-        regrouping_finding(uneven.plain(32)).value_or(dvrprof::Finding{});
+  TEST_CASE("regrouping gains what its finding says, and is advised only where it can be done") {
+    const SmallGpu gpu;
+    std::vector<unsigned> trips(1024, 10);
+    for (std::size_t i = 1; i < trips.size(); i += 4) trips[i] = 100;
+    const examples::Buffer<unsigned> counts(trips), sums(trips.size());
+    const auto profile_with = [&](const std::function<void()>& launch, const dvrprof::Options& options) {
+      return profile(1024, 1, {{"trips", counts.data(), counts.bytes()}}, launch, options);
+    };
+    const TakeTrips procedure{counts.data(), sums.data()};
+    const auto plainly = [&] { dvrprof::launch(examples::run_plainly<TakeTrips>, 8, 128, procedure, 1024); };
+    const Counts plain = profile_with(plainly, gpu.options);
+    const dvrprof::Finding finding = regrouping_finding(plain).value();
     CHECK(finding.loop == "trip");
-    CHECK(contains(finding.evidence,
-                   "is 55.0%. Re-convergence with L = 5 and P = 70.0% would "
-                   "reach 100.0%, with 2 regroupings that move 32 items"));
-    CHECK(finding.region.width == 16);
+    CHECK(contains(finding.evidence, "is 32.5%. Re-convergence with L = "));
+
+    dvrprof::Reconvergence rule;
+    rule.interval = std::stoul(finding.evidence.substr(finding.evidence.find("L = ") + 4));
+    rule.threshold = std::stod(finding.evidence.substr(finding.evidence.find("P = ") + 4)) / 100;
+    TripFrame frame(trips);
+    const Counts scheduled = frame.scheduled(rule, 128, 8, gpu.options);
+    const double gain = 1 - scheduled.cost.value().seconds / plain.cost.value().seconds;
+    INFO(finding.evidence << ' ' << finding.share << " predicted, " << gain << " gained");
+    CHECK(std::abs(finding.share - gain) <= 0.1);
+    CHECK_FALSE(regrouping_finding(scheduled));
     CHECK_FALSE(regrouping_finding(TripFrame(std::vector<unsigned>(64, 50)).plain(32)));
-    CHECK_FALSE(regrouping_finding(uneven.scheduled({50, 0.7}, 32, 1)));
+
+    dvrprof::Options with_shared = gpu.options;
+    with_shared.shared_bytes = 512;
+    CHECK_FALSE(regrouping_finding(profile_with(plainly, with_shared)));
+#ifndef __CUDACC__  // hooks on a GPU cannot see a barrier
+    CHECK_FALSE(regrouping_finding(profile_with([&] { dvrprof::launch(take_trips_and_wait, 8, 128, procedure); }, gpu.options)));
+#endif
   }
 }

@@ -1,6 +1,7 @@
 // The simulators against cases worked out on paper, and against the naive reference.
 #include <dvrprof/detail/vectors.hpp>
 #include <initializer_list>
+#include <numeric>
 
 #include "harness/files.hpp"
 #include "harness/stage.hpp"
@@ -15,10 +16,34 @@ const std::vector<std::string> simulators = {"cuda", "cpu"};
 const std::vector<std::string> simulators = {"cpu"};
 #endif
 
+void check_cost_adds_up(const Counts& counts) {
+  const dvrprof::CostReport& cost = counts.cost.value();
+  const auto microseconds = [](const auto& parts) {
+    double sum = 0;
+    for (const auto& part : parts) sum += part.seconds * 1e6;
+    return sum;
+  };
+  const doctest::Approx all(cost.seconds * 1e6);
+  CHECK(microseconds(cost.buffers) == all);
+  CHECK(microseconds(cost.lines) == all);
+  CHECK(microseconds(cost.scopes) == all);
+  CHECK(microseconds(cost.passes) == all);
+  const double mapped = std::accumulate(counts.pixels.cost.begin(), counts.pixels.cost.end(), 0.0);
+  CHECK(mapped * 1e-6 + cost.unmapped_seconds * 1e6 == all);
+}
+
 /// Checks each simulator of this build against the reference, and returns the counts they share.
+/// The reference has no cost, so that is checked against the host's simulator in one window.
 Counts agreed_counts(const Script& script, dvrprof::Options options = quick_options()) {
   const Stage stage(script);
   Counts expected = stage.count_naively();
+  dvrprof::Options plain = quick_options();
+  plain.simulator = dvrprof::Simulator::cpu;
+  const Counts timed = stage.perform(plain);
+  check_cost_adds_up(timed);
+  expected.cost = timed.cost;
+  expected.pixels.cost = timed.pixels.cost;
+  expected.pixels.idle = timed.pixels.idle;
   for (const std::string& simulator : simulators) {
     CAPTURE(simulator);
     options.simulator = simulator == "cuda" ? dvrprof::Simulator::cuda : dvrprof::Simulator::cpu;

@@ -79,6 +79,15 @@ void check_breakdown(const dvrprof::Breakdown& actual, const dvrprof::Breakdown&
   });
 }
 
+void check_same_seconds(const std::vector<dvrprof::NamedCost>& actual,
+                        const std::vector<dvrprof::NamedCost>& expected) {
+  REQUIRE(actual.size() == expected.size());
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    CHECK(actual[i].name == expected[i].name);
+    CHECK(actual[i].seconds * 1e9 == doctest::Approx(expected[i].seconds * 1e9));
+  }
+}
+
 }  // namespace
 
 void check_same_events(const dvrprof::CounterReport& actual,
@@ -127,6 +136,15 @@ void check_same_counts(const Counts& actual, const Counts& expected) {
     CHECK(actual.code->lines.size() == expected.code->lines.size());
     CHECK(actual.code->pixels.active_lanes == expected.code->pixels.active_lanes);
     CHECK(actual.code->pixels.shared_wavefronts == expected.code->pixels.shared_wavefronts);
+  }
+  if (actual.cost && expected.cost) {
+    CHECK(actual.cost->seconds == expected.cost->seconds);
+    CHECK(actual.cost->units == expected.cost->units);
+    CHECK(actual.cost->written_sectors == expected.cost->written_sectors);
+    CHECK(actual.pixels.cost == expected.pixels.cost);
+    CHECK(actual.pixels.idle == expected.pixels.idle);
+    check_same_seconds(actual.cost->buffers, expected.cost->buffers);
+    check_same_seconds(actual.cost->scopes, expected.cost->scopes);
   }
   const auto check_events = [](const auto& a, const auto& b) {
     REQUIRE(a.size() == b.size());

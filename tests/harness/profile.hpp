@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/checks.hpp"
+#include "harness/files.hpp"
 
 namespace testing {
 
@@ -19,6 +20,17 @@ struct Range {
 
 /// A small ring and a small GPU, since a frame's fixed cost grows with both.
 dvrprof::Options quick_options();
+
+/// A GPU with one SM, which even a small frame keeps busy.
+struct SmallGpu {
+  SmallGpu() {
+    folder.write("gpu.json", R"({"compute_capability": "7.5", "sms": 1, "l2_bytes": 1048576, "dram_gb_per_s": 100})");
+    options.gpu = folder / "gpu.json";
+  }
+
+  ScratchFolder folder;
+  dvrprof::Options options = quick_options();
+};
 
 /// Tags the ranges, profiles `frame`, and removes the tags again.
 Counts profile(int width, int height, const std::vector<Range>& tags,

@@ -55,14 +55,13 @@ struct TripFrame {
   }
 
   /// It checks that every iteration ran once.
-  Counts scheduled(dvrprof::Reconvergence rule, unsigned block_threads, unsigned blocks) {
+  Counts scheduled(dvrprof::Reconvergence rule, unsigned block_threads, unsigned blocks, dvrprof::Options repeatable = quick_options()) {
     dvrprof::SchedulerOptions options;
     options.capacity = items();
     options.block_threads = block_threads;
     options.blocks = blocks;
     dvrprof::Scheduler<TripItem> scheduler(options);
     sums.clear();
-    dvrprof::Options repeatable = quick_options();
     repeatable.threads = 1;
     const auto run = [&] {
       stats = scheduler.run(TakeTrips{trips.data(), sums.data()}, items(), rule);

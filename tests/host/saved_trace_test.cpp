@@ -72,9 +72,10 @@ TEST_SUITE("saved traces") {
     Shell shell;
     shell.expect_success("dvrprof simulate -o report.json " +
                          quote(TEST_FIXTURES "/run-v2.dvrtrace"));
-    const dvrprof::Report report = shell.report(),
-                          saved = dvrprof::read_report(TEST_FIXTURES "/run-v1.json");
-    REQUIRE((report.local_memory && report.code));
+    const dvrprof::Report report = shell.report();
+    dvrprof::Report saved = dvrprof::read_report(TEST_FIXTURES "/run-v1.json");
+    REQUIRE((report.local_memory && report.code && saved.cost));
+    saved.cost.reset();  // the model of time may get better
     check_same_counts(report, saved);
   }
 

@@ -1,5 +1,6 @@
 dvrprof_add_workshop_test(cuda.run_counts counts_test.py Worked Scripted Markers Ptx)
 dvrprof_add_workshop_test(sass.run counts_test.py MachineCode)
+dvrprof_add_workshop_test(cuda.run_advice advice_test.py Planted)
 dvrprof_add_workshop_test(cuda.run_lives lives_test.py Lives)
 dvrprof_add_workshop_test(cuda.run_builds nvcc_test.py Common)
 dvrprof_add_workshop_test(cuda.run_rare_builds nvcc_test.py Rare CONFIGURATIONS full)

@@ -142,9 +142,17 @@ viewing("zoom is linked, and the URL brings the view back", [fixture()], "", asy
   assert.ok(png.readUInt32BE(16) > (await page.locator("#panels").boundingBox()).width);
 });
 
+viewing("the verdict and the cost are shown as modelled", [marched], "#metric=cost", async (page) => {
+  await showsText(page, "#map-title", "Modelled time");
+  await showsText(page, "#details", /Time: at least [\d.]+ us, modelled for t4/);
+  await press(page, "Cost");
+  const { seconds } = marched.cost.buffers.find(({ name }) => name === "vertices");
+  await showsText(page, "#details", `vertices${Number((seconds * 1e6).toPrecision(3))} µs`);
+});
+
 viewing("findings and tables set the map", [marched], "", async (page) => {
-  await page.getByRole("button", { name: "Lanes diverge" }).click();
-  await showsText(page, "#map-title", "Branching rate");
+  await page.getByRole("button", { name: "Each value of vertices" }).click();
+  await showsText(page, "#map-title", "vertices: Sectors");
   await page.waitForURL(/region=24x16/);
   for (const tab of ["Allocations", "Misses", "L1 size"]) {
     await press(page, tab);
@@ -264,8 +272,10 @@ viewing(
   },
 );
 
-const withLoop = () =>
-  JSON.parse(fs.readFileSync(new URL("../fixtures/loops-v1.json", import.meta.url)));
+const withLoop = () => ({
+  ...JSON.parse(fs.readFileSync(new URL("../fixtures/loops-v1.json", import.meta.url))),
+  cost: { findings: [{ rule: "regrouping", title: "Regrouping would fill it", loop: "sample" }] },
+});
 
 viewing(
   "a loop has a finding, a map, predictions, and a curve for each report",

@@ -1,7 +1,7 @@
 // dvrprof check
 #include "io/arguments.hpp"
 #include "tools/commands/commands.hpp"
-#include "tools/reports/changes.hpp"
+#include "tools/reports/verdict.hpp"
 
 namespace tools {
 namespace {
@@ -20,9 +20,10 @@ void add_check(CLI::App& app) {
   check.add_option("--baseline", command.baseline, "The old report")->required();
   Thresholds& limits = command.thresholds;
   check.option_defaults()->always_capture_default();
-  check.add_option("--percent", limits.percent, "By how much requests or sectors may grow")
+  check.add_option("--percent", limits.percent, "By how much the time or the traffic may grow")
       ->check(io::between(0, 1e6));
-  check.add_option("--points", limits.points, "By how much a hit rate may fall")
+  check
+      .add_option("--points", limits.points, "By how much a hit rate may fall, if its misses grow")
       ->check(io::between(0, 100));
   check
       .add_option("--least-share", limits.least_share,
@@ -31,6 +32,9 @@ void add_check(CLI::App& app) {
   check.callback([&] {
     const auto reports = load_reports({command.baseline, command.report});
     const auto regressions = find_regressions(reports[0], reports[1], limits);
+    const std::string verdict = describe_verdict(reports[0].report, reports[1].report) +
+                                describe_differences(reports[0], reports[1]);
+    std::puts(verdict.c_str());
     for (const std::string& line : regressions) std::printf("Regression in %s\n", line.c_str());
     if (regressions.empty()) std::puts("No regression.");
     if (!regressions.empty()) throw ExitStatus{1};

@@ -9,6 +9,8 @@
 namespace tools {
 namespace {
 
+using dvrprof::detail::duration;
+
 /// One report's part of the sheet. Sizes are in pixels, and text grows with the panels.
 class Section {
  public:
@@ -96,6 +98,16 @@ class Section {
       panels_.back().most = round_up_scale(real(*std::max_element(counts.begin(), counts.end())));
     };
     if (image_) add(std::nullopt, "");
+    if (const auto& cost = source_.report.cost) {
+      const dvrprof::FrameMaps& maps = source_.report.pixels;
+      for (const auto& [choice, map] : {std::pair{"cost", &maps.cost}, {"idle", &maps.idle}}) {
+        const Metric metric(MapChoice(choice), source_.report);
+        add(metric, duration(metric.overall().value_or(0) * 1e-9) + " of the frame's " +
+                        duration(cost->seconds));
+        panels_.back().most =
+            round_up_scale(real(*std::max_element(map->begin(), map->end())) * 1e-3);
+      }
+    }
     add_map("branching", " overall; 100% is no divergence");
     add_map("activity", " overall; the share of its warp's requests");
     add_map("requests", " in all");

@@ -1,18 +1,20 @@
 #include "tools/reports/changes.hpp"
 
 #include "io/text.hpp"
+#include "tools/reports/verdict.hpp"
 
 namespace tools {
 namespace {
 
 using dvrprof::Totals;
+using dvrprof::Traffic;
 using namespace io;
 
 std::uint64_t l1_misses(const Totals& loads) { return loads.sectors - loads.l1_hits; }
+std::uint64_t stored(const Traffic& part) { return part.stores.sectors + part.atomics.sectors; }
 
 std::string count_change(std::uint64_t before, std::uint64_t after) {
-  if (before == after) return "=";
-  return before == 0 ? "new" : signed_decimal(real(after) / real(before) - 1, 100, "%");
+  return relative_change(real(before), real(after));
 }
 
 std::string rate_change(std::optional<double> before, std::optional<double> after) {
@@ -25,24 +27,25 @@ class ChangeTable : public TextTable {
   void add_heading(const char* name) {
     add_row({});
     add_row({name, "requests", "", "sectors", "", "lanes", "", "L1 hit", "", "L2 hit", "",
-             "from L2", "from DRAM"});
+             "from L2", "from DRAM", "stored"});
   }
 
-  void add(const std::string& name, const Totals& a, const Totals& b) {
-    if (a.sectors == 0 && b.sectors == 0) return;
+  void add(const std::string& name, const Traffic& before, const Traffic& after) {
+    const Totals &a = before.totals, &b = after.totals;
+    if (a.sectors + stored(before) == 0 && b.sectors + stored(after) == 0) return;
     add_row({"  " + name, grouped(b.requests), count_change(a.requests, b.requests),
              grouped(b.sectors), count_change(a.sectors, b.sectors), percent(b.branching_rate()),
              rate_change(a.branching_rate(), b.branching_rate()), percent(b.l1_hit_rate()),
              rate_change(a.l1_hit_rate(), b.l1_hit_rate()), percent(b.l2_hit_rate()),
              rate_change(a.l2_hit_rate(), b.l2_hit_rate()),
-             count_change(l1_misses(a), l1_misses(b)),
-             count_change(a.dram_sectors, b.dram_sectors)});
+             count_change(l1_misses(a), l1_misses(b)), count_change(a.dram_sectors, b.dram_sectors),
+             count_change(stored(before), stored(after))});
   }
 };
 
 struct Pair {
   std::string name;
-  Totals before, after;  ///< Zero where a report lacks the part.
+  Traffic before, after;  ///< Zero where a report lacks the part.
 };
 
 template <class Part, class Name>
@@ -54,7 +57,7 @@ std::vector<Pair> pair_up(const std::vector<Part>& before, const std::vector<Par
     for (const Part& part : *parts) {
       const auto [index, fresh] = indices.emplace(name_of(part), pairs.size());
       if (fresh) pairs.push_back({index->first, {}, {}});
-      pairs[index->second].*side = part.totals;
+      pairs[index->second].*side = part;
     }
   }
   return pairs;
@@ -88,6 +91,27 @@ std::string total_changes(const ReportData& before, const ReportData& after) {
       add_row("code.machine_instructions", *old.machine_instructions, *code.machine_instructions);
   }
   return '\n' + table.text();
+}
+
+std::string cost_changes(const ReportData& before, const ReportData& after) {
+  if (!before.cost || !after.cost || !have_like_costs(before, after)) return "";
+  using dvrprof::detail::duration;
+  TextTable table;
+  const auto add_rows = [&](const char* heading, const auto& old, const auto& parts) {
+    std::map<std::string, std::pair<double, double>> seconds;
+    for (const auto& [name, time] : old) seconds[name].first = time;
+    for (const auto& [name, time] : parts) seconds[name].second = time;
+    table.add_row({});
+    table.add_row({heading, "time", ""});
+    for (const auto& [name, pair] : seconds) {
+      if (pair.first >= 0.005 * before.cost->seconds || pair.second >= 0.005 * after.cost->seconds)
+        table.add_row(
+            {"  " + name, duration(pair.second), relative_change(pair.first, pair.second)});
+    }
+  };
+  add_rows("Modelled time by unit, each alone", before.cost->units, after.cost->units);
+  add_rows("Modelled time by buffer", before.cost->buffers, after.cost->buffers);
+  return table.text();
 }
 
 std::string counter_changes(const ReportData& before, const ReportData& after) {
@@ -130,7 +154,7 @@ std::string describe_changes(const NamedReport& before, const NamedReport& after
   table.add_heading("Allocation");
   for (const Pair& pair : pair_up(a.allocations, b.allocations, own_name))
     table.add(pair.name, pair.before, pair.after);
-  table.add("all", a.totals, b.totals);
+  table.add("all", a, b);
   if (!a.passes.empty() || !b.passes.empty()) table.add_heading("Pass");
   for (const Pair& pair : pair_up(a.passes, b.passes, own_name))
     table.add(pair.name, pair.before, pair.after);
@@ -145,8 +169,10 @@ std::string describe_changes(const NamedReport& before, const NamedReport& after
     return name;
   });
   const auto moved = [](const Pair& pair) {
-    return std::abs(real(pair.after.sectors) - real(pair.before.sectors)) +
-           std::abs(real(l1_misses(pair.after)) - real(l1_misses(pair.before)));
+    const Totals &x = pair.before.totals, &y = pair.after.totals;
+    return std::abs(real(y.sectors) - real(x.sectors)) +
+           std::abs(real(l1_misses(y)) - real(l1_misses(x))) +
+           std::abs(real(stored(pair.after)) - real(stored(pair.before)));
   };
   std::stable_sort(lines.begin(), lines.end(),
                    [&](const Pair& x, const Pair& y) { return moved(x) > moved(y); });
@@ -155,62 +181,17 @@ std::string describe_changes(const NamedReport& before, const NamedReport& after
     table.add(dvrprof::detail::describe_line(lines[i].name, 0), lines[i].before, lines[i].after);
   }
 
-  std::string text;
+  std::string text = describe_verdict(a, b) + '\n';
   for (const auto& [role, source] : {std::pair{"Before: ", &before}, {"After:  ", &after}}) {
     const ReportData& report = source->report;
     text += role + printable(source->name) +
             (report.labels.empty() ? "" : " (" + describe_labels(report) + ')') +
             (report.complete ? "\n" : ", INCOMPLETE\n");
   }
-  for (const std::string& misfit : misfits(before, after))
-    text += "Note: " + printable(misfit) + ".\n";
-  return text + "Each figure is that after, and then its change. Rates change by points.\n" +
-         table.text() + total_changes(a, b) + counter_changes(a, b) + loop_changes(a, b);
-}
-
-std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,
-                                          const Thresholds& thresholds) {
-  require_fit(baseline, current, "compare");
-  for (const NamedReport* source : {&baseline, &current}) {
-    if (!source->report.complete || source->report.totals.requests == 0) {
-      throw std::runtime_error(source->name +
-                               (source->report.complete ? " has no loads" : " is incomplete") +
-                               ", so it cannot be checked; see dvrprof summary");
-    }
-  }
-  const Totals& frame = baseline.report.totals;
-  std::vector<Pair> pairs =
-      pair_up(baseline.report.allocations, current.report.allocations, own_name);
-  pairs.insert(pairs.begin(), {"the frame", frame, current.report.totals});
-
-  std::vector<std::string> found;
-  for (const Pair& pair : pairs) {
-    const Totals& a = pair.before;
-    const Totals& b = pair.after;
-    const auto matters = [&](std::uint64_t part, std::uint64_t whole) {
-      return &pair == pairs.data() || 100 * real(part) >= thresholds.least_share * real(whole);
-    };
-    const auto check_count = [&](const char* what, std::uint64_t Totals::* count) {
-      // An allocation that is new, or only renamed, is judged in the frame's totals.
-      if (a.*count == 0 || b.*count <= a.*count) return;
-      const std::uint64_t growth = b.*count - a.*count;
-      if (100 * real(growth) <= thresholds.percent * real(a.*count)) return;
-      if (!matters(growth, frame.*count)) return;
-      found.push_back(printable(pair.name) + ": " + what + " rose from " + grouped(a.*count) +
-                      " to " + grouped(b.*count) + " (" + count_change(a.*count, b.*count) + ')');
-    };
-    const auto check_rate = [&](const char* what, std::optional<double> x,
-                                std::optional<double> y) {
-      if (!x || !y || 100 * (*x - *y) <= thresholds.points + 1e-9) return;
-      found.push_back(printable(pair.name) + ": the " + what + " hit rate fell from " + percent(x) +
-                      " to " + percent(y));
-    };
-    check_count("requests", &Totals::requests);
-    check_count("sectors", &Totals::sectors);
-    if (matters(b.sectors, frame.sectors)) check_rate("L1", a.l1_hit_rate(), b.l1_hit_rate());
-    if (matters(l1_misses(b), l1_misses(frame))) check_rate("L2", a.l2_hit_rate(), b.l2_hit_rate());
-  }
-  return found;
+  return text + describe_differences(before, after) +
+         "Each figure is that after, and then its change. Rates change by points.\n" +
+         cost_changes(a, b) + table.text() + total_changes(a, b) + counter_changes(a, b) +
+         loop_changes(a, b);
 }
 
 }  // namespace tools

@@ -75,6 +75,48 @@ void add_new_texts(std::vector<std::string>& texts, const std::vector<std::strin
   }
 }
 
+using Seconds = std::map<std::string, double>;
+
+void add_units(Seconds& sum, const Seconds& more) {
+  for (const auto& [unit, seconds] : more) sum[unit] += seconds;
+}
+
+/// The frames are taken to run one after another. A cure saves what it saves in each.
+void add_cost(ReportData& report, const ReportData& other) {
+  using namespace dvrprof;
+  if (!report.cost || !other.cost) {
+    report.cost.reset();
+    report.pixels.cost = report.pixels.idle = {};
+    return;
+  }
+  CostReport& sum = *report.cost;
+  const CostReport& more = *other.cost;
+  std::vector<Finding> findings = more.findings;
+  const double all = sum.seconds + more.seconds;
+  for (Finding& finding : findings) finding.share *= all > 0 ? more.seconds / all : 0;
+  for (Finding& finding : sum.findings) finding.share *= all > 0 ? sum.seconds / all : 0;
+  detail::add_parts(sum.findings, findings,
+                    [](Finding& own, const Finding& same) { own.share += same.share; });
+  detail::rank(sum.findings);
+
+  for (const auto time :
+       {&CostReport::seconds, &CostReport::least_seconds, &CostReport::unmapped_seconds})
+    sum.*time += more.*time;
+  detail::add(sum.written_sectors, more.written_sectors);
+  add_units(sum.units, more.units);
+  add_new_texts(sum.unseen, more.unseen);
+  for (const std::string& unit : sum.unseen) sum.units.erase(unit);
+  std::tie(sum.limit, sum.runner_up) = detail::limits_of(sum.units);
+  const auto add_seconds = [](auto& own, const auto& same) { own.seconds += same.seconds; };
+  detail::add_parts(sum.buffers, more.buffers, add_seconds);
+  detail::add_parts(sum.scopes, more.scopes, add_seconds);
+  detail::add_parts(sum.lines, more.lines, add_seconds);
+  detail::add_parts(sum.passes, more.passes, [](PassCost& own, const PassCost& same) {
+    own.seconds += same.seconds;
+    add_units(own.units, same.units);
+  });
+}
+
 }  // namespace
 
 void add_report(NamedReport& named_sum, const NamedReport& named_more) {
@@ -82,6 +124,9 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   require_fit(named_sum, named_more, "merge");
   dvrprof::Report& sum = named_sum.report;
   const dvrprof::Report& more = named_more.report;
+  for (const std::string& difference : all_differences(named_sum, named_more))
+    add_new_texts(sum.warnings, {"this is a sum of unlike reports: " + difference});
+  add_cost(sum, more);
   add_breakdown(sum, more);
   for (const auto side : {&ReportData::textures, &ReportData::local_memory}) {
     std::optional<dvrprof::Breakdown>& own = sum.*side;
@@ -102,7 +147,7 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   add_parts(sum.counters, more.counters, add_totals_and_maps);
   add_parts(sum.branches, more.branches, add_branch);
   add_parts(sum.loops, more.loops, add_loop);
-  sum.replay.warm_l2 |= more.replay.warm_l2;
+  sum.replay.warm_l2 &= more.replay.warm_l2;
   sum.launches.insert(sum.launches.end(), more.launches.begin(), more.launches.end());
 
   sum.complete &= more.complete;

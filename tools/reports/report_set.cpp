@@ -26,6 +26,30 @@ std::string sample_of(const ReportData& report) {
                            ": " + why);
 }
 
+void refuse_any(const NamedReport& a, const NamedReport& b, const char* action,
+                const std::vector<std::string>& reasons) {
+  std::string why;
+  for (const std::string& reason : reasons) why += (why.empty() ? "" : "; ") + reason;
+  if (!why.empty()) refuse(a, b, action, why);
+}
+
+std::vector<std::string> replay_differences(const ReportData& a, const ReportData& b) {
+  std::vector<std::string> found;
+  const auto warmth = [](const ReportData& report) {
+    return report.replay.warm_l2 ? "warm" : "cold";
+  };
+  if (a.replay.warm_l2 != b.replay.warm_l2)
+    found.push_back(std::string("L2 began ") + warmth(a) + " in one and " + warmth(b) +
+                    " in the other (warm_l2), which changes the traffic from DRAM");
+  const auto drift = [](const ReportData& report) {
+    return Json{report.replay.drift, report.replay.warp_drift}.dump();
+  };
+  if (drift(a) != drift(b))
+    found.push_back("the drift of blocks and of warps is " + drift(a) + " and " + drift(b) +
+                    ", which changes the hit rates");
+  return found;
+}
+
 std::string label_of(const NamedReport& source, const std::string& key) {
   const auto found = source.report.labels.find(key);
   return found == source.report.labels.end() ? "" : found->second;
@@ -54,6 +78,10 @@ std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b) {
   Json keys = x;
   keys.update(y);
   keys.erase("name");
+  // A report with no cost has no rates.
+  for_each_rate(a.report.gpu, [&](const char* key, const auto& /*member*/, u64, u64) {
+    if (!x.contains(key) || !y.contains(key)) keys.erase(key);
+  });
   const std::string names = a.report.gpu.name == b.report.gpu.name
                                 ? ""
                                 : " (" + a.report.gpu.name + " and " + b.report.gpu.name + ')';
@@ -66,10 +94,32 @@ std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b) {
   return found;
 }
 
+std::vector<std::string> all_differences(const NamedReport& a, const NamedReport& b) {
+  std::vector<std::string> found = misfits(a, b);
+  for (std::string& text : replay_differences(a.report, b.report)) found.push_back(std::move(text));
+  if (a.report.backend != b.report.backend)
+    found.push_back("they were captured in different ways: " + a.report.backend + " and " +
+                    b.report.backend);
+  if (assumes_registers(a.report) != assumes_registers(b.report)) {
+    found.push_back("the registers, and so the occupancy, are only assumed in " +
+                    (assumes_registers(a.report) ? a.name : b.name));
+  }
+  return found;
+}
+
+std::string describe_differences(const NamedReport& a, const NamedReport& b) {
+  std::string text;
+  for (const std::string& difference : all_differences(a, b))
+    text += "Note: " + printable(difference) + ".\n";
+  return text;
+}
+
 void require_fit(const NamedReport& a, const NamedReport& b, const char* action) {
-  std::string why;
-  for (const std::string& misfit : misfits(a, b)) why += (why.empty() ? "" : "; ") + misfit;
-  if (!why.empty()) refuse(a, b, action, why);
+  refuse_any(a, b, action, misfits(a, b));
+}
+
+void require_same_replay(const NamedReport& a, const NamedReport& b, const char* action) {
+  refuse_any(a, b, action, replay_differences(a.report, b.report));
 }
 
 void require_same_size(const NamedReport& a, const NamedReport& b, const char* action) {

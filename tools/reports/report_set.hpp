@@ -20,8 +20,16 @@ std::vector<NamedReport> load_reports(const std::vector<std::string>& paths);
 /// Why the counts of the two do not mean the same: frame size, GPU model or sampling.
 std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b);
 
+/// The misfits, and what else makes the two unlike: L2's warmth, the drift, the capture, and
+/// registers that were only assumed.
+std::vector<std::string> all_differences(const NamedReport& a, const NamedReport& b);
+/// A line for each.
+std::string describe_differences(const NamedReport& a, const NamedReport& b);
+
 /// Throws if there is a misfit. `action` is a verb.
 void require_fit(const NamedReport& a, const NamedReport& b, const char* action);
+/// Throws if they differ in L2's warmth or in the drift.
+void require_same_replay(const NamedReport& a, const NamedReport& b, const char* action);
 /// Throws if the frames differ in size.
 void require_same_size(const NamedReport& a, const NamedReport& b, const char* action);
 

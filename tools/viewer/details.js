@@ -1,6 +1,7 @@
 // The right side: the findings and the tables of one report. Their links set the maps.
 import { curveColour, sizeChart } from "./chart.js";
 import { codeTab } from "./code.js";
+import { costTab, findingsTab } from "./cost.js";
 import { page } from "./data.js";
 import { byId, element, link, refill } from "./dom.js";
 import { brief, decimal, geometry, percent, percentage, sourceLine } from "./format.js";
@@ -14,7 +15,6 @@ import {
   regionIn,
   state,
   update,
-  wholeView,
 } from "./state.js";
 import { makeTable } from "./tables.js";
 
@@ -61,41 +61,6 @@ const trafficColumns = [
   },
   ...metricColumns(totalsOf, "branching", "used", "l1", "l2", "l2-bytes", "dram-bytes"),
 ];
-
-/** @param {Profile} report */
-function findingsTab({ findings }) {
-  if (findings.length === 0) return [remark("No rule found anything worth changing.")];
-  const metrics = {
-    coalescing: "used",
-    split: "sectors",
-    divergence: "branching",
-    thrashing: "l2-bytes",
-  };
-  return findings.map((finding, rank) => {
-    const { rule, allocation, region } = finding;
-    const show = () =>
-      update({
-        ...wholeView,
-        metric: rule === "regrouping" ? `utilisation:${finding.loop}` : metrics[rule],
-        allocation: `:${allocation}`,
-        region: geometry(region),
-      });
-    return element(
-      "article",
-      {},
-      element(
-        "h3",
-        {},
-        link(`${rank + 1}. ${finding.title}`, show),
-        " ",
-        element("small", {}, `about ${Math.round(100 * finding.share)}% of the work`),
-      ),
-      element("p", {}, finding.evidence),
-      element("code", { title: finding.file }, `${sourceLine(finding)}  ${finding.code}`),
-      remark(finding.advice),
-    );
-  });
-}
 
 /** @param {Profile} report */
 function allocationsTab(report) {
@@ -226,6 +191,7 @@ async function regionTab(report) {
  */
 const allTabs = [
   { id: "findings", title: "Findings", make: findingsTab },
+  { id: "cost", title: "Cost", make: costTab, rows: ({ cost }) => cost?.passes ?? [] },
   { id: "allocations", title: "Allocations", make: allocationsTab },
   { id: "lines", title: "Lines", make: linesTab },
   { id: "code", title: "Instructions", make: codeTab, rows: ({ code }) => code?.lines ?? [] },

@@ -26,6 +26,12 @@ export function brief(value) {
   return `${Number((rounded / 1000 ** power).toPrecision(3))}${["", "k", "M", "G", "T", "P"][power]}`;
 }
 
+/** @param {number} seconds */
+export function duration(seconds) {
+  const power = clamp(Math.ceil(-Math.log10(Number(seconds.toPrecision(3)) || 1) / 3), 0, 3);
+  return `${Number((seconds * 1000 ** power).toPrecision(3))} ${["s", "ms", "µs", "ns"][power]}`;
+}
+
 /** A line, and those that it was inlined into. @param {InlinedLine} inlined */
 export const sourceLine = ({ file, line, callers }) =>
   [{ file, line }, ...callers]

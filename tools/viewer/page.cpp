@@ -234,7 +234,7 @@ void view(const std::vector<std::string>& paths, const std::string& output) {
                {"allocations", part_names(MetricKind::allocation, reports)}};
   for (std::size_t i = 0; i < reports.size(); ++i) {
     page["reports"].push_back(describe(reports[i], names[i], maps));
-    page["reports"][i]["misfits"] = misfits(reports[0], reports[i]);
+    page["reports"][i]["misfits"] = all_differences(reports[0], reports[i]);
   }
   OutputFile file(output);
   file.write(viewer_page());

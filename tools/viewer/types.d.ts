@@ -73,15 +73,23 @@ interface Loop {
 }
 
 interface Finding extends InlinedLine {
-  rule: "coalescing" | "split" | "divergence" | "thrashing" | "regrouping";
+  rule: string;
   title: string;
   evidence: string;
   advice: string;
-  share: number;
+  gain: string;
   allocation: string;
   loop: string;
   code: string;
   region: Rectangle;
+}
+
+type NamedCost = { name: string; seconds: number };
+
+interface Cost extends Record<"buffers" | "scopes" | "passes", NamedCost[]> {
+  seconds: number;
+  units: Record<string, number>;
+  lines: (InlinedLine & { seconds: number })[];
 }
 
 interface Profile extends Traffic {
@@ -103,6 +111,8 @@ interface Profile extends Traffic {
   counters: Counter[];
   branches: Branch[];
   loops: Loop[];
+  cost: Cost | null;
+  verdict: Record<"time" | "limit" | "change", string>;
   findings: Finding[];
   caption: string;
   description: string;

@@ -21,6 +21,7 @@ enum class Need : u8 {
   l2_requests,  ///< To read: one for each line of a request.
   l2_writes,    ///< Cycles of a slice: one for each sector, and 1.5 for each line.
   atomics,      ///< Operations, one after another in each sector.
+  hot_atomics,  ///< Those in the launch's busiest sector. They are known only when it has ended.
   dram_reads,   ///< Sectors.
   dram_writes,  ///< Stored sectors that L2 lacked, and so will write back.
   rewrites,     ///< Stored sectors that L2 held. They may have been dirty already.

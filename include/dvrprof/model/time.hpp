@@ -86,7 +86,8 @@ inline double weight_in(Unit unit, const Demand& demand) {
     case Unit::dram:
       return demand[Need::dram_reads] + demand[Need::dram_writes];
     case Unit::atomics:
-      return demand[Need::atomics];
+      // Others are spread over many slices.
+      return demand[Need::atomics] + 100 * demand[Need::hot_atomics];
     default:
       return demand.serial();
   }
@@ -105,7 +106,6 @@ struct LaunchWork {
   u32 warps_per_block = 1, blocks_per_sm = 1;
   KernelNeeds needs;
   bool synchronises = false;
-  double hottest_atomics = 0;  ///< The operations on one sector.
   double l2_room = 0;          ///< Sectors that L2 can take before it must write any back.
 };
 
@@ -188,7 +188,7 @@ class LaunchTimer {
     cycles_[Unit::dram] =
         (demand[Need::dram_reads] + evicted * demand[Need::dram_writes]) / speeds_.dram_sectors;
     cycles_[Unit::atomics] = std::max(demand[Need::atomics] / speeds_.l2_slices,
-                                      launch_.hottest_atomics * speeds_.between_atomics);
+                                      demand[Need::hot_atomics] * speeds_.between_atomics);
     cycles_[Unit::blocks] = speeds_.between_blocks * static_cast<double>(blocks_.size());
   }
 

@@ -83,7 +83,7 @@ class WarpClock {
   DVRPROF_DETAIL_HOT void add_binding(const Record& event, const Add& add) {
     constexpr u32 last = warp_size - 1;
     if ((event.lanes & 1) != 0) first_pixel_ = event.payload;
-    if (event.lanes != 1U << last) return;
+    if (event.lanes != 1U << last || event.payload >= pack_tile(0, false)) return;
     const u64 distance = event.payload - first_pixel_;
     add(Need::bindings, 1);
     add(Need::strips, distance == pack_pixel(last, 0) || distance == pack_pixel(0, last) ? 1 : 0);
@@ -152,10 +152,13 @@ class MissClock {
   Batch batch_;
 };
 
-/// Atomics on one sector run one after another. They are counted for so many groups of sectors.
-constexpr u32 atomic_groups = 1024;
+/// Atomics on one sector run one after another. They are counted for groups of sectors, and a
+/// group's number modulo `atomic_owners` is that of its allocation.
+constexpr u32 atomic_groups = 8192, atomic_owners = 16;
 
-DVRPROF_DETAIL_HD constexpr u32 atomic_group(u64 sector) { return mix(sector) % atomic_groups; }
+DVRPROF_DETAIL_HD constexpr u32 atomic_group(u64 sector, u32 allocation) {
+  return (mix(sector) * atomic_owners + allocation % atomic_owners) % atomic_groups;
+}
 
 /// The operations that one record of an atomic makes on its busiest word. The compiler joins the
 /// integer atomics of a warp that has one address.

@@ -16,9 +16,9 @@ namespace dvrprof::detail {
 
 constexpr std::size_t most_findings = 6;
 
-/// A gain that is only a bound counts half.
+/// A gain that is only a bound counts a third.
 inline bool ranks_before(const Finding& a, const Finding& b) {
-  return a.share / (a.at_most ? 2 : 1) > b.share / (b.at_most ? 2 : 1);
+  return a.share / (a.at_most ? 3 : 1) > b.share / (b.at_most ? 3 : 1);
 }
 
 inline void rank(std::vector<Finding>& findings) {

@@ -113,11 +113,15 @@ inline std::string describe_occupancy(const ReportData& report) {
          (rows.size() > most_rows ? "  and " + grouped(rows.size() - most_rows) + " more\n" : "");
 }
 
+inline bool assumes_registers(const ReportData& report) {
+  return std::any_of(report.launches.begin(), report.launches.end(),
+                     [](const LaunchReport& launch) { return launch.registers_assumed; });
+}
+
 /// The report's own warnings, and those that follow from its launches.
 inline std::vector<std::string> all_warnings(const ReportData& report) {
   std::vector<std::string> warnings = report.warnings;
-  if (std::any_of(report.launches.begin(), report.launches.end(),
-                  [](const LaunchReport& launch) { return launch.registers_assumed; })) {
+  if (assumes_registers(report)) {
     warnings.emplace_back(
         "the occupancy, and so the time and each hit rate, rests on an assumed count of registers; "
         "compile once "

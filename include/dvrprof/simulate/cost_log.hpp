@@ -10,6 +10,7 @@
 
 #include "dvrprof/model/order.hpp"
 #include "dvrprof/model/time.hpp"
+#include "dvrprof/model/warp_clock.hpp"
 #include "dvrprof/pixel_map.hpp"
 
 namespace dvrprof::detail {
@@ -36,8 +37,6 @@ class CostLog {
     work.blocks_per_sm = launch.occupancy.blocks_per_sm;
     work.needs = launch.info.needs;
     work.l2_room = l2_room_;
-    for (const u64 operations : counted.atomics)
-      work.hottest_atomics = std::max(work.hottest_atomics, static_cast<double>(operations));
     add_demands(counted, work);
     work.synchronises = launch.info.synchronises || work.demand[Need::barriers] != 0;
     for (std::size_t i = 0; i < launch.warps.size(); ++i) {
@@ -102,29 +101,46 @@ class CostLog {
     }
   }
 
-  /// L2 has no dirty bits here. A rewrite is taken to reach DRAM if the launch has read as many
-  /// sectors of that buffer from there, as an update in place does. Whole numbers keep the sums
-  /// the same in any order.
+  /// Two needs are known only for a whole allocation, so they are shared out here. Whole numbers
+  /// keep the sums the same in any order.
+  ///
+  /// L2 has no dirty bits. A rewrite is taken to reach DRAM if the launch has read as many sectors
+  /// of that allocation from there, as an update in place does.
   void add_demands(const LaunchDemands& counted, LaunchWork& work) {
-    const auto with_rewrites = [](const DemandTally& tally, double share) {
+    const auto completed = [](const DemandTally& tally, double written, double hot) {
       Demand demand{};
       demand += tally;
-      demand[Need::dram_writes] += std::round(share * demand[Need::rewrites]);
+      demand[Need::dram_writes] += std::round(written * demand[Need::rewrites]);
+      demand[Need::hot_atomics] = std::round(hot * demand[Need::atomics]);
       return demand;
     };
+    const auto share = [](double part, double whole) { return std::min(1.0, part / std::max(1.0, whole)); };
+    const auto hottest = std::max_element(counted.atomics.begin(), counted.atomics.end());
+    const auto is_hot = [&](u32 allocation) {
+      return allocation % atomic_owners == (hottest - counted.atomics.begin()) % atomic_owners;
+    };
     std::map<u32, Demand> allocations;
-    for (const auto& [key, tally] : counted.accesses) allocations[key.second] += tally;
-    double rewrites = 0, written = 0;
+    double of_hot_owner = 0;
     for (const auto& [key, tally] : counted.accesses) {
-      const Demand& all = allocations[key.second];
-      const double share =
-          std::min(1.0, all[Need::dram_reads] / std::max(1.0, all[Need::rewrites]));
-      accesses[{work.pass, key.first, key.second}] += with_rewrites(tally, share);
-      rewrites += static_cast<double>(tally[Need::rewrites]);
-      written += std::round(share * static_cast<double>(tally[Need::rewrites]));
+      allocations[key.second] += tally;
+      of_hot_owner += is_hot(key.second) ? static_cast<double>(tally[Need::atomics]) : 0;
+    }
+    const double hot = of_hot_owner == 0 ? 0 : share(static_cast<double>(*hottest), of_hot_owner);
+
+    Demand all{};
+    double first_writes = 0;
+    for (const auto& [key, tally] : counted.accesses) {
+      const Demand& own = allocations[key.second];
+      const Demand demand =
+          completed(tally, share(own[Need::dram_reads], own[Need::rewrites]), is_hot(key.second) ? hot : 0);
+      accesses[{work.pass, key.first, key.second}] += demand;
+      all += demand;
+      first_writes += static_cast<double>(tally[Need::dram_writes]);
     }
     for (const auto& [scope, tally] : counted.scopes) {
-      const Demand demand = with_rewrites(tally, written / std::max(1.0, rewrites));
+      if (tally.is_empty()) continue;
+      const Demand demand = completed(tally, share(all[Need::dram_writes] - first_writes, all[Need::rewrites]),
+                                      share(all[Need::hot_atomics], all[Need::atomics]));
       scopes[{work.pass, scope}] += demand;
       work.demand += demand;
     }

@@ -123,8 +123,9 @@ class Advisor {
     const Demand& all = work.passes[launch.pass].demand;
     const double before = launch.demand.serial();
     for (u32 i = 0; i < need_count; ++i) {
-      if (all.values[i] > 0)
-        launch.demand.values[i] *= std::max(0.0, 1 + change.values[i] / all.values[i]);
+      double& value = launch.demand.values[i];
+      const double part = all.values[i] > 0 ? value / all.values[i] : before / std::max(1.0, all.serial());
+      value = std::max(0.0, value + part * change.values[i]);
     }
     if (before == 0) return;
     const auto factor = static_cast<float>(launch.demand.serial() / before);

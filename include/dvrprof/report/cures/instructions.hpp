@@ -1,7 +1,7 @@
 // Cures for single kinds of instruction.
 #pragma once
 
-#include <algorithm>
+#include <map>
 
 #include "dvrprof/report/cures/advisor.hpp"
 
@@ -42,27 +42,20 @@ inline void use_floats(Advisor& advisor) {
 }
 
 inline void join_atomics(Advisor& advisor) {
-  const Parts parts =
-      advisor.parts_where([](const WorkPart& part) { return part.demand[Need::atomics] > 0; });
-  if (!advisor.matter(parts)) return;
-  Cure cure = Cure::of(parts, [](const WorkPart& /*part*/, Demand& /*demand*/) {});
-  cure.worst = *std::max_element(
-      parts.begin(), parts.end(),
-      [](const WorkPart* a, const WorkPart* b) { return a->seconds < b->seconds; });
-  cure.on_launch = [](LaunchWork& launch) {
-    const double kept =
-        std::min(1.0, real(launch.blocks.size()) / std::max(1.0, launch.hottest_atomics));
-    launch.hottest_atomics *= kept;
-    launch.demand[Need::atomics] *= kept;
-  };
-  Candidate* const found = advisor.propose("atomics", cure);
+  std::map<u32, double> blocks;  // by pass
+  for (const LaunchWork& launch : advisor.work.launches) blocks[launch.pass] += real(launch.blocks.size());
+  const auto hot_in = [&](u32 pass) { return advisor.work.passes[pass].demand[Need::hot_atomics]; };
+  const Parts parts = advisor.parts_where([&](const WorkPart& part) {
+    return part.demand[Need::hot_atomics] > 0 && hot_in(part.pass) > blocks[part.pass];
+  });
+  const Cure cure = Cure::of(parts, [&](const WorkPart& part, Demand& demand) {
+    scale(demand, {Need::atomics, Need::hot_atomics}, blocks[part.pass] / hot_in(part.pass));
+  });
+  Candidate* const found = cure.worst == nullptr ? nullptr : advisor.propose("atomics", cure);
   if (found == nullptr) return;
-  double hottest = 0;
-  for (const LaunchWork& launch : advisor.work.launches)
-    hottest = std::max(hottest, launch.hottest_atomics);
   found->finding.allocation = cure.worst->allocation;
   found->finding.title = "Atomics on " + cure.worst->allocation + " wait for each other";
-  found->finding.evidence = "About " + grouped(static_cast<u64>(hottest)) +
+  found->finding.evidence = "About " + grouped(static_cast<u64>(hot_in(cure.worst->pass))) +
                             " of them go to one sector, one after another.";
   found->finding.advice =
       "Add up within the warp or the block first, and make one atomic for each block.";

@@ -17,8 +17,8 @@ class LaneCures {
         report_(advisor.report),
         delays_(advisor.work.speeds.delays),
         busiest_(report_.textures && report_.textures->totals.requests > report_.totals.requests
-                     ? report_.textures->pixels
-                     : report_.pixels) {}
+                     ? *report_.textures
+                     : report_) {}
 
   void try_all() {
     const std::size_t first = advisor_.candidates.size();
@@ -50,23 +50,44 @@ class LaneCures {
   /// Of the longest warp's requests, the share that the longest ray takes part in.
   double longest_ray() const {
     const auto most = [](const PixelMap& map) { return *std::max_element(map.begin(), map.end()); };
-    return rate(most(busiest_.requests), most(busiest_.warp_requests)).value_or(0);
+    return rate(most(busiest_.pixels.requests), most(busiest_.pixels.warp_requests)).value_or(0);
   }
 
-  /// A warp runs for as long as its longest ray. This adds that up for warps of one shape.
-  double sum_of_longest(u32 width, u32 height) const {
-    const PixelMap& lengths = report_.code ? report_.code->pixels.instructions : busiest_.requests;
+  /// Sums over warps of one shape.
+  struct Lengths {
+    double longest = 0, mean = 0;  ///< Of their rays.
+  };
+
+  Lengths lengths_in(u32 width, u32 height) const {
+    const PixelMap& lengths =
+        report_.code ? report_.code->pixels.instructions : busiest_.pixels.requests;
     const u64 columns = divide_up(report_.width, width);
     std::vector<u64> longest(columns * divide_up(report_.height, height));
+    Lengths sums;
     for (u32 y = 0; y < report_.height; ++y) {
       for (u32 x = 0; x < report_.width; ++x) {
+        const u64 length = lengths[u64{y} * report_.width + x];
         u64& own = longest[y / height * columns + x / width];
-        own = std::max<u64>(own, lengths[u64{y} * report_.width + x]);
+        own = std::max(own, length);
+        sums.mean += real(length) / warp_size;
       }
     }
-    double sum = 0;
-    for (const u64 length : longest) sum += real(length);
-    return sum;
+    for (const u64 length : longest) sums.longest += real(length);
+    return sums;
+  }
+
+  /// Of the steps that strips take, the share that tiles would. A warp takes those of its longest
+  /// ray, and more where its rays go different ways. Rays whose lengths are alike do that less.
+  double share_of_steps_in_tiles() const {
+    const Lengths strips = lengths_in(warp_size, 1), tiles = lengths_in(8, 4);
+    const double lanes =
+        (report_.code ? report_.code->lane_share() : busiest_.totals.branching_rate()).value_or(1);
+    const double steps = std::max(strips.longest, strips.mean / lanes);
+    const double spread = strips.longest - strips.mean;
+    const double unlike = spread > 0.01 * strips.mean ? (tiles.longest - tiles.mean) / spread : 1;
+    return steps == 0
+               ? 1
+               : std::clamp((tiles.longest + unlike * (steps - strips.longest)) / steps, 0.05, 1.0);
   }
 
   void tile() {
@@ -75,8 +96,7 @@ class LaneCures {
       return 2 * pass[Need::strips] > pass[Need::bindings];
     });
     if (!advisor_.matter(parts) || report_.width < 8 || report_.height < 4) return;
-    const double factor =
-        std::clamp(sum_of_longest(8, 4) / std::max(1.0, sum_of_longest(32, 1)), 0.05, 1.0);
+    const double factor = share_of_steps_in_tiles();
     Cure cure = Cure::of(parts, [&](const WorkPart& part, Demand& demand) {
       const double closer = share_of_sectors_in_tile(part);
       const double least = std::min(demand[Need::l1], part.requests() * delays_.least_request);
@@ -122,11 +142,12 @@ class LaneCures {
 
   /// All scopes of the loop's passes are taken to lie within it.
   Cure regrouping(const LoopReport& loop, const PredictionReport& rule) const {
-    constexpr double check_instructions = 12, requests_of_warp = 16, instructions_of_warp = 150,
-                     trips_to_l2 = 8;
+    // What the scheduler takes for one check of its rule, and to move a warp's worth of items.
+    constexpr double check_instructions = 12, instructions = 150, requests = 12, sectors = 40,
+                     trips_to_l2 = 6, atomics = 3;
     const double factor = real(rule.iterations) / real(loop.iterations);
     const double checks = real(rule.iterations) / std::max(rule.interval, 1U);
-    const double moved_warps = real(rule.moved_items) / warp_size, moves = real(rule.regroupings);
+    const double moves = real(rule.moved_items) / warp_size;
     Cure cure;
     for (u32 i = 0; i < advisor_.work.passes.size(); ++i) {
       const PassWork& pass = advisor_.work.passes[i];
@@ -136,10 +157,12 @@ class LaneCures {
       Demand after = before;
       pack(after, factor, before[Need::l1] / delays_.least_request / 2);
       if (cure.changes.empty()) {
-        after[Need::issue] += checks * check_instructions + moves * instructions_of_warp;
-        after[Need::l1] += moves * requests_of_warp * delays_.least_request;
+        after[Need::issue] += checks * check_instructions + moves * instructions;
+        after[Need::l1] += moves * requests * delays_.least_request;
         after[Need::wait] += moves * trips_to_l2 * delays_.l2;
-        after[Need::l2_sectors] += moved_warps * requests_of_warp * sectors_per_line;
+        after[Need::l2_sectors] += moves * sectors;
+        after[Need::l2_writes] += moves * sectors;
+        after[Need::hot_atomics] += moves * atomics;
       }
       before *= -1;
       cure.changes[i] = after += before;
@@ -227,7 +250,7 @@ class LaneCures {
   Advisor& advisor_;
   const ReportData& report_;
   const Delays& delays_;
-  const FrameMaps& busiest_;  ///< Of the loads, or of the fetches if there are more of those.
+  const Breakdown& busiest_;  ///< The loads, or the fetches if there are more of those.
 };
 
 }  // namespace dvrprof::detail

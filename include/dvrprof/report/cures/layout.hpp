@@ -205,6 +205,7 @@ class LayoutCures {
     const double passes = real(loads.dram_sectors * sector_bytes) / real(allocation_.bytes);
     const bool is_read_again = allocation_.bytes != 0 && passes > 1.5;
     if (loads.requests == 0 || (is_dense && !is_wide && !is_read_again) ||
+        loads.sectors < 2 * loads.requests ||
         (!is_dense && demand_[Need::excess_sectors] > real(loads.sectors) / 2)) {
       return;
     }

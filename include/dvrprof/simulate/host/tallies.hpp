@@ -57,9 +57,9 @@ class Tallies {
     return *demand;
   }
 
-  void add_atomics(u64 sector, u32 operations) {
+  void add_atomics(u32 group, u32 operations) {
     atomics_.resize(atomic_groups);
-    atomics_[atomic_group(sector)] += operations;
+    atomics_[group] += operations;
   }
 
   /// Moves the launch's demands to `launch`.

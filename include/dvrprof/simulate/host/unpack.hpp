@@ -143,7 +143,7 @@ class Unpacker {
     std::fill_n(&out_.bursts[first], count, SmAccesses::Burst{shape.lanes, batch});
     for (u32 i = 0; run->kind() == Kind::atomic && i < count; ++i) {
       const u32 operations = atomic_operations(run[i], site);
-      tallies_.add_atomics(entries[i].sector, operations);
+      tallies_.add_atomics(atomic_group(entries[i].sector, entries[i].allocation), operations);
       add_for(entries[i])(Need::atomics, operations);
     }
   }

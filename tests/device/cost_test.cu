@@ -1,0 +1,116 @@
+// The model of time, from the hooks to the report. The GPU is a T4: 1590 MHz, 40 SMs, 320 GB/s.
+#include <dvrprof/hooks.hpp>
+#include <dvrprof/launch.hpp>
+#include <map>
+#include <numeric>
+
+#include "common/buffer.hpp"
+#include "harness/files.hpp"
+#include "harness/profile.hpp"
+
+using namespace testing;
+
+namespace {
+
+constexpr double hertz = 1590e6, overhead = 2e-6;
+
+/// No stride predicts these addresses, so each load is taken to wait for the one before.
+__global__ void leap(const float* data, unsigned steps) {
+#pragma unroll 1
+  for (unsigned step = 0; step < steps; ++step)
+    static_cast<void>(DVRPROF_LOAD(data[32 * step * step]));
+}
+
+__global__ void read_at_stride(const float* data, unsigned stride) {
+#pragma unroll 1
+  for (unsigned step = 0; step < 16; ++step)
+    static_cast<void>(DVRPROF_LOAD(data[threadIdx.x % 32 * stride]));
+}
+
+__global__ void stream_through(const float4* from, float4* to) {
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  DVRPROF_STORE(to[i], DVRPROF_LOAD(from[i]));
+}
+
+/// Lanes 0 to 7 go round 40 times, and the others 10 times. The second block has no pixels.
+__global__ void two_lengths(const float* data) {
+  if (blockIdx.x == 0) DVRPROF_PIXEL(threadIdx.x, 0);
+#pragma unroll 1
+  for (unsigned step = 0; step < (threadIdx.x < 8 ? 40 : 10); ++step) {
+    DVRPROF_SCOPE("step");
+    static_cast<void>(DVRPROF_LOAD(data[0]));
+  }
+}
+
+double sum_of(const dvrprof::PixelMap& map) { return std::accumulate(map.begin(), map.end(), 0.0); }
+
+}  // namespace
+
+TEST_SUITE("cost") {
+  TEST_CASE("a lone warp waits for DRAM once for each load that depends on another") {
+    const examples::Buffer<float> data(32 * 400);
+    const Counts counts = profile_twice(1, 1, {{"data", data.data(), data.bytes()}},
+                                        [&] { dvrprof::launch(leap, 1, 32, data.data(), 20U); });
+    // The second load cannot be told from a strided one. DRAM answers after 176 + 286 cycles, a
+    // request takes 2 in L1 and its sector 1, and the block 306 to start.
+    const double cycles = 19 * 462 + 20 * 3 + 306;
+    const dvrprof::CostReport& cost = counts.cost.value();
+    CHECK(cost.units.at("latency") * hertz == doctest::Approx(cycles));
+    CHECK((cost.seconds - overhead) * hertz == doctest::Approx(cycles).epsilon(1e-3));
+    CHECK(cost.limit == "latency");
+    CHECK(cost.runner_up == "launch");
+    CHECK(cost.unseen == std::vector<std::string>{"issue", "fp64", "sfu", "shared"});
+    CHECK(cost.units.count("issue") == 0);
+  }
+
+  TEST_CASE("a request takes the longest of L1's least time, its wavefronts and its tags") {
+    const examples::Buffer<float> data(33 * 32);
+    const std::map<unsigned, double> cycles = {{0, 2}, {1, 2},   {3, 2}, {4, 4},
+                                               {8, 8}, {32, 32}, {33, 9}};
+    for (const auto& [key, expected] : cycles) {
+      const unsigned stride = key;
+      CAPTURE(stride);
+      const Counts counts = profile(1, 1, {{"data", data.data(), data.bytes()}}, [&] {
+        dvrprof::launch(read_at_stride, 1, 64, data.data(), stride);
+      });
+      CHECK(counts.cost.value().units.at("l1") * hertz == doctest::Approx(2 * 16 * expected));
+    }
+  }
+
+  TEST_CASE("DRAM has the reads, and the writes that L2 has no room to keep") {
+    constexpr unsigned values = 8192;
+    const examples::Buffer<float4> from(values), to(values);
+    const ScratchFolder folder;
+    dvrprof::Options options = quick_options();
+    options.gpu = folder / "gpu.json";
+    // The copy moves 256 KiB, of which L2 holds a quarter.
+    folder.write(
+        "gpu.json",
+        R"({"compute_capability": "7.5", "sms": 2, "l2_bytes": 65536, "dram_gb_per_s": 10.5})");
+    const Counts counts = profile(
+        1, 1, {{"from", from.data(), from.bytes()}, {"to", to.data(), to.bytes()}},
+        [&] { dvrprof::launch(stream_through, values / 256, 256, from.data(), to.data()); },
+        options);
+    const dvrprof::CostReport& cost = counts.cost.value();
+    CHECK(cost.limit == "dram");
+    CHECK(cost.written_sectors == values / 2);
+    CHECK(cost.units.at("dram") * 0.9 * 10.5e9 ==
+          doctest::Approx(1.75 * 16 * values).epsilon(1e-3));
+  }
+
+  TEST_CASE("active lanes share a warp's time, and the others are idle meanwhile") {
+    const examples::Buffer<float> data(1);
+    const Counts counts = profile_twice(32, 1, {{"data", data.data(), data.bytes()}},
+                                        [&] { dvrprof::launch(two_lengths, 2, 32, data.data()); });
+    const dvrprof::CostReport& cost = counts.cost.value();
+    const dvrprof::FrameMaps& maps = counts.pixels;
+    CHECK(sum_of(maps.cost) + cost.unmapped_seconds * 1e12 == doctest::Approx(cost.seconds * 1e12));
+    CHECK(cost.unmapped_seconds > 0.3 * cost.seconds);
+    CHECK(cost.unmapped_seconds < 0.7 * cost.seconds);
+    CHECK(maps.cost[0] > 1.5 * maps.cost[31]);
+    CHECK(maps.idle[0] == 0);
+    // While the long rays go on alone, each has an eighth of the time, and each other lane is idle
+    // for a 32nd of it.
+    CHECK(maps.cost[0] - maps.cost[31] == doctest::Approx(4.0 * maps.idle[31]).epsilon(0.02));
+  }
+}

@@ -1,0 +1,126 @@
+// The parts of the model of time, against plain implementations of the same things.
+#include <dvrprof/model/burst_shape.hpp>
+#include <dvrprof/model/gpu_json.hpp>
+#include <dvrprof/model/tail.hpp>
+#include <dvrprof/record/coalesce.hpp>
+#include <dvrprof/report/limits.hpp>
+#include <dvrprof/report/text.hpp>
+#include <random>
+#include <set>
+
+#include "harness/checks.hpp"
+
+namespace time_test {
+
+using namespace dvrprof::detail;
+
+/// The ticks of a request: from every lane's words, and from its records.
+std::pair<u32, u32> exact_and_modelled(const std::vector<u64>& addresses, u32 width) {
+  std::set<u64> lines;
+  std::map<u64, std::set<u64>> banks;
+  std::vector<Share> shares;
+  for (const u64 address : addresses) {
+    lines.insert(address / 128);
+    for (u64 word = address / 4; word <= (address + width - 1) / 4; ++word)
+      banks[word % 32].insert(word);
+    shares.push_back({address, 1U << shares.size()});
+  }
+  std::size_t wavefronts = 0;
+  for (const auto& bank : banks) wavefronts = std::max(wavefronts, bank.second.size());
+  std::vector<Record> records;
+  RecordList out{records};
+  write_access(out, {Kind::load, 1, width}, shares.data(), shares.size());
+  return {request_ticks(lines.size(), wavefronts, 4),
+          shape_of(records.data(), records.size(), {}, 4).ticks};
+}
+
+}  // namespace time_test
+
+TEST_SUITE("time") {
+  using namespace time_test;
+
+  TEST_CASE("a record's words are inferred exactly for any stride and row pitch") {
+    std::mt19937 random(1);
+    for (int trial = 0; trial < 2000; ++trial) {
+      const u32 width = 4 << random() % 3, stride = random() % 40, columns = 32 >> random() % 3;
+      const u64 first = 4096 + 32 * (random() % 4), pitch = 32 * (64 + random() % 9);
+      std::vector<u64> addresses;
+      for (u64 lane = 0; lane < 32; ++lane)
+        addresses.push_back(first + lane % columns * stride * width + lane / columns * pitch * 16);
+      const auto [exact, modelled] = exact_and_modelled(addresses, width);
+      CAPTURE(width);
+      CAPTURE(stride);
+      CAPTURE(columns);
+      REQUIRE(modelled == exact);
+    }
+  }
+
+  TEST_CASE("for gathers they are right on average") {
+    std::mt19937 random(2);
+    for (const u32 words : {64, 256, 1024, 65536}) {
+      double exact = 0, modelled = 0;
+      for (int trial = 0; trial < 500; ++trial) {
+        std::vector<u64> addresses(32);
+        for (u64& address : addresses) address = 4096 + 4 * (random() % words);
+        const auto ticks = exact_and_modelled(addresses, 4);
+        exact += ticks.first;
+        modelled += ticks.second;
+      }
+      CAPTURE(words);
+      CHECK(modelled == doctest::Approx(exact).epsilon(0.05));
+    }
+  }
+
+  TEST_CASE("with no contention, each block takes the seat that is free first") {
+    std::mt19937 random(3);
+    for (int trial = 0; trial < 100; ++trial) {
+      const u32 sms = 1 + random() % 5, blocks_per_sm = 1 + random() % 4;
+      std::vector<BlockWork> blocks(1 + random() % 80);
+      std::vector<double> seats(std::size_t{sms} * blocks_per_sm);
+      for (BlockWork& block : blocks) {
+        block = {double(1 + random() % (random() % 8 == 0 ? 1000 : 50)), 1};
+        *std::min_element(seats.begin(), seats.end()) += block.duration;
+      }
+      CHECK(makespan(blocks, sms, blocks_per_sm, {0, 2}, {0, 2}) ==
+            doctest::Approx(*std::max_element(seats.begin(), seats.end())));
+    }
+  }
+
+  TEST_CASE("a long block speeds up when the others have ended") {
+    // Two blocks run at a third of their speed, and one at half.
+    const std::vector<BlockWork> blocks = {{100, 100}, {400, 400}};
+    CHECK(makespan(blocks, 1, 2, {1, 1}, {0, 1}) == doctest::Approx(3 * 100 + 2 * 300));
+    CHECK(makespan(blocks, 2, 1, {0, 1}, {1, 1}) == doctest::Approx(3 * 100 + 2 * 300));
+    CHECK(makespan(blocks, 2, 1, {1, 1}, {0, 1}) == doctest::Approx(2 * 400));
+  }
+
+  TEST_CASE("L1 and shared memory limit together") {
+    using Names = std::pair<std::string, std::string>;
+    CHECK(limits_of({{"l1", 2}, {"shared", 3}, {"dram", 4}}) == Names{"shared", "dram"});
+    CHECK(limits_of({{"l1", 2}, {"dram", 0}}) == Names{"l1", ""});
+  }
+
+  TEST_CASE("a GPU's rates come from its file, its preset or its compute capability") {
+    const auto gpu = [](const std::string& more) {
+      return gpu_from_json(
+          Json::parse(R"({"compute_capability": "8.6", "sms": 82, "l2_bytes": 6291456)" + more +
+                      '}'),
+          "file");
+    };
+    CHECK(gpu("").l2_slices == 48);
+    CHECK(gpu("").dram_gb_per_s == 820);
+    CHECK(gpu(R"(, "name": "rtx3090")").dram_gb_per_s == 936);
+    CHECK(gpu(R"(, "dram_gb_per_s": 605.8)").dram_gb_per_s == 605.8);
+    CHECK(gpu(R"(, "l2_slices": 40, "clock_mhz": 1034)").l2_slices == 40);
+    CHECK_FAILS_WITH("clock_mhz must be a number from 1", gpu(R"(, "clock_mhz": -1)"));
+    CHECK_FAILS_WITH("clock_mhz must be a number from 1", gpu(R"(, "clock_mhz": "fast")"));
+  }
+
+  TEST_CASE("a duration has three digits") {
+    CHECK(duration(0) == "0.00 s");
+    CHECK(duration(1234.4) == "1,234 s");
+    CHECK(duration(0.99996) == "1.00 s");
+    CHECK(duration(0.01234) == "12.3 ms");
+    CHECK(duration(2.05e-6) == "2.05 us");
+  }
+}

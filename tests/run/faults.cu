@@ -1,0 +1,176 @@
+// faults NAME [cured]: kernels with one planted fault each, and the same with its cure.
+
+#include <map>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+constexpr unsigned side = 256, pixels = side * side, words = 8 * pixels;
+
+__device__ unsigned thread_x() { return blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ unsigned thread_y() { return blockIdx.y * blockDim.y + threadIdx.y; }
+__device__ unsigned own_pixel() { return thread_y() * side + thread_x(); }
+
+/// Arithmetic that takes as many steps as it is told.
+template <class Real>
+__device__ Real churn(Real value, unsigned steps) {
+#pragma unroll 1
+  for (unsigned step = 0; step < steps; ++step) {
+    for (int i = 0; i < 8; ++i) value = value * value + Real{0.25};
+  }
+  return value;
+}
+
+template <bool cured>
+__global__ void one_member(const float* data, float* out) {
+  out[own_pixel()] = data[own_pixel() * (cured ? 1 : 8)];
+}
+
+template <bool cured>
+__global__ void columns(const float* data, float* out) {
+  const unsigned i = cured ? own_pixel() : thread_x() * side + thread_y();
+  float sum = 0;
+  for (unsigned layer = 0; layer < 4; ++layer) sum += data[layer * pixels + i];
+  out[own_pixel()] = sum;
+}
+
+template <bool cured>
+__global__ void vertices(const float* data, float* out) {
+  float sum = 0;
+  for (unsigned step = 0; step < 16; ++step) {
+    const unsigned i = (threadIdx.x / 4 * 37 + step * 11) % 512;
+    if (cured) {
+      const float4 vertex = reinterpret_cast<const float4*>(data)[i];
+      sum += vertex.x + vertex.y + vertex.z * vertex.w;
+    } else {
+      const float3 vertex = reinterpret_cast<const float3*>(data)[i];
+      sum += vertex.x + vertex.y + vertex.z;
+    }
+  }
+  out[own_pixel()] = sum;
+}
+
+template <bool cured>
+__global__ void doubles(const float* data, float* out) {
+  using Real = std::conditional_t<cured, float, double>;
+  Real sum = 0;
+  for (unsigned layer = 0; layer < 4; ++layer)
+    sum += reinterpret_cast<const Real*>(data)[layer * pixels + own_pixel()];
+  out[own_pixel()] = static_cast<float>(sum);
+}
+
+/// Rays are long in every fourth column of tiles. Only the launch differs.
+__global__ void stripes(const float* data, float* out) {
+  out[own_pixel()] = churn(data[0], thread_x() / 8 % 4 == 0 ? 24 : 2);
+}
+
+/// It waits for one load after another. The registers are for a branch that is never taken.
+template <int registers>
+__global__ void __maxnreg__(registers) chase(const float* data, float* out) {
+  unsigned next = 0;
+#pragma unroll 1
+  for (unsigned step = 0; step < 8; ++step)
+    next = __float_as_uint(__ldcg(data + next + (own_pixel() / 32 * 8 + step) % 4096));
+  if (next != 0) {
+    float kept[112];
+#pragma unroll
+    for (unsigned i = 0; i < 112; ++i) kept[i] = *const_cast<const volatile float*>(data + i);
+#pragma unroll
+    for (unsigned i = 0; i < 112; ++i) *const_cast<volatile float*>(out + i) = kept[111 - i];
+  }
+  out[own_pixel()] = 1;
+}
+
+template <bool cured>
+__global__ void small_array(const float* data, float* out) {
+  const unsigned zero = cured ? 0 : __float_as_uint(data[0]);
+  float values[16];
+  for (unsigned i = 0; i < 16; ++i) values[i] = data[1] + static_cast<float>(i * threadIdx.x);
+  float sum = 0;
+  for (unsigned i = 0; i < 16; ++i) sum = sum * sum + values[i + zero];
+  out[own_pixel()] = sum;
+}
+
+template <bool cured>
+__global__ void tile_columns(const float* data, float* out) {
+  __shared__ float tile[32][cured ? 33 : 32];
+  for (unsigned y = threadIdx.y; y < 32; y += blockDim.y) tile[y][threadIdx.x] = data[threadIdx.x];
+  __syncthreads();
+  float sum = 0;
+  for (unsigned x = threadIdx.y; x < 32; x += blockDim.y) sum += tile[threadIdx.x][x];
+  out[own_pixel()] = sum;
+}
+
+template <bool cured>
+__global__ void long_blocks(const float* data, float* out) {
+  const bool is_long = blockIdx.x == 0 && blockIdx.y == (cured ? 0 : gridDim.y - 1);
+  out[own_pixel()] = churn(data[0], is_long ? 150 : 8);
+}
+
+template <bool cured>
+__global__ void background(const float* data, float* out) {
+  const bool is_seen = thread_x() - 64 < 128 && thread_y() - 64 < 128;
+  const float value = churn(data[0], cured && !is_seen ? 0 : 64);
+  out[own_pixel()] = is_seen || value < 0 ? value : 0;
+}
+
+template <bool cured>
+__global__ void one_sum(const float* data, float* out) {
+  float value = data[own_pixel()];
+  for (int step = 16; cured && step > 0; step /= 2) value += __shfl_down_sync(~0U, value, step);
+  if (!cured || threadIdx.x == 0) atomicAdd(out, value);
+}
+
+template <bool cured>
+__global__ void precision(const float* data, float* out) {
+  out[own_pixel()] =
+      static_cast<float>(churn<std::conditional_t<cured, float, double>>(data[0], 4));
+}
+
+template <bool cured>
+__global__ void odd_lanes(const float* data, float* out) {
+  const unsigned kind = (cured ? thread_y() : thread_x()) % 4;
+  float value = data[0];
+  if (kind == 0) value = churn(value + 1, 16);
+  if (kind == 1) value = churn(value * 3, 16);
+  if (kind == 2) value = churn(value - 5, 16);
+  if (kind == 3) value = churn(value * value, 16);
+  out[own_pixel()] = value;
+}
+
+/// Dense loads, and broadcasts to groups of lanes.
+__global__ void clean(const float* data, float* out) {
+  float sum = data[pixels + threadIdx.x / 8 * 64];
+  for (unsigned layer = 2; layer < 6; ++layer) sum += data[layer * pixels + own_pixel()];
+  out[own_pixel()] = sum;
+}
+
+int main(int argc, char** argv) {
+  struct Launch {
+    void (*kernel)(const float*, float*);
+    dim3 block{32, 8};
+  };
+  const std::map<std::string, std::vector<Launch>> pairs = {
+      {"struct", {{one_member<false>}, {one_member<true>}}},
+      {"columns", {{columns<false>}, {columns<true>}}},
+      {"split", {{vertices<false>}, {vertices<true>}}},
+      {"element", {{doubles<false>}, {doubles<true>}}},
+      {"tile", {{stripes, {32, 4}}, {stripes, {8, 16}}}},
+      {"registers", {{chase<128>}, {chase<64>}}},
+      {"blocks", {{chase<32>, {32, 1}}, {chase<32>, {32, 4}}}},
+      {"local", {{small_array<false>}, {small_array<true>}}},
+      {"banks", {{tile_columns<false>}, {tile_columns<true>}}},
+      {"tail", {{long_blocks<false>}, {long_blocks<true>}}},
+      {"empty", {{background<false>}, {background<true>}}},
+      {"atomics", {{one_sum<false>}, {one_sum<true>}}},
+      {"fp64", {{precision<false>}, {precision<true>}}},
+      {"divergence", {{odd_lanes<false>}, {odd_lanes<true>}}},
+      {"clean", {{clean}}}};
+  const auto [kernel, block] = pairs.at(argv[1]).at(argc - 2);
+  float *data = nullptr, *out = nullptr;
+  cudaMalloc(&data, sizeof(float) * words);
+  cudaMalloc(&out, sizeof(float) * pixels);
+  cudaMemset(data, 0, sizeof(float) * words);
+  kernel<<<dim3(side / block.x, side / block.y), block>>>(data, out);
+  return cudaDeviceSynchronize();
+}

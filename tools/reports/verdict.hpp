@@ -1,0 +1,30 @@
+// Whether a change is for the better: by time and traffic, and not by hit rates.
+#pragma once
+
+#include "tools/reports/report_set.hpp"
+
+namespace tools {
+
+/// A line each for the change in time, in bytes to and from L2, and in those of DRAM.
+std::string describe_verdict(const ReportData& before, const ReportData& after);
+
+struct Thresholds {
+  double percent = 5;  ///< By which the time or a count may grow.
+  double points = 2;   ///< By which a hit rate may fall.
+  /// A part's hit rate counts if the part has this percentage of the frame's lookups in that cache,
+  /// and its growth if that is this percentage of the frame's count.
+  double least_share = 0.1;
+};
+
+/// A line for each regression of the frame or of an allocation. Throws if the reports do not fit
+/// together, or one is incomplete or empty: those would pass for the wrong reason.
+std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,
+                                          const Thresholds& thresholds);
+
+/// Such as "+12.5%", "=" or "new".
+std::string relative_change(double before, double after);
+
+/// Whether both have a time, and their captures saw the same units.
+bool have_like_costs(const ReportData& a, const ReportData& b);
+
+}  // namespace tools

@@ -1,0 +1,78 @@
+// The verdict, the findings, and the tables of the modelled time.
+import { element, link } from "./dom.js";
+import { duration, geometry, percent, percentage, sourceLine } from "./format.js";
+import { update, wholeView } from "./state.js";
+import { makeTable } from "./tables.js";
+
+/** The map that shows a rule's fault best. @type {Record<string, string>} */
+const faultMetrics = {
+  coalescing: "used",
+  split: "sectors",
+  divergence: "branching",
+  tile: "branching",
+  thrashing: "l2-bytes",
+  element: "l2-bytes",
+  local: "sectors",
+  banks: "banks",
+};
+
+/** @param {Profile} report */
+export function findingsTab({ findings, verdict, cost }) {
+  const articles = findings.map((finding, rank) => {
+    const { rule, allocation, region } = finding;
+    const metric =
+      rule === "regrouping"
+        ? `utilisation:${finding.loop}`
+        : (faultMetrics[rule] ?? (cost ? "cost" : "requests"));
+    const show = () =>
+      update({ ...wholeView, metric, allocation: `:${allocation}`, region: geometry(region) });
+    return element(
+      "article",
+      {},
+      element(
+        "h3",
+        {},
+        link(`${rank + 1}. ${finding.title}`, show),
+        " ",
+        element("small", {}, `the cure ${finding.gain}`),
+      ),
+      element("p", {}, finding.evidence),
+      element("code", { title: finding.file }, `${sourceLine(finding)}  ${finding.code}`),
+      element("p", { className: "quiet" }, finding.advice),
+    );
+  });
+  return [
+    element("p", {}, element("b", {}, "Time: "), verdict.time),
+    element("p", {}, element("b", {}, "Limit: "), verdict.limit),
+    ...(findings.length > 0 ? articles : [element("p", {}, "There is nothing worth changing.")]),
+  ];
+}
+
+/** @param {Profile} report */
+export function costTab({ cost }) {
+  if (!cost) return [];
+  /** @type {import("./tables.js").Column<NamedCost>[]} */
+  const columns = [
+    { title: "Modelled time", value: (row) => row.seconds, text: duration },
+    {
+      title: "Of all",
+      value: (row) => percentage(row.seconds, cost.seconds),
+      text: percent,
+      shaded: true,
+    },
+  ];
+  /** @type {[string, NamedCost[]][]} */
+  const tables = [
+    ["Unit, each alone", Object.entries(cost.units).map(([name, seconds]) => ({ name, seconds }))],
+    ["Pass", cost.passes],
+    ["Buffer", cost.buffers],
+    ["Scope", cost.scopes],
+    ["Line", cost.lines.map((line) => ({ name: sourceLine(line), seconds: line.seconds }))],
+  ];
+  return tables
+    .filter(([, rows]) => rows.length > 1)
+    .map(([title, all]) => {
+      const rows = all.filter((row) => row.seconds > 0).sort((a, b) => b.seconds - a.seconds);
+      return makeTable({ title, name: (row) => [row.name], columns, rows });
+    });
+}
