@@ -42,12 +42,12 @@ __global__ void whole_values(const float4* data, unsigned /*unused*/) {
   read_often(reinterpret_cast<const T*>(data) + bind_row() % side);
 }
 
-/// The lanes from `first_long` on go round many more times, in two scopes. The first has the
+/// Of every 8 lanes, those from `first_long` on go round many more times, in two scopes. The first has the
 /// line with the most idle lanes, and the second has more of them in all.
 __global__ void uneven(const float4* data, unsigned first_long) {
   bind_row();
 #pragma unroll 1
-  for (unsigned step = 0; step < (threadIdx.x < first_long ? 1 : 20); ++step) {
+  for (unsigned step = 0; step < (threadIdx.x % 8 < first_long ? 1 : 20); ++step) {
     {
       DVRPROF_SCOPE("step");
 #pragma unroll 1
@@ -71,13 +71,14 @@ __global__ void sweeps(const float4* data, unsigned rows) {
 }
 
 /// The first finding of that rule, on a GPU with one SM.
-std::optional<dvrprof::Finding> finding_of(const char* rule, void (*kernel)(const float4*, unsigned),
+std::optional<dvrprof::Finding> finding_of(const char* rule,
+                                           void (*kernel)(const float4*, unsigned),
                                            unsigned argument) {
   const examples::Buffer<float4> data(8192);
   const SmallGpu gpu;
-  const Counts counts = profile(side, side, {{"data", data.data(), data.bytes()}}, [&] {
-    dvrprof::launch(kernel, side, side, data.data(), argument);
-  }, gpu.options);
+  const Counts counts = profile(
+      side, side, {{"data", data.data(), data.bytes()}},
+      [&] { dvrprof::launch(kernel, side, side, data.data(), argument); }, gpu.options);
   for (const dvrprof::Finding& finding : dvrprof::detail::find_all(counts)) {
     CHECK(finding.share >= 0.03);
     if (finding.rule == rule) return finding;
@@ -96,7 +97,8 @@ TEST_SUITE("findings") {
     CHECK(contains(finding.evidence, "11.0 sectors"));
     CHECK(finding.region.y == 24);
     CHECK_FALSE(finding_of("coalescing", strided, 1));
-    for (const unsigned lanes : {2, 4, 8, 32}) CHECK_FALSE(finding_of("coalescing", broadcasts, lanes));
+    for (const unsigned lanes : {2, 4, 8, 32})
+      CHECK_FALSE(finding_of("coalescing", broadcasts, lanes));
   }
 
   TEST_CASE("a struct that splits") {
@@ -106,10 +108,9 @@ TEST_SUITE("findings") {
   }
 
   TEST_CASE("divergence") {
-    const dvrprof::Finding finding = finding_of("divergence", uneven, 28).value();
+    const dvrprof::Finding finding = finding_of("divergence", uneven, 7).value();
     CHECK(contains(finding.evidence, "Only 5.4 of 32 lanes"));
     CHECK(contains(finding.evidence, "\"step\""));
-    CHECK(finding.region.x + finding.region.width <= 28);
     CHECK_FALSE(finding_of("divergence", uneven, 0));
   }
 

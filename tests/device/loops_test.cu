@@ -132,11 +132,14 @@ TEST_SUITE("loops") {
     std::vector<unsigned> trips(1024, 10);
     for (std::size_t i = 1; i < trips.size(); i += 4) trips[i] = 100;
     const examples::Buffer<unsigned> counts(trips), sums(trips.size());
-    const auto profile_with = [&](const std::function<void()>& launch, const dvrprof::Options& options) {
+    const auto profile_with = [&](const std::function<void()>& launch,
+                                  const dvrprof::Options& options) {
       return profile(1024, 1, {{"trips", counts.data(), counts.bytes()}}, launch, options);
     };
     const TakeTrips procedure{counts.data(), sums.data()};
-    const auto plainly = [&] { dvrprof::launch(examples::run_plainly<TakeTrips>, 8, 128, procedure, 1024); };
+    const auto plainly = [&] {
+      dvrprof::launch(examples::run_plainly<TakeTrips>, 8, 128, procedure, 1024);
+    };
     const Counts plain = profile_with(plainly, gpu.options);
     const dvrprof::Finding finding = regrouping_finding(plain).value();
     CHECK(finding.loop == "trip");
@@ -157,7 +160,8 @@ TEST_SUITE("loops") {
     with_shared.shared_bytes = 512;
     CHECK_FALSE(regrouping_finding(profile_with(plainly, with_shared)));
 #ifndef __CUDACC__  // hooks on a GPU cannot see a barrier
-    CHECK_FALSE(regrouping_finding(profile_with([&] { dvrprof::launch(take_trips_and_wait, 8, 128, procedure); }, gpu.options)));
+    CHECK_FALSE(regrouping_finding(profile_with(
+        [&] { dvrprof::launch(take_trips_and_wait, 8, 128, procedure); }, gpu.options)));
 #endif
   }
 }

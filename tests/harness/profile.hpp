@@ -24,7 +24,9 @@ dvrprof::Options quick_options();
 /// A GPU with one SM, which even a small frame keeps busy.
 struct SmallGpu {
   SmallGpu() {
-    folder.write("gpu.json", R"({"compute_capability": "7.5", "sms": 1, "l2_bytes": 1048576, "dram_gb_per_s": 100})");
+    folder.write(
+        "gpu.json",
+        R"({"compute_capability": "7.5", "sms": 1, "l2_bytes": 1048576, "dram_gb_per_s": 100})");
     options.gpu = folder / "gpu.json";
   }
 

@@ -55,7 +55,8 @@ struct TripFrame {
   }
 
   /// It checks that every iteration ran once.
-  Counts scheduled(dvrprof::Reconvergence rule, unsigned block_threads, unsigned blocks, dvrprof::Options repeatable = quick_options()) {
+  Counts scheduled(dvrprof::Reconvergence rule, unsigned block_threads, unsigned blocks,
+                   dvrprof::Options repeatable = quick_options()) {
     dvrprof::SchedulerOptions options;
     options.capacity = items();
     options.block_threads = block_threads;

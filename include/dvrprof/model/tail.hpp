@@ -37,8 +37,10 @@ struct Contention {
 
 /// The cycles until the last block ends. An SM's blocks share its units, and all blocks share L2
 /// and DRAM. So a long ray speeds up as the others end, but never beyond its own serial time.
+///
+/// The first blocks go round the SMs, and each round begins `shift` SMs further on.
 inline double makespan(const std::vector<BlockWork>& blocks, u32 sms, u32 blocks_per_sm,
-                       const Contention& on_sm, const Contention& on_gpu) {
+                       const Contention& on_sm, const Contention& on_gpu, u32 shift = 0) {
   struct Resident {
     double end, rate;
     bool operator<(const Resident& other) const { return end > other.end; }
@@ -69,7 +71,7 @@ inline double makespan(const std::vector<BlockWork>& blocks, u32 sms, u32 blocks
   };
 
   while (next < std::min<u64>(blocks.size(), u64{sms} * blocks_per_sm))
-    start_block(all[next % sms]);
+    start_block(all[(next + next / sms * shift) % sms]);
   for (u32 index = 0; index < sms; ++index) plan(index);
   while (!events.empty()) {
     const auto [time, number, index] = events.top();

@@ -106,7 +106,7 @@ struct LaunchWork {
   u32 warps_per_block = 1, blocks_per_sm = 1;
   KernelNeeds needs;
   bool synchronises = false;
-  double l2_room = 0;          ///< Sectors that L2 can take before it must write any back.
+  double l2_room = 0;  ///< Sectors that L2 can take before it must write any back.
 };
 
 struct Estimate {
@@ -210,8 +210,14 @@ class LaunchTimer {
 
     constexpr double negligible = 0.02;
     if (longest_ < negligible * cycles_[Unit::latency]) return even;
-    const double last = makespan(blocks_, sms_, launch_.blocks_per_sm,
-                                 {on_sm * sms_ / work_, sm_power}, {on_gpu / work_, memory_power});
+    // With few waves it is luck which long blocks meet on an SM, so several deals are averaged.
+    const u32 deals = static_cast<double>(blocks_.size()) < 8 * seats_ && seats_ > sms_ ? 8 : 1;
+    double last = 0;
+    for (u32 deal = 0; deal < deals; ++deal) {
+      last += makespan(blocks_, sms_, launch_.blocks_per_sm, {on_sm * sms_ / work_, sm_power},
+                       {on_gpu / work_, memory_power}, deal * deal + deal / 2) /
+              deals;
+    }
     cycles_[Unit::tail] = std::max(0.0, last - even);
     return even;
   }

@@ -114,7 +114,9 @@ class CostLog {
       demand[Need::hot_atomics] = std::round(hot * demand[Need::atomics]);
       return demand;
     };
-    const auto share = [](double part, double whole) { return std::min(1.0, part / std::max(1.0, whole)); };
+    const auto share = [](double part, double whole) {
+      return std::min(1.0, part / std::max(1.0, whole));
+    };
     const auto hottest = std::max_element(counted.atomics.begin(), counted.atomics.end());
     const auto is_hot = [&](u32 allocation) {
       return allocation % atomic_owners == (hottest - counted.atomics.begin()) % atomic_owners;
@@ -131,16 +133,17 @@ class CostLog {
     double first_writes = 0;
     for (const auto& [key, tally] : counted.accesses) {
       const Demand& own = allocations[key.second];
-      const Demand demand =
-          completed(tally, share(own[Need::dram_reads], own[Need::rewrites]), is_hot(key.second) ? hot : 0);
+      const Demand demand = completed(tally, share(own[Need::dram_reads], own[Need::rewrites]),
+                                      is_hot(key.second) ? hot : 0);
       accesses[{work.pass, key.first, key.second}] += demand;
       all += demand;
       first_writes += static_cast<double>(tally[Need::dram_writes]);
     }
     for (const auto& [scope, tally] : counted.scopes) {
       if (tally.is_empty()) continue;
-      const Demand demand = completed(tally, share(all[Need::dram_writes] - first_writes, all[Need::rewrites]),
-                                      share(all[Need::hot_atomics], all[Need::atomics]));
+      const Demand demand =
+          completed(tally, share(all[Need::dram_writes] - first_writes, all[Need::rewrites]),
+                    share(all[Need::hot_atomics], all[Need::atomics]));
       scopes[{work.pass, scope}] += demand;
       work.demand += demand;
     }

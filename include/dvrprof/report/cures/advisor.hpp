@@ -124,17 +124,21 @@ class Advisor {
     const double before = launch.demand.serial();
     for (u32 i = 0; i < need_count; ++i) {
       double& value = launch.demand.values[i];
-      const double part = all.values[i] > 0 ? value / all.values[i] : before / std::max(1.0, all.serial());
+      const double part =
+          all.values[i] > 0 ? value / all.values[i] : before / std::max(1.0, all.serial());
       value = std::max(0.0, value + part * change.values[i]);
     }
     if (before == 0) return;
     const auto factor = static_cast<float>(launch.demand.serial() / before);
-    const float extra = std::max(0.0F, static_cast<float>(longest_block) - factor);
-    float most = 1;
-    for (const LaunchWork::Block& block : launch.blocks) most = std::max(most, block.longest);
-    for (LaunchWork::Block& block : launch.blocks) {
-      block.longest *= factor + extra * block.longest / most;
-      block.sum = std::max(block.longest, block.sum * factor);
+    // The longest rays are taken to end up in the longest fiftieth of the blocks.
+    std::vector<LaunchWork::Block*> blocks;
+    for (LaunchWork::Block& block : launch.blocks) blocks.push_back(&block);
+    std::stable_sort(blocks.begin(), blocks.end(),
+                     [](const auto* a, const auto* b) { return a->longest > b->longest; });
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      blocks[i]->longest *=
+          50 * i < blocks.size() ? std::max(factor, static_cast<float>(longest_block)) : factor;
+      blocks[i]->sum = std::max(blocks[i]->longest, blocks[i]->sum * factor);
     }
   }
 

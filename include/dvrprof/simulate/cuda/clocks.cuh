@@ -50,7 +50,8 @@ struct RecordTiming {
     }
     if (record.kind() == Kind::atomic) {
       timing.operations = atomic_operations(record, job.sites[record.site()]);
-      AtomicAdd{}(job.atomics[atomic_group(window.sectors[i], window.outcomes[i].allocation)], timing.operations);
+      AtomicAdd{}(job.atomics[atomic_group(window.sectors[i], window.outcomes[i].allocation)],
+                  timing.operations);
     }
     return timing;
   }
