@@ -34,8 +34,8 @@ def cost_of(case: Case, plan: Plan, program: pathlib.Path, size: int,
     n = plan.n
     if plan.cuts_n:
         n = size
-        if plan.kernel.startswith("multiply"):  # the matrices shrink
-            grid[:2] = [max(1, side * n // plan.n) if n >= 512 else side for side in grid[:2]]
+        if plan.kernel.startswith("multiply") and plan.n > 2048:  # the grid shrinks too
+            grid[:2] = [side * n // plan.n for side in grid[:2]]
     elif size:
         grid[0 if grid[1] == 1 else 1] = size
     k = plan.k_of_rows * grid[1] or plan.k

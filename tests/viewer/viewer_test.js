@@ -154,7 +154,7 @@ viewing("findings and tables set the map", [marched], "", async (page) => {
   await page.getByRole("button", { name: "Each value of vertices" }).click();
   await showsText(page, "#map-title", "vertices: Sectors");
   await page.waitForURL(/region=24x16/);
-  await page.getByLabel("Map", { exact: true }).selectOption("l1");
+  await page.getByLabel("Metric", { exact: true }).selectOption("l1");
   for (const tab of ["Allocations", "Misses", "L1 size"]) {
     await press(page, tab);
     await page
