@@ -42,8 +42,8 @@ __global__ void whole_values(const float4* data, unsigned /*unused*/) {
   read_often(reinterpret_cast<const T*>(data) + bind_row() % side);
 }
 
-/// Of every 8 lanes, those from `first_long` on go round many more times, in two scopes. The first has the
-/// line with the most idle lanes, and the second has more of them in all.
+/// Of every 8 lanes, those from `first_long` on go round many more times, in two scopes. The first
+/// has the line with the most idle lanes, and the second has more of them in all.
 __global__ void uneven(const float4* data, unsigned first_long) {
   bind_row();
 #pragma unroll 1
