@@ -38,7 +38,7 @@ add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/impo
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
   host/saved_trace_test.cpp host/renderers_test.cpp host/scheduled_test.cpp host/trace_test.cpp fuzz/targets.cpp host/broken_input_test.cpp
   host/cell_split_test.cpp host/real_files_test.cpp host/quantities_test.cpp host/table_test.cpp host/volume_test.cpp
-  host/time_test.cpp host/verdict_test.cpp)
+  host/time_test.cpp host/verdict_test.cpp host/answers_test.cpp)
 target_link_libraries(host_tests PRIVATE test_harness dvrprof_tools)
 set_target_properties(host_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -80,7 +80,7 @@ endfunction()
 # Each name is a TEST_SUITE.
 set(device_suites "worked cases" "random traces" hooks forms textures events frames
   "cuda features" misuse cost findings scale olbvh marcher loops scheduler caster sweep particles)
-foreach(suite meshes volumes tables "broken input" trace model time quantities report verdict plot commands programs renderers scheduled import
+foreach(suite meshes volumes tables "broken input" trace model time quantities report verdict answers plot commands programs renderers scheduled import
     "saved traces" ncu "large counts" "real data" "real traces" validation)
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
 endforeach()
@@ -112,7 +112,10 @@ function(dvrprof_add_workshop_test name script)
     "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/harness" PYTHONDONTWRITEBYTECODE=1)
 endfunction()
 
-dvrprof_add_script_test(viewer node viewer/viewer_test.js "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+set(viewer_test node viewer/viewer_test.js "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+dvrprof_add_script_test(viewer ${viewer_test})
+dvrprof_add_script_test(viewer.dense ${viewer_test} chromium 2)
+dvrprof_add_script_test(viewer.firefox ${viewer_test} firefox CONFIGURATIONS full)
 dvrprof_add_script_test(exports python3 python/exports_test.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_subdirectory(builds)
 

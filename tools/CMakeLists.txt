@@ -17,17 +17,17 @@ dvrprof_embed(viewer_page "${CMAKE_CURRENT_BINARY_DIR}/viewer.html")
 
 add_library(dvrprof_tools STATIC
   import/accel_sim.cpp import/importer.cpp import/ncu_compare.cpp import/ncu_csv.cpp import/nvbit.cpp
-  import/open_trace.cpp import/pixel_layout.cpp import/simulate.cpp import/stored_frame.cpp
+  import/open_trace.cpp import/pixel_layout.cpp import/simulate.cpp import/stored_frame.cpp import/timeline.cpp
   pictures/canvas.cpp pictures/chart.cpp pictures/colour_map.cpp pictures/grid.cpp pictures/loop_charts.cpp
-  pictures/panel.cpp pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp
-  reports/changes.cpp reports/explain.cpp reports/merge.cpp reports/metrics.cpp reports/npz.cpp
+  pictures/overview.cpp pictures/panel.cpp pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp
+  reports/changes.cpp reports/explain.cpp reports/left_out.cpp reports/source.cpp reports/merge.cpp reports/metrics.cpp reports/npz.cpp
   reports/report_file.cpp reports/report_set.cpp reports/verdict.cpp
-  viewer/page.cpp "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
+  viewer/details.cpp viewer/page.cpp "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
 target_link_libraries(dvrprof_tools PUBLIC dvrprof_io PRIVATE dvrprof_stb dvrprof_utfcpp)
 # Nearly every file uses the JSON library, which takes longer to compile than the file.
 set_target_properties(dvrprof_tools PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-add_executable(dvrprof_command commands/check.cpp commands/compare.cpp commands/emulate.cpp commands/gpus.cpp
+add_executable(dvrprof_command commands/annotate.cpp commands/inspect.cpp commands/check.cpp commands/compare.cpp commands/emulate.cpp commands/gpus.cpp
   commands/main.cpp commands/merge.cpp commands/plot.cpp commands/run.cpp commands/schema.cpp commands/simulate.cpp commands/summary.cpp
   commands/view.cpp emulator/emulate.cpp reports/schema.cpp run/child.cpp run/run.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

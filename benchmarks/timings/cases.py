@@ -101,7 +101,8 @@ def gpu_of(case: Case) -> dict[str, Any]:
     gpu = {"compute_capability": given["compute_capability"], "sms": given["sms"],
            "l2_bytes": given.get("l2_bytes") or mib * MIB,
            "clock_mhz": given.get("measured_clock_mhz") or mhz,
-           "dram_gb_per_s": given.get("peak_dram_gbs_in_run") or given.get("nominal_dram_gbs") or gbs,
+           "dram_gb_per_s": (given.get("peak_dram_gbs_in_run") or given.get("nominal_dram_gbs")
+                             or gbs),
            "l2_slices": given.get("l2_slices")}
     for key in ("resident_blocks_per_sm", "shared_carveout_bytes"):
         if key in case["launch"]:

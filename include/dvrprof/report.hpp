@@ -13,6 +13,7 @@
 #include "dvrprof/report/json_writer.hpp"
 #include "dvrprof/report/sum.hpp"
 #include "dvrprof/report/summary.hpp"
+#include "dvrprof/trace/file_writer.hpp"
 #elif DVRPROF_DETAIL_HOLDS_PROFILER
 // What the host's pass includes, so that a program which relies on that compiles in both.
 #include <unistd.h>
@@ -40,7 +41,8 @@ struct Report : detail::ReportData {
   DVRPROF_DETAIL_CALL void write_json(const std::string& path) const;
 
   /// Attaches the rendered frame, for plots and the viewer. `pixels` is host memory: rows from the
-  /// top, with `channels` bytes a pixel. That is 1 for grey, or else 3 or 4, red first.
+  /// top, with `channels` bytes a pixel. That is 1 for grey, or else 3 or 4, red first. The frame's
+  /// saved trace gets it too, if there is one.
   void set_image(const void* pixels, unsigned channels) {
     if (pixels == nullptr || (channels != 1 && channels != 3 && channels != 4)) {
       throw Error("dvrprof: set_image needs pixels of 1, 3 or 4 channels");
@@ -51,6 +53,7 @@ struct Report : detail::ReportData {
     for (std::size_t i = 0; i < image.size(); ++i, bytes += channels) {
       image.set(i, unsigned{bytes[0]} << 16 | unsigned{bytes[step]} << 8 | bytes[2 * step]);
     }
+    if (!saved_trace.path.empty()) add_image_to_trace();
   }
 
   // Each throws if there is none of that name.
@@ -68,6 +71,8 @@ struct Report : detail::ReportData {
   const LoopReport& loop(const std::string& name) const { return find(loops, "loop", name); }
 
  private:
+  DVRPROF_DETAIL_CALL void add_image_to_trace() const;
+
   template <class Part>
   static const Part& find(const std::vector<Part>& parts, const char* what,
                           const std::string& name) {
@@ -98,6 +103,10 @@ DVRPROF_DETAIL_CALL void Report::write_json(const std::string& path) const {
   detail::OutputFile file(path);
   detail::JsonWriter::write(*this, [&](std::string_view text) { file.write(text); });
   file.commit();
+}
+
+DVRPROF_DETAIL_CALL void Report::add_image_to_trace() const {
+  detail::append_image(saved_trace, image);
 }
 // NOLINTEND(misc-definitions-in-headers)
 #endif

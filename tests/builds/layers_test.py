@@ -38,7 +38,7 @@ USES = {
     "tools/reports": ["libs/io"],
     "tools/import": ["tools/reports"],
     "tools/pictures": ["tools/reports"],
-    "tools/viewer": ["tools/pictures"],
+    "tools/viewer": ["tools/import", "tools/pictures"],
     "tools/emulator": ["libs/ptx"],
     "tools/instrument": ["libs/ptx", "tools/import"],
     "tools/run": ["tools/emulator", "tools/import"],

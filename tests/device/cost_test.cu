@@ -1,4 +1,6 @@
 // The model of time, from the hooks to the report. The GPU is a T4: 1590 MHz, 40 SMs, 320 GB/s.
+#include <algorithm>
+#include <array>
 #include <dvrprof/hooks.hpp>
 #include <dvrprof/launch.hpp>
 #include <map>
@@ -40,6 +42,21 @@ __global__ void two_lengths(const float* data) {
     DVRPROF_SCOPE("step");
     static_cast<void>(DVRPROF_LOAD(data[0]));
   }
+}
+
+/// All warps do the same, so only the order of the replay says which of them misses.
+__global__ void read_in_step(const float* data) {
+  DVRPROF_PIXEL(blockIdx.x * blockDim.x + threadIdx.x, 0);
+#pragma unroll 1
+  for (unsigned step = 0; step < 16; ++step)
+    static_cast<void>(DVRPROF_LOAD(data[32 * step * step + threadIdx.x % 32]));
+}
+
+/// Reads the first quarter of 4096 bytes once, and the second three times.
+__global__ void read_unevenly(const float* data) {
+#pragma unroll 1
+  for (unsigned step = 0; step < 4; ++step)
+    static_cast<void>(DVRPROF_LOAD(data[(step == 0 ? 0 : 256) + threadIdx.x]));
 }
 
 double sum_of(const dvrprof::PixelMap& map) { return std::accumulate(map.begin(), map.end(), 0.0); }
@@ -96,6 +113,39 @@ TEST_SUITE("cost") {
     CHECK(cost.written_sectors == values / 2);
     CHECK(cost.units.at("dram") * 0.9 * 10.5e9 ==
           doctest::Approx(1.75 * 16 * values).epsilon(1e-3));
+  }
+
+  TEST_CASE("warps that do the same work bear the same traffic and time") {
+    const examples::Buffer<float> data(32 * 256);
+    const Counts counts = profile_twice(640, 1, {{"data", data.data(), data.bytes()}},
+                                        [&] { dvrprof::launch(read_in_step, 5, 128, data.data()); });
+    const dvrprof::AllocationMaps& maps = counts.allocations.at(0).pixels;
+    CHECK(maps.l1_hits[0] != maps.l1_hits[96]);
+    for (const dvrprof::PixelMap* map : {&maps.l2_bytes, &maps.dram_bytes, &counts.pixels.cost}) {
+      std::array<double, 20> warps{};
+      for (unsigned x = 0; x < 640; ++x) warps.at(x / 32) += double((*map)[x]);
+      CHECK(*std::max_element(warps.begin(), warps.end()) <
+            1.02 * *std::min_element(warps.begin(), warps.end()));
+    }
+    CHECK(sum_of(maps.l2_bytes) == 32 * (counts.totals.sectors - counts.totals.l1_hits));
+    CHECK(sum_of(maps.dram_bytes) == 32 * counts.totals.dram_sectors);
+  }
+
+  TEST_CASE("a buffer's addresses show what is hot, fetched again, and never read") {
+    const examples::Buffer<float> data(1024);
+    const Counts counts = profile_twice(1, 1, {{"data", data.data(), data.bytes()}},
+                                        [&] { dvrprof::launch(read_unevenly, 2, 256, data.data()); });
+    const dvrprof::AddressReport& addresses = counts.allocations.at(0).addresses;
+    REQUIRE(addresses.bin_bytes == 32);
+    REQUIRE(addresses.sectors.size() == 128);
+    for (unsigned bin = 0; bin < 128; ++bin) {
+      CAPTURE(bin);
+      CHECK(addresses.sectors[bin] == (bin < 32 ? 2 : bin < 64 ? 6 : 0));
+      // Each of the two blocks has an SM of its own.
+      CHECK(addresses.l1_misses[bin] == (bin < 64 ? 2 : 0));
+      CHECK(addresses.dram_sectors[bin] == (bin < 64 ? 1 : 0));
+      CHECK(addresses.read_bytes[bin] == (bin < 64 ? 32 : 0));
+    }
   }
 
   TEST_CASE("active lanes share a warp's time, and the others are idle meanwhile") {

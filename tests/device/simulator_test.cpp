@@ -41,6 +41,20 @@ Counts agreed_counts(const Script& script, dvrprof::Options options = quick_opti
   plain.simulator = dvrprof::Simulator::cpu;
   const Counts timed = stage.perform(plain);
   check_cost_adds_up(timed);
+  // The simulators round each share, and carry fractions from pixel to pixel.
+  for (std::size_t i = 0; i < expected.allocations.size(); ++i) {
+    for (const auto map :
+         {&dvrprof::AllocationMaps::l2_bytes, &dvrprof::AllocationMaps::dram_bytes}) {
+      dvrprof::PixelMap& exact = expected.allocations[i].pixels.*map;
+      const dvrprof::PixelMap& rounded = timed.allocations.at(i).pixels.*map;
+      double worst = 0;
+      for (std::size_t pixel = 0; pixel < exact.size(); ++pixel)
+        worst = std::max(worst, std::abs(double(rounded[pixel]) - double(exact[pixel])) -
+                                    0.02 * double(exact[pixel]));
+      CHECK(worst <= 1);
+      exact = rounded;
+    }
+  }
   expected.cost = timed.cost;
   expected.pixels.cost = timed.pixels.cost;
   expected.pixels.idle = timed.pixels.idle;

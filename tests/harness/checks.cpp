@@ -51,20 +51,24 @@ void check_each(const std::vector<Part>& actual, const std::vector<Part>& expect
   }
 }
 
-void check_breakdown(const dvrprof::Breakdown& actual, const dvrprof::Breakdown& expected) {
+void check_breakdown(const dvrprof::Breakdown& actual, const dvrprof::Breakdown& expected,
+                     bool are_shared) {
   check_totals(actual, expected);
   CHECK(actual.pixels.requests == expected.pixels.requests);
   CHECK(actual.pixels.active_lanes == expected.pixels.active_lanes);
   CHECK(actual.pixels.warp_requests == expected.pixels.warp_requests);
-  check_each(actual.allocations, expected.allocations, [](const auto& a, const auto& b) {
+  check_each(actual.allocations, expected.allocations, [&](const auto& a, const auto& b) {
     CHECK(a.name == b.name);
     CHECK(a.bytes == b.bytes);
     CHECK(a.pixels.sectors == b.pixels.sectors);
     CHECK(a.pixels.l1_hits == b.pixels.l1_hits);
     CHECK(a.pixels.l2_hits == b.pixels.l2_hits);
     CHECK(a.pixels.used_bytes == b.pixels.used_bytes);
-    CHECK(a.pixels.l2_bytes == b.pixels.l2_bytes);
-    CHECK(a.pixels.dram_bytes == b.pixels.dram_bytes);
+    // A report with no cost gave each miss to the pixels that met it.
+    if (are_shared) {
+      CHECK(a.pixels.l2_bytes == b.pixels.l2_bytes);
+      CHECK(a.pixels.dram_bytes == b.pixels.dram_bytes);
+    }
     CHECK(a.l1_hits_by_ways == b.l1_hits_by_ways);
     CHECK(a.evicted_by == b.evicted_by);
   });
@@ -84,6 +88,7 @@ void check_same_seconds(const std::vector<dvrprof::NamedCost>& actual,
   REQUIRE(actual.size() == expected.size());
   for (std::size_t i = 0; i < actual.size(); ++i) {
     CHECK(actual[i].name == expected[i].name);
+    CHECK(actual[i].pixels.cost == expected[i].pixels.cost);
     CHECK(actual[i].seconds * 1e9 == doctest::Approx(expected[i].seconds * 1e9));
   }
 }
@@ -125,11 +130,13 @@ void check_same_events(const dvrprof::LoopReport& actual, const dvrprof::LoopRep
 void check_same_counts(const Counts& actual, const Counts& expected) {
   CHECK(actual.complete == expected.complete);
   CHECK(actual.pixels_outside_frame == expected.pixels_outside_frame);
-  check_breakdown(actual, expected);
+  const bool are_shared = actual.cost.has_value() == expected.cost.has_value();
+  check_breakdown(actual, expected, are_shared);
   CHECK(actual.textures.has_value() == expected.textures.has_value());
-  if (actual.textures && expected.textures) check_breakdown(*actual.textures, *expected.textures);
+  if (actual.textures && expected.textures)
+    check_breakdown(*actual.textures, *expected.textures, are_shared);
   if (actual.local_memory && expected.local_memory)
-    check_breakdown(*actual.local_memory, *expected.local_memory);
+    check_breakdown(*actual.local_memory, *expected.local_memory, are_shared);
   if (actual.code && expected.code) {
     CHECK(actual.code->instructions == expected.code->instructions);
     CHECK(actual.code->machine_instructions == expected.code->machine_instructions);

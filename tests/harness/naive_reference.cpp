@@ -88,6 +88,12 @@ struct Block {
   uint64_t start = 0;
 };
 
+struct SectorReads {
+  double count = 0;
+  uint64_t l2_bytes = 0, dram_bytes = 0;
+  std::map<int, double> by_pixel;  ///< Its part of the count.
+};
+
 class NaiveSimulator {
  public:
   NaiveSimulator(const Script& script, uint64_t pool)
@@ -110,6 +116,7 @@ class NaiveSimulator {
 
   Counts run() {
     for (const ScriptLaunch& launch : script_.launches) run_launch(launch);
+    share_traffic();
     const dvrprof::Traffic& untagged = out_.allocations.back();
     if (untagged.totals.sectors + untagged.stores.sectors + untagged.atomics.sectors == 0)
       out_.allocations.pop_back();
@@ -351,24 +358,35 @@ class NaiveSimulator {
     return bytes.size();
   }
 
-  static void add_to_pixels(const Warp& warp, const Touch& touch, const dvrprof::Totals& sector,
-                            dvrprof::AllocationReport& allocation) {
-    std::set<int> pixels = pixels_of(warp, touch.lanes);
-    const uint64_t sharers = pixels.size();
-    // By lane, since what cannot be shared evenly goes to the pixel that has the lowest.
-    for (const auto& [lane, pixel] : warp.pixel_of_lane) {
-      const bool first = pixels.size() == sharers;
-      if (pixels.erase(pixel) == 0) continue;
-      const auto share = [&](uint64_t sectors) {
-        return 32 * sectors / sharers + (first ? 32 * sectors % sharers : 0);
-      };
+  void add_to_pixels(const Warp& warp, const Touch& touch, const dvrprof::Totals& sector,
+                     dvrprof::AllocationReport& allocation) {
+    const std::set<int> pixels = pixels_of(warp, touch.lanes);
+    SectorReads& reads = reads_[{&allocation - out_.allocations.data(), touch.offset / 32}];
+    reads.count += 1;
+    reads.l2_bytes += 32 * (1 - sector.l1_hits);
+    reads.dram_bytes += 32 * sector.dram_sectors;
+    for (const int pixel : pixels) {
       auto& maps = allocation.pixels;
       maps.sectors.add(pixel, 1);
       maps.l1_hits.add(pixel, sector.l1_hits);
       maps.l2_hits.add(pixel, sector.l2_hits);
       maps.used_bytes.add(pixel, sector.used_bytes);
-      maps.l2_bytes.add(pixel, share(1 - sector.l1_hits));
-      maps.dram_bytes.add(pixel, share(sector.dram_sectors));
+      reads.by_pixel[pixel] += 1.0 / double(pixels.size());
+    }
+  }
+
+  /// All who read a sector share its bytes.
+  void share_traffic() {
+    std::map<std::pair<std::size_t, int>, std::array<double, 2>> bytes;
+    for (const auto& [key, reads] : reads_) {
+      for (const auto& [pixel, own] : reads.by_pixel) {
+        bytes[{key.first, pixel}][0] += double(reads.l2_bytes) * own / reads.count;
+        bytes[{key.first, pixel}][1] += double(reads.dram_bytes) * own / reads.count;
+      }
+    }
+    for (const auto& [key, own] : bytes) {
+      out_.allocations[key.first].pixels.l2_bytes.set(key.second, std::llround(own[0]));
+      out_.allocations[key.first].pixels.dram_bytes.set(key.second, std::llround(own[1]));
     }
   }
 
@@ -414,6 +432,7 @@ class NaiveSimulator {
   std::map<std::pair<Action, std::string>, dvrprof::Traffic> site_parts_;
   std::map<Action, dvrprof::SiteReport> sites_;
   std::map<std::string, dvrprof::ScopeReport> scopes_;
+  std::map<std::pair<std::size_t, std::uint32_t>, SectorReads> reads_;  // by allocation and sector
   Counts out_;
 };
 

@@ -1,20 +1,22 @@
-// Opens what `dvrprof view` writes in Chromium, as a file and with no network.
+// Opens what `dvrprof view` writes in a browser, as a file and with no network.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 
-/** Says why, and ends the program, if Chromium or Playwright is missing. */
-export async function startBrowser() {
+/** Says why, and ends the program, if the browser or Playwright is missing. */
+export async function startBrowser(name = "chromium") {
   const playwright = await import("playwright-core").catch(() => null);
   const executablePath = process.env.PATH.split(":")
-    .map((folder) => path.join(folder, "chromium"))
+    .map((folder) => path.join(folder, name))
     .find((file) => fs.existsSync(file));
   if (!playwright || !executablePath) {
-    console.log("SKIPPED: the viewer's tests need chromium, and `npm ci`");
+    console.log(`SKIPPED: the viewer's tests need ${name}, and \`npm ci\``);
     process.exit(77);
   }
+  if (name === "firefox")
+    return playwright.firefox.launch({ executablePath, channel: "moz-firefox" });
   return playwright.chromium.launch({
     executablePath,
     args: ["--host-resolver-rules=MAP * ~NOTFOUND"],
@@ -27,8 +29,12 @@ export const settled = (page) =>
   });
 
 /** `page.problems` gathers errors, dialogs and requests for anything but the page. */
-export async function openFile(browser, file, fragment = "") {
-  const page = await browser.newPage({ viewport: { width: 1600, height: 900 }, offline: true });
+export async function openFile(browser, file, fragment = "", density = 1) {
+  const page = await browser.newPage({
+    viewport: { width: 1366, height: 768 },
+    deviceScaleFactor: density,
+  });
+  page.setDefaultTimeout(10000);
   page.problems = [];
   page.on("pageerror", (error) => page.problems.push(error.message));
   page.on("dialog", (dialog) => page.problems.push(dialog.message()));
@@ -56,6 +62,7 @@ export class Workshop {
     execFileSync(path.resolve(this.programs, program), options, {
       cwd: this.folder,
       stdio: "pipe",
+      env: { ...process.env, DVRPROF_GPU: "t4", DVRPROF_TRACE: `${program}.trace` },
     });
   }
 
@@ -77,8 +84,12 @@ export class Workshop {
   /** Takes reports as JSON text. Returns the page's path. */
   view(texts) {
     texts.forEach((text, i) => fs.writeFileSync(path.join(this.folder, `${i}.json`), text));
+    return this.viewFiles(...texts.map((_, i) => `${i}.json`));
+  }
+
+  viewFiles(...options) {
     const output = path.join(this.folder, `${++this.pages}.html`);
-    this.run("dvrprof", "view", ...texts.map((_, i) => `${i}.json`), "-o", output);
+    this.run("dvrprof", "view", ...options, "-o", output);
     return output;
   }
 }

@@ -1,67 +1,22 @@
-// node viewer_test.js PROGRAMS: uses the viewer with the pointer and the keys.
+// Uses the viewer with the pointer and the keys. See viewing.js for how to run it.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { after, test } from "node:test";
 
-import { openFile, settled, startBrowser, Workshop } from "./browser.js";
-
-const browser = await startBrowser();
-after(() => browser.close());
-const workshop = new Workshop(process.argv[2]);
-const marched = workshop.march();
-
-/** The fixture is 3x2. Its L1 hit rates are 75%, 50%, 25% above 0% and two pixels with no data. */
-function fixture(change = () => {}) {
-  const report = JSON.parse(
-    fs.readFileSync(new URL("../fixtures/report-v1.json", import.meta.url)),
-  );
-  change(report);
-  return report;
-}
-
-function viewing(name, reports, fragment, body) {
-  test(name, async () => {
-    const page = await openFile(
-      browser,
-      workshop.view(reports.map((report) => JSON.stringify(report))),
-      fragment,
-    );
-    await body(page);
-    assert.deepEqual(page.problems, []);
-    assert.doesNotMatch(await page.innerText("#notice"), /could not/);
-    await page.close();
-  });
-}
-
-const panel = (page, index) => page.locator("figure canvas").nth(index);
-
-/** The middle of a fixture's pixel within a panel that is not zoomed. */
-async function positionOf(page, index, x, y) {
-  const { width, height } = await panel(page, index).boundingBox();
-  const scale = Math.min(width / 3, height / 2);
-  return { x: width / 2 + (x - 1) * scale, y: height / 2 + (y - 0.5) * scale };
-}
-
-async function colourOf(page, index, x, y) {
-  await settled(page);
-  return panel(page, index).evaluate(
-    (canvas, { x, y }) => [...canvas.getContext("2d").getImageData(x, y, 1, 1).data.slice(0, 3)],
-    await positionOf(page, index, x, y),
-  );
-}
-
-const pageData = async (page) => JSON.parse(await page.textContent("#page-data"));
-const showsText = (page, selector, text) =>
-  page.locator(selector, { hasText: text }).first().waitFor({ timeout: 5000 });
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
-
-/** The exact values of the row of totals. */
-async function totals(page) {
-  await settled(page);
-  return page
-    .locator("tfoot td[title]")
-    .evaluateAll((cells) => cells.map((cell) => Number(cell.title)));
-}
+import "./answers.js";
+import "./manners.js";
+import { settled } from "./browser.js";
+import {
+  colourOf,
+  fixture,
+  marched,
+  pageData,
+  panel,
+  positionOf,
+  press,
+  showsText,
+  totals,
+  viewing,
+} from "./viewing.js";
 
 viewing(
   "colours follow the value, the range, the logarithm and the overlay",
@@ -89,7 +44,7 @@ viewing(
 const large = fixture(
   (report) => (report.pixels.warp_requests = [2 ** 45 + 1, 4, 2 ** 33, 4, 4, 0]),
 );
-viewing("hovering gives a pixel's exact counts", [large], "", async (page) => {
+viewing("hovering gives a pixel's exact counts", [large], "#metric=l1", async (page) => {
   await panel(page, 1).hover({ position: await positionOf(page, 1, 2, 0) });
   await showsText(
     page,
@@ -98,7 +53,7 @@ viewing("hovering gives a pixel's exact counts", [large], "", async (page) => {
   );
 });
 
-viewing("a dragged rectangle adds up its pixels", [fixture()], "", async (page) => {
+viewing("a dragged rectangle adds up its pixels", [fixture()], "#metric=l1", async (page) => {
   const [sourcePosition, targetPosition] = [
     await positionOf(page, 1, 2, 1),
     await positionOf(page, 1, 1, 0),
@@ -123,32 +78,42 @@ viewing(
   },
 );
 
-viewing("zoom is linked, and the URL brings the view back", [fixture()], "", async (page) => {
-  await page.getByLabel("Colours").selectOption("afmhot");
-  await panel(page, 1).hover({ position: await positionOf(page, 1, 0, 0) });
-  await page.mouse.wheel(0, -300);
-  await page.waitForURL(/colours=afmhot&zoom=2/);
-  await page.mouse.move(0, 0);
-  const pictures = () =>
-    page.locator("#maps canvas").evaluateAll((all) => all.map((canvas) => canvas.toDataURL()));
-  assert.deepEqual(await colourOf(page, 0, 0.9, 0), [255, 0, 0]);
-  const before = await pictures();
-  await page.reload();
-  await settled(page);
-  assert.deepEqual(await pictures(), before);
+viewing(
+  "zoom is linked, and the URL brings the view back",
+  [fixture()],
+  "#metric=l1",
+  async (page) => {
+    await page.getByLabel("Colours").selectOption("afmhot");
+    await panel(page, 1).hover({ position: await positionOf(page, 1, 0, 0) });
+    await page.mouse.wheel(0, -300);
+    await page.waitForURL(/colours=afmhot&zoom=2/);
+    await page.mouse.move(0, 0);
+    const pictures = () =>
+      page.locator("#maps canvas").evaluateAll((all) => all.map((canvas) => canvas.toDataURL()));
+    assert.deepEqual(await colourOf(page, 0, 0.9, 0), [255, 0, 0]);
+    const before = await pictures();
+    await page.reload();
+    await settled(page);
+    assert.deepEqual(await pictures(), before);
 
-  const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Save PNG")]);
-  const png = fs.readFileSync(await download.path());
-  assert.ok(png.readUInt32BE(16) > (await page.locator("#panels").boundingBox()).width);
-});
+    const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Save PNG")]);
+    const png = fs.readFileSync(await download.path());
+    assert.ok(png.readUInt32BE(16) > (await page.locator("#panels").boundingBox()).width);
+  },
+);
 
-viewing("the verdict and the cost are shown as modelled", [marched], "#metric=cost", async (page) => {
-  await showsText(page, "#map-title", "Modelled time");
-  await showsText(page, "#details", /Time: at least [\d.]+ us, modelled for t4/);
-  await press(page, "Cost");
-  const { seconds } = marched.cost.buffers.find(({ name }) => name === "vertices");
-  await showsText(page, "#details", `vertices${Number((seconds * 1e6).toPrecision(3))} µs`);
-});
+viewing(
+  "the verdict and the cost are shown as modelled",
+  [marched],
+  "#metric=cost",
+  async (page) => {
+    await showsText(page, "#map-title", "Modelled time");
+    await showsText(page, "#verdict", /Time: at least [\d.]+ us, modelled for t4/);
+    await press(page, "Cost");
+    const { seconds } = marched.cost.buffers.find(({ name }) => name === "vertices");
+    await showsText(page, "#details", `vertices${Number((seconds * 1e6).toPrecision(3))} µs`);
+  },
+);
 
 viewing("findings and tables set the map", [marched], "", async (page) => {
   await page.getByRole("button", { name: "Each value of vertices" }).click();
@@ -219,7 +184,7 @@ viewing(
   [fixture()],
   "#metric=x&report=7&zoom=a&base=0.5&region=9x9%2B9%2B9&tab=region",
   async (page) => {
-    await showsText(page, "#map-title", "Bytes from L2");
+    await showsText(page, "#map-title", "Overview");
     await showsText(page, "#details", "Drag a rectangle");
   },
 );

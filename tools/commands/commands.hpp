@@ -15,6 +15,8 @@ void add_run(CLI::App& app);
 void add_summary(CLI::App& app);
 void add_view(CLI::App& app);
 void add_plot(CLI::App& app);
+void add_annotate(CLI::App& app);
+void add_inspect(CLI::App& app);
 void add_simulate(CLI::App& app);
 void add_compare(CLI::App& app);
 void add_check(CLI::App& app);
@@ -24,8 +26,12 @@ void add_gpus(CLI::App& app);
 void add_metrics(CLI::App& app);
 void add_schema(CLI::App& app);
 
-// The options that `simulate` and `run` share.
+// The options that several subcommands share.
 struct ImportSettings;
+struct Pixel;
+void add_pixels(CLI::App& app, std::vector<Pixel>& pixels, const char* help);
+void add_source_folders(CLI::App& app, std::vector<std::string>& folders);
+void add_import_options(CLI::App& app, ImportSettings& import);
 void add_launch_options(CLI::App& app, ImportSettings& import);
 void add_report_options(CLI::App& app, std::string& saved_trace, std::vector<std::string>& labels,
                         std::uint32_t& threads);

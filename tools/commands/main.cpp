@@ -2,7 +2,7 @@
 #include "tools/commands/commands.hpp"
 
 int main(int argc, char** argv) try {
-  CLI::App app("Shows where in the image a volume renderer wastes memory traffic and lanes.",
+  CLI::App app("Shows where in the image a volume renderer loses time, and what to change.",
                "dvrprof");
   app.set_version_flag("--version", "dvrprof " DVRPROF_VERSION);
   app.require_subcommand(1);
@@ -10,6 +10,8 @@ int main(int argc, char** argv) try {
   tools::add_summary(app);
   tools::add_view(app);
   tools::add_plot(app);
+  tools::add_annotate(app);
+  tools::add_inspect(app);
   tools::add_simulate(app);
   tools::add_compare(app);
   tools::add_check(app);

@@ -39,8 +39,6 @@ void add_report_options(CLI::App& app, std::string& saved_trace, std::vector<std
       ->check(io::between(0, 1024));
 }
 
-namespace {
-
 void add_import_options(CLI::App& app, ImportSettings& import) {
   app.option_defaults()->group("Accel-Sim and NVBit traces");
   add_launch_options(app, import);
@@ -53,8 +51,6 @@ void add_import_options(CLI::App& app, ImportSettings& import) {
       ->type_name("NAME=ADDRESS:BYTES")
       ->allow_extra_args(false);
 }
-
-}  // namespace
 
 void add_simulate(CLI::App& app) {
   static SimulateCommand command;

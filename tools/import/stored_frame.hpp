@@ -3,7 +3,7 @@
 
 #include <dvrprof/report.hpp>
 #include <dvrprof/session/tags.hpp>
-#include <dvrprof/trace/trace.hpp>
+#include <dvrprof/simulate/counters.hpp>
 #include <string>
 
 #include "io/input_file.hpp"
@@ -17,7 +17,8 @@ struct StoredFrame {
   /// `given` supplies the budgets of the trace, and the other options until a reader knows better.
   explicit StoredFrame(const dvrprof::Options& given = {});
 
-  dvrprof::Report replay() const;
+  /// `watched` is as in Replay.
+  dvrprof::Report replay(dvrprof::detail::WatchedWarps* watched = nullptr) const;
   /// These two take dvrprof's own trace files.
   void load(io::InputFile& file);
   void save(const std::string& path) const;
@@ -28,6 +29,7 @@ struct StoredFrame {
   dvrprof::Gpu gpu;
   u32 width = 1, height = 1;
   std::string backend = "import";
+  dvrprof::PixelMap image;  ///< As in a report.
 };
 
 }  // namespace tools

@@ -4,7 +4,9 @@
 #include <utf8.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdio>
 #include <vector>
 
 namespace tools {
@@ -23,10 +25,23 @@ const stbtt_fontinfo* font() {
   return &info;
 }
 
+bool spelt_out = false;
+
 /// A byte that does not fit UTF-8 becomes U+FFFD.
 std::vector<int> code_points(const std::string& text) {
-  const std::u32string points = utf8::utf8to32(utf8::replace_invalid(text));
-  return {points.begin(), points.end()};
+  std::vector<int> points;
+  for (const char32_t point : utf8::utf8to32(utf8::replace_invalid(text))) {
+    if (stbtt_FindGlyphIndex(font(), static_cast<int>(point)) != 0) {
+      points.push_back(static_cast<int>(point));
+      continue;
+    }
+    std::array<char, 16> code{};
+    const int length =
+        std::snprintf(code.data(), code.size(), "<U+%04X>", static_cast<unsigned>(point));
+    points.insert(points.end(), code.begin(), code.begin() + length);
+    spelt_out = true;
+  }
+  return points;
 }
 
 float scale_for(const TextStyle& style) {
@@ -104,6 +119,8 @@ void Canvas::paste(int x, int y, const io::Picture& picture) {
       blend(x + column, y + row, picture.at(column, row), 255);
   }
 }
+
+bool Canvas::has_spelt_out() { return spelt_out; }
 
 int Canvas::measure(const std::string& text, const TextStyle& style) {
   return static_cast<int>(std::ceil(width_of(code_points(text), scale_for(style))));

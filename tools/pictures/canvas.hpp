@@ -31,6 +31,9 @@ class Canvas {
 
   static int measure(const std::string& text, const TextStyle& style);
 
+  /// Whether any text so far had a character that the font lacks. Those are written as their codes.
+  static bool has_spelt_out();
+
   const io::Picture& picture() const { return picture_; }
 
  private:

@@ -29,6 +29,11 @@ Scale value_scale(const std::vector<Values>& maps, bool is_rate, const PlotStyle
     const double span = style.fit ? round_up_scale(100 * (1 - quantile(maps, 0.02))) / 100 : 1;
     return {style.colours, 1 - std::min(span, 1.0), 1, true};
   }
+  if (style.fit && !style.logarithmic) {
+    Values all;
+    for (const Values& map : maps) all.insert(all.end(), map.begin(), map.end());
+    return fitted_scale(style.colours, std::move(all));
+  }
   const double high = round_up_scale(quantile(maps, 1));
   return {style.colours, style.logarithmic ? high / 1e4 : 0, high, false, style.logarithmic};
 }
@@ -36,7 +41,7 @@ Scale value_scale(const std::vector<Values>& maps, bool is_rate, const PlotStyle
 Scale difference_scale(const std::vector<Values>& maps, bool is_rate) {
   const double most = is_rate ? round_up_scale(100 * quantile(maps, 0.99)) / 100
                               : round_up_scale(quantile(maps, 0.99));
-  return {ColourMap::diverging(), -most, most, is_rate};
+  return {ColourMap::diverging(), -most, most, is_rate, false, quantile(maps, 1) > most};
 }
 
 std::string change_text(const Metric& before, const Metric& after) {
@@ -161,9 +166,13 @@ class Grid {
                    is_change ? of_changes.paint(changes[i - 1], size.width, size.height)
                              : of_maps.paint(maps[i], size.width, size.height));
       canvas.write(left_of(i), y + size.height + unit_ / 4,
-                   short_figure(metrics[i].overall(), is_rate) +
-                       (is_change ? change_text(metrics[0], metrics[i]) : ""),
+                   metrics[i].is_missing()
+                       ? "no data: this report has no such map"
+                       : short_figure(metrics[i].overall(), is_rate) +
+                             (is_change ? change_text(metrics[0], metrics[i]) : ""),
                    small(), column_width_);
+      canvas.write(left_of(i), y + size.height + unit_ * 9 / 8, metrics[i].left_out(),
+                   {unit_ * 3 / 4, alarm_ink}, column_width_);
     }
   }
 
@@ -178,8 +187,14 @@ class Grid {
 io::Picture draw_grid(const std::vector<NamedReport>& reports, const PlotStyle& style) {
   for (const std::string& map : style.maps) {
     if (map == "image") continue;
-    if (const MapChoice choice(map); choice.part)
-      check_parts_exist(choice.kind->of, reports, {*choice.part});
+    const MapChoice choice(map);
+    if (choice.part) check_parts_exist(choice.kind->of, reports, {*choice.part});
+    if (choice.kind->of < MetricKind::code || !part_names(choice.kind->of, reports).empty())
+      continue;
+    throw std::runtime_error("the map " + map +
+                             (choice.kind->of == MetricKind::code
+                                  ? " needs a report from dvrprof run"
+                                  : " needs a report with a cost; profile the frame again"));
   }
   if (style.difference) {
     if (reports.size() < 2) throw std::runtime_error("--difference needs two reports or more");

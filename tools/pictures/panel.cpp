@@ -45,10 +45,11 @@ void check_parts_exist(MetricKind::Of of, const std::vector<NamedReport>& report
   std::string list;
   for (const std::string& name : known)
     list.append(list.empty() ? "\"" : ", \"").append(name + '"');
-  const std::string what = of == MetricKind::counter  ? "counter"
-                           : of == MetricKind::branch ? "branch"
-                           : of == MetricKind::loop   ? "loop"
-                                                      : "allocation";
+  const std::string what = of == MetricKind::counter      ? "counter"
+                           : of == MetricKind::branch     ? "branch"
+                           : of == MetricKind::loop       ? "loop"
+                           : of == MetricKind::allocation ? "allocation"
+                                                          : "map of time for";
   throw std::runtime_error("there is no " + what + " \"" + *unknown + "\"; there are " +
                            (list.empty() ? "none" : list));
 }

@@ -17,6 +17,7 @@ struct PlotStyle {
   bool loops = false;  ///< Draw only the charts of loops, with a curve for each report.
 
   // Of a sheet.
+  bool full = false;  ///< Draw a sheet, and not the overview.
   int columns = 6;
   std::vector<std::string> allocations;  ///< Empty: all that had loads.
 

@@ -2,6 +2,7 @@
 
 #include "tools/pictures/grid.hpp"
 #include "tools/pictures/loop_charts.hpp"
+#include "tools/pictures/overview.hpp"
 #include "tools/pictures/sheet.hpp"
 
 namespace tools {
@@ -21,9 +22,10 @@ void plot(const PlotCommand& command) {
   PlotStyle style = command.style;
   if (style.maps.empty() && (style.difference || style.fit || style.logarithmic))
     style.maps = {"branching", "requests", "l1", "l2", "l2-bytes", "dram-bytes"};
-  io::write_png(style.loops          ? draw_loops(sources, style)
-                : style.maps.empty() ? draw_sheet(sources, style)
-                                     : draw_grid(sources, style),
+  io::write_png(style.loops           ? draw_loops(sources, style)
+                : !style.maps.empty() ? draw_grid(sources, style)
+                : style.full          ? draw_sheet(sources, style)
+                                      : draw_overview(sources, style),
                 command.output);
 }
 

@@ -44,7 +44,10 @@ void Scale::draw_bar(Canvas& canvas, int x, int y, int width, int unit) const {
     const int at = (length - 1) * step / steps;
     const double value = logarithmic ? low * std::pow(high / low, 1.0 * step / steps)
                                      : (low * (steps - step) + high * step) / steps;
-    const std::string label = (low < 0 && value > 0 ? "+" : "") +
+    const std::string label = std::string(clips && step == steps          ? "≥"
+                                          : clips && step == 0 && low < 0 ? "≤"
+                                                                          : "") +
+                              (low < 0 && value > 0 ? "+" : "") +
                               (is_rate ? three_digits(value * 100) + '%' : three_digits(value));
     const int room = Canvas::measure(label, small);
     canvas.fill(x + at, y + thickness, 1, unit / 4, pale_ink);
@@ -62,6 +65,17 @@ double round_up_scale(double count) {
       if (tenths * power / 10 >= std::max(count, 4.0)) return tenths * power / 10;
     }
   }
+}
+
+Scale fitted_scale(const ColourMap& colours, std::vector<double> values) {
+  values.erase(
+      std::remove_if(values.begin(), values.end(), [](double value) { return !(value > 0); }),
+      values.end());
+  if (values.empty()) return {colours, 0, 1, false};
+  std::sort(values.begin(), values.end());
+  constexpr double finer = 1e6;  // times are fractions of their unit
+  const double high = round_up_scale(values[values.size() * 99 / 100] * finer) / finer;
+  return {colours, 0, high, false, false, values.back() > high};
 }
 
 std::string short_figure(std::optional<double> value, bool is_rate) {

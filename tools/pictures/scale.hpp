@@ -14,6 +14,7 @@ struct Scale {
   double low, high;
   bool is_rate;
   bool logarithmic = false;
+  bool clips = false;  ///< Some values lie beyond `high`.
 
   /// NaN is no data.
   io::Picture paint(const std::vector<double>& values, int width, int height) const;
@@ -26,6 +27,10 @@ struct Scale {
 /// The least of 1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6 and 8 times a power of ten that is at least
 /// `count` and at least 4.
 double round_up_scale(double count);
+
+/// A scale for counts that ends at the 99th percentile of those above 0, so that a few outliers do
+/// not leave all else dark.
+Scale fitted_scale(const ColourMap& colours, std::vector<double> values);
 
 /// "97.5%" or "1.23M"; "no data" for none.
 std::string short_figure(std::optional<double> value, bool is_rate);

@@ -110,7 +110,13 @@ std::string cost_changes(const ReportData& before, const ReportData& after) {
     }
   };
   add_rows("Modelled time by unit, each alone", before.cost->units, after.cost->units);
-  add_rows("Modelled time by buffer", before.cost->buffers, after.cost->buffers);
+  const auto by_buffer = [](const ReportData& report) {
+    std::map<std::string, double> seconds;
+    for (const dvrprof::NamedCost& buffer : report.cost->buffers)
+      seconds[buffer.name] = buffer.seconds;
+    return seconds;
+  };
+  add_rows("Modelled time by buffer", by_buffer(before), by_buffer(after));
   return table.text();
 }
 

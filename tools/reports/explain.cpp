@@ -1,5 +1,7 @@
 #include "tools/reports/explain.hpp"
 
+#include <numeric>
+
 #include "io/text.hpp"
 
 namespace tools {
@@ -79,6 +81,27 @@ std::string sizes(const ReportData& report) {
   return any ? '\n' + table.text() : "";
 }
 
+std::string addresses(const ReportData& report) {
+  TextTable table;
+  table.add_row(
+      {"Use of each buffer", "bytes", "never read", "reads of a sector", "from L2", "from DRAM"});
+  bool any = false;
+  for (const AllocationReport& part : report.allocations) {
+    const std::vector<std::uint64_t>& bins = part.addresses.read_bytes;
+    const double read = std::accumulate(bins.begin(), bins.end(), 0.0);
+    if (read == 0 || part.bytes == 0) continue;
+    const auto times = [&](std::uint64_t sectors) {
+      return one_decimal(std::min(1e12, real(sectors) * 32 / std::max(read, 32.0)), 1, "");
+    };
+    table.add_row({"  " + part.name, grouped(part.bytes),
+                   percent(std::max(0.0, 1 - read / real(part.bytes))), times(part.totals.sectors),
+                   times(part.totals.sectors - part.totals.l1_hits),
+                   times(part.totals.dram_sectors)});
+    any = true;
+  }
+  return any ? '\n' + table.text() : "";
+}
+
 std::string predictions(const dvrprof::LoopReport& loop) {
   if (loop.predictions.empty()) return "";
   TextTable table;
@@ -98,7 +121,7 @@ std::string explain(const ReportData& report) {
   return with_breakdowns_folded(report, [](const ReportData& all) {
     std::string tables;
     for (const dvrprof::LoopReport& loop : all.loops) tables += predictions(loop);
-    return summarise(all, tables + causes(all) + evictions(all) + sizes(all));
+    return summarise(all, tables + causes(all) + evictions(all) + sizes(all) + addresses(all));
   });
 }
 

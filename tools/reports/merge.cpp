@@ -107,12 +107,17 @@ void add_cost(ReportData& report, const ReportData& other) {
   add_new_texts(sum.unseen, more.unseen);
   for (const std::string& unit : sum.unseen) sum.units.erase(unit);
   std::tie(sum.limit, sum.runner_up) = detail::limits_of(sum.units);
-  const auto add_seconds = [](auto& own, const auto& same) { own.seconds += same.seconds; };
+  const auto add_seconds = [](auto& own, const auto& same) {
+    own.seconds += same.seconds;
+    if (same.pixels.cost.empty()) own.pixels = {};
+    detail::add_counts(own.pixels, same.pixels);
+  };
   detail::add_parts(sum.buffers, more.buffers, add_seconds);
   detail::add_parts(sum.scopes, more.scopes, add_seconds);
   detail::add_parts(sum.lines, more.lines, add_seconds);
-  detail::add_parts(sum.passes, more.passes, [](PassCost& own, const PassCost& same) {
-    own.seconds += same.seconds;
+  detail::add_parts(sum.passes, more.passes, [&](PassCost& own, const PassCost& same) {
+    add_seconds(own, same);
+    own.unmapped_seconds += same.unmapped_seconds;
     add_units(own.units, same.units);
   });
 }
@@ -127,6 +132,8 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   for (const std::string& difference : all_differences(named_sum, named_more))
     add_new_texts(sum.warnings, {"this is a sum of unlike reports: " + difference});
   add_cost(sum, more);
+  add_parts(sum.unmapped, more.unmapped,
+            [](auto& own, const auto& same) { add(own.active_lanes, same.active_lanes); });
   add_breakdown(sum, more);
   for (const auto side : {&ReportData::textures, &ReportData::local_memory}) {
     std::optional<dvrprof::Breakdown>& own = sum.*side;

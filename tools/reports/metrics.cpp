@@ -5,6 +5,7 @@
 #include <set>
 
 #include "io/text.hpp"
+#include "tools/reports/left_out.hpp"
 
 namespace tools {
 namespace {
@@ -24,6 +25,10 @@ std::optional<double> total_of(const Quantity& mapped, const Part& part) {
     return total_of(mapped, loads);
   } else if constexpr (std::is_same_v<Part, dvrprof::CodeReport>) {
     return total_of<dvrprof::CodeTotals>(mapped, part);
+  } else if constexpr (std::is_base_of_v<dvrprof::NamedCost, Part> ||
+                       std::is_same_v<Part, dvrprof::LineCost> ||
+                       std::is_same_v<Part, dvrprof::CostReport>) {
+    return std::nullopt;
   } else {
     const Quantity& entry =
         mapped.id == Count::counter_counts ? quantity(Count::counter_total) : mapped;
@@ -35,7 +40,8 @@ std::optional<double> total_of(const Quantity& mapped, const Part& part) {
 MetricKind::Of owner_of(const Quantity& entry) {
   if (entry.per <= Per::miss)
     return entry.per <= Per::request ? MetricKind::frame : MetricKind::allocation;
-  if (entry.per == Per::time) return MetricKind::time;
+  if (entry.per >= Per::use)
+    return entry.per == Per::use ? MetricKind::allocation : MetricKind::time;
   if (entry.per == Per::execution) return MetricKind::code;
   if (entry.per == Per::counter) return MetricKind::counter;
   return entry.per == Per::branch ? MetricKind::branch : MetricKind::loop;
@@ -61,6 +67,15 @@ template <class Visit>
 void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& visit) {
   if (of == MetricKind::frame || (of == MetricKind::time && report.cost)) visit("", report);
   if (of == MetricKind::code && report.code) visit("", *report.code);
+  const auto visit_mapped = [&](const auto& parts) {
+    for (const auto& part : parts) {
+      if (!part.pixels.cost.empty()) visit(name_of(part), part);
+    }
+  };
+  if (of == MetricKind::line && report.cost) visit_mapped(report.cost->lines);
+  if (of == MetricKind::buffer && report.cost) visit_mapped(report.cost->buffers);
+  if (of == MetricKind::scope && report.cost) visit_mapped(report.cost->scopes);
+  if (of == MetricKind::pass && report.cost) visit_mapped(report.cost->passes);
   if (of == MetricKind::allocation) {
     for (const dvrprof::AllocationReport& part : report.allocations) visit(part.name, part);
   } else if (of == MetricKind::counter) {
@@ -106,14 +121,22 @@ const std::vector<MetricKind>& metric_kinds() {
        MetricKind::allocation, {{Count::used_bytes, 1}}, {{Count::sectors, 32}}},
       {"sectors", "Sectors", "The 32-byte sectors that the pixel touched, alone or with others.",
        MetricKind::allocation, {{Count::sectors, 1}}, {}},
-      {"l2-bytes", "Bytes from L2", "The pixel's share of the traffic into L1. It adds up to the total.",
+      {"l2-bytes", "Bytes from L2", "The pixel's share of the traffic into L1.",
        MetricKind::allocation, {{Count::l2_bytes, 1}}, {}},
-      {"dram-bytes", "Bytes from DRAM", "The pixel's share of the traffic from DRAM. It adds up to the total.",
+      {"dram-bytes", "Bytes from DRAM", "The pixel's share of the traffic from DRAM.",
        MetricKind::allocation, {{Count::dram_bytes, 1}}, {}},
-      {"cost", "Modelled time, ns", "The pixel's share of the frame's time. It adds up to the total.",
+      {"cost", "Modelled time, ns", "The pixel's share of the frame's time.",
        MetricKind::time, {{Count::cost, 1e-3}}, {}},
       {"idle", "Idle lanes, modelled ns", "The share of that time for which the pixel's lane sat idle in a running warp.",
        MetricKind::time, {{Count::idle, 1e-3}}, {}},
+      {"line", "Modelled ns of a line", "The pixel's share of that line's time. Only the dearest lines have maps.",
+       MetricKind::line, {{Count::cost, 1e-3}}, {}},
+      {"buffer", "Modelled ns of a buffer", "The pixel's share of the time of that buffer's accesses.",
+       MetricKind::buffer, {{Count::cost, 1e-3}}, {}},
+      {"scope", "Modelled ns of a scope", "The pixel's share of that scope's time.",
+       MetricKind::scope, {{Count::cost, 1e-3}}, {}},
+      {"pass", "Modelled ns of a pass", "The pixel's share of that pass's time.",
+       MetricKind::pass, {{Count::cost, 1e-3}}, {}},
       {"count", "Counter", "What DVRPROF_COUNT added for the pixel.",
        MetricKind::counter, {{Count::counter_counts, 1}}, {}},
       {"divergence", "Divergence", "Of the times that the pixel came to the branch, those in which its warp went both ways.",
@@ -159,6 +182,8 @@ MapChoice::MapChoice(const std::string& text) {
     throw std::runtime_error("the map " + id + " is of the whole frame, not of an allocation");
   if (!part && kind->of == MetricKind::counter)
     throw std::runtime_error("the map count needs a counter's name, as in count:steps");
+  if (!part && kind->of >= MetricKind::line && kind->of <= MetricKind::pass)
+    throw std::runtime_error("the map " + id + " needs a name, as in " + id + ":NAME");
 }
 
 Metric::Metric(const MapChoice& choice, const ReportData& report)
@@ -166,15 +191,11 @@ Metric::Metric(const MapChoice& choice, const ReportData& report)
       height_(report.height),
       is_rate_(choice.kind->is_rate()),
       title_((choice.part ? io::printable(*choice.part) + ": " : "") + choice.kind->title) {
-  if (choice.kind->of == MetricKind::code && !report.code)
-    throw std::runtime_error(std::string("the map ") + choice.kind->id +
-                             " needs a report from dvrprof run");
-  if (choice.kind->of == MetricKind::time && !report.cost)
-    throw std::runtime_error(std::string("the map ") + choice.kind->id +
-                             " needs a report with a cost; profile the frame again");
   const double part = resolve(choice, choice.kind->part, report, part_);
   const double whole = is_rate_ ? resolve(choice, choice.kind->whole, report, whole_) : 1;
+  if (is_missing()) return;
   if (whole != 0) overall_ = part / whole;
+  left_out_ = describe_left_out(choice, report, part, part_);
 }
 
 double Metric::resolve(const MapChoice& choice, const std::vector<Term>& terms,
@@ -209,7 +230,7 @@ std::vector<double> Metric::sample(int width, int height) const {
       part += at(part_, pixel);
       whole += is_rate_ ? at(whole_, pixel) : 1;
     });
-    values[i] = whole == 0 ? NAN : part / whole;
+    values[i] = whole == 0 || is_missing() ? NAN : part / whole;
   }
   return values;
 }

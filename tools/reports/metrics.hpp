@@ -20,7 +20,19 @@ struct Term {
 /// A value is a ratio of sums, so that any group of pixels has one too.
 struct MetricKind {
   /// What has the maps.
-  enum Of : std::uint8_t { frame, allocation, counter, branch, loop, code, time };
+  enum Of : std::uint8_t {
+    frame,
+    allocation,
+    counter,
+    branch,
+    loop,
+    line,
+    buffer,
+    scope,
+    pass,
+    code,
+    time
+  };
 
   const char* id;
   const char* title;
@@ -52,7 +64,7 @@ std::string branch_name(const dvrprof::BranchReport& branch);
 /// The distinct names that a MapChoice can pick from in the report.
 std::vector<std::string> part_names(MetricKind::Of of, const ReportData& report);
 
-/// One map of one report, which must outlive it. A part that the report lacks has no counts.
+/// One map of one report, which must outlive it.
 class Metric {
  public:
   Metric(const MapChoice& choice, const ReportData& report);
@@ -66,6 +78,11 @@ class Metric {
   /// For the whole frame: a rate or a sum, from the totals.
   std::optional<double> overall() const { return overall_; }
 
+  /// A sentence on the work that is in the frame's figure but not in the map, or nothing.
+  const std::string& left_out() const { return left_out_; }
+  /// Whether the report lacks this map. Its values are then no data.
+  bool is_missing() const { return part_.empty(); }
+
   /// Maps, each with its factor.
   using Sum = std::vector<std::pair<const dvrprof::PixelMap*, double>>;
   /// Finds the maps of some terms, and returns their sum for the whole frame.
@@ -75,7 +92,7 @@ class Metric {
  private:
   std::size_t width_, height_;
   bool is_rate_;
-  std::string title_;
+  std::string title_, left_out_;
   Sum part_, whole_;
   std::optional<double> overall_;
 };

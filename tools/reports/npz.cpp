@@ -63,6 +63,18 @@ void add_stacks(ZipWriter& zip, const std::string& prefix, const ReportData& rep
     add_maps(zip, prefix + key, {maps.size(), report.height, report.width}, maps);
 }
 
+/// The maps of the parts that have one, and those parts' names.
+template <class Part>
+void add_cost_stack(ZipWriter& zip, const std::string& kind, const ReportData& report,
+                    const std::vector<Part>& parts) {
+  Json names = Json::array();
+  for (const Part& part : parts) {
+    if (!part.pixels.cost.empty()) names.push_back({{"name", name_of(part)}});
+  }
+  add_stacks(zip, kind + '_', report, parts);
+  if (!names.empty()) add_names(zip, kind + "_names", Json::parse(json_text(names)));
+}
+
 void add_arrays(ZipWriter& zip, const std::string& prefix, const ReportData& report,
                 const dvrprof::Breakdown& part) {
   for_each_member(part.pixels, [&](const char* key, const dvrprof::PixelMap& map) {
@@ -82,6 +94,12 @@ void write_npz(const ReportData& report, const std::string& path) {
     for_each_member(report.code->pixels, [&](const std::string& key, const dvrprof::PixelMap& map) {
       add_maps(zip, "code_" + key, {report.height, report.width}, {&map});
     });
+  }
+  if (report.cost) {
+    add_cost_stack(zip, "line", report, report.cost->lines);
+    add_cost_stack(zip, "buffer", report, report.cost->buffers);
+    add_cost_stack(zip, "scope", report, report.cost->scopes);
+    add_cost_stack(zip, "pass", report, report.cost->passes);
   }
   add_stacks(zip, "", report, report.counters);
   add_stacks(zip, "branch_", report, report.branches);

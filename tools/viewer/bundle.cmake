@@ -1,7 +1,7 @@
 # Joins the viewer's files into viewer.html, so that building needs no Node. The modules share one
 # scope there: each must come after those it imports, and their top-level names must differ.
 set(viewer_modules dom format data metrics state scale camera panel layout readout maps chart tables events
-  loops code cost details snapshot controls main)
+  loops traffic code cost changes region source addresses ray details snapshot controls main)
 
 function(dvrprof_read_viewer variable name)
   set(path "${CMAKE_CURRENT_SOURCE_DIR}/viewer/${name}")

@@ -28,6 +28,12 @@ export class Camera {
     return this.nearest({ x: (x - this.left) / this.scale, y: (y - this.top) / this.scale });
   }
 
+  /** Whether the frame is there, and not the margin. @param {Point} point On the canvas. */
+  shows({ x, y }) {
+    const [left, top, width, height] = this.onCanvas({ ...this.frame, x: 0, y: 0 });
+    return x >= left && x < left + width && y >= top && y < top + height;
+  }
+
   /** @param {Point} pixel */
   nearest({ x, y }) {
     return {

@@ -1,10 +1,11 @@
 // The table of instructions and shared memory by source line, for a report of `dvrprof run`.
-import { element } from "./dom.js";
 import { brief, decimal, percent, percentage, sourceLine } from "./format.js";
 import { makeTable } from "./tables.js";
+import { ownMapLink } from "./traffic.js";
 
 /** @param {Profile} report */
-export function codeTab({ code }) {
+export function codeTab(report) {
+  const { code } = report;
   if (!code) return [];
   /** @type {import("./tables.js").Column<CodeLine>[]} */
   const columns = [
@@ -27,7 +28,7 @@ export function codeTab({ code }) {
     );
   }
   const name = (/** @type {CodeLine} */ row) => [
-    element("span", { title: row.file }, sourceLine(row)),
+    Object.assign(ownMapLink(report, "line", row.name, sourceLine(row)), { title: row.file }),
   ];
   const rows = [...code.lines].sort((a, b) => b.instructions - a.instructions);
   return [makeTable({ title: "Line", name, columns, rows })];

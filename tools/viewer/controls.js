@@ -1,7 +1,7 @@
 // The bar above the maps. Each control sets a part of the state, and follows it.
 import { page } from "./data.js";
 import { byId, element } from "./dom.js";
-import { fitRange } from "./maps.js";
+import { fitRange, showPeak } from "./maps.js";
 import { savePng } from "./snapshot.js";
 import { currentMetric, onChange, state, update, wholeView } from "./state.js";
 
@@ -47,11 +47,10 @@ export function addControls() {
   const allocations = page.allocations.map((name) => [`:${name}`, name]);
   const end = { type: "number", step: "any", placeholder: "auto" };
   const controls = [
-    choice(
-      "Metric",
-      "metric",
-      page.metrics.map(({ id, title }) => [id, title]),
-    ),
+    choice("Metric", "metric", [
+      ["overview", "Overview"],
+      ...page.metrics.map(({ id, title }) => /** @type {[string, string]} */ ([id, title])),
+    ]),
     choice(
       "Allocation",
       "allocation",
@@ -73,6 +72,7 @@ export function addControls() {
     field("Low", "low", end),
     field("High", "high", end),
     action("Fit", fitRange),
+    action("Peak", showPeak),
     field("Log", "log", { type: "checkbox" }),
     page.reports.some(({ image }) => image !== null) &&
       field("Image", "overlay", { type: "range", max: "1", step: "0.05" }),

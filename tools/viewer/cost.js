@@ -1,8 +1,9 @@
 // The verdict, the findings, and the tables of the modelled time.
 import { element, link } from "./dom.js";
 import { duration, geometry, percent, percentage, sourceLine } from "./format.js";
-import { update, wholeView } from "./state.js";
+import { state, update, wholeView } from "./state.js";
 import { makeTable } from "./tables.js";
+import { ownMapLink } from "./traffic.js";
 
 /** The map that shows a rule's fault best. @type {Record<string, string>} */
 const faultMetrics = {
@@ -17,7 +18,7 @@ const faultMetrics = {
 };
 
 /** @param {Profile} report */
-export function findingsTab({ findings, verdict, cost }) {
+export function findingsTab({ findings, cost }) {
   const articles = findings.map((finding, rank) => {
     const { rule, allocation, region } = finding;
     const metric =
@@ -41,15 +42,12 @@ export function findingsTab({ findings, verdict, cost }) {
       element("p", { className: "quiet" }, finding.advice),
     );
   });
-  return [
-    element("p", {}, element("b", {}, "Time: "), verdict.time),
-    element("p", {}, element("b", {}, "Limit: "), verdict.limit),
-    ...(findings.length > 0 ? articles : [element("p", {}, "There is nothing worth changing.")]),
-  ];
+  return findings.length > 0 ? articles : [element("p", {}, "There is nothing worth changing.")];
 }
 
 /** @param {Profile} report */
-export function costTab({ cost }) {
+export function costTab(report) {
+  const { cost } = report;
   if (!cost) return [];
   /** @type {import("./tables.js").Column<NamedCost>[]} */
   const columns = [
@@ -67,12 +65,19 @@ export function costTab({ cost }) {
     ["Pass", cost.passes],
     ["Buffer", cost.buffers],
     ["Scope", cost.scopes],
-    ["Line", cost.lines.map((line) => ({ name: sourceLine(line), seconds: line.seconds }))],
+    ["Line", cost.lines],
   ];
   return tables
     .filter(([, rows]) => rows.length > 1)
     .map(([title, all]) => {
       const rows = all.filter((row) => row.seconds > 0).sort((a, b) => b.seconds - a.seconds);
-      return makeTable({ title, name: (row) => [row.name], columns, rows });
+      const kind = title.toLowerCase();
+      return makeTable({
+        title,
+        name: (row) => [ownMapLink(report, kind, row.name)],
+        isCurrent: (row) => state.metric === `${kind}:${row.name}`,
+        columns,
+        rows,
+      });
     });
 }

@@ -1,99 +1,25 @@
 // The right side: the findings and the tables of one report. Their links set the maps.
+import { addressedParts, addressesTab } from "./addresses.js";
+import { changesTab } from "./changes.js";
 import { curveColour, sizeChart } from "./chart.js";
 import { codeTab } from "./code.js";
 import { costTab, findingsTab } from "./cost.js";
 import { page } from "./data.js";
-import { byId, element, link, refill } from "./dom.js";
-import { brief, decimal, geometry, percent, percentage, sourceLine } from "./format.js";
+import { byId, element, refill, remark } from "./dom.js";
+import { brief, percent, percentage } from "./format.js";
 import { loopsTab } from "./loops.js";
 import { branchesTab, countersTab } from "./events.js";
-import { asMapCounts, countsIn, evaluate, loadedParts, valueText } from "./metrics.js";
-import {
-  currentAllocation,
-  currentMetric,
-  currentReport,
-  regionIn,
-  state,
-  update,
-} from "./state.js";
+import { loadedParts } from "./metrics.js";
+import { rayTab } from "./ray.js";
+import { regionTab } from "./region.js";
+import { sourceTab } from "./source.js";
+import { currentAllocation, currentReport, state, update } from "./state.js";
 import { makeTable } from "./tables.js";
+import { allocationsTab, linesTab, ofAllocations, passesTab, scopesTab } from "./traffic.js";
 
 /** @template Row @typedef {import("./tables.js").Column<Row>} Column */
 
-const remark = (/** @type {string} */ text) => element("p", { className: "quiet" }, text);
 const missesOf = (/** @type {Traffic} */ { totals }) => totals.sectors - totals.l1_hits;
-
-/** @param {string} name */
-function showAllocation(name) {
-  update({ allocation: `:${name}`, metric: currentMetric().of_allocation ? state.metric : "l1" });
-}
-
-/** What all tables with a row for each allocation share. */
-const ofAllocations = {
-  title: "Allocation",
-  name: (/** @type {{name: string}} */ { name }) => [link(name, () => showAllocation(name))],
-  isCurrent: (/** @type {{name: string}} */ { name }) => name === currentAllocation(),
-};
-
-/**
- * @template Row @param {(row: Row) => Record<string, number>} countsOf @param {string[]}
- *     ids @returns {Column<Row>[]}
- */
-function metricColumns(countsOf, ...ids) {
-  return page.metrics
-    .filter(({ id }) => ids.includes(id))
-    .sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id))
-    .map((metric) => ({
-      title: metric.title,
-      value: (row) => evaluate(metric, (map) => countsOf(row)[map]),
-      text: (value) => valueText(metric, value),
-    }));
-}
-
-const totalsOf = (/** @type {Traffic} */ { totals }) => asMapCounts(totals);
-/** @type {Column<Traffic>[]} */
-const trafficColumns = [
-  ...metricColumns(totalsOf, "requests"),
-  {
-    title: "Sectors a request",
-    value: ({ totals }) => totals.sectors / totals.requests,
-    text: decimal,
-  },
-  ...metricColumns(totalsOf, "branching", "used", "l1", "l2", "l2-bytes", "dram-bytes"),
-];
-
-/** @param {Profile} report */
-function allocationsTab(report) {
-  const rows = /** @type {NamedTraffic[]} */ (loadedParts(report));
-  return [
-    makeTable({ ...ofAllocations, columns: trafficColumns, rows, total: { ...report, name: "" } }),
-  ];
-}
-
-/** @param {Profile} report */
-function linesTab({ sites }) {
-  const name = (/** @type {Site} */ site) => {
-    const [main] = [...site.allocations].sort((a, b) => b.totals.sectors - a.totals.sectors);
-    const place = link(sourceLine(site), () => main && showAllocation(main.name));
-    return [Object.assign(place, { title: site.file }), element("code", {}, site.code)];
-  };
-  const rows = sites
-    .filter(({ totals }) => totals.sectors > 0)
-    .sort((a, b) => b.totals.sectors - a.totals.sectors);
-  const isCurrent = (/** @type {Site} */ site) => site.allocations.some(ofAllocations.isCurrent);
-  return [makeTable({ title: "Line", name, columns: trafficColumns, rows, isCurrent })];
-}
-
-/** @param {string} title @param {NamedTraffic[]} rows */
-const namedTable = (title, rows) =>
-  makeTable({ title, name: (row) => [row.name], columns: trafficColumns, rows });
-
-/** @param {Profile} report */
-function scopesTab({ scopes }) {
-  return [
-    scopes.length === 0 ? remark("The kernel has no DVRPROF_SCOPE.") : namedTable("Scope", scopes),
-  ];
-}
 
 /** @param {Profile} report */
 function missesTab(report) {
@@ -112,26 +38,33 @@ function missesTab(report) {
 
   const victims = report.allocations.filter(({ l1_misses }) => l1_misses.evicted > 0);
   if (victims.length === 0) return [why];
-  /** @type {Column<Allocation>[]} */
-  const evictors = report.allocations
-    .filter(({ name }) => victims.some(({ evicted_by }) => Object.hasOwn(evicted_by, name)))
-    .map(({ name }) => ({
-      title: name,
-      shaded: true,
-      value: (row) =>
-        percentage(
-          Object.hasOwn(row.evicted_by, name) ? row.evicted_by[name] : 0,
-          row.l1_misses.evicted,
-        ),
-      text: (share) => share.toFixed(0),
-    }));
+  const pairs = victims.flatMap(({ name, evicted_by, l1_misses }) =>
+    Object.entries(evicted_by)
+      .map(([evictor, count]) => ({
+        name,
+        evictor,
+        count,
+        share: percentage(count, l1_misses.evicted),
+      }))
+      .filter(({ share }) => share >= 5),
+  );
+  /** @type {Column<(typeof pairs)[number]>[]} */
+  const counts = [
+    { title: "Sectors", value: (row) => row.count, text: brief },
+    { ...shares, title: "Of its evicted ones", value: (row) => row.share },
+  ];
   return [
     why,
     element("h3", {}, "Which allocation evicts which"),
     remark(
-      "Of a row's sectors that were evicted and needed again, the percentage that each column pushed out.",
+      "Sectors that were evicted and needed again, by who pushed them out. Shares below 5% are left out.",
     ),
-    makeTable({ ...ofAllocations, columns: evictors, rows: victims }),
+    makeTable({
+      ...ofAllocations,
+      name: (row) => [...ofAllocations.name(row), element("code", {}, `by ${row.evictor}`)],
+      columns: counts,
+      rows: pairs.sort((a, b) => b.count - a.count),
+    }),
   ];
 }
 
@@ -156,34 +89,6 @@ function sizesTab(report) {
   ];
 }
 
-/** @param {Profile} report */
-async function regionTab(report) {
-  const region = regionIn(report);
-  if (!region) return [remark("Drag a rectangle on a map, or press A on one for the whole frame.")];
-  const [total, ...rows] = await Promise.all(
-    [{ ...report, name: "" }, ...loadedParts(report)].map(async ({ name, pixels }) => ({
-      name,
-      counts: await countsIn(report, pixels, region),
-    })),
-  );
-  const countsOf = (/** @type {typeof total} */ row) => row.counts;
-  const ofFrame = metricColumns(countsOf, "branching", "activity");
-  const share = percent(percentage(total.counts.l2_bytes, totalsOf(report).l2_bytes));
-  const columns = metricColumns(countsOf, "sectors", "used", "l1", "l2", "l2-bytes", "dram-bytes");
-  return [
-    element("h3", {}, `${geometry(region)}: ${share} of the frame's bytes from L2`),
-    element(
-      "p",
-      {},
-      ofFrame.map(({ title, value, text }) => `${title} ${text(value(total))}`).join(" · "),
-    ),
-    makeTable({ ...ofAllocations, columns, rows, total }),
-    remark(
-      "Sectors and rates count a sector for each pixel that touches it. Bytes share it out, so they add up.",
-    ),
-  ];
-}
-
 /**
  * A tab with `rows` is shown only for a report that has some.
  * @type {{id: string, title: string, make: (report: Profile) => Node[] | Promise<Node[]>, rows?:
@@ -192,16 +97,20 @@ async function regionTab(report) {
 const allTabs = [
   { id: "findings", title: "Findings", make: findingsTab },
   { id: "cost", title: "Cost", make: costTab, rows: ({ cost }) => cost?.passes ?? [] },
+  {
+    id: "changes",
+    title: "Changes",
+    make: changesTab,
+    rows: () => page.reports.slice(0, state.base + 1),
+  },
+  { id: "source", title: "Source", make: sourceTab, rows: ({ files }) => files },
+  { id: "ray", title: "Ray", make: rayTab },
   { id: "allocations", title: "Allocations", make: allocationsTab },
+  { id: "addresses", title: "Addresses", make: addressesTab, rows: addressedParts },
   { id: "lines", title: "Lines", make: linesTab },
   { id: "code", title: "Instructions", make: codeTab, rows: ({ code }) => code?.lines ?? [] },
   { id: "scopes", title: "Scopes", make: scopesTab },
-  {
-    id: "passes",
-    title: "Passes",
-    make: ({ passes }) => [namedTable("Pass", passes)],
-    rows: ({ passes }) => passes,
-  },
+  { id: "passes", title: "Passes", make: passesTab, rows: ({ passes }) => passes },
   { id: "counters", title: "Counters", make: countersTab, rows: ({ counters }) => counters },
   { id: "branches", title: "Branches", make: branchesTab, rows: ({ branches }) => branches },
   { id: "loops", title: "Loops", make: loopsTab, rows: ({ loops }) => loops },
@@ -210,13 +119,18 @@ const allTabs = [
   { id: "region", title: "Region", make: regionTab },
 ];
 let latestDetails = 0;
+/** What the tables on the screen are of. */
+let shownTopic = "";
 
 export async function showDetails() {
   const turn = ++latestDetails;
-  const report = currentReport();
+  const isOfBase = state.of_base && state.base >= 0 && state.tab !== "changes";
+  const report = isOfBase ? page.reports[state.base] : currentReport();
   const tabs = allTabs.filter(({ rows }) => rows?.(report).length !== 0);
   const tab = tabs.find(({ id }) => id === state.tab) ?? tabs[0];
   byId("report-title").textContent = report.caption;
+  const { time, limit } = report.verdict;
+  byId("verdict").textContent = `Time: ${time}.\nLimit: ${limit}.`;
   byId("description").textContent = [
     report.description,
     ...report.assumptions.map((text) => `Assumed: ${text}`),
@@ -237,6 +151,13 @@ export async function showDetails() {
   byId("details").ariaBusy = "true";
   const content = await tab.make(report);
   if (turn !== latestDetails) return;
-  refill(byId("details"), content);
+  const details = byId("details");
+  const topic = JSON.stringify([tab.id, report.path, tab.id === "source" && state.file]);
+  const top = topic === shownTopic ? details.scrollTop : 0;
+  refill(details, content);
+  details.scrollTop = top;
+  if (topic !== shownTopic)
+    details.querySelector("[data-first]")?.scrollIntoView({ block: "center" });
+  shownTopic = topic;
   byId("details").ariaBusy = "false";
 }

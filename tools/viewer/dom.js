@@ -25,14 +25,25 @@ export function link(text, onclick) {
   return element("button", { type: "button", className: "link", onclick }, text);
 }
 
+/** @param {string} text @returns {HTMLElement} */
+export const remark = (text) => element("p", { className: "quiet" }, text);
+
 /**
- * Replaces the children. If one of the old buttons had the focus, its namesake gets it.
+ * Replaces the children. If one of the old controls had the focus, its namesake gets it: the
+ * second of that name, if it was the second.
  * @param {HTMLElement} parent @param {(Node | string)[]} children
  */
 export function refill(parent, children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement?.textContent;
+  const nameOf = (/** @type {Element | null} */ control) =>
+    control?.ariaLabel ?? control?.textContent;
+  const name = nameOf(document.activeElement);
+  const namesakes = () =>
+    /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("button, select")]).filter(
+      (control) => nameOf(control) === name,
+    );
+  const rank = namesakes().findIndex((control) => control === document.activeElement);
   parent.replaceChildren(...children);
-  [...parent.querySelectorAll("button")].find((button) => button.textContent === focused)?.focus();
+  namesakes()[rank]?.focus({ preventScroll: true });
 }
 
 /**

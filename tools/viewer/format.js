@@ -26,8 +26,18 @@ export function brief(value) {
   return `${Number((rounded / 1000 ** power).toPrecision(3))}${["", "k", "M", "G", "T", "P"][power]}`;
 }
 
+/** For a tooltip: all of a count, or six digits. @param {number} value */
+export const exact = (value) =>
+  Number.isNaN(value)
+    ? "no data"
+    : String(Number.isInteger(value) ? value : Number(value.toPrecision(6)));
+
+/** @param {number} value @param {(value: number) => string} text */
+export const signed = (value, text) => (value > 0 ? "+" : "") + text(value);
+
 /** @param {number} seconds */
 export function duration(seconds) {
+  if (Number.isNaN(seconds)) return "–";
   const power = clamp(Math.ceil(-Math.log10(Number(seconds.toPrecision(3)) || 1) / 3), 0, 3);
   return `${Number((seconds * 1000 ** power).toPrecision(3))} ${["s", "ms", "µs", "ns"][power]}`;
 }

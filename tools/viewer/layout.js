@@ -1,12 +1,13 @@
 // Which panels the state asks for, and where in the grid they go.
 import { page } from "./data.js";
 import { loadedParts } from "./metrics.js";
-import { currentAllocation, currentMetric, currentReport, state } from "./state.js";
+import { currentAllocation, currentMetric, currentReport, isOverview, state } from "./state.js";
 
 /**
  * @typedef {object} Cell
  * @property {"map" | "image" | "difference"} kind
  * @property {number} report
+ * @property {Metric} metric
  * @property {string | null} allocation
  * @property {string} caption
  * @property {string} [area] A CSS grid area. Cells without one follow each other.
@@ -43,6 +44,7 @@ export function planPanels() {
   const cell = (index, rest = {}) => ({
     kind: "map",
     report: index,
+    metric: currentMetric(),
     allocation: currentAllocation(),
     caption: page.reports[index].caption,
     ...rest,
@@ -54,11 +56,30 @@ export function planPanels() {
       return { cells, notice: "The two frames differ in size, so there is no difference map." };
     }
     return {
-      cells: [...cells, cell(state.report, { kind: "difference", caption: "Second minus first" })],
+      cells: [
+        ...cells,
+        cell(state.report, {
+          kind: "difference",
+          caption: `${report.caption} minus ${base.caption}`,
+        }),
+      ],
     };
   }
   const image =
     report.image === null ? [] : [cell(state.report, { kind: "image", caption: "Rendered frame" })];
+  if (isOverview()) {
+    const maps = report.overview.map((choice) => {
+      const metric =
+        page.metrics.find(
+          ({ id }) => id === choice || (choice.startsWith(`${id}:`) && id === "l2-bytes"),
+        ) ?? currentMetric();
+      const allocation = metric.id === choice ? null : choice.slice(metric.id.length + 1);
+      const caption =
+        metric.name || (allocation === null ? metric.title : `${allocation}: ${metric.title}`);
+      return cell(state.report, { metric, allocation, caption });
+    });
+    return { cells: [...image, ...maps] };
+  }
   if (state.allocation === "each" && currentMetric().of_allocation) {
     return {
       cells: [

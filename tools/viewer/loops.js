@@ -1,7 +1,7 @@
 // The loops of a report: their charts, with the other reports' beside them, and the predictions.
 import { curveColour, lineChart, percentTicks } from "./chart.js";
 import { page } from "./data.js";
-import { element } from "./dom.js";
+import { element, remark } from "./dom.js";
 import { brief, percent, percentage } from "./format.js";
 import { ofEvents } from "./events.js";
 import { makeTable } from "./tables.js";
@@ -76,6 +76,9 @@ function predictionTable(loop) {
   const name = (/** @type {Prediction} */ row) => [`L = ${row.interval}, P = ${row.threshold}`];
   return [
     element("h3", {}, `${loop.name}: predicted with re-convergence`),
+    remark(
+      "Every L iterations, the scheduler regroups a block's items if under the share P of its lanes still has one.",
+    ),
     makeTable({ title: "Rule", name, columns, rows: loop.predictions }),
   ];
 }

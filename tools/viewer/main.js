@@ -3,7 +3,7 @@ import { addControls } from "./controls.js";
 import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
 import { drawPanels, showMaps } from "./maps.js";
-import { loadFromUrl, onChange, state } from "./state.js";
+import { loadFromUrl, isOverview, onChange, state } from "./state.js";
 
 /** @param {unknown} error */
 function showError(error) {
@@ -14,7 +14,7 @@ let hasImages = false;
 
 addControls();
 onChange((changed) => {
-  const followsReport = state.base >= 0 || state.allocation === "each";
+  const followsReport = state.base >= 0 || isOverview() || state.allocation === "each";
   const needsImages = state.overlay > 0 && !hasImages;
   if (
     changed("metric", "allocation", "colours", "log", "low", "high", "base", "across") ||
@@ -27,7 +27,8 @@ onChange((changed) => {
     drawPanels();
   }
   if (
-    changed("tab", "report", "metric", "allocation") ||
+    changed("tab", "report", "base", "of_base", "file", "ray") ||
+    (state.tab !== "ray" && changed("metric", "allocation")) ||
     (state.tab === "region" && changed("region"))
   ) {
     showDetails().catch(showError);

@@ -1,67 +1,110 @@
 // The left side: works out the panels' values, gives them one scale, and keeps them drawn.
 import { loadMap, page } from "./data.js";
 import { byId } from "./dom.js";
-import { brief, decimal } from "./format.js";
+import { brief, decimal, duration, signed } from "./format.js";
 import { bestColumns, planPanels } from "./layout.js";
-import { isRate, measure, valueText } from "./metrics.js";
+import { hasMap, isRate, measure, valueText } from "./metrics.js";
 import { Panel, cursor, panelHelp } from "./panel.js";
 import { describePixel } from "./readout.js";
 import { Scale, drawColourBars, quantile } from "./scale.js";
-import { currentAllocation, currentMetric, state, update } from "./state.js";
+import { currentAllocation, currentMetric, isOverview, state, update } from "./state.js";
+
+/** @typedef {import("./layout.js").Cell} Cell */
 
 /** What is on the screen. `values` are those that the range controls apply to. */
 export const shown = {
   panels: /** @type {Panel[]} */ ([]),
   scales: /** @type {Scale[]} */ ([]),
   values: /** @type {Float64Array[]} */ ([]),
+  /** The panel of each of `values`. */
+  owners: /** @type {Panel[]} */ ([]),
   columns: /** @type {number | undefined} */ (undefined),
 };
 /** Of work that overlaps, only the latest may show its result. */
 const latest = { maps: 0, readout: 0 };
 
-/** A difference is that of the first two cells. @param {import("./layout.js").Cell[]} cells */
+/** @param {Metric} metric @param {number} value */
+const figureText = (metric, value) =>
+  metric.part[0].factor === 1e-3 ? duration(value * 1e-9) : valueText(metric, value);
+
+/** @param {Metric} metric @param {number} change */
+const changeText = (metric, change) =>
+  isRate(metric) ? `${signed(change, decimal)} points` : signed(change, brief);
+
+/** A difference is that of the first two cells. @param {Cell[]} cells */
 async function measureCells(cells) {
-  const metric = currentMetric();
   const maps = await Promise.all(
-    cells.map(({ kind, report, allocation }) =>
+    cells.map(({ kind, report, metric, allocation }) =>
       kind === "map" ? measure(page.reports[report], metric, allocation) : null,
     ),
   );
   const [before, after] = maps;
   return maps.map((map, i) => {
-    if (map) return { values: map.values, figure: valueText(metric, map.overall) };
-    if (cells[i].kind === "image" || !before || !after) return { values: null, figure: "" };
-    const change = after.overall - before.overall;
+    const { kind, metric } = cells[i];
+    if (map) return { values: map.values, figure: figureText(metric, map.overall) };
+    if (kind === "image" || !before || !after) return { values: null, figure: "" };
     return {
       values: after.values.map((value, pixel) => value - before.values[pixel]),
-      figure:
-        (change > 0 ? "+" : "") + (isRate(metric) ? `${decimal(change)} points` : brief(change)),
+      figure: changeText(metric, after.overall - before.overall),
     };
   });
 }
+
+/** What a panel's map does not show. @param {Cell} cell */
+function caveatOf({ kind, report: index, metric, allocation }) {
+  const report = page.reports[index];
+  if (kind !== "map") return "";
+  if (!hasMap(report, metric, allocation)) return `No data: ${report.caption} has no such map`;
+  const choice = metric.id + (allocation === null ? "" : `:${allocation}`);
+  return Object.hasOwn(report.left_out, choice) ? report.left_out[choice] : "";
+}
+
+/** A few outliers would leave a linear scale dark everywhere else. @param {Float64Array[]} maps */
+const usualHigh = (maps) =>
+  (!state.log &&
+    Number(
+      quantile(
+        maps.map((map) => map.filter((value) => value > 0)),
+        0.99,
+      ).toPrecision(2),
+    )) ||
+  quantile(maps, 1);
 
 /** @param {Float64Array[]} maps @param {Float64Array | undefined} difference */
 function chooseScales(maps, difference) {
   const rate = isRate(currentMetric());
   /** @param {number} low @param {number} high @param {string} colours @param {boolean} adjustable */
   const scale = (low, high, colours, adjustable) => {
-    if (adjustable && !Number.isNaN(state.low)) low = state.low;
-    if (adjustable && !Number.isNaN(state.high)) high = state.high;
-    return new Scale(
-      low,
-      high,
-      state.log,
-      page.colours[colours],
-      rate && colours !== "diverging" ? "%" : "",
-    );
+    if (adjustable && !(state.low >= state.high)) {
+      if (!Number.isNaN(state.low)) low = state.low;
+      if (!Number.isNaN(state.high)) high = state.high;
+    }
+    const unit = !rate ? "" : colours === "diverging" ? " points" : "%";
+    return new Scale(low, high, state.log, page.colours[colours], unit);
   };
-  // A few outliers would leave a linear scale dark everywhere else.
-  const most = () => (!state.log && quantile(maps, 0.999)) || quantile(maps, 1);
-  const ofMaps = scale(0, rate ? 100 : most(), state.colours, !difference);
+  const ofMaps = scale(0, rate ? 100 : usualHigh(maps), state.colours, !difference).noteClipping(
+    maps,
+  );
   if (!difference) return [ofMaps];
   const sizes = [difference.map((value) => Math.abs(value) || NaN)];
   const reach = Number(quantile(sizes, 0.99).toPrecision(2)) || quantile(sizes, 1) || 1;
-  return [ofMaps, scale(-reach, reach, "diverging", true)];
+  return [ofMaps, scale(-reach, reach, "diverging", true).noteClipping([difference])];
+}
+
+/** In the overview each map has its own. @param {Metric} metric @param {Float64Array} values */
+function ownScale(metric, values) {
+  const [high, unit] = isRate(metric)
+    ? [100, "%"]
+    : [usualHigh([values]), metric.part[0].factor === 1e-3 ? " ns" : ""];
+  return new Scale(0, high, state.log, page.colours[state.colours], unit).noteClipping([values]);
+}
+
+/** Why a range that was set by hand is not used. @param {Scale} scale */
+function rangeNotice({ high }) {
+  if (state.low >= state.high) return "Low must be below High, so the scale is automatic.";
+  return high === state.low + 1 && Number.isNaN(state.high)
+    ? "Low lies above the automatic High. Set High too."
+    : "";
 }
 
 /** @param {Profile} report */
@@ -74,15 +117,16 @@ async function loadImage(report) {
   return createImageBitmap(picture);
 }
 
-/** @param {import("./layout.js").Cell} cell @param {Float64Array | null} values */
-async function showPixel({ kind, report, allocation }, values) {
+/** @param {Cell} cell @param {Float64Array | null} values */
+async function showPixel({ kind, report, metric, allocation }, values) {
   const turn = ++latest.readout;
   const { pixel } = cursor;
   drawPanels();
-  let text = pixel ? await describePixel(page.reports[report], allocation, pixel) : panelHelp;
-  if (pixel && values && kind === "difference") {
-    text = `Change ${brief(values[pixel.y * page.reports[report].width + pixel.x])}. ${text}`;
-  }
+  // The last pixel's counts stay, so that they can be scrolled and copied.
+  if (!pixel) return;
+  let text = await describePixel(page.reports[report], metric, allocation, pixel);
+  if (values && kind === "difference")
+    text = `Change ${changeText(metric, values[pixel.y * page.reports[report].width + pixel.x])}. ${text}`;
   if (turn === latest.readout) byId("readout").textContent = text;
 }
 
@@ -108,16 +152,28 @@ export async function showMaps() {
   const valuesOf = (/** @type {string} */ kind) =>
     measured.flatMap(({ values }, i) => (values && cells[i].kind === kind ? [values] : []));
   const [difference] = valuesOf("difference");
-  const scales = chooseScales(valuesOf("map"), difference);
+  const overview = isOverview();
+  const scales = overview
+    ? [new Scale(0, 100, state.log, page.colours[state.colours], "%")]
+    : chooseScales(valuesOf("map"), difference);
 
   const making = cells.map(async (cell, i) => {
     const { values, figure } = measured[i];
-    const panel = new Panel(cell.report, cell.caption, figure, () => showPixel(cell, values));
+    const scale =
+      overview && values
+        ? ownScale(cell.metric, values)
+        : scales[cell.kind === "difference" ? 1 : 0];
+    const range = overview && values ? `0 to ${scale.label(scale.high)}` : "";
+    const panel = new Panel(
+      cell.report,
+      { caption: cell.caption, figure, range, caveat: caveatOf(cell) },
+      () => showPixel(cell, values),
+    );
     panel.element.style.gridArea = cell.area ?? "";
     if (!values || state.overlay > 0) panel.image = await loadImage(panel.report);
     if (values) {
       const picture = new ImageData(panel.report.width, panel.report.height);
-      scales[cell.kind === "difference" ? 1 : 0].paint(values, picture);
+      scale.paint(values, picture);
       panel.map = await createImageBitmap(picture);
     }
     return panel;
@@ -131,17 +187,45 @@ export async function showMaps() {
     scales,
     columns,
     values: difference ? [difference] : valuesOf("map"),
+    owners: panels.filter((_, i) => cells[i].kind === (difference ? "difference" : "map")),
   });
-  const { title, help } = currentMetric();
+  const { title, help } = overview
+    ? {
+        title: "Overview",
+        help: "Where the frame is dear, and the buffers that matter most. Each map has a range of its own.",
+      }
+    : currentMetric();
   byId("map-title").textContent =
     currentAllocation() === null ? title : `${currentAllocation()}: ${title}`;
   byId("map-help").textContent = help;
-  byId("notice").textContent = notice ?? "";
+  byId("notice").textContent = notice ?? rangeNotice(scales[scales.length - 1]);
   byId("readout").textContent = panelHelp;
   grid.replaceChildren(...panels.map((panel) => panel.element));
   panels[focused]?.canvas.focus();
   drawPanels();
   grid.ariaBusy = "false";
+}
+
+/** Zooms to the highest pixel of the current report's map, or to the largest change. */
+export function showPeak() {
+  const index = Math.max(
+    0,
+    shown.owners.findIndex((panel) => panel.index === state.report),
+  );
+  const [values, panel] = [shown.values[index], shown.owners[index]];
+  if (!values) return;
+  const peak = values.reduce(
+    (best, value, i) => (Math.abs(value) > (Math.abs(values[best]) || 0) ? i : best),
+    0,
+  );
+  const { width, height } = panel.report;
+  const pixel = { x: peak % width, y: Math.floor(peak / width) };
+  update({
+    zoom: Math.max(1, width / 64),
+    ...(width > 64 && { x: (pixel.x + 0.5) / width, y: (pixel.y + 0.5) / height }),
+  });
+  panel.canvas.focus();
+  panel.moveCursor(pixel);
 }
 
 /** Narrows the range to all but the outer hundredths of the values. */

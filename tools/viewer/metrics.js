@@ -10,7 +10,7 @@ export const loadedParts = (report) =>
   report.allocations.filter(({ totals }) => totals.sectors > 0);
 
 /**
- * An allocation that the report lacks has no loads.
+ * An allocation that the report lacks has no maps.
  * @param {Profile} report @param {string | null} name Null for all.
  * @returns {{pixels: MapNumbers, totals?: Totals}}
  */
@@ -18,6 +18,10 @@ export function partOf(report, name) {
   if (name === null) return report;
   return report.allocations.find((allocation) => allocation.name === name) ?? { pixels: {} };
 }
+
+/** @param {Profile} report @param {Metric} metric @param {string | null} allocation */
+export const hasMap = (report, metric, allocation) =>
+  metric.part[0].map in partOf(report, allocation).pixels;
 
 /** @param {Metric} metric @param {(map: string) => number} count */
 export function evaluate(metric, count) {
@@ -40,6 +44,8 @@ export const valueText = (metric, value) => (isRate(metric) ? percent(value) : b
  * @param {Profile} report @param {Metric} metric @param {string | null} allocation
  */
 export async function measure(report, metric, allocation) {
+  if (!hasMap(report, metric, allocation))
+    return { values: new Float64Array(report.width * report.height).fill(NaN), overall: NaN };
   const { pixels, totals } = partOf(report, allocation);
   const overall = totals ? asMapCounts(totals) : {};
   const add = async (/** @type {Terms} */ terms) => {

@@ -6,8 +6,10 @@
 
 #include "io/deflate.hpp"
 #include "tools/pictures/colour_map.hpp"
+#include "tools/pictures/overview.hpp"
 #include "tools/reports/metrics.hpp"
 #include "tools/reports/report_set.hpp"
+#include "tools/viewer/details.hpp"
 
 namespace tools {
 
@@ -139,6 +141,31 @@ void describe_events(const ReportData& report, MapList& maps, Json& json) {
   }
   for (std::size_t i = 0; i < report.branches.size(); ++i)
     json["branches"][i]["name"] = branch_name(report.branches[i]);
+  const auto name_lines = [](const auto& lines, Json& rows) {
+    for (std::size_t i = 0; i < lines.size(); ++i)
+      rows[i]["name"] = describe_line(lines[i].file, lines[i].line, lines[i].callers);
+  };
+  if (report.cost) name_lines(report.cost->lines, json["cost"]["lines"]);
+  if (report.code) name_lines(report.code->lines, json["code"]["lines"]);
+  name_lines(report.sites, json["sites"]);
+}
+
+/// The key is as for MapChoice.
+void describe_left_out(const ReportData& report, Json& json) {
+  const bool has_any = !report.cost || report.cost->unmapped_seconds > 0;
+  for (const MetricKind& kind : metric_kinds()) {
+    if (!has_any) break;
+    std::vector<std::string> choices;
+    if (!is_of_event(kind) || kind.of >= MetricKind::code) choices.emplace_back(kind.id);
+    for (const std::string& name : part_names(kind.of, report)) {
+      if (kind.of != MetricKind::frame && kind.of < MetricKind::code)
+        choices.push_back(kind.id + (':' + name));
+    }
+    for (const std::string& choice : choices) {
+      const Metric metric(MapChoice(choice), report);
+      if (!metric.left_out().empty()) json[choice] = metric.left_out();
+    }
+  }
 }
 
 Json describe(const NamedReport& source, const std::string& caption, MapList& maps) {
@@ -151,6 +178,8 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   json["pixels"] = maps.add_all(report.pixels);
   json["pixels"].update(maps.add_sums(report));
   describe_events(report, maps, json);
+  describe_left_out(report, json["left_out"] = Json::object());
+  json["overview"] = overview_maps(report);
   json["image"] = report.image.empty() ? Json() : Json(maps.add(report.image));
   for (std::size_t i = 0; i < report.allocations.size(); ++i)
     json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
@@ -179,6 +208,7 @@ Json describe_metric(const MetricKind& kind, const std::string& name = "") {
   return {{"id", metric_id(kind, name)},
           {"title", kind.title + (name.empty() ? "" : ": " + name)},
           {"help", kind.help},
+          {"name", name},
           {"of_allocation", kind.of == MetricKind::allocation},
           {"has_totals", kind.has_totals()},
           {"part", terms(kind.part)},
@@ -219,9 +249,10 @@ std::string script_safe(const Json& json) {
 
 }  // namespace
 
-void view(const std::vector<std::string>& paths, const std::string& output) {
-  check_output(output, paths);
-  const std::vector<NamedReport> reports = load_reports(paths);
+void view(const ViewCommand& command) {
+  check_output(command.output, command.reports);
+  if (!command.trace.empty()) check_output(command.output, {command.trace});
+  const std::vector<NamedReport> reports = load_reports(command.reports);
   const std::vector<std::string> names = captions(reports);
   MapList maps;
   Json page = {{"metrics", describe_metrics(reports)},
@@ -235,8 +266,11 @@ void view(const std::vector<std::string>& paths, const std::string& output) {
   for (std::size_t i = 0; i < reports.size(); ++i) {
     page["reports"].push_back(describe(reports[i], names[i], maps));
     page["reports"][i]["misfits"] = all_differences(reports[0], reports[i]);
+    page["reports"][i]["files"] = describe_sources(command, reports[i].report);
+    page["reports"][i]["timelines"] =
+        i == 0 ? describe_timelines(command, reports[0].report) : Json::array();
   }
-  OutputFile file(output);
+  OutputFile file(command.output);
   file.write(viewer_page());
   file.write(R"(<script type="application/json" id="page-data">)" + script_safe(page) +
              "</script>\n");

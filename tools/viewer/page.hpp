@@ -4,9 +4,20 @@
 #include <string>
 #include <vector>
 
+#include "tools/import/timeline.hpp"
+
 namespace tools {
 
+struct ViewCommand {
+  std::vector<std::string> reports;
+  std::string output;
+  bool with_sources = false;
+  std::vector<std::string> source_folders;
+  std::string trace;  ///< Of the first report, or empty.
+  std::vector<Pixel> pixels;
+};
+
 /// Writes one page that holds the viewer and the reports.
-void view(const std::vector<std::string>& reports, const std::string& output);
+void view(const ViewCommand& command);
 
 }  // namespace tools

@@ -25,14 +25,16 @@ export class Panel {
 
   /**
    * @param {number} index Of the report.
-   * @param {string} caption @param {string} figure The value for the whole frame.
+   * @param {Record<"caption" | "figure" | "range" | "caveat", string>} texts The figure is the value
+   *     for the whole frame. The last two go below the map.
    * @param {() => void} onCursor
    */
-  constructor(index, caption, figure, onCursor) {
+  constructor(index, { caption, figure, range, caveat }, onCursor) {
     this.index = index;
     this.report = page.reports[index];
     this.caption = caption;
     this.figure = figure;
+    this.note = [range, caveat].filter((text) => text).join(". ");
     this.onCursor = onCursor;
     this.canvas = element("canvas", {
       tabIndex: 0,
@@ -41,6 +43,10 @@ export class Panel {
     });
     const spans = [caption, figure].map((text) => element("span", { title: text }, text));
     this.element = element("figure", {}, element("figcaption", {}, ...spans), this.canvas);
+    if (this.note)
+      this.element.append(
+        element("small", { className: caveat ? "caveat" : "", title: this.note }, this.note),
+      );
     this.listenToPointer();
     this.canvas.onkeydown = (event) => {
       if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event))
@@ -58,32 +64,45 @@ export class Panel {
     this.onCursor();
   }
 
-  /** Makes this panel's report the current one, unless that would change a difference. @param {string} region */
-  select(region, tab = "region") {
-    update({ region, tab, report: state.base < 0 ? this.index : state.report });
+  /** Makes this panel's report that of the tables. @param {Partial<typeof state>} changes */
+  choose(changes = {}) {
+    update({
+      ...changes,
+      ...(state.base < 0 ? { report: this.index } : { of_base: this.index === state.base }),
+    });
+  }
+
+  /** @param {string} region */
+  select(region) {
+    this.choose({ region, tab: "region" });
   }
 
   listenToPointer() {
     const { canvas } = this;
     const at = (/** @type {MouseEvent} */ event) => ({ x: event.offsetX, y: event.offsetY });
     let last = { x: 0, y: 0 };
+    /** Where the button went down, until the pointer has moved too far for a click. @type {Point | null} */
+    let click = null;
     canvas.onpointerdown = (event) => {
       canvas.setPointerCapture(event.pointerId);
-      last = at(event);
+      click = last = at(event);
       this.anchor = event.button === 0 && !event.shiftKey ? this.camera.pixelAt(last) : null;
-      if (this.anchor) this.select("", state.tab);
     };
     canvas.onpointermove = (event) => {
       const point = at(event);
       const pixel = this.camera.pixelAt(point);
+      if (click && Math.hypot(point.x - click.x, point.y - click.y) > 4) click = null;
       if (canvas.hasPointerCapture(event.pointerId)) {
-        if (this.anchor) this.select(between(this.anchor, pixel));
-        else this.camera.pan(point.x - last.x, point.y - last.y);
+        if (!this.anchor) this.camera.pan(point.x - last.x, point.y - last.y);
+        else if (!click) this.select(between(this.anchor, pixel));
       }
       last = point;
-      this.moveCursor(pixel);
+      this.moveCursor(this.camera.shows(point) ? pixel : null);
     };
-    canvas.onpointerup = () => (this.anchor = null);
+    canvas.onpointerup = () => {
+      if (click && this.anchor) this.choose();
+      this.anchor = null;
+    };
     canvas.onpointerleave = () => this.moveCursor(null);
     canvas.ondblclick = () => update(wholeView);
     canvas.onwheel = (event) => {
@@ -100,7 +119,7 @@ export class Panel {
       key
     ];
     const factor = { "+": 2, "=": 2, "-": 0.5 }[key];
-    const region = { Escape: "", a: geometry({ ...report, x: 0, y: 0 }) }[key];
+    const region = { escape: "", a: geometry({ ...report, x: 0, y: 0 }) }[key.toLowerCase()];
     if (way) {
       const step = Math.max(1, Math.round(8 / camera.scale));
       const to = camera.nearest({ x: from.x + step * way[0], y: from.y + step * way[1] });
@@ -112,6 +131,7 @@ export class Panel {
       const [x, y] = camera.onCanvas({ x: from.x + 0.5, y: from.y + 0.5, width: 0, height: 0 });
       camera.zoom(factor, { x, y });
     } else if (region !== undefined) {
+      this.anchor = null;
       if (region) this.select(region);
       else update({ region });
     } else if (key === "0") {

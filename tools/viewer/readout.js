@@ -1,19 +1,22 @@
 // The counts of the pixel under the cursor, as text.
 import { page } from "./data.js";
 import { grouped } from "./format.js";
-import { countsIn, evaluate, isRate, partOf, valueText } from "./metrics.js";
+import { countsIn, evaluate, hasMap, isRate, partOf, valueText } from "./metrics.js";
 
-/** @param {Profile} report @param {string | null} allocation @param {Point} pixel */
-export async function describePixel(report, allocation, pixel) {
+/**
+ * The metric on the map comes first, in a line of its own.
+ * @param {Profile} report @param {Metric} shown @param {string | null} allocation @param {Point} pixel
+ */
+export async function describePixel(report, shown, allocation, pixel) {
   const region = { ...pixel, width: 1, height: 1 };
   const [frame, part] = await Promise.all(
     [report, partOf(report, allocation)].map(({ pixels }) => countsIn(report, pixels, region)),
   );
   const describe = (/** @type {Metric} */ metric) => {
-    const count = (/** @type {string} */ map) => (metric.of_allocation ? part : frame)[map] ?? 0;
+    const count = (/** @type {string} */ map) => (metric.of_allocation ? part : frame)[map] ?? NaN;
     const value = evaluate(metric, count);
-    if (!isRate(metric)) return `${metric.title} ${grouped(value)}`;
     if (Number.isNaN(value)) return `${metric.title}: no data`;
+    if (!isRate(metric)) return `${metric.title} ${grouped(value)}`;
     const [top, bottom] = [metric.part, metric.whole].map((terms) =>
       grouped(evaluate({ ...metric, part: terms, whole: [] }, count)),
     );
@@ -21,9 +24,13 @@ export async function describePixel(report, allocation, pixel) {
   };
   const [ofFrame, ofPart] = [false, true].map((wanted) =>
     page.metrics
-      .filter((metric) => metric.of_allocation === wanted)
+      .filter(
+        (metric) =>
+          metric.of_allocation === wanted && !/^(line|buffer|scope|pass):/.test(metric.id),
+      )
+      .filter((metric) => hasMap(report, metric, wanted ? allocation : null))
       .map(describe)
       .join(" · "),
   );
-  return `Pixel ${pixel.x}, ${pixel.y}: ${ofFrame}\n${allocation ?? "All allocations"}: ${ofPart}`;
+  return `Pixel ${pixel.x}, ${pixel.y}: ${describe(shown)}\n${ofFrame}\n${allocation ?? "All allocations"}: ${ofPart}`;
 }

@@ -25,6 +25,8 @@ export class Scale {
     this.log = log;
     this.colours = colours;
     this.unit = unit;
+    /** Whether values lie beyond each end. */
+    this.clips = { low: false, high: false };
     this.start = this.bend(this.low);
     this.length = this.bend(this.high) - this.start;
   }
@@ -51,6 +53,24 @@ export class Scale {
     }
   }
 
+  /** @param {Float64Array[]} maps */
+  noteClipping(maps) {
+    this.clips.low = maps.some((map) => map.some((value) => value < this.low));
+    this.clips.high = maps.some((map) => map.some((value) => value > this.high));
+    return this;
+  }
+
+  /** @param {number} value */
+  label(value) {
+    const sign =
+      value === this.high && this.clips.high
+        ? "≥"
+        : value === this.low && this.clips.low
+          ? "≤"
+          : "";
+    return sign + brief(value) + this.unit;
+  }
+
   /** Round values between the ends. */
   ticks() {
     if (this.log) return [0, ...Array.from({ length: 16 }, (_, i) => [10 ** i, -(10 ** i)]).flat()];
@@ -65,11 +85,11 @@ export class Scale {
     const taken = /** @type {number[]} */ ([]);
     for (const value of [this.low, this.high, ...this.ticks()]) {
       const x = left + width * this.position(value);
-      if (taken.some((other) => Math.abs(other - x) < 52)) continue;
+      if (taken.some((other) => Math.abs(other - x) < 44 + 8 * this.unit.length)) continue;
       context.textAlign = /** @type {CanvasTextAlign} */ (
         ["left", "right"][taken.length] ?? "center"
       );
-      context.fillText(brief(value) + this.unit, x, 31);
+      context.fillText(this.label(value), x, 31);
       context.fillRect(Math.min(x, left + width - 1), 14, 1, 4);
       taken.push(x);
     }
@@ -92,6 +112,6 @@ export function drawColourBars(canvas, scales) {
   context.fillStyle = `rgb(${page.no_data})`;
   context.fillRect(canvas.clientWidth - 70, 0, 14, 14);
   canvas.ariaLabel = scales
-    .map(({ low, high, unit }) => `From ${brief(low)} to ${brief(high)}${unit}`)
+    .map((scale) => `From ${scale.label(scale.low)} to ${scale.label(scale.high)}`)
     .join("; ");
 }

@@ -16,6 +16,7 @@ export function savePng() {
   context.fillRect(0, 0, width, height);
   context.restore();
 
+  const runs = [...new Set(shown.panels.map(({ report }) => report.caption))];
   const origin = grid.getBoundingClientRect();
   for (const panel of shown.panels) {
     const box = panel.canvas.getBoundingClientRect();
@@ -24,10 +25,16 @@ export function savePng() {
     context.drawImage(panel.canvas, x, y, box.width, box.height);
     context.fillText(panel.caption, x, y - 5, box.width - figureWidth - 8);
     context.fillText(panel.figure, x + box.width - figureWidth, y - 5);
+    context.fillText(panel.note, x, y + box.height + 12, box.width);
   }
   context.drawImage(bar, margin, height - bar.clientHeight, bar.clientWidth, bar.clientHeight);
   context.font = "bold 15px system-ui, sans-serif";
-  context.fillText(byId("map-title").textContent ?? "", margin, 24, width - 2 * margin);
+  context.fillText(
+    `${byId("map-title").textContent} — ${runs.join("; ")}`,
+    margin,
+    24,
+    width - 2 * margin,
+  );
   element("a", {
     href: canvas.toDataURL("image/png"),
     download: `dvrprof-${state.metric}.png`,

@@ -3,7 +3,13 @@ import { page } from "./data.js";
 import { clamp } from "./format.js";
 
 const defaults = {
-  metric: "l2-bytes",
+  /** The id of a metric, or "overview" for the maps of the first picture. */
+  metric:
+    page.reports.length === 1
+      ? "overview"
+      : page.reports.every(({ cost }) => cost)
+        ? "cost"
+        : "l2-bytes",
   /** "all", "each", or a colon and a name. */
   allocation: "all",
   colours: "uniform",
@@ -16,6 +22,8 @@ const defaults = {
   /** The report of the tables, and the one that is subtracted from it, or -1. */
   report: 0,
   base: -1,
+  /** Whether the tables are of the base instead, since its map was clicked last. */
+  of_base: false,
   /** The label whose values make the columns. */
   across: page.varying_labels[0] ?? "",
   /** With the point in the middle of the panels, in shares of the frame. */
@@ -25,6 +33,9 @@ const defaults = {
   /** WxH+X+Y, in pixels. */
   region: "",
   tab: "findings",
+  /** What the tabs Source and Ray show. */
+  file: "",
+  ray: 0,
 };
 
 /** @typedef {typeof defaults} State */
@@ -36,8 +47,12 @@ const listeners = [];
 let pendingSave = 0;
 
 export const currentReport = () => page.reports[state.report];
+export const isOverview = () => state.metric === "overview" && state.base < 0;
+/** In the overview, that of its first map. */
 export const currentMetric = () =>
-  page.metrics.find(({ id }) => id === state.metric) ?? page.metrics[0];
+  page.metrics.find(
+    ({ id }) => id === (state.metric === "overview" ? currentReport().overview[0] : state.metric),
+  ) ?? page.metrics[0];
 export const currentAllocation = () =>
   currentMetric().of_allocation && state.allocation[0] === ":" ? state.allocation.slice(1) : null;
 
@@ -56,12 +71,15 @@ export function regionIn(report) {
 
 /** A URL may be edited, or be one for other reports. */
 function repair() {
-  if (!page.metrics.some(({ id }) => id === state.metric)) state.metric = defaults.metric;
+  if (state.metric !== "overview" && !page.metrics.some(({ id }) => id === state.metric))
+    state.metric = defaults.metric;
   if (!["each", ...page.allocations.map((name) => `:${name}`)].includes(state.allocation))
     state.allocation = "all";
   if (state.colours !== "afmhot") state.colours = defaults.colours;
   if (!page.reports[state.report]) state.report = 0;
-  if (!page.reports[state.base]) state.base = -1;
+  if (!page.reports[state.base] || page.reports.length < 2) state.base = -1;
+  // A report is never subtracted from itself.
+  if (state.base === state.report) state.report = state.base === 0 ? 1 : 0;
   if (!page.varying_labels.includes(state.across)) state.across = defaults.across;
   state.overlay = clamp(state.overlay, 0, 1);
   state.zoom = clamp(state.zoom, 1, 2 ** 16);
@@ -87,6 +105,7 @@ export function update(changes, everything = false) {
   const { metric = state.metric, base = state.base } = changes;
   if (metric !== state.metric || base < 0 !== state.base < 0) state.low = state.high = NaN;
   Object.assign(state, changes);
+  if (changes.report === state.base && changes.base === undefined) state.base = before.report;
   repair();
   // Browsers limit how often a page may change its URL.
   clearTimeout(pendingSave);

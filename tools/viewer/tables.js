@@ -1,5 +1,6 @@
 // A table that sorts by the column that was last clicked.
 import { element, link, refill } from "./dom.js";
+import { exact } from "./format.js";
 
 /**
  * @template Row
@@ -8,7 +9,14 @@ import { element, link, refill } from "./dom.js";
  * @property {(row: Row) => number} value
  * @property {(value: number) => string} text
  * @property {boolean} [shaded] For percentages.
+ * @property {string} [help]
  */
+
+/**
+ * Tables are made anew whenever the view changes, so their order is kept here, by their headings.
+ * @type {Map<string, {column: number, sign: number}>}
+ */
+const sortings = new Map();
 
 /**
  * @template Row
@@ -24,11 +32,7 @@ export function makeTable({ title, name, columns, rows, total, isCurrent }) {
   const makeRow = (/** @type {Row} */ row) => {
     const cells = columns.map(({ value, text, shaded }) => {
       const number = value(row);
-      const cell = element(
-        "td",
-        { title: Number.isNaN(number) ? "no data" : String(number) },
-        text(number),
-      );
+      const cell = element("td", { title: exact(number) }, text(number));
       if (shaded && number > 0) cell.style.background = `rgb(214 110 50 / ${0.7 * number}%)`;
       return cell;
     });
@@ -40,24 +44,30 @@ export function makeTable({ title, name, columns, rows, total, isCurrent }) {
       ...cells,
     );
   };
-  const body = element("tbody", {}, ...rows.map(makeRow));
-  /** @type {Column<Row> | null} */
-  let descending = null;
-  const heads = columns.map((column) => {
+  const key = JSON.stringify([title, ...columns.map((column) => column.title)]);
+  const body = element("tbody");
+  const fill = () => {
+    const { column = -1, sign = 0 } = sortings.get(key) ?? {};
+    const value = (/** @type {Row} */ row) => columns[column]?.value(row) || 0;
+    refill(body, [...rows].sort((a, b) => sign * (value(a) - value(b))).map(makeRow));
+    heads.forEach((head, i) =>
+      head.setAttribute("aria-sort", i !== column ? "none" : sign < 0 ? "descending" : "ascending"),
+    );
+  };
+  const heads = columns.map(({ title: heading, help = "" }, column) => {
     const sort = () => {
-      descending = descending === column ? null : column;
-      const sign = descending ? -1 : 1;
-      const sorted = [...rows].sort(
-        (a, b) => sign * ((column.value(a) || 0) - (column.value(b) || 0)),
-      );
-      refill(body, sorted.map(makeRow));
+      const old = sortings.get(key);
+      sortings.set(key, { column, sign: old?.column === column ? -old.sign : -1 });
+      fill();
     };
-    return element("th", { scope: "col" }, link(column.title, sort));
+    return element("th", { scope: "col", title: help }, link(heading, sort));
   });
+  fill();
   const head = element(
     "thead",
     {},
     element("tr", {}, element("th", { scope: "col" }, title), ...heads),
   );
-  return element("table", {}, head, body, element("tfoot", {}, ...(total ? [makeRow(total)] : [])));
+  const foot = element("tfoot", {}, ...(total ? [makeRow(total)] : []));
+  return element("div", { className: "wide" }, element("table", {}, head, body, foot));
 }

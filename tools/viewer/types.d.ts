@@ -15,6 +15,8 @@ type Totals = Record<
 interface Traffic {
   totals: Totals;
   l1_misses: Record<string, number>;
+  stores: { sectors: number };
+  atomics: { sectors: number };
 }
 
 interface NamedTraffic extends Traffic {
@@ -25,6 +27,11 @@ interface Allocation extends NamedTraffic {
   pixels: MapNumbers;
   l1_hits_by_ways: number[];
   evicted_by: Record<string, number>;
+  bytes: number;
+  addresses: { bin_bytes: number } & Record<
+    "sectors" | "l1_misses" | "dram_sectors" | "read_bytes",
+    number[]
+  >;
 }
 
 type SourceLocation = { file: string; line: number };
@@ -38,9 +45,9 @@ interface CodeTotals extends Record<
 > {
   machine_instructions: number | null;
 }
-type CodeLine = CodeTotals & InlinedLine;
+type CodeLine = CodeTotals & InlinedLine & { name: string };
 
-interface Site extends Traffic, InlinedLine {
+interface Site extends NamedTraffic, InlinedLine {
   code: string;
   allocations: NamedTraffic[];
 }
@@ -86,10 +93,30 @@ interface Finding extends InlinedLine {
 
 type NamedCost = { name: string; seconds: number };
 
-interface Cost extends Record<"buffers" | "scopes" | "passes", NamedCost[]> {
+interface Cost extends Record<"buffers" | "scopes" | "passes" | "lines", NamedCost[]> {
   seconds: number;
   units: Record<string, number>;
-  lines: (InlinedLine & { seconds: number })[];
+  unseen: string[];
+}
+
+interface SourceFile {
+  path: string;
+  seconds: number;
+  /** Empty unless the sources were asked for. */
+  text: string[];
+  lines: (Record<"line" | "seconds" | "inlined_seconds", number> &
+    Record<"lanes" | "l1" | "l2", number | null> & {
+      code: string;
+      uses: (NamedCost & { is_inlined: boolean })[];
+    })[];
+}
+
+interface Timeline extends Point {
+  pass: string;
+  own_lanes: number;
+  all_steps: number;
+  texts: string[];
+  steps: [lanes: number, cycles: number, place: number, text: number, offset: number][];
 }
 
 interface Profile extends Traffic {
@@ -114,6 +141,12 @@ interface Profile extends Traffic {
   cost: Cost | null;
   verdict: Record<"time" | "limit" | "change", string>;
   findings: Finding[];
+  files: SourceFile[];
+  timelines: Timeline[];
+  /** The maps of the first picture, and what any map leaves out. Both name maps as `plot --map` does. */
+  overview: string[];
+  left_out: Record<string, string>;
+  path: string;
   caption: string;
   description: string;
   /** How it differs from the first report. */
@@ -127,6 +160,8 @@ interface Metric {
   id: string;
   title: string;
   help: string;
+  /** Of the counter, line or other part that it is of; or empty. */
+  name: string;
   of_allocation: boolean;
   /** If not, the frame's figure comes from the sums of the maps. */
   has_totals: boolean;

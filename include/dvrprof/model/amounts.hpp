@@ -89,28 +89,7 @@ struct Amounts {
   DVRPROF_DETAIL_HOT void add(const Amounts& more) {
     for_each_quantity<per, subset>([&](auto quantity) { (*this)[quantity] += more[quantity]; });
   }
-
-  /// What each of so many pixels gets for its maps. Of a Spread::shared amount, the first pixel
-  /// also gets the remainder.
-  DVRPROF_DETAIL_HOT Amounts share(u32 pixels, bool is_first) const {
-    Amounts own = *this;
-    for_each_quantity<per, Subset::maps>([&](auto quantity) {
-      if constexpr (decltype(quantity)::spread == Spread::shared)
-        own[quantity] = own[quantity] / pixels + (is_first ? own[quantity] % pixels : 0);
-    });
-    return own;
-  }
 };
-
-constexpr bool any_is_shared(Per per) {
-  bool found = false;
-  for (const Quantity& entry : quantities)
-    found = found || (is_in(entry, per, Subset::maps) && entry.spread == Spread::shared);
-  return found;
-}
-
-template <Per per>
-constexpr bool has_shared_maps = any_is_shared(per);
 
 struct BitField {
   u32 word, shift, bits;

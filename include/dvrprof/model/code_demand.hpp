@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
+#include "dvrprof/model/tally.hpp"
 #include "dvrprof/model/warp_clock.hpp"
 
 namespace dvrprof::detail {
@@ -51,15 +53,25 @@ inline std::vector<BlockTicks> ticks_of(const Code& code, const Delays& delays) 
   return all;
 }
 
-/// What one execution of a block asks for each of its `lines`. They add up to its BlockTicks.
-inline std::vector<Demand> demands_of_lines(const Code& code, const CodeBlock& block,
-                                            const BlockTicks& ticks) {
-  std::vector<Demand> demands(block.lines.size());
+/// What all executions of a block have asked, for each of its lines or for its access to shared
+/// memory. Each comes with an index of Code::locations.
+inline std::vector<std::pair<u32, Demand>> demands_of(const Code& code, const CodeBlock& block,
+                                                      const BlockTally& tally,
+                                                      const Delays& delays) {
+  const BlockTicks ticks = ticks_of(code, block, delays);
+  std::vector<std::pair<u32, Demand>> demands;
+  if (ticks.wavefront != 0) {
+    demands.emplace_back(block.location, Demand{}).second[Need::shared] = static_cast<double>(
+        std::max(tally.executions * ticks.shared, tally.values * ticks.wavefront));
+    return demands;
+  }
+  for (const LineShare& line : block.lines) demands.emplace_back(line.location, Demand{});
   const auto divide = [&](Need need, u32 amount, const auto& weight) {
     double all = 0;
     for (const LineShare& line : block.lines) all += weight(line);
     for (std::size_t i = 0; all > 0 && i < demands.size(); ++i)
-      demands[i][need] = amount * weight(block.lines[i]) / all;
+      demands[i].second[need] =
+          static_cast<double>(tally.executions) * amount * weight(block.lines[i]) / all;
   };
   const auto by = [](u32 Effort::* member) {
     return [member](const LineShare& line) { return static_cast<double>(line.effort.*member); };

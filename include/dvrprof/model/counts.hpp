@@ -67,8 +67,13 @@ struct FrameMaps {
 
 struct AllocationMaps {
   PixelMap sectors, l1_hits, l2_hits, used_bytes;
-  /// Traffic into L1 and out of DRAM. Each sector is shared out among its pixels.
+  /// Traffic into L1 and out of DRAM. A sector's misses are shared among all who read it.
   PixelMap l2_bytes, dram_bytes;
+};
+
+/// Only the dearest parts of a frame have one. Otherwise it is empty.
+struct CostMaps {
+  PixelMap cost;
 };
 
 struct CounterMaps {

@@ -76,45 +76,4 @@ struct Needs {
 using DemandTally = Needs<u64>;
 using Demand = Needs<double>;
 
-/// The maps among which a pass's time is divided, once it is known which units limit it.
-enum ShareMap : u8 {
-  serial_shares,
-  arithmetic_shares,
-  pipe_shares,
-  l2_shares,
-  dram_shares,
-  idle_shares,  ///< The serial time for which a lane was not active.
-  share_maps
-};
-
-/// What one lane has to bear. An amount is divided evenly among the lanes that are active in it.
-struct Shares {
-  /// The parts into which an amount's unit is cut for that.
-  static constexpr u32 whole = 1024;
-
-  /// In place of the idle time it holds the active time.
-  u64 of[share_maps];
-
-  DVRPROF_DETAIL_HOT static u32 part_of(u32 lanes) {
-    return (whole + count_bits(lanes) / 2) / count_bits(lanes);
-  }
-
-  /// `part` is from part_of().
-  DVRPROF_DETAIL_HOT void add(Need need, u64 amount, u32 part) {
-    if (is_serial(need)) {
-      of[serial_shares] += amount * part;
-      of[idle_shares] += amount;
-    }
-    if (need <= Need::sfu) {
-      of[arithmetic_shares] += amount * part;
-    } else if (need <= Need::texture) {
-      of[pipe_shares] += amount * part;
-    } else if (need >= Need::l2_sectors && need <= Need::atomics && need != Need::l2_requests) {
-      of[l2_shares] += amount * part;
-    } else if (need == Need::dram_reads || need == Need::dram_writes) {
-      of[dram_shares] += amount * part;
-    }
-  }
-};
-
 }  // namespace dvrprof::detail

@@ -22,14 +22,16 @@ enum class Per : u8 {
   branch,        ///< A DVRPROF_BRANCH.
   iteration,     ///< A DVRPROF_LOOP.
   execution,     ///< A block of compiled code.
-  time,          ///< No record has it: the model of time works it out for a whole launch.
+  // These two have no rule. They are shared out once the frame is known: see simulate/prices.hpp.
+  use,  ///< A read of a sector, which bears a part of that sector's misses.
+  time,
 };
 
 /// How an amount merges into a map when it concerns several pixels. Between reports, every
 /// quantity merges by addition.
 enum class Spread : u8 {
   each_pixel,  ///< Each pixel gets all of it. The map shows what pixels met, and does not add up.
-  shared,      ///< The pixels divide it, so the map adds up. For Per::sector and Per::miss.
+  shared,      ///< The pixels divide it, so the map adds up. For Per::use and Per::time.
   each_lane,   ///< Each lane gives it to its own pixel, so the map adds up. For Per::counter.
 };
 
@@ -73,8 +75,8 @@ template <class T, class... Options>
 constexpr bool is_one_of = (std::is_same_v<T, Options> || ...);
 
 template <class Part>
-constexpr bool holds_maps =
-    is_one_of<Part, FrameMaps, AllocationMaps, CounterMaps, BranchMaps, LoopMaps, CodeMaps>;
+constexpr bool holds_maps = is_one_of<Part, FrameMaps, AllocationMaps, CounterMaps, BranchMaps,
+                                      LoopMaps, CodeMaps, CostMaps>;
 
 template <class Part>
 constexpr bool holds_counts =
@@ -103,7 +105,7 @@ struct Quantity {
   std::tuple<Member<Totals>, Member<MissCauses>, Member<AccessTotals>, Member<CounterReport>,
              Member<BranchReport>, Member<LoopReport>, Member<FrameMaps>, Member<AllocationMaps>,
              Member<CounterMaps>, Member<BranchMaps>, Member<LoopMaps>, Member<CodeTotals>,
-             Member<CodeMaps>>
+             Member<CodeMaps>, Member<CostMaps>>
       members{};
   bool has_total = false, has_map = false;
 
@@ -153,10 +155,10 @@ inline constexpr Quantity quantities[] = {
     Quantity{Count::split_requests, "split_requests", "requests", Per::request, 3, Spread::each_pixel,
              "The requests for the second or a later part of one value, such as a float3"}
         .in(&Totals::split_requests),
-    Quantity{Count::l2_bytes, "l2_bytes", "bytes", Per::miss, 32, Spread::shared,
+    Quantity{Count::l2_bytes, "l2_bytes", "bytes", Per::use, 0, Spread::shared,
              "The pixel's share of the traffic from L2 into L1"}
         .in(&AllocationMaps::l2_bytes),
-    Quantity{Count::dram_bytes, "dram_bytes", "bytes", Per::miss, 128, Spread::shared,
+    Quantity{Count::dram_bytes, "dram_bytes", "bytes", Per::use, 0, Spread::shared,
              "The pixel's share of the traffic from DRAM"}
         .in(&AllocationMaps::dram_bytes),
 
@@ -225,7 +227,7 @@ inline constexpr Quantity quantities[] = {
 
     Quantity{Count::cost, "cost", "picoseconds", Per::time, 0, Spread::shared,
              "The pixel's share of the frame's modelled time"}
-        .in(&FrameMaps::cost),
+        .in(&FrameMaps::cost, &CostMaps::cost),
     Quantity{Count::idle, "idle", "picoseconds", Per::time, 0, Spread::shared,
              "The share of that time for which the pixel's lane sat idle in a running warp"}
         .in(&FrameMaps::idle),
@@ -240,9 +242,9 @@ constexpr const Quantity& quantity(Count id) { return quantities[static_cast<u32
 constexpr bool quantities_are_valid() {
   for (u32 i = 0; i < quantity_count; ++i) {
     const Quantity& entry = quantities[i];
-    if (entry.per == Per::time && static_cast<u32>(entry.id) == i) continue;
+    if (entry.per >= Per::use && static_cast<u32>(entry.id) == i) continue;
     const bool is_of_sectors = entry.per == Per::sector || entry.per == Per::miss;
-    if (static_cast<u32>(entry.id) != i || (entry.spread == Spread::shared && !is_of_sectors) ||
+    if (static_cast<u32>(entry.id) != i || entry.spread == Spread::shared ||
         (entry.spread == Spread::each_lane && entry.per != Per::counter) ||
         (entry.member_of<AllocationMaps>() != nullptr && !is_of_sectors) ||
         (entry.member_of<FrameMaps>() != nullptr && entry.per > Per::request) ||

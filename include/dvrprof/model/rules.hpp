@@ -39,8 +39,6 @@ DVRPROF_DETAIL_HOT Amounts<Per::miss> count_miss(const Outcome& outcome) {
   amounts.set<Count::l1_hits>(1);
   amounts.set<Count::l2_hits>(one_if(outcome.l2_hit()));
   amounts.set<Count::dram_sectors>(outcome.dram_sectors());
-  amounts.set<Count::l2_bytes>(sector_bytes);
-  amounts.set<Count::dram_bytes>(outcome.dram_sectors() * sector_bytes);
   amounts.set<Count::first_use>(one_if(outcome.l1 == L1Result::first_use));
   amounts.set<Count::other_sector>(one_if(outcome.l1 == L1Result::other_sector));
   amounts.set<Count::evicted>(one_if(outcome.l1 == L1Result::evicted));

@@ -35,23 +35,22 @@ struct UnitEntry {
   Unit unit;
   const char* key;  ///< In a report.
   const char* title;
-  ShareMap map;  ///< Which pixels bear its time.
 };
 
 inline constexpr std::array<UnitEntry, 13> units = {{
-    {Unit::issue, "issue", "instruction issue", arithmetic_shares},
-    {Unit::fp64, "fp64", "the FP64 pipe", arithmetic_shares},
-    {Unit::sfu, "sfu", "special functions", arithmetic_shares},
-    {Unit::l1, "l1", "requests to L1", pipe_shares},
-    {Unit::shared, "shared", "shared memory", pipe_shares},
-    {Unit::texture, "texture", "texture filtering", pipe_shares},
-    {Unit::l2, "l2", "the bandwidth of L2", l2_shares},
-    {Unit::dram, "dram", "the bandwidth of DRAM", dram_shares},
-    {Unit::atomics, "atomics", "contended atomics", l2_shares},
-    {Unit::blocks, "blocks", "the rate at which blocks start", serial_shares},
-    {Unit::latency, "latency", "latency", serial_shares},
-    {Unit::tail, "tail", "the tail of long blocks", serial_shares},
-    {Unit::launch, "launch", "the overhead of launches", serial_shares},
+    {Unit::issue, "issue", "instruction issue"},
+    {Unit::fp64, "fp64", "the FP64 pipe"},
+    {Unit::sfu, "sfu", "special functions"},
+    {Unit::l1, "l1", "requests to L1"},
+    {Unit::shared, "shared", "shared memory"},
+    {Unit::texture, "texture", "texture filtering"},
+    {Unit::l2, "l2", "the bandwidth of L2"},
+    {Unit::dram, "dram", "the bandwidth of DRAM"},
+    {Unit::atomics, "atomics", "contended atomics"},
+    {Unit::blocks, "blocks", "the rate at which blocks start"},
+    {Unit::latency, "latency", "latency"},
+    {Unit::tail, "tail", "the tail of long blocks"},
+    {Unit::launch, "launch", "the overhead of launches"},
 }};
 
 /// Seconds for each unit.
@@ -122,6 +121,22 @@ struct Estimate {
     needed += more.needed;
     charged += more.charged;
     return *this;
+  }
+};
+
+/// The launches of one pass together.
+struct PassTime {
+  Demand demand{};
+  Estimate estimate;
+
+  /// The share of the pass's time that a part of its demand bears.
+  double seconds_of(const Demand& part) const {
+    double seconds = 0;
+    for (const UnitEntry& entry : units) {
+      if (const double whole = weight_in(entry.unit, demand); whole > 0)
+        seconds += estimate.charged[entry.unit] * weight_in(entry.unit, part) / whole;
+    }
+    return seconds;
   }
 };
 

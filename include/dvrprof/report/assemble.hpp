@@ -52,7 +52,7 @@ class BreakdownMaker {
   template <class Maps>
   void take_maps(Maps& maps, u32 owner) const {
     for_each_count(maps, [&](const Quantity& entry, PixelMap& map) {
-      if (entry.per != Per::time) map = std::move(counters_.maps[MapIndex::of(entry.id, owner)]);
+      if (entry.per < Per::use) map = std::move(counters_.maps[MapIndex::of(entry.id, owner)]);
     });
   }
 
@@ -101,6 +101,13 @@ class BreakdownMaker {
       return part;
     }
     take_maps(part.pixels, i);
+    const u32 traffic = counters_.shares.of_traffic(i);
+    part.pixels.l2_bytes =
+        take_shares(replay_, counters_, traffic,
+                    real(sector_bytes * (part.totals.sectors - part.totals.l1_hits)));
+    part.pixels.dram_bytes =
+        take_shares(replay_, counters_, traffic + 1, real(sector_bytes * part.totals.dram_sectors));
+    part.addresses = describe_addresses(counters_, i, part.bytes);
 
     // A burst's repeats have no reach, since they hit an L1 of any size.
     const u64* const reaches = &counters_.reaches[reach_index(i, replay_.l1_depth(), 0)];

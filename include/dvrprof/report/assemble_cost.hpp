@@ -3,17 +3,16 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "dvrprof/report/assemble_shares.hpp"
 #include "dvrprof/report/findings.hpp"
 #include "dvrprof/report/limits.hpp"
 #include "dvrprof/report/sum.hpp"
-#include "dvrprof/report/tiles.hpp"
 #include "dvrprof/report/totals.hpp"
 
 namespace dvrprof::detail {
@@ -23,6 +22,12 @@ constexpr const char* instructions_row = "(instructions)";
 constexpr const char* shared_row = "(shared memory)";
 constexpr const char* no_scope_row = "(no scope)";
 constexpr const char* no_access_row = "(launches with no access)";
+
+/// What fold_breakdowns() calls an allocation.
+inline std::string folded_name(const Replay& replay, const ReportData& report, u32 allocation) {
+  const std::string& name = replay.named.entries[allocation].name;
+  return replay.named.side(allocation) == texture_side ? texture_name(report, name) : name;
+}
 
 /// Site ids differ from run to run, so parts go by their lines.
 inline void add_access_parts(const Replay& replay, const Counters& counters,
@@ -46,11 +51,10 @@ inline void add_access_parts(const Replay& replay, const Counters& counters,
     std::string text;
     for (const std::string& one : sum.texts) text += (text.empty() ? "" : "; ") + one;
     const Side side = replay.named.side(allocation);
-    const std::string& name = replay.named.entries[allocation].name;
     const Traffic traffic = traffic_of(sum.tally, counters);
     parts.push_back({pass,
                      {line.file, line.line, text, Kind::load, line.callers},
-                     side == texture_side ? texture_name(report, name) : name,
+                     folded_name(replay, report, allocation),
                      side,
                      sum.demand,
                      traffic,
@@ -64,25 +68,16 @@ inline void add_code_parts(const Replay& replay, const Counters& counters,
   for (const auto& [key, tally] : counters.blocks) {
     const CodeBlock& block = code.blocks[key.second];
     const BlockTicks ticks = ticks_of(code, block, replay.speeds.delays);
-    const double executions = real(tally.executions);
-    WorkPart part{key.first, code.locations[block.location], "", global_side, {}, {}};
-    part.site.text.clear();
-    part.lanes = real(tally.lanes) / (warp_size * executions);
-    if (ticks.wavefront != 0) {
-      // A lane's value takes a wavefront for each of its words.
-      const double words = part.lanes * std::max(block.width, 4U) / 4;
-      part.demand[Need::shared] =
-          std::max(executions * ticks.shared, real(tally.values) * ticks.wavefront);
-      part.least_shared = executions * std::max<double>(ticks.shared, words * ticks.wavefront);
-      parts.push_back(part);
-    }
-    const std::vector<Demand> demands = demands_of_lines(code, block, ticks);
-    for (std::size_t i = 0; i < demands.size(); ++i) {
-      part.site = code.locations[block.lines[i].location];
-      part.demand = demands[i];
-      part.demand *= executions;
-      parts.push_back(part);
-    }
+    const double executions = real(tally.executions),
+                 lanes = real(tally.lanes) / (warp_size * executions);
+    // A lane's value takes a wavefront for each of its words.
+    const double words = lanes * std::max(block.width, 4U) / 4;
+    const double least_shared =
+        ticks.wavefront == 0 ? 0
+                             : executions * std::max<double>(ticks.shared, words * ticks.wavefront);
+    for (const auto& [location, demand] : demands_of(code, block, tally, replay.speeds.delays))
+      parts.push_back(
+          {key.first, code.locations[location], "", global_side, demand, {}, lanes, least_shared});
   }
 }
 
@@ -123,17 +118,51 @@ inline void add_cost_breakdowns(const FrameWork& work, CostReport& cost) {
         *row += pass.estimate.seconds;
       continue;
     }
-    std::vector<const Demand*> demands;
-    for (const auto& scope : pass.scopes) demands.push_back(&scope.second);
-    const std::vector<double> seconds = pass.divide(demands);
-    auto next = seconds.begin();
-    for (const auto& scope : pass.scopes)
-      scopes[scope.first.empty() ? no_scope_row : scope.first] += *next++;
+    for (const auto& [name, demand] : pass.scopes)
+      scopes[name.empty() ? no_scope_row : name] += pass.seconds_of(demand);
   }
   for (const auto& [name, seconds] : buffers) cost.buffers.push_back({name, seconds});
   for (const auto& [name, seconds] : scopes) cost.scopes.push_back({name, seconds});
   for (const auto& [at, seconds] : lines)
     cost.lines.push_back({at.file, at.line, at.callers, seconds});
+}
+
+inline void add_cost_maps(const Replay& replay, Counters& counters, ReportData& report,
+                          CostReport& cost) {
+  constexpr double picoseconds = 1e12;
+  Shares& shares = counters.shares;
+  const auto take = [&](auto& part, u32 map) {
+    part.pixels.cost = take_shares(replay, counters, map, part.seconds * picoseconds);
+  };
+  for (LineCost& line : cost.lines) {
+    if (shares.lines.count(InlinedLine::of(line)) != 0)
+      take(line, shares.lines[InlinedLine::of(line)]);
+  }
+  for (NamedCost& scope : cost.scopes) {
+    if (shares.scopes.count(scope.name) != 0) take(scope, shares.scopes[scope.name]);
+  }
+  for (const auto& [pass, map] : shares.passes) take(cost.passes[pass], map);
+  for (const auto& [allocation, map] : shares.buffers) {
+    for (NamedCost& buffer : cost.buffers) {
+      if (buffer.name == folded_name(replay, report, allocation)) take(buffer, map);
+    }
+  }
+
+  for (std::size_t i = 0; i < cost.passes.size(); ++i) {
+    PassCost& pass = cost.passes[i];
+    pass.unmapped_seconds =
+        pass.seconds * rate(shares.unmapped[i].price, shares.unmapped[i].of_price).value_or(1);
+    cost.unmapped_seconds += pass.unmapped_seconds;
+    for (const auto& [allocation, lanes] : shares.unmapped[i].lanes)
+      report.unmapped.push_back({pass.name, folded_name(replay, report, allocation), lanes});
+  }
+  const PixelMap& own = shares.maps[Shares::cost];
+  const u64 whole = sum_of(own), mapped = whole - own[replay.map_size()];
+  report.pixels.idle = scale_shares(replay, shares.maps[Shares::idle],
+                                    cost.seconds * picoseconds / warp_size, whole);
+  report.pixels.cost =
+      scale_shares(replay, own, std::max(0.0, cost.seconds - cost.unmapped_seconds) * picoseconds,
+                   std::max<u64>(mapped, 1));
 }
 
 /// It comes after all counts, and takes what `counters` has on time.
@@ -160,12 +189,7 @@ inline void add_cost(const Replay& replay, Counters& counters, ReportData& repor
   }
   add_cost_breakdowns(work, cost);
 
-  FrameMaps& maps = report.pixels;
-  maps.cost = std::move(counters.costs.cost);
-  maps.idle = std::move(counters.costs.idle);
-  for (PixelMap* const map : {&maps.cost, &maps.idle}) spread_tiles(replay, *map, true);
-  const u64 mapped = std::accumulate(maps.cost.begin(), maps.cost.end(), u64{0});
-  cost.unmapped_seconds = std::max(0.0, cost.seconds - real(mapped) * 1e-12);
+  add_cost_maps(replay, counters, report, cost);
   cost.findings = find_cures(work, report);
 }
 

@@ -18,6 +18,13 @@ struct NamedTraffic : Traffic {
   std::string name;
 };
 
+/// The loads of one allocation along its addresses, in bins of equal size.
+struct AddressReport {
+  std::uint64_t bin_bytes = 0;  ///< 0 if there are none.
+  std::vector<std::uint64_t> sectors, l1_misses, dram_sectors;
+  std::vector<std::uint64_t> read_bytes;  ///< Those of the sectors that were read at all.
+};
+
 struct AllocationReport : Traffic {
   std::string name;
   std::uint64_t bytes = 0;
@@ -27,6 +34,7 @@ struct AllocationReport : Traffic {
   /// `l1_misses.evicted`, by the allocation whose access had evicted the sector.
   std::map<std::string, std::uint64_t> evicted_by;
   bool estimate = false;  ///< It is a texture, whose layout in memory is assumed.
+  AddressReport addresses{};
 };
 
 struct SiteReport : Traffic {
@@ -139,10 +147,12 @@ struct Finding {
 struct NamedCost {
   std::string name;
   double seconds = 0;
+  CostMaps pixels{};
 };
 
 struct PassCost : NamedCost {
   std::map<std::string, double> units;
+  double unmapped_seconds = 0;
 };
 
 struct LineCost {
@@ -150,6 +160,13 @@ struct LineCost {
   std::uint32_t line = 0;
   std::vector<SourceLocation> callers;
   double seconds = 0;
+  CostMaps pixels{};
+};
+
+/// Loads by lanes that had no pixel, and so are in no map.
+struct UnmappedReport {
+  std::string pass, allocation;
+  std::uint64_t active_lanes = 0;
 };
 
 /// The frame's time. It is modelled, and never measured.
@@ -200,6 +217,8 @@ struct ReportData : Breakdown {
   std::optional<HooksReport> hooks;
   std::vector<std::string> assumptions;
   std::optional<CostReport> cost;  ///< Empty in the reports of older releases.
+  std::vector<UnmappedReport> unmapped;
+  SavedTrace saved_trace;  ///< It is not part of the JSON.
 };
 
 /// Sets `instructions` and `shared` from `code`.

@@ -22,7 +22,7 @@ constexpr bool is_a = std::is_base_of_v<Wanted, std::remove_const_t<T>>;
 /// write reports may leave the rest out. No key can join this list, since older reports lack it.
 template <class Part>
 bool is_required(const std::string& key) {
-  if (is_one_of<Part, LaunchReport, Region>) return false;
+  if (is_one_of<Part, LaunchReport, Region, NamedCost, PassCost, LineCost>) return false;
   const std::string required =
       " version width height totals pixels allocations name requests active_lanes warp_requests"
       " sectors l1_hits l2_hits counts executions divergent iterations ";
@@ -81,7 +81,11 @@ void for_each_in_cost(Part& part, Visit& visit) {
     visit("callers", part.callers);
   }
   visit("seconds", part.seconds);
-  if constexpr (is_a<Part, PassCost>) visit("units", part.units);
+  if constexpr (is_a<Part, PassCost>) {
+    visit("units", part.units);
+    visit("unmapped_seconds", part.unmapped_seconds);
+  }
+  if constexpr (!is_a<Part, CostReport>) visit("pixels", part.pixels);
   if constexpr (is_a<Part, CostReport>) {
     visit("limit", part.limit);
     visit("runner_up", part.runner_up);
@@ -117,6 +121,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("pixels_outside_frame", part.pixels_outside_frame);
     visit("launches", part.launches);
     visit("cost", part.cost);
+    visit("unmapped", part.unmapped);
     for_each_in_breakdown(part, visit);
     visit("textures", part.textures);
     visit("local_memory", part.local_memory);
@@ -140,6 +145,7 @@ void for_each_member(Part& part, Visit&& visit) {
     for_each_traffic(part, visit);
     visit("l1_hits_by_ways", part.l1_hits_by_ways);
     visit("evicted_by", part.evicted_by);
+    visit("addresses", part.addresses);
     visit("pixels", part.pixels);
   } else if constexpr (is_a<Part, SiteReport>) {
     visit("file", part.file);
@@ -168,6 +174,16 @@ void for_each_member(Part& part, Visit&& visit) {
     for_each_in_code(part, visit);
   } else if constexpr (is_a<Part, CostReport> || is_a<Part, NamedCost> || is_a<Part, LineCost>) {
     for_each_in_cost(part, visit);
+  } else if constexpr (is_a<Part, AddressReport>) {
+    visit("bin_bytes", part.bin_bytes);
+    visit("sectors", part.sectors);
+    visit("l1_misses", part.l1_misses);
+    visit("dram_sectors", part.dram_sectors);
+    visit("read_bytes", part.read_bytes);
+  } else if constexpr (is_a<Part, UnmappedReport>) {
+    visit("pass", part.pass);
+    visit("allocation", part.allocation);
+    visit("active_lanes", part.active_lanes);
   } else if constexpr (is_a<Part, Finding>) {
     visit("rule", part.rule);
     visit("title", part.title);

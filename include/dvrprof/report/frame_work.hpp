@@ -34,24 +34,9 @@ struct WorkPart {
   }
 };
 
-struct PassWork {
+struct PassWork : PassTime {
   std::string name;
-  Demand demand{};
-  Estimate estimate;
   std::map<std::string, Demand> scopes;  ///< The key is empty for what is in no scope.
-
-  /// Divides the pass's time among some demands that make up all of it.
-  std::vector<double> divide(const std::vector<const Demand*>& demands) const {
-    Demand all{};
-    for (const Demand* one : demands) all += *one;
-    std::vector<double> seconds(demands.size());
-    for (const UnitEntry& entry : units) {
-      const double whole = weight_in(entry.unit, all);
-      for (std::size_t i = 0; whole > 0 && i < demands.size(); ++i)
-        seconds[i] += estimate.charged[entry.unit] * weight_in(entry.unit, *demands[i]) / whole;
-    }
-    return seconds;
-  }
 };
 
 struct FrameWork {
@@ -70,14 +55,11 @@ struct FrameWork {
       passes[launches[i].pass].estimate += estimates[i];
       estimate += estimates[i];
     }
-    std::vector<std::vector<WorkPart*>> members(passes.size());
-    for (WorkPart& part : parts) members[part.pass].push_back(&part);
-    for (std::size_t pass = 0; pass < passes.size(); ++pass) {
-      std::vector<const Demand*> demands;
-      for (const WorkPart* part : members[pass]) demands.push_back(&part->demand);
-      const std::vector<double> seconds = passes[pass].divide(demands);
-      for (std::size_t i = 0; i < seconds.size(); ++i) members[pass][i]->seconds = seconds[i];
-    }
+    // The parts of blocks of code are only close to what the simulators added up.
+    std::vector<PassTime> of_parts;
+    for (const PassWork& pass : passes) of_parts.push_back({{}, pass.estimate});
+    for (const WorkPart& part : parts) of_parts[part.pass].demand += part.demand;
+    for (WorkPart& part : parts) part.seconds = of_parts[part.pass].seconds_of(part.demand);
   }
 };
 

@@ -157,6 +157,10 @@ class JsonReader {
       } else if constexpr (std::is_same_v<T, Totals>) {
         if (value.l1_hits > value.sectors || value.l2_hits > value.sectors - value.l1_hits)
           fail(where, "has more hits than sectors");
+      } else if constexpr (std::is_same_v<T, AddressReport>) {
+        for (const auto* counts : {&value.l1_misses, &value.dram_sectors, &value.read_bytes}) {
+          if (counts->size() != value.sectors.size()) fail(where, "must have arrays of one length");
+        }
       } else if constexpr (std::is_same_v<T, LoopReport>) {
         if (value.by_idle_lanes.size() != warp_size)
           fail(where + ".by_idle_lanes", "must have 32 counts");

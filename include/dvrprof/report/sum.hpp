@@ -47,6 +47,8 @@ auto key_of(const Part& part) {
     return InlinedLine::of(part);
   } else if constexpr (std::is_same_v<Part, BranchReport>) {
     return std::pair(InlinedLine::of(part), part.code);
+  } else if constexpr (std::is_same_v<Part, UnmappedReport>) {
+    return std::pair(part.pass, part.allocation);
   } else if constexpr (std::is_same_v<Part, Finding>) {
     return std::tuple(part.rule, part.allocation, part.loop);
   } else {
@@ -77,6 +79,20 @@ inline void add_allocation(AllocationReport& sum, const AllocationReport& more) 
   curve.resize(std::min(curve.size(), more.l1_hits_by_ways.size()));
   for (std::size_t i = 0; i < curve.size(); ++i) add(curve[i], more.l1_hits_by_ways[i]);
   for (const auto& [name, count] : more.evicted_by) add(sum.evicted_by[name], count);
+
+  AddressReport& own = sum.addresses;
+  const AddressReport& other = more.addresses;
+  if (own.sectors.empty() && sum.totals.sectors == more.totals.sectors) {
+    own = other;
+    return;
+  }
+  if (own.bin_bytes != other.bin_bytes || own.sectors.size() != other.sectors.size()) own = {};
+  for (std::size_t i = 0; i < own.sectors.size(); ++i) {
+    add(own.sectors[i], other.sectors[i]);
+    add(own.l1_misses[i], other.l1_misses[i]);
+    add(own.dram_sectors[i], other.dram_sectors[i]);
+    own.read_bytes[i] = std::max(own.read_bytes[i], other.read_bytes[i]);
+  }
 }
 
 inline void add_breakdown(Breakdown& sum, const Breakdown& more) {

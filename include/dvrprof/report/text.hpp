@@ -77,7 +77,7 @@ class TextTable {
     widths_.resize(std::max(widths_.size(), cells.size()));
     for (std::size_t i = 0; i < cells.size(); ++i) {
       cells[i] = printable(cells[i]);
-      widths_[i] = std::max(widths_[i], length(cells[i]));
+      if (length(cells[i]) <= widest) widths_[i] = std::max(widths_[i], length(cells[i]));
     }
     rows_.push_back(std::move(cells));
   }
@@ -87,9 +87,12 @@ class TextTable {
     for (const std::vector<std::string>& row : rows_) {
       std::string line;
       for (std::size_t i = 0; i < row.size(); ++i) {
-        const std::string padding(widths_[i] - length(row[i]), ' ');
+        // A very long name gets a line of its own, so that it does not pad all the others.
+        const bool is_long = length(row[i]) > widths_[i];
+        const std::string padding = is_long ? '\n' + std::string(i == 0 ? widths_[0] : 0, ' ')
+                                            : std::string(widths_[i] - length(row[i]), ' ');
         line.append(i == 0 ? "" : "  ")
-            .append(i < left_columns_ ? row[i] + padding : padding + row[i]);
+            .append(i < left_columns_ || is_long ? row[i] + padding : padding + row[i]);
       }
       out += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     }
@@ -97,6 +100,8 @@ class TextTable {
   }
 
  private:
+  static constexpr std::size_t widest = 72;
+
   /// In code points.
   static std::size_t length(const std::string& text) {
     return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });

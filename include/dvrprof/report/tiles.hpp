@@ -65,8 +65,6 @@ inline void spread_tiles(const Replay& replay, std::vector<PixelMap>& maps) {
   std::vector<bool> is_shared(maps.size());
   for (const Quantity& entry : quantities) {
     if (!entry.has_map || entry.spread == Spread::each_pixel) continue;
-    for (u32 i = 0; entry.per <= Per::miss && i < replay.allocations(); ++i)
-      is_shared[MapIndex::of(entry.id, i)] = true;
     for (const auto& [site, target] : replay.events.list) {
       if (counted_per(site.kind) == entry.per)
         is_shared[target.first_map + index_in(Subset::maps, entry.id)] = true;

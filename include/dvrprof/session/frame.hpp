@@ -68,8 +68,9 @@ class Frame {
     if (options_.trace_path.empty()) return report;
     try {
       if (on_gpu_) capture_->move_to_host();
-      write_trace_file(options_.trace_path, replay.trace, options_,
-                       {width_, height_, Capture::backend, tags, gpu_to_json(gpu_)});
+      report.saved_trace =
+          write_trace_file(options_.trace_path, replay.trace, options_,
+                           {width_, height_, Capture::backend, tags, gpu_to_json(gpu_)});
     } catch (const std::exception& error) {
       report.warnings.push_back(std::string("the trace was not saved: ") + error.what());
     }
@@ -88,7 +89,7 @@ class Frame {
     Trace trace(options_);
     trace.sites.resize(1);
     const Replay replay{trace, tags, gpu_, options_, width_, height_};
-    ReportData report = assemble_report(replay, Counters(replay, {}), Capture::backend, "cpu");
+    ReportData report = assemble_report(replay, simulate_on_host(replay), Capture::backend, "cpu");
     report.warnings = {
         "the hooks were off, since dvrprof run recorded this frame; its report has the counts"};
     return report;

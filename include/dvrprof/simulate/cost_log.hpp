@@ -11,7 +11,6 @@
 #include "dvrprof/model/order.hpp"
 #include "dvrprof/model/time.hpp"
 #include "dvrprof/model/warp_clock.hpp"
-#include "dvrprof/pixel_map.hpp"
 
 namespace dvrprof::detail {
 
@@ -26,9 +25,8 @@ struct LaunchDemands {
 
 class CostLog {
  public:
-  /// `map_size` is as in Replay.
-  CostLog(const Speeds& given, u64 map_size, bool is_warm)
-      : speeds(given), cost(map_size), idle(map_size), l2_room_(is_warm ? 0 : given.l2_capacity) {}
+  CostLog(const Speeds& given, bool is_warm)
+      : speeds(given), l2_room_(is_warm ? 0 : given.l2_capacity) {}
 
   void end_launch(const OrderedLaunch& launch, const LaunchDemands& counted) {
     LaunchWork& work = launches.emplace_back();
@@ -48,39 +46,18 @@ class CostLog {
     }
 
     estimates.push_back(estimate_time(work, speeds));
-    unmapped_ += estimates.back();
-    unmapped_serial_ += work.demand.serial();
     l2_room_ = std::max(0.0, l2_room_ - weight_in(Unit::dram, work.demand));
   }
 
-  /// Divides the time of the launches since the last call among the pixels. `shares` has each
-  /// ShareMap, with one more element for the lanes that had no pixel.
-  void end_pass(const std::vector<PixelMap>& shares) {
-    constexpr double picoseconds = 1e12;
-    std::array<double, share_maps> sums{}, prices{};
-    for (u32 map = 0; map < idle_shares; ++map)
-      for_each_share(shares[map],
-                     [&](u64 /*pixel*/, u64 share) { sums[map] += static_cast<double>(share); });
-    for (const UnitEntry& entry : units) {
-      const ShareMap map = sums[entry.map] > 0 ? entry.map : serial_shares;
-      if (sums[map] > 0) prices[map] += unmapped_.charged[entry.unit] * picoseconds / sums[map];
+  /// By OrderedLaunch::pass.
+  std::vector<PassTime> passes() const {
+    std::vector<PassTime> all;
+    for (std::size_t i = 0; i < launches.size(); ++i) {
+      all.resize(std::max<std::size_t>(all.size(), launches[i].pass + 1));
+      all[launches[i].pass].demand += launches[i].demand;
+      all[launches[i].pass].estimate += estimates[i];
     }
-    if (unmapped_serial_ > 0)
-      prices[idle_shares] = unmapped_.seconds * picoseconds / (warp_size * unmapped_serial_);
-
-    for (u32 map = 0; map < share_maps; ++map) {
-      PixelMap& out = map == idle_shares ? idle : cost;
-      double owed = 0;  // the fractions of a picosecond go to the next pixel
-      for_each_share(shares[map], [&](u64 pixel, u64 share) {
-        if (pixel == out.size()) return;
-        owed += prices[map] * static_cast<double>(share);
-        const auto whole = static_cast<u64>(owed);
-        out.add(pixel, whole);
-        owed -= static_cast<double>(whole);
-      });
-    }
-    unmapped_ = {};
-    unmapped_serial_ = 0;
+    return all;
   }
 
   Speeds speeds;
@@ -88,19 +65,8 @@ class CostLog {
   std::vector<Estimate> estimates;                       ///< One for each launch.
   std::map<std::tuple<u32, u32, u32>, Demand> accesses;  ///< By (pass, site id, allocation).
   std::map<std::pair<u32, u32>, Demand> scopes;          ///< By (pass, site id).
-  PixelMap cost, idle;                                   ///< Picoseconds.
 
  private:
-  template <class Visit>
-  static void for_each_share(const PixelMap& map, const Visit& visit) {
-    for (u64 first = 0; first < map.size(); first += PixelMap::page_pixels) {
-      if (MapPages::of(map)[first / PixelMap::page_pixels].empty()) continue;
-      for (u64 i = first; i < std::min<u64>(map.size(), first + PixelMap::page_pixels); ++i) {
-        if (const u64 share = map[i]) visit(i, share);
-      }
-    }
-  }
-
   /// Two needs are known only for a whole allocation, so they are shared out here. Whole numbers
   /// keep the sums the same in any order.
   ///
@@ -150,9 +116,6 @@ class CostLog {
   }
 
   double l2_room_;
-  // Of the launches that are not in the maps yet.
-  Estimate unmapped_;
-  double unmapped_serial_ = 0;
 };
 
 }  // namespace dvrprof::detail

@@ -12,11 +12,22 @@
 #include "dvrprof/model/code_demand.hpp"
 #include "dvrprof/model/counted_events.hpp"
 #include "dvrprof/model/loops.hpp"
+#include "dvrprof/model/sector_use.hpp"
 #include "dvrprof/model/windows.hpp"
 #include "dvrprof/pixel_map.hpp"
 #include "dvrprof/simulate/cost_log.hpp"
 
 namespace dvrprof::detail {
+
+/// A record of a watched warp that went to L2.
+struct WatchedMiss {
+  u32 burst, lanes;
+  Outcome outcome;
+  u32 ticks;  ///< That the warp waits longer for it.
+};
+
+/// The key is WarpKey::bits.
+using WatchedWarps = std::map<u64, std::vector<WatchedMiss>>;
 
 struct Replay {
   const Trace& trace;
@@ -26,6 +37,8 @@ struct Replay {
   u32 width, height;
   /// Null unless Options::warm_l2 applies. It may be empty, for a cold start.
   const L2Contents* warm_l2 = nullptr;
+  /// The host simulator notes the misses of the warps that are in it.
+  WatchedWarps* watched = nullptr;
   // These follow from the above.
   Allocations named{tags, trace.has_local};
   CountedEvents events{trace.sites, MapIndex::first_of_events(named.size())};
@@ -58,8 +71,6 @@ struct Replay {
     for (const Allocations::Entry& entry : named.entries) all.push_back(entry.traits);
     return all;
   }
-  /// Each ShareMap, empty. See CostLog::end_pass.
-  std::vector<PixelMap> new_shares() const { return {share_maps, PixelMap(map_size() + 1)}; }
 
   /// The size of a launch's array of Trips, [loop][warp].
   std::size_t trips(const OrderedLaunch& launch) const {
@@ -76,6 +87,31 @@ struct Replay {
     return CacheShape::make(gpu.l2_partitions, gpu.l2_bytes / gpu.l2_partitions, gpu.l2_ways,
                             gpu.l2_ways);
   }
+};
+
+/// What the second walk gives: see prices.hpp.
+struct Shares {
+  /// The first maps. Those of single parts follow, and then two for each allocation.
+  static constexpr u32 cost = 0, idle = 1;
+  static constexpr u32 no_map = 32;  ///< For a part that has none. There are fewer maps of time.
+
+  /// What had no pixel in one pass.
+  struct Unmapped {
+    u64 price = 0, of_price = 0;
+    std::map<u32, u64> lanes;  ///< Of loads, summed over the requests. The key is the allocation.
+  };
+
+  /// Each has one more element than Replay::map_size, for what has no pixel.
+  std::vector<PixelMap> maps;
+  u32 time_maps = 2;
+  // The maps of time of the dearest parts.
+  std::map<InlinedLine, u32> lines;
+  std::map<std::string, u32> scopes;
+  std::map<u32, u32> buffers, passes;
+  std::vector<Unmapped> unmapped;  ///< By pass.
+
+  /// That of the bytes from L2. The next is that of the bytes from DRAM.
+  u32 of_traffic(u32 allocation) const { return time_maps + 2 * allocation; }
 };
 
 struct Counters {
@@ -100,6 +136,9 @@ struct Counters {
   std::vector<OrderedLaunch> launches;
   L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
   CostLog costs;
+  std::vector<Cells> cells;  ///< By allocation.
+  std::vector<SectorUse> uses;
+  Shares shares;
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
       : maps(replay.maps(), PixelMap(replay.map_size())),
@@ -107,8 +146,12 @@ struct Counters {
         loops(replay.events.loops),
         reaches(std::size_t{replay.allocations()} * (replay.l1_depth() + 1)),
         launches(order_launches(replay.trace, streams, replay.gpu, replay.options)),
-        costs(replay.speeds, replay.map_size(),
-              replay.warm_l2 != nullptr && !replay.warm_l2->empty()) {}
+        costs(replay.speeds, replay.warm_l2 != nullptr && !replay.warm_l2->empty()) {
+    u64 bursts = 0;
+    for (const OrderedLaunch& launch : launches) bursts += launch.bursts;
+    cells = lay_out_cells(replay.named, bursts);
+    uses.resize(cells.back().first + cells.back().count);
+  }
 
   void add(u32 pass, u32 site, u32 allocation, const Tally& tally) {
     accesses[{site, allocation}] += tally;
@@ -141,6 +184,13 @@ inline void note_stage(const char* stage) {
 /// Rounds within a window fit 16 bits, with one value to spare.
 constexpr u64 max_window_rounds = 0xffff;
 
+inline WindowCutter cut_into_windows(const OrderedLaunch& launch, const Options& options,
+                                     u64 max_rounds) {
+  // Memory goes by records, so wide bursts get smaller windows.
+  const u64 thinning = std::max<u64>(1, launch.records / (4 * launch.bursts + 1));
+  return {launch, static_cast<u32>(divide_up(options.window_requests, thinning)), max_rounds};
+}
+
 /// Calls begin_launch(launch) for each launch, replay_window(launch, window) for each of its
 /// windows, and end_launch(launch). begin_launch returns the most rounds that a window may have.
 /// end_pass(pass) follows each run of launches that are in one pass.
@@ -152,10 +202,8 @@ void for_each_window(const std::vector<OrderedLaunch>& launches, const Options& 
   for (const OrderedLaunch& launch : launches) total += launch.bursts;
   u64 done = 0;
   for (const OrderedLaunch& launch : launches) {
-    // Memory goes by records, so wide bursts get smaller windows.
-    const u64 thinning = std::max<u64>(1, launch.records / (4 * launch.bursts + 1));
-    WindowCutter cutter(launch, static_cast<u32>(divide_up(options.window_requests, thinning)),
-                        std::min(begin_launch(launch), max_window_rounds));
+    WindowCutter cutter =
+        cut_into_windows(launch, options, std::min(begin_launch(launch), max_window_rounds));
     while (const Window* window = cutter.next()) {
       replay_window(launch, *window);
       done += window->bursts;

@@ -113,9 +113,15 @@ class TraceFileReader {
       read_page();
       if (options_.progress) options_.progress("reading", file_.progress());
     }
+    if (type == "DONE" && file_.peek(4).substr(0, 4) == "IMAG") {
+      next_chunk();
+      image = std::move(body_);
+    }
     offset_ = file_.offset();
     if (type != "DONE" || !file_.peek(1).empty()) fail("something other than a trace follows");
   }
+
+  std::string image;  ///< Afterwards: red, green and blue for each pixel, or nothing.
 
  private:
   [[noreturn]] void fail(const std::string& problem) const {
@@ -136,7 +142,7 @@ class TraceFileReader {
     const std::string start(take(8));
     std::string type = start.substr(0, 4);
     const auto length = number_in<u32>(start.substr(4));
-    if (length > (type == "HEAD" ? max_head_bytes : max_page_bytes)) {
+    if (length > (type == "PAGE" ? max_page_bytes : max_head_bytes)) {
       fail("the trace is damaged: a chunk has an impossible length");
     }
     body_ = take(length);

@@ -1,6 +1,8 @@
 // Writes a trace to a file, with all that is needed to replay it.
 #pragma once
 
+#include <filesystem>
+#include <fstream>
 #include <string>
 #include <string_view>
 
@@ -54,11 +56,12 @@ inline Json describe_trace(const Trace& trace, const Options& options, const Tra
 }
 
 /// The whole trace must be on the host. The file appears whole or not at all.
-inline void write_trace_file(const std::string& path, const Trace& trace, const Options& options,
-                             const TraceFileHead& head) {
+inline SavedTrace write_trace_file(const std::string& path, const Trace& trace,
+                                   const Options& options, const TraceFileHead& head) {
   OutputFile file(path);
   // Each checksum goes on from the one before, so chunks cannot be dropped or swapped unseen.
   u32 crc = 0;
+  u64 bytes = trace_magic.size() + sizeof trace_version;
   const auto write_chunk = [&](std::string_view type, std::string_view prefix,
                                std::string_view body) {
     const auto length = static_cast<u32>(prefix.size() + body.size());
@@ -68,6 +71,7 @@ inline void write_trace_file(const std::string& path, const Trace& trace, const 
       file.write(part);
     }
     file.write(bytes_of(crc));
+    bytes += type.size() + sizeof length + length + sizeof crc;
   };
   file.write(trace_magic);
   file.write(bytes_of(trace_version));
@@ -82,6 +86,29 @@ inline void write_trace_file(const std::string& path, const Trace& trace, const 
   }
   write_chunk("DONE", {}, {});
   file.commit();
+  return {std::filesystem::absolute(path).string(), bytes, crc};
+}
+
+/// A frame's image is known only after its trace was saved, so it goes behind that. `colours` are
+/// 0xRRGGBB. It does nothing if the file is gone, or holds another frame by now.
+template <class Colours>
+void append_image(const SavedTrace& saved, const Colours& colours) {
+  std::fstream file(saved.path, std::ios::in | std::ios::out | std::ios::binary);
+  u32 crc = 0;
+  file.seekg(static_cast<std::streamoff>(saved.bytes - sizeof crc))
+      .read(reinterpret_cast<char*>(&crc), sizeof crc);
+  if (!file || crc != saved.checksum) return;
+  const auto length = static_cast<u32>(3 * colours.size());
+  std::string chunk = "IMAG" + std::string(bytes_of(length));
+  for (const u64 colour : colours) {
+    for (const u32 shift : {16, 8, 0}) chunk += static_cast<char>(colour >> shift);
+  }
+  crc = crc32(chunk, crc);
+  if (!(file.seekp(static_cast<std::streamoff>(saved.bytes))
+        << chunk << bytes_of(crc) << std::flush)) {
+    std::filesystem::resize_file(saved.path, saved.bytes);
+    throw Error("dvrprof: cannot add the image to " + saved.path);
+  }
 }
 
 }  // namespace dvrprof::detail

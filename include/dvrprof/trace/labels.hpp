@@ -83,6 +83,13 @@ struct Tag {
   TextureTraits traits{};
 };
 
+/// A trace file as it was written.
+struct SavedTrace {
+  std::string path;  ///< Empty if there is none.
+  u64 bytes = 0;
+  u32 checksum = 0;  ///< Its last four bytes.
+};
+
 /// What a kernel needs of an SM.
 struct KernelNeeds {
   u32 registers_per_thread = 0;

@@ -132,8 +132,10 @@ std::string write_outcome(EndedFrame frame) {
   try {
     if (!frame.settings.saved_trace.empty()) {
       capture.move_to_host();
-      write_trace_file(frame.settings.saved_trace, trace, frame.options,
-                       {width, height, capture.backend(), tags, gpu_to_json(frame.gpu)});
+      const SavedTrace saved =
+          write_trace_file(frame.settings.saved_trace, trace, frame.options,
+                           {width, height, capture.backend(), tags, gpu_to_json(frame.gpu)});
+      if (!report.image.empty()) append_image(saved, report.image);
     }
   } catch (const std::exception& error) {
     report.warnings.push_back(std::string("the trace was not saved: ") + error.what());

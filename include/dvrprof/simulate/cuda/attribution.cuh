@@ -38,6 +38,7 @@ struct AttributionJob {
   BlockTally* blocks;
   EventTally* code_scopes;  ///< [row]
   ClockJob clocks;
+  SectorUse* uses;
 };
 
 /// The whole warp must call it. Only one lane `adds_totals`.
@@ -125,7 +126,6 @@ static __global__ void attribute_segments(AttributionJob job) {
         const u32 pixel = job.indexer.index_of(binding);
         clock.add_binding({binding, record.lanes, record.info});
         if (is_affected) {
-          clock.flush_shares(sums.pixel());
           sums.bind(pixel);
           out_of_frame += is_outside_frame(binding, pixel) ? 1 : 0;
         }
@@ -146,13 +146,19 @@ static __global__ void attribute_segments(AttributionJob job) {
     const BatchTally tally(mine, outcome);
     tally.add_to(job.accesses, my_row);
     tally.add_to(job.scopes, side_count * job.site_rows[my_scope] + side_of(mine.kind()));
+    if (lane < batch && is_load(mine.kind())) {
+      SectorUse& use = job.uses[window.cells[base + lane]];
+      AtomicAdd{}(use.reads, mine.repeats() + 1);
+      AtomicAdd{}(use.l1_misses, outcome.l1_hit() ? 0 : 1);
+      AtomicAdd{}(use.dram_sectors, outcome.dram_sectors());
+    }
     if (lane < batch && is_load(mine.kind()) && uses_l1(mine.kind()))
       count_in(job.reaches, reach_index(outcome.allocation, job.l1_depth, outcome.reach));
   }
 
   sums.flush();
   AtomicAdd{}(*job.out_of_frame, out_of_frame);
-  clock.finish(sums.pixel(), window.segments[index].warp);
+  clock.finish(window.segments[index].warp);
   state.pixel = sums.pixel();
   state.clocks = clock.state();
   job.states[index * warp_size + lane] = state;

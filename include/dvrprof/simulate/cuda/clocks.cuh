@@ -17,9 +17,6 @@ struct ClockJob {
   DemandTally* scopes;    ///< [row]
   u64* serial_ticks;      ///< By warp of the launch.
   u64* atomics;           ///< By atomic_group().
-  u64* shares;            ///< [ShareMap][element]
-  u64 share_stride;
-  u32 unbound;  ///< The element for lanes with no pixel.
 };
 
 /// It carries over to the next window.
@@ -69,8 +66,8 @@ static __device__ __forceinline__ T from_lane(const T& value, u32 from) {
   return result;
 }
 
-/// All lanes run the same rules. Lane n keeps the sums of Need n, and each lane its own Shares.
-/// The whole warp must call each function but flush_shares().
+/// All lanes run the same rules. Lane n keeps the sums of Need n.
+/// The whole warp must call each function.
 class SegmentClock {
  public:
   __device__ SegmentClock(const ClockJob& job, const ClockState& state)
@@ -88,7 +85,6 @@ class SegmentClock {
   __device__ void enter_code(u32 scope_row) { enter(access_, scope_row); }
 
   __device__ void add_burst(const Record& head, const BurstShape& shape) {
-    select(shape.lanes);
     batch_ =
         state_.warp.add_burst(head, shape, job_.sites[head.site()], job_.delays, Add{*this, true});
   }
@@ -101,7 +97,6 @@ class SegmentClock {
   }
 
   __device__ void add_execution(const Record& event) {
-    select(event.lanes);
     time_execution(event, job_.blocks[Execution::of(event).block], Add{*this, false});
   }
 
@@ -111,16 +106,7 @@ class SegmentClock {
     state_.warp.add_binding(event, Add{*this, false});
   }
 
-  __device__ void flush_shares(u32 pixel) {
-    u64* const element = job_.shares + (pixel == no_pixel ? job_.unbound : pixel);
-    shares_.of[idle_shares] = ticks_ - flushed_ticks_ - shares_.of[idle_shares];
-    for (u32 i = 0; i < share_maps; ++i) AtomicAdd{}(element[i * job_.share_stride], shares_.of[i]);
-    shares_ = {};
-    flushed_ticks_ = ticks_;
-  }
-
-  __device__ void finish(u32 pixel, u32 warp) {
-    flush_shares(pixel);
+  __device__ void finish(u32 warp) {
     flush(job_.accesses, access_, of_access_);
     flush(job_.scopes, scope_row_, of_scope_);
     if (lane_index() == 0) job_.serial_ticks[warp] += ticks_;
@@ -136,13 +122,8 @@ class SegmentClock {
       if (is_access) clock.of_access_ += own;
       clock.of_scope_ += own;
       if (is_serial(need)) clock.ticks_ += amount;
-      if (clock.part_ != 0) clock.shares_.add(need, amount, clock.part_);
     }
   };
-
-  __device__ void select(u32 lanes) {
-    part_ = (lanes >> lane_index() & 1) != 0 ? Shares::part_of(lanes) : 0;
-  }
 
   __device__ static void flush(DemandTally* tallies, u32 index, u64& sum) {
     if (lane_index() < need_count) AtomicAdd{}(tallies[index].values[lane_index()], sum);
@@ -154,9 +135,7 @@ class SegmentClock {
   u32 access_ = 0, scope_row_ = 0;
   u64 of_access_ = 0, of_scope_ = 0;
   Batch batch_ = no_batch;
-  u32 part_ = 0;  ///< 0 while the lane is not active.
-  u64 ticks_ = 0, flushed_ticks_ = 0;
-  Shares shares_{};
+  u64 ticks_ = 0;
 };
 
 }  // namespace dvrprof::detail

@@ -38,7 +38,7 @@ static __global__ void pack_pages(const u64* counts, u32 pages, const u32* offse
 
 class DeviceCounters {
  public:
-  explicit DeviceCounters(const Replay& replay)
+  DeviceCounters(const Replay& replay, std::size_t cells)
       : replay_(replay), map_pages_(divide_up(replay.map_size(), map_page_pixels)) {
     // Site ids are hashes, so most are unused.
     std::vector<u16> rows(replay.trace.sites.size());
@@ -65,9 +65,7 @@ class DeviceCounters {
     clocks_.sites = site_traits_.upload(replay.site_traits());
     clocks_.textures = texture_traits_.upload(replay.texture_traits());
     clocks_.blocks = block_ticks_.upload(ticks_of(replay.trace.code, clocks_.delays));
-    clocks_.share_stride = divide_up(replay.map_size() + 1, map_page_pixels) * map_page_pixels;
-    clocks_.shares = shares_.zeroed(share_maps * clocks_.share_stride);
-    clocks_.unbound = static_cast<u32>(replay.map_size());
+    uses_.zeroed(cells);
   }
 
   void begin_launch(const OrderedLaunch& launch) {
@@ -100,7 +98,8 @@ class DeviceCounters {
                        block_facts_.data(),
                        blocks_.data(),
                        code_scopes_.data(),
-                       clocks_});
+                       clocks_,
+                       uses_.data()});
   }
 
   void end_launch(const OrderedLaunch& launch, Counters& counters) const {
@@ -119,13 +118,8 @@ class DeviceCounters {
     counters.costs.end_launch(launch, demands);
   }
 
-  /// Moves the totals of the accesses and blocks since the last call to `counters`, and the shares.
-  void end_pass(u32 pass, Counters& counters, Primitives& primitives) {
-    std::vector<PixelMap> shares = replay_.new_shares();
-    download_maps(shares_.data(), shares, primitives);
-    shares_.zeroed(share_maps * clocks_.share_stride);
-    counters.costs.end_pass(shares);
-
+  /// Moves the totals of the accesses and blocks since the last call to `counters`.
+  void end_pass(u32 pass, Counters& counters) {
     const u32 allocations = replay_.allocations();
     const std::vector<Tally> accesses = download(accesses_.data(), sites_.size() * allocations);
     accesses_.zeroed(accesses.size());
@@ -153,6 +147,7 @@ class DeviceCounters {
     for (std::size_t i = 0; i < code_scopes.size(); ++i) {
       if (!code_scopes[i].is_empty()) counters.code_scopes[sites_[i]] = code_scopes[i];
     }
+    download(counters.uses.data(), uses_.data(), counters.uses.size());
     download(counters.events.data(), events_.data(), counters.events.size());
     download(counters.reaches.data(), reaches_.data(), counters.reaches.size());
     download(&counters.out_of_frame, out_of_frame_.data(), 1);
@@ -202,7 +197,8 @@ class DeviceCounters {
   DeviceArray<TextureTraits> texture_traits_;
   DeviceArray<BlockTicks> block_ticks_;
   DeviceArray<DemandTally> demands_;
-  DeviceArray<u64> ticks_, shares_;
+  DeviceArray<u64> ticks_;
+  DeviceArray<SectorUse> uses_;
 };
 
 }  // namespace dvrprof::detail

@@ -89,7 +89,8 @@ struct DeviceWindow {
   Record* records;
   u64* sectors;
   Outcome* outcomes;
-  Lookups l1;
+  u32* cells;
+  Lookups l1;  ///< All zeros if no cache is to be replayed.
 };
 
 struct GatherJob {
@@ -98,6 +99,7 @@ struct GatherJob {
   const Record* uploaded;
   const AddressRange* ranges;
   u32 range_count;
+  const Cells* cells;
   u32 partitions;
   DeviceWindow window;
 };
@@ -126,7 +128,7 @@ static __global__ void gather_segments(GatherJob job) {
       const u32 i = out + base + lane;
       window.records[i] = record;
       if (!record.is_access()) {
-        window.l1.put_nothing(i);
+        if (l1.sets != 0) window.l1.put_nothing(i);
         continue;
       }
       const AddressRange range = *find_range(job.ranges, job.range_count, record.payload);
@@ -134,6 +136,8 @@ static __global__ void gather_segments(GatherJob job) {
       window.sectors[i] = sector;
       window.outcomes[i] = Outcome::before_lookups(sector, range.allocation_for(record.kind()),
                                                    near_partition(segment.sm, job.partitions));
+      window.cells[i] = job.cells[range.allocation_for(record.kind())].of(record, range);
+      if (l1.sets == 0) continue;
       const u32 set =
           uses_l1(record.kind()) ? segment.sm * l1.sets + l1.set_of(sector) : l1.all_sets();
       window.l1.put(i, set, static_cast<u32>(segment.pace.round_of(burst) - window.first_round), i,
@@ -154,15 +158,16 @@ static __global__ void gather_segments(GatherJob job) {
 
 class WindowGatherer {
  public:
-  explicit WindowGatherer(const Replay& replay)
+  WindowGatherer(const Replay& replay, const std::vector<Cells>& cells)
       : trace_(replay.trace), partitions_(replay.gpu.l2_partitions) {
     const std::vector<AddressRange> ranges = map_addresses(replay.tags, replay.trace.has_local);
     ranges_.upload(ranges);
+    cells_of_allocations_.upload(cells);
     range_count_ = static_cast<u32>(ranges.size());
   }
 
-  /// Takes a launch's windows in order. The result is valid until the next call.
-  DeviceWindow gather(const OrderedLaunch& launch, const Window& window, DeviceCache& l1,
+  /// Takes a launch's windows in order. The result is valid until the next call. `l1` may be null.
+  DeviceWindow gather(const OrderedLaunch& launch, const Window& window, DeviceCache* l1,
                       Primitives& primitives) {
     const auto count = static_cast<u32>(window.segments.size());
     locate(launch, window);
@@ -172,18 +177,20 @@ class WindowGatherer {
                offsets_.reserve(count + 1));
     const u32 records = primitives.sizes_to_offsets(offsets_.data(), count);
 
-    const DeviceWindow result{window.begin,
-                              count,
-                              records,
-                              segments_.data(),
-                              offsets_.data(),
-                              records_.reserve(records),
-                              sectors_.reserve(records),
-                              outcomes_.reserve(records),
-                              l1.prepare(records, window.end - window.begin)};
+    const DeviceWindow result{
+        window.begin,
+        count,
+        records,
+        segments_.data(),
+        offsets_.data(),
+        records_.reserve(records),
+        sectors_.reserve(records),
+        outcomes_.reserve(records),
+        cells_.reserve(records),
+        l1 != nullptr ? l1->prepare(records, window.end - window.begin) : Lookups{}};
     run_kernel(gather_segments, u64{count} * warp_size,
                GatherJob{trace_.device, sources_.data(), uploaded_.data(), ranges_.data(),
-                         range_count_, partitions_, result});
+                         range_count_, cells_of_allocations_.data(), partitions_, result});
     return result;
   }
 
@@ -222,7 +229,8 @@ class WindowGatherer {
   DeviceArray<Segment> segments_;
   DeviceArray<SegmentSource> sources_;
   DeviceArray<ChunkCursor> ends_, previous_ends_;
-  DeviceArray<u32> offsets_;
+  DeviceArray<Cells> cells_of_allocations_;
+  DeviceArray<u32> offsets_, cells_;
   DeviceArray<Record> uploaded_, records_;
   DeviceArray<u64> sectors_;
   DeviceArray<Outcome> outcomes_;

@@ -45,7 +45,7 @@ class PixelSums {
     if (allocation != allocation_) flush_allocation();
     allocation_ = allocation;
 
-    add_share(sectors_, count_sector(record), record.lanes);
+    add_if_touched(sectors_, count_sector(record), record.lanes);
     if ((record.lanes & represented_) == 0 || has_counted_request_) return;
     requests_.add<Subset::maps>(count_request(record));
     has_counted_request_ = true;
@@ -53,7 +53,7 @@ class PixelSums {
 
   /// After add_load() for the same record, and likewise by the whole warp.
   __device__ void add_miss(const Amounts<Per::miss>& amounts, u32 lanes) {
-    add_share(misses_, amounts, lanes);
+    add_if_touched(misses_, amounts, lanes);
   }
 
   __device__ void add_execution(u32 lanes, const Amounts<Per::execution>& amounts) {
@@ -83,11 +83,8 @@ class PixelSums {
 
  private:
   template <Per per>
-  __device__ void add_share(Amounts<per>& sums, const Amounts<per>& amounts, u32 lanes) const {
-    const bool is_touched = (lanes & represented_) != 0;
-    const u32 leaders = has_shared_maps<per> ? __ballot_sync(all_lanes, is_touched) : 1;
-    if (is_touched)
-      sums.template add<Subset::maps>(amounts.share(count_bits(leaders), is_first_of(leaders)));
+  __device__ void add_if_touched(Amounts<per>& sums, const Amounts<per>& amounts, u32 lanes) const {
+    if ((lanes & represented_) != 0) sums.template add<Subset::maps>(amounts);
   }
 
   __device__ void flush_requests() {

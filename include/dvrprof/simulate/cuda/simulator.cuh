@@ -1,4 +1,5 @@
-// Replays a trace on the GPU, window by window: gather, L1, history, L2, attribution.
+// Replays a trace on the GPU, window by window: gather, L1, history, L2, attribution. Then it
+// shares the time and the traffic out.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include "dvrprof/simulate/cuda/counters.cuh"
 #include "dvrprof/simulate/cuda/history.cuh"
 #include "dvrprof/simulate/cuda/loops.cuh"
+#include "dvrprof/simulate/cuda/sharing.cuh"
 
 namespace dvrprof::detail {
 
@@ -47,11 +49,9 @@ static __global__ void list_l2_lookups(DeviceWindow window, const u32* offsets, 
   });
 }
 
-inline Counters simulate_on_gpu(const Replay& replay) {
-  Counters counters(replay, index_streams(replay.trace.host, device_streams(replay.trace.device)));
-  Primitives primitives;
-  WindowGatherer gatherer(replay);
-  DeviceCounters device_counters(replay);
+inline void replay_on_gpu(const Replay& replay, Counters& counters, Primitives& primitives) {
+  WindowGatherer gatherer(replay, counters.cells);
+  DeviceCounters device_counters(replay, counters.uses.size());
   DeviceHistory history(replay);
   DeviceLoops loops(replay);
   DeviceArray<LineSectors> victims;
@@ -72,7 +72,7 @@ inline Counters simulate_on_gpu(const Replay& replay) {
         return std::min(l1.max_rounds(), l2.max_rounds());
       },
       [&](const OrderedLaunch& launch, const Window& rounds) {
-        const DeviceWindow window = gatherer.gather(launch, rounds, l1, primitives);
+        const DeviceWindow window = gatherer.gather(launch, rounds, &l1, primitives);
         note_stage("gather");
         const u32 records = window.record_count;
         const Lookups sorted =
@@ -98,11 +98,19 @@ inline Counters simulate_on_gpu(const Replay& replay) {
         loops.end_launch(launch, counters);
         device_counters.end_launch(launch, counters);
       },
-      [&](u32 pass) { device_counters.end_pass(pass, counters, primitives); });
+      [&](u32 pass) { device_counters.end_pass(pass, counters); });
   if (replay.warm_l2 != nullptr) counters.l2 = l2.contents();
   device_counters.copy_to(counters, primitives);
   history.copy_to(counters);
   note_stage("download");
+}
+
+inline Counters simulate_on_gpu(const Replay& replay) {
+  Counters counters(replay, index_streams(replay.trace.host, device_streams(replay.trace.device)));
+  Primitives primitives;
+  replay_on_gpu(replay, counters, primitives);
+  share_on_gpu(replay, counters, primitives);
+  note_stage("sharing");
   return counters;
 }
 

@@ -22,9 +22,10 @@ struct SmAccesses {
     bool starts_burst;
   };
 
-  /// What the records of a burst share.
-  struct Burst {
-    u32 lanes;
+  /// What only a record that goes to L2 needs.
+  struct Detail {
+    u32 burst;  ///< Its number in the warp's stream.
+    u32 cell;
     Batch batch;
   };
 
@@ -57,14 +58,14 @@ struct SmAccesses {
     entries.resize(capacity);
     rounds.resize(capacity);
     statuses.resize(capacity);
-    bursts.resize(capacity);
+    details.resize(capacity);
   }
 
   u32 size = 0;  ///< The elements in use, of each of the next four.
   std::vector<Entry> entries;
   std::vector<u16> rounds;  ///< Counted from the window's first.
   std::vector<Status> statuses;
-  std::vector<Burst> bursts;
+  std::vector<Detail> details;
 
   std::vector<u32> round_sizes;   ///< How many entries each round has.
   std::vector<u32> segment_ends;  ///< For each segment, the index after its last entry.

@@ -25,17 +25,8 @@ class LaneSums {
    public:
     /// `leaders` is from LanePixels::leaders_of.
     void add(u32 leaders, const Amounts<per>& amounts) {
-      if (has_shared_maps<per> && leaders == 0) return;
-      const Packed each = Packed::of(amounts.share(count_bits(leaders), false));
+      const Packed each = Packed::of(amounts);
       for (u32 i = 0; i < Packed::size; ++i) add_to_lanes(words_[i].data(), leaders, each.words[i]);
-      if constexpr (has_shared_maps<per>) {
-        const Packed first = Packed::of(amounts.share(count_bits(leaders), true));
-        for (u32 i = 0; i < Packed::size; ++i) {
-          // Reading back part of a vector that was just stored is slow, and mostly not needed.
-          if (first.words[i] != each.words[i])
-            words_[i][__builtin_ctz(leaders)] += first.words[i] - each.words[i];
-        }
-      }
     }
 
    private:

@@ -70,8 +70,9 @@ class MissQueuer {
       miss.l1 = accesses.statuses[index].result();
       miss.follows_in_line = !entry.starts_burst && accesses.statuses[index - 1].goes_on() &&
                              line_of(entries[index - 1].sector) == line_of(entry.sector);
-      miss.batch = accesses.bursts[index].batch;
-      miss.burst_lanes = accesses.bursts[index].lanes;
+      miss.batch = accesses.details[index].batch;
+      miss.burst = accesses.details[index].burst;
+      miss.cell = accesses.details[index].cell;
     }
   }
 
@@ -89,16 +90,24 @@ class MissQueuer {
   std::vector<u32> picked_;
 };
 
-inline void add_miss(const Miss& miss, const L2Queue& l2, const Delays& delays, MissSums& sums,
+inline void add_miss(const Miss& miss, const L2Queue& l2, HostReplay& shared, WarpReplay& warp,
                      Tallies& tallies) {
   Outcome outcome{{}, miss.l1, 0, miss.own, 0, miss.fetched, miss.allocation};
   l2.answer({miss.lookup, miss.slice, miss.fetched}, outcome);
   Tallies::OfAccess& tally = tallies.of(miss.site, miss.allocation, miss.scope);
-  sums.shares.select(miss.burst_lanes);
-  sums.clock.add_miss(miss.kind, outcome, miss.follows_in_line, miss.batch, delays,
-                      AddDemand{tally.demand, sums.shares});
+  const u64 before = warp.serial_ticks;
+  warp.miss_clock.add_miss(miss.kind, outcome, miss.follows_in_line, miss.batch,
+                           shared.replay.speeds.delays, AddDemand{tally.demand, warp.serial_ticks});
+  if (warp.watched != nullptr)
+    warp.watched->push_back(
+        {miss.burst, miss.lanes, outcome, static_cast<u32>(warp.serial_ticks - before)});
   if (!is_load(miss.kind)) return;
 
+  SectorUse& use = shared.uses[miss.cell];
+  __atomic_fetch_add(&use.l1_misses, 1, __ATOMIC_RELAXED);
+  if (const u32 sectors = outcome.dram_sectors())
+    __atomic_fetch_add(&use.dram_sectors, sectors, __ATOMIC_RELAXED);
+  MissSums& sums = warp.missed;
   const Amounts<Per::miss> amounts = count_miss(outcome);
   tally.counts.add(AccessClass::loads, amounts, PlainAdd{});
   sums.pixels.update_leaders();
@@ -115,17 +124,16 @@ inline void count_misses(const Sm& sm, HostReplay& shared, Tallies& tallies) {
     run_vectorised([&] {
       for (const Miss* const end = sm.misses.data() + sm.miss_ends[i]; miss != end; ++miss) {
         if (miss->kind == Kind::pixel) {
-          sums.pixels.bind(miss->lanes, miss->pixel, [&] { sums.flush(shared.shares.data()); });
+          sums.pixels.bind(miss->lanes, miss->pixel, [&] { sums.flush(); });
         } else {
-          add_miss(*miss, sm.l2, shared.replay.speeds.delays, sums, tallies);
+          add_miss(*miss, sm.l2, shared, *warp, tallies);
         }
       }
     });
     if (!sm.segments[i].last) continue;
-    warp->unpacked.flush(shared.shares.data());
-    sums.flush(shared.shares.data());
-    shared.serial_ticks[sm.segments[i].warp] =
-        warp->unpacked.shares.serial_ticks() + sums.shares.serial_ticks();
+    warp->unpacked.flush();
+    sums.flush();
+    shared.serial_ticks[sm.segments[i].warp] = warp->serial_ticks;
     warp.reset();
   }
 }

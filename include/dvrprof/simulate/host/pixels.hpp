@@ -50,8 +50,6 @@ class LanePixels {
   u32 leaders() const { return leaders_; }
   u32 lanes_with_pixels() const { return leaders_ | followers_; }
 
-  std::mutex& lock_of(u32 pixel) const { return shared_.lock_of(pixel); }
-
   /// Calls visit(lane, pixel, maps) for each of the lanes, with the pixel locked.
   template <class Visit>
   void for_each_pixel(u32 lanes, const Visit& visit) const {

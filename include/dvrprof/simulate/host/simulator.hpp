@@ -13,6 +13,7 @@
 #include "dvrprof/detail/parallel.hpp"
 #include "dvrprof/simulate/host/l1.hpp"
 #include "dvrprof/simulate/host/misses.hpp"
+#include "dvrprof/simulate/host/sharing.hpp"
 #include "dvrprof/simulate/host/unpack.hpp"
 
 namespace dvrprof::detail {
@@ -38,13 +39,18 @@ class HostSimulator {
         [&](const OrderedLaunch& launch) { end_launch(launch); },
         [&](u32 pass) {
           for (Worker& worker : workers_) worker.tallies.end_pass(pass, shared_.replay, counters_);
-          counters_.costs.end_pass(std::exchange(shared_.shares, shared_.replay.new_shares()));
         });
     if (shared_.replay.warm_l2 != nullptr) counters_.l2 = l2_.contents();
     forget_history();
-    for (const Worker& worker : workers_) worker.tallies.add_to(counters_);
+    for (Worker& worker : workers_) {
+      worker.tallies.add_to(counters_);
+      worker.unpacker.finish();
+    }
+    workers_.clear();
+    sms_.clear();
     parallel_for(threads_, shared_.replay.allocations(),
                  [&](u64 i) { turn_misses_into_hits(static_cast<u32>(i)); });
+    share_on_host(shared_, counters_, threads_);
     return std::move(counters_);
   }
 

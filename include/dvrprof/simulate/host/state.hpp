@@ -8,7 +8,6 @@
 #include "dvrprof/simulate/counters.hpp"
 #include "dvrprof/simulate/host/history.hpp"
 #include "dvrprof/simulate/host/l2.hpp"
-#include "dvrprof/simulate/host/lane_shares.hpp"
 #include "dvrprof/simulate/host/lane_sums.hpp"
 #include "dvrprof/simulate/host/scopes.hpp"
 #include "dvrprof/trace/stream_io.hpp"
@@ -19,8 +18,7 @@ namespace dvrprof::detail {
 struct UnpackedSums {
   UnpackedSums(SharedMaps& maps, u32 slots) : pixels(maps), sectors(slots) {}
 
-  __attribute__((noinline)) void flush(PixelMap* share_maps) {
-    shares.flush(pixels, share_maps);
+  __attribute__((noinline)) void flush() {
     events.flush(pixels);
     warp_requests.flush(pixels);
     requests.flush(pixels);
@@ -34,23 +32,16 @@ struct UnpackedSums {
   LaneSums<Per::sector> sectors;
   LaneSums<Per::execution> executions{1};
   EventSums events;
-  WarpClock clock{};
-  LaneShares shares;
 };
 
 /// The same for its misses. They are counted later, so they follow the pixel events a second time.
 struct MissSums {
   MissSums(SharedMaps& maps, u32 slots) : pixels(maps), misses(slots) {}
 
-  void flush(PixelMap* share_maps) {
-    misses.flush(pixels);
-    shares.flush(pixels, share_maps);
-  }
+  void flush() { misses.flush(pixels); }
 
   LanePixels pixels;
   LaneSums<Per::miss> misses;
-  MissClock clock{};
-  LaneShares shares;
 };
 
 /// One warp, from the first segment of its stream to the last.
@@ -65,6 +56,10 @@ struct WarpReplay {
   UnpackedSums unpacked;
   MissSums missed;
   LaneScopes scopes;
+  WarpClock clock{};
+  MissClock miss_clock{};
+  u64 serial_ticks = 0;
+  std::vector<WatchedMiss>* watched = nullptr;
 };
 
 /// A record that reached L2, or a pixel event among those.
@@ -82,7 +77,7 @@ struct Miss {
   L1Result l1;
   bool follows_in_line;  ///< See MissClock.
   Batch batch;
-  u32 burst_lanes;
+  u32 burst, cell;
 };
 
 struct Sm {
@@ -114,7 +109,8 @@ struct HostReplay {
                 static_cast<u32>(tile_indices.size())},
         l2(given.l2()),
         maps{counters.maps},
-        shares(given.new_shares()),
+        cells(counters.cells),
+        uses(counters.uses),
         history_size{max_history_entries(given.options.history_bytes)} {}
 
   const Replay& replay;
@@ -127,7 +123,8 @@ struct HostReplay {
   PixelIndexer indexer;
   CacheShape l1{}, l2;
   SharedMaps maps;
-  std::vector<PixelMap> shares;  ///< Of the pass. The locks of `maps` guard them too.
+  const std::vector<Cells>& cells;
+  std::vector<SectorUse>& uses;  ///< Threads add to it atomically.
   HistorySize history_size;
 
   // Of the current launch.
@@ -135,6 +132,35 @@ struct HostReplay {
   std::vector<std::unique_ptr<WarpReplay>> warps;
   std::vector<Trips> trips;
   std::vector<u64> serial_ticks;
+};
+
+/// Remembers the range of addresses that each site used last. It mostly uses the same one again.
+class RangeFinder {
+ public:
+  struct Found : AddressRange {
+    u64 size;
+
+    bool holds(const Record& access) const { return access.payload - begin < size; }
+  };
+
+  explicit RangeFinder(const HostReplay& shared)
+      : ranges_(shared.ranges), latest_(shared.replay.trace.sites.size()) {}
+
+  const Found& of(const Record& access) {
+    Found& latest = latest_[access.site()];
+    if (!latest.holds(access)) latest = search(access.payload);
+    return latest;
+  }
+
+ private:
+  __attribute__((noinline)) Found search(u64 address) const {
+    const AddressRange* const found =
+        find_range(ranges_.data(), static_cast<u32>(ranges_.size()), address);
+    return {*found, (found == &ranges_.back() ? ~0ULL : found[1].begin) - found->begin};
+  }
+
+  const std::vector<AddressRange>& ranges_;
+  std::vector<Found> latest_;
 };
 
 }  // namespace dvrprof::detail

@@ -8,19 +8,47 @@
 #include <vector>
 
 #include "dvrprof/simulate/counters.hpp"
-#include "dvrprof/simulate/host/lane_shares.hpp"
 
 namespace dvrprof::detail {
 
 /// The `add` of the rules of time.
 struct AddDemand {
   DemandTally& tally;
-  LaneShares& shares;
+  u64& serial_ticks;
 
   __attribute__((always_inline)) void operator()(Need need, u32 amount) const {
     tally[need] += amount;
-    shares.add(need, amount);
+    if (is_serial(need)) serial_ticks += amount;
   }
+};
+
+/// Adds up the reads of cells for a while, since each addition to the frame's table is atomic.
+class ReadCounter {
+ public:
+  explicit ReadCounter(std::vector<SectorUse>& uses) : uses_(uses.data()), entries_(size) {}
+
+  void add(u32 cell, u32 reads) {
+    Entry& entry = entries_[cell % size];
+    if (entry.cell != cell || entry.reads >> 31 != 0) write_out(std::exchange(entry, {cell, 0}));
+    entry.reads += reads;
+  }
+  void flush() {
+    for (Entry& entry : entries_) write_out(std::exchange(entry, {}));
+  }
+
+ private:
+  static constexpr u32 size = 1 << 15;
+  struct Entry {
+    u32 cell, reads;
+  };
+
+  void write_out(Entry entry) const {
+    if (entry.reads != 0)
+      __atomic_fetch_add(&uses_[entry.cell].reads, entry.reads, __ATOMIC_RELAXED);
+  }
+
+  SectorUse* uses_;
+  std::vector<Entry> entries_;
 };
 
 /// Totals that one thread gathers, to be added to the Counters at the end.

@@ -15,7 +15,10 @@ namespace dvrprof::detail {
 class Unpacker {
  public:
   Unpacker(HostReplay& shared, Tallies& tallies)
-      : shared_(shared), tallies_(tallies), site_ranges_(shared.replay.trace.sites.size()) {}
+      : shared_(shared), tallies_(tallies), ranges_(shared), reads_(shared.uses) {}
+
+  /// After the last window.
+  void finish() { reads_.flush(); }
 
   /// The result is valid until the next call.
   SmAccesses& unpack(const Window& window, const Sm& sm) {
@@ -27,6 +30,9 @@ class Unpacker {
         const HostStream& stream = *shared_.launch->warps[segment.warp].stream.host;
         warp = std::make_unique<WarpReplay>(shared_.replay, stream, shared_.maps);
         warp->slot = segment.slot;
+        WatchedWarps* const watched = shared_.replay.watched;
+        const u64 key = shared_.launch->warps[segment.warp].stream.key.bits;
+        if (watched != nullptr && watched->count(key) != 0) warp->watched = &watched->at(key);
       }
       run_vectorised([&] { unpack_segment(segment, window.begin, *warp); });
       out_.segment_ends.push_back(out_.size);
@@ -35,17 +41,14 @@ class Unpacker {
   }
 
  private:
-  /// The range of addresses that a site used last. It mostly uses the same one again.
-  struct SiteRange : AddressRange {
-    u64 size;
-  };
-
   void unpack_segment(const Segment& segment, u64 first_round, WarpReplay& warp) {
     u64 burst = segment.first_burst - 1;
     warp.reader.read(segment.bursts, [&](const Record* run, u32 count) {
       if (out_.size + count > out_.entries.size()) out_.make_room();
       if (run->is_access()) {
-        add_burst(run, count, static_cast<u16>(segment.pace.round_of(++burst) - first_round), warp);
+        ++burst;
+        add_burst(run, count, static_cast<u32>(burst),
+                  static_cast<u16>(segment.pace.round_of(burst) - first_round), warp);
         return;
       }
       for (const Record* event = run; event != run + count; ++event) {
@@ -61,10 +64,8 @@ class Unpacker {
   __attribute__((noinline)) void add_pixel_event(const Record& event, WarpReplay& warp) {
     const u32 pixel = shared_.indexer.index_of(event.payload);
     if (is_outside_frame(event.payload, pixel)) tallies_.out_of_frame += count_bits(event.lanes);
-    warp.unpacked.pixels.bind(event.lanes, pixel,
-                              [&] { warp.unpacked.flush(shared_.shares.data()); });
-    warp.unpacked.clock.add_binding(event,
-                                    AddDemand{tallies_.code_demand(0), warp.unpacked.shares});
+    warp.unpacked.pixels.bind(event.lanes, pixel, [&] { warp.unpacked.flush(); });
+    warp.clock.add_binding(event, AddDemand{tallies_.code_demand(0), warp.serial_ticks});
     out_.entries[out_.size] = {pixel, event.lanes, SmAccesses::no_set, 0, 0, 0, Kind::pixel, true};
     out_.rounds[out_.size] = 0;
     out_.statuses[out_.size++] = SmAccesses::Status::initial(Kind::pixel);
@@ -80,9 +81,8 @@ class Unpacker {
     tallies_.add_execution(event);
     const u32 scope = warp.scopes.innermost(event.lanes);
     if (scope != 0) tallies_.code_scopes[scope].add(amounts, PlainAdd{});
-    sums.shares.select(event.lanes);
     time_execution(event, shared_.block_ticks[execution.block],
-                   AddDemand{tallies_.code_demand(scope), sums.shares});
+                   AddDemand{tallies_.code_demand(scope), warp.serial_ticks});
     sums.pixels.update_leaders();
     sums.executions.open(first_map, 1, sums.pixels)
         .add(sums.pixels.leaders_of(event.lanes), amounts);
@@ -111,7 +111,7 @@ class Unpacker {
     tally.late_lanes += trips.note_idle_lanes(event.lanes);
   }
 
-  void add_burst(const Record* run, u32 count, u16 round, WarpReplay& warp) {
+  void add_burst(const Record* run, u32 count, u32 burst, u16 round, WarpReplay& warp) {
     const Record head = *run;
     UnpackedSums& sums = warp.unpacked;
     sums.pixels.update_leaders();
@@ -120,7 +120,7 @@ class Unpacker {
     u32 leaders = 0;
     for (const Record* record = run; record != run + count;)
       record = add_sectors(record, run + count, round, static_cast<u16>(scope), warp, leaders);
-    time_burst(run, count, first, sums);
+    time_burst(run, count, burst, first, warp);
     if (!is_load(head.kind())) return;
 
     const Side owner = side_of(head.kind());
@@ -129,18 +129,21 @@ class Unpacker {
   }
 
   /// Its entries begin at `first`.
-  void time_burst(const Record* run, u32 count, u32 first, UnpackedSums& sums) {
+  void time_burst(const Record* run, u32 count, u32 burst, u32 first, WarpReplay& warp) {
     const Delays& delays = shared_.replay.speeds.delays;
     const SmAccesses::Entry* const entries = &out_.entries[first];
     const auto add_for = [&](const SmAccesses::Entry& entry) {
-      return AddDemand{tallies_.of(entry.site, entry.allocation, entry.scope).demand, sums.shares};
+      return AddDemand{tallies_.of(entry.site, entry.allocation, entry.scope).demand,
+                       warp.serial_ticks};
     };
     const SiteTraits site = shared_.sites[run->site()];
     const BurstShape shape =
         shape_of(run, count, shared_.textures[entries->allocation], delays.least_request);
-    sums.shares.select(shape.lanes);
-    const Batch batch = sums.clock.add_burst(*run, shape, site, delays, add_for(*entries));
-    std::fill_n(&out_.bursts[first], count, SmAccesses::Burst{shape.lanes, batch});
+    const Batch batch = warp.clock.add_burst(*run, shape, site, delays, add_for(*entries));
+    for (u32 i = first; i != first + count; ++i) {
+      out_.details[i].burst = burst;
+      out_.details[i].batch = batch;
+    }
     for (u32 i = 0; run->kind() == Kind::atomic && i < count; ++i) {
       const u32 operations = atomic_operations(run[i], site);
       tallies_.add_atomics(atomic_group(entries[i].sector, entries[i].allocation), operations);
@@ -154,7 +157,7 @@ class Unpacker {
                             WarpReplay& warp, u32& leaders) {
     const Record head = *record;
     const Kind kind = head.kind();
-    SiteRange range = range_of(head);
+    RangeFinder::Found range = ranges_.of(head);
     range.shift += slot_sectors(head, warp.slot) << sector_shift;
     const u32 allocation = range.allocation_for(kind);
     const LanePixels& pixels = warp.unpacked.pixels;
@@ -168,12 +171,16 @@ class Unpacker {
     SmAccesses::Entry* const entries = &out_.entries[out_.size];
     u16* const rounds = &out_.rounds[out_.size];
     SmAccesses::Status* const statuses = &out_.statuses[out_.size];
+    SmAccesses::Detail* const details = &out_.details[out_.size];
+    const Cells cells = shared_.cells[allocation];
     u32 taken = 0;
     Amounts<Per::sector> total{};
     do {
       entries[taken] = {range.sector(record->payload), record->lanes, set,  site, scope,
                         static_cast<u16>(allocation),  kind,          false};
       rounds[taken] = round;
+      details[taken].cell = cells.of(*record, range);
+      if (is_load(kind)) reads_.add(details[taken].cell, record->repeats() + 1);
       const Amounts<Per::sector> amounts = count_sector(*record);
       const u32 own_leaders = pixels.leaders_of(record->lanes);
       statuses[taken++] = status;
@@ -181,7 +188,7 @@ class Unpacker {
       total.add<Subset::totals>(amounts);
       leaders |= own_leaders;
       ++record;
-    } while (record != end && record->payload - range.begin < range.size);
+    } while (record != end && range.holds(*record));
     entries[0].starts_burst = head.starts_burst();
     out_.size += taken;
     out_.round_sizes[round] += taken;
@@ -192,23 +199,11 @@ class Unpacker {
     return record;
   }
 
-  const SiteRange& range_of(const Record& access) {
-    SiteRange& latest = site_ranges_[access.site()];
-    if (access.payload - latest.begin >= latest.size) latest = search_range(access.payload);
-    return latest;
-  }
-
-  __attribute__((noinline)) SiteRange search_range(u64 address) const {
-    const std::vector<AddressRange>& ranges = shared_.ranges;
-    const AddressRange* const found =
-        find_range(ranges.data(), static_cast<u32>(ranges.size()), address);
-    return {*found, (found == &ranges.back() ? ~0ULL : found[1].begin) - found->begin};
-  }
-
   HostReplay& shared_;
   Tallies& tallies_;
   SmAccesses out_;
-  std::vector<SiteRange> site_ranges_;
+  RangeFinder ranges_;
+  ReadCounter reads_;
   /// Stores and atomics have no maps. Adding them here, unread, spares the inner loop a branch.
   LaneSums<Per::sector>::Slot unmapped_;
 };

@@ -1,0 +1,75 @@
+// How often each sector of each buffer was read and fetched in a frame.
+//
+// Which warp meets a miss depends on the order of the replay, which is only modelled. So the maps
+// of traffic and time share a sector's misses among all who read it.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "dvrprof/model/address_map.hpp"
+
+namespace dvrprof::detail {
+
+struct SectorUse {
+  u64 reads, l1_misses, dram_sectors;
+};
+
+/// An allocation's part of the frame's table of SectorUse. Each *cell* of it has 2^shift sectors.
+struct Cells {
+  u32 first, count, shift;
+  bool is_tagged;  ///< If not, addresses wrap around, and so may share a cell.
+
+  /// `range` holds the access.
+  DVRPROF_DETAIL_HOT u32 of(const Record& access, const AddressRange& range) const {
+    const u64 sector = access.payload >> sector_shift;
+    if (!is_tagged) return first + static_cast<u32>(sector & (count - 1));
+    const u64 cell = (sector - (range.begin >> sector_shift)) >> shift;
+    return first + static_cast<u32>(cell < count ? cell : count - 1);
+  }
+};
+
+/// By allocation. The table grows with the frame's `bursts`, up to 48 MiB for the tags. The largest
+/// of those get coarser cells if need be.
+inline std::vector<Cells> lay_out_cells(const Allocations& named, u64 bursts) {
+  const u64 room = u64{1} << std::clamp(bit_width(64 * bursts), 16U, 21U);
+  std::vector<Cells> all(named.size());
+  for (u64 most = room;; most /= 2) {
+    u64 tagged = 0;
+    u32 first = 0;
+    for (u32 i = 0; i < named.size(); ++i) {
+      const u64 bytes = named.entries[i].bytes, last = divide_up(bytes, sector_bytes);
+      const u32 shift = bit_width(last / most);
+      const auto count = static_cast<u32>(bytes != 0            ? (last >> shift) + 1
+                                          : i == named.untagged ? room / 2
+                                                                : room / 64);
+      all[i] = {first, count, shift, bytes != 0};
+      first += count;
+      tagged += bytes != 0 ? count : 0;
+    }
+    if (tagged <= room) return all;
+  }
+}
+
+/// What one read of a cell bears, in parts of a byte.
+struct ReadShare {
+  static constexpr u32 byte = 256;
+
+  u16 l2, dram;
+
+  static ReadShare of(const SectorUse& use) {
+    const auto share = [&](u64 sectors) {
+      if (sectors == 0) return u16{0};
+      const u64 parts = (sectors * sector_bytes * byte + use.reads / 2) / use.reads;
+      return static_cast<u16>(std::max<u64>(parts, 1));
+    };
+    return {share(use.l1_misses), share(use.dram_sectors)};
+  }
+};
+
+/// One of so many equal shares. Something never becomes nothing.
+DVRPROF_DETAIL_HOT u32 share_of(u32 amount, u32 sharers) {
+  return amount > sharers ? (amount + sharers / 2) / sharers : amount != 0 ? 1 : 0;
+}
+
+}  // namespace dvrprof::detail

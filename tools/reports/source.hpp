@@ -1,0 +1,49 @@
+// A report's source files, with each line's cost and counts.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/reports/report_data.hpp"
+
+namespace tools {
+
+/// One of the places that a line was inlined into.
+struct LineUse {
+  std::string name;  ///< As name_of() gives it.
+  std::vector<dvrprof::SourceLocation> callers;
+  double seconds;
+};
+
+struct AnnotatedLine {
+  double seconds = 0;
+  double inlined_seconds = 0;  ///< Of the lines that were inlined into it.
+  dvrprof::Totals loads;
+  std::uint64_t executed = 0,
+                active_lanes = 0;  ///< Its instructions if known, or else its requests.
+  std::string code;                ///< What its hooks wrap, or its opcodes.
+  std::vector<LineUse> uses;       ///< Dearest first.
+
+  std::optional<double> lane_share() const { return dvrprof::rate(active_lanes, 32 * executed); }
+};
+
+struct AnnotatedFile {
+  std::string path;
+  double seconds = 0;  ///< With what was inlined into it.
+  std::map<std::uint32_t, AnnotatedLine> lines;
+  std::vector<std::string> text;  ///< Empty until read_sources() has found it.
+};
+
+/// Dearest first. `report` must be folded.
+std::vector<AnnotatedFile> annotate_lines(const ReportData& report);
+
+/// Looks for each file under `folders`, by ever shorter ends of its path, and then at that path.
+void read_sources(std::vector<AnnotatedFile>& files, const std::vector<std::string>& folders);
+
+/// Without `whole`, only the lines near those that have counts.
+std::string print_annotated(const ReportData& report, const std::vector<AnnotatedFile>& files,
+                            bool whole);
+
+}  // namespace tools

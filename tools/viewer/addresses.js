@@ -1,0 +1,77 @@
+// Each buffer along its addresses: what is hot, what is fetched again and again, and what is never read.
+import { page } from "./data.js";
+import { element, remark } from "./dom.js";
+import { brief, decimal, grouped, percent, percentage, sum } from "./format.js";
+import { Scale } from "./scale.js";
+import { ofAllocations } from "./traffic.js";
+
+/** @param {Allocation} allocation */
+function addressStrips({ name, bytes, addresses }) {
+  const { bin_bytes, read_bytes } = addresses;
+  const sizeOf = (/** @type {number} */ bin) => Math.min(bin_bytes, bytes - bin * bin_bytes);
+  const perSector = (/** @type {number[]} */ counts) =>
+    counts.map((count, bin) => (read_bytes[bin] ? count / Math.ceil(read_bytes[bin] / 32) : NaN));
+  const strips = /** @type {[string, number[], string][]} */ ([
+    ["Reads", perSector(addresses.sectors), "×"],
+    ["From L2", perSector(addresses.l1_misses), "×"],
+    ["From DRAM", perSector(addresses.dram_sectors), "×"],
+    ["Never read", read_bytes.map((read, bin) => 100 - percentage(read, sizeOf(bin))), "%"],
+  ]).map(([title, values, unit]) => {
+    const most = unit === "%" ? 100 : Math.max(1, ...values.filter((value) => value > 0));
+    const canvas = element("canvas", {
+      width: values.length,
+      height: 1,
+      role: "img",
+      ariaLabel: `${name}: ${title}`,
+    });
+    const picture = new ImageData(values.length, 1);
+    new Scale(0, most, false, page.colours.uniform, unit).paint(Float64Array.from(values), picture);
+    canvas.getContext("2d")?.putImageData(picture, 0, 0);
+    canvas.onpointermove = ({ offsetX }) => {
+      const bin = Math.min(
+        values.length - 1,
+        Math.floor((offsetX / canvas.clientWidth) * values.length),
+      );
+      const value = Number.isNaN(values[bin]) ? "never read" : decimal(values[bin]) + unit;
+      canvas.title = `${grouped(sizeOf(bin))} bytes from ${grouped(bin * bin_bytes)}: ${value}`;
+    };
+    return [
+      element("small", {}, title),
+      canvas,
+      element("small", {}, `0 to ${brief(most)}${unit}`),
+    ];
+  });
+  const unread = percent(100 - percentage(sum(read_bytes), bytes));
+  return element(
+    "article",
+    {},
+    element(
+      "h3",
+      {},
+      ...ofAllocations.name({ name }),
+      ` ${brief(bytes)} bytes, ${unread} never read`,
+    ),
+    element("div", { className: "strips" }, ...strips.flat()),
+  );
+}
+
+/** @param {Profile} report */
+export const addressedParts = ({ allocations }) =>
+  allocations.filter(
+    ({ addresses, stores, totals }) =>
+      addresses.sectors.length > 0 && (totals.sectors > 0 || stores.sectors === 0),
+  );
+
+/** @param {Profile} report */
+export function addressesTab(report) {
+  const seconds = (/** @type {Allocation} */ { name }) =>
+    report.cost?.buffers.find((part) => part.name === name)?.seconds ?? 0;
+  return [
+    remark(
+      "Each strip runs from a buffer's first byte to its last. The first three show how often a sector that was used is read, and fetched. Grey is never read.",
+    ),
+    ...addressedParts(report)
+      .sort((a, b) => seconds(b) - seconds(a))
+      .map(addressStrips),
+  ];
+}

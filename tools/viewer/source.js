@@ -1,0 +1,79 @@
+// Each source file, with the figures beside its lines.
+import { element, remark } from "./dom.js";
+import { percent, percentage } from "./format.js";
+import { state, update } from "./state.js";
+import { ownMapLink } from "./traffic.js";
+
+/** @param {Profile} report @param {SourceFile} file */
+function sourceTable(report, file) {
+  const seconds = report.cost?.seconds ?? 0;
+  const known = new Map(file.lines.map((line) => [line.line, line]));
+  const numbers = [...new Set([...file.text.map((_, i) => i + 1), ...known.keys()])];
+  const dearest = Math.max(...file.lines.map((line) => line.seconds + line.inlined_seconds));
+  const rows = numbers
+    .sort((a, b) => a - b)
+    .map((number) => {
+      const line = known.get(number);
+      const shares = [line?.seconds, line?.inlined_seconds].map((own) =>
+        own ? percentage(own, seconds) : null,
+      );
+      const cells = [...shares, line?.lanes, line?.l1, line?.l2].map((value, i) => {
+        const cell = element("td", {}, typeof value === "number" ? percent(value) : "");
+        if (value && i < 2)
+          cell.style.background = `rgb(214 110 50 / ${Math.min(70, 10 + 3 * value)}%)`;
+        return cell;
+      });
+      const uses = line?.uses ?? [];
+      const own = uses.find((use) => !use.is_inlined);
+      const callers = uses
+        .filter((use) => use.is_inlined && use.seconds >= 0.001 * seconds)
+        .map(({ name, seconds: part }) =>
+          element(
+            "div",
+            { className: "quiet" },
+            `${percent(percentage(part, seconds))} as `,
+            ownMapLink(report, "line", name),
+          ),
+        );
+      const row = element(
+        "tr",
+        { className: uses.some(({ name }) => state.metric === `line:${name}`) ? "current" : "" },
+        element("td", {}, ownMapLink(report, "line", own?.name ?? "", String(number))),
+        ...cells,
+        element(
+          "td",
+          {},
+          element("pre", {}, file.text[number - 1] ?? line?.code ?? ""),
+          ...callers,
+        ),
+      );
+      if (line && dearest > 0 && line.seconds + line.inlined_seconds === dearest)
+        row.dataset.first = "";
+      return row;
+    });
+  const heads = ["Line", "Time", "Inlined", "Lanes", "L1 hit", "L2 hit", ""].map((title) =>
+    element("th", { scope: "col" }, title),
+  );
+  const head = element("thead", {}, element("tr", {}, ...heads));
+  return element("table", { className: "source" }, head, element("tbody", {}, ...rows));
+}
+
+/** @param {Profile} report */
+export function sourceTab(report) {
+  const { files, cost } = report;
+  const file = files.find(({ path }) => path === state.file) ?? files[0];
+  const options = files.map(({ path, seconds }) =>
+    element(
+      "option",
+      { selected: path === file.path, title: path },
+      path.replace(/.*\//s, "") + (cost ? `: ${percent(percentage(seconds, cost.seconds))}` : ""),
+    ),
+  );
+  const select = element("select", { ariaLabel: "File" }, ...options);
+  select.onchange = () => update({ file: files[select.selectedIndex].path });
+  const help =
+    file.text.length > 0
+      ? " Times are modelled. Inlined is the time of the lines that were inlined here."
+      : " The page has no text of this file. dvrprof view --sources puts it in.";
+  return [element("div", { className: "pinned" }, select, remark(help)), sourceTable(report, file)];
+}
