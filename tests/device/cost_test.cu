@@ -117,8 +117,9 @@ TEST_SUITE("cost") {
 
   TEST_CASE("warps that do the same work bear the same traffic and time") {
     const examples::Buffer<float> data(32 * 256);
-    const Counts counts = profile_twice(640, 1, {{"data", data.data(), data.bytes()}},
-                                        [&] { dvrprof::launch(read_in_step, 5, 128, data.data()); });
+    const Counts counts = profile_twice(640, 1, {{"data", data.data(), data.bytes()}}, [&] {
+      dvrprof::launch(read_in_step, 5, 128, data.data());
+    });
     const dvrprof::AllocationMaps& maps = counts.allocations.at(0).pixels;
     CHECK(maps.l1_hits[0] != maps.l1_hits[96]);
     for (const dvrprof::PixelMap* map : {&maps.l2_bytes, &maps.dram_bytes, &counts.pixels.cost}) {
@@ -133,8 +134,9 @@ TEST_SUITE("cost") {
 
   TEST_CASE("a buffer's addresses show what is hot, fetched again, and never read") {
     const examples::Buffer<float> data(1024);
-    const Counts counts = profile_twice(1, 1, {{"data", data.data(), data.bytes()}},
-                                        [&] { dvrprof::launch(read_unevenly, 2, 256, data.data()); });
+    const Counts counts = profile_twice(1, 1, {{"data", data.data(), data.bytes()}}, [&] {
+      dvrprof::launch(read_unevenly, 2, 256, data.data());
+    });
     const dvrprof::AddressReport& addresses = counts.allocations.at(0).addresses;
     REQUIRE(addresses.bin_bytes == 32);
     REQUIRE(addresses.sectors.size() == 128);

@@ -41,7 +41,8 @@ TEST_SUITE("answers") {
     CHECK(maps.size() < 12);
     CHECK(maps[0] == "cost");
     CHECK(maps[1] == "idle");
-    for (std::size_t i = 3; i < maps.size(); ++i) CHECK(seconds.at(maps[i - 1]) >= seconds.at(maps[i]));
+    for (std::size_t i = 3; i < maps.size(); ++i)
+      CHECK(seconds.at(maps[i - 1]) >= seconds.at(maps[i]));
 
     expect_success("dvrprof plot report.json -o first.png");
     expect_success("dvrprof plot report.json --full -o full.png");
@@ -54,9 +55,10 @@ TEST_SUITE("answers") {
   TEST_CASE_FIXTURE(WithMarcher, "the map of a line, a buffer or a scope adds up to its time") {
     const dvrprof::CostReport cost = report().cost.value();
     const auto check = [](const auto& parts) {
-      const auto dearest = std::max_element(
-          parts.begin(), parts.end(), [](auto& a, auto& b) { return a.seconds < b.seconds; });
-      CHECK(seconds_in(dearest->pixels.cost) / dearest->seconds == doctest::Approx(1).epsilon(1e-3));
+      const auto dearest = std::max_element(parts.begin(), parts.end(),
+                                            [](auto& a, auto& b) { return a.seconds < b.seconds; });
+      CHECK(seconds_in(dearest->pixels.cost) / dearest->seconds ==
+            doctest::Approx(1).epsilon(1e-3));
     };
     check(cost.lines);
     check(cost.buffers);
@@ -68,9 +70,11 @@ TEST_SUITE("answers") {
     const dvrprof::Report frame = tools::load_folded_report(folder / "report.json");
     const tools::Metric cost(tools::MapChoice("cost"), frame);
     const double share = frame.cost.value().unmapped_seconds / frame.cost.value().seconds;
-    CHECK(cost.left_out() == "Leaves out " + dvrprof::detail::percent(share) + ": no pixel in shadows");
+    CHECK(cost.left_out() ==
+          "Leaves out " + dvrprof::detail::percent(share) + ": no pixel in shadows");
     for (const char* map : {"dram-bytes", "l1", "requests", "idle", "pass:shadows"})
-      CHECK_MESSAGE(contains(tools::Metric(tools::MapChoice(map), frame).left_out(), "shadows"), map);
+      CHECK_MESSAGE(contains(tools::Metric(tools::MapChoice(map), frame).left_out(), "shadows"),
+                    map);
     CHECK(tools::Metric(tools::MapChoice("pass:generate"), frame).left_out().empty());
   }
 
@@ -111,7 +115,8 @@ TEST_SUITE("answers") {
       // A vertex takes three requests.
       CHECK(occurrences(output, " load ") + 2 * occurrences(output, " load vertices") ==
             requests[12 * 40 + x]);
-      CHECK(contains(output, "idle for ") == (requests[12 * 40 + x] < frame.pixels.warp_requests[12 * 40 + x]));
+      CHECK(contains(output, "idle for ") ==
+            (requests[12 * 40 + x] < frame.pixels.warp_requests[12 * 40 + x]));
       CHECK(occurrences(output, " store ") == 1);
     }
     expect_refusal("dvrprof inspect trace --pixel 40,0", "outside the frame of 40x24");

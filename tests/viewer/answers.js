@@ -2,10 +2,12 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { fileURLToPath } from "node:url";
 
 import { settled } from "./browser.js";
 import { fixture, marched, panel, press, showsText, viewing, workshop } from "./viewing.js";
 
+const root = fileURLToPath(new URL("../..", import.meta.url));
 const small = ["--size", "32x24", "--voxels", "24"];
 workshop.run("wavefront_cpu", "--out", "wavefront", ...small);
 workshop.run("texture_raycaster_cpu", "--out", "textures", ...small);
@@ -37,13 +39,13 @@ viewing("sources are in the page only on request", [marched], "#tab=source", asy
 
 viewing(
   "a line of the source leads to its own map",
-  ["report.json", "--sources"],
+  ["report.json", "--sources", "-I", root],
   "#tab=source",
   async (page) => {
     await page.getByLabel("File").selectOption({
       label: await page.locator(`option[title="${line.file}"]`).textContent(),
     });
-    const text = fs.readFileSync(line.file, "utf8").split("\n")[line.line - 1];
+    const text = fs.readFileSync(path.resolve(root, line.file), "utf8").split("\n")[line.line - 1];
     const row = page.locator("table.source tbody tr").nth(line.line - 1);
     assert.equal(await row.locator("pre").textContent(), text);
     await row.getByRole("button").click();

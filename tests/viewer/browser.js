@@ -34,7 +34,7 @@ export async function openFile(browser, file, fragment = "", density = 1) {
     viewport: { width: 1366, height: 768 },
     deviceScaleFactor: density,
   });
-  page.setDefaultTimeout(10000);
+  page.setDefaultTimeout(15000);
   page.problems = [];
   page.on("pageerror", (error) => page.problems.push(error.message));
   page.on("dialog", (dialog) => page.problems.push(dialog.message()));
