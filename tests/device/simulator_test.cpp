@@ -275,8 +275,9 @@ TEST_SUITE("worked cases") {
     CHECK(counts.totals.split_requests == 2);
     const auto& maps = counts.allocations.at(0).pixels;
     CHECK(dvrprof::PixelMap{maps.used_bytes[0], maps.used_bytes[2]} == dvrprof::PixelMap{24, 12});
+    // Three lanes share one sector and two another. Fractions go on to the next pixel.
     CHECK(dvrprof::PixelMap{maps.dram_bytes[0], maps.dram_bytes[1], maps.dram_bytes[2]} ==
-          dvrprof::PixelMap{12 + 16, 10 + 16, 10});
+          dvrprof::PixelMap{11 + 16, 10 + 16, 11});
   }
 
   TEST_CASE("two tags in one sector share it in the cache") {

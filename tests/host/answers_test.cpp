@@ -112,12 +112,13 @@ TEST_SUITE("answers") {
     for (const unsigned x : {10U, 20U, 30U}) {
       expect_success("dvrprof inspect trace --pixel " + std::to_string(x) + ",12");
       CHECK(contains(output, ": lane " + std::to_string(x % 32) + " of warp "));
-      // A vertex takes three requests.
-      CHECK(occurrences(output, " load ") + 2 * occurrences(output, " load vertices") ==
-            requests[12 * 40 + x]);
+      std::size_t listed = occurrences(output, " load ");
+      for (const unsigned parts : {2, 3, 4})
+        listed += (parts - 1) * occurrences(output, '(' + std::to_string(parts) + " requests)");
+      CHECK(listed == requests[12 * 40 + x]);
       CHECK(contains(output, "idle for ") ==
             (requests[12 * 40 + x] < frame.pixels.warp_requests[12 * 40 + x]));
-      CHECK(occurrences(output, " store ") == 1);
+      CHECK(occurrences(output, " store ") == 2);
     }
     expect_refusal("dvrprof inspect trace --pixel 40,0", "outside the frame of 40x24");
     expect_refusal("dvrprof inspect trace --pixel 4", "like 120,45");

@@ -23,7 +23,8 @@ TEST_SUITE("programs") {
     CHECK_FALSE(std::filesystem::exists(shell.folder / "bare/report.json"));
 
     shell.expect_success(
-        "dvrprof plot 'a b/c/report.json' --image bare/image.png --colormap afmhot -o sheet.png");
+        "dvrprof plot 'a b/c/report.json' --image bare/image.png --colormap afmhot --full -o "
+        "sheet.png");
     CHECK(io::read_png(shell.folder / "sheet.png").width > 6 * 320);
   }
 

@@ -71,7 +71,7 @@ TEST_SUITE("scheduled") {
       return std::count(pixels.begin(), pixels.end(), colour);
     };
     constexpr io::Rgb first = {0, 114, 178}, second = {213, 94, 0};
-    CHECK(pixels_of("report.json --panel-size 64", first) > 200);
+    CHECK(pixels_of("report.json --full --panel-size 64", first) > 200);
     CHECK(pixels_of("--loops report.json", second) == 0);
     CHECK(pixels_of("--loops report.json other/report.json", second) > 400);
     expect_refusal("dvrprof plot report.json -o x.png --map utilisation:x", R"(no loop "x")");

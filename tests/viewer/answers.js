@@ -48,6 +48,7 @@ viewing(
     const text = fs.readFileSync(path.resolve(root, line.file), "utf8").split("\n")[line.line - 1];
     const row = page.locator("table.source tbody tr").nth(line.line - 1);
     assert.equal(await row.locator("pre").textContent(), text);
+    assert.ok((await row.locator("pre").boundingBox()).width > 300);
     await row.getByRole("button").click();
     await showsText(page, "#map-title", lineName);
     await showsText(page, "figcaption", microseconds(line.seconds));

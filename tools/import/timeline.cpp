@@ -85,6 +85,7 @@ class Follower {
     TimelineStep step = step_at(site, shape.lanes);
     clock_.add_burst(*run, shape, site.traits, replay_.speeds.delays, add_ticks(step));
     step.action = action_of(run->kind());
+    if (run->parts() > 1) step.action += " (" + std::to_string(run->parts()) + " requests)";
     step.buffer = allocation.name;
     step.offset = shown.payload - (allocation.bytes != 0 ? range.begin : 0);
     step.place = is_load(run->kind()) ? TimelineStep::l1 : TimelineStep::to_l2;

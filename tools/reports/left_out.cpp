@@ -93,7 +93,7 @@ std::string describe_left_out(const MapChoice& choice, const ReportData& report,
     of = " of the loads";
   } else if (report.cost && report.cost->seconds > 0) {
     share = report.cost->unmapped_seconds / report.cost->seconds;
-    of = " of the frame's time";
+    of = " of the time";
   }
   if (share < 0.0005) return "";
   return "Leaves out " + io::percent(std::min(share, 1.0)) + of + ": " + whose(owners, report);

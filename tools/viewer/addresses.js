@@ -17,7 +17,7 @@ function addressStrips({ name, bytes, addresses }) {
     ["From DRAM", perSector(addresses.dram_sectors), "×"],
     ["Never read", read_bytes.map((read, bin) => 100 - percentage(read, sizeOf(bin))), "%"],
   ]).map(([title, values, unit]) => {
-    const most = unit === "%" ? 100 : Math.max(1, ...values.filter((value) => value > 0));
+    const most = unit === "%" ? 100 : Math.max(4, ...values.filter((value) => value > 0));
     const canvas = element("canvas", {
       width: values.length,
       height: 1,

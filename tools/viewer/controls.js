@@ -13,7 +13,11 @@ const labelled = (title, control) =>
 
 /** @param {string} title @param {Key} key @param {[string | number, string][]} choices Values and their texts. */
 function choice(title, key, choices, enabled = () => true) {
-  const select = element("select", {}, ...choices.map(([, text]) => element("option", {}, text)));
+  const select = element(
+    "select",
+    {},
+    ...choices.map(([value, text]) => element("option", { value: String(value) }, text)),
+  );
   select.onchange = () => update({ [key]: choices[select.selectedIndex][0] });
   onChange(() => {
     select.selectedIndex = choices.findIndex(([value]) => value === state[key]);

@@ -4,7 +4,7 @@
 #include <dvrprof/detail/json.hpp>
 
 #include "tools/reports/report_data.hpp"
-#include "tools/viewer/page.hpp"
+#include "tools/viewer/view_command.hpp"
 
 namespace tools {
 

@@ -1,21 +1,9 @@
 // dvrprof view
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "tools/import/timeline.hpp"
+#include "tools/viewer/view_command.hpp"
 
 namespace tools {
-
-struct ViewCommand {
-  std::vector<std::string> reports;
-  std::string output;
-  bool with_sources = false;
-  std::vector<std::string> source_folders;
-  std::string trace;  ///< Of the first report, or empty.
-  std::vector<Pixel> pixels;
-};
 
 /// Writes one page that holds the viewer and the reports.
 void view(const ViewCommand& command);
