@@ -17,7 +17,7 @@ dvrprof_embed(viewer_page "${CMAKE_CURRENT_BINARY_DIR}/viewer.html")
 
 add_library(dvrprof_tools STATIC
   import/accel_sim.cpp import/importer.cpp import/ncu_compare.cpp import/ncu_csv.cpp import/nvbit.cpp
-  import/open_trace.cpp import/pixel_layout.cpp import/simulate.cpp import/stored_frame.cpp import/timeline.cpp
+  import/opcode.cpp import/open_trace.cpp import/pixel_layout.cpp import/simulate.cpp import/stored_frame.cpp import/timeline.cpp
   pictures/canvas.cpp pictures/chart.cpp pictures/colour_map.cpp pictures/grid.cpp pictures/loop_charts.cpp
   pictures/overview.cpp pictures/panel.cpp pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp
   reports/changes.cpp reports/explain.cpp reports/left_out.cpp reports/source.cpp reports/merge.cpp reports/metrics.cpp reports/npz.cpp

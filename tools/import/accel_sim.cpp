@@ -15,6 +15,8 @@ namespace {
 
 using io::starts_with;
 
+constexpr u32 latest_version = 6;
+
 std::string demangled(const std::string& name) {
   // The demangler recurses, and would read a plain "f" as the type float.
   if (!starts_with(name, "_Z") || name.size() > 1000) return name;
@@ -76,13 +78,18 @@ class KernelReader {
       if (is("accelsim tracer version")) {
         const std::string_view version = value.word("the version");
         version_ = Tokens(version.substr(0, version.find('.')), lines_).decimal("the version");
+        if (version_ > latest_version) {
+          lines_.fail("the tracer's version " + io::excerpt(version) +
+                      " is unknown; dvrprof reads those up to " + std::to_string(latest_version));
+        }
       }
     }
   }
 
   void read_line(std::string_view line) {
     Tokens tokens(line, lines_);
-    const bool structure = line[0] == '#' || line[0] == 't' || line[0] == 'w' || line[0] == 'i';
+    const bool structure = line[0] == '#' || line[0] == 't' || line[0] == 'w' || line[0] == 'i' ||
+                           starts_with(line, "cluster ");
     if (structure && remaining_ != 0) {
       lines_.fail("the warp lacks " + std::to_string(remaining_) +
                   " of the instructions that it announced");
@@ -95,6 +102,9 @@ class KernelReader {
       key_.reset();
     } else if (starts_with(line, "thread block") && in_block_) {
       block_ = tokens.after("=").triple("the block's index");
+    } else if (block_ && (starts_with(line, "cluster id") || starts_with(line, "cluster cta") ||
+                          starts_with(line, "cluster rank"))) {
+      tokens.after("=").decimal("a place in a cluster");
     } else if (starts_with(line, "warp") && block_) {
       key_ =
           importer_.key_of(number_, *block_, tokens.after("=").decimal("the warp's index"), lines_);
@@ -112,20 +122,25 @@ class KernelReader {
     }
   }
 
-  /// An ungrouped trace may have two more columns here: the SM and the hardware's warp. Its header
-  /// does not say so. They are found by where the mask is, which always has eight digits.
-  void skip_core(Tokens& tokens) const {
+  /// An ungrouped trace may have seven more columns here for the cluster, and two for the SM and
+  /// the hardware's warp. Its header does not say so. They are found by where the mask is, which
+  /// alone has eight digits.
+  void skip_placement(Tokens& tokens) const {
     Tokens ahead = tokens;
     if (has_lines_) ahead.word("the source line");
     ahead.word("the program counter");
-    if (ahead.word("the mask").size() == 8) return;
-    tokens.decimal("the SM");
-    tokens.decimal("the hardware's warp");
+    u32 columns = 0;
+    while (ahead.word("the mask").size() != 8) ++columns;
+    if (columns != 0 && columns != 2 && columns != 7 && columns != 9) {
+      lines_.fail("unknown columns: " + std::to_string(columns) +
+                  " follow the warp's index, where dvrprof knows 0, 2, 7 or 9");
+    }
+    for (; columns != 0; --columns) tokens.decimal("the warp's place on the GPU");
   }
 
   void read_instruction(Tokens& tokens) {
     any_instruction_ = true;
-    if (blocks_ == 0) skip_core(tokens);
+    if (blocks_ == 0) skip_placement(tokens);
     const u32 source_line = has_lines_ ? tokens.decimal("the source line") : 0;
     const u64 counter = tokens.hexadecimal("the program counter");
     instruction_.lanes = tokens.hexadecimal<u32>("the mask");
@@ -135,18 +150,37 @@ class KernelReader {
     };
     skip_registers();
     const std::string_view name = tokens.word("the opcode");
+    if (name[0] < 'A' || name[0] > 'Z') lines_.fail("expected an opcode, not " + io::excerpt(name));
     skip_registers();
+    if (name.find("GMMA") != std::string_view::npos) return;  // it has another column here
     const u32 width = tokens.decimal("the width of the access");
     if (instruction_.lanes == 0 || (width == 0 && name[0] != 'T' && name[0] != 'S')) return;
-    instruction_.opcode = parse_opcode(name);
-    if (instruction_.opcode.space == Opcode::Space::texture) {
-      importer_.warn(
-          "texture and surface accesses are left out, since the trace lacks their addresses");
-    } else if (width != 0 && instruction_.opcode.space != Opcode::Space::uncached) {
-      read_addresses(tokens);
-      instruction_.site = site(source_line, counter, name);
-      importer_.add(*key_, instruction_, lines_);
+    const Opcode& opcode = instruction_.opcode = parse_opcode(name, lines_);
+    if (!opcode.is_replayed()) {
+      if (width != 0 || opcode.space == Opcode::Space::texture) importer_.leave_out(opcode, name);
+      return;
     }
+    if (width == 0) return;
+    if (width > 32 || (width & (width - 1)) != 0)
+      lines_.fail("an access has the unknown width of " + std::to_string(width) + " bytes");
+    read_addresses(tokens);
+    if (lacks_addresses()) {
+      importer_.note_missing_work(
+          "the tracer lost the addresses of some accesses and wrote 0, so those are left out; "
+          "trace again with a version of NVBit that supports the GPU and its driver");
+      return;
+    }
+    instruction_.site = site(source_line, counter, name);
+    importer_.add(*key_, instruction_, lines_);
+  }
+
+  /// A kernel that used address 0 would have faulted. Local and shared memory begin there.
+  bool lacks_addresses() const {
+    bool lacks = false;
+    dvrprof::detail::for_each_lane(instruction_.lanes,
+                                   [&](u32 lane) { lacks |= instruction_.addresses[lane] == 0; });
+    return lacks && instruction_.opcode.space != Opcode::Space::local &&
+           !instruction_.opcode.copies_to_shared;
   }
 
   void read_addresses(Tokens& tokens) {
@@ -193,6 +227,16 @@ class KernelReader {
 
 }  // namespace
 
+void refuse_zstd(io::InputFile& file) {
+  if (io::ends_with(file.path(), ".tracez")) {
+    throw std::runtime_error(file.path() +
+                             ": Accel-Sim's .tracez form, packed with zstd, is not read; give the "
+                             ".trace or .traceg file, which may be compressed with xz");
+  }
+  if (file.peek(4) == "\x28\xb5\x2f\xfd")
+    throw std::runtime_error(file.path() + ": zstd is not read; unpack the file with unzstd");
+}
+
 void import_accel_sim_kernel(io::InputFile& file, Importer& importer) {
   KernelReader(file, importer).read();
 }
@@ -215,6 +259,7 @@ void import_accel_sim_list(io::InputFile& file, Importer& importer) {
       }
       if (path.empty()) lines.fail("there is no file " + listed);
       io::InputFile kernel(path);
+      refuse_zstd(kernel);
       import_accel_sim_kernel(kernel, importer);
     }
   }

@@ -4,6 +4,7 @@
 #include <dvrprof/report/format.hpp>
 #include <sstream>
 
+#include "io/words.hpp"
 #include "tools/import/kernel_name.hpp"
 
 namespace tools {
@@ -128,6 +129,16 @@ void Importer::add(WarpKey key, const Instruction& instruction, const io::LineRe
     if (frame_.options.progress) frame_.options.progress("reading", lines.file().progress());
   }
   if (waiting_ > (u64{64} << 20) / sizeof(Record)) flush();
+}
+
+void Importer::leave_out(const Opcode& opcode, std::string_view text) {
+  constexpr std::size_t most_warnings = 20;
+  if (opcode.space == Space::texture) {
+    warn("texture and surface accesses are left out, since the trace lacks their addresses");
+  } else if (opcode.space == Space::unknown && warnings_.size() < most_warnings) {
+    note_missing_work("the accesses of " + io::excerpt(text.substr(0, text.find('.'))) +
+                      " are left out, since dvrprof does not model that instruction");
+  }
 }
 
 void Importer::flush() {

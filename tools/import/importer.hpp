@@ -51,6 +51,8 @@ class Importer {
   /// Tags the range of an upload, unless it overlaps a tag.
   void add_upload(u64 begin, u64 bytes);
   void warn(const std::string& warning) { warnings_.insert(warning); }
+  /// Warns of an access that is not replayed, unless it passes no cache.
+  void leave_out(const Opcode& opcode, std::string_view text);
   /// Marks the report as incomplete.
   void note_missing_work(const std::string& warning) {
     warn(warning);

@@ -34,6 +34,13 @@ constexpr std::array asked_for = {load_requests,   load_sectors, load_hits, stor
                                   store_sectors,   l2_reads,     l2_misses, local_sectors,
                                   texture_sectors, dram_reads};
 
+std::runtime_error lacks_counters(const CompareCommand& command) {
+  return std::runtime_error(command.ncu +
+                            ": it has none of the counters, and the headline hit rates "
+                            "include stores; run ncu with --page raw --metrics " +
+                            ncu_metrics());
+}
+
 class Counters {
  public:
   explicit Counters(const CompareCommand& command) {
@@ -46,8 +53,9 @@ class Counters {
       if (!taken && others.size() < 20) others.insert(launch.kernel);
     }
     if (!launches.empty()) return;
-    std::string message = command.ncu + ": there is no launch";
-    if (!others.empty()) message += " whose name holds \"" + command.kernel + "\"; it has";
+    if (others.empty()) throw lacks_counters(command);
+    std::string message =
+        command.ncu + ": there is no launch whose name holds \"" + command.kernel + "\"; it has";
     for (const std::string& name : others) message += " \"" + name + '"';
     throw std::runtime_error(message);
   }
@@ -164,12 +172,7 @@ std::string compare_with_ncu(const CompareCommand& command) {
             loads.dram_sectors);
   add_count("store requests", counters.sum(store_requests), report.stores.requests);
   add_count("store sectors", counters.sum(store_sectors), report.stores.sectors);
-  if (!any) {
-    throw std::runtime_error(command.ncu +
-                             ": it has none of the counters, and the headline hit rates "
-                             "include stores; run ncu with --page raw --metrics " +
-                             ncu_metrics());
-  }
+  if (!any) throw lacks_counters(command);
   return io::describe_frame(report) + "\nagainst " + io::printable(counters.launches[0].kernel) +
          (counters.launches.size() > 1
               ? " and " + std::to_string(counters.launches.size() - 1) + " more launches"

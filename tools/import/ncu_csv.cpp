@@ -1,5 +1,7 @@
 #include "tools/import/ncu_csv.hpp"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -47,14 +49,19 @@ class NcuReader {
             "Nsight Compute was refused the counters (ERR_NVGPUCTRPERM); run it as an "
             "administrator");
       }
-      if (line->rfind("==", 0) != 0 && !read_header(*line) && !header_.empty()) read_row(*line);
+      if (line->rfind("==", 0) != 0 && !read_header(*line) && has_counters_) read_row(*line);
     }
     if (header_.empty()) {
       throw std::runtime_error(
           file_.path() +
           ": no row has the column \"Kernel Name\"; export with ncu --csv --page raw");
     }
-    return launches_;
+    std::vector<NcuLaunch> all;
+    for (const auto& [launch, times] : launches_) {
+      if (all.size() + times > max_ncu_launches) lines_.fail("there are more than 2^20 launches");
+      all.insert(all.end(), times, launch);
+    }
+    return all;
   }
 
  private:
@@ -71,6 +78,13 @@ class NcuReader {
       separator_ = separator;
       units_.assign(row.size(), "");
       by_id_.clear();
+      // The program may print a table of its kernels too.
+      has_counters_ =
+          has("metric name") || std::any_of(row.begin(), row.end(), [&](const std::string& name) {
+            return wanted_.count(name) != 0;
+          });
+      if (has("metric name") && !has(value_column()))
+        lines_.fail(R"(the table has "Metric Name", but neither "Metric Value" nor "Average")");
       return true;
     }
     return false;
@@ -81,14 +95,28 @@ class NcuReader {
     return found == columns_.end() ? header_.size() : found->second;
   }
 
+  bool has(const char* name) const { return columns_.count(name) != 0; }
+  const char* value_column() const { return has("invocations") ? "average" : "metric value"; }
+
+  /// A section of the details page can hold a table of its own, with its own header.
+  bool is_of_inner_table(const Row& row, bool numbered) {
+    if (!numbered && !row[0].empty() && io::ends_with(header_[0], "id")) {
+      inner_width_ = row.size();
+      return true;
+    }
+    return numbered && row.size() == inner_width_ && row.size() != header_.size();
+  }
+
   void read_row(std::string_view line) {
     Row row = split_row(line, separator_);
     // Rows of the details page stop before the columns of rules. Other output has few separators.
-    const bool details = column("metric value") != header_.size();
+    const bool details = has("metric name");
     const bool cut = std::count(line.begin(), line.end(), '"') % 2 != 0;
     const bool numbered =
         !row[0].empty() && row[0].find_first_not_of("0123456789") == std::string::npos;
-    if (row.size() < (details ? column("metric value") + 1 : header_.size()) || cut) {
+    if (!cut && is_of_inner_table(row, numbered)) return;
+    inner_width_ = 0;
+    if (row.size() < (details ? column(value_column()) + 1 : header_.size()) || cut) {
       if (numbered && row.size() > 1) lines_.fail("the row is cut short; is the file truncated?");
       return;
     }
@@ -105,12 +133,22 @@ class NcuReader {
       if (line.find_first_not_of(",;\t\" ") != std::string::npos && !details) units_ = row;
       return;
     }
-    const auto [entry, fresh] = by_id_.emplace(cell("id") + ' ' + kernel, launches_.size());
-    if (fresh || !details) launches_.push_back({kernel, {}});
-    if (launches_.size() > max_ncu_launches) lines_.fail("there are more than 2^20 launches");
-    NcuLaunch& launch = details ? launches_[entry->second] : launches_.back();
+    // A summary has no ID. It has rows for each shape of launch, with the mean of each metric.
+    std::string key = kernel;
+    for (const char* name : {"id", "process id", "block size", "grid size", "device"})
+      key += '\n' + cell(name);
+    const auto [entry, fresh] = by_id_.emplace(key, launches_.size());
+    if (fresh || !details) {
+      const std::optional<double> times =
+          has("invocations") ? parse_value(cell("invocations"), "") : 1;
+      if (!times || *times < 1) lines_.fail("Invocations is no count");
+      if (launches_.size() == max_ncu_launches || *times > max_ncu_launches)
+        lines_.fail("there are more than 2^20 launches");
+      launches_.emplace_back(NcuLaunch{kernel, {}}, static_cast<std::size_t>(*times));
+    }
+    NcuLaunch& launch = (details ? launches_[entry->second] : launches_.back()).first;
     if (details) {
-      add(launch, lower_case(cell("metric name")), cell("metric unit"), cell("metric value"));
+      add(launch, lower_case(cell("metric name")), cell("metric unit"), cell(value_column()));
     } else {
       for (std::size_t i = 0; i < header_.size(); ++i) add(launch, header_[i], units_[i], row[i]);
     }
@@ -121,6 +159,8 @@ class NcuReader {
     if (wanted_.count(metric) == 0 || text.empty() || lower_case(text) == "n/a" ||
         lower_case(text) == "no data")
       return;
+    if (!utf8::is_valid(text))
+      lines_.fail("the file is not UTF-8; save it as that, or run ncu with LC_ALL=C");
     const std::optional<double> value = parse_value(text, unit);
     if (!value || *value > 1e18) {
       lines_.fail(metric + " is \"" + text.substr(0, 40) +
@@ -135,7 +175,9 @@ class NcuReader {
   char separator_ = ',';
   Row header_, units_;
   std::map<std::string, std::size_t> columns_, by_id_;
-  std::vector<NcuLaunch> launches_;
+  bool has_counters_ = false;
+  std::size_t inner_width_ = 0;
+  std::vector<std::pair<NcuLaunch, std::size_t>> launches_;  // each with how often it ran
 };
 
 }  // namespace

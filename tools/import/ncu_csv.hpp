@@ -1,6 +1,6 @@
-// Reads what `ncu --csv` prints: the raw page (a row for each launch) or the details page (a row
-// for each metric), amid the profiler's and the program's other output, or saved again by a
-// spreadsheet.
+// Reads what `ncu --csv` prints: the raw page (a row for each launch), the details page (a row for
+// each metric) or a summary of each kernel, amid the profiler's and the program's other output, or
+// saved again by a spreadsheet.
 #pragma once
 
 #include <map>

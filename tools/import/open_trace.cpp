@@ -11,18 +11,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The list of launches in a folder, or else its only kernel.
+/// The list of launches in a folder, or else its only kernel. Newer tracers write a list for each
+/// context. One that ends in .g names grouped traces, and stands for the one without that ending.
 std::string entry_of(const fs::path& folder) {
   for (const char* name : {"kernelslist.g", "kernelslist"}) {
     if (fs::exists(folder / name)) return folder / name;
   }
-  std::vector<fs::path> kernels;
+  std::set<std::string> lists, kernels;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().filename().string().rfind("kernel", 0) == 0) kernels.push_back(entry);
+    const std::string name = entry.path().filename();
+    if (io::starts_with(name, "kernel") && !fs::exists(folder / (name + ".g")))
+      (io::starts_with(name, "kernelslist") ? lists : kernels).insert(name);
   }
-  if (kernels.size() == 1) return kernels[0];
+  if (lists.size() == 1) return folder / *lists.begin();
+  if (lists.empty() && kernels.size() == 1) return folder / *kernels.begin();
   throw std::runtime_error(folder.string() +
-                           ": the folder has no kernelslist.g; name one trace file");
+                           (lists.empty() ? ": the folder has no kernelslist.g; name one trace file"
+                                          : ": the folder has a list for each of several contexts; "
+                                            "name one, such as " +
+                                                *lists.begin()));
 }
 
 }  // namespace
@@ -30,6 +37,7 @@ std::string entry_of(const fs::path& folder) {
 void open_trace(const std::string& path, const ImportSettings& settings, StoredFrame& frame) {
   std::error_code unknown;
   io::InputFile file(fs::is_directory(path, unknown) ? entry_of(path) : path);
+  refuse_zstd(file);
   std::string_view start = file.peek(4096);
   if (start.empty()) throw std::runtime_error(file.path() + ": the file is empty");
   const auto starts_with = [&](std::string_view text) {

@@ -15,6 +15,7 @@ namespace tools {
 void open_trace(const std::string& path, const ImportSettings& settings, StoredFrame& frame);
 
 class Importer;
+void refuse_zstd(io::InputFile& file);
 void import_accel_sim_kernel(io::InputFile& file, Importer& importer);
 void import_accel_sim_list(io::InputFile& file, Importer& importer);
 /// Returns false if the file has no line of NVBit's.

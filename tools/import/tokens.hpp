@@ -59,6 +59,17 @@ class Tokens {
     return *this;
   }
 
+  /// Takes the words of `text`, which must come next.
+  Tokens& expect(std::string_view text) {
+    for (auto wanted = io::take_word(text); !wanted.empty(); wanted = io::take_word(text)) {
+      const std::string_view found = word("its last column");
+      if (found != wanted)
+        lines_.fail("unknown column " + io::excerpt(found) + ", in place of " +
+                    io::excerpt(wanted));
+    }
+    return *this;
+  }
+
   std::string_view rest() {
     return empty() ? rest_ : rest_.substr(0, rest_.find_last_not_of(" \t") + 1);
   }

@@ -54,7 +54,51 @@ VolumeHeader take_nrrd_header(std::string_view& rest) {
   }
 }
 
-void read_nrrd_placement(const VolumeHeader& header, std::size_t axes, VoxelGrid& volume) {
+/// Which axis holds a voxel's components, if any does. The other three are in space.
+std::optional<std::size_t> component_axis(const VolumeHeader& header, std::size_t axes) {
+  enum Use : std::uint8_t { unknown, space, time, components };
+  std::vector<Use> uses(axes, unknown);
+  if (header.has("space directions")) {
+    header.read("space directions", [&](std::string_view text) {
+      for (Use& use : uses) {
+        text = trimmed(text);
+        use = starts_with(text, "none") ? components : text.empty() ? unknown : space;
+        text.remove_prefix(use == components ? 4 : std::min(text.find(')'), text.size() - 1) + 1);
+      }
+      // Some writers give only the three vectors.
+      if (uses.back() == unknown) uses.assign(axes, unknown);
+    });
+  }
+  if (header.has("kinds")) {
+    header.read("kinds", [&](std::string_view text) {
+      for (Use& use : uses) {
+        const std::string kind = lower_case(take_word(text));
+        if (kind.empty()) throw FormatError("expected a kind for each axis");
+        if (kind == "none" || kind == "???") continue;
+        use = kind == "domain" || kind == "space" ? space : kind == "time" ? time : components;
+      }
+    });
+  }
+  const auto count = [&](Use use) { return std::count(uses.begin(), uses.end(), use); };
+  if (axes - count(components) < 3) {
+    throw FormatError("this is a " + std::to_string(axes - count(components)) +
+                      "D image with several components in a pixel, and no volume");
+  }
+  if (axes == 3) return std::nullopt;
+  if (count(time) != 0 || count(space) == 4)
+    throw FormatError("this is a series of volumes; cut one out, as `unu slice` does");
+  return std::find(uses.begin(), uses.end(), count(components) != 0 ? components : unknown) -
+         uses.begin();
+}
+
+/// One for each of the three axes in space.
+Numbers in_space(Numbers all, std::optional<std::size_t> components) {
+  if (components) all.erase(all.begin() + static_cast<std::ptrdiff_t>(*components));
+  return all;
+}
+
+void read_nrrd_placement(const VolumeHeader& header, std::optional<std::size_t> components,
+                         VoxelGrid& volume) {
   if (header.has("space directions")) {
     volume.spacing = header.read("space directions", [](std::string_view text) {
       Numbers lengths(3);
@@ -66,11 +110,9 @@ void read_nrrd_placement(const VolumeHeader& header, std::size_t axes, VoxelGrid
     });
   } else if (header.has("spacings")) {
     volume.spacing = header.read("spacings", [&](std::string_view text) {
-      const Numbers all = parse_numbers(text, axes);
-      const Numbers spacing(all.end() - 3, all.end());
-      const bool unknown =
-          std::all_of(spacing.begin(), spacing.end(), [](double v) { return std::isnan(v); });
-      return unknown ? volume.spacing : checked_spacing(spacing);
+      Numbers spacing = in_space(parse_numbers(text, components ? 4 : 3), components);
+      for (double& step : spacing) step = std::isnan(step) ? 1 : step;  // unknown; ITK takes 1
+      return checked_spacing(spacing);
     });
   }
   if (header.has("space origin")) {
@@ -87,18 +129,21 @@ VoxelGrid parse_nrrd(const Source& source) {
   const VolumeHeader header = take_nrrd_header(storage.attached);
   const std::size_t axes = header.read("dimension", [](std::string_view text) {
     if (text == "3" || text == "4") return parse_count(text, "a count");
-    throw FormatError("expected 3, or 4 with components first, but found " + excerpt(text));
+    throw FormatError("expected 3, or 4 with an axis of components, but found " + excerpt(text));
   });
+  const std::optional<std::size_t> components = component_axis(header, axes);
   VoxelGrid volume;
   header.read("sizes", [&](std::string_view text) {
     const Numbers sizes = parse_numbers(text, axes);
-    volume.dims = checked_dimensions({sizes.end() - 3, sizes.end()});
+    volume.dims = checked_dimensions(in_space(sizes, components));
+    if (!components) return;
     constexpr std::size_t most_components = 9;  // a tensor's
-    if (axes == 4 && !is_index(sizes[0] - 1, most_components))
-      throw FormatError("the first of four axes must hold 1 to 9 components; a series is not read");
-    storage.components = axes == 4 ? static_cast<std::size_t>(sizes[0]) : 1;
+    if (!is_index(sizes[*components] - 1, most_components))
+      throw FormatError("a voxel must have 1 to 9 components; a series is not read");
+    storage.components = static_cast<std::size_t>(sizes[*components]);
+    for (std::size_t axis = 0; axis < *components; ++axis) storage.stride *= volume.dims[axis];
   });
-  read_nrrd_placement(header, axes, volume);
+  read_nrrd_placement(header, components, volume);
 
   storage.type = header.read("type", number_type);
   storage.encoding = header.read("encoding", nrrd_encoding);

@@ -140,6 +140,39 @@ class VoxelReader {
   std::size_t voxels_, voxel_bytes_;
 };
 
+/// Reads so many voxels from the file or the files.
+void read_shares(const VoxelStorage& storage, const Source& source, std::size_t voxels,
+                 VoxelGrid& volume) {
+  const std::size_t shares = std::max<std::size_t>(storage.files.size(), 1);
+  if (voxels % shares != 0) {
+    throw FormatError(spell_dimensions(volume.dims) + " voxels cannot be shared among " +
+                      std::to_string(shares) + " files");
+  }
+  VoxelReader reader(storage, volume, voxels / shares);
+  if (storage.files.empty()) {
+    at_location(
+        "the data from byte " + std::to_string(source.bytes.size() - storage.attached.size()),
+        [&] { reader.read(storage.attached); });
+  }
+  for (const std::string& name : storage.files) {
+    const std::string bytes = source.read_beside(name);
+    at_location(name, [&] { reader.read(bytes); });
+  }
+}
+
+/// Turns the components of each voxel, which lie `stride` apart, into one value.
+std::vector<float> join_components(const std::vector<float>& values, const VoxelStorage& storage) {
+  std::vector<float> joined(values.size() / storage.components);
+  Numbers tuple(storage.components);
+  for (std::size_t i = 0; i < joined.size(); ++i) {
+    const std::size_t within = i % storage.stride;
+    for (std::size_t c = 0; c < tuple.size(); ++c)
+      tuple[c] = values[(i - within) * tuple.size() + c * storage.stride + within];
+    joined[i] = static_cast<float>(scalar_of(tuple.data(), tuple.size()));
+  }
+  return joined;
+}
+
 }  // namespace
 
 std::string VolumeHeader::plain(std::string_view key) {
@@ -195,21 +228,11 @@ void read_voxels(const VoxelStorage& storage, const Source& source, VoxelGrid& v
                       std::to_string(source.limits.voxels) + " values");
   }
   for (double& step : volume.spacing) step = std::abs(step);
-  const std::size_t shares = std::max<std::size_t>(storage.files.size(), 1);
-  if (voxels % shares != 0) {
-    throw FormatError(spell_dimensions(volume.dims) + " voxels cannot be shared among " +
-                      std::to_string(shares) + " files");
-  }
-  VoxelReader reader(storage, volume, voxels / shares);
-  if (storage.files.empty()) {
-    at_location(
-        "the data from byte " + std::to_string(source.bytes.size() - storage.attached.size()),
-        [&] { reader.read(storage.attached); });
-  }
-  for (const std::string& name : storage.files) {
-    const std::string bytes = source.read_beside(name);
-    at_location(name, [&] { reader.read(bytes); });
-  }
+  if (storage.stride == 1) return read_shares(storage, source, voxels, volume);
+  VoxelStorage single = storage;
+  single.components = 1;
+  read_shares(single, source, voxels * storage.components, volume);
+  volume.values = join_components(volume.values, storage);
 }
 
 }  // namespace datasets

@@ -43,6 +43,7 @@ struct VoxelStorage {
   enum class Encoding : std::uint8_t { raw, text, hexadecimal, deflate, bzip2 };
 
   std::size_t components = 1;
+  std::size_t stride = 1;  ///< From one component of a voxel to its next, in values.
   NumberType type{NumberType::unsigned_integer, 1};
   bool big_endian = false;
   Encoding encoding = Encoding::raw;
