@@ -8,7 +8,7 @@ target_include_directories(test_harness PUBLIC .)
 target_link_libraries(test_harness PUBLIC examples_common dvrprof_doctest)
 
 set(kernel_tests device/cost_test.cu device/cuda_features_test.cu device/findings_test.cu device/forms_test.cu
-  device/hooks_test.cu device/loops_test.cu device/events_test.cu device/scale_test.cu device/scheduler_test.cu
+  device/guesses_test.cu device/hooks_test.cu device/loops_test.cu device/events_test.cu device/scale_test.cu device/scheduler_test.cu
   device/texture_test.cu)
 set(library_tests harness/profile.cu harness/stage.cu device/frames_test.cu device/olbvh_test.cu)
 set(plain_tests harness/meshes.cpp harness/random_script.cpp device/caster_test.cpp device/march_test.cpp
@@ -38,7 +38,7 @@ add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/impo
   host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
   host/saved_trace_test.cpp host/renderers_test.cpp host/scheduled_test.cpp host/trace_test.cpp fuzz/targets.cpp host/broken_input_test.cpp
   host/cell_split_test.cpp host/real_files_test.cpp host/quantities_test.cpp host/table_test.cpp host/volume_test.cpp
-  host/time_test.cpp host/verdict_test.cpp host/answers_test.cpp)
+  host/time_test.cpp host/verdict_test.cpp host/answers_test.cpp host/compact_test.cpp host/foreign_test.cpp)
 target_link_libraries(host_tests PRIVATE test_harness dvrprof_tools)
 set_target_properties(host_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -78,10 +78,10 @@ function(dvrprof_add_skipped_test name reason)
 endfunction()
 
 # Each name is a TEST_SUITE.
-set(device_suites "worked cases" "random traces" hooks forms textures events frames
+set(device_suites "worked cases" "random traces" hooks guesses forms textures events frames
   "cuda features" misuse cost findings scale olbvh marcher loops scheduler caster sweep particles)
 foreach(suite meshes volumes tables "broken input" trace model time quantities report verdict answers plot commands programs renderers scheduled import
-    "saved traces" ncu "large counts" "real data" "real traces" validation)
+    "saved traces" "foreign files" compact ncu "large counts" "real data" "real traces" validation)
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")
 endforeach()
 foreach(suite IN LISTS device_suites)

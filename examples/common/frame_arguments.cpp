@@ -6,6 +6,7 @@
 
 #include "io/arguments.hpp"
 #include "io/png.hpp"
+#include "io/standard_output.hpp"
 
 namespace examples {
 
@@ -43,7 +44,7 @@ int run_example(int argc, char** argv, const char* description,
   }
   std::filesystem::create_directories(arguments.out);
   render(arguments);
-  return 0;
+  return io::finish_output(argv[0], 0);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

@@ -1,5 +1,6 @@
 // ipsvi: renders one frame of a regular volume with shadows, and profiles it.
 #include "common/run_frames.hpp"
+#include "io/standard_output.hpp"
 #include "ipsvi/sweeper.hpp"
 
 int main(int argc, char** argv) try {
@@ -12,7 +13,7 @@ int main(int argc, char** argv) try {
                 {"schedule", command.sweep.schedule},
                 {"step", label_of(command.step)}});
   }
-  return 0;
+  return io::finish_output("ipsvi", 0);
 } catch (const std::exception& error) {
   return examples::refuse("ipsvi", error);
 }

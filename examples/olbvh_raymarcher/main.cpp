@@ -3,6 +3,7 @@
 
 #include "common/run_frames.hpp"
 #include "datasets/mesh_order.hpp"
+#include "io/standard_output.hpp"
 #include "olbvh_raymarcher/renderer.hpp"
 
 namespace examples {
@@ -56,7 +57,7 @@ int main(int argc, char** argv) try {
   examples::Command command;
   if (const auto status = examples::parse_command_line(argc, argv, command)) return *status;
   examples::run_marcher(command);
-  return 0;
+  return io::finish_output("olbvh_raymarcher", 0);
 } catch (const std::exception& error) {
   return examples::refuse("olbvh_raymarcher", error);
 }

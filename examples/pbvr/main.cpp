@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "common/run_frames.hpp"
+#include "io/standard_output.hpp"
 #include "pbvr/projector.hpp"
 
 namespace examples {
@@ -45,7 +46,7 @@ int main(int argc, char** argv) try {
   examples::ParticleCommand command;
   if (const auto status = examples::parse_command_line(argc, argv, command)) return *status;
   examples::run_projector(command);
-  return 0;
+  return io::finish_output("pbvr", 0);
 } catch (const std::exception& error) {
   return examples::refuse("pbvr", error);
 }

@@ -1,5 +1,6 @@
 // raycast: renders one frame of a regular volume and profiles it.
 #include "common/run_frames.hpp"
+#include "io/standard_output.hpp"
 #include "raycast/caster.hpp"
 
 int main(int argc, char** argv) try {
@@ -12,7 +13,7 @@ int main(int argc, char** argv) try {
                 {"schedule", command.cast.regrouping.label()},
                 {"step", label_of(command.step)}});
   }
-  return 0;
+  return io::finish_output("raycast", 0);
 } catch (const std::exception& error) {
   return examples::refuse("raycast", error);
 }

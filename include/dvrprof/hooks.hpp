@@ -5,6 +5,10 @@
 // frame, hooks record nothing. With DVRPROF_DISABLE defined they are the bare expressions.
 #pragma once
 
+#ifdef __CUDACC_RTC__
+#error "dvrprof's hooks need the standard library, which NVRTC lacks; build the kernel with nvcc"
+#endif
+
 #include "dvrprof/detail/hide_macros.inc"
 
 #include "dvrprof/dynamic_shared.hpp"

@@ -26,12 +26,13 @@ class PixelMap {
 
   class const_iterator {
    public:
-    using iterator_category = std::input_iterator_tag;
+    using iterator_category = std::forward_iterator_tag;
     using value_type = std::uint64_t;
     using difference_type = std::ptrdiff_t;
     using pointer = void;
     using reference = std::uint64_t;
 
+    const_iterator() = default;
     const_iterator(const PixelMap* map, std::size_t pixel) : map_(map), pixel_(pixel) {}
     reference operator*() const { return (*map_)[pixel_]; }
     const_iterator& operator++() { return *this = {map_, pixel_ + 1}; }
@@ -40,8 +41,8 @@ class PixelMap {
     bool operator!=(const const_iterator& other) const { return pixel_ != other.pixel_; }
 
    private:
-    const PixelMap* map_;
-    std::size_t pixel_;
+    const PixelMap* map_ = nullptr;
+    std::size_t pixel_ = 0;
   };
 
   PixelMap() = default;
@@ -132,7 +133,29 @@ struct MapPages {
   static std::vector<PixelMap::Page>& of(PixelMap& map) { return map.pages_; }
   static const std::vector<PixelMap::Page>& of(const PixelMap& map) { return map.pages_; }
 
-  static void shorten(PixelMap& map, std::size_t pixels) {
+  /// Calls visit(pixel, count), in the order of the pixels.
+  template <class Visit>
+  static void for_each_nonzero(const PixelMap& map, const Visit& visit) {
+    for (std::size_t first = 0; first < map.size(); first += PixelMap::page_pixels) {
+      const PixelMap::Page& page = map.pages_[first / PixelMap::page_pixels];
+      const std::size_t pixels = std::min(PixelMap::page_pixels, map.size() - first);
+      PixelMap::with_type(page, [&](auto count) {
+        for (std::size_t i = 0; i < pixels; ++i) {
+          std::memcpy(&count, &page[i * sizeof count], sizeof count);
+          if (count != 0) visit(first + i, count);
+        }
+      });
+    }
+  }
+
+  static std::size_t bytes_of(const PixelMap& map) {
+    std::size_t bytes = 0;
+    for (const PixelMap::Page& page : map.pages_) bytes += sizeof page + page.size();
+    return bytes;
+  }
+
+  /// Pixels that it adds are zero, unless the map was longer before.
+  static void resize(PixelMap& map, std::size_t pixels) {
     map.size_ = pixels;
     map.pages_.resize((pixels + PixelMap::page_pixels - 1) / PixelMap::page_pixels);
   }

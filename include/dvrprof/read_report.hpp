@@ -14,9 +14,10 @@
 
 namespace dvrprof {
 
-/// Reads what Report::write_json wrote. Throws an Error that gives `name` and the key or byte.
+/// Reads what Report::write_json or write_compact wrote. Throws an Error that gives `name` and the
+/// key or byte.
 inline Report read_report(std::istream& json, const std::string& name) {
-  return {detail::JsonReader(name).read(json)};
+  return {detail::JsonReader(*json.rdbuf(), name).read()};
 }
 
 inline Report read_report(const std::string& path) {

@@ -9,7 +9,6 @@
 #include "dvrprof/report/data.hpp"
 
 #if DVRPROF_DETAIL_DEFINES
-#include "dvrprof/detail/output_file.hpp"
 #include "dvrprof/report/json_writer.hpp"
 #include "dvrprof/report/sum.hpp"
 #include "dvrprof/report/summary.hpp"
@@ -39,6 +38,9 @@ struct Report : detail::ReportData {
   /// Replaces the file in one step. If that fails it throws, and both the report and any old file
   /// stay as they were. The empty report of a DVRPROF_DISABLE build writes nothing.
   DVRPROF_DETAIL_CALL void write_json(const std::string& path) const;
+
+  /// The same in the compact form, whose size follows the work and not the pixels times the tags.
+  DVRPROF_DETAIL_CALL void write_compact(const std::string& path) const;
 
   /// Attaches the rendered frame, for plots and the viewer. `pixels` is host memory: rows from the
   /// top, with `channels` bytes a pixel. That is 1 for grey, or else 3 or 4, red first. The frame's
@@ -99,10 +101,11 @@ DVRPROF_DETAIL_CALL std::vector<Finding> Report::findings() const {
 }
 
 DVRPROF_DETAIL_CALL void Report::write_json(const std::string& path) const {
-  if (width == 0) return;
-  detail::OutputFile file(path);
-  detail::JsonWriter::write(*this, [&](std::string_view text) { file.write(text); });
-  file.commit();
+  detail::JsonWriter::write_file(*this, path, detail::JsonWriter::Maps::whole);
+}
+
+DVRPROF_DETAIL_CALL void Report::write_compact(const std::string& path) const {
+  detail::JsonWriter::write_file(*this, path, detail::JsonWriter::Maps::compact);
 }
 
 DVRPROF_DETAIL_CALL void Report::add_image_to_trace() const {

@@ -22,9 +22,22 @@ ON_CUDA = [f"-I{INCLUDE}", *JSON, *FOR_LAUNCHER, "-Werror=all-warnings",
 COUNTS = "value 193; simulator {0}; first 10 {1}; second 20 {1}; fetches 96."
 # Each lane of the first example reads a sector of its own, which the four warps of its block share.
 FIRST_EXAMPLE = r"in +2,048 +65,536 +32.0 +12.5% +100.0% +75.0%"
+PEDANTIC = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wsign-conversion", "-Werror"]
+KERNEL = """#include <dvrprof/hooks.hpp>
+__global__ void copy(const float* site, dvrprof::StorePointer<float> out, float* sum) {
+  DVRPROF_PIXEL(threadIdx.x);
+  DVRPROF_LOOP("once");
+  if (DVRPROF_BRANCH(threadIdx.x < 3)) out[threadIdx.x] = DVRPROF_LOAD(site[threadIdx.x]);
+  DVRPROF_STORE(*sum, 1);
+}
+"""
 
 
 class Workshop(workshop.Workshop):
+    def source(self, text):
+        (self.folder / "source.cu").write_text(text)
+        return "source.cu"
+
     def unit(self, compiler, name, *options):
         self.call(*compiler, f"-DUNIT={name}_unit", f'-DUNIT_NAME="{name}"', *options, "-c",
                   HERE / "unit.cu", "-o", f"{name}.o")
@@ -71,6 +84,9 @@ class Cuda(CudaWorkshop):
                    allocation="values")
         self.check(first, "-Xcompiler=-rdynamic", arguments=[self.library("plugin", second)])
 
+    def test_stricter_warnings(self):
+        self.call(*self.COMPILE, "-Xcompiler=" + ",".join(PEDANTIC), "-c", self.source(KERNEL))
+
     def test_device_debug(self):
         self.check(*self.units(["-G"], ["-G"]))
 
@@ -94,6 +110,32 @@ class CudaCompilers(CudaWorkshop):
 
 
 class Cpu(Workshop):
+    CHECK = [CXX, "-std=c++17", "-fsyntax-only", *PEDANTIC, *ON_CPU]
+
+    def test_stricter_warnings(self):
+        self.call(*self.CHECK, self.source("#include <dvrprof/dvrprof.hpp>\n" + KERNEL))
+
+    def test_a_program_may_define_min_max_and_rsqrtf(self):
+        self.call(*self.CHECK, self.source("""
+            #include <algorithm>
+            #include <cuda.h>
+            #include <device_launch_parameters.h>
+            #include <vector_types.h>
+            using namespace std;
+            static_assert(min(1, 2) == 1 && max(1U, 2) == 2);
+            float larger(float x) { return max(x, 1.0F); }
+            inline int min(int a, int b) { return a < b ? a : b; }
+            inline int max(int a, int b) { return a > b ? a : b; }
+            inline float rsqrtf(float x) noexcept { return 1 / sqrtf(x); }
+            int2 lesser(int2 a, int2 b) { return make_int2(min(a.x, b.x), min(a.y, b.y)); }
+            """))
+
+    def test_what_is_not_supported_says_what_to_do(self):
+        for text, advice in (("#include <cuda_fp16.h>", "dvrprof run"),
+                             ("#include <cooperative_groups.h>", "dvrprof run"),
+                             ("#define __CUDACC_RTC__\n" + KERNEL, "NVRTC")):
+            self.assertIn(advice, self.run_command(*self.CHECK, self.source(text), status=1).stderr)
+
     def test_hidden_library_with_clang_and_cpp20(self):
         gcc = [CXX, "-std=c++20", *STRICT, *ON_CPU]
         clang = [self.need("clang++"), "-std=c++17", *STRICT, *ON_CPU]
@@ -112,7 +154,9 @@ class Headers(Workshop):
     MACROS = ("#include <cstddef>\n#define min(a, b) !\n#define max(a, b) !\n#define small !\n"
               "#include <{}>\n#if !defined(min) || !defined(max) || !defined(small)\n"
               "#error a macro is gone\n#endif\n")
-    PUBLIC = sorted(INCLUDE.glob("dvrprof/*.hpp")) + sorted(INCLUDE.glob("dvrprof/cpu/compat/*"))
+    PUBLIC = sorted(INCLUDE.glob("dvrprof/*.hpp")) + [
+        header for header in sorted(INCLUDE.glob("dvrprof/cpu/compat/*"))
+        if "#error" not in header.read_text()]
     CUDA_ONLY = {*INCLUDE.glob("dvrprof/*/cuda/*"), *INCLUDE.glob("dvrprof/detail/cuda_*")}
 
     def check(self, compiler, headers, text, ending):
@@ -168,6 +212,13 @@ class FirstExample(Workshop):
 
     def test_clang_on_cpu(self):
         self.check(self.need("clang++"), "-std=c++20", "-pthread", *STRICT, *ON_CPU, run=self.call)
+
+    def test_libcxx_on_cpu(self):
+        clang = [self.need("clang++"), "-std=c++17", "-stdlib=libc++"]
+        probe = [*clang, "-fsyntax-only", "-xc++", self.source("#include <vector>")]
+        if subprocess.run(probe, cwd=self.folder, capture_output=True).returncode != 0:
+            self.skipTest("there is no libc++")
+        self.check(*clang, "-pthread", *STRICT, *ON_CPU, run=self.call)
 
 
 workshop.main()

@@ -41,6 +41,15 @@ TEST_SUITE("misuse") {
     CHECK(empty_frame().complete);
   }
 
+  TEST_CASE("after a report that fails, the next frame works") {
+    const std::vector<char> pool(4000);
+    dvrprof::begin_frame(8192, 8192, quick_options());
+    for (const char& byte : pool) dvrprof::tag(std::to_string(&byte - pool.data()), &byte, 1);
+    CHECK_FAILS_WITH("three quarters of the machine's memory", dvrprof::report());
+    for (std::size_t i = 0; i < pool.size(); ++i) dvrprof::untag(std::to_string(i));
+    CHECK(empty_frame().allocations.empty());
+  }
+
   TEST_CASE("a bad tag changes nothing") {
     const std::vector<char> pool(100);
     const Counts counts = profile(1, 1, {{"a", pool.data(), 40}, {"b", &pool[40], 20}}, [&] {
@@ -64,6 +73,9 @@ TEST_SUITE("misuse") {
     options = quick_options();
     options.window_requests = 0;
     CHECK_FAILS_WITH("Options::window_requests", empty_frame(options));
+    options = quick_options();
+    options.spill_directory = "/dev/null/nowhere";
+    CHECK_FAILS_WITH("/dev/null/nowhere", dvrprof::begin_frame(2, 2, options));
     options = quick_options();
     options.gpu = "voodoo";
     CHECK_FAILS_WITH("h100", empty_frame(options));

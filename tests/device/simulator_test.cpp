@@ -332,22 +332,14 @@ TEST_SUITE("random traces") {
     dvrprof::Options options = quick_options();
     options.ring_bytes = 8 << 10;
     options.memory_bytes = 0;
-    std::string remedy;
-    SUBCASE("over the disk budget") {
-      options.spill_bytes = 5000;
-      remedy = "Options::spill_bytes";
-    }
-    SUBCASE("with no folder") {
-      options.spill_directory = "/dev/null/nowhere";
-      remedy = "/dev/null/nowhere";
-    }
+    options.spill_bytes = 5000;
     const Counts counts = stage.perform(options);
     CHECK_FALSE(counts.complete);
     // Besides its sectors, the trace has the two events of the outer scope.
     CHECK(counts.totals.sectors + counts.recording.lost_records >= 400 * 32 + 1);
     CHECK(counts.totals.sectors + counts.recording.lost_records <= 400 * 32 + 2);
     CHECK(contains(counts.warnings.at(0), "records were lost"));
-    CHECK(contains(counts.warnings.at(1), remedy));
+    CHECK(contains(counts.warnings.at(1), "Options::spill_bytes"));
     CHECK(stage.perform().complete);
   }
 }

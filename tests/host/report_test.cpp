@@ -1,9 +1,9 @@
 // The report as JSON and as text.
+#include <csignal>
 #include <dvrprof/read_report.hpp>
 #include <regex>
 
-#include "harness/checks.hpp"
-#include "harness/files.hpp"
+#include "harness/shell.hpp"
 
 using namespace testing;
 
@@ -73,9 +73,19 @@ TEST_SUITE("report") {
     const dvrprof::Report back = parse_report(to_text(report));
     CHECK(back.allocations[0].name == name);
     CHECK(back.labels.at(name) == name);
-    CHECK(back.scopes[0].name == "\xef\xbf\xbd");
+    CHECK(back.scopes[0].name == R"(\xff)");
     CHECK(contains(report.summary(), R"("},\\x0a\x1b[2J\x9b%s <é>)"));
     CHECK_FALSE(contains(report.summary(), "\x1b"));
+  }
+
+  TEST_CASE("names that are not UTF-8 stay apart") {
+    dvrprof::Report report = dvrprof::read_report(version_1);
+    report.allocations.resize(2, report.allocations.at(0));
+    report.allocations[0].name = "caf\xe9";
+    report.allocations[1].name = "caf\xe8";
+    report.allocations[0].evicted_by = {{"caf\xe9", 1}, {"caf\xe8", 2}};
+    const dvrprof::Report back = parse_report(to_text(report));
+    CHECK(back.allocation(R"(caf\xe9)").evicted_by.at(back.allocations[1].name) == 2);
   }
 
   TEST_CASE("the summary has a row for each allocation, scope and line") {
@@ -125,6 +135,41 @@ TEST_SUITE("report") {
     dvrprof::read_report(version_1).write_json(folder / "link");
     CHECK(std::filesystem::is_symlink(folder / "link"));
     CHECK(dvrprof::read_report(path).height == 2);
+  }
+
+  TEST_CASE("a file that is replaced keeps its permissions") {
+    namespace fs = std::filesystem;
+    const ScratchFolder folder;
+    const std::string path = folder.write("report.json", "old");
+    for (const int mode : {0600, 0664}) {
+      fs::permissions(path, static_cast<fs::perms>(mode));
+      dvrprof::read_report(version_1).write_json(path);
+      CHECK(static_cast<int>(fs::status(path).permissions()) == mode);
+    }
+  }
+
+  TEST_CASE("a process that is killed while it writes leaves nothing") {
+    const ScratchFolder folder;
+    const int unnamed = ::open(folder.path().c_str(), O_TMPFILE | O_WRONLY, 0600);
+    if (unnamed < 0) return skip("the temporary folder cannot hold a file with no name");
+    ::close(unnamed);
+    if (::fork() == 0) {
+      dvrprof::detail::OutputFile file(folder / "report.json");
+      file.write(std::string(1 << 20, 'x'));
+      std::raise(SIGKILL);
+    }
+    int status = 0;
+    ::wait(&status);
+    CHECK(WTERMSIG(status) == SIGKILL);
+    CHECK(folder.entries() == 0);
+  }
+
+  TEST_CASE("output that is lost is an error") {
+    Shell shell;
+    for (const std::string& command : {"summary " + quote(version_1), std::string("--help")}) {
+      shell.expect_refusal("dvrprof " + command, "cannot write to the standard output",
+                           R"(sh -c '"$@" >/dev/full' sh)");
+    }
   }
 
   TEST_CASE("a bad report is refused, with the place") {

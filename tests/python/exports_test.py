@@ -105,6 +105,17 @@ class Exports(unittest.TestCase):
             self.assertEqual((arrays["image"] @ [65536, 256, 1]).ravel().tolist(), report["image"])
             self.assertEqual(json.loads(arrays["report.json"])["totals"], report["totals"])
 
+    def test_the_manual_opens_the_compact_form(self):
+        run("dvrprof", "convert", self.path, "-o", self.out / "frame.dvrprof")
+        code = (ROOT / "docs/report.md").read_text().split("```python")[1].split("```")[0]
+        names = {"np": np, "json": json, "path": self.out / "frame.dvrprof"}
+        exec(code, names)
+        report = load(self.path)
+        self.assertEqual(names["cost"].ravel().tolist(), report["pixels"]["cost"])
+        for packed, plain in zip(names["report"]["allocations"], report["allocations"]):
+            for key, counts in plain["pixels"].items():
+                self.assertEqual(names["unpack"](packed["pixels"][key]).tolist(), counts)
+
     def test_the_matplotlib_example_draws_the_rates(self):
         matplotlib.use("agg")
         with mock.patch("sys.argv", ["", FIXTURE, "vertices", self.out / "l1.png"]):

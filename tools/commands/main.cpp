@@ -1,7 +1,10 @@
 // The dvrprof command. It exits with 0 on success, 1 for a regression and 2 on bad input.
+#include "io/standard_output.hpp"
 #include "tools/commands/commands.hpp"
 
-int main(int argc, char** argv) try {
+namespace {
+
+int run_command(int argc, char** argv) try {
   CLI::App app("Shows where in the image a volume renderer loses time, and what to change.",
                "dvrprof");
   app.set_version_flag("--version", "dvrprof " DVRPROF_VERSION);
@@ -34,3 +37,7 @@ int main(int argc, char** argv) try {
                message.rfind("dvrprof: ", 0) == 0 ? "" : "dvrprof: ", message.c_str());
   return 2;
 }
+
+}  // namespace
+
+int main(int argc, char** argv) { return io::finish_output("dvrprof", run_command(argc, argv)); }

@@ -20,7 +20,8 @@ void add_merge(CLI::App& app) {
   CLI::App& convert = *app.add_subcommand("convert", "Compress a report, or export it for NumPy");
   convert.add_option("report", files.reports, "The report")->required()->expected(1);
   for (CLI::App* const command : {&merge, &convert}) {
-    command->add_option("-o,--output", files.output, "A .json, .json.gz or .npz file")->required();
+    command->add_option("-o,--output", files.output, "A .json, .json.gz, .dvrprof or .npz file")
+        ->required();
     command->callback(run);
   }
 }

@@ -30,7 +30,8 @@ std::string causes(const ReportData& report) {
   const dvrprof::MissCauses& all = report.l1_misses;
   if (all.first_use + all.other_sector + all.evicted + all.bypassed == 0) return "";
   TextTable table;
-  table.add_row({"Why L1 missed", "misses", "first use", "other sector", "evicted", "bypassed"});
+  table.add_row({"Why L1 missed" + std::string(guess_mark(report)), "misses", "first use",
+                 "other sector", "evicted", "bypassed"});
   const auto add = [&](const std::string& name, const dvrprof::Traffic& part) {
     const std::uint64_t misses = part.totals.sectors - part.totals.l1_hits;
     const auto share = [&](std::uint64_t count) {
@@ -49,7 +50,7 @@ std::string causes(const ReportData& report) {
 std::string evictions(const ReportData& report) {
   if (report.l1_misses.evicted == 0) return "";
   TextTable table(2);
-  table.add_row({"Evicted and needed again", "mostly by"});
+  table.add_row({"Evicted and needed again" + std::string(guess_mark(report)), "mostly by"});
   for (const AllocationReport& allocation : report.allocations) {
     if (!allocation.evicted_by.empty())
       table.add_row({"  " + allocation.name, main_evictors(allocation)});
@@ -61,7 +62,7 @@ std::string sizes(const ReportData& report) {
   const std::size_t ways = report.gpu.l1_ways;
   std::vector<std::size_t> choices = {ways / 4, ways / 2, ways, 2 * ways, 4 * ways};
   choices.erase(std::remove(choices.begin(), choices.end(), 0), choices.end());
-  std::vector<std::string> row = {"L1 hit rate if L1 were"};
+  std::vector<std::string> row = {"L1 hit rate" + std::string(guess_mark(report)) + " if L1 were"};
   for (const std::size_t choice : choices)
     row.push_back(std::to_string(100 * choice / ways) + "% as large");
   TextTable table;
@@ -83,8 +84,8 @@ std::string sizes(const ReportData& report) {
 
 std::string addresses(const ReportData& report) {
   TextTable table;
-  table.add_row(
-      {"Use of each buffer", "bytes", "never read", "reads of a sector", "from L2", "from DRAM"});
+  table.add_row({"Use of each buffer" + std::string(guess_mark(report)), "bytes", "never read",
+                 "reads of a sector", "from L2", "from DRAM"});
   bool any = false;
   for (const AllocationReport& part : report.allocations) {
     const std::vector<std::uint64_t>& bins = part.addresses.read_bytes;

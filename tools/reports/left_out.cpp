@@ -95,8 +95,12 @@ std::string describe_left_out(const MapChoice& choice, const ReportData& report,
     share = report.cost->unmapped_seconds / report.cost->seconds;
     of = " of the time";
   }
-  if (share < 0.0005) return "";
-  return "Leaves out " + io::percent(std::min(share, 1.0)) + of + ": " + whose(owners, report);
+  const bool guessed = kind.of == MetricKind::allocation && choice.part
+                           ? is_guessed(report, *choice.part)
+                           : !report.guesses.empty();
+  if (share < 0.0005) return guessed ? "Rests on a guess; dvrprof run needs none" : "";
+  return (guessed ? "Rests on a guess. Leaves out " : "Leaves out ") +
+         io::percent(std::min(share, 1.0)) + of + ": " + whose(owners, report);
 }
 
 }  // namespace tools

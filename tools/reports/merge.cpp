@@ -166,6 +166,9 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   }
   add_new_texts(sum.warnings, more.warnings);
   add_new_texts(sum.assumptions, more.assumptions);
+  for (const dvrprof::SourceLocation& guess : more.guesses) {
+    if (!is_guessed(sum, guess.file, guess.line)) sum.guesses.push_back(guess);
+  }
 }
 
 }  // namespace tools

@@ -1,7 +1,6 @@
 #include "tools/reports/report_file.hpp"
 
 #include <algorithm>
-#include <dvrprof/read_report.hpp>
 #include <filesystem>
 
 #include "io/deflate.hpp"
@@ -24,13 +23,23 @@ class FileBuffer : public std::streambuf {
   int_type underflow() override {
     const std::string_view bytes = file_.read(1 << 16);
     if (bytes.empty()) return traits_type::eof();
-    watch(bytes);
+    if (!in_data_) watch(bytes);
     char* const begin = const_cast<char*>(bytes.data());
     setg(begin, begin, begin + bytes.size());
     return traits_type::to_int_type(*begin);
   }
 
   void watch(std::string_view bytes) {
+    const std::size_t end = bytes.find('\0');
+    in_data_ = end != std::string_view::npos;
+    bytes = bytes.substr(0, end);
+    // Most stretches are within a map.
+    if (!in_text_ && bytes.find('"') == std::string_view::npos &&
+        static_cast<std::size_t>(std::count(bytes.begin(), bytes.end(), ',')) * bytes_per_value >=
+            bytes.size() + padding_) {
+      padding_ = 0;
+      return;
+    }
     bool fits = true;
     for (const char c : bytes) {
       if (in_text_) {
@@ -54,25 +63,25 @@ class FileBuffer : public std::streambuf {
   static constexpr std::size_t max_text_bytes = 1 << 28;
 
   io::InputFile& file_;
+  bool in_data_ = false;  // of a compact report
   bool in_text_ = false, escaped_ = false;
   std::size_t padding_ = 0, text_bytes_ = 0;
 };
 
 }  // namespace
 
-dvrprof::Report load_report(const std::string& path) {
+dvrprof::Report load_report(const std::string& path, WantedMaps maps) {
   io::InputFile file(path, io::InputFile::unpacked_without_limit);
   if (file.peek(4) == "PK\3\4") {
     throw std::runtime_error(path + ": an .npz file is for NumPy; give the report's JSON");
   }
   file.begin_text();
   FileBuffer buffer(file);
-  std::istream json(&buffer);
-  return dvrprof::read_report(json, path);
+  return {dvrprof::detail::JsonReader(buffer, path, maps).read()};
 }
 
-dvrprof::Report load_folded_report(const std::string& path) {
-  dvrprof::Report report = load_report(path);
+dvrprof::Report load_folded_report(const std::string& path, WantedMaps maps) {
+  dvrprof::Report report = load_report(path, maps);
   try {
     dvrprof::detail::fold_breakdowns(report);
   } catch (const dvrprof::Error&) {
@@ -86,6 +95,8 @@ void save_report(const dvrprof::Report& report, const std::string& path) {
   const std::filesystem::path ending = std::filesystem::path(path).extension();
   if (ending == ".npz") {
     write_npz(report, path);
+  } else if (ending == ".dvrprof") {
+    report.write_compact(path);
   } else if (ending == ".gz") {
     OutputFile file(path);
     io::Deflater gzip([&](std::string_view bytes) { file.write(bytes); });

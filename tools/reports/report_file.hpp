@@ -1,7 +1,7 @@
 // Reports as files, in the forms that only the command knows.
 #pragma once
 
-#include <dvrprof/report.hpp>
+#include <dvrprof/read_report.hpp>
 #include <string>
 #include <vector>
 
@@ -9,13 +9,16 @@
 
 namespace tools {
 
-/// JSON, which may be compressed with gzip or xz.
-dvrprof::Report load_report(const std::string& path);
+using WantedMaps = dvrprof::detail::JsonReader::Maps;
+
+/// JSON or the compact form. Either may be compressed with gzip or xz.
+dvrprof::Report load_report(const std::string& path, WantedMaps maps = WantedMaps::all);
 
 /// The same for showing, not for saving: each texture has become an allocation.
-dvrprof::Report load_folded_report(const std::string& path);
+dvrprof::Report load_folded_report(const std::string& path, WantedMaps maps = WantedMaps::all);
 
-/// As JSON, or as the path's ending says: .gz or .npz. The file appears whole or not at all.
+/// As JSON, or as the path's ending says: .dvrprof, .gz or .npz. The file appears whole or not at
+/// all.
 void save_report(const dvrprof::Report& report, const std::string& path);
 
 /// Throws, before any wait, if `output` cannot be written or would replace one of the inputs.

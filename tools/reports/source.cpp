@@ -67,6 +67,8 @@ std::string print_file(const AnnotatedFile& file, double all_seconds, bool whole
         number - 1 < file.text.size() ? file.text[number - 1] : found->second.code;
     out += (has_counts ? figures_of(found->second, all_seconds) : margin) +
            padded(std::to_string(number), 7) + "  " + io::printable(text) + '\n';
+    if (has_counts && found->second.guessed)
+      out += margin + "         ^ these figures rest on a guess; dvrprof run needs none\n";
     for (std::size_t i = 0; has_counts && i < found->second.uses.size(); ++i) {
       const LineUse& use = found->second.uses[i];
       if (use.callers.empty() || use.seconds < 0.001 * all_seconds) continue;
@@ -91,6 +93,7 @@ std::vector<AnnotatedFile> annotate_lines(const ReportData& report) {
     AnnotatedLine& line = at(site);
     dvrprof::detail::add_counts(line.loads, site.totals);
     line.code = site.code;
+    line.guessed = is_guessed(report, site.file, site.line);
     if (report.code) continue;
     line.executed += site.totals.requests + site.stores.requests + site.atomics.requests;
     line.active_lanes +=

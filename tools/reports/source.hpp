@@ -23,8 +23,9 @@ struct AnnotatedLine {
   dvrprof::Totals loads;
   std::uint64_t executed = 0,
                 active_lanes = 0;  ///< Its instructions if known, or else its requests.
-  std::string code;                ///< What its hooks wrap, or its opcodes.
-  std::vector<LineUse> uses;       ///< Dearest first.
+  bool guessed = false;
+  std::string code;           ///< What its hooks wrap, or its opcodes.
+  std::vector<LineUse> uses;  ///< Dearest first.
 
   std::optional<double> lane_share() const { return dvrprof::rate(active_lanes, 32 * executed); }
 };

@@ -152,7 +152,7 @@ void describe_events(const ReportData& report, MapList& maps, Json& json) {
 
 /// The key is as for MapChoice.
 void describe_left_out(const ReportData& report, Json& json) {
-  const bool has_any = !report.cost || report.cost->unmapped_seconds > 0;
+  const bool has_any = !report.cost || report.cost->unmapped_seconds > 0 || !report.guesses.empty();
   for (const MetricKind& kind : metric_kinds()) {
     if (!has_any) break;
     std::vector<std::string> choices;
@@ -181,8 +181,12 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   describe_left_out(report, json["left_out"] = Json::object());
   json["overview"] = overview_maps(report);
   json["image"] = report.image.empty() ? Json() : Json(maps.add(report.image));
-  for (std::size_t i = 0; i < report.allocations.size(); ++i)
+  for (std::size_t i = 0; i < report.allocations.size(); ++i) {
     json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
+    json["allocations"][i]["guessed"] = is_guessed(report, report.allocations[i].name);
+  }
+  for (std::size_t i = 0; i < report.sites.size(); ++i)
+    json["sites"][i]["guessed"] = is_guessed(report, report.sites[i].file, report.sites[i].line);
   const std::vector<dvrprof::Finding> findings = report.findings();
   json["verdict"] = {{"time", describe_time(report)},
                      {"limit", describe_limit(report)},

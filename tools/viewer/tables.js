@@ -37,6 +37,7 @@ export function makeTable({ title, name, columns, rows, total, isCurrent }) {
       return cell;
     });
     const first = element("td", {}, ...(row === total ? ["all"] : name(row)));
+    if (Object(row).guessed) first.append(element("em", {}, " (guessed)"));
     return element(
       "tr",
       { className: row !== total && isCurrent?.(row) ? "current" : "" },

@@ -38,10 +38,17 @@ inline int saturate_to_int(float x) {
 
 }  // namespace dvrprof::detail
 
-// Plain functions rather than templates, so that they win over std::min under `using namespace`.
-#define DVRPROF_DETAIL_MIN_MAX(Result, A, B)                                        \
-  constexpr Result(min)(A a, B b) { return dvrprof::detail::lesser<Result>(a, b); } \
-  constexpr Result(max)(A a, B b) { return dvrprof::detail::greater<Result>(a, b); }
+// These are templates so that they give way to a program's own, such as those of NVIDIA's
+// helper_math.h. Their types are fixed, so they still win over std::min under `using namespace`.
+#define DVRPROF_DETAIL_MIN_MAX(Result, A, B)       \
+  template <class = void>                          \
+  constexpr Result(min)(A a, B b) {                \
+    return dvrprof::detail::lesser<Result>(a, b);  \
+  }                                                \
+  template <class = void>                          \
+  constexpr Result(max)(A a, B b) {                \
+    return dvrprof::detail::greater<Result>(a, b); \
+  }
 #define DVRPROF_DETAIL_MIN_MAX_FAMILY(Signed, Unsigned) \
   DVRPROF_DETAIL_MIN_MAX(Signed, Signed, Signed)        \
   DVRPROF_DETAIL_MIN_MAX(Unsigned, Unsigned, Unsigned)  \
@@ -53,19 +60,31 @@ DVRPROF_DETAIL_MIN_MAX_FAMILY(long long, unsigned long long)
 #undef DVRPROF_DETAIL_MIN_MAX_FAMILY
 #undef DVRPROF_DETAIL_MIN_MAX
 
-inline float(min)(float a, float b) { return fminf(a, b); }
-inline float(max)(float a, float b) { return fmaxf(a, b); }
-inline double(min)(double a, double b) { return fmin(a, b); }
-inline double(max)(double a, double b) { return fmax(a, b); }
-inline double(min)(float a, double b) { return fmin(a, b); }
-inline double(max)(float a, double b) { return fmax(a, b); }
-inline double(min)(double a, float b) { return fmin(a, b); }
-inline double(max)(double a, float b) { return fmax(a, b); }
+#define DVRPROF_DETAIL_MIN_MAX(Result, A, B) \
+  template <class = void>                    \
+  Result(min)(A a, B b) {                    \
+    return fmin(Result{a}, Result{b});       \
+  }                                          \
+  template <class = void>                    \
+  Result(max)(A a, B b) {                    \
+    return fmax(Result{a}, Result{b});       \
+  }
+DVRPROF_DETAIL_MIN_MAX(float, float, float)
+DVRPROF_DETAIL_MIN_MAX(double, double, double)
+DVRPROF_DETAIL_MIN_MAX(double, float, double)
+DVRPROF_DETAIL_MIN_MAX(double, double, float)
+#undef DVRPROF_DETAIL_MIN_MAX
 
 // glibc has these from 2.42 on.
 #if !defined(__GLIBC__) || __GLIBC__ * 100 + __GLIBC_MINOR__ < 242
-inline float rsqrtf(float x) { return 1 / sqrtf(x); }
-inline double rsqrt(double x) { return 1 / sqrt(x); }
+template <class = void>
+float rsqrtf(float x) {
+  return 1 / sqrtf(x);
+}
+template <class = void>
+double rsqrt(double x) {
+  return 1 / sqrt(x);
+}
 #endif
 inline float norm3df(float x, float y, float z) { return sqrtf(x * x + y * y + z * z); }
 inline float rnorm3df(float x, float y, float z) { return 1 / norm3df(x, y, z); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,27 +13,36 @@
 #include <string_view>
 #include <utility>
 
+#include "dvrprof/detail/config.hpp"
 #include "dvrprof/detail/error.hpp"
 
 namespace dvrprof::detail {
 
-/// A file that appears whole or not at all: what was there before stays until commit(). Pipes and
-/// devices cannot be replaced, and are written directly.
+/// A file that appears whole or not at all: what was there before stays until commit(), and hands
+/// on its permissions. Pipes and devices cannot be replaced, and are written directly.
 class OutputFile {
  public:
   explicit OutputFile(std::string path) : path_(std::move(path)) {
-    namespace fs = std::filesystem;
-    std::error_code error;
-    const fs::file_status status = fs::status(path_, error);
-    if (!path_.empty() && (!fs::exists(status) || fs::is_regular_file(status))) {
-      // Replace what a symbolic link points to, not the link.
-      target_ = fs::exists(status) ? fs::canonical(path_, error) : fs::path(path_);
-      if (fs::exists(status) && ::access(path_.c_str(), W_OK) != 0) fail();
-      static std::atomic<u64> serial{0};
-      draft_ = target_.parent_path() /
-               (".dvrprof-" + std::to_string(::getpid()) + '-' + std::to_string(serial++));
+    struct stat old{};
+    const bool exists = ::stat(path_.c_str(), &old) == 0;
+    if (path_.empty() || (exists && !S_ISREG(old.st_mode))) {
+      file_ = std::fopen(path_.c_str(), "wb");
+      if (file_ == nullptr) fail();
+      return;
     }
-    file_ = std::fopen(draft_.empty() ? path_.c_str() : draft_.c_str(), "wb");
+    if (exists && ::access(path_.c_str(), W_OK) != 0) fail();
+    // Replace what a symbolic link points to, not the link.
+    std::error_code error;
+    target_ = exists ? std::filesystem::canonical(path_, error) : std::filesystem::path(path_);
+    const int draft = open_draft(exists ? old.st_mode & 0700 : 0666);
+    if (draft < 0) fail();
+    // A group's permissions are not for another group.
+    if (exists) {
+      const bool same_group = ::fchown(draft, old.st_uid, old.st_gid) == 0 ||
+                              ::fchown(draft, static_cast<uid_t>(-1), old.st_gid) == 0;
+      ::fchmod(draft, old.st_mode & (same_group ? 0777 : 0707));
+    }
+    file_ = ::fdopen(draft, "wb");
     if (file_ == nullptr) fail();
   }
   OutputFile(const OutputFile&) = delete;
@@ -46,12 +57,36 @@ class OutputFile {
   }
 
   void commit() {
+    if (std::fflush(file_) != 0) fail();
+    if (!target_.empty() && draft_.empty()) {
+      // A link cannot replace a file, so the draft has a name for a moment.
+      const std::string own = "/proc/self/fd/" + std::to_string(::fileno(file_));
+      draft_ = draft_name();
+      if (::linkat(AT_FDCWD, own.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
+    }
     if (std::fclose(std::exchange(file_, nullptr)) != 0) fail();
     if (!draft_.empty() && std::rename(draft_.c_str(), target_.c_str()) != 0) fail();
     draft_.clear();
   }
 
  private:
+  std::filesystem::path draft_name() const {
+    static std::atomic<u64> serial{0};
+    return target_.parent_path() /
+           (".dvrprof-" + std::to_string(::getpid()) + '-' + std::to_string(serial++));
+  }
+
+  /// A file with no name is gone with the process, however that ends. NFS has no such files.
+  int open_draft(mode_t mode) {
+#ifdef O_TMPFILE
+    const std::filesystem::path folder = target_.parent_path() / ".";
+    const int unnamed = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    if (unnamed >= 0) return unnamed;
+#endif
+    draft_ = draft_name();
+    return ::open(draft_.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, mode);
+  }
+
   [[noreturn]] void fail() const {
     const std::string cause = std::strerror(errno);
     throw Error("dvrprof: cannot write \"" + path_ + "\": " + cause +
@@ -59,7 +94,7 @@ class OutputFile {
   }
 
   std::string path_;
-  std::filesystem::path target_, draft_;
+  std::filesystem::path target_, draft_;  ///< Empty if there is none, or it has no name.
   std::FILE* file_ = nullptr;
 };
 

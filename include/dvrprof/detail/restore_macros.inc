@@ -2,3 +2,4 @@
 #pragma pop_macro("min")
 #pragma pop_macro("max")
 #pragma pop_macro("small")
+#pragma GCC diagnostic pop

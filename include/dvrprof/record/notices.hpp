@@ -1,6 +1,8 @@
 // Flags that a hook sets to tell the host about something rare, and the warnings that they become.
 #pragma once
 
+#include <string>
+
 #include "dvrprof/detail/config.hpp"
 
 namespace dvrprof::detail {
@@ -30,6 +32,21 @@ void add_notices(Trace& trace, u32 notices) {
   warn(untagged_texture,
        "fetches from a texture with no tag are left out; call dvrprof::tag_texture before the "
        "launch");
+}
+
+template <class Trace, class Location>
+void warn_at(Trace& trace, const Location& where, const char* text) {
+  trace.warnings.push_back(where.file + ':' + std::to_string(where.line) + ": " + text);
+}
+
+/// `lines` are those where a DVRPROF_LOAD was given no lvalue.
+template <class Trace, class Lines>
+void add_temporaries(Trace& trace, const Lines& lines) {
+  for (const auto& line : lines) {
+    warn_at(trace, line,
+            "DVRPROF_LOAD was given a temporary value, such as a function's result, and recorded "
+            "nothing; wrap the read itself, or use dvrprof run");
+  }
 }
 
 }  // namespace dvrprof::detail

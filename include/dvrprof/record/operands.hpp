@@ -72,6 +72,13 @@ DVRPROF_DETAIL_INLINE const T& load(Site site, const T& value) {
   return *access<Kind::load>(site, __builtin_addressof(value));
 }
 
+/// A value that is in no memory, as a function's result is, gets a warning in the report.
+template <class T>
+DVRPROF_DETAIL_INLINE const T& load(Site site, const T&& value) {
+  hook_temporary(site);
+  return load(site, value);
+}
+
 template <class T, class Value = std::remove_cv_t<T>>
 DVRPROF_DETAIL_INLINE void store(Site site, T& lvalue, Value&& value) {
   *access<Kind::store>(site, __builtin_addressof(lvalue)) = static_cast<Value&&>(value);

@@ -277,6 +277,7 @@ inline ReportData assemble_report(const Replay& replay, Counters counters, const
                       trace.lost_records + trace.host.lost_records()};
   report.complete = report.recording.lost_records == 0 && !trace.interrupted;
   report.labels = options.labels;
+  report.guesses = trace.guesses;
   report.pixels_outside_frame = counters.out_of_frame;
   for (const OrderedLaunch& launch : counters.launches) {
     report.launches.push_back({launch.info.name, launch.blocks, launch.warps_per_block,

@@ -14,19 +14,9 @@
 
 namespace dvrprof::detail {
 
-template <class Visit>
-void for_each_nonzero(const PixelMap& map, const Visit& visit) {
-  for (u64 first = 0; first < map.size(); first += PixelMap::page_pixels) {
-    if (MapPages::of(map)[first / PixelMap::page_pixels].empty()) continue;
-    for (u64 i = first; i < std::min<u64>(map.size(), first + PixelMap::page_pixels); ++i) {
-      if (const u64 count = map[i]) visit(i, count);
-    }
-  }
-}
-
 inline u64 sum_of(const PixelMap& map) {
   u64 sum = 0;
-  for_each_nonzero(map, [&](u64 /*pixel*/, u64 count) { sum += count; });
+  MapPages::for_each_nonzero(map, [&](u64 /*pixel*/, u64 count) { sum += count; });
   return sum;
 }
 
@@ -36,7 +26,7 @@ inline PixelMap scale_shares(const Replay& replay, const PixelMap& shares, doubl
                              u64 whole) {
   PixelMap map(replay.map_size());
   u64 taken = 0, given = 0;
-  for_each_nonzero(shares, [&](u64 pixel, u64 share) {
+  MapPages::for_each_nonzero(shares, [&](u64 pixel, u64 share) {
     if (pixel == map.size()) return;
     taken += share;
     const auto due = static_cast<u64>(

@@ -30,6 +30,7 @@ inline std::string describe_time(const ReportData& report) {
   std::string text = (cost.unseen.empty() ? "" : "at least ") + duration(cost.seconds) +
                      ", modelled" + (report.gpu.name.empty() ? "" : " for " + report.gpu.name);
   if (report.sample.region.width != 0) text += ", of the region alone";
+  if (!report.guesses.empty()) text += ", in part from a guess that dvrprof run does not need";
   for (const std::string& unit : cost.unseen)
     text += (&unit == cost.unseen.data() ? "; a lower bound, which leaves out " : ", ") + unit;
   return text;
@@ -48,6 +49,8 @@ inline std::string describe_limit(const ReportData& report) {
 
 inline std::string describe_first_change(const ReportData& report,
                                          const std::vector<Finding>& findings) {
+  if (findings.empty() && !report.guesses.empty())
+    return "unknown, since counts were guessed; see the warnings, or use dvrprof run";
   if (findings.empty()) return "nothing worth changing";
   const Finding& first = findings.front();
   return first.title + ", at " + describe_line(first.file, first.line) + "; the cure " +
@@ -69,7 +72,8 @@ inline std::string describe_cost(const ReportData& report) {
   const auto add_rows = [&](const char* heading, const auto& parts, const auto& name_of) {
     if (parts.size() < 2) return;
     table.add_row({});
-    table.add_row({std::string("Modelled time by ") + heading, "time", "of all"});
+    table.add_row(
+        {std::string("Modelled time by ") + heading + guess_mark(report), "time", "of all"});
     const auto shown = [&](const auto& part) {
       return part.seconds >= 0.005 * cost.seconds ? part.seconds : 0;
     };

@@ -218,6 +218,8 @@ struct ReportData : Breakdown {
   std::vector<std::string> assumptions;
   std::optional<CostReport> cost;  ///< Empty in the reports of older releases.
   std::vector<UnmappedReport> unmapped;
+  /// The lines whose lanes the CPU back end grouped into requests by a guess.
+  std::vector<SourceLocation> guesses;
   SavedTrace saved_trace;  ///< It is not part of the JSON.
 };
 

@@ -11,6 +11,7 @@
 #include "dvrprof/report/cures/launches.hpp"
 #include "dvrprof/report/cures/layout.hpp"
 #include "dvrprof/report/guessed_work.hpp"
+#include "dvrprof/report/guesses.hpp"
 
 namespace dvrprof::detail {
 
@@ -68,7 +69,8 @@ inline std::vector<Finding> find_cures(const FrameWork& work, const ReportData& 
     const auto best = std::min_element(
         candidates.begin(), candidates.end(),
         [](const auto& a, const auto& b) { return ranks_before(a.finding, b.finding); });
-    findings.push_back(located(*best, report.width, report.height));
+    if (!is_guessed(report, best->finding))
+      findings.push_back(located(*best, report.width, report.height));
     candidates.erase(best);
   }
   return findings;
@@ -79,7 +81,7 @@ inline std::vector<Finding> find_all(const ReportData& report) {
   if (report.width == 0) return {};
   if (!report.cost) return find_cures(guess_work(report), report);
   std::vector<Finding> findings = report.cost->findings;
-  if (const auto empty = skip_empty_pixels(report))
+  if (const auto empty = skip_empty_pixels(report); empty && report.guesses.empty())
     findings.push_back(located(*empty, report.width, report.height));
   rank(findings);
   return findings;

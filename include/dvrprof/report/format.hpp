@@ -118,6 +118,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("labels", part.labels);
     visit("warnings", part.warnings);
     visit("assumptions", part.assumptions);
+    visit("guesses", part.guesses);
     visit("pixels_outside_frame", part.pixels_outside_frame);
     visit("launches", part.launches);
     visit("cost", part.cost);

@@ -1,4 +1,4 @@
-// Fills a report from JSON, and checks all that its users rely on.
+// Fills a report from JSON or the compact form, and checks all that its users rely on.
 #pragma once
 
 #include <istream>
@@ -8,7 +8,10 @@
 #include <type_traits>
 #include <vector>
 
+#include "dvrprof/detail/crc32.hpp"
+#include "dvrprof/detail/host_memory.hpp"
 #include "dvrprof/model/gpu_json.hpp"
+#include "dvrprof/report/compact_maps.hpp"
 #include "dvrprof/report/json_tree.hpp"
 
 namespace dvrprof::detail {
@@ -16,10 +19,15 @@ namespace dvrprof::detail {
 /// `where` is a value's path, for messages. Unknown keys are ignored.
 class JsonReader {
  public:
-  explicit JsonReader(std::string path) : path_(std::move(path)) {}
+  /// With `frame_only`, a compact report that has a cost gets zeros for the maps of its
+  /// allocations. They are most of its memory, and tables do not need them.
+  enum class Maps : u8 { all, frame_only };
 
-  ReportData read(std::istream& text) {
-    const Tree json = parse(text);
+  JsonReader(std::streambuf& source, std::string path, Maps maps = Maps::all)
+      : path_(std::move(path)), maps_(maps), input_(source) {}
+
+  ReportData read() {
+    const Tree json = parse();
     if (!json.is_object() || json.value("format", nlohmann::json()) != report_format) {
       fail("the file",
            std::string(R"(is not a report: it lacks "format": ")") + report_format + '"');
@@ -36,6 +44,7 @@ class JsonReader {
     if (u64{report_.width} * report_.height - 1 >= max_frame_pixels) {
       fail("the frame", "must have from 1 to " + std::to_string(max_frame_pixels) + " pixels");
     }
+    check_data();
     get(json, "", report_);
     check_names(report_);
     if (report_.textures) check_names(*report_.textures);
@@ -54,11 +63,22 @@ class JsonReader {
     throw Error("dvrprof: " + path_ + ": " + where + ' ' + problem);
   }
 
-  Tree parse(std::istream& text) try {
+  /// The JSON ends at a NUL, if there is one.
+  Tree parse() try {
+    std::istream text(&input_);
     if (!Tree::sax_parse(text, &tree_)) throw Error("dvrprof: " + path_ + ": " + tree_.problem);
+    data_ = input_.take_rest(room_);
     return std::move(tree_.root);
   } catch (const std::ios_base::failure& error) {
     fail("cannot read the file:", error.code().message());
+  }
+
+  void check_data() {
+    u32 crc = 0;
+    if (data_.size() < sizeof crc) return;
+    std::memcpy(&crc, &data_[data_.size() - sizeof crc], sizeof crc);
+    data_.resize(data_.size() - sizeof crc);
+    if (crc != crc32(data_)) fail("the data of the maps", "is truncated or damaged");
   }
 
   void check_names(const Breakdown& part) {
@@ -114,6 +134,7 @@ class JsonReader {
 
   void get(const Tree& json, const std::string& where, PixelMap& map) {
     const u64 pixels = u64{report_.width} * report_.height;
+    if (json.is_object()) return unpack(json, where, map = PixelMap(pixels));
     PixelMap* const found = tree_.map_of(json);
     const std::string key = where.substr(where.rfind('.') + 1);
     const bool may_be_empty = key == "image" || key == "cost" || key == "idle";
@@ -121,6 +142,36 @@ class JsonReader {
       fail(where, "must be an array of width * height = " + std::to_string(pixels) + " counts");
     }
     map = std::move(*found);
+  }
+
+  PackedArray array_of(const Tree& json, const std::string& where) const {
+    for (const u32 width : {1, 2, 4, 8}) {
+      if (!json.is_array() || json.size() != 3 || json[0] != "<u" + std::to_string(width)) continue;
+      const PackedArray array{width, count(json[1], where, max_frame_pixels),
+                              count(json[2], where, 1ULL << 62)};
+      if (array.offset + array.count * width <= data_.size()) return array;
+      fail(where, "lies beyond the end of the file; is that truncated?");
+    }
+    fail(where, "must have a type, a count and an offset for each array");
+  }
+
+  Runs runs_of(const Tree& map, const std::string& where, const char* key) const {
+    const Tree json = map.value(key, Tree());
+    if (!json.is_array() || json.size() != 2) fail(where + '.' + key, "must be two arrays");
+    const Runs runs{array_of(json[0], where), array_of(json[1], where)};
+    if (runs.repeats.count != 1 && runs.repeats.count != runs.values.count)
+      fail(where + '.' + key, "must have one number of repeats, or one for each value");
+    return runs;
+  }
+
+  void unpack(const Tree& json, const std::string& where, PixelMap& map) {
+    const PackedMap packed{runs_of(json, where, "steps"), runs_of(json, where, "counts")};
+    const bool is_wanted =
+        maps_ == Maps::all || !report_.cost || where.find("allocations[") == std::string::npos;
+    if (is_wanted && !unpack_map(packed, data_, map))
+      fail(where, "must have a count for each step, and steps within the frame");
+    if (__builtin_sub_overflow(room_, MapPages::bytes_of(map), &room_))
+      fail("the maps", "need over three quarters of this machine's memory");
   }
 
   template <class T>
@@ -179,7 +230,11 @@ class JsonReader {
   }
 
   std::string path_;
-  JsonTree tree_;
+  Maps maps_;
+  ReportInput input_;
+  JsonTree tree_{input_};
+  std::string data_;  ///< What follows the JSON of a compact report.
+  u64 room_ = memory_for_maps();
   ReportData report_;
 };
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "dvrprof/report/format.hpp"
+#include "dvrprof/report/report_input.hpp"
 
 namespace dvrprof::detail {
 
@@ -18,6 +19,9 @@ namespace dvrprof::detail {
 class JsonTree {  // NOLINT(bugprone-exception-escape)
  public:
   using Tree = nlohmann::json;
+
+  /// The parser must read from `input`.
+  explicit JsonTree(ReportInput& input) : input_(input) {}
 
   Tree root;
   std::deque<PixelMap> maps;
@@ -64,12 +68,18 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
     const u64 pixels = std::min(top_count("width"), max_frame_pixels) *
                        std::min(top_count("height"), max_frame_pixels);
     max_counts_ = std::min(pixels == 0 ? max_frame_pixels : 2 * pixels + 4096, max_frame_pixels);
+    // The parser has read nothing beyond the bracket.
+    input_.take_counts(*map_, max_counts_);
     return true;
   }
   bool end_array() { return std::exchange(map_, nullptr) != nullptr || end_object(); }
   bool parse_error(std::size_t /*byte*/, const std::string& /*token*/,
                    const Tree::exception& error) {
-    return stop("the file is not valid JSON: " + std::string(error.what()).substr(0, 300));
+    // The library's own position leaves the maps out.
+    const std::string what = error.what();
+    const std::size_t cause = what.find(": ");
+    return stop("the file is not valid JSON at byte " + std::to_string(input_.offset()) +
+                (cause == std::string::npos ? "" : what.substr(cause, 300)));
   }
 
  private:
@@ -127,6 +137,7 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
     return true;
   }
 
+  ReportInput& input_;
   std::vector<Open> open_;
   Tree* latest_ = nullptr;
   PixelMap* map_ = nullptr;

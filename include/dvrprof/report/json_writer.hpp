@@ -1,4 +1,5 @@
-// Writes a report as JSON, without building a tree of its millions of numbers.
+// Writes a report as JSON or in the compact form, without building a tree of its millions of
+// numbers.
 #pragma once
 
 #include <charconv>
@@ -9,7 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include "dvrprof/detail/crc32.hpp"
+#include "dvrprof/detail/output_file.hpp"
 #include "dvrprof/model/gpu_json.hpp"
+#include "dvrprof/report/compact_maps.hpp"
 #include "dvrprof/report/format.hpp"
 
 namespace dvrprof::detail {
@@ -18,7 +22,7 @@ class JsonWriter {
  public:
   using Sink = std::function<void(std::string_view)>;
 
-  enum class Maps : u8 { whole, empty };
+  enum class Maps : u8 { whole, empty, compact };
 
   static void write(const ReportData& report, const Sink& sink, Maps maps = Maps::whole) {
     sink(std::string(R"({"format":")") + report_format + R"(","version":)" +
@@ -28,6 +32,18 @@ class JsonWriter {
       writer.put_member(",\n", key, member);
     });
     sink("}\n");
+    if (maps != Maps::compact) return;
+    const u32 crc = crc32(writer.packer_.data());
+    sink({"", 1});
+    sink(writer.packer_.data());
+    sink({reinterpret_cast<const char*>(&crc), sizeof crc});
+  }
+
+  static void write_file(const ReportData& report, const std::string& path, Maps maps) {
+    if (report.width == 0) return;
+    OutputFile file(path);
+    write(report, [&](std::string_view text) { file.write(text); }, maps);
+    file.commit();
   }
 
   /// The JSON of one part of a report.
@@ -62,9 +78,22 @@ class JsonWriter {
     part ? put(*part) : write_("null");
   }
 
+  static Json describe(const Runs& runs) {
+    Json arrays;
+    for (const PackedArray& array : {runs.values, runs.repeats})
+      arrays.push_back(
+          Json::array({"<u" + std::to_string(array.width), array.count, array.offset}));
+    return arrays;
+  }
+
   void put(const PixelMap& map) {
     if (map.empty() || maps_ == Maps::empty) {
       write_("[]");
+      return;
+    }
+    if (maps_ == Maps::compact) {
+      const PackedMap packed = packer_.pack(map);
+      put(Json{{"steps", describe(packed.steps)}, {"counts", describe(packed.counts)}});
       return;
     }
     constexpr std::size_t most_digits = 20;
@@ -109,6 +138,7 @@ class JsonWriter {
 
   const Sink& write_;
   Maps maps_;
+  MapPacker packer_;
 };
 
 }  // namespace dvrprof::detail

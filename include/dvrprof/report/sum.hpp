@@ -19,12 +19,11 @@ inline void add(std::uint64_t& sum, std::uint64_t more) {
 }
 
 inline void add(PixelMap& sum, const PixelMap& more) {
-  for (std::size_t i = 0; i < std::min(sum.size(), more.size()); ++i) {
-    std::uint64_t count = more[i];
-    if (count == 0) continue;
+  MapPages::for_each_nonzero(more, [&](std::size_t i, std::uint64_t count) {
+    if (i >= sum.size()) return;
     add(count, sum[i]);
     sum.set(i, count);
-  }
+  });
 }
 
 /// Adds each count or map of the list of quantities that a Part holds.

@@ -13,7 +13,7 @@
 namespace dvrprof::detail {
 
 struct SummaryTable : TextTable {
-  void add_heading(const char* name) {
+  void add_heading(const std::string& name) {
     add_row({});
     add_row({name, "requests", "sectors", "per req", "used", "lanes", "L1 hit", "L2 hit",
              "DRAM sectors", "stored"});
@@ -72,11 +72,11 @@ inline std::string describe_events(const ReportData& report) {
     shown = heaviest(report.branches, [](const BranchReport& branch) { return branch.divergent; });
   for (const BranchReport* const row : shown) {
     const BranchReport& branch = *row;
-    branches.add_row(
-        {"  " + describe_line(branch.file, branch.line, branch.callers) + "  " + branch.code,
-         grouped(branch.executions), percent(branch.divergence()),
-         percent(rate(branch.active_lanes, 32 * branch.executions)),
-         percent(rate(branch.taken_lanes, branch.active_lanes))});
+    branches.add_row({"  " + describe_line(branch.file, branch.line, branch.callers) + "  " +
+                          branch.code + guess_mark(is_guessed(report, branch.file, branch.line)),
+                      grouped(branch.executions), percent(branch.divergence()),
+                      percent(rate(branch.active_lanes, 32 * branch.executions)),
+                      percent(rate(branch.taken_lanes, branch.active_lanes))});
   }
   TextTable loops;
   loops.add_row({});
@@ -137,13 +137,14 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   SummaryTable table;
   table.add_heading("Allocation");
   for (const AllocationReport& part : report.allocations)
-    table.add(part.name, part.totals, part.stores);
-  table.add("all", report.totals, report.stores);
+    table.add(part.name + guess_mark(is_guessed(report, part.name)), part.totals, part.stores);
+  const std::string mark = guess_mark(report);
+  table.add("all" + mark, report.totals, report.stores);
 
-  if (!report.passes.empty()) table.add_heading("Pass");
+  if (!report.passes.empty()) table.add_heading("Pass" + mark);
   for (const PassReport& part : report.passes) table.add(part.name, part.totals, part.stores);
 
-  if (!report.scopes.empty()) table.add_heading("Scope");
+  if (!report.scopes.empty()) table.add_heading("Scope" + mark);
   for (const ScopeReport& part : report.scopes) table.add(part.name, part.totals, part.stores);
 
   constexpr std::size_t most_lines = 10;
@@ -154,7 +155,9 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   if (!sites.empty()) table.add_heading(sites.size() > most_lines ? "Busiest lines" : "Line");
   sites.resize(std::min(sites.size(), most_lines));
   for (const SiteReport& site : sites) {
-    table.add(describe_line(site.file, site.line, site.callers), site.totals, site.stores);
+    table.add(describe_line(site.file, site.line, site.callers) +
+                  guess_mark(is_guessed(report, site.file, site.line)),
+              site.totals, site.stores);
   }
 
   const std::vector<Finding> findings = find_all(report);

@@ -51,7 +51,7 @@ inline void spread_tiles(const Replay& replay, PixelMap& map, bool is_shared) {
   for (const auto& [id, tile] : replay.trace.tiles) {
     if (const u64 count = map[index++]) counts.emplace_back(tile, count);
   }
-  MapPages::shorten(map, replay.pixels());
+  MapPages::resize(map, replay.pixels());
   if (counts.empty()) return;
   RectangleSums sums(replay.width, replay.height);
   for (const auto& [tile, count] : counts)

@@ -32,7 +32,7 @@ class Frame {
       : width_(width),
         height_(height),
         options_(
-            with_room_for_maps(with_writable_trace(settle_options(options)), width, height, tags)),
+            with_room_for_maps(with_writable_paths(settle_options(options)), width, height, tags)),
         gpu_(choose_gpu(options_)),
         on_gpu_(simulates_on_gpu(options_)) {
     const Sample sample = choose_sample(options_, gpu_.sms, width, height);
@@ -96,8 +96,13 @@ class Frame {
   }
 
   /// Refuses a bad path before the frame, when that costs nothing.
-  static Options with_writable_trace(Options options) {
+  static Options with_writable_paths(Options options) {
     if (!options.trace_path.empty()) const OutputFile trial(options.trace_path);
+    try {
+      if (!options.spill_directory.empty()) SpillFile(options.spill_directory, 0).claim(0);
+    } catch (const Error& error) {
+      throw Error(std::string("dvrprof: ") + error.what());
+    }
     return options;
   }
 

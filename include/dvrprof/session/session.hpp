@@ -86,13 +86,14 @@ class DVRPROF_DETAIL_SHARED Session {
           "dvrprof: report() was called with no open frame; call dvrprof::begin_frame(width, "
           "height) before the launches, once for each report");
     }
-    frame_->check_fits(tags_.size());
+    // From here on the frame ends whatever happens, so that the next one can begin.
+    std::unique_ptr<Frame> open = std::move(frame_);
+    const auto end = [](LiveTags* tags) { tags->end_frame(); };
+    const std::unique_ptr<LiveTags, decltype(end)> ending(&tags_, end);
     const bool lacked_registers = has_failed_for_registers();
     return on_device(device_, [&] {
-      // From here on the frame ends whatever happens, so that the next one can begin.
-      const std::unique_ptr<Frame> frame = std::move(frame_);
-      const auto end = [](LiveTags* tags) { tags->end_frame(); };
-      const std::unique_ptr<LiveTags, decltype(end)> ending(&tags_, end);
+      const std::unique_ptr<Frame> frame = std::move(open);
+      frame->check_fits(tags_.size());
       const LiveTags::OfFrame named = tags_.of_frame();
       ReportData report = frame->finish(named.tags, warm_l2_);
       report.warnings.insert(report.warnings.end(), named.warnings.begin(), named.warnings.end());

@@ -1,12 +1,11 @@
 // Checks what begin_frame is given, and lets the environment override it.
 #pragma once
 
-#include <unistd.h>
-
 #include <charconv>
 #include <cstdlib>
 #include <string>
 
+#include "dvrprof/detail/host_memory.hpp"
 #include "dvrprof/options.hpp"
 #include "dvrprof/report/format.hpp"
 #include "dvrprof/simulate/counters.hpp"
@@ -122,16 +121,14 @@ inline Options with_room_for_maps(Options options, u32 width, u32 height, std::s
   return options;
 }
 
-/// Linux would hand out the memory for the maps, and kill the process for using it.
 inline void check_maps_fit(u32 width, u32 height, std::size_t tags) {
   const u64 needed = expected_map_bytes(u64{width} * height, tags);
-  const auto installed =
-      static_cast<u64>(::sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(::sysconf(_SC_PAGESIZE));
-  if (needed <= installed / 4 * 3) return;
-  throw Error("dvrprof: the maps of " + frame_name(width, height) + " with " +
-              std::to_string(tags) + " tags need about " + std::to_string(needed / mib) +
-              " MiB, and the machine has " + std::to_string(installed / mib) +
-              "; use a smaller frame or fewer tags");
+  if (needed <= memory_for_maps()) return;
+  throw Error(
+      "dvrprof: the maps of " + frame_name(width, height) + " with " + std::to_string(tags) +
+      " tags need about " + std::to_string(needed / mib) + " MiB, but may take only " +
+      std::to_string(memory_for_maps() / mib) +
+      ", which is three quarters of the machine's memory; use a smaller frame or fewer tags");
 }
 
 }  // namespace dvrprof::detail

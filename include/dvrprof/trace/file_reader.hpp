@@ -50,6 +50,8 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
   json.at("interrupted").get_to(trace.interrupted);
   json.at("warnings").get_to(trace.warnings);
   if (json.contains("assumptions")) json.at("assumptions").get_to(trace.assumptions);
+  for (const auto& row : json.value("guesses", Json::array()))
+    trace.guesses.push_back({row.at(0), as_u32(row.at(1))});
   if (json.contains("code")) trace.code = parse_code(json.at("code"));
   trace.has_local = !trace.code.empty();
   for (const auto& tag : json.at("tags")) {

@@ -40,6 +40,8 @@ inline Json describe_trace(const Trace& trace, const Options& options, const Tra
   };
   if (!trace.code.empty()) json["code"] = describe_code(trace.code);
   if (trace.host.lost_records() != 0) json["warnings"].push_back(trace.host.cause_of_loss());
+  for (const SourceLocation& guess : trace.guesses)
+    json["guesses"].push_back(Json::array({guess.file, guess.line}));
   json["tags"] = json["sites"] = json["launches"] = json["tiles"] = Json::array();
   for (const Tag& tag : head.tags)
     json["tags"].push_back(

@@ -33,6 +33,7 @@ struct Trace {
   bool interrupted = false;  ///< Some work was not recorded, and how much is unknown.
   std::vector<std::string> warnings;
   std::vector<std::string> assumptions;  ///< What was taken for granted, since nobody said.
+  std::vector<SourceLocation> guesses;   ///< The lines whose lanes were grouped by a guess.
 };
 
 /// The size of one warp's stream, and where it is stored.

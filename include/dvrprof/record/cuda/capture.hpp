@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -276,16 +277,19 @@ class CudaCapture {
   void read_sites() {
     const std::vector<char> text =
         download(ring_.text, std::min(counted_.text_bytes, site_text_bytes));
+    std::set<SourceLocation> temporaries;
     for (const SiteSlot& slot : download(ring_.sites, max_sites + 1)) {
       SourceSite& site = trace_.sites.emplace_back();
-      site.kind = slot.kind;
+      site.kind = slot.kind == temporary_site ? Kind::load : slot.kind;
       site.line = slot.line;
       if (slot.text_end == 0) continue;
       site.file = &text[slot.text_begin];
+      if (slot.kind == temporary_site) temporaries.insert({site.file, site.line});
       // A SourceLine has only a file.
       const std::size_t rest = slot.text_begin + site.file.size() + 1;
       if (rest < slot.text_end) site.text = &text[rest];
     }
+    add_temporaries(trace_, temporaries);
   }
 
   void read_tiles() {

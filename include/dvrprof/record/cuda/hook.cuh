@@ -67,6 +67,11 @@ static __host__ __device__ __forceinline__ void hook_range([[maybe_unused]] Site
   }));
 }
 
+[[maybe_unused]] static __host__ __device__ __forceinline__ void hook_temporary(
+    [[maybe_unused]] Site site) {
+  DVRPROF_DETAIL_IN_FRAME(site_id(site, temporary_site));
+}
+
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_index(
     [[maybe_unused]] Site site, [[maybe_unused]] long long index) {
   leave_marker<Kind::pixel, Marker::index>(0, static_cast<u64>(index));

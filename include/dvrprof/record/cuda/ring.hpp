@@ -70,6 +70,9 @@ struct RingCounters {
   }
 };
 
+/// Stands for the kind of a load that was given a temporary. No site has this kind otherwise.
+constexpr Kind temporary_site = Kind::deferred;
+
 struct SiteSlot {
   u64 key;
   u32 text_begin, text_end;  ///< In Ring::text: "file\0text\0".

@@ -50,6 +50,7 @@ class BlockRecorder final : public BlockObserver {
   }
 
   const LogMerger& merger() const { return merger_; }
+  const std::set<const CpuSite*>& temporaries() const { return shared_.temporaries; }
 
   // A warp runs until it converges before another starts, so all can use the same 32 logs.
   void thread_resumes(u32 thread) override {
@@ -146,13 +147,10 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     for (u32 id = 0; id < table.size(); ++id) {
       trace_.sites.push_back({table[id].file, table[id].line, table[id].text, table[id].kind});
     }
-    std::set<std::pair<std::string, u32>> lines;
-    for (const u32 id : guessed_sites_) lines.emplace(table[id].file, table[id].line);
-    for (const auto& [file, line] : lines) {
-      trace_.warnings.push_back(file + ':' + std::to_string(line) +
-                                ": lanes part in a loop whose iterations had to be guessed; a "
-                                "DVRPROF_SCOPE at the top of each loop's body would settle it");
-    }
+    describe_guesses();
+    std::set<SourceLocation> temporaries;
+    for (const CpuSite* site : temporaries_) temporaries.insert({site->file, site->line});
+    add_temporaries(trace_, temporaries);
     trace_.interrupted = interrupted_;
     if (interrupted_) trace_.warnings.emplace_back("a launch failed before it had run all blocks");
     add_notices(trace_, frame_.notices);
@@ -190,6 +188,28 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     BlockRunner runner;
   };
 
+  void describe_guesses() {
+    const auto lines_of = [&](const std::set<u32>& ids) {
+      std::set<SourceLocation> lines;
+      for (const u32 id : ids) lines.insert({trace_.sites[id].file, trace_.sites[id].line});
+      return lines;
+    };
+    const std::set<SourceLocation> loops = lines_of(guesses_.loops);
+    for (const SourceLocation& line : loops) {
+      warn_at(trace_, line,
+              "lanes run this loop's hooks unequally often, so its iterations had to be guessed; a "
+              "DVRPROF_SCOPE at the top of each loop's body settles it, and so does dvrprof run");
+    }
+    for (const SourceLocation& line : lines_of(guesses_.calls)) {
+      if (loops.count(line) != 0) continue;
+      warn_at(trace_, line,
+              "lanes come here by different calls, which could not be told apart and were joined; "
+              "a DVRPROF_SCOPE in each branch or loop around the calls settles it, and so does "
+              "dvrprof run");
+    }
+    for (const SourceLocation& line : lines_of(guesses_.sites)) trace_.guesses.push_back(line);
+  }
+
   static void set_open(CpuCapture* capture) {
     const std::unique_lock<std::shared_mutex> lock(frame_mutex_);
     open_ = capture;
@@ -210,7 +230,8 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
 
         const std::lock_guard<std::mutex> lock(mutex_);
         const LogMerger& merger = recorder.merger();
-        guessed_sites_.insert(merger.guessed_sites().begin(), merger.guessed_sites().end());
+        guesses_.add(merger.guesses());
+        temporaries_.insert(recorder.temporaries().begin(), recorder.temporaries().end());
         if (!launch.label.is_empty() || merger.pass_site() != 0 ||
             worker->runner.has_synchronised()) {
           LaunchInfo& info = trace_.launches[number & WarpKey::launch_mask];
@@ -246,7 +267,8 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   std::atomic<u64> launches_{0};
   std::atomic<bool> interrupted_{false};
   std::mutex mutex_;
-  std::set<u32> guessed_sites_;
+  Guesses guesses_;
+  std::set<const CpuSite*> temporaries_;
 };
 
 }  // namespace dvrprof::detail

@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "dvrprof/detail/config.hpp"
+#include "dvrprof/trace/record.hpp"
 
 namespace dvrprof::detail {
 
@@ -20,10 +20,10 @@ class FlowGraph {
   static constexpr u32 entry = 0;
 
   /// Vertices are numbered in the order of their creation, from 1. `line` breaks ties.
-  void add_vertex(u32 line, bool leaves_scope) {
+  void add_vertex(u32 line, Kind kind) {
     Vertex& vertex = vertices_.emplace_back();
     vertex.line = line;
-    vertex.leaves_scope = leaves_scope;
+    vertex.kind = kind;
   }
 
   void clear_edges() {
@@ -59,7 +59,6 @@ class FlowGraph {
       std::sort(successors.begin(), successors.end(), [&](u32 a, u32 b) { return earlier(b, a); });
     }
     ranks_ = 0;
-    vertices_[entry].certain = true;
     lay_out(seen_, entry);
   }
 
@@ -69,25 +68,42 @@ class FlowGraph {
     return target.rank <= vertices_[from].rank ? target.latch : target.rank;
   }
 
-  /// The header of the innermost loop around `vertex`, if the logs leave open where that loop's
-  /// iterations end; otherwise `entry`.
-  u32 uncertain_loop(u32 vertex) const {
-    const u32 header = vertices_[vertex].loop;
-    return vertices_[header].certain ? entry : header;
+  /// What the logs show of where a loop's iterations end.
+  enum class Ends : u8 {
+    marked,     ///< A scope spans the body.
+    at_header,  ///< They seem to begin there, but lanes may have gone round with no hook.
+    open,       ///< Lanes enter the loop at several places.
+  };
+
+  /// Calls visit(header, ends) for the loops around `vertex` that are not marked, innermost first.
+  template <class Visit>
+  void for_each_unmarked_loop(u32 vertex, const Visit& visit) const {
+    for (u32 header = vertices_[vertex].loop; header != entry; header = vertices_[header].outer) {
+      if (vertices_[header].ends != Ends::marked) visit(header, vertices_[header].ends);
+    }
   }
+
+  bool is_in_loop(u32 vertex, u32 header) const {
+    const u32 rank = vertices_[vertex].rank;
+    return rank >= vertices_[header].rank && rank < vertices_[header].latch;
+  }
+
+  const std::vector<u32>& vertices() const { return seen_; }
 
  private:
   struct Vertex {
     u32 latest = entry;  ///< The successor added last, which saves most searches.
     std::vector<u32> successors, predecessors;
     u32 line = 0;
-    bool leaves_scope = false;
+    Kind kind = Kind::load;
     u32 discovery = 0;
     u32 rank = 0;
     u32 loop = entry;
-    u32 latch = 0;         ///< Of a header.
-    bool certain = false;  ///< Of a header.
-    u32 visit = 0;         ///< For Tarjan's algorithm.
+    u32 visit = 0;  ///< For Tarjan's algorithm.
+    // Of a header.
+    u32 latch = 0;
+    u32 outer = entry;
+    Ends ends = Ends::marked;
   };
   using Component = std::vector<u32>;
   static constexpr u32 finished = 0xffffffffU;
@@ -112,6 +128,7 @@ class FlowGraph {
         vertices_[v].rank = ranks_++;
       } else {
         const u32 inner = choose_header(*part);
+        vertices_[inner].outer = header;
         lay_out(*part, inner);
         vertices_[inner].latch = ranks_++;
       }
@@ -137,8 +154,8 @@ class FlowGraph {
     return finished;
   }
 
-  /// The earliest vertex at which lanes enter the loop. The iterations are certain if there is no
-  /// other entrance, and the only way back is by leaving a scope.
+  /// The earliest vertex at which lanes enter the loop. The iterations are marked if there is no
+  /// other entrance, and the only way back leaves a scope or enters one.
   u32 choose_header(const Component& loop) {
     const auto inside = [&](u32 v) { return std::find(loop.begin(), loop.end(), v) != loop.end(); };
     Component entrances;
@@ -149,9 +166,13 @@ class FlowGraph {
     const u32 header = *std::min_element(entrances.begin(), entrances.end(),
                                          [&](u32 a, u32 b) { return earlier(a, b); });
     const std::vector<u32>& from = vertices_[header].predecessors;
-    vertices_[header].certain =
-        entrances.size() == 1 && std::count_if(from.begin(), from.end(), inside) == 1 &&
-        vertices_[*std::find_if(from.begin(), from.end(), inside)].leaves_scope;
+    const bool has_scope =
+        vertices_[header].kind == Kind::enter_scope ||
+        vertices_[*std::find_if(from.begin(), from.end(), inside)].kind == Kind::leave_scope;
+    const bool is_marked = has_scope && std::count_if(from.begin(), from.end(), inside) == 1;
+    vertices_[header].ends = entrances.size() != 1 ? Ends::open
+                             : is_marked           ? Ends::marked
+                                                   : Ends::at_header;
     return header;
   }
 

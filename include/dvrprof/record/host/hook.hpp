@@ -8,10 +8,10 @@
 #include "dvrprof/trace/binding.hpp"
 #include "dvrprof/trace/record.hpp"
 
-#define DVRPROF_DETAIL_SITE(letter, text)                             \
-  [] {                                                                \
-    static ::dvrprof::detail::CpuSite site{__FILE__, __LINE__, text}; \
-    return &site;                                                     \
+#define DVRPROF_DETAIL_SITE(letter, text)                                     \
+  [] {                                                                        \
+    static ::dvrprof::detail::CpuSite dvrprof_site{__FILE__, __LINE__, text}; \
+    return &dvrprof_site;                                                     \
   }()
 
 namespace dvrprof::detail {
@@ -24,13 +24,25 @@ struct CpuSite {
   u32 id = 0;  ///< Given on first use, atomically. Leaving a scope is id + 1.
 };
 
+/// Compilers copy the ends of scopes freely, so only the calls of these are told apart.
+constexpr bool has_calls(Kind kind) { return is_access(kind) || kind == Kind::branch; }
+
+/// Remembers the tag of one *call*: a site, as one path through the machine code reaches it.
+struct KnownCall {
+  static constexpr u32 slot_bits = 10;
+
+  u64 key;
+  u32 tag;
+};
+
 /// The rarely used operations on a lane's log. They are virtual to keep this header light.
 ///
-/// An entry of the log is a 64-bit word: the site id in its low 16 bits, and the payload in the
-/// rest. For a texture fetch or a range, the payload is the index of its Footprint.
+/// An entry of the log is a 64-bit word: a tag in its low 16 bits, and the payload in the rest. A
+/// tag has the site id, and above that the number of the site's call, modulo 8. For a texture fetch
+/// or a range, the payload is the index of its Footprint.
 class HookLog {
  public:
-  static constexpr u32 site_bits = 16;
+  static constexpr u32 tag_bits = 16, call_shift = bit_width(max_sites);
 
   /// Makes room at log_cursor.
   virtual void grow() = 0;
@@ -38,6 +50,9 @@ class HookLog {
   virtual u32 enrol(CpuSite& site, Kind kind, u32 width, u32 parts) = 0;
   /// A site that lasts as long as the process.
   virtual CpuSite* site_at(SourceLine source, Kind kind, u32 width, u32 parts) = 0;
+  virtual u32 tag_of(u32 id, u64 call) = 0;
+  /// Notes that the site was given a value where it needs an lvalue.
+  virtual void note_temporary(CpuSite& site) = 0;
 
   // Each returns a payload.
   virtual u64 range(u64 address, u64 bytes) = 0;
@@ -54,6 +69,7 @@ struct LogCursor {
   u64* next;
   u64* end;
   HookLog* log;
+  KnownCall* calls;
 };
 
 DVRPROF_DETAIL_SHARED inline thread_local LogCursor log_cursor{};
@@ -65,35 +81,72 @@ __attribute__((noinline, cold)) inline u32 enrol_site(CpuSite& site, Kind kind, 
   return log_cursor.log->enrol(site, kind, width, parts);
 }
 
+__attribute__((noinline, cold)) inline void learn_call(KnownCall& known, u64 key, CpuSite* site,
+                                                       Kind kind, u32 width, u32 parts) {
+  known = {key, log_cursor.log->tag_of(enrol_site(*site, kind, width, parts), key)};
+}
+
+__attribute__((noinline, cold)) inline void learn_call(KnownCall& known, u64 key, SourceLine source,
+                                                       Kind kind, u32 width, u32 parts) {
+  learn_call(known, key, log_cursor.log->site_at(source, kind, width, parts), kind, width, parts);
+}
+
+/// Differs between the places that a function is inlined into, and between its callers if it is not
+/// inlined.
+__attribute__((always_inline)) inline u64 call_origin() {
+  u64 here = 0;
+#if defined(__x86_64__)
+  __asm__ volatile("{lea 0(%%rip), %0|lea %0, [rip]}" : "=r"(here));
+#elif defined(__aarch64__)
+  __asm__ volatile("adr %0, ." : "=r"(here));
+#endif
+  return here ^ reinterpret_cast<u64>(__builtin_return_address(0)) << 36;
+}
+
+inline u64 site_key(const CpuSite* site) { return reinterpret_cast<u64>(site) << 16; }
+inline u64 site_key(SourceLine source) {
+  return (reinterpret_cast<u64>(source.file) << 16) + mix(source.line);
+}
+
 inline namespace DVRPROF_DETAIL_MODE {
 
 using Site = CpuSite*;
 
-template <Kind kind, u32 width = 0, u32 parts = 1>
-__attribute__((always_inline)) inline void hook(Site site, u64 payload) {
+/// `site` is a Site, or for an access a SourceLine.
+template <Kind kind, u32 width = 0, u32 parts = 1, class Where>
+__attribute__((always_inline)) inline void hook(Where site, u64 payload) {
   LogCursor& cursor = log_cursor;
   if (cursor.next == cursor.end) {
     if (cursor.next == nullptr) return;
     grow_log();
   }
-  u32 id = __atomic_load_n(&site->id, __ATOMIC_RELAXED);
-  if (id == 0) id = enrol_site(*site, kind, width, parts);
-  *cursor.next++ = payload << HookLog::site_bits | (kind == Kind::leave_scope ? id + 1 : id);
-}
-
-template <Kind kind, u32 width, u32 parts>
-void hook(SourceLine source, u64 payload) {
-  if (HookLog* const log = log_cursor.log)
-    hook<kind, width, parts>(log->site_at(source, kind, width, parts), payload);
+  u32 tag = 0;
+  if constexpr (has_calls(kind)) {
+    constexpr u64 shape = mix((u64{parts} << 8 | width) << 4 | static_cast<u32>(kind));
+    const u64 key = call_origin() ^ (site_key(site) + shape);
+    KnownCall& known = cursor.calls[key * 0x9e3779b97f4a7c15ULL >> (64 - KnownCall::slot_bits)];
+    if (known.key != key) learn_call(known, key, site, kind, width, parts);
+    tag = known.tag;
+  } else {
+    tag = __atomic_load_n(&site->id, __ATOMIC_RELAXED);
+    if (tag == 0) tag = enrol_site(*site, kind, width, parts);
+    if (kind == Kind::leave_scope) ++tag;
+  }
+  *cursor.next++ = payload << HookLog::tag_bits | tag;
 }
 
 template <Kind kind>
-void hook_range(Site site, u64 address, u64 bytes) {
+__attribute__((always_inline)) inline void hook_range(Site site, u64 address, u64 bytes) {
   if (HookLog* const log = log_cursor.log) hook<kind>(site, log->range(address, bytes));
 }
 
-inline void hook_fetch(Site site, u64 texture, const TexturePoint& point) {
+__attribute__((always_inline)) inline void hook_fetch(Site site, u64 texture,
+                                                      const TexturePoint& point) {
   if (HookLog* const log = log_cursor.log) hook<Kind::texture>(site, log->fetch(texture, point));
+}
+
+inline void hook_temporary(Site site) {
+  if (HookLog* const log = log_cursor.log) log->note_temporary(*site);
 }
 
 inline void hook_index(Site site, long long index) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -39,20 +40,16 @@ struct CpuFrame {
 
 /// What the logs of one host thread share. It caches lookups that would need a lock.
 struct LogContext {
-  struct KnownSite {
-    SourceLine source;
-    u64 shape;
-    CpuSite* site;
-  };
-
   CpuFrame& frame;
-  std::array<KnownSite, 1024> sites{};
+  std::array<KnownCall, 1 << KnownCall::slot_bits> calls{};
+  std::set<const CpuSite*> temporaries{};
   u64 latest_tile = 0, latest_tile_payload = 0;
 };
 
 class LaneLog final : public HookLog {
  public:
-  static constexpr u32 site_of(u64 entry) { return static_cast<u16>(entry); }
+  static constexpr u32 site_of(u64 entry) { return entry & max_sites; }
+  static constexpr u32 call_of(u64 entry) { return static_cast<u16>(entry) >> call_shift; }
 
   /// Large logs all begin at the start of a page. Each lane skips another number of entries, or
   /// the 32 that are merged side by side would compete for one set of the processor's cache.
@@ -60,7 +57,7 @@ class LaneLog final : public HookLog {
       : begin(std::size_t{lane} * 16), end(begin), entries(begin + 16), shared_(&shared) {}
 
   /// Until close(), the calling thread's hooks write here.
-  void open() { log_cursor = {entries.data() + end, &entries.back(), this}; }
+  void open() { log_cursor = {entries.data() + end, &entries.back(), this, shared_->calls.data()}; }
 
   void close() {
     end = static_cast<std::size_t>(log_cursor.next - entries.data());
@@ -78,15 +75,14 @@ class LaneLog final : public HookLog {
   }
 
   CpuSite* site_at(SourceLine source, Kind kind, u32 width, u32 parts) override {
-    const u64 shape = (u64{parts} << 8 | width) << 4 | static_cast<u32>(kind);
-    auto& known =
-        shared_->sites[mix(reinterpret_cast<u64>(source.file) + (shape << 20) + source.line) %
-                       shared_->sites.size()];
-    if (known.source.file != source.file || known.source.line != source.line ||
-        known.shape != shape)
-      known = {source, shape, &CpuSiteTable::instance().site_at(source, kind, width, parts)};
-    return known.site;
+    return &CpuSiteTable::instance().site_at(source, kind, width, parts);
   }
+
+  u32 tag_of(u32 id, u64 call) override {
+    return static_cast<u16>(CpuSiteTable::instance().number_of_call(id, call) << call_shift | id);
+  }
+
+  void note_temporary(CpuSite& site) override { shared_->temporaries.insert(&site); }
 
   u64 range(u64 address, u64 bytes) override { return keep(Footprint::of_range(address, bytes)); }
 

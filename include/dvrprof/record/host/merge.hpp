@@ -3,12 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 #include <utility>
 #include <vector>
 
 #include "dvrprof/cpu/block_memory.hpp"
-#include "dvrprof/record/host/nodes.hpp"
+#include "dvrprof/record/host/guesses.hpp"
 #include "dvrprof/trace/sample.hpp"
 #include "dvrprof/trace/stream_io.hpp"
 
@@ -47,8 +46,7 @@ class LogMerger {
     return in_region_;
   }
 
-  /// The first sites of loops in which lanes parted, and whose iterations had to be guessed.
-  const std::set<u32>& guessed_sites() const { return guessed_sites_; }
+  const Guesses& guesses() const { return guesses_.found(); }
   /// The site of a DVRPROF_PASS that has run, or 0.
   u32 pass_site() const { return pass_site_; }
 
@@ -85,15 +83,9 @@ class LogMerger {
       groups[i].lanes |= 1U << lane;
     });
 
-    if (count + (any_ended ? 1 : 0) > 1) {
-      if (!std::exchange(flow_known_, true))
-        nodes_.learn_flow(logs_, start_contexts_.data(), count_);
-      // Lanes that part on entry may already differ in how often they went round a loop unseen.
-      for (u32 i = 0; i < (from == FlowGraph::entry ? count : 1); ++i) {
-        const u32 loop =
-            nodes_.flow().uncertain_loop(from == FlowGraph::entry ? groups[i].node : from);
-        if (loop != FlowGraph::entry) guessed_sites_.insert(nodes_[loop].site);
-      }
+    if (count + (any_ended ? 1 : 0) > 1 && !std::exchange(flow_known_, true)) {
+      nodes_.learn_flow(logs_, start_contexts_.data(), count_);
+      guesses_.begin_warp(logs_, start_contexts_.data(), count_);
     }
     for (u32 i = 0; i < count; ++i) {
       if (flow_known_) groups[i].rank = nodes_.flow().rank(from, groups[i].node);
@@ -106,6 +98,34 @@ class LogMerger {
         waiting_.insert(at, groups[i]);
       }
     }
+    if (flow_known_) check_loops(from, groups.data(), count, any_ended);
+  }
+
+  /// Lanes that go round a loop equally often are taken to do so together. If some leave early,
+  /// they may as well have skipped the hooks of earlier iterations.
+  void check_loops(u32 from, const Group* groups, u32 count, bool any_ended) {
+    const FlowGraph& flow = nodes_.flow();
+    const bool parted = count + (any_ended ? 1 : 0) > 1;
+    const auto check_entrances = [&](u32 header, FlowGraph::Ends ends) {
+      if (parted && ends == FlowGraph::Ends::open && !guesses_.is_settled(header))
+        guesses_.note_uneven_loop(header);
+    };
+    for (u32 i = 0; parted && i < count; ++i)
+      flow.for_each_unmarked_loop(groups[i].node, check_entrances);
+    flow.for_each_unmarked_loop(from, [&](u32 header, FlowGraph::Ends ends) {
+      check_entrances(header, ends);
+      const auto stays = [&](const Group& group) { return flow.is_in_loop(group.node, header); };
+      if ((!any_ended && std::all_of(groups, groups + count, stays)) || guesses_.is_settled(header))
+        return;
+      bool goes_round = false;
+      for (const Group& group : waiting_) {
+        for_each_lane(stays(group) ? group.lanes : 0, [&](u32 lane) {
+          goes_round =
+              goes_round || guesses_.goes_round({next_[lane], logs_[lane].context}, header);
+        });
+      }
+      if (goes_round) guesses_.note_uneven_loop(header);
+    });
   }
 
   /// Runs a group until its lanes part, end, or catch up with others.
@@ -113,17 +133,21 @@ class LogMerger {
     Running lanes;  // NOLINT(*-member-init)
     lanes.count = 0;
     lanes.all = group.lanes;
+    const u64 first = *next_[__builtin_ctz(group.lanes)];
+    u64 differences = 0;  // between the lanes' next entries
     for_each_lane(group.lanes, [&](u32 lane) {
       lanes.entries[lanes.count] = next_[lane];
       lanes.bits[lanes.count++] = 1U << lane;
+      differences |= *next_[lane] ^ first;
     });
 
     u32 node = group.node;
     std::size_t step = 0;
     for (;;) {
-      const bool together = write(nodes_[node], lanes, step, out);
+      if (LaneLog::call_of(differences) != 0) guesses_.note_mixed_calls(nodes_[node].site);
+      differences = write(nodes_[node], lanes, step, out);
       const u64 next = lanes.entries[0][++step];
-      if (!together || next == end_mark) break;
+      if (LaneLog::site_of(differences) != 0 || next == end_mark) break;
       const u32 to = nodes_.at(nodes_[node].context_after, next);
       if (!waiting_.empty() && nodes_.flow().rank(node, to) >= waiting_.back().rank) break;
       node = to;
@@ -132,8 +156,8 @@ class LogMerger {
     regroup(node, group.lanes);
   }
 
-  /// Writes the lanes' entries at `step`. Returns whether all go on to the same site.
-  bool write(const Node& node, const Running& lanes, std::size_t step, StreamWriter& out) {
+  /// Writes the lanes' entries at `step`. Returns the bits in which their next entries differ.
+  u64 write(const Node& node, const Running& lanes, std::size_t step, StreamWriter& out) {
     const u64 next = lanes.entries[0][step + 1];
     u64 partings = 0;
     if (node.width == 0 || !in_region_ || !write_near(node, lanes, step, partings, out)) {
@@ -147,7 +171,7 @@ class LogMerger {
         write_uniform(node, lanes, 0, out);
       }
     }
-    return LaneLog::site_of(partings) == 0;
+    return partings;
   }
 
   /// The quick way for an access. Returns false, and writes nothing, if it does not apply.
@@ -158,7 +182,7 @@ class LogMerger {
     u64 previous = lanes.entries[0][step];
     const u64 next = lanes.entries[0][step + 1];
     const u64 base =
-        ((previous >> LaneLog::site_bits) - NearShares::reach / 2) & ~u64{sector_bytes - 1};
+        ((previous >> LaneLog::tag_bits) - NearShares::reach / 2) & ~u64{sector_bytes - 1};
     u32 last = 0;
     u32 bits = 0;
     u64 far = 0;
@@ -167,7 +191,7 @@ class LogMerger {
       const u64* const entry = lanes.entries[i] + step;
       const u32 differs = *entry != previous ? 1 : 0;
       previous = *entry;
-      const u64 offset = (previous >> LaneLog::site_bits) - base;
+      const u64 offset = (previous >> LaneLog::tag_bits) - base;
       last += differs;
       bits = (bits & (differs - 1)) | lanes.bits[i];
       shares.offsets[last] = static_cast<u32>(offset);
@@ -202,7 +226,7 @@ class LogMerger {
     u32 count = 0;
     u32 nonzero = 0;
     for (u32 i = 0; i < lanes.count; ++i) {
-      const u64 payload = lanes.entries[i][step] >> LaneLog::site_bits;
+      const u64 payload = lanes.entries[i][step] >> LaneLog::tag_bits;
       if (node.kind == Kind::pixel) in_region_ |= sample_.takes_pixel(payload);
       if (node.width == 0 || !uncached_.holds(payload)) shares[count++] = {payload, lanes.bits[i]};
       nonzero |= payload != 0 ? lanes.bits[i] : 0;
@@ -231,7 +255,7 @@ class LogMerger {
     for (u32 lane = 0; lane < count_; ++lane) {
       for (const u64* entry = next_[lane]; *entry != end_mark; ++entry) {
         if (nodes_[nodes_.at(0, *entry)].kind == Kind::pixel &&
-            sample_.takes_pixel(*entry >> LaneLog::site_bits)) {
+            sample_.takes_pixel(*entry >> LaneLog::tag_bits)) {
           return true;
         }
       }
@@ -243,7 +267,7 @@ class LogMerger {
   Sample sample_;
   NodeTable nodes_;
   NearShares shares_{};
-  std::set<u32> guessed_sites_;
+  GuessFinder guesses_{nodes_};
   u32 pass_site_ = 0;
 
   // Of the merge under way.

@@ -111,7 +111,7 @@ class NodeTable {
       contexts_.push_back({context, {}});
     }
     nodes_.push_back({{entry.kind, site, entry.width, entry.parts}, after});
-    flow_.add_vertex(entry.line, entry.kind == Kind::leave_scope);
+    flow_.add_vertex(entry.line, entry.kind);
     std::vector<u32>& nodes = contexts_[context].nodes;
     nodes.resize(std::max<std::size_t>(nodes.size(), site + 1));
     return nodes[site] = static_cast<u32>(nodes_.size() - 1);

@@ -51,6 +51,13 @@ class DVRPROF_DETAIL_SHARED CpuSiteTable {
     return site;
   }
 
+  /// Numbers a site's calls as they appear.
+  u32 number_of_call(u32 id, u64 call) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    std::map<u64, u32>& calls = calls_[id];
+    return calls.try_emplace(call, static_cast<u32>(calls.size())).first->second;
+  }
+
   const Entry& operator[](u32 id) {
     const std::lock_guard<std::mutex> lock(mutex_);
     return entries_[id];
@@ -68,6 +75,7 @@ class DVRPROF_DETAIL_SHARED CpuSiteTable {
   std::mutex mutex_;
   std::vector<Entry> entries_;
   std::map<std::tuple<std::string, u32, Kind, u32, u32>, CpuSite> by_line_;
+  std::map<u32, std::map<u64, u32>> calls_;
 };
 
 }  // namespace dvrprof::detail

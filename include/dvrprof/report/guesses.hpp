@@ -1,0 +1,37 @@
+// Which figures rest on a guess of the CPU back end.
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "dvrprof/report/data.hpp"
+
+namespace dvrprof::detail {
+
+inline bool is_guessed(const ReportData& report, const std::string& file, u32 line) {
+  return std::any_of(report.guesses.begin(), report.guesses.end(),
+                     [&](const SourceLocation& at) { return at.line == line && at.file == file; });
+}
+
+/// Whether a guessed line uses the allocation.
+inline bool is_guessed(const ReportData& report, const std::string& allocation) {
+  return std::any_of(report.sites.begin(), report.sites.end(), [&](const SiteReport& site) {
+    return is_guessed(report, site.file, site.line) &&
+           std::any_of(site.allocations.begin(), site.allocations.end(),
+                       [&](const NamedTraffic& part) { return part.name == allocation; });
+  });
+}
+
+inline bool is_guessed(const ReportData& report, const Finding& finding) {
+  return is_guessed(report, finding.file, finding.line) || is_guessed(report, finding.allocation);
+}
+
+/// What follows the name of a row.
+inline const char* guess_mark(bool guessed) { return guessed ? " (guessed)" : ""; }
+
+/// The same for a sum over many lines.
+inline const char* guess_mark(const ReportData& report) {
+  return report.guesses.empty() ? "" : " (in part guessed)";
+}
+
+}  // namespace dvrprof::detail
