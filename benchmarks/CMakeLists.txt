@@ -17,6 +17,9 @@ if(dvrprof_has_cuda)
   target_link_libraries(stages PRIVATE workloads)
 endif()
 
+add_executable(scale EXCLUDE_FROM_ALL speed/scale.cpp)
+target_link_libraries(scale PRIVATE workloads_cpu)
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   # The tests' reference is built again here, with the same optimisation as what it is compared with.
@@ -31,7 +34,7 @@ endif()
 if(DVRPROF_SANITIZE)
   # These measure, and would take minutes. So validate gets a simulator of its own.
   target_sources(validate PRIVATE ../tools/import/stored_frame.cpp)
-  foreach(target validate workloads_cpu speed)
+  foreach(target validate workloads_cpu scale speed)
     if(TARGET ${target})
       set_target_properties(${target} PROPERTIES UNSANITIZED ON)
     endif()
