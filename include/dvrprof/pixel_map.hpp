@@ -70,7 +70,18 @@ class PixelMap {
     write(page, pixel % page_pixels, count);
   }
   void add(std::size_t pixel, value_type count) {
-    if (count != 0) set(pixel, (*this)[pixel] + count);
+    if (count == 0) return;
+    Page& page = pages_[pixel / page_pixels];
+    bool fits = false;
+    with_type(page, [&](auto narrow) {
+      unsigned char* const at = &page[pixel % page_pixels * sizeof narrow];
+      std::memcpy(&narrow, at, sizeof narrow);
+      const value_type sum = narrow + count;
+      narrow = static_cast<decltype(narrow)>(sum);
+      fits = narrow == sum;
+      if (fits) std::memcpy(at, &narrow, sizeof narrow);
+    });
+    if (!fits) add_and_widen(pixel, count);
   }
   void push_back(value_type count) {
     if (size_ % page_pixels == 0) pages_.emplace_back();
@@ -94,9 +105,9 @@ class PixelMap {
   template <class Visit>
   static void with_type(const Page& page, const Visit& visit) {
     const std::size_t bytes = page.size() / page_pixels;
-    if (bytes == 1) visit(std::uint8_t{});
-    if (bytes == 2) visit(std::uint16_t{});
-    if (bytes == 4) visit(std::uint32_t{});
+    if (bytes == 1) return visit(std::uint8_t{});
+    if (bytes == 2) return visit(std::uint16_t{});
+    if (bytes == 4) return visit(std::uint32_t{});
     if (bytes == 8) visit(std::uint64_t{});
   }
 
@@ -114,6 +125,10 @@ class PixelMap {
       narrow = static_cast<decltype(narrow)>(count);
       std::memcpy(&page[index * sizeof narrow], &narrow, sizeof narrow);
     });
+  }
+
+  __attribute__((noinline)) void add_and_widen(std::size_t pixel, value_type count) {
+    set(pixel, (*this)[pixel] + count);
   }
 
   __attribute__((noinline)) static void widen(Page& page, std::size_t bytes) {

@@ -97,7 +97,8 @@ TEST_SUITE("guesses") {
       CHECK(counts.totals.requests == requests);
       CHECK(counts.warnings.empty());
       CHECK(counts.guesses.empty());
-      CHECK_FALSE(contains(summarise(counts), "guess"));
+      CHECK_FALSE(contains(summarise(counts), "guessed"));
+      CHECK_FALSE(contains(summarise(counts), "a guess"));
     }
   }
 

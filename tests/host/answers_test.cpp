@@ -3,6 +3,7 @@
 
 #include "harness/shell.hpp"
 #include "tools/pictures/overview.hpp"
+#include "tools/reports/left_out.hpp"
 #include "tools/reports/metrics.hpp"
 #include "tools/reports/report_file.hpp"
 
@@ -70,12 +71,12 @@ TEST_SUITE("answers") {
     const dvrprof::Report frame = tools::load_folded_report(folder / "report.json");
     const tools::Metric cost(tools::MapChoice("cost"), frame);
     const double share = frame.cost.value().unmapped_seconds / frame.cost.value().seconds;
-    CHECK(cost.left_out() ==
+    CHECK(left_out(cost) ==
           "Leaves out " + dvrprof::detail::percent(share) + ": no pixel in shadows");
     for (const char* map : {"dram-bytes", "l1", "requests", "idle", "pass:shadows"})
-      CHECK_MESSAGE(contains(tools::Metric(tools::MapChoice(map), frame).left_out(), "shadows"),
+      CHECK_MESSAGE(contains(left_out(tools::Metric(tools::MapChoice(map), frame)), "shadows"),
                     map);
-    CHECK(tools::Metric(tools::MapChoice("pass:generate"), frame).left_out().empty());
+    CHECK(left_out(tools::Metric(tools::MapChoice("pass:generate"), frame)).empty());
   }
 
   TEST_CASE_FIXTURE(Shell, "annotate sets the figures beside the source, wherever that is") {

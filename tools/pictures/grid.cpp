@@ -4,6 +4,7 @@
 #include <set>
 
 #include "io/text.hpp"
+#include "tools/reports/left_out.hpp"
 
 namespace tools {
 namespace {
@@ -171,7 +172,7 @@ class Grid {
                        : short_figure(metrics[i].overall(), is_rate) +
                              (is_change ? change_text(metrics[0], metrics[i]) : ""),
                    small(), column_width_);
-      canvas.write(left_of(i), y + size.height + unit_ * 9 / 8, metrics[i].left_out(),
+      canvas.write(left_of(i), y + size.height + unit_ * 9 / 8, left_out(metrics[i]),
                    {unit_ * 3 / 4, alarm_ink}, column_width_);
     }
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/text.hpp"
+#include "tools/reports/left_out.hpp"
 
 namespace tools {
 namespace {
@@ -113,7 +114,7 @@ class Overview {
     paste_framed(canvas, x, y + map_offset(), scale.paint(values, map_.width, map_.height));
     const int below = y + map_offset() + map_.height + unit_ / 3;
     scale.draw_bar(canvas, x, below, std::max(map_.width, 14 * unit_), unit_);
-    canvas.write(x, below + 2 * unit_, metric.left_out(), {small().size, alarm_ink}, panel_width_);
+    canvas.write(x, below + 2 * unit_, left_out(metric), {small().size, alarm_ink}, panel_width_);
   }
 
   const NamedReport& source_;

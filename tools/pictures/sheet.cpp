@@ -5,6 +5,7 @@
 
 #include "io/text.hpp"
 #include "tools/pictures/loop_charts.hpp"
+#include "tools/reports/left_out.hpp"
 
 namespace tools {
 namespace {
@@ -63,7 +64,7 @@ class Section {
             canvas, x, map_top,
             scale.paint(panel.metric->sample(map_.width, map_.height), map_.width, map_.height));
         scale.draw_bar(canvas, x, map_top + map_.height + unit_ / 3, panel_width_, unit_);
-        canvas.write(x, map_top + map_.height + unit_ * 9 / 4, panel.metric->left_out(),
+        canvas.write(x, map_top + map_.height + unit_ * 9 / 4, left_out(*panel.metric),
                      {small().size, alarm_ink}, panel_width_);
       } else if (image_) {
         paste_framed(canvas, x, map_top, resize(*image_, map_));

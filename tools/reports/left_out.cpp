@@ -69,10 +69,14 @@ double seconds_of(const MapChoice& choice, const dvrprof::CostReport& cost) {
 
 }  // namespace
 
-std::string describe_left_out(const MapChoice& choice, const ReportData& report, double total,
-                              const Metric::Sum& maps) {
+std::string left_out(const Metric& metric) {
   using dvrprof::detail::Count;
+  if (metric.is_missing()) return "";
+  const MapChoice& choice = metric.choice();
+  const ReportData& report = metric.report();
   const MetricKind& kind = *choice.kind;
+  Metric::Sum maps;
+  double total = Metric::resolve(choice, kind.part, report, maps);
   const dvrprof::detail::Quantity& entry = quantity(kind.part[0].count);
   const bool is_of_loads = kind.of == MetricKind::frame || kind.of == MetricKind::allocation;
   const Owners owners =

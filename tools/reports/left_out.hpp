@@ -5,9 +5,7 @@
 
 namespace tools {
 
-/// A sentence on how much a map leaves out and whose that is, or nothing. `total` is the frame's
-/// figure for `maps`.
-std::string describe_left_out(const MapChoice& choice, const ReportData& report, double total,
-                              const Metric::Sum& maps);
+/// A sentence on how much the map leaves out and whose that is, or nothing.
+std::string left_out(const Metric& metric);
 
 }  // namespace tools

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "io/text.hpp"
-#include "tools/reports/left_out.hpp"
 
 namespace tools {
 namespace {
@@ -187,7 +186,9 @@ MapChoice::MapChoice(const std::string& text) {
 }
 
 Metric::Metric(const MapChoice& choice, const ReportData& report)
-    : width_(report.width),
+    : choice_(choice),
+      report_(&report),
+      width_(report.width),
       height_(report.height),
       is_rate_(choice.kind->is_rate()),
       title_((choice.part ? io::printable(*choice.part) + ": " : "") + choice.kind->title) {
@@ -195,7 +196,6 @@ Metric::Metric(const MapChoice& choice, const ReportData& report)
   const double whole = is_rate_ ? resolve(choice, choice.kind->whole, report, whole_) : 1;
   if (is_missing()) return;
   if (whole != 0) overall_ = part / whole;
-  left_out_ = describe_left_out(choice, report, part, part_);
 }
 
 double Metric::resolve(const MapChoice& choice, const std::vector<Term>& terms,

@@ -78,8 +78,8 @@ class Metric {
   /// For the whole frame: a rate or a sum, from the totals.
   std::optional<double> overall() const { return overall_; }
 
-  /// A sentence on the work that is in the frame's figure but not in the map, or nothing.
-  const std::string& left_out() const { return left_out_; }
+  const MapChoice& choice() const { return choice_; }
+  const ReportData& report() const { return *report_; }
   /// Whether the report lacks this map. Its values are then no data.
   bool is_missing() const { return part_.empty(); }
 
@@ -90,9 +90,11 @@ class Metric {
                         const ReportData& report, Sum& sum);
 
  private:
+  MapChoice choice_;
+  const ReportData* report_;
   std::size_t width_, height_;
   bool is_rate_;
-  std::string title_, left_out_;
+  std::string title_;
   Sum part_, whole_;
   std::optional<double> overall_;
 };

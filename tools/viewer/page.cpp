@@ -7,6 +7,7 @@
 #include "io/deflate.hpp"
 #include "tools/pictures/colour_map.hpp"
 #include "tools/pictures/overview.hpp"
+#include "tools/reports/left_out.hpp"
 #include "tools/reports/metrics.hpp"
 #include "tools/reports/report_set.hpp"
 #include "tools/viewer/details.hpp"
@@ -162,8 +163,8 @@ void describe_left_out(const ReportData& report, Json& json) {
         choices.push_back(kind.id + (':' + name));
     }
     for (const std::string& choice : choices) {
-      const Metric metric(MapChoice(choice), report);
-      if (!metric.left_out().empty()) json[choice] = metric.left_out();
+      const std::string sentence = left_out(Metric(MapChoice(choice), report));
+      if (!sentence.empty()) json[choice] = sentence;
     }
   }
 }

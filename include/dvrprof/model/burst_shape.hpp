@@ -73,40 +73,58 @@ DVRPROF_DETAIL_HOT u32 filter_ticks(u32 lanes, bool has_wide_texels) {
   return quads * ticks_per_cycle * (has_wide_texels ? 4 : 1);
 }
 
+/// The wavefronts of the first `sectors` of a burst's `count` records.
+DVRPROF_DETAIL_HOT u32 wavefronts_of(const Record* records, u32 sectors, u32 count) {
+  BankCounts banks;
+  u64 stride = 0;
+  for (u32 i = 0; i < sectors; ++i) {
+    const u64 next = i + 1 < count ? records[i + 1].payload - records[i].payload : ~0ULL;
+    if (next < 2 * sector_bytes) stride = static_cast<u32>(next) / count_bits(records[i].lanes);
+    banks.add(records[i].payload, words_of(records[i], stride));
+  }
+  return banks.wavefronts();
+}
+
 /// `records` is a whole burst. Its later requests are taken to be as hard as its first, since they
 /// only have other offsets.
 DVRPROF_DETAIL_HOT BurstShape shape_of(const Record* records, u32 count, TextureTraits texture,
                                        u32 least_request) {
   const Record head = records[0];
   const u32 parts = head.parts(), active = head.active_lanes();
-  BankCounts banks;
   u32 lanes = 0, sectors = 0, lines = 0, used = 0, even_steps = 0;
-  u64 step = 0, stride = 0, highest = 0;
+  u32 in_quarters = 0;  // a byte for each place that a sector can have in its line
+  u64 step = 0;
+  u64 seen[2] = {};  // a Bloom filter of the lines, which spares most of the search
   for (; sectors < count && (parts == 1 || count_bits(lanes) < active); ++sectors) {
     const Record& record = records[sectors];
     if (sectors + 1 < count) {
       const u64 next = records[sectors + 1].payload - record.payload;
       even_steps += next == step ? 1 : 0;
       step = next;
-      if (next < 2 * sector_bytes) stride = static_cast<u32>(next) / count_bits(record.lanes);
     }
-    u32 earlier = record.payload >> line_shift > highest ? 0 : sectors;  // most lines ascend
-    if (earlier == 0) highest = record.payload >> line_shift;
-    while (earlier != 0 && (records[earlier - 1].payload ^ record.payload) >> line_shift != 0)
-      --earlier;
+    const u64 line = record.payload >> line_shift;
+    const u64 bits[2] = {1ULL << line % 64, 1ULL << (line * 0x9e3779b97f4a7c15ULL >> 58)};
+    u32 earlier = (seen[0] & bits[0]) != 0 && (seen[1] & bits[1]) != 0 ? sectors : 0;
+    seen[0] |= bits[0];
+    seen[1] |= bits[1];
+    while (earlier != 0 && records[earlier - 1].payload >> line_shift != line) --earlier;
     lines += earlier == 0 ? 1 : 0;
-    if (count > 1) banks.add(record.payload, words_of(record, stride));
+    in_quarters += 1U << 8 * (record.payload >> sector_shift & 3);
     lanes |= record.lanes;
     used += record.used_bytes();
   }
+  // Only sectors in the same quarter of their lines share banks, so the banks seldom need counting.
+  const u32 least_ticks = request_ticks(lines, 1, least_request);
+  const u32 harmless = least_ticks / ticks_per_cycle;
+  const bool may_conflict = ((in_quarters + (127 - harmless) * 0x01010101U) & 0x80808080U) != 0;
+  const u32 ticks =
+      may_conflict && head.kind() != Kind::texture
+          ? request_ticks(lines, wavefronts_of(records, sectors, count), least_request)
+          : least_ticks;
 
   const u32 dense = (parts * used + sector_bytes - 1) / sector_bytes;
-  BurstShape shape{lanes,
-                   parts * request_ticks(lines, banks.wavefronts(), least_request),
-                   lines * 3 / 2 + (sectors > dense ? sectors : dense),
-                   0,
-                   0,
-                   texture.has_slices};
+  BurstShape shape{lanes, parts * ticks,     lines * 3 / 2 + (sectors > dense ? sectors : dense), 0,
+                   0,     texture.has_slices};
   if (head.kind() == Kind::texture) {
     shape.ticks = request_ticks(lines, 0, filter_ticks(lanes, texture.has_wide_texels));
     return shape;

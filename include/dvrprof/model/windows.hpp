@@ -33,7 +33,10 @@ class WindowCutter {
   /// A window has at most `max_rounds` rounds. It holds at most `budget` bursts, unless a single
   /// round has more.
   WindowCutter(const OrderedLaunch& launch, u32 budget, u64 max_rounds)
-      : warps_(launch.warps), budget_(budget), max_rounds_(max_rounds) {}
+      : warps_(launch.warps),
+        budget_(budget),
+        max_rounds_(max_rounds),
+        last_round_(launch.rounds) {}
 
   /// The next window, valid until the call after; null at the end of the launch.
   const Window* next() {
@@ -47,7 +50,7 @@ class WindowCutter {
     window_.begin = window_.end;
     u64 rounds = std::clamp<u64>(budget_ / (segments.size() + 1), 1, max_rounds_);
     while (rounds > 1 && !fits(window_.begin + rounds)) rounds /= 2;
-    window_.end = window_.begin + rounds;
+    window_.end = std::min(window_.begin + rounds, last_round_ + 1);
 
     for (; starts_before(started_, window_.end); ++started_) {
       const OrderedWarp& warp = warps_[started_];
@@ -91,6 +94,7 @@ class WindowCutter {
   const std::vector<OrderedWarp>& warps_;
   u64 budget_;
   u64 max_rounds_;
+  u64 last_round_;  ///< A warp with no burst may start in it.
   u32 started_ = 0;
   Window window_;
 };

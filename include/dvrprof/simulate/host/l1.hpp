@@ -26,11 +26,11 @@ class L1Replay {
   /// the misses in time order. They are valid until the next call.
   const std::vector<L1Miss>& run(SmAccesses& accesses, const CacheShape& shape, Sm& sm,
                                  Tallies& tallies) {
-    sm.l1.resize(u64{shape.sets} * shape.depth);
+    sm.l1.resize(std::max<u64>(sm.l1.size(), u64{shape.sets} * shape.depth));
     order_.resize(accesses.entries.size());
     run_vectorised([&] {
       sort_by_round(accesses, shape);
-      look_up(accesses, shape, sm.l1.data(), tallies.reaches.data());
+      look_up(accesses, shape, sm, tallies.reaches.data());
     });
     return misses_;
   }
@@ -50,7 +50,8 @@ class L1Replay {
     }
   }
 
-  void look_up(SmAccesses& accesses, const CacheShape l1, Way* sets, u64* reaches) {
+  void look_up(SmAccesses& accesses, const CacheShape l1, Sm& sm, u64* reaches) {
+    Way* const sets = sm.l1.data();
     const SmAccesses::Entry* const entries = accesses.entries.data();
     misses_.clear();
     for (const u32 *at = order_.data(), *const end = at + accesses.size; at != end; ++at) {
@@ -60,8 +61,9 @@ class L1Replay {
       }
       const SmAccesses::Entry& entry = entries[*at];
       if (entry.set == SmAccesses::no_set) continue;
-      const L1Lookup found =
-          look_up_l1(sets + std::size_t{entry.set} * l1.depth, l1.ways, l1.depth, entry.sector);
+      Way* const set = sets + std::size_t{entry.set} * l1.depth;
+      if (set->line == 0) sm.used_sets.push_back(u32{entry.set});
+      const L1Lookup found = look_up_l1(set, l1.ways, l1.depth, entry.sector);
       reaches[reach_index(entry.allocation, l1.depth, found.reach)] += is_load(entry.kind) ? 1 : 0;
       if (found.result == L1Result::hit) continue;
       accesses.statuses[*at] = SmAccesses::Status::of(found.result);

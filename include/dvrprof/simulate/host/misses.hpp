@@ -103,10 +103,7 @@ inline void add_miss(const Miss& miss, const L2Queue& l2, HostReplay& shared, Wa
         {miss.burst, miss.lanes, outcome, static_cast<u32>(warp.serial_ticks - before)});
   if (!is_load(miss.kind)) return;
 
-  SectorUse& use = shared.uses[miss.cell];
-  __atomic_fetch_add(&use.l1_misses, 1, __ATOMIC_RELAXED);
-  if (const u32 sectors = outcome.dram_sectors())
-    __atomic_fetch_add(&use.dram_sectors, sectors, __ATOMIC_RELAXED);
+  tallies.uses.add_miss(miss.cell, outcome.dram_sectors());
   MissSums& sums = warp.missed;
   const Amounts<Per::miss> amounts = count_miss(outcome);
   tally.counts.add(AccessClass::loads, amounts, PlainAdd{});

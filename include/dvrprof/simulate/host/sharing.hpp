@@ -58,6 +58,39 @@ class WarpSharer {
     return rows_[map]->sums;
   }
 
+  /// The bytes from L2 and from DRAM of one allocation, in sums that are narrow and so quick.
+  struct Traffic {
+    /// A record adds less than 2^18, and a burst has 2^7 at most.
+    static constexpr u32 most_bursts = 1 << 7;
+
+    u32 allocation = 0, bursts = 0;
+    std::array<u32, warp_size + 1> sums[2] = {};
+
+    void add(u32 which, u32 leaders, u32 amount) {
+      detail::add_to_lanes(sums[which].data(), leaders, amount);
+      sums[which][warp_size] += leaders == 0 ? amount : 0;
+    }
+  };
+
+  /// With room for a burst.
+  Traffic& traffic_of(u32 allocation) {
+    Traffic& traffic = traffic_[allocation % traffic_.size()];
+    if (traffic.allocation != allocation || traffic.bursts == Traffic::most_bursts)
+      write_out(traffic);
+    traffic.allocation = allocation;
+    ++traffic.bursts;
+    return traffic;
+  }
+
+  void write_out(Traffic& traffic) {
+    if (traffic.bursts == 0) return;
+    for (u32 which = 0; which < 2; ++which) {
+      Row& sums = row(layout_.of_traffic(traffic.allocation) + which);
+      for (u32 i = 0; i <= warp_size; ++i) sums[i] += traffic.sums[which][i];
+    }
+    traffic = {};
+  }
+
   void add_burst(const Record* run, u32 count, LanePixels& pixels, const LaneScopes& scopes) {
     pixels.update_leaders();
     const Kind kind = run->kind();
@@ -69,8 +102,7 @@ class WarpSharer {
       const RangeFinder::Found& range = ranges_.of(*record);
       const u32 allocation = range.allocation_for(kind);
       const Cells cells = shared_.cells[allocation];
-      const u32 map = layout_.of_traffic(allocation);
-      Row &l2 = row(map), &dram = row(map + 1);
+      Traffic& traffic = traffic_of(allocation);
       do {
         const ReadShare share =
             is_load(kind) ? prices_.read_shares[cells.of(*record, range)] : ReadShare{};
@@ -80,10 +112,8 @@ class WarpSharer {
         const u32 sharers = std::max(1U, count_bits(leaders));
         const u32 from_l2 = share_of(reads * share.l2, sharers),
                   from_dram = share_of(reads * share.dram, sharers);
-        for (u64 left = leaders != 0 ? leaders : u64{1} << warp_size; left != 0; left &= left - 1) {
-          l2[__builtin_ctzll(left)] += from_l2;
-          dram[__builtin_ctzll(left)] += from_dram;
-        }
+        traffic.add(0, leaders, from_l2);
+        traffic.add(1, leaders, from_dram);
       } while (++record != end && range.holds(*record));
     }
     if (const u32 unbound = lanes & ~pixels.lanes_with_pixels(); unbound != 0 && is_load(kind))
@@ -143,6 +173,7 @@ class WarpSharer {
 
   __attribute__((noinline)) void flush(LanePixels& pixels) {
     select(0);
+    for (Traffic& traffic : traffic_) write_out(traffic);
     if (open_.empty()) return;
     pixels.update_leaders();
     const u32 bound = pixels.lanes_with_pixels();
@@ -182,6 +213,7 @@ class WarpSharer {
   RangeFinder ranges_;
   std::vector<std::unique_ptr<OpenRow>> rows_;  ///< By map.
   std::vector<u32> open_;
+  std::array<Traffic, 16> traffic_{};
   u32 lanes_ = 0;
   std::array<u64, Shares::no_map + 1> pending_{};
   u64 pending_maps_ = 0;

@@ -42,10 +42,7 @@ class HostSimulator {
         });
     if (shared_.replay.warm_l2 != nullptr) counters_.l2 = l2_.contents();
     forget_history();
-    for (Worker& worker : workers_) {
-      worker.tallies.add_to(counters_);
-      worker.unpacker.finish();
-    }
+    for (Worker& worker : workers_) worker.tallies.add_to(counters_);
     workers_.clear();
     sms_.clear();
     parallel_for(threads_, shared_.replay.allocations(),
@@ -57,8 +54,10 @@ class HostSimulator {
  private:
   /// What one thread keeps. It may be given any SM.
   struct Worker {
-    Worker(HostReplay& shared, const Counters& like)
-        : tallies(shared.replay, like), unpacker(shared, tallies), queuer(shared) {}
+    Worker(HostReplay& shared, Counters& counters)
+        : tallies(shared.replay, counters, shared.use_locks),
+          unpacker(shared, tallies),
+          queuer(shared) {}
 
     Tallies tallies;
     Unpacker unpacker;
@@ -74,7 +73,7 @@ class HostSimulator {
     shared_.launch = &launch;
     shared_.trips.assign(shared_.replay.trips(launch), {});
     shared_.serial_ticks.assign(launch.warps.size(), 0);
-    for (Sm& sm : sms_) sm.l1.clear();
+    for (Sm& sm : sms_) sm.empty_l1(shared_.l1.depth);
     forget_history();
     return max_window_rounds;
   }

@@ -1,6 +1,7 @@
 // What the host simulator keeps from one step of a window to the next, and between windows.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "dvrprof/simulate/host/l2.hpp"
 #include "dvrprof/simulate/host/lane_sums.hpp"
 #include "dvrprof/simulate/host/scopes.hpp"
+#include "dvrprof/simulate/host/uses.hpp"
 #include "dvrprof/trace/stream_io.hpp"
 
 namespace dvrprof::detail {
@@ -83,7 +85,14 @@ struct Miss {
 struct Sm {
   explicit Sm(L2Queue queue) : l2(std::move(queue)) {}
 
+  /// It takes only as long as the launch has used sets, since a frame may have thousands.
+  void empty_l1(u32 depth) {
+    for (const u32 set : used_sets) std::fill_n(&l1[std::size_t{set} * depth], depth, Way{});
+    used_sets.clear();
+  }
+
   std::vector<Way> l1;
+  std::vector<u32> used_sets;
   EvictionHistory history;
 
   // Of the current window.
@@ -110,7 +119,6 @@ struct HostReplay {
         l2(given.l2()),
         maps{counters.maps},
         cells(counters.cells),
-        uses(counters.uses),
         history_size{max_history_entries(given.options.history_bytes)} {}
 
   const Replay& replay;
@@ -124,7 +132,7 @@ struct HostReplay {
   CacheShape l1{}, l2;
   SharedMaps maps;
   const std::vector<Cells>& cells;
-  std::vector<SectorUse>& uses;  ///< Threads add to it atomically.
+  UseCounter::Locks use_locks;
   HistorySize history_size;
 
   // Of the current launch.

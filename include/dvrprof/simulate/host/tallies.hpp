@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dvrprof/simulate/counters.hpp"
+#include "dvrprof/simulate/host/uses.hpp"
 
 namespace dvrprof::detail {
 
@@ -22,41 +23,13 @@ struct AddDemand {
   }
 };
 
-/// Adds up the reads of cells for a while, since each addition to the frame's table is atomic.
-class ReadCounter {
- public:
-  explicit ReadCounter(std::vector<SectorUse>& uses) : uses_(uses.data()), entries_(size) {}
-
-  void add(u32 cell, u32 reads) {
-    Entry& entry = entries_[cell % size];
-    if (entry.cell != cell || entry.reads >> 31 != 0) write_out(std::exchange(entry, {cell, 0}));
-    entry.reads += reads;
-  }
-  void flush() {
-    for (Entry& entry : entries_) write_out(std::exchange(entry, {}));
-  }
-
- private:
-  static constexpr u32 size = 1 << 15;
-  struct Entry {
-    u32 cell, reads;
-  };
-
-  void write_out(Entry entry) const {
-    if (entry.reads != 0)
-      __atomic_fetch_add(&uses_[entry.cell].reads, entry.reads, __ATOMIC_RELAXED);
-  }
-
-  SectorUse* uses_;
-  std::vector<Entry> entries_;
-};
-
 /// Totals that one thread gathers, to be added to the Counters at the end.
 class Tallies {
  public:
-  Tallies(const Replay& replay, const Counters& like)
-      : reaches(like.reaches.size()),
-        events(like.events.size()),
+  Tallies(const Replay& replay, Counters& counters, UseCounter::Locks& use_locks)
+      : uses(counters.uses, use_locks),
+        reaches(counters.reaches.size()),
+        events(counters.events.size()),
         code_scopes(replay.trace.code.empty() ? 0 : replay.trace.sites.size()),
         code_demands_(replay.trace.sites.size()),
         latest_(replay.trace.sites.size()),
@@ -133,7 +106,8 @@ class Tallies {
   }
 
   /// Adds all other totals to `counters`.
-  void add_to(Counters& counters) const {
+  void add_to(Counters& counters) {
+    uses.flush();
     for (std::size_t i = 0; i < events.size(); ++i) counters.events[i] += events[i];
     for (u32 allocation = 0; allocation < evictions_.size(); ++allocation) {
       for (u32 evictor = 0; evictor < evictions_[allocation].size(); ++evictor) {
@@ -148,6 +122,7 @@ class Tallies {
     counters.out_of_frame += out_of_frame;
   }
 
+  UseCounter uses;
   std::vector<u64> reaches;
   std::vector<EventTally> events;
   std::vector<EventTally> code_scopes;  ///< Indexed by site.

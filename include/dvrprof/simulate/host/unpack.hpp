@@ -15,10 +15,7 @@ namespace dvrprof::detail {
 class Unpacker {
  public:
   Unpacker(HostReplay& shared, Tallies& tallies)
-      : shared_(shared), tallies_(tallies), ranges_(shared), reads_(shared.uses) {}
-
-  /// After the last window.
-  void finish() { reads_.flush(); }
+      : shared_(shared), tallies_(tallies), ranges_(shared) {}
 
   /// The result is valid until the next call.
   SmAccesses& unpack(const Window& window, const Sm& sm) {
@@ -180,7 +177,7 @@ class Unpacker {
                         static_cast<u16>(allocation),  kind,          false};
       rounds[taken] = round;
       details[taken].cell = cells.of(*record, range);
-      if (is_load(kind)) reads_.add(details[taken].cell, record->repeats() + 1);
+      if (is_load(kind)) tallies_.uses.add_reads(details[taken].cell, record->repeats() + 1);
       const Amounts<Per::sector> amounts = count_sector(*record);
       const u32 own_leaders = pixels.leaders_of(record->lanes);
       statuses[taken++] = status;
@@ -203,7 +200,6 @@ class Unpacker {
   Tallies& tallies_;
   SmAccesses out_;
   RangeFinder ranges_;
-  ReadCounter reads_;
   /// Stores and atomics have no maps. Adding them here, unread, spares the inner loop a branch.
   LaneSums<Per::sector>::Slot unmapped_;
 };

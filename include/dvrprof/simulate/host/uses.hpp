@@ -1,0 +1,87 @@
+// Adds to the frame's table of SectorUse, which threads share. They add in batches, under a lock:
+// that is several times as quick as atomic additions, which each wait for their line.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "dvrprof/model/sector_use.hpp"
+
+namespace dvrprof::detail {
+
+/// Gathers the amounts of one field.
+class UseQueue {
+ public:
+  UseQueue(std::vector<SectorUse>& uses, u64 SectorUse::* field, std::mutex& mutex)
+      : uses_(uses.data()), field_(field), mutex_(mutex) {}
+
+  /// It has no branch on `amount`, which is often 0.
+  void add(u32 cell, u32 amount) {
+    waiting_[count_] = {cell, amount};
+    count_ += amount != 0 ? 1 : 0;
+    if (count_ == waiting_.size()) flush();
+  }
+
+  __attribute__((noinline)) void flush() {
+    for (u32 i = 0; i < count_; ++i) __builtin_prefetch(&(uses_[waiting_[i].cell].*field_), 1);
+    const std::lock_guard<std::mutex> lock(mutex_);
+    for (u32 i = 0; i < count_; ++i) uses_[waiting_[i].cell].*field_ += waiting_[i].amount;
+    count_ = 0;
+  }
+
+ private:
+  struct Addition {
+    u32 cell, amount;
+  };
+
+  SectorUse* uses_;
+  u64 SectorUse::* field_;
+  std::mutex& mutex_;
+  u32 count_ = 0;
+  std::array<Addition, 256> waiting_{};
+};
+
+/// One for each thread.
+class UseCounter {
+ public:
+  using Locks = std::array<std::mutex, 3>;  ///< One for each field.
+
+  UseCounter(std::vector<SectorUse>& uses, Locks& locks)
+      : reads_(uses, &SectorUse::reads, locks[0]),
+        l1_misses_(uses, &SectorUse::l1_misses, locks[1]),
+        dram_sectors_(uses, &SectorUse::dram_sectors, locks[2]),
+        recent_(recent_cells) {}
+
+  /// Most cells are soon read again, so their reads are added up first.
+  void add_reads(u32 cell, u32 reads) {
+    Recent& recent = recent_[cell % recent_cells];
+    if (recent.cell != cell || recent.reads >> 31 != 0) {
+      reads_.add(recent.cell, recent.reads);
+      recent = {cell, 0};
+    }
+    recent.reads += reads;
+  }
+
+  void add_miss(u32 cell, u32 dram_sectors) {
+    l1_misses_.add(cell, 1);
+    dram_sectors_.add(cell, dram_sectors);
+  }
+
+  void flush() {
+    for (Recent& recent : recent_) reads_.add(recent.cell, std::exchange(recent.reads, 0));
+    for (UseQueue* queue : {&reads_, &l1_misses_, &dram_sectors_}) queue->flush();
+  }
+
+ private:
+  static constexpr u32 recent_cells = 1 << 13;
+  struct Recent {
+    u32 cell, reads;
+  };
+
+  UseQueue reads_, l1_misses_, dram_sectors_;
+  std::vector<Recent> recent_;
+};
+
+}  // namespace dvrprof::detail
