@@ -70,7 +70,11 @@ viewing(
     const peak = cost.indexOf(Math.max(...cost));
     const pixels = (await page.getByLabel("Pixel").locator("option").allTextContents()).join();
     assert.match(pixels, new RegExp(`^37, 30.*${peak % 96}, ${Math.floor(peak / 96)}`));
-    await showsText(page, "#details [role=status]", /Cycle 0: .*load .*rays \+ \d+, DRAM; 32 lanes/);
+    await showsText(
+      page,
+      "#details [role=status]",
+      /Cycle 0: .*load .*rays \+ \d+, DRAM; 32 lanes/,
+    );
     await page.locator("canvas.timeline").hover();
     await showsText(page, "#details [role=status]", /Cycle [1-9]/);
   },

@@ -85,7 +85,8 @@ viewing(
   async (page) => {
     await page.getByLabel("Colours").selectOption("afmhot");
     await panel(page, 1).hover({ position: await positionOf(page, 1, 0, 0) });
-    await page.mouse.wheel(0, -300);
+    // The wheel is driven in the device's pixels.
+    await page.mouse.wheel(0, -300 * (await page.evaluate(() => devicePixelRatio)));
     await page.waitForURL(/colours=afmhot&zoom=2/);
     await page.mouse.move(0, 0);
     const pictures = () =>

@@ -14,7 +14,9 @@ namespace dvrprof::detail {
 /// Gathers the amounts of one field.
 class UseQueue {
  public:
-  UseQueue(std::vector<SectorUse>& uses, u64 SectorUse::* field, std::mutex& mutex)
+  using Field = u64 SectorUse::*;
+
+  UseQueue(std::vector<SectorUse>& uses, Field field, std::mutex& mutex)
       : uses_(uses.data()), field_(field), mutex_(mutex) {}
 
   /// It has no branch on `amount`, which is often 0.
@@ -37,7 +39,7 @@ class UseQueue {
   };
 
   SectorUse* uses_;
-  u64 SectorUse::* field_;
+  Field field_;
   std::mutex& mutex_;
   u32 count_ = 0;
   std::array<Addition, 256> waiting_{};
