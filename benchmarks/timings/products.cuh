@@ -3,6 +3,8 @@
 
 #include "benchmarks/timings/job.cuh"
 
+// Indices have 32 bits, as in the kernels that were measured.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace timings {
 
 __device__ inline float dot(const Job& job, unsigned row, unsigned column) {
@@ -118,3 +120,4 @@ __global__ void convolve_tiles(Job job) {
 }
 
 }  // namespace timings
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -3,6 +3,8 @@
 
 #include "benchmarks/timings/job.cuh"
 
+// Indices have 32 bits, as in the kernels that were measured.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace timings {
 
 __device__ inline unsigned linear_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
@@ -114,3 +116,4 @@ __global__ void hit_l1(Job job) {
 }
 
 }  // namespace timings
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -164,8 +164,8 @@ struct MapPages {
   }
 
   static std::size_t bytes_of(const PixelMap& map) {
-    std::size_t bytes = 0;
-    for (const PixelMap::Page& page : map.pages_) bytes += sizeof page + page.size();
+    std::size_t bytes = map.pages_.size() * sizeof(PixelMap::Page);
+    for (const PixelMap::Page& page : map.pages_) bytes += page.size();
     return bytes;
   }
 

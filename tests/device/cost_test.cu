@@ -20,13 +20,13 @@ constexpr double hertz = 1590e6, overhead = 2e-6;
 __global__ void leap(const float* data, unsigned steps) {
 #pragma unroll 1
   for (unsigned step = 0; step < steps; ++step)
-    static_cast<void>(DVRPROF_LOAD(data[32 * step * step]));
+    static_cast<void>(DVRPROF_LOAD(data[std::size_t{32} * step * step]));
 }
 
 __global__ void read_at_stride(const float* data, unsigned stride) {
 #pragma unroll 1
   for (unsigned step = 0; step < 16; ++step)
-    static_cast<void>(DVRPROF_LOAD(data[threadIdx.x % 32 * stride]));
+    static_cast<void>(DVRPROF_LOAD(data[std::size_t{threadIdx.x} % 32 * stride]));
 }
 
 __global__ void stream_through(const float4* from, float4* to) {
@@ -65,13 +65,13 @@ double sum_of(const dvrprof::PixelMap& map) { return std::accumulate(map.begin()
 
 TEST_SUITE("cost") {
   TEST_CASE("a lone warp waits for DRAM once for each load that depends on another") {
-    const examples::Buffer<float> data(32 * 400);
+    const examples::Buffer<float> data(std::size_t{32} * 400);
     const Counts counts = profile_twice(1, 1, {{"data", data.data(), data.bytes()}},
                                         [&] { dvrprof::launch(leap, 1, 32, data.data(), 20U); });
     // The second load cannot be told from a strided one. DRAM answers after 176 + 286 cycles, a
     // request takes 2 in L1 and its sector 1, and the block 306 to start.
     const double cycles = 19 * 462 + 20 * 3 + 306;
-    const dvrprof::CostReport& cost = counts.cost.value();
+    const dvrprof::CostReport& cost = value_of(counts.cost);
     CHECK(cost.units.at("latency") * hertz == doctest::Approx(cycles));
     CHECK((cost.seconds - overhead) * hertz == doctest::Approx(cycles).epsilon(1e-3));
     CHECK(cost.limit == "latency");
@@ -81,7 +81,7 @@ TEST_SUITE("cost") {
   }
 
   TEST_CASE("a request takes the longest of L1's least time, its wavefronts and its tags") {
-    const examples::Buffer<float> data(33 * 32);
+    const examples::Buffer<float> data(std::size_t{33} * 32);
     const std::map<unsigned, double> cycles = {{0, 2}, {1, 2},   {3, 2}, {4, 4},
                                                {8, 8}, {32, 32}, {33, 9}};
     for (const auto& [key, expected] : cycles) {
@@ -90,7 +90,7 @@ TEST_SUITE("cost") {
       const Counts counts = profile(1, 1, {{"data", data.data(), data.bytes()}}, [&] {
         dvrprof::launch(read_at_stride, 1, 64, data.data(), stride);
       });
-      CHECK(counts.cost.value().units.at("l1") * hertz == doctest::Approx(2 * 16 * expected));
+      CHECK(value_of(counts.cost).units.at("l1") * hertz == doctest::Approx(2 * 16 * expected));
     }
   }
 
@@ -108,7 +108,7 @@ TEST_SUITE("cost") {
         1, 1, {{"from", from.data(), from.bytes()}, {"to", to.data(), to.bytes()}},
         [&] { dvrprof::launch(stream_through, values / 256, 256, from.data(), to.data()); },
         options);
-    const dvrprof::CostReport& cost = counts.cost.value();
+    const dvrprof::CostReport& cost = value_of(counts.cost);
     CHECK(cost.limit == "dram");
     CHECK(cost.written_sectors == values / 2);
     CHECK(cost.units.at("dram") * 0.9 * 10.5e9 ==
@@ -116,7 +116,7 @@ TEST_SUITE("cost") {
   }
 
   TEST_CASE("warps that do the same work bear the same traffic and time") {
-    const examples::Buffer<float> data(32 * 256);
+    const examples::Buffer<float> data(std::size_t{32} * 256);
     const Counts counts = profile_twice(640, 1, {{"data", data.data(), data.bytes()}}, [&] {
       dvrprof::launch(read_in_step, 5, 128, data.data());
     });
@@ -154,7 +154,7 @@ TEST_SUITE("cost") {
     const examples::Buffer<float> data(1);
     const Counts counts = profile_twice(32, 1, {{"data", data.data(), data.bytes()}},
                                         [&] { dvrprof::launch(two_lengths, 2, 32, data.data()); });
-    const dvrprof::CostReport& cost = counts.cost.value();
+    const dvrprof::CostReport& cost = value_of(counts.cost);
     const dvrprof::FrameMaps& maps = counts.pixels;
     CHECK(sum_of(maps.cost) + cost.unmapped_seconds * 1e12 == doctest::Approx(cost.seconds * 1e12));
     CHECK(cost.unmapped_seconds > 0.3 * cost.seconds);

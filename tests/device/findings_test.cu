@@ -34,7 +34,7 @@ __global__ void strided(const float4* data, unsigned stride) {
 
 /// So many lanes share each address.
 __global__ void broadcasts(const float4* data, unsigned lanes) {
-  read_often(reinterpret_cast<const float*>(data) + bind_row() % side / lanes * 64);
+  read_often(reinterpret_cast<const float*>(data) + bind_row() % side / lanes * std::size_t{64});
 }
 
 template <class T>
@@ -90,7 +90,7 @@ std::optional<dvrprof::Finding> finding_of(const char* rule,
 
 TEST_SUITE("findings") {
   TEST_CASE("poor coalescing, which a broadcast is not") {
-    const dvrprof::Finding finding = finding_of("coalescing", strided, 16).value();
+    const dvrprof::Finding finding = value_of(finding_of("coalescing", strided, 16));
     CHECK(finding.allocation == "data");
     CHECK(finding.line == reading_line);
     CHECK(contains(finding.code, "*value"));
@@ -102,13 +102,13 @@ TEST_SUITE("findings") {
   }
 
   TEST_CASE("a struct that splits") {
-    CHECK(contains(finding_of("split", whole_values<float3>, 0).value().evidence,
+    CHECK(contains(value_of(finding_of("split", whole_values<float3>, 0)).evidence,
                    "takes 3.0 requests, and each uses 33.3%"));
     CHECK_FALSE(finding_of("split", whole_values<float4>, 0));
   }
 
   TEST_CASE("divergence") {
-    const dvrprof::Finding finding = finding_of("divergence", uneven, 7).value();
+    const dvrprof::Finding finding = value_of(finding_of("divergence", uneven, 7));
     CHECK(contains(finding.evidence, "Only 5.4 of 32 lanes"));
     CHECK(contains(finding.evidence, "\"step\""));
     CHECK_FALSE(finding_of("divergence", uneven, 0));
@@ -116,7 +116,7 @@ TEST_SUITE("findings") {
 
   TEST_CASE("thrashing") {
     // L1 holds 57 KiB, or 114 rows.
-    const dvrprof::Finding finding = finding_of("thrashing", sweeps, 200).value();
+    const dvrprof::Finding finding = value_of(finding_of("thrashing", sweeps, 200));
     CHECK(contains(finding.evidence, "66.7% of its misses"));
     CHECK(contains(finding.evidence, "Twice the L1 would hit 66.7%, not 0.0%"));
     CHECK(5 - finding.region.y < finding.region.height);

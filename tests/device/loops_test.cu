@@ -141,7 +141,7 @@ TEST_SUITE("loops") {
       dvrprof::launch(examples::run_plainly<TakeTrips>, 8, 128, procedure, 1024);
     };
     const Counts plain = profile_with(plainly, gpu.options);
-    const dvrprof::Finding finding = regrouping_finding(plain).value();
+    const dvrprof::Finding finding = value_of(regrouping_finding(plain));
     CHECK(finding.loop == "trip");
     CHECK(contains(finding.evidence, "is 32.5%. Re-convergence with L = "));
 
@@ -150,7 +150,7 @@ TEST_SUITE("loops") {
     rule.threshold = std::stod(finding.evidence.substr(finding.evidence.find("P = ") + 4)) / 100;
     TripFrame frame(trips);
     const Counts scheduled = frame.scheduled(rule, 128, 8, gpu.options);
-    const double gain = 1 - scheduled.cost.value().seconds / plain.cost.value().seconds;
+    const double gain = 1 - value_of(scheduled.cost).seconds / value_of(plain.cost).seconds;
     INFO(finding.evidence << ' ' << finding.share << " predicted, " << gain << " gained");
     CHECK(std::abs(finding.share - gain) <= 0.1);
     CHECK_FALSE(regrouping_finding(scheduled));

@@ -17,7 +17,7 @@ const std::vector<std::string> simulators = {"cpu"};
 #endif
 
 void check_cost_adds_up(const Counts& counts) {
-  const dvrprof::CostReport& cost = counts.cost.value();
+  const dvrprof::CostReport& cost = value_of(counts.cost);
   const auto microseconds = [](const auto& parts) {
     double sum = 0;
     for (const auto& part : parts) sum += part.seconds * 1e6;

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 #include <dvrprof/report/data.hpp>
+#include <optional>
+#include <stdexcept>
 #include <string>
 
 /// Checks that the statement throws, with `text` in the message.
@@ -22,6 +24,13 @@
 namespace testing {
 
 using Counts = dvrprof::detail::ReportData;
+
+/// Fails the test if there is no value.
+template <class T>
+T value_of(std::optional<T> given) {
+  if (!given) throw std::logic_error("an optional has no value");
+  return std::move(*given);
+}
 
 inline bool contains(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;

@@ -35,7 +35,7 @@ TEST_SUITE("answers") {
   TEST_CASE_FIXTURE(WithMarcher, "the first picture fits a laptop, with the buffers by cost") {
     const dvrprof::Report frame = report();
     std::map<std::string, double> seconds;
-    for (const auto& buffer : frame.cost.value().buffers)
+    for (const auto& buffer : value_of(frame.cost).buffers)
       seconds["buffer:" + buffer.name] = buffer.seconds;
     const std::vector<std::string> maps = tools::overview_maps(frame);
     REQUIRE(maps.size() > 3);
@@ -54,7 +54,7 @@ TEST_SUITE("answers") {
   }
 
   TEST_CASE_FIXTURE(WithMarcher, "the map of a line, a buffer or a scope adds up to its time") {
-    const dvrprof::CostReport cost = report().cost.value();
+    const dvrprof::CostReport cost = value_of(report().cost);
     const auto check = [](const auto& parts) {
       const auto dearest = std::max_element(parts.begin(), parts.end(),
                                             [](auto& a, auto& b) { return a.seconds < b.seconds; });
@@ -70,7 +70,7 @@ TEST_SUITE("answers") {
     expect_success("wavefront_cpu --out . --size 32x24 --voxels 24", "DVRPROF_GPU=t4");
     const dvrprof::Report frame = tools::load_folded_report(folder / "report.json");
     const tools::Metric cost(tools::MapChoice("cost"), frame);
-    const double share = frame.cost.value().unmapped_seconds / frame.cost.value().seconds;
+    const double share = value_of(frame.cost).unmapped_seconds / value_of(frame.cost).seconds;
     CHECK(left_out(cost) ==
           "Leaves out " + dvrprof::detail::percent(share) + ": no pixel in shadows");
     for (const char* map : {"dram-bytes", "l1", "requests", "idle", "pass:shadows"})

@@ -2,6 +2,8 @@
 #include <dvrprof/model/gpu_json.hpp>
 #include <dvrprof/record/cuda/ring.hpp>
 #include <dvrprof/simulate/counters.hpp>
+#include <dvrprof/simulate/host/uses.hpp>
+#include <random>
 #include <set>
 
 #include "harness/checks.hpp"
@@ -106,6 +108,28 @@ TEST_SUITE("model") {
     CHECK(at_once > 0.7 * warps);
   }
 
+  TEST_CASE("threads' uses of sectors add up, however many there are") {
+    std::mt19937 random(5);
+    std::vector<SectorUse> uses(7), expected(7);
+    UseCounter::Locks locks;
+    UseCounter counters[] = {{uses, locks}, {uses, locks}};
+    for (int i = 0; i < 800000; ++i) {
+      const u32 cell = random() % 7, reads = random() % 5, dram_sectors = random() % 3;
+      UseCounter& counter = counters[random() % 2];
+      counter.add_reads(cell, reads);
+      counter.add_miss(cell, dram_sectors);
+      expected[cell].reads += reads;
+      expected[cell].l1_misses += 1;
+      expected[cell].dram_sectors += dram_sectors;
+    }
+    for (UseCounter& counter : counters) counter.flush();
+    for (std::size_t i = 0; i < uses.size(); ++i) {
+      CHECK(uses[i].reads == expected[i].reads);
+      CHECK(uses[i].l1_misses == expected[i].l1_misses);
+      CHECK(uses[i].dram_sectors == expected[i].dram_sectors);
+    }
+  }
+
   TEST_CASE("windows keep to their budget and cover every burst once") {
     std::vector<Stream> streams;
     for (u32 block = 0; block < 3000; ++block)
@@ -118,6 +142,7 @@ TEST_SUITE("model") {
     while (const Window* window = cutter.next()) {
       ++windows;
       CHECK(window->bursts <= 2000);
+      CHECK(window->end <= launch.rounds + 1);
       for (const Segment& segment : window->segments) {
         CHECK(segment.first_burst == issued[segment.warp]);
         issued[segment.warp] += segment.bursts;

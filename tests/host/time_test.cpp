@@ -55,6 +55,15 @@ TEST_SUITE("time") {
     }
   }
 
+  TEST_CASE("a request takes a wavefront for each word of its busiest bank, and 32 at most") {
+    BankCounts banks;
+    for (u32 words = 1; words <= max_burst_records; ++words) {
+      banks.add(u64{words} * 128 + 64, words % 2 == 0 ? 0b100 : 0b110);
+      banks.add(u64{words} * 128, words % 3 == 0 ? 0b100 : 0);
+      CHECK(banks.wavefronts() == std::min(words, 32U));
+    }
+  }
+
   TEST_CASE("for gathers they are right on average") {
     std::mt19937 random(2);
     for (const u32 words : {64, 256, 1024, 65536}) {

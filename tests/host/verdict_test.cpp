@@ -84,8 +84,8 @@ TEST_SUITE("verdict") {
   TEST_CASE_FIXTURE(WithFrame, "merged times add up, and are unknown if one report has none") {
     expect_success("dvrprof merge a.json a.json -o report.json");
     const Report twice = report();
-    CHECK(twice.cost.value().seconds == 2 * frame.cost.value().seconds);
-    CHECK(twice.cost.value().lines.at(0).seconds == 2 * frame.cost.value().lines.at(0).seconds);
+    CHECK(value_of(twice.cost).seconds == 2 * value_of(frame.cost).seconds);
+    CHECK(value_of(twice.cost).lines.at(0).seconds == 2 * value_of(frame.cost).lines.at(0).seconds);
     CHECK(twice.pixels.cost[500] == 2 * frame.pixels.cost[500]);
     CHECK(twice.findings().at(0).share == frame.findings().at(0).share);
     check([](Report& b) { b.cost.reset(); });
@@ -113,7 +113,7 @@ TEST_SUITE("verdict") {
       for (const dvrprof::Finding& finding : before.findings()) {
         if (finding.rule == rule && finding.allocation == allocation) predicted = finding.share;
       }
-      const double gain = 1 - after.cost.value().seconds / before.cost.value().seconds;
+      const double gain = 1 - value_of(after.cost).seconds / value_of(before.cost).seconds;
       INFO(rule << ": " << predicted << " predicted, " << gain << " gained");
       CHECK(predicted > 0);
       CHECK(std::abs(predicted - gain) <= 0.1);

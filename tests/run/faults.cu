@@ -23,7 +23,8 @@ __device__ Real churn(Real value, unsigned steps) {
 
 template <bool cured>
 __global__ void one_member(const float* data, float* out) {
-  out[own_pixel()] = data[own_pixel() * (cured ? 1 : 8)];
+  const unsigned index = own_pixel() * (cured ? 1 : 8);
+  out[own_pixel()] = data[index];
 }
 
 template <bool cured>

@@ -116,7 +116,7 @@ class KernelReader {
         key_ = importer_.key_of(number_, block, tokens.decimal("the warp's index"), lines_);
       }
       remaining_ -= blocks_ != 0 ? 1 : 0;
-      read_instruction(tokens);
+      if (key_) read_instruction(tokens, *key_);
     } else if (line[0] != '#') {
       lines_.fail("the line does not belong here: " + io::excerpt(line));
     }
@@ -138,7 +138,7 @@ class KernelReader {
     for (; columns != 0; --columns) tokens.decimal("the warp's place on the GPU");
   }
 
-  void read_instruction(Tokens& tokens) {
+  void read_instruction(Tokens& tokens, const Importer::WarpKey& key) {
     any_instruction_ = true;
     if (blocks_ == 0) skip_placement(tokens);
     const u32 source_line = has_lines_ ? tokens.decimal("the source line") : 0;
@@ -171,7 +171,7 @@ class KernelReader {
       return;
     }
     instruction_.site = site(source_line, counter, name);
-    importer_.add(*key_, instruction_, lines_);
+    importer_.add(key, instruction_, lines_);
   }
 
   /// A kernel that used address 0 would have faulted. Local and shared memory begin there.

@@ -60,14 +60,14 @@ DVRPROF_DETAIL_MIN_MAX_FAMILY(long long, unsigned long long)
 #undef DVRPROF_DETAIL_MIN_MAX_FAMILY
 #undef DVRPROF_DETAIL_MIN_MAX
 
-#define DVRPROF_DETAIL_MIN_MAX(Result, A, B) \
-  template <class = void>                    \
-  Result(min)(A a, B b) {                    \
-    return fmin(Result{a}, Result{b});       \
-  }                                          \
-  template <class = void>                    \
-  Result(max)(A a, B b) {                    \
-    return fmax(Result{a}, Result{b});       \
+#define DVRPROF_DETAIL_MIN_MAX(Result, A, B)                     \
+  template <class = void>                                        \
+  Result(min)(A a, B b) {                                        \
+    return fmin(static_cast<Result>(a), static_cast<Result>(b)); \
+  }                                                              \
+  template <class = void>                                        \
+  Result(max)(A a, B b) {                                        \
+    return fmax(static_cast<Result>(a), static_cast<Result>(b)); \
   }
 DVRPROF_DETAIL_MIN_MAX(float, float, float)
 DVRPROF_DETAIL_MIN_MAX(double, double, double)

@@ -16,21 +16,22 @@ struct BurstShape {
 
 /// The words of its sector that a record uses, as a mask of eight bits.
 ///
-/// A record has only its lowest lane's address and the number of its bytes. If its lanes are
-/// `stride` bytes apart and that fits the sector, this is exact. Otherwise the bytes are taken to
-/// follow each other.
-DVRPROF_DETAIL_HOT u32 words_of(const Record& record, u64 stride) {
+/// A record has only its lowest lane's address and the number of its bytes. If its lanes are a
+/// stride apart and that fits the sector, this is exact. Otherwise the bytes are taken to follow
+/// each other.
+DVRPROF_DETAIL_HOT u32 words_of(const Record& record, u32 stride) {
   const u32 offset = record.payload % sector_bytes, used = record.used_bytes();
   const u32 lanes = count_bits(record.lanes);
   const auto from = [](u32 first, u32 bytes) {
     return ((1U << (first % 4 + bytes + 3) / 4) - 1) << first / 4;
   };
   u32 words = from(offset, used);
-  if (lanes > 1 && used >= lanes && stride < sector_bytes && stride * lanes > used &&
-      offset + (lanes - 1) * stride < sector_bytes) {
+  // Each term is negative if it rules gaps out. One branch that is seldom taken is the quickest.
+  const u32 no_gaps = (lanes - 2) | (used - lanes) | (stride * lanes - used - 1) |
+                      (sector_bytes - 1 - offset - (lanes - 1) * stride);
+  if (no_gaps >> 31 == 0) {
     words = 0;
-    for (u32 i = 0; i < lanes; ++i)
-      words |= from(offset + i * static_cast<u32>(stride), used / lanes);
+    for (u32 i = 0; i < lanes; ++i) words |= from(offset + i * stride, used / lanes);
   }
   return (words | words >> 8) & 255;
 }
@@ -39,25 +40,28 @@ DVRPROF_DETAIL_HOT u32 words_of(const Record& record, u64 stride) {
 class BankCounts {
  public:
   DVRPROF_DETAIL_HOT void add(u64 address, u32 words) {
-    // The product has a copy of the mask in each byte, and each byte keeps one of its bits.
-    const u64 bits = words * each & 0x8040201008040201;
-    const u64 ones = (bits + 127 * each) >> 7 & each;
-    const u32 quarter = address >> sector_shift & 3;
-    for (u32 i = 0; i < sectors_per_line; ++i) counts_[i] += i == quarter ? ones : 0;
+    u32 carry = words << (address >> sector_shift & 3) * 8;
+    for (u32 i = 0; i + 1 < places; ++i) {
+      digits_[i] ^= carry;
+      carry &= ~digits_[i];
+    }
+    digits_[places - 1] |= carry;  // 32 and more count as 32
   }
 
   DVRPROF_DETAIL_HOT u32 wavefronts() const {
-    u32 most = 1;
-    for (const u64 counts : counts_) {
-      while (most < warp_size && ((counts + (127 - most) * each) & 128 * each) != 0) ++most;
+    u32 most = 0, busiest = ~0U;
+    for (u32 i = places; i-- != 0;) {
+      const u32 with_digit = busiest & digits_[i];
+      busiest = with_digit != 0 ? with_digit : busiest;
+      most = 2 * most + (with_digit != 0 ? 1 : 0);
     }
-    return most;
+    return most < warp_size ? most : u32{warp_size};
   }
 
  private:
-  static constexpr u64 each = 0x0101010101010101;
+  static constexpr u32 places = 6;
 
-  u64 counts_[sectors_per_line] = {};  ///< A byte for each bank.
+  u32 digits_[places] = {};  ///< Binary digit i of each bank's count, in that bank's bit.
 };
 
 /// The tag stage looks up four lines in a cycle, and loses up to a cycle to their order.
@@ -73,17 +77,29 @@ DVRPROF_DETAIL_HOT u32 filter_ticks(u32 lanes, bool has_wide_texels) {
   return quads * ticks_per_cycle * (has_wide_texels ? 4 : 1);
 }
 
-/// The wavefronts of the first `sectors` of a burst's `count` records.
-DVRPROF_DETAIL_HOT u32 wavefronts_of(const Record* records, u32 sectors, u32 count) {
-  BankCounts banks;
-  u64 stride = 0;
-  for (u32 i = 0; i < sectors; ++i) {
-    const u64 next = i + 1 < count ? records[i + 1].payload - records[i].payload : ~0ULL;
-    if (next < 2 * sector_bytes) stride = static_cast<u32>(next) / count_bits(records[i].lanes);
-    banks.add(records[i].payload, words_of(records[i], stride));
+/// Counts distinct lines. A Bloom filter spares most of the search.
+class LineCounter {
+ public:
+  /// Call it for each `index` from 0 on.
+  DVRPROF_DETAIL_HOT void add(const Record* records, u32 index) {
+    const u64 line = records[index].payload >> line_shift;
+    const u64 low = line % 64, hash = line * 0x9e3779b97f4a7c15ULL >> 58;
+    u32 is_new = line != latest_ ? 1 : 0;
+    if ((is_new & seen_low_ >> low & seen_hash_ >> hash) != 0) {
+      for (u32 i = 0; i < index; ++i) is_new &= records[i].payload >> line_shift != line ? 1 : 0;
+    }
+    lines_ += is_new;
+    latest_ = line;
+    seen_low_ |= 1ULL << low;
+    seen_hash_ |= 1ULL << hash;
   }
-  return banks.wavefronts();
-}
+
+  DVRPROF_DETAIL_HOT u32 lines() const { return lines_; }
+
+ private:
+  u64 latest_ = ~0ULL, seen_low_ = 0, seen_hash_ = 0;
+  u32 lines_ = 0;
+};
 
 /// `records` is a whole burst. Its later requests are taken to be as hard as its first, since they
 /// only have other offsets.
@@ -91,40 +107,37 @@ DVRPROF_DETAIL_HOT BurstShape shape_of(const Record* records, u32 count, Texture
                                        u32 least_request) {
   const Record head = records[0];
   const u32 parts = head.parts(), active = head.active_lanes();
-  u32 lanes = 0, sectors = 0, lines = 0, used = 0, even_steps = 0;
-  u32 in_quarters = 0;  // a byte for each place that a sector can have in its line
+  if (count == 1 && head.kind() != Kind::texture) {
+    const u32 dense = (parts * head.used_bytes() + sector_bytes - 1) / sector_bytes;
+    return {head.lanes, parts * request_ticks(1, 1, least_request), 1 + dense, 0, 0, false};
+  }
+  BankCounts banks;
+  LineCounter counter;
+  u32 lanes = 0, sectors = 0, used = 0, even_steps = 0, stride = 0;
   u64 step = 0;
-  u64 seen[2] = {};  // a Bloom filter of the lines, which spares most of the search
-  for (; sectors < count && (parts == 1 || count_bits(lanes) < active); ++sectors) {
+  const u32 enough_lanes = parts == 1 ? warp_size + 1 : active;
+  for (; sectors < count && count_bits(lanes) < enough_lanes; ++sectors) {
     const Record& record = records[sectors];
-    if (sectors + 1 < count) {
-      const u64 next = records[sectors + 1].payload - record.payload;
-      even_steps += next == step ? 1 : 0;
-      step = next;
-    }
-    const u64 line = record.payload >> line_shift;
-    const u64 bits[2] = {1ULL << line % 64, 1ULL << (line * 0x9e3779b97f4a7c15ULL >> 58)};
-    u32 earlier = (seen[0] & bits[0]) != 0 && (seen[1] & bits[1]) != 0 ? sectors : 0;
-    seen[0] |= bits[0];
-    seen[1] |= bits[1];
-    while (earlier != 0 && records[earlier - 1].payload >> line_shift != line) --earlier;
-    lines += earlier == 0 ? 1 : 0;
-    in_quarters += 1U << 8 * (record.payload >> sector_shift & 3);
+    const u32 has_next = sectors + 1 < count ? 1 : 0;
+    const u64 next = records[sectors + has_next].payload - record.payload;
+    even_steps += next == step ? has_next : 0;
+    step = next;
+    const u32 if_close = 0 - (next < u64{2} * sector_bytes ? has_next : 0);
+    stride ^= (stride ^ static_cast<u8>(next) / count_bits(record.lanes)) & if_close;
+    counter.add(records, sectors);
+    banks.add(record.payload, words_of(record, stride));
     lanes |= record.lanes;
     used += record.used_bytes();
   }
-  // Only sectors in the same quarter of their lines share banks, so the banks seldom need counting.
-  const u32 least_ticks = request_ticks(lines, 1, least_request);
-  const u32 harmless = least_ticks / ticks_per_cycle;
-  const bool may_conflict = ((in_quarters + (127 - harmless) * 0x01010101U) & 0x80808080U) != 0;
-  const u32 ticks =
-      may_conflict && head.kind() != Kind::texture
-          ? request_ticks(lines, wavefronts_of(records, sectors, count), least_request)
-          : least_ticks;
 
+  const u32 lines = counter.lines();
   const u32 dense = (parts * used + sector_bytes - 1) / sector_bytes;
-  BurstShape shape{lanes, parts * ticks,     lines * 3 / 2 + (sectors > dense ? sectors : dense), 0,
-                   0,     texture.has_slices};
+  BurstShape shape{lanes,
+                   parts * request_ticks(lines, banks.wavefronts(), least_request),
+                   lines * 3 / 2 + (sectors > dense ? sectors : dense),
+                   0,
+                   0,
+                   texture.has_slices};
   if (head.kind() == Kind::texture) {
     shape.ticks = request_ticks(lines, 0, filter_ticks(lanes, texture.has_wide_texels));
     return shape;

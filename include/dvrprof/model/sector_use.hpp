@@ -69,7 +69,8 @@ struct ReadShare {
 
 /// One of so many equal shares. Something never becomes nothing.
 DVRPROF_DETAIL_HOT u32 share_of(u32 amount, u32 sharers) {
-  return amount > sharers ? (amount + sharers / 2) / sharers : amount != 0 ? 1 : 0;
+  const u32 share = (amount + sharers / 2) / sharers, least = amount != 0 ? 1 : 0;
+  return share > least ? share : least;
 }
 
 }  // namespace dvrprof::detail

@@ -34,7 +34,7 @@ class JsonWriter {
     sink("}\n");
     if (maps != Maps::compact) return;
     const u32 crc = crc32(writer.packer_.data());
-    sink({"", 1});
+    sink(std::string(1, '\0'));
     sink(writer.packer_.data());
     sink({reinterpret_cast<const char*>(&crc), sizeof crc});
   }

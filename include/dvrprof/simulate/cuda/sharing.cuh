@@ -177,7 +177,8 @@ static __global__ void share_segments(SharingJob job) {
       price += price_of(record, job.sites[head.site()], job.allocations[allocation], share);
       lanes |= record.lanes;
       sharer.add_traffic(record, allocation, share);
-    } while (++i != end && window.records[i].continues_burst());
+      ++i;
+    } while (i != end && window.records[i].continues_burst());
     sharer.add_burst(head, lanes, price, first_allocation, scope);
   }
   sharer.flush();

@@ -34,7 +34,7 @@ class LaneSums {
 
     u32 owner_ = no_owner;
     u32 room_ = 0;  ///< For so many more additions.
-    std::array<std::array<u32, warp_size>, Packed::size> words_{};
+    alignas(32) std::array<std::array<u32, warp_size>, Packed::size> words_{};
   };
 
   /// `slots` is a power of two, up to 32.

@@ -64,11 +64,15 @@ class WarpSharer {
     static constexpr u32 most_bursts = 1 << 7;
 
     u32 allocation = 0, bursts = 0;
-    std::array<u32, warp_size + 1> sums[2] = {};
+    /// As a Row, and then padded so that no vector straddles two cache lines.
+    alignas(32) std::array<u32, warp_size + vector_words> sums[2] = {};
 
-    void add(u32 which, u32 leaders, u32 amount) {
-      detail::add_to_lanes(sums[which].data(), leaders, amount);
-      sums[which][warp_size] += leaders == 0 ? amount : 0;
+    void add(u32 leaders, u32 from_l2, u32 from_dram) {
+      detail::add_to_lanes(sums[0].data(), leaders, from_l2);
+      detail::add_to_lanes(sums[1].data(), leaders, from_dram);
+      if (leaders != 0) return;
+      sums[0][warp_size] += from_l2;
+      sums[1][warp_size] += from_dram;
     }
   };
 
@@ -94,27 +98,27 @@ class WarpSharer {
   void add_burst(const Record* run, u32 count, LanePixels& pixels, const LaneScopes& scopes) {
     pixels.update_leaders();
     const Kind kind = run->kind();
-    const SitePrice& site = pass_.sites[run->site()];
+    const SitePrice site = pass_.sites[run->site()];
     const u32 first_allocation = ranges_.of(*run).allocation_for(kind);
     u64 price = 0;
     u32 lanes = 0;
     for (const Record *record = run, *const end = run + count; record != end;) {
-      const RangeFinder::Found& range = ranges_.of(*record);
+      const RangeFinder::Found range = ranges_.of(*record);
       const u32 allocation = range.allocation_for(kind);
       const Cells cells = shared_.cells[allocation];
       Traffic& traffic = traffic_of(allocation);
+      const AllocationPrice of_allocation = prices_.allocations[allocation];
+      const ReadShare* const shares = prices_.read_shares.data();
       do {
-        const ReadShare share =
-            is_load(kind) ? prices_.read_shares[cells.of(*record, range)] : ReadShare{};
-        price += price_of(*record, site, prices_.allocations[allocation], share);
-        lanes |= record->lanes;
-        const u32 leaders = pixels.leaders_of(record->lanes), reads = record->repeats() + 1;
+        const Record own = *record++;
+        const ReadShare share = is_load(kind) ? shares[cells.of(own, range)] : ReadShare{};
+        price += price_of(own, site, of_allocation, share);
+        lanes |= own.lanes;
+        const u32 leaders = pixels.leaders_of(own.lanes), reads = own.repeats() + 1;
         const u32 sharers = std::max(1U, count_bits(leaders));
-        const u32 from_l2 = share_of(reads * share.l2, sharers),
-                  from_dram = share_of(reads * share.dram, sharers);
-        traffic.add(0, leaders, from_l2);
-        traffic.add(1, leaders, from_dram);
-      } while (++record != end && range.holds(*record));
+        traffic.add(leaders, share_of(reads * share.l2, sharers),
+                    share_of(reads * share.dram, sharers));
+      } while (record != end && range.holds(*record));
     }
     if (const u32 unbound = lanes & ~pixels.lanes_with_pixels(); unbound != 0 && is_load(kind))
       unmapped_.lanes[first_allocation] += u64{run->parts()} * count_bits(unbound);
@@ -199,7 +203,7 @@ class WarpSharer {
   }
 
   struct OpenRow {
-    Row sums{};
+    alignas(32) Row sums{};
     bool is_open = false;
   };
 

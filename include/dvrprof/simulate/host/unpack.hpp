@@ -112,12 +112,20 @@ class Unpacker {
     const Record head = *run;
     UnpackedSums& sums = warp.unpacked;
     sums.pixels.update_leaders();
-    const u32 scope = warp.scopes.innermost(head.lanes);
+    const auto scope = static_cast<u16>(warp.scopes.innermost(head.lanes));
+    const u32 allocation = ranges_.of(head).allocation_for(head.kind());
+    Tallies::OfAccess& tally = tallies_.of(head.site(), allocation, scope);
+    const Delays& delays = shared_.replay.speeds.delays;
+    const Batch batch = warp.clock.add_burst(
+        head, shape_of(run, count, shared_.textures[allocation], delays.least_request),
+        shared_.sites[head.site()], delays, AddDemand{tally.demand, warp.serial_ticks});
     const u32 first = out_.size;
     u32 leaders = 0;
     for (const Record* record = run; record != run + count;)
-      record = add_sectors(record, run + count, round, static_cast<u16>(scope), warp, leaders);
-    time_burst(run, count, burst, first, warp);
+      record = add_sectors(record, run + count, {burst, round, scope, batch}, warp, leaders);
+    if (head.starts_burst())
+      tally.counts.add(class_of(head.kind()), count_request(head), PlainAdd{});
+    if (head.kind() == Kind::atomic) time_atomics(run, count, &out_.entries[first], warp);
     if (!is_load(head.kind())) return;
 
     const Side owner = side_of(head.kind());
@@ -125,32 +133,27 @@ class Unpacker {
     sums.warp_requests.add(owner, count_warp_request(head));
   }
 
-  /// Its entries begin at `first`.
-  void time_burst(const Record* run, u32 count, u32 burst, u32 first, WarpReplay& warp) {
-    const Delays& delays = shared_.replay.speeds.delays;
-    const SmAccesses::Entry* const entries = &out_.entries[first];
-    const auto add_for = [&](const SmAccesses::Entry& entry) {
-      return AddDemand{tallies_.of(entry.site, entry.allocation, entry.scope).demand,
-                       warp.serial_ticks};
-    };
-    const SiteTraits site = shared_.sites[run->site()];
-    const BurstShape shape =
-        shape_of(run, count, shared_.textures[entries->allocation], delays.least_request);
-    const Batch batch = warp.clock.add_burst(*run, shape, site, delays, add_for(*entries));
-    for (u32 i = first; i != first + count; ++i) {
-      out_.details[i].burst = burst;
-      out_.details[i].batch = batch;
-    }
-    for (u32 i = 0; run->kind() == Kind::atomic && i < count; ++i) {
-      const u32 operations = atomic_operations(run[i], site);
-      tallies_.add_atomics(atomic_group(entries[i].sector, entries[i].allocation), operations);
-      add_for(entries[i])(Need::atomics, operations);
+  __attribute__((noinline)) void time_atomics(const Record* run, u32 count,
+                                              const SmAccesses::Entry* entries, WarpReplay& warp) {
+    for (u32 i = 0; i < count; ++i) {
+      const SmAccesses::Entry& entry = entries[i];
+      const u32 operations = atomic_operations(run[i], shared_.sites[entry.site]);
+      tallies_.add_atomics(atomic_group(entry.sector, entry.allocation), operations);
+      AddDemand{tallies_.of(entry.site, entry.allocation, entry.scope).demand, warp.serial_ticks}(
+          Need::atomics, operations);
     }
   }
 
+  /// What the records of a burst share.
+  struct Burst {
+    u32 number;
+    u16 round, scope;
+    Batch batch;
+  };
+
   /// Takes records for as long as they stay in one range of addresses, and returns the next. It
   /// adds the leaders of their pixels to `leaders`.
-  const Record* add_sectors(const Record* record, const Record* end, u16 round, u16 scope,
+  const Record* add_sectors(const Record* record, const Record* end, const Burst burst,
                             WarpReplay& warp, u32& leaders) {
     const Record head = *record;
     const Kind kind = head.kind();
@@ -162,37 +165,43 @@ class Unpacker {
                                          allocation, static_cast<u32>(end - record), pixels)
                                    : unmapped_;
 
-    const u32 set = uses_l1(kind) ? 0 : SmAccesses::no_set;
-    const auto site = static_cast<u16>(head.site());
+    const SmAccesses::Entry entry{0,
+                                  0,
+                                  uses_l1(kind) ? 0 : SmAccesses::no_set,
+                                  static_cast<u16>(head.site()),
+                                  burst.scope,
+                                  static_cast<u16>(allocation),
+                                  kind,
+                                  false};
     const auto status = SmAccesses::Status::initial(kind);
     SmAccesses::Entry* const entries = &out_.entries[out_.size];
     u16* const rounds = &out_.rounds[out_.size];
     SmAccesses::Status* const statuses = &out_.statuses[out_.size];
     SmAccesses::Detail* const details = &out_.details[out_.size];
     const Cells cells = shared_.cells[allocation];
+    const u32 if_load = is_load(kind) ? ~0U : 0;
     u32 taken = 0;
     Amounts<Per::sector> total{};
     do {
-      entries[taken] = {range.sector(record->payload), record->lanes, set,  site, scope,
-                        static_cast<u16>(allocation),  kind,          false};
-      rounds[taken] = round;
-      details[taken].cell = cells.of(*record, range);
-      if (is_load(kind)) tallies_.uses.add_reads(details[taken].cell, record->repeats() + 1);
-      const Amounts<Per::sector> amounts = count_sector(*record);
-      const u32 own_leaders = pixels.leaders_of(record->lanes);
+      const Record own = *record++;
+      const u32 cell = cells.of(own, range);
+      entries[taken] = entry;
+      entries[taken].sector = range.sector(own.payload);
+      entries[taken].lanes = own.lanes;
+      rounds[taken] = burst.round;
+      details[taken] = {burst.number, cell, burst.batch};
       statuses[taken++] = status;
+      tallies_.uses.add_reads(cell, (own.repeats() + 1) & if_load);
+      const Amounts<Per::sector> amounts = count_sector(own);
+      const u32 own_leaders = pixels.leaders_of(own.lanes);
       map_sums.add(own_leaders, amounts);
       total.add<Subset::totals>(amounts);
       leaders |= own_leaders;
-      ++record;
     } while (record != end && range.holds(*record));
     entries[0].starts_burst = head.starts_burst();
     out_.size += taken;
-    out_.round_sizes[round] += taken;
-
-    Tally& tally = tallies_.of(head.site(), allocation, scope).counts;
-    tally.add(class_of(kind), total, PlainAdd{});
-    if (head.starts_burst()) tally.add(class_of(kind), count_request(head), PlainAdd{});
+    out_.round_sizes[burst.round] += taken;
+    tallies_.of(head.site(), allocation, burst.scope).counts.add(class_of(kind), total, PlainAdd{});
     return record;
   }
 

@@ -54,16 +54,13 @@ class UseCounter {
       : reads_(uses, &SectorUse::reads, locks[0]),
         l1_misses_(uses, &SectorUse::l1_misses, locks[1]),
         dram_sectors_(uses, &SectorUse::dram_sectors, locks[2]),
-        recent_(recent_cells) {}
+        low_reads_(uses.size()) {}
 
-  /// Most cells are soon read again, so their reads are added up first.
+  /// Most cells are read many times, so the thread has a small count of its own for each.
   void add_reads(u32 cell, u32 reads) {
-    Recent& recent = recent_[cell % recent_cells];
-    if (recent.cell != cell || recent.reads >> 31 != 0) {
-      reads_.add(recent.cell, recent.reads);
-      recent = {cell, 0};
-    }
-    recent.reads += reads;
+    const u32 sum = low_reads_[cell] + reads;
+    low_reads_[cell] = static_cast<u16>(sum);
+    if (sum > 0xffff) reads_.add(cell, 0x10000);
   }
 
   void add_miss(u32 cell, u32 dram_sectors) {
@@ -72,18 +69,14 @@ class UseCounter {
   }
 
   void flush() {
-    for (Recent& recent : recent_) reads_.add(recent.cell, std::exchange(recent.reads, 0));
+    for (u32 cell = 0; cell < low_reads_.size(); ++cell)
+      reads_.add(cell, std::exchange(low_reads_[cell], 0));
     for (UseQueue* queue : {&reads_, &l1_misses_, &dram_sectors_}) queue->flush();
   }
 
  private:
-  static constexpr u32 recent_cells = 1 << 13;
-  struct Recent {
-    u32 cell, reads;
-  };
-
   UseQueue reads_, l1_misses_, dram_sectors_;
-  std::vector<Recent> recent_;
+  std::vector<u16> low_reads_;  ///< By cell, modulo 2^16.
 };
 
 }  // namespace dvrprof::detail
