@@ -50,7 +50,9 @@ void test_march() {
 }
 
 __device__ __noinline__ unsigned mask_in_call(int n) {
-  return n > 0 ? mask_in_call(n - 1) ^ 1 : __activemask();
+  if (n <= 0) return __activemask();
+  const volatile unsigned inner = mask_in_call(n - 1);  // or the recursion may become a loop
+  return inner ^ 1;
 }
 
 __global__ void shapes(const int* choice, unsigned (*out)[32]) {

@@ -28,7 +28,7 @@ viewing(
     assert.deepEqual(await colourOf(page, 1, 0, 0), colours.uniform[191]);
     assert.deepEqual(await colourOf(page, 1, 0, 1), colours.uniform[0]);
     assert.deepEqual(await colourOf(page, 1, 1, 1), no_data);
-    await page.getByLabel("High").fill("50");
+    await page.getByLabel("High").pressSequentially("50");
     await page.keyboard.press("Tab");
     assert.deepEqual(await colourOf(page, 1, 2, 0), colours.uniform[128]);
     await page.getByLabel("Log").check();

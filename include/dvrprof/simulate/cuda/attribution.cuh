@@ -42,9 +42,8 @@ struct AttributionJob {
 };
 
 /// The whole warp must call it. Only one lane `adds_totals`.
-static __device__ __forceinline__ void attribute_execution(const AttributionJob& job,
-                                                           const Record& event, u32 scope,
-                                                           bool adds_totals, PixelSums& sums) {
+__device__ __forceinline__ void attribute_execution(const AttributionJob& job, const Record& event,
+                                                    u32 scope, bool adds_totals, PixelSums& sums) {
   const Execution execution = Execution::of(event);
   const BlockFacts block = job.block_facts[execution.block];
   const Amounts<Per::execution> amounts = count_execution(event, block);
