@@ -84,7 +84,7 @@ class Rare(Builder):
         self.check()
 
     def test_the_examples_with_their_hooks_taken_out(self):
-        for example in ("olbvh_raymarcher --detail 0.1", "texture_raycaster", "raycast"):
+        for example in ("olbvh_raymarcher --detail 0.2", "texture_raycaster", "raycast"):
             with self.subTest(example):
                 report = self.profile_both(
                     "sh", "-c", f"{PROGRAMS}/{example} --size 32x32 --out . >&2 && cksum image.png")

@@ -133,6 +133,8 @@ class NcuReader {
       if (line.find_first_not_of(",;\t\" ") != std::string::npos && !details) units_ = row;
       return;
     }
+    // That is a rule, or a row of an inner table that a spreadsheet has padded.
+    if (details && cell("metric name").empty()) return;
     // A summary has no ID. It has rows for each shape of launch, with the mean of each metric.
     std::string key = kernel;
     for (const char* name : {"id", "process id", "block size", "grid size", "device"})

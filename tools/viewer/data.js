@@ -36,7 +36,8 @@ async function unpack(base64, length) {
 export function loadMap(report, number) {
   const length = report.width * report.height;
   if (number === undefined) return Promise.resolve(new Uint8Array(length));
-  const map = unpacked.get(number) ?? unpack(byId(`map-${number}`).textContent ?? "", length);
+  const comment = byId(`map-${number}`).firstChild;
+  const map = unpacked.get(number) ?? unpack(comment?.nodeValue ?? "", length);
   unpacked.delete(number);
   unpacked.set(number, map);
   if (unpacked.size > mostMaps) unpacked.delete([...unpacked.keys()][0]);

@@ -96,10 +96,9 @@ class MapList {
   void write(OutputFile& file) const {
     std::vector<std::string> texts(maps_.size());
     parallel_for(thread_count(0), maps_.size(), [&](u64 i) { texts[i] = encode(*maps_[i]); });
-    for (std::size_t i = 0; i < texts.size(); ++i) {
-      file.write(R"(<script type="text/plain" id="map-)" + std::to_string(i) + "\">" + texts[i] +
-                 "</script>\n");
-    }
+    // In comments, since Chromium spends a second on as much text in elements, even hidden ones.
+    for (std::size_t i = 0; i < texts.size(); ++i)
+      file.write("<i id=\"map-" + std::to_string(i) + "\" hidden><!--" + texts[i] + "--></i>\n");
   }
 
  private:
