@@ -129,8 +129,9 @@ TEST_SUITE("foreign files") {
     const std::string twice =
         replaced(read_file(foreign("ncu_summary.csv")), R"("8.6","1")", R"("8.6","2")");
     CHECK(counters_in(folder.write("ncu.csv", twice)) == std::vector<double>{256, 1024, 256, 1024});
-    const std::string padded = replaced(read_file(foreign("ncu_numa_table.csv")), R"("0-7","0")",
-                                        R"("0-7","0")" + std::string(16, ','));
+    std::string padded = read_file(foreign("ncu_numa_table.csv"));
+    for (const std::string end : {"Affinity\"", "0-7\",\"0\"", "0-7\",\"0\""})
+      padded = replaced(padded, end + '\n', std::string(end).append(16, ',') += '\n');
     CHECK(counters_in(folder.write("ncu.csv", padded)) == std::vector<double>{256, 1024});
   }
 

@@ -52,11 +52,22 @@ void on_signal(int number, siginfo_t* info, void* context) {
   while (is_crash(number)) pause();
 }
 
+void end_by_signal() {
+  ending_observer(is_crash(first_signal) ? Ending::sudden : Ending::interrupt, 128 + first_signal);
+  die_of(first_signal);
+}
+
 void await_signal() {
   while (sem_wait(&signalled) != 0) {
   }
-  ending_observer(is_crash(first_signal) ? Ending::sudden : Ending::interrupt, 128 + first_signal);
-  die_of(first_signal);
+  end_by_signal();
+}
+
+/// A program goes on after the handler, and may come to its end before the waiting thread wakes.
+void end_by_exit(Ending ending, int status) {
+  if (getpid() != watched_process) return;
+  if (first_signal != 0) end_by_signal();
+  ending_observer(ending, status & 0xff);
 }
 
 }  // namespace
@@ -64,11 +75,7 @@ void await_signal() {
 void watch_endings(void (*before_end)(Ending, int)) {
   ending_observer = before_end;
   watched_process = getpid();
-  on_exit(
-      [](int status, void*) {
-        if (getpid() == watched_process) ending_observer(Ending::exit, status & 0xff);
-      },
-      nullptr);
+  on_exit([](int status, void*) { end_by_exit(Ending::exit, status); }, nullptr);
 
   sem_init(&signalled, 0, 0);
   std::thread(await_signal).detach();
@@ -90,7 +97,7 @@ void watch_endings(void (*before_end)(Ending, int)) {
 
 // The emulator also ends a program this way, when a kernel faults.
 extern "C" void _exit(int status) {
-  if (getpid() == run::watched_process) run::ending_observer(run::Ending::sudden, status & 0xff);
+  run::end_by_exit(run::Ending::sudden, status);
   for (;;) syscall(SYS_exit_group, status);
 }
 

@@ -207,6 +207,7 @@ class WarpSharer {
     bool is_open = false;
   };
 
+  std::array<Traffic, 16> traffic_{};
   const HostReplay& shared_;
   const Prices& prices_;
   const PassPrices& pass_;
@@ -217,7 +218,6 @@ class WarpSharer {
   RangeFinder ranges_;
   std::vector<std::unique_ptr<OpenRow>> rows_;  ///< By map.
   std::vector<u32> open_;
-  std::array<Traffic, 16> traffic_{};
   u32 lanes_ = 0;
   std::array<u64, Shares::no_map + 1> pending_{};
   u64 pending_maps_ = 0;
