@@ -129,9 +129,11 @@ TEST_SUITE("foreign files") {
     const std::string twice =
         replaced(read_file(foreign("ncu_summary.csv")), R"("8.6","1")", R"("8.6","2")");
     CHECK(counters_in(folder.write("ncu.csv", twice)) == std::vector<double>{256, 1024, 256, 1024});
+    // A spreadsheet gives each row the header's 21 cells, those of the inner table too.
     std::string padded = read_file(foreign("ncu_numa_table.csv"));
-    for (const std::string end : {"Affinity\"", "0-7\",\"0\"", "0-7\",\"0\""})
-      padded = replaced(padded, end + '\n', std::string(end).append(16, ',') += '\n');
+    padded = replaced(padded, "Affinity\"\n", "Affinity\",,,,,,,,,,,,,,,,\n");
+    for (int row = 0; row < 2; ++row)
+      padded = replaced(padded, "0-7\",\"0\"\n", "0-7\",\"0\",,,,,,,,,,,,,,,,\n");
     CHECK(counters_in(folder.write("ncu.csv", padded)) == std::vector<double>{256, 1024});
   }
 
