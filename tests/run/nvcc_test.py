@@ -84,10 +84,13 @@ class Rare(Builder):
         self.check()
 
     def test_the_examples_with_their_hooks_taken_out(self):
-        for example in ("olbvh_raymarcher --detail 0.2", "texture_raycaster", "raycast"):
+        # The marcher builds its tree with CUB's scans, which poll for as long as they must.
+        for example, options in (("olbvh_raymarcher --detail 0.2", "--kernel march"),
+                                 ("texture_raycaster", ""), ("raycast", "")):
             with self.subTest(example):
                 report = self.profile_both(
-                    "sh", "-c", f"{PROGRAMS}/{example} --size 32x32 --out . >&2 && cksum image.png")
+                    "sh", "-c", f"{PROGRAMS}/{example} --size 32x32 --out . >&2 && cksum image.png",
+                    options=options)
                 self.assertGreater(report["hooks"]["requests"], 0)
                 files = {line["file"] for line in report["code"]["lines"]}
                 self.assertEqual([file for file in files if "recorder" in file or "claim" in file],
