@@ -1,4 +1,5 @@
-// Small files in the shape that other people's programs write them. The values are worked by hand.
+// Small files in the shape that other people's programs write them.
+// The expected values come from arithmetic, and for NRRD from VTK or ITK.
 #include "datasets/input.hpp"
 #include "harness/shell.hpp"
 #include "tools/import/ncu_csv.hpp"

@@ -26,7 +26,9 @@ DVRPROF_DETAIL_HOT u32 words_of(const Record& record, u32 stride) {
     return ((1U << (first % 4 + bytes + 3) / 4) - 1) << first / 4;
   };
   u32 words = from(offset, used);
-  // Each term is negative if it rules gaps out. One branch that is seldom taken is the quickest.
+  // The words have gaps if there are several lanes, each with a byte of its own, that are further
+  // apart than their bytes and all within the sector. A term is negative where its condition fails,
+  // so one test of the sign replaces four branches that are hard to predict.
   const u32 no_gaps = (lanes - 2) | (used - lanes) | (stride * lanes - used - 1) |
                       (sector_bytes - 1 - offset - (lanes - 1) * stride);
   if (no_gaps >> 31 == 0) {
@@ -122,6 +124,7 @@ DVRPROF_DETAIL_HOT BurstShape shape_of(const Record* records, u32 count, Texture
     const u64 next = records[sectors + has_next].payload - record.payload;
     even_steps += next == step ? has_next : 0;
     step = next;
+    // Without a branch: if the next record is under two sectors away, it gives the stride.
     const u32 if_close = 0 - (next < u64{2} * sector_bytes ? has_next : 0);
     stride ^= (stride ^ static_cast<u8>(next) / count_bits(record.lanes)) & if_close;
     counter.add(records, sectors);

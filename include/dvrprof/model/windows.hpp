@@ -94,7 +94,7 @@ class WindowCutter {
   const std::vector<OrderedWarp>& warps_;
   u64 budget_;
   u64 max_rounds_;
-  u64 last_round_;  ///< A warp with no burst may start in it.
+  u64 last_round_;  ///< The round after the launch's last burst, where an empty warp may start.
   u32 started_ = 0;
   Window window_;
 };

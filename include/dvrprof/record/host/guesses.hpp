@@ -61,7 +61,8 @@ class GuessFinder {
     return false;
   }
 
-  /// Lanes differ in how they go round it. That is a guess, unless it is no loop at all.
+  /// For a loop that the lanes repeat unequally often. Marks its sites as guessed, unless it only
+  /// looks like a loop: see repeats_a_call().
   __attribute__((noinline)) void note_uneven_loop(u32 header) {
     settled_.push_back(header);
     if (std::none_of(starts_.begin(), starts_.end(),
@@ -81,7 +82,8 @@ class GuessFinder {
     return node;
   }
 
-  /// Two calls of one function, one after the other, look like a loop but for this.
+  /// Whether the lane reaches the header twice by the same call, as in a real loop. Two calls of
+  /// one function in a row also make a cycle in the flow graph, but repeat no call.
   bool repeats_a_call(LogPlace place, u32 header) {
     for (u32 calls = 0; *place.entry != end_mark;) {
       const u32 call = 1U << LaneLog::call_of(*place.entry);

@@ -24,7 +24,8 @@ struct CpuSite {
   u32 id = 0;  ///< Given on first use, atomically. Leaving a scope is id + 1.
 };
 
-/// Compilers copy the ends of scopes freely, so only the calls of these are told apart.
+/// Whether hooks of this kind note where they were called from. A scope's do not: compilers copy
+/// the end of a scope into each path that leaves it, which would look like different calls.
 constexpr bool has_calls(Kind kind) { return is_access(kind) || kind == Kind::branch; }
 
 /// Remembers the tag of one *call*: a site, as one path through the machine code reaches it.

@@ -58,9 +58,10 @@ class WarpSharer {
     return rows_[map]->sums;
   }
 
-  /// The bytes from L2 and from DRAM of one allocation, in sums that are narrow and so quick.
+  /// One allocation's bytes from L2 and from DRAM, for each lane. The sums have 32 bits, so that
+  /// vector instructions add eight at once, and move to the rows before they can overflow.
   struct Traffic {
-    /// A record adds less than 2^18, and a burst has 2^7 at most.
+    /// A record adds less than 2^18, and a burst has at most 2^7 records.
     static constexpr u32 most_bursts = 1 << 7;
 
     u32 allocation = 0, bursts = 0;

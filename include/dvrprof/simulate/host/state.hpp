@@ -85,7 +85,7 @@ struct Miss {
 struct Sm {
   explicit Sm(L2Queue queue) : l2(std::move(queue)) {}
 
-  /// It takes only as long as the launch has used sets, since a frame may have thousands.
+  /// Clears only the sets that the last launch used, since a frame may have thousands of launches.
   void empty_l1(u32 depth) {
     for (const u32 set : used_sets) std::fill_n(&l1[std::size_t{set} * depth], depth, Way{});
     used_sets.clear();

@@ -1,5 +1,5 @@
-// Adds to the frame's table of SectorUse, which threads share. They add in batches, under a lock:
-// that is several times as quick as atomic additions, which each wait for their line.
+// Adds to the frame's table of SectorUse, which threads share. They add in batches, under a lock,
+// so that a batch's cache lines can be prefetched. An atomic addition would wait for each in turn.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace dvrprof::detail {
 
-/// Gathers the amounts of one field.
+/// Collects additions to one field of SectorUse, and applies them a batch at a time.
 class UseQueue {
  public:
   using Field = u64 SectorUse::*;
