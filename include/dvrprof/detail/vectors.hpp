@@ -4,6 +4,10 @@
 
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "dvrprof/detail/config.hpp"
 
 // For loops of up to four turns over arrays of vectors, which then stay in registers.
@@ -23,6 +27,12 @@ typedef u32 Words __attribute__((vector_size(4 * vector_words), aligned(4), may_
 inline Words& words_at(u32* first) { return *reinterpret_cast<Words*>(first); }
 inline const Words& words_at(const u32* first) { return *reinterpret_cast<const Words*>(first); }
 
+constexpr u32 vector_longs = 4;
+// NOLINTNEXTLINE(modernize-use-using): as above
+typedef u64 Longs __attribute__((vector_size(8 * vector_longs), aligned(8), may_alias));
+
+inline const Longs& longs_at(const u64* first) { return *reinterpret_cast<const Longs*>(first); }
+
 /// Entry i is 1 << i.
 inline const u32* lane_bits() {
   struct Bits {
@@ -40,6 +50,34 @@ inline u32 or_of(const Words& words) {
   std::memcpy(pairs, &words, sizeof pairs);
   const u64 all = pairs[0] | pairs[1] | pairs[2] | pairs[3];
   return static_cast<u32>(all | all >> 32);
+}
+
+constexpr u32 vector_bytes = 16;
+// NOLINTNEXTLINE(modernize-use-using): as above
+typedef signed char Bytes __attribute__((vector_size(vector_bytes)));
+
+inline Bytes in_all_bytes(u32 value) { return Bytes{} + static_cast<signed char>(value); }
+
+/// A bit for each byte of the result of a comparison.
+inline u32 bits_of(Bytes compared) {
+#ifdef __SSE2__
+  return static_cast<u32>(_mm_movemask_epi8(reinterpret_cast<__m128i>(compared)));
+#else
+  u32 bits = 0;
+  for (u32 i = 0; i < vector_bytes; ++i) bits |= (compared[i] & 1U) << i;
+  return bits;
+#endif
+}
+
+/// A bit for each word of the result of a comparison.
+inline u32 bits_of(const Words& compared) {
+#ifdef __SSE2__
+  __m128 halves[2];
+  std::memcpy(halves, &compared, sizeof halves);
+  return static_cast<u32>(_mm_movemask_ps(halves[0]) | _mm_movemask_ps(halves[1]) << 4);
+#else
+  return or_of(compared & words_at(lane_bits()));
+#endif
 }
 
 /// Adds `count` to those of the 32 `counts` whose bit is set in `lanes`.

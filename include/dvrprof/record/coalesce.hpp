@@ -153,33 +153,40 @@ struct NearShares {
 template <u32 parts, class Out>
 void write_near_burst(Out& out, const Access& access, const NearShares& shares, u32 skip) {
   std::array<std::array<u32, warp_size>, parts> peers, infos;  // NOLINT(*-member-init)
-  Words writes[max_parts] = {{}, {}, {}, {}};                  // a bit for each share
-  Words distinct{};                                            // a lane for each address
+  std::array<std::array<u32, warp_size>, parts> sectors_of;    // NOLINT(*-member-init)
+  const auto present = static_cast<u32>((1ULL << shares.count) - 1);
+  u32 writes[parts] = {};  // a bit for each share
+  Words distinct{};        // a lane for each address
+  for (u32 first = 0; first < shares.count; first += vector_words) {
+    DVRPROF_DETAIL_UNROLL
+    for (u32 part = 0; part < parts; ++part) {
+      words_at(&sectors_of[part][first]) =
+          (words_at(&shares.offsets[first]) + (skip + part * access.width)) >> sector_shift;
+    }
+  }
   const u32 info =
       Record::describe(access.kind, access.site, __builtin_popcount(shares.active), parts);
   for (u32 first = 0; first < shares.count; first += vector_words) {
-    const Words own = words_at(&shares.offsets[first]) + skip;
+    const Words own = words_at(&shares.offsets[first]);
     Words same{};
     Words sectors[parts], sharing[parts];
     DVRPROF_DETAIL_UNROLL
     for (u32 part = 0; part < parts; ++part) {
-      sectors[part] = (own + part * access.width) >> sector_shift;
+      sectors[part] = words_at(&sectors_of[part][first]);
       sharing[part] = Words{};
     }
-    for (u32 i = 0; i < shares.count; ++i) {
-      const Words other = Words{} + (shares.offsets[i] + skip);
+    for (std::size_t i = 0; i < shares.count; ++i) {
       const Words lanes = Words{} + shares.lanes[i];
-      same |= __builtin_convertvector(own == other, Words) & lanes;
+      same |= __builtin_convertvector(own == shares.offsets[i], Words) & lanes;
       DVRPROF_DETAIL_UNROLL
       for (u32 part = 0; part < parts; ++part) {
-        const Words sector = (other + part * access.width) >> sector_shift;
-        sharing[part] |= __builtin_convertvector(sectors[part] == sector, Words) & lanes;
+        sharing[part] |=
+            __builtin_convertvector(sectors[part] == sectors_of[part][i], Words) & lanes;
       }
     }
     const Words& lanes = words_at(&shares.lanes[first]);
-    const Words present =
-        words_at(lane_bits() + first) & static_cast<u32>((1ULL << shares.count) - 1);
-    distinct |= same & -same & __builtin_convertvector(present != 0, Words);
+    distinct |= same & -same &
+                __builtin_convertvector((words_at(lane_bits() + first) & present) != 0, Words);
     Words run{};
     DVRPROF_DETAIL_UNROLL
     for (u32 rest = 0; rest < parts; ++rest) {
@@ -192,7 +199,7 @@ void write_near_burst(Out& out, const Access& access, const NearShares& shares, 
               ? Words{}
               : __builtin_convertvector(
                     (sharing[part] == sharing[before]) & (sectors[part] == sectors[before]), Words);
-      writes[part] |= present & leads & ~repeats;
+      writes[part] |= bits_of(leads & ~repeats) << first;
       words_at(&peers[part][first]) = sharing[part];
       words_at(&infos[part][first]) = run + info;
       run = (run + Record::repeat_unit) & repeats;
@@ -204,7 +211,7 @@ void write_near_burst(Out& out, const Access& access, const NearShares& shares, 
   u32 end = 0;
   DVRPROF_DETAIL_UNROLL
   for (u32 part = 0; part < parts; ++part) {
-    for_each_lane(or_of(writes[part]), [&](u32 i) {
+    for_each_lane(writes[part] & present, [&](u32 i) {
       const u32 used =
           std::min(__builtin_popcount(peers[part][i] & firsts) * access.width, sector_bytes);
       const u64 address = shares.base + shares.offsets[i] + skip + u64{part} * access.width;

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "dvrprof/detail/vectors.hpp"
 #include "dvrprof/record/host/sites.hpp"
 #include "dvrprof/record/notices.hpp"
 #include "dvrprof/record/texture_layout.hpp"
@@ -48,6 +49,9 @@ struct LogContext {
 
 class LaneLog final : public HookLog {
  public:
+  /// An end mark, and the rest of a vector that begins with it.
+  static constexpr std::size_t spare = vector_longs;
+
   static constexpr u32 site_of(u64 entry) { return entry & max_sites; }
   static constexpr u32 call_of(u64 entry) { return static_cast<u16>(entry) >> call_shift; }
 
@@ -57,7 +61,10 @@ class LaneLog final : public HookLog {
       : begin(std::size_t{lane} * 16), end(begin), entries(begin + 16), shared_(&shared) {}
 
   /// Until close(), the calling thread's hooks write here.
-  void open() { log_cursor = {entries.data() + end, &entries.back(), this, shared_->calls.data()}; }
+  void open() {
+    log_cursor = {entries.data() + end, &entries[entries.size() - spare], this,
+                  shared_->calls.data()};
+  }
 
   void close() {
     end = static_cast<std::size_t>(log_cursor.next - entries.data());
@@ -115,7 +122,7 @@ class LaneLog final : public HookLog {
   }
 
   std::size_t begin, end;
-  std::vector<u64> entries;  ///< Always has room for an end mark.
+  std::vector<u64> entries;  ///< Always has `spare` entries beyond `end`.
   u32 context = 0;           ///< The merger's name for the scopes that the lane was in at `begin`.
   std::vector<Footprint> footprints;
 

@@ -62,7 +62,44 @@ class LogMerger {
   struct Running {
     u32 count, all;
     std::array<const u64*, warp_size> entries;
-    std::array<u32, warp_size> bits;
+    std::array<u32, warp_size + 1> before;  ///< For each: the bits of the lanes before it.
+
+    u32 bit(u32 index) const { return before[index + 1] ^ before[index]; }
+  };
+
+  /// How the entries of the running lanes compare at one step.
+  struct Row {
+    u64 differences;  ///< The bits in which any two differ.
+    u32 repeats;      ///< A bit for each that is as the one before it.
+  };
+
+  /// The rows of as many steps as a vector holds.
+  class Rows {
+   public:
+    /// The steps must come in order, from 0.
+    Row at(const Running& lanes, std::size_t step) {
+      if (step % vector_longs == 0) compare(lanes, step);
+      return {differences_[step % vector_longs],
+              static_cast<u32>(repeats_[step % vector_longs] << 1)};
+    }
+
+   private:
+    void compare(const Running& lanes, std::size_t step) {
+      Longs differences{}, repeats{};
+      Longs later = longs_at(lanes.entries[lanes.count - 1] + step);
+      __builtin_prefetch(lanes.entries[lanes.count - 1] + step + 24);
+      for (std::size_t i = lanes.count - 1; i-- != 0;) {
+        const Longs own = longs_at(lanes.entries[i] + step);
+        __builtin_prefetch(lanes.entries[i] + step + 24);
+        differences |= own ^ later;
+        repeats += repeats - __builtin_convertvector(own == later, Longs);  // true is -1
+        later = own;
+      }
+      std::memcpy(differences_, &differences, sizeof differences);
+      std::memcpy(repeats_, &repeats, sizeof repeats);
+    }
+
+    u64 differences_[vector_longs] = {}, repeats_[vector_longs] = {};
   };
 
   /// Sorts lanes that have executed `from` by what they do next, and adds them to those waiting.
@@ -130,24 +167,24 @@ class LogMerger {
 
   /// Runs a group until its lanes part, end, or catch up with others.
   void run(const Group& group, StreamWriter& out) {
-    Running lanes;  // NOLINT(*-member-init)
+    Running& lanes = running_;
     lanes.count = 0;
     lanes.all = group.lanes;
-    const u64 first = *next_[__builtin_ctz(group.lanes)];
-    u64 differences = 0;  // between the lanes' next entries
     for_each_lane(group.lanes, [&](u32 lane) {
       lanes.entries[lanes.count] = next_[lane];
-      lanes.bits[lanes.count++] = 1U << lane;
-      differences |= *next_[lane] ^ first;
+      lanes.before[lanes.count++] = group.lanes & ((1U << lane) - 1);
     });
+    lanes.before[lanes.count] = group.lanes;
 
     u32 node = group.node;
     std::size_t step = 0;
-    for (;;) {
-      if (LaneLog::call_of(differences) != 0) guesses_.note_mixed_calls(nodes_[node].site);
-      differences = write(nodes_[node], lanes, step, out);
-      const u64 next = lanes.entries[0][++step];
-      if (LaneLog::site_of(differences) != 0 || next == end_mark) break;
+    Rows rows;
+    for (Row row = rows.at(lanes, 0);;) {
+      if (LaneLog::call_of(row.differences) != 0) guesses_.note_mixed_calls(nodes_[node].site);
+      write(nodes_[node], lanes, row, step, out);
+      row = rows.at(lanes, ++step);
+      const u64 next = lanes.entries[0][step];
+      if (LaneLog::site_of(row.differences) != 0 || next == end_mark) break;
       const u32 to = nodes_.at(nodes_[node].context_after, next);
       if (!waiting_.empty() && nodes_.flow().rank(node, to) >= waiting_.back().rank) break;
       node = to;
@@ -156,57 +193,39 @@ class LogMerger {
     regroup(node, group.lanes);
   }
 
-  /// Writes the lanes' entries at `step`. Returns the bits in which their next entries differ.
-  u64 write(const Node& node, const Running& lanes, std::size_t step, StreamWriter& out) {
-    const u64 next = lanes.entries[0][step + 1];
-    u64 partings = 0;
-    if (node.width == 0 || !in_region_ || !write_near(node, lanes, step, partings, out)) {
-      for (u32 i = 0; i < lanes.count; ++i) {
-        partings |= lanes.entries[i][step + 1] ^ next;
-        __builtin_prefetch(lanes.entries[i] + step + 24);
-      }
-      if (node.kind != Kind::enter_scope && node.kind != Kind::leave_scope) {
-        write_any(node, lanes, step, out);
-      } else if (in_region_) {
-        write_uniform(node, lanes, 0, out);
-      }
+  /// Writes the lanes' entries at `step`, which are the `row`.
+  void write(const Node& node, const Running& lanes, Row row, std::size_t step, StreamWriter& out) {
+    if (node.width != 0 && in_region_ && write_near(node, lanes, row, step, out)) return;
+    if (node.kind != Kind::enter_scope && node.kind != Kind::leave_scope) {
+      write_any(node, lanes, step, out);
+    } else if (in_region_) {
+      write_uniform(node, lanes, 0, out);
     }
-    return partings;
   }
 
   /// The quick way for an access. Returns false, and writes nothing, if it does not apply.
-  bool write_near(const Node& node, const Running& lanes, std::size_t step, u64& partings,
+  bool write_near(const Node& node, const Running& lanes, Row row, std::size_t step,
                   StreamWriter& out) {
+    if (row.differences >> LaneLog::tag_bits >= NearShares::reach) return false;
+    const u64 base = lanes.entries[0][step] >> LaneLog::tag_bits & ~(NearShares::reach - 1);
+
     // Neighbouring lanes mostly agree, so joining them first leaves little to coalesce.
     NearShares& shares = shares_;
-    u64 previous = lanes.entries[0][step];
-    const u64 next = lanes.entries[0][step + 1];
-    const u64 base =
-        ((previous >> LaneLog::tag_bits) - NearShares::reach / 2) & ~u64{sector_bytes - 1};
-    u32 last = 0;
-    u32 bits = 0;
-    u64 far = 0;
-    u64 differences = 0;
-    for (u32 i = 0, count = lanes.count; i < count; ++i) {
-      const u64* const entry = lanes.entries[i] + step;
-      const u32 differs = *entry != previous ? 1 : 0;
-      previous = *entry;
-      const u64 offset = (previous >> LaneLog::tag_bits) - base;
-      last += differs;
-      bits = (bits & (differs - 1)) | lanes.bits[i];
-      shares.offsets[last] = static_cast<u32>(offset);
-      shares.lanes[last] = bits;
-      far |= offset;
-      differences |= entry[1] ^ next;
+    std::size_t count = 0;
+    u64 starts = (~row.repeats & ~0U >> (warp_size - lanes.count)) | u64{1} << lanes.count;
+    for (std::size_t i = 0; (starts &= starts - 1) != 0; ++count) {
+      const std::size_t end = __builtin_ctzll(starts);
+      shares.offsets[count] = (lanes.entries[i][step] >> LaneLog::tag_bits) % NearShares::reach;
+      shares.lanes[count] = lanes.before[end] ^ lanes.before[i];
+      i = end;
     }
-    partings = differences;
-    if (far >= NearShares::reach) return false;
     if (uncached_.overlaps(base, base + NearShares::reach)) {
-      const auto [low, high] = std::minmax_element(&shares.offsets[0], &shares.offsets[last] + 1);
+      const auto [low, high] =
+          std::minmax_element(shares.offsets.data(), shares.offsets.data() + count);
       if (uncached_.overlaps(base + *low, base + *high)) return false;
     }
     shares.base = base;
-    shares.count = last + 1;
+    shares.count = static_cast<u32>(count);
     shares.active = lanes.all;
     write_near_access(out, node, shares);
     return true;
@@ -228,8 +247,8 @@ class LogMerger {
     for (u32 i = 0; i < lanes.count; ++i) {
       const u64 payload = lanes.entries[i][step] >> LaneLog::tag_bits;
       if (node.kind == Kind::pixel) in_region_ |= sample_.takes_pixel(payload);
-      if (node.width == 0 || !uncached_.holds(payload)) shares[count++] = {payload, lanes.bits[i]};
-      nonzero |= payload != 0 ? lanes.bits[i] : 0;
+      if (node.width == 0 || !uncached_.holds(payload)) shares[count++] = {payload, lanes.bit(i)};
+      nonzero |= payload != 0 ? lanes.bit(i) : 0;
     }
     if (node.kind == Kind::pass) pass_site_ = node.site;
     if (!in_region_ || node.kind == Kind::pass) return;
@@ -266,6 +285,7 @@ class LogMerger {
   const BlockMemory& uncached_;
   Sample sample_;
   NodeTable nodes_;
+  Running running_{};
   NearShares shares_{};
   GuessFinder guesses_{nodes_};
   u32 pass_site_ = 0;
