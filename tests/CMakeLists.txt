@@ -35,7 +35,8 @@ endif()
 
 add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/import_test.cpp
   host/commands_test.cpp host/large_counts_test.cpp host/mesh_test.cpp
-  host/model_test.cpp host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
+  host/host_simulator_test.cpp host/model_test.cpp
+  host/ncu_test.cpp host/plot_test.cpp host/programs_test.cpp host/report_test.cpp
   host/saved_trace_test.cpp host/renderers_test.cpp host/scheduled_test.cpp host/trace_test.cpp fuzz/targets.cpp host/broken_input_test.cpp
   host/cell_split_test.cpp host/real_files_test.cpp host/quantities_test.cpp host/table_test.cpp host/volume_test.cpp
   host/time_test.cpp host/verdict_test.cpp host/answers_test.cpp host/compact_test.cpp host/foreign_test.cpp)

@@ -2,7 +2,6 @@
 #include <dvrprof/model/gpu_json.hpp>
 #include <dvrprof/record/cuda/ring.hpp>
 #include <dvrprof/simulate/counters.hpp>
-#include <dvrprof/simulate/host/uses.hpp>
 #include <random>
 #include <set>
 
@@ -106,28 +105,6 @@ TEST_SUITE("model") {
     }
     CHECK(longest < 64);
     CHECK(at_once > 0.7 * warps);
-  }
-
-  TEST_CASE("threads' uses of sectors add up, however many there are") {
-    std::mt19937 random(5);
-    std::vector<SectorUse> uses(7), expected(7);
-    UseCounter::Locks locks;
-    UseCounter counters[] = {{uses, locks}, {uses, locks}};
-    for (int i = 0; i < 800000; ++i) {
-      const u32 cell = random() % 7, reads = random() % 5, dram_sectors = random() % 3;
-      UseCounter& counter = counters[random() % 2];
-      counter.add_reads(cell, reads);
-      counter.add_miss(cell, dram_sectors);
-      expected[cell].reads += reads;
-      expected[cell].l1_misses += 1;
-      expected[cell].dram_sectors += dram_sectors;
-    }
-    for (UseCounter& counter : counters) counter.flush();
-    for (std::size_t i = 0; i < uses.size(); ++i) {
-      CHECK(uses[i].reads == expected[i].reads);
-      CHECK(uses[i].l1_misses == expected[i].l1_misses);
-      CHECK(uses[i].dram_sectors == expected[i].dram_sectors);
-    }
   }
 
   TEST_CASE("windows keep to their budget and cover every burst once") {

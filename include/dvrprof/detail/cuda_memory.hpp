@@ -50,9 +50,12 @@ class DeviceArray {
     return data();
   }
 
-  T* upload(const std::vector<T>& values) {
+  /// `values` has data() and size().
+  template <class Values>
+  T* upload(const Values& values) {
+    static_assert(std::is_same_v<decltype(values.data()), const T*>);
     reserve(values.size());
-    if (!values.empty()) {
+    if (values.size() != 0) {
       check_cuda(
           cudaMemcpy(data(), values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice),
           "copy to the GPU");

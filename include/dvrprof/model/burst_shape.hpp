@@ -19,28 +19,35 @@ struct BurstShape {
 /// A record has only its lowest lane's address and the number of its bytes. If its lanes are a
 /// stride apart and that fits the sector, this is exact. Otherwise the bytes are taken to follow
 /// each other.
+DVRPROF_DETAIL_ANY_CALLEE
+template <class Banks>
 DVRPROF_DETAIL_HOT u32 words_of(const Record& record, u32 stride) {
   const u32 offset = record.payload % sector_bytes, used = record.used_bytes();
-  const u32 lanes = count_bits(record.lanes);
-  const auto from = [](u32 first, u32 bytes) {
-    return ((1U << (first % 4 + bytes + 3) / 4) - 1) << first / 4;
-  };
-  u32 words = from(offset, used);
-  // The words have gaps if there are several lanes, each with a byte of its own, that are further
-  // apart than their bytes and all within the sector. A term is negative where its condition fails,
-  // so one test of the sign replaces four branches that are hard to predict.
-  const u32 no_gaps = (lanes - 2) | (used - lanes) | (stride * lanes - used - 1) |
-                      (sector_bytes - 1 - offset - (lanes - 1) * stride);
-  if (no_gaps >> 31 == 0) {
-    words = 0;
-    for (u32 i = 0; i < lanes; ++i) words |= from(offset + i * stride, used / lanes);
+  if (stride != 0) {
+    // The words have gaps if there are several lanes, each with a byte of its own, that are further
+    // apart than their bytes and all within the sector. A term is negative where its condition
+    // fails, so one test of the sign replaces four branches that are hard to predict.
+    const u32 lanes = count_bits(record.lanes);
+    const u32 no_gaps = (lanes - 2) | (used - lanes) | (stride * lanes - used - 1) |
+                        (sector_bytes - 1 - offset - (lanes - 1) * stride);
+    if (no_gaps >> 31 == 0) {
+      u32 words = 0;
+      for (u32 i = 0; i < lanes; ++i) words |= Banks::words_in(offset + i * stride, used / lanes);
+      return words;
+    }
   }
-  return (words | words >> 8) & 255;
+  return Banks::words_in(offset, used);
 }
 
 /// L1 has 32 banks of a word each. A request takes a *wavefront* for each word of its busiest bank.
 class BankCounts {
  public:
+  /// Bytes beyond the end of the sector wrap around.
+  DVRPROF_DETAIL_HD static constexpr u32 words_in(u32 offset, u32 bytes) {
+    const u32 words = ((1U << (offset % 4 + bytes + 3) / 4) - 1) << offset / 4;
+    return (words | words >> 8) & 255;
+  }
+
   DVRPROF_DETAIL_HOT void add(u64 address, u32 words) {
     u32 carry = words << (address >> sector_shift & 3) * 8;
     for (u32 i = 0; i + 1 < places; ++i) {
@@ -82,13 +89,13 @@ DVRPROF_DETAIL_HOT u32 filter_ticks(u32 lanes, bool has_wide_texels) {
 /// Counts distinct lines. A Bloom filter spares most of the search.
 class LineCounter {
  public:
-  /// Call it for each `index` from 0 on.
-  DVRPROF_DETAIL_HOT void add(const Record* records, u32 index) {
-    const u64 line = records[index].payload >> line_shift;
+  /// Call it for each `record` from `first` on.
+  DVRPROF_DETAIL_HOT void add(const Record* first, const Record* record) {
+    const u64 line = record->payload >> line_shift;
     const u64 low = line % 64, hash = line * 0x9e3779b97f4a7c15ULL >> 58;
     u32 is_new = line != latest_ ? 1 : 0;
     if ((is_new & seen_low_ >> low & seen_hash_ >> hash) != 0) {
-      for (u32 i = 0; i < index; ++i) is_new &= records[i].payload >> line_shift != line ? 1 : 0;
+      for (; first != record; ++first) is_new &= first->payload >> line_shift != line ? 1 : 0;
     }
     lines_ += is_new;
     latest_ = line;
@@ -103,36 +110,51 @@ class LineCounter {
   u32 lines_ = 0;
 };
 
+/// Whether another layout would coalesce a request of so many `sectors`, which has `used` bytes of
+/// them. Lanes that share an address are a broadcast, which no layout would make cheaper.
+DVRPROF_DETAIL_HOT bool is_uncoalesced(const Record* records, u32 count, u32 sectors, u32 used) {
+  const u32 active = records->active_lanes();
+  if (4 * sectors >= 3 * active) return true;  // scattered
+  if (4 * sectors < active || used < active || (2 * sectors <= active && used < 4 * active))
+    return false;
+  u32 even_steps = 0;
+  u64 step = 0;
+  for (u32 i = 0; i < sectors && i + 1 < count; ++i) {
+    const u64 next = records[i + 1].payload - records[i].payload;
+    even_steps += next == step ? 1 : 0;
+    step = next;
+  }
+  return 2 * even_steps >= sectors;  // strided
+}
+
 /// `records` is a whole burst. Its later requests are taken to be as hard as its first, since they
-/// only have other offsets.
+/// only have other offsets. The host simulator brings quicker counters of its own.
+DVRPROF_DETAIL_ANY_CALLEE
+template <class Banks = BankCounts, class Lines = LineCounter>
 DVRPROF_DETAIL_HOT BurstShape shape_of(const Record* records, u32 count, TextureTraits texture,
-                                       u32 least_request) {
+                                       u32 least_request, Lines counter = {}) {
   const Record head = records[0];
-  const u32 parts = head.parts(), active = head.active_lanes();
+  const u32 parts = head.parts();
   if (count == 1 && head.kind() != Kind::texture) {
     const u32 dense = (parts * head.used_bytes() + sector_bytes - 1) / sector_bytes;
     return {head.lanes, parts * request_ticks(1, 1, least_request), 1 + dense, 0, 0, false};
   }
-  BankCounts banks;
-  LineCounter counter;
-  u32 lanes = 0, sectors = 0, used = 0, even_steps = 0, stride = 0;
-  u64 step = 0;
-  const u32 enough_lanes = parts == 1 ? warp_size + 1 : active;
-  for (; sectors < count && count_bits(lanes) < enough_lanes; ++sectors) {
-    const Record& record = records[sectors];
-    const u32 has_next = sectors + 1 < count ? 1 : 0;
-    const u64 next = records[sectors + has_next].payload - record.payload;
-    even_steps += next == step ? has_next : 0;
-    step = next;
-    // Without a branch: if the next record is under two sectors away, it gives the stride.
-    const u32 if_close = 0 - (next < u64{2} * sector_bytes ? has_next : 0);
-    stride ^= (stride ^ static_cast<u8>(next) / count_bits(record.lanes)) & if_close;
-    counter.add(records, sectors);
-    banks.add(record.payload, words_of(record, stride));
-    lanes |= record.lanes;
-    used += record.used_bytes();
+  Banks banks;
+  u32 lanes = 0, used = 0, stride = 0;
+  const u32 enough_lanes = parts == 1 ? warp_size + 1 : head.active_lanes();
+  const Record *record = records, *const end = records + count;
+  for (bool has_next = true; has_next && count_bits(lanes) < enough_lanes; ++record) {
+    has_next = record + 1 != end;
+    // If the next record is under two sectors away, it gives the stride.
+    if (has_next && record[1].payload - record->payload < u64{2} * sector_bytes)
+      stride = static_cast<u32>(record[1].payload - record->payload) / count_bits(record->lanes);
+    counter.add(records, record);
+    banks.add(record->payload, words_of<Banks>(*record, stride));
+    lanes |= record->lanes;
+    used += record->used_bytes();
   }
 
+  const auto sectors = static_cast<u32>(record - records);
   const u32 lines = counter.lines();
   const u32 dense = (parts * used + sector_bytes - 1) / sector_bytes;
   BurstShape shape{lanes,
@@ -143,14 +165,8 @@ DVRPROF_DETAIL_HOT BurstShape shape_of(const Record* records, u32 count, Texture
                    texture.has_slices};
   if (head.kind() == Kind::texture) {
     shape.ticks = request_ticks(lines, 0, filter_ticks(lanes, texture.has_wide_texels));
-    return shape;
-  }
-  // Lanes that share an address are a broadcast, which no other layout would make cheaper.
-  const bool is_strided = 2 * even_steps >= sectors && 4 * sectors >= active && used >= active &&
-                          (2 * sectors > active || used >= 4 * active);
-  const bool is_scattered = 4 * sectors >= 3 * active;
-  if (sectors >= 8 && sectors >= 2 * dense && (is_strided || is_scattered) &&
-      !is_local(head.kind())) {
+  } else if (sectors >= 8 && sectors >= 2 * dense && !is_local(head.kind()) &&
+             is_uncoalesced(records, count, sectors, used)) {
     const u32 least = parts * request_ticks(1, (used + 127) / 128, least_request);
     shape.excess_sectors = sectors - dense;
     shape.excess_ticks = shape.ticks > least ? shape.ticks - least : 0;

@@ -113,15 +113,22 @@ struct L1Lookup {
   LineSectors victim;  ///< The line that had to leave, if any, with its valid sectors.
 };
 
+/// Uses a sector of a line that has just been promoted from `position`. A first_use has a victim,
+/// which is left to the caller: the line that is now at position `ways`.
+DVRPROF_DETAIL_HOT L1Lookup use_in_l1(Way& way, u32 position, u32 ways, u64 sector) {
+  const u32 shift = sector % 4 * 8;
+  const u32 reach = way.reach >> shift & 255;
+  way.reach &= ~(255U << shift);
+  if (reach < ways) return {L1Result::hit, reach, {}};
+  return {position < ways ? L1Result::other_sector : L1Result::first_use, reach, {}};
+}
+
 /// `depth` must exceed `ways`.
 DVRPROF_DETAIL_HD inline L1Lookup look_up_l1(Way* set, u32 ways, u32 depth, u64 sector) {
   const u32 position = promote(set, depth, line_of(sector));
-  const u32 shift = sector % 4 * 8;
-  const u32 reach = set->reach >> shift & 255;
-  set->reach &= ~(255U << shift);
-  if (reach < ways) return {L1Result::hit, reach, {}};
-  if (position < ways) return {L1Result::other_sector, reach, {}};
-  return {L1Result::first_use, reach, valid_part(set[ways], ways)};
+  L1Lookup found = use_in_l1(set[0], position, ways, sector);
+  if (found.result == L1Result::first_use) found.victim = valid_part(set[ways], ways);
+  return found;
 }
 
 /// The index in a histogram of reaches, [allocation][0 to depth].

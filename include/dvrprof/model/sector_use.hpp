@@ -15,17 +15,25 @@ struct SectorUse {
   u64 reads, l1_misses, dram_sectors;
 };
 
+/// Finds the cells of the addresses in one range.
+struct CellFinder {
+  u64 origin, mask, last;
+  u32 first, shift;
+
+  DVRPROF_DETAIL_HOT u32 of(const Record& access) const {
+    const u64 cell = ((access.payload - origin) & mask) >> shift;
+    return first + static_cast<u32>(cell < last ? cell : last);
+  }
+};
+
 /// An allocation's part of the frame's table of SectorUse. Each *cell* of it has 2^shift sectors.
 struct Cells {
   u32 first, count, shift;
   bool is_tagged;  ///< If not, addresses wrap around, and so may share a cell.
 
-  /// `range` holds the access.
-  DVRPROF_DETAIL_HOT u32 of(const Record& access, const AddressRange& range) const {
-    const u64 sector = access.payload >> sector_shift;
-    if (!is_tagged) return first + static_cast<u32>(sector & (count - 1));
-    const u64 cell = (sector - (range.begin >> sector_shift)) >> shift;
-    return first + static_cast<u32>(cell < count ? cell : count - 1);
+  DVRPROF_DETAIL_HOT CellFinder in(const AddressRange& range) const {
+    if (!is_tagged) return {0, u64{count} * sector_bytes - 1, count - 1, first, sector_shift};
+    return {range.begin & ~u64{sector_bytes - 1}, ~0ULL, count - 1, first, shift + sector_shift};
   }
 };
 
@@ -67,10 +75,15 @@ struct ReadShare {
   }
 };
 
-/// One of so many equal shares. Something never becomes nothing.
+/// One of up to 32 equal shares, rounded to the nearest. Something never becomes nothing.
+///
+/// Vectors can divide only floats. That is exact for an `amount` up to 2^17, even with fast math,
+/// since the added half keeps each quotient clear of whole numbers.
 DVRPROF_DETAIL_HOT u32 share_of(u32 amount, u32 sharers) {
-  const u32 share = (amount + sharers / 2) / sharers, least = amount != 0 ? 1 : 0;
-  return share > least ? share : least;
+  const auto as_float = [](u32 value) { return static_cast<float>(static_cast<int>(value)); };
+  const auto share = static_cast<int>((as_float(amount + sharers / 2) + 0.5F) / as_float(sharers));
+  const int least = amount != 0 ? 1 : 0;
+  return static_cast<u32>(share > least ? share : least);
 }
 
 }  // namespace dvrprof::detail

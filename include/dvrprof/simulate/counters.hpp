@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "dvrprof/detail/zeroed.hpp"
 #include "dvrprof/model/address_map.hpp"
 #include "dvrprof/model/cache.hpp"
 #include "dvrprof/model/code_demand.hpp"
@@ -137,7 +138,7 @@ struct Counters {
   L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
   CostLog costs;
   std::vector<Cells> cells;  ///< By allocation.
-  std::vector<SectorUse> uses;
+  ZeroedArray<SectorUse> uses;
   Shares shares;
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
@@ -150,7 +151,7 @@ struct Counters {
     u64 bursts = 0;
     for (const OrderedLaunch& launch : launches) bursts += launch.bursts;
     cells = lay_out_cells(replay.named, bursts);
-    uses.resize(cells.back().first + cells.back().count);
+    uses = ZeroedArray<SectorUse>(cells.back().first + cells.back().count);
   }
 
   void add(u32 pass, u32 site, u32 allocation, const Tally& tally) {

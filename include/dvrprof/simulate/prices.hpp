@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,13 +45,22 @@ struct PassPrices {
   u32 map;
 };
 
-/// What a record of a burst adds to that burst's price. `share` is its cell's.
+/// What one read of a cell bears of its misses.
+DVRPROF_DETAIL_HOT u64 price_of_misses(const AllocationPrice& allocation, ReadShare share) {
+  return (share.l2 * allocation.l2 + share.dram * allocation.dram) >>
+         AllocationPrice::fraction_bits;
+}
+
+DVRPROF_DETAIL_HOT u64 price_of_requests(const Record& record, const SitePrice& site) {
+  return record.starts_burst() ? record.parts() * site.request : 0;
+}
+
+/// What a record of a burst adds to that burst's price. `share` is its cell's, or 0 if it is no
+/// load.
 DVRPROF_DETAIL_HOT u64 price_of(const Record& record, const SitePrice& site,
                                 const AllocationPrice& allocation, ReadShare share) {
-  const u64 misses =
-      is_load(record.kind()) ? share.l2 * allocation.l2 + share.dram * allocation.dram : 0;
-  return (record.repeats() + 1) * (site.sector + (misses >> AllocationPrice::fraction_bits)) +
-         (record.starts_burst() ? record.parts() * site.request : 0);
+  return (record.repeats() + 1) * (site.sector + price_of_misses(allocation, share)) +
+         price_of_requests(record, site);
 }
 
 class Prices {
@@ -64,7 +74,7 @@ class Prices {
     const double all =
         std::clamp(std::ldexp(static_cast<double>(replay.pixels()), 24), 0x1p40, 0x1p50);
     units_per_second_ = seconds > 0 ? all / seconds : 0;
-    for (const SectorUse& use : counters.uses) read_shares.push_back(ReadShare::of(use));
+    share_reads();
     choose_maps();
     price_misses();
   }
@@ -91,7 +101,7 @@ class Prices {
     return prices;
   }
 
-  std::vector<ReadShare> read_shares;  ///< By cell.
+  ZeroedArray<ReadShare> read_shares;  ///< By cell.
   std::vector<AllocationPrice> allocations;
   std::vector<u32> scope_maps;  ///< By site id.
 
@@ -100,6 +110,17 @@ class Prices {
   static u32 map_in(const std::map<Key, u32>& maps, const Key& key) {
     const auto found = maps.find(key);
     return found == maps.end() ? Shares::no_map : found->second;
+  }
+
+  void share_reads() {
+    read_shares = ZeroedArray<ReadShare>(counters_.uses.size());
+    std::set<u32> accessed;
+    for (const auto& entry : counters_.passes) accessed.insert(entry.first.second);
+    for (const u32 allocation : accessed) {
+      const Cells cells = counters_.cells[allocation];
+      for (u32 cell = cells.first; cell != cells.first + cells.count; ++cell)
+        read_shares[cell] = ReadShare::of(counters_.uses[cell]);
+    }
   }
 
   u64 price(double seconds, u64 count) const {

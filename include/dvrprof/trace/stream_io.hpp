@@ -60,6 +60,12 @@ class StreamReader {
     } while (turn_page());
   }
 
+  /// For a caller that turns to other streams before it reads on.
+  void prefetch() const {
+    for (std::size_t ahead = 64; ahead <= 512; ahead += 64)
+      __builtin_prefetch(next_ + std::min<std::size_t>(ahead, end_ - next_));
+  }
+
   void append_to(std::vector<Record>& out, u64 bursts) {
     read(bursts, [&](const Record* run, u32 count) { out.insert(out.end(), run, run + count); });
   }

@@ -136,7 +136,7 @@ static __global__ void gather_segments(GatherJob job) {
       window.sectors[i] = sector;
       window.outcomes[i] = Outcome::before_lookups(sector, range.allocation_for(record.kind()),
                                                    near_partition(segment.sm, job.partitions));
-      window.cells[i] = job.cells[range.allocation_for(record.kind())].of(record, range);
+      window.cells[i] = job.cells[range.allocation_for(record.kind())].in(range).of(record);
       if (l1.sets == 0) continue;
       const u32 set =
           uses_l1(record.kind()) ? segment.sm * l1.sets + l1.set_of(sector) : l1.all_sets();

@@ -1,74 +1,103 @@
-// One SM's records of a window, between the steps that unpack them and that queue their misses.
+// One SM's records of a few rounds, between the steps that unpack them and that queue their misses.
+// A thread has one of these, and it is small enough to stay in the processor's cache.
 #pragma once
 
-#include <vector>
+#include <array>
 
+#include "dvrprof/detail/scratch.hpp"
 #include "dvrprof/model/warp_clock.hpp"
 
 namespace dvrprof::detail {
 
-/// The arrays are apart so that each step reads only what it needs. A thread has one of these, and
-/// reuses it for SM after SM while it is still in the processor's cache.
+/// A *run* is the records of a burst that follow each other in one range of addresses, or a series
+/// of pixel events. This is what they share.
+struct alignas(8) Run {
+  struct alignas(8) Source {
+    u16 site, scope, allocation;
+    Kind kind;
+  };
+
+  Source source;
+  u32 segment;  ///< Its index among those of the SM.
+  u32 burst;    ///< Its number in the warp's stream.
+  Batch batch;
+  u16 round;   ///< Counted from the window's first.
+  u32 misses;  ///< In Sm::missed_runs: how many of Sm::misses are its own.
+
+  bool is_in_burst_of(const Run& other) const {
+    return segment == other.segment && burst == other.burst && source.kind == other.source.kind;
+  }
+};
+
+/// The way of a run's records through L1. It is one word, since each record gets a copy.
+class Route {
+ public:
+  static Route of(Kind kind, u16 reach_row) {
+    const bool skips_l1 = !is_access(kind) || !uses_l1(kind);
+    Route route;  // NOLINT(*-member-init)
+    route.bits_ = (skips_l1 ? skips_bit : 0) | (is_store(kind) ? store_bit : 0) |
+                  (is_load(kind) ? load_bit : 0) | reach_row;
+    return route;
+  }
+  Route in_run(u32 run) const {
+    Route route = *this;
+    route.bits_ |= u64{run} << 32;
+    return route;
+  }
+
+  Route with_repeats(const Record& record) const {
+    Route route = *this;
+    route.bits_ |= record.info & 3 * Record::repeat_unit;
+    return route;
+  }
+
+  bool loads() const { return (bits_ & load_bit) != 0; }
+  u32 reads() const { return (bits_ / Record::repeat_unit & 3) + 1; }
+  /// An index of SmAccesses::runs.
+  u32 run() const { return static_cast<u32>(bits_ >> 32); }
+  /// The row of Tallies::reaches: the allocation, or for what is no load the spare row.
+  u32 reach_row() const { return static_cast<u16>(bits_); }
+  bool skips_l1() const { return (bits_ & skips_bit) != 0; }
+  bool stores() const { return (bits_ & store_bit) != 0; }
+
+ private:
+  static constexpr u64 skips_bit = 1U << 16, store_bit = 1U << 17, load_bit = 1U << 18;
+
+  u64 bits_;
+};
+
 struct SmAccesses {
-  static constexpr u32 no_set = ~0U;
+  static constexpr u32 most_rounds = 64;
 
   /// A record, or a pixel event.
   struct Entry {
-    u64 sector;  ///< For a pixel event, the pixel.
+    u64 sector;
     u32 lanes;
-    u32 set;  ///< In L1, or no_set for an entry that does not look it up.
-    u16 site, scope, allocation;
-    Kind kind;
-    bool starts_burst;
+    u32 cell;  ///< For a pixel event, the pixel.
+    Route route;
   };
 
-  /// What only a record that goes to L2 needs.
-  struct Detail {
-    u32 burst;  ///< Its number in the warp's stream.
-    u32 cell;
-    Batch batch;
-  };
-
-  /// An L1Result, and whether the entry goes on to Sm::misses. One byte, for a quick scan.
-  struct Status {
-    static constexpr u8 forced = 128;
-
-    u8 bits;
-
-    static constexpr Status of(L1Result result) { return {static_cast<u8>(result)}; }
-    /// Before the lookup. Stores go on to L2 even if they hit, and pixel events stay among the
-    /// misses.
-    static constexpr Status initial(Kind kind) {
-      if (kind == Kind::pixel || is_store(kind)) return {forced};
-      return of(uses_l1(kind) ? L1Result::hit : L1Result::bypassed);
-    }
-    constexpr bool goes_on() const { return bits != 0; }
-    constexpr L1Result result() const { return static_cast<L1Result>(bits & ~forced); }
-  };
-
-  void clear(u64 window_rounds) {
-    size = 0;
-    round_sizes.assign(window_rounds, 0);
-    segment_ends.clear();
+  void clear(u64 first, u32 count) {
+    first_round = static_cast<u32>(first);
+    round_count = count;
+    for (u32 i = 0; i < count; ++i) rounds[i].clear();
+    runs.clear();
   }
 
-  /// For a burst more.
-  __attribute__((noinline)) void make_room() {
-    const std::size_t capacity = entries.size() * 3 / 2 + std::size_t{2} * max_burst_records;
-    entries.resize(capacity);
-    rounds.resize(capacity);
-    statuses.resize(capacity);
-    details.resize(capacity);
-  }
+  Scratch<Entry>& entries_of(const Run& run) { return rounds[run.round - first_round]; }
 
-  u32 size = 0;  ///< The elements in use, of each of the next four.
-  std::vector<Entry> entries;
-  std::vector<u16> rounds;  ///< Counted from the window's first.
-  std::vector<Status> statuses;
-  std::vector<Detail> details;
+  u32 first_round = 0;  ///< Counted from the window's first.
+  u32 round_count = 0;
+  std::array<Scratch<Entry>, most_rounds> rounds;  ///< Each is in the order of the replay.
+  Scratch<Run> runs;
+};
 
-  std::vector<u32> round_sizes;   ///< How many entries each round has.
-  std::vector<u32> segment_ends;  ///< For each segment, the index after its last entry.
+/// An entry that goes on to L2, since it missed or bypassed L1, or is a store. Pixel events keep
+/// their places among these.
+struct L1Miss {
+  const SmAccesses::Entry* entry;
+  LineSectors victim;
+  L1Result result;
 };
 
 }  // namespace dvrprof::detail

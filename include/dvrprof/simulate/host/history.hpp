@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <vector>
 
 #include "dvrprof/model/history.hpp"
+#include "dvrprof/simulate/host/warm_up.hpp"
 
 namespace dvrprof::detail {
 
@@ -15,32 +18,64 @@ struct HistorySize {
   bool is_exceeded() const { return entries.load(std::memory_order_relaxed) > limit; }
 };
 
+/// How the host packs a HistorySlot into 64-bit words: its key, and then its evictors in as few
+/// bits as the frame's allocations need. Most slots so take 16 bytes, and one read from memory.
+struct SlotLayout {
+  explicit SlotLayout(u32 allocations)
+      : code_bits(allocations < 16    ? 4
+                  : allocations < 256 ? 8
+                                      : 16),
+        words(1 + code_bits * HistorySlot::sectors / 64) {
+    for (u32 sectors = 0; sectors <= all_sectors; ++sectors) {
+      for_each_lane(sectors, [&](u32 i) { ones[sectors] |= u64{1} << i * code_bits; });
+    }
+  }
+
+  u32 code_bits, words;
+  u64 code_mask = (u64{1} << code_bits) - 1;
+  std::array<u64, all_sectors + 1> ones{};  ///< For some sectors of a line: a 1 in each one's code.
+};
+
 /// The history of evictions of one SM: a hash table with linear probing.
 class EvictionHistory {
  public:
+  explicit EvictionHistory(const SlotLayout& layout) : layout_(&layout) {}
+
   std::size_t entries() const { return entries_; }
 
+  /// Before about so many misses, each of which reads one slot and writes another.
+  void prepare(u64 misses) const { warm_up_for(words_, 2 * misses); }
+
   void prefetch(u64 sector) const {
-    if (slots_.empty()) return;
-    const HistorySlot* const slot = &slots_[first_index(key_of(sector))];
-    __builtin_prefetch(slot);
-    __builtin_prefetch(reinterpret_cast<const char*>(slot) + 64);
+    __builtin_prefetch(words_.data() + first_index(key_of(sector)) * layout_->words);
   }
 
-  Evictor evictor(u64 sector) {
-    return slots_.empty() ? Evictor{}
-                          : find(key_of(sector)).evictors[HistorySlot::index_of(sector)];
+  /// What evicted each sector of one line.
+  struct LineEvictors {
+    u64 codes;
+
+    Evictor of(u64 sector, const SlotLayout& layout) const {
+      return {static_cast<u16>(codes >> sector % sectors_per_line * layout.code_bits &
+                               layout.code_mask)};
+    }
+  };
+
+  LineEvictors evictors(u64 line) {
+    if (slots_ == 0) return {};
+    const u32 bit = HistorySlot::index_of(line * sectors_per_line) * layout_->code_bits;
+    return {find(key_of(line * sectors_per_line))[1 + bit / 64] >> bit % 64};
   }
 
   void note(LineSectors victim, Evictor evictor) {
-    if (3 * entries_ >= 2 * slots_.size()) grow();
+    if (entries_ == most_entries_) grow();
     const u64 key = key_of(victim.first_sector());
-    HistorySlot& slot = find(key);
-    entries_ += slot.key == 0 ? 1 : 0;
-    slot.key = key;
-    Evictor* const of_line = slot.evictors + HistorySlot::index_of(victim.first_sector());
-    for (u32 i = 0; i < sectors_per_line; ++i)
-      of_line[i].code = victim.has(i) ? evictor.code : of_line[i].code;
+    u64* const slot = find(key);
+    entries_ += slot[0] == 0 ? 1 : 0;
+    slot[0] = key;
+    const u32 bit = HistorySlot::index_of(victim.first_sector()) * layout_->code_bits;
+    const u64 ones = layout_->ones[victim.sectors()] << bit % 64;
+    u64& word = slot[1 + bit / 64];
+    word = (word & ~(ones * layout_->code_mask)) | ones * evictor.code;
   }
 
  private:
@@ -49,27 +84,39 @@ class EvictionHistory {
   /// Fibonacci hashing, which spreads the neighbouring keys of a buffer evenly.
   std::size_t first_index(u64 key) const {
     return static_cast<std::size_t>(
-        static_cast<__uint128_t>(key * 0x9e3779b97f4a7c15ULL) * slots_.size() >> 64);
+        static_cast<__uint128_t>(key * 0x9e3779b97f4a7c15ULL) * slots_ >> 64);
   }
 
   /// The key's slot, or the free one that it would get.
-  HistorySlot& find(u64 key) {
-    std::size_t index = first_index(key);
-    while (slots_[index].key != key && slots_[index].key != 0)
-      index = index + 1 == slots_.size() ? 0 : index + 1;
-    return slots_[index];
+  u64* find(u64 key) {
+    const u32 words = layout_->words;
+    u64* slot = words_.data() + first_index(key) * words;
+    while (std::min(*slot ^ key, *slot) != 0) {
+      slot += words;
+      if (slot == words_.data() + words_.size()) slot = words_.data();
+    }
+    return slot;
   }
 
+  /// A sparse table is quicker to search. It may take up to one and a half times the bytes that
+  /// Options::history_bytes allows for its entries.
   __attribute__((noinline)) void grow() {
-    std::vector<HistorySlot> old(slots_.size() * 3 / 2 + 64);
-    old.swap(slots_);
-    for (const HistorySlot& slot : old) {
-      if (slot.key != 0) find(slot.key) = slot;
+    const u32 words = layout_->words;
+    const std::size_t slots = slots_ + (words == 2 ? slots_ : slots_ / 2) + 64;
+    most_entries_ = words <= 3 ? slots / 2 : slots * 2 / 3;
+    std::vector<u64> old(slots * words);
+    old.swap(words_);
+    slots_ = slots;
+    for (const u64* slot = old.data(); slot != old.data() + old.size(); slot += words) {
+      if (*slot == 0) continue;
+      u64* const moved = find(*slot);
+      for (u32 i = 0; i < words; ++i) moved[i] = slot[i];
     }
   }
 
-  std::vector<HistorySlot> slots_;
-  std::size_t entries_ = 0;
+  const SlotLayout* layout_;
+  std::vector<u64> words_;
+  std::size_t slots_ = 0, entries_ = 0, most_entries_ = 0;
 };
 
 }  // namespace dvrprof::detail

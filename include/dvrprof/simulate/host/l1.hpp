@@ -1,104 +1,101 @@
-// Steps 2 and 3 for an SM: looks its records up in L1 in the order of rounds, and finds the misses
-// that are due to an eviction.
+// Step 2 for an SM: looks its records up in L1, round by round.
 #pragma once
 
-#include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "dvrprof/simulate/host/accesses.hpp"
-#include "dvrprof/simulate/host/state.hpp"
+#include "dvrprof/simulate/host/lru.hpp"
 #include "dvrprof/simulate/host/tallies.hpp"
 
 namespace dvrprof::detail {
 
-struct L1Miss {
-  u64 sector;
-  LineSectors victim;
-  u32 entry;  ///< Its index in SmAccesses.
-  u16 allocation;
-  bool is_load;
-};
-
-class L1Replay {
+/// The L1 of one SM.
+class HostL1 {
  public:
-  /// Sets the status of each entry that misses, and counts the loads in Tallies::reaches. Returns
-  /// the misses in time order. They are valid until the next call.
-  const std::vector<L1Miss>& run(SmAccesses& accesses, const CacheShape& shape, Sm& sm,
-                                 Tallies& tallies) {
-    sm.l1.resize(std::max<u64>(sm.l1.size(), u64{shape.sets} * shape.depth));
-    order_.resize(accesses.entries.size());
-    run_vectorised([&] {
-      sort_by_round(accesses, shape);
-      look_up(accesses, shape, sm, tallies.reaches.data());
+  explicit HostL1(u32 depth) : sets_(depth) {}
+
+  /// Clears only the sets that the last launch used, since a frame may have thousands of launches.
+  void empty() {
+    for (const u32 set : used_sets_) sets_.clear(set);
+    used_sets_.clear();
+  }
+
+  /// Call it before the SM's part of a window, which has about so many `records`.
+  void prepare(const CacheShape& shape, u64 records) {
+    sets_.grow_to(shape.sets);
+    hints_.resize(hint_slots);
+    sets_.warm_up(records);
+    warm_up_for(hints_, records);
+  }
+
+  /// Fills `misses`, in time order. It counts each lookup in `reaches`: see reach_index().
+  void replay(const SmAccesses& accesses, const CacheShape& shape, Tallies& tallies,
+              Scratch<L1Miss>& misses) {
+    misses.clear();
+    sets_.with_sets([&](const auto& sets) {
+      run_vectorised([&] {
+        for (u32 i = 0; i < accesses.round_count; ++i) {
+          count_reads(accesses.rounds[i], tallies.uses);
+          look_up(accesses.rounds[i], shape, sets, tallies.reaches.data(), misses);
+        }
+      });
     });
-    return misses_;
   }
 
  private:
-  /// A stable counting sort. Hashing each entry's set here is nearly free, since the processor
-  /// would otherwise wait for the counters.
-  void sort_by_round(SmAccesses& accesses, const CacheShape l1) {
-    u32* const offsets = accesses.round_sizes.data();
-    std::exclusive_scan(offsets, offsets + accesses.round_sizes.size(), offsets, 0U);
-    const u16* const rounds = accesses.rounds.data();
-    SmAccesses::Entry* const entries = accesses.entries.data();
-    u32* const order = order_.data();
-    for (u32 i = 0, size = accesses.size; i < size; ++i) {
-      order[offsets[rounds[i]]++] = i;
-      entries[i].set |= l1.set_of(entries[i].sector);
+  using Entry = SmAccesses::Entry;
+
+  static constexpr u32 hint_bits = 14, hint_slots = 1U << hint_bits;
+
+  /// It is a loop of its own, so that the processor fetches many cells at once.
+  static void count_reads(const Scratch<Entry>& round, UseCounter& uses) {
+    for (const Entry& entry : round) {
+      if (entry.route.loads()) uses.add_reads(entry.cell, entry.route.reads());
     }
   }
 
-  void look_up(SmAccesses& accesses, const CacheShape l1, Sm& sm, u64* reaches) {
-    Way* const sets = sm.l1.data();
-    const SmAccesses::Entry* const entries = accesses.entries.data();
-    misses_.clear();
-    for (const u32 *at = order_.data(), *const end = at + accesses.size; at != end; ++at) {
-      if (end - at > 32) {
-        __builtin_prefetch(&entries[at[32]]);
-        __builtin_prefetch(sets + std::size_t{entries[at[12]].set} * l1.depth);
+  template <class Sets>
+  void look_up(const Scratch<Entry>& round, const CacheShape& shape, const Sets sets, u64* reaches,
+               Scratch<L1Miss>& misses) {
+    const u32 ways = shape.ways, depth = shape.depth;
+    u16* const hints = hints_.data();
+    L1Miss* miss = misses.room_for(round.size());
+    for (const Entry& entry : round) {
+      if (__builtin_expect(entry.route.skips_l1(), 0)) {
+        *miss++ = {&entry, {}, L1Result::bypassed};
+        continue;
       }
-      const SmAccesses::Entry& entry = entries[*at];
-      if (entry.set == SmAccesses::no_set) continue;
-      Way* const set = sets + std::size_t{entry.set} * l1.depth;
-      if (set->line == 0) sm.used_sets.push_back(u32{entry.set});
-      const L1Lookup found = look_up_l1(set, l1.ways, l1.depth, entry.sector);
-      reaches[reach_index(entry.allocation, l1.depth, found.reach)] += is_load(entry.kind) ? 1 : 0;
-      if (found.result == L1Result::hit) continue;
-      accesses.statuses[*at] = SmAccesses::Status::of(found.result);
-      L1Miss& miss = misses_.emplace_back();
-      miss.sector = entry.sector;
-      miss.victim = found.victim;
-      miss.entry = *at;
-      miss.allocation = entry.allocation;
-      miss.is_load = is_load(entry.kind);
+      const u64 line = line_of(entry.sector);
+      u16& hint = hints[hash_of_line(line) >> (64 - hint_bits)];
+      u32 way = hint;
+      if (__builtin_expect(sets.line(way).line != line, 0)) {
+        way = sets.find(shape.set_of(entry.sector), line);
+        hint = static_cast<u16>(way);
+        if (sets.line(way).line != line) {
+          if (sets.line(way).line == 0 && sets.line(sets.way_at(way, 0)).line == 0)
+            used_sets_.push_back(sets.set_of(way));
+          sets.line(way) = {line, depth * each_byte, 0};
+        }
+      }
+      // A new line has taken the last position, which is beyond the ways as well.
+      const u32 position = sets.promote(way);
+      Way& own = sets.line(way);
+      own.reach = furthest(own.reach, position * each_byte);
+      const L1Lookup found = use_in_l1(own, position, ways, entry.sector);
+      ++reaches[reach_index(entry.route.reach_row(), depth, found.reach)];
+      if (__builtin_expect(found.result == L1Result::hit && !entry.route.stores(), 1)) continue;
+      const bool evicts = found.result == L1Result::first_use;
+      *miss++ = {&entry,
+                 evicts ? valid_part(sets.line(sets.way_at(way, ways)), ways) : LineSectors{},
+                 found.result};
     }
+    misses.end_at(miss);
   }
 
-  std::vector<u32> order_;  ///< The indices of the entries, sorted by round.
-  std::vector<L1Miss> misses_;
+  LruSets<Way> sets_;
+  /// By a hash of a line: the way in which it was last seen. Most lookups so need not find its set.
+  std::vector<u16> hints_;
+  std::vector<u32> used_sets_;
 };
-
-/// It is a pass of its own so that it can prefetch the history's slots.
-inline void explain_misses(const std::vector<L1Miss>& misses, EvictionHistory& history,
-                           HistorySize& size, SmAccesses& accesses, Tallies& tallies) {
-  if (size.is_exceeded()) return;
-  const std::size_t entries_before = history.entries();
-  for (std::size_t i = 0; i < misses.size(); ++i) {
-    const L1Miss& ahead = misses[std::min(i + 8, misses.size() - 1)];
-    history.prefetch(ahead.sector);
-    history.prefetch(ahead.victim.first_sector());
-
-    const L1Miss& miss = misses[i];
-    const Evictor evictor = miss.is_load ? history.evictor(miss.sector) : Evictor{};
-    if (evictor.exists()) {
-      accesses.statuses[miss.entry] = SmAccesses::Status::of(L1Result::evicted);
-      tallies.add_eviction(miss.allocation, evictor.allocation());
-    }
-    if (miss.victim.exists()) history.note(miss.victim, Evictor::of(miss.allocation));
-  }
-  size.entries += history.entries() - entries_before;
-}
 
 }  // namespace dvrprof::detail

@@ -7,7 +7,8 @@
 #include <numeric>
 #include <vector>
 
-#include "dvrprof/model/cache.hpp"
+#include "dvrprof/detail/scratch.hpp"
+#include "dvrprof/simulate/host/lru.hpp"
 
 namespace dvrprof::detail {
 
@@ -21,25 +22,35 @@ class L2Queue {
   };
 
   /// `slices` is a power of two, up to 256.
-  L2Queue(u32 slices, u32 near) : slices_(slices), near_(near) {}
+  L2Queue(u32 slices, u32 near) : slices_(slices), slice_mask_(slices - 1), near_(near) {}
 
-  /// Within a round, calls must come in the order of the replay. Records that follow each other in
-  /// a line share a lookup, since nothing can happen to the line between them.
-  Ticket ask(const CacheShape& l2, u64 line, u32 sectors, u16 round) {
-    if (latest_ != nullptr && latest_->wanted.line() == line && latest_->round == round) {
-      ticket_.sectors = static_cast<u8>(sectors & ~latest_->wanted.sectors());
-      latest_->wanted.add(sectors);
-      return ticket_;
+  /// A lookup that is still being given its sectors.
+  struct Request {
+    void add(u32 sectors, Ticket& ticket) {
+      ticket.index = index;
+      ticket.slice = slice;
+      ticket.sectors = static_cast<u8>(sectors & ~wanted.sectors());
+      wanted.add(sectors);
+      *queued = wanted;
     }
+
+    LineSectors wanted;
+    LineSectors* queued;  ///< It is only written, since a load from there would wait for memory.
+    u32 index;
+    u8 slice;
+  };
+
+  /// Calls must come in the order of the replay. The result is valid until the next.
+  Request ask(const CacheShape& l2, u64 line, u16 round) {
     const u32 set = l2.set_of(line * sectors_per_line);
-    const auto slice = static_cast<u8>(set & (slices_.size() - 1));
-    std::vector<Lookup>& lookups = slices_[slice].lookups;
-    ticket_ = {static_cast<u32>(lookups.size()), slice, static_cast<u8>(sectors)};
-    latest_ = &lookups.emplace_back();
-    latest_->wanted = LineSectors::make(line, sectors);
-    latest_->set = set;
-    latest_->round = round;
-    return ticket_;
+    const auto slice = static_cast<u8>(set & slice_mask_);
+    Scratch<Lookup>& lookups = slices_[slice].lookups;
+    const u32 index = lookups.size();
+    Lookup& lookup = lookups.add();
+    prefetch_ahead_of(&lookup);
+    lookup.set = set;
+    lookup.round = round;
+    return {LineSectors::make(line, 0), &lookup.wanted, index, slice};
   }
 
   /// After the replay: sets Outcome::missing.
@@ -51,7 +62,6 @@ class L2Queue {
 
   void clear() {
     for (Slice& slice : slices_) slice.lookups.clear();
-    latest_ = nullptr;
   }
 
  private:
@@ -68,14 +78,12 @@ class L2Queue {
     u8 in_near : 4, in_home : 4;
   };
   struct Slice {
-    std::vector<Lookup> lookups;
+    Scratch<Lookup> lookups;
     const Answer* answers = nullptr;  ///< One for each lookup.
   };
 
   std::vector<Slice> slices_;
-  u32 near_;
-  Lookup* latest_ = nullptr;
-  Ticket ticket_{};
+  u32 slice_mask_, near_;
 };
 
 class HostL2 {
@@ -86,82 +94,87 @@ class HostL2 {
   };
 
  public:
-  /// One for each thread.
-  struct Scratch {
+  /// What a thread needs for a replay.
+  struct Buffers {
     std::vector<u32> offsets;
-    std::vector<Ordered> ordered;
+    Scratch<Ordered> ordered;
   };
 
   HostL2(const CacheShape& shape, u32 threads) : shape_(shape) {
     while (slice_bits_ < 8 && 1U << slice_bits_ < 2 * threads) ++slice_bits_;
-    slices_.resize(std::size_t{1} << slice_bits_);
-    for (Slice& slice : slices_)
-      slice.lines.resize(u64{(shape.sets >> slice_bits_) + 1} * shape.units * shape.ways);
+    for (u32 i = 0; i < 1U << slice_bits_; ++i) {
+      slices_.push_back({LruSets<LineSectors>(shape.ways), {}});
+      slices_.back().sets.grow_to(((shape.sets >> slice_bits_) + 1) * shape.units);
+    }
   }
 
   u32 slices() const { return static_cast<u32>(slices_.size()); }
 
   void fill(const L2Contents& lines) {
-    for (std::size_t i = 0; i < lines.size(); ++i) line(i) = lines[i];
+    for (std::size_t i = lines.size(); i-- != 0;) {
+      const auto [sets, set] = set_holding(i);
+      if (lines[i].exists()) look_up(sets.view(), set, lines[i]);
+    }
   }
 
   L2Contents contents() {
     L2Contents lines(shape_.all_lines());
-    for (std::size_t i = 0; i < lines.size(); ++i) lines[i] = line(i);
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      const auto [sets, set] = set_holding(i);
+      const auto view = sets.view();
+      lines[i] = view.line(view.way_at(sets.first_way(set), static_cast<u32>(i % shape_.ways)));
+    }
     return lines;
   }
 
   /// Answers one slice of the queues, which are by SM. Threads may take different slices at once.
-  void replay(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Scratch& scratch) {
-    const u32 count = order_by_round(index, queues, rounds, scratch);
-    const Ordered* const ordered = scratch.ordered.data();
-    L2Queue::Answer* const answers = slices_[index].answers.data();
-    LineSectors* const lines = slices_[index].lines.data();
-    const u32 ways = shape_.ways;
-    const u32 units = shape_.units;
-    const auto set_of = [=](const Ordered& lookup, u32 partition) {
-      return lines + (u64{lookup.set} * units + partition) * ways;
-    };
-    for (u32 i = 0; i < count; ++i) {
-      const Ordered& ahead = ordered[std::min(i + 8, count - 1)];
-      __builtin_prefetch(set_of(ahead, ahead.near));
-      const Ordered lookup = ordered[i];
-      const u32 home = home_partition(lookup.wanted.first_sector(), units);
-      const u32 in_near = look_up(set_of(lookup, lookup.near), ways, lookup.wanted);
-      const u32 in_home =
-          home == lookup.near ? all_sectors : look_up(set_of(lookup, home), ways, lookup.wanted);
-      answers[lookup.answer] = {static_cast<u8>(in_near), static_cast<u8>(in_home)};
-    }
+  void replay(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Buffers& buffers) {
+    const u32 count = order_by_round(index, queues, rounds, buffers);
+    slices_[index].sets.warm_up(count);
+    slices_[index].sets.with_sets([&](const auto& given) {
+      run_vectorised([&] {
+        const auto sets = given;
+        const Ordered* const ordered = buffers.ordered.begin();
+        L2Queue::Answer* const answers = slices_[index].answers.data();
+        const u32 units = shape_.units;
+        for (u32 i = 0; i < count; ++i) {
+          const Ordered lookup = ordered[i];
+          const u32 first = lookup.set * units;
+          const u32 home = home_partition(lookup.wanted.first_sector(), units);
+          const u32 in_near = look_up(sets, first + lookup.near, lookup.wanted);
+          const u32 in_home =
+              home == lookup.near ? all_sectors : look_up(sets, first + home, lookup.wanted);
+          answers[lookup.answer] = {static_cast<u8>(in_near), static_cast<u8>(in_home)};
+        }
+      });
+    });
   }
 
  private:
   struct Slice {
-    std::vector<LineSectors> lines;  ///< [set][partition][way], most recent first.
+    LruSets<LineSectors> sets;  ///< [set][partition]
     std::vector<L2Queue::Answer> answers;
   };
 
-  /// By its index in L2Contents.
-  LineSectors& line(u64 index) {
-    const u64 set = index / shape_.ways % shape_.sets;
-    const u64 partition = index / shape_.ways / shape_.sets;
-    return slices_[set % slices_.size()]
-        .lines[((set >> slice_bits_) * shape_.units + partition) * shape_.ways +
-               index % shape_.ways];
+  /// `index` is that of a line in L2Contents.
+  std::pair<LruSets<LineSectors>&, u32> set_holding(u64 index) {
+    const auto set = static_cast<u32>(index / shape_.ways % shape_.sets);
+    const auto partition = static_cast<u32>(index / shape_.ways / shape_.sets);
+    return {slices_[set % slices_.size()].sets, (set >> slice_bits_) * shape_.units + partition};
   }
 
   /// A stable counting sort. It also gives each queue its part of the answers.
-  u32 order_by_round(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Scratch& scratch) {
-    scratch.offsets.assign(rounds + 1, 0);
-    u32* const offsets = scratch.offsets.data();
+  u32 order_by_round(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Buffers& buffers) {
+    buffers.offsets.assign(rounds + 1, 0);
+    u32* const offsets = buffers.offsets.data();
     for (const L2Queue* queue : queues) {
       for (const L2Queue::Lookup& lookup : queue->slices_[index].lookups)
         ++offsets[lookup.round + 1];
     }
     std::partial_sum(offsets, offsets + rounds + 1, offsets);
     const u32 count = offsets[rounds];
-    if (scratch.ordered.size() < count) scratch.ordered.resize(count);
     slices_[index].answers.resize(count);
-    Ordered* const ordered = scratch.ordered.data();
+    Ordered* const ordered = buffers.ordered.room_for(count);
     const u32 slice_bits = slice_bits_;
     u32 answer = 0;
     for (L2Queue* queue : queues) {
@@ -177,18 +190,15 @@ class HostL2 {
   }
 
   /// Gives the same as look_up_l2(). L2 needs no reaches, and without them a set is half as large.
-  static u32 look_up(LineSectors* set, u32 ways, LineSectors wanted) {
-    LineSectors carried = wanted;
-    for (u32 position = 0; position < ways; ++position) {
-      const LineSectors next = set[position];
-      set[position] = carried;
-      if (next.is_same_line(wanted)) {
-        set[0].add(next.sectors());
-        return wanted.sectors() & ~next.sectors();
-      }
-      carried = next;
-    }
-    return wanted.sectors();
+  template <class Sets>
+  static u32 look_up(const Sets& sets, u32 set, LineSectors wanted) {
+    const u32 number = sets.find(set, wanted.line());
+    sets.promote(number);
+    LineSectors& way = sets.line(number);
+    const u32 held = way.is_same_line(wanted) ? way.sectors() : 0;
+    way = wanted;
+    way.add(held);
+    return wanted.sectors() & ~held;
   }
 
   CacheShape shape_;

@@ -16,17 +16,25 @@ namespace dvrprof::detail {
 /// cache, whose tag is the maps' owner: see MapIndex::first.
 template <Per per>
 class LaneSums {
-  static constexpr u32 most_additions = 1023;
   static constexpr u32 no_owner = ~0U;
-  using Packed = PackedAmounts<per, Subset::maps, most_additions>;
 
  public:
+  static constexpr u32 most_additions = 1023;
+  using Packed = PackedAmounts<per, Subset::maps, most_additions>;
+
   class Slot {
    public:
     /// `leaders` is from LanePixels::leaders_of.
     void add(u32 leaders, const Amounts<per>& amounts) {
       const Packed each = Packed::of(amounts);
       for (u32 i = 0; i < Packed::size; ++i) add_to_lanes(words_[i].data(), leaders, each.words[i]);
+    }
+
+    /// Takes sums that are packed already: a row of all lanes for each word.
+    void add_rows(const u32 (*rows)[warp_size]) {
+      for (u32 i = 0; i < Packed::size; ++i) {
+        for (u32 lane = 0; lane < warp_size; ++lane) words_[i][lane] += rows[i][lane];
+      }
     }
 
    private:

@@ -25,6 +25,12 @@ class LanePixels {
  public:
   explicit LanePixels(SharedMaps& shared) : shared_(shared) { pixels_.fill(no_pixel); }
 
+  /// For another warp.
+  void unbind_all() {
+    pixels_.fill(no_pixel);
+    leaders_are_stale_ = true;
+  }
+
   /// Calls flush() first, if any of the lanes had another pixel.
   template <class Flush>
   void bind(u32 lanes, u32 pixel, const Flush& flush) {
@@ -36,7 +42,7 @@ class LanePixels {
     });
   }
 
-  /// Call it after bind(), and before the three functions below.
+  /// Call it after bind(), and before the functions below that speak of leaders.
   void update_leaders() {
     if (leaders_are_stale_) elect_leaders();
   }
@@ -47,6 +53,7 @@ class LanePixels {
     for_each_lane(lanes & followers_, [&](u32 lane) { leaders |= 1U << leader_of_[lane]; });
     return leaders;
   }
+  bool has_followers() const { return followers_ != 0; }
   u32 leaders() const { return leaders_; }
   u32 lanes_with_pixels() const { return leaders_ | followers_; }
 

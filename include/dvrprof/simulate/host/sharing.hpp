@@ -4,12 +4,13 @@
 #include <array>
 #include <memory>
 #include <mutex>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "dvrprof/detail/parallel.hpp"
-#include "dvrprof/simulate/host/state.hpp"
+#include "dvrprof/simulate/host/load_log.hpp"
+#include "dvrprof/simulate/host/plans.hpp"
+#include "dvrprof/simulate/host/warp_maps.hpp"
 #include "dvrprof/simulate/prices.hpp"
 
 namespace dvrprof::detail {
@@ -17,216 +18,185 @@ namespace dvrprof::detail {
 class WarpSharer {
  public:
   /// `mutex` guards `unmapped`.
-  WarpSharer(const HostReplay& shared, const Prices& prices, const PassPrices& pass,
-             const Shares& layout, SharedMaps& maps, Shares::Unmapped& unmapped, std::mutex& mutex)
+  WarpSharer(HostReplay& shared, const Prices& prices, const PassPrices& pass, Shares& shares,
+             Shares::Unmapped& unmapped, std::mutex& mutex)
       : shared_(shared),
         prices_(prices),
         pass_(pass),
-        layout_(layout),
-        maps_(maps),
-        result_(unmapped),
-        mutex_(mutex),
-        ranges_(shared),
-        rows_(maps.maps.size()) {}
+        pixels_(shared.maps),
+        counts_(shared, pixels_),
+        sums_(shares, shared.maps, unmapped, mutex) {}
 
   void share(const HostStream& stream) {
-    LanePixels pixels(maps_);
+    pixels_.unbind_all();
+    pixels_.update_leaders();
     LaneScopes scopes;
     run_vectorised([&] {
       StreamReader(shared_.replay.trace.host, stream)
-          .read(stream.bursts, [&](const Record* run, u32 count) {
-            if (run->is_access()) return add_burst(run, count, pixels, scopes);
-            for (const Record* event = run; event != run + count; ++event) {
-              const Kind kind = event->kind();
+          .read(stream.bursts, [&](const Record* records, u32 count) {
+            const Kind kind = records->kind();
+            if (kind == Kind::pixel) return bind(records, count);
+            has_sums_ = true;
+            // This copy of add_burst() is compiled for the one kind that most bursts have.
+            if (kind == Kind::load) return add_burst(records, count, Kind::load, scopes);
+            if (is_access(kind)) return add_burst(records, count, kind, scopes);
+            for (const Record* event = records; event != records + count; ++event) {
               if (kind == Kind::enter_scope || kind == Kind::leave_scope) scopes.apply(*event);
               if (kind == Kind::executed) add_execution(*event, scopes);
-              if (kind == Kind::pixel)
-                pixels.bind(event->lanes, shared_.indexer.index_of(event->payload),
-                            [&] { flush(pixels); });
+              if (is_counted_event(kind)) counts_.add_counted_event(*event);
             }
           });
     });
-    flush(pixels);
+    flush();
   }
 
  private:
-  using Row = std::array<u64, warp_size + 1>;  ///< For each lane, and for what has no pixel.
-
-  Row& row(u32 map) {
-    if (!rows_[map]) rows_[map] = std::make_unique<OpenRow>();
-    if (!std::exchange(rows_[map]->is_open, true)) open_.push_back(map);
-    return rows_[map]->sums;
-  }
-
-  /// One allocation's bytes from L2 and from DRAM, for each lane. The sums have 32 bits, so that
-  /// vector instructions add eight at once, and move to the rows before they can overflow.
-  struct Traffic {
-    /// A record adds less than 2^18, and a burst has at most 2^7 records.
-    static constexpr u32 most_bursts = 1 << 7;
-
-    u32 allocation = 0, bursts = 0;
-    /// As a Row, and then padded so that no vector straddles two cache lines.
-    alignas(32) std::array<u32, warp_size + vector_words> sums[2] = {};
-
-    void add(u32 leaders, u32 from_l2, u32 from_dram) {
-      detail::add_to_lanes(sums[0].data(), leaders, from_l2);
-      detail::add_to_lanes(sums[1].data(), leaders, from_dram);
-      if (leaders != 0) return;
-      sums[0][warp_size] += from_l2;
-      sums[1][warp_size] += from_dram;
-    }
+  struct Plan : SitePlan {
+    SitePrice of_site{};
+    AllocationPrice of_allocation{};
+    LoadLog* log = nullptr;
+    u32 scope = 0;
+    u64 waiting = 0;  ///< The price for each selected lane that is not yet in the sums.
   };
 
-  /// With room for a burst.
-  Traffic& traffic_of(u32 allocation) {
-    Traffic& traffic = traffic_[allocation % traffic_.size()];
-    if (traffic.allocation != allocation || traffic.bursts == Traffic::most_bursts)
-      write_out(traffic);
-    traffic.allocation = allocation;
-    ++traffic.bursts;
-    return traffic;
-  }
-
-  void write_out(Traffic& traffic) {
-    if (traffic.bursts == 0) return;
-    for (u32 which = 0; which < 2; ++which) {
-      Row& sums = row(layout_.of_traffic(traffic.allocation) + which);
-      for (u32 i = 0; i <= warp_size; ++i) sums[i] += traffic.sums[which][i];
+  __attribute__((noinline)) void bind(const Record* events, u32 count) {
+    for (const Record* event = events; event != events + count; ++event) {
+      pixels_.bind(event->lanes, shared_.indexer.index_of(event->payload), [&] {
+        if (has_sums_) flush();
+      });
     }
-    traffic = {};
+    pixels_.update_leaders();
   }
 
-  void add_burst(const Record* run, u32 count, LanePixels& pixels, const LaneScopes& scopes) {
-    pixels.update_leaders();
-    const Kind kind = run->kind();
-    const SitePrice site = pass_.sites[run->site()];
-    const u32 first_allocation = ranges_.of(*run).allocation_for(kind);
+  Plan& plan_for(const Record& access, u32 scope) {
+    Plan& plan = plans_[SitePlan::slot_of(access)];
+    if (__builtin_expect(!plan.is_for(access, scope), 0)) make_plan(access, scope, plan);
+    return plan;
+  }
+
+  __attribute__((noinline)) void make_plan(const Record& access, u32 scope, Plan& plan) {
+    if (plan.waiting != 0) add_waiting(plan);
+    const SitePlan base(shared_, access, scope);
+    plan = {base, pass_.sites[access.site()], prices_.allocations[base.allocation],
+            &logs_[base.allocation % logs_.size()], scope};
+  }
+
+  void add_burst(const Record* records, u32 count, Kind kind, const LaneScopes& scopes) {
+    const Record* const end = records + count;
+    const u32 scope = scopes.innermost(records->lanes);
+    Plan& plan = plan_for(*records, scope);
     u64 price = 0;
     u32 lanes = 0;
-    for (const Record *record = run, *const end = run + count; record != end;) {
-      const RangeFinder::Found range = ranges_.of(*record);
-      const u32 allocation = range.allocation_for(kind);
-      const Cells cells = shared_.cells[allocation];
-      Traffic& traffic = traffic_of(allocation);
-      const AllocationPrice of_allocation = prices_.allocations[allocation];
-      const ReadShare* const shares = prices_.read_shares.data();
-      do {
-        const Record own = *record++;
-        const ReadShare share = is_load(kind) ? shares[cells.of(own, range)] : ReadShare{};
-        price += price_of(own, site, of_allocation, share);
-        lanes |= own.lanes;
-        const u32 leaders = pixels.leaders_of(own.lanes), reads = own.repeats() + 1;
-        const u32 sharers = std::max(1U, count_bits(leaders));
-        traffic.add(leaders, share_of(reads * share.l2, sharers),
-                    share_of(reads * share.dram, sharers));
-      } while (record != end && range.holds(*record));
+    if (is_load(kind)) {
+      price = price_of_requests(*records, plan.of_site);
+      // All ranges of a site have the same slot.
+      for (const Record* next = records; (next = add_loads(next, end, plan, price, lanes)) != end;)
+        make_plan(*next, scope, plan);
+      if (!plan.holds(*records)) make_plan(*records, scope, plan);
+      counts_.add_requests(*records, side_of(kind), lanes);
+      if (const u32 unbound = lanes & ~pixels_.lanes_with_pixels())
+        sums_.add_unmapped_lanes(plan.allocation, u64{records->parts()} * count_bits(unbound));
+    } else {
+      for (const Record* record = records; record != end; ++record) {
+        price += price_of(*record, plan.of_site, {}, {});
+        lanes |= record->lanes;
+      }
     }
-    if (const u32 unbound = lanes & ~pixels.lanes_with_pixels(); unbound != 0 && is_load(kind))
-      unmapped_.lanes[first_allocation] += u64{run->parts()} * count_bits(unbound);
     select(lanes);
-    const u64 each = price / count_bits(lanes);
-    add(site.map, each);
-    add(prices_.allocations[first_allocation].map, each);
-    add_to_frame(each, scopes.innermost(run->lanes));
+    const u32 slot = SitePlan::slot_of(*records);
+    waiting_plans_[slot / 32] |= 1U << slot % 32;
+    plan.waiting += price / count_bits(lanes);
+  }
+
+  /// Takes loads for as long as the plan holds them, and returns the next. It adds to the burst's
+  /// `price` and `lanes`.
+  const Record* add_loads(const Record* record, const Record* end, const Plan& plan, u64& price,
+                          u32& lanes) {
+    LoadLog& log = *plan.log;
+    if (!log.has_room_for(plan.allocation)) work_off(log, plan.allocation);
+    const ReadShare* const shares = prices_.read_shares.data();
+    std::size_t size = log.size;
+    do {
+      const Record own = *record;
+      const ReadShare share = shares[plan.cells.of(own)];
+      price +=
+          (own.repeats() + 1) * (plan.of_site.sector + price_of_misses(plan.of_allocation, share));
+      lanes |= own.lanes;
+      log.set(size++, own, share);
+    } while (++record != end && plan.holds(*record));
+    log.size = static_cast<u32>(size);
+    return record;
+  }
+
+  __attribute__((noinline)) void work_off(LoadLog& log, u32 next_allocation) {
+    run_vectorised([&] { log.work_off(pixels_, counts_.sectors(), sums_); });
+    log.allocation = next_allocation;
   }
 
   void add_execution(const Record& event, const LaneScopes& scopes) {
+    counts_.add_execution(event);
     select(event.lanes);
     const u32 block = Execution::of(event).block;
     u64 all = 0;
     for (u32 i = pass_.first_lines[block]; i != pass_.first_lines[block + 1]; ++i) {
       const u64 each = pass_.lines[i].of(event) / count_bits(event.lanes);
-      add(pass_.lines[i].map, each);
+      sums_.add_time(pass_.lines[i].map, each);
       all += each;
     }
     add_to_frame(all, scopes.innermost(event.lanes));
   }
 
-  void add_to_frame(u64 each, u32 scope) {
-    add(Shares::cost, each);
-    add(prices_.scope_maps[scope], each);
-    add(pass_.map, each);
-  }
-
-  /// For each of the selected lanes. It is added up first, while they stay the same.
-  void add(u32 map, u64 each) {
-    pending_[map] += each;
-    pending_maps_ |= u64{1} << map;
-  }
-
   void select(u32 lanes) {
-    if (lanes == lanes_) return;
-    const u64 of_warp = pending_[Shares::cost] * count_bits(lanes_);
-    if (of_warp != 0) add_to_lanes(row(Shares::idle), ~lanes_, of_warp);
-    for (u64 maps = std::exchange(pending_maps_, 0) & ~(u64{1} << Shares::no_map); maps != 0;
-         maps &= maps - 1) {
-      const auto map = static_cast<u32>(__builtin_ctzll(maps));
-      add_to_lanes(row(map), lanes_, std::exchange(pending_[map], 0));
-    }
-    lanes_ = lanes;
+    if (__builtin_expect(lanes != sums_.selected(), 0)) select_others(lanes);
   }
 
-  static void add_to_lanes(Row& sums, u32 lanes, u64 amount) {
-    static constexpr auto bits = [] {
-      std::array<u64, warp_size> all{};
-      for (u32 lane = 0; lane < warp_size; ++lane) all[lane] = u64{1} << lane;
-      return all;
-    }();
-    for (u32 lane = 0; lane < warp_size; ++lane)
-      sums[lane] += (bits[lane] & lanes) == 0 ? 0 : amount;
-  }
-
-  __attribute__((noinline)) void flush(LanePixels& pixels) {
-    select(0);
-    for (Traffic& traffic : traffic_) write_out(traffic);
-    if (open_.empty()) return;
-    pixels.update_leaders();
-    const u32 bound = pixels.lanes_with_pixels();
-    pixels.for_each_pixel(bound, [&](u32 lane, u32 pixel, PixelMap* maps) {
-      for (const u32 map : open_) maps[map].add(pixel, rows_[map]->sums[lane]);
-    });
-    const auto last = static_cast<u32>(maps_.maps[0].size() - 1);
-    const std::scoped_lock lock(maps_.lock_of(last), mutex_);
-    for (const u32 map : open_) {
-      const Row& sums = rows_[map]->sums;
-      u64 unbound = sums[warp_size];
-      for_each_lane(~bound, [&](u32 lane) { unbound += sums[lane]; });
-      maps_.maps[map].add(last, unbound);
-      if (map == Shares::cost) {
-        result_.price += unbound;
-        result_.of_price += std::accumulate(sums.begin(), sums.end(), u64{0});
+  __attribute__((noinline)) void select_others(u32 lanes) {
+    run_vectorised([&] {
+      for (u32 word = 0; word < waiting_plans_.size(); ++word) {
+        for_each_lane(std::exchange(waiting_plans_[word], 0),
+                      [&](u32 bit) { add_waiting(plans_[32 * word + bit]); });
       }
-      *rows_[map] = {};
-    }
-    open_.clear();
-    for (const auto& [allocation, lanes] : std::exchange(unmapped_.lanes, {}))
-      result_.lanes[allocation] += lanes;
+      sums_.select(lanes);
+    });
   }
 
-  struct OpenRow {
-    alignas(32) Row sums{};
-    bool is_open = false;
-  };
+  void add_waiting(Plan& plan) {
+    const u64 each = std::exchange(plan.waiting, 0);
+    sums_.add_time(plan.of_site.map, each);
+    sums_.add_time(plan.of_allocation.map, each);
+    add_to_frame(each, plan.scope);
+  }
 
-  std::array<Traffic, 16> traffic_{};
-  const HostReplay& shared_;
+  void add_to_frame(u64 each, u32 scope) {
+    sums_.add_time(Shares::cost, each);
+    sums_.add_time(prices_.scope_maps[scope], each);
+    sums_.add_time(pass_.map, each);
+  }
+
+  __attribute__((noinline)) void flush() {
+    has_sums_ = false;
+    select(0);
+    for (LoadLog& log : logs_) {
+      if (log.size != 0) work_off(log, log.allocation);
+    }
+    counts_.flush();
+    sums_.flush(pixels_);
+  }
+
+  HostReplay& shared_;
   const Prices& prices_;
   const PassPrices& pass_;
-  const Shares& layout_;
-  SharedMaps& maps_;
-  Shares::Unmapped &result_, unmapped_;
-  std::mutex& mutex_;
-  RangeFinder ranges_;
-  std::vector<std::unique_ptr<OpenRow>> rows_;  ///< By map.
-  std::vector<u32> open_;
-  u32 lanes_ = 0;
-  std::array<u64, Shares::no_map + 1> pending_{};
-  u64 pending_maps_ = 0;
+  LanePixels pixels_;
+  WarpMaps counts_;
+  ShareSums sums_;
+  bool has_sums_ = false;  ///< Whether flush() may have anything to do.
+  std::array<u32, SitePlan::slots / 32> waiting_plans_{};  ///< A bit for each.
+  std::array<Plan, SitePlan::slots> plans_{};
+  std::array<LoadLog, 16> logs_;
 };
 
-inline void share_on_host(const HostReplay& shared, Counters& counters, u32 threads) {
+inline void share_on_host(HostReplay& shared, Counters& counters, u32 threads) {
   const Prices prices(shared.replay, counters);
-  SharedMaps maps{counters.shares.maps};
   std::mutex mutex;
   for_each_pass_run(counters.launches, [&](const OrderedLaunch* first, const OrderedLaunch* end) {
     const PassPrices pass = prices.of_pass(first->pass);
@@ -238,10 +208,9 @@ inline void share_on_host(const HostReplay& shared, Counters& counters, u32 thre
     }
     // Starting threads costs more than a small pass does.
     parallel_workers(records < 16384 ? 1 : threads, streams.size(), [&] {
-      return
-          [&, sharer = std::make_unique<WarpSharer>(shared, prices, pass, counters.shares, maps,
-                                                    counters.shares.unmapped[first->pass],
-                                                    mutex)](u64 i) { sharer->share(*streams[i]); };
+      return [&, sharer = std::make_unique<WarpSharer>(
+                     shared, prices, pass, counters.shares, counters.shares.unmapped[first->pass],
+                     mutex)](u64 i) { sharer->share(*streams[i]); };
     });
   });
 }

@@ -1,9 +1,9 @@
 // Replays a trace on the host. SMs share nothing but L2, so each thread takes one SM at a time, and
 // only the few records that reach L2 are brought into one order.
 //
-// Most counts depend on no cache, and most sectors hit L1. So records are counted as they are
+// Most totals depend on no cache, and most sectors hit L1. So records are counted as they are
 // unpacked, L1 is replayed while they are still in the processor's cache, and only the misses are
-// kept until L2 has had its turn.
+// kept until L2 has had its turn. All that needs no order is left to the second walk.
 #pragma once
 
 #include <atomic>
@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "dvrprof/detail/parallel.hpp"
-#include "dvrprof/simulate/host/l1.hpp"
 #include "dvrprof/simulate/host/misses.hpp"
 #include "dvrprof/simulate/host/sharing.hpp"
 #include "dvrprof/simulate/host/unpack.hpp"
@@ -27,7 +26,8 @@ class HostSimulator {
         threads_(thread_count(replay.options.threads)),
         l2_(shared_.l2, threads_) {
     for (u32 i = 0; i < replay.gpu.sms; ++i)
-      sms_.emplace_back(L2Queue(l2_.slices(), near_partition(i, shared_.l2.units)));
+      sms_.push_back({HostL1(replay.l1_depth()), EvictionHistory(shared_.history_layout),
+                      L2Queue(l2_.slices(), near_partition(i, shared_.l2.units))});
     if (replay.warm_l2 != nullptr) l2_.fill(*replay.warm_l2);
   }
 
@@ -38,16 +38,19 @@ class HostSimulator {
         [&](const OrderedLaunch& /*launch*/, const Window& window) { replay_window(window); },
         [&](const OrderedLaunch& launch) { end_launch(launch); },
         [&](u32 pass) {
-          for (Worker& worker : workers_) worker.tallies.end_pass(pass, shared_.replay, counters_);
+          for (Worker& worker : workers_) {
+            worker.tallies.end_pass(pass, shared_.replay, counters_);
+            worker.unpacker.end_pass();
+          }
         });
     if (shared_.replay.warm_l2 != nullptr) counters_.l2 = l2_.contents();
     forget_history();
     for (Worker& worker : workers_) worker.tallies.add_to(counters_);
     workers_.clear();
     sms_.clear();
+    share_on_host(shared_, counters_, threads_);
     parallel_for(threads_, shared_.replay.allocations(),
                  [&](u64 i) { turn_misses_into_hits(static_cast<u32>(i)); });
-    share_on_host(shared_, counters_, threads_);
     return std::move(counters_);
   }
 
@@ -55,15 +58,12 @@ class HostSimulator {
   /// What one thread keeps. It may be given any SM.
   struct Worker {
     Worker(HostReplay& shared, Counters& counters)
-        : tallies(shared.replay, counters, shared.use_locks),
-          unpacker(shared, tallies),
-          queuer(shared) {}
+        : tallies(shared.replay, counters), unpacker(shared, tallies) {}
 
     Tallies tallies;
     Unpacker unpacker;
-    L1Replay l1;
-    MissQueuer queuer;
-    HostL2::Scratch l2_scratch;
+    Scratch<L1Miss> misses;
+    HostL2::Buffers l2;
   };
 
   u64 begin_launch(const OrderedLaunch& launch) {
@@ -73,7 +73,7 @@ class HostSimulator {
     shared_.launch = &launch;
     shared_.trips.assign(shared_.replay.trips(launch), {});
     shared_.serial_ticks.assign(launch.warps.size(), 0);
-    for (Sm& sm : sms_) sm.empty_l1(shared_.l1.depth);
+    for (Sm& sm : sms_) sm.l1.empty();
     forget_history();
     return max_window_rounds;
   }
@@ -91,7 +91,7 @@ class HostSimulator {
   }
 
   void forget_history() {
-    for (Sm& sm : sms_) sm.history = {};
+    for (Sm& sm : sms_) sm.history = EvictionHistory(shared_.history_layout);
     counters_.history_kept = !shared_.history_size.is_exceeded();
     if (counters_.history_kept) shared_.history_size.entries = 0;
   }
@@ -106,6 +106,19 @@ class HostSimulator {
                      [&] { return [&, worker = &workers_[next++]](u64 i) { body(*worker, i); }; });
   }
 
+  void replay_l1(const Window& window, Sm& sm, Worker& worker) {
+    // Other SMs have pushed this one's tables out of the processor's cache.
+    sm.l1.prepare(shared_.l1, sm.records);
+    sm.history.prepare(sm.misses.size());
+    sm.missed_runs.clear();
+    sm.misses.clear();
+    sm.l2.clear();
+    worker.unpacker.unpack(window, sm, [&](SmAccesses& accesses) {
+      sm.l1.replay(accesses, shared_.l1, worker.tallies, worker.misses);
+      MissQueuer(shared_, accesses, sm, worker.tallies).queue(worker.misses);
+    });
+  }
+
   void replay_window(const Window& window) {
     busy_.clear();
     std::vector<L2Queue*> queues;
@@ -116,20 +129,18 @@ class HostSimulator {
         queues.push_back(&sm.l2);
         sm.segments = &segment;
         sm.segment_count = 0;
+        sm.records = 0;
       }
       ++sm.segment_count;
+      const Stream& stream = shared_.launch->warps[segment.warp].stream;
+      sm.records += divide_up(stream.records, stream.bursts + 1) * (segment.bursts + 1);
     }
     // Starting threads costs more than a small window does.
     const u32 threads = window.bursts < 1024 ? 1 : threads_;
-    with_workers(threads, busy_.size(), [&](Worker& worker, u64 i) {
-      Sm& sm = *busy_[i];
-      SmAccesses& accesses = worker.unpacker.unpack(window, sm);
-      const std::vector<L1Miss>& misses = worker.l1.run(accesses, shared_.l1, sm, worker.tallies);
-      explain_misses(misses, sm.history, shared_.history_size, accesses, worker.tallies);
-      worker.queuer.run(accesses, sm);
-    });
+    with_workers(threads, busy_.size(),
+                 [&](Worker& worker, u64 i) { replay_l1(window, *busy_[i], worker); });
     with_workers(threads, l2_.slices(), [&](Worker& worker, u64 slice) {
-      l2_.replay(static_cast<u32>(slice), queues, window.end - window.begin, worker.l2_scratch);
+      l2_.replay(static_cast<u32>(slice), queues, window.end - window.begin, worker.l2);
     });
     with_workers(threads, busy_.size(),
                  [&](Worker& worker, u64 i) { count_misses(*busy_[i], shared_, worker.tallies); });

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "dvrprof/model/history.hpp"
 #include "dvrprof/simulate/counters.hpp"
 #include "dvrprof/simulate/host/uses.hpp"
 
@@ -26,14 +27,15 @@ struct AddDemand {
 /// Totals that one thread gathers, to be added to the Counters at the end.
 class Tallies {
  public:
-  Tallies(const Replay& replay, Counters& counters, UseCounter::Locks& use_locks)
-      : uses(counters.uses, use_locks),
-        reaches(counters.reaches.size()),
+  Tallies(const Replay& replay, Counters& counters)
+      : uses(counters.uses),
+        reaches(counters.reaches.size() + replay.l1_depth() + 1),
         events(counters.events.size()),
         code_scopes(replay.trace.code.empty() ? 0 : replay.trace.sites.size()),
         code_demands_(replay.trace.sites.size()),
         latest_(replay.trace.sites.size()),
-        blocks_(replay.trace.code.blocks.size()) {}
+        blocks_(replay.trace.code.blocks.size()),
+        evictions_(replay.allocations()) {}
 
   struct OfAccess {
     Tally counts;
@@ -84,12 +86,21 @@ class Tallies {
     blocks_[block].add(event, PlainAdd{});
   }
 
-  void add_eviction(u32 allocation, u32 evictor) {
-    if (evictions_.size() <= allocation) evictions_.resize(allocation + 1);
-    std::vector<u64>& row = evictions_[allocation];
-    if (row.size() <= evictor) row.resize(evictor + 1);
-    ++row[evictor];
-  }
+  /// The misses of an allocation, by Evictor::code. Those with no evictor are counted too, since a
+  /// branch on that is hard to predict.
+  struct Evictions {
+    std::vector<u64> counts;
+
+    void add(Evictor evictor) {
+      if (__builtin_expect(counts.size() <= evictor.code, 0)) make_room_for(evictor);
+      ++counts[evictor.code];
+    }
+    __attribute__((noinline)) void make_room_for(Evictor evictor) {
+      counts.resize(evictor.code + 1);
+    }
+  };
+
+  Evictions& evictions_of(u32 allocation) { return evictions_[allocation]; }
 
   /// Moves the totals of accesses and of blocks to `counters`.
   void end_pass(u32 pass, const Replay& replay, Counters& counters) {
@@ -107,15 +118,15 @@ class Tallies {
 
   /// Adds all other totals to `counters`.
   void add_to(Counters& counters) {
-    uses.flush();
+    uses.add_the_rest();
     for (std::size_t i = 0; i < events.size(); ++i) counters.events[i] += events[i];
     for (u32 allocation = 0; allocation < evictions_.size(); ++allocation) {
-      for (u32 evictor = 0; evictor < evictions_[allocation].size(); ++evictor) {
-        if (const u64 count = evictions_[allocation][evictor])
-          counters.evictions[{allocation, evictor}] += count;
+      for (std::size_t code = 1; code < evictions_[allocation].counts.size(); ++code) {
+        if (const u64 count = evictions_[allocation].counts[code])
+          counters.evictions[{allocation, Evictor{static_cast<u16>(code)}.allocation()}] += count;
       }
     }
-    for (std::size_t i = 0; i < reaches.size(); ++i) counters.reaches[i] += reaches[i];
+    for (std::size_t i = 0; i < counters.reaches.size(); ++i) counters.reaches[i] += reaches[i];
     for (u32 site = 0; site < code_scopes.size(); ++site) {
       if (!code_scopes[site].is_empty()) counters.code_scopes[site] += code_scopes[site];
     }
@@ -123,7 +134,7 @@ class Tallies {
   }
 
   UseCounter uses;
-  std::vector<u64> reaches;
+  std::vector<u64> reaches;  ///< With a spare row at the end, for what is no load.
   std::vector<EventTally> events;
   std::vector<EventTally> code_scopes;  ///< Indexed by site.
   std::map<u32, LoopTally> loops;       ///< Of the launch.
@@ -155,7 +166,7 @@ class Tallies {
   std::vector<BlockTally> blocks_;
   std::vector<u32> executed_;  ///< The blocks that have a tally.
   std::unordered_map<u64, OfAccess> tallies_;
-  std::vector<std::vector<u64>> evictions_;
+  std::vector<Evictions> evictions_;  ///< By allocation.
 };
 
 }  // namespace dvrprof::detail

@@ -1,4 +1,4 @@
-// Step 1 for an SM: reads its warps' records, and counts all that depends on no cache.
+// Step 1 for an SM: reads its warps' records, and adds up the totals that depend on no cache.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,8 @@
 
 #include "dvrprof/model/rules.hpp"
 #include "dvrprof/simulate/host/accesses.hpp"
+#include "dvrprof/simulate/host/plans.hpp"
+#include "dvrprof/simulate/host/shapes.hpp"
 #include "dvrprof/simulate/host/state.hpp"
 #include "dvrprof/simulate/host/tallies.hpp"
 
@@ -15,92 +17,131 @@ namespace dvrprof::detail {
 class Unpacker {
  public:
   Unpacker(HostReplay& shared, Tallies& tallies)
-      : shared_(shared), tallies_(tallies), ranges_(shared) {}
+      : shared_(shared),
+        tallies_(tallies),
+        delays_(shared.replay.speeds.delays),
+        spare_row_(static_cast<u16>(shared.replay.allocations())) {}
 
-  /// The result is valid until the next call.
-  SmAccesses& unpack(const Window& window, const Sm& sm) {
-    out_.clear(window.end - window.begin);
-    for (u32 i = 0; i < sm.segment_count; ++i) {
-      const Segment& segment = sm.segments[i];
-      std::unique_ptr<WarpReplay>& warp = shared_.warps[segment.warp];
-      if (segment.previous == Segment::fresh) {
-        const HostStream& stream = *shared_.launch->warps[segment.warp].stream.host;
-        warp = std::make_unique<WarpReplay>(shared_.replay, stream, shared_.maps);
-        warp->slot = segment.slot;
-        WatchedWarps* const watched = shared_.replay.watched;
-        const u64 key = shared_.launch->warps[segment.warp].stream.key.bits;
-        if (watched != nullptr && watched->count(key) != 0) warp->watched = &watched->at(key);
+  /// Calls use(accesses) for the SM's part of the window, a few rounds at a time.
+  template <class Use>
+  void unpack(const Window& window, const Sm& sm, const Use& use) {
+    const u32 stretch = rounds_at_a_time(window, sm);
+    u32 started = 0;
+    for (u64 begin = window.begin; started != sm.segment_count || !active_.empty();) {
+      if (active_.empty()) begin = std::max(begin, sm.segments[started].pace.start);
+      const u64 end = std::min(begin + stretch, window.end);
+      for (; started != sm.segment_count && sm.segments[started].pace.start < end; ++started) {
+        if (sm.segments[started].previous == Segment::fresh) start_warp(sm.segments[started]);
+        active_.push_back(started);
       }
-      run_vectorised([&] { unpack_segment(segment, window.begin, *warp); });
-      out_.segment_ends.push_back(out_.size);
+      out_.clear(begin - window.begin, static_cast<u32>(end - begin));
+      u32 going_on = 0;
+      for (const u32 index : active_) {
+        const Segment& segment = sm.segments[index];
+        const u64 all = segment.first_burst + segment.bursts;
+        Turn turn{segment, *shared_.warps[segment.warp], window.begin, index, out_.first_round};
+        const u64 due = std::min(segment.pace.bursts_before(end), all);
+        run_vectorised([&] { unpack_bursts(due - turn.warp.bursts, turn); });
+        if (due != all) active_[going_on++] = index;
+      }
+      active_.resize(going_on);
+      use(out_);
+      begin = end;
     }
-    return out_;
   }
+
+  /// Call it when the tallies have been moved out.
+  void end_pass() { plans_.fill({}); }
 
  private:
-  void unpack_segment(const Segment& segment, u64 first_round, WarpReplay& warp) {
-    u64 burst = segment.first_burst - 1;
-    warp.reader.read(segment.bursts, [&](const Record* run, u32 count) {
-      if (out_.size + count > out_.entries.size()) out_.make_room();
-      if (run->is_access()) {
-        ++burst;
-        add_burst(run, count, static_cast<u32>(burst),
-                  static_cast<u16>(segment.pace.round_of(burst) - first_round), warp);
-        return;
-      }
-      for (const Record* event = run; event != run + count; ++event) {
-        const Kind kind = event->kind();
-        if (kind == Kind::enter_scope || kind == Kind::leave_scope) warp.scopes.apply(*event);
-        if (kind == Kind::executed) add_execution(*event, warp);
-        if (kind == Kind::pixel) add_pixel_event(*event, warp);
-        if (is_counted_event(kind)) add_counted_event(*event, segment, burst + 1, warp);
-      }
-    });
+  using Entry = SmAccesses::Entry;
+
+  struct Plan : SitePlan {
+    Tallies::OfAccess* tally = nullptr;
+    Route route{};
+    Run::Source source{};
+    SiteTraits site;
+    TextureTraits texture{};
+  };
+
+  /// A warp's part in a stretch of rounds.
+  struct Turn {
+    const Segment& segment;
+    WarpReplay& warp;
+    u64 window_begin;
+    u32 index;  ///< Of the segment.
+    u32 round;  ///< Of its latest burst, counted from the window's first.
+  };
+
+  /// So many that their entries fit the processor's second cache with ease.
+  static u32 rounds_at_a_time(const Window& window, const Sm& sm) {
+    constexpr u64 most_entries = 4096;
+    const u64 rounds = most_entries * (window.end - window.begin) / (sm.records + 1);
+    return static_cast<u32>(std::clamp<u64>(rounds, 1, SmAccesses::most_rounds));
   }
 
-  __attribute__((noinline)) void add_pixel_event(const Record& event, WarpReplay& warp) {
-    const u32 pixel = shared_.indexer.index_of(event.payload);
-    if (is_outside_frame(event.payload, pixel)) tallies_.out_of_frame += count_bits(event.lanes);
-    warp.unpacked.pixels.bind(event.lanes, pixel, [&] { warp.unpacked.flush(); });
-    warp.clock.add_binding(event, AddDemand{tallies_.code_demand(0), warp.serial_ticks});
-    out_.entries[out_.size] = {pixel, event.lanes, SmAccesses::no_set, 0, 0, 0, Kind::pixel, true};
-    out_.rounds[out_.size] = 0;
-    out_.statuses[out_.size++] = SmAccesses::Status::initial(Kind::pixel);
-    ++out_.round_sizes[0];
+  void start_warp(const Segment& segment) {
+    const Stream& stream = shared_.launch->warps[segment.warp].stream;
+    std::unique_ptr<WarpReplay>& warp = shared_.warps[segment.warp];
+    warp = std::make_unique<WarpReplay>(shared_.replay, *stream.host, shared_.maps);
+    WatchedWarps* const watched = shared_.replay.watched;
+    if (watched != nullptr && watched->count(stream.key.bits) != 0)
+      warp->watched = &watched->at(stream.key.bits);
+  }
+
+  void unpack_bursts(u64 bursts, Turn& turn) {
+    WarpReplay& warp = turn.warp;
+    warp.reader.read(bursts, [&](const Record* records, u32 count) {
+      const Kind kind = records->kind();
+      // This copy of add_burst() is compiled for the one kind that most bursts have.
+      if (kind == Kind::load) return add_burst(records, count, Kind::load, turn);
+      if (is_access(kind)) return add_burst(records, count, kind, turn);
+      if (kind == Kind::pixel) return add_pixel_events(records, count, turn);
+      for (const Record* event = records; event != records + count; ++event) {
+        if (kind == Kind::enter_scope || kind == Kind::leave_scope) warp.scopes.apply(*event);
+        if (kind == Kind::executed) add_execution(*event, warp);
+        if (is_counted_event(kind)) add_counted_event(*event, turn.segment, warp);
+      }
+    });
+    warp.reader.prefetch();
+  }
+
+  __attribute__((noinline)) void add_pixel_events(const Record* events, u32 count,
+                                                  const Turn& turn) {
+    const Route route = Route::of(Kind::pixel, spare_row_).in_run(out_.runs.size());
+    Run& run = out_.runs.add();
+    run = {{0, 0, 0, Kind::pixel}, turn.index, 0, no_batch, static_cast<u16>(turn.round), 0};
+    const AddDemand add{tallies_.code_demand(0), turn.warp.serial_ticks};
+    for (const Record* event = events; event != events + count; ++event) {
+      const u32 pixel = shared_.indexer.index_of(event->payload);
+      if (is_outside_frame(event->payload, pixel))
+        tallies_.out_of_frame += count_bits(event->lanes);
+      turn.warp.clock.add_binding(*event, add);
+      out_.entries_of(run).add() = {0, event->lanes, pixel, route};
+    }
   }
 
   void add_execution(const Record& event, WarpReplay& warp) {
-    const Execution execution = Execution::of(event);
-    const BlockFacts block = shared_.blocks[execution.block];
-    const Amounts<Per::execution> amounts = count_execution(event, block);
-    const u32 first_map = shared_.replay.first_code_map();
-    UnpackedSums& sums = warp.unpacked;
+    const u32 block = Execution::of(event).block;
     tallies_.add_execution(event);
     const u32 scope = warp.scopes.innermost(event.lanes);
-    if (scope != 0) tallies_.code_scopes[scope].add(amounts, PlainAdd{});
-    time_execution(event, shared_.block_ticks[execution.block],
+    if (scope != 0)
+      tallies_.code_scopes[scope].add(count_execution(event, shared_.blocks[block]), PlainAdd{});
+    time_execution(event, shared_.block_ticks[block],
                    AddDemand{tallies_.code_demand(scope), warp.serial_ticks});
-    sums.pixels.update_leaders();
-    sums.executions.open(first_map, 1, sums.pixels)
-        .add(sums.pixels.leaders_of(event.lanes), amounts);
-    if (block.branch_map == BlockFacts::no_map) return;
-    sums.events.add(MapIndex::of_branch(first_map, block.branch_map), event.lanes,
-                    count_branch(count_bits(event.lanes), execution.value), sums.pixels);
   }
 
-  /// The warp has issued so many `bursts` before it.
   __attribute__((noinline)) void add_counted_event(const Record& event, const Segment& segment,
-                                                   u64 bursts, WarpReplay& warp) {
+                                                   const WarpReplay& warp) {
     const EventTarget target = shared_.replay.events.targets[event.site()];
     if (target.kind != event.kind()) return;
     count_event(event, [&](const auto& amounts) {
       tallies_.events[target.index].add(amounts, PlainAdd{});
-      warp.unpacked.events.add(target.first_map, event.lanes, amounts, warp.unpacked.pixels);
     });
     if (event.kind() != Kind::iteration) return;
 
     LoopTally& tally = tallies_.loops[target.loop];
-    tally.add_iteration(event.lanes, course_step(segment.pace, bursts, shared_.launch->rounds),
+    tally.add_iteration(event.lanes, course_step(segment.pace, warp.bursts, shared_.launch->rounds),
                         PlainAdd{});
     if (target.loop >= max_predicted_loops) return;
     Trips& trips = shared_.trips[target.loop * shared_.warps.size() + segment.warp];
@@ -108,109 +149,86 @@ class Unpacker {
     tally.late_lanes += trips.note_idle_lanes(event.lanes);
   }
 
-  void add_burst(const Record* run, u32 count, u32 burst, u16 round, WarpReplay& warp) {
-    const Record head = *run;
-    UnpackedSums& sums = warp.unpacked;
-    sums.pixels.update_leaders();
-    const auto scope = static_cast<u16>(warp.scopes.innermost(head.lanes));
-    const u32 allocation = ranges_.of(head).allocation_for(head.kind());
-    Tallies::OfAccess& tally = tallies_.of(head.site(), allocation, scope);
-    const Delays& delays = shared_.replay.speeds.delays;
-    const Batch batch = warp.clock.add_burst(
-        head, shape_of(run, count, shared_.textures[allocation], delays.least_request),
-        shared_.sites[head.site()], delays, AddDemand{tally.demand, warp.serial_ticks});
-    const u32 first = out_.size;
-    u32 leaders = 0;
-    for (const Record* record = run; record != run + count;)
-      record = add_sectors(record, run + count, {burst, round, scope, batch}, warp, leaders);
-    if (head.starts_burst())
-      tally.counts.add(class_of(head.kind()), count_request(head), PlainAdd{});
-    if (head.kind() == Kind::atomic) time_atomics(run, count, &out_.entries[first], warp);
-    if (!is_load(head.kind())) return;
-
-    const Side owner = side_of(head.kind());
-    sums.requests.open(owner, 1, sums.pixels).add(leaders, count_request(head));
-    sums.warp_requests.add(owner, count_warp_request(head));
+  const Plan& plan_for(const Record& access, u32 scope) {
+    Plan& plan = plans_[SitePlan::slot_of(access)];
+    if (__builtin_expect(!plan.is_for(access, scope), 0)) make_plan(access, scope, plan);
+    return plan;
   }
 
-  __attribute__((noinline)) void time_atomics(const Record* run, u32 count,
-                                              const SmAccesses::Entry* entries, WarpReplay& warp) {
+  __attribute__((noinline)) void make_plan(const Record& access, u32 scope, Plan& plan) {
+    const SitePlan base(shared_, access, scope);
+    const auto allocation = static_cast<u16>(base.allocation);
+    plan = {base,
+            &tallies_.of(access.site(), allocation, scope),
+            Route::of(access.kind(), is_load(access.kind()) ? allocation : spare_row_),
+            {static_cast<u16>(access.site()), static_cast<u16>(scope), allocation, access.kind()},
+            shared_.sites[access.site()],
+            shared_.textures[allocation]};
+  }
+
+  void add_burst(const Record* records, u32 count, Kind kind, Turn& turn) {
+    WarpReplay& warp = turn.warp;
+    const Record head = *records;
+    const u32 scope = warp.scopes.innermost(head.lanes);
+    const Plan* plan = &plan_for(head, scope);
+    if (head.starts_burst())
+      plan->tally->counts.add(class_of(kind), count_request(head), PlainAdd{});
+    const BurstShape shape = shape_of<VectorBankCounts>(records, count, plan->texture,
+                                                        delays_.least_request, lines_.next_burst());
+    const Batch batch = warp.clock.add_burst(head, shape, plan->site, delays_,
+                                             AddDemand{plan->tally->demand, warp.serial_ticks});
+
+    const u64 burst = warp.bursts++;
+    turn.round = static_cast<u32>(turn.segment.pace.round_of(burst) - turn.window_begin);
+    Scratch<Entry>& round = out_.rounds[turn.round - out_.first_round];
+    Entry* const entries = round.room_for(count);
+    round.end_at(entries + count);
+    Entry* entry = entries;
+    for (const Record *record = records, *const end = records + count;;) {
+      const Route route = plan->route.in_run(out_.runs.size());
+      out_.runs.add() = {plan->source,
+                         turn.index,
+                         static_cast<u32>(burst),
+                         batch,
+                         static_cast<u16>(turn.round),
+                         0};
+      const u64 shift =
+          plan->shift +
+          (is_local(kind) ? slot_sectors(*record, turn.segment.slot) << sector_shift : 0);
+      Amounts<Per::sector> total{};
+      do {
+        entry->sector = (record->payload + shift) >> sector_shift;
+        entry->lanes = record->lanes;
+        entry->cell = plan->cells.of(*record);
+        entry++->route = route.with_repeats(*record);
+        total.add<Subset::totals>(count_sector(*record));
+      } while (++record != end && plan->holds(*record));
+      plan->tally->counts.add(class_of(kind), total, PlainAdd{});
+      if (record == end) break;
+      plan = &plan_for(*record, scope);
+    }
+    if (kind == Kind::atomic) time_atomics(records, count, entries, warp);
+  }
+
+  __attribute__((noinline)) void time_atomics(const Record* records, u32 count,
+                                              const Entry* entries, WarpReplay& warp) {
     for (u32 i = 0; i < count; ++i) {
-      const SmAccesses::Entry& entry = entries[i];
-      const u32 operations = atomic_operations(run[i], shared_.sites[entry.site]);
-      tallies_.add_atomics(atomic_group(entry.sector, entry.allocation), operations);
-      AddDemand{tallies_.of(entry.site, entry.allocation, entry.scope).demand, warp.serial_ticks}(
+      const Run::Source& run = out_.runs[entries[i].route.run()].source;
+      const u32 operations = atomic_operations(records[i], shared_.sites[run.site]);
+      tallies_.add_atomics(atomic_group(entries[i].sector, run.allocation), operations);
+      AddDemand{tallies_.of(run.site, run.allocation, run.scope).demand, warp.serial_ticks}(
           Need::atomics, operations);
     }
   }
 
-  /// What the records of a burst share.
-  struct Burst {
-    u32 number;
-    u16 round, scope;
-    Batch batch;
-  };
-
-  /// Takes records for as long as they stay in one range of addresses, and returns the next. It
-  /// adds the leaders of their pixels to `leaders`.
-  const Record* add_sectors(const Record* record, const Record* end, const Burst burst,
-                            WarpReplay& warp, u32& leaders) {
-    const Record head = *record;
-    const Kind kind = head.kind();
-    RangeFinder::Found range = ranges_.of(head);
-    range.shift += slot_sectors(head, warp.slot) << sector_shift;
-    const u32 allocation = range.allocation_for(kind);
-    const LanePixels& pixels = warp.unpacked.pixels;
-    auto& map_sums = is_load(kind) ? warp.unpacked.sectors.open(
-                                         allocation, static_cast<u32>(end - record), pixels)
-                                   : unmapped_;
-
-    const SmAccesses::Entry entry{0,
-                                  0,
-                                  uses_l1(kind) ? 0 : SmAccesses::no_set,
-                                  static_cast<u16>(head.site()),
-                                  burst.scope,
-                                  static_cast<u16>(allocation),
-                                  kind,
-                                  false};
-    const auto status = SmAccesses::Status::initial(kind);
-    SmAccesses::Entry* const entries = &out_.entries[out_.size];
-    u16* const rounds = &out_.rounds[out_.size];
-    SmAccesses::Status* const statuses = &out_.statuses[out_.size];
-    SmAccesses::Detail* const details = &out_.details[out_.size];
-    const Cells cells = shared_.cells[allocation];
-    const u32 if_load = is_load(kind) ? ~0U : 0;
-    u32 taken = 0;
-    Amounts<Per::sector> total{};
-    do {
-      const Record own = *record++;
-      const u32 cell = cells.of(own, range);
-      entries[taken] = entry;
-      entries[taken].sector = range.sector(own.payload);
-      entries[taken].lanes = own.lanes;
-      rounds[taken] = burst.round;
-      details[taken] = {burst.number, cell, burst.batch};
-      statuses[taken++] = status;
-      tallies_.uses.add_reads(cell, (own.repeats() + 1) & if_load);
-      const Amounts<Per::sector> amounts = count_sector(own);
-      const u32 own_leaders = pixels.leaders_of(own.lanes);
-      map_sums.add(own_leaders, amounts);
-      total.add<Subset::totals>(amounts);
-      leaders |= own_leaders;
-    } while (record != end && range.holds(*record));
-    entries[0].starts_burst = head.starts_burst();
-    out_.size += taken;
-    out_.round_sizes[burst.round] += taken;
-    tallies_.of(head.site(), allocation, burst.scope).counts.add(class_of(kind), total, PlainAdd{});
-    return record;
-  }
-
   HostReplay& shared_;
   Tallies& tallies_;
+  Delays delays_;
+  u16 spare_row_;
+  std::vector<u32> active_;  ///< The segments that have begun and not ended.
+  std::array<Plan, SitePlan::slots> plans_{};
   SmAccesses out_;
-  RangeFinder ranges_;
-  /// Stores and atomics have no maps. Adding them here, unread, spares the inner loop a branch.
-  LaneSums<Per::sector>::Slot unmapped_;
+  LineTable lines_;
 };
 
 }  // namespace dvrprof::detail

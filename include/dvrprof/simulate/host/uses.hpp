@@ -1,82 +1,52 @@
-// Adds to the frame's table of SectorUse, which threads share. They add in batches, under a lock,
-// so that a batch's cache lines can be prefetched. An atomic addition would wait for each in turn.
+// Adds to the frame's table of SectorUse, which threads share. Each thread has small counts of its
+// own, which fit the processor's cache far better, and passes on only what overflows them.
 #pragma once
 
-#include <array>
-#include <mutex>
-#include <utility>
-#include <vector>
-
+#include "dvrprof/detail/zeroed.hpp"
 #include "dvrprof/model/sector_use.hpp"
 
 namespace dvrprof::detail {
 
-/// Collects additions to one field of SectorUse, and applies them a batch at a time.
-class UseQueue {
- public:
-  using Field = u64 SectorUse::*;
-
-  UseQueue(std::vector<SectorUse>& uses, Field field, std::mutex& mutex)
-      : uses_(uses.data()), field_(field), mutex_(mutex) {}
-
-  /// It has no branch on `amount`, which is often 0.
-  void add(u32 cell, u32 amount) {
-    waiting_[count_] = {cell, amount};
-    count_ += amount != 0 ? 1 : 0;
-    if (count_ == waiting_.size()) flush();
-  }
-
-  __attribute__((noinline)) void flush() {
-    for (u32 i = 0; i < count_; ++i) __builtin_prefetch(&(uses_[waiting_[i].cell].*field_), 1);
-    const std::lock_guard<std::mutex> lock(mutex_);
-    for (u32 i = 0; i < count_; ++i) uses_[waiting_[i].cell].*field_ += waiting_[i].amount;
-    count_ = 0;
-  }
-
- private:
-  struct Addition {
-    u32 cell, amount;
-  };
-
-  SectorUse* uses_;
-  Field field_;
-  std::mutex& mutex_;
-  u32 count_ = 0;
-  std::array<Addition, 256> waiting_{};
-};
-
 /// One for each thread.
 class UseCounter {
  public:
-  using Locks = std::array<std::mutex, 3>;  ///< One for each field.
+  explicit UseCounter(ZeroedArray<SectorUse>& uses)
+      : uses_(uses), reads_(uses.size()), misses_(uses.size()) {}
 
-  UseCounter(std::vector<SectorUse>& uses, Locks& locks)
-      : reads_(uses, &SectorUse::reads, locks[0]),
-        l1_misses_(uses, &SectorUse::l1_misses, locks[1]),
-        dram_sectors_(uses, &SectorUse::dram_sectors, locks[2]),
-        low_reads_(uses.size()) {}
-
-  /// Most cells are read many times, so the thread has a small count of its own for each.
-  void add_reads(u32 cell, u32 reads) {
-    const u32 sum = low_reads_[cell] + reads;
-    low_reads_[cell] = static_cast<u16>(sum);
-    if (sum > 0xffff) reads_.add(cell, 0x10000);
-  }
+  /// An amount is at most 255.
+  void add_reads(u32 cell, u32 reads) { add(reads_[cell], reads, cell, &SectorUse::reads); }
 
   void add_miss(u32 cell, u32 dram_sectors) {
-    l1_misses_.add(cell, 1);
-    dram_sectors_.add(cell, dram_sectors);
+    Misses& own = misses_[cell];
+    add(own.l1, 1, cell, &SectorUse::l1_misses);
+    add(own.dram, dram_sectors, cell, &SectorUse::dram_sectors);
   }
 
-  void flush() {
-    for (u32 cell = 0; cell < low_reads_.size(); ++cell)
-      reads_.add(cell, std::exchange(low_reads_[cell], 0));
-    for (UseQueue* queue : {&reads_, &l1_misses_, &dram_sectors_}) queue->flush();
+  /// Call it once, when no thread adds any more.
+  void add_the_rest() {
+    for (std::size_t cell = 0; cell < uses_.size(); ++cell) {
+      const Misses misses = misses_[cell];
+      if ((reads_[cell] | misses.l1 | misses.dram) == 0) continue;
+      uses_[cell].reads += reads_[cell];
+      uses_[cell].l1_misses += misses.l1;
+      uses_[cell].dram_sectors += misses.dram;
+    }
   }
 
  private:
-  UseQueue reads_, l1_misses_, dram_sectors_;
-  std::vector<u16> low_reads_;  ///< By cell, modulo 2^16.
+  struct Misses {
+    u8 l1, dram;
+  };
+
+  template <class Small>
+  void add(Small& count, u32 amount, u32 cell, u64 SectorUse::* field) {
+    if (__builtin_expect(__builtin_add_overflow(count, static_cast<Small>(amount), &count), 0))
+      __atomic_fetch_add(&(uses_[cell].*field), u64{1} << 8 * sizeof(Small), __ATOMIC_RELAXED);
+  }
+
+  ZeroedArray<SectorUse>& uses_;
+  ZeroedArray<u16> reads_;
+  ZeroedArray<Misses> misses_;
 };
 
 }  // namespace dvrprof::detail

@@ -1,0 +1,43 @@
+// A site mostly stays with one range of addresses and one scope. So each walk looks up all that
+// follows from those once, and keeps it as the site's *plan*.
+#pragma once
+
+#include <array>
+
+#include "dvrprof/simulate/host/state.hpp"
+
+namespace dvrprof::detail {
+
+/// What the plans of both walks have.
+struct SitePlan {
+  static constexpr u32 slots = 128;
+
+  SitePlan() = default;
+  SitePlan(const HostReplay& shared, const Record& access, u32 scope) : key(key_of(access, scope)) {
+    const std::vector<AddressRange>& ranges = shared.ranges;
+    const AddressRange* const range =
+        find_range(ranges.data(), static_cast<u32>(ranges.size()), access.payload);
+    begin = range->begin;
+    size = (range == &ranges.back() ? ~0ULL : range[1].begin) - begin;
+    shift = range->shift;
+    allocation = range->allocation_for(access.kind());
+    cells = shared.cells[allocation].in(*range);
+  }
+
+  static u64 key_of(const Record& access, u32 scope) {
+    return u64{scope} << 32 | access.info % Record::active_unit;
+  }
+  static u32 slot_of(const Record& access) { return access.site() % slots; }
+
+  bool holds(const Record& access) const { return access.payload - begin < size; }
+  bool is_for(const Record& access, u32 scope) const {
+    return key == key_of(access, scope) && holds(access);
+  }
+
+  u64 key = 0;
+  u64 begin = 0, size = 0, shift = 0;  ///< Of the AddressRange.
+  CellFinder cells{};
+  u32 allocation = 0;
+};
+
+}  // namespace dvrprof::detail

@@ -1,0 +1,122 @@
+// Buffers a warp's shares of time and traffic, lane by lane, on their way to the maps of Shares.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "dvrprof/simulate/counters.hpp"
+#include "dvrprof/simulate/host/pixels.hpp"
+
+namespace dvrprof::detail {
+
+class ShareSums {
+ public:
+  using Row = std::array<u64, warp_size + 1>;  ///< For each lane, and for what has no pixel.
+
+  /// `mutex` guards `unmapped`. The `locks` of the other maps guard those of `shares` too.
+  ShareSums(Shares& shares, SharedMaps& locks, Shares::Unmapped& unmapped, std::mutex& mutex)
+      : shares_(shares),
+        locks_(locks),
+        result_(unmapped),
+        mutex_(mutex),
+        rows_(shares.maps.size()) {}
+
+  /// `which` is 0 for the bytes from L2, and 1 for those from DRAM.
+  Row& traffic(u32 allocation, u32 which) { return row(shares_.of_traffic(allocation) + which); }
+
+  u32 selected() const { return lanes_; }
+
+  /// Chooses the lanes for add_time().
+  void select(u32 lanes) {
+    if (lanes == lanes_) return;
+    const u64 of_warp = pending_[Shares::cost] * count_bits(lanes_);
+    if (of_warp != 0) add_to_lanes(row(Shares::idle), ~lanes_, of_warp);
+    for (u64 maps = std::exchange(pending_maps_, 0) & ~(u64{1} << Shares::no_map); maps != 0;
+         maps &= maps - 1) {
+      const auto map = static_cast<u32>(__builtin_ctzll(maps));
+      add_to_lanes(row(map), lanes_, std::exchange(pending_[map], 0));
+    }
+    lanes_ = lanes;
+  }
+
+  /// For each of the selected lanes. It is added up first, while they stay the same.
+  void add_time(u32 map, u64 each) {
+    pending_[map] += each;
+    pending_maps_ |= u64{1} << map;
+  }
+
+  __attribute__((noinline)) void add_unmapped_lanes(u32 allocation, u64 lanes) {
+    unmapped_lanes_[allocation] += lanes;
+  }
+
+  void flush(LanePixels& pixels) {
+    select(0);
+    if (open_.empty()) return;
+    pixels.update_leaders();
+    const u32 bound = pixels.lanes_with_pixels();
+    PixelMap* const maps = shares_.maps.data();
+    pixels.for_each_pixel(bound, [&](u32 lane, u32 pixel, PixelMap* /*others*/) {
+      for (const u32 map : open_) maps[map].add(pixel, rows_[map]->sums[lane]);
+    });
+    const auto last = static_cast<u32>(maps[0].size() - 1);
+    const std::scoped_lock lock(locks_.lock_of(last), mutex_);
+    for (const u32 map : open_) {
+      const Row& sums = rows_[map]->sums;
+      u64 unbound = sums[warp_size];
+      for_each_lane(~bound, [&](u32 lane) { unbound += sums[lane]; });
+      maps[map].add(last, unbound);
+      if (map == Shares::cost) {
+        result_.price += unbound;
+        result_.of_price += std::accumulate(sums.begin(), sums.end(), u64{0});
+      }
+      *rows_[map] = {};
+    }
+    open_.clear();
+    for (const auto& [allocation, lanes] : std::exchange(unmapped_lanes_, {}))
+      result_.lanes[allocation] += lanes;
+  }
+
+ private:
+  struct OpenRow {
+    alignas(32) Row sums{};
+    bool is_open = false;
+  };
+
+  Row& row(u32 map) {
+    if (!rows_[map] || !rows_[map]->is_open) open(map);
+    return rows_[map]->sums;
+  }
+
+  __attribute__((noinline)) void open(u32 map) {
+    if (!rows_[map]) rows_[map] = std::make_unique<OpenRow>();
+    rows_[map]->is_open = true;
+    open_.push_back(map);
+  }
+
+  static void add_to_lanes(Row& sums, u32 lanes, u64 amount) {
+    static constexpr auto bits = [] {
+      std::array<u64, warp_size> all{};
+      for (u32 lane = 0; lane < warp_size; ++lane) all[lane] = u64{1} << lane;
+      return all;
+    }();
+    for (u32 lane = 0; lane < warp_size; ++lane)
+      sums[lane] += (bits[lane] & lanes) == 0 ? 0 : amount;
+  }
+
+  Shares& shares_;
+  SharedMaps& locks_;
+  Shares::Unmapped& result_;
+  std::mutex& mutex_;
+  std::map<u32, u64> unmapped_lanes_;
+  std::vector<std::unique_ptr<OpenRow>> rows_;  ///< By map.
+  std::vector<u32> open_;
+  u32 lanes_ = 0;
+  std::array<u64, Shares::no_map + 1> pending_{};
+  u64 pending_maps_ = 0;
+};
+
+}  // namespace dvrprof::detail

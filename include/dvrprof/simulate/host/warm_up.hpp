@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "dvrprof/detail/config.hpp"
+
+namespace dvrprof::detail {
+
+/// Brings a table into the processor's cache, if that is quicker than so many lookups that miss: a
+/// sweep takes a fraction of their time for each line. It reads the lines, since a processor drops
+/// most of a long series of prefetches.
+template <class T>
+void warm_up_for(const std::vector<T>& table, u64 lookups) {
+  constexpr std::size_t line_bytes = 64, most_bytes = std::size_t{8} << 20;
+  const std::size_t bytes = table.size() * sizeof(T);
+  if (bytes > most_bytes || bytes / line_bytes > 2 * lookups) return;
+  const auto* const first = reinterpret_cast<const volatile char*>(table.data());
+  for (std::size_t byte = 0; byte < bytes; byte += line_bytes) static_cast<void>(first[byte]);
+}
+
+/// For one of many arrays that are filled side by side, which are too many for a processor to
+/// follow.
+inline void prefetch_ahead_of(const void* element) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie beyond the array
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(element) + 256),
+                     1);
+}
+
+}  // namespace dvrprof::detail
