@@ -148,6 +148,8 @@ struct MapPages {
   static std::vector<PixelMap::Page>& of(PixelMap& map) { return map.pages_; }
   static const std::vector<PixelMap::Page>& of(const PixelMap& map) { return map.pages_; }
 
+  static constexpr std::size_t bytes_for(std::uint64_t count) { return PixelMap::bytes_for(count); }
+
   /// Calls visit(pixel, count), in the order of the pixels.
   template <class Visit>
   static void for_each_nonzero(const PixelMap& map, const Visit& visit) {

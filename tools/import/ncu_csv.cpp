@@ -57,10 +57,7 @@ class NcuReader {
           ": no row has the column \"Kernel Name\"; export with ncu --csv --page raw");
     }
     std::vector<NcuLaunch> all;
-    for (const auto& [launch, times] : launches_) {
-      if (all.size() + times > max_ncu_launches) lines_.fail("there are more than 2^20 launches");
-      all.insert(all.end(), times, launch);
-    }
+    for (const auto& [launch, times] : launches_) all.insert(all.end(), times, launch);
     return all;
   }
 
@@ -144,8 +141,8 @@ class NcuReader {
       const std::optional<double> times =
           has("invocations") ? parse_value(cell("invocations"), "") : 1;
       if (!times || *times < 1) lines_.fail("Invocations is no count");
-      if (launches_.size() == max_ncu_launches || *times > max_ncu_launches)
-        lines_.fail("there are more than 2^20 launches");
+      invocations_ += *times;
+      if (invocations_ > max_ncu_launches) lines_.fail("there are more than 2^20 launches");
       launches_.emplace_back(NcuLaunch{kernel, {}}, static_cast<std::size_t>(*times));
     }
     NcuLaunch& launch = (details ? launches_[entry->second] : launches_.back()).first;
@@ -180,6 +177,7 @@ class NcuReader {
   bool has_counters_ = false;
   std::size_t inner_width_ = 0;
   std::vector<std::pair<NcuLaunch, std::size_t>> launches_;  // each with how often it ran
+  double invocations_ = 0;                                   ///< Of all `launches_`.
 };
 
 }  // namespace

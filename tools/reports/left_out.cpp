@@ -75,8 +75,7 @@ std::string left_out(const Metric& metric) {
   const MapChoice& choice = metric.choice();
   const ReportData& report = metric.report();
   const MetricKind& kind = *choice.kind;
-  Metric::Sum maps;
-  double total = Metric::resolve(choice, kind.part, report, maps);
+  double total = metric.part_total();
   const dvrprof::detail::Quantity& entry = quantity(kind.part[0].count);
   const bool is_of_loads = kind.of == MetricKind::frame || kind.of == MetricKind::allocation;
   const Owners owners =
@@ -86,7 +85,7 @@ std::string left_out(const Metric& metric) {
   if (entry.spread != dvrprof::detail::Spread::each_pixel && entry.id != Count::idle) {
     if (entry.id == Count::cost && report.cost) total = seconds_of(choice, *report.cost) * 1e9;
     double mapped = 0;
-    for (const auto& [map, factor] : maps)
+    for (const auto& [map, factor] : metric.part())
       mapped += factor * std::accumulate(map->begin(), map->end(), 0.0);
     share = total > 0 ? 1 - mapped / total : 0;
   } else if (is_of_loads) {

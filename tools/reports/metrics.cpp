@@ -192,10 +192,10 @@ Metric::Metric(const MapChoice& choice, const ReportData& report)
       height_(report.height),
       is_rate_(choice.kind->is_rate()),
       title_((choice.part ? io::printable(*choice.part) + ": " : "") + choice.kind->title) {
-  const double part = resolve(choice, choice.kind->part, report, part_);
+  part_total_ = resolve(choice, choice.kind->part, report, part_);
   const double whole = is_rate_ ? resolve(choice, choice.kind->whole, report, whole_) : 1;
   if (is_missing()) return;
-  if (whole != 0) overall_ = part / whole;
+  if (whole != 0) overall_ = part_total_ / whole;
 }
 
 double Metric::resolve(const MapChoice& choice, const std::vector<Term>& terms,

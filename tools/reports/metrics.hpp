@@ -85,6 +85,10 @@ class Metric {
 
   /// Maps, each with its factor.
   using Sum = std::vector<std::pair<const dvrprof::PixelMap*, double>>;
+  /// A count's maps, or those above the line of a rate; and their sum for the whole frame.
+  const Sum& part() const { return part_; }
+  double part_total() const { return part_total_; }
+
   /// Finds the maps of some terms, and returns their sum for the whole frame.
   static double resolve(const MapChoice& choice, const std::vector<Term>& terms,
                         const ReportData& report, Sum& sum);
@@ -96,6 +100,7 @@ class Metric {
   bool is_rate_;
   std::string title_;
   Sum part_, whole_;
+  double part_total_ = 0;
   std::optional<double> overall_;
 };
 

@@ -57,9 +57,9 @@ class MapPacker {
 
  private:
   static u32 width_of(const std::vector<u64>& numbers) {
-    u64 bits = 0;
+    u64 bits = 1;
     for (const u64 number : numbers) bits |= number;
-    return bits >> 8 == 0 ? 1 : bits >> 16 == 0 ? 2 : bits >> 32 == 0 ? 4 : 8;
+    return static_cast<u32>(MapPages::bytes_for(bits));
   }
 
   Runs store_runs(const std::vector<u64>& numbers) {

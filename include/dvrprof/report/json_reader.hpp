@@ -166,9 +166,7 @@ class JsonReader {
 
   void unpack(const Tree& json, const std::string& where, PixelMap& map) {
     const PackedMap packed{runs_of(json, where, "steps"), runs_of(json, where, "counts")};
-    const bool is_wanted =
-        maps_ == Maps::all || !report_.cost || where.find("allocations[") == std::string::npos;
-    if (is_wanted && !unpack_map(packed, data_, map))
+    if (!skips_maps_ && !unpack_map(packed, data_, map))
       fail(where, "must have a count for each step, and steps within the frame");
     if (__builtin_sub_overflow(room_, MapPages::bytes_of(map), &room_))
       fail("the maps", "need over three quarters of this machine's memory");
@@ -196,9 +194,12 @@ class JsonReader {
       value = json.get<T>();
     } else {
       if (!json.is_object()) fail(where, "must be an object");
+      constexpr bool may_skip = std::is_same_v<T, AllocationMaps>;
+      if constexpr (may_skip) skips_maps_ = maps_ != Maps::all && report_.cost.has_value();
       for_each_member(value, [&](const char* key, auto& member) {
         this->get_member<T>(json, where, key, member);
       });
+      if constexpr (may_skip) skips_maps_ = false;
       if constexpr (holds_maps<T>) {
         // A map that the file lacks is zero, so that no later code has to ask.
         for_each_count(value, [&](const Quantity& entry, PixelMap& map) {
@@ -231,6 +232,7 @@ class JsonReader {
 
   std::string path_;
   Maps maps_;
+  bool skips_maps_ = false;  ///< While it reads a part whose packed maps are not wanted.
   ReportInput input_;
   JsonTree tree_{input_};
   std::string data_;  ///< What follows the JSON of a compact report.
