@@ -58,7 +58,8 @@ TEST_SUITE("model") {
       const u64 far = trial % 3 == 0 ? address_limit / 2 : 0;
       std::vector<Record> records;
       for (u32 i = 0; i < count; ++i) {
-        const u32 lanes = 1U << random() % 32 | 1U << random() % 32;
+        u32 lanes = 1U << random() % 32;
+        lanes |= 1U << random() % 32;
         records.push_back(Record::of_sector(random() % 2 * far + random() % spread, lanes, head,
                                             1 + random() % sector_bytes));
       }

@@ -52,6 +52,7 @@ class Route {
   }
 
   bool loads() const { return (bits_ & load_bit) != 0; }
+  /// The requests that touch the sector, after with_repeats().
   u32 reads() const { return (bits_ / Record::repeat_unit & 3) + 1; }
   /// An index of SmAccesses::runs.
   u32 run() const { return static_cast<u32>(bits_ >> 32); }

@@ -1,4 +1,5 @@
-// Step 2 for an SM: looks its records up in L1, round by round.
+// Step 2 for an SM: counts the reads of each sector, and looks its records up in L1, round by
+// round.
 #pragma once
 
 #include <vector>
@@ -28,7 +29,7 @@ class HostL1 {
     warm_up_for(hints_, records);
   }
 
-  /// Fills `misses`, in time order. It counts each lookup in `reaches`: see reach_index().
+  /// Fills `misses`, in time order. It adds to the tallies' `uses` and `reaches`.
   void replay(const SmAccesses& accesses, const CacheShape& shape, Tallies& tallies,
               Scratch<L1Miss>& misses) {
     misses.clear();

@@ -1,4 +1,5 @@
-// The host simulator's second walk: see prices.hpp. Each thread takes one whole warp at a time.
+// The host simulator's second walk: see prices.hpp. Each thread takes one whole warp at a
+// time. It also fills the maps that depend on no cache.
 #pragma once
 
 #include <array>
@@ -117,13 +118,13 @@ class WarpSharer {
     const ReadShare* const shares = prices_.read_shares.data();
     std::size_t size = log.size;
     do {
-      const Record own = *record;
+      const Record own = *record++;
       const ReadShare share = shares[plan.cells.of(own)];
       price +=
           (own.repeats() + 1) * (plan.of_site.sector + price_of_misses(plan.of_allocation, share));
       lanes |= own.lanes;
       log.set(size++, own, share);
-    } while (++record != end && plan.holds(*record));
+    } while (record != end && plan.holds(*record));
     log.size = static_cast<u32>(size);
     return record;
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/simulate/host/miss_queue.hpp"
 #include "dvrprof/simulate/host/misses.hpp"
 #include "dvrprof/simulate/host/sharing.hpp"
 #include "dvrprof/simulate/host/unpack.hpp"

@@ -202,7 +202,8 @@ class Unpacker {
         entry->cell = plan->cells.of(*record);
         entry++->route = route.with_repeats(*record);
         total.add<Subset::totals>(count_sector(*record));
-      } while (++record != end && plan->holds(*record));
+        ++record;
+      } while (record != end && plan->holds(*record));
       plan->tally->counts.add(class_of(kind), total, PlainAdd{});
       if (record == end) break;
       plan = &plan_for(*record, scope);
