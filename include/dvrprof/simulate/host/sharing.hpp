@@ -2,6 +2,7 @@
 // time. It also fills the maps that depend on no cache.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <mutex>
@@ -207,11 +208,17 @@ inline void share_on_host(HostReplay& shared, Counters& counters, u32 threads) {
       for (const OrderedWarp& warp : launch->warps) streams.push_back(warp.stream.host);
       records += launch->records;
     }
+    // Neighbouring warps share pages of the maps, so a thread takes several. Otherwise two
+    // would wait for the same lock.
+    const u64 chunk = std::clamp<u64>(streams.size() / (u64{64} * threads), 1, 256);
     // Starting threads costs more than a small pass does.
-    parallel_workers(records < 16384 ? 1 : threads, streams.size(), [&] {
-      return [&, sharer = std::make_unique<WarpSharer>(
-                     shared, prices, pass, counters.shares, counters.shares.unmapped[first->pass],
-                     mutex)](u64 i) { sharer->share(*streams[i]); };
+    parallel_workers(records < 16384 ? 1 : threads, divide_up(streams.size(), chunk), [&] {
+      return [&, sharer = std::make_unique<WarpSharer>(shared, prices, pass, counters.shares,
+                                                       counters.shares.unmapped[first->pass],
+                                                       mutex)](u64 index) {
+        const u64 last = std::min<u64>((index + 1) * chunk, streams.size());
+        for (u64 i = index * chunk; i != last; ++i) sharer->share(*streams[i]);
+      };
     });
   });
 }
