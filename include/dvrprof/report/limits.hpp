@@ -7,8 +7,18 @@
 #include <utility>
 
 #include "dvrprof/model/time.hpp"
+#include "dvrprof/report/data.hpp"
 
 namespace dvrprof::detail {
+
+/// Whether the capture saw instructions. Without them the frame's time and its limit are unknown:
+/// `seconds` and `limit` then describe only its memory accesses.
+inline bool sees_instructions(const CostReport& cost) { return cost.unseen.empty(); }
+
+/// What to call `cost.seconds`, and any part of it, in text for the user.
+inline const char* time_name(const CostReport& cost) {
+  return sees_instructions(cost) ? "time" : "memory time";
+}
 
 /// The keys of the two units that need the most time. One is empty if no further unit needs any.
 inline std::pair<std::string, std::string> limits_of(std::map<std::string, double> seconds) {
