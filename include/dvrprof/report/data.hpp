@@ -139,7 +139,7 @@ struct Finding {
   std::uint32_t line = 0;
   std::string code;
   Region region;     ///< Where in the image most of it happens. Empty if no pixel has any.
-  std::string loop;  ///< Only for regrouping.
+  std::string loop;  ///< Only in reports of the first release, for its regrouping finding.
   std::vector<SourceLocation> callers{};  ///< Of `file` and `line`.
   bool at_most = false;                   ///< `share` is for a full cure, which is seldom possible.
 };
@@ -172,7 +172,8 @@ struct UnmappedReport {
 /// The frame's time. It is modelled, and never measured.
 struct CostReport {
   double seconds = 0;
-  std::string limit, runner_up;         ///< Keys of `units`.
+  /// Keys of `units`. With `unseen`, they are only the busiest of the units that were seen.
+  std::string limit, runner_up;
   std::map<std::string, double> units;  ///< The seconds that each would need alone.
   /// The units that the capture could not see. If there are any, `seconds` is a lower bound.
   std::vector<std::string> unseen;
@@ -220,7 +221,12 @@ struct ReportData : Breakdown {
   std::vector<UnmappedReport> unmapped;
   /// The lines whose lanes the CPU back end grouped into requests by a guess.
   std::vector<SourceLocation> guesses;
-  SavedTrace saved_trace;  ///< It is not part of the JSON.
+
+  // These are not part of the JSON.
+  SavedTrace saved_trace;
+  std::string trace_failure;  ///< Why Options::trace_path could not be written, or empty.
+  /// The report has no counts because `dvrprof run` recorded the frame in place of the hooks.
+  bool is_placeholder = false;
 };
 
 /// Sets `instructions` and `shared` from `code`.
