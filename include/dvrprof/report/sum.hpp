@@ -49,7 +49,7 @@ auto key_of(const Part& part) {
   } else if constexpr (std::is_same_v<Part, UnmappedReport>) {
     return std::pair(part.pass, part.allocation);
   } else if constexpr (std::is_same_v<Part, Finding>) {
-    return std::tuple(part.rule, part.allocation, part.loop);
+    return std::pair(part.rule, part.allocation);
   } else {
     return part.name;
   }
@@ -94,6 +94,16 @@ inline void add_allocation(AllocationReport& sum, const AllocationReport& more) 
   }
 }
 
+/// Appends those of the expressions in `more` that `code` lacks. Both are lists with "; " between.
+inline void add_expressions(std::string& code, const std::string& more) {
+  for (std::size_t begin = 0, end = 0; begin < more.size(); begin = end + 2) {
+    end = std::min(more.find("; ", begin), more.size());
+    const std::string one = more.substr(begin, end - begin);
+    if (("; " + code + "; ").find("; " + one + "; ") == std::string::npos)
+      code += (code.empty() ? "" : "; ") + one;
+  }
+}
+
 inline void add_breakdown(Breakdown& sum, const Breakdown& more) {
   const auto add_with_allocations = [](auto& part, const auto& other) {
     add_traffic(part, other);
@@ -104,7 +114,10 @@ inline void add_breakdown(Breakdown& sum, const Breakdown& more) {
   add_parts(sum.allocations, more.allocations, add_allocation);
   add_parts(sum.scopes, more.scopes, add_traffic);
   add_parts(sum.passes, more.passes, add_with_allocations);
-  add_parts(sum.sites, more.sites, add_with_allocations);
+  add_parts(sum.sites, more.sites, [&](SiteReport& site, const SiteReport& other) {
+    add_with_allocations(site, other);
+    add_expressions(site.code, other.code);
+  });
 }
 
 inline bool has_allocation(const Breakdown& part, const std::string& name) {
