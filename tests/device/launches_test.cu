@@ -131,9 +131,12 @@ TEST_SUITE("launches") {
     });
     CHECK(counts.totals.requests == 6);
     // CUDA does not promise that %gridid repeats.
-    if (counts.launches.size() == 4) return;
-    CHECK(counts.launches.size() == 2);
-    CHECK(contains(counts.warnings.at(0), "the file that calls cudaGraphLaunch"));
+    if (counts.launches.size() == 4) {
+      CHECK(counts.warnings.empty());
+    } else {
+      CHECK(counts.launches.size() == 2);
+      CHECK(contains(counts.warnings.at(0), "the file that calls cudaGraphLaunch"));
+    }
   }
 
   TEST_CASE("a launch that fails for registers is explained") {

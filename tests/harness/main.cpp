@@ -11,17 +11,28 @@
 
 namespace {
 
-/// Makes a filter that matches nothing a failure, so that a renamed suite cannot pass unseen.
+/// Finds what would pass with nothing checked: a filter that matches no case, as after a suite was
+/// renamed, and a case that neither asserts anything nor skips.
 struct CaseCounter : doctest::IReporter {
-  static inline unsigned cases = 0;
+  static inline unsigned cases = 0, idle_cases = 0;
+  const char* name = "";
+  unsigned skips_before = 0;
 
   explicit CaseCounter(const doctest::ContextOptions& /*options*/) {}
-  void test_case_start(const doctest::TestCaseData& /*test*/) override { ++cases; }
+  void test_case_start(const doctest::TestCaseData& test) override {
+    ++cases;
+    name = test.m_name;
+    skips_before = testing::skips;
+  }
   void report_query(const doctest::QueryData& /*query*/) override { ++cases; }
   void test_run_start() override {}
   void test_run_end(const doctest::TestRunStats& /*stats*/) override {}
   void test_case_reenter(const doctest::TestCaseData& /*test*/) override {}
-  void test_case_end(const doctest::CurrentTestCaseStats& /*stats*/) override {}
+  void test_case_end(const doctest::CurrentTestCaseStats& stats) override {
+    if (stats.numAssertsCurrentTest != 0 || testing::skips != skips_before) return;
+    std::printf("FAILED: \"%s\" checked nothing, and did not skip\n", name);
+    ++idle_cases;
+  }
   void test_case_exception(const doctest::TestCaseException& /*exception*/) override {}
   void subcase_start(const doctest::SubcaseSignature& /*subcase*/) override {}
   void subcase_end() override {}
@@ -47,6 +58,6 @@ int main(int argc, char** argv) {
 #endif
   doctest::registerReporter<CaseCounter>("counter", 0, false);
   const int status = doctest::Context(argc, argv).run();
-  if (status != 0 || CaseCounter::cases == 0) return 1;
-  return testing::has_skipped ? testing::skip_status : 0;
+  if (status != 0 || CaseCounter::cases == 0 || CaseCounter::idle_cases != 0) return 1;
+  return testing::skips != 0 ? testing::skip_status : 0;
 }

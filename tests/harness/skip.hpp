@@ -9,12 +9,12 @@ namespace testing {
 /// CTest's SKIP_RETURN_CODE. A program returns it only if none of its tests has failed.
 constexpr int skip_status = 77;
 
-inline bool has_skipped = false;
+inline unsigned skips = 0;
 
-/// The test must then return.
+/// The test must then leave out what needs the absent thing.
 inline void skip(const std::string& reason) {
   std::printf("SKIPPED: %s\n", reason.c_str());
-  has_skipped = true;
+  ++skips;
 }
 
 }  // namespace testing

@@ -87,6 +87,8 @@ TEST_SUITE("foreign files") {
       CHECK(traffic_in(replay_foreign(foreign(name))) == "2 8 8");
 #ifdef IO_HAVE_LZMA
     CHECK(traffic_in(replay_foreign(foreign("accelsim_ctx"))) == "2 8 8");
+#else
+    skip("this build lacks LZMA, which one of the layouts needs");
 #endif
     const ScratchFolder folder;
     folder.write("kernel-1.traceg", read_file(foreign("accelsim_v6.traceg")));

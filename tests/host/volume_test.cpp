@@ -48,6 +48,8 @@ TEST_SUITE("volumes") {
     unsigned length = packed.size();
     BZ2_bzBuffToBuffCompress(packed.data(), &length, bytes.data(), bytes.size(), 1, 0, 0);
     check_twelve(volume_from(nrrd_start + "encoding: bzip2\n\n" + packed.substr(0, length)));
+#else
+    skip("this build lacks bzip2, which one of the encodings needs");
 #endif
   }
 
