@@ -26,21 +26,6 @@ std::vector<unsigned> skewed_trips(int seed, std::size_t items) {
   return trips;
 }
 
-std::optional<dvrprof::Finding> regrouping_finding(const Counts& counts) {
-  for (const dvrprof::Finding& finding : dvrprof::detail::find_all(counts)) {
-    if (finding.rule == "regrouping") return finding;
-  }
-  return std::nullopt;
-}
-
-#ifndef __CUDACC__
-__global__ void take_trips_and_wait(TakeTrips procedure) {
-  TripItem item = procedure.resume(procedure.seed(blockIdx.x * blockDim.x + threadIdx.x));
-  procedure.iterate(item, ~0U);
-  __syncthreads();
-}
-#endif
-
 __global__ void nest_marked_loops() {
 #pragma unroll 1
   for (unsigned i = 0; i < 3; ++i) {
@@ -127,41 +112,31 @@ TEST_SUITE("loops") {
     }
   }
 
-  TEST_CASE("regrouping gains what its finding says, and is advised only where it can be done") {
+  TEST_CASE("a loop that regrouping would fill has its predictions, but no finding advises that") {
     const SmallGpu gpu;
     std::vector<unsigned> trips(1024, 10);
     for (std::size_t i = 1; i < trips.size(); i += 4) trips[i] = 100;
     const examples::Buffer<unsigned> counts(trips), sums(trips.size());
-    const auto profile_with = [&](const std::function<void()>& launch,
-                                  const dvrprof::Options& options) {
-      return profile(1024, 1, {{"trips", counts.data(), counts.bytes()}}, launch, options);
-    };
     const TakeTrips procedure{counts.data(), sums.data()};
-    const auto plainly = [&] {
-      dvrprof::launch(examples::run_plainly<TakeTrips>, 8, 128, procedure, 1024);
-    };
-    const Counts plain = profile_with(plainly, gpu.options);
-    const dvrprof::Finding finding = value_of(regrouping_finding(plain));
-    CHECK(finding.loop == "trip");
-    CHECK(contains(finding.evidence, "is 32.5%. Re-convergence with L = "));
+    Counts plain = profile(
+        1024, 1, {{"trips", counts.data(), counts.bytes()}},
+        [&] { dvrprof::launch(examples::run_plainly<TakeTrips>, 8, 128, procedure, 1024); },
+        gpu.options);
+    const dvrprof::LoopReport& loop = plain.loops.at(0);
+    CHECK(value_of(loop.utilisation()) == doctest::Approx(0.325));
+    CHECK(value_of(loop.utilisation(prediction(loop, {1, 0.95}))) > 0.8);
 
-    dvrprof::Reconvergence rule;
-    rule.interval = std::stoul(finding.evidence.substr(finding.evidence.find("L = ") + 4));
-    rule.threshold = std::stod(finding.evidence.substr(finding.evidence.find("P = ") + 4)) / 100;
-    TripFrame frame(trips);
-    const Counts scheduled = frame.scheduled(rule, 128, 8, gpu.options);
-    const double gain = 1 - value_of(scheduled.cost).seconds / value_of(plain.cost).seconds;
-    INFO(finding.evidence << ' ' << finding.share << " predicted, " << gain << " gained");
-    CHECK(std::abs(finding.share - gain) <= 0.1);
-    CHECK_FALSE(regrouping_finding(scheduled));
-    CHECK_FALSE(regrouping_finding(TripFrame(std::vector<unsigned>(64, 50)).plain(32)));
-
-    dvrprof::Options with_shared = gpu.options;
-    with_shared.shared_bytes = 512;
-    CHECK_FALSE(regrouping_finding(profile_with(plainly, with_shared)));
-#ifndef __CUDACC__  // hooks on a GPU cannot see a barrier
-    CHECK_FALSE(regrouping_finding(profile_with(
-        [&] { dvrprof::launch(take_trips_and_wait, 8, 128, procedure); }, gpu.options)));
-#endif
+    std::vector<dvrprof::Finding> findings = value_of(plain.cost).findings;
+    REQUIRE(findings.size() == 1);
+    CHECK(findings[0].rule == "divergence");
+    // The findings of a report with no cost are worked out when it is read.
+    plain.cost.reset();
+    for (const dvrprof::Finding& guessed : dvrprof::detail::find_all(plain))
+      findings.push_back(guessed);
+    for (const dvrprof::Finding& finding : findings) {
+      for (const char* word : {"egroup", "cheduler", "e-convergence"})
+        CHECK_FALSE(
+            contains(finding.rule + finding.title + finding.evidence + finding.advice, word));
+    }
   }
 }

@@ -58,7 +58,6 @@ TEST_SUITE("scheduled") {
 
     expect_success("dvrprof summary report.json");
     CHECK(contains(output, R"(If "sample" were regrouped)"));
-    CHECK_FALSE(contains(output, "Regrouping would fill"));  // so few warps only wait
     expect_success("dvrprof compare report.json other/report.json");
     CHECK(contains(output, "  queue"));
     CHECK(contains(output.substr(output.find("Loop")), "+"));

@@ -7,6 +7,19 @@ namespace verdict_test {
 
 using namespace testing;
 
+std::string head_of(const std::string& text, int lines) {
+  std::size_t end = 0;
+  while (lines-- > 0) end = text.find('\n', end) + 1;
+  return text.substr(0, end);
+}
+
+void as_if_run(dvrprof::Report& report) {
+  report.backend = "emulator";
+  report.cost.value().unseen.clear();
+}
+
+void remove_counts(dvrprof::Report& report) { static_cast<dvrprof::Traffic&>(report) = {}; }
+
 /// Holds a small frame of the marcher as a.json.
 struct WithFrame : Shell {
   dvrprof::Report frame;
@@ -36,7 +49,7 @@ TEST_SUITE("verdict") {
   TEST_CASE_FIXTURE(WithFrame, "check fails on more time or traffic, with stores") {
     CHECK(check([](Report& b) { b.cost.value().seconds *= 1.04; }) == 0);
     CHECK(check([](Report& b) { b.cost.value().seconds *= 1.06; }) == 1);
-    CHECK(contains(output, "the modelled time rose"));
+    CHECK(contains(output, "the modelled memory time rose"));
     CHECK(check([](Report& b) { b.totals.dram_sectors *= 2; }) == 1);
     CHECK(contains(output, "bytes to and from DRAM rose"));
     CHECK(check([](Report& b) { b.cost.value().written_sectors *= 64; }) == 1);
@@ -48,17 +61,17 @@ TEST_SUITE("verdict") {
   }
 
   TEST_CASE_FIXTURE(WithFrame,
-                    "check passes a hit rate that fell with the traffic, with or without a cost") {
+                    "check passes a hit rate that fell with the traffic, with or without costs") {
     const auto improve = [](Report& b) {
       b.totals.l1_hits += b.totals.l2_hits;
       b.totals.l2_hits = 0;
     };
     CHECK(check(improve) == 0);
-    CHECK(check([&](Report& b) {
-            improve(b);
-            b.cost.reset();
-          }) == 0);
+    frame.cost.reset();
+    frame.write_json(folder / "a.json");
+    CHECK(check(improve) == 0);
     CHECK(contains(output, "Time: not compared"));
+    CHECK(contains(output, "No regression in the counts."));
   }
 
   TEST_CASE_FIXTURE(WithFrame, "unlike reports get a refusal or a note") {
@@ -66,12 +79,8 @@ TEST_SUITE("verdict") {
     CHECK(check([](Report& b) { b.gpu.clock_mhz = 1; }) == 2);
     CHECK(check([](Report& b) { b.launches.at(0).registers_assumed = true; }) == 0);
     CHECK(contains(output, "only assumed in b.json"));
-    CHECK(check([](Report& b) {
-            b.backend = "emulator";
-            b.cost.value().unseen.clear();
-            b.cost.value().seconds *= 3;
-          }) == 0);
-    CHECK(contains(output, "captured in different ways: cpu and emulator"));
+    CHECK(check([](Report& b) { b.backend = "cuda"; }) == 0);
+    CHECK(contains(output, "captured in different ways: cpu and cuda"));
 
     CHECK(check([](Report& b) { b.replay.warm_l2 = true; }) == 2);
     expect_success("dvrprof compare a.json b.json");
@@ -79,6 +88,144 @@ TEST_SUITE("verdict") {
     expect_success("dvrprof merge b.json a.json -o report.json");
     CHECK_FALSE(report().replay.warm_l2);
     CHECK(contains(report().warnings.at(0), "L2 began warm in one and cold"));
+  }
+
+  TEST_CASE_FIXTURE(WithFrame, "check refuses what it cannot judge, whichever is the baseline") {
+    const std::pair<const char*, void (*)(Report&)> cases[] = {
+        {"(cpu and emulator) see different units", as_if_run},
+        {"see different units", [](Report& b) { b.cost.value().unseen.emplace_back("texture"); }},
+        {"l2_fetch_bytes", [](Report& b) { b.gpu.l2_fetch_bytes *= 2; }},
+        {"only one report has a modelled time", [](Report& b) { b.cost.reset(); }},
+        {"they cover", [](Report& b) { b.sample.block_period = 2; }},
+        {"only assumes", [](Report& b) { b.launches.at(0) = {"", 1, 4, 32, 0, 1, 0, true}; }},
+        {"b.json is incomplete", [](Report& b) { b.complete = false; }},
+        {"b.json has no counts", remove_counts}};
+    for (const auto& [cause, change] : cases) {
+      CHECK(check(change) == 2);
+      CHECK_MESSAGE(contains(output, cause), output);
+      CHECK_MESSAGE(contains(output, " again"), output);
+      CHECK(run("dvrprof check a.json --baseline b.json") == 2);
+      CHECK_FALSE(contains(output, "No regression"));
+    }
+
+    check([](Report& b) { b.gpu.l2_fetch_bytes *= 2; });
+    expect_success("dvrprof merge a.json b.json -o sum.json");
+    expect_refusal("dvrprof check sum.json --baseline sum.json", "a sum of unlike reports");
+
+    // PTX alone has no spills, which can be most of a frame's time.
+    frame = dvrprof::read_report(TEST_FIXTURES "/run-v1.json");
+    frame.code.value().machine_instructions = 1000;
+    frame.write_json(folder / "a.json");
+    CHECK(check([](Report&) {}) == 0);
+    CHECK(contains(output, "No regression.\n"));
+    CHECK(check([](Report& b) { b.code.value().machine_instructions.reset(); }) == 2);
+    CHECK(contains(output, "nvdisasm"));
+  }
+
+  TEST_CASE_FIXTURE(WithFrame, "a capture that sees no instructions has memory time and no limit") {
+    dvrprof::CostReport& cost = frame.cost.value();
+    cost.passes.push_back(cost.passes.at(0));
+    cost.passes[1].name = "shadows";
+    cost.findings = {{"split", "Split", "", "", 0.25, "", "march.cu", 7, "", {}, ""}};
+    frame.image = {};
+    frame.write_json(folder / "a.json");
+    const std::string time = dvrprof::detail::duration(cost.seconds);
+    CHECK(head_of(frame.summary(), 3) ==
+          "Time:   " + time +
+              " of memory time, modelled for t4; the frame can take much longer\n"
+              "Limit:  unknown, since this capture sees no instructions; dvrprof run finds it\n"
+              "Change: Split, at march.cu:7; estimated gain: about 25% of the memory time\n");
+    CHECK(contains(frame.summary(), "1. Split (estimated gain: about 25% of the memory time)"));
+    CHECK(contains(frame.summary(), "  shadows  "));
+
+    expect_success("dvrprof merge a.json a.json -o sum.json");
+    for (const char* command : {"summary a.json", "summary sum.json", "compare a.json sum.json",
+                                "check a.json --baseline a.json"}) {
+      expect_success(std::string("dvrprof ") + command);
+      CHECK_MESSAGE(contains(head_of(output, 1), "of memory time"), output);
+      for (const char* claim : {"odelled time", "the limit", "shadows: "})
+        CHECK_MESSAGE(!contains(output, claim), output);
+    }
+
+    cost.findings.clear();
+    CHECK(contains(frame.summary(), "Change: nothing found in the memory accesses"));
+    as_if_run(frame);
+    CHECK(contains(frame.summary(), "Time:   " + time + ", modelled for t4\nLimit:  " +
+                                        dvrprof::detail::unit_title(cost.limit)));
+    CHECK(contains(frame.summary(), "Change: nothing worth changing"));
+    CHECK(contains(frame.summary(), "  shadows: "));
+
+    frame.write_json(folder / "run.json");
+    expect_success("dvrprof merge a.json run.json -o report.json");
+    CHECK_FALSE(report().cost);
+  }
+
+  TEST_CASE_FIXTURE(WithFrame, "a report that lacks counts says so first, and gives no verdict") {
+    as_if_run(frame);
+    frame.image = {};
+    Report cut = frame;
+    cut.complete = false;
+    cut.warnings = {"the disk was full"};
+    REQUIRE_FALSE(cut.findings().empty());
+    CHECK(head_of(cut.summary(), 2) ==
+          "INCOMPLETE: these counts cover only part of the frame.\nWarning: the disk was full\n");
+    for (const char* text : {"for the recorded part alone", "Limit:  unknown, since the report is",
+                             "% of the time of the recorded part\n"})
+      CHECK_MESSAGE(contains(head_of(cut.summary(), 6), text), cut.summary());
+    cut.cost.value().findings.clear();
+    CHECK(contains(cut.summary(), "Change: unknown, since the report is incomplete"));
+
+    for (const bool complete : {true, false}) {
+      Report empty = cut;
+      remove_counts(empty);
+      empty.complete = complete;
+      for (const std::string line : {"Time:   ", "Limit:  ", "Change: "})
+        CHECK(contains(empty.summary(), line + "unknown, since the report has no counts"));
+      CHECK((empty.summary().rfind("INCOMPLETE", 0) == 0) == !complete);
+    }
+  }
+
+  TEST_CASE_FIXTURE(WithFrame, "compare shows no change that would mean nothing") {
+    const std::pair<const char*, void (*)(Report&)> cases[] = {
+        {"INCOMPLETE: b.json", [](Report& b) { b.complete = false; }},
+        {"b.json has no counts", remove_counts},
+        {"The reports are different samples", [](Report& b) { b.sample.block_period = 2; }}};
+    for (const auto& one : cases) {
+      check([&](Report& b) {
+        b.totals = {};
+        one.second(b);
+      });
+      for (const std::string order : {"a.json b.json", "b.json a.json"}) {
+        expect_success("dvrprof compare " + order);
+        CHECK_MESSAGE(output.rfind(one.first, 0) == 0, output);
+        CHECK_MESSAGE(!contains(output, "%"), output);
+        CHECK(contains(output, dvrprof::detail::grouped(frame.totals.sectors)));
+      }
+    }
+  }
+
+  TEST_CASE_FIXTURE(WithFrame, "a stored regrouping finding is kept, but never recommended") {
+    frame.image = {};
+    frame.cost.value().findings = {{"regrouping",
+                                    "Regrouping would fill it",
+                                    "",
+                                    "Use the Scheduler",
+                                    0.5,
+                                    "",
+                                    "",
+                                    0,
+                                    "",
+                                    {},
+                                    "sample"}};
+    frame.write_json(folder / "old.json");
+    expect_success("dvrprof convert old.json -o new.json");
+    CHECK(read_file(folder / "new.json") == read_file(folder / "old.json"));
+    CHECK(dvrprof::read_report(folder / "old.json").findings().empty());
+    expect_success("dvrprof summary old.json");
+    CHECK(contains(output, "advice has been withdrawn"));
+    CHECK_FALSE(contains(output, "Regrouping would"));
+    expect_success("dvrprof merge old.json old.json -o report.json");
+    CHECK(value_of(report().cost).findings.empty());
   }
 
   TEST_CASE_FIXTURE(WithFrame, "merged times add up, and are unknown if one report has none") {
@@ -121,6 +268,5 @@ TEST_SUITE("verdict") {
     check_gain(plain, tiled, "tile", "");
     check_gain(tiled, padded, "split", "vertices");
     shell.expect_success("dvrprof check padded/report.json --baseline plain/report.json");
-    CHECK(plain.summary().rfind("Time:   at least ", 0) == 0);
   }
 }

@@ -1,4 +1,4 @@
-"""Each planted fault ranks first, and its cure gains what was predicted."""
+"""Each planted fault ranks first, and its fix gains what was predicted."""
 import json
 
 from profiler import Profiler
@@ -24,24 +24,24 @@ class Planted(Profiler):
                 before, after = self.cost(name), self.cost(name, "cured")
                 gain = 1 - after["seconds"] / before["seconds"]
                 found = [(one["rule"], round(one["share"], 3)) for one in before["findings"]]
-                print(f"{name}: the cure gains {gain:.3f}; predicted: {found}")
+                print(f"{name}: the fix gains {gain:.3f}; predicted: {found}")
                 self.assertEqual(found[0][0], RULES.get(name, name))
                 self.assertAlmostEqual(found[0][1], gain, delta=0.1)
-                if name not in ("registers", "atomics", "tail"):  # these cures go part of the way
+                if name not in ("registers", "atomics", "tail"):  # these fixes go part of the way
                     self.assertNotIn(found[0][0], [one["rule"] for one in after["findings"]])
 
         with self.subTest("empty"):
             seconds, changes = [], []
-            for cure in ([], ["cured"]):
+            for fix in ([], ["cured"]):
                 options = "--gpu gpu.json --image out:grey32f"
-                report = self.profile("./program", "empty", *cure, options=options)
+                report = self.profile("./program", "empty", *fix, options=options)
                 seconds.append(report["cost"]["seconds"])
                 summary = self.run_command(f"{PROGRAMS}/dvrprof", "summary", "frame.json").stdout
                 changes.append(summary.splitlines()[2])
             self.assertIn("pixels that stay empty", changes[0])
             self.assertNotIn("pixels that stay empty", changes[1])
             predicted, gain = int(changes[0].split()[-1][:-1]) / 100, 1 - seconds[1] / seconds[0]
-            print(f"empty: the cure gains {gain:.3f}; predicted: {predicted}")
+            print(f"empty: the fix gains {gain:.3f}; predicted: {predicted}")
             self.assertAlmostEqual(predicted, gain, delta=0.1)
 
         with self.subTest("clean"):

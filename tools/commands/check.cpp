@@ -32,12 +32,16 @@ void add_check(CLI::App& app) {
   check.callback([&] {
     const auto reports = load_reports({command.baseline, command.report});
     const auto regressions = find_regressions(reports[0], reports[1], limits);
-    const std::string verdict = describe_verdict(reports[0].report, reports[1].report) +
-                                describe_differences(reports[0], reports[1]);
+    const std::string verdict = describe_differences(reports[0], reports[1]) +
+                                describe_verdict(reports[0].report, reports[1].report);
     std::puts(verdict.c_str());
     for (const std::string& line : regressions) std::printf("Regression in %s\n", line.c_str());
-    if (regressions.empty()) std::puts("No regression.");
     if (!regressions.empty()) throw ExitStatus{1};
+    const auto& cost = reports[1].report.cost;
+    std::puts(!cost ? "No regression in the counts."
+              : dvrprof::detail::sees_instructions(*cost)
+                  ? "No regression."
+                  : "No regression in the memory time or the counts.");
   });
 }
 

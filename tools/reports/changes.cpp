@@ -65,13 +65,11 @@ std::vector<Pair> pair_up(const std::vector<Part>& before, const std::vector<Par
 
 constexpr auto own_name = [](const auto& part) { return part.name; };
 
-/// Every total of the frame that is not zero, by its key in the report.
-std::string total_changes(const ReportData& before, const ReportData& after) {
-  TextTable table;
-  table.add_row({"Count", "total", ""});
+/// Calls visit(key, before, after) for each total of the frame that is not zero in both.
+template <class Visit>
+void for_each_total(const ReportData& before, const ReportData& after, const Visit& visit) {
   const auto add_row = [&](const std::string& key, std::uint64_t old, std::uint64_t total) {
-    if (old != 0 || total != 0)
-      table.add_row({"  " + key, grouped(total), count_change(old, total)});
+    if (old != 0 || total != 0) visit(key, old, total);
   };
   const auto add_rows = [&](const std::string& key, const auto& old, const auto& part) {
     using Part = std::decay_t<decltype(part)>;
@@ -90,33 +88,65 @@ std::string total_changes(const ReportData& before, const ReportData& after) {
     if (old.machine_instructions && code.machine_instructions)
       add_row("code.machine_instructions", *old.machine_instructions, *code.machine_instructions);
   }
+}
+
+std::string total_changes(const ReportData& before, const ReportData& after) {
+  TextTable table;
+  table.add_row({"Count", "total", ""});
+  for_each_total(before, after, [&](const std::string& key, std::uint64_t old, std::uint64_t now) {
+    table.add_row({"  " + key, grouped(now), count_change(old, now)});
+  });
   return '\n' + table.text();
+}
+
+/// For reports that cannot be compared: what each holds, and no change.
+std::string recorded_totals(const ReportData& before, const ReportData& after) {
+  TextTable table;
+  table.add_row({"What was recorded", "before", "after"});
+  for_each_total(before, after, [&](const std::string& key, std::uint64_t old, std::uint64_t now) {
+    table.add_row({"  " + key, grouped(old), grouped(now)});
+  });
+  return '\n' + table.text();
+}
+
+/// A line for each report, and the warnings of one that lacks counts.
+std::string describe_sources(const NamedReport& before, const NamedReport& after) {
+  std::string text;
+  for (const auto& [role, source] : {std::pair{"Before: ", &before}, {"After:  ", &after}}) {
+    const ReportData& report = source->report;
+    text += role + printable(source->name) +
+            (report.labels.empty() ? "" : " (" + describe_labels(report) + ')') +
+            (report.complete ? "\n" : ", INCOMPLETE\n");
+    if (!report.complete || !has_counts(report)) text += describe_warnings(report);
+  }
+  return text;
 }
 
 std::string cost_changes(const ReportData& before, const ReportData& after) {
   if (!before.cost || !after.cost || !have_like_costs(before, after)) return "";
   using dvrprof::detail::duration;
   TextTable table;
+  const std::string time = time_name(after);
   const auto add_rows = [&](const char* heading, const auto& old, const auto& parts) {
     std::map<std::string, std::pair<double, double>> seconds;
-    for (const auto& [name, time] : old) seconds[name].first = time;
-    for (const auto& [name, time] : parts) seconds[name].second = time;
+    for (const auto& [name, part] : old) seconds[name].first = part;
+    for (const auto& [name, part] : parts) seconds[name].second = part;
     table.add_row({});
-    table.add_row({heading, "time", ""});
+    table.add_row({"Modelled " + time + " by " + heading, time, ""});
     for (const auto& [name, pair] : seconds) {
       if (pair.first >= 0.005 * before.cost->seconds || pair.second >= 0.005 * after.cost->seconds)
         table.add_row(
             {"  " + name, duration(pair.second), relative_change(pair.first, pair.second)});
     }
   };
-  add_rows("Modelled time by unit, each alone", before.cost->units, after.cost->units);
+  add_rows("unit, each alone", before.cost->units, after.cost->units);
   const auto by_buffer = [](const ReportData& report) {
     std::map<std::string, double> seconds;
     for (const dvrprof::NamedCost& buffer : report.cost->buffers)
       seconds[buffer.name] = buffer.seconds;
     return seconds;
   };
-  add_rows("Modelled time by buffer", by_buffer(before), by_buffer(after));
+  add_rows("buffer", by_buffer(before), by_buffer(after));
   return table.text();
 }
 
@@ -156,6 +186,10 @@ std::string loop_changes(const ReportData& before, const ReportData& after) {
 std::string describe_changes(const NamedReport& before, const NamedReport& after) {
   const ReportData& a = before.report;
   const ReportData& b = after.report;
+  if (const std::string why = why_not_comparable(before, after); !why.empty()) {
+    return printable(why) + ", so no change is shown.\n" + describe_sources(before, after) +
+           recorded_totals(a, b);
+  }
   ChangeTable table;
   table.add_heading("Allocation");
   for (const Pair& pair : pair_up(a.allocations, b.allocations, own_name))
@@ -187,14 +221,8 @@ std::string describe_changes(const NamedReport& before, const NamedReport& after
     table.add(dvrprof::detail::describe_line(lines[i].name, 0), lines[i].before, lines[i].after);
   }
 
-  std::string text = describe_verdict(a, b) + '\n';
-  for (const auto& [role, source] : {std::pair{"Before: ", &before}, {"After:  ", &after}}) {
-    const ReportData& report = source->report;
-    text += role + printable(source->name) +
-            (report.labels.empty() ? "" : " (" + describe_labels(report) + ')') +
-            (report.complete ? "\n" : ", INCOMPLETE\n");
-  }
-  return text + describe_differences(before, after) +
+  return describe_differences(before, after) + describe_verdict(a, b) + '\n' +
+         describe_sources(before, after) +
          "Each figure is that after, and then its change. Rates change by points.\n" +
          cost_changes(a, b) + table.text() + total_changes(a, b) + counter_changes(a, b) +
          loop_changes(a, b);

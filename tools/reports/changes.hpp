@@ -5,8 +5,8 @@
 
 namespace tools {
 
-/// The verdict, and then a table by allocation, scope and line, with notes on what makes the two
-/// unlike.
+/// Notes on what makes the two unlike, the verdict, and then tables by allocation, scope and line.
+/// If changes would mean nothing, it says why, and gives only each report's totals.
 std::string describe_changes(const NamedReport& before, const NamedReport& after);
 
 }  // namespace tools

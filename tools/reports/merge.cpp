@@ -81,17 +81,20 @@ void add_units(Seconds& sum, const Seconds& more) {
   for (const auto& [unit, seconds] : more) sum[unit] += seconds;
 }
 
-/// The frames are taken to run one after another. A cure saves what it saves in each.
+/// The frames are taken to run one after another, and a fix gains what it gains in each. A frame's
+/// time and another's memory time have no sum.
 void add_cost(ReportData& report, const ReportData& other) {
   using namespace dvrprof;
-  if (!report.cost || !other.cost) {
+  if (!report.cost || !other.cost ||
+      detail::sees_instructions(*report.cost) != detail::sees_instructions(*other.cost)) {
     report.cost.reset();
     report.pixels.cost = report.pixels.idle = {};
     return;
   }
   CostReport& sum = *report.cost;
   const CostReport& more = *other.cost;
-  std::vector<Finding> findings = more.findings;
+  std::vector<Finding> findings = detail::valid_findings(more);
+  sum.findings = detail::valid_findings(sum);
   const double all = sum.seconds + more.seconds;
   for (Finding& finding : findings) finding.share *= all > 0 ? more.seconds / all : 0;
   for (Finding& finding : sum.findings) finding.share *= all > 0 ? sum.seconds / all : 0;
@@ -120,6 +123,9 @@ void add_cost(ReportData& report, const ReportData& other) {
     own.unmapped_seconds += same.unmapped_seconds;
     add_units(own.units, same.units);
   });
+  for (PassCost& pass : sum.passes) {
+    for (const std::string& unit : sum.unseen) pass.units.erase(unit);
+  }
 }
 
 }  // namespace
@@ -129,8 +135,7 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   require_fit(named_sum, named_more, "merge");
   dvrprof::Report& sum = named_sum.report;
   const dvrprof::Report& more = named_more.report;
-  for (const std::string& difference : all_differences(named_sum, named_more))
-    add_new_texts(sum.warnings, {"this is a sum of unlike reports: " + difference});
+  warn_of_unlike_sum(named_sum, named_more);
   add_cost(sum, more);
   add_parts(sum.unmapped, more.unmapped,
             [](auto& own, const auto& same) { add(own.active_lanes, same.active_lanes); });

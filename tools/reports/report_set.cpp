@@ -20,17 +20,33 @@ std::string sample_of(const ReportData& report) {
               : " in " + std::to_string(taken) + " of " + std::to_string(period) + " blocks");
 }
 
-[[noreturn]] void refuse(const NamedReport& a, const NamedReport& b, const char* action,
-                         const std::string& why) {
+constexpr std::string_view unlike_sum_warning = "this is a sum of unlike reports: ";
+
+std::string label_of(const NamedReport& source, const std::string& key) {
+  const auto found = source.report.labels.find(key);
+  return found == source.report.labels.end() ? "" : found->second;
+}
+
+}  // namespace
+
+void refuse(const NamedReport& a, const NamedReport& b, const char* action,
+            const std::vector<std::string>& reasons) {
+  std::string why;
+  for (const std::string& reason : reasons) why += (why.empty() ? "" : "; ") + reason;
   throw std::runtime_error(std::string("cannot ") + action + ' ' + a.name + " and " + b.name +
                            ": " + why);
 }
 
-void refuse_any(const NamedReport& a, const NamedReport& b, const char* action,
-                const std::vector<std::string>& reasons) {
-  std::string why;
-  for (const std::string& reason : reasons) why += (why.empty() ? "" : "; ") + reason;
-  if (!why.empty()) refuse(a, b, action, why);
+std::optional<std::string> sample_difference(const ReportData& a, const ReportData& b) {
+  if (sample_of(a) == sample_of(b)) return std::nullopt;
+  return "they cover " + sample_of(a) + " and " + sample_of(b);
+}
+
+std::optional<std::string> fetch_difference(const ReportData& a, const ReportData& b) {
+  if (a.gpu.l2_fetch_bytes == b.gpu.l2_fetch_bytes) return std::nullopt;
+  return "L2 fetches " + std::to_string(a.gpu.l2_fetch_bytes) + " and " +
+         std::to_string(b.gpu.l2_fetch_bytes) +
+         " bytes in their models (l2_fetch_bytes), which changes L2's hits and DRAM's traffic";
 }
 
 std::vector<std::string> replay_differences(const ReportData& a, const ReportData& b) {
@@ -50,13 +66,6 @@ std::vector<std::string> replay_differences(const ReportData& a, const ReportDat
   return found;
 }
 
-std::string label_of(const NamedReport& source, const std::string& key) {
-  const auto found = source.report.labels.find(key);
-  return found == source.report.labels.end() ? "" : found->second;
-}
-
-}  // namespace
-
 std::vector<NamedReport> load_reports(const std::vector<std::string>& paths) {
   std::vector<NamedReport> reports(paths.size());
   parallel_for(thread_count(0), paths.size(),
@@ -71,7 +80,7 @@ std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b) {
     return x != y;
   };
   compare("the frames are", size_of(a.report), size_of(b.report));
-  compare("they cover", sample_of(a.report), sample_of(b.report));
+  if (const auto samples = sample_difference(a.report, b.report)) found.push_back(*samples);
   // A card's name differs by where it came from, so the parameters decide.
   Json x = gpu_to_json(a.report.gpu);
   Json y = gpu_to_json(b.report.gpu);
@@ -98,11 +107,7 @@ std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b) {
 std::vector<std::string> all_differences(const NamedReport& a, const NamedReport& b) {
   std::vector<std::string> found = misfits(a, b);
   for (std::string& text : replay_differences(a.report, b.report)) found.push_back(std::move(text));
-  if (a.report.gpu.l2_fetch_bytes != b.report.gpu.l2_fetch_bytes) {
-    found.push_back("L2 fetches " + std::to_string(a.report.gpu.l2_fetch_bytes) + " and " +
-                    std::to_string(b.report.gpu.l2_fetch_bytes) +
-                    " bytes in their models, so L2's hits and DRAM's traffic are unlike");
-  }
+  if (const auto fetch = fetch_difference(a.report, b.report)) found.push_back(*fetch);
   if (a.report.backend != b.report.backend)
     found.push_back("they were captured in different ways: " + a.report.backend + " and " +
                     b.report.backend);
@@ -120,16 +125,26 @@ std::string describe_differences(const NamedReport& a, const NamedReport& b) {
   return text;
 }
 
-void require_fit(const NamedReport& a, const NamedReport& b, const char* action) {
-  refuse_any(a, b, action, misfits(a, b));
+void warn_of_unlike_sum(NamedReport& sum, const NamedReport& more) {
+  std::vector<std::string>& warnings = sum.report.warnings;
+  for (const std::string& difference : all_differences(sum, more)) {
+    const std::string warning = std::string(unlike_sum_warning) + difference;
+    if (std::count(warnings.begin(), warnings.end(), warning) == 0) warnings.push_back(warning);
+  }
 }
 
-void require_same_replay(const NamedReport& a, const NamedReport& b, const char* action) {
-  refuse_any(a, b, action, replay_differences(a.report, b.report));
+bool is_unlike_sum(const ReportData& report) {
+  return std::any_of(report.warnings.begin(), report.warnings.end(), [](const std::string& text) {
+    return text.rfind(unlike_sum_warning, 0) == 0;
+  });
+}
+
+void require_fit(const NamedReport& a, const NamedReport& b, const char* action) {
+  if (const auto reasons = misfits(a, b); !reasons.empty()) refuse(a, b, action, reasons);
 }
 
 void require_same_size(const NamedReport& a, const NamedReport& b, const char* action) {
-  if (size_of(a.report) != size_of(b.report)) refuse(a, b, action, misfits(a, b).front());
+  if (size_of(a.report) != size_of(b.report)) refuse(a, b, action, {misfits(a, b).front()});
 }
 
 std::vector<std::string> varying_labels(const std::vector<NamedReport>& reports) {

@@ -1,6 +1,7 @@
 // What several reports have in common, and what tells them apart.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,12 @@ struct NamedReport {
 /// allocations.
 std::vector<NamedReport> load_reports(const std::vector<std::string>& paths);
 
+// Each of these three says how the two differ in one respect, if they do.
+std::optional<std::string> sample_difference(const ReportData& a, const ReportData& b);
+std::optional<std::string> fetch_difference(const ReportData& a, const ReportData& b);
+/// In L2's warmth and in the drift.
+std::vector<std::string> replay_differences(const ReportData& a, const ReportData& b);
+
 /// Why the counts of the two do not mean the same: frame size, GPU model or sampling.
 std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b);
 
@@ -26,10 +33,16 @@ std::vector<std::string> all_differences(const NamedReport& a, const NamedReport
 /// A line for each.
 std::string describe_differences(const NamedReport& a, const NamedReport& b);
 
-/// Throws if there is a misfit. `action` is a verb.
+/// Gives `sum` a warning for each difference from the report that is being added to it.
+void warn_of_unlike_sum(NamedReport& sum, const NamedReport& more);
+/// Whether a report has such a warning.
+bool is_unlike_sum(const ReportData& report);
+
+/// Throws an error that names both reports and lists the reasons. `action` is a verb.
+[[noreturn]] void refuse(const NamedReport& a, const NamedReport& b, const char* action,
+                         const std::vector<std::string>& reasons);
+/// Throws if there is a misfit.
 void require_fit(const NamedReport& a, const NamedReport& b, const char* action);
-/// Throws if they differ in L2's warmth or in the drift.
-void require_same_replay(const NamedReport& a, const NamedReport& b, const char* action);
 /// Throws if the frames differ in size.
 void require_same_size(const NamedReport& a, const NamedReport& b, const char* action);
 

@@ -1,5 +1,7 @@
 #include "tools/reports/verdict.hpp"
 
+#include <set>
+
 #include "io/text.hpp"
 
 namespace tools {
@@ -7,6 +9,8 @@ namespace {
 
 using dvrprof::Traffic;
 using dvrprof::detail::duration;
+using dvrprof::detail::has_counts;
+using dvrprof::detail::time_name;
 using dvrprof::detail::unit_title;
 
 /// What check judges of a frame or of an allocation.
@@ -35,23 +39,74 @@ std::string bytes_text(std::uint64_t bytes) {
                          : io::one_decimal(real(bytes), 1e-6, " MB");
 }
 
-bool fetch_alike(const ReportData& a, const ReportData& b) {
-  return a.gpu.l2_fetch_bytes == b.gpu.l2_fetch_bytes;
+/// Why the two modelled times do not measure the same thing, or nothing if they do.
+std::string why_times_are_unlike(const ReportData& a, const ReportData& b) {
+  if (!a.cost || !b.cost)
+    return std::string(a.cost || b.cost ? "only one" : "neither") + " report has a modelled time";
+  if (const auto fetch = fetch_difference(a, b)) return *fetch;
+  if (a.cost->unseen != b.cost->unseen)
+    return "the captures (" + a.backend + " and " + b.backend + ") see different units of the GPU";
+  const auto has_machine_code = [](const ReportData& report) {
+    return report.code && report.code->machine_instructions;
+  };
+  if (has_machine_code(a) != has_machine_code(b))
+    return "one report counts machine code, and the other, made without nvdisasm, only PTX";
+  return "";
 }
 
+/// Whether one report only assumes its registers, and that gives another count than the other has.
+bool assumes_other_registers(const ReportData& a, const ReportData& b) {
+  const auto counts = [](const ReportData& report) {
+    std::set<std::uint32_t> found;
+    for (const dvrprof::LaunchReport& launch : report.launches)
+      found.insert(launch.registers_per_thread);
+    return found;
+  };
+  return dvrprof::detail::assumes_registers(a) != dvrprof::detail::assumes_registers(b) &&
+         counts(a) != counts(b);
+}
+
+/// Throws unless every comparison of Judge can be made. Two reports with no time, as older releases
+/// wrote them, are judged by their counts.
+void require_judgeable(const NamedReport& baseline, const NamedReport& current) {
+  for (const NamedReport* source : {&baseline, &current}) {
+    const ReportData& report = source->report;
+    const char* const flaw = !has_counts(report)     ? " has no counts"
+                             : !report.complete      ? " is incomplete"
+                             : is_unlike_sum(report) ? " is a sum of unlike reports"
+                                                     : nullptr;
+    if (flaw == nullptr) continue;
+    std::string message = source->name + flaw + ", so it cannot be checked; profile it again";
+    for (const std::string& warning : report.warnings) message += ". Its warning: " + warning;
+    throw std::runtime_error(message);
+  }
+  const ReportData &a = baseline.report, &b = current.report;
+  std::vector<std::string> reasons = misfits(baseline, current);
+  for (std::string& reason : replay_differences(a, b)) reasons.push_back(std::move(reason));
+  const std::string of_times =
+      a.cost || b.cost ? why_times_are_unlike(a, b) : fetch_difference(a, b).value_or("");
+  if (!of_times.empty()) reasons.push_back(of_times);
+  if (assumes_other_registers(a, b))
+    reasons.emplace_back("the registers differ, and one report only assumes its count of them");
+  if (reasons.empty()) return;
+  reasons.emplace_back("profile the baseline again, with the same dvrprof, capture and options");
+  refuse(baseline, current, "compare", reasons);
+}
+
+/// The reports must have passed require_judgeable().
 class Judge {
  public:
   Judge(const ReportData& before, const ReportData& after, const Thresholds& thresholds)
       : thresholds_(thresholds),
         before_(figures_of(before, after)),
-        after_(figures_of(after, before)),
-        fetch_alike_(fetch_alike(before, after)) {
-    if (before.cost && after.cost && have_like_costs(before, after)) {
+        after_(figures_of(after, before)) {
+    if (before.cost && after.cost) {
       const double old = before.cost->seconds, now = after.cost->seconds;
       is_faster_ = 100 * (old - now) > thresholds.percent * old;
       if (100 * (now - old) > thresholds.percent * old) {
-        found.push_back("the frame: the modelled time rose from " + duration(old) + " to " +
-                        duration(now) + " (" + relative_change(old, now) + ')');
+        found.push_back(std::string("the frame: the modelled ") + time_name(after) + " rose from " +
+                        duration(old) + " to " + duration(now) + " (" + relative_change(old, now) +
+                        ')');
       }
     }
     judge("the frame", before_, after_, 0);
@@ -98,7 +153,7 @@ class Judge {
     };
     if (&a == &before_) {
       check_count("bytes to and from L2", &Figures::l2_bytes);
-      if (fetch_alike_) check_count("bytes to and from DRAM", &Figures::dram_bytes);
+      check_count("bytes to and from DRAM", &Figures::dram_bytes);
     }
     if (is_faster_) return;
     check_count("requests", &Figures::requests);
@@ -106,14 +161,13 @@ class Judge {
     if (matters(b.loads.sectors, &Figures::sectors))
       check_rate("L1", a.loads.l1_hit_rate(), b.loads.l1_hit_rate(), &Figures::l1_misses,
                  &Figures::l2_bytes);
-    if (fetch_alike_ && matters(b.l1_misses, &Figures::l1_misses))
+    if (matters(b.l1_misses, &Figures::l1_misses))
       check_rate("L2", a.loads.l2_hit_rate(), b.loads.l2_hit_rate(), &Figures::l2_misses,
                  &Figures::dram_bytes);
   }
 
   const Thresholds& thresholds_;
   Figures before_, after_;
-  bool fetch_alike_;
   bool is_faster_ = false;
 };
 
@@ -125,26 +179,37 @@ std::string relative_change(double before, double after) {
 }
 
 bool have_like_costs(const ReportData& a, const ReportData& b) {
-  return a.cost && b.cost && a.cost->unseen == b.cost->unseen && fetch_alike(a, b);
+  return why_times_are_unlike(a, b).empty();
+}
+
+std::string why_not_comparable(const NamedReport& a, const NamedReport& b) {
+  for (const NamedReport* source : {&a, &b}) {
+    const ReportData& report = source->report;
+    if (!report.complete) return "INCOMPLETE: " + source->name + " lacks all or part of its frame";
+    if (!has_counts(report)) return source->name + " has no counts";
+  }
+  const auto samples = sample_difference(a.report, b.report);
+  return samples ? "The reports are different samples: " + *samples : "";
 }
 
 std::string describe_verdict(const ReportData& before, const ReportData& after) {
   std::string text = "Time: ";
-  if (!before.cost || !after.cost) {
-    text += "not compared, since a report of an older dvrprof has none\n";
-  } else if (!fetch_alike(before, after)) {
-    text += "not compared, since the models of L2 differ\n";
-  } else if (!have_like_costs(before, after)) {
-    text += "not compared, since the captures saw different units\n";
-  } else {
+  const std::string unlike = why_times_are_unlike(before, after);
+  if (before.cost && after.cost && unlike.empty()) {
     const dvrprof::CostReport &a = *before.cost, &b = *after.cost;
     text += duration(a.seconds) + " to " + duration(b.seconds) + " (" +
-            relative_change(a.seconds, b.seconds) +
-            (a.unseen.empty() ? "), modelled" : "), modelled lower bounds") + "; the limit " +
-            (a.limit == b.limit ? "stays "
-                                : "was " + io::printable(unit_title(a.limit)) + ", and is now ") +
-            io::printable(unit_title(b.limit)) + '\n';
+            relative_change(a.seconds, b.seconds) + ')';
+    if (dvrprof::detail::sees_instructions(b)) {
+      text += ", modelled; the limit " +
+              (a.limit == b.limit ? "stays " : "was " + unit_title(a.limit) + ", and is now ") +
+              unit_title(b.limit);
+    } else {
+      text += " of memory time, modelled; the frame's time and limit need dvrprof run";
+    }
+  } else {
+    text += "not compared, since " + unlike;
   }
+  text = io::printable(text) + '\n';
   const Figures a = figures_of(before, after), b = figures_of(after, before);
   const auto traffic = [&](std::uint64_t Figures::* bytes) {
     return bytes_text(a.*bytes) + " to " + bytes_text(b.*bytes) + " (" +
@@ -157,16 +222,7 @@ std::string describe_verdict(const ReportData& before, const ReportData& after) 
 
 std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,
                                           const Thresholds& thresholds) {
-  require_fit(baseline, current, "compare");
-  require_same_replay(baseline, current, "compare");
-  for (const NamedReport* source : {&baseline, &current}) {
-    const ReportData& report = source->report;
-    if (!report.complete || report.totals.requests + Figures(report).l2_bytes == 0) {
-      throw std::runtime_error(source->name +
-                               (report.complete ? " has no loads or stores" : " is incomplete") +
-                               ", so it cannot be checked; see dvrprof summary");
-    }
-  }
+  require_judgeable(baseline, current);
   return Judge(baseline.report, current.report, thresholds).found;
 }
 

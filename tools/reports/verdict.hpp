@@ -16,15 +16,19 @@ struct Thresholds {
   double least_share = 0.1;
 };
 
-/// A line for each regression of the frame or of an allocation. Throws if the reports do not fit
-/// together, or one is incomplete or empty: those would pass for the wrong reason.
+/// A line for each regression of the frame or of an allocation. Throws, with the cause and the
+/// remedy, if a comparison cannot be made: such reports would pass for the wrong reason.
 std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,
                                           const Thresholds& thresholds);
 
 /// Such as "+12.5%", "=" or "new".
 std::string relative_change(double before, double after);
 
-/// Whether both have a time, and their captures saw the same units.
+/// Whether both have a time, from captures that saw the same things and from the same model of L2.
 bool have_like_costs(const ReportData& a, const ReportData& b);
+
+/// Why a change from one to the other would mean nothing: one is incomplete or has no counts, or
+/// they are different samples. Empty if there is no such reason.
+std::string why_not_comparable(const NamedReport& a, const NamedReport& b);
 
 }  // namespace tools

@@ -16,29 +16,45 @@ inline std::string describe_region(const Region& region) {
          std::to_string(region.x) + '+' + std::to_string(region.y);
 }
 
+/// Such as "estimated gain: about 25% of the memory time".
 inline std::string describe_gain(const Finding& finding, const ReportData& report) {
-  return std::string("saves ") +
+  const bool is_of_frame = report.complete && report.cost && sees_instructions(*report.cost);
+  return std::string("estimated gain: ") +
          (finding.at_most ? "up to "
           : report.cost   ? "about "
                           : "roughly ") +
-         std::to_string(std::lround(finding.share * 100)) + '%';
+         std::to_string(std::lround(finding.share * 100)) + '%' +
+         (is_of_frame ? "" : std::string(" of the ") + time_name(report)) +
+         (report.complete ? "" : " of the recorded part");
 }
 
+constexpr const char* unknown_for_no_counts = "unknown, since the report has no counts";
+constexpr const char* unknown_for_missing_counts = "unknown, since the report is incomplete";
+
 inline std::string describe_time(const ReportData& report) {
-  if (!report.cost) return "not modelled, since an older dvrprof wrote this report";
-  const CostReport& cost = *report.cost;
-  std::string text = (cost.unseen.empty() ? "" : "at least ") + duration(cost.seconds) +
-                     ", modelled" + (report.gpu.name.empty() ? "" : " for " + report.gpu.name);
+  if (!has_counts(report)) return unknown_for_no_counts;
+  if (!report.cost)
+    return "not modelled, since an older dvrprof wrote this report, or it is a sum of unlike "
+           "captures";
+  const bool is_memory_time = !sees_instructions(*report.cost);
+  std::string text = duration(report.cost->seconds) + (is_memory_time ? " of memory time" : "");
+  if (!report.complete) text += " for the recorded part alone";
+  text += ", modelled" + (report.gpu.name.empty() ? "" : " for " + report.gpu.name);
   if (report.sample.region.width != 0) text += ", of the region alone";
+  if (report.sample.blocks_taken != report.sample.block_period)
+    text += ", from a sample of the blocks";
   if (!report.guesses.empty()) text += ", in part from a guess that dvrprof run does not need";
-  for (const std::string& unit : cost.unseen)
-    text += (&unit == cost.unseen.data() ? "; a lower bound, which leaves out " : ", ") + unit;
-  return text;
+  return text + (is_memory_time ? "; the frame can take much longer" : "");
 }
 
 inline std::string describe_limit(const ReportData& report) {
-  if (!report.cost || report.cost->limit.empty()) return "unknown";
+  if (!has_counts(report)) return unknown_for_no_counts;
+  if (!report.complete) return unknown_for_missing_counts;
+  if (!report.cost) return "unknown; dvrprof run finds it";
   const CostReport& cost = *report.cost;
+  if (!sees_instructions(cost))
+    return "unknown, since this capture sees no instructions; dvrprof run finds it";
+  if (cost.limit.empty()) return "unknown";
   const auto unit = [&](const std::string& key) {
     const auto seconds = cost.units.find(key);
     return unit_title(key) +
@@ -49,12 +65,20 @@ inline std::string describe_limit(const ReportData& report) {
 
 inline std::string describe_first_change(const ReportData& report,
                                          const std::vector<Finding>& findings) {
-  if (findings.empty() && !report.guesses.empty())
+  if (!has_counts(report)) return unknown_for_no_counts;
+  if (!findings.empty()) {
+    const Finding& first = findings.front();
+    return first.title + ", at " + describe_line(first.file, first.line) + "; " +
+           describe_gain(first, report);
+  }
+  if (!report.complete) return unknown_for_missing_counts;
+  if (!report.guesses.empty())
     return "unknown, since counts were guessed; see the warnings, or use dvrprof run";
-  if (findings.empty()) return "nothing worth changing";
-  const Finding& first = findings.front();
-  return first.title + ", at " + describe_line(first.file, first.line) + "; the cure " +
-         describe_gain(first, report);
+  if (report.cost && !report.cost->findings.empty())
+    return "unknown, since this report's only advice has been withdrawn; profile the frame again";
+  return report.cost && sees_instructions(*report.cost)
+             ? "nothing worth changing"
+             : "nothing found in the memory accesses; dvrprof run also checks the instructions";
 }
 
 /// Three lines.
@@ -66,14 +90,15 @@ inline std::string describe_verdict(const ReportData& report,
 }
 
 inline std::string describe_cost(const ReportData& report) {
-  if (!report.cost || report.cost->seconds <= 0) return "";
+  if (!has_counts(report) || !report.cost || report.cost->seconds <= 0) return "";
   const CostReport& cost = *report.cost;
   TextTable table;
   const auto add_rows = [&](const char* heading, const auto& parts, const auto& name_of) {
     if (parts.size() < 2) return;
     table.add_row({});
     table.add_row(
-        {std::string("Modelled time by ") + heading + guess_mark(report), "time", "of all"});
+        {std::string("Modelled ") + time_name(cost) + " by " + heading + guess_mark(report),
+         time_name(cost), "of all"});
     const auto shown = [&](const auto& part) {
       return part.seconds >= 0.005 * cost.seconds ? part.seconds : 0;
     };
@@ -85,8 +110,9 @@ inline std::string describe_cost(const ReportData& report) {
   std::vector<NamedCost> needed;
   for (const auto& [key, seconds] : cost.units) needed.push_back({unit_title(key), seconds});
   add_rows("unit, each alone", needed, own_name);
-  add_rows("pass", cost.passes, [](const PassCost& pass) {
-    return pass.name + ": " + unit_title(limits_of(pass.units).first);
+  add_rows("pass", cost.passes, [&](const PassCost& pass) {
+    const bool knows_limit = report.complete && sees_instructions(cost);
+    return pass.name + (knows_limit ? ": " + unit_title(limits_of(pass.units).first) : "");
   });
   add_rows("buffer", cost.buffers, own_name);
   add_rows("scope", cost.scopes, own_name);
@@ -104,8 +130,8 @@ inline std::string describe_findings(const ReportData& report,
     if (!finding.code.empty()) location += ", " + finding.code;
     if (finding.region.width != 0)
       location += "; most in the pixels " + describe_region(finding.region);
-    text += '\n' + std::to_string(++rank) + ". " + printable(finding.title) + " (the cure " +
-            describe_gain(finding, report) + " of the modelled time)\n";
+    text += '\n' + std::to_string(++rank) + ". " + printable(finding.title) + " (" +
+            describe_gain(finding, report) + ")\n";
     for (const std::string& line : {location + '.', finding.evidence, finding.advice})
       text += wrapped(printable(line), "   ");
   }

@@ -1,4 +1,4 @@
-// Finds what is worth changing, by trying each cure in the model of time. docs/time.md lists them.
+// Finds what is worth changing, by trying each fix in the model of time. docs/time.md lists them.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +12,7 @@
 #include "dvrprof/report/cures/layout.hpp"
 #include "dvrprof/report/guessed_work.hpp"
 #include "dvrprof/report/guesses.hpp"
+#include "dvrprof/report/limits.hpp"
 
 namespace dvrprof::detail {
 
@@ -76,11 +77,21 @@ inline std::vector<Finding> find_cures(const FrameWork& work, const ReportData& 
   return findings;
 }
 
+/// The findings that a report holds, without `regrouping`. The first release gave that one, and a
+/// GPU then measured the change that it advises as slower.
+inline std::vector<Finding> valid_findings(const CostReport& cost) {
+  std::vector<Finding> findings;
+  for (const Finding& finding : cost.findings) {
+    if (finding.rule != "regrouping") findings.push_back(finding);
+  }
+  return findings;
+}
+
 /// All findings of a report whose breakdowns are folded.
 inline std::vector<Finding> find_all(const ReportData& report) {
-  if (report.width == 0) return {};
+  if (report.width == 0 || !has_counts(report)) return {};
   if (!report.cost) return find_cures(guess_work(report), report);
-  std::vector<Finding> findings = report.cost->findings;
+  std::vector<Finding> findings = valid_findings(*report.cost);
   if (const auto empty = skip_empty_pixels(report); empty && report.guesses.empty())
     findings.push_back(located(*empty, report.width, report.height));
   rank(findings);

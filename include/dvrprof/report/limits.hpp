@@ -1,4 +1,4 @@
-// Which units bind.
+// What a report knows of its frame's time, and which units limit that.
 #pragma once
 
 #include <algorithm>
@@ -18,6 +18,21 @@ inline bool sees_instructions(const CostReport& cost) { return cost.unseen.empty
 /// What to call `cost.seconds`, and any part of it, in text for the user.
 inline const char* time_name(const CostReport& cost) {
   return sees_instructions(cost) ? "time" : "memory time";
+}
+
+/// The same for a report. One with no cost has gains that are guessed from its accesses alone.
+inline const char* time_name(const ReportData& report) {
+  return report.cost ? time_name(*report.cost) : "memory time";
+}
+
+/// Whether any access or instruction was recorded.
+inline bool has_counts(const ReportData& report) {
+  const auto is_busy = [](const Traffic& part) {
+    return (part.totals.requests | part.stores.requests | part.atomics.requests |
+            part.local.requests) != 0;
+  };
+  return is_busy(report) || (report.textures && is_busy(*report.textures)) ||
+         (report.code && report.code->instructions != 0);
 }
 
 /// The keys of the two units that need the most time. One is empty if no further unit needs any.

@@ -131,6 +131,14 @@ inline std::vector<std::string> all_warnings(const ReportData& report) {
   return warnings;
 }
 
+/// A line for each.
+inline std::string describe_warnings(const ReportData& report) {
+  std::string text;
+  for (const std::string& warning : all_warnings(report))
+    text += "Warning: " + printable(warning) + '\n';
+  return text;
+}
+
 /// See fold_breakdowns(), which must come first. `more_tables` goes before the findings.
 inline std::string summarise(const ReportData& report, const std::string& more_tables = "") {
   if (report.width == 0) return "Nothing was profiled.\n";
@@ -175,11 +183,12 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   if (!report.assumptions.empty()) text += '\n';
   for (const std::string& assumption : report.assumptions)
     text += "Assumed: " + printable(assumption) + '\n';
-  if (!report.complete) text += "\nINCOMPLETE: these counts cover only part of the frame.";
-  const std::vector<std::string> warnings = all_warnings(report);
-  if (!report.complete || !warnings.empty()) text += '\n';
-  for (const std::string& warning : warnings) text += "Warning: " + printable(warning) + '\n';
-  return text;
+  const std::string warnings = describe_warnings(report);
+  if (report.complete) return text + (warnings.empty() ? "" : '\n' + warnings);
+  // The warnings say what is missing, which a reader must know before any figure.
+  return (has_counts(report) ? "INCOMPLETE: these counts cover only part of the frame.\n"
+                             : "INCOMPLETE: this report has no counts.\n") +
+         warnings + '\n' + text;
 }
 
 }  // namespace dvrprof::detail

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dvrprof/report/cures/advisor.hpp"
+#include "dvrprof/report/limits.hpp"
 
 namespace dvrprof::detail {
 
@@ -67,8 +68,8 @@ inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
   if (!Advisor::is_worth_it(finding.share, true)) return std::nullopt;
   finding.rule = "empty";
   finding.title = "Rays are traced for pixels that stay empty";
-  finding.evidence =
-      percent(share) + " of the time goes to tiles that have only the background's colour.";
+  finding.evidence = percent(share) + " of the " + time_name(cost) +
+                     " goes to tiles that have only the background's colour.";
   finding.advice =
       "Skip empty space: clip the rays to tighter bounds, or test a coarse grid of what is visible "
       "first.";

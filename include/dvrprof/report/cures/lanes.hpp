@@ -23,11 +23,7 @@ class LaneCures {
   void try_all() {
     const std::size_t first = advisor_.candidates.size();
     tile();
-    for (const LoopReport& loop : report_.loops) regroup(loop);
-    double attainable = 0;
-    for (std::size_t i = first; i < advisor_.candidates.size(); ++i)
-      attainable = std::max(attainable, advisor_.candidates[i].finding.share);
-    converge(attainable);
+    converge(advisor_.candidates.size() == first ? 0 : advisor_.candidates.back().finding.share);
   }
 
  private:
@@ -129,80 +125,6 @@ class LaneCures {
     return std::min(1.0, (1 + 7 * per_pixel) * (1 + 3 * per_pixel) / (1 + 31 * per_pixel));
   }
 
-  /// The scheduler's warps go their own ways, so a kernel with a barrier cannot use it. Hooks on a
-  /// GPU see no barrier, but shared memory mostly comes with one.
-  bool may_regroup(u32 pass) const {
-    return std::none_of(
-        advisor_.work.launches.begin(), advisor_.work.launches.end(),
-        [&](const LaunchWork& launch) {
-          return launch.pass == pass &&
-                 (launch.synchronises || (!report_.code && launch.needs.shared_bytes != 0));
-        });
-  }
-
-  /// All scopes of the loop's passes are taken to lie within it.
-  Cure regrouping(const LoopReport& loop, const PredictionReport& rule) const {
-    // What the scheduler takes for one check of its rule, and to move a warp's worth of items.
-    constexpr double check_instructions = 12, instructions = 150, requests = 12, sectors = 40,
-                     trips_to_l2 = 6, atomics = 3;
-    const double factor = real(rule.iterations) / real(loop.iterations);
-    const double checks = real(rule.iterations) / std::max(rule.interval, 1U);
-    const double moves = real(rule.moved_items) / warp_size;
-    Cure cure;
-    for (u32 i = 0; i < advisor_.work.passes.size(); ++i) {
-      const PassWork& pass = advisor_.work.passes[i];
-      if (pass.scopes.count(loop.name) == 0 || !may_regroup(i)) continue;
-      Demand before{};
-      for (const auto& [name, demand] : pass.scopes) before += name.empty() ? Demand{} : demand;
-      Demand after = before;
-      pack(after, factor, before[Need::l1] / delays_.least_request / 2);
-      if (cure.changes.empty()) {
-        after[Need::issue] += checks * check_instructions + moves * instructions;
-        after[Need::l1] += moves * requests * delays_.least_request;
-        after[Need::wait] += moves * trips_to_l2 * delays_.l2;
-        after[Need::l2_sectors] += moves * sectors;
-        after[Need::l2_writes] += moves * sectors;
-        after[Need::hot_atomics] += moves * atomics;
-      }
-      before *= -1;
-      cure.changes[i] = after += before;
-    }
-    cure.longest_block = longest_ray();
-    return cure;
-  }
-
-  void regroup(const LoopReport& loop) {
-    const PredictionReport* best = nullptr;
-    double most = 0;
-    for (const PredictionReport& rule : loop.predictions) {
-      if (loop.utilisation(rule).value_or(0) < loop.utilisation().value_or(1) + 0.1) continue;
-      const double gain = advisor_.gain(regrouping(loop, rule));
-      if (gain > most) best = &rule;
-      most = std::max(most, gain);
-    }
-    Candidate* const found =
-        best == nullptr ? nullptr : advisor_.propose("regrouping", regrouping(loop, *best));
-    if (found == nullptr) return;
-    Finding& finding = found->finding;
-    finding.title = "Regrouping would fill the idle lanes of the loop \"" + loop.name + '"';
-    finding.evidence = "Its utilisation is " + percent(loop.utilisation()) +
-                       ". Re-convergence with L = " + std::to_string(best->interval) +
-                       " and P = " + one_decimal(best->threshold, 100, "%") + " would reach " +
-                       percent(loop.utilisation(*best)) + ", with " + grouped(best->regroupings) +
-                       " regroupings that move " + grouped(best->moved_items) + " items.";
-    finding.advice =
-        "Try it with dvrprof::Scheduler, and compare: it saves instructions but no sectors, and "
-        "regrouped lanes share less of the cache.";
-    finding.file = loop.file;
-    finding.line = loop.line;
-    finding.code.clear();
-    finding.callers.clear();
-    finding.loop = loop.name;
-    found->weight = [&maps = loop.pixels](std::size_t i) {
-      return warp_size * real(maps.iterations[i]) - real(maps.active_lanes[i]);
-    };
-  }
-
   /// The scope that holds the line, if the counts leave no doubt about that.
   std::string scope_of(const WorkPart& part) const {
     const Totals& own = part.traffic.totals;
@@ -218,7 +140,7 @@ class LaneCures {
     return "";
   }
 
-  /// It is left out where a cure that is known to be possible has a good part of its gain.
+  /// It is left out where tiles have a good part of its gain. `attainable` is their gain.
   void converge(double attainable) {
     constexpr double enough_lanes = 0.7;
     const Parts parts =

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dvrprof/report/cures/advisor.hpp"
+#include "dvrprof/report/limits.hpp"
 
 namespace dvrprof::detail {
 
@@ -55,10 +56,9 @@ class LaunchCures {
     if (after.blocks_per_sm <= typical_.blocks_per_sm) return nullptr;
     Candidate* const found = advisor_.propose(rule, cure(apply), true);
     if (found == nullptr) return nullptr;
-    found->finding.evidence =
-        "An SM holds " + warps_of(typical_) +
-        " of the warps that it could, which is too few to hide their waits. With " + with +
-        " it would hold " + warps_of(after) + '.';
+    found->finding.evidence = "An SM holds " + warps_of(typical_) +
+                              " of the warps that it could. With " + with + " it would hold " +
+                              warps_of(after) + ", and hide more of their waits.";
     return &found->finding;
   }
 
@@ -143,9 +143,10 @@ class LaunchCures {
     const bool sorts = 2 * advisor_.gain(sorted) >= advisor_.gain(even);
     Candidate* const found = advisor_.propose("tail", sorts ? sorted : even, !sorts);
     if (found == nullptr) return;
-    found->finding.title = "A few long blocks" + of_pass_ + " keep the GPU waiting";
+    found->finding.title = "A few blocks" + of_pass_ + " take far longer than the others";
     found->finding.evidence = "The longest takes " + one_decimal(longest / mean, 1, "") +
-                              " times the mean, and most SMs are idle when it ends.";
+                              " times the mean " + time_name(advisor_.report) +
+                              " of a block, which leaves SMs idle at the end.";
     found->finding.advice =
         sorts ? "Start the long blocks first: order the tiles by what they cost in the last frame."
               : "Share the longest rays out: cut them into pieces for several threads, or limit "
