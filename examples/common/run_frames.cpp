@@ -117,14 +117,14 @@ void run_frames(const FrameCommand& command, const FrameSource& source) {
   if (source.outcome) std::puts(source.outcome().c_str());
   const std::filesystem::path out = command.out;
   const io::Picture picture = over_background(source.image(), command.view);
+  io::write_png(picture, out / "image.png");
+  std::printf("wrote %s\n", (out / "image.png").c_str());
   if (command.profile) {
     report.set_image(picture.pixels.data(), 3);
     std::printf("\n%s\n", report.summary().c_str());
     report.write_json(out / "report.json");
-    std::printf("wrote %s\n", (out / "report.json").c_str());
+    if (!report.is_placeholder) std::printf("wrote %s\n", (out / "report.json").c_str());
   }
-  io::write_png(picture, out / "image.png");
-  std::printf("wrote %s\n", (out / "image.png").c_str());
 }
 
 std::string label_of(double number) { return (std::ostringstream() << number).str(); }

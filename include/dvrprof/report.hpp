@@ -36,7 +36,9 @@ struct Report : detail::ReportData {
   DVRPROF_DETAIL_CALL std::vector<Finding> findings() const;
 
   /// Replaces the file in one step. If that fails it throws, and both the report and any old file
-  /// stay as they were. The empty report of a DVRPROF_DISABLE build writes nothing.
+  /// stay as they were. It also throws, after the file is written, if the frame's trace could not
+  /// be saved. The empty report of a DVRPROF_DISABLE build writes nothing, and the empty one that a
+  /// program gets under `dvrprof run` replaces no file.
   DVRPROF_DETAIL_CALL void write_json(const std::string& path) const;
 
   /// The same in the compact form, whose size follows the work and not the pixels times the tags.
@@ -73,6 +75,7 @@ struct Report : detail::ReportData {
   const LoopReport& loop(const std::string& name) const { return find(loops, "loop", name); }
 
  private:
+  DVRPROF_DETAIL_CALL void write(const std::string& path, bool compact) const;
   DVRPROF_DETAIL_CALL void add_image_to_trace() const;
 
   template <class Part>
@@ -100,13 +103,18 @@ DVRPROF_DETAIL_CALL std::vector<Finding> Report::findings() const {
                                         [](const auto& all) { return detail::find_all(all); });
 }
 
-DVRPROF_DETAIL_CALL void Report::write_json(const std::string& path) const {
-  detail::JsonWriter::write_file(*this, path, detail::JsonWriter::Maps::whole);
+DVRPROF_DETAIL_CALL void Report::write(const std::string& path, bool compact) const {
+  using detail::JsonWriter;
+  if (is_placeholder && detail::holds_data(path)) return;
+  JsonWriter::write_file(*this, path,
+                         compact ? JsonWriter::Maps::compact : JsonWriter::Maps::whole);
+  if (!trace_failure.empty())
+    throw Error("dvrprof: the report is in \"" + path + "\", but " + trace_failure);
 }
 
-DVRPROF_DETAIL_CALL void Report::write_compact(const std::string& path) const {
-  detail::JsonWriter::write_file(*this, path, detail::JsonWriter::Maps::compact);
-}
+DVRPROF_DETAIL_CALL void Report::write_json(const std::string& path) const { write(path, false); }
+
+DVRPROF_DETAIL_CALL void Report::write_compact(const std::string& path) const { write(path, true); }
 
 DVRPROF_DETAIL_CALL void Report::add_image_to_trace() const {
   detail::append_image(saved_trace, image);

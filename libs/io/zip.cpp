@@ -1,6 +1,7 @@
 #include "io/zip.hpp"
 
 #include <minizip/zip.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <cerrno>
@@ -14,7 +15,7 @@ namespace io {
 ZipWriter::ZipWriter(const std::string& path)
     : path_(path),
       file_(path),
-      draft_(std::tmpfile(), std::fclose),
+      draft_(::fdopen(::memfd_create("dvrprof-zip", MFD_CLOEXEC), "w+b"), std::fclose),
       zip_(nullptr, [](void* zip) { return zipClose(zip, nullptr); }) {
   require(draft_ != nullptr);
   zlib_filefunc64_def functions{};
@@ -55,8 +56,7 @@ void ZipWriter::commit() {
 
 void ZipWriter::require(bool succeeded) const {
   if (succeeded) return;
-  throw std::runtime_error("cannot write a temporary file for " + path_ + ": " +
-                           std::strerror(errno));
+  throw std::runtime_error("cannot put " + path_ + " together in memory: " + std::strerror(errno));
 }
 
 }  // namespace io

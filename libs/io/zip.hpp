@@ -26,7 +26,8 @@ class ZipWriter {
 
   std::string path_;
   dvrprof::detail::OutputFile file_;
-  /// minizip goes back to fill in sizes, which it could not do if `file_` were a pipe.
+  /// minizip goes back to fill in sizes, which it could not do if `file_` were a pipe. The draft
+  /// is in memory, so that it needs no room on another disk.
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> draft_;
   std::unique_ptr<void, int (*)(void*)> zip_;
 };

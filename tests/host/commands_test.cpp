@@ -91,29 +91,24 @@ TEST_SUITE("commands") {
     CHECK(contains(output, "sms 132 and 66"));
   }
 
-  TEST_CASE_FIXTURE(WithReports, "a baseline whose L2 fetched less is judged down to L1") {
-    const auto fetch_more = [](dvrprof::Report& changed) {
-      changed.gpu.l2_fetch_bytes = 64;
-      changed.allocations[0].totals.dram_sectors *= 2;
-      changed.totals.dram_sectors *= 2;
-    };
-    write_changed("wide.json", fetch_more);
-    expect_success("dvrprof check wide.json --baseline a.json");
-    CHECK(contains(output, "L2 fetches 32 and 64 bytes"));
+  TEST_CASE_FIXTURE(WithReports,
+                    "a baseline whose L2 fetched less is refused, even with no times") {
+    write_changed("wide.json", [](dvrprof::Report& changed) { changed.gpu.l2_fetch_bytes = 64; });
+    expect_refusal("dvrprof check wide.json --baseline a.json", "L2 fetches 32 and 64 bytes");
+    expect_success("dvrprof compare a.json wide.json");
+    CHECK(output.rfind("Note: L2 fetches 32 and 64 bytes", 0) == 0);
     expect_success("dvrprof merge a.json wide.json -o report.json");
     CHECK(contains(report().warnings.back(), "L2 fetches 32 and 64 bytes"));
+  }
 
-    write_changed("narrow.json", [&](dvrprof::Report& changed) {
-      fetch_more(changed);
-      changed.gpu.l2_fetch_bytes = 32;
-    });
-    CHECK(run("dvrprof check narrow.json --baseline a.json") == 1);
-    write_changed("busy.json", [&](dvrprof::Report& changed) {
-      fetch_more(changed);
-      ++changed.allocations[0].totals.requests;
-      ++changed.totals.requests;
-    });
-    CHECK(run("dvrprof check busy.json --baseline a.json") == 1);
+  TEST_CASE("a program with hooks fails if its trace was not saved, once its report is written") {
+    Shell shell;
+    shell.expect_refusal("olbvh_raymarcher_cpu --out ." + small_frame,
+                         "but the trace was not saved", "DVRPROF_TRACE=/dev/full");
+    CHECK(shell.report().complete);
+    CHECK(contains(shell.report().warnings.back(), "No space left on device"));
+    CHECK(shell.image(".").size() == 40 * 24);
+    shell.expect_success("dvrprof convert report.json -o copy.json");
   }
 
   TEST_CASE_FIXTURE(WithReports, "compare gives counts in percent and rates in points") {

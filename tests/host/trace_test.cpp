@@ -109,6 +109,33 @@ TEST_SUITE("trace") {
     }
   }
 
+  TEST_CASE("with no room on disk, the starts of streams use the reserve, and then are cut") {
+    dvrprof::Options options;
+    options.memory_bytes = options.spill_bytes = 0;
+    const std::vector<Record> records(10, {64, 1, Record::describe(Kind::pixel, 0)});
+    const PageDraft draft(records.data(), records.size());
+    HostTrace trace(options, 2 * draft.bytes());
+    const auto read_back = [&](u64 key) {
+      std::vector<Record> read;
+      StreamReader(trace, trace.streams().at(key)).append_to(read, 1);
+      CHECK(read.size() == trace.streams().at(key).records);
+      return read;
+    };
+    trace.append(WarpKey{1}, records);
+    CHECK(trace.lost_records() == 10);
+    trace.prepend(WarpKey{1}, {trace.store(draft)});
+    CHECK(are_equal(read_back(1), records));
+
+    // The second page is lost, and the third would follow a gap.
+    const Page kept = trace.store(draft);
+    trace.prepend(WarpKey{2}, {kept});
+    trace.prepend(WarpKey{2}, {kept, trace.store(draft)});
+    CHECK(are_equal(read_back(2), records));
+    CHECK(trace.lost_records() == 30);
+    CHECK(trace.spilled_bytes() == 0);
+    CHECK(testing::contains(trace.cause_of_loss(), "Options::spill_bytes"));
+  }
+
   TEST_CASE("the spill file has offsets beyond 2^32") {
     const testing::ScratchFolder folder;
     SpillFile file(folder.path(), 1ULL << 40);

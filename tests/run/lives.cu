@@ -163,6 +163,7 @@ int main(int count, char** arguments) {
       {"draw", draw},
       {"surface", write_surface},
       {"driver", launch_through_driver},
+      {"long", [] { repeat<<<64, 32>>>(zeros(size_t{32} * 2000), zeros(), 2000); }},
       {"linear", [] { linear<<<2, 1024>>>(zeros(), zeros()); }},
       {"too_large",
        [] {
@@ -172,6 +173,13 @@ int main(int count, char** arguments) {
       {"fault", [] { other<<<1, 32>>>(nullptr, nullptr); }},
       {"reset", [] { cudaDeviceReset(); }},
       {"exit", [] { std::exit(3); }},
+      {"wait",  // for the report to appear
+       [] {
+         for (int tenths = 0; access("frame.json", F_OK) != 0; ++tenths) {
+           if (tenths == 600) std::exit(4);
+           usleep(100000);
+         }
+       }},
       {"abort", [] { std::abort(); }},
       {"outrun", outrun_signal},
       {"kill", [] { std::raise(SIGKILL); }},

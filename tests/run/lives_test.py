@@ -1,6 +1,10 @@
 """What `dvrprof run` makes of a program's buffers, launches and end."""
+import gzip
+import json
+import os
 import pathlib
 import signal
+import zipfile
 
 from profiler import CAPTURES, HERE, Profiler, named
 from workshop import CXX, PROGRAMS, main
@@ -23,8 +27,7 @@ class Lives(Profiler):
     def check_names(self):
         [library] = pathlib.Path(PROGRAMS).parent.glob("lib*/dvrprof/run/libdvrprof-run.so")
         if b"libdw.so" not in library.read_bytes():
-            print("SKIPPED: the names of members, since this build has no libdw")
-            return
+            self.skipTest("the names of members, since this build has no libdw")
         report = self.profile_both("./program", "allocate")
         names = [
             "scene.nodes", "scene.grid.cells", "managed", "pitched", "pooled", "indirect->cells",
@@ -126,6 +129,120 @@ class Lives(Profiler):
         self.assert_warns(self.profile("./program", "surface"), "sust")
         self.assert_warns(self.profile("./program", "too_large", "launch"),
                           "a launch of other failed")
+
+    def outputs(self):
+        return {path.name: path.read_bytes() for path in self.folder.glob("frame.*")}
+
+    def begin_with(self, *steps, options=""):
+        """Returns the outputs of a good run, which are then the only ones."""
+        for name in self.outputs():
+            (self.folder / name).unlink()
+        self.start("./program", *steps, options=options)
+        return self.outputs()
+
+    def check_a_run_that_records_nothing_replaces_nothing(self):
+        options = "--save-trace frame.dvrtrace"
+        good = self.begin_with("launch", options=options)
+        for steps, status in {
+                "exit": 3,
+                "mistyped": 128 + signal.SIGABRT,
+                "launch kill": 128 + signal.SIGKILL,
+                "too_large": 2
+        }.items():
+            said = self.start("./program", *steps.split(), options=options, status=status).stderr
+            self.assertEqual(self.outputs(), good, steps)
+            self.assertIn("INCOMPLETE: this report has no counts", said)
+            self.assertIn("frame.json keeps the report of an earlier one", said)
+            self.assertNotIn("nothing worth changing", said)
+
+    def check_partial_counts_go_beside_a_better_report(self):
+        options = "--save-trace frame.dvrtrace"
+        for script, status in {
+                "./program launch exit": 3,
+                "./program launch reset exit": 3,
+                "./program launch abort; true": 2,
+                "exec ./program launch interrupt": 128 + signal.SIGINT
+        }.items():
+            good = self.begin_with("graph", options=options)
+            said = self.start("sh", "-c", script, options=options, status=status).stderr
+            self.assertEqual({name: self.outputs()[name] for name in good}, good, script)
+            self.assertIn("wrote frame.partial.json", said)
+            partial = self.read("frame.partial.json")
+            self.assertEqual((loads(partial), partial["complete"]), (19, False))
+            self.call(f"{PROGRAMS}/dvrprof", "simulate", "frame.partial.dvrtrace", "-o", "a.json")
+            self.assertEqual(loads(self.read("a.json")), 19)
+
+        # A run that resets the device and ends well replaces both, and keeps their permissions.
+        self.begin_with("graph", options=options)
+        (self.folder / "frame.dvrtrace").chmod(0o600)
+        self.start("./program", "launch", "reset", options=options)
+        self.assertEqual(sorted(self.outputs()), ["frame.dvrtrace", "frame.json"])
+        self.assertEqual((self.folder / "frame.dvrtrace").stat().st_mode & 0o777, 0o600)
+        self.call(f"{PROGRAMS}/dvrprof", "simulate", "frame.dvrtrace", "-o", "a.json")
+        self.assertEqual((loads(self.read("a.json")), loads(self.read("frame.json"))), (19, 19))
+
+    def check_partial_counts_replace_only_fewer(self):
+        self.profile("./program", "exit", status=3)
+        for launches, expected in ((1, 19), (2, 38), (1, 38)):
+            self.start("./program", *["launch"] * launches, "exit", status=3)
+            self.assertEqual(loads(self.read("frame.json")), expected)
+
+    def check_the_report_does_not_wait_for_the_end_of_the_program(self):
+        self.assertEqual(loads(self.profile("./program", "launch", "wait", options="--launches 3")),
+                         2)
+
+    def check_no_form_of_report_needs_a_temporary_file(self):
+        expected = self.profile("./program", "launch")
+        (self.folder / "temporary").mkdir()
+        for name in ("a.dvrprof", "a.json.gz", "a.npz"):
+            listed = self.call("env", "TMPDIR=temporary", f"{PROGRAMS}/dvrprof", "run", "--capture",
+                               "emulator", "-o", name, "--", "sh", "-c",
+                               "./program launch; ls -A temporary")
+            self.assertEqual((listed, os.listdir(self.folder / "temporary")), ("done", []))
+        self.call(f"{PROGRAMS}/dvrprof", "convert", "a.dvrprof", "-o", "a.json")
+        self.assertEqual(self.read("a.json"), expected)
+        self.assertEqual(json.loads(gzip.decompress((self.folder / "a.json.gz").read_bytes())),
+                         expected)
+        with zipfile.ZipFile(self.folder / "a.npz") as arrays:
+            self.assertEqual(json.loads(arrays.read("report.json"))["totals"], expected["totals"])
+
+    def check_a_full_disk_while_spilling_keeps_the_counts_so_far(self):
+        script = ("trap '' XFSZ; ulimit -f 400; "
+                  "DVRPROF_MEMORY_BYTES=1 DVRPROF_RING_BYTES=64K ./program long")
+        for capture in CAPTURES:
+            self.start("./program", "launch", capture=capture)  # fills the cache, with no limit
+            report = self.profile("sh", "-c", script, capture=capture)
+            self.assertFalse(report["complete"])
+            self.assertTrue(0 < loads(report) < 64 * 2000)
+            self.assertEqual(sum(report["pixels"]["requests"]), 32 * loads(report))
+            self.assertRegex(self.done.stderr,
+                             "^INCOMPLETE.*\n.*records were lost\n.*cannot write the spill.*TMPDIR")
+        good = self.begin_with("launch")
+        self.start("sh", "-c", script, status=2)
+        self.assertEqual(self.outputs()["frame.json"], good["frame.json"])
+        self.assertGreater(loads(self.read("frame.partial.json")), 0)
+
+    def check_an_output_that_was_not_saved_is_an_error(self):
+        for capture in CAPTURES:
+            report = self.profile("./program", "launch", options="--save-trace /dev/full",
+                                  capture=capture, status=2)
+            self.assertEqual((loads(report), report["complete"]), (19, True))
+            self.assertIn("dvrprof: the trace was not saved: cannot write", self.done.stderr)
+        said = self.run_command(f"{PROGRAMS}/dvrprof", "run", "-o", "/dev/full", "--", "./program",
+                                "launch", status=2).stderr
+        self.assertRegex(said, "(?s)Time: .*dvrprof: cannot write \"/dev/full\"")
+
+    def check_a_program_with_hooks_keeps_its_own_outputs(self):
+        under_run = [f"{PROGRAMS}/dvrprof", "run", "--capture", "emulator", "-o", "run.json", "--"]
+        program = ["env", "DVRPROF_TRACE=frame.dvrtrace", f"{PROGRAMS}/first"]
+        (self.folder / "frame.json").unlink(missing_ok=True)
+        self.assertRegex(self.call(*under_run, *program), "^INCOMPLETE.*\n.*the hooks were off")
+        self.assertFalse(self.read("frame.json")["complete"])
+        self.launch(*program)
+        good = self.outputs()
+        self.call(*under_run, *program)
+        self.assertEqual(self.outputs(), good)
+        self.assertEqual({loads(self.read(name)) for name in ("frame.json", "run.json")}, {2048})
 
     def check_programs_that_launch_nothing(self):
         self.assertIn("launched no kernel", self.start("true", status=2).stderr)

@@ -51,4 +51,9 @@ inline void say_written(const std::string& path) {
   std::fprintf(stderr, "wrote %s\n", io::printable(path).c_str());
 }
 
+inline void say_error(const std::string& message) {
+  std::fprintf(stderr, "%s%s\n", message.rfind("dvrprof: ", 0) == 0 ? "" : "dvrprof: ",
+               io::printable(message).c_str());
+}
+
 }  // namespace tools

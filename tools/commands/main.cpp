@@ -32,9 +32,7 @@ int run_command(int argc, char** argv) try {
 } catch (const tools::ExitStatus& exit) {
   return exit.status;
 } catch (const std::exception& error) {
-  const std::string message = io::printable(error.what());
-  std::fprintf(stderr, "%s%s\n",
-               message.rfind("dvrprof: ", 0) == 0 ? "" : "dvrprof: ", message.c_str());
+  tools::say_error(error.what());
   return 2;
 }
 

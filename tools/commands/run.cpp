@@ -27,11 +27,14 @@ void add_run(CLI::App& app) {
       ->type_name("FIRST[-LAST]");
   run.footer(
       "Build the program with dvrprof-nvcc, or with nvcc -cudart shared -lineinfo -g. The "
-      "summary\ngoes to standard error, and the exit status is the program's.");
+      "summary\ngoes to standard error, and the exit status is the program's, or 2 if an output is "
+      "missing.\nA run that fails leaves an earlier report as it is, and writes NAME.partial.json "
+      "beside it.");
   run.callback([&] {
     const RunResult result = tools::run(command);
     std::fputs(result.summary.c_str(), stderr);
-    if (!result.summary.empty()) say_written(command.output);
+    if (!result.written.empty()) say_written(result.written);
+    for (const std::string& problem : result.problems) say_error(problem);
     throw ExitStatus{result.status};
   });
 }

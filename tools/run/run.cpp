@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <fstream>
 #include <set>
-#include <sstream>
 
 #include "dvrprof/model/gpu_json.hpp"
 #include "dvrprof/session/settings.hpp"
@@ -16,6 +15,7 @@
 #include "tools/import/simulate.hpp"
 #include "tools/import/stored_frame.hpp"
 #include "tools/reports/report_file.hpp"
+#include "tools/run/channel.hpp"
 #include "tools/run/child.hpp"
 #include "tools/run/settings.hpp"
 
@@ -62,39 +62,26 @@ void parse_image(const std::string& text, RunSettings& settings) {
   }
 }
 
-class RunFolder {
- public:
-  RunFolder() : path_(fs::absolute(fs::temp_directory_path()) / "dvrprof-run-XXXXXX") {
-    if (::mkdtemp(path_.data()) == nullptr)
-      throw std::runtime_error("cannot create " + path_ + "; point TMPDIR at a folder with room");
-  }
-  RunFolder(const RunFolder&) = delete;
-  RunFolder& operator=(const RunFolder&) = delete;
-  ~RunFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
+/// The first few that differ.
+std::set<std::string> read_lines(const RunChannel& channel, RunChannel::File file) {
+  constexpr std::size_t most = 20;
+  std::set<std::string> found;
+  std::ifstream text(channel.path(file));
+  for (std::string line; found.size() < most && std::getline(text, line);) found.insert(line);
+  return found;
+}
 
-  const std::string& path() const { return path_; }
-  std::string file(const char* name) const { return path_ + '/' + name; }
-  bool has(const char* name) const { return fs::exists(file(name)); }
-  std::string read(const char* name) const {
-    std::ostringstream text;
-    text << std::ifstream(file(name)).rdbuf();
-    return text.str();
+/// Where a failed run's output goes so as to leave `path` alone: frame.partial.json for frame.json.
+std::string partial_path(const std::string& path) {
+  fs::path stem = path;
+  std::string ending = stem.extension();
+  stem.replace_extension();
+  if (ending == ".gz") {
+    ending.insert(0, stem.extension());
+    stem.replace_extension();
   }
-  /// The first few that differ.
-  std::set<std::string> lines(const char* name) const {
-    constexpr std::size_t most = 20;
-    std::set<std::string> found;
-    std::ifstream text(file(name));
-    for (std::string line; found.size() < most && std::getline(text, line);) found.insert(line);
-    return found;
-  }
-
- private:
-  std::string path_;
-};
+  return stem.string() + ".partial" + ending;
+}
 
 /// Refuses what can be refused before the wait.
 RunSettings settle(const RunCommand& command) {
@@ -123,7 +110,10 @@ RunSettings settle(const RunCommand& command) {
   parse_image(command.image, settings);
   settings.labels = parse_labels(command.labels);
   settings.threads = command.threads;
-  if (!command.saved_trace.empty()) settings.saved_trace = fs::absolute(command.saved_trace);
+  if (!command.saved_trace.empty()) {
+    const std::string& trace = settings.saved_trace = fs::absolute(command.saved_trace);
+    settings.partial_trace = holds_data(trace) ? partial_path(trace) : trace;
+  }
   return settings;
 }
 
@@ -132,25 +122,23 @@ dvrprof::Gpu modelled_gpu(const RunSettings& settings) {
                               : gpu_from_json(Json::parse(settings.gpu), "gpu");
 }
 
-void prepare_environment(const RunSettings& settings, const RunFolder& folder) {
+void prepare_environment(const RunSettings& settings, const RunChannel& channel) {
   if (settings.emulated) {
     // As many SMs as the model has, since some programs size their grids by that.
     use_emulator({{"SMS", std::to_string(modelled_gpu(settings).sms)},
+                  {"GPU", json_text(gpu_to_json(modelled_gpu(settings)))},
                   {"LATENCY", "0"},
                   {"THREADS", std::to_string(thread_count(settings.threads))}});
     ::setenv("DVRPROF_EMULATOR_WATCHDOG", "300",
              0);  // thousands of warps may do only arithmetic for long
   }
   preload("run");
-  ::setenv("DVRPROF_RUN", folder.path().c_str(), 1);
-  const std::vector<std::uint8_t> bytes = nlohmann::json::to_cbor(settings);
-  OutputFile file(folder.file(run_file::settings));
-  file.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  file.commit();
+  ::setenv(RunChannel::variable, channel.address().c_str(), 1);
+  channel.send(RunChannel::settings, settings);
 }
 
-std::string why_nothing_was_recorded(const RunCommand& command, const RunFolder& folder) {
-  const std::set<std::string> kernels = folder.lines(run_file::kernels);
+std::string why_nothing_was_recorded(const RunCommand& command, const RunChannel& channel) {
+  const std::set<std::string> kernels = read_lines(channel, RunChannel::kernels);
   if (kernels.empty()) {
     return command.program[0] +
            " launched no kernel through the shared CUDA runtime. If it has the static one, which "
@@ -161,11 +149,12 @@ std::string why_nothing_was_recorded(const RunCommand& command, const RunFolder&
   return "--kernel and --launches picked none of the launches; the kernels were " + names;
 }
 
-std::string why_counts_are_missing(const RunFolder& folder, int status) {
-  if (folder.has(run_file::failure)) return folder.read(run_file::failure);
+std::string why_counts_are_missing(const RunChannel& channel, int status) {
+  const std::set<std::string> failures = read_lines(channel, RunChannel::failure);
+  if (!failures.empty()) return *failures.begin();
   return "the program ended with status " + std::to_string(status) +
-         (folder.has(run_file::claim) ? ", and its trace was lost"
-                                      : " before any launch was recorded");
+         (channel.has(RunChannel::claims) ? ", and its trace was lost"
+                                          : " before any launch was recorded");
 }
 
 /// For a program that ended before the library could write anything.
@@ -179,32 +168,110 @@ dvrprof::Report report_with_no_counts(const RunSettings& settings, const std::st
   return frame.replay();
 }
 
+/// Whether the report of a failed run is no worse than what `path` holds. It is worse than a
+/// complete report, than one with more counts, and than any file that is not known to be neither.
+bool may_replace(const dvrprof::Report& partial, const std::string& path) try {
+  if (!holds_data(path)) return true;
+  if (!has_counts(partial)) return false;
+  const dvrprof::Report old = load_report(path, WantedMaps::frame_only);
+  return !has_counts(old) || (!old.complete && old.code && partial.code &&
+                              old.code->instructions <= partial.code->instructions);
+} catch (const std::runtime_error&) {
+  return false;
+}
+
+/// Returns why the trace is not where it was asked for, or nothing.
+std::string settle_trace(const RunSettings& settings, const RunOutcome& outcome) {
+  const std::string &wanted = settings.saved_trace, &beside = settings.partial_trace;
+  if (!outcome.trace_failure.empty() || beside == wanted) return outcome.trace_failure;
+  if (!outcome.is_cut_short && !outcome.was_reset) return "";
+  if (!outcome.is_cut_short) {
+    std::error_code error;
+    fs::permissions(beside, fs::status(wanted, error).permissions(), error);
+    fs::rename(beside, fs::weakly_canonical(wanted, error), error);
+    if (!error) return "";
+  }
+  return wanted + " keeps the trace of an earlier run, and this one's is in " + beside;
+}
+
+/// What a run has left in its channel.
+struct Recorded {
+  dvrprof::Report report;
+  RunOutcome outcome;
+};
+
+/// Saves the report of a run that succeeded, and what a failed one has recorded.
+RunResult deliver(const RunCommand& command, const RunSettings& settings, Recorded recorded,
+                  const std::set<std::string>& omissions) {
+  auto& [report, outcome] = recorded;
+  const bool is_empty = !has_counts(report);
+  report.warnings.insert(report.warnings.end(), omissions.begin(), omissions.end());
+  report.complete &= omissions.empty() && !is_empty;
+  RunResult result{0, report.summary(), command.output, {}};
+  if (is_empty) {
+    result.problems.emplace_back("the run has recorded nothing");
+  } else if (std::string problem = settle_trace(settings, outcome); !problem.empty()) {
+    result.problems.push_back(std::move(problem));
+  }
+  if ((is_empty || outcome.is_cut_short) && !may_replace(report, command.output)) {
+    result.written = is_empty ? "" : partial_path(command.output);
+    result.problems.push_back("this run failed, so " + command.output +
+                              " keeps the report of an earlier one");
+  }
+  try {
+    if (!result.written.empty()) save_report(report, result.written);
+  } catch (const std::runtime_error& error) {
+    result.written.clear();
+    result.problems.emplace_back(error.what());
+  }
+  return result;
+}
+
+/// `status` is the program's, or 0 while that runs.
+Recorded collect(const RunSettings& settings, const RunChannel& channel, int status) {
+  if (!channel.has(RunChannel::outcome))
+    return {report_with_no_counts(settings, why_counts_are_missing(channel, status)), {}};
+  Recorded recorded{load_report(channel.path(RunChannel::report)),
+                    channel.receive<RunOutcome>(RunChannel::outcome)};
+  if (recorded.outcome.was_reset && status != 0) {
+    recorded.outcome.is_cut_short = true;
+    recorded.report.complete = false;
+    recorded.report.warnings.push_back("the program ended with status " + std::to_string(status));
+  }
+  return recorded;
+}
+
 }  // namespace
 
 RunResult run(const RunCommand& command) {
-  RunSettings settings = settle(command);
-  const RunFolder folder;
-  // The library writes only plain JSON, and has other files open than this process.
-  const bool is_direct = fs::path(command.output).extension() == ".json";
-  settings.report = is_direct ? fs::absolute(command.output).string() : folder.file("report.json");
-  prepare_environment(settings, folder);
+  const RunSettings settings = settle(command);
+  const RunChannel channel = RunChannel::create();
+  prepare_environment(settings, channel);
 
-  const int status = run_child(command.program);
-  const std::set<std::string> omissions = folder.lines(run_file::omissions);
-  const bool has_report = folder.has(run_file::summary);
-  if (has_report && is_direct && omissions.empty()) return {status, folder.read(run_file::summary)};
-  if (!folder.has(run_file::claim) && omissions.empty()) {
-    if (status == 0) throw std::runtime_error(why_nothing_was_recorded(command, folder));
+  RunResult result;
+  std::optional<std::set<std::string>> delivered_omissions;
+  const auto deliver_now = [&](int status) {
+    delivered_omissions = read_lines(channel, RunChannel::omissions);
+    result = deliver(command, settings, collect(settings, channel, status), *delivered_omissions);
+  };
+  // With --launches, the program may go on for hours after its frame.
+  const int status = run_child(command.program, [&] {
+    if (!delivered_omissions && channel.has(RunChannel::outcome) &&
+        !channel.receive<RunOutcome>(RunChannel::outcome).was_reset)
+      deliver_now(0);
+  });
+
+  if (!channel.has(RunChannel::claims) && !channel.has(RunChannel::failure) &&
+      !channel.has(RunChannel::omissions)) {
+    if (status == 0) throw std::runtime_error(why_nothing_was_recorded(command, channel));
     if (status == emulator::exit_unsupported && settings.emulated)
-      return {status, ""};  // it has said why
+      return {status, "", "", {}};  // it has said why
   }
-  dvrprof::Report report =
-      has_report ? load_report(settings.report)
-                 : report_with_no_counts(settings, why_counts_are_missing(folder, status));
-  report.warnings.insert(report.warnings.end(), omissions.begin(), omissions.end());
-  report.complete &= omissions.empty();
-  save_report(report, command.output);
-  return {status == 0 && !has_report ? 2 : status, report.summary()};
+  // A disk that was full while the program ran may have room now that the spill file is gone.
+  if (result.written.empty() || delivered_omissions != read_lines(channel, RunChannel::omissions))
+    deliver_now(status);
+  result.status = status != 0 ? status : result.problems.empty() ? 0 : 2;
+  return result;
 }
 
 }  // namespace tools

@@ -22,11 +22,17 @@ struct RunCommand {
 };
 
 struct RunResult {
-  int status;           ///< The program's, as a shell gives it.
-  std::string summary;  ///< Empty if no report was written.
+  /// The program's, as a shell gives it. If that is 0 and there are `problems`, it is 2. So 0 means
+  /// that the outputs are where they were asked for, and are of this run.
+  int status = 0;
+  std::string summary;
+  std::string written;  ///< The path of the report, or empty if none was written.
+  std::vector<std::string> problems;
 };
 
-/// Throws for bad input, and if a program that ended well left nothing to report.
+/// Throws for bad input, and if a program that ended well launched nothing. A run that fails
+/// replaces no better report and no trace: what it has recorded goes beside them, as
+/// NAME.partial.json.
 RunResult run(const RunCommand& command);
 
 }  // namespace tools

@@ -1,5 +1,5 @@
-// What `dvrprof run` tells the library that it loads into the program, and how that answers. They
-// share a temporary folder, which the environment variable DVRPROF_RUN names.
+// What `dvrprof run` tells the library that it loads into the program, and how that answers. Both
+// go through a RunChannel.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,9 @@ struct RunSettings {
   std::string image, image_format;
   std::map<std::string, std::string> labels;
   std::uint32_t threads = 0;
-  std::string report, saved_trace;  ///< Absolute paths.
+  /// Absolute paths, or empty. The trace of a run that has failed, or may yet, goes to the second,
+  /// so that it replaces no other.
+  std::string saved_trace, partial_trace;
 
   ImportSettings pixel_settings() const {
     const auto if_given = [](Extent extent) {
@@ -36,21 +38,19 @@ struct RunSettings {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, width, height)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, architecture, gpu, pixels,
                                    size, tile, kernel, first_launch, last_launch, image,
-                                   image_format, labels, threads, report, saved_trace)
+                                   image_format, labels, threads, saved_trace, partial_trace)
 
-/// The files in the folder.
-namespace run_file {
-constexpr const char* settings =
-    "settings";  ///< RunSettings as CBOR, which keeps any bytes in a path.
-constexpr const char* kernels =
-    "kernels";                          ///< A line for each kernel that any process has launched.
-constexpr const char* claim = "claim";  ///< The one process that records has made it.
-/// A line for each kind of launch that no process could record, perhaps after the report was
-/// written.
-constexpr const char* omissions = "omissions";
-constexpr const char* failure = "failure";  ///< Why that process could write no report.
-constexpr const char* summary = "summary";  ///< It is written after the report.
-}  // namespace run_file
+/// What the report does not say of the run.
+struct RunOutcome {
+  /// The program failed or was interrupted before the frame's end, or records were lost.
+  bool is_cut_short = false;
+  /// cudaDeviceReset ended the frame. Programs also call it just before they exit with an error, so
+  /// only their status says whether the frame was whole.
+  bool was_reset = false;
+  std::string trace_failure;  ///< Why the trace was not saved, or empty.
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOutcome, is_cut_short, was_reset, trace_failure)
 
 /// The formats of --image, as in frame:rgba8.
 struct ImageFormat {

@@ -18,6 +18,12 @@
 
 namespace dvrprof::detail {
 
+/// Whether writing to `path` would replace something: it is a file, and not an empty one.
+inline bool holds_data(const std::string& path) {
+  struct stat file{};
+  return ::stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && file.st_size != 0;
+}
+
 /// A file that appears whole or not at all: what was there before stays until commit(), and hands
 /// on its permissions. Pipes and devices cannot be replaced, and are written directly.
 class OutputFile {

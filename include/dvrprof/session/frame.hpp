@@ -9,10 +9,10 @@
 #include "dvrprof/detail/run_link.hpp"
 #include "dvrprof/report/assemble.hpp"
 #include "dvrprof/session/current_gpu.hpp"
+#include "dvrprof/session/save_trace.hpp"
 #include "dvrprof/session/settings.hpp"
 #include "dvrprof/session/warm_l2.hpp"
 #include "dvrprof/simulate/host/simulator.hpp"
-#include "dvrprof/trace/file_writer.hpp"
 
 #if DVRPROF_DETAIL_CUDA
 #include "dvrprof/record/cuda/capture.hpp"
@@ -65,14 +65,10 @@ class Frame {
     warm.keep(replay, std::move(counters.l2));
     ReportData report =
         assemble_report(replay, std::move(counters), Capture::backend, on_gpu_ ? "cuda" : "cpu");
-    if (options_.trace_path.empty()) return report;
-    try {
-      if (on_gpu_) capture_->move_to_host();
-      report.saved_trace =
-          write_trace_file(options_.trace_path, replay.trace, options_,
-                           {width_, height_, Capture::backend, tags, gpu_to_json(gpu_)});
-    } catch (const std::exception& error) {
-      report.warnings.push_back(std::string("the trace was not saved: ") + error.what());
+    if (!options_.trace_path.empty()) {
+      save_trace(options_.trace_path, replay, report, [&] {
+        if (on_gpu_) capture_->move_to_host();
+      });
     }
     return report;
   }
@@ -90,8 +86,11 @@ class Frame {
     trace.sites.resize(1);
     const Replay replay{trace, tags, gpu_, options_, width_, height_};
     ReportData report = assemble_report(replay, simulate_on_host(replay), Capture::backend, "cpu");
+    report.complete = false;
+    report.is_placeholder = true;
     report.warnings = {
-        "the hooks were off, since dvrprof run recorded this frame; its report has the counts"};
+        "the hooks were off, since dvrprof run recorded this frame; its report has the counts, and "
+        "its --save-trace saves the trace"};
     return report;
   }
 

@@ -22,6 +22,7 @@ struct Page {
   u64 offset = 0;              ///< In the spill file.
   u32 bytes = 0;
   u32 bursts = 0, records = 0;
+  bool is_lost = false;  ///< There was no room for it. No stream holds such a page.
 };
 
 struct HostStream {
@@ -81,9 +82,11 @@ class HostTrace {
   /// of a spilled stream buffers, and thousands of streams are read at once.
   static constexpr std::size_t page_bytes = 8192, page_records = 2048;
 
-  explicit HostTrace(const Options& options)
+  /// See store() for `reserve_bytes`. The default holds the pixels of about a million warps.
+  explicit HostTrace(const Options& options, u64 reserve_bytes = u64{256} << 20)
       : spill_(options.spill_directory, options.spill_bytes),
-        memory_budget_(options.memory_bytes) {}
+        memory_budget_(options.memory_bytes),
+        reserve_bytes_(reserve_bytes) {}
 
   /// Adds records to a warp's stream, or counts them as lost if there is no room. Threads may
   /// append at once, each to streams of its own.
@@ -92,7 +95,7 @@ class HostTrace {
     HostStream& to = stream(key);
     try {
       if (!to.cut) {
-        to.pages.push_back(store(draft));
+        to.pages.push_back(place(draft));
         to.bursts += draft.bursts_;
         to.records += draft.records_;
         return;
@@ -109,28 +112,37 @@ class HostTrace {
     append(key, PageDraft(records.data(), records.size()));
   }
 
-  /// Makes a page that belongs to no stream yet. Throws if there is no room.
-  Page store(const PageDraft& draft) {
-    Page page{nullptr, 0, static_cast<u32>(draft.bytes()), draft.bursts_, draft.records_};
-    if (page.bytes == 0) return page;
-    const u8* const packed = draft.packed_.data();
-    if (offered_bytes_.fetch_add(page.bytes) + page.bytes <= memory_budget_) {
-      page.packed = static_cast<u8*>(
-          std::memcpy(arena_.take(page.bytes + RecordCoder::max_bytes), packed, page.bytes));
+  /// Makes a page for prepend(). Losing the start of a stream loses all of it, so when the disk is
+  /// full these pages may take `reserve_bytes` beyond the memory budget. After that they are lost.
+  Page store(const PageDraft& draft) try { return place(draft); } catch (const Error& error) {
+    Page page = page_for(draft);
+    page.is_lost = reserve_taken_.fetch_add(page.bytes) + page.bytes > reserve_bytes_;
+    if (page.is_lost) {
+      note_loss(error.what());
     } else {
-      page.offset = spill_.append(packed, page.bytes);
+      page.packed = copy_to_memory(draft);
     }
     return page;
   }
 
-  /// Puts pages from store() before whatever the stream holds.
+  /// Puts pages from store() before whatever the stream holds. The stream then ends at the first
+  /// page that was lost, and the rest of it counts as lost too.
   void prepend(WarpKey key, const std::vector<Page>& pages) {
     HostStream& to = stream(key);
+    to.pages.insert(to.pages.begin(), pages.begin(), pages.end());
     for (const Page& page : pages) {
       to.bursts += page.bursts;
       to.records += page.records;
     }
-    to.pages.insert(to.pages.begin(), pages.begin(), pages.end());
+    const auto gap =
+        std::find_if(pages.begin(), pages.end(), [](const Page& page) { return page.is_lost; });
+    while (gap != pages.end() && to.pages.size() > static_cast<std::size_t>(gap - pages.begin())) {
+      to.cut = true;
+      to.bursts -= to.pages.back().bursts;
+      to.records -= to.pages.back().records;
+      lost_ += to.pages.back().records;
+      to.pages.pop_back();
+    }
   }
 
   /// Gives each stream the key new_key(key). No two may get the same.
@@ -157,11 +169,33 @@ class HostTrace {
 
   // These are for use once recording has ended.
   const std::map<u64, HostStream>& streams() const { return streams_; }
-  u64 spilled_bytes() const { return spill_.size(); }
+  u64 spilled_bytes() const { return spilled_bytes_; }
   u64 lost_records() const { return lost_; }
   const std::string& cause_of_loss() const { return cause_of_loss_; }
 
  private:
+  static Page page_for(const PageDraft& draft) {
+    return {nullptr, 0, static_cast<u32>(draft.bytes()), draft.bursts_, draft.records_};
+  }
+
+  const u8* copy_to_memory(const PageDraft& draft) {
+    return static_cast<u8*>(std::memcpy(arena_.take(draft.bytes() + RecordCoder::max_bytes),
+                                        draft.packed_.data(), draft.bytes()));
+  }
+
+  /// In memory while the budget lasts, and then on disk. Throws if there is no room.
+  Page place(const PageDraft& draft) {
+    Page page = page_for(draft);
+    if (page.bytes == 0) return page;
+    if (offered_bytes_.fetch_add(page.bytes) + page.bytes <= memory_budget_) {
+      page.packed = copy_to_memory(draft);
+    } else {
+      page.offset = spill_.append(draft.packed_.data(), page.bytes);
+      spilled_bytes_ += page.bytes;
+    }
+    return page;
+  }
+
   HostStream& stream(WarpKey key) {
     const std::lock_guard<std::mutex> lock(mutex_);
     return streams_[key.bits];
@@ -175,8 +209,8 @@ class HostTrace {
   std::map<u64, HostStream> streams_;
   Arena arena_;
   SpillFile spill_;
-  u64 memory_budget_;
-  std::atomic<u64> offered_bytes_{0};
+  u64 memory_budget_, reserve_bytes_;
+  std::atomic<u64> offered_bytes_{0}, reserve_taken_{0}, spilled_bytes_{0};
   std::atomic<u64> lost_{0};
   std::string cause_of_loss_;
   std::mutex mutex_;

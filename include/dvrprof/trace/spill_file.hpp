@@ -74,8 +74,10 @@ class SpillFile {
 
   [[noreturn]] void fail(const char* verb) const {
     const std::string cause = std::strerror(errno);
-    throw Error(std::string("cannot ") + verb + " the spill file in " + directory_ + " (" + cause +
-                "); point TMPDIR or Options::spill_directory at a folder with room");
+    throw Error(
+        std::string("cannot ") + verb + " the spill file in " + directory_ + " (" + cause +
+        "); point TMPDIR or Options::spill_directory at a folder with room, or keep more of "
+        "the trace in memory with DVRPROF_MEMORY_BYTES");
   }
 
   std::string directory_;

@@ -1,13 +1,9 @@
 #include "tools/run/library/outcome.hpp"
 
-#include "dvrprof/detail/output_file.hpp"
-#include "dvrprof/model/gpu_json.hpp"
 #include "dvrprof/report/assemble.hpp"
 #include "dvrprof/report/json_writer.hpp"
-#include "dvrprof/report/sum.hpp"
-#include "dvrprof/report/summary.hpp"
+#include "dvrprof/session/save_trace.hpp"
 #include "dvrprof/session/settings.hpp"
-#include "dvrprof/trace/file_writer.hpp"
 #include "tools/run/library/pixels.hpp"
 #include "tools/run/library/tags.hpp"
 
@@ -90,14 +86,7 @@ void add_picture(const EndedFrame& frame, ReportData& report) try {
                             "\" is left out: " + error.what());
 }
 
-/// Of the library's warnings, those about hooks would mislead here.
 void add_remarks(const Remarks& remarks, Trace& trace) {
-  for (std::string& warning : trace.warnings) {
-    if (warning.starts_with("fetches from a texture with no tag"))
-      warning =
-          "fetches from some textures are left out: mipmapped, layered and cubemap ones are not "
-          "modelled";
-  }
   trace.warnings.insert(trace.warnings.end(), remarks.warnings.begin(), remarks.warnings.end());
   trace.assumptions.assign(remarks.assumptions.begin(), remarks.assumptions.end());
   trace.interrupted |= remarks.is_incomplete;
@@ -105,7 +94,7 @@ void add_remarks(const Remarks& remarks, Trace& trace) {
 
 }  // namespace
 
-std::string write_outcome(EndedFrame frame) {
+void send_outcome(EndedFrame frame, const tools::RunChannel& channel) {
   Capture& capture = frame.capture;
   const Recording recording = capture.finish(frame.code, frame.launches);
   Trace& trace = recording.trace;
@@ -129,22 +118,19 @@ std::string write_outcome(EndedFrame frame) {
   ReportData report =
       assemble_report(replay, capture.simulate(replay), capture.backend(), capture.simulator());
   add_picture(frame, report);
-  try {
-    if (!frame.settings.saved_trace.empty()) {
-      capture.move_to_host();
-      const SavedTrace saved =
-          write_trace_file(frame.settings.saved_trace, trace, frame.options,
-                           {width, height, capture.backend(), tags, gpu_to_json(frame.gpu)});
-      if (!report.image.empty()) append_image(saved, report.image);
-    }
-  } catch (const std::exception& error) {
-    report.warnings.push_back(std::string("the trace was not saved: ") + error.what());
-  }
-  OutputFile file(frame.settings.report);
-  JsonWriter::write(report, [&](std::string_view text) { file.write(text); });
-  file.commit();
-  fold_breakdowns(report);
-  return summarise(report);
+  tools::RunOutcome& outcome = frame.outcome;
+  outcome.is_cut_short |= report.recording.lost_records != 0;
+  const std::string& path = outcome.is_cut_short || outcome.was_reset ? frame.settings.partial_trace
+                                                                      : frame.settings.saved_trace;
+  if (!path.empty() && has_counts(report))
+    save_trace(path, replay, report, [&] { capture.move_to_host(); });
+
+  std::string compact;
+  JsonWriter::write(
+      report, [&](std::string_view bytes) { compact += bytes; }, JsonWriter::Maps::compact);
+  channel.append(tools::RunChannel::report, compact);
+  outcome.trace_failure = report.trace_failure;
+  channel.send(tools::RunChannel::outcome, outcome);
 }
 
 }  // namespace run

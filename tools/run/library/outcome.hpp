@@ -1,6 +1,7 @@
-// From a finished recording to the files that `dvrprof run` waits for.
+// From a finished recording to the report that `dvrprof run` waits for.
 #pragma once
 
+#include "tools/run/channel.hpp"
 #include "tools/run/library/buffers.hpp"
 #include "tools/run/library/capture.hpp"
 #include "tools/run/library/picture.hpp"
@@ -19,9 +20,10 @@ struct EndedFrame {
   std::optional<FrameSize> declared_size;
   const std::optional<Picture>& picture;
   Remarks remarks;
+  tools::RunOutcome outcome;  ///< As far as the way in which the frame ended tells it.
 };
 
-/// Writes the report and any trace, and returns the summary.
-std::string write_outcome(EndedFrame frame);
+/// Saves any trace, and hands the report to the command, which saves that.
+void send_outcome(EndedFrame frame, const tools::RunChannel& channel);
 
 }  // namespace run

@@ -1,12 +1,8 @@
 #include "tools/run/library/profile.hpp"
 
-#include <fcntl.h>
-
 #include <cstring>
-#include <fstream>
 
 #include "dvrprof/detail/cuda_state.hpp"
-#include "dvrprof/detail/output_file.hpp"
 #include "dvrprof/report/text.hpp"
 #include "dvrprof/session/current_gpu.hpp"
 #include "dvrprof/session/settings.hpp"
@@ -41,11 +37,10 @@ u64 capture_id(cudaStream_t stream) {
 
 Profile* Profile::instance() {
   static Profile* const profile = []() -> Profile* {
-    const std::string folder = from_environment("DVRPROF_RUN");
-    std::ifstream file(folder + '/' + tools::run_file::settings, std::ios::binary);
-    if (folder.empty() || !file) return nullptr;
+    const std::string address = from_environment(RunChannel::variable);
+    if (address.empty()) return nullptr;
     try {
-      return new Profile(folder, nlohmann::json::from_cbor(file).get<RunSettings>());
+      return new Profile(RunChannel(address));
     } catch (const std::exception& error) {
       std::fprintf(stderr, "dvrprof run: %s\n", error.what());
       return nullptr;
@@ -54,9 +49,9 @@ Profile* Profile::instance() {
   return profile;
 }
 
-Profile::Profile(std::string folder, RunSettings settings)
-    : folder_(std::move(folder)),
-      settings_(std::move(settings)),
+Profile::Profile(RunChannel channel)
+    : channel_(std::move(channel)),
+      settings_(channel_.receive<RunSettings>(RunChannel::settings)),
       options_(settle_options({})),
       images_(settings_),
       memory_(settings_.image) {
@@ -76,13 +71,11 @@ void Profile::guarded(const Work& work) try {
 
 void Profile::fail(const std::string& why) {
   state_ = State::done;
-  std::ofstream(folder_ + '/' + tools::run_file::failure) << "nothing was recorded: " << why;
+  channel_.note(RunChannel::failure, "nothing was recorded: " + printable(why));
 }
 
 void Profile::note_omission(const std::string& sentence) {
-  if (omissions_.insert(sentence).second)
-    std::ofstream(folder_ + '/' + tools::run_file::omissions, std::ios::app)
-        << printable(sentence) + '\n';
+  if (omissions_.insert(sentence).second) channel_.note(RunChannel::omissions, printable(sentence));
 }
 
 void Profile::note_driver_launch() {
@@ -98,8 +91,7 @@ Launch* Profile::describe(const LaunchCall& given, const std::string& pass) {
     return nullptr;
   }
   const std::string title = kernel->title();
-  if (kernels_seen_.insert(title).second)
-    std::ofstream(folder_ + '/' + tools::run_file::kernels, std::ios::app) << title + '\n';
+  if (kernels_seen_.insert(title).second) channel_.note(RunChannel::kernels, title);
   if (!images_.is_wanted(kernel->mangled)) return nullptr;
 
   // The emulator adds the probes when it is first asked about the kernel.
@@ -137,15 +129,12 @@ Launch* Profile::describe(const LaunchCall& given, const std::string& pass) {
 /// Returns false if another process has the report.
 bool Profile::open_frame() {
   if (state_ != State::waiting) return state_ == State::recording;
-  const int claim = open((folder_ + '/' + tools::run_file::claim).c_str(),
-                         O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-  if (claim < 0) {
+  if (channel_.append(RunChannel::claims, "+") != 0) {
     note_omission(std::string("only the first process that launches is recorded, and not ") +
                   program_invocation_short_name);
     state_ = State::done;
     return false;
   }
-  close(claim);
   device_ = current_device();
   on_device(device_, [&] {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU before the frame");
@@ -313,6 +302,7 @@ void Profile::end(Ending how, int status) {
                                                      status == emulator::exit_unsupported);
   if (how == Ending::sudden && settings_.instrumented && is_device_gone) return;
   // _exit(0) is an end like any other.
+  has_program_failed_ = status != 0;
   finish(status == 0 ? Ending::exit : how,
          status == 0 ? missing_launches() : describe_ending(status, settings_.emulated));
 }
@@ -332,12 +322,18 @@ void Profile::finish(Ending how, const std::string& why_incomplete) {
     if (!why_incomplete.empty()) remarks_.note_missing_work(why_incomplete);
     images_.note_closed_libraries(remarks_);
     with_device([&] {
-      const std::string summary =
-          write_outcome({settings_, options_, gpu_, *capture_, images_.code(), launches_,
-                         memory_.buffers.of_frame(), declared_size_, memory_.picture, remarks_});
-      OutputFile file(folder_ + '/' + tools::run_file::summary);
-      file.write(summary);
-      file.commit();
+      send_outcome({settings_,
+                    options_,
+                    gpu_,
+                    *capture_,
+                    images_.code(),
+                    launches_,
+                    memory_.buffers.of_frame(),
+                    declared_size_,
+                    memory_.picture,
+                    remarks_,
+                    {has_program_failed_, was_reset_, ""}},
+                   channel_);
     });
   });
 }

@@ -49,7 +49,9 @@ class Profile {
   static inline thread_local std::string next_pass;
 
  private:
-  Profile(std::string folder, RunSettings settings);
+  using RunChannel = tools::RunChannel;
+
+  explicit Profile(RunChannel channel);
 
   template <class Work>
   void guarded(const Work& work);
@@ -66,7 +68,7 @@ class Profile {
 
   enum class State : u8 { waiting, recording, done };
 
-  const std::string folder_;
+  const RunChannel channel_;
   const RunSettings settings_;
   dvrprof::Options options_;
   dvrprof::Gpu gpu_;
@@ -81,6 +83,7 @@ class Profile {
   u64 picked_ = 0, recorded_ = 0;  ///< The runs that --kernel has picked, and those in the frame.
   std::set<std::string> kernels_seen_, omissions_;
   bool was_reset_ = false;  ///< cudaDeviceReset ended the frame, which was to go on.
+  std::atomic<bool> has_program_failed_{false};
   std::deque<Launch> launches_;
   std::map<u64, std::vector<Launch*>> graphs_;
   ProgramMemory memory_;
