@@ -257,7 +257,7 @@ TEST_SUITE("frames") {
           read_in_pass("", pool.data() + 256, 4);
         });
     CHECK(sectors_by_name(counts.allocations) == "rays 24; hits 4; gone 4; ");
-    CHECK(counts.allocations[0].bytes == 512);
+    CHECK(counts.allocations[0].bytes == 256 + 512);
     CHECK(counts.totals.l2_hits == 0);
     CHECK(contains(counts.warnings.at(0), R"("hits" took the place of "gone")"));
   }

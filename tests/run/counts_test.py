@@ -4,7 +4,7 @@ import os
 import random
 import shutil
 
-from profiler import HERE, Profiler, counts, differences, named
+from profiler import CAPTURES, HERE, Profiler, counts, differences, named
 from workshop import INCLUDE, PROGRAMS, ROOT, main
 
 SOURCE = (HERE / "worked.cu").read_text().splitlines()
@@ -98,17 +98,10 @@ class Worked(Profiler):
         self.assertEqual(named(report["launches"], "banks")["shared_bytes"], 4096)
 
     def check_saved_forms(self):
-        try:
-            from jsonschema import validate
-        except ImportError:
-            print("SKIPPED: the schema, since Python has no jsonschema")
-            validate = None
-        for capture in ("emulator", "instrumented"):
+        for capture in CAPTURES:
             report = self.profile("./program",
                                   options="--save-trace frame.dvrtrace",
                                   capture=capture)
-            if validate:
-                validate(report, self.read(ROOT / "docs/report.schema.json"))
             self.call(f"{PROGRAMS}/dvrprof", "simulate", "frame.dvrtrace", "-o", "again.json")
             self.assertEqual(list(differences(self.read("again.json"), report, {"simulator"})), [])
             summary = self.call(f"{PROGRAMS}/dvrprof", "summary", "frame.json")
@@ -119,6 +112,19 @@ class Worked(Profiler):
         self.assertEqual(
             self.read("sum.json")["code"]["instructions"], 2 * report["code"]["instructions"])
         self.call(f"{PROGRAMS}/dvrprof", "check", "frame.json", "--baseline", "again.json")
+
+
+class Schema(Profiler):
+
+    def test_the_reports_of_both_captures_follow_it(self):
+        try:
+            from jsonschema import validate
+        except ImportError:
+            self.skipTest("Python has no jsonschema")
+        self.build("worked")
+        for capture in CAPTURES:
+            validate(self.profile("./program", capture=capture),
+                     self.read(ROOT / "docs/report.schema.json"))
 
 
 class Scripted(Profiler):
@@ -227,7 +233,7 @@ class Ptx(Profiler):
 
     def test_with_no_disassembler_it_says_what_the_ptx_hides(self):
         if shutil.which("nvdisasm", path=os.path.dirname(os.environ["DVRPROF_NVCC"])):
-            return  # it is always found there
+            self.skipTest("nvdisasm is in the toolkit, where it is always found")
         self.build("calls calls_other", "-rdc=true", "-maxrregcount=32")
         report = self.profile("env", "PATH=/usr/bin:/bin", "./program")
         for text in ("figures are those of the PTX", "crowded spills", "trace uses recursion"):

@@ -59,12 +59,17 @@ class Profiler(Workshop):
         self.done = self.start(*program, **keywords)
         return self.read("frame.json")
 
+    def has_gpu(self):
+        """Whether `dvrprof run` finds one. It asks the driver, and ignores any other launcher."""
+        return self.call("env", "DVRPROF_CUDA_LAUNCHER=", f"{PROGRAMS}/run-cuda", "--where") == "gpu"
+
     def read(self, name):
         return json.loads((self.folder / name).read_text())
 
     def profile_both(self, *program, options="", rejoins=True):
         """Neither capture changes what the program prints, and their reports are the same.
 
+        Returns the GPU's report if there is one, and else the emulator's.
         `rejoins` is false for a program whose lanes ptxas leaves apart. A GPU then groups them
         in its own way.
         """
@@ -76,14 +81,14 @@ class Profiler(Workshop):
             self.assertEqual(reports[-1].pop("backend"), capture)
             self.assertTrue(reports[-1]["complete"], reports[-1]["warnings"])
             del reports[-1]["simulator"], reports[-1]["recording"]
-        on_gpu = os.path.exists("/dev/nvidiactl")
+        on_gpu = self.has_gpu()
         if on_gpu and not rejoins:
             self.assertEqual(*(report["totals"]["active_lanes"] for report in reports))
-            return reports[0]
+            return reports[1]
         # Hits depend on addresses. A GPU has others, and probes move what is on the stack.
         same_hits = not on_gpu and reports[0]["local_memory"] is None
         self.assertEqual(list(differences(*reports, () if same_hits else OF_CACHES))[:10], [])
-        return reports[0]
+        return reports[1 if on_gpu else 0]
 
     def assert_warns(self, report, text):
         self.assertIn(text, "\n".join(report["warnings"]))

@@ -24,6 +24,24 @@ std::string guard_of(const Statement& statement) {
          std::string(statement.guard_name);
 }
 
+std::string opposite_guard_of(const Statement& statement) {
+  return (guard_of(statement).starts_with('!') ? "" : "!") + std::string(statement.guard_name);
+}
+
+/// PTX that sets the predicate dvrprof_reads in the lanes in which a cp.async reads its source.
+std::string declare_reads(const Statement& copy, const ptx::Argument& source_size) {
+  const Operand size = Operand::of(source_size);
+  std::string text = ".reg .pred dvrprof_reads; ";
+  if (size.form != Operand::predicate) {
+    text += "setp.ne.u32 dvrprof_reads, " + size.text + ", 0; ";
+  } else {
+    text += (source_size.reg.negated ? "mov.pred" : "not.pred") + (" dvrprof_reads, " + size.text) +
+            "; ";
+  }
+  if (copy.guard) text += '@' + opposite_guard_of(copy) + " setp.ne.u32 dvrprof_reads, 0, 0; ";
+  return text;
+}
+
 /// Whether it changes what the lanes work for, or is counted for that.
 bool is_event(const std::optional<Marker>& marker) {
   return marker && !is_access(marker->kind) && marker->kind != Kind::pass;
@@ -113,15 +131,16 @@ class FunctionProbes {
     return table_.locate(site);
   }
 
+  /// `setup` is PTX that comes first, and may define the guard.
   std::string write(const Probe& probe, const std::string& guard = "",
-                    const std::vector<Operand>& operands = {}) {
+                    const std::vector<Operand>& operands = {}, const std::string& setup = "") {
     std::string text = dialect_.write(table_.add(probe), guard, operands);
     if (text.empty()) return text;
     // A call would lose the carry flag.
     if (uses_carry_)
       text = ".reg .b32 dvrprof_carry; addc.u32 dvrprof_carry, 0, 0; " + text +
              " add.cc.u32 dvrprof_carry, dvrprof_carry, -1;";
-    return " { .reg .b64 dvrprof_probe; " + text + " } ";
+    return " { .reg .b64 dvrprof_probe; " + setup + text + " } ";
   }
 
   /// Spills are recorded as accesses to an array that stands for their part of the frame.
@@ -154,7 +173,7 @@ class FunctionProbes {
         probe.location = locate(statement, statement.opcode);
         const ptx::Argument& base = *use.operands[0];
         const bool may_join = probe.role == Probe::access && probe.kind != Kind::atomic &&
-                              !statement.guard && probe.width <= 16 &&
+                              !statement.guard && use.source_size == nullptr && probe.width <= 16 &&
                               (probe.space == Space::global || probe.space == Space::generic) &&
                               !base.name.empty();
         (may_join ? groups[{base.name, last_writers[base.reg.number], probe.location, probe.kind,
@@ -197,7 +216,10 @@ class FunctionProbes {
     }
     std::vector<Operand> operands;
     for (const ptx::Argument* argument : use.operands) operands.push_back(Operand::of(*argument));
-    edits_.insert(&statement.text.front(), write(probe, guard_of(statement), operands));
+    edits_.insert(&statement.text.front(), use.source_size == nullptr
+                                               ? write(probe, guard_of(statement), operands)
+                                               : write(probe, "dvrprof_reads", operands,
+                                                       declare_reads(statement, *use.source_size)));
   }
 
   CodeBlock describe(const Statements& run) {
@@ -303,10 +325,7 @@ class FunctionProbes {
       if (exit == exits_.end()) continue;
       const std::string label = "$dvrprof_stay_" + std::to_string(i);
       std::string text;
-      if (branch.guard)
-        text.append(branch.guard->negated ? "@" : "@!")
-            .append(branch.guard_name)
-            .append(" bra " + label + ';');
+      if (branch.guard) text.append('@' + opposite_guard_of(branch)).append(" bra " + label + ';');
       edits_.replace(branch.text, text.append(exit->second).append("ret; " + label + ':'));
     }
   }

@@ -76,8 +76,10 @@ std::vector<MemoryUse> memory_uses(const Statement& statement) {
   if (is_plain_fetch(statement)) return {plain_fetch(statement)};
   if (is_small_copy(statement)) {
     const auto width = static_cast<u32>(statement.arguments.at(2).number.bits);
-    return {access_to(statement.arguments[1], kind_of(statement), Space::global, width),
-            access_to(statement.arguments[0], Kind::store, Space::shared, width)};
+    MemoryUse read = access_to(statement.arguments[1], kind_of(statement), Space::global, width);
+    const size_t policies = has_modifier(statement, {"L2::cache_hint"}) ? 1 : 0;
+    if (statement.arguments.size() > 3 + policies) read.source_size = &statement.arguments[3];
+    return {read, access_to(statement.arguments[0], Kind::store, Space::shared, width)};
   }
   if (!is_plain_access(statement)) return {};
   MemoryUse use = plain_access(statement);

@@ -41,6 +41,9 @@ bool may_change_lanes(const ptx::Statement& statement);
 struct MemoryUse {
   Probe probe;
   std::vector<const ptx::Argument*> operands;
+  /// Of the read of a cp.async, or null: a lane reads nothing if this size is 0, or if this
+  /// predicate is set.
+  const ptx::Argument* source_size = nullptr;
 };
 
 /// None for constant memory and parameters, and two for a copy.

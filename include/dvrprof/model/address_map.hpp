@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,29 +32,47 @@ DVRPROF_DETAIL_HD constexpr Side side_of(Kind kind) {
 }
 
 /// Numbers what is counted apart: each name of a tag, then the untagged addresses, then again each
-/// name that textures are fetched from, and last local memory. Several tags have one name if a
-/// buffer moved during the frame.
+/// name that textures are fetched from, and last local memory.
+///
+/// Several tags have one name if a buffer moved during the frame, or if several buffers went
+/// through one parameter. Their allocation holds them one after another.
 struct Allocations {
   struct Entry {
     std::string name;
-    u64 bytes;
+    u64 bytes = 0;
+    u64 span = 0;  ///< `bytes`, and the gaps that keep each of its tags in sectors of its own.
     TextureTraits traits{};
+    bool in_host = false;  ///< See Tag.
   };
 
   Allocations(const std::vector<Tag>& tags, bool has_local) {
+    std::set<std::string> on_device;
+    for (const Tag& tag : tags) {
+      if (!tag.in_host) on_device.insert(tag.name);
+    }
     std::map<std::string, u32> numbers, texture_numbers;
-    const auto number = [&](std::map<std::string, u32>& known, const Tag& tag) {
-      const auto [found, fresh] = known.emplace(tag.name, static_cast<u32>(entries.size()));
-      if (fresh) entries.push_back({tag.name, tag.bytes, tag.traits});
+    const auto add = [&](std::map<std::string, u32>& known, const Tag& tag,
+                         std::vector<u64>& offsets) {
+      const bool is_in_both = tag.in_host && on_device.count(tag.name) != 0;
+      const std::string name = tag.name + (is_in_both ? " (host)" : "");
+      const auto [found, fresh] = known.emplace(name, size());
+      if (fresh) entries.push_back({name, 0, 0, tag.traits, tag.in_host});
+      Entry& entry = entries[found->second];
+      offsets.push_back(divide_up(entry.span, sector_bytes) * sector_bytes);
+      entry.span = offsets.back() + tag.begin % sector_bytes + tag.bytes;
+      entry.bytes += tag.bytes;
       return found->second;
     };
-    for (const Tag& tag : tags) of_tags.push_back(number(numbers, tag));
-    untagged = static_cast<u32>(entries.size());
-    entries.push_back({untagged_name, 0});
-    for (const Tag& tag : tags)
-      fetched_of_tags.push_back(number(tag.texture ? texture_numbers : numbers, tag));
+    for (const Tag& tag : tags) of_tags.push_back(add(numbers, tag, tag_offsets));
+    untagged = size();
+    entries.push_back({untagged_name});
+    for (std::size_t i = 0; i < tags.size(); ++i) {
+      if (!tags[i].texture) fetched_offsets.push_back(tag_offsets[i]);
+      fetched_of_tags.push_back(tags[i].texture ? add(texture_numbers, tags[i], fetched_offsets)
+                                                : of_tags[i]);
+    }
     end_of_textures = size();
-    if (has_local) entries.push_back({local_name, 0});
+    if (has_local) entries.push_back({local_name});
   }
 
   u32 size() const { return static_cast<u32>(entries.size()); }
@@ -66,7 +85,10 @@ struct Allocations {
   bool has_local() const { return size() > end_of_textures; }
 
   std::vector<Entry> entries;
+  /// By tag: its allocation for other accesses, and for texture fetches.
   std::vector<u32> of_tags, fetched_of_tags;
+  /// By tag: where its first sector lies in the span of those allocations, in bytes.
+  std::vector<u64> tag_offsets, fetched_offsets;
   u32 untagged, end_of_textures;
 };
 
@@ -77,6 +99,13 @@ struct AddressRange {
   u16 allocation;  ///< An index of Allocations.
   u16 fetched;     ///< The same for texture fetches.
   u16 local = 0;   ///< The same for local memory.
+  u64 offset = 0, fetched_offset = 0;  ///< See Allocations::tag_offsets.
+
+  /// The address at which the range's allocation would begin if all its tags lay together, modulo
+  /// 2^64. An address less this is an offset in the allocation's span.
+  DVRPROF_DETAIL_HD constexpr u64 origin(bool for_fetches) const {
+    return begin - (for_fetches ? fetched_offset : offset);
+  }
 
   DVRPROF_DETAIL_HD constexpr u32 allocation_for(Kind kind) const {
     return kind == Kind::texture ? fetched : is_local(kind) ? local : allocation;
@@ -134,7 +163,8 @@ inline std::vector<AddressRange> map_addresses(const std::vector<Tag>& tags,
     const u64 end = tags[i].begin + tags[i].bytes;
     // Some of these may be empty, which is harmless: find_range takes the last that fits.
     ranges.push_back({tags[i].begin, shift, static_cast<u16>(allocations.of_tags[i]),
-                      static_cast<u16>(allocations.fetched_of_tags[i])});
+                      static_cast<u16>(allocations.fetched_of_tags[i]), 0,
+                      allocations.tag_offsets[i], allocations.fetched_offsets[i]});
     ranges.push_back({end, shift, untagged, untagged});
     ranges.push_back({(end + line_mask) & ~line_mask, untagged_shift, untagged, untagged});
   }

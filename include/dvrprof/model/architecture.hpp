@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "dvrprof/detail/error.hpp"
 #include "dvrprof/model/gpu.hpp"
+#include "dvrprof/trace/labels.hpp"
 
 namespace dvrprof::detail {
 
@@ -21,6 +23,7 @@ struct Timing {
   u32 fp32_lanes, fp64_lanes;                     ///< Of an SM.
   u32 l1_latency, l2_latency;                     ///< Cycles.
   u32 dram_nanoseconds;                           ///< On top of L2's latency.
+  u32 host_gb_per_s;  ///< The peak of its generation of PCIe, in each direction.
 };
 
 struct Architecture {
@@ -36,15 +39,22 @@ struct Architecture {
 /// Throws unless `text` is a compute capability from 7.0 on. One that is not listed gets the
 /// nearest below it.
 inline const Architecture& architecture(const std::string& text) {
+  constexpr Timing ampere = {1740, 10, 128, 1, 2, 128, 2, 33, 250, 170, 32};
+  constexpr Timing hopper = {1980, 25, 640, 1.5, 1, 128, 64, 38, 219, 240, 64};
   // clang-format off
   static const std::vector<Architecture> known = {
-      {70, 64, 32, 128, 1, 0, 24, {0, 8, 16, 32, 64, 96},                        {1380, 11, 96, 0.85, 1, 64, 32, 28, 212, 155}},
-      {75, 32, 16, 96, 1, 0, 24, {32, 64},                                       {1700, 9, 128, 1, 2, 64, 2, 34, 176, 180}},
-      {80, 64, 32, 192, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164},           {1410, 16, 512, 1.5, 1, 64, 32, 33, 206, 235}},
-      {86, 48, 16, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                     {1740, 10, 128, 1, 2, 128, 2, 33, 250, 170}},
-      {89, 48, 24, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                     {2520, 8, 2048, 1.5, 2, 128, 2, 40, 296, 135}},
-      {90, 64, 32, 256, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}, {1980, 25, 640, 1.5, 1, 128, 64, 38, 219, 240}},
-      {120, 48, 24, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                    {2410, 10, 2048, 1.5, 2, 128, 2, 40, 296, 135}},
+      {70, 64, 32, 128, 1, 0, 24, {0, 8, 16, 32, 64, 96},                         {1380, 11, 96, 0.85, 1, 64, 32, 28, 212, 155, 16}},
+      {75, 32, 16, 96, 1, 0, 24, {32, 64},                                        {1700, 9, 128, 1, 2, 64, 2, 34, 176, 180, 16}},
+      {80, 64, 32, 192, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164},            {1410, 16, 512, 1.5, 1, 64, 32, 33, 206, 235, 32}},
+      {86, 48, 16, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                      ampere},
+      {87, 48, 16, 192, 1, kib, 32, {0, 8, 16, 32, 64, 100, 132, 164},            ampere},
+      {88, 48, 16, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                      ampere},
+      {89, 48, 24, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                      {2520, 8, 2048, 1.5, 2, 128, 2, 40, 296, 135, 32}},
+      {90, 64, 32, 256, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164, 196, 228},  hopper},
+      {101, 48, 24, 256, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}, hopper},
+      {103, 64, 32, 256, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}, hopper},
+      {110, 48, 24, 256, 2, kib, 51, {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}, hopper},
+      {120, 48, 24, 128, 1, kib, 32, {0, 8, 16, 32, 64, 100},                     {2410, 10, 2048, 1.5, 2, 128, 2, 40, 296, 135, 64}},
   };
   // clang-format on
   u32 number = 0;
@@ -90,30 +100,45 @@ struct Occupancy {
   u32 l1_bytes;
 };
 
-/// How a kernel with these needs fills an SM. At least one block always fits.
+/// How a kernel with these needs fills an SM, by the rules of the toolkit's cuda_occupancy.h. At
+/// least one block always fits. For `preferred_carveout` see KernelNeeds.
 inline Occupancy occupancy(const Gpu& gpu, u32 warps_per_block, u32 registers_per_thread,
-                           u32 shared_bytes) {
+                           u32 shared_bytes, int preferred_carveout = -1) {
   const Architecture& family = architecture(gpu.compute_capability);
   const u32 warps = std::min(gpu.max_warps_per_sm, warps_in_registers(registers_per_thread));
   u32 blocks = std::min(gpu.max_blocks_per_sm, warps / warps_per_block);
 
-  const u32 block_shared = shared_bytes + family.block_reserved_bytes;
-  const u32 most_shared = gpu.shared_carveout_bytes.value_or(family.carveouts_kib.back() * kib);
-  if (shared_bytes != 0) blocks = std::min(blocks, most_shared / block_shared);
+  const u32 granule = family.since < 80 ? 256 : 128;
+  const u64 block_shared =
+      divide_up(u64{shared_bytes} + family.block_reserved_bytes, granule) * granule;
+  const auto carveout_for = [&](u64 bytes) {
+    return kib * *std::find_if(family.carveouts_kib.begin(), family.carveouts_kib.end() - 1,
+                               [&](u32 size) { return u64{size} * kib >= bytes; });
+  };
+  const u32 largest = family.carveouts_kib.back() * kib;
+  std::optional<u32> carveout = gpu.shared_carveout_bytes;
+  if (!carveout && preferred_carveout >= 0)
+    carveout = carveout_for(std::max(block_shared, u64{largest} * preferred_carveout / 100));
+  // A GPU file may give a carve-out of 0 for kernels with no shared memory.
+  if (shared_bytes != 0 || (block_shared != 0 && !gpu.shared_carveout_bytes))
+    blocks = std::min(blocks, static_cast<u32>(carveout.value_or(largest) / block_shared));
   blocks = gpu.resident_blocks_per_sm.value_or(std::max(blocks, 1U));
 
   const u64 provided = std::clamp(blocks * family.carveout_blocks / 24, blocks,
                                   std::max(blocks, gpu.max_blocks_per_sm));
-  const auto fitting =
-      std::find_if(family.carveouts_kib.begin(), family.carveouts_kib.end() - 1,
-                   [&](u32 size) { return u64{size} * kib >= provided * block_shared; });
-  const u32 taken = gpu.shared_carveout_bytes.value_or(*fitting * kib) + gpu.l1_reserved_bytes;
+  const u32 taken =
+      carveout.value_or(carveout_for(provided * block_shared)) + gpu.l1_reserved_bytes;
   if (gpu.unified_bytes < taken + gpu.l1_ways * 128) {
     throw Error("dvrprof: the GPU \"" + gpu.name + "\" is left with no L1: " +
                 std::to_string(taken) + " of its " + std::to_string(gpu.unified_bytes) +
                 " unified_bytes go to shared_carveout_bytes and l1_reserved_bytes");
   }
   return {blocks, gpu.unified_bytes - taken};
+}
+
+inline Occupancy occupancy(const Gpu& gpu, u32 warps_per_block, const KernelNeeds& needs) {
+  return occupancy(gpu, warps_per_block, needs.registers_per_thread, needs.shared_bytes,
+                   needs.preferred_carveout);
 }
 
 }  // namespace dvrprof::detail

@@ -101,9 +101,7 @@ inline std::vector<OrderedLaunch> order_launches(const Trace& trace,
       const auto known = trace.launches.find(stream.key.launch());
       launch.info =
           known != trace.launches.end() ? known->second : LaunchInfo{"", needs_of(options)};
-      launch.occupancy =
-          occupancy(gpu, launch.warps_per_block, launch.info.needs.registers_per_thread,
-                    launch.info.needs.shared_bytes);
+      launch.occupancy = occupancy(gpu, launch.warps_per_block, launch.info.needs);
     }
     launches.back().warps.push_back({stream, {}, 0, 0});
   }

@@ -59,8 +59,8 @@ class WarpClock {
       if (site.waits == SiteTraits::unknown || is_store(head.kind())) return no_batch;
     }
     // A trilinear fetch is two bursts.
-    const bool is_second_slice =
-        is_fetch && shape.has_slices && head.site() == first_site_ && loads_ == 1;
+    const bool is_second_slice = is_fetch && (site.is_trilinear || shape.has_slices) &&
+                                 head.site() == first_site_ && loads_ == 1;
     const bool is_first = !is_second_slice && (site.waits == SiteTraits::unknown
                                                    ? must_wait(head, shape.lanes)
                                                    : site.waits == SiteTraits::opens_batch);

@@ -105,9 +105,10 @@ __attribute__((noinline)) void write_access(Out& out, const Access& access, cons
 }
 
 /// Coalesces a texture fetch or a range, given each lane's footprint. Each request is a burst.
+/// Returns the number of requests.
 template <class Out>
-void write_footprints(Out& out, Kind kind, u32 site,
-                      const std::array<Footprint, warp_size>& footprints) {
+u32 write_footprints(Out& out, Kind kind, u32 site,
+                     const std::array<Footprint, warp_size>& footprints) {
   std::array<Record, max_burst_records> records;  // NOLINT(*-member-init)
   for (u32 request = 0;; ++request) {
     u32 count = 0;
@@ -125,7 +126,7 @@ void write_footprints(Out& out, Kind kind, u32 site,
         records[at - 1].info |= piece.bytes;  // for now, a bit for each used byte
       }
     }
-    if (active == 0) return;
+    if (active == 0) return request;
     for (u32 i = 0; i < count; ++i) {
       records[i] =
           Record::of_sector(records[i].payload, records[i].lanes,

@@ -55,4 +55,9 @@ struct Footprint {
   }
 };
 
+/// Whether an access that took so many requests was a fetch that filtered two slices.
+DVRPROF_DETAIL_HD constexpr bool is_trilinear(Kind kind, u32 requests) {
+  return kind == Kind::texture && requests > 1;
+}
+
 }  // namespace dvrprof::detail

@@ -19,19 +19,21 @@ enum Notice : u32 {
   marker_repeated = 256,  ///< A graph has run twice in one epoch.
 };
 
+constexpr const char* untagged_textures =
+    "fetches from a texture with no tag are left out; call dvrprof::tag_texture before the launch";
+
+/// `unknown_textures` is the warning for fetches from a texture that the recorder was not told of.
 /// A template only so that kernels, which include this file, need not include Trace.
 template <class Trace>
-void add_notices(Trace& trace, u32 notices) {
+void add_notices(Trace& trace, u32 notices, const char* unknown_textures = untagged_textures) {
   const auto warn = [&](Notice notice, const char* text) {
     if ((notices & notice) != 0) trace.warnings.emplace_back(text);
   };
-  trace.interrupted |= (notices & region_too_large) != 0;
-  warn(region_too_large, "too many warps entered the region; make Options::region smaller");
+  if ((notices & region_too_large) != 0)
+    trace.note_missing_work("too many warps entered the region; make Options::region smaller");
   warn(too_many_tiles, "there are too many different tiles; the rest count as outside the frame");
   warn(too_many_passes, "there are too many named launches; the rest are in no pass");
-  warn(untagged_texture,
-       "fetches from a texture with no tag are left out; call dvrprof::tag_texture before the "
-       "launch");
+  if ((notices & untagged_texture) != 0) trace.note_missing_work(unknown_textures);
 }
 
 template <class Trace, class Location>

@@ -62,7 +62,9 @@ DVRPROF_DETAIL_INLINE void assign(T& lvalue, Value&& value) {
 /// `site` is a Site or a SourceLine.
 template <Kind kind, class Where, class T>
 DVRPROF_DETAIL_INLINE T* access(Where site, T* pointer) {
-  hook<kind, Split<T>::width, Split<T>::parts>(site, reinterpret_cast<u64>(pointer));
+  // The compiler makes a volatile load bypass L1.
+  constexpr Kind real = kind == Kind::load && std::is_volatile_v<T> ? Kind::uncached_load : kind;
+  hook<real, Split<T>::width, Split<T>::parts>(site, reinterpret_cast<u64>(pointer));
   return pointer;
 }
 

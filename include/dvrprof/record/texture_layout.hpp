@@ -1,6 +1,8 @@
 // Where the texels of a texture are taken to lie. docs/model.md gives the layout and its source.
 #pragma once
 
+#include <vector>
+
 #include "dvrprof/detail/sampler.hpp"
 #include "dvrprof/record/footprint.hpp"
 #include "dvrprof/trace/labels.hpp"
@@ -16,33 +18,37 @@ struct TextureLayout {
   /// Bytes from one row to the next and, in an array, from one row of blocks or slab to the next.
   u64 row_bytes, slab_bytes;
   Sampler sampler;
-  u32 texel_bytes;
+  u32 texel_bytes;  ///< In a block-compressed texture, the bytes of 4x4 texels.
+  bool block_compressed;
   bool block_linear;
   u8 height_shift, depth_shift;  ///< A block is so many powers of two GOBs high and deep.
 
   /// The other members follow from these.
   bool operator==(const TextureLayout& other) const {
     return handle == other.handle && base == other.base && row_bytes == other.row_bytes &&
-           texel_bytes == other.texel_bytes && sampler == other.sampler;
+           texel_bytes == other.texel_bytes && block_compressed == other.block_compressed &&
+           sampler == other.sampler;
   }
 
-  TextureTraits traits() const { return {texel_bytes > 8, sampler.linear && sampler.size[2] > 1}; }
+  TextureTraits traits() const { return {texel_bytes > 8 && !block_compressed}; }
 
   /// Fills in the rest from `sampler.size` and `texel_bytes`, and returns the array's bytes.
   u64 lay_out_array() {
-    const u32* const size = sampler.size;
+    const u64 size[] = {element(0, sampler.size[0] - 1) + 1, element(1, sampler.size[1] - 1) + 1,
+                        sampler.size[2]};
     block_linear = true;
     height_shift = depth_shift = 0;
     while (height_shift < (size[2] == 1 ? 4 : 2) && gob_rows << height_shift < size[1])
       ++height_shift;
     while (depth_shift < 4 && 1U << depth_shift < size[2]) ++depth_shift;
-    row_bytes = divide_up(u64{size[0]} * texel_bytes, gob_width) << block_shift();
+    row_bytes = divide_up(size[0] * texel_bytes, gob_width) << block_shift();
     slab_bytes = row_bytes * divide_up(size[1], gob_rows << height_shift);
     return slab_bytes * divide_up(size[2], 1U << depth_shift);
   }
 
   /// A texel's offset is the sum of this over the three axes.
   DVRPROF_DETAIL_HD u64 offset(u32 axis, u64 texel) const {
+    texel = element(axis, texel);
     const u64 x = texel * texel_bytes;
     if (!block_linear) return axis == 0 ? x : texel * row_bytes;
     if (axis == 0) return (x / gob_width << block_shift()) + (x & 32) * 8 + (x & 16) * 4 + x % 16;
@@ -71,18 +77,35 @@ struct TextureLayout {
   }
 
  private:
+  /// The index of the element of `texel_bytes` that holds a texel.
+  DVRPROF_DETAIL_HD u64 element(u32 axis, u64 texel) const {
+    return block_compressed && axis < 2 ? texel / 4 : texel;
+  }
   DVRPROF_DETAIL_HD u32 block_shift() const { return gob_shift + height_shift + depth_shift; }
 };
 
-/// A frame's textures are a hash table of this many slots, at most half of them in use.
-constexpr u32 texture_slots = 2048;
-
-/// The slot that holds the handle, or else the free one that would.
-DVRPROF_DETAIL_HD inline u32 find_texture(const TextureLayout* slots, u64 handle) {
-  auto index = static_cast<u32>(mix(handle) % texture_slots);
+/// Searches a hash table from make_texture_table(), which has `count` slots. Returns the slot that
+/// holds the handle, or else the free one that would.
+DVRPROF_DETAIL_HD inline u32 find_texture(const TextureLayout* slots, u32 count, u64 handle) {
+  auto index = static_cast<u32>(mix(handle)) & (count - 1);
   while (slots[index].handle != handle && slots[index].handle != 0)
-    index = (index + 1) % texture_slots;
+    index = (index + 1) & (count - 1);
   return index;
+}
+
+/// The layout of a texture object. Its handle is 0 if the table lacks it.
+inline const TextureLayout& find_texture(const std::vector<TextureLayout>& table, u64 handle) {
+  return table[find_texture(table.data(), static_cast<u32>(table.size()), handle)];
+}
+
+/// A hash table of textures by handle. Its size is a power of two, and at most half is in use.
+inline std::vector<TextureLayout> make_texture_table(const std::vector<TextureLayout>& textures) {
+  u32 count = 16;
+  while (count < 2 * textures.size()) count *= 2;
+  std::vector<TextureLayout> slots(count);
+  for (const TextureLayout& texture : textures)
+    slots[find_texture(slots.data(), count, texture.handle)] = texture;
+  return slots;
 }
 
 }  // namespace dvrprof::detail

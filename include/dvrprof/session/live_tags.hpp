@@ -52,9 +52,6 @@ class LiveTags {
 
   /// Texture objects with the same texels can share a name.
   void set(const std::string& name, TaggedTexture texture) {
-    const std::size_t in_use = textures().size();
-    if (2 * (in_use + 1) > texture_slots)
-      throw tag_error(name, "there are " + std::to_string(in_use) + " textures already");
     if (texture.array != nullptr) texture.layout.base = address_for(texture.array, name);
     set({name, texture.layout.base, texture.bytes, true, texture.layout.traits()});
     const auto is_same = [&](const TextureLayout& old) {
@@ -81,13 +78,7 @@ class LiveTags {
 
   std::size_t size() const { return live_.size() + retired_.size(); }
 
-  /// See find_texture().
-  std::vector<TextureLayout> texture_table() const {
-    std::vector<TextureLayout> slots(texture_slots);
-    for (const TextureLayout& texture : textures())
-      slots[find_texture(slots.data(), texture.handle)] = texture;
-    return slots;
-  }
+  std::vector<TextureLayout> texture_table() const { return make_texture_table(textures()); }
   bool has_textures() const { return !textures().empty(); }
 
   /// Until end_frame(), a range keeps its name for the report when its tag is moved or removed.
@@ -157,9 +148,13 @@ class LiveTags {
         continue;
       }
       if (old.name != tag.name) reused_[old.name] = tag.name;
-      if (old.begin < tag.begin)
-        kept.push_back({old.name, old.begin, tag.begin - old.begin, old.texture});
-      if (old_end > end) kept.push_back({old.name, end, old_end - end, old.texture});
+      const auto keep = [&](u64 from, u64 to) {
+        Tag& rest = kept.emplace_back(old);
+        rest.begin = from;
+        rest.bytes = to - from;
+      };
+      if (old.begin < tag.begin) keep(old.begin, tag.begin);
+      if (old_end > end) keep(end, old_end);
     }
     retired_ = std::move(kept);
     if (retired_.size() > max_tags) retired_.resize(max_tags);

@@ -32,6 +32,7 @@ inline TaggedTexture describe_texture(const std::string& name, cudaTextureObject
                        source.sampler,
                        source.texel_bytes(),
                        false,
+                       false,
                        0,
                        0};
   const u32* const size = source.sampler.size;

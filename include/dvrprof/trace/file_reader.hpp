@@ -56,7 +56,8 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
   trace.has_local = !trace.code.empty();
   for (const auto& tag : json.at("tags")) {
     head.tags.push_back({tag.at(0), tag.at(1), tag.at(2), tag.size() > 3 && tag.at(3).get<bool>(),
-                         TextureTraits::of(tag.size() > 4 ? as_u32(tag.at(4)) : 0)});
+                         TextureTraits::of(tag.size() > 4 ? as_u32(tag.at(4)) : 0),
+                         tag.size() > 5 && tag.at(5).get<bool>()});
   }
   trace.sites.clear();
   for (const auto& site : json.at("sites")) trace.sites.push_back(parse_site(site));
@@ -69,6 +70,8 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
     needs.registers_assumed = launch.size() > 4
                                   ? launch.at(4).get<bool>()
                                   : head.backend != "import" && needs_of(options).registers_assumed;
+    if (launch.size() > 6 && launch.at(6) != -1)
+      needs.preferred_carveout = static_cast<int>(std::min(as_u32(launch.at(6)), 101U));
     if (!needs.are_possible()) throw std::runtime_error("a launch's needs are impossible");
     trace.launches[as_u32(launch.at(0))] = {launch.at(1), needs,
                                             launch.size() > 5 && launch.at(5).get<bool>()};

@@ -45,12 +45,12 @@ inline Json describe_trace(const Trace& trace, const Options& options, const Tra
   json["tags"] = json["sites"] = json["launches"] = json["tiles"] = Json::array();
   for (const Tag& tag : head.tags)
     json["tags"].push_back(
-        Json::array({tag.name, tag.begin, tag.bytes, tag.texture, tag.traits.bits()}));
+        Json::array({tag.name, tag.begin, tag.bytes, tag.texture, tag.traits.bits(), tag.in_host}));
   for (const SourceSite& site : trace.sites) json["sites"].push_back(describe_site(site));
   for (const auto& [number, launch] : trace.launches) {
-    json["launches"].push_back(Json::array({number, launch.name, launch.needs.registers_per_thread,
-                                            launch.needs.shared_bytes,
-                                            launch.needs.registers_assumed, launch.synchronises}));
+    json["launches"].push_back(Json::array(
+        {number, launch.name, launch.needs.registers_per_thread, launch.needs.shared_bytes,
+         launch.needs.registers_assumed, launch.synchronises, launch.needs.preferred_carveout}));
   }
   for (const auto& [id, tile] : trace.tiles)
     json["tiles"].push_back({id, tile.x, tile.y, tile.width, tile.height});

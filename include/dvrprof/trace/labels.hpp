@@ -23,7 +23,8 @@ struct SourceLocation {
 
 namespace dvrprof::detail {
 
-/// What `dvrprof run` knows of an access from its code. Trace files hold these bits.
+/// What is known of all accesses of a site. Only `dvrprof run`, which reads the code, knows `waits`
+/// and `is_float`. Trace files hold these bits.
 struct SiteTraits {
   enum Waits : u8 {
     unknown,      ///< Or it has no result.
@@ -32,11 +33,12 @@ struct SiteTraits {
   };
 
   Waits waits = unknown;
-  bool is_float = false;  ///< Of an atomic.
+  bool is_float = false;      ///< Of an atomic.
+  bool is_trilinear = false;  ///< It has made a fetch of two bursts, one for each slice.
 
-  constexpr u32 bits() const { return waits + (is_float ? 4 : 0); }
+  constexpr u32 bits() const { return waits + (is_float ? 4 : 0) + (is_trilinear ? 8 : 0); }
   static constexpr SiteTraits of(u32 bits) {
-    return {static_cast<Waits>(bits & 3), (bits & 4) != 0};
+    return {static_cast<Waits>(bits & 3), (bits & 4) != 0, (bits & 8) != 0};
   }
 };
 
@@ -68,7 +70,8 @@ struct InlinedLine {
 /// What decides the time of a fetch. Trace files hold these bits.
 struct TextureTraits {
   bool has_wide_texels = false;  ///< Of over 8 bytes.
-  bool has_slices = false;       ///< It is filtered in three dimensions.
+  /// Traces of older releases have this in place of SiteTraits::is_trilinear.
+  bool has_slices = false;
 
   constexpr u32 bits() const { return (has_wide_texels ? 1 : 0) + (has_slices ? 2 : 0); }
   static constexpr TextureTraits of(u32 bits) { return {(bits & 1) != 0, (bits & 2) != 0}; }
@@ -81,6 +84,7 @@ struct Tag {
   u64 bytes = 0;
   bool texture = false;  ///< Whether textures are fetched from it.
   TextureTraits traits{};
+  bool in_host = false;  ///< It is pinned host memory, which the GPU reaches over PCIe.
 };
 
 /// A trace file as it was written.
@@ -95,9 +99,13 @@ struct KernelNeeds {
   u32 registers_per_thread = 0;
   u32 shared_bytes = 0;
   bool registers_assumed = false;  ///< Nobody gave the count.
+  /// The percentage of the most shared memory that the program wants the SM to have, as in
+  /// cudaFuncAttributePreferredSharedMemoryCarveout. -1 leaves that to the driver.
+  int preferred_carveout = -1;
 
   constexpr bool are_possible() const {
-    return registers_per_thread - 1 < 255 && shared_bytes <= 228 * 1024;
+    return registers_per_thread - 1 < 255 && shared_bytes <= 228 * 1024 &&
+           preferred_carveout >= -1 && preferred_carveout <= 100;
   }
 };
 
@@ -112,16 +120,24 @@ inline KernelNeeds needs_of(const Options& options) {
 struct LaunchLabel {
   std::string pass;
   u32 registers_per_thread = 0;  ///< 0: the frame's.
+  int preferred_carveout = -1;   ///< See KernelNeeds.
 
-  bool is_empty() const { return pass.empty() && registers_per_thread == 0; }
+  bool is_empty() const {
+    return pass.empty() && registers_per_thread == 0 && preferred_carveout < 0;
+  }
   bool operator<(const LaunchLabel& other) const {
     if (registers_per_thread != other.registers_per_thread)
       return registers_per_thread < other.registers_per_thread;
+    if (preferred_carveout != other.preferred_carveout)
+      return preferred_carveout < other.preferred_carveout;
     return pass < other.pass;
   }
   KernelNeeds needs(const KernelNeeds& of_frame) const {
-    if (registers_per_thread == 0) return of_frame;
-    return {registers_per_thread, of_frame.shared_bytes, false};
+    if (registers_per_thread != 0)
+      return {registers_per_thread, of_frame.shared_bytes, false, preferred_carveout};
+    KernelNeeds own = of_frame;
+    own.preferred_carveout = preferred_carveout;
+    return own;
   }
 };
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dvrprof/trace/chunks.hpp"
@@ -18,6 +19,12 @@ namespace dvrprof::detail {
 struct Trace {
   explicit Trace(const Options& options, const Sample& taken = Sample::all())
       : host(options), sample(taken) {}
+
+  /// Makes the report incomplete. `warning` says what is missing, and what to do about it.
+  void note_missing_work(std::string warning) {
+    interrupted = true;
+    warnings.push_back(std::move(warning));
+  }
 
   /// A warp's stream is its part on the device, if it has one, followed by its part on the host.
   ChunkPool device{};

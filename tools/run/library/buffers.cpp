@@ -63,7 +63,7 @@ void Buffers::add_texture(TaggedTexture texture) {
   textures_have_changed_ = true;
 }
 
-void Buffers::remove_texture(u64 handle) { textures_.erase(handle); }
+void Buffers::remove_texture(u64 handle) { textures_have_changed_ |= textures_.erase(handle) != 0; }
 
 void Buffers::remove_array(const void* array) {
   if (const auto node = arrays_.extract(array)) remove(node.mapped());
@@ -71,11 +71,10 @@ void Buffers::remove_array(const void* array) {
 
 std::optional<std::vector<TextureLayout>> Buffers::changed_textures() {
   if (!std::exchange(textures_have_changed_, false)) return {};
-  std::vector<TextureLayout> slots(texture_slots);
-  u32 room = texture_slots / 2;
-  for (auto texture = textures_.rbegin(); texture != textures_.rend() && room-- != 0; ++texture)
-    slots[find_texture(slots.data(), texture->first)] = texture->second;
-  return slots;
+  std::vector<TextureLayout> all;
+  all.reserve(textures_.size());
+  for (const auto& [handle, texture] : textures_) all.push_back(texture);
+  return make_texture_table(all);
 }
 
 void Buffers::tag(const Tag& tag) {

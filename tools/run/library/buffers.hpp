@@ -54,7 +54,7 @@ class Buffers {
   void add_texture(TaggedTexture texture);
   void remove_texture(u64 handle);
   void remove_array(const void* array);
-  /// See find_texture(). Empty if the textures are as they were at the last call.
+  /// See make_texture_table(). Empty if the textures are as they were at the last call.
   std::optional<std::vector<TextureLayout>> changed_textures();
 
   void tag(const Tag& tag);

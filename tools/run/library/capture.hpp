@@ -59,6 +59,10 @@ struct Recording {
 /// The payload of a lane's first pixel event, if it has one.
 using FirstPixel = std::function<std::optional<u64>(WarpKey, u32 lane)>;
 
+constexpr const char* unmodelled_textures =
+    "fetches from mipmapped, layered and cubemap textures are left out, as are those from a "
+    "texture that was not made by cudaCreateTextureObject";
+
 /// Until a program says otherwise, a marker's index is taken for one in rows of this width.
 constexpr FrameSize assumed_frame = {1024, 1 << 16};
 

@@ -57,10 +57,11 @@ class EmulatorCapture : public Capture, emulator::Observer {
     const std::lock_guard lock(frame_.mutex);
     for (WarpRecorder* warp : frame_.running) warp->flush();
     Trace& trace = frame_.trace;
-    add_notices(trace, frame_.notices);
+    add_notices(trace, frame_.notices, unmodelled_textures);
     trace.sites.resize(max_sites + 1);
     for (size_t id = 1; id < frame_.site_locations.size(); ++id)
       trace.sites[id] = code.locations[frame_.site_locations[id]];
+    for (const u32 id : frame_.trilinear_sites) trace.sites[id].traits.is_trilinear = true;
     Recording recording{trace, launches_, std::vector<u64>(code.blocks.size()), frame_.marked};
     for (const auto& [block, count] : frame_.divergent) recording.divergent[block] = count;
     return recording;
@@ -103,8 +104,8 @@ class EmulatorCapture : public Capture, emulator::Observer {
 
   Images& images_;
   EmulatedFrame frame_;
-  std::shared_ptr<const LaunchView> view_ = std::make_shared<LaunchView>(
-      LaunchView{std::vector<TextureLayout>(texture_slots), assumed_frame});
+  std::shared_ptr<const LaunchView> view_ =
+      std::make_shared<LaunchView>(LaunchView{make_texture_table({}), assumed_frame});
   std::map<u32, const Launch*> launches_;
 };
 

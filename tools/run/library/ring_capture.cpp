@@ -80,12 +80,15 @@ class RingCapture : public Capture {
   }
 
   Recording finish(const Code& code, std::deque<Launch>& launches) override {
-    trace_ = &recorder().finish();
+    trace_ = &recorder().finish(unmodelled_textures);
     Recording recording{
         *trace_, {}, download(divergent_.data(), settings_.blocks), download(extent_.data(), 1)[0]};
     recording.divergent.resize(code.blocks.size());
-    for (SourceSite& site : trace_->sites)
+    for (SourceSite& site : trace_->sites) {
+      const bool is_trilinear = site.traits.is_trilinear;
       site = site.line == 0 ? SourceSite{} : code.locations.at(site.line - 1);
+      site.traits.is_trilinear = is_trilinear;
+    }
     for (const auto& [number, info] : trace_->launches) {
       Launch& launch = launches.at(std::stoul(info.name));
       if (launch.take_run()) recording.launches[number] = &launch;

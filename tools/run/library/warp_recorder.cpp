@@ -28,6 +28,7 @@ void WarpRecorder::flush() {
   for (const auto& [block, count] : std::exchange(divergent_, {})) frame_.divergent[block] += count;
   frame_.marked = {std::max(frame_.marked.width, marked_.width),
                    std::max(frame_.marked.height, marked_.height)};
+  frame_.trilinear_sites.merge(trilinear_sites_);
   frame_.notices |= notices_;
 }
 
@@ -134,7 +135,8 @@ void WarpRecorder::add_local(const Probe& probe, u32 lanes, const Addresses& add
     for_each_lane(lanes, [&](u32 lane) {
       footprints[lane] = Footprint::of_range(local_offset(byte_of(lane), lane), probe.width);
     });
-    return write_footprints(out_, kind, site_of(probe), footprints);
+    write_footprints(out_, kind, site_of(probe), footprints);
+    return;
   }
   // Mostly all lanes are at the same offset. Then each word takes a sector for every eight lanes.
   std::array<Record, std::size_t{4} * 4> records;  // NOLINT(*-member-init)
@@ -177,7 +179,7 @@ void WarpRecorder::add_fetch(const Probe& probe, u32 lanes, const ProbeOperand* 
   for_each_lane(lanes, [&](u32 lane) {
     const u64 handle = operands[0][lane];
     if (texture == nullptr || texture->handle != handle)
-      texture = &view_.textures[find_texture(view_.textures.data(), handle)];
+      texture = &find_texture(view_.textures, handle);
     if (texture->handle == 0) {
       notices_ |= untagged_texture;
       return;
@@ -187,7 +189,9 @@ void WarpRecorder::add_fetch(const Probe& probe, u32 lanes, const ProbeOperand* 
       point.at[axis] = std::bit_cast<float>(static_cast<u32>(operands[1 + axis][lane]));
     footprints[lane] = texture->footprint(point);
   });
-  write_footprints(out_, Kind::texture, site_of(probe), footprints);
+  const u32 site = site_of(probe);
+  if (is_trilinear(Kind::texture, write_footprints(out_, Kind::texture, site, footprints)))
+    trilinear_sites_.insert(site);
 }
 
 void WarpRecorder::add_marker(const Probe& probe, u32 lanes, const ProbeOperand* values) {

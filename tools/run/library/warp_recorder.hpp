@@ -26,6 +26,7 @@ struct EmulatedFrame {
   std::map<u32, u32> site_ids;            ///< By location.
   std::map<u64, u32> tile_ids;            ///< By Tile::key.
   std::map<u32, u64> divergent;
+  std::set<u32> trilinear_sites;
   FrameSize marked{};
   u32 notices = 0;
   std::set<WarpRecorder*> running;
@@ -71,6 +72,7 @@ class WarpRecorder : public emulator::WarpObserver {
   const LaunchView& view_;
   StreamWriter out_;
   std::vector<Divergent> divergent_;
+  std::set<u32> trilinear_sites_;
   FrameSize marked_{};
   u32 notices_ = 0;
 };

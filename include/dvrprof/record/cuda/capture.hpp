@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -52,23 +53,25 @@ class CudaCapture {
     disarm();
   }
 
-  /// Takes `texture_slots` layouts, for the launches to come. It waits for those before.
+  /// Takes a table from make_texture_table(), for the launches to come. It waits for those before.
   void set_textures(const std::vector<TextureLayout>& slots) {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
-    texture_table_.upload(slots);
-    texture_ids_.upload(textures_.enrol(slots));
+    const u32 old_size = ring_.texture_slots;
+    upload_textures(slots);
+    if (ring_.texture_slots != old_size)
+      check_cuda(HookedUnit::set_ring_everywhere(ring_), "give the hooks their textures");
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
   }
 
-  /// Waits for the device and ends the recording.
-  Trace& finish() {
+  /// Waits for the device and ends the recording. For `unknown_textures` see add_notices().
+  Trace& finish(const char* unknown_textures = untagged_textures) {
     if (HookedUnit::any_new()) {
-      trace_.warnings.emplace_back(
+      trace_.note_missing_work(
           "a library was loaded during the frame; its hooks record from the next frame on");
     }
     if (LaunchGate::instance().strayed()) {
-      trace_.warnings.push_back("only launches on device " + std::to_string(device_) +
-                                " are recorded; give each other device a frame of its own");
+      trace_.note_missing_work("only launches on device " + std::to_string(device_) +
+                               " are recorded; give each other device a frame of its own");
     }
     check_cuda(disarm(), "finish the frame");
     if (const std::string& failure = LaunchGate::instance().graph_failure(); !failure.empty())
@@ -79,7 +82,7 @@ class CudaCapture {
     for (const ShardCounter& tickets : counted_.tickets) sent += tickets.value;
     trace_.lost_records = sent - trace_.overflow_records + counted_.unnamed;
     warn_of_losses(sent != trace_.overflow_records);
-    add_notices(trace_, counted_.notices);
+    add_notices(trace_, counted_.notices, unknown_textures);
     read_sites();
     if ((counted_.notices & has_tiles) != 0) read_tiles();
     if (ring_.epoch != 0) renumber_launches();
@@ -167,8 +170,7 @@ class CudaCapture {
     ring.counters = counters_.zeroed(1);
     ring.tiles = tiles_.zeroed(max_tiles);
     ring.passes = passes_.zeroed(PassSlot::slots);
-    ring.textures = texture_table_.zeroed(texture_slots);
-    ring.texture_ids = texture_ids_.zeroed(texture_slots);
+    upload_textures(make_texture_table({}));
     ring.sample = trace_.sample;
     ring.filters = ring.sample.has_region() || ring.sample.skips_blocks() ? 1 : 0;
     if (ring.sample.has_region()) ring.region_warps = region_warps_.zeroed(RegionSlot::slots);
@@ -184,6 +186,13 @@ class CudaCapture {
     ring.drained = static_cast<ShardCounter*>(queues);
     ring.queued = reinterpret_cast<Record*>(ring.drained + ring_queues);
     ring.envelopes = reinterpret_cast<Envelope*>(ring.queued + queued);
+  }
+
+  void upload_textures(const std::vector<TextureLayout>& slots) {
+    TextureTable& table = texture_tables_[slots.size()];
+    ring_.textures = table.layouts.upload(slots);
+    ring_.texture_ids = table.ids.upload(textures_.enrol(slots));
+    ring_.texture_slots = static_cast<u32>(slots.size());
   }
 
   /// Comes before each launch of a graph: see LaunchSlot. A warp's key must not change while it
@@ -251,6 +260,10 @@ class CudaCapture {
       counted_ = download(ring_.counters, 1)[0];
     }
     if (gpu_expander == nullptr || (counted_.notices & deferred_left) != 0) move_to_host();
+    const std::vector<SiteSlot> slots = download(ring_.sites, max_sites + 1);
+    for (u32 id = 0; id <= max_sites; ++id)
+      trace_.sites[id].traits.is_trilinear =
+          slots[id].is_trilinear != 0 || textures_.has_met_trilinear(id);
   }
 
   void store_chunk(const Record* records, u32 count, std::vector<Page>& pages) {
@@ -301,6 +314,11 @@ class CudaCapture {
     }
   }
 
+  struct TextureTable {
+    DeviceArray<TextureLayout> layouts;
+    DeviceArray<u32> ids;
+  };
+
   struct FreeHost {
     void operator()(void* memory) const { cudaFreeHost(memory); }
   };
@@ -323,8 +341,8 @@ class CudaCapture {
   DeviceArray<TileSlot> tiles_;
   DeviceArray<PassSlot> passes_;
   DeviceArray<LaunchSlot> launches_;
-  DeviceArray<TextureLayout> texture_table_;
-  DeviceArray<u32> texture_ids_;
+  /// By size. None is freed during the frame, since another thread's kernel may be reading it.
+  std::map<std::size_t, TextureTable> texture_tables_;
   DeviceArray<RingCounters> counters_;
   std::unique_ptr<void, FreeHost> queues_;
   std::unique_ptr<OverflowDrain> drain_;  // last, so that it stops before its memory goes

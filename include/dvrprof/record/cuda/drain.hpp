@@ -18,7 +18,7 @@ namespace dvrprof::detail {
 
 class OverflowDrain {
  public:
-  OverflowDrain(const Ring& ring, const FrameTextures& textures, HostTrace& trace)
+  OverflowDrain(const Ring& ring, FrameTextures& textures, HostTrace& trace)
       : ring_(ring), textures_(textures), trace_(trace), thread_([this] { run(); }) {}
   OverflowDrain(const OverflowDrain&) = delete;
   OverflowDrain& operator=(const OverflowDrain&) = delete;
@@ -98,7 +98,7 @@ class OverflowDrain {
   static constexpr u64 max_waiting = (u64{64} << 20) / sizeof(Record);
 
   Ring ring_;
-  const FrameTextures& textures_;
+  FrameTextures& textures_;
   HostTrace& trace_;
   std::unordered_map<u64, std::vector<Record>> open_pages_;
   u64 waiting_ = 0;

@@ -109,11 +109,13 @@ static __device__ inline void write_pieces(ChunkRewriter& out, u32 info,
 
 /// The lanes' records follow `header`.
 static __device__ inline void expand_access(ChunkRewriter& out, const Record* header,
-                                            const TextureLayout* textures) {
+                                            const ExpandJob& job) {
   const Deferred access = Deferred::of(*header);
   Footprint footprint{};
   if ((header->lanes >> threadIdx.x % warp_size & 1) != 0)
-    footprint = access.footprint(header[1 + __popc(header->lanes & lanes_below())], textures);
+    footprint = access.footprint(header[1 + __popc(header->lanes & lanes_below())], job.textures);
+  if (is_trilinear(access.kind, footprint.requests))
+    job.ring.sites[header->site()].is_trilinear = 1;
   for (u32 request = 0; !out.has_failed(); ++request) {
     const bool is_active = request < footprint.requests;
     const u32 active = __popc(__ballot_sync(all_lanes, is_active));
@@ -144,7 +146,7 @@ static __device__ inline void expand_chunk(const ExpandJob& job, u32 chunk, Reco
     if (copy[i].kind() != Kind::deferred) {
       out.write(copy[i]);
     } else {
-      expand_access(out, &copy[i], job.textures);
+      expand_access(out, &copy[i], job);
       i += __popc(copy[i].lanes);
     }
   }

@@ -171,7 +171,8 @@ static __device__ __noinline__ Record* begin_deferred(u32 lanes, Site site, u32 
 /// The id of a texture that has a tag, or else 0.
 [[maybe_unused]] static __device__ __noinline__ u32 texture_id(u64 handle) {
   const Ring& ring = unit_ring;
-  const u32 id = global(ring.texture_ids)[find_texture(global(ring.textures), handle)];
+  const u32 id =
+      global(ring.texture_ids)[find_texture(global(ring.textures), ring.texture_slots, handle)];
   if (id == 0) notice(untagged_texture);
   return id;
 }

@@ -84,9 +84,10 @@ struct SiteSlot {
   u32 text_begin, text_end;  ///< In Ring::text: "file\0text\0".
   u32 line;
   Kind kind;
-  u32 describer;  ///< The threads that find the site new agree here on which describes it.
-  u32 padding;    ///< To a power of two, which saves each hook a multiplication.
+  u32 describer;     ///< The threads that find the site new agree here on which describes it.
+  u32 is_trilinear;  ///< See SiteTraits. It is set when the site's fetches are expanded.
 };
+static_assert(sizeof(SiteSlot) == 32, "a power of two saves each hook a multiplication");
 
 struct TileSlot {
   u64 key;  ///< From Tile::key(). The slot's index is the tile's id.
@@ -146,6 +147,7 @@ struct Ring : ChunkPool {
   int watchdog_ticks;  ///< How long a launch may use the queues.
   u32 queue_records;   ///< A power of two.
   u32 epoch, first_numbered;
+  u32 texture_slots;  ///< The size of `textures`.
 
   /// A burst never wraps around the end of its queue. It runs on into some spare room there.
   DVRPROF_DETAIL_HD u32 queue_stride() const { return queue_records + max_burst_records; }

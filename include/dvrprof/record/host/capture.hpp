@@ -120,7 +120,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   CpuCapture& operator=(const CpuCapture&) = delete;
   ~CpuCapture() { set_open(nullptr); }
 
-  /// Takes `texture_slots` layouts, for the launches to come. It waits for those before.
+  /// Takes a table from make_texture_table(), for the launches to come. It waits for those before.
   void set_textures(std::vector<TextureLayout> slots) {
     const std::unique_lock<std::shared_mutex> lock(frame_mutex_);
     frame_.textures = std::move(slots);
@@ -147,6 +147,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     for (u32 id = 0; id < table.size(); ++id) {
       trace_.sites.push_back({table[id].file, table[id].line, table[id].text, table[id].kind});
     }
+    for (const u32 id : trilinear_sites_) trace_.sites[id].traits.is_trilinear = true;
     describe_guesses();
     std::set<SourceLocation> temporaries;
     for (const CpuSite* site : temporaries_) temporaries.insert({site->file, site->line});
@@ -231,6 +232,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
         const std::lock_guard<std::mutex> lock(mutex_);
         const LogMerger& merger = recorder.merger();
         guesses_.add(merger.guesses());
+        trilinear_sites_.insert(merger.trilinear_sites().begin(), merger.trilinear_sites().end());
         temporaries_.insert(recorder.temporaries().begin(), recorder.temporaries().end());
         if (!launch.label.is_empty() || merger.pass_site() != 0 ||
             worker->runner.has_synchronised()) {
@@ -268,6 +270,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   std::atomic<bool> interrupted_{false};
   std::mutex mutex_;
   Guesses guesses_;
+  std::set<u32> trilinear_sites_;
   std::set<const CpuSite*> temporaries_;
 };
 

@@ -20,7 +20,7 @@ namespace dvrprof::detail {
 struct CpuFrame {
   Trace& trace;
   FrameSize size;
-  std::vector<TextureLayout> textures = std::vector<TextureLayout>(texture_slots);
+  std::vector<TextureLayout> textures = make_texture_table({});
   std::atomic<u32> notices{0};
   std::mutex tile_mutex{};
   std::unordered_map<u64, u32> tile_ids{};
@@ -95,7 +95,7 @@ class LaneLog final : public HookLog {
 
   u64 fetch(u64 handle, const TexturePoint& point) override {
     CpuFrame& frame = shared_->frame;
-    const TextureLayout& texture = frame.textures[find_texture(frame.textures.data(), handle)];
+    const TextureLayout& texture = find_texture(frame.textures, handle);
     if (texture.handle != 0) return keep(texture.footprint(point));
     frame.notices |= untagged_texture;
     return keep({});

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -49,6 +50,8 @@ class LogMerger {
   const Guesses& guesses() const { return guesses_.found(); }
   /// The site of a DVRPROF_PASS that has run, or 0.
   u32 pass_site() const { return pass_site_; }
+  /// See SiteTraits::is_trilinear.
+  const std::set<u32>& trilinear_sites() const { return trilinear_sites_; }
 
  private:
   using Node = NodeTable::Node;
@@ -265,7 +268,8 @@ class LogMerger {
         const Footprint& footprint = logs_[lane].footprints[shares[i].payload];
         if (!uncached_.holds(footprint.address)) footprints[lane] = footprint;
       }
-      write_footprints(out, node.kind, node.site, footprints);
+      if (is_trilinear(node.kind, write_footprints(out, node.kind, node.site, footprints)))
+        trilinear_sites_.insert(node.site);
     }
   }
 
@@ -289,6 +293,7 @@ class LogMerger {
   NearShares shares_{};
   GuessFinder guesses_{nodes_};
   u32 pass_site_ = 0;
+  std::set<u32> trilinear_sites_;
 
   // Of the merge under way.
   LaneLog* logs_ = nullptr;
