@@ -170,19 +170,17 @@ TEST_SUITE("verdict") {
     CHECK(head_of(cut.summary(), 2) ==
           "INCOMPLETE: these counts cover only part of the frame.\nWarning: the disk was full\n");
     for (const char* text : {"for the recorded part alone", "Limit:  unknown, since the report is",
-                             "% of the time of the recorded part\n"})
-      CHECK_MESSAGE(contains(head_of(cut.summary(), 6), text), cut.summary());
-    cut.cost.value().findings.clear();
-    CHECK(contains(cut.summary(), "Change: unknown, since the report is incomplete"));
+                             "Change: unknown, since the report is incomplete",
+                             "% of the time of the recorded part)\n"})
+      CHECK_MESSAGE(contains(cut.summary(), text), cut.summary());
+    cut.recording.lost_records = 1;
+    CHECK(cut.findings().empty());
 
-    for (const bool complete : {true, false}) {
-      Report empty = cut;
-      remove_counts(empty);
-      empty.complete = complete;
-      for (const std::string line : {"Time:   ", "Limit:  ", "Change: "})
-        CHECK(contains(empty.summary(), line + "unknown, since the report has no counts"));
-      CHECK((empty.summary().rfind("INCOMPLETE", 0) == 0) == !complete);
-    }
+    remove_counts(cut);
+    CHECK(cut.summary() == "INCOMPLETE: this report has no counts.\nWarning: the disk was full\n");
+    remove_counts(frame);
+    for (const std::string line : {"Time:   ", "Limit:  ", "Change: "})
+      CHECK(contains(frame.summary(), line + "unknown, since the report has no counts"));
   }
 
   TEST_CASE_FIXTURE(WithFrame, "compare shows no change that would mean nothing") {

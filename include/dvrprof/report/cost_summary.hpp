@@ -66,12 +66,12 @@ inline std::string describe_limit(const ReportData& report) {
 inline std::string describe_first_change(const ReportData& report,
                                          const std::vector<Finding>& findings) {
   if (!has_counts(report)) return unknown_for_no_counts;
+  if (!report.complete) return unknown_for_missing_counts;
   if (!findings.empty()) {
     const Finding& first = findings.front();
     return first.title + ", at " + describe_line(first.file, first.line) + "; " +
            describe_gain(first, report);
   }
-  if (!report.complete) return unknown_for_missing_counts;
   if (!report.guesses.empty())
     return "unknown, since counts were guessed; see the warnings, or use dvrprof run";
   if (report.cost && !report.cost->findings.empty())

@@ -56,9 +56,14 @@ inline Finding located(const Candidate& candidate, u32 width, u32 height) {
   return finding;
 }
 
+/// Warps whose records were lost look short, and would suggest faults that the frame does not have.
+inline bool supports_findings(const ReportData& report) {
+  return report.width != 0 && has_counts(report) && report.recording.lost_records == 0;
+}
+
 /// All findings but those that need the image, most promising first.
 inline std::vector<Finding> find_cures(const FrameWork& work, const ReportData& report) {
-  if (work.parts.empty()) return {};
+  if (work.parts.empty() || !supports_findings(report)) return {};
   Advisor advisor(work, report);
   try_layout_cures(advisor);
   LaneCures(advisor).try_all();
@@ -89,7 +94,7 @@ inline std::vector<Finding> valid_findings(const CostReport& cost) {
 
 /// All findings of a report whose breakdowns are folded.
 inline std::vector<Finding> find_all(const ReportData& report) {
-  if (report.width == 0 || !has_counts(report)) return {};
+  if (!supports_findings(report)) return {};
   if (!report.cost) return find_cures(guess_work(report), report);
   std::vector<Finding> findings = valid_findings(*report.cost);
   if (const auto empty = skip_empty_pixels(report); empty && report.guesses.empty())

@@ -142,6 +142,11 @@ inline std::string describe_warnings(const ReportData& report) {
 /// See fold_breakdowns(), which must come first. `more_tables` goes before the findings.
 inline std::string summarise(const ReportData& report, const std::string& more_tables = "") {
   if (report.width == 0) return "Nothing was profiled.\n";
+  // An incomplete report's warnings say what is missing, which a reader must know before any
+  // figure.
+  const std::string warnings = describe_warnings(report);
+  if (!report.complete && !has_counts(report))
+    return "INCOMPLETE: this report has no counts.\n" + warnings;
   SummaryTable table;
   table.add_heading("Allocation");
   for (const AllocationReport& part : report.allocations)
@@ -183,12 +188,8 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   if (!report.assumptions.empty()) text += '\n';
   for (const std::string& assumption : report.assumptions)
     text += "Assumed: " + printable(assumption) + '\n';
-  const std::string warnings = describe_warnings(report);
   if (report.complete) return text + (warnings.empty() ? "" : '\n' + warnings);
-  // The warnings say what is missing, which a reader must know before any figure.
-  return (has_counts(report) ? "INCOMPLETE: these counts cover only part of the frame.\n"
-                             : "INCOMPLETE: this report has no counts.\n") +
-         warnings + '\n' + text;
+  return "INCOMPLETE: these counts cover only part of the frame.\n" + warnings + '\n' + text;
 }
 
 }  // namespace dvrprof::detail

@@ -125,10 +125,11 @@ void send_outcome(EndedFrame frame, const tools::RunChannel& channel) {
   if (!path.empty() && has_counts(report))
     save_trace(path, replay, report, [&] { capture.move_to_host(); });
 
-  std::string compact;
+  std::ofstream file(channel.path(tools::RunChannel::report), std::ios::binary);
   JsonWriter::write(
-      report, [&](std::string_view bytes) { compact += bytes; }, JsonWriter::Maps::compact);
-  channel.append(tools::RunChannel::report, compact);
+      report, [&](std::string_view bytes) { file << bytes; }, JsonWriter::Maps::compact);
+  if (!file.flush())
+    throw std::runtime_error(std::string("cannot hand the report over: ") + std::strerror(errno));
   outcome.trace_failure = report.trace_failure;
   channel.send(tools::RunChannel::outcome, outcome);
 }
