@@ -41,7 +41,7 @@ def cache_costs(report: Any) -> list[str]:
 def main(out: pathlib.Path, command: list[str]) -> None:
     sweeps = pathlib.Path(command[0]).name.startswith("ipsvi")
     print("| Schedule | Launches | Utilisation | Predicted | Regroupings | Predicted | L1 hit rate "
-          "| MB from L2 | MB of queue | Modelled us, at least |")
+          "| MB from L2 | MB of queue | Modelled memory time, us |")
     predictions = {}
     for schedule in ["plain", "front"] if sweeps else ["plain", *RULES]:
         report, figures = profile(command, schedule, out / schedule)

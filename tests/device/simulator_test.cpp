@@ -333,6 +333,9 @@ TEST_SUITE("random traces") {
     options.ring_bytes = 8 << 10;
     options.memory_bytes = 0;
     options.spill_bytes = 5000;
+    SUBCASE("on the default simulator") {}
+    // This one must also find room on the host for what the ring holds.
+    SUBCASE("on the CPU") { options.simulator = dvrprof::Simulator::cpu; }
     const Counts counts = stage.perform(options);
     CHECK_FALSE(counts.complete);
     // Besides its sectors, the trace has the two events of the outer scope.
