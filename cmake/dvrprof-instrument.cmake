@@ -12,6 +12,12 @@ function(dvrprof_instrument target)
   if(architectures STREQUAL "native")  # which would embed no PTX
     set(architectures "${CMAKE_CUDA_ARCHITECTURES_NATIVE}")
   endif()
+  if(architectures MATCHES "^all(-major)?$")  # which would embed PTX only for the newest
+    execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" --dryrun -arch=${architectures} -x cu -c /dev/null
+      ERROR_VARIABLE plan COMMAND_ERROR_IS_FATAL ANY)
+    string(REGEX MATCHALL "kind=elf,sm=[0-9]+" architectures "${plan}")
+    list(TRANSFORM architectures REPLACE "kind=elf,sm=" "")
+  endif()
   if(architectures)
     list(TRANSFORM architectures REPLACE "-real$" "")
     set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${architectures}")
