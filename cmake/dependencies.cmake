@@ -60,6 +60,10 @@ function(dvrprof_use_utfcpp)
   dvrprof_header_library(utfcpp utf8.h https://github.com/nemtrif/utfcpp/archive/refs/tags/v3.2.3.tar.gz source utf8cpp)
 endfunction()
 
+function(dvrprof_use_xxhash)
+  dvrprof_header_library(xxhash xxhash.h https://github.com/Cyan4973/xxHash/archive/refs/tags/v0.8.1.tar.gz .)
+endfunction()
+
 # Thrust for the CPU back end. nvcc brings its own.
 function(dvrprof_use_thrust)
   dvrprof_header_library(thrust thrust/version.h https://github.com/NVIDIA/thrust/archive/refs/tags/1.17.2.tar.gz .)

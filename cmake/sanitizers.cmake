@@ -18,9 +18,20 @@ else()
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-maybe-uninitialized>)
   string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # The shared runtime must be the first library, but the emulator puts its own before it.
-  add_link_options(-static-libasan -static-libubsan)
+
+# The emulator and the library of `dvrprof run` are loaded into programs with and without sanitizers.
+# So all share one runtime, which the command preloads with them.
+if(dvrprof_has_cuda)
+  set(runtime libasan.so)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    set(runtime libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so)
+  endif()
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${runtime}
+    OUTPUT_VARIABLE sanitizer_runtime OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    cmake_path(GET sanitizer_runtime PARENT_PATH folder)
+    add_link_options(-shared-libsan "-Wl,-rpath,${folder}")
+  endif()
 endif()
 
 # A target opts out with the property UNSANITIZED.

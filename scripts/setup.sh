@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 library_packages=(nlohmann-json3-dev doctest-dev libcli11-dev libstb-dev libpugixml-dev zlib1g-dev
-  liblz4-dev libzstd-dev liblzma-dev libbz2-dev libminizip-dev libutfcpp-dev libdw-dev libthrust-dev fonts-dejavu-core)
+  liblz4-dev libzstd-dev liblzma-dev libbz2-dev libminizip-dev libutfcpp-dev libdw-dev libxxhash-dev libthrust-dev fonts-dejavu-core)
 
 # The toolkit's installer leaves nvcc off the path.
 if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then

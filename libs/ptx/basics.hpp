@@ -42,10 +42,22 @@ void store_as(void* to, T value) {
 /// A C++ name as in the source. Any other name stays as it is.
 std::string demangle(std::string_view name);
 
+/// 86 for the compute capability "8.6".
+u32 architecture_of(std::string capability);
+
 /// What the library throws for input that it cannot read.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// Throws unless the whole part lies within `bytes`.
+std::string_view part_of(std::string_view bytes, u64 offset, u64 size);
+
+/// Element `index` of the array that begins at `offset`. Throws unless it lies within `bytes`.
+template <class T>
+T element_of(std::string_view bytes, u64 offset, u64 index = 0) {
+  return load_as<T>(part_of(bytes, offset + index * sizeof(T), sizeof(T)).data());
+}
 
 }  // namespace ptx

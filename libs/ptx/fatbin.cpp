@@ -1,9 +1,13 @@
 #include "ptx/fatbin.hpp"
 
-#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
 
-#include <fstream>
-#include <string_view>
+#include <algorithm>
+#include <span>
+
+#include "ptx/elf.hpp"
+#include "ptx/file.hpp"
 
 #ifdef PTX_HAVE_LZ4
 #include <lz4.h>
@@ -31,160 +35,225 @@ struct EntryHeader {
   u64 unused, flags, also_unused, unpacked_bytes;
 };
 
-constexpr u32 fatbin_magic = 0xBA55ED50;
-constexpr u64 lz4_flag = 0x2000, zstd_flag = 0x8000;
+using Kind = FatbinEntry::Kind;
+using Entries = std::vector<FatbinEntry>;
 
-std::string decompress(const EntryHeader& entry, [[maybe_unused]] const char* packed) {
+constexpr u32 fatbin_magic = 0xBA55ED50;
+constexpr u64 lz4_flag = 0x2000, zstd_flag = 0x8000, exact_flag = 0x100000, family_flag = 0x200000;
+
+std::string decompress(const EntryHeader& entry, [[maybe_unused]] std::string_view packed) {
+  // Neither format packs more than this much into a byte.
+  const u64 most_ratio = (entry.flags & zstd_flag) != 0 ? 32768 : 255;
+  if (entry.unpacked_bytes > std::min<u64>(packed.size() * most_ratio, INT32_MAX))
+    throw Error("the device code is damaged: it claims an impossible size");
   std::string bytes(entry.unpacked_bytes, 0);
 #ifdef PTX_HAVE_ZSTD
   if ((entry.flags & zstd_flag) != 0 &&
-      ZSTD_decompress(bytes.data(), bytes.size(), packed, entry.packed_bytes) == bytes.size()) {
+      ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size()) == bytes.size()) {
     return bytes;
   }
 #endif
 #ifdef PTX_HAVE_LZ4
   const auto size = static_cast<int>(bytes.size());
   if ((entry.flags & lz4_flag) != 0 &&
-      LZ4_decompress_safe(packed, bytes.data(), static_cast<int>(entry.packed_bytes), size) == size)
+      LZ4_decompress_safe(packed.data(), bytes.data(), static_cast<int>(packed.size()), size) ==
+          size)
     return bytes;
 #endif
-  throw Error("cannot decompress the device code; build the program with --no-compress");
+  throw Error(
+      "cannot decompress the device code; unless it is damaged, build the program with "
+      "--no-compress");
 }
 
-std::string_view part_of(std::string_view cubin, u64 offset, u64 bytes) {
-  if (offset > cubin.size() || bytes > cubin.size() - offset) throw Error("a cubin is cut short");
-  return cubin.substr(offset, bytes);
+/// Of the entries of one kind that are wanted, the newest and most specific.
+template <class Wanted>
+std::optional<FatbinEntry> best_of(const Entries& entries, Kind kind, const Wanted& is_wanted) {
+  const auto rank = [](const FatbinEntry& e) { return std::pair(e.architecture(), e.reach()); };
+  std::optional<FatbinEntry> best;
+  for (const FatbinEntry& entry : entries)
+    if (entry.kind() == kind && is_wanted(entry) && (!best || rank(entry) > rank(*best)))
+      best = entry;
+  return best;
 }
 
-/// Element `index` of the array that begins at `offset`.
-template <class T>
-T element_of(std::string_view bytes, u64 offset, u64 index = 0) {
-  return load_as<T>(part_of(bytes, offset + index * sizeof(T), sizeof(T)).data());
+std::optional<FatbinEntry> best_for(const Entries& entries, Kind kind, u32 gpu) {
+  return best_of(entries, kind, [&](const FatbinEntry& entry) { return entry.runs_on(gpu); });
 }
 
-std::optional<FatbinEntry> nearest_entry(const void* fatbin, FatbinEntry::Kind kind,
-                                         u32 architecture) {
-  const auto distance = [&](const FatbinEntry& entry) {
-    const u32 own = entry.architecture();
-    return own <= architecture ? architecture - own : own;
-  };
-  std::optional<FatbinEntry> nearest;
-  for (const FatbinEntry& entry : read_fatbin(fatbin))
-    if (entry.kind() == kind && (!nearest || distance(entry) < distance(*nearest))) nearest = entry;
-  return nearest;
+/// For a GPU that can run none of the PTX: the oldest above it, or else the newest.
+std::optional<FatbinEntry> nearest_ptx(const Entries& entries, u32 gpu) {
+  u32 oldest_above = UINT32_MAX;
+  for (const FatbinEntry& entry : entries)
+    if (entry.kind() == Kind::ptx && entry.architecture() > gpu)
+      oldest_above = std::min(oldest_above, entry.architecture());
+  return best_of(entries, Kind::ptx,
+                 [&](const FatbinEntry& entry) { return entry.architecture() <= oldest_above; });
+}
+
+/// The PTX that a cubin was made from.
+std::optional<FatbinEntry> source_of(const FatbinEntry& cubin, const Entries& entries) {
+  const std::string bytes = cubin.contents();
+  const u32 said = ElfFile(bytes).virtual_architecture();
+  return best_of(entries, Kind::ptx, [&](const FatbinEntry& entry) {
+    return entry.architecture() == (said != 0 ? said : cubin.architecture()) &&
+           entry.reach() <= cubin.reach();
+  });
+}
+
+void add_unit(const Entries& entries, u32 gpu, DeviceCode& code) {
+  const auto cubin = best_for(entries, Kind::cubin, gpu);
+  const auto source = cubin ? source_of(*cubin, entries) : std::nullopt;
+  const auto runnable = source ? source : best_for(entries, Kind::ptx, gpu);
+  const auto entry = runnable ? runnable : nearest_ptx(entries, gpu);
+  std::string text = entry ? entry->contents() : "";
+  // NVIDIA's library for launches from the device, which nvcc may link though nothing calls it.
+  if (text.find("_cuda_device_runtime_cu_") != std::string::npos) return;
+  code.is_whole &= runnable.has_value();
+  if (!entry) return;
+  if (cubin && !source) {
+    code.mismatch = "the GPU would run the program's machine code for sm_" +
+                    std::to_string(cubin->architecture()) +
+                    ", whose PTX is not in the program, so that for compute_" +
+                    std::to_string(entry->architecture()) +
+                    " stands in; build it with dvrprof-nvcc";
+  }
+  code.units.push_back({std::move(text), entry->ptxas_options()});
+}
+
+/// The bytes from `address` to the end of the loaded segment that holds it. Memory that no file
+/// gave, such as the heap, has no known end.
+std::string_view readable_from(const void* address) {
+  std::string_view rest(static_cast<const char*>(address), PTRDIFF_MAX / 2);
+  dl_iterate_phdr(
+      [](dl_phdr_info* file, size_t /*bytes*/, void* found) {
+        auto& bytes = *static_cast<std::string_view*>(found);
+        for (const auto& segment : std::span(file->dlpi_phdr, file->dlpi_phnum)) {
+          const u64 offset =
+              reinterpret_cast<u64>(bytes.data()) - file->dlpi_addr - segment.p_vaddr;
+          if (segment.p_type != PT_LOAD || offset >= segment.p_memsz) continue;
+          bytes = bytes.substr(0, segment.p_memsz - offset);
+          return 1;
+        }
+        return 0;
+      },
+      &rest);
+  return rest;
+}
+
+bool has_kernels(const FatbinEntry& entry) {
+  const std::string bytes = entry.contents();
+  return entry.kind() == Kind::ptx ? bytes.find(".entry") != std::string::npos
+                                   : ElfFile(bytes).instruction_count() != 0;
 }
 
 }  // namespace
 
-FatbinEntry::Kind FatbinEntry::kind() const {
-  return static_cast<Kind>(load_as<EntryHeader>(header_).kind);
+FatbinEntry::FatbinEntry(std::string_view bytes) {
+  const auto entry = element_of<EntryHeader>(bytes, 0);
+  if (entry.header_bytes < sizeof entry)
+    throw Error("the device code is damaged: a header is too short");
+  header_ = part_of(bytes, 0, entry.header_bytes);
+  payload_ = part_of(bytes, entry.header_bytes, entry.payload_bytes);
 }
 
-u32 FatbinEntry::architecture() const { return load_as<EntryHeader>(header_).architecture; }
+Kind FatbinEntry::kind() const {
+  const u16 kind = element_of<EntryHeader>(header_, 0).kind;
+  return kind == 1 ? Kind::ptx : kind == 2 ? Kind::cubin : Kind::other;
+}
+
+FatbinEntry::Reach FatbinEntry::reach() const {
+  const u64 flags = element_of<EntryHeader>(header_, 0).flags;
+  return (flags & exact_flag) != 0    ? Reach::exact
+         : (flags & family_flag) != 0 ? Reach::family
+                                      : Reach::any;
+}
+
+u32 FatbinEntry::architecture() const { return element_of<EntryHeader>(header_, 0).architecture; }
+
+bool FatbinEntry::runs_on(u32 gpu) const {
+  if (reach() == Reach::exact) return architecture() == gpu;
+  const bool is_portable = kind() == Kind::ptx && reach() == Reach::any;
+  return architecture() <= gpu && (is_portable || architecture() / 10 == gpu / 10);
+}
 
 std::string FatbinEntry::contents() const {
-  const auto entry = load_as<EntryHeader>(header_);
-  const char* const payload = header_ + entry.header_bytes;
+  const auto entry = element_of<EntryHeader>(header_, 0);
   std::string bytes = (entry.flags & (lz4_flag | zstd_flag)) != 0
-                          ? decompress(entry, payload)
-                          : std::string(payload, entry.payload_bytes);
+                          ? decompress(entry, part_of(payload_, 0, entry.packed_bytes))
+                          : std::string(payload_);
   if (kind() == Kind::ptx) bytes.resize(std::strlen(bytes.c_str()));
   return bytes;
 }
 
 std::string FatbinEntry::ptxas_options() const {
-  const auto entry = load_as<EntryHeader>(header_);
-  if (entry.options_at == 0) return "";
-  const std::string_view header(header_, entry.header_bytes);
-  return std::string(part_of(header, element_of<u32>(header, entry.options_at),
-                             element_of<u32>(header, entry.options_at, 1)));
+  const u32 at = element_of<EntryHeader>(header_, 0).options_at;
+  if (at == 0) return "";
+  return std::string(
+      part_of(header_, element_of<u32>(header_, at), element_of<u32>(header_, at, 1)));
 }
 
-std::vector<FatbinEntry> read_fatbin(const void* fatbin) {
-  const auto header = load_as<FatbinHeader>(fatbin);
-  if (header.magic != fatbin_magic) throw Error("the device code is in an unknown format");
-  std::vector<FatbinEntry> entries;
-  const char* next = static_cast<const char*>(fatbin) + header.header_bytes;
-  for (const char* const end = next + header.payload_bytes; next < end;) {
-    entries.emplace_back(next);
-    const auto entry = load_as<EntryHeader>(next);
-    next += entry.header_bytes + entry.payload_bytes;
-  }
+std::string_view first_fatbin(std::string_view bytes) {
+  const auto header = element_of<FatbinHeader>(bytes, 0);
+  if (header.magic != fatbin_magic || header.header_bytes < sizeof header)
+    throw Error("the device code is damaged, or in an unknown format");
+  return bytes.substr(
+      0, header.header_bytes + part_of(bytes, header.header_bytes, header.payload_bytes).size());
+}
+
+Entries read_fatbin(std::string_view fatbin) {
+  std::string_view rest = first_fatbin(fatbin);
+  rest.remove_prefix(element_of<FatbinHeader>(rest, 0).header_bytes);
+  Entries entries;
+  while (!rest.empty()) rest.remove_prefix(entries.emplace_back(rest).size());
   return entries;
 }
 
-size_t fatbin_bytes(const void* fatbin) {
-  const auto header = load_as<FatbinHeader>(fatbin);
-  return header.header_bytes + header.payload_bytes;
-}
+DeviceCode pick_device_code(std::string_view fatbin, const std::vector<std::string_view>& units,
+                            u32 gpu) {
+  const Entries entries = read_fatbin(fatbin);
+  DeviceCode code{.linked = !units.empty(), .cubin = best_for(entries, Kind::cubin, gpu)};
+  code.architecture = code.cubin ? code.cubin->architecture() : gpu;
+  if (!code.linked) add_unit(entries, gpu, code);
+  for (const std::string_view unit : units) add_unit(read_fatbin(unit), code.architecture, code);
+  if (code.is_whole || code.cubin) return code;
 
-DeviceCode read_device_code(const void* wrapper, u32 architecture) {
-  const auto& given = *static_cast<const FatbinWrapper*>(wrapper);
-  DeviceCode code{{},
-                  given.version == FatbinWrapper::linked_version,
-                  nearest_entry(given.fatbin, FatbinEntry::Kind::cubin, architecture)};
-  const void* const alone[] = {given.fatbin, nullptr};
-  for (const void* const* unit = code.linked ? given.units : alone; *unit; unit++) {
-    const auto entry = nearest_entry(*unit, FatbinEntry::Kind::ptx, architecture);
-    std::string text = entry ? entry->contents() : "";
-    // NVIDIA's library for launches from the device, which nvcc may link though nothing calls it.
-    if (text.find("_cuda_device_runtime_cu_") != std::string::npos) continue;
-    code.is_whole &= entry && entry->architecture() <= architecture;
-    if (entry) code.units.push_back({std::move(text), entry->ptxas_options()});
-  }
+  const Entries first = code.linked ? read_fatbin(units[0]) : entries;
+  const auto nearest = nearest_ptx(first, gpu);
+  if (!nearest || best_for(first, Kind::ptx, gpu)) return code;
+  code = pick_device_code(fatbin, units, nearest->architecture());
+  code.is_whole = false, code.is_for_other_gpu = true;
   return code;
 }
 
-bool has_device_code(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  const auto read = [&](u64 offset, u64 bytes) {
-    std::string part(bytes, 0);
-    file.seekg(std::streamoff(offset)).read(part.data(), std::streamsize(bytes));
-    return part;
-  };
-  const auto header = element_of<Elf64_Ehdr>(read(0, sizeof(Elf64_Ehdr)), 0);
-  const auto names = element_of<Elf64_Shdr>(
-      read(header.e_shoff + header.e_shstrndx * sizeof(Elf64_Shdr), sizeof(Elf64_Shdr)), 0);
-  return file && header.e_shnum != 0 &&
-         read(names.sh_offset, names.sh_size).find(".nv_fatbin") != std::string::npos;
+DeviceCode read_device_code(const void* wrapper, u32 gpu) {
+  const auto& given = *static_cast<const FatbinWrapper*>(wrapper);
+  std::vector<std::string_view> units;
+  if (given.version == FatbinWrapper::linked_version) {
+    for (const void* const* unit = given.units; *unit; unit++)
+      units.push_back(readable_from(*unit));
+  }
+  return pick_device_code(readable_from(given.fatbin), units, gpu);
 }
 
-// The section .nv.info is a list of attributes. Those of one format have a value of any length,
-// and one of those is a function's symbol and its register count.
-std::map<std::string, u32> read_register_counts(const std::string& cubin) {
-  struct Attribute {
-    u8 format, kind;
-    u16 bytes;
-  };
-  constexpr u8 long_format = 4, register_count = 0x2f;
-
-  if (!cubin.starts_with(ELFMAG)) throw Error("a cubin is in an unknown format");
-  const auto file = element_of<Elf64_Ehdr>(cubin, 0);
-  const auto section = [&](u32 index) {
-    return element_of<Elf64_Shdr>(cubin, file.e_shoff, index);
-  };
-  const auto text = [&](u32 table, u32 offset) {
-    const u64 start = section(table).sh_offset + offset;
-    return std::string(part_of(cubin, start, cubin.find('\0', start) - start));
-  };
-  std::map<std::string, u32> counts;
-  for (u32 i = 0; i < file.e_shnum; ++i) {
-    if (text(file.e_shstrndx, section(i).sh_name) != ".nv.info") continue;
-    const std::string_view list = part_of(cubin, section(i).sh_offset, section(i).sh_size);
-    const Elf64_Shdr symbols = section(section(i).sh_link);
-    for (u64 offset = 0; offset < list.size();) {
-      const auto attribute = element_of<Attribute>(list, offset);
-      offset += sizeof attribute;
-      if (attribute.format != long_format) continue;
-      if (attribute.kind == register_count) {
-        const auto symbol =
-            element_of<Elf64_Sym>(cubin, symbols.sh_offset, element_of<u32>(list, offset));
-        counts[text(symbols.sh_link, symbol.st_name)] = element_of<u32>(list, offset, 1);
+bool may_have_kernels(const std::string& path) {
+  bool has_device_code = false;
+  try {
+    const File file(path, O_RDONLY);
+    const File::Mapping mapping(file);
+    const ElfFile elf(mapping.bytes());
+    for (auto [name, rest, link] : elf.sections()) {
+      has_device_code |= name == ".nv_fatbin";
+      while (name == ".nv_fatbin" && rest.find_first_not_of('\0') != rest.npos) {
+        rest.remove_prefix(rest.find_first_not_of('\0'));
+        const Entries entries = read_fatbin(rest);
+        if (std::any_of(entries.begin(), entries.end(), has_kernels)) return true;
+        rest.remove_prefix(first_fatbin(rest).size());
       }
-      offset += attribute.bytes;
     }
+    return false;
+  } catch (const Error&) {
+    return has_device_code;
   }
-  return counts;
 }
 
 }  // namespace ptx

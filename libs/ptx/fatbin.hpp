@@ -1,8 +1,8 @@
-// Reads the fat binaries that nvcc embeds in a program, and the machine code's register counts.
-// NVIDIA does not document either format. This is what CUDA 12 and 13 write.
+// Reads the fat binaries that nvcc embeds in a program, and picks the code that a GPU would run.
+// NVIDIA does not document the format. This is what CUDA 12 and 13 write. Every function throws
+// ptx::Error if what it reads is damaged.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,26 +14,36 @@ namespace ptx {
 /// One compilation of a translation unit.
 class FatbinEntry {
  public:
-  enum class Kind : u8 { ptx = 1, cubin = 2 };
+  enum class Kind : u8 { other, ptx, cubin };
+  /// The GPUs that its target is for, from the widest set to the narrowest.
+  enum class Reach : u8 {
+    any,     ///< sm_90
+    family,  ///< sm_100f
+    exact    ///< sm_90a
+  };
 
-  explicit FatbinEntry(const char* header) : header_(header) {}
+  /// The entry with which `bytes` begin. It refers to them.
+  explicit FatbinEntry(std::string_view bytes);
 
+  size_t size() const { return header_.size() + payload_.size(); }
   Kind kind() const;
+  Reach reach() const;
   u32 architecture() const;  ///< 90 for sm_90 and compute_90.
+  /// Whether the driver can load it for a GPU of that architecture.
+  bool runs_on(u32 gpu) const;
   /// Decompressed. For PTX, its text.
   std::string contents() const;
   /// For PTX: the options that ptxas is to be given, such as -maxrregcount=32.
   std::string ptxas_options() const;
 
  private:
-  const char* header_;
+  std::string_view header_, payload_;
 };
 
-/// The entries point into `fatbin`, which must be whole.
-std::vector<FatbinEntry> read_fatbin(const void* fatbin);
+/// The fat binary with which `bytes` begin.
+std::string_view first_fatbin(std::string_view bytes);
 
-/// The bytes of a fat binary, with its header.
-size_t fatbin_bytes(const void* fatbin);
+std::vector<FatbinEntry> read_fatbin(std::string_view fatbin);
 
 /// What a program passes to __cudaRegisterFatBinary.
 struct FatbinWrapper {
@@ -47,25 +57,34 @@ struct FatbinWrapper {
 /// A translation unit.
 struct Unit {
   std::string ptx;
-  std::string options;  ///< For ptxas.
+  std::string options;  ///< For ptxas, as nvcc recorded them: "-dlcm=cg --generate-line-info".
 };
 
-/// What a wrapper holds for one GPU.
+/// What a program holds for one GPU.
 struct DeviceCode {
-  std::vector<Unit> units;  ///< Those that have PTX.
+  std::vector<Unit> units{};  ///< Those that have PTX.
   bool linked = false;
-  std::optional<FatbinEntry> cubin{};
+  std::optional<FatbinEntry> cubin{};  ///< The machine code that the GPU would load, if any.
+  /// The machine code's: that of `cubin`, or else the one that the driver would assemble for.
+  u32 architecture = 0;
   bool is_whole = true;  ///< Every unit has PTX that the GPU could run.
+  /// The GPU could run none of the code, so this is the code for the nearest GPU that could.
+  bool is_for_other_gpu = false;
+  /// Empty, unless `units` are not what `cubin` was made from. Then it is a sentence that says so.
+  std::string mismatch{};
 };
 
-/// Takes the entries for the newest architecture up to the given one, or else the oldest beyond it.
-/// It leaves the device runtime out.
-DeviceCode read_device_code(const void* wrapper, u32 architecture);
+/// Follows the driver: the newest cubin that the GPU can run, and the PTX that it was made from;
+/// or else the newest PTX that the GPU can run. `units` are those that were linked into `fatbin`
+/// with -rdc. The device runtime is left out.
+DeviceCode pick_device_code(std::string_view fatbin, const std::vector<std::string_view>& units,
+                            u32 gpu);
 
-/// Whether nvcc has put device code into a program or a shared library.
-bool has_device_code(const std::string& path);
+/// The same for a FatbinWrapper in this process.
+DeviceCode read_device_code(const void* wrapper, u32 gpu);
 
-/// The registers of a thread, by the mangled name of each function in a cubin.
-std::map<std::string, u32> read_register_counts(const std::string& cubin);
+/// Whether nvcc has put kernels into a program or a shared library. If its device code cannot be
+/// read, it may have.
+bool may_have_kernels(const std::string& path);
 
 }  // namespace ptx

@@ -1,16 +1,25 @@
 #include "ptx/module.hpp"
 
 #include <bit>
+#include <charconv>
 
 namespace ptx {
 namespace {
 
+int leading_number(std::string_view text) {
+  int number = 0;
+  std::from_chars(text.begin(), text.end(), number);
+  return number;
+}
+
 // One element of an initialiser: 5, name, generic(name)+4, or one byte of those, as in
 // 0xFF00(name).
 u64 initial_value(Lexer& lex, Type type, const std::function<u64(std::string_view)>& address_of) {
+  const Lexer::Nested nested(lex);
   if (lex.at_number()) {
     u64 value = lex.literal().as(type);
     if (!lex.accept("(")) return value;
+    if (value == 0) lex.fail("the mask is empty");
     u64 masked = initial_value(lex, u64_type, address_of) & value;
     lex.expect(")");
     return masked >> std::countr_zero(value);
@@ -43,14 +52,17 @@ Module::Module(const Program& program, std::string ptx) : program(program), text
       (word == ".extern" ? external : visible) = true;
       continue;
     }
-    if (word == ".version" || word == ".address_size") {
+    if (word == ".version") {
+      version = leading_number(lex.next());
+    } else if (word == ".address_size") {
       lex.next();
     } else if (word == ".target") {
-      target = std::atoi(lex.peek().data() + std::strlen("sm_"));
+      if (!lex.peek().starts_with("sm_")) lex.fail("expected a target such as sm_90");
+      target = leading_number(lex.peek().substr(std::strlen("sm_")));
       lex.skip_line();
     } else if (word == ".file") {
       u32 index = lex.number();
-      files[index] = lex.peek().substr(1, lex.peek().size() - 2);
+      files[index] = Lexer(lex).string();
       lex.skip_line();
     } else if (word == ".section") {
       while (lex.peek() != "{") lex.next();

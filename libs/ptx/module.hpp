@@ -47,6 +47,7 @@ struct Module {
 
   const Program& program;
   const std::string text;
+  int version = 0;                   ///< 9 for PTX 9.0.
   int target = 0;                    ///< 90 for sm_90.
   std::map<u32, std::string> files;  ///< By the number that .loc gives.
   std::unordered_map<std::string_view, Variable> variables;

@@ -5,6 +5,9 @@
 namespace ptx {
 namespace {
 
+// Far beyond what ptxas takes. They keep a damaged number from exhausting the memory.
+constexpr u64 most_frame_bytes = 1 << 24, most_registers = 1 << 24;
+
 class Parser {
  public:
   explicit Parser(const FunctionText& text) : text_(text), lex_(text.start) {}
@@ -41,6 +44,10 @@ class Parser {
     u32 first, count;
     Type type;
   };
+  struct Label {
+    u32 index;  // of a statement, or of a branch table
+    bool is_table;
+  };
   struct Scope {
     int parent = -1;
     u32 local_begin = 0;
@@ -48,7 +55,7 @@ class Parser {
     bool is_probe = false;
     std::unordered_map<std::string_view, Argument> names{};
     std::unordered_map<std::string_view, RegisterRange> ranges{};
-    std::unordered_map<std::string_view, u32> labels{};  // to a statement, or to a branch table
+    std::unordered_map<std::string_view, Label> labels{};
   };
   struct LabelUse {
     int scope;
@@ -84,6 +91,8 @@ class Parser {
   }
 
   Slot place(const Declaration& variable, Space space, u32& end) {
+    if (round_up(end, variable.align) + variable.size > most_frame_bytes)
+      lex_.fail("the parameters or local variables are too large");
     Slot slot{u32(round_up(end, variable.align)), u32(variable.size)};
     end = slot.offset + slot.size;
     scopes_[scope_].names[variable.name] = symbol(space, slot.offset, slot.size);
@@ -147,7 +156,10 @@ class Parser {
       scopes_[scope_].is_probe |= name == "dvrprof_probe";
       u32 count = 1;
       if (lex_.accept("<")) {
-        count = lex_.number();
+        const u64 declared = lex_.number();
+        if (declared > most_registers || function_.register_count > most_registers)
+          lex_.fail("there are too many registers");
+        count = declared;
         lex_.expect(">");
         scopes_[scope_].ranges[name] = {function_.register_count, count, type};
       } else {
@@ -185,6 +197,7 @@ class Parser {
   }
 
   Argument argument(bool in_call) {
+    const Lexer::Nested nested(lex_);
     for (auto [open, close] : {std::pair{"{", "}"}, {"[", "]"}, {"(", ")"}}) {
       if (lex_.peek() != open || (*open == '(' && !in_call)) continue;
       Argument list{.kind = Argument::is_list};
@@ -209,7 +222,7 @@ class Parser {
   void label(std::string_view name) {
     if (lex_.accept(".branchtargets")) {
       const int table = int(function_.tables.size());
-      scopes_[scope_].labels[name] = table;
+      scopes_[scope_].labels[name] = {u32(table), true};
       u32 count = 0;
       do label_uses_.push_back({scope_, lex_.next(), count++, table});
       while (lex_.accept(","));
@@ -217,7 +230,7 @@ class Parser {
     } else if (lex_.accept(".callprototype") || lex_.accept(".calltargets")) {
       lex_.skip_past(";");
     } else {
-      scopes_[scope_].labels[name] = function_.statements.size();
+      scopes_[scope_].labels[name] = {u32(function_.statements.size()), false};
     }
   }
 
@@ -257,7 +270,7 @@ class Parser {
     function_.statements.push_back(std::move(parsed));
   }
 
-  u32 find_label(const LabelUse& use) const {
+  Label find_label(const LabelUse& use) const {
     for (int s = use.scope; s >= 0; s = scopes_[s].parent)
       if (auto it = scopes_[s].labels.find(use.name); it != scopes_[s].labels.end())
         return it->second;
@@ -265,9 +278,13 @@ class Parser {
   }
 
   void resolve_labels() {
-    for (const LabelUse& use : label_uses_)
+    for (const LabelUse& use : label_uses_) {
+      const auto [index, is_table] = find_label(use);
+      if (is_table != (use.table < 0 && function_.statements[use.index].name == "brx"))
+        lex_.fail(std::string(use.name) + " is the wrong kind of label");
       (use.table < 0 ? function_.statements[use.index].target
-                     : function_.tables[use.table][use.index]) = find_label(use);
+                     : function_.tables[use.table][use.index]) = index;
+    }
   }
 
   const FunctionText& text_;

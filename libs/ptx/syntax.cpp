@@ -1,6 +1,8 @@
 #include "ptx/syntax.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cstdlib>
 
 namespace ptx {
@@ -71,7 +73,7 @@ void Lexer::advance() {
   }
   const char* start = at_;
   if (*at_ == '"') {
-    at_ += 1 + std::strcspn(at_ + 1, "\"");
+    for (at_++; *at_ && *at_ != '"'; at_++) at_ += at_[0] == '\\' && at_[1];
     if (*at_) at_++;
   } else if (is_word(*at_) || *at_ == '.') {
     // A directive ends at the next dot; an opcode keeps its modifiers.
@@ -134,7 +136,29 @@ void Lexer::skip_braces() {
   advance();
 }
 
+std::string Lexer::string() {
+  if (token_.size() < 2 || token_.front() != '"' || token_.back() != '"') fail("expected a string");
+  constexpr std::string_view letters = "abfnrtv", controls = "\a\b\f\n\r\t\v";
+  std::string_view rest = next();
+  std::string text;
+  for (rest = rest.substr(1, rest.size() - 2); !rest.empty();) {
+    if (rest[0] != '\\' || rest.size() == 1) {
+      text += rest[0];
+      rest.remove_prefix(1);
+      continue;
+    }
+    const std::string_view digits = rest.substr(1, 3);
+    u32 code = 0;
+    const size_t count = std::from_chars(digits.begin(), digits.end(), code, 8).ptr - digits.data();
+    const size_t control = letters.find(rest[1]);
+    text += count != 0 ? char(code) : control != letters.npos ? controls[control] : rest[1];
+    rest.remove_prefix(1 + std::max<size_t>(count, 1));
+  }
+  return text;
+}
+
 Literal Lexer::factor() {
+  const Nested nested(*this);
   if (accept("-")) {
     Literal value = factor();
     value.bits = value.type.is_float() ? value.bits ^ 1ull << (value.type.bits() - 1) : -value.bits;
@@ -161,9 +185,11 @@ Literal Lexer::factor() {
 // Sums of products: all the constant arithmetic that inline PTX commonly uses.
 Literal Lexer::literal() {
   Literal value = factor();
-  while (accept("*")) value.bits *= factor().bits;
-  if (accept("+") || token_ == "-") value.bits += literal().bits;
-  return value;
+  for (u64 sum = 0;; value.bits = factor().bits) {
+    while (accept("*")) value.bits *= factor().bits;
+    sum += value.bits;
+    if (!accept("+") && token_ != "-") return {value.type, sum};
+  }
 }
 
 Declaration Lexer::declaration() {
@@ -189,9 +215,13 @@ Declaration Lexer::declaration() {
   }
   result.name = next();
   result.size = count * result.type.bytes;
+  if (!result.size) fail("the declaration has no type");
   if (!result.align) result.align = result.size;
+  if (!std::has_single_bit(result.align) || result.align > 1 << 20) fail("impossible alignment");
   while (accept("[")) {
-    result.size *= token_ == "]" ? 0 : number();
+    const u64 length = token_ == "]" ? 0 : number();
+    if (length != 0 && result.size > (u64{1} << 48) / length) fail("the array is too large");
+    result.size *= length;
     expect("]");
   }
   return result;

@@ -51,6 +51,19 @@ struct Declaration {
 
 class Lexer {
  public:
+  // Held by each call of a recursive rule. It fails before nesting can overflow the stack.
+  class Nested {
+   public:
+    explicit Nested(Lexer& lexer) : lexer_(lexer) {
+      if (++lexer.depth_ > 200) lexer.fail("it is nested too deeply");
+    }
+    Nested(const Nested&) = delete;
+    ~Nested() { lexer_.depth_--; }
+
+   private:
+    Lexer& lexer_;
+  };
+
   // `text` must be NUL-terminated. Copying a Lexer saves a position.
   explicit Lexer(const char* text = "") : at_(text) { advance(); }
 
@@ -66,6 +79,7 @@ class Lexer {
   void skip_braces();  // from an opening brace to after its partner
   Literal literal();
   u64 number() { return literal().bits; }
+  std::string string();  // in quotes, with C's escapes
   Declaration declaration();
   [[noreturn]] void fail(const std::string& problem) const;
 
@@ -75,7 +89,7 @@ class Lexer {
 
   const char* at_;
   std::string_view token_;
-  int line_ = 1;
+  int line_ = 1, depth_ = 0;
 };
 
 }  // namespace ptx

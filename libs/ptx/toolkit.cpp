@@ -1,165 +1,131 @@
 #include "ptx/toolkit.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 #include <iterator>
 #include <sstream>
+
+#include "ptx/cache.hpp"
+#include "ptx/elf.hpp"
+#include "ptx/syntax.hpp"
+#include "ptx/tool.hpp"
 
 namespace ptx {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::string contents_of(const fs::path& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return bytes.str();
-}
-
 /// What follows sm_ in its .target, such as 90a.
 std::string target_of(const Unit& unit) {
-  const size_t begin = unit.ptx.find("sm_", unit.ptx.find(".target")) + 3;
-  return unit.ptx.substr(begin, unit.ptx.find_first_of(", \r\n", begin) - begin);
+  Lexer lexer(unit.ptx.c_str());
+  lexer.skip_past(".target");
+  if (!lexer.peek().starts_with("sm_")) lexer.fail("expected a target such as sm_90");
+  return std::string(lexer.peek().substr(std::strlen("sm_")));
 }
 
-/// A cache that cannot be written only costs time.
-void remember(const std::string& bytes, const fs::path& file) {
-  std::error_code ignored;
-  fs::create_directories(file.parent_path(), ignored);
-  const fs::path draft = file.string() + '.' + std::to_string(getpid());
-  if (std::ofstream(draft, std::ios::binary) << bytes << std::flush)
-    fs::rename(draft, file, ignored);
-  fs::remove(draft, ignored);
+/// What to assemble all units for. PTX for 90a or 100f has to keep its letter.
+std::string common_target(const DeviceCode& code, u32 architecture) {
+  constexpr u32 oldest = 75;  // that every ptxas knows
+  std::string common = std::to_string(std::max(architecture, oldest));
+  for (const Unit& unit : code.units) {
+    const std::string own = target_of(unit);
+    if (own.ends_with('a')) return own;
+    if (own.ends_with('f') || std::atol(own.c_str()) > std::atol(common.c_str())) common = own;
+  }
+  return common;
+}
+
+/// Returns `output` if read(output) takes it. A status of 0 alone does not show that it is whole.
+template <class Read>
+std::string checked(const char* tool, std::string output, const Read& read) try {
+  read(output);
+  return output;
+} catch (const Error&) {
+  throw Error(find_tool(tool).string() + " left its output unfinished");
+}
+
+void check_cubin(const std::string& cubin) { ElfFile(cubin).register_counts(); }
+
+/// A listing's instructions begin with their address, as in /*01f0*/.
+u64 instructions_in(const std::string& listing) {
+  u64 count = 0;
+  std::istringstream lines(listing);
+  for (std::string line; std::getline(lines >> std::ws, line);)
+    count += line.starts_with("/*") && line.find(';') != line.npos;
+  return count;
+}
+
+std::vector<std::string> cached_cubins(const DeviceCode& code, u32 architecture) {
+  return unpack(cached(Assembly::key("cubins", code, architecture), [&] {
+    std::vector<std::string> cubins = Assembly(code, architecture).cubins();
+    for (std::string& cubin : cubins) erase_embedded_ptx(cubin);
+    return pack(cubins);
+  }));
 }
 
 }  // namespace
 
-fs::path find_tool(const std::string& name) {
-  const char* const path = std::getenv("PATH");
-  std::istringstream folders(std::string(path ? path : "") + ":" PTX_TOOLKIT_BIN);
-  for (std::string folder; std::getline(folders, folder, ':');)
-    if (!folder.empty() && access((fs::path(folder) / name).c_str(), X_OK) == 0)
-      return fs::path(folder) / name;
-  return {};
-}
-
-Assembly::Folder::Folder() {
-  std::error_code ignored;
-  std::string name = fs::temp_directory_path(ignored) / "dvrprof-XXXXXX";
-  if (!mkdtemp(name.data())) throw Error("cannot create " + name);
-  assign(name);
-}
-
-Assembly::Folder::~Folder() {
-  std::error_code ignored;
-  fs::remove_all(*this, ignored);
-}
-
-Assembly::Assembly(const DeviceCode& code, u32 architecture)
-    : code_(code), architecture_(std::to_string(architecture)) {
+Assembly::Assembly(const DeviceCode& code, u32 architecture) {
+  const std::string target = "-arch=sm_" + common_target(code, architecture);
+  const auto keep = [&](const char* tool, ToolCall::Result result) {
+    cubins_.push_back(checked(tool, std::move(result.output), check_cubin));
+    messages_ += result.printed + result.messages;
+  };
   for (const Unit& unit : code.units) {
-    const std::string target = target_of(unit);
-    if (std::stoi(target) > std::stoi(architecture_) ||
-        (target.starts_with(architecture_) && target.ends_with('a')))
-      architecture_ = target;
+    ToolCall ptxas("ptxas");
+    std::vector<std::string> arguments = {target, ptxas.input(unit.ptx), "-o", ptxas.output()};
+    std::istringstream given(unit.options);
+    arguments.insert(arguments.end(), std::istream_iterator<std::string>(given), {});
+    keep("ptxas", ptxas.run(arguments));
   }
-  const std::string flag = "-arch=sm_" + architecture_;
-  const std::string linked = file(code.units.size(), ".cubin");
-  std::vector<std::string> link = {"nvlink", flag, "-o", linked};
-  for (size_t i = 0; i < code.units.size(); ++i) {
-    std::ofstream(file(i, ".ptx")) << code.units[i].ptx;
-    std::vector<std::string> words = {"ptxas", flag, file(i, ".ptx"), "-o", file(i, ".cubin")};
-    std::istringstream given(code.units[i].options);
-    words.insert(words.end(), std::istream_iterator<std::string>(given), {});
-    messages_ += make(words, link.emplace_back(file(i, ".cubin")));
-  }
-  if (code.linked) messages_ += make(link, linked);
+  if (!code.linked) return;
+  ToolCall nvlink("nvlink");
+  for (const std::string& cubin : cubins_) nvlink.add_cubin(cubin);
+  keep("nvlink", nvlink.run({target, "-o", nvlink.output()}));
+}
+
+std::vector<std::string> Assembly::key(const std::string& purpose, const DeviceCode& code,
+                                       u32 architecture) {
+  std::vector<std::string> key = {purpose, common_target(code, architecture),
+                                  tool_identity("ptxas"),
+                                  code.linked ? tool_identity("nvlink") : "not linked"};
+  for (const Unit& unit : code.units) key.insert(key.end(), {unit.options, unit.ptx});
+  return key;
 }
 
 std::map<std::string, u32> Assembly::registers() const {
-  return read_register_counts(contents_of(file(code_.linked ? code_.units.size() : 0, ".cubin")));
+  return ElfFile(cubins_.back()).register_counts();
 }
 
 std::string Assembly::disassemble(size_t unit) const {
-  return run({"nvdisasm", "-c", "-gp", file(unit, ".cubin")});
+  ToolCall nvdisasm("nvdisasm");
+  return checked("nvdisasm", nvdisasm.run({"-c", "-gp", nvdisasm.input(cubins_[unit])}).printed,
+                 [&](const std::string& listing) {
+                   if (instructions_in(listing) < ElfFile(cubins_[unit]).instruction_count())
+                     throw Error("instructions are missing");
+                 });
 }
 
-std::string Assembly::fat_binaries() const {
-  std::string all;
-  for (size_t i = 0; i < code_.units.size() + code_.linked; ++i) {
-    std::vector<std::string> words = {
-        "fatbinary", "-64", "--create=" + file(i, ".fatbin"),
-        "--image3=kind=elf,sm=" + architecture_ + ",file=" + file(i, ".cubin")};
-    if (i == code_.units.size()) {
-      words.emplace_back("-link");
+std::map<std::string, u32> assemble_for_registers(const DeviceCode& code, u32 architecture) {
+  return ElfFile(cached_cubins(code, architecture).back()).register_counts();
+}
+
+std::vector<std::string> make_fat_binaries(const DeviceCode& code, u32 architecture) {
+  std::vector<std::string> made;
+  for (const std::string& cubin : cached_cubins(code, architecture)) {
+    ToolCall fatbinary("fatbinary");
+    std::vector<std::string> arguments = {
+        "-64", "--create=" + fatbinary.output(),
+        "--image3=kind=elf,sm=" + common_target(code, architecture) +
+            ",file=" + fatbinary.input(cubin)};
+    if (made.size() == code.units.size()) {
+      arguments.emplace_back("-link");
     } else {
-      words.insert(words.begin() + 1, "--cmdline=" + code_.units[i].options);
-      words.push_back("--image3=kind=ptx,sm=" + target_of(code_.units[i]) +
-                      ",file=" + file(i, ".ptx"));
-      if (code_.linked) words.emplace_back("--device-c");
+      const Unit& unit = code.units[made.size()];
+      arguments.insert(arguments.begin(), "--cmdline=" + unit.options);
+      arguments.push_back("--image3=kind=ptx,sm=" + target_of(unit) +
+                          ",file=" + fatbinary.input(unit.ptx));
+      if (code.linked) arguments.emplace_back("--device-c");
     }
-    make(words, file(i, ".fatbin"));
-    all += contents_of(file(i, ".fatbin"));
+    made.push_back(checked("fatbinary", fatbinary.run(arguments).output, read_fatbin));
   }
-  return all;
-}
-
-std::string Assembly::file(size_t unit, const char* ending) const {
-  return folder_ / (std::to_string(unit) + ending);
-}
-
-// The profiled program may reap its children, so no status is to be had.
-std::string Assembly::run(std::vector<std::string> words) const {
-  const fs::path program = find_tool(words[0]), log = folder_ / "log";
-  std::vector<char*> arguments, environment;
-  for (std::string& word : words) arguments.push_back(word.data());
-  for (char** entry = environ; *entry; entry++)
-    if (!std::string_view(*entry).starts_with("LD_PRELOAD=")) environment.push_back(*entry);
-  arguments.push_back(nullptr), environment.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
-                                   O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int failure =
-      posix_spawn(&child, program.c_str(), &actions, nullptr, arguments.data(), environment.data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw Error(words[0] + " is not on the path");
-  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
-  return contents_of(log);
-}
-
-std::string Assembly::make(const std::vector<std::string>& words, const std::string& output) const {
-  std::string said = run(words);
-  if (fs::exists(output)) return said;
-  // Warnings may come first.
-  const size_t error = std::min(said.find("error"), said.find("fatal"));
-  const size_t begin = error == said.npos ? 0 : said.rfind('\n', error) + 1;
-  throw Error(said.substr(begin, said.find('\n', begin) - begin));
-}
-
-std::string cached(const std::string& purpose, const DeviceCode& code, u32 architecture,
-                   const std::function<std::string()>& make) {
-  const char *cache = std::getenv("XDG_CACHE_HOME"), *home = std::getenv("HOME");
-  if (!cache && !home) return make();
-  std::error_code ignored;
-  std::string key =
-      fs::canonical(find_tool("ptxas"), ignored).string() + std::to_string(architecture);
-  for (const Unit& unit : code.units) key += unit.options + unit.ptx;
-  const fs::path file = (cache ? fs::path(cache) : fs::path(home) / ".cache") / "dvrprof" /
-                        (purpose + '-' + std::to_string(key.size()) + '-' +
-                         std::to_string(std::hash<std::string>()(key)));
-  if (fs::exists(file, ignored)) return contents_of(file);
-  std::string made = make();
-  remember(made, file);
   return made;
 }
 

@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -19,6 +20,32 @@
     }                                                                    \
   } while (0)
 #define OK(call) CHECK((call) == cudaSuccess)
+
+// These two go on after a wrong answer, so that one run on a GPU shows all that differ.
+inline int wrong_answers = 0;
+#define GIVES(wanted, ...) note_status(__FILE__, __LINE__, #__VA_ARGS__, (__VA_ARGS__), wanted)
+#define NEAR(wanted, tolerance, ...) \
+  note_number(__FILE__, __LINE__, #__VA_ARGS__, double(__VA_ARGS__), double(wanted), tolerance)
+
+inline void note_status(const char* file, int line, const char* call, cudaError_t got,
+                        cudaError_t wanted) {
+  cudaGetLastError();
+  if (got == wanted) return;
+  std::printf("%s:%d: FAILED %s gives %s, not %s\n", file, line, call, cudaGetErrorName(got),
+              cudaGetErrorName(wanted));
+  wrong_answers++;
+}
+
+inline void note_number(const char* file, int line, const char* expression, double got,
+                        double wanted, double tolerance) {
+  if (std::abs(got - wanted) <= tolerance) return;
+  std::printf("%s:%d: FAILED %s is %.9g, not %.9g\n", file, line, expression, got, wanted);
+  wrong_answers++;
+}
+
+// CUDA 13 no longer tells a launch's bad shape from another bad argument.
+constexpr cudaError_t bad_shape =
+    CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
 
 // Runs a CUB device algorithm: once to size the temporary storage, once for real.
 #define CUB(algorithm, ...)                     \

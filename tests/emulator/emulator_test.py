@@ -43,6 +43,31 @@ class Programs(EmulatorWorkshop):
     def test_graphs(self):
         self.check("graphs")
 
+    def test_answers(self):
+        self.build("answers", arch="sm_90")
+        self.launch("./program")
+
+    def test_compressed_textures(self):
+        self.check("compressed")
+        self.assertIn("BC7", self.emulate("./program", "bc7", status=UNSUPPORTED))
+
+    def test_each_gpu_has_its_limits(self):
+        # From the table of compute capabilities in NVIDIA's programming guide, and the data sheets.
+        self.build("occupancy", arch="compute_75")
+        for gpu, properties in {
+                "t4": "7.5, 2 SMs, 1024 threads, 16 blocks, 64 KiB, 4 MiB",
+                "a100": "8.0, 2 SMs, 2048 threads, 32 blocks, 164 KiB, 40 MiB",
+                "rtx3090": "8.6, 2 SMs, 1536 threads, 16 blocks, 100 KiB, 6 MiB",
+                "rtx4090": "8.9, 2 SMs, 1536 threads, 24 blocks, 100 KiB, 72 MiB",
+                "h100": "9.0, 2 SMs, 2048 threads, 32 blocks, 228 KiB, 50 MiB",
+                "rtx5090": "12.0, 2 SMs, 1536 threads, 24 blocks, 100 KiB, 96 MiB"}.items():
+            self.assertEqual(self.emulate("./program", options=["--gpu", gpu, "--sms", "2"]),
+                             properties + "\n")
+        (self.folder / "small.json").write_text(
+            '{"compute_capability": "8.9", "sms": 3, "l2_bytes": 1048576}')
+        self.assertEqual(self.emulate("./program", options=["--gpu", "small.json"]),
+                         "8.9, 3 SMs, 1536 threads, 24 blocks, 100 KiB, 1 MiB\n")
+
 
 class Builds(EmulatorWorkshop):
     UNITS = "units units_other"
@@ -79,6 +104,7 @@ class Builds(EmulatorWorkshop):
     def test_bad_commands(self):
         for words, message in [(["--seed", "x", "--", "true"], "--seed"),
                                (["--sms", "0", "--", "true"], "--sms"),
+                               (["--gpu", "h1000", "--", "true"], "h1000"),
                                (["--trace", "no/folder", "--", "true"], "cannot write"),
                                (["--", "./absent"], "cannot run ./absent"), ([], "program")]:
             done = self.run_command(f"{PROGRAMS}/dvrprof", "emulate", *words, status=2)
@@ -99,6 +125,7 @@ class Planted(EmulatorWorkshop):
         "shared": "invalid shared read.*offset 32 of 32",
         "local": "invalid local read",
         "constant": "invalid constant read.*after constant allocation",
+        "texture": "invalid texture fetch: 0 bytes after device allocation.*launch 1",
         "assert": r"Assertion `threadIdx.x != x` failed.*thread \(5,0,0\)",
         "trap": "trap.*traps",
         "spin": "deadlock: no progress.*await",
@@ -166,7 +193,7 @@ class Libraries(EmulatorWorkshop):
 class Cuda12(EmulatorWorkshop):
     def test_programs(self):
         nvcc = self.need_nvcc_12()
-        for name in "runtime", "graphs", "registers", "textures", "cub_radix":
+        for name in "runtime", "graphs", "registers", "textures", "answers", "cub_radix":
             with self.subTest(name):
                 self.check(name, arch="sm_90", nvcc=nvcc)
         self.build("units units_other", runtime="static", nvcc=nvcc)

@@ -8,6 +8,7 @@
 __constant__ int constants[4];
 
 __global__ void write_at(int* p) { p[blockIdx.x * blockDim.x + threadIdx.x] = 1; }
+__global__ void fetch_at(cudaTextureObject_t t, int i, int* p) { *p = tex1Dfetch<int>(t, i); }
 __global__ void read_shared(int* p, int i) {
   __shared__ int shared[8];
   shared[threadIdx.x] = i;
@@ -66,6 +67,14 @@ int main(int argc, char** argv) {
   if (what == "shared") read_shared<<<1, 8>>>(d.p, 8);
   if (what == "local") read_local<<<1, 1>>>(d.p, 8);
   if (what == "constant") read_constant<<<1, 1>>>(d.p, 4);
+  if (what == "texture") {
+    cudaResourceDesc too_long{cudaResourceTypeLinear};
+    too_long.res.linear = {d.p, cudaCreateChannelDesc<int>(), 4096};
+    const cudaTextureDesc sampling{};
+    cudaTextureObject_t t = 0;
+    OK(cudaCreateTextureObject(&t, &too_long, &sampling, nullptr));
+    fetch_at<<<1, 1>>>(t, 99, d.p), fetch_at<<<1, 1>>>(t, 100, d.p);
+  }
   if (what == "host-dereference") return *static_cast<volatile int*>(d.p);
   if (what == "assert") asserts<<<1, 8>>>(5);
   if (what == "trap") traps<<<1, 1>>>();

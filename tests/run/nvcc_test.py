@@ -41,9 +41,31 @@ class Common(Builder):
         report = self.profile("sh", "-c",
                               "LD_PRELOAD=$LD_PRELOAD:./libclosed.so exec " + f"{PROGRAMS}/first")
         self.assert_warns(report, "libclosed.so has a CUDA runtime of its own")
+        self.assertFalse(report["complete"])
+        # That also holds if it is gone again by the end. One with no kernels does no harm.
+        (self.folder / "empty.cu").write_text("int answer() { return 42; }")
+        self.call(NVCC, "-shared", "-Xcompiler=-fPIC", "empty.cu", "-o", "libempty.so")
+        (self.folder / "visit.cpp").write_text("""#include <dlfcn.h>
+            #include <cstdlib>
+            int status = dlclose(dlopen(std::getenv("VISITED"), RTLD_NOW));""")
+        self.build("architectures", "visit.cpp")
+        self.assertFalse(self.profile("env", "VISITED=./libclosed.so", "./program")["complete"])
+        self.assertTrue(self.profile("env", "VISITED=./libempty.so", "./program")["complete"])
+
+    def test_options_from_a_file_and_from_the_environment(self):
+        options = "-gencode arch=compute_90,code=sm_90 -cudart static -DPALETTE=alto_2"
+        (self.folder / "options").write_text(options + " -lcudart_static")
+        for variable, given in (("NVCC_APPEND_FLAGS", options), ("NVCC_PREPEND_FLAGS", options),
+                                ("UNUSED", "")):
+            self.call("env", f"{variable}={given}", f"{PROGRAMS}/dvrprof-nvcc",
+                      *([] if given else ["--options-file", "options"]),
+                      HERE / "architectures.cu", "-o", "program")
+            report = self.profile("./program")
+            self.assertEqual(named(report["allocations"], "zero")["totals"]["requests"], 90)
 
     def test_link_time_optimisation_is_refused(self):
-        for option in ("-dlto", "-gencode=arch=compute_90,code=lto_90"):
+        (self.folder / "options").write_text("-dlto")
+        for option in ("-dlto", "-gencode=arch=compute_90,code=lto_90", "-optf=options"):
             done = self.run_command(f"{PROGRAMS}/dvrprof-nvcc", option, "x.cu", status=2)
             self.assertIn("leaves no PTX", done.stderr)
 

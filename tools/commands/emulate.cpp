@@ -1,6 +1,7 @@
 // dvrprof emulate
 #include "tools/emulator/emulate.hpp"
 
+#include "dvrprof/model/gpu_json.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace tools {
@@ -21,7 +22,16 @@ void add_emulate(CLI::App& app) {
         ->check(CLI::Range(least, most).description(""));
   };
   add_number("--seed", "SEED", 0, 1ULL << 62, "The order in which warps interleave [0]");
-  add_number("--sms", "SMS", 1, 1024, "Multiprocessors, each like an H100's [4]");
+  emulate
+      .add_option_function<std::string>(
+          "--gpu",
+          [](const std::string& name) {
+            using namespace dvrprof::detail;
+            command.options["GPU"] = json_text(gpu_to_json(find_gpu(name)));
+          },
+          "The GPU to imitate: one that `dvrprof gpus` lists, or a JSON file [an H100 with 4 SMs]")
+      ->type_name("NAME");
+  add_number("--sms", "SMS", 1, 1024, "Multiprocessors [those of --gpu, or 4]");
   add_number("--threads", "THREADS", 1, 1024,
              "Run blocks on so many cores, in long turns [one core, and short turns]");
   add_number("--memory", "MEMORY", 1, 1 << 18, "Device memory in MiB [4096]");

@@ -1,6 +1,4 @@
-# The emulator is a shared library that stands in for the CUDA runtime. Other people's programs load
-# it, so it has no sanitizers.
-set_directory_properties(PROPERTIES LINK_OPTIONS "")
+# The emulator is a shared library that stands in for the CUDA runtime.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${built_libraries}/emulator")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 find_package(CUDAToolkit REQUIRED)
@@ -48,7 +46,7 @@ target_compile_options(emulator_settings INTERFACE ${DVRPROF_EMULATOR_FLAGS} -fn
 # dvrprof_add_emulator_part(<name> <optimisation> <source>...): files that are compiled as one.
 function(dvrprof_add_emulator_part name optimisation)
   add_library(${name} OBJECT ${ARGN})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNSANITIZED ON)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE emulator_settings)
   target_compile_options(${name} PRIVATE ${optimisation})
   target_link_libraries(dvrprof_emulator PRIVATE ${name})
@@ -57,7 +55,7 @@ endfunction()
 add_library(dvrprof_emulator SHARED runtime/missing.cpp)
 target_compile_definitions(dvrprof_emulator PRIVATE EMULATOR_NAMES="missing.inc")
 dvrprof_add_emulator_part(emulator_instructions -O3 instructions/access.cpp instructions/async.cpp
-  instructions/convert.cpp instructions/floating_point.cpp instructions/floats.cpp instructions/integer.cpp
+  instructions/compressed.cpp instructions/convert.cpp instructions/floating_point.cpp instructions/floats.cpp instructions/integer.cpp
   instructions/memory.cpp instructions/move.cpp instructions/probe.cpp instructions/surface.cpp
   instructions/texture.cpp instructions/warp.cpp)
 dvrprof_add_emulator_part(emulator_device -O3 common.cpp memory.cpp device/device.cpp device/divergence.cpp
@@ -65,8 +63,10 @@ dvrprof_add_emulator_part(emulator_device -O3 common.cpp memory.cpp device/devic
 dvrprof_add_emulator_part(emulator_program -O1 instructions/builtins.cpp program/decoder.cpp
   program/image.cpp program/layout.cpp program/program.cpp program/registers.cpp program/symbols.cpp
   program/translate.cpp)
-dvrprof_add_emulator_part(emulator_runtime -O1 runtime/device.cpp runtime/graph.cpp runtime/launch.cpp
+dvrprof_add_emulator_part(emulator_runtime -O1 runtime/device.cpp runtime/formats.cpp runtime/graph.cpp runtime/launch.cpp
   runtime/memory.cpp runtime/ordered.cpp runtime/stream.cpp runtime/texture.cpp runtime/versions.cpp)
+dvrprof_add_emulator_part(emulator_hardware -O0 hardware.cpp)
+target_link_libraries(emulator_hardware PRIVATE dvrprof::dvrprof)
 dvrprof_add_emulator_part(emulator_per_thread -O1 runtime/ordered.cpp)
 target_compile_definitions(emulator_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
 
@@ -84,7 +84,6 @@ set_target_properties(dvrprof_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 add_dependencies(dvrprof_emulator dvrprof_driver)
 
 foreach(target dvrprof_emulator dvrprof_driver)
-  set_target_properties(${target} PROPERTIES UNSANITIZED ON)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
   target_compile_options(${target} PRIVATE -O0)
 endforeach()

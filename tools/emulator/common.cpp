@@ -27,7 +27,8 @@ const Options& options() {
       return result;
     };
     return new Options{.seed = number("DVRPROF_EMULATOR_SEED", "0", 0, ~0ull),
-                       .sms = u32(number("DVRPROF_EMULATOR_SMS", "4", 1, 1024)),
+                       .gpu = text("DVRPROF_EMULATOR_GPU", ""),
+                       .sms = u32(number("DVRPROF_EMULATOR_SMS", "0", 0, 1024)),
                        .memory = number("DVRPROF_EMULATOR_MEMORY", "4096", 1, 1 << 18) << 20,
                        .watchdog = double(number("DVRPROF_EMULATOR_WATCHDOG", "20", 0, 1 << 20)),
                        .latency = double(number("DVRPROF_EMULATOR_LATENCY", "5", 0, 1 << 20)) / 1e3,

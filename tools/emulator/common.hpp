@@ -22,7 +22,8 @@ constexpr u8 poison = 0xCD;  // fills memory that nobody has written yet
 // `dvrprof emulate` passes these in DVRPROF_EMULATOR_* environment variables.
 struct Options {
   u64 seed;
-  u32 sms;
+  std::string gpu;  // a preset, a file, or its description as JSON; empty: the default
+  u32 sms;          // 0: as many as that has
   u64 memory;       // bytes
   double watchdog;  // seconds
   double latency;   // seconds

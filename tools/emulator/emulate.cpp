@@ -39,6 +39,14 @@ void preload(const std::string& part) {
     throw std::runtime_error("the loader cannot search " + folder.string() +
                              "; move dvrprof to a path with no : or ;");
   prepend_to_variable("LD_LIBRARY_PATH", folder);
+#ifdef SANITIZER_RUNTIME
+  // In a sanitized build the libraries need it, and it must come before the C library. Signals are
+  // left to them and to the program.
+  prepend_to_variable("ASAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0");
+  const char* const others = std::getenv("LD_PRELOAD");
+  if (others == nullptr || std::strstr(others, SANITIZER_RUNTIME) == nullptr)
+    prepend_to_variable("LD_PRELOAD", SANITIZER_RUNTIME);
+#endif
   prepend_to_variable("LD_PRELOAD", library);
   // AddressSanitizer would insist on being the first library.
   prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");

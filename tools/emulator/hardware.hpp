@@ -1,41 +1,44 @@
-// The limits of the imitated device, an H100.
+// The imitated GPU: an H100, unless --gpu names another.
 #pragma once
-
-#include <algorithm>
 
 #include "tools/emulator/common.hpp"
 
 namespace emulator {
 
-constexpr u32 device_architecture = 90;
-constexpr u32 max_block_threads = 1024, max_sm_warps = 64, max_sm_blocks = 32;
-constexpr u32 sm_registers = 64 << 10;
-constexpr u32 shared_per_block = 48 << 10, shared_per_block_opt_in = 227 << 10,
-              shared_per_sm = 228 << 10;
-constexpr u32 shared_reserved = 1 << 10;
-constexpr u32 clock_khz = 1980000;
+// The same on every GPU.
+constexpr u32 max_block_threads = 1024, sm_registers = 64 << 10, shared_per_block = 48 << 10;
 constexpr u32 block_barriers = 16;
+// A kernel's own shared memory begins at this address, whether or not the GPU reserves any.
+constexpr u32 shared_reserved = 1 << 10;
+constexpr u32 most_sm_warps = 256;  // that a description of a GPU may give
 
-// The warps whose registers fit an SM. Each of its four schedulers has a quarter of the registers,
-// and a thread gets a multiple of 8.
-constexpr u32 warps_in_registers(u32 thread_registers) {
-  return sm_registers / 4 / (round_up(thread_registers, 8) * warp_size) * 4;
-}
+struct Hardware {
+  std::string name;
+  u32 architecture;  // 90 for compute capability 9.0
+  u32 sms, max_sm_warps, max_sm_blocks;
+  u32 shared_per_sm, shared_of_driver;  // bytes; the driver adds the latter to each block
+  u32 l2_bytes, clock_khz;
+  double dram_gb_per_s;
+  u32 fp32_per_fp64;
+
+  u32 shared_per_block_opt_in() const { return shared_per_sm - shared_of_driver; }
+};
+const Hardware& hardware();
+
+// The largest block whose registers fit an SM.
+u32 threads_in_registers(u32 thread_registers);
 
 // What one block takes from an SM.
 struct Footprint {
-  Footprint(u32 threads, u64 shared_bytes, u32 thread_registers)
-      : warps((threads + warp_size - 1) / warp_size),
-        shared(round_up(shared_bytes, 128) + shared_reserved),
-        registers(warps * (sm_registers / warps_in_registers(thread_registers))) {}
+  Footprint() = default;
+  Footprint(u32 threads, u32 shared_bytes, u32 thread_registers);
 
-  u32 blocks_per_sm() const {
-    return std::min(
-        {max_sm_blocks, max_sm_warps / warps, shared_per_sm / shared, sm_registers / registers});
-  }
-
-  u32 warps, shared;
-  u32 registers;  // with its share of those that are too few for another warp
+  u32 warps = 0, shared = 0;
+  u32 registers = 0;  // with its share of those that are too few for another warp
 };
+
+// The blocks that are resident on an SM at once, as in a report. 0 if not even one fits.
+// `preferred_carveout` is in percent, or -1.
+u32 resident_blocks(u32 threads, u32 shared_bytes, u32 thread_registers, int preferred_carveout);
 
 }  // namespace emulator

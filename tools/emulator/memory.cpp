@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <mutex>
@@ -11,19 +12,26 @@
 namespace emulator {
 namespace {
 
-constexpr u64 arena_size = 1ull << 39;
 constexpr u64 preferred_base =
     0x400000000000;  // the same in every run, so that traces can be compared
-constexpr u64 device_alignment = 512, guard_gap = 4096;
+constexpr u64 device_alignment = 512, heap_alignment = 16, guard_gap = 4096;
 constexpr size_t freed_remembered = 4096;
 
 u64 page_size() { return sysconf(_SC_PAGESIZE); }
+
+// Under `ulimit -v`, the ranges together leave the program half of its address space.
+u64 choose_arena_size() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  return std::min(u64{1} << 39, limit.rlim_cur / 8 / page_size() * page_size());
+}
 
 u64 reserve(u64 at, u64 size, int protection, int flags = 0) {
   void* range = mmap(to_pointer(at), size, protection,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
   if (range == MAP_FAILED)
-    die(exit_unsupported, "cannot reserve address space for device memory (is `ulimit -v` set?)");
+    die(exit_unsupported,
+        "cannot reserve address space for device memory; raise the limit of `ulimit -v`");
   madvise(range, size, MADV_DONTDUMP);
   return reinterpret_cast<u64>(range);
 }
@@ -51,11 +59,11 @@ const char* Allocation::kind_name() const {
   return names[kind];
 }
 
-Memory::Memory() {
-  device_base_ = device_cursor_ = reserve(preferred_base, 2 * arena_size, PROT_NONE);
-  host_base_ = host_cursor_ = device_base_ + arena_size;
-  backing_ = reserve(0, arena_size, PROT_READ | PROT_WRITE);
-  constant_backing_ = reserve(0, window_size, PROT_READ | PROT_WRITE);
+Memory::Memory() : arena_size_(choose_arena_size()) {
+  device_base_ = device_cursor_ = reserve(preferred_base, 2 * arena_size_, PROT_NONE);
+  host_base_ = host_cursor_ = device_base_ + arena_size_;
+  backing_ = reserve(0, arena_size_, PROT_READ | PROT_WRITE);
+  constant_backing_ = reserve(0, std::min(window_size, arena_size_), PROT_READ | PROT_WRITE);
 
   struct sigaction action{};
   sigaction(SIGSEGV, nullptr, &action);
@@ -70,7 +78,7 @@ u64 Memory::find_gap(u64& cursor, u64 base, u64 size, u64 align) const {
   for (int wraps = 0; wraps < 2;) {
     u64 begin = round_up(cursor + guard_gap, align), end = begin + size + guard_gap;
     auto next = live_.lower_bound(cursor);
-    if (end > base + arena_size) {
+    if (end > base + arena_size_) {
       cursor = base, wraps++;
     } else if (next != live_.end() && next->first < end) {
       cursor = next->first + std::max<u64>(next->second.size, 1);
@@ -86,6 +94,10 @@ Allocation* Memory::allocate(Allocation::Kind kind, u64 size, std::string name, 
   Allocation a{.kind = kind, .size = size, .name = std::move(name)};
   if (size > (a.on_host() ? sysconf(_SC_PHYS_PAGES) * page_size() : options().memory - used_))
     return nullptr;
+  if (kind == Allocation::heap) {
+    heap.was_used = true;
+    if (round_up(size, heap_alignment) > heap.size - heap.taken) return nullptr;
+  }
   const bool is_constant = kind == Allocation::constant;
   a.begin = is_constant ? find_gap(constant_cursor_, constant_window, size,
                                    std::max(align, device_alignment))
@@ -98,6 +110,7 @@ Allocation* Memory::allocate(Allocation::Kind kind, u64 size, std::string name, 
   else if (mprotect(a.host(a.begin), round_up(size, page_size()), PROT_READ | PROT_WRITE))
     return nullptr;
   if (!a.on_host()) used_ += size;
+  if (kind == Allocation::heap) heap.taken += round_up(size, heap_alignment);
   std::memset(a.host(a.begin), poison, size);
   return insert(std::move(a));
 }
@@ -122,6 +135,7 @@ void Memory::promise_release(Allocation& a) {
 
 void Memory::release(Allocation& a) {
   trace_allocation("free", a);
+  if (a.kind == Allocation::heap) heap.taken -= round_up(a.size, heap_alignment);
   if (a.kind != Allocation::registered) {
     u64 page = page_size();
     if (a.host_visible()) {
@@ -149,7 +163,7 @@ Allocation* Memory::find(u64 address) {
 }
 
 bool Memory::in_arena(u64 address) const {
-  return address - device_base_ < 2 * arena_size || address - constant_window < window_size;
+  return address - device_base_ < 2 * arena_size_ || address - constant_window < window_size;
 }
 
 std::string Memory::describe(u64 address) const {
@@ -162,7 +176,7 @@ std::string Memory::describe(u64 address) const {
     if (a.holds(address, 1)) return "inside freed " + label(a);
   u64 past = before ? address - before->begin - before->size : ~0ull;
   u64 ahead = after != live_.end() ? after->first - address : ~0ull;
-  if (std::min(past, ahead) > (in_arena(address) ? arena_size : guard_gap))
+  if (std::min(past, ahead) > (in_arena(address) ? arena_size_ : guard_gap))
     return "not device memory: a plain host pointer, or garbage";
   return past <= ahead ? format("%lu bytes after %s", past, label(*before).c_str())
                        : format("%lu bytes before %s", ahead, label(after->second).c_str());

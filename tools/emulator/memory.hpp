@@ -30,6 +30,8 @@ struct Allocation {
   const char* kind_name() const;
 };
 
+constexpr u64 default_heap_bytes = 8 << 20;
+
 // Device addresses lie in a range the host cannot touch; their contents live in a second range.
 // Allocations have gaps between them, and addresses are not reused until the whole range has been
 // gone through.
@@ -48,12 +50,20 @@ class Memory {
   u64 used() const { return used_; }
   const std::map<u64, Allocation>& all() const { return live_; }
 
+  // What a kernel's malloc and new take from.
+  struct Heap {
+    u64 size = default_heap_bytes, taken = 0;
+    bool was_used = false;  // then its size can no longer change
+  } heap;
+
   static inline std::atomic<u32> epoch = 1;  // changes whenever an allocation goes away
 
  private:
   Allocation* insert(Allocation allocation);
   u64 find_gap(u64& cursor, u64 base, u64 size, u64 align) const;
 
+  u64 arena_size_;  // of each of the three ranges: device addresses, their contents, and host
+                    // memory
   u64 device_base_, host_base_, backing_;
   u64 device_cursor_, host_cursor_;
   u64 constant_backing_, constant_cursor_ = constant_window;

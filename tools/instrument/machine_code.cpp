@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "ptx/cache.hpp"
+#include "ptx/tool.hpp"
 #include "ptx/toolkit.hpp"
 #include "tools/instrument/statements.hpp"
 
@@ -142,20 +144,21 @@ MachineLines read_disassembly(const std::string& text) {
   return listing.finish();
 }
 
-MachineCode assemble(const ptx::DeviceCode& code, u32 architecture) {
-  const bool can_disassemble = !ptx::find_tool("nvdisasm").empty();
-  // The number in the name must change whenever what is kept does.
-  const std::string json =
-      ptx::cached(can_disassemble ? "sass-1" : "spills-1", code, architecture, [&] {
-        ptx::DeviceCode with_lines = code;
-        for (ptx::Unit& unit : with_lines.units)
-          unit.options += holds(' ' + unit.options + ' ', " -g ") ? " -v" : " -v -lineinfo";
-        const ptx::Assembly assembly(with_lines, architecture);
-        MachineCode made{assembly.registers(), functions_that_spill(assembly.messages()), {}};
-        for (size_t i = 0; can_disassemble && i < code.units.size(); ++i)
-          made.units.push_back(read_disassembly(assembly.disassemble(i)));
-        return nlohmann::json(made).dump();
-      });
+MachineCode assemble(const ptx::DeviceCode& code, bool disassembles) {
+  ptx::DeviceCode with_lines = code;
+  for (ptx::Unit& unit : with_lines.units)
+    unit.options += holds(' ' + unit.options + ' ', " -g ") ? " -v" : " -v -lineinfo";
+  // The number must change whenever what is kept does.
+  std::vector<std::string> key =
+      ptx::Assembly::key("machine code 2", with_lines, code.architecture);
+  if (disassembles) key.push_back(ptx::tool_identity("nvdisasm"));
+  const std::string json = ptx::cached(key, [&] {
+    const ptx::Assembly assembly(with_lines, code.architecture);
+    MachineCode made{assembly.registers(), functions_that_spill(assembly.messages()), {}};
+    for (size_t i = 0; disassembles && i < code.units.size(); ++i)
+      made.units.push_back(read_disassembly(assembly.disassemble(i)));
+    return nlohmann::json(made).dump();
+  });
   return nlohmann::json::parse(json).get<MachineCode>();
 }
 

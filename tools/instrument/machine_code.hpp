@@ -33,8 +33,8 @@ struct MachineCode {
   std::vector<MachineLines> units;  ///< Empty without nvdisasm.
 };
 
-/// Throws ptx::Error if the toolkit cannot assemble it.
-MachineCode assemble(const ptx::DeviceCode& code, u32 architecture);
+/// The machine code for `code.architecture`. Throws ptx::Error if a program of the toolkit fails.
+MachineCode assemble(const ptx::DeviceCode& code, bool disassembles);
 
 /// Reads the output of `nvdisasm -c -gp`. It leaves out what seldom runs: the padding, and the slow
 /// paths of divisions and square roots.

@@ -1,5 +1,6 @@
 #include "tools/instrument/plan.hpp"
 
+#include "ptx/tool.hpp"
 #include "tools/instrument/function_probes.hpp"
 #include "tools/instrument/statements.hpp"
 
@@ -157,12 +158,26 @@ std::map<std::string, KernelFacts> add_probes(ptx::DeviceCode& code, const PlanR
                                               ProbeTable& table) try {
   Planner planner(code);
   MachineCode machine;
-  try {
-    machine = assemble(planner.edited(code), request.architecture);
-  } catch (const ptx::Error&) {
-    if (request.register_limit) throw;  // otherwise the PTX alone will do
+  std::set<std::string> faults;
+  if (!code.mismatch.empty()) faults.insert(code.mismatch);
+  const auto try_assembling = [&](bool disassembles) {
+    try {
+      machine = assemble(planner.edited(code), disassembles);
+      return true;
+    } catch (const ptx::Error& error) {
+      if (request.register_limit && !disassembles) throw;  // the registers must be known
+      faults.insert(std::string("spills and machine instructions are not counted, since ") +
+                    error.what());
+      return false;
+    }
+  };
+  // If a program is absent, the report says that its figures are those of the PTX. One that fails
+  // makes the report incomplete.
+  if (request.register_limit || !ptx::find_tool("ptxas").empty()) {
+    if (ptx::find_tool("nvdisasm").empty() || !try_assembling(true)) try_assembling(false);
   }
   std::map<std::string, KernelFacts> kernels = planner.add_probes(machine, request, table);
+  for (auto& [name, facts] : kernels) facts.unparsed.insert(faults.begin(), faults.end());
   code = planner.edited(code);
   return kernels;
 } catch (const ptx::MissingOperand&) {

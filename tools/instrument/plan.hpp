@@ -22,13 +22,15 @@ struct KernelFacts {
   bool has_machine_code = false;
   bool spills = false, calls = false, recurses = false, calls_indirectly = false;
   bool names_pixels = false;
-  std::set<std::string> passes;    ///< The names in its DVRPROF_PASS.
-  std::set<std::string> unparsed;  ///< For each function that has no probes, a sentence on why.
+  std::set<std::string> passes;  ///< The names in its DVRPROF_PASS.
+  /// A sentence on each thing that its counts lack: a function with no probes, or machine code that
+  /// could not be had.
+  std::set<std::string> unparsed;
+  std::set<std::string> warnings;  ///< For a report that has it.
 };
 
 struct PlanRequest {
   const Dialect& dialect;
-  u32 architecture;  ///< For the bare machine code.
   std::function<bool(const std::string& mangled)> wants_kernel;
   /// If set, it gives the most registers that a kernel with so many may have once it has probes.
   std::function<u32(u32 bare)> register_limit{};

@@ -208,7 +208,7 @@ void link_recorder(ptx::DeviceCode& code, const ptx::Module& recorder,
 
 }  // namespace
 
-Instrumented instrument_for_ring(ptx::DeviceCode code, u32 architecture, u32 bare_architecture,
+Instrumented instrument_for_ring(ptx::DeviceCode code, u32 architecture,
                                  const std::function<bool(const std::string&)>& wants_kernel,
                                  ProbeTable& table) {
   ptx::Program program;
@@ -218,8 +218,7 @@ Instrumented instrument_for_ring(ptx::DeviceCode code, u32 architecture, u32 bar
   for (const auto& [name, variable] : recorder.variables) {
     if (name.find("unit_ring") != std::string_view::npos) made.ring_symbol = name;
   }
-  made.kernels = add_probes(
-      code, {RingDialect(), bare_architecture, wants_kernel, same_occupancy_limit}, table);
+  made.kernels = add_probes(code, {RingDialect(), wants_kernel, same_occupancy_limit}, table);
   if (code.linked) {
     link_recorder(code, recorder, made.kernels);
   } else {
@@ -227,8 +226,7 @@ Instrumented instrument_for_ring(ptx::DeviceCode code, u32 architecture, u32 bar
     code.units[0].ptx =
         with_preamble(code.units[0].ptx, header, with_private_functions(header.end));
   }
-  made.fat_binaries = ptx::cached("instrumented", code, architecture,
-                                  [&] { return ptx::Assembly(code, architecture).fat_binaries(); });
+  made.fat_binaries = ptx::make_fat_binaries(code, architecture);
   return made;
 }
 

@@ -1,5 +1,4 @@
-# The library that `dvrprof run` loads into a program. As with the emulator, that is why it has no sanitizers.
-set_directory_properties(PROPERTIES LINK_OPTIONS "")
+# The library that `dvrprof run` loads into a program.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 find_package(CUDAToolkit REQUIRED)
 
@@ -23,7 +22,7 @@ add_library(dvrprof_run SHARED library/ring_streams.cu "${CMAKE_CURRENT_BINARY_D
 # dvrprof_add_run_part(<name> <optimisation> <source>...): files that are compiled as one.
 function(dvrprof_add_run_part name optimisation)
   add_library(${name} OBJECT ${ARGN})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNSANITIZED ON)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE run_settings)
   target_compile_options(${name} PRIVATE ${optimisation})
   target_link_libraries(dvrprof_run PRIVATE ${name})
@@ -37,7 +36,7 @@ dvrprof_add_run_part(run_recorder -O3 library/emulator_capture.cpp library/warp_
 dvrprof_add_run_part(run_report -O1 library/outcome.cpp library/picture.cpp library/pixels.cpp library/ring_capture.cpp
   library/tags.cpp ../import/pixel_layout.cpp)
 dvrprof_add_run_part(run_watcher -O1 library/buffers.cpp library/debug_info.cpp library/endings.cpp library/images.cpp
-  library/interpose.cpp library/names.cpp library/profile.cpp library/program_memory.cpp)
+  library/interpose.cpp library/names.cpp library/parameter_names.cpp library/profile.cpp library/program_memory.cpp)
 
 # Without libdw, struct members are named by their offsets.
 find_path(DVRPROF_dw_INCLUDE_DIR elfutils/libdw.h)
@@ -49,7 +48,7 @@ if(DVRPROF_dw_INCLUDE_DIR AND DVRPROF_dw_LIBRARY)
 endif()
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map")
-set_target_properties(dvrprof_run PROPERTIES OUTPUT_NAME dvrprof-run UNSANITIZED ON LINK_DEPENDS "${exports}"
+set_target_properties(dvrprof_run PROPERTIES OUTPUT_NAME dvrprof-run LINK_DEPENDS "${exports}"
   LIBRARY_OUTPUT_DIRECTORY "${built_libraries}/run" BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}" INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
 target_link_libraries(dvrprof_run PRIVATE run_settings)
 target_link_options(dvrprof_run PRIVATE LINKER:-Bsymbolic,-z,defs,-z,nodelete,--enable-new-dtags "LINKER:--version-script=${exports}")

@@ -22,7 +22,7 @@ constexpr int warps_reported = 12;
 }  // namespace
 
 Scheduler::Scheduler()
-    : sms_(options().sms),
+    : sms_(hardware().sms),
       lookups_(options().trace.empty() ? std::max(options().threads, 1U) : 1),
       random_(options().seed) {}
 
@@ -30,15 +30,16 @@ bool Scheduler::admit(Launch& launch) {
   // A launch that has the device to itself runs the same way whenever the host happened to submit
   // it.
   if (idle() && !launch.started) random_.seed(options().seed * 0x9E3779B97F4A7C15 + launch.number);
-  Footprint need = launch.footprint();
+  const Footprint& need = launch.footprint;
+  const Hardware& limits = hardware();
   while (launch.started < launch.blocks()) {
     Sm* best = nullptr;
     for (Sm& sm : sms_) {
-      u32 warps = std::popcount(sm.used_slots);
-      bool fits = sm.blocks < max_sm_blocks && warps + need.warps <= max_sm_warps &&
-                  sm.shared + need.shared <= shared_per_sm &&
+      bool fits = sm.blocks < limits.max_sm_blocks &&
+                  sm.warps + need.warps <= limits.max_sm_warps &&
+                  sm.shared + need.shared <= limits.shared_per_sm &&
                   sm.registers + need.registers <= sm_registers;
-      if (fits && (!best || int(warps) < std::popcount(best->used_slots))) best = &sm;
+      if (fits && (!best || sm.warps < best->warps)) best = &sm;
     }
     if (!best) return false;
     start_block(launch, best - sms_.data());
@@ -56,15 +57,17 @@ void Scheduler::start_block(Launch& launch, u32 sm_index) {
   block.shared.assign(shared_reserved - launch.kernel->shared_begin, 0);
   block.shared.resize(
       launch.kernel->shared_end(launch.dynamic_shared) - launch.kernel->shared_begin, poison);
-  block.live_warps = launch.footprint().warps;
+  block.live_warps = launch.footprint.warps;
   Sm& sm = sms_[sm_index];
-  sm.blocks++, sm.shared += launch.footprint().shared, sm.registers += launch.footprint().registers;
+  sm.warps += launch.footprint.warps;
+  sm.blocks++, sm.shared += launch.footprint.shared, sm.registers += launch.footprint.registers;
   for (u32 index = 0; index < block.live_warps; index++) {
     if (spare_warps_.empty()) spare_warps_.push_back(std::make_unique<Warp>());
     block.warps.push_back(std::move(spare_warps_.back()));
     spare_warps_.pop_back();
-    u32 slot = std::countr_one(sm.used_slots);
-    sm.used_slots |= 1ull << slot;
+    u32 slot = 0;
+    while (sm.used_slots[slot]) slot++;
+    sm.used_slots.set(slot);
     block.warps.back()->start(block, index, slot);
   }
   note_progress();
@@ -72,10 +75,11 @@ void Scheduler::start_block(Launch& launch, u32 sm_index) {
 
 void Scheduler::retire(Block& block) {
   Sm& sm = sms_[block.sm];
-  sm.blocks--, sm.shared -= block.launch->footprint().shared;
-  sm.registers -= block.launch->footprint().registers;
+  sm.warps -= block.launch->footprint.warps;
+  sm.blocks--, sm.shared -= block.launch->footprint.shared;
+  sm.registers -= block.launch->footprint.registers;
   for (auto& warp : block.warps) {
-    sm.used_slots &= ~(1ull << warp->slot);
+    sm.used_slots.reset(warp->slot);
     spare_warps_.push_back(std::move(warp));
   }
   block.launch->counters.add(block.counters);

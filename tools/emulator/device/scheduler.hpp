@@ -1,6 +1,7 @@
 // Places blocks on SMs and interleaves the resident warps in a seeded order.
 #pragma once
 
+#include <bitset>
 #include <random>
 
 #include "tools/emulator/device/warp.hpp"
@@ -25,8 +26,8 @@ class Scheduler {
 
  private:
   struct Sm {
-    u64 used_slots = 0;  // one bit per warp
-    u32 blocks = 0, shared = 0, registers = 0;
+    std::bitset<most_sm_warps> used_slots;
+    u32 warps = 0, blocks = 0, shared = 0, registers = 0;
   };
 
   void start_block(Launch& launch, u32 sm);

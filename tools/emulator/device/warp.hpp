@@ -43,6 +43,7 @@ struct Launch {
   u64 grid_id;
   std::array<u32, 3> grid, block;
   u32 dynamic_shared;
+  Footprint footprint;
   std::vector<u8> parameters;
   u64 grid_workspace = 0;         // cooperative launches only
   u64 started = 0, finished = 0;  // blocks
@@ -53,9 +54,6 @@ struct Launch {
 
   u64 blocks() const { return u64(grid[0]) * grid[1] * grid[2]; }
   u32 threads() const { return block[0] * block[1] * block[2]; }
-  Footprint footprint() const {
-    return {threads(), kernel->static_shared() + dynamic_shared, kernel->registers};
-  }
 };
 
 struct Block {

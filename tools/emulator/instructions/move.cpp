@@ -13,7 +13,7 @@ struct Special {
 };
 
 u64 nanoseconds() { return u64(now() * 1e9); }
-u64 cycles() { return u64(now() * clock_khz * 1e3); }
+u64 cycles() { return u64(now() * hardware().clock_khz * 1e3); }
 
 #define SPECIAL(name, expression)                                     \
   Special {                                                           \
@@ -30,9 +30,9 @@ constexpr Special special_registers[] = {
     SPECIAL("%nctaid", w.block->launch->grid[axis]),
     SPECIAL("%laneid", lane),
     SPECIAL("%warpid", w.slot),
-    SPECIAL("%nwarpid", max_sm_warps),
+    SPECIAL("%nwarpid", hardware().max_sm_warps),
     SPECIAL("%smid", w.block->sm),
-    SPECIAL("%nsmid", options().sms),
+    SPECIAL("%nsmid", hardware().sms),
     SPECIAL("%gridid", w.block->launch->grid_id),
     SPECIAL("%lanemask_eq", 1u << lane),
     SPECIAL("%lanemask_lt", low_bits(lane)),

@@ -14,7 +14,7 @@ void access_surface(Warp& w, const Instruction& in, u32 mask) {
   for_lanes(mask, [&](int lane) {
     auto [t, storage] = object_of(w, in, lane);
     s64 bytes = s64(in.vector) * in.type.bytes, at[3];
-    s64 last[3] = {s64(t.size[0] * texel_bytes(t.format)) - bytes, s64(t.size[1]) - 1,
+    s64 last[3] = {s64(t.size[0] * element_bytes(t.format)) - bytes, s64(t.size[1]) - 1,
                    s64(t.size[2]) - 1};
     bool inside = true;
     for (int axis = 0; axis < 3; axis++) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tools/emulator/instructions/compressed.hpp"
 #include "tools/emulator/instructions/floats.hpp"
 #include "tools/emulator/instructions/lanewise.hpp"
 
@@ -23,21 +24,26 @@ s64 addressed(s64 i, s64 size, cudaTextureAddressMode mode, bool normalised) {
 struct AxisTaps {
   static constexpr s64 border = -(s64{1} << 60);  // any sum with it is negative
 
-  alignas(64) s64 offsets[2][warp_size];  // in bytes
+  alignas(64) s64 offsets[2][warp_size];  // in bytes, or for a compressed format in texels
   alignas(64) double weights[2][warp_size];
 };
 
 void find_taps(const Texture& t, int axis, const u32* coordinates, bool by_index, bool linear,
                u32 mask, AxisTaps& taps) {
   const auto size = s64(t.size[axis]);
-  const auto stride = s64(axis == 0   ? texel_bytes(t.format)
-                          : axis == 1 ? t.pitch
-                                      : t.pitch * t.size[1]);
-  const double scale = t.sampling.normalizedCoords ? double(size) : 1, last = double(size - 1);
+  const bool counts_texels = is_compressed(t.format), normalised = t.sampling.normalizedCoords;
+  const u64 row = counts_texels ? t.size[0] : t.pitch;
+  const auto stride = s64(axis == 0   ? (counts_texels ? 1 : element_bytes(t.format))
+                          : axis == 1 ? row
+                                      : row * t.size[1]);
+  const auto last = double(size - 1);
+  // A normalised coordinate is cut to some fractional bits before it is scaled. An H100 keeps 21
+  // for up to 1,000 texels, 22 for 10,000 and 23 for 100,000. Where it changes over is inferred.
+  const double steps = 1 << std::clamp<int>(int(std::bit_width(t.size[axis] - 1)) + 8, 21, 23);
   alignas(64) double below[warp_size];
   for (int lane = 0; lane < warp_size; lane++) {
-    double x =
-        by_index ? double(s32(coordinates[lane])) : from_cell<float>(coordinates[lane]) * scale;
+    double x = by_index ? double(s32(coordinates[lane])) : from_cell<float>(coordinates[lane]);
+    if (normalised && !by_index) x = std::floor(x * steps) * (1 / steps) * double(size);
     x = x > 0x1p40 ? 0x1p40 : x < -0x1p40 ? -0x1p40 : x == x ? x : 0;
     // Weights have 8 fractional bits.
     x = linear ? std::floor((x - 0.5) * 256 + 0.5) * (1.0 / 256) : std::floor(x);
@@ -56,7 +62,7 @@ void find_taps(const Texture& t, int axis, const u32* coordinates, bool by_index
     }
     if (mode == cudaAddressModeClamp) continue;
     for_lanes(outside & mask, [&](int lane) {
-      const s64 texel = addressed(s64(below[lane]) + k, size, mode, t.sampling.normalizedCoords);
+      const s64 texel = addressed(s64(below[lane]) + k, size, mode, normalised);
       taps.offsets[k][lane] = texel < 0 ? AxisTaps::border : texel * stride;
     });
   }
@@ -74,10 +80,11 @@ struct Filter {
   alignas(64) double sums[4][warp_size];
 };
 
-// Adds up the weighted texels. value(T) gives what a stored channel reads as.
-template <class T, class Value>
-void add_texels(Filter& f, u32 mask, Value value) {
-  const int channels = int(texel_bytes(f.texture.format) / sizeof(T));
+// Adds up the weighted texels. read(offset, channel) gives a value.
+template <class Read>
+void add_channels(Filter& f, u32 mask, int channels, Read read) {
+  // Linear memory has no border colour, and gives zeros outside.
+  const bool has_border = f.texture.resource.resType != cudaResourceTypeLinear;
   std::fill_n(f.sums[0], 4 * warp_size, 0.0);
   for (int corner = 0; corner < (f.taps_per_axis == 2 ? 1 << f.axes : 1); corner++) {
     alignas(64) s64 offsets[warp_size] = {};
@@ -99,13 +106,38 @@ void add_texels(Filter& f, u32 mask, Value value) {
       // Every lane has an offset within the texture, whether it is active or not.
       alignas(64) double values[warp_size];
       for (int lane = 0; lane < warp_size; lane++)
-        values[lane] =
-            c < channels ? value(load_as<T>(f.texels + offsets[lane] + c * sizeof(T))) : 0;
-      for_lanes(on_border, [&](int lane) { values[lane] = f.texture.sampling.borderColor[c]; });
+        values[lane] = c < channels ? read(offsets[lane], c) : 0;
+      const double border = has_border ? f.texture.sampling.borderColor[c] : 0;
+      for_lanes(on_border, [&](int lane) { values[lane] = border; });
       for (int lane = 0; lane < warp_size; lane++)
         f.sums[c][lane] += weights[lane] * (weights[lane] == 0 ? 0 : values[lane]);
     }
   }
+}
+
+// value(T) gives what a stored channel reads as.
+template <class T, class Value>
+void add_texels(Filter& f, u32 mask, Value value) {
+  add_channels(f, mask, int(element_bytes(f.texture.format) / sizeof(T)), [&](s64 offset, int c) {
+    return value(load_as<T>(f.texels + offset + c * sizeof(T)));
+  });
+}
+
+void add_compressed_texels(Filter& f, u32 mask) {
+  const Texture& t = f.texture;
+  // Absent channels read as in any other format in a view, but otherwise alpha is 1.
+  const int channels =
+      t.view ? (t.format.x + t.format.y + t.format.z + t.format.w) / t.format.x : 4;
+  add_channels(f, mask, channels, [&](u64 texel, int c) {
+    const u64 x = texel % t.size[0], y = texel / t.size[0] % t.size[1],
+              z = texel / t.size[0] / t.size[1];
+    const u64 row = z * elements_for(t.size[1], t.format) + y / block_side;
+    const double value =
+        decompress(t.format.f, f.texels + row * t.pitch + x / block_side * element_bytes(t.format),
+                   y % block_side * block_side + x % block_side, c);
+    if (!t.sampling.sRGB || c == 3) return value;
+    return value <= 0.04045 ? value / 12.92 : std::pow((value + 0.055) / 1.055, 2.4);
+  });
 }
 
 template <class T>
@@ -119,6 +151,7 @@ void add_integer_texels(Filter& f, u32 mask) {
 
 void filter(Filter& f, u32 mask) {
   const cudaChannelFormatDesc& format = f.texture.format;
+  if (is_compressed(format)) return add_compressed_texels(f, mask);
   const bool is_signed = format.f == cudaChannelFormatKindSigned;
   if (format.f != cudaChannelFormatKindFloat) {
     if (format.x == 8)
@@ -132,6 +165,23 @@ void filter(Filter& f, u32 mask) {
   add_texels<u16>(f, mask, [](u16 stored) { return unpack_float(stored, {Type::ieee_float, 2}); });
 }
 
+// CUDA lets a texture claim more memory than its allocation has, so the taps themselves are
+// checked.
+void keep_within(Filter& f, Warp& w, const Allocation& storage, u32 mask) {
+  for (int lane = 0; lane < warp_size; lane++) {
+    s64 farthest = 0;
+    for (int axis = 0; axis < f.axes; axis++) {
+      auto& offsets = f.taps[axis].offsets;
+      if (!(mask & lane_bit[lane])) offsets[0][lane] = offsets[1][lane] = 0;
+      farthest += std::max(offsets[0][lane], offsets[f.taps_per_axis - 1][lane]);
+    }
+    const u64 address = f.texture.address + farthest;
+    if ((mask & lane_bit[lane]) && farthest >= 0 &&
+        !storage.holds(address, element_bytes(f.texture.format)))
+      w.fault(lane, "invalid texture fetch: " + memory().describe(address));
+  }
+}
+
 // All lanes of `mask` have the same texture object.
 void fetch_from_one(Warp& w, const Instruction& in, u32 mask) {
   auto [t, storage] = object_of(w, in, first_lane(mask));
@@ -142,11 +192,20 @@ void fetch_from_one(Warp& w, const Instruction& in, u32 mask) {
   static constexpr u32 zeros[warp_size] = {};
   const bool has_border_row = linear && t.sampling.addressMode[1] == cudaAddressModeBorder;
   Filter f(t, storage->host(t.address), std::max<int>(in.vector, 1 + has_border_row), 1 + linear);
-  for (int axis = 0; axis < f.axes; axis++) {
+  const bool is_empty = t.size[0] == 0 || t.size[1] == 0;
+  for (int axis = 0; axis < f.axes && !is_empty; axis++) {
     const u32* coordinates = axis < in.vector ? w.cells<u32>(in.src(1 + axis)) : zeros;
     find_taps(t, axis, coordinates, by_index, linear, mask, f.taps[axis]);
   }
-  filter(f, mask);
+  if (is_empty) {
+    std::fill_n(f.sums[0], 4 * warp_size, 0.0);
+  } else {
+    // An array always holds its texels.
+    if (t.resource.resType != cudaResourceTypeArray &&
+        !storage->holds(t.address, (t.size[1] - 1) * t.pitch + t.size[0] * element_bytes(t.format)))
+      keep_within(f, w, *storage, mask);
+    filter(f, mask);
+  }
   for (int c = 0; c < 4; c++) {
     alignas(64) u32 results[warp_size] = {};
     if (in.type == f32_type) {

@@ -22,6 +22,8 @@ class Image {
 
   // Whether it was built with -rdc.
   bool is_linked() { return program(), code_.linked; }
+  // That of its machine code.
+  u32 architecture() { return program(), code_.architecture; }
 
  private:
   const Program& program();

@@ -1,6 +1,7 @@
 // Decoded PTX: what the interpreter runs.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 
@@ -123,6 +124,8 @@ class Kernel {
   const u32 registers;  // of a thread, in machine code
   const Function* entry;
   u32 max_dynamic_shared;
+  int preferred_carveout = -1;  // in percent
+  int cache_config = 0;         // a cudaFuncCache
   // What its blocks do may depend on their order: it polls, allocates, uses the result of an atomic
   // or adds floats atomically.
   std::atomic<bool> communicates = false;

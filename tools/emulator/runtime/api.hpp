@@ -26,12 +26,21 @@ cudaError_t answer(T* result, U value) {
   return cudaSuccess;
 }
 
+// An enumeration that the program has passed, and that may be none of its named values.
+template <class Enum>
+u32 number_of(const Enum& given) {
+  static_assert(sizeof given == sizeof(u32));
+  return load_as<u32>(&given);
+}
+
 int attribute_value(cudaDeviceAttr attribute);
 cudaError_t elapsed_time(float* milliseconds, cudaEvent_t start, cudaEvent_t end);
 
 inline u64 to_address(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 
 // The rest need the lock.
+inline cudaFuncCache device_cache_config = cudaFuncCachePreferNone;
+
 bool is_event(cudaEvent_t handle);
 Stream* stream_for(cudaStream_t handle, bool per_thread_default);  // null: invalid handle
 Kernel* kernel_for(const void* host_function);                     // null: not a kernel
@@ -66,12 +75,15 @@ struct CUevent_st {
   unsigned flags;
   emulator::WorkPtr marker;                  // null until recorded
   std::weak_ptr<emulator::Capture> capture;  // in which it was recorded
+  emulator::Capture::Progress progress;      // of that capture, by then
 };
 
-// A CUDA array is kept as plain rows in device memory.
+// A CUDA array is kept as plain rows of elements in device memory. An element is a texel, or in a
+// compressed format a block of them.
 struct cudaArray {
   cudaChannelFormatDesc format;
   cudaExtent extent;
   unsigned flags;
   emulator::Rows storage;
+  emulator::u64 slices;
 };

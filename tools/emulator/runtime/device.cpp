@@ -1,4 +1,5 @@
 // The device's properties, and errors.
+#include <array>
 #include <utility>
 
 #include "tools/emulator/runtime/api.hpp"
@@ -9,7 +10,12 @@ namespace {
 
 thread_local cudaError_t last_error = cudaSuccess;
 unsigned device_flags = cudaDeviceMapHost;
-size_t limits[] = {1024, 1 << 20, 8 << 20, 2, 2048, 64, 0};  // by cudaLimit; stored, not enforced
+constexpr int memory_bus_bits = 5120;
+
+// By cudaLimit. Only that of the heap is enforced.
+constexpr std::array<size_t, 7> default_limits = {1024, 1 << 20, default_heap_bytes, 2, 2048,
+                                                  64,   0};
+std::array limits = default_limits;
 
 }  // namespace
 
@@ -30,11 +36,11 @@ int emulator::attribute_value(cudaDeviceAttr attribute) {
     case cudaDevAttrMaxSharedMemoryPerBlock:
       return shared_per_block;
     case cudaDevAttrMaxSharedMemoryPerBlockOptin:
-      return shared_per_block_opt_in;
+      return int(hardware().shared_per_block_opt_in());
     case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
-      return shared_per_sm;
+      return int(hardware().shared_per_sm);
     case cudaDevAttrReservedSharedMemoryPerBlock:
-      return shared_reserved;
+      return int(hardware().shared_of_driver);
     case cudaDevAttrTotalConstantMemory:
       return 64 << 10;
     case cudaDevAttrWarpSize:
@@ -43,27 +49,28 @@ int emulator::attribute_value(cudaDeviceAttr attribute) {
     case cudaDevAttrMaxRegistersPerMultiprocessor:
       return sm_registers;
     case cudaDevAttrMultiProcessorCount:
-      return int(options().sms);
+      return int(hardware().sms);
     case cudaDevAttrMaxThreadsPerMultiProcessor:
-      return max_sm_warps * warp_size;
+      return int(hardware().max_sm_warps * warp_size);
     case cudaDevAttrMaxBlocksPerMultiprocessor:
-      return max_sm_blocks;
+      return int(hardware().max_sm_blocks);
     case cudaDevAttrComputeCapabilityMajor:
-      return device_architecture / 10;
+      return int(hardware().architecture / 10);
     case cudaDevAttrComputeCapabilityMinor:
-      return device_architecture % 10;
+      return int(hardware().architecture % 10);
     case cudaDevAttrClockRate:
-      return clock_khz;
+      return int(hardware().clock_khz);
     case cudaDevAttrMemoryClockRate:
-      return 2619000;
+      // In kHz. A description of a GPU has only the product of this and the bus's width.
+      return int(hardware().dram_gb_per_s * 8e6 / 2 / memory_bus_bits);
     case cudaDevAttrGlobalMemoryBusWidth:
-      return 5120;
+      return memory_bus_bits;
     case cudaDevAttrL2CacheSize:
-      return 50 << 20;
+      return int(hardware().l2_bytes);
     case cudaDevAttrMaxPersistingL2CacheSize:
-      return 30 << 20;
+      return hardware().architecture < 80 ? 0 : int(hardware().l2_bytes / 8 * 5);
     case cudaDevAttrMaxAccessPolicyWindowSize:
-      return (128 << 20) - 4096;
+      return hardware().architecture < 80 ? 0 : 128 << 20;
     case cudaDevAttrTextureAlignment:
     case cudaDevAttrSurfaceAlignment:
       return 512;
@@ -71,19 +78,37 @@ int emulator::attribute_value(cudaDeviceAttr attribute) {
       return 32;
     case cudaDevAttrMaxTexture1DWidth:
     case cudaDevAttrMaxTexture2DWidth:
+    case cudaDevAttrMaxTexture2DLinearWidth:
+    case cudaDevAttrMaxSurface2DWidth:
       return 131072;
     case cudaDevAttrMaxTexture1DLinearWidth:
       return 1 << 28;
     case cudaDevAttrMaxTexture2DHeight:
+    case cudaDevAttrMaxSurface2DHeight:
       return 65536;
+    case cudaDevAttrMaxTexture2DLinearHeight:
+      return 65000;
+    case cudaDevAttrMaxTexture2DLinearPitch:
+      return 2097120;
     case cudaDevAttrMaxTexture3DWidth:
     case cudaDevAttrMaxTexture3DHeight:
     case cudaDevAttrMaxTexture3DDepth:
+    case cudaDevAttrMaxSurface3DWidth:
+    case cudaDevAttrMaxSurface3DHeight:
+    case cudaDevAttrMaxSurface3DDepth:
       return 16384;
+    case cudaDevAttrMaxTexture3DWidthAlt:
+    case cudaDevAttrMaxTexture3DHeightAlt:
+      return 8192;
+    case cudaDevAttrMaxTexture3DDepthAlt:
+    case cudaDevAttrMaxTexture2DGatherWidth:
+    case cudaDevAttrMaxTexture2DGatherHeight:
+    case cudaDevAttrMaxSurface1DWidth:
+      return 32768;
     case cudaDevAttrAsyncEngineCount:
       return 3;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio:
-      return 2;
+      return int(hardware().fp32_per_fp64);
     case cudaDevAttrKernelExecTimeout:
       return options().display;
     case cudaDevAttrGpuOverlap:
@@ -186,11 +211,17 @@ cudaError_t cudaSetDeviceFlags(unsigned flags) {
 }
 cudaError_t cudaDeviceCanAccessPeer(int* can, int, int) { return answer(can, 0); }
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* config) {
-  return answer(config, cudaFuncCachePreferNone);
+  Lock lock;
+  return answer(config, device_cache_config);
 }
 
-// There are no caches to configure and no profiler to control.
-cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return cudaSuccess; }
+cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache config) {
+  FAIL_UNLESS(number_of(config) <= cudaFuncCachePreferEqual, cudaErrorInvalidValue);
+  Lock lock;
+  return answer(&device_cache_config, config);
+}
+
+// There are no caches to reset and no profiler to control.
 cudaError_t cudaCtxResetPersistingL2Cache() { return cudaSuccess; }
 extern "C" cudaError_t cudaProfilerStart() { return cudaSuccess; }
 extern "C" cudaError_t cudaProfilerStop() { return cudaSuccess; }
@@ -205,8 +236,14 @@ cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
-  return size_t(limit) < std::size(limits) ? answer(&limits[limit], value)
-                                           : fail(cudaErrorUnsupportedLimit);
+  FAIL_UNLESS(size_t(limit) < std::size(limits), cudaErrorUnsupportedLimit);
+  FAIL_UNLESS(limit != cudaLimitMaxL2FetchGranularity || value <= 128, cudaErrorInvalidValue);
+  Lock lock;
+  if (limit == cudaLimitMallocHeapSize) {
+    FAIL_UNLESS(!memory().heap.was_used, cudaErrorInvalidValue);
+    memory().heap.size = value;
+  }
+  return answer(&limits[limit], value);
 }
 
 cudaError_t cudaDeviceSynchronize() {
@@ -225,5 +262,8 @@ cudaError_t cudaDeviceReset() {
   for (auto& [address, a] : memory().all())
     if (a.name.empty()) allocated.push_back(address);
   for (u64 address : allocated) memory().release(*memory().find(address));
+  memory().heap = {};
+  limits = default_limits;
+  device_cache_config = cudaFuncCachePreferNone;
   return cudaSuccess;
 }

@@ -62,10 +62,17 @@ cudaError_t end_capture(Stream& stream, cudaGraph_t* graph) {
   const std::shared_ptr<Capture> capture = stream.capture.lock();
   FAIL_UNLESS(graph, cudaErrorInvalidValue);
   FAIL_UNLESS(capture, cudaErrorIllegalState);
+  *graph = nullptr;
+  capture->invalidated |= capture->origin != &stream;
   FAIL_UNLESS(capture->origin == &stream, cudaErrorStreamCaptureUnmatched);
   graphs().captures.remove(capture);
-  *graph = nullptr;
+  FAIL_UNLESS(capture->mode == cudaStreamCaptureModeRelaxed ||
+                  capture->thread == std::this_thread::get_id(),
+              cudaErrorStreamCaptureWrongThread);
   FAIL_UNLESS(!capture->invalidated, cudaErrorStreamCaptureInvalidated);
+  Capture::Progress joined = capture->progress[stream.id];
+  for (auto& [id, own] : capture->progress)
+    FAIL_UNLESS(joined[id] == own[id], cudaErrorStreamCaptureUnjoined);
   graphs().handles.insert(*graph = new CUgraph_st{std::move(capture->nodes)});
   return cudaSuccess;
 }
@@ -92,11 +99,38 @@ cudaStreamCaptureStatus capture_status(const Stream& stream) {
 WorkPtr enqueue(Stream& stream, Work work) {
   if (const std::shared_ptr<Capture> capture = stream.capture.lock()) {
     capture->nodes.push_back(std::move(work));
+    capture->progress[stream.id][stream.id]++;
     return nullptr;
   }
   if (work.launch)
     work.launch->number = next_launch_number(), work.launch->grid_id = next_grid_id();
   return submit(stream, std::move(work));
+}
+
+void record_event(Stream& stream, CUevent_st& event) {
+  const std::shared_ptr<Capture> capture = stream.capture.lock();
+  event.capture = capture;
+  event.marker = capture ? nullptr : submit(stream, {});
+  if (capture) event.progress = capture->progress[stream.id];
+}
+
+cudaError_t wait_for_event(Stream& stream, const CUevent_st& event) {
+  const std::shared_ptr<Capture> own = stream.capture.lock(), other = event.capture.lock();
+  if (!other) {
+    if (!event.marker) return cudaSuccess;
+    CHECKED(invalidate_if(cudaErrorStreamCaptureIsolation,
+                          [&](const Capture& capture) { return &capture == own.get(); }));
+    submit(stream, {.after = {event.marker}});
+    return cudaSuccess;
+  }
+  if (own && own != other) {
+    own->invalidated = other->invalidated = true;
+    return fail(cudaErrorStreamCaptureMerge);
+  }
+  stream.capture = other;
+  Capture::Progress& reached = other->progress[stream.id];
+  for (const auto& [id, nodes] : event.progress) reached[id] = std::max(reached[id], nodes);
+  return cudaSuccess;
 }
 
 cudaError_t check_use(Stream& stream) {
@@ -110,6 +144,12 @@ cudaError_t check_use(Stream& stream) {
 cudaError_t check_wait(Stream& stream) {
   return invalidate_if(cudaErrorStreamCaptureUnsupported, [&](const Capture& capture) {
     return &capture == stream.capture.lock().get();
+  });
+}
+
+cudaError_t check_wait(const CUevent_st& event) {
+  return invalidate_if(cudaErrorCapturedEvent, [&](const Capture& capture) {
+    return &capture == event.capture.lock().get();
   });
 }
 

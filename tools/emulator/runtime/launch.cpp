@@ -34,14 +34,24 @@ struct Configuration {
 thread_local Configuration configurations[16];  // a launch's arguments may themselves launch
 thread_local unsigned configuration_count = 0;
 
-u32 threads_in_registers(const Kernel& kernel) {
-  return warps_in_registers(kernel.registers) * warp_size;
+// In percent, or -1. The kernel's attribute comes first, then its cache configuration, and then
+// the device's.
+int preferred_carveout(const Kernel& kernel) {
+  constexpr int percents[] = {-1, 100, 0, 50};  // by cudaFuncCache
+  if (kernel.preferred_carveout >= 0) return kernel.preferred_carveout;
+  return percents[kernel.cache_config != 0 ? kernel.cache_config : device_cache_config];
 }
 
-u32 blocks_per_sm(const Kernel& kernel, u64 threads, u64 dynamic_shared) {
+u32 blocks_per_sm(const Kernel& kernel, u32 threads, u64 dynamic_shared) {
   if (threads > kernel.entry->max_threads || dynamic_shared > kernel.max_dynamic_shared) return 0;
-  return Footprint(threads, kernel.static_shared() + dynamic_shared, kernel.registers)
-      .blocks_per_sm();
+  return resident_blocks(threads, kernel.static_shared() + dynamic_shared, kernel.registers,
+                         preferred_carveout(kernel));
+}
+
+// CUDA 13, whose PTX has version 9, no longer tells a bad shape from another bad argument.
+cudaError_t bad_shape_error(const Kernel& kernel) {
+  return kernel.entry->text->module->version >= 9 ? cudaErrorInvalidValue
+                                                  : cudaErrorInvalidConfiguration;
 }
 
 }  // namespace
@@ -79,17 +89,20 @@ cudaError_t launch(const void* host_function, const LaunchShape& shape, void** a
   u32 threads = block.x * block.y * block.z;
   FAIL_UNLESS(within(grid, INT32_MAX, 65535, 65535) && within(block, 1024, 1024, 64) &&
                   threads <= max_block_threads,
-              cudaErrorInvalidConfiguration);
+              bad_shape_error(*kernel));
   u32 resident = blocks_per_sm(*kernel, threads, dynamic_shared),
       required = kernel->entry->required_threads;
-  FAIL_UNLESS(threads > kernel->entry->max_threads || threads <= threads_in_registers(*kernel),
-              cudaErrorLaunchOutOfResources);
+  FAIL_UNLESS(
+      threads > kernel->entry->max_threads || threads <= threads_in_registers(kernel->registers),
+      cudaErrorLaunchOutOfResources);
   FAIL_UNLESS(resident && (!required || threads == required), cudaErrorInvalidValue);
 
-  Launch launch{.kernel = kernel,
-                .grid = {grid.x, grid.y, grid.z},
-                .block = {block.x, block.y, block.z},
-                .dynamic_shared = u32(dynamic_shared)};
+  Launch launch{
+      .kernel = kernel,
+      .grid = {grid.x, grid.y, grid.z},
+      .block = {block.x, block.y, block.z},
+      .dynamic_shared = u32(dynamic_shared),
+      .footprint = {threads, kernel->static_shared() + u32(dynamic_shared), kernel->registers}};
   if (observer()) launch.label = observer()->label_launch();
   for (Slot slot : kernel->entry->parameters) {
     FAIL_UNLESS(arguments, cudaErrorInvalidValue);
@@ -99,7 +112,7 @@ cudaError_t launch(const void* host_function, const LaunchShape& shape, void** a
   Allocation* workspace = nullptr;  // holds the grid's barrier
   if (cooperative) {
     if (!stream->capture.expired()) unsupported("cooperative launches in a graph");
-    FAIL_UNLESS(launch.blocks() <= u64{resident} * options().sms,
+    FAIL_UNLESS(launch.blocks() <= u64{resident} * hardware().sms,
                 cudaErrorCooperativeLaunchTooLarge);
     workspace = memory().allocate(Allocation::variable, 8, "grid-barrier");
     FAIL_UNLESS(workspace, cudaErrorMemoryAllocation);
@@ -182,15 +195,16 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
   Lock lock;
   Kernel* kernel = kernel_for(function);
   FAIL_UNLESS(kernel, cudaErrorInvalidDeviceFunction);
-  const cudaFuncAttributes found = {.sharedSizeBytes = kernel->static_shared(),
-                                    .localSizeBytes = kernel->entry->local_bytes,
-                                    .maxThreadsPerBlock = int(std::min(
-                                        kernel->entry->max_threads, threads_in_registers(*kernel))),
-                                    .numRegs = int(kernel->registers),
-                                    .ptxVersion = kernel->entry->text->module->target,
-                                    .binaryVersion = device_architecture,
-                                    .maxDynamicSharedSizeBytes = int(kernel->max_dynamic_shared),
-                                    .preferredShmemCarveout = -1};
+  const cudaFuncAttributes found = {
+      .sharedSizeBytes = kernel->static_shared(),
+      .localSizeBytes = kernel->entry->local_bytes,
+      .maxThreadsPerBlock =
+          int(std::min(kernel->entry->max_threads, threads_in_registers(kernel->registers))),
+      .numRegs = int(kernel->registers),
+      .ptxVersion = kernel->entry->text->module->target,
+      .binaryVersion = int(registry().kernels.at(function).image->architecture()),
+      .maxDynamicSharedSizeBytes = int(kernel->max_dynamic_shared),
+      .preferredShmemCarveout = kernel->preferred_carveout};
   // The members that every version has.
   std::memcpy(attributes, &found,
               offsetof(cudaFuncAttributes, nonPortableClusterSizeAllowed) + sizeof(int));
@@ -201,16 +215,25 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
   Lock lock;
   Kernel* kernel = kernel_for(function);
   FAIL_UNLESS(kernel, cudaErrorInvalidDeviceFunction);
-  if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return cudaSuccess;
+  if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) {
+    FAIL_UNLESS(value >= -1 && value <= 100, cudaErrorInvalidValue);
+    return answer(&kernel->preferred_carveout, value);
+  }
   if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
     unsupported(format("cudaFuncSetAttribute(%d)", attribute));
-  FAIL_UNLESS(value >= 0 && value + kernel->static_shared() <= shared_per_block_opt_in,
+  FAIL_UNLESS(value >= 0 && value + kernel->static_shared() <= hardware().shared_per_block_opt_in(),
               cudaErrorInvalidValue);
   kernel->max_dynamic_shared = value;
   return cudaSuccess;
 }
 
-cudaError_t cudaFuncSetCacheConfig(const void*, cudaFuncCache) { return cudaSuccess; }
+cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache config) {
+  Lock lock;
+  Kernel* kernel = kernel_for(function);
+  FAIL_UNLESS(kernel, cudaErrorInvalidDeviceFunction);
+  FAIL_UNLESS(number_of(config) <= cudaFuncCachePreferEqual, cudaErrorInvalidValue);
+  return answer(&kernel->cache_config, config);
+}
 
 cudaError_t cudaFuncGetName(const char** name, const void* function) {
   Lock lock;
@@ -242,9 +265,11 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void*
   FAIL_UNLESS(kernel, cudaErrorInvalidDeviceFunction);
   FAIL_UNLESS(blocks > 0 && threads > 0 && u32(blocks) <= blocks_per_sm(*kernel, threads, 0),
               cudaErrorInvalidValue);
-  *bytes = std::min(shared_per_sm / blocks / 128 * 128 - shared_reserved - kernel->static_shared(),
-                    kernel->max_dynamic_shared);
-  return cudaSuccess;
+  // Blocks get fewer as each takes more, so the most bytes that leave enough are found by halving.
+  u32 fits = 0;
+  for (u32 step = std::bit_floor(kernel->max_dynamic_shared); step != 0; step /= 2)
+    if (blocks_per_sm(*kernel, threads, fits + step) >= u32(blocks)) fits += step;
+  return answer(bytes, fits);
 }
 
 cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {

@@ -124,12 +124,16 @@ cudaError_t cudaMalloc(void** pointer, size_t size) {
   return allocate(pointer, Allocation::device, size);
 }
 
-cudaError_t cudaMallocManaged(void** pointer, size_t size, unsigned) {
+cudaError_t cudaMallocManaged(void** pointer, size_t size, unsigned flags) {
+  FAIL_UNLESS(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost, cudaErrorInvalidValue);
   Lock lock;
   return allocate(pointer, Allocation::managed, size);
 }
 
 cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned flags) {
+  constexpr unsigned known =
+      cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
+  FAIL_UNLESS((flags & ~known) == 0, cudaErrorInvalidValue);
   Lock lock;
   return allocate(pointer, Allocation::pinned, size, flags);
 }
@@ -139,11 +143,14 @@ cudaError_t cudaMallocHost(void** pointer, size_t size) {
 }
 
 cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
+  FAIL_UNLESS(pitch && (u128{width} + pitch_alignment) * height <= UINT64_MAX,
+              cudaErrorInvalidValue);
   *pitch = round_up(width, pitch_alignment);
   return cudaMalloc(pointer, *pitch * height);
 }
 
 cudaError_t cudaMalloc3D(cudaPitchedPtr* pointer, cudaExtent extent) {
+  FAIL_UNLESS(pointer && u128{extent.height} * extent.depth <= UINT64_MAX, cudaErrorInvalidValue);
   pointer->xsize = extent.width, pointer->ysize = extent.height;
   return cudaMallocPitch(&pointer->ptr, &pointer->pitch, extent.width,
                          extent.height * extent.depth);

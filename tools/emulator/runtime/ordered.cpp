@@ -55,17 +55,55 @@ Rows shifted(Rows rows, u64 x_bytes, u64 y, u64 z) {
 
 Rows rows_of(const cudaPitchedPtr& p) { return {to_address(p.ptr), p.pitch, p.ysize}; }
 
+// One end of a copy: plain rows, or a place in an array. `x` is in bytes.
+struct End {
+  Rows rows;
+  const cudaArray* array = nullptr;
+  u64 x = 0, y = 0, z = 0;
+
+  static End in(const cudaArray& array, u64 x, u64 y) { return {array.storage, &array, x, y}; }
+
+  // An array's rows lie end to end here, so the allocation's size would let a copy run over.
+  bool holds(Box box) const {
+    const auto fits = [](u64 begin, u64 length, u64 limit) {
+      return begin <= limit && length <= limit - begin;
+    };
+    return !array || (fits(x, box.width, rows.pitch) && fits(y, box.height, rows.rows) &&
+                      fits(z, box.depth, array->slices));
+  }
+};
+
+cudaError_t copy_between(cudaStream_t handle, bool async, End to, End from, Box box,
+                         cudaMemcpyKind kind) {
+  const bool to_host = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyHostToHost,
+             from_host = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyHostToHost;
+  FAIL_UNLESS(!(to.array && to_host) && !(from.array && from_host),
+              cudaErrorInvalidMemcpyDirection);
+  FAIL_UNLESS(to.holds(box) && from.holds(box), cudaErrorInvalidValue);
+  FAIL_UNLESS(box.depth <= 1 || std::min(to.rows.rows, from.rows.rows) >= box.height,
+              cudaErrorInvalidPitchValue);
+  return copy_on(handle, async, shifted(to.rows, to.x, to.y, to.z),
+                 shifted(from.rows, from.x, from.y, from.z), box, kind);
+}
+
 // Positions and widths count texels where an array is involved, else bytes.
 cudaError_t copy_3d(cudaStream_t handle, bool async, const cudaMemcpy3DParms& p) {
-  auto end = [](cudaArray_t array, const cudaPitchedPtr& pointer, cudaPos at) {
-    return array ? shifted(array->storage, at.x * texel_bytes(array->format), at.y, at.z)
-                 : shifted(rows_of(pointer), at.x, at.y, at.z);
+  const auto in_storage = [](const cudaArray* array, u64 x, u64 y, u64 z) {
+    if (!array) return Box{x, y, z};
+    return Box{elements_for(x, array->format) * element_bytes(array->format),
+               elements_for(y, array->format), z};
   };
-  cudaArray_t array = p.dstArray ? p.dstArray : p.srcArray;
-  Box box{p.extent.width * (array ? texel_bytes(array->format) : 1), p.extent.height,
-          p.extent.depth};
-  return copy_on(handle, async, end(p.dstArray, p.dstPtr, p.dstPos),
-                 end(p.srcArray, p.srcPtr, p.srcPos), box, p.kind);
+  const auto end = [&](const cudaArray* array, const cudaPitchedPtr& pointer, cudaPos at) {
+    const auto [x, y, z] = in_storage(array, at.x, at.y, at.z);
+    return End{array ? array->storage : rows_of(pointer), array, x, y, z};
+  };
+  const End to = end(p.dstArray, p.dstPtr, p.dstPos), from = end(p.srcArray, p.srcPtr, p.srcPos);
+  const Box box = in_storage(p.dstArray ? p.dstArray : p.srcArray, p.extent.width, p.extent.height,
+                             p.extent.depth);
+  FAIL_UNLESS(
+      (box.height <= 1 && box.depth <= 1) || box.width <= std::min(to.rows.pitch, from.rows.pitch),
+      cudaErrorInvalidValue);
+  return copy_between(handle, async, to, from, box, p.kind);
 }
 
 }  // namespace
@@ -143,17 +181,13 @@ cudaError_t cudaStreamQuery(cudaStream_t handle) {
 cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event, unsigned) {
   ON_STREAM(handle);
   FAIL_UNLESS(is_event(event), cudaErrorInvalidResourceHandle);
-  if (!event->capture.expired()) stream->capture = event->capture;
-  FAIL_UNLESS(stream->capture.expired() || !event->marker, cudaErrorStreamCaptureIsolation);
-  if (event->marker) submit(*stream, {.after = {event->marker}});
-  return cudaSuccess;
+  return wait_for_event(*stream, *event);
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t handle) {
   ON_STREAM(handle);
   FAIL_UNLESS(is_event(event), cudaErrorInvalidResourceHandle);
-  event->marker = enqueue(*stream, {});
-  event->capture = stream->capture;
+  record_event(*stream, *event);
   return cudaSuccess;
 }
 
@@ -258,25 +292,29 @@ cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* parameters, cudaStream_t 
 
 cudaError_t cudaMemcpy2DToArray(cudaArray_t to, size_t x, size_t y, const void* from, size_t pitch,
                                 size_t width, size_t height, cudaMemcpyKind kind) {
-  return copy_on(nullptr, false, shifted(to->storage, x, y, 0), {to_address(from), pitch},
-                 {width, height}, kind);
+  FAIL_UNLESS(to, cudaErrorInvalidResourceHandle);
+  return copy_between(nullptr, false, End::in(*to, x, y), {{to_address(from), pitch}},
+                      {width, height}, kind);
 }
 
 cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t to, size_t x, size_t y, const void* from,
                                      size_t pitch, size_t width, size_t height, cudaMemcpyKind kind,
                                      cudaStream_t handle) {
-  return copy_on(handle, true, shifted(to->storage, x, y, 0), {to_address(from), pitch},
-                 {width, height}, kind);
+  FAIL_UNLESS(to, cudaErrorInvalidResourceHandle);
+  return copy_between(handle, true, End::in(*to, x, y), {{to_address(from), pitch}},
+                      {width, height}, kind);
 }
 
 cudaError_t cudaMemcpy2DFromArray(void* to, size_t pitch, cudaArray_const_t from, size_t x,
                                   size_t y, size_t width, size_t height, cudaMemcpyKind kind) {
-  return copy_on(nullptr, false, {to_address(to), pitch}, shifted(from->storage, x, y, 0),
-                 {width, height}, kind);
+  FAIL_UNLESS(from, cudaErrorInvalidResourceHandle);
+  return copy_between(nullptr, false, {{to_address(to), pitch}}, End::in(*from, x, y),
+                      {width, height}, kind);
 }
 
 cudaError_t cudaMemcpyToArray(cudaArray_t to, size_t x, size_t y, const void* from, size_t count,
                               cudaMemcpyKind kind) {
+  FAIL_UNLESS(to, cudaErrorInvalidResourceHandle);
   return copy_on(nullptr, false, shifted(to->storage, x, y, 0), {to_address(from)}, {count}, kind);
 }
 

@@ -58,7 +58,8 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* lowest, int* highest) {
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
-  FAIL_UNLESS(event, cudaErrorInvalidValue);
+  constexpr unsigned known = cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess;
+  FAIL_UNLESS(event && (flags & ~known) == 0, cudaErrorInvalidValue);
   Lock lock;
   events().insert(*event = new CUevent_st{flags});
   return cudaSuccess;
@@ -78,12 +79,14 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   Lock lock;
   FAIL_UNLESS(is_event(event), cudaErrorInvalidResourceHandle);
+  CHECKED(check_wait(*event));
   return poll(event->marker) ? cudaSuccess : cudaErrorNotReady;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   Lock lock;
   FAIL_UNLESS(is_event(event), cudaErrorInvalidResourceHandle);
+  CHECKED(check_wait(*event));
   wait(event->marker);
   return cudaSuccess;
 }

@@ -33,7 +33,7 @@ cudaError_t describe_device(void* properties, int device, int version) {
   PROPERTY(member, in_12, in_13, attribute_value(cudaDevAttr##name))
 #define AS_SIZE(member, in_12, in_13, name) \
   PROPERTY(member, in_12, in_13, size_t(attribute_value(cudaDevAttr##name)))
-  PROPERTY(name, 0, 0, std::to_array("dvrprof emulator (H100-like)"));
+  hardware().name.copy(bytes, sizeof(cudaDeviceProp::name) - 1);
   PROPERTY(uuid, 256, 256, std::to_array("dvrprof"));
   PROPERTY(totalGlobalMem, 288, 288, options().memory);
   AS_SIZE(sharedMemPerBlock, 296, 296, MaxSharedMemoryPerBlock);

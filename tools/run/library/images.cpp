@@ -18,6 +18,27 @@ std::string path_of(const char* loaded_name) {
   return std::filesystem::canonical(*loaded_name == 0 ? "/proc/self/exe" : loaded_name, ignored);
 }
 
+u32 architecture_of(const RunSettings& settings) {
+  if (!settings.emulated) return settings.architecture;
+  return ptx::architecture_of(gpu_from_json(Json::parse(settings.gpu), "gpu").compute_capability);
+}
+
+/// Returns the files that are loaded now, and all that were at an earlier call.
+std::set<std::string> note_loaded_files() {
+  std::set<std::string> now;
+  dl_iterate_phdr(
+      [](dl_phdr_info* loaded, size_t /*bytes*/, void* found) {
+        static_cast<std::set<std::string>*>(found)->insert(path_of(loaded->dlpi_name));
+        return 0;
+      },
+      &now);
+  static auto& mutex = *new std::mutex;
+  static auto& ever = *new std::set<std::string>;
+  const std::lock_guard lock(mutex);
+  ever.merge(now);
+  return ever;
+}
+
 }  // namespace
 
 std::string Kernel::title() const {
@@ -39,6 +60,15 @@ std::string file_holding(const void* address) {
              : path_of(loaded->l_name);
 }
 
+bool is_changed_since(const std::string& source, const std::string& built) {
+  std::error_code absent;  // which gives the earliest time
+  return std::filesystem::last_write_time(source, absent) >
+         std::filesystem::last_write_time(built, absent);
+}
+
+Images::Images(const RunSettings& settings)
+    : settings_(settings), architecture_(architecture_of(settings)) {}
+
 Image& Images::add(const void* wrapper) {
   const std::string file = file_holding(wrapper);
   const std::lock_guard lock(mutex_);
@@ -48,7 +78,7 @@ Image& Images::add(const void* wrapper) {
 }
 
 void Images::instrument(Image& image) try {
-  const ptx::DeviceCode code = ptx::read_device_code(image.wrapper, settings_.architecture);
+  const ptx::DeviceCode code = ptx::read_device_code(image.wrapper, architecture_);
   if (code.units.empty())
     throw ptx::Error("it has no PTX; build it with dvrprof-nvcc, and without -dlto");
   if (!code.is_whole && !settings_.emulated)
@@ -59,12 +89,11 @@ void Images::instrument(Image& image) try {
   if (std::none_of(code.units.begin(), code.units.end(), has_kernels)) return;
   Image::Substitute& made =
       image.substitute.emplace(Image::Substitute{instrument::instrument_for_ring(
-          code, settings_.architecture, bare_architecture(),
-          [this](const std::string& name) { return is_wanted(name); }, table_)});
+          code, architecture_, [this](const std::string& name) { return is_wanted(name); },
+          table_)});
   image.kernels = made.code.kernels;
-  const std::string& bytes = made.code.fat_binaries;
-  for (size_t offset = 0; offset < bytes.size(); offset += ptx::fatbin_bytes(&bytes[offset]))
-    made.units.push_back(&bytes[offset]);
+  review(image, code);
+  for (const std::string& fatbin : made.code.fat_binaries) made.units.push_back(fatbin.data());
   made.wrapper = *static_cast<const ptx::FatbinWrapper*>(image.wrapper);
   made.wrapper.fatbin = std::exchange(made.units.back(), nullptr);
   if (code.linked) made.wrapper.units = made.units.data();
@@ -81,27 +110,34 @@ std::map<std::string, u32> Images::rewrite(const void* wrapper, ptx::DeviceCode&
   try {
     image->kernels =
         instrument::add_probes(code,
-                               {instrument::EmulatorDialect(), bare_architecture(),
+                               {instrument::EmulatorDialect(),
                                 [this](const std::string& name) { return is_wanted(name); }},
                                table_);
   } catch (const std::exception& error) {
     image->failure = error.what();
   }
+  review(*image, code);
   for (const auto& [name, facts] : image->kernels) {
     if (facts.registers != 0) registers[name] = facts.registers;
   }
   return registers;
 }
 
-/// That of the GPU in use, or with none, of the modelled one.
-u32 Images::bare_architecture() const {
-  if (!settings_.emulated) return settings_.architecture;
-  constexpr int oldest = 75;  // that every ptxas knows
-  const std::string capability =
-      gpu_from_json(Json::parse(settings_.gpu), "gpu").compute_capability;
-  return static_cast<u32>(
-      std::max(oldest, 10 * std::atoi(capability.c_str()) +
-                           std::atoi(capability.c_str() + capability.find('.') + 1)));
+/// Gives the image's kernels their warnings.
+void Images::review(Image& image, const ptx::DeviceCode& code) const {
+  for (auto& [name, facts] : image.kernels) {
+    if (code.is_for_other_gpu) {
+      facts.warnings.insert("the modelled GPU could not run this build, so its code for sm_" +
+                            std::to_string(code.architecture) +
+                            " stands in; to profile what that GPU would run, build with -arch=sm_" +
+                            std::to_string(architecture_));
+    }
+    if (facts.declaration.line != 0 && is_changed_since(facts.declaration.file, image.file)) {
+      facts.warnings.insert(facts.declaration.file +
+                            " is newer than the program, so no buffer is named from it, and its "
+                            "lines may have moved; build the program again");
+    }
+  }
 }
 
 Image* Images::with_handle(void** handle) {
@@ -156,8 +192,7 @@ std::vector<Variable> Images::take_unseen_variables(Image& image) {
   std::vector<Variable> variables = std::exchange(image.unseen_variables, {});
   if (variables.empty()) return variables;
   // A program also registers those of units that are left out.
-  const std::vector<ptx::Unit> units =
-      ptx::read_device_code(image.wrapper, settings_.architecture).units;
+  const std::vector<ptx::Unit> units = ptx::read_device_code(image.wrapper, architecture_).units;
   std::erase_if(variables, [&](const Variable& variable) {
     return std::none_of(units.begin(), units.end(), [&](const ptx::Unit& unit) {
       return unit.ptx.find(variable.mangled) != std::string::npos;
@@ -179,22 +214,23 @@ bool Images::is_wanted(const std::string& mangled) const {
 }
 
 void Images::note_closed_libraries(Remarks& remarks) {
-  std::set<std::string> files;
-  dl_iterate_phdr(
-      [](dl_phdr_info* loaded, size_t /*bytes*/, void* found) {
-        static_cast<std::set<std::string>*>(found)->insert(path_of(loaded->dlpi_name));
-        return 0;
-      },
-      &files);
+  std::set<std::string> files = note_loaded_files();
   files.erase(file_holding(reinterpret_cast<const void*>(&file_holding)));
   const std::lock_guard lock(mutex_);
   for (const Image& image : images_) files.erase(image.file);
   for (const std::string& file : files) {
-    if (file.empty() || !ptx::has_device_code(file)) continue;
-    remarks.warnings.insert(
+    if (!ptx::may_have_kernels(file)) continue;
+    remarks.note_missing_work(
         std::filesystem::path(file).filename().string() +
         " has a CUDA runtime of its own, so any kernels that it launched are not in this report");
   }
 }
 
 }  // namespace run
+
+// A library may launch its kernels and be gone before the report is made.
+extern "C" int dlclose(void* library) noexcept {
+  static const auto next = reinterpret_cast<decltype(&dlclose)>(dlsym(RTLD_NEXT, "dlclose"));
+  run::note_loaded_files();
+  return next(library);
+}

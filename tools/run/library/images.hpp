@@ -57,7 +57,7 @@ struct Kernel {
 /// lock.
 class Images {
  public:
-  explicit Images(const RunSettings& settings) : settings_(settings) {}
+  explicit Images(const RunSettings& settings);
 
   /// If the capture is instrumented, that is done here.
   Image& add(const void* wrapper);
@@ -77,15 +77,17 @@ class Images {
 
   /// Whether --kernel picks it.
   bool is_wanted(const std::string& mangled) const;
-  /// Warns of loaded libraries whose device code did not come this way.
+  /// Makes the report incomplete if the process has or had a library whose kernels did not come
+  /// this way. Nothing shows whether they ran.
   void note_closed_libraries(Remarks& remarks);
 
  private:
   Image* with_handle(void** handle);
-  u32 bare_architecture() const;
   void instrument(Image& image);
+  void review(Image& image, const ptx::DeviceCode& code) const;
 
   const RunSettings& settings_;
+  u32 architecture_;  ///< That of the GPU in use, or with none, of the modelled one.
   std::mutex mutex_;
   std::deque<Image> images_;
   std::map<const void*, Kernel> kernels_;
@@ -94,5 +96,8 @@ class Images {
 
 /// The path of the program or library that holds an address.
 std::string file_holding(const void* address);
+
+/// Whether a source file was changed after a program or library was built.
+bool is_changed_since(const std::string& source, const std::string& built);
 
 }  // namespace run
