@@ -33,6 +33,11 @@ if(TARGET device_tests)
   target_sources(device_tests PRIVATE ${kernels} ${libraries})
 endif()
 
+# The readers of device code need C++20.
+add_library(fuzz_device_code STATIC fuzz/device_code.cpp)
+target_include_directories(fuzz_device_code PRIVATE .)
+target_link_libraries(fuzz_device_code PRIVATE dvrprof_ptx)
+
 add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/import_test.cpp
   host/commands_test.cpp host/large_counts_test.cpp host/mesh_test.cpp
   host/host_simulator_test.cpp host/model_test.cpp
@@ -40,7 +45,7 @@ add_executable(host_tests harness/main.cpp host/compiled_code_test.cpp host/impo
   host/saved_trace_test.cpp host/renderers_test.cpp host/scheduled_test.cpp host/trace_test.cpp fuzz/targets.cpp host/broken_input_test.cpp
   host/cell_split_test.cpp host/real_files_test.cpp host/quantities_test.cpp host/table_test.cpp host/volume_test.cpp
   host/time_test.cpp host/verdict_test.cpp host/answers_test.cpp host/compact_test.cpp host/foreign_test.cpp)
-target_link_libraries(host_tests PRIVATE test_harness dvrprof_tools)
+target_link_libraries(host_tests PRIVATE test_harness dvrprof_tools fuzz_device_code)
 set_target_properties(host_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(host_tests PRIVATE
@@ -52,7 +57,7 @@ if(DVRPROF_SANITIZE STREQUAL "fuzzer")
   add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
   target_include_directories(fuzz PRIVATE .)
   target_compile_definitions(fuzz PRIVATE TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-  target_link_libraries(fuzz PRIVATE examples_common dvrprof_tools)
+  target_link_libraries(fuzz PRIVATE examples_common dvrprof_tools fuzz_device_code)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 
@@ -69,8 +74,8 @@ function(dvrprof_add_test name)
   endif()
   if(DVRPROF_SANITIZE)
     # out_of_memory_test.cpp replaces only some forms of new, CUDA maps memory in ASan's gap, and a test
-    # asks for more than there is.
-    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "ASAN_OPTIONS=alloc_dealloc_mismatch=0:protect_shadow_gap=0:allocator_may_return_null=1")
+    # asks for more than there is. Tests also preload libraries.
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "ASAN_OPTIONS=alloc_dealloc_mismatch=0:protect_shadow_gap=0:allocator_may_return_null=1:verify_asan_link_order=0")
   endif()
 endfunction()
 

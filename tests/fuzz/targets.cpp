@@ -18,10 +18,6 @@
 namespace testing {
 namespace {
 
-void insist(bool holds, const char* property) {
-  if (!holds) throw std::logic_error(std::string("violated: ") + property);
-}
-
 const ScratchFolder& fuzz_folder() {
   static const ScratchFolder folder;
   return folder;
@@ -260,7 +256,9 @@ std::vector<FuzzTarget> fuzz_targets() {
       {"saved_trace",
        fixtures(
            {"trace-v1.dvrtrace", "all-hooks-v1.dvrtrace", "loops-v1.dvrtrace", "run-v2.dvrtrace"}),
-       accepts_saved_trace}};
+       accepts_saved_trace},
+      ptx_target(),
+      fatbin_target()};
 }
 
 }  // namespace testing

@@ -1,6 +1,7 @@
 // Each reader of this project as a function of bytes, for libFuzzer and for the property tests.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -15,5 +16,14 @@ struct FuzzTarget {
 };
 
 std::vector<FuzzTarget> fuzz_targets();
+
+// Two of them: the readers of PTX, and of fat binaries with their cubins.
+FuzzTarget ptx_target();
+FuzzTarget fatbin_target();
+
+/// Throws what no target takes for a refusal.
+inline void insist(bool holds, const char* property) {
+  if (!holds) throw std::logic_error(std::string("violated: ") + property);
+}
 
 }  // namespace testing
