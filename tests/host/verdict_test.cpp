@@ -13,9 +13,16 @@ std::string head_of(const std::string& text, int lines) {
   return text.substr(0, end);
 }
 
+/// What value_of() gives, for changing.
+template <class T>
+T& inside(std::optional<T>& part) {
+  if (!part) throw std::runtime_error("the report lacks that part");
+  return *part;
+}
+
 void as_if_run(dvrprof::Report& report) {
   report.backend = "emulator";
-  report.cost.value().unseen.clear();
+  inside(report.cost).unseen.clear();
 }
 
 void remove_counts(dvrprof::Report& report) { static_cast<dvrprof::Traffic&>(report) = {}; }
@@ -114,7 +121,7 @@ TEST_SUITE("verdict") {
 
     // PTX alone has no spills, which can be most of a frame's time.
     frame = dvrprof::read_report(TEST_FIXTURES "/run-v1.json");
-    frame.code.value().machine_instructions = 1000;
+    inside(frame.code).machine_instructions = 1000;
     frame.write_json(folder / "a.json");
     CHECK(check([](Report&) {}) == 0);
     CHECK(contains(output, "No regression.\n"));
@@ -123,7 +130,7 @@ TEST_SUITE("verdict") {
   }
 
   TEST_CASE_FIXTURE(WithFrame, "a capture that sees no instructions has memory time and no limit") {
-    dvrprof::CostReport& cost = frame.cost.value();
+    dvrprof::CostReport& cost = inside(frame.cost);
     cost.passes.push_back(cost.passes.at(0));
     cost.passes[1].name = "shadows";
     cost.findings = {{"split", "Split", "", "", 0.25, "", "march.cu", 7, "", {}, ""}};
@@ -204,7 +211,7 @@ TEST_SUITE("verdict") {
 
   TEST_CASE_FIXTURE(WithFrame, "a stored regrouping finding is kept, but never recommended") {
     frame.image = {};
-    frame.cost.value().findings = {{"regrouping",
+    inside(frame.cost).findings = {{"regrouping",
                                     "Regrouping would fill it",
                                     "",
                                     "Use the Scheduler",

@@ -65,7 +65,8 @@ class RunChannel {
     std::error_code error;
     const std::string target = std::filesystem::read_symlink(path, error);
     if (target.find(name_for(process_)) == std::string::npos)
-      fail(path + ": " + (error ? error.message() : "the command has ended"));
+      fail(path + ": " + (error ? error.message() : "the command has ended") +
+           "; both must run as one user, and see the same /proc");
     return path;
   }
 
@@ -75,7 +76,8 @@ class RunChannel {
     if (out < 0) fail(std::strerror(errno));
     ssize_t written = 0;
     for (std::string_view rest = bytes; !rest.empty(); rest.remove_prefix(written)) {
-      if ((written = ::write(out, rest.data(), rest.size())) <= 0) break;
+      written = ::write(out, rest.data(), rest.size());
+      if (written <= 0) break;
     }
     const int error = written < 0 ? errno : 0;
     const off_t end = ::lseek(out, 0, SEEK_CUR);
@@ -112,8 +114,8 @@ class RunChannel {
   static std::string name_for(const std::string& process) { return "dvrprof-run-" + process + '-'; }
 
   [[noreturn]] static void fail(const std::string& cause) {
-    throw std::runtime_error("cannot use the memory that dvrprof run shares with the program (" +
-                             cause + "); both must run as one user, and see the same /proc");
+    throw std::runtime_error("cannot use the memory that dvrprof run shares with the program: " +
+                             cause);
   }
 
   std::string address_, process_;
