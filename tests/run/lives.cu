@@ -1,6 +1,7 @@
 // A program whose first argument picks how it allocates, launches and ends.
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -163,6 +164,12 @@ int main(int count, char** arguments) {
       {"draw", draw},
       {"surface", write_surface},
       {"driver", launch_through_driver},
+      {"limit_files",  // as a disk does that is nearly full
+       [] {
+         std::signal(SIGXFSZ, SIG_IGN);
+         const rlimit limit{200 << 10, 200 << 10};
+         setrlimit(RLIMIT_FSIZE, &limit);
+       }},
       {"long", [] { repeat<<<64, 32>>>(zeros(size_t{32} * 2000), zeros(), 2000); }},
       {"linear", [] { linear<<<2, 1024>>>(zeros(), zeros()); }},
       {"too_large",

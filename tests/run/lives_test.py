@@ -207,8 +207,7 @@ class Lives(Profiler):
             self.assertEqual(json.loads(arrays.read("report.json"))["totals"], expected["totals"])
 
     def check_a_full_disk_while_spilling_keeps_the_counts_so_far(self):
-        script = ("trap '' XFSZ; ulimit -f 400; "
-                  "DVRPROF_MEMORY_BYTES=1 DVRPROF_RING_BYTES=64K ./program long")
+        script = "DVRPROF_MEMORY_BYTES=1 DVRPROF_RING_BYTES=64K ./program limit_files long"
         for capture in CAPTURES:
             self.start("./program", "launch", capture=capture)  # fills the cache, with no limit
             report = self.profile("sh", "-c", script, capture=capture)
@@ -221,6 +220,15 @@ class Lives(Profiler):
         self.start("sh", "-c", script, status=2)
         self.assertEqual(self.outputs()["frame.json"], good["frame.json"])
         self.assertGreater(loads(self.read("frame.partial.json")), 0)
+
+    def check_a_tool_that_fails_replaces_no_report(self):
+        good = self.begin_with("launch")
+        (self.folder / "broken").mkdir()
+        (self.folder / "broken/nvdisasm").write_text("#!/bin/sh\nexit 1\n")
+        (self.folder / "broken/nvdisasm").chmod(0o755)
+        self.start("sh", "-c", "PATH=$PWD/broken:$PATH ./program launch", status=2)
+        self.assertEqual(self.outputs()["frame.json"], good["frame.json"])
+        self.assert_warns(self.read("frame.partial.json"), "nvdisasm")
 
     def check_an_output_that_was_not_saved_is_an_error(self):
         for capture in CAPTURES:

@@ -42,7 +42,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, architec
 
 /// What the report does not say of the run.
 struct RunOutcome {
-  /// The program failed or was interrupted before the frame's end, or records were lost.
+  /// The program failed or was interrupted before the frame's end, records were lost, or a tool of
+  /// the toolkit failed.
   bool is_cut_short = false;
   /// cudaDeviceReset ended the frame. Programs also call it just before they exit with an error, so
   /// only their status says whether the frame was whole.

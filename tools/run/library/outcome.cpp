@@ -52,6 +52,7 @@ bool note_kernels(const Recording& recording, Remarks& remarks) {
     const instrument::KernelFacts& kernel = *launch->facts;
     const std::string& name = launch->info.name;
     for (const std::string& sentence : kernel.unparsed) remarks.note_missing_work(sentence);
+    remarks.warnings.insert(kernel.warnings.begin(), kernel.warnings.end());
     if (kernel.declaration.line == 0)
       remarks.warnings.insert(
           "some kernels have no source lines; build with dvrprof-nvcc, or with -lineinfo");
@@ -68,6 +69,14 @@ bool note_kernels(const Recording& recording, Remarks& remarks) {
     }
   }
   return has_machine_code;
+}
+
+/// Whether ptxas or nvdisasm left a kernel without its machine code, as they do on a full disk.
+bool has_tool_failed(const Recording& recording) {
+  return std::any_of(recording.launches.begin(), recording.launches.end(), [](const auto& entry) {
+    const instrument::KernelFacts& kernel = *entry.second->facts;
+    return !kernel.has_machine_code && !kernel.unparsed.empty();
+  });
 }
 
 void add_picture(const EndedFrame& frame, ReportData& report) try {
@@ -119,7 +128,7 @@ void send_outcome(EndedFrame frame, const tools::RunChannel& channel) {
       assemble_report(replay, capture.simulate(replay), capture.backend(), capture.simulator());
   add_picture(frame, report);
   tools::RunOutcome& outcome = frame.outcome;
-  outcome.is_cut_short |= report.recording.lost_records != 0;
+  outcome.is_cut_short |= report.recording.lost_records != 0 || has_tool_failed(recording);
   const std::string& path = outcome.is_cut_short || outcome.was_reset ? frame.settings.partial_trace
                                                                       : frame.settings.saved_trace;
   if (!path.empty() && has_counts(report))
