@@ -34,7 +34,7 @@ void simulate(benchmark::State& state, const Workload& workload, unsigned thread
 testing::Script script_of(const Synthetic& frame) {
   using namespace testing;
   const dvrprof::Gpu gpu = dvrprof::detail::find_gpu("h100");
-  const auto [blocks, l1_bytes] = dvrprof::detail::occupancy(gpu, 8, 32, 0);
+  const auto [blocks, l1_bytes, promised] = dvrprof::detail::occupancy(gpu, 8, 32, 0);
   Script script;
   script.width = Synthetic::block_threads;
   script.height = static_cast<int>(frame.blocks);

@@ -51,7 +51,7 @@
 #define DVRPROF_LDG(...) __ldg(DVRPROF_DETAIL_WRAP(load_at, "a", #__VA_ARGS__, __VA_ARGS__))
 #define DVRPROF_LDCA(...) __ldca(DVRPROF_DETAIL_WRAP(load_at, "a", #__VA_ARGS__, __VA_ARGS__))
 #define DVRPROF_LDCS(...) __ldcs(DVRPROF_DETAIL_WRAP(load_at, "a", #__VA_ARGS__, __VA_ARGS__))
-#define DVRPROF_LDLU(...) __ldlu(DVRPROF_DETAIL_WRAP(load_at, "a", #__VA_ARGS__, __VA_ARGS__))
+#define DVRPROF_LDLU(...) __ldlu(DVRPROF_DETAIL_WRAP(bypass_at, "a", #__VA_ARGS__, __VA_ARGS__))
 #define DVRPROF_LDCG(...) __ldcg(DVRPROF_DETAIL_WRAP(bypass_at, "a", #__VA_ARGS__, __VA_ARGS__))
 #define DVRPROF_LDCV(...) __ldcv(DVRPROF_DETAIL_WRAP(bypass_at, "a", #__VA_ARGS__, __VA_ARGS__))
 

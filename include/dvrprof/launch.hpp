@@ -13,6 +13,7 @@
 
 #if DVRPROF_DETAIL_CUDA
 #include "dvrprof/detail/cuda_memory.hpp"
+#include "dvrprof/detail/cuda_queries.hpp"
 #include "dvrprof/detail/run_link.hpp"
 #include "dvrprof/record/cuda/passes.hpp"
 #else
@@ -92,9 +93,13 @@ static void launch(void (*kernel)(Parameters...), const LaunchConfig& config,
   if (config.registers_per_thread > 255)
     throw Error("dvrprof: LaunchConfig::registers_per_thread must be at most 255");
 
-  const detail::LaunchLabel label{config.pass, config.registers_per_thread};
+  detail::LaunchLabel label{config.pass, config.registers_per_thread};
   std::tuple<std::remove_cv_t<Parameters>...> values(std::forward<Arguments>(arguments)...);
 #if DVRPROF_DETAIL_CUDA
+  if (cudaFuncAttributes attributes{};
+      detail::LaunchGate::instance().may_record(config.stream) &&
+      cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(kernel)) == cudaSuccess)
+    label.preferred_carveout = detail::preferred_carveout_of(attributes);
   std::apply(
       [&](auto&... value) {
         void* pointers[] = {static_cast<void*>(std::addressof(value))..., nullptr};

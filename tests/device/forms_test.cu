@@ -143,7 +143,7 @@ TEST_SUITE("forms") {
   TEST_CASE(".cg and .cv go past L1, and the other operators through it") {
     const auto [counts, data] = run_warp(use_cache_operators);
     CHECK(spell(counts.totals) == "requests 6, lanes 192, sectors 24, L1 12, L2 8, DRAM 4");
-    CHECK(counts.l1_misses.bypassed == 8);
+    CHECK(counts.l1_misses.bypassed == 12);
     CHECK(spell(counts.stores) == "requests 4, lanes 128, sectors 16");
     CHECK(std::vector{data[37], data[69], data[101], data[133]} == std::vector{30, 1, 2, 3});
   }
@@ -157,6 +157,7 @@ TEST_SUITE("forms") {
   TEST_CASE("commas, braces, volatile, restrict, lambdas and hooks within hooks") {
     const auto [counts, data] = run_warp(use_odd_syntax);
     CHECK(counts.pixels.requests == dvrprof::PixelMap(32, 5));
+    CHECK(counts.l1_misses.bypassed == 4);  // the volatile load
     CHECK(spell(counts.stores) == "requests 5, lanes 160, sectors 28");
     CHECK(counts.counters.at(0).total == 64);
     CHECK(std::vector{data[70], data[135], data[195], data[227], data[259]} ==

@@ -139,6 +139,48 @@ TEST_SUITE("launches") {
     }
   }
 
+  TEST_CASE("dvrprof::launch passes a kernel's preferred carve-out on") {
+    const Buffer<int> row(32);
+    const auto l1_kib_with = [&](int carveout) {
+      check(
+          cudaFuncSetAttribute(load_row, cudaFuncAttributePreferredSharedMemoryCarveout, carveout));
+      return profile(32, 1, {}, [&] { dvrprof::launch(load_row, 1, 32, row.data()); })
+                 .launches.at(0)
+                 .l1_bytes /
+             1024;
+    };
+    // The model is a T4, whose 96 KiB have a carve-out of 32 or 64.
+    CHECK(l1_kib_with(100) == 96 - 64 - 7);
+    CHECK(l1_kib_with(-1) == 96 - 32 - 7);
+  }
+
+  TEST_CASE("a tag in pinned host memory is reached over PCIe, and not from L2 or DRAM") {
+    int* pinned = nullptr;
+    check(cudaMallocHost(&pinned, 4096));
+    const Buffer<int> row(1024);
+    const auto frame = [&] {
+      for (const int* from : {pinned, pinned, row.data(), row.data()})
+        dvrprof::launch(load_row, 1, 256, from);
+    };
+    const Counts before =
+        profile_twice(32, 8, {{"pinned", pinned, 4096}, {"row", row.data(), 4096}}, frame);
+    const Counts within = profile(32, 8, {{"pinned", row.data(), 4}}, [&] {
+      dvrprof::tag("pinned", pinned, 4096);
+      dvrprof::tag("row", row.data(), 4096);
+      frame();
+      dvrprof::untag("row");
+    });
+    for (const Counts* counts : {&before, &within}) {
+      CHECK(spell(counts->allocations.at(0).totals) ==
+            "requests 16, lanes 512, sectors 64, L1 0, L2 0, DRAM 0");
+      CHECK(spell(counts->allocations.at(1).totals) ==
+            "requests 16, lanes 512, sectors 64, L1 0, L2 32, DRAM 32");
+      // A T4 has 16 GB/s, of which 80% are reached.
+      CHECK(value_of(counts->cost).units.at("host") * 12.8e9 == doctest::Approx(64 * 32));
+    }
+    check(cudaFreeHost(pinned));
+  }
+
   TEST_CASE("a launch that fails for registers is explained") {
     const Buffer<float> values(96);
     const unsigned registers = dvrprof::registers_of(stir);

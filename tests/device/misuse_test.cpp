@@ -63,7 +63,7 @@ TEST_SUITE("misuse") {
     });
     REQUIRE(counts.allocations.size() == 2);
     CHECK(counts.allocations[0].bytes == 40);
-    CHECK(counts.allocations[1].bytes == 30);
+    CHECK(counts.allocations[1].bytes == 40);  // from 40 to 60, and then from 50 to 80
   }
 
   TEST_CASE("a bad option") {

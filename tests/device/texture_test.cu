@@ -1,5 +1,6 @@
 // Texture fetches: their values and their texels, on paper and against a naive sampler.
 #include <cmath>
+#include <deque>
 #include <dvrprof/dvrprof.hpp>
 #include <dvrprof/record/texture_layout.hpp>
 #include <random>
@@ -361,7 +362,7 @@ TEST_SUITE("textures") {
     CHECK(sectors == std::map<std::string, std::uint64_t>{{"wide", 8}, {"narrow", 1}});
   }
 
-  TEST_CASE("a texture with no tag is sampled, and gets a warning") {
+  TEST_CASE("a texture with no tag is sampled, and the report is incomplete") {
     const TestTexture<float> texture({1, {8, 1, 1}});
     const Buffer<float3> in(centres(4, 1));
     const Buffer<float> out(4);
@@ -370,6 +371,53 @@ TEST_SUITE("textures") {
     });
     CHECK(out.at(3) == 3);
     CHECK_FALSE(counts.textures);
+    CHECK_FALSE(counts.complete);
     CHECK(contains(counts.warnings.at(0), "tag_texture"));
+  }
+
+  TEST_CASE("textures that are tagged within the frame all count, however many there are") {
+    const Buffer<float3> in(centres(1, 1));
+    const Buffer<float> out(1);
+    std::deque<TestTexture<float>> textures;
+    dvrprof::begin_frame(1, 1, quick_options());
+    for (int i = 0; i < 40; ++i) {
+      dvrprof::tag_texture(std::to_string(i),
+                           textures.emplace_back(TextureShape{1, {8, 1, 1}}).object);
+      for (const auto* texture : {&textures.front(), &textures.back()})
+        dvrprof::launch(fetch_points, 1, 1, texture->object, 1, in.data(), out.data());
+    }
+    const Counts counts = dvrprof::report();
+    for (int i = 0; i < 40; ++i) dvrprof::untag(std::to_string(i));
+    CHECK(counts.complete);
+    CHECK(fetches_of(counts).totals.requests == 80);
+    CHECK(fetches_of(counts).allocations.at(0).totals.requests == 41);
+  }
+
+  TEST_CASE("the time of a fetch does not depend on samplers that it does not use") {
+    for (const bool linear : {false, true}) {
+      const TestTexture<float> texture({3, {64, 16, 16}, linear});
+      cudaResourceDesc resource{};
+      cudaTextureDesc sampling{};
+      check(cudaGetTextureObjectResourceDesc(&resource, texture.object));
+      sampling.filterMode = linear ? cudaFilterModePoint : cudaFilterModeLinear;
+      cudaTextureObject_t unused = 0;
+      check(cudaCreateTextureObject(&unused, &resource, &sampling, nullptr));
+      const Buffer<float> other(32);
+      const auto seconds_with = [&](const std::vector<Range>& tags, std::uint64_t ring_kib) {
+        dvrprof::Options options = quick_options();
+        options.ring_bytes = ring_kib << 10;
+        const auto frame = [&] {
+          dvrprof::launch(fetch_far_apart, 4, 32, texture.object, 12, other.data());
+        };
+        return value_of(profile(32, 4, tags, frame, options).cost).seconds;
+      };
+      const Range own{"texels", nullptr, 0, texture.object}, extra{"texels", nullptr, 0, unused},
+          data{"other", other.data(), other.bytes()};
+      const double alone = seconds_with({data, own}, 1024);
+      CHECK(seconds_with({data, own, extra}, 1024) == alone);
+      // A ring of 8 KiB sends the fetches to the host, which expands them.
+      CHECK(seconds_with({data, extra, own}, 8) == alone);
+      check(cudaDestroyTextureObject(unused));
+    }
   }
 }

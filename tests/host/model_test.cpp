@@ -37,6 +37,29 @@ TEST_SUITE("model") {
     CHECK(blocks_and_l1_kib("v100", 32, 255, 0) == Pair{1, 121});
   }
 
+  TEST_CASE("the carve-out is the one that the driver chose on an H100") {
+    struct Case {
+      int preferred;
+      u32 threads, shared_bytes, carveout_kib, blocks;
+    };
+    // From Nsight Compute: launch__shared_mem_config_size, and the least of the limits on blocks.
+    const Case cases[] = {
+        {-1, 256, 0, 32, 8},     {-1, 256, 1024, 32, 8},   {-1, 256, 1100, 64, 8},
+        {-1, 256, 8192, 132, 8}, {-1, 256, 16384, 164, 8}, {-1, 64, 3072, 132, 32},
+        {-1, 512, 4096, 64, 4},  {0, 64, 0, 32, 32},       {0, 64, 1024, 8, 4},
+        {0, 256, 20000, 32, 1},  {3, 64, 1024, 16, 8},     {10, 64, 1024, 64, 32},
+        {25, 256, 0, 64, 8},     {25, 256, 1024, 132, 8},  {25, 256, 4096, 100, 8},
+        {25, 64, 20000, 64, 3},  {50, 256, 1024, 228, 8},  {50, 256, 4096, 164, 8},
+        {50, 64, 20000, 132, 6}, {75, 64, 20000, 196, 9},  {100, 256, 0, 228, 8}};
+    for (const Case& one : cases) {
+      CAPTURE(&one - cases);
+      const Occupancy own =
+          occupancy(find_gpu("h100"), one.threads / 32, 16, one.shared_bytes, one.preferred);
+      CHECK(own.l1_bytes / 1024 == 256 - 7 - one.carveout_kib);
+      CHECK(own.blocks_per_sm == one.blocks);
+    }
+  }
+
   TEST_CASE("a file needs three keys, and may set any parameter") {
     const std::string least = R"({"compute_capability": "8.7", "sms": 16, "l2_bytes": 4194304})";
     const dvrprof::Gpu gpu = gpu_from("\xef\xbb\xbf" + least);

@@ -61,7 +61,8 @@ class Profiler(Workshop):
 
     def has_gpu(self):
         """Whether `dvrprof run` finds one. It asks the driver, and ignores any other launcher."""
-        return self.call("env", "DVRPROF_CUDA_LAUNCHER=", f"{PROGRAMS}/run-cuda", "--where") == "gpu"
+        where = self.call("env", "DVRPROF_CUDA_LAUNCHER=", f"{PROGRAMS}/run-cuda", "--where")
+        return where == "gpu"
 
     def read(self, name):
         return json.loads((self.folder / name).read_text())

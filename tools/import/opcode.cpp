@@ -55,6 +55,7 @@ Opcode parse_opcode(std::string_view text, const io::LineReader& lines) {
     const std::string_view modifier = rest.substr(1, rest.find('.', 1) - 1);
     rest.remove_prefix(modifier.size() + 1);
     opcode.bypasses_l1 |= modifier == "CG" || modifier == "CV" || modifier == "BYPASS" ||
+                          modifier == "LU" || modifier == "NA" ||
                           (last == "STRONG" && (modifier == "GPU" || modifier == "SYS"));
     last = modifier;
     const std::optional<std::uint64_t> bits = bits_of(modifier);

@@ -171,6 +171,8 @@ class FunctionProbes {
       for (MemoryUse& use : memory_uses(statement)) {
         Probe& probe = use.probe;
         probe.location = locate(statement, statement.opcode);
+        if (probe.kind == Kind::load && function_.caching.bypasses_l1(statement))
+          probe.kind = Kind::uncached_load;
         const ptx::Argument& base = *use.operands[0];
         const bool may_join = probe.role == Probe::access && probe.kind != Kind::atomic &&
                               !statement.guard && use.source_size == nullptr && probe.width <= 16 &&
@@ -205,14 +207,17 @@ class FunctionProbes {
   void add_access(MemoryUse& use, const Statement& statement) {
     Probe& probe = use.probe;
     const StatementEffort& effort = efforts_[&statement - statements_.data()];
+    // ptxas joins neighbouring words of shared memory into one access, which the first stands for.
+    if (effort.joined == 1) return;
+    probe.width = std::max(probe.width, effort.joined);
     probe.location = locate(statement, statement.opcode, effort.traits);
     if (probe.role == Probe::access &&
         (probe.space == Space::shared || probe.space == Space::generic)) {
-      probe.code_block = table_.add(
-          CodeBlock{.facts = {probe.kind == Kind::atomic ? BlockFacts::shared_atomic
-                                                         : BlockFacts::shared_access},
-                    .location = locate(statement, ""),
-                    .width = effort.joined == 1 ? 0 : std::clamp(probe.width, effort.joined, 32U)});
+      probe.code_block =
+          table_.add(CodeBlock{.facts = {probe.kind == Kind::atomic ? BlockFacts::shared_atomic
+                                                                    : BlockFacts::shared_access},
+                               .location = locate(statement, ""),
+                               .width = std::min(probe.width, 32U)});
     }
     std::vector<Operand> operands;
     for (const ptx::Argument* argument : use.operands) operands.push_back(Operand::of(*argument));

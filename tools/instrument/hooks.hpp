@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dvrprof/record/cuda/marker.hpp"
+#include "tools/instrument/load_caching.hpp"
 #include "tools/instrument/probe.hpp"
 
 namespace instrument {
@@ -36,6 +37,7 @@ struct Function {
   const ptx::FunctionText& text;
   ptx::ParsedFunction parsed;
   std::vector<Fate> fates;
+  LoadCaching caching{};  ///< That of its unit.
 };
 
 }  // namespace instrument

@@ -15,7 +15,8 @@ class Planner {
   explicit Planner(const ptx::DeviceCode& code) {
     for (const ptx::Unit& unit : code.units) program_.add(unit.ptx);
     for (const ptx::Module& module : program_.modules()) {
-      Unit& unit = units_.emplace_back(Unit{module, SourceLines(module)});
+      const LoadCaching caching(code.units[units_.size()].options);
+      Unit& unit = units_.emplace_back(Unit{module, SourceLines(module), caching});
       // In the order of the text, so that probes have the same numbers in every run.
       std::map<const char*, const FunctionText*> texts;
       for (const auto& [name, text] : module.functions) texts[name.data()] = &text;
@@ -64,6 +65,7 @@ class Planner {
   struct Unit {
     const ptx::Module& module;
     SourceLines lines;
+    LoadCaching caching;
     std::vector<const FunctionText*> functions{};
     Edits edits{};
   };
@@ -80,7 +82,7 @@ class Planner {
                            "bra " + std::string(statement.arguments.back().name) + ';');
     }
     for (const std::string_view label : idle_labels(parsed, fates)) unit.edits.replace(label, "");
-    parsed_.emplace(&text, Function{text, std::move(parsed), std::move(fates)});
+    parsed_.emplace(&text, Function{text, std::move(parsed), std::move(fates), unit.caching});
   } catch (const ptx::Error& error) {
     failures_[&text] = ptx::demangle(text.name) + " is not recorded: " + error.what();
   }

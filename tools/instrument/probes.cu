@@ -6,6 +6,7 @@
 #include "dvrprof/record/cuda/marker.hpp"
 #include "dvrprof/record/cuda/recorder.cuh"
 #include "dvrprof/trace/code.hpp"
+#include "tools/instrument/banks.hpp"
 #include "tools/instrument/probe_settings.hpp"
 
 __constant__ instrument::ProbeSettings dvrprof_probe_settings;
@@ -51,15 +52,27 @@ static __device__ __forceinline__ void record_global(u32 lanes, u32 active, u32 
   });
 }
 
-/// The most distinct words that any bank is asked for.
-static __device__ __forceinline__ u32 count_wavefronts(u32 lanes, u32 address, u32 width) {
-  const u32 element = address & ~(::max(width, 4U) - 1);
-  const u32 distinct = __ballot_sync(lanes, is_lowest_of(__match_any_sync(lanes, element)));
-  const u32 own = __popc(__match_any_sync(lanes, element % 128) & distinct);
-  u32 most = 1;
+/// See banks.hpp.
+static __device__ __forceinline__ u32 count_wavefronts(u32 lanes, u32 address, u32 width,
+                                                       bool is_load) {
+  const u32 element = address & ~(instrument::element_bytes(width) - 1);
+  const u32 lane = __popc(lanes_below()), same = __match_any_sync(lanes, element);
+  const auto all_match = [&](u32 distance) {
+    return __all_sync(lanes, ((lanes & ~same) >> (lane ^ distance) & 1) == 0) != 0;
+  };
+  const bool by_one = all_match(1), by_two = all_match(2);
+  const u32 size = instrument::lanes_in_phase(width, is_load && (by_one || by_two));
+  const u32 phase = instrument::phase_mask(lane / size * size, size);
+  const u32 distinct = __ballot_sync(lanes, is_lowest_of(same & phase));
+  const u32 own = __popc(__match_any_sync(lanes, element % 128) & distinct & phase);
+  // In turn n, one lane stands for each phase that needs an nth wavefront.
+  u32 wavefronts = 0;
 #pragma unroll 1
-  while (__any_sync(lanes, own > most)) ++most;
-  return most;
+  for (u32 turn = 0;; ++turn) {
+    const u32 waiting = __ballot_sync(lanes, own > turn);
+    if (waiting == 0) return wavefronts;
+    wavefronts += __popc(__ballot_sync(lanes, own > turn && is_lowest_of(waiting & phase)));
+  }
 }
 
 static __device__ __forceinline__ u64 binding_of(u32 form, u64 first, u64 second) {
@@ -112,9 +125,10 @@ GLOBAL_PROBES(8)
 GLOBAL_PROBES(16)
 GLOBAL_PROBE(32, 1)
 
-PROBE dvrprof_probe_shared(u32 lanes, u32 active, u32 block, u32 width, u32 address) {
+PROBE dvrprof_probe_shared(u32 lanes, u32 active, u32 block, u32 kind, u32 width, u32 address) {
   for_active(lanes, active != 0, [&](u32 some) {
-    record_execution(some, {block, count_wavefronts(some, address, width)});
+    record_execution(
+        some, {block, count_wavefronts(some, address, width, is_load(static_cast<Kind>(kind)))});
   });
 }
 
@@ -137,7 +151,7 @@ PROBE dvrprof_probe_generic(u32 lanes, u32 active, u32 site, u32 kind, u32 block
                                                       : __cvta_generic_to_local(pointer));
 #pragma unroll 1
   for (u32 part = 0; part < parts; ++part) {
-    dvrprof_probe_shared(lanes, is_shared, block, width, offset + part * width);
+    dvrprof_probe_shared(lanes, is_shared, block, kind, width, offset + part * width);
     dvrprof_probe_local(lanes, is_local, site, kind, width, offset + part * width);
   }
 }

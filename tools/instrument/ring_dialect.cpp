@@ -90,7 +90,7 @@ class RingDialect : public Dialect {
                        "; ";
     if (probe.space == Space::shared || probe.space == Space::local) {
       Call call = probe.space == Space::shared
-                      ? guarded("shared").numbers(probe.code_block)
+                      ? guarded("shared").numbers(probe.code_block, probe.kind)
                       : guarded("local").numbers(probe.location, probe.kind);
       return text + "cvt.u32.u64 dvrprof_word, dvrprof_probe; " +
              call.numbers(probe.width).narrow("dvrprof_word").text();

@@ -27,9 +27,7 @@ bool is_plain_fetch(const Statement& statement) {
 Kind kind_of(const Statement& statement) {
   if (statement.name == "st") return Kind::store;
   if (statement.name == "atom" || statement.name == "red") return Kind::atomic;
-  // L1 cannot serve a load that must see the stores of other SMs.
-  const bool bypasses = has_modifier(statement, {"cg", "cv", "volatile", "gpu", "sys"});
-  return bypasses ? Kind::uncached_load : Kind::load;
+  return Kind::load;
 }
 
 MemoryUse access_to(const Argument& brackets, Kind kind, Space space, u32 width) {

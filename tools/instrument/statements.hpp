@@ -37,7 +37,7 @@ void for_each_result(const ptx::Statement& statement, const Visit& visit) {
 /// Whether other lanes may be active after it than before.
 bool may_change_lanes(const ptx::Statement& statement);
 
-/// An access or a fetch, with all but its location and its block.
+/// An access or a fetch, with all but its location, its block and whether it bypasses L1.
 struct MemoryUse {
   Probe probe;
   std::vector<const ptx::Argument*> operands;

@@ -29,7 +29,7 @@ function(dvrprof_add_run_part name optimisation)
 endfunction()
 
 set(passes block_weights.cpp efforts.cpp function_probes.cpp hooks.cpp machine_code.cpp plan.cpp ring_dialect.cpp source_lines.cpp statements.cpp
-  wide_accesses.cpp)
+  load_caching.cpp wide_accesses.cpp)
 list(TRANSFORM passes PREPEND "${instrument}/")
 dvrprof_add_run_part(run_instrument -O1 ${passes})
 dvrprof_add_run_part(run_recorder -O3 library/emulator_capture.cpp library/warp_recorder.cpp)

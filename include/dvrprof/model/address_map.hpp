@@ -95,10 +95,11 @@ struct Allocations {
 /// Addresses from `begin` up to the next range's.
 struct AddressRange {
   u64 begin;
-  u64 shift;       ///< Added to an address, modulo 2^64. A multiple of the line size.
-  u16 allocation;  ///< An index of Allocations.
-  u16 fetched;     ///< The same for texture fetches.
-  u16 local = 0;   ///< The same for local memory.
+  u64 shift;             ///< Added to an address, modulo 2^64. A multiple of the line size.
+  u16 allocation;        ///< An index of Allocations.
+  u16 fetched;           ///< The same for texture fetches.
+  u16 local = 0;         ///< The same for local memory.
+  bool in_host = false;  ///< See Tag.
   u64 offset = 0, fetched_offset = 0;  ///< See Allocations::tag_offsets.
 
   /// The address at which the range's allocation would begin if all its tags lay together, modulo
@@ -163,7 +164,7 @@ inline std::vector<AddressRange> map_addresses(const std::vector<Tag>& tags,
     const u64 end = tags[i].begin + tags[i].bytes;
     // Some of these may be empty, which is harmless: find_range takes the last that fits.
     ranges.push_back({tags[i].begin, shift, static_cast<u16>(allocations.of_tags[i]),
-                      static_cast<u16>(allocations.fetched_of_tags[i]), 0,
+                      static_cast<u16>(allocations.fetched_of_tags[i]), 0, tags[i].in_host,
                       allocations.tag_offsets[i], allocations.fetched_offsets[i]});
     ranges.push_back({end, shift, untagged, untagged});
     ranges.push_back({(end + line_mask) & ~line_mask, untagged_shift, untagged, untagged});

@@ -98,7 +98,44 @@ inline Gpu make_gpu(const std::string& name, const std::string& compute_capabili
 struct Occupancy {
   u32 blocks_per_sm;
   u32 l1_bytes;
+  /// What CUDA's occupancy calls answer. It is less than `blocks_per_sm` only where the driver
+  /// makes the carve-out larger than the program prefers.
+  u32 promised_blocks;
 };
+
+/// The shared memory that one block takes of the carve-out, in bytes.
+inline u64 block_shared_bytes(const Architecture& family, u32 shared_bytes) {
+  const u32 granule = family.since < 80 ? 256 : 128;
+  return divide_up(u64{shared_bytes} + family.block_reserved_bytes, granule) * granule;
+}
+
+/// The smallest carve-out that holds so many bytes, or else the largest.
+inline u32 carveout_for(const Architecture& family, u64 bytes) {
+  return kib * *std::find_if(family.carveouts_kib.begin(), family.carveouts_kib.end() - 1,
+                             [&](u32 size) { return u64{size} * kib >= bytes; });
+}
+
+/// The carve-out that the driver chooses for so many resident blocks, if the program leaves it the
+/// choice. It adds room for further blocks, but not beyond half of an H100's L1.
+inline u32 default_carveout(const Gpu& gpu, u32 blocks, u32 shared_bytes) {
+  const Architecture& family = architecture(gpu.compute_capability);
+  const u32 in_24 =
+      shared_bytes == 0 ? family.carveout_blocks : std::min(family.carveout_blocks, 48U);
+  const u64 block = block_shared_bytes(family, shared_bytes);
+  const u64 wanted = std::min(blocks * in_24 / 24, gpu.max_blocks_per_sm) * block;
+  return carveout_for(family, std::max(blocks * block, std::min<u64>(wanted, u64{128} * kib)));
+}
+
+/// The carve-out that the driver chooses if the program prefers so many bytes. It takes those to be
+/// for the blocks' own shared memory, and adds what it reserves for each block.
+inline u32 preferred_carveout_bytes(const Gpu& gpu, u64 preferred, u32 shared_bytes) {
+  const Architecture& family = architecture(gpu.compute_capability);
+  const u64 block = block_shared_bytes(family, shared_bytes);
+  const u64 blocks = shared_bytes == 0
+                         ? gpu.max_blocks_per_sm
+                         : std::max<u64>(1, preferred / (block - family.block_reserved_bytes));
+  return carveout_for(family, std::max(preferred, blocks * block));
+}
 
 /// How a kernel with these needs fills an SM, by the rules of the toolkit's cuda_occupancy.h. At
 /// least one block always fits. For `preferred_carveout` see KernelNeeds.
@@ -106,34 +143,30 @@ inline Occupancy occupancy(const Gpu& gpu, u32 warps_per_block, u32 registers_pe
                            u32 shared_bytes, int preferred_carveout = -1) {
   const Architecture& family = architecture(gpu.compute_capability);
   const u32 warps = std::min(gpu.max_warps_per_sm, warps_in_registers(registers_per_thread));
-  u32 blocks = std::min(gpu.max_blocks_per_sm, warps / warps_per_block);
-
-  const u32 granule = family.since < 80 ? 256 : 128;
-  const u64 block_shared =
-      divide_up(u64{shared_bytes} + family.block_reserved_bytes, granule) * granule;
-  const auto carveout_for = [&](u64 bytes) {
-    return kib * *std::find_if(family.carveouts_kib.begin(), family.carveouts_kib.end() - 1,
-                               [&](u32 size) { return u64{size} * kib >= bytes; });
+  const u64 block = block_shared_bytes(family, shared_bytes);
+  const auto blocks_in = [&](u32 carveout) {
+    u64 blocks = std::min(gpu.max_blocks_per_sm, warps / warps_per_block);
+    // A GPU file may give a carve-out of 0 for kernels with no shared memory.
+    if (gpu.shared_carveout_bytes ? shared_bytes != 0 : block != 0)
+      blocks = std::min(blocks, gpu.shared_carveout_bytes.value_or(carveout) / block);
+    return gpu.resident_blocks_per_sm.value_or(static_cast<u32>(std::max<u64>(blocks, 1)));
   };
   const u32 largest = family.carveouts_kib.back() * kib;
-  std::optional<u32> carveout = gpu.shared_carveout_bytes;
-  if (!carveout && preferred_carveout >= 0)
-    carveout = carveout_for(std::max(block_shared, u64{largest} * preferred_carveout / 100));
-  // A GPU file may give a carve-out of 0 for kernels with no shared memory.
-  if (shared_bytes != 0 || (block_shared != 0 && !gpu.shared_carveout_bytes))
-    blocks = std::min(blocks, static_cast<u32>(carveout.value_or(largest) / block_shared));
-  blocks = gpu.resident_blocks_per_sm.value_or(std::max(blocks, 1U));
-
-  const u64 provided = std::clamp(blocks * family.carveout_blocks / 24, blocks,
-                                  std::max(blocks, gpu.max_blocks_per_sm));
-  const u32 taken =
-      carveout.value_or(carveout_for(provided * block_shared)) + gpu.l1_reserved_bytes;
+  u32 blocks = blocks_in(largest), promised = blocks;
+  u32 carveout = default_carveout(gpu, blocks, shared_bytes);
+  if (preferred_carveout >= 0) {
+    const u64 preferred = u64{largest} * preferred_carveout / 100;
+    carveout = preferred_carveout_bytes(gpu, preferred, shared_bytes);
+    blocks = blocks_in(carveout);
+    promised = blocks_in(carveout_for(family, std::max(preferred, block)));
+  }
+  const u32 taken = gpu.shared_carveout_bytes.value_or(carveout) + gpu.l1_reserved_bytes;
   if (gpu.unified_bytes < taken + gpu.l1_ways * 128) {
     throw Error("dvrprof: the GPU \"" + gpu.name + "\" is left with no L1: " +
                 std::to_string(taken) + " of its " + std::to_string(gpu.unified_bytes) +
                 " unified_bytes go to shared_carveout_bytes and l1_reserved_bytes");
   }
-  return {blocks, gpu.unified_bytes - taken};
+  return {blocks, gpu.unified_bytes - taken, promised};
 }
 
 inline Occupancy occupancy(const Gpu& gpu, u32 warps_per_block, const KernelNeeds& needs) {

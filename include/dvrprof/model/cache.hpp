@@ -197,23 +197,30 @@ enum Level : u8 { in_near_l2, in_home_l2, in_l1 };
 struct alignas(8) Outcome {
   u8 missing[2];  ///< For each Level of L2: the sectors that it lacked; all if not asked.
   L1Result l1;
-  u8 reach;     ///< See L1Lookup.
-  u8 own : 4;   ///< The record's sector, as a mask.
-  u8 near : 4;  ///< The L2 partition of its SM.
-  u8 fetched;   ///< The sectors that it asks L2 for.
+  u8 reach;        ///< See L1Lookup.
+  u8 own : 4;      ///< The record's sector, as a mask.
+  u8 near : 3;     ///< The L2 partition of its SM.
+  u8 in_host : 1;  ///< It is in pinned host memory, of which L2 keeps nothing.
+  u8 fetched;      ///< The sectors that it asks L2 for.
   u16 allocation;
 
-  DVRPROF_DETAIL_HD static constexpr Outcome before_lookups(u64 sector, u32 allocation, u32 near) {
+  DVRPROF_DETAIL_HD static constexpr Outcome before_lookups(u64 sector, u32 allocation, u32 near,
+                                                            bool in_host) {
     const auto own = static_cast<u8>(bit_of(sector));
-    return {{all_sectors, all_sectors},  L1Result::bypassed, 0, own, static_cast<u8>(near), own,
-            static_cast<u16>(allocation)};
+    return {
+        {all_sectors, all_sectors}, L1Result::bypassed,       0,   own,
+        static_cast<u8>(near),      static_cast<u8>(in_host), own, static_cast<u16>(allocation)};
   }
 
   DVRPROF_DETAIL_HD constexpr bool l1_hit() const { return l1 == L1Result::hit; }
-  DVRPROF_DETAIL_HD constexpr bool l2_hit() const { return (missing[in_near_l2] & own) == 0; }
+  DVRPROF_DETAIL_HD constexpr bool l2_hit() const {
+    return in_host == 0 && (missing[in_near_l2] & own) == 0;
+  }
   DVRPROF_DETAIL_HD constexpr u32 dram_sectors() const {
     constexpr u64 bits_in_nibble = 0x4332322132212110;
-    return l1_hit() ? 0 : bits_in_nibble >> 4 * (missing[in_near_l2] & missing[in_home_l2]) & 7;
+    return l1_hit() || in_host != 0
+               ? 0
+               : bits_in_nibble >> 4 * (missing[in_near_l2] & missing[in_home_l2]) & 7;
   }
 };
 

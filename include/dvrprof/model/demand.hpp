@@ -25,6 +25,10 @@ enum class Need : u8 {
   dram_reads,   ///< Sectors.
   dram_writes,  ///< Stored sectors that L2 lacked, and so will write back.
   rewrites,     ///< Stored sectors that L2 held. They may have been dirty already.
+  /// Bytes over PCIe, from and to pinned host memory. A short request counts as the bytes whose
+  /// time it takes.
+  host_reads,
+  host_writes,
   // These take no time. They tell what could be changed.
   excess_sectors,  ///< Those that scattered requests would not need if they were coalesced.
   excess_l1,       ///< Likewise, of `l1`.

@@ -34,6 +34,8 @@ struct Gpu {
   double clock_mhz = 0;
   double dram_gb_per_s = 0;  ///< Its peak.
   std::uint32_t l2_slices = 0;
+  /// The peak of the link to host memory, in each direction. 0: the PCIe of its generation.
+  double host_gb_per_s = 0;
 };
 
 namespace detail {

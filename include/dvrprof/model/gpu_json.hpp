@@ -37,6 +37,7 @@ void for_each_rate(AnyGpu& gpu, Visit&& visit) {
   visit("clock_mhz", gpu.clock_mhz, 1, 100000);
   visit("dram_gb_per_s", gpu.dram_gb_per_s, 1, 1000000);
   visit("l2_slices", gpu.l2_slices, 1, 4096);
+  visit("host_gb_per_s", gpu.host_gb_per_s, 1, 1000000);
 }
 
 inline Json gpu_to_json(const Gpu& gpu) {

@@ -9,6 +9,9 @@ namespace dvrprof::detail {
 
 constexpr const char* default_gpu_name = "h100";
 
+/// The link between a Grace processor and its GPU, in each direction.
+constexpr double nvlink_c2c_gb_per_s = 450;
+
 /// Which measurements of a card docs/validation.md compares with the model.
 enum class Evidence : u8 { none, capacities, counters, both };
 
@@ -26,6 +29,8 @@ inline std::vector<Preset> gpu_presets() {
     gpu.dram_gb_per_s = dram_gb_per_s;
     return gpu;
   };
+  Gpu gh200 = card("gh200", "9.0", 132, 60 * mib, 1980, 4023);
+  gh200.host_gb_per_s = nvlink_c2c_gb_per_s;
   return {
       {card("v100", "7.0", 80, 6 * mib, 1380, 900), E::capacities},
       {card("t4", "7.5", 40, 4 * mib, 1590, 320), E::none},
@@ -42,7 +47,7 @@ inline std::vector<Preset> gpu_presets() {
       {card("l40", "8.9", 142, 96 * mib, 2490, 864), E::capacities},
       {card("h100", "9.0", 132, 50 * mib, 1980, 3352), E::capacities},
       {card("h100pcie", "9.0", 114, 50 * mib, 1755, 2039), E::both},
-      {card("gh200", "9.0", 132, 60 * mib, 1980, 4023), E::capacities},
+      {gh200, E::capacities},
       {card("h200", "9.0", 132, 60 * mib, 1980, 4800), E::capacities},
       {card("b200", "10.0", 148, 126 * mib, 1965, 7700), E::none},
       {card("rtx5090", "12.0", 170, 96 * mib, 2407, 1792), E::none},

@@ -24,6 +24,7 @@ enum class Unit : u8 {
   texture,
   l2,
   dram,
+  host,
   atomics,
   blocks,
   latency,
@@ -37,7 +38,7 @@ struct UnitEntry {
   const char* title;
 };
 
-inline constexpr std::array<UnitEntry, 13> units = {{
+inline constexpr std::array<UnitEntry, 14> units = {{
     {Unit::issue, "issue", "instruction issue"},
     {Unit::fp64, "fp64", "the FP64 pipe"},
     {Unit::sfu, "sfu", "special functions"},
@@ -46,6 +47,7 @@ inline constexpr std::array<UnitEntry, 13> units = {{
     {Unit::texture, "texture", "texture filtering"},
     {Unit::l2, "l2", "the bandwidth of L2"},
     {Unit::dram, "dram", "the bandwidth of DRAM"},
+    {Unit::host, "host", "the bandwidth to host memory"},
     {Unit::atomics, "atomics", "contended atomics"},
     {Unit::blocks, "blocks", "the rate at which blocks start"},
     {Unit::latency, "latency", "latency"},
@@ -84,6 +86,8 @@ inline double weight_in(Unit unit, const Demand& demand) {
       return demand[Need::l2_sectors] + demand[Need::l2_writes];
     case Unit::dram:
       return demand[Need::dram_reads] + demand[Need::dram_writes];
+    case Unit::host:
+      return demand[Need::host_reads] + demand[Need::host_writes];
     case Unit::atomics:
       // Others are spread over many slices.
       return demand[Need::atomics] + 100 * demand[Need::hot_atomics];
@@ -202,6 +206,9 @@ class LaunchTimer {
     const double evicted = std::max(0.0, 1 - launch_.l2_room / (weight_in(Unit::dram, demand) + 1));
     cycles_[Unit::dram] =
         (demand[Need::dram_reads] + evicted * demand[Need::dram_writes]) / speeds_.dram_sectors;
+    // The two directions of PCIe overlap only in part.
+    cycles_[Unit::host] =
+        std::hypot(demand[Need::host_reads], demand[Need::host_writes]) / speeds_.host_bytes;
     cycles_[Unit::atomics] = std::max(demand[Need::atomics] / speeds_.l2_slices,
                                       demand[Need::hot_atomics] * speeds_.between_atomics);
     cycles_[Unit::blocks] = speeds_.between_blocks * static_cast<double>(blocks_.size());
@@ -212,7 +219,7 @@ class LaunchTimer {
     double on_sm = cycles_[Unit::l1] + cycles_[Unit::shared], on_gpu = 0;
     for (const Unit unit : {Unit::issue, Unit::fp64, Unit::sfu, Unit::texture})
       on_sm = overlapped(on_sm, cycles_[unit], unit_power);
-    for (const Unit unit : {Unit::l2, Unit::dram, Unit::atomics, Unit::blocks})
+    for (const Unit unit : {Unit::l2, Unit::dram, Unit::host, Unit::atomics, Unit::blocks})
       on_gpu = overlapped(on_gpu, cycles_[unit], unit_power);
 
     // One warp's waits hide behind the work of others, and better the more of them go their own

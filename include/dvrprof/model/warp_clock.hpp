@@ -125,14 +125,20 @@ class MissClock {
                                    Batch batch, const Delays& delays, const Add& add) {
     const bool is_absent =
         (outcome.missing[in_near_l2] & outcome.missing[in_home_l2] & outcome.own) != 0;
+    const bool in_host = outcome.in_host != 0;
+    if (in_host) {
+      const u32 bytes = link_bytes(follows_in_line);
+      add(Need::host_reads, is_store(kind) ? 0 : bytes);
+      add(Need::host_writes, is_load(kind) ? 0 : bytes);
+    }
     if (is_store(kind)) {
-      add(Need::dram_writes, is_absent ? 1 : 0);
-      add(Need::rewrites, is_absent ? 0 : 1);
+      add(Need::dram_writes, is_absent && !in_host ? 1 : 0);
+      add(Need::rewrites, is_absent || in_host ? 0 : 1);
       return;
     }
     add(Need::dram_reads, outcome.dram_sectors());
     if (kind == Kind::atomic) {
-      add(Need::rewrites, 1);
+      add(Need::rewrites, in_host ? 0 : 1);
     } else {
       add(Need::l2_sectors, 1);
       add(Need::l2_requests, follows_in_line ? 0 : 1);
@@ -141,15 +147,30 @@ class MissClock {
 
     if (batch != batch_) waited_ = delays.l1;
     batch_ = batch;
-    const u32 delay = is_absent ? delays.dram : outcome.l2_hit() ? delays.l2 : delays.far_l2;
+    const u32 delay = in_host            ? delays.host
+                      : is_absent        ? delays.dram
+                      : outcome.l2_hit() ? delays.l2
+                                         : delays.far_l2;
     // The sectors of a batch come back one in each cycle.
     add(Need::miss_wait, (delay > waited_ ? delay - waited_ : 0) + ticks_per_cycle);
     if (delay > waited_) waited_ = delay;
   }
 
  private:
+  /// What a sector adds to its line's request over PCIe. On an H100, a request for one or two
+  /// sectors takes as long as 80 bytes of a whole line's.
+  DVRPROF_DETAIL_HOT u32 link_bytes(bool follows_in_line) {
+    constexpr u32 least = 80;
+    line_sectors_ = follows_in_line ? line_sectors_ + 1 : 1;
+    return line_sectors_ == 1   ? least
+           : line_sectors_ == 2 ? 0
+           : line_sectors_ == 3 ? 3 * sector_bytes - least
+                                : u32{sector_bytes};
+  }
+
   u32 waited_;
   Batch batch_;
+  u16 line_sectors_;  ///< Of the latest request to host memory.
 };
 
 /// Atomics on one sector run one after another. They are counted for groups of sectors, and a

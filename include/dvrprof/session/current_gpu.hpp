@@ -30,6 +30,8 @@ inline Gpu default_gpu() {
   gpu.clock_mhz = attribute(cudaDevAttrClockRate) / 1e3;
   gpu.dram_gb_per_s = std::round(attribute(cudaDevAttrMemoryClockRate) * 2 *
                                  attribute(cudaDevAttrGlobalMemoryBusWidth) / 8e6);
+  if (device.major >= 9 && device.pageableMemoryAccessUsesHostPageTables != 0)
+    gpu.host_gb_per_s = nvlink_c2c_gb_per_s;
   fill_in_rates(gpu);
   return gpu;
 #else

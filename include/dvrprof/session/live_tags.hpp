@@ -81,6 +81,15 @@ class LiveTags {
   std::vector<TextureLayout> texture_table() const { return make_texture_table(textures()); }
   bool has_textures() const { return !textures().empty(); }
 
+  /// Sets Tag::in_host to is_in_host(address): for the tag of that name, or for all if it is empty.
+  template <class Test>
+  void locate(const std::string& name, const Test& is_in_host) {
+    for (Entry& entry : live_) {
+      if (entry.array == nullptr && (name.empty() || entry.tag.name == name))
+        entry.tag.in_host = is_in_host(entry.tag.begin);
+    }
+  }
+
   /// Until end_frame(), a range keeps its name for the report when its tag is moved or removed.
   void begin_frame() noexcept { in_frame_ = true; }
 

@@ -11,6 +11,10 @@
 #include "dvrprof/session/frame.hpp"
 #include "dvrprof/session/tagged_texture.hpp"
 
+#if DVRPROF_DETAIL_CUDA
+#include "dvrprof/detail/cuda_queries.hpp"
+#endif
+
 namespace dvrprof::detail {
 inline namespace DVRPROF_DETAIL_MODE {
 
@@ -22,6 +26,7 @@ auto on_device(int /*device*/, const Work& work) {
   return work();
 }
 inline bool has_failed_for_registers() { return false; }
+inline bool is_in_host_memory(const void* /*pointer*/) { return false; }
 #else
 /// Whether that is this thread's pending error, as after a launch with <<<>>> that nobody checked.
 inline bool has_failed_for_registers() {
@@ -40,6 +45,7 @@ class DVRPROF_DETAIL_SHARED Session {
   void tag(const Tag& tag) {
     const std::lock_guard<std::mutex> lock(mutex_);
     tags_.set(tag);
+    if (frame_) locate_tags(tag.name);
     if (const RunLink* run = observing_run()) run->tag(tag.name.c_str(), tag.begin, tag.bytes);
   }
 
@@ -47,6 +53,7 @@ class DVRPROF_DETAIL_SHARED Session {
     const std::lock_guard<std::mutex> lock(mutex_);
     tags_.set(name, on_device(current_device(), [&] { return describe_texture(name, handle); }));
     if (const RunLink* run = observing_run()) run->tag_texture(name.c_str(), handle);
+    if (frame_) locate_tags(name);
     if (frame_) on_device(device_, [&] { frame_->set_textures(tags_.texture_table()); });
   }
 
@@ -65,6 +72,7 @@ class DVRPROF_DETAIL_SHARED Session {
     check_frame_size(width, height);
     check_maps_fit(static_cast<u32>(width), static_cast<u32>(height), tags_.size());
     device_ = current_device();
+    locate_tags("");
     frame_ = on_device(device_, [&] {
       auto frame = std::make_unique<Frame>(static_cast<u32>(width), static_cast<u32>(height),
                                            tags_.size(), options);
@@ -110,6 +118,16 @@ class DVRPROF_DETAIL_SHARED Session {
   }
 
  private:
+  /// Finds out which tags are in pinned host memory: see LiveTags::locate().
+  void locate_tags(const std::string& name) {
+    on_device(device_, [&] {
+      tags_.locate(name, [](u64 address) {
+        return is_in_host_memory(
+            reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)
+      });
+    });
+  }
+
   std::mutex mutex_;
   LiveTags tags_;
   WarmL2 warm_l2_;

@@ -13,6 +13,37 @@
 namespace dvrprof::detail {
 inline namespace DVRPROF_DETAIL_MODE {
 
+/// If the texture is block-compressed, this gives its layout the bytes of a block and its size in
+/// texels. Either the array has such a format, or a resource view reads each of its elements as a
+/// block. Any other view has the array's own extent and size of element, or CUDA would refuse it.
+inline void apply_compression([[maybe_unused]] const TextureSource& source,
+                              [[maybe_unused]] TextureLayout& layout) {
+#if DVRPROF_DETAIL_CUDA
+  const cudaChannelFormatKind kind = source.format.f;
+  const auto is_within = [](auto value, auto first, auto last) {
+    return value >= first && value <= last;
+  };
+  cudaResourceViewDesc view{};
+  if (is_within(kind, cudaChannelFormatKindUnsignedBlockCompressed1,
+                cudaChannelFormatKindUnsignedBlockCompressed7SRGB)) {
+    const bool is_small = kind <= cudaChannelFormatKindUnsignedBlockCompressed1SRGB ||
+                          is_within(kind, cudaChannelFormatKindUnsignedBlockCompressed4,
+                                    cudaChannelFormatKindSignedBlockCompressed4);
+    layout.texel_bytes = is_small ? 8 : 16;
+    layout.block_compressed = true;
+  } else if (source.array == nullptr ||
+             cudaGetTextureObjectResourceViewDesc(&view, layout.handle) != cudaSuccess) {
+    cudaGetLastError();
+  } else if (is_within(view.format, cudaResViewFormatUnsignedBlockCompressed1,
+                       cudaResViewFormatUnsignedBlockCompressed7)) {
+    layout.sampler.size[0] = static_cast<u32>(view.width);
+    layout.sampler.size[1] = static_cast<u32>(view.height);
+    layout.block_compressed = true;
+  }
+#endif
+}
+
+/// Call it through on_device(), since it may clear the thread's last error.
 inline TaggedTexture describe_texture(const std::string& name, cudaTextureObject_t handle) {
   cudaResourceDesc resource{};
   cudaTextureDesc sampling{};
@@ -25,16 +56,13 @@ inline TaggedTexture describe_texture(const std::string& name, cudaTextureObject
     throw tag_error(name, known ? "mipmapped, layered and cubemap textures are not modelled"
                                 : "it is no texture object");
   }
-  TextureLayout layout{handle,
-                       reinterpret_cast<u64>(source.pointer),
-                       source.pitch,
-                       0,
-                       source.sampler,
-                       source.texel_bytes(),
-                       false,
-                       false,
-                       0,
-                       0};
+  TextureLayout layout{};
+  layout.handle = handle;
+  layout.base = reinterpret_cast<u64>(source.pointer);
+  layout.row_bytes = source.pitch;
+  layout.sampler = source.sampler;
+  layout.texel_bytes = source.texel_bytes();
+  apply_compression(source, layout);
   const u32* const size = source.sampler.size;
   const u64 bytes = source.array != nullptr
                         ? layout.lay_out_array()

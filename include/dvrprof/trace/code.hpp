@@ -86,7 +86,8 @@ struct CodeBlock {
   u32 hooked_requests = 0;  ///< Those that the program's own hooks would record.
   u32 fetches = 0;          ///< Texture instructions.
   std::string unseen{};     ///< An opcode whose access to memory is not recorded.
-  /// Of its access to shared memory, in bytes a lane. 0 if ptxas makes it part of another.
+  /// Of its access to shared memory, in bytes a lane. Traces of older releases have 0 for a word
+  /// that ptxas makes part of another access.
   u32 width = 0;
 };
 

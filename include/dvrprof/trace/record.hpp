@@ -41,7 +41,7 @@ DVRPROF_DETAIL_HD constexpr u64 local_offset(u64 byte, u32 lane) {
 /// Trace files hold these numbers.
 enum class Kind : u8 {
   load,
-  uncached_load,  ///< Bypasses L1, where it counts as a miss: .cg and .cv.
+  uncached_load,  ///< Bypasses L1, where it counts as a miss: .cg, volatile and the like.
   store,
   atomic,  ///< Carried out in L2.
   local_load,

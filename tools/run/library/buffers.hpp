@@ -35,6 +35,7 @@ struct Buffer {
   u32 number = 0;                ///< Counts the allocations from 1.
   u64 launches_before = 0;       ///< Those that were recorded before it existed.
   bool is_array = false, is_texture = false;
+  bool in_host = false;  ///< See Tag.
   TextureTraits traits{};
   std::map<u64, Claim> claims{};         ///< By address. Each names the bytes up to the next.
   std::map<std::string, u64> aliases{};  ///< Each name that it has had, with its address.

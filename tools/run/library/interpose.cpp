@@ -2,6 +2,7 @@
 // calls come here, and each goes on to the runtime's own function: the real one, or the emulator's.
 #include <dlfcn.h>
 
+#include "dvrprof/detail/cuda_queries.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
 #include "dvrprof/detail/run_link.hpp"
 #include "dvrprof/session/tagged_texture.hpp"
@@ -48,6 +49,26 @@ cudaError_t allocated(Profile* profile, cudaError_t status, const Describe& buff
 
 cudaError_t allocated(Profile* profile, cudaError_t status, void* const* pointer, size_t bytes) {
   return allocated(profile, status, [&] { return Buffer{address_of(*pointer), bytes}; });
+}
+
+cudaError_t pinned(Profile* profile, cudaError_t status, void* const* pointer, size_t bytes) {
+  return allocated(profile, status, [&] {
+    return Buffer{
+        .begin = address_of(*pointer), .bytes = bytes, .in_host = on_device(current_device(), [&] {
+                                                         return is_in_host_memory(*pointer);
+                                                       })};
+  });
+}
+
+/// The preferred carve-out among a launch's attributes, or -1.
+int preferred_carveout_in([[maybe_unused]] const cudaLaunchConfig_t& config) {
+#if CUDART_VERSION >= 12060
+  for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id == cudaLaunchAttributePreferredSharedMemoryCarveout)
+      return static_cast<int>(attribute.val.sharedMemCarveout);
+  }
+#endif
+  return -1;
 }
 
 cudaError_t released(Profile* profile, const Capture::Call& call, const void* pointer,
@@ -177,7 +198,7 @@ cudaError_t cudaMalloc(void** pointer, size_t bytes) {
 
 cudaError_t cudaMallocHost(void** pointer, size_t bytes) {
   WATCH(cudaError_t, pointer, bytes);
-  return allocated(profile, call(), pointer, bytes);
+  return pinned(profile, call(), pointer, bytes);
 }
 
 cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned flags) {
@@ -187,12 +208,12 @@ cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned flags) {
 
 cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
   WATCH(cudaError_t, pointer, bytes, flags);
-  return allocated(profile, call(), pointer, bytes);
+  return pinned(profile, call(), pointer, bytes);
 }
 
 cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
   WATCH(cudaError_t, pointer, bytes, flags);
-  return allocated(profile, call(), &pointer, bytes);
+  return pinned(profile, call(), &pointer, bytes);
 }
 
 cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t row_bytes, size_t rows) {
@@ -247,6 +268,14 @@ cudaError_t cudaDestroyTextureObject(cudaTextureObject_t handle) {
   if (profile != nullptr)
     profile->update([&](Buffers& buffers) { buffers.remove_texture(handle); });
   return call();
+}
+
+// The runtime has no call that reads this back.
+cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache config) {
+  WATCH(cudaError_t, function, config);
+  const cudaError_t status = call();
+  if (profile != nullptr && status == cudaSuccess) profile->set_cache_config(function, config);
+  return status;
 }
 
 cudaError_t cudaDeviceReset() {
@@ -307,9 +336,10 @@ int cuLaunchKernelEx(const void* config, void* kernel, void** arguments, void** 
                                           void** arguments) {                                     \
     WATCH(cudaError_t, config, function, arguments);                                              \
     if (config == nullptr) return call();                                                         \
-    return launched(profile, call,                                                                \
-                    {function, config->gridDim, config->blockDim, arguments,                      \
-                     config->dynamicSmemBytes, stream_of(config->stream)});                       \
+    return launched(                                                                              \
+        profile, call,                                                                            \
+        {function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,        \
+         stream_of(config->stream), preferred_carveout_in(*config)});                             \
   }                                                                                               \
   cudaError_t cudaMallocAsync##suffix(void** pointer, size_t bytes, cudaStream_t stream) {        \
     WATCH(cudaError_t, pointer, bytes, stream);                                                   \

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "dvrprof/detail/cuda_queries.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
 #include "dvrprof/report/text.hpp"
 #include "dvrprof/session/current_gpu.hpp"
@@ -105,6 +106,7 @@ Launch* Profile::describe(const LaunchCall& given, const std::string& pass) {
     return nullptr;
   }
 
+  if (given.preferred_carveout >= 0) attributes.preferredShmemCarveout = given.preferred_carveout;
   Launch& launch = launches_.emplace_back();
   launch.number = static_cast<u32>(launches_.size() - 1);
   launch.kernel = *kernel;
@@ -116,9 +118,9 @@ Launch* Profile::describe(const LaunchCall& given, const std::string& pass) {
     named += !pass.empty() ? "" : named.empty() ? name : " or " + name;
   const u32 registers =
       launch.facts->registers != 0 ? launch.facts->registers : static_cast<u32>(attributes.numRegs);
-  launch.info = {
-      named.empty() ? title : named,
-      {registers, static_cast<u32>(attributes.sharedSizeBytes + given.shared_bytes), false}};
+  launch.info = {named.empty() ? title : named,
+                 {registers, static_cast<u32>(attributes.sharedSizeBytes + given.shared_bytes),
+                  false, preferred_carveout_of(attributes, cache_configs_[kernel->stub])}};
   for (size_t i = 0; given.arguments != nullptr && i < launch.facts->parameters.size(); ++i) {
     const auto* const bytes = static_cast<const u8*>(given.arguments[i]);
     launch.arguments.emplace_back(bytes, bytes + launch.facts->parameters[i].size);
@@ -254,6 +256,12 @@ void Profile::set_frame_size(FrameSize size) {
   declared_size_ = size;
   if (state_ == State::recording && settings_.size.width == 0)
     guarded([&] { on_device(device_, [&] { capture_->set_frame_size(size); }); });
+}
+
+void Profile::set_cache_config(const void* function, cudaFuncCache config) {
+  const std::lock_guard lock(mutex_);
+  if (const std::optional<Kernel> kernel = images_.find(function))
+    cache_configs_[kernel->stub] = config;
 }
 
 void Profile::release(const void* pointer, cudaStream_t stream) {

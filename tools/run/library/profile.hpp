@@ -17,6 +17,7 @@ struct LaunchCall {
   void** arguments;
   size_t shared_bytes;
   cudaStream_t stream;
+  int preferred_carveout = -1;  ///< If the launch has one, it replaces the kernel's.
 };
 
 /// No function throws, or changes what the program's own calls do. If anything fails, recording
@@ -45,6 +46,7 @@ class Profile {
   void reset_device();
 
   void set_frame_size(FrameSize size);
+  void set_cache_config(const void* function, cudaFuncCache config);
 
   static inline thread_local std::string next_pass;
 
@@ -86,6 +88,7 @@ class Profile {
   std::atomic<bool> has_program_failed_{false};
   std::deque<Launch> launches_;
   std::map<u64, std::vector<Launch*>> graphs_;
+  std::map<const void*, cudaFuncCache> cache_configs_;  ///< By Kernel::stub.
   ProgramMemory memory_;
   std::optional<FrameSize> declared_size_;
   Remarks remarks_;

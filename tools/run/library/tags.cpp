@@ -76,7 +76,7 @@ void paint(const Buffer& buffer, const std::map<std::string, std::set<std::strin
   const u64 end = buffer.begin + buffer.bytes;
   const auto add = [&](const std::string& name, u64 begin, u64 to, size_t rank) {
     canvas.paint({{name == untagged_name ? name + '_' : name, begin, to - begin, buffer.is_texture,
-                   buffer.traits},
+                   buffer.traits, buffer.in_host},
                   rank,
                   buffer.number});
   };

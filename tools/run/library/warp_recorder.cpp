@@ -4,11 +4,45 @@
 
 #include "dvrprof/record/cuda/marker.hpp"
 #include "dvrprof/record/notices.hpp"
+#include "tools/instrument/banks.hpp"
 
 namespace run {
 
 using emulator::ProbeOperand;
 using ptx::Space;
+
+namespace {
+
+/// By lane: an address in shared memory.
+using Elements = std::array<u32, warp_size>;
+
+/// Whether each of the lanes has the element of lane ^ distance, if that is among them too.
+bool all_match(u32 lanes, const Elements& elements, u32 distance) {
+  bool match = true;
+  for_each_lane(lanes, [&](u32 lane) {
+    match &= (lanes >> (lane ^ distance) & 1) == 0 || elements[lane] == elements[lane ^ distance];
+  });
+  return match;
+}
+
+/// The most distinct elements that the lanes ask of any one bank.
+u32 most_in_one_bank(u32 lanes, const Elements& elements) {
+  constexpr u32 banks = 32;
+  std::array<u8, banks> counts{};
+  std::array<Elements, banks> asked;  // NOLINT(*-member-init)
+  u32 most = 0, last = ~0U;
+  for_each_lane(lanes, [&](u32 lane) {
+    const u32 element = elements[lane], bank = element / 4 % banks;
+    if (element == std::exchange(last, element)) return;
+    u32* const end = asked[bank].data() + counts[bank];
+    if (std::find(asked[bank].data(), end, element) != end) return;
+    *end = element;
+    most = std::max<u32>(most, ++counts[bank]);
+  });
+  return most;
+}
+
+}  // namespace
 
 WarpRecorder::WarpRecorder(EmulatedFrame& frame, const LaunchView& view, WarpKey key)
     : frame_(frame), view_(view), out_(frame.trace.host, key) {
@@ -153,23 +187,19 @@ void WarpRecorder::add_local(const Probe& probe, u32 lanes, const Addresses& add
   out_.write(records.data(), count);
 }
 
-/// Its wavefronts are the most distinct words that any bank is asked for.
+/// See tools/instrument/banks.hpp.
 void WarpRecorder::add_shared(const Probe& probe, u32 lanes, const Addresses& addresses, u32 skip) {
-  constexpr u32 banks = 32;
-  const u32 mask = ~(std::max(probe.width, 4U) - 1);
-  std::array<u8, banks> counts{};
-  std::array<std::array<u32, warp_size>, banks> asked;  // NOLINT(*-member-init)
-  u32 most = 1, last = ~0U;
-  for_each_lane(lanes, [&](u32 lane) {
-    const u32 element = (static_cast<u32>(addresses[lane]) + skip) & mask,
-              bank = element / 4 % banks;
-    if (element == std::exchange(last, element)) return;
-    u32* const end = asked[bank].data() + counts[bank];
-    if (std::find(asked[bank].data(), end, element) != end) return;
-    *end = element;
-    most = std::max<u32>(most, ++counts[bank]);
-  });
-  const Record record = Execution{probe.code_block, most}.record(lanes);
+  const u32 mask = ~(instrument::element_bytes(probe.width) - 1);
+  Elements elements;  // NOLINT(*-member-init)
+  for (u32 lane = 0; lane < warp_size; ++lane)
+    elements[lane] = (static_cast<u32>(addresses[lane]) + skip) & mask;
+  const bool is_paired = probe.width > 4 && is_load(probe.kind) &&
+                         (all_match(lanes, elements, 1) || all_match(lanes, elements, 2));
+  const u32 size = instrument::lanes_in_phase(probe.width, is_paired);
+  u32 wavefronts = 0;
+  for (u32 first = 0; first < warp_size; first += size)
+    wavefronts += most_in_one_bank(lanes & instrument::phase_mask(first, size), elements);
+  const Record record = Execution{probe.code_block, wavefronts}.record(lanes);
   out_.write(&record, 1);
 }
 

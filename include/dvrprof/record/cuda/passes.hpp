@@ -58,13 +58,14 @@ class DVRPROF_DETAIL_SHARED LaunchGate {
     return device_ == no_device ? std::nullopt : std::optional(needs_);
   }
 
+  /// Whether a launch may be in a frame: in the open one, or through a graph in a later one.
+  bool may_record(cudaStream_t stream) const { return device_ != no_device || is_captured(stream); }
+
   /// Calls launch(), and returns its status. It allocates nothing on the GPU and waits for nothing.
   template <class Launch>
   cudaError_t pass(const LaunchLabel& label, cudaStream_t stream, const Launch& launch) {
-    const bool in_frame = device_ != no_device;
-    if (in_frame) is_on_frames_device();
-    // A graph that is captured now may run in a later frame.
-    if (label.is_empty() || (!in_frame && !is_captured(stream))) {
+    if (device_ != no_device) is_on_frames_device();
+    if (label.is_empty() || !may_record(stream)) {
       const std::shared_lock<std::shared_mutex> lock(mutex_);
       return launch();
     }

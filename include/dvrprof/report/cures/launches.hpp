@@ -36,9 +36,7 @@ class LaunchCures {
   }
 
   u32 blocks_per_sm(const LaunchWork& launch) const {
-    return occupancy(gpu_, launch.warps_per_block, launch.needs.registers_per_thread,
-                     launch.needs.shared_bytes)
-        .blocks_per_sm;
+    return occupancy(gpu_, launch.warps_per_block, launch.needs).blocks_per_sm;
   }
   std::string warps_of(const LaunchWork& launch) const {
     return percent(rate(u64{launch.blocks_per_sm} * launch.warps_per_block, gpu_.max_warps_per_sm));

@@ -27,6 +27,10 @@ class LayoutCures {
       avoid_local_memory();
       return;
     }
+    if (weight_in(Unit::host, demand_) > 0) {
+      move_to_device();
+      return;
+    }
     if (parts_[0]->side == global_side) {
       coalesce();
       pad();
@@ -230,6 +234,34 @@ class LayoutCures {
         " from DRAM.";
     finding->advice = is_wide ? "Store 4 bytes in place of 8: a float, or a 32-bit index."
                               : "Halve them, if the precision allows: 16-bit values, or bytes.";
+  }
+
+  /// In device memory L2 would keep the buffer, so each sector is taken to pass DRAM once at most.
+  void move_to_device() {
+    const Delays& delays = advisor_.work.speeds.delays;
+    const double bytes = weight_in(Unit::host, demand_);
+    const double sectors = real(allocation_.bytes) / sector_bytes;
+    const auto once = [&](Need link) {
+      return std::min(1 / real(sector_bytes), sectors / std::max(1.0, demand_[link]));
+    };
+    const Cure cure = Cure::of(parts_, [&](const WorkPart& /*part*/, Demand& demand) {
+      demand[Need::dram_reads] =
+          once(Need::host_reads) * std::exchange(demand[Need::host_reads], 0);
+      demand[Need::dram_writes] =
+          once(Need::host_writes) * std::exchange(demand[Need::host_writes], 0);
+      demand[Need::miss_wait] *= real(delays.dram) / delays.host;
+    });
+    Finding* const finding = propose("host", cure, false, traffic_at);
+    if (finding == nullptr) return;
+    finding->title = name_ + " is in pinned host memory";
+    finding->evidence =
+        "L2 keeps none of it, so every store and every miss of L1 goes to the host. That takes as "
+        "long as moving " +
+        one_decimal(bytes, 1e-6, " MB") + '.';
+    finding->advice =
+        "Keep it in device memory. The gain leaves out the copy, so it holds in full only if the "
+        "data stay there for many frames, "
+        "or if the copy overlaps other work.";
   }
 
   void avoid_local_memory() {

@@ -136,7 +136,8 @@ static __global__ void gather_segments(GatherJob job) {
           range.sector(record.payload) + slot_sectors(record.kind(), record.payload, segment.slot);
       window.sectors[i] = sector;
       window.outcomes[i] = Outcome::before_lookups(sector, range.allocation_for(record.kind()),
-                                                   near_partition(segment.sm, job.partitions));
+                                                   near_partition(segment.sm, job.partitions),
+                                                   range.in_host && !is_local(record.kind()));
       window.cells[i] = job.cells[range.allocation_for(record.kind())].in(range).of(record);
       if (l1.sets == 0) continue;
       const u32 set =

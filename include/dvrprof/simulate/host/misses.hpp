@@ -10,18 +10,26 @@
 
 namespace dvrprof::detail {
 
-inline Outcome outcome_of(const Miss& miss, const Run& run, const L2Queue& l2) {
-  Outcome outcome{{}, miss.l1, 0, miss.own, 0, miss.ticket.sectors, run.source.allocation};
+inline Outcome outcome_of(const Miss& miss, const Run& run, const L2Queue& l2, bool in_host) {
+  Outcome outcome{{},
+                  miss.l1,
+                  0,
+                  miss.own,
+                  0,
+                  static_cast<u8>(in_host),
+                  miss.ticket.sectors,
+                  run.source.allocation};
   l2.answer(miss.ticket, outcome);
   return outcome;
 }
 
 /// Call it before count_run(). `miss` is the run's first.
 __attribute__((noinline)) inline void watch_run(const Run& run, const Miss* miss, const L2Queue& l2,
-                                                const Delays& delays, const WarpReplay& warp) {
+                                                bool in_host, const Delays& delays,
+                                                const WarpReplay& warp) {
   MissClock clock = warp.miss_clock;
   for (const Miss* const end = miss + run.misses; miss != end; ++miss) {
-    const Outcome outcome = outcome_of(*miss, run, l2);
+    const Outcome outcome = outcome_of(*miss, run, l2, in_host);
     DemandTally demand{};
     u64 ticks = 0;
     clock.add_miss(run.source.kind, outcome, miss->follows_in_line, run.batch, delays,
@@ -31,7 +39,7 @@ __attribute__((noinline)) inline void watch_run(const Run& run, const Miss* miss
 }
 
 /// `kind` is the run's, and `miss` is its first.
-inline void count_run(const Run& run, Kind kind, const Miss* miss, const L2Queue& l2,
+inline void count_run(const Run& run, Kind kind, const Miss* miss, const L2Queue& l2, bool in_host,
                       const Delays& delays, WarpReplay& warp, Tallies& tallies) {
   Tallies::OfAccess& tally = tallies.of(run.source.site, run.source.allocation, run.source.scope);
   warp.pixels.update_leaders();
@@ -39,7 +47,7 @@ inline void count_run(const Run& run, Kind kind, const Miss* miss, const L2Queue
       is_load(kind) ? &warp.misses.open(run.source.allocation, run.misses, warp.pixels) : nullptr;
   Amounts<Per::miss> total{};
   for (const Miss* const end = miss + run.misses; miss != end; ++miss) {
-    const Outcome outcome = outcome_of(*miss, run, l2);
+    const Outcome outcome = outcome_of(*miss, run, l2, in_host);
     warp.miss_clock.add_miss(kind, outcome, miss->follows_in_line, run.batch, delays,
                              AddDemand{tally.demand, warp.serial_ticks});
     if (!is_load(kind)) continue;
@@ -59,12 +67,14 @@ inline void count_misses(const Sm& sm, HostReplay& shared, Tallies& tallies) {
     for (const Run& run : sm.missed_runs) {
       WarpReplay& warp = *shared.warps[sm.segments[run.segment].warp];
       const Kind kind = run.source.kind;
+      const bool in_host =
+          kind != Kind::pixel && shared.replay.named.entries[run.source.allocation].in_host;
       if (warp.watched != nullptr && kind != Kind::pixel)
-        watch_run(run, misses, sm.l2, delays, warp);
+        watch_run(run, misses, sm.l2, in_host, delays, warp);
       if (kind == Kind::load) {
-        count_run(run, Kind::load, misses, sm.l2, delays, warp, tallies);
+        count_run(run, Kind::load, misses, sm.l2, in_host, delays, warp, tallies);
       } else if (kind != Kind::pixel) {
-        count_run(run, kind, misses, sm.l2, delays, warp, tallies);
+        count_run(run, kind, misses, sm.l2, in_host, delays, warp, tallies);
       } else {
         for (const Miss* event = misses; event != misses + run.misses; ++event)
           warp.pixels.bind(event->lanes, event->cell, [&] { warp.misses.flush(warp.pixels); });

@@ -1,0 +1,45 @@
+"""The assertions of scripts/gpu-check can fail."""
+import pathlib
+import subprocess
+import tempfile
+import unittest
+
+BOUNDS = pathlib.Path(__file__).resolve().parents[2] / "scripts/bounds.sh"
+# A gather on an H100, beside a model whose L2 fetches too little.
+TABLE = """\
+                     hardware     dvrprof    difference
+load requests         524,288     524,288          0.0%
+load sectors       16,777,088  16,777,088          0.0%
+L1 hit rate              0.1%        0.1%    0.0 points
+L2 read sectors    16,744,217  16,763,403         +0.1%
+L2 hit rate             24.2%       14.1%  -10.1 points
+DRAM read sectors  22,566,400  13,499,578        -40.2%
+"""
+
+
+def failures(*call):
+    script = 'source "$0"; note() { :; }; failures=0; "$@"; echo $failures'
+    return int(subprocess.check_output(["bash", "-c", script, BOUNDS, *call]))
+
+
+class Bounds(unittest.TestCase):
+
+    def test_values(self):
+        for value, failed in {"1": 0, "+2.0": 0, "2.1": 1, "-3": 1, "10": 1, "": 1, "-": 1}.items():
+            self.assertEqual(failures("expect_within", "x", value, "-2", "2"), failed, value)
+
+    def test_ratios(self):
+        cases = {("289829", "289829"): 0, ("289830", "289829"): 1, ("", "5"): 1, ("5", "-"): 1,
+                 ("0", "0"): 1}
+        for pair, failed in cases.items():
+            self.assertEqual(failures("expect_ratio", "x", *pair, "1", "1"), failed, pair)
+
+    def test_counters(self):
+        right = TABLE.replace("-10.1", "+0.2").replace("-40.2", "-3.0")
+        for table, failed in {right: 0, TABLE: 2, "": 5}.items():
+            with tempfile.NamedTemporaryFile("w") as file:
+                print(table, file=file, flush=True)
+                self.assertEqual(failures("expect_counters", "x", file.name), failed)
+
+
+unittest.main()
