@@ -41,7 +41,7 @@ TEST_SUITE("quantities") {
     for (const u8 missing : {0, 15}) {
       for (const L1Result cause :
            {L1Result::first_use, L1Result::other_sector, L1Result::evicted, L1Result::bypassed})
-        check_within_bounds(count_miss({{missing, missing}, cause, 0, 1, 0, 15, 0}));
+        check_within_bounds(count_miss({{missing, missing}, cause, 0, 1, 0, 0, 15, 0}));
     }
   }
 
