@@ -110,7 +110,7 @@ TEST_SUITE("model") {
 
   TEST_CASE("threads' uses of sectors add up, however many there are") {
     std::mt19937 random(5);
-    ZeroedArray<SectorUse> uses(7);
+    UseTable uses(7);
     std::vector<SectorUse> expected(7);
     UseCounter counters[] = {UseCounter(uses), UseCounter(uses)};
     for (int i = 0; i < 800000; ++i) {
@@ -121,12 +121,14 @@ TEST_SUITE("model") {
       expected[cell].reads += reads;
       expected[cell].l1_misses += 1;
       expected[cell].dram_sectors += dram_sectors;
+      if (i % 400000 != 399999) continue;
+      for (UseCounter& each : counters) each.add_the_rest();
+      uses.end_run();
     }
-    for (UseCounter& counter : counters) counter.add_the_rest();
-    for (std::size_t i = 0; i < uses.size(); ++i) {
-      CHECK(uses[i].reads == expected[i].reads);
-      CHECK(uses[i].l1_misses == expected[i].l1_misses);
-      CHECK(uses[i].dram_sectors == expected[i].dram_sectors);
+    for (u32 i = 0; i < uses.size(); ++i) {
+      CHECK(uses.in_frame(i).reads == expected[i].reads);
+      CHECK(uses.in_frame(i).l1_misses == expected[i].l1_misses);
+      CHECK(uses.in_frame(i).dram_sectors == expected[i].dram_sectors);
     }
   }
 }

@@ -23,6 +23,7 @@ dvrprof::Report StoredFrame::replay(WatchedWarps* watched) const {
   const Replay replay{trace, tags.all(), gpu, options, width, height, nullptr, watched};
   dvrprof::Report report{assemble_report(replay, simulate_on_host(replay), backend.c_str(), "cpu")};
   report.image = image;
+  report.sources = sources;
   return report;
 }
 
@@ -34,6 +35,7 @@ void StoredFrame::load(io::InputFile& file) {
     width = head.width;
     height = head.height;
     backend = head.backend;
+    sources = head.sources;
     gpu = gpu_from_json(head.gpu, "gpu");
     for (const Tag& tag : head.tags) tags.add(tag);
   });
@@ -48,8 +50,8 @@ void StoredFrame::load(io::InputFile& file) {
 }
 
 void StoredFrame::save(const std::string& path) const {
-  const SavedTrace saved = write_trace_file(path, trace, options,
-                                            {width, height, backend, tags.all(), gpu_to_json(gpu)});
+  const SavedTrace saved = write_trace_file(
+      path, trace, options, {width, height, backend, tags.all(), gpu_to_json(gpu), sources});
   if (!image.empty()) append_image(saved, image);
 }
 

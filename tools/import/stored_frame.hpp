@@ -29,7 +29,9 @@ struct StoredFrame {
   dvrprof::Gpu gpu;
   u32 width = 1, height = 1;
   std::string backend = "import";
-  dvrprof::PixelMap image;  ///< As in a report.
+  // These two are as in a report.
+  dvrprof::PixelMap image;
+  std::map<std::string, std::string> sources;
 };
 
 }  // namespace tools

@@ -1,5 +1,6 @@
 #include "tools/reports/merge.hpp"
 
+#include <dvrprof/report/sources.hpp>
 #include <dvrprof/report/sum.hpp>
 
 namespace tools {
@@ -75,6 +76,25 @@ void add_new_texts(std::vector<std::string>& texts, const std::vector<std::strin
   }
 }
 
+/// A digest holds for the sum only if it holds for each report that names the file. Call it before
+/// their lines are added up.
+void add_sources(ReportData& sum, const ReportData& more) {
+  const auto named = dvrprof::detail::named_lines(sum);
+  for (const auto& file : dvrprof::detail::named_lines(more)) {
+    const std::string& path = file.first;
+    const auto own = sum.sources.find(path);
+    const auto other = more.sources.find(path);
+    if (other == more.sources.end()) {
+      if (own != sum.sources.end() && own->second != dvrprof::detail::changed_since_build)
+        sum.sources.erase(own);
+    } else if (own != sum.sources.end()) {
+      if (own->second != other->second) own->second = dvrprof::detail::changed_since_build;
+    } else if (named.count(path) == 0 || other->second == dvrprof::detail::changed_since_build) {
+      sum.sources.insert(*other);
+    }
+  }
+}
+
 using Seconds = std::map<std::string, double>;
 
 void add_units(Seconds& sum, const Seconds& more) {
@@ -136,7 +156,13 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   dvrprof::Report& sum = named_sum.report;
   const dvrprof::Report& more = named_more.report;
   warn_of_unlike_sum(named_sum, named_more);
+  add_sources(sum, more);
+  sum.trace_digest.clear();
   add_cost(sum, more);
+  if (!more.unmapped_counts) sum.unmapped_counts.reset();
+  if (sum.unmapped_counts && more.unmapped_counts)
+    add_parts(*sum.unmapped_counts, *more.unmapped_counts,
+              [](auto& own, const auto& same) { add(own.count, same.count); });
   add_parts(sum.unmapped, more.unmapped,
             [](auto& own, const auto& same) { add(own.active_lanes, same.active_lanes); });
   add_breakdown(sum, more);

@@ -11,6 +11,8 @@
 
 #include "dvrprof/report/assemble_code.hpp"
 #include "dvrprof/report/assemble_cost.hpp"
+#include "dvrprof/report/assemble_unmapped.hpp"
+#include "dvrprof/report/sources.hpp"
 #include "dvrprof/report/text.hpp"
 #include "dvrprof/report/tiles.hpp"
 #include "dvrprof/report/totals.hpp"
@@ -102,11 +104,8 @@ class BreakdownMaker {
     }
     take_maps(part.pixels, i);
     const u32 traffic = counters_.shares.of_traffic(i);
-    part.pixels.l2_bytes =
-        take_shares(replay_, counters_, traffic,
-                    real(sector_bytes * (part.totals.sectors - part.totals.l1_hits)));
-    part.pixels.dram_bytes =
-        take_shares(replay_, counters_, traffic + 1, real(sector_bytes * part.totals.dram_sectors));
+    part.pixels.l2_bytes = take_shares(replay_, counters_.shares.maps[traffic]);
+    part.pixels.dram_bytes = take_shares(replay_, counters_.shares.maps[traffic + 1]);
     part.addresses = describe_addresses(counters_, i, part.bytes);
 
     // A burst's repeats have no reach, since they hit an L1 of any size.
@@ -293,7 +292,9 @@ inline ReportData assemble_report(const Replay& replay, Counters counters, const
     BreakdownMaker(replay, counters, local_side).fill(report.local_memory.emplace());
   add_counted_events(replay, counters, report);
   if (!trace.code.empty()) CodeReportMaker(replay, counters, pass_names(counters)).fill(report);
+  add_unmapped(replay, counters, report);
   add_cost(replay, counters, report);
+  report.trace_digest = hexadecimal(counters.shares.digest);
   add_warnings(trace, report);
   report.assumptions = trace.assumptions;
   return report;

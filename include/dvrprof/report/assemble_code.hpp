@@ -48,6 +48,7 @@ class CodeReportMaker {
     if (hooked_ != 0)
       report.hooks = {hooked_, report.totals.requests + report.stores.requests +
                                    report.atomics.requests + fetches_};
+    report.complete &= unseen_.empty();
     for (const std::string& opcode : unseen_)
       report.warnings.push_back("what the instruction " + opcode +
                                 " reads or writes is not counted");

@@ -70,8 +70,8 @@ inline void add_code_parts(const Replay& replay, const Counters& counters,
     const BlockTicks ticks = ticks_of(code, block, replay.speeds.delays);
     const double executions = real(tally.executions),
                  lanes = real(tally.lanes) / (warp_size * executions);
-    // A lane's value takes a wavefront for each of its words.
-    const double words = lanes * std::max(block.width, 4U) / 4;
+    // A wide access takes a wavefront for each half or quarter of the warp that has an active lane.
+    const double words = std::min(real(tally.values) / executions, std::max(block.width, 4U) / 4.0);
     const double least_shared =
         ticks.wavefront == 0 ? 0
                              : executions * std::max<double>(ticks.shared, words * ticks.wavefront);
@@ -127,42 +127,46 @@ inline void add_cost_breakdowns(const FrameWork& work, CostReport& cost) {
     cost.lines.push_back({at.file, at.line, at.callers, seconds});
 }
 
-inline void add_cost_maps(const Replay& replay, Counters& counters, ReportData& report,
-                          CostReport& cost) {
-  constexpr double picoseconds = 1e12;
-  Shares& shares = counters.shares;
-  const auto take = [&](auto& part, u32 map) {
-    part.pixels.cost = take_shares(replay, counters, map, part.seconds * picoseconds);
-  };
-  for (LineCost& line : cost.lines) {
-    if (shares.lines.count(InlinedLine::of(line)) != 0)
-      take(line, shares.lines[InlinedLine::of(line)]);
-  }
+/// A site that runs in several scopes has one price in all of them. So a scope with a map takes the
+/// time that its lanes were charged, and the others divide the rest.
+inline void settle_scopes(const Shares& shares, CostReport& cost) {
+  double rest = cost.seconds, others = 0;
   for (NamedCost& scope : cost.scopes) {
-    if (shares.scopes.count(scope.name) != 0) take(scope, shares.scopes[scope.name]);
-  }
-  for (const auto& [pass, map] : shares.passes) take(cost.passes[pass], map);
-  for (const auto& [allocation, map] : shares.buffers) {
-    for (NamedCost& buffer : cost.buffers) {
-      if (buffer.name == folded_name(replay, report, allocation)) take(buffer, map);
+    if (const auto map = shares.scopes.find(scope.name); map != shares.scopes.end()) {
+      rest -= scope.seconds = shares.seconds[map->second];
+    } else {
+      others += scope.seconds;
     }
   }
-
-  for (std::size_t i = 0; i < cost.passes.size(); ++i) {
-    PassCost& pass = cost.passes[i];
-    pass.unmapped_seconds =
-        pass.seconds * rate(shares.unmapped[i].price, shares.unmapped[i].of_price).value_or(1);
-    cost.unmapped_seconds += pass.unmapped_seconds;
-    for (const auto& [allocation, lanes] : shares.unmapped[i].lanes)
-      report.unmapped.push_back({pass.name, folded_name(replay, report, allocation), lanes});
+  for (NamedCost& scope : cost.scopes) {
+    if (shares.scopes.count(scope.name) == 0 && others > 0)
+      scope.seconds *= std::max(0.0, rest) / others;
   }
-  const PixelMap& own = shares.maps[Shares::cost];
-  const u64 whole = sum_of(own), mapped = whole - own[replay.map_size()];
-  report.pixels.idle = scale_shares(replay, shares.maps[Shares::idle],
-                                    cost.seconds * picoseconds / warp_size, whole);
-  report.pixels.cost =
-      scale_shares(replay, own, std::max(0.0, cost.seconds - cost.unmapped_seconds) * picoseconds,
-                   std::max<u64>(mapped, 1));
+}
+
+inline void add_cost_maps(const Replay& replay, Shares& shares, ReportData& report,
+                          CostReport& cost) {
+  const auto take_parts = [&](auto& parts, const auto& numbers, const auto& key_of) {
+    PartMaps maps(replay);
+    for (auto& part : parts) {
+      if (const auto number = numbers.find(key_of(part)); number != numbers.end())
+        part.pixels.cost = maps.take(shares.maps[number->second]);
+    }
+  };
+  const auto name_of = [](const NamedCost& part) { return part.name; };
+  std::map<std::string, u32> buffers;
+  for (const auto& [allocation, map] : shares.buffers)
+    buffers[folded_name(replay, report, allocation)] = map;
+  take_parts(cost.lines, shares.lines, InlinedLine::of<LineCost>);
+  take_parts(cost.buffers, buffers, name_of);
+  take_parts(cost.scopes, shares.scopes, name_of);
+  PartMaps passes(replay);
+  for (auto& [pass, map] : shares.passes) cost.passes[pass].pixels.cost = passes.take(map);
+
+  for (std::size_t i = 0; i < cost.passes.size(); ++i)
+    cost.unmapped_seconds += cost.passes[i].unmapped_seconds = shares.unmapped[i].seconds;
+  report.pixels.idle = take_shares(replay, shares.maps[Shares::idle]);
+  report.pixels.cost = take_shares(replay, shares.maps[Shares::cost]);
 }
 
 /// It comes after all counts, and takes what `counters` has on time.
@@ -188,8 +192,8 @@ inline void add_cost(const Replay& replay, Counters& counters, ReportData& repor
     cost.written_sectors += static_cast<u64>(pass.demand[Need::dram_writes]);
   }
   add_cost_breakdowns(work, cost);
-
-  add_cost_maps(replay, counters, report, cost);
+  settle_scopes(counters.shares, cost);
+  add_cost_maps(replay, counters.shares, report, cost);
   cost.findings = find_cures(work, report);
 }
 

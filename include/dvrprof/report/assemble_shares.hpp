@@ -1,10 +1,7 @@
-// The maps that add up: traffic and time. The simulators give them in units of their own, with one
-// more element for what has no pixel.
+// Takes the maps that add up, traffic and time, from a simulator's Shares into a report.
 #pragma once
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,34 +11,35 @@
 
 namespace dvrprof::detail {
 
-inline u64 sum_of(const PixelMap& map) {
-  u64 sum = 0;
-  MapPages::for_each_nonzero(map, [&](u64 /*pixel*/, u64 count) { sum += count; });
-  return sum;
+/// Leaves a map of the frame's size.
+inline PixelMap take_shares(const Replay& replay, PixelMap& shares) {
+  spread_tiles(replay, shares, true);
+  return std::move(shares);
 }
 
-/// A map of the frame in which `whole` of the shares have become `total`. Fractions go to the next
-/// pixel, so the sum is exact.
-inline PixelMap scale_shares(const Replay& replay, const PixelMap& shares, double total,
-                             u64 whole) {
-  PixelMap map(replay.map_size());
-  u64 taken = 0, given = 0;
-  MapPages::for_each_nonzero(shares, [&](u64 pixel, u64 share) {
-    if (pixel == map.size()) return;
-    taken += share;
-    const auto due = static_cast<u64>(
-        std::llround(total * (static_cast<double>(taken) / static_cast<double>(whole))));
-    map.set(pixel, due - std::exchange(given, due));
-  });
-  spread_tiles(replay, map, true);
-  return map;
-}
+/// Takes the maps of the parts of one whole. A tile's amount seldom divides evenly among its
+/// pixels. So each part's remainder goes to the pixels after those that took the part before, and
+/// the parts still add up to the whole in every pixel.
+class PartMaps {
+ public:
+  explicit PartMaps(const Replay& replay)
+      : replay_(replay), sum_(replay.map_size()), spread_sum_(replay.pixels()) {}
 
-/// The same, for shares that make up the total.
-inline PixelMap take_shares(const Replay& replay, Counters& counters, u32 index, double total) {
-  const PixelMap shares = std::move(counters.shares.maps[index]);
-  return scale_shares(replay, shares, total, sum_of(shares));
-}
+  PixelMap take(PixelMap& shares) {
+    if (replay_.trace.tiles.empty()) return std::move(shares);
+    MapPages::for_each_nonzero(shares, [&](u64 element, u64 amount) { sum_.add(element, amount); });
+    PixelMap with_part = sum_, part(replay_.pixels());
+    spread_tiles(replay_, with_part, true);
+    MapPages::for_each_nonzero(
+        with_part, [&](u64 pixel, u64 amount) { part.set(pixel, amount - spread_sum_[pixel]); });
+    spread_sum_ = std::move(with_part);
+    return part;
+  }
+
+ private:
+  const Replay& replay_;
+  PixelMap sum_, spread_sum_;  ///< Of the parts so far.
+};
 
 /// Empty unless the allocation has a tag.
 inline AddressReport describe_addresses(const Counters& counters, u32 allocation, u64 bytes) {
@@ -56,7 +54,7 @@ inline AddressReport describe_addresses(const Counters& counters, u32 allocation
   for (auto* const counts : {&out.sectors, &out.l1_misses, &out.dram_sectors, &out.read_bytes})
     counts->resize(bins);
   for (u64 i = 0; i < cells.count; ++i) {
-    const SectorUse& use = counters.uses[cells.first + i];
+    const SectorUse& use = counters.uses.in_frame(cells.first + static_cast<u32>(i));
     const u64 bin = std::min(i / cells_in_bin, bins - 1);
     out.sectors[bin] += use.reads;
     out.l1_misses[bin] += use.l1_misses;

@@ -169,6 +169,22 @@ struct UnmappedReport {
   std::uint64_t active_lanes = 0;
 };
 
+/// What one map leaves out in one pass, since the lanes had no pixel.
+struct UnmappedCount {
+  /// What is counted:
+  ///  - "idle", "line", "buffer", "scope": picoseconds. Only parts that have maps are listed.
+  ///  - "l2_bytes", "dram_bytes": an allocation's bytes.
+  ///  - "counter": what was added. "branch", "loop", "instructions": active lanes.
+  ///  - "shared": the requests to shared memory in which no lane had a pixel.
+  std::string of;
+  std::string pass;
+  std::uint64_t count = 0;
+  std::string name{};  ///< Of a buffer, scope, allocation, counter or loop.
+  std::string file{};  ///< With `line` and `callers`: of a line or a branch.
+  std::uint32_t line = 0;
+  std::vector<SourceLocation> callers{};
+};
+
 /// The frame's time. It is modelled, and never measured.
 struct CostReport {
   double seconds = 0;
@@ -221,6 +237,11 @@ struct ReportData : Breakdown {
   std::vector<UnmappedReport> unmapped;
   /// The lines whose lanes the CPU back end grouped into requests by a guess.
   std::vector<SourceLocation> guesses;
+  // The reports of the first release have none of these three.
+  std::optional<std::vector<UnmappedCount>> unmapped_counts;
+  std::map<std::string, std::string>
+      sources;               ///< From a file's path to its digest: see sources.hpp.
+  std::string trace_digest;  ///< Of the addresses that each pixel loaded.
 
   // These are not part of the JSON.
   SavedTrace saved_trace;

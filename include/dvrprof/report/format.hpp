@@ -22,7 +22,8 @@ constexpr bool is_a = std::is_base_of_v<Wanted, std::remove_const_t<T>>;
 /// write reports may leave the rest out. No key can join this list, since older reports lack it.
 template <class Part>
 bool is_required(const std::string& key) {
-  if (is_one_of<Part, LaunchReport, Region, NamedCost, PassCost, LineCost>) return false;
+  if (is_one_of<Part, LaunchReport, Region, NamedCost, PassCost, LineCost, UnmappedCount>)
+    return false;
   const std::string required =
       " version width height totals pixels allocations name requests active_lanes warp_requests"
       " sectors l1_hits l2_hits counts executions divergent iterations ";
@@ -119,10 +120,13 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("warnings", part.warnings);
     visit("assumptions", part.assumptions);
     visit("guesses", part.guesses);
+    visit("sources", part.sources);
+    visit("trace_digest", part.trace_digest);
     visit("pixels_outside_frame", part.pixels_outside_frame);
     visit("launches", part.launches);
     visit("cost", part.cost);
     visit("unmapped", part.unmapped);
+    visit("unmapped_counts", part.unmapped_counts);
     for_each_in_breakdown(part, visit);
     visit("textures", part.textures);
     visit("local_memory", part.local_memory);
@@ -185,6 +189,14 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("pass", part.pass);
     visit("allocation", part.allocation);
     visit("active_lanes", part.active_lanes);
+  } else if constexpr (is_a<Part, UnmappedCount>) {
+    visit("of", part.of);
+    visit("pass", part.pass);
+    visit("name", part.name);
+    visit("file", part.file);
+    visit("line", part.line);
+    visit("callers", part.callers);
+    visit("count", part.count);
   } else if constexpr (is_a<Part, Finding>) {
     visit("rule", part.rule);
     visit("title", part.title);

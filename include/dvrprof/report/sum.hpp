@@ -48,6 +48,8 @@ auto key_of(const Part& part) {
     return std::pair(InlinedLine::of(part), part.code);
   } else if constexpr (std::is_same_v<Part, UnmappedReport>) {
     return std::pair(part.pass, part.allocation);
+  } else if constexpr (std::is_same_v<Part, UnmappedCount>) {
+    return std::tuple(part.of, part.pass, part.name, InlinedLine::of(part));
   } else if constexpr (std::is_same_v<Part, Finding>) {
     return std::pair(part.rule, part.allocation);
   } else {

@@ -47,9 +47,8 @@ class RectangleSums {
 /// Leaves a map of the frame's size. Each pixel of a tile gets the tile's count, or its share.
 inline void spread_tiles(const Replay& replay, PixelMap& map, bool is_shared) {
   std::vector<std::pair<Tile, u64>> counts;
-  u64 index = replay.pixels();
   for (const auto& [id, tile] : replay.trace.tiles) {
-    if (const u64 count = map[index++]) counts.emplace_back(tile, count);
+    if (const u64 count = map[replay.tile_indices[id]]) counts.emplace_back(tile, count);
   }
   MapPages::resize(map, replay.pixels());
   if (counts.empty()) return;

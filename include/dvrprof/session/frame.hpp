@@ -11,6 +11,7 @@
 #include "dvrprof/session/current_gpu.hpp"
 #include "dvrprof/session/save_trace.hpp"
 #include "dvrprof/session/settings.hpp"
+#include "dvrprof/session/source_digests.hpp"
 #include "dvrprof/session/warm_l2.hpp"
 #include "dvrprof/simulate/host/simulator.hpp"
 
@@ -65,6 +66,7 @@ class Frame {
     warm.keep(replay, std::move(counters.l2));
     ReportData report =
         assemble_report(replay, std::move(counters), Capture::backend, on_gpu_ ? "cuda" : "cpu");
+    report.sources = digest_sources(report);
     if (!options_.trace_path.empty()) {
       save_trace(options_.trace_path, replay, report, [&] {
         if (on_gpu_) capture_->move_to_host();

@@ -19,9 +19,9 @@ void save_trace(const std::string& path, const Replay& replay, ReportData& repor
   const u64 lost_before = host.lost_records();
   move_to_host();
   if (host.lost_records() != lost_before) throw Error(host.cause_of_loss());
-  report.saved_trace = write_trace_file(
-      path, replay.trace, replay.options,
-      {replay.width, replay.height, report.backend, replay.tags, gpu_to_json(replay.gpu)});
+  report.saved_trace = write_trace_file(path, replay.trace, replay.options,
+                                        {replay.width, replay.height, report.backend, replay.tags,
+                                         gpu_to_json(replay.gpu), report.sources});
   if (!report.image.empty()) append_image(report.saved_trace, report.image);
 } catch (const std::exception& error) {
   const std::string cause = error.what(), prefix = "dvrprof: ";

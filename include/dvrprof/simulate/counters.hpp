@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "dvrprof/detail/zeroed.hpp"
 #include "dvrprof/model/address_map.hpp"
 #include "dvrprof/model/cache.hpp"
 #include "dvrprof/model/code_demand.hpp"
@@ -17,6 +17,7 @@
 #include "dvrprof/model/windows.hpp"
 #include "dvrprof/pixel_map.hpp"
 #include "dvrprof/simulate/cost_log.hpp"
+#include "dvrprof/simulate/shares.hpp"
 
 namespace dvrprof::detail {
 
@@ -29,6 +30,18 @@ struct WatchedMiss {
 
 /// The key is WarpKey::bits.
 using WatchedWarps = std::map<u64, std::vector<WatchedMiss>>;
+
+/// For each tile's id, its element of a map. Ids differ from run to run, and rounding goes from one
+/// element to the next, so the tiles are in the order of their rectangles.
+inline std::vector<u32> number_tiles(const std::map<u32, Tile>& tiles, u32 first) {
+  std::vector<std::tuple<u32, u32, u32, u32, u32>> sorted;
+  for (const auto& [id, tile] : tiles)
+    sorted.emplace_back(tile.y, tile.x, tile.height, tile.width, id);
+  std::sort(sorted.begin(), sorted.end());
+  std::vector<u32> elements(tiles.empty() ? 0 : tiles.rbegin()->first + 1, no_pixel);
+  for (const auto& tile : sorted) elements[std::get<4>(tile)] = first++;
+  return elements;
+}
 
 struct Replay {
   const Trace& trace;
@@ -44,6 +57,7 @@ struct Replay {
   Allocations named{tags, trace.has_local};
   CountedEvents events{trace.sites, MapIndex::first_of_events(named.size())};
   Speeds speeds{gpu, trace.sample};
+  std::vector<u32> tile_indices = number_tiles(trace.tiles, width* height);
 
   u32 allocations() const { return named.size(); }
   u32 first_code_map() const { return events.end_of_maps; }
@@ -54,12 +68,6 @@ struct Replay {
   u64 pixels() const { return u64{width} * height; }
   /// See PixelIndexer.
   u64 map_size() const { return pixels() + trace.tiles.size(); }
-  std::vector<u32> tile_indices() const {
-    std::vector<u32> indices(trace.tiles.empty() ? 0 : trace.tiles.rbegin()->first + 1, no_pixel);
-    auto next = static_cast<u32>(pixels());
-    for (const auto& tile : trace.tiles) indices[tile.first] = next++;
-    return indices;
-  }
 
   std::vector<SiteTraits> site_traits() const {
     std::vector<SiteTraits> all;
@@ -90,31 +98,6 @@ struct Replay {
   }
 };
 
-/// What the second walk gives: see prices.hpp.
-struct Shares {
-  /// The first maps. Those of single parts follow, and then two for each allocation.
-  static constexpr u32 cost = 0, idle = 1;
-  static constexpr u32 no_map = 32;  ///< For a part that has none. There are fewer maps of time.
-
-  /// What had no pixel in one pass.
-  struct Unmapped {
-    u64 price = 0, of_price = 0;
-    std::map<u32, u64> lanes;  ///< Of loads, summed over the requests. The key is the allocation.
-  };
-
-  /// Each has one more element than Replay::map_size, for what has no pixel.
-  std::vector<PixelMap> maps;
-  u32 time_maps = 2;
-  // The maps of time of the dearest parts.
-  std::map<InlinedLine, u32> lines;
-  std::map<std::string, u32> scopes;
-  std::map<u32, u32> buffers, passes;
-  std::vector<Unmapped> unmapped;  ///< By pass.
-
-  /// That of the bytes from L2. The next is that of the bytes from DRAM.
-  u32 of_traffic(u32 allocation) const { return time_maps + 2 * allocation; }
-};
-
 struct Counters {
   using Pair = std::pair<u32, u32>;
 
@@ -138,7 +121,7 @@ struct Counters {
   L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
   CostLog costs;
   std::vector<Cells> cells;  ///< By allocation.
-  ZeroedArray<SectorUse> uses;
+  UseTable uses;
   Shares shares;
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
@@ -151,7 +134,7 @@ struct Counters {
     u64 bursts = 0;
     for (const OrderedLaunch& launch : launches) bursts += launch.bursts;
     cells = lay_out_cells(replay.named, bursts);
-    uses = ZeroedArray<SectorUse>(cells.back().first + cells.back().count);
+    uses = UseTable(cells.back().first + cells.back().count);
   }
 
   void add(u32 pass, u32 site, u32 allocation, const Tally& tally) {

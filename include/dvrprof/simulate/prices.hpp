@@ -1,30 +1,73 @@
 // Once a frame is replayed, its time is known, and so what each request and instruction costs. A
-// second walk over the trace then shares time and traffic among the pixels. That needs no order.
+// second walk over the trace then charges those prices to the pixels, one pass at a time. It needs
+// no order.
+//
+// A line's misses are charged to its own loads, in proportion to their ReadShare. The price of a
+// ReadShare therefore depends on the sum of them, which a short walk finds first. With that, the
+// prices of each line and each buffer add up to its modelled time.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 #include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "dvrprof/simulate/counters.hpp"
 
 namespace dvrprof::detail {
 
-// Prices are whole numbers, of a unit that has no meaning of its own. The report scales the maps.
+// Prices are whole numbers, so that both simulators get the same sums in any order. A whole pass
+// costs 2^pass_price_bits. Prices have so many further bits of fraction, which price_per_lane()
+// drops.
+constexpr u32 pass_price_bits = 46, price_fraction_bits = 16;
 
-struct SitePrice {
-  u64 request, sector;  ///< As if all its loads hit.
-  u32 map;              ///< That of its line.
+DVRPROF_DETAIL_HOT u64 price_per_lane(u64 price, u32 lanes) {
+  return (price / count_bits(lanes) + (u64{1} << (price_fraction_bits - 1))) >> price_fraction_bits;
+}
+
+/// What one site pays for its accesses to one allocation.
+struct AccessPrice {
+  u32 allocation = 0;
+  u32 line_map = Shares::no_map, buffer_map = Shares::no_map;
+  u64 request = 0, sector = 0;  ///< As if all its loads hit.
+  u64 l2 = 0, dram = 0;         ///< For one unit of a ReadShare.
+
+  DVRPROF_DETAIL_HOT u64 of_requests(const Record& record) const {
+    return record.starts_burst() ? record.parts() * request : 0;
+  }
+  /// `share` is that of the record's cell, or 0 if the record is no load.
+  DVRPROF_DETAIL_HOT u64 of_sectors(const Record& record, ReadShare share) const {
+    return (record.repeats() + 1) * (sector + share.l2 * l2 + share.dram * dram);
+  }
 };
 
-struct AllocationPrice {
-  static constexpr u32 fraction_bits = 10;
+/// The sum of ReadShare over the loads of one AccessPrice.
+struct ShareTotal {
+  u64 l2, dram;
+};
 
-  u64 l2, dram;  ///< Of one unit of a ReadShare, with so many bits of fraction.
-  u32 map;
+/// The arrays of PassPrices, on the host or on the device.
+struct AccessPrices {
+  const u32* firsts;
+  const AccessPrice* prices;
+
+  /// An index of `prices`. It is 0, where all is free, for a site that has no price.
+  DVRPROF_DETAIL_HOT u32 index_of(u32 site, u32 allocation) const {
+    u32 low = firsts[site];
+    for (u32 high = firsts[site + 1]; low < high;) {
+      const u32 middle = (low + high) / 2;
+      if (prices[middle].allocation == allocation) return middle;
+      if (prices[middle].allocation < allocation) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return 0;
+  }
 };
 
 /// One line's part in a block of code, or that of all lines with no map.
@@ -38,71 +81,78 @@ struct LinePrice {
 };
 
 struct PassPrices {
-  std::vector<SitePrice> sites;  ///< By site id.
-  std::vector<u32>
-      first_lines;  ///< For each block, where its `lines` begin; and the last one's end.
+  /// For each site id, where its `accesses` begin; and the last one's end.
+  std::vector<u32> first_accesses;
+  std::vector<AccessPrice> accesses;  ///< By site, and then by allocation.
+  std::vector<u32> first_lines;       ///< The same for each block and its `lines`.
   std::vector<LinePrice> lines;
-  u32 map;
+
+  AccessPrices table() const { return {first_accesses.data(), accesses.data()}; }
 };
 
-/// What one read of a cell bears of its misses.
-DVRPROF_DETAIL_HOT u64 price_of_misses(const AllocationPrice& allocation, ReadShare share) {
-  return (share.l2 * allocation.l2 + share.dram * allocation.dram) >>
-         AllocationPrice::fraction_bits;
+constexpr u64 first_tagged_sector = tag_region(0) >> sector_shift;
+
+/// What a burst of loads adds to Shares::digest. `sector` is the modelled one of its first record,
+/// and `pixel` is the PixelIndexer's index for that record's lowest lane. Untagged addresses and
+/// the indices of tiles differ from run to run, and so count as 0. Reports hold the sum, so this
+/// function cannot change.
+DVRPROF_DETAIL_HOT u64 digest_of(u64 sector, u32 lanes, u32 pixel, FrameSize frame) {
+  const bool is_tagged = sector >= first_tagged_sector;
+  const u64 offset = is_tagged ? sector % (u64{1} << (tag_region_shift - sector_shift)) + 1 : 0;
+  const u64 place = pixel < frame.width * frame.height ? pixel + 1 : 0;
+  return mix(fibonacci_hash(offset) + (place << 32 | lanes));
 }
 
-DVRPROF_DETAIL_HOT u64 price_of_requests(const Record& record, const SitePrice& site) {
-  return record.starts_burst() ? record.parts() * site.request : 0;
+/// What a counter, a branch or an iteration adds to UnmappedLayout::of_site. `unbound` are its
+/// lanes that have no pixel.
+DVRPROF_DETAIL_HOT u64 unmapped_count(const Record& event, u32 unbound) {
+  return count_bits(unbound) * (event.kind() == Kind::count ? event.payload : 1);
 }
 
-/// What a record of a burst adds to that burst's price. `share` is its cell's, or 0 if it is no
-/// load.
-DVRPROF_DETAIL_HOT u64 price_of(const Record& record, const SitePrice& site,
-                                const AllocationPrice& allocation, ReadShare share) {
-  return (record.repeats() + 1) * (site.sector + price_of_misses(allocation, share)) +
-         price_of_requests(record, site);
-}
+/// Consecutive launches of one pass.
+struct LaunchRun {
+  const OrderedLaunch *first, *end;
+  const std::vector<CellShare>* shares;
+};
 
 class Prices {
  public:
   /// It chooses the parts that get maps, and makes room for the result in `counters.shares`.
   Prices(const Replay& replay, Counters& counters)
       : replay_(replay), counters_(counters), passes_(counters.costs.passes()) {
-    double seconds = 0;
-    for (const PassTime& pass : passes_) seconds += pass.estimate.seconds;
-    // So that most pixels' sums fit four bytes.
-    const double all =
-        std::clamp(std::ldexp(static_cast<double>(replay.pixels()), 24), 0x1p40, 0x1p50);
-    units_per_second_ = seconds > 0 ? all / seconds : 0;
-    share_reads();
-    choose_maps();
-    price_misses();
-  }
-
-  PassPrices of_pass(u32 pass) const {
-    PassPrices prices{std::vector<SitePrice>(replay_.trace.sites.size()),
-                      {0},
-                      {},
-                      map_in(counters_.shares.passes, pass)};
-    price_sites(pass, prices);
-    for (u32 block = 0; block < replay_.trace.code.blocks.size(); ++block) {
-      std::map<u32, LinePrice> by_map;
-      for_each_line(
-          pass, block,
-          [&](const SourceSite& site, double seconds, const BlockTally& tally, bool is_shared) {
-            const u32 map = map_in(counters_.shares.lines, InlinedLine::of(site));
-            LinePrice& line = by_map.emplace(map, LinePrice{0, 0, map}).first->second;
-            (is_shared ? line.wavefront : line.execution) +=
-                price(seconds, is_shared ? tally.values : tally.executions);
-          });
-      for (const auto& line : by_map) prices.lines.push_back(line.second);
-      prices.first_lines.push_back(static_cast<u32>(prices.lines.size()));
+    // The lines of blocks of code are only close to what the simulators added up.
+    for (PassTime& pass : passes_) pass.demand = {};
+    for (const auto& [key, demand] : counters.costs.accesses)
+      passes_[std::get<0>(key)].demand += demand;
+    for (const auto& block : counters.blocks) {
+      for (const auto& line : demands_in(block.first.second, block.second))
+        passes_[block.first.first].demand += line.second;
     }
-    return prices;
+    choose_maps();
   }
 
-  ZeroedArray<ReadShare> read_shares;  ///< By cell.
-  std::vector<AllocationPrice> allocations;
+  /// Fills `counters.shares`. The simulator's walker has these functions:
+  ///  - sum_shares(prices, runs) returns a ShareTotal for each of `prices.accesses`.
+  ///  - charge(prices, runs, weights) fills Shares::blank_weights(), adds to Shares::digest, and
+  ///    returns the counts of an UnmappedLayout.
+  template <class Walker>
+  void share_all(Walker& walker) {
+    Shares& shares = counters_.shares;
+    const std::vector<std::vector<LaunchRun>> runs = runs_by_pass();
+    for (u32 pass = 0; pass < passes_.size(); ++pass) {
+      PassPrices prices = list_accesses(pass);
+      price_accesses(pass, walker.sum_shares(prices, runs[pass]), prices);
+      price_lines(pass, prices);
+      std::vector<PixelMap> weights = shares.blank_weights();
+      const std::vector<u64> counts = walker.charge(prices, runs[pass], weights);
+      for (u32 i = 0; i < counts.size(); ++i) {
+        if (counts[i] != 0) shares.unmapped[pass].counts[i] = counts[i];
+      }
+      shares.add_time(pass, passes_[pass].estimate.seconds, weights);
+      add_traffic(pass, weights);
+    }
+  }
+
   std::vector<u32> scope_maps;  ///< By site id.
 
  private:
@@ -112,171 +162,200 @@ class Prices {
     return found == maps.end() ? Shares::no_map : found->second;
   }
 
-  void share_reads() {
-    read_shares = ZeroedArray<ReadShare>(counters_.uses.size());
-    std::set<u32> accessed;
-    for (const auto& entry : counters_.passes) accessed.insert(entry.first.second);
-    for (const u32 allocation : accessed) {
-      const Cells cells = counters_.cells[allocation];
-      for (u32 cell = cells.first; cell != cells.first + cells.count; ++cell)
-        read_shares[cell] = ReadShare::of(counters_.uses[cell]);
+  std::vector<std::vector<LaunchRun>> runs_by_pass() const {
+    std::vector<std::vector<LaunchRun>> runs(passes_.size());
+    const OrderedLaunch* first = counters_.launches.data();
+    const OrderedLaunch* const end = first + counters_.launches.size();
+    for (std::size_t run = 0; first != end; ++run) {
+      const OrderedLaunch* const next = std::find_if(
+          first, end, [&](const OrderedLaunch& launch) { return launch.pass != first->pass; });
+      runs[first->pass].push_back({first, next, &counters_.uses.shares_of(run)});
+      first = next;
     }
+    return runs;
   }
 
-  u64 price(double seconds, u64 count) const {
-    return count == 0 ? 0 : std::llround(seconds * units_per_second_ / static_cast<double>(count));
+  /// Of one of `count` things that take so many seconds together.
+  u64 price(u32 pass, double seconds, u64 count) const {
+    if (count == 0 || seconds <= 0) return 0;
+    const double fraction = std::min(1.0, seconds / passes_[pass].estimate.seconds);
+    return std::llround(std::ldexp(fraction, pass_price_bits + price_fraction_bits) /
+                        static_cast<double>(count));
   }
 
-  /// Calls visit(site, seconds, tally, whether it is an access to shared memory).
-  template <class Visit>
-  void for_each_line(u32 pass, u32 index, const Visit& visit) const {
-    const auto found = counters_.blocks.find({pass, index});
-    if (found == counters_.blocks.end()) return;
+  std::vector<std::pair<u32, Demand>> demands_in(u32 block, const BlockTally& tally) const {
     const Code& code = replay_.trace.code;
-    const CodeBlock& block = code.blocks[index];
-    for (const auto& [location, demand] :
-         demands_of(code, block, found->second, replay_.speeds.delays))
-      visit(code.locations[location], passes_[pass].seconds_of(demand), found->second,
-            block.lines.empty());
+    return demands_of(code, code.blocks[block], tally, replay_.speeds.delays);
   }
 
-  /// Takes out of `demand` what is due to its loads' misses.
-  static Demand take_misses(Demand& demand) {
-    Demand misses{};
-    for (const Need need : {Need::miss_wait, Need::l2_sectors, Need::dram_reads}) {
-      if (demand[Need::l2_sectors] > 0 || misses[Need::l2_sectors] > 0)
-        misses[need] = std::exchange(demand[need], 0);
-    }
-    return misses;
+  u32 map_of_line(const SourceSite& site) const {
+    return map_in(counters_.shares.lines, InlinedLine::of(site));
   }
 
-  void price_sites(u32 pass, PassPrices& prices) const {
-    struct Sum {
-      Demand demand{};
-      u64 requests = 0, sectors = 0;
+  /// Calls visit(key, tally) for each entry of Counters::parts in the pass.
+  template <class Visit>
+  void for_each_part(u32 pass, const Visit& visit) const {
+    const auto end = counters_.parts.lower_bound({pass + 1, 0, 0});
+    for (auto at = counters_.parts.lower_bound({pass, 0, 0}); at != end; ++at)
+      visit(at->first, at->second);
+  }
+
+  /// Their prices are still 0.
+  PassPrices list_accesses(u32 pass) const {
+    PassPrices prices{{}, {AccessPrice{}}, {0}, {}};
+    const auto begin_sites_below = [&](std::size_t end) {
+      prices.first_accesses.resize(end, static_cast<u32>(prices.accesses.size()));
     };
-    std::map<u32, Sum> sums;
-    const auto& accesses = counters_.costs.accesses;
-    for (auto at = accesses.lower_bound({pass, 0, 0}); at != accesses.lower_bound({pass + 1, 0, 0});
-         ++at) {
-      Sum& sum = sums[std::get<1>(at->first)];
-      Demand demand = at->second;
-      take_misses(demand);
-      sum.demand += demand;
-      const auto tally = counters_.parts.find(at->first);
-      for (const AccessClass access :
-           {AccessClass::loads, AccessClass::stores, AccessClass::atomics}) {
-        if (tally == counters_.parts.end()) break;
-        sum.requests += tally->second.get(access, Count::requests);
-        sum.sectors += tally->second.get(access, Count::sectors);
-      }
-    }
-    for (const auto& [site, sum] : sums) {
-      Demand fixed{};
-      fixed[Need::wait] = sum.demand[Need::wait];
-      fixed[Need::texture] = sum.demand[Need::texture];
-      fixed[Need::l1] =
-          std::min(sum.demand[Need::l1],
-                   static_cast<double>(sum.requests * replay_.speeds.delays.least_request));
-      const double of_requests = passes_[pass].seconds_of(fixed);
-      const double of_sectors = std::max(0.0, passes_[pass].seconds_of(sum.demand) - of_requests);
-      prices.sites[site] = {
-          price(of_requests, sum.requests), price(of_sectors, sum.sectors),
-          map_in(counters_.shares.lines, InlinedLine::of(replay_.trace.sites[site]))};
-    }
+    for_each_part(pass, [&](const auto& key, const Tally& /*tally*/) {
+      const u32 site = std::get<1>(key), allocation = std::get<2>(key);
+      begin_sites_below(site + 1);
+      prices.accesses.push_back({allocation, map_of_line(replay_.trace.sites[site]),
+                                 map_in(counters_.shares.buffers, allocation)});
+    });
+    begin_sites_below(replay_.trace.sites.size() + 1);
+    return prices;
   }
 
-  void price_misses() {
-    std::map<std::pair<u32, u32>, Demand> misses;  // by allocation and pass
-    for (auto [key, demand] : counters_.costs.accesses)
-      misses[{std::get<2>(key), std::get<0>(key)}] += take_misses(demand);
-    std::vector<Demand> all(replay_.allocations());
-    std::vector<double> of_l2(all.size()), of_dram(all.size());
+  void price_accesses(u32 pass, const std::vector<ShareTotal>& totals, PassPrices& prices) const {
+    std::size_t index = 0;
+    for_each_part(pass, [&](const auto& key, const Tally& tally) {
+      ++index;
+      const auto demand = counters_.costs.accesses.find(key);
+      if (demand != counters_.costs.accesses.end())
+        price_access(pass, demand->second, tally, totals[index], prices.accesses[index]);
+    });
+  }
+
+  /// Whatever is due neither to the requests nor to the misses is charged to the sectors.
+  void price_access(u32 pass, const Demand& demand, const Tally& tally, ShareTotal shares,
+                    AccessPrice& out) const {
+    u64 requests = 0, sectors = 0;
+    for (const AccessClass access :
+         {AccessClass::loads, AccessClass::stores, AccessClass::atomics}) {
+      requests += tally.get(access, Count::requests);
+      sectors += tally.get(access, Count::sectors);
+    }
     const Delays& delays = replay_.speeds.delays;
-    for (const auto& [key, demand] : misses) {
-      const double slower = demand[Need::dram_reads] * (delays.dram - delays.l2);
-      Demand far{};
-      far[Need::dram_reads] = demand[Need::dram_reads];
-      far[Need::miss_wait] =
-          demand[Need::miss_wait] * slower / (slower + demand[Need::l2_sectors] * delays.l2 + 1);
-      of_dram[key.first] += passes_[key.second].seconds_of(far);
-      of_l2[key.first] +=
-          passes_[key.second].seconds_of(demand) - passes_[key.second].seconds_of(far);
-      all[key.first] += demand;
-    }
-    const auto per_unit = [&](double seconds, double sectors) {
-      return price(std::ldexp(std::max(0.0, seconds), AllocationPrice::fraction_bits) /
-                       (sector_bytes * ReadShare::byte),
-                   static_cast<u64>(sectors));
+    Demand of_requests{}, of_l2{}, of_dram{};
+    of_requests[Need::wait] = demand[Need::wait];
+    of_requests[Need::texture] = demand[Need::texture];
+    of_requests[Need::l1] =
+        std::min(demand[Need::l1], static_cast<double>(requests * delays.least_request));
+    const double slower = demand[Need::dram_reads] * (delays.dram - delays.l2);
+    of_dram[Need::dram_reads] = demand[Need::dram_reads];
+    of_dram[Need::miss_wait] =
+        demand[Need::miss_wait] * slower / (slower + demand[Need::l2_sectors] * delays.l2 + 1);
+    of_l2[Need::l2_sectors] = demand[Need::l2_sectors];
+    of_l2[Need::host_reads] = demand[Need::host_reads];
+    of_l2[Need::miss_wait] = demand[Need::miss_wait] - of_dram[Need::miss_wait];
+
+    double left = passes_[pass].seconds_of(demand);
+    const auto take = [&](const Demand& part, u64 count) {
+      const double seconds = count == 0 ? 0 : passes_[pass].seconds_of(part);
+      left -= seconds;
+      return price(pass, seconds, count);
     };
-    for (u32 i = 0; i < all.size(); ++i) {
-      allocations.push_back({per_unit(of_l2[i], all[i][Need::l2_sectors]),
-                             per_unit(of_dram[i], all[i][Need::dram_reads]),
-                             map_in(counters_.shares.buffers, i)});
+    out.request = take(of_requests, requests);
+    out.l2 = take(of_l2, shares.l2);
+    out.dram = take(of_dram, shares.dram);
+    out.sector = price(pass, left, sectors);
+  }
+
+  void price_lines(u32 pass, PassPrices& prices) const {
+    const Code& code = replay_.trace.code;
+    for (u32 block = 0; block < code.blocks.size(); ++block) {
+      std::map<u32, LinePrice> by_map;
+      if (const auto found = counters_.blocks.find({pass, block});
+          found != counters_.blocks.end()) {
+        const BlockTally& tally = found->second;
+        const bool by_wavefront = code.blocks[block].lines.empty() && tally.values != 0;
+        for (const auto& [location, demand] : demands_in(block, tally)) {
+          const u32 map = map_of_line(code.locations[location]);
+          LinePrice& line = by_map.emplace(map, LinePrice{0, 0, map}).first->second;
+          (by_wavefront ? line.wavefront : line.execution) +=
+              price(pass, passes_[pass].seconds_of(demand),
+                    by_wavefront ? tally.values : tally.executions);
+        }
+      }
+      for (const auto& line : by_map) prices.lines.push_back(line.second);
+      prices.first_lines.push_back(static_cast<u32>(prices.lines.size()));
+    }
+  }
+
+  void add_traffic(u32 pass, const std::vector<PixelMap>& weights) {
+    Shares& shares = counters_.shares;
+    const auto end = counters_.passes.lower_bound({pass + 1, 0});
+    for (auto at = counters_.passes.lower_bound({pass, 0}); at != end; ++at) {
+      const u32 map = shares.of_traffic(at->first.second);
+      const auto bytes = [&](Count count) {
+        return sector_bytes * at->second.get(AccessClass::loads, count);
+      };
+      // A tally has the misses in place of the hits: see count_miss().
+      shares.add_traffic(pass, map, bytes(Count::l1_hits), weights);
+      shares.add_traffic(pass, map + 1, bytes(Count::dram_sectors), weights);
     }
   }
 
   /// Large frames get fewer maps.
   void choose_maps() {
-    // In the prices' unit, whose sums are the same in any order.
+    // In whole numbers, whose sums are the same in any order.
+    double all_seconds = 0;
+    for (const PassTime& pass : passes_) all_seconds += pass.estimate.seconds;
+    const auto weight_of = [&](double seconds) {
+      return static_cast<u64>(std::llround(std::ldexp(seconds / all_seconds, 40)));
+    };
     std::map<InlinedLine, u64> lines;
     std::map<std::string, u64> scopes;
     std::map<u32, u64> buffers, passes;
     const std::vector<SourceSite>& sites = replay_.trace.sites;
     for (const auto& [key, demand] : counters_.costs.accesses) {
-      const u64 units = price(passes_[std::get<0>(key)].seconds_of(demand), 1);
-      lines[InlinedLine::of(sites[std::get<1>(key)])] += units;
-      buffers[std::get<2>(key)] += units;
+      const u64 weight = weight_of(passes_[std::get<0>(key)].seconds_of(demand));
+      lines[InlinedLine::of(sites[std::get<1>(key)])] += weight;
+      buffers[std::get<2>(key)] += weight;
     }
-    for (const auto& block : counters_.blocks) {
-      for_each_line(block.first.first, block.first.second,
-                    [&](const SourceSite& site, double seconds, const BlockTally&, bool) {
-                      lines[InlinedLine::of(site)] += price(seconds, 1);
-                    });
+    for (const auto& [key, tally] : counters_.blocks) {
+      for (const auto& [location, demand] : demands_in(key.second, tally))
+        lines[InlinedLine::of(replay_.trace.code.locations[location])] +=
+            weight_of(passes_[key.first].seconds_of(demand));
     }
     for (const auto& [key, demand] : counters_.costs.scopes) {
       if (key.second != 0)
-        scopes[sites[key.second].text] += price(passes_[key.first].seconds_of(demand), 1);
+        scopes[sites[key.second].text] += weight_of(passes_[key.first].seconds_of(demand));
     }
     for (u32 i = 0; passes_.size() > 1 && i < passes_.size(); ++i)
-      passes[i] = price(passes_[i].estimate.seconds, 1);
+      passes[i] = weight_of(passes_[i].estimate.seconds);
 
     Shares& shares = counters_.shares;
     const u64 fifths = std::clamp<u64>((u64{1} << 23) / replay_.pixels(), 1, 6);
-    const auto choose = [&](const auto& weights, auto& maps, u64 most) {
+    const auto choose = [&](const auto& weights, auto& maps, u64 most, const auto& new_map) {
       std::vector<std::pair<u64, decltype(weights.begin())>> ranked;
       for (auto at = weights.begin(); at != weights.end(); ++at)
         ranked.emplace_back(at->second, at);
       std::stable_sort(ranked.begin(), ranked.end(),
                        [](const auto& a, const auto& b) { return a.first > b.first; });
       for (u64 i = 0; i < std::min<u64>(most, ranked.size()) && ranked[i].first != 0; ++i)
-        maps[ranked[i].second->first] = shares.time_maps++;
+        maps[ranked[i].second->first] = new_map();
     };
-    choose(lines, shares.lines, 2 * fifths);
-    choose(buffers, shares.buffers, fifths);
-    choose(scopes, shares.scopes, fifths - 1);
-    choose(passes, shares.passes, fifths);
+    const auto next_number = [&] { return shares.time_maps++; };
+    choose(lines, shares.lines, 2 * fifths, next_number);
+    choose(buffers, shares.buffers, fifths, next_number);
+    choose(scopes, shares.scopes, fifths - 1, next_number);
+    choose(passes, shares.passes, fifths, [&] { return PixelMap(replay_.map_size()); });
     for (u32 id = 0; id < sites.size(); ++id)
       scope_maps.push_back(id == 0 ? Shares::no_map : map_in(shares.scopes, sites[id].text));
-    shares.maps.assign(shares.of_traffic(replay_.allocations()), PixelMap(replay_.map_size() + 1));
+    shares.maps.assign(shares.of_traffic(replay_.allocations()), PixelMap(replay_.map_size()));
+    shares.seconds.resize(shares.time_maps);
     shares.unmapped.resize(passes_.size());
   }
 
   const Replay& replay_;
   Counters& counters_;
   std::vector<PassTime> passes_;
-  double units_per_second_ = 0;
 };
 
-/// Calls visit(first, end) for each run of launches that are in one pass.
-template <class Visit>
-void for_each_pass_run(const std::vector<OrderedLaunch>& launches, const Visit& visit) {
-  for (const OrderedLaunch *first = launches.data(), *const end = first + launches.size();
-       first != end;) {
-    const OrderedLaunch* const next = std::find_if(
-        first, end, [&](const OrderedLaunch& launch) { return launch.pass != first->pass; });
-    visit(std::exchange(first, next), next);
-  }
+inline UnmappedLayout unmapped_layout(const Replay& replay) {
+  return {replay.allocations(), static_cast<u32>(replay.trace.sites.size()),
+          static_cast<u32>(replay.trace.code.blocks.size())};
 }
 
 }  // namespace dvrprof::detail

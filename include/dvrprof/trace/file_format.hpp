@@ -1,6 +1,7 @@
 // What the writer and the reader of trace files share. docs/traces.md specifies the format.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +23,8 @@ struct TraceFileHead {  // NOLINT(bugprone-exception-escape)
   u32 width = 0, height = 0;
   std::string backend;
   std::vector<Tag> tags;
-  Json gpu;  ///< For the model. This layer only passes it on.
+  Json gpu;                                      ///< For the model. This layer only passes it on.
+  std::map<std::string, std::string> sources{};  ///< As in a report.
 };
 
 }  // namespace dvrprof::detail

@@ -34,6 +34,7 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
   head.height = as_u32(json.at("height"));
   json.at("backend").get_to(head.backend);
   head.gpu = json.at("gpu");
+  if (json.contains("sources")) json.at("sources").get_to(head.sources);
 
   options.registers_per_thread = as_u32(json.at("registers_per_thread"));
   options.registers_known = json.value("registers_known", false);

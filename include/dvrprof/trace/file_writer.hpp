@@ -38,6 +38,7 @@ inline Json describe_trace(const Trace& trace, const Options& options, const Tra
       {"warnings", trace.warnings},
       {"assumptions", trace.assumptions},
   };
+  if (!head.sources.empty()) json["sources"] = head.sources;
   if (!trace.code.empty()) json["code"] = describe_code(trace.code);
   if (trace.host.lost_records() != 0) json["warnings"].push_back(trace.host.cause_of_loss());
   for (const SourceLocation& guess : trace.guesses)

@@ -4,6 +4,7 @@
 #include "dvrprof/report/json_writer.hpp"
 #include "dvrprof/session/save_trace.hpp"
 #include "dvrprof/session/settings.hpp"
+#include "dvrprof/session/source_digests.hpp"
 #include "tools/run/library/pixels.hpp"
 #include "tools/run/library/tags.hpp"
 
@@ -126,6 +127,7 @@ void send_outcome(EndedFrame frame, const tools::RunChannel& channel) {
   check_maps_fit(width, height, replay.allocations());
   ReportData report =
       assemble_report(replay, capture.simulate(replay), capture.backend(), capture.simulator());
+  report.sources = digest_sources(report);
   add_picture(frame, report);
   tools::RunOutcome& outcome = frame.outcome;
   outcome.is_cut_short |= report.recording.lost_records != 0 || has_tool_failed(recording);

@@ -36,6 +36,21 @@ static __global__ void pack_pages(const u64* counts, u32 pages, const u32* offse
   }
 }
 
+struct CellUse {
+  u64 cell;
+  SectorUse use;
+};
+
+/// Counts the cells that were read. If there is a `list`, it also moves their uses into that.
+static __global__ void list_uses(SectorUse* uses, u64 cells, u64* count, CellUse* list) {
+  const u64 cell = thread_index();
+  if (cell >= cells || uses[cell].reads == 0) return;
+  const u64 place = atomicAdd(count, u64{1});
+  if (list == nullptr) return;
+  list[place] = {cell, uses[cell]};
+  uses[cell] = {};
+}
+
 class DeviceCounters {
  public:
   DeviceCounters(const Replay& replay, std::size_t cells)
@@ -56,7 +71,7 @@ class DeviceCounters {
     code_scopes_.zeroed(sites_.size());
     event_targets_.upload(replay.events.targets);
     events_.zeroed(replay.events.list.size());
-    const std::vector<u32> tiles = replay.tile_indices();
+    const std::vector<u32>& tiles = replay.tile_indices;
     indexer_ = {
         {replay.width, replay.height}, tile_indices_.upload(tiles), static_cast<u32>(tiles.size())};
     reaches_.zeroed(std::size_t{replay.allocations()} * (replay.l1_depth() + 1));
@@ -118,7 +133,7 @@ class DeviceCounters {
     counters.costs.end_launch(launch, demands);
   }
 
-  /// Moves the totals of the accesses and blocks since the last call to `counters`.
+  /// Moves the totals of the accesses, blocks and cells since the last call to `counters`.
   void end_pass(u32 pass, Counters& counters) {
     const u32 allocations = replay_.allocations();
     const std::vector<Tally> accesses = download(accesses_.data(), sites_.size() * allocations);
@@ -133,6 +148,14 @@ class DeviceCounters {
     for (u32 i = 0; i < blocks.size(); ++i) {
       if (blocks[i].executions != 0) counters.blocks[{pass, i}] += blocks[i];
     }
+    const u64 cells = counters.uses.size();
+    run_kernel(list_uses, cells, uses_.data(), cells, use_count_.zeroed(1), nullptr);
+    const u64 count = download(use_count_.data(), 1)[0];
+    run_kernel(list_uses, cells, uses_.data(), cells, use_count_.zeroed(1),
+               use_list_.reserve(count));
+    for (const CellUse& listed : download(use_list_.data(), count))
+      counters.uses.add(static_cast<u32>(listed.cell), listed.use);
+    counters.uses.end_run();
   }
 
   /// Copies the maps and all other totals to `counters`.
@@ -147,7 +170,6 @@ class DeviceCounters {
     for (std::size_t i = 0; i < code_scopes.size(); ++i) {
       if (!code_scopes[i].is_empty()) counters.code_scopes[sites_[i]] = code_scopes[i];
     }
-    download(counters.uses.data(), uses_.data(), counters.uses.size());
     download(counters.events.data(), events_.data(), counters.events.size());
     download(counters.reaches.data(), reaches_.data(), counters.reaches.size());
     download(&counters.out_of_frame, out_of_frame_.data(), 1);
@@ -199,6 +221,8 @@ class DeviceCounters {
   DeviceArray<DemandTally> demands_;
   DeviceArray<u64> ticks_;
   DeviceArray<SectorUse> uses_;
+  DeviceArray<CellUse> use_list_;
+  DeviceArray<u64> use_count_;
 };
 
 }  // namespace dvrprof::detail

@@ -2,6 +2,7 @@
 // lane l of the recorded warp.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -16,17 +17,39 @@ struct SharingJob {
   const LaneState* previous_states;
   LaneState* states;
   const ReadShare* read_shares;
-  const AllocationPrice* allocations;
   const u32* scope_maps;
-  const SitePrice* sites;
+  AccessPrices accesses;
   const u32* first_lines;
   const LinePrice* lines;
-  u32 pass_map, first_traffic_map;
+  u32 first_traffic_map;
   u64* maps;
   u64 map_stride;
-  u32 unbound;    ///< The element for what has no pixel.
-  u64* unmapped;  ///< The two prices of Shares::Unmapped, and then its lanes by allocation.
+  u32 unbound;  ///< The element for what has no pixel.
+  UnmappedLayout layout;
+  u64* unmapped;
+  u64* digest;  ///< A part of it for each lane.
 };
+
+static __global__ void set_read_shares(const CellShare* list, u64 count, ReadShare* read_shares) {
+  const u64 i = thread_index();
+  if (i < count) read_shares[list[i].cell] = list[i].share;
+}
+
+/// A thread for each record. `totals` has several copies of `entries` elements, so that
+/// neighbouring threads do not wait for one another's atomics.
+static __global__ void sum_read_shares(SharingJob job, ShareTotal* totals, u32 entries,
+                                       u32 copies) {
+  const auto i = static_cast<u32>(thread_index());
+  if (i >= job.window.record_count) return;
+  const Record record = job.window.records[i];
+  if (!is_load(record.kind())) return;
+  const ReadShare share = job.read_shares[job.window.cells[i]];
+  ShareTotal& total =
+      totals[i % copies * entries +
+             job.accesses.index_of(record.site(), job.window.outcomes[i].allocation)];
+  AtomicAdd{}(total.l2, u64{record.repeats() + 1} * share.l2);
+  AtomicAdd{}(total.dram, u64{record.repeats() + 1} * share.dram);
+}
 
 /// A lane's sum for one map. It goes to memory when the map or the pixel changes.
 struct RunningShare {
@@ -49,7 +72,8 @@ struct OpenBurst {
   Record head;
   u64 price;
   u32 lanes;
-  u32 allocation;  ///< Of the head.
+  u32 allocation, index;  ///< Those of the head. The index is that of its AccessPrice.
+  bool has_all_lanes;     ///< Whether `lanes` has those of the records to come, too.
 };
 
 /// The whole warp must call each function, with the same arguments.
@@ -81,24 +105,36 @@ class LaneSharer {
     dram_ += share_of(reads * share.dram, count_bits(bearers));
   }
 
-  __device__ void add_burst(const OpenBurst& burst, u32 scope) {
-    const auto& [head, price, lanes, allocation] = burst;
-    const u64 each = price / count_bits(lanes);
-    const u32 unbound = __ballot_sync(all_lanes, is_in(lanes) && pixel_ == no_pixel);
-    if (lane_index() == 0 && is_load(head.kind()))
-      AtomicAdd{}(job_.unmapped[2 + allocation], u64{head.parts()} * count_bits(unbound));
+  /// Divides a price among the lanes. `index` is that of an AccessPrice.
+  __device__ void add_access(u32 index, u64 price, u32 lanes, u32 scope) {
+    const u64 each = price_per_lane(price, lanes);
     if (is_in(lanes)) {
-      line_.add(job_, element(), job_.sites[head.site()].map, each);
-      buffer_.add(job_, element(), job_.allocations[allocation].map, each);
+      line_.add(job_, element(), job_.accesses.prices[index].line_map, each);
+      buffer_.add(job_, element(), job_.accesses.prices[index].buffer_map, each);
     }
     add_to_frame(lanes, each, scope);
   }
 
+  __device__ void add_burst(const OpenBurst& burst, u32 scope) {
+    if (is_load(burst.head.kind()))
+      add_unmapped(job_.layout.of_allocation(burst.allocation),
+                   u64{burst.head.parts()} * count_bits(unbound_in(burst.lanes)));
+    add_access(burst.index, burst.price, burst.lanes, scope);
+  }
+
+  __device__ void add_counted_event(const Record& event) {
+    add_unmapped(job_.layout.of_site(event.site()), unmapped_count(event, unbound_in(event.lanes)));
+  }
+
   __device__ void add_execution(const Record& event, u32 scope) {
     const u32 block = Execution::of(event).block;
+    if (const u32 unbound = unbound_in(event.lanes)) {
+      add_unmapped(job_.layout.of_block(block), count_bits(unbound));
+      add_unmapped(job_.layout.of_whole_block(block), unbound == event.lanes ? 1 : 0);
+    }
     u64 all = 0;
     for (u32 i = job_.first_lines[block]; i != job_.first_lines[block + 1]; ++i) {
-      const u64 each = job_.lines[i].of(event) / count_bits(event.lanes);
+      const u64 each = price_per_lane(job_.lines[i].of(event), event.lanes);
       if (is_in(event.lanes)) line_.add(job_, element(), job_.lines[i].map, each);
       all += each;
     }
@@ -107,10 +143,7 @@ class LaneSharer {
 
   /// A lane may call this alone.
   __device__ void flush() {
-    AtomicAdd{}(job_.unmapped[0], pixel_ == no_pixel ? cost_ : 0);
-    AtomicAdd{}(job_.unmapped[1], cost_);
     RunningShare{Shares::cost, cost_}.flush(job_, element());
-    RunningShare{job_.pass_map, cost_}.flush(job_, element());
     RunningShare{Shares::idle, idle_}.flush(job_, element());
     cost_ = idle_ = 0;
     line_.flush(job_, element());
@@ -123,7 +156,14 @@ class LaneSharer {
   __device__ static bool is_in(u32 lanes) { return (lanes >> lane_index() & 1) != 0; }
   __device__ u32 element() const { return pixel_ == no_pixel ? job_.unbound : pixel_; }
 
+  __device__ u32 unbound_in(u32 lanes) const { return lanes & unbound_; }
+
+  __device__ void add_unmapped(u32 index, u64 amount) const {
+    if (lane_index() == 0) AtomicAdd{}(job_.unmapped[index], amount);
+  }
+
   __device__ void elect_leaders() {
+    unbound_ = __ballot_sync(all_lanes, pixel_ == no_pixel);
     const u32 peers = __match_any_sync(all_lanes, pixel_);
     represented_ = pixel_ != no_pixel && is_first_of(peers) ? peers : 0;
   }
@@ -146,7 +186,7 @@ class LaneSharer {
   }
 
   const SharingJob& job_;
-  u32 pixel_, represented_ = 0, allocation_ = 0;
+  u32 pixel_, unbound_ = 0, represented_ = 0, allocation_ = 0;
   u64 cost_ = 0, idle_ = 0, l2_ = 0, dram_ = 0;
   RunningShare line_, buffer_, scope_;
 };
@@ -156,16 +196,19 @@ struct PricedRecord {
   Record record;
   u64 price;
   ReadShare share;
-  u32 allocation, ends_burst;
+  u32 allocation, index, ends_burst;
 
   __device__ static PricedRecord of(const SharingJob& job, u32 i, u32 end) {
     const DeviceWindow& window = job.window;
     const Record record = window.records[i];
-    if (!record.is_access()) return {record, 0, {}, 0, 0};
+    if (!record.is_access()) return {record, 0, {}, 0, 0, 0};
     const u32 allocation = window.outcomes[i].allocation;
+    const u32 index = job.accesses.index_of(record.site(), allocation);
+    const AccessPrice& price = job.accesses.prices[index];
     const ReadShare share = is_load(record.kind()) ? job.read_shares[window.cells[i]] : ReadShare{};
-    return {record, price_of(record, job.sites[record.site()], job.allocations[allocation], share),
-            share, allocation, i + 1 == end || !window.records[i + 1].continues_burst() ? 1U : 0U};
+    return {record, price.of_requests(record) + price.of_sectors(record, share),
+            share,  allocation,
+            index,  i + 1 == end || !window.records[i + 1].continues_burst() ? 1U : 0U};
   }
 };
 
@@ -179,17 +222,20 @@ static __global__ void share_segments(SharingJob job) {
   LaneSharer sharer(job, state.pixel);
   const u32 end = window.offsets[index + 1];
   OpenBurst burst{};
+  u64 digest = 0;
   // Each lane looks one record up, so that the walk itself waits for no memory.
   for (u32 base = window.offsets[index]; base < end; base += warp_size) {
     const u32 batch = ::min(end - base, warp_size);
     const PricedRecord mine =
         lane < batch ? PricedRecord::of(job, base + lane, end) : PricedRecord{};
+    u32 my_pixel = no_pixel;  // of the lowest lane of `mine`, if that starts a burst
     for (u32 i = 0; i < batch; ++i) {
       Record record{0, from_lane(mine.record.lanes, i), from_lane(mine.record.info, i)};
       if (!record.is_access()) {
         const Kind kind = record.kind();
         record.payload = from_lane(mine.record.payload, i);
         if (kind == Kind::executed) sharer.add_execution(record, state.scope_of(record.lanes));
+        if (is_counted_event(kind)) sharer.add_counted_event(record);
         if (kind == Kind::pixel) sharer.bind(record.lanes, job.indexer.index_of(record.payload));
         if ((kind == Kind::enter_scope || kind == Kind::leave_scope) &&
             (record.lanes >> lane & 1) != 0)
@@ -197,71 +243,132 @@ static __global__ void share_segments(SharingJob job) {
         continue;
       }
       const u32 allocation = from_lane(mine.allocation, i);
-      if (record.starts_burst()) burst = {record, 0, 0, allocation};
-      burst.price += from_lane(mine.price, i);
+      if (record.starts_burst()) {
+        burst = {record, 0, 0, allocation, from_lane(mine.index, i), false};
+        const u32 pixel = from_lane(sharer.pixel(), __ffs(static_cast<int>(record.lanes)) - 1);
+        if (lane == i) my_pixel = pixel;
+      }
       burst.lanes |= record.lanes;
+      if (allocation == burst.allocation) {
+        burst.price += from_lane(mine.price, i);
+      } else {
+        // A record of another allocation is charged at once, to all the burst's lanes.
+        for (u32 k = base + i;
+             !burst.has_all_lanes && k != end && window.records[k].continues_burst(); ++k)
+          burst.lanes |= window.records[k].lanes;
+        burst.has_all_lanes = true;
+        sharer.add_access(from_lane(mine.index, i), from_lane(mine.price, i), burst.lanes,
+                          state.scope_of(burst.head.lanes));
+      }
       if (const ReadShare share = from_lane(mine.share, i); share.l2 != 0 || share.dram != 0)
         sharer.add_traffic(record, allocation, share);
       if (from_lane(mine.ends_burst, i) != 0)
         sharer.add_burst(burst, state.scope_of(burst.head.lanes));
     }
+    if (mine.record.starts_burst() && is_load(mine.record.kind()))
+      digest +=
+          digest_of(window.sectors[base + lane], mine.record.lanes, my_pixel, job.indexer.frame);
   }
+  AtomicAdd{}(job.digest[lane], digest);
   sharer.flush();
   state.pixel = sharer.pixel();
   job.states[index * warp_size + lane] = state;
 }
 
-inline void share_on_gpu(const Replay& replay, Counters& counters, Primitives& primitives) {
-  const Prices prices(replay, counters);
-  Shares& shares = counters.shares;
-  WindowGatherer gatherer(replay, counters.cells);
-  DeviceArray<ReadShare> read_shares;
-  DeviceArray<AllocationPrice> allocations;
-  DeviceArray<SitePrice> sites;
-  DeviceArray<LinePrice> lines;
-  DeviceArray<u32> tile_indices, scope_maps, first_lines;
-  DeviceArray<u64> maps, unmapped;
-  DeviceArray<LaneState> states, previous_states;
+/// The walker of Prices::share_all().
+class DeviceWalker {
+ public:
+  DeviceWalker(const Replay& replay, Counters& counters, const Prices& prices,
+               Primitives& primitives)
+      : replay_(replay),
+        shares_(counters.shares),
+        primitives_(primitives),
+        gatherer_(replay, counters.cells) {
+    const std::vector<u32>& tiles = replay.tile_indices;
+    job_.indexer = {
+        {replay.width, replay.height}, tile_indices_.upload(tiles), static_cast<u32>(tiles.size())};
+    job_.read_shares = read_shares_.zeroed(counters.uses.size());
+    job_.scope_maps = scope_maps_.upload(prices.scope_maps);
+    job_.first_traffic_map = shares_.of_traffic(0);
+    job_.unbound = static_cast<u32>(replay.map_size());
+    job_.map_stride = divide_up(replay.map_size() + 1, map_page_pixels) * map_page_pixels;
+    job_.layout = unmapped_layout(replay);
+  }
 
-  const std::vector<u32> tiles = replay.tile_indices();
-  SharingJob job{};
-  job.indexer = {
-      {replay.width, replay.height}, tile_indices.upload(tiles), static_cast<u32>(tiles.size())};
-  job.read_shares = read_shares.upload(prices.read_shares);
-  job.allocations = allocations.upload(prices.allocations);
-  job.scope_maps = scope_maps.upload(prices.scope_maps);
-  job.first_traffic_map = shares.of_traffic(0);
-  job.unbound = static_cast<u32>(replay.map_size());
-  job.map_stride = divide_up(replay.map_size() + 1, map_page_pixels) * map_page_pixels;
-  job.maps = maps.zeroed(shares.maps.size() * job.map_stride);
+  std::vector<ShareTotal> sum_shares(const PassPrices& pass, const std::vector<LaunchRun>& runs) {
+    job_.accesses = {first_accesses_.upload(pass.first_accesses), accesses_.upload(pass.accesses)};
+    const auto entries = static_cast<u32>(pass.accesses.size());
+    const u32 copies = std::clamp(8192 / entries, 1U, 256U);
+    ShareTotal* const on_device = totals_.zeroed(std::size_t{entries} * copies);
+    for_each_window_of(runs, [&] {
+      run_kernel(sum_read_shares, job_.window.record_count, job_, on_device, entries, copies);
+    });
+    const std::vector<ShareTotal> all = download(on_device, std::size_t{entries} * copies);
+    std::vector<ShareTotal> totals(entries);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      totals[i % entries].l2 += all[i].l2;
+      totals[i % entries].dram += all[i].dram;
+    }
+    return totals;
+  }
 
-  for_each_pass_run(counters.launches, [&](const OrderedLaunch* first, const OrderedLaunch* end) {
-    const PassPrices pass = prices.of_pass(first->pass);
-    job.sites = sites.upload(pass.sites);
-    job.first_lines = first_lines.upload(pass.first_lines);
-    job.lines = lines.upload(pass.lines);
-    job.pass_map = pass.map;
-    job.unmapped = unmapped.zeroed(2 + replay.allocations());
-    for (const OrderedLaunch* launch = first; launch != end; ++launch) {
-      WindowCutter cutter = cut_into_windows(*launch, replay.options, max_window_rounds);
-      while (const Window* window = cutter.next()) {
-        job.window = gatherer.gather(*launch, *window, nullptr, primitives);
-        const u64 lanes = u64{job.window.segment_count} * warp_size;
-        std::swap(states, previous_states);
-        job.previous_states = previous_states.data();
-        job.states = states.reserve(lanes);
-        run_kernel(share_segments, lanes, job);
+  std::vector<u64> charge(const PassPrices& pass, const std::vector<LaunchRun>& runs,
+                          std::vector<PixelMap>& weights) {
+    job_.accesses.prices = accesses_.upload(pass.accesses);
+    job_.first_lines = first_lines_.upload(pass.first_lines);
+    job_.lines = lines_.upload(pass.lines);
+    job_.maps = maps_.zeroed(weights.size() * job_.map_stride);
+    job_.unmapped = unmapped_.zeroed(job_.layout.size());
+    job_.digest = digest_.zeroed(warp_size);
+    for_each_window_of(runs, [&] {
+      const u64 lanes = u64{job_.window.segment_count} * warp_size;
+      std::swap(states_, previous_states_);
+      job_.previous_states = previous_states_.data();
+      job_.states = states_.reserve(lanes);
+      run_kernel(share_segments, lanes, job_);
+    });
+    DeviceCounters::download_maps(job_.maps, weights, primitives_);
+    for (const u64 part : download(job_.digest, warp_size)) shares_.digest += part;
+    return download(job_.unmapped, job_.layout.size());
+  }
+
+ private:
+  /// Calls visit() with each window in the job.
+  template <class Visit>
+  void for_each_window_of(const std::vector<LaunchRun>& runs, const Visit& visit) {
+    for (const LaunchRun& run : runs) {
+      const u64 cells = run.shares->size();
+      run_kernel(set_read_shares, cells, cell_shares_.upload(*run.shares), cells,
+                 read_shares_.data());
+      for (const OrderedLaunch* launch = run.first; launch != run.end; ++launch) {
+        WindowCutter cutter = cut_into_windows(*launch, replay_.options, max_window_rounds);
+        while (const Window* window = cutter.next()) {
+          job_.window = gatherer_.gather(*launch, *window, nullptr, primitives_);
+          visit();
+        }
       }
     }
-    const std::vector<u64> sums = download(job.unmapped, 2 + replay.allocations());
-    Shares::Unmapped& own = shares.unmapped[first->pass];
-    own.price += sums[0];
-    own.of_price += sums[1];
-    for (u32 i = 0; i < replay.allocations(); ++i) {
-      if (sums[2 + i] != 0) own.lanes[i] += sums[2 + i];
-    }
-  });
-  DeviceCounters::download_maps(job.maps, shares.maps, primitives);
+  }
+
+  const Replay& replay_;
+  Shares& shares_;
+  Primitives& primitives_;
+  WindowGatherer gatherer_;
+  SharingJob job_{};
+  DeviceArray<CellShare> cell_shares_;
+  DeviceArray<ReadShare> read_shares_;
+  DeviceArray<AccessPrice> accesses_;
+  DeviceArray<ShareTotal> totals_;
+  DeviceArray<LinePrice> lines_;
+  DeviceArray<u32> tile_indices_, scope_maps_, first_accesses_, first_lines_;
+  DeviceArray<u64> maps_, unmapped_, digest_;
+  DeviceArray<LaneState> states_, previous_states_;
+};
+
+inline void share_on_gpu(const Replay& replay, Counters& counters, Primitives& primitives) {
+  Prices prices(replay, counters);
+  DeviceWalker walker(replay, counters, prices, primitives);
+  prices.share_all(walker);
 }
 
 }  // namespace dvrprof::detail

@@ -1,10 +1,9 @@
-// Buffers a warp's shares of time and traffic, lane by lane, on their way to the maps of Shares.
+// Buffers a warp's shares of time and traffic, lane by lane, on their way to a pass's weights.
 #pragma once
 
 #include <array>
 #include <memory>
 #include <mutex>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -17,13 +16,9 @@ class ShareSums {
  public:
   using Row = std::array<u64, warp_size + 1>;  ///< For each lane, and for what has no pixel.
 
-  /// `mutex` guards `unmapped`. The `locks` of the other maps guard those of `shares` too.
-  ShareSums(Shares& shares, SharedMaps& locks, Shares::Unmapped& unmapped, std::mutex& mutex)
-      : shares_(shares),
-        locks_(locks),
-        result_(unmapped),
-        mutex_(mutex),
-        rows_(shares.maps.size()) {}
+  /// `weights` are from Shares::blank_weights(). The `locks` of the other maps guard them too.
+  ShareSums(const Shares& shares, std::vector<PixelMap>& weights, SharedMaps& locks)
+      : shares_(shares), weights_(weights), locks_(locks), rows_(weights.size()) {}
 
   /// `which` is 0 for the bytes from L2, and 1 for those from DRAM.
   Row& traffic(u32 allocation, u32 which) { return row(shares_.of_traffic(allocation) + which); }
@@ -49,35 +44,25 @@ class ShareSums {
     pending_maps_ |= u64{1} << map;
   }
 
-  __attribute__((noinline)) void add_unmapped_lanes(u32 allocation, u64 lanes) {
-    unmapped_lanes_[allocation] += lanes;
-  }
-
   void flush(LanePixels& pixels) {
     select(0);
     if (open_.empty()) return;
     pixels.update_leaders();
     const u32 bound = pixels.lanes_with_pixels();
-    PixelMap* const maps = shares_.maps.data();
+    PixelMap* const maps = weights_.data();
     pixels.for_each_pixel(bound, [&](u32 lane, u32 pixel, PixelMap* /*others*/) {
       for (const u32 map : open_) maps[map].add(pixel, rows_[map]->sums[lane]);
     });
     const auto last = static_cast<u32>(maps[0].size() - 1);
-    const std::scoped_lock lock(locks_.lock_of(last), mutex_);
+    const std::scoped_lock lock(locks_.lock_of(last));
     for (const u32 map : open_) {
       const Row& sums = rows_[map]->sums;
       u64 unbound = sums[warp_size];
       for_each_lane(~bound, [&](u32 lane) { unbound += sums[lane]; });
       maps[map].add(last, unbound);
-      if (map == Shares::cost) {
-        result_.price += unbound;
-        result_.of_price += std::accumulate(sums.begin(), sums.end(), u64{0});
-      }
       *rows_[map] = {};
     }
     open_.clear();
-    for (const auto& [allocation, lanes] : std::exchange(unmapped_lanes_, {}))
-      result_.lanes[allocation] += lanes;
   }
 
  private:
@@ -107,11 +92,9 @@ class ShareSums {
       sums[lane] += (bits[lane] & lanes) == 0 ? 0 : amount;
   }
 
-  Shares& shares_;
+  const Shares& shares_;
+  std::vector<PixelMap>& weights_;
   SharedMaps& locks_;
-  Shares::Unmapped& result_;
-  std::mutex& mutex_;
-  std::map<u32, u64> unmapped_lanes_;
   std::vector<std::unique_ptr<OpenRow>> rows_;  ///< By map.
   std::vector<u32> open_;
   u32 lanes_ = 0;

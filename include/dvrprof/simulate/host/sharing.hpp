@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
-#include <mutex>
+#include <atomic>
+#include <deque>
 #include <utility>
 #include <vector>
 
@@ -17,19 +17,69 @@
 
 namespace dvrprof::detail {
 
+/// What the threads of one pass's walk read.
+struct HostPrices {
+  const PassPrices& pass;
+  const ReadShare* read_shares;  ///< By cell, for the run that is being walked.
+  const u32* scope_maps;
+};
+
+/// Adds up the ReadShare of the loads of each AccessPrice.
+class ShareSummer {
+ public:
+  ShareSummer(const HostReplay& shared, const HostPrices& prices)
+      : totals(prices.pass.accesses.size()), shared_(shared), prices_(prices) {}
+
+  void walk(const HostStream& stream) {
+    StreamReader(shared_.replay.trace.host, stream)
+        .read(stream.bursts, [&](const Record* record, u32 count) {
+          if (!is_load(record->kind())) return;
+          for (const Record* const end = record + count; record != end;) {
+            const Plan& plan = plans_.find(*record, 0, [&](Plan& old) { make_plan(*record, old); });
+            u32 l2 = 0, dram = 0;
+            do {
+              const ReadShare share = prices_.read_shares[plan.cells.of(*record)];
+              l2 += (record->repeats() + 1) * share.l2;
+              dram += (record->repeats() + 1) * share.dram;
+            } while (++record != end && plan.holds(*record));
+            totals[plan.index].l2 += l2;
+            totals[plan.index].dram += dram;
+          }
+        });
+  }
+
+  std::vector<ShareTotal> totals;
+
+ private:
+  struct Plan : SitePlan {
+    u32 index = 0;
+  };
+
+  __attribute__((noinline)) void make_plan(const Record& access, Plan& plan) const {
+    const SitePlan base(shared_, access, 0);
+    plan = {base, prices_.pass.table().index_of(access.site(), base.allocation)};
+  }
+
+  const HostReplay& shared_;
+  const HostPrices& prices_;
+  PlanTable<Plan> plans_;
+};
+
 class WarpSharer {
  public:
-  /// `mutex` guards `unmapped`.
-  WarpSharer(HostReplay& shared, const Prices& prices, const PassPrices& pass, Shares& shares,
-             Shares::Unmapped& unmapped, std::mutex& mutex)
-      : shared_(shared),
+  WarpSharer(HostReplay& shared, const HostPrices& prices, const Shares& shares,
+             std::vector<PixelMap>& weights)
+      : unmapped(unmapped_layout(shared.replay).size()),
+        shared_(shared),
         prices_(prices),
-        pass_(pass),
+        pass_(prices.pass),
+        layout_(unmapped_layout(shared.replay)),
         pixels_(shared.maps),
         counts_(shared, pixels_),
-        sums_(shares, shared.maps, unmapped, mutex) {}
+        sums_(shares, weights, shared.maps) {}
 
-  void share(const HostStream& stream) {
+  void walk(const HostStream& stream) {
+    lane_pixels_.fill(no_pixel);
     pixels_.unbind_all();
     pixels_.update_leaders();
     LaneScopes scopes;
@@ -45,17 +95,19 @@ class WarpSharer {
             for (const Record* event = records; event != records + count; ++event) {
               if (kind == Kind::enter_scope || kind == Kind::leave_scope) scopes.apply(*event);
               if (kind == Kind::executed) add_execution(*event, scopes);
-              if (is_counted_event(kind)) counts_.add_counted_event(*event);
+              if (is_counted_event(kind)) add_counted_event(*event);
             }
           });
     });
     flush();
   }
 
+  std::vector<u64> unmapped;  ///< See UnmappedLayout.
+  u64 digest = 0;
+
  private:
   struct Plan : SitePlan {
-    SitePrice of_site{};
-    AllocationPrice of_allocation{};
+    AccessPrice price{};
     LoadLog* log = nullptr;
     u64 waiting = 0;  ///< The price for each selected lane that is not yet in the sums.
   };
@@ -63,9 +115,11 @@ class WarpSharer {
 
   __attribute__((noinline)) void bind(const Record* events, u32 count) {
     for (const Record* event = events; event != events + count; ++event) {
-      pixels_.bind(event->lanes, shared_.indexer.index_of(event->payload), [&] {
+      const u32 pixel = shared_.indexer.index_of(event->payload);
+      pixels_.bind(event->lanes, pixel, [&] {
         if (has_sums_) flush();
       });
+      for_each_lane(event->lanes, [&](u32 lane) { lane_pixels_[lane] = pixel; });
     }
     pixels_.update_leaders();
   }
@@ -73,53 +127,79 @@ class WarpSharer {
   __attribute__((noinline)) void make_plan(const Record& access, u32 scope, Plan& plan) {
     if (plan.waiting != 0) add_waiting(plan);
     const SitePlan base(shared_, access, scope);
-    plan = {base, pass_.sites[access.site()], prices_.allocations[base.allocation],
+    plan = {base, pass_.accesses[pass_.table().index_of(access.site(), base.allocation)],
             &logs_[base.allocation % logs_.size()]};
   }
 
+  u32 unbound_in(u32 lanes) const { return lanes & ~pixels_.lanes_with_pixels(); }
+
+  /// The price of each allocation's part of a burst is divided among all the burst's lanes.
   void add_burst(const Record* records, u32 count, Kind kind, const LaneScopes& scopes) {
     const Record* const end = records + count;
     const u32 scope = scopes.innermost(records->lanes);
     Plan& plan = plans_.find(*records, scope, [&](Plan& old) { make_plan(*records, scope, old); });
-    u64 price = 0;
+    u64 price = plan.price.of_requests(*records);
     u32 lanes = 0;
+    const Record* const next = add_records(records, end, kind, plan, price, lanes);
+    if (__builtin_expect(next != end, 0)) add_other_ranges(next, end, *records, plan, price, lanes);
     if (is_load(kind)) {
-      price = price_of_requests(*records, plan.of_site);
-      // All ranges of a site have the same slot.
-      for (const Record* next = records; (next = add_loads(next, end, plan, price, lanes)) != end;)
-        make_plan(*next, scope, plan);
-      if (!plan.holds(*records)) make_plan(*records, scope, plan);
       counts_.add_requests(*records, side_of(kind), lanes);
-      if (const u32 unbound = lanes & ~pixels_.lanes_with_pixels())
-        sums_.add_unmapped_lanes(plan.allocation, u64{records->parts()} * count_bits(unbound));
-    } else {
-      for (const Record* record = records; record != end; ++record) {
-        price += price_of(*record, plan.of_site, {}, {});
-        lanes |= record->lanes;
-      }
+      if (const u32 unbound = unbound_in(lanes))
+        unmapped[layout_.of_allocation(plan.allocation)] +=
+            u64{records->parts()} * count_bits(unbound);
+      digest += digest_of((records->payload + plan.shift) >> sector_shift, records->lanes,
+                          lane_pixels_[__builtin_ctz(records->lanes)], shared_.indexer.frame);
     }
     select(lanes);
     const u32 slot = Plans::slot_of(*records);
     waiting_plans_[slot / 32] |= 1U << slot % 32;
-    plan.waiting += price / count_bits(lanes);
+    plan.waiting += price_per_lane(price, lanes);
   }
 
-  /// Takes loads for as long as the plan holds them, and returns the next. It adds to the burst's
+  /// For the rest of a burst that leaves the range of its `head`. A record of the head's allocation
+  /// adds to `price`, and any other is charged at once. `plan` ends as the head's again.
+  __attribute__((noinline)) void add_other_ranges(const Record* record, const Record* end,
+                                                  const Record& head, Plan& plan, u64& price,
+                                                  u32& lanes) {
+    const u32 scope = plan.scope(), allocation = plan.allocation;
+    for (const Record* rest = record; rest != end; ++rest) lanes |= rest->lanes;
+    select(lanes);
+    for (; record != end; ++record) {
+      // All ranges of a site have the same slot.
+      if (!plan.holds(*record)) make_plan(*record, scope, plan);
+      u64 own = 0;
+      add_records(record, record + 1, head.kind(), plan, own, lanes);
+      if (plan.allocation == allocation) {
+        price += own;
+      } else {
+        plan.waiting += price_per_lane(own, lanes);
+      }
+    }
+    if (!plan.holds(head)) make_plan(head, scope, plan);
+  }
+
+  /// Takes records for as long as the plan holds them, and returns the next. It adds to the burst's
   /// `price` and `lanes`.
-  const Record* add_loads(const Record* record, const Record* end, const Plan& plan, u64& price,
-                          u32& lanes) {
+  const Record* add_records(const Record* record, const Record* end, Kind kind, const Plan& plan,
+                            u64& price, u32& lanes) {
+    if (!is_load(kind)) {
+      do {
+        price += plan.price.of_sectors(*record, {});
+        lanes |= record->lanes;
+      } while (++record != end && plan.holds(*record));
+      return record;
+    }
     LoadLog& log = *plan.log;
     if (!log.has_room_for(plan.allocation)) {
       if (log.size != 0) drain(log);
       log.allocation = plan.allocation;
     }
-    const ReadShare* const shares = prices_.read_shares.data();
+    const ReadShare* const shares = prices_.read_shares;
     std::size_t size = log.size;
     do {
       const Record own = *record++;
       const ReadShare share = shares[plan.cells.of(own)];
-      price +=
-          (own.repeats() + 1) * (plan.of_site.sector + price_of_misses(plan.of_allocation, share));
+      price += plan.price.of_sectors(own, share);
       lanes |= own.lanes;
       log.set(size++, own, share);
     } while (record != end && plan.holds(*record));
@@ -131,13 +211,23 @@ class WarpSharer {
     run_vectorised([&] { log.drain(pixels_, counts_.sectors(), sums_); });
   }
 
+  void add_counted_event(const Record& event) {
+    counts_.add_counted_event(event);
+    if (const u32 unbound = unbound_in(event.lanes))
+      unmapped[layout_.of_site(event.site())] += unmapped_count(event, unbound);
+  }
+
   void add_execution(const Record& event, const LaneScopes& scopes) {
     counts_.add_execution(event);
     select(event.lanes);
     const u32 block = Execution::of(event).block;
+    if (const u32 unbound = unbound_in(event.lanes)) {
+      unmapped[layout_.of_block(block)] += count_bits(unbound);
+      unmapped[layout_.of_whole_block(block)] += unbound == event.lanes ? 1 : 0;
+    }
     u64 all = 0;
     for (u32 i = pass_.first_lines[block]; i != pass_.first_lines[block + 1]; ++i) {
-      const u64 each = pass_.lines[i].of(event) / count_bits(event.lanes);
+      const u64 each = price_per_lane(pass_.lines[i].of(event), event.lanes);
       sums_.add_time(pass_.lines[i].map, each);
       all += each;
     }
@@ -160,15 +250,14 @@ class WarpSharer {
 
   void add_waiting(Plan& plan) {
     const u64 each = std::exchange(plan.waiting, 0);
-    sums_.add_time(plan.of_site.map, each);
-    sums_.add_time(plan.of_allocation.map, each);
+    sums_.add_time(plan.price.line_map, each);
+    sums_.add_time(plan.price.buffer_map, each);
     add_to_frame(each, plan.scope());
   }
 
   void add_to_frame(u64 each, u32 scope) {
     sums_.add_time(Shares::cost, each);
     sums_.add_time(prices_.scope_maps[scope], each);
-    sums_.add_time(pass_.map, each);
   }
 
   __attribute__((noinline)) void flush() {
@@ -182,9 +271,11 @@ class WarpSharer {
   }
 
   HostReplay& shared_;
-  const Prices& prices_;
+  const HostPrices& prices_;
   const PassPrices& pass_;
+  UnmappedLayout layout_;
   LanePixels pixels_;
+  std::array<u32, warp_size> lane_pixels_{};
   WarpMaps counts_;
   ShareSums sums_;
   bool has_sums_ = false;  ///< Whether flush() may have anything to do.
@@ -193,30 +284,80 @@ class WarpSharer {
   std::array<LoadLog, 16> logs_;
 };
 
-inline void share_on_host(HostReplay& shared, Counters& counters, u32 threads) {
-  const Prices prices(shared.replay, counters);
-  std::mutex mutex;
-  for_each_pass_run(counters.launches, [&](const OrderedLaunch* first, const OrderedLaunch* end) {
-    const PassPrices pass = prices.of_pass(first->pass);
-    std::vector<const HostStream*> streams;
-    u64 records = 0;
-    for (const OrderedLaunch* launch = first; launch != end; ++launch) {
-      for (const OrderedWarp& warp : launch->warps) streams.push_back(warp.stream.host);
-      records += launch->records;
+/// The walker of Prices::share_all().
+class HostWalker {
+ public:
+  HostWalker(HostReplay& shared, Counters& counters, const Prices& prices, u32 threads)
+      : shared_(shared),
+        shares_(counters.shares),
+        scope_maps_(prices.scope_maps.data()),
+        threads_(threads),
+        read_shares_(counters.uses.size()) {}
+
+  std::vector<ShareTotal> sum_shares(const PassPrices& pass, const std::vector<LaunchRun>& runs) {
+    const HostPrices prices{pass, read_shares_.data(), scope_maps_};
+    std::vector<ShareTotal> totals(pass.accesses.size());
+    for (const ShareSummer& summer : walk<ShareSummer>(runs, prices)) {
+      for (std::size_t i = 0; i < totals.size(); ++i) {
+        totals[i].l2 += summer.totals[i].l2;
+        totals[i].dram += summer.totals[i].dram;
+      }
     }
-    // Neighbouring warps share pages of the maps, so a thread takes several. Otherwise two
-    // would wait for the same lock.
-    const u64 chunk = std::clamp<u64>(streams.size() / (u64{64} * threads), 1, 256);
-    // Starting threads costs more than a small pass does.
-    parallel_workers(records < 16384 ? 1 : threads, divide_up(streams.size(), chunk), [&] {
-      return [&, sharer = std::make_unique<WarpSharer>(shared, prices, pass, counters.shares,
-                                                       counters.shares.unmapped[first->pass],
-                                                       mutex)](u64 index) {
-        const u64 last = std::min<u64>((index + 1) * chunk, streams.size());
-        for (u64 i = index * chunk; i != last; ++i) sharer->share(*streams[i]);
-      };
-    });
-  });
+    return totals;
+  }
+
+  std::vector<u64> charge(const PassPrices& pass, const std::vector<LaunchRun>& runs,
+                          std::vector<PixelMap>& weights) {
+    const HostPrices prices{pass, read_shares_.data(), scope_maps_};
+    std::vector<u64> counts(unmapped_layout(shared_.replay).size());
+    for (const WarpSharer& sharer : walk<WarpSharer>(runs, prices, shares_, weights)) {
+      for (std::size_t i = 0; i < counts.size(); ++i) counts[i] += sharer.unmapped[i];
+      shares_.digest += sharer.digest;
+    }
+    return counts;
+  }
+
+ private:
+  /// Each thread makes a Worker from the arguments, and gives it whole warps. Returns them all.
+  template <class Worker, class... Arguments>
+  std::deque<Worker> walk(const std::vector<LaunchRun>& runs, Arguments&... arguments) {
+    std::deque<Worker> workers;
+    for (const LaunchRun& run : runs) {
+      for (const CellShare& listed : *run.shares) read_shares_[listed.cell] = listed.share;
+      std::vector<const HostStream*> streams;
+      u64 records = 0;
+      for (const OrderedLaunch* launch = run.first; launch != run.end; ++launch) {
+        for (const OrderedWarp& warp : launch->warps) streams.push_back(warp.stream.host);
+        records += launch->records;
+      }
+      // Neighbouring warps share pages of the maps, so a thread takes several. Otherwise two
+      // would wait for the same lock.
+      const u64 chunk = std::clamp<u64>(streams.size() / (u64{64} * threads_), 1, 256);
+      // Starting threads costs more than a small run does.
+      const u32 threads = records < 16384 ? 1 : threads_;
+      while (workers.size() < threads) workers.emplace_back(shared_, arguments...);
+      std::atomic<u32> next{0};
+      parallel_workers(threads, divide_up(streams.size(), chunk), [&] {
+        return [&, worker = &workers[next++]](u64 index) {
+          const u64 last = std::min<u64>((index + 1) * chunk, streams.size());
+          for (u64 i = index * chunk; i != last; ++i) worker->walk(*streams[i]);
+        };
+      });
+    }
+    return workers;
+  }
+
+  HostReplay& shared_;
+  Shares& shares_;
+  const u32* scope_maps_;
+  u32 threads_;
+  ZeroedArray<ReadShare> read_shares_;
+};
+
+inline void share_on_host(HostReplay& shared, Counters& counters, u32 threads) {
+  Prices prices(shared.replay, counters);
+  HostWalker walker(shared, counters, prices, threads);
+  prices.share_all(walker);
 }
 
 }  // namespace dvrprof::detail

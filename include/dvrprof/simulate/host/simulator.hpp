@@ -43,6 +43,7 @@ class HostSimulator {
             worker.tallies.end_pass(pass, shared_.replay, counters_);
             worker.unpacker.end_pass();
           }
+          counters_.uses.end_run();
         });
     if (shared_.replay.warm_l2 != nullptr) counters_.l2 = l2_.contents();
     forget_history();

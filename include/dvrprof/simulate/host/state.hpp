@@ -69,7 +69,7 @@ struct HostReplay {
         block_ticks(ticks_of(given.trace.code, given.speeds.delays)),
         sites(given.site_traits()),
         textures(given.texture_traits()),
-        tile_indices(given.tile_indices()),
+        tile_indices(given.tile_indices),
         indexer{{given.width, given.height},
                 tile_indices.data(),
                 static_cast<u32>(tile_indices.size())},

@@ -104,6 +104,7 @@ class Tallies {
 
   /// Moves the totals of accesses and of blocks to `counters`.
   void end_pass(u32 pass, const Replay& replay, Counters& counters) {
+    uses.add_the_rest();
     for (const auto& [bits, tally] : tallies_) {
       const Key key{bits};
       counters.add(pass, key.site(), key.allocation(), tally.counts);
@@ -118,7 +119,6 @@ class Tallies {
 
   /// Adds all other totals to `counters`.
   void add_to(Counters& counters) {
-    uses.add_the_rest();
     for (std::size_t i = 0; i < events.size(); ++i) counters.events[i] += events[i];
     for (u32 allocation = 0; allocation < evictions_.size(); ++allocation) {
       for (std::size_t code = 1; code < evictions_[allocation].counts.size(); ++code) {

@@ -2,6 +2,9 @@
 // own, which fit the processor's cache far better, and passes on only what overflows them.
 #pragma once
 
+#include <utility>
+#include <vector>
+
 #include "dvrprof/detail/zeroed.hpp"
 #include "dvrprof/model/sector_use.hpp"
 
@@ -10,27 +13,31 @@ namespace dvrprof::detail {
 /// One for each thread.
 class UseCounter {
  public:
-  explicit UseCounter(ZeroedArray<SectorUse>& uses)
-      : uses_(uses), reads_(uses.size()), misses_(uses.size()) {}
+  explicit UseCounter(UseTable& uses)
+      : uses_(uses),
+        reads_(uses.size()),
+        misses_(uses.size()),
+        is_touched_(divide_up(uses.size(), UseTable::page_cells)) {}
 
   /// An amount is at most 255.
-  void add_reads(u32 cell, u32 reads) { add(reads_[cell], reads, cell, &SectorUse::reads); }
+  void add_reads(u32 cell, u32 reads) {
+    is_touched_[cell / UseTable::page_cells] = 1;
+    add(reads_[cell], reads, cell, &SectorUse::reads);
+  }
 
   void add_miss(u32 cell, u32 dram_sectors) {
+    is_touched_[cell / UseTable::page_cells] = 1;
     Misses& own = misses_[cell];
     add(own.l1, 1, cell, &SectorUse::l1_misses);
     add(own.dram, dram_sectors, cell, &SectorUse::dram_sectors);
   }
 
-  /// Call it once, when no thread adds any more.
+  /// Call it before each UseTable::end_run(), when no thread adds any more.
   void add_the_rest() {
-    for (std::size_t cell = 0; cell < uses_.size(); ++cell) {
-      const Misses misses = misses_[cell];
-      if ((reads_[cell] | misses.l1 | misses.dram) == 0) continue;
-      uses_[cell].reads += reads_[cell];
-      uses_[cell].l1_misses += misses.l1;
-      uses_[cell].dram_sectors += misses.dram;
-    }
+    UseTable::take_marked_cells(is_touched_, uses_.size(), [&](u32 cell) {
+      const Misses misses = std::exchange(misses_[cell], {});
+      uses_.add(cell, {std::exchange(reads_[cell], 0), misses.l1, misses.dram});
+    });
   }
 
  private:
@@ -41,12 +48,14 @@ class UseCounter {
   template <class Small>
   void add(Small& count, u32 amount, u32 cell, u64 SectorUse::* field) {
     if (__builtin_expect(__builtin_add_overflow(count, static_cast<Small>(amount), &count), 0))
-      __atomic_fetch_add(&(uses_[cell].*field), u64{1} << 8 * sizeof(Small), __ATOMIC_RELAXED);
+      __atomic_fetch_add(&(uses_.in_run(cell).*field), u64{1} << 8 * sizeof(Small),
+                         __ATOMIC_RELAXED);
   }
 
-  ZeroedArray<SectorUse>& uses_;
+  UseTable& uses_;
   ZeroedArray<u16> reads_;
   ZeroedArray<Misses> misses_;
+  std::vector<u8> is_touched_;  ///< By page of the table.
 };
 
 }  // namespace dvrprof::detail
