@@ -18,11 +18,12 @@ dvrprof_embed(viewer_page "${CMAKE_CURRENT_BINARY_DIR}/viewer.html")
 add_library(dvrprof_tools STATIC
   import/accel_sim.cpp import/importer.cpp import/ncu_compare.cpp import/ncu_csv.cpp import/nvbit.cpp
   import/opcode.cpp import/open_trace.cpp import/pixel_layout.cpp import/simulate.cpp import/stored_frame.cpp import/timeline.cpp
+  import/trace_match.cpp
   pictures/canvas.cpp pictures/chart.cpp pictures/colour_map.cpp pictures/grid.cpp pictures/loop_charts.cpp
   pictures/overview.cpp pictures/panel.cpp pictures/plot.cpp pictures/scale.cpp pictures/sheet.cpp
-  reports/changes.cpp reports/explain.cpp reports/left_out.cpp reports/source.cpp reports/merge.cpp reports/metrics.cpp reports/npz.cpp
+  reports/changes.cpp reports/explain.cpp reports/left_out.cpp reports/line_names.cpp reports/source.cpp reports/merge.cpp reports/metrics.cpp reports/npz.cpp
   reports/report_file.cpp reports/report_set.cpp reports/verdict.cpp
-  viewer/details.cpp viewer/page.cpp "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
+  viewer/details.cpp viewer/page.cpp viewer/privacy.cpp "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
 target_link_libraries(dvrprof_tools PUBLIC dvrprof_io PRIVATE dvrprof_stb dvrprof_utfcpp)
 # Nearly every file uses the JSON library, which takes longer to compile than the file.
 set_target_properties(dvrprof_tools PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

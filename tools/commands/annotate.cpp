@@ -23,7 +23,7 @@ void add_annotate(CLI::App& app) {
   annotate.callback([&] {
     const dvrprof::Report report = load_folded_report(path, WantedMaps::frame_only);
     std::vector<AnnotatedFile> files = annotate_lines(report);
-    read_sources(files, folders);
+    read_sources(report, files, folders);
     std::fputs(print_annotated(report, files, whole).c_str(), stdout);
   });
 }

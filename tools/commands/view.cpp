@@ -11,12 +11,13 @@ void add_view(CLI::App& app) {
   view.add_option("-o,--output", command.output, "The HTML file to write")->required();
   CLI::Option* const sources =
       view.add_flag("--sources", command.with_sources,
-                    "Put the source files into the page. Whoever gets it can then read them");
+                    "Put the source files, their paths and the hooks' expressions into the page. "
+                    "Whoever gets it can then read them");
   add_source_folders(view, command.source_folders);
   view.get_option("-I")->needs(sources);
   CLI::Option* const trace =
       view.add_option("--trace", command.trace,
-                      "The first report's trace, for the timelines of its dearest pixels");
+                      "The first report's trace, for the timelines of its most expensive pixels");
   add_pixels(view, command.pixels, "A further pixel for a timeline; may be repeated");
   view.get_option("--pixel")->needs(trace);
   view.callback([&] {

@@ -5,13 +5,15 @@
 #include <dvrprof/trace/stream_io.hpp>
 
 #include "io/text.hpp"
+#include "tools/reports/left_out.hpp"
+#include "tools/reports/line_names.hpp"
 
 namespace tools {
 namespace {
 
 using namespace dvrprof::detail;
 
-constexpr const char* place_names[] = {"", "L1", "L2", "DRAM", "to L2"};
+constexpr const char* place_names[] = {"", "L1", "L2", "DRAM", "to L2", "host"};
 
 bool covers(const Trace& trace, u64 binding, Pixel pixel) {
   const auto tile = trace.tiles.find(binding & 0xffffff);
@@ -31,9 +33,10 @@ const char* action_of(Kind kind) {
 /// Walks one warp's stream for one pixel.
 class Follower {
  public:
-  Follower(const Replay& replay, const std::vector<WatchedMiss>& misses, Timeline blank,
-           std::vector<Timeline>& out)
+  Follower(const Replay& replay, const LineNames& names, const std::vector<WatchedMiss>& misses,
+           Timeline blank, std::vector<Timeline>& out)
       : replay_(replay),
+        names_(names),
         ranges_(map_addresses(replay.tags, replay.trace.has_local)),
         misses_(misses),
         blank_(std::move(blank)),
@@ -49,8 +52,9 @@ class Follower {
       const u32 before = own_;
       own_ = covers(replay_.trace, event->payload, blank_.pixel) ? own_ | event->lanes
                                                                  : own_ & ~event->lanes;
-      if (before == 0 && own_ != 0) out_.push_back(blank_);
-      if (own_ != 0) out_.back().own_lanes |= own_;
+      if (before != 0 || own_ == 0) continue;
+      out_.push_back(blank_);
+      end_of_code_ = 0;
     }
   }
 
@@ -64,7 +68,8 @@ class Follower {
   TimelineStep step_at(const SourceSite& site, u32 lanes) const {
     TimelineStep step;
     step.lanes = lanes;
-    step.line = describe_line(site.file, site.line, site.callers);
+    step.own_lanes = own_;
+    step.line = names_(site);
     const u32 scope =
         scopes_[__builtin_ctz((lanes & own_) != 0 ? lanes & own_ : lanes)].innermost();
     if (scope != 0) step.scope = replay_.trace.sites[scope].text;
@@ -87,16 +92,25 @@ class Follower {
     step.action = action_of(run->kind());
     if (run->parts() > 1) step.action += " (" + std::to_string(run->parts()) + " requests)";
     step.buffer = allocation.name;
-    step.offset = shown.payload - (allocation.bytes != 0 ? range.begin : 0);
-    step.place = is_load(run->kind()) ? TimelineStep::l1 : TimelineStep::to_l2;
+    // A fetch's record has the address of a texel that the lane may only have filtered with others.
+    const bool is_fetch = run->kind() == Kind::texture;
+    step.offset_is_own = !is_fetch && (shown.lanes & (0 - shown.lanes) & own_) != 0;
+    const bool is_tagged = allocation.bytes != 0;
+    const u64 sector =
+        std::max(shown.payload & ~u64{sector_bytes - 1}, is_tagged ? range.begin : 0);
+    step.offset =
+        (step.offset_is_own ? shown.payload : sector) - (is_tagged ? range.origin(is_fetch) : 0);
+    step.nearest = is_load(run->kind()) ? TimelineStep::l1 : TimelineStep::to_l2;
     for (; next_miss_ < misses_.size() && misses_[next_miss_].burst == burst_; ++next_miss_) {
       const WatchedMiss& miss = misses_[next_miss_];
       const Outcome& outcome = miss.outcome;
       step.cycles += double(miss.ticks) / ticks_per_cycle;
-      if ((miss.lanes & own_) == 0 && (shape.lanes & own_) != 0) continue;
       const bool is_absent =
           (outcome.missing[in_near_l2] & outcome.missing[in_home_l2] & outcome.own) != 0;
-      step.place = std::max(step.place, is_absent ? TimelineStep::dram : TimelineStep::l2);
+      u32& served = outcome.in_host != 0 ? step.host_lanes
+                    : is_absent          ? step.dram_lanes
+                                         : step.l2_lanes;
+      if (is_load(run->kind())) served |= miss.lanes;
     }
     ++burst_;
     if (own_ != 0) out_.back().steps.push_back(std::move(step));
@@ -117,7 +131,7 @@ class Follower {
       return;
     }
     if (steps.size() == end_of_code_ && !steps.empty() && steps.back().lanes == step.lanes &&
-        steps.back().scope == step.scope) {
+        steps.back().own_lanes == own_ && steps.back().scope == step.scope) {
       steps.back().cycles += step.cycles;
     } else {
       steps.push_back(std::move(step));
@@ -129,6 +143,7 @@ class Follower {
   }
 
   const Replay& replay_;
+  const LineNames& names_;
   std::vector<AddressRange> ranges_;
   const std::vector<WatchedMiss>& misses_;
   Timeline blank_;
@@ -140,13 +155,17 @@ class Follower {
   std::array<ScopeStack, warp_size> scopes_{};
 };
 
-std::string print_timeline(const Timeline& timeline) {
+std::string describe_action(const TimelineStep& step) {
+  if (step.buffer.empty()) return step.action;
+  return step.action + ' ' + step.buffer + (step.offset_is_own ? " + " : ", in the sector at ") +
+         std::to_string(step.offset);
+}
+
+std::string print_timeline(const Timeline& timeline, const ReportData& report) {
   io::TextTable table(4);
   table.add_row({"Cycle", "Line", "Scope", "What", "lanes", "served by"});
-  double cycle = 0, idle = 0;
-  const auto is_idle = [&](const TimelineStep& step) {
-    return (step.lanes & timeline.own_lanes) == 0;
-  };
+  double cycle = 0;
+  const auto is_idle = [](const TimelineStep& step) { return step.is_idle(); };
   for (auto step = timeline.steps.begin(); step != timeline.steps.end();) {
     const auto end =
         is_idle(*step) ? std::find_if_not(step, timeline.steps.end(), is_idle) : step + 1;
@@ -157,13 +176,10 @@ std::string print_timeline(const Timeline& timeline) {
       table.add_row({whole(cycle), "", "",
                      "idle for " + whole(cycles) + " cycles, " + io::grouped(end - step) +
                          (end - step == 1 ? " step" : " steps")});
-      idle += cycles;
     } else {
-      table.add_row({whole(cycle), step->line, step->scope,
-                     step->action + (step->buffer.empty() ? ""
-                                                          : ' ' + step->buffer + " + " +
-                                                                std::to_string(step->offset)),
-                     std::to_string(count_bits(step->lanes)), place_names[step->place]});
+      table.add_row({whole(cycle), step->line, step->scope, describe_action(*step),
+                     std::to_string(count_bits(step->lanes)),
+                     place_names[step->place_of(step->own_lanes)]});
     }
     cycle += cycles;
     step = end;
@@ -173,11 +189,18 @@ std::string print_timeline(const Timeline& timeline) {
          (count_bits(timeline.own_lanes) > 1 ? " and others" : "") + " of warp " +
          std::to_string(timeline.warp) + " in block " + std::to_string(timeline.block) +
          (timeline.pass.empty() ? "" : " of " + io::printable(timeline.pass)) + ". " +
-         io::grouped(std::llround(cycle)) + " modelled cycles, of which it sat idle for " +
-         io::percent(cycle > 0 ? idle / cycle : 0) + ".\n" + table.text();
+         io::grouped(std::llround(cycle)) + " modelled cycles" +
+         (report.code ? "" : " of memory time") + ", of which it sat idle for " +
+         io::percent(cycle > 0 ? timeline.cycles(true) / cycle : 0) + ".\n" + table.text();
 }
 
 }  // namespace
+
+double Timeline::cycles(bool only_idle) const {
+  double sum = 0;
+  for (const TimelineStep& step : steps) sum += !only_idle || step.is_idle() ? step.cycles : 0;
+  return sum;
+}
 
 Pixel parse_pixel(const std::string& text) {
   Pixel pixel{};
@@ -190,7 +213,7 @@ Pixel parse_pixel(const std::string& text) {
   throw std::runtime_error("--pixel must be like 120,45, not " + text);
 }
 
-std::vector<Timeline> follow_pixels(const StoredFrame& frame, const std::vector<Pixel>& pixels) {
+FollowedPixels follow_pixels(const StoredFrame& frame, const std::vector<Pixel>& pixels) {
   for (const Pixel pixel : pixels) {
     if (pixel.x < frame.width && pixel.y < frame.height) continue;
     throw std::runtime_error("the pixel " + std::to_string(pixel.x) + ',' +
@@ -212,16 +235,17 @@ std::vector<Timeline> follow_pixels(const StoredFrame& frame, const std::vector<
       }
     });
   }
-  if (watched.empty()) return {};
-  frame.replay(&watched);
+  FollowedPixels followed{frame.replay(&watched), {}};
+  fold_breakdowns(followed.report);
+  const LineNames names(followed.report);
 
   const Replay replay{trace, frame.tags.all(), frame.gpu, frame.options, frame.width, frame.height};
-  std::vector<Timeline> timelines;
+  std::vector<Timeline>& timelines = followed.timelines;
   for (const Pixel pixel : pixels) {
     for (const Stream& stream : streams) {
       if (watched.count(stream.key.bits) == 0) continue;
       const auto launch = trace.launches.find(stream.key.launch());
-      Follower follower(replay, watched[stream.key.bits],
+      Follower follower(replay, names, watched[stream.key.bits],
                         {pixel,
                          launch == trace.launches.end() ? "" : launch->second.name,
                          stream.key.block(),
@@ -235,14 +259,18 @@ std::vector<Timeline> follow_pixels(const StoredFrame& frame, const std::vector<
   timelines.erase(std::remove_if(timelines.begin(), timelines.end(),
                                  [](const Timeline& one) { return one.steps.empty(); }),
                   timelines.end());
-  return timelines;
+  for (Timeline& timeline : timelines) {
+    for (const TimelineStep& step : timeline.steps) timeline.own_lanes |= step.own_lanes;
+  }
+  return followed;
 }
 
-std::string print_timelines(const std::vector<Timeline>& timelines) {
-  std::string text;
-  for (const Timeline& timeline : timelines)
-    text += (text.empty() ? "" : "\n") + print_timeline(timeline);
-  return timelines.empty() ? "No recorded work belongs to that pixel.\n" : text;
+std::string print_timelines(const FollowedPixels& followed) {
+  std::string text = missing_counts(followed.report);
+  if (!text.empty()) text += ".\n";
+  for (const Timeline& timeline : followed.timelines)
+    text += (text.empty() ? "" : "\n") + print_timeline(timeline, followed.report);
+  return followed.timelines.empty() ? text + "No recorded work belongs to that pixel.\n" : text;
 }
 
 }  // namespace tools

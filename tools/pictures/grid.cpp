@@ -5,6 +5,7 @@
 
 #include "io/text.hpp"
 #include "tools/reports/left_out.hpp"
+#include "tools/reports/verdict.hpp"
 
 namespace tools {
 namespace {
@@ -115,8 +116,9 @@ class Grid {
         first = second.substr(0, comma + 1);
         second.erase(0, comma + 2);
       }
-      if (!reports_[i].report.complete)
-        canvas.write(left_of(i), unit_ / 4, "INCOMPLETE", {unit_, alarm_ink}, column_width_);
+      const std::string missing = missing_counts(reports_[i].report);
+      canvas.write(left_of(i), unit_ / 4, missing.substr(0, missing.find(':')), {unit_, alarm_ink},
+                   column_width_);
       canvas.write(left_of(i), unit_ * 11 / 8, first, style, column_width_);
       canvas.write(left_of(i), unit_ * 5 / 2, second, style, column_width_);
     }
@@ -134,6 +136,36 @@ class Grid {
     }
   }
 
+  /// A row's title, and the line below that.
+  std::pair<std::string, std::string> heading_of(const MapChoice& choice) const {
+    const MetricKind& kind = *choice.kind;
+    const std::string title = with_time_name(kind.title, common_time_name(reports_));
+    const std::string part = io::printable(choice.part.value_or(""));
+    if (const std::size_t of = title.find(" of "); kind.is_time() && of != std::string::npos) {
+      if (!choice.part) return {title.substr(0, of), title.substr(of + 1)};
+      return {title.substr(0, of) + ", ns", kind.id + (' ' + part)};
+    }
+    return {title, choice.part                         ? part
+                   : kind.of == MetricKind::allocation ? "all allocations"
+                   : kind.of == MetricKind::branch     ? "all branches"
+                   : kind.of == MetricKind::loop       ? "all loops"
+                                                       : ""};
+  }
+
+  /// The frame's figure. Memory time says so where the row's title does not.
+  std::string figure_of(const Metric& metric) const {
+    if (!metric.choice().kind->is_time()) return short_figure(metric.overall(), metric.is_rate());
+    const std::string name = dvrprof::detail::time_name(metric.report());
+    return dvrprof::detail::duration(metric.overall().value_or(0) * 1e-9) +
+           (name == common_time_name(reports_) ? "" : " of " + name);
+  }
+
+  /// Whether the frame's figure of that column can be set against the first one's.
+  bool is_comparable(std::size_t column, const MetricKind& kind) const {
+    return (kind.is_time() ? why_times_differ : why_not_comparable)(reports_[0], reports_[column])
+        .empty();
+  }
+
   void draw_row(Canvas& canvas, int y, const MapChoice& choice) const {
     const bool is_rate = choice.kind->is_rate();
     std::vector<Metric> metrics;
@@ -143,17 +175,15 @@ class Grid {
       Values values = metrics.emplace_back(choice, source.report).sample(size.width, size.height);
       const bool subtracts = style_.difference && !maps.empty();
       for (std::size_t i = 0; subtracts && i < values.size(); ++i) values[i] -= maps[0][i];
+      if (subtracts && choice.kind->is_time() && !is_comparable(metrics.size() - 1, *choice.kind))
+        std::fill(values.begin(), values.end(), NAN);
       (subtracts ? changes : maps).push_back(std::move(values));
     }
     const Scale of_maps = value_scale(maps, is_rate, style_);
     const Scale of_changes = difference_scale(changes, is_rate);
 
-    canvas.write(unit_, y, choice.kind->title, {unit_ * 11 / 10, ink}, key_width_);
-    const std::string of = choice.part                                 ? io::printable(*choice.part)
-                           : choice.kind->of == MetricKind::allocation ? "all allocations"
-                           : choice.kind->of == MetricKind::branch     ? "all branches"
-                           : choice.kind->of == MetricKind::loop       ? "all loops"
-                                                                       : "";
+    const auto [title, of] = heading_of(choice);
+    canvas.write(unit_, y, title, {unit_ * 11 / 10, ink}, key_width_);
     canvas.write(unit_, y + unit_ * 11 / 8, of, {unit_, ink}, key_width_);
     of_maps.draw_bar(canvas, unit_, y + 3 * unit_, key_width_, unit_);
     if (!changes.empty()) {
@@ -169,8 +199,10 @@ class Grid {
       canvas.write(left_of(i), y + size.height + unit_ / 4,
                    metrics[i].is_missing()
                        ? "no data: this report has no such map"
-                       : short_figure(metrics[i].overall(), is_rate) +
-                             (is_change ? change_text(metrics[0], metrics[i]) : ""),
+                       : figure_of(metrics[i]) + (!is_change ? ""
+                                                  : is_comparable(i, *choice.kind)
+                                                      ? change_text(metrics[0], metrics[i])
+                                                      : " (not comparable)"),
                    small(), column_width_);
       canvas.write(left_of(i), y + size.height + unit_ * 9 / 8, left_out(metrics[i]),
                    {unit_ * 3 / 4, alarm_ink}, column_width_);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "io/text.hpp"
+#include "tools/reports/left_out.hpp"
 
 namespace tools {
 namespace {
@@ -104,13 +105,12 @@ io::Picture draw_loops(const std::vector<NamedReport>& sources, const PlotStyle&
       const auto loop = std::find_if(loops.begin(), loops.end(),
                                      [&](const LoopReport& one) { return one.name == names[row]; });
       const std::size_t i = versions.size();
+      const std::string missing = missing_counts(source.report);
       versions.push_back(loop == loops.end() ? nullptr : &*loop);
-      canvas.write(
-          unit, top + height + unit * 5 / 4 * static_cast<int>(i),
-          "■ " + io::printable(keys[i]) + ": " +
-              short_figure(loop == loops.end() ? std::nullopt : loop->utilisation(), true) +
-              (source.report.complete ? "" : ", INCOMPLETE"),
-          {unit, curve_colour(i)}, 3 * width);
+      canvas.write(unit, top + height + unit * 5 / 4 * static_cast<int>(i),
+                   "■ " + (missing.empty() ? "" : missing + ". ") + io::printable(keys[i]) + ": " +
+                       short_figure(loop == loops.end() ? std::nullopt : loop->utilisation(), true),
+                   {unit, curve_colour(i)}, 3 * width);
     }
     int left = unit;
     for (const Chart& chart : loop_charts(names[row], versions)) {

@@ -67,22 +67,30 @@ class Overview {
     using namespace dvrprof::detail;
     const int room = width() - 2 * unit_;
     const TextStyle large{unit_ * 4 / 3, ink};
-    const std::string time =
-        report_.cost
-            ? (report_.cost->unseen.empty() ? "Modelled at " : "Modelled at no less than ") +
-                  duration(report_.cost->seconds) + ". The limit is " + describe_limit(report_)
-            : "Time: " + describe_time(report_);
-    canvas.write(unit_, top + unit_ * 2 / 3, printable(time), large, room);
+    const std::string missing = missing_counts(report_);
+    canvas.write(
+        unit_, top + unit_ * 2 / 3,
+        printable(missing.empty() ? headline() : missing + ". Time: " + describe_time(report_)),
+        {large.size, missing.empty() ? ink : alarm_ink}, room);
     canvas.write(
         unit_, top + unit_ * 9 / 4,
         printable("To change: " + describe_first_change(report_, source_.report.findings())), large,
         room);
     const std::string name =
         report_.labels.empty() ? printable(source_.name) : describe_labels(report_);
-    canvas.write(
-        unit_, top + unit_ * 4,
-        (report_.complete ? "" : "INCOMPLETE. ") + name + ". Simulated: " + describe_frame(report_),
-        {small().size, report_.complete ? pale_ink : alarm_ink}, room);
+    canvas.write(unit_, top + unit_ * 4, name + ". Simulated: " + describe_frame(report_), small(),
+                 room);
+  }
+
+  std::string headline() const {
+    using namespace dvrprof::detail;
+    if (!report_.cost) return "Time: " + describe_time(report_);
+    const std::string time = duration(report_.cost->seconds) +
+                             (report_.sample.region.width == 0 ? "" : " for the region alone");
+    if (sees_instructions(*report_.cost))
+      return "Modelled at " + time + ". The limit is " + describe_limit(report_);
+    return "Modelled memory time: " + time +
+           ". This capture sees no instructions, so the frame's time and limit are unknown";
   }
 
   /// What the buffer's own counts say.
@@ -105,7 +113,8 @@ class Overview {
       note = duration(seconds) + ", " +
              io::percent(seconds / std::max(report_.cost->seconds, 1e-15)) +
              describe_buffer(choice.part.value_or(""));
-      if (choice.part) name = io::printable(*choice.part) + ", modelled ns";
+      if (choice.part)
+        name = io::printable(*choice.part) + ", ns of " + dvrprof::detail::time_name(report_);
     }
     const Scale scale =
         metric.is_rate() ? Scale{style_.colours, 0, 1, true} : fitted_scale(style_.colours, values);

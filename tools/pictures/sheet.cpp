@@ -36,14 +36,11 @@ class Section {
     const int room = width() - 2 * unit_;
     const std::string title =
         report.labels.empty() ? io::printable(source_.name) : io::describe_labels(report);
-    canvas.write(unit_, top + unit_, title, {unit_ * 3 / 2, ink}, room);
-    const int second_line = top + unit_ * 11 / 4;
-    const std::string warning =
-        report.complete ? "" : "INCOMPLETE: only part of the frame was recorded.  ";
-    const int indent = Canvas::measure(warning, {unit_, alarm_ink});
-    canvas.write(unit_, second_line, warning, {unit_, alarm_ink}, room);
-    canvas.write(unit_ + indent, second_line, "Simulated: " + io::describe_frame(report),
-                 {unit_, pale_ink}, room - indent);
+    const std::string missing = missing_counts(report);
+    canvas.write(unit_, top + unit_, missing.empty() ? title : missing + ". " + title,
+                 {unit_ * 3 / 2, missing.empty() ? ink : alarm_ink}, room);
+    canvas.write(unit_, top + unit_ * 11 / 4, "Simulated: " + io::describe_frame(report),
+                 {unit_, pale_ink}, room);
 
     for (const Panel& panel : panels_) {
       const int x = unit_ + panel.column * (panel_width_ + unit_);
@@ -105,8 +102,9 @@ class Section {
       const dvrprof::FrameMaps& maps = source_.report.pixels;
       for (const auto& [choice, map] : {std::pair{"cost", &maps.cost}, {"idle", &maps.idle}}) {
         const Metric metric(MapChoice(choice), source_.report);
-        add(metric, duration(metric.overall().value_or(0) * 1e-9) + " of the frame's " +
-                        duration(cost->seconds));
+        add(metric,
+            duration(metric.overall().value_or(0) * 1e-9) +
+                (map == &maps.cost ? " in all" : " of the frame's " + duration(cost->seconds)));
         panels_.back().most =
             round_up_scale(real(*std::max_element(map->begin(), map->end())) * 1e-3);
       }

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "io/text.hpp"
+#include "tools/reports/left_out.hpp"
 
 namespace tools {
 namespace {
@@ -95,8 +96,10 @@ std::string addresses(const ReportData& report) {
       return one_decimal(std::min(1e12, real(sectors) * 32 / std::max(read, 32.0)), 1, "");
     };
     table.add_row({"  " + part.name, grouped(part.bytes),
-                   percent(std::max(0.0, 1 - read / real(part.bytes))), times(part.totals.sectors),
-                   times(part.totals.sectors - part.totals.l1_hits),
+                   why_unread_is_unknown(report, part).empty()
+                       ? percent(std::max(0.0, 1 - read / real(part.bytes)))
+                       : "unknown",
+                   times(part.totals.sectors), times(part.totals.sectors - part.totals.l1_hits),
                    times(part.totals.dram_sectors)});
     any = true;
   }

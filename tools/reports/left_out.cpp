@@ -3,107 +3,193 @@
 #include <numeric>
 
 #include "io/text.hpp"
+#include "tools/reports/line_names.hpp"
+#include "tools/reports/verdict.hpp"
 
 namespace tools {
 namespace {
 
-/// By the name of the pass.
-using Owners = std::map<std::string, double>;
+using dvrprof::detail::Count;
 
-Owners owners_of_loads(const MapChoice& choice, const ReportData& report) {
-  Owners owners;
+/// The work with no pixel that a map leaves out.
+struct Omission {
+  std::map<std::string, double> by_pass;
+  double whole = 0;     ///< With the work that has pixels.
+  const char* of = "";  ///< What is counted, unless it is what the map shows.
+};
+
+double sum_of_maps(const Metric::Sum& maps) {
+  double sum = 0;
+  for (const auto& term : maps) sum += std::accumulate(term.first->begin(), term.first->end(), 0.0);
+  return sum;
+}
+
+/// The frame's total of a quantity, for the part that the metric is of.
+double total_in(const Metric& metric, Count count) {
+  Metric::Sum maps;
+  return Metric::resolve(metric.choice(), {{count, 1}}, metric.report(), maps);
+}
+
+Omission omitted_loads(const MapChoice& choice, const ReportData& report) {
+  Omission omission{{}, 0, " of the loads"};
   for (const dvrprof::UnmappedReport& part : report.unmapped) {
     if (choice.part.value_or(part.allocation) == part.allocation)
-      owners[part.pass] += real(part.active_lanes);
+      omission.by_pass[part.pass] += real(part.active_lanes);
   }
-  return owners;
+  for (const dvrprof::AllocationReport& part : report.allocations)
+    omission.whole +=
+        choice.part.value_or(part.name) == part.name ? real(part.totals.active_lanes) : 0;
+  return omission;
 }
 
-Owners owners_of_time(const MapChoice& choice, const ReportData& report) {
-  Owners owners;
-  for (std::size_t i = 0; report.cost && i < report.cost->passes.size(); ++i) {
-    const dvrprof::PassCost& pass = report.cost->passes[i];
-    if (pass.unmapped_seconds > 0 &&
-        (choice.kind->of != MetricKind::pass || choice.part == pass.name))
-      owners[pass.name] += pass.unmapped_seconds;
+Omission omitted_time(const MapChoice& choice, const dvrprof::CostReport& cost) {
+  Omission omission;
+  for (const dvrprof::PassCost& pass : cost.passes) {
+    if (choice.part.value_or(pass.name) != pass.name) continue;
+    omission.whole += pass.seconds;
+    if (pass.unmapped_seconds > 0) omission.by_pass[pass.name] += pass.unmapped_seconds;
   }
-  return owners;
+  return omission;
 }
 
-double sum_of(const Owners& owners) {
-  return std::accumulate(owners.begin(), owners.end(), 0.0,
-                         [](double sum, const auto& one) { return sum + one.second; });
+/// How a map is listed in ReportData::unmapped_counts.
+struct Listing {
+  const char* key;
+  Count counted;
+  const char* of;  ///< As in Omission.
+};
+
+Listing listing_of(const MetricKind& kind) {
+  const Count shown = kind.part[0].count;
+  if (kind.of == MetricKind::counter) return {"counter", shown, ""};
+  if (kind.of == MetricKind::branch) return {"branch", Count::branch_active_lanes, " of its lanes"};
+  if (kind.of == MetricKind::loop) return {"loop", Count::loop_active_lanes, " of its lanes"};
+  if (shown == Count::shared_requests || shown == Count::shared_wavefronts)
+    return {"shared", Count::shared_requests, " of the requests"};
+  if (kind.of == MetricKind::code)
+    return {"instructions", Count::instruction_lanes, " of the instructions"};
+  return {shown == Count::cost ? kind.id : quantity(shown).name, shown, ""};
 }
 
-std::string whose(const Owners& owners, const ReportData& report) {
-  if (owners.empty() || !report.cost || report.cost->passes.size() < 2)
-    return "threads with no pixel";
+Omission omitted_counts(const Metric& metric, const std::vector<dvrprof::UnmappedCount>& counts) {
+  const MapChoice& choice = metric.choice();
+  const MetricKind::Of of = choice.kind->of;
+  const Listing listing = listing_of(*choice.kind);
+  Omission omission{{}, total_in(metric, listing.counted), listing.of};
+  std::optional<LineNames> lines;
+  if (of == MetricKind::line || of == MetricKind::branch) lines.emplace(metric.report());
+  for (const dvrprof::UnmappedCount& part : counts) {
+    if (part.of != listing.key || part.count == 0) continue;
+    const std::string name = !lines                   ? part.name
+                             : of == MetricKind::line ? (*lines)(part)
+                                                      : lines->line(part.file, part.line);
+    if (choice.part.value_or(name) == name) omission.by_pass[part.pass] += real(part.count);
+  }
+  return omission;
+}
+
+std::string describe_omission(const Omission& omission, const ReportData& report) {
+  double sum = 0;
+  for (const auto& pass : omission.by_pass) sum += pass.second;
+  if (sum == 0 || sum < 0.0005 * omission.whole) return "";
   const auto most =
-      std::max_element(owners.begin(), owners.end(),
+      std::max_element(omission.by_pass.begin(), omission.by_pass.end(),
                        [](const auto& a, const auto& b) { return a.second < b.second; });
-  return (owners.size() == 1 ? "no pixel in " : "no pixel, mostly in ") +
-         io::printable(most->first);
+  const std::string whose =
+      !report.cost || report.cost->passes.size() < 2
+          ? "threads with no pixel"
+          : (omission.by_pass.size() == 1 ? "no pixel in " : "no pixel, mostly in ") +
+                io::printable(most->first);
+  return "Leaves out " + io::percent(sum / std::max(sum, omission.whole)) + omission.of + ": " +
+         whose;
 }
 
-/// The seconds of the part of the frame that a map of time is of.
-double seconds_of(const MapChoice& choice, const dvrprof::CostReport& cost) {
-  const auto named = [&](const auto& parts) {
-    double sum = 0;
-    for (const auto& part : parts)
-      sum += !part.pixels.cost.empty() && name_of(part) == choice.part ? part.seconds : 0;
-    return sum;
-  };
-  switch (choice.kind->of) {
-    case MetricKind::line:
-      return named(cost.lines);
-    case MetricKind::buffer:
-      return named(cost.buffers);
-    case MetricKind::scope:
-      return named(cost.scopes);
-    case MetricKind::pass:
-      return named(cost.passes);
-    default:
-      return cost.seconds;
+/// For a report with no `unmapped_counts`, in which only the sums of the maps can tell.
+std::string describe_unlisted(const Metric& metric) {
+  const ReportData& report = metric.report();
+  const MetricKind& kind = *metric.choice().kind;
+  if (report.cost && report.cost->unmapped_seconds == 0) return "";
+  const Count shown = kind.part[0].count;
+  if (quantity(shown).spread == dvrprof::detail::Spread::each_pixel || shown == Count::idle) {
+    // A pixel counts each execution in which its lane was active.
+    const bool may_be_whole = kind.is_rate() || shown == Count::instructions;
+    Metric::Sum maps;
+    if (may_be_whole)
+      Metric::resolve(metric.choice(), kind.is_rate() ? kind.whole : kind.part, report, maps);
+    const bool is_whole =
+        may_be_whole && sum_of_maps(maps) == total_in(metric, listing_of(kind).counted);
+    return is_whole || !report.cost ? "" : "May leave out threads with no pixel";
   }
+  if (report.cost && kind.of != MetricKind::counter)
+    return "Unreliable: an older dvrprof charged work with no pixel to pixels; profile again";
+  const double whole = total_in(metric, shown);
+  return describe_omission({{{"", std::max(0.0, whole - sum_of_maps(metric.part()))}}, whole}, {});
+}
+
+std::string describe_unmapped(const Metric& metric) {
+  const MapChoice& choice = metric.choice();
+  const ReportData& report = metric.report();
+  const MetricKind& kind = *choice.kind;
+  const dvrprof::detail::Quantity& shown = quantity(kind.part[0].count);
+  if (shown.per <= dvrprof::detail::Per::miss)
+    return describe_omission(omitted_loads(choice, report), report);
+  if (report.cost && shown.id == Count::cost &&
+      (kind.of == MetricKind::time || kind.of == MetricKind::pass))
+    return describe_omission(omitted_time(choice, *report.cost), report);
+  if (!report.unmapped_counts) return describe_unlisted(metric);
+  return describe_omission(omitted_counts(metric, *report.unmapped_counts), report);
 }
 
 }  // namespace
 
+std::string missing_counts(const ReportData& report) {
+  if (dvrprof::detail::has_counts(report))
+    return report.complete ? "" : "INCOMPLETE: only part of the frame was recorded";
+  return report.complete ? "EMPTY: the report has no counts"
+                         : "INCOMPLETE: the report has no counts";
+}
+
 std::string left_out(const Metric& metric) {
-  using dvrprof::detail::Count;
   if (metric.is_missing()) return "";
   const MapChoice& choice = metric.choice();
-  const ReportData& report = metric.report();
-  const MetricKind& kind = *choice.kind;
-  double total = metric.part_total();
-  const dvrprof::detail::Quantity& entry = quantity(kind.part[0].count);
-  const bool is_of_loads = kind.of == MetricKind::frame || kind.of == MetricKind::allocation;
-  const Owners owners =
-      is_of_loads ? owners_of_loads(choice, report) : owners_of_time(choice, report);
-  double share = 0;
-  const char* of = "";
-  if (entry.spread != dvrprof::detail::Spread::each_pixel && entry.id != Count::idle) {
-    if (entry.id == Count::cost && report.cost) total = seconds_of(choice, *report.cost) * 1e9;
-    double mapped = 0;
-    for (const auto& [map, factor] : metric.part())
-      mapped += factor * std::accumulate(map->begin(), map->end(), 0.0);
-    share = total > 0 ? 1 - mapped / total : 0;
-  } else if (is_of_loads) {
-    double lanes = 0;
-    for (const dvrprof::AllocationReport& part : report.allocations)
-      lanes += choice.part.value_or(part.name) == part.name ? real(part.totals.active_lanes) : 0;
-    share = sum_of(owners) / std::max(lanes, 1.0);
-    of = " of the loads";
-  } else if (report.cost && report.cost->seconds > 0) {
-    share = report.cost->unmapped_seconds / report.cost->seconds;
-    of = " of the time";
+  const bool guessed = choice.kind->of == MetricKind::allocation && choice.part
+                           ? is_guessed(metric.report(), *choice.part)
+                           : !metric.report().guesses.empty();
+  std::string unmapped = describe_unmapped(metric);
+  if (!guessed) return unmapped;
+  return unmapped.empty() ? "Rests on a guess; dvrprof run needs none"
+                          : "Rests on a guess. " + unmapped;
+}
+
+std::string why_unread_is_unknown(const ReportData& report, const dvrprof::AllocationReport& part) {
+  const dvrprof::SampleReport& sample = report.sample;
+  if (sample.region.width != 0 || sample.blocks_taken != sample.block_period)
+    return "only a sample of the frame was recorded";
+  if (!report.complete) return "only part of the frame was recorded";
+  if (part.atomics.requests != 0) return "atomics read it too";
+  const auto is_its_other_side = [&](const dvrprof::AllocationReport& other) {
+    const auto& [texture, plain] = part.estimate ? std::tie(part, other) : std::tie(other, part);
+    return texture.estimate && other.totals.requests + other.atomics.requests != 0 &&
+           texture.name == plain.name + " (texture)";
+  };
+  return std::any_of(report.allocations.begin(), report.allocations.end(), is_its_other_side)
+             ? part.estimate ? "it is also read without the texture" : "a texture reads it too"
+             : "";
+}
+
+std::string why_times_differ(const NamedReport& a, const NamedReport& b) {
+  std::string why = why_not_comparable(a, b);
+  if (!why.empty() || have_like_costs(a.report, b.report)) return why;
+  return a.report.cost && b.report.cost ? "The times come from unlike captures or models"
+                                        : "One of the reports has no modelled time";
+}
+
+const char* common_time_name(const std::vector<NamedReport>& reports) {
+  for (const NamedReport& source : reports) {
+    const auto& cost = source.report.cost;
+    if (cost && dvrprof::detail::sees_instructions(*cost)) return dvrprof::detail::time_name(*cost);
   }
-  const bool guessed = kind.of == MetricKind::allocation && choice.part
-                           ? is_guessed(report, *choice.part)
-                           : !report.guesses.empty();
-  if (share < 0.0005) return guessed ? "Rests on a guess; dvrprof run needs none" : "";
-  return (guessed ? "Rests on a guess. Leaves out " : "Leaves out ") +
-         io::percent(std::min(share, 1.0)) + of + ": " + whose(owners, report);
+  return dvrprof::detail::time_name(ReportData{});
 }
 
 }  // namespace tools

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "io/text.hpp"
+#include "tools/reports/line_names.hpp"
 
 namespace tools {
 namespace {
@@ -13,11 +14,26 @@ using dvrprof::detail::Count;
 using dvrprof::detail::Per;
 using dvrprof::detail::Quantity;
 
+constexpr double picoseconds = 1e12;
+
+double idle_picoseconds(const ReportData& report) {
+  double all = std::accumulate(report.pixels.idle.begin(), report.pixels.idle.end(), 0.0);
+  for (std::size_t i = 0; report.unmapped_counts && i < report.unmapped_counts->size(); ++i) {
+    const dvrprof::UnmappedCount& part = (*report.unmapped_counts)[i];
+    all += part.of == "idle" ? real(part.count) : 0;
+  }
+  return all;
+}
+
 /// What a map stands for in the totals, where a sector counts once and not for each pixel. Empty if
 /// the totals do not say.
 template <class Part>
 std::optional<double> total_of(const Quantity& mapped, const Part& part) {
-  if constexpr (std::is_base_of_v<dvrprof::Traffic, Part>) {
+  if constexpr (std::is_same_v<Part, ReportData>) {
+    if (mapped.id == Count::cost && part.cost) return part.cost->seconds * picoseconds;
+    if (mapped.id == Count::idle) return idle_picoseconds(part);
+    return total_of<dvrprof::Traffic>(mapped, part);
+  } else if constexpr (std::is_base_of_v<dvrprof::Traffic, Part>) {
     const dvrprof::Totals& loads = part.totals;
     if (mapped.id == Count::l2_bytes) return 32 * real(loads.sectors - loads.l1_hits);
     if (mapped.id == Count::dram_bytes) return 32 * real(loads.dram_sectors);
@@ -25,9 +41,8 @@ std::optional<double> total_of(const Quantity& mapped, const Part& part) {
   } else if constexpr (std::is_same_v<Part, dvrprof::CodeReport>) {
     return total_of<dvrprof::CodeTotals>(mapped, part);
   } else if constexpr (std::is_base_of_v<dvrprof::NamedCost, Part> ||
-                       std::is_same_v<Part, dvrprof::LineCost> ||
-                       std::is_same_v<Part, dvrprof::CostReport>) {
-    return std::nullopt;
+                       std::is_same_v<Part, dvrprof::LineCost>) {
+    return part.seconds * picoseconds;
   } else {
     const Quantity& entry =
         mapped.id == Count::counter_counts ? quantity(Count::counter_total) : mapped;
@@ -66,22 +81,24 @@ template <class Visit>
 void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& visit) {
   if (of == MetricKind::frame || (of == MetricKind::time && report.cost)) visit("", report);
   if (of == MetricKind::code && report.code) visit("", *report.code);
-  const auto visit_mapped = [&](const auto& parts) {
+  const auto visit_mapped = [&](const auto& parts, const auto& name_of) {
     for (const auto& part : parts) {
       if (!part.pixels.cost.empty()) visit(name_of(part), part);
     }
   };
-  if (of == MetricKind::line && report.cost) visit_mapped(report.cost->lines);
-  if (of == MetricKind::buffer && report.cost) visit_mapped(report.cost->buffers);
-  if (of == MetricKind::scope && report.cost) visit_mapped(report.cost->scopes);
-  if (of == MetricKind::pass && report.cost) visit_mapped(report.cost->passes);
+  const auto own_name = [](const dvrprof::NamedCost& part) { return part.name; };
+  if (of == MetricKind::line && report.cost) visit_mapped(report.cost->lines, LineNames(report));
+  if (of == MetricKind::buffer && report.cost) visit_mapped(report.cost->buffers, own_name);
+  if (of == MetricKind::scope && report.cost) visit_mapped(report.cost->scopes, own_name);
+  if (of == MetricKind::pass && report.cost) visit_mapped(report.cost->passes, own_name);
   if (of == MetricKind::allocation) {
     for (const dvrprof::AllocationReport& part : report.allocations) visit(part.name, part);
   } else if (of == MetricKind::counter) {
     for (const dvrprof::CounterReport& part : report.counters) visit(part.name, part);
   } else if (of == MetricKind::branch) {
+    const LineNames names(report);
     for (const dvrprof::BranchReport& part : report.branches) {
-      if (part.mapped) visit(branch_name(part), part);
+      if (part.mapped) visit(names.line(part.file, part.line), part);
     }
   } else if (of == MetricKind::loop) {
     for (const dvrprof::LoopReport& part : report.loops) visit(part.name, part);
@@ -90,8 +107,9 @@ void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& vis
 
 }  // namespace
 
-std::string branch_name(const dvrprof::BranchReport& branch) {
-  return dvrprof::detail::describe_line(branch.file, branch.line);
+std::string with_time_name(std::string text, const char* time_name) {
+  const std::size_t at = text.find("{}");
+  return at == std::string::npos ? text : text.replace(at, 2, time_name);
 }
 
 std::vector<std::string> part_names(MetricKind::Of of, const ReportData& report) {
@@ -124,17 +142,17 @@ const std::vector<MetricKind>& metric_kinds() {
        MetricKind::allocation, {{Count::l2_bytes, 1}}, {}},
       {"dram-bytes", "Bytes from DRAM", "The pixel's share of the traffic from DRAM.",
        MetricKind::allocation, {{Count::dram_bytes, 1}}, {}},
-      {"cost", "Modelled time, ns", "The pixel's share of the frame's time.",
+      {"cost", "Modelled {}, ns", "The part of the frame's {} that is charged to the pixel.",
        MetricKind::time, {{Count::cost, 1e-3}}, {}},
-      {"idle", "Idle lanes, modelled ns", "The share of that time for which the pixel's lane sat idle in a running warp.",
+      {"idle", "Idle lanes, ns of modelled {}", "The part of the frame's {} for which the pixel's lane sat idle in a running warp.",
        MetricKind::time, {{Count::idle, 1e-3}}, {}},
-      {"line", "Modelled ns of a line", "The pixel's share of that line's time. Only the dearest lines have maps.",
+      {"line", "Modelled {} of a line, ns", "The pixel's part of that line's {}. Only the most expensive lines have maps.",
        MetricKind::line, {{Count::cost, 1e-3}}, {}},
-      {"buffer", "Modelled ns of a buffer", "The pixel's share of the time of that buffer's accesses.",
+      {"buffer", "Modelled {} of a buffer, ns", "The pixel's part of the {} of that buffer's accesses.",
        MetricKind::buffer, {{Count::cost, 1e-3}}, {}},
-      {"scope", "Modelled ns of a scope", "The pixel's share of that scope's time.",
+      {"scope", "Modelled {} of a scope, ns", "The pixel's part of that scope's {}.",
        MetricKind::scope, {{Count::cost, 1e-3}}, {}},
-      {"pass", "Modelled ns of a pass", "The pixel's share of that pass's time.",
+      {"pass", "Modelled {} of a pass, ns", "The pixel's part of that pass's {}.",
        MetricKind::pass, {{Count::cost, 1e-3}}, {}},
       {"count", "Counter", "What DVRPROF_COUNT added for the pixel.",
        MetricKind::counter, {{Count::counter_counts, 1}}, {}},
@@ -160,7 +178,7 @@ const std::vector<MetricKind>& metric_kinds() {
 bool MetricKind::has_totals() const {
   const auto has_total = [](const Term& term) {
     const Quantity& entry = quantity(term.count);
-    return entry.has_total || entry.id == Count::counter_counts ||
+    return entry.has_total || entry.per == Per::time || entry.id == Count::counter_counts ||
            total_of(entry, dvrprof::Traffic{});
   };
   return std::all_of(part.begin(), part.end(), has_total) &&
@@ -191,7 +209,8 @@ Metric::Metric(const MapChoice& choice, const ReportData& report)
       width_(report.width),
       height_(report.height),
       is_rate_(choice.kind->is_rate()),
-      title_((choice.part ? io::printable(*choice.part) + ": " : "") + choice.kind->title) {
+      title_((choice.part ? io::printable(*choice.part) + ": " : "") +
+             with_time_name(choice.kind->title, dvrprof::detail::time_name(report))) {
   part_total_ = resolve(choice, choice.kind->part, report, part_);
   const double whole = is_rate_ ? resolve(choice, choice.kind->whole, report, whole_) : 1;
   if (is_missing()) return;

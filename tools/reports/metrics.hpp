@@ -35,6 +35,7 @@ struct MetricKind {
   };
 
   const char* id;
+  // In these two, {} stands for what the report's time is called: see with_time_name().
   const char* title;
   const char* help;
   Of of;
@@ -42,11 +43,15 @@ struct MetricKind {
   std::vector<Term> whole;  ///< Empty for a count, whose whole is the number of pixels.
 
   bool is_rate() const { return !whole.empty(); }
+  bool is_time() const { return quantity(part[0].count).per == dvrprof::detail::Per::time; }
   /// If not, the figure for the whole frame comes from the sums of the maps.
   bool has_totals() const;
 };
 
 const std::vector<MetricKind>& metric_kinds();
+
+/// Puts "time" or "memory time" in the place of {}.
+std::string with_time_name(std::string text, const char* time_name);
 
 struct MapChoice {
   /// From "branching", "l1", "l1:vertices", "count:steps" or "divergence:march.cu:40". Throws for
@@ -58,10 +63,8 @@ struct MapChoice {
       part;  ///< The name of an allocation, counter, branch or loop; or else all.
 };
 
-/// Its file's name and its line. Branches on one line are drawn together.
-std::string branch_name(const dvrprof::BranchReport& branch);
-
-/// The distinct names that a MapChoice can pick from in the report.
+/// The distinct names that a MapChoice can pick from in the report. Branches on one line have
+/// one name, and are drawn together.
 std::vector<std::string> part_names(MetricKind::Of of, const ReportData& report);
 
 /// One map of one report, which must outlive it.
@@ -75,7 +78,7 @@ class Metric {
 
   bool is_rate() const { return is_rate_; }
   const std::string& title() const { return title_; }
-  /// For the whole frame: a rate or a sum, from the totals.
+  /// For the whole frame: a rate or a sum, from the totals. So it has the work with no pixel too.
   std::optional<double> overall() const { return overall_; }
 
   const MapChoice& choice() const { return choice_; }

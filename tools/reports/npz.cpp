@@ -3,6 +3,7 @@
 #include <utf8.h>
 
 #include "io/zip.hpp"
+#include "tools/reports/line_names.hpp"
 
 namespace tools {
 namespace {
@@ -64,9 +65,9 @@ void add_stacks(ZipWriter& zip, const std::string& prefix, const ReportData& rep
 }
 
 /// The maps of the parts that have one, and those parts' names.
-template <class Part>
+template <class Part, class NameOf>
 void add_cost_stack(ZipWriter& zip, const std::string& kind, const ReportData& report,
-                    const std::vector<Part>& parts) {
+                    const std::vector<Part>& parts, const NameOf& name_of) {
   Json names = Json::array();
   for (const Part& part : parts) {
     if (!part.pixels.cost.empty()) names.push_back({{"name", name_of(part)}});
@@ -96,10 +97,11 @@ void write_npz(const ReportData& report, const std::string& path) {
     });
   }
   if (report.cost) {
-    add_cost_stack(zip, "line", report, report.cost->lines);
-    add_cost_stack(zip, "buffer", report, report.cost->buffers);
-    add_cost_stack(zip, "scope", report, report.cost->scopes);
-    add_cost_stack(zip, "pass", report, report.cost->passes);
+    const auto own_name = [](const dvrprof::NamedCost& part) { return part.name; };
+    add_cost_stack(zip, "line", report, report.cost->lines, LineNames(report));
+    add_cost_stack(zip, "buffer", report, report.cost->buffers, own_name);
+    add_cost_stack(zip, "scope", report, report.cost->scopes, own_name);
+    add_cost_stack(zip, "pass", report, report.cost->passes, own_name);
   }
   add_stacks(zip, "", report, report.counters);
   add_stacks(zip, "branch_", report, report.branches);

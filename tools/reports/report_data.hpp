@@ -12,11 +12,6 @@ using ReportData = dvrprof::detail::ReportData;
 
 using dvrprof::detail::real;
 
-inline std::string name_of(const dvrprof::NamedCost& part) { return part.name; }
-inline std::string name_of(const dvrprof::LineCost& line) {
-  return dvrprof::detail::describe_line(line.file, line.line, line.callers);
-}
-
 /// The JSON of all but the maps, which become empty arrays.
 inline std::string json_without_maps(const ReportData& report) {
   using dvrprof::detail::JsonWriter;

@@ -6,7 +6,7 @@ import { Scale } from "./scale.js";
 import { ofAllocations } from "./traffic.js";
 
 /** @param {Allocation} allocation */
-function addressStrips({ name, bytes, addresses }) {
+function addressStrips({ name, bytes, addresses, unread_is_unknown }) {
   const { bin_bytes, read_bytes } = addresses;
   const sizeOf = (/** @type {number} */ bin) => Math.min(bin_bytes, bytes - bin * bin_bytes);
   const perSector = (/** @type {number[]} */ counts) =>
@@ -15,7 +15,9 @@ function addressStrips({ name, bytes, addresses }) {
     ["Reads", perSector(addresses.sectors), "×"],
     ["From L2", perSector(addresses.l1_misses), "×"],
     ["From DRAM", perSector(addresses.dram_sectors), "×"],
-    ["Never read", read_bytes.map((read, bin) => 100 - percentage(read, sizeOf(bin))), "%"],
+    ...(unread_is_unknown
+      ? []
+      : [["Never read", read_bytes.map((read, bin) => 100 - percentage(read, sizeOf(bin))), "%"]]),
   ]).map(([title, values, unit]) => {
     const most = unit === "%" ? 100 : Math.max(4, ...values.filter((value) => value > 0));
     const canvas = element("canvas", {
@@ -32,7 +34,7 @@ function addressStrips({ name, bytes, addresses }) {
         values.length - 1,
         Math.floor((offsetX / canvas.clientWidth) * values.length),
       );
-      const value = Number.isNaN(values[bin]) ? "never read" : decimal(values[bin]) + unit;
+      const value = Number.isNaN(values[bin]) ? "no recorded load" : decimal(values[bin]) + unit;
       canvas.title = `${grouped(sizeOf(bin))} bytes from ${grouped(bin * bin_bytes)}: ${value}`;
     };
     return [
@@ -41,16 +43,13 @@ function addressStrips({ name, bytes, addresses }) {
       element("small", {}, `0 to ${brief(most)}${unit}`),
     ];
   });
-  const unread = percent(100 - percentage(sum(read_bytes), bytes));
+  const unread = unread_is_unknown
+    ? `; how much is unused is unknown, since ${unread_is_unknown}`
+    : `, ${percent(100 - percentage(sum(read_bytes), bytes))} never read`;
   return element(
     "article",
     {},
-    element(
-      "h3",
-      {},
-      ...ofAllocations.name({ name }),
-      ` ${brief(bytes)} bytes, ${unread} never read`,
-    ),
+    element("h3", {}, ...ofAllocations.name({ name }), ` ${brief(bytes)} bytes${unread}`),
     element("div", { className: "strips" }, ...strips.flat()),
   );
 }
@@ -68,7 +67,7 @@ export function addressesTab(report) {
     report.cost?.buffers.find((part) => part.name === name)?.seconds ?? 0;
   return [
     remark(
-      "Each strip runs from a buffer's first byte to its last. The first three show how often a sector that was used is read, and fetched. Grey is never read.",
+      "Each strip runs from a buffer's first byte to its last. The first three show how often a sector that was used is read, and fetched, by the recorded loads. Grey has none.",
     ),
     ...addressedParts(report)
       .sort((a, b) => seconds(b) - seconds(a))

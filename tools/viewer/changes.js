@@ -45,7 +45,11 @@ const pairName = ({ name, before, after }) => [
 export function changesTab(after) {
   const before = page.reports[state.base];
   const tables = [remark(`From ${before.caption} to ${after.caption}.`)];
-  if (before.cost && after.cost && String(before.cost.unseen) === String(after.cost.unseen)) {
+  const unlike = after.unlike[state.base];
+  if (unlike.counts)
+    return [...tables, element("p", {}, `${unlike.counts}. So no change is given.`)];
+  if (unlike.time) tables.push(element("p", {}, `${unlike.time}. So no change of time is given.`));
+  else if (before.cost && after.cost) {
     /** @type {import("./tables.js").Column<Pair<NamedCost>>[]} */
     const columns = [
       { title: "Before", value: (row) => row.before?.seconds ?? NaN, text: duration },
@@ -55,7 +59,9 @@ export function changesTab(after) {
     const [total] = pairUp([{ ...before.cost, name: "" }], [{ ...after.cost, name: "" }]);
     const rows = pairUp(before.cost.buffers, after.cost.buffers);
     rows.sort((a, b) => (b.before?.seconds ?? 0) - (a.before?.seconds ?? 0));
-    tables.push(makeTable({ title: "Modelled time", name: pairName, columns, rows, total }));
+    tables.push(
+      makeTable({ title: `Modelled ${after.time_name}`, name: pairName, columns, rows, total }),
+    );
   }
   const columns = trafficColumns([before, after]).map(changeOf);
   for (const [title, key] of /** @type {const} */ ([

@@ -1,5 +1,5 @@
 // The table of instructions and shared memory by source line, for a report of `dvrprof run`.
-import { brief, decimal, percent, percentage, sourceLine } from "./format.js";
+import { brief, decimal, percent, percentage } from "./format.js";
 import { makeTable } from "./tables.js";
 import { ownMapLink } from "./traffic.js";
 
@@ -28,7 +28,7 @@ export function codeTab(report) {
     );
   }
   const name = (/** @type {CodeLine} */ row) => [
-    Object.assign(ownMapLink(report, "line", row.name, sourceLine(row)), { title: row.file }),
+    Object.assign(ownMapLink(report, "line", row.name, row.place), { title: row.file }),
   ];
   const rows = [...code.lines].sort((a, b) => b.instructions - a.instructions);
   return [makeTable({ title: "Line", name, columns, rows })];

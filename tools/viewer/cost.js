@@ -1,6 +1,7 @@
 // The verdict, the findings, and the tables of the modelled time.
+import { page } from "./data.js";
 import { element, link } from "./dom.js";
-import { duration, geometry, percent, percentage, sourceLine } from "./format.js";
+import { duration, geometry, percent, percentage } from "./format.js";
 import { state, update, wholeView } from "./state.js";
 import { makeTable } from "./tables.js";
 import { ownMapLink } from "./traffic.js";
@@ -18,13 +19,10 @@ const faultMetrics = {
 };
 
 /** @param {Profile} report */
-export function findingsTab({ findings, cost }) {
+export function findingsTab({ findings, cost, verdict }) {
   const articles = findings.map((finding, rank) => {
     const { rule, allocation, region } = finding;
-    const metric =
-      rule === "regrouping"
-        ? `utilisation:${finding.loop}`
-        : (faultMetrics[rule] ?? (cost ? "cost" : "requests"));
+    const metric = faultMetrics[rule] ?? (cost ? "cost" : "requests");
     const show = () =>
       update({ ...wholeView, metric, allocation: `:${allocation}`, region: geometry(region) });
     return element(
@@ -35,14 +33,14 @@ export function findingsTab({ findings, cost }) {
         {},
         link(`${rank + 1}. ${finding.title}`, show),
         " ",
-        element("small", {}, `the cure ${finding.gain}`),
+        element("small", {}, finding.gain),
       ),
       element("p", {}, finding.evidence),
-      element("code", { title: finding.file }, `${sourceLine(finding)}  ${finding.code}`),
+      element("code", { title: finding.file }, `${finding.place}  ${finding.code}`),
       element("p", { className: "quiet" }, finding.advice),
     );
   });
-  return findings.length > 0 ? articles : [element("p", {}, "There is nothing worth changing.")];
+  return findings.length > 0 ? articles : [element("p", {}, `To change: ${verdict.change}.`)];
 }
 
 /** @param {Profile} report */
@@ -51,7 +49,7 @@ export function costTab(report) {
   if (!cost) return [];
   /** @type {import("./tables.js").Column<NamedCost>[]} */
   const columns = [
-    { title: "Modelled time", value: (row) => row.seconds, text: duration },
+    { title: `Modelled ${report.time_name}`, value: (row) => row.seconds, text: duration },
     {
       title: "Of all",
       value: (row) => percentage(row.seconds, cost.seconds),
@@ -61,7 +59,13 @@ export function costTab(report) {
   ];
   /** @type {[string, NamedCost[]][]} */
   const tables = [
-    ["Unit, each alone", Object.entries(cost.units).map(([name, seconds]) => ({ name, seconds }))],
+    [
+      "Unit, each alone",
+      Object.entries(cost.units).map(([key, seconds]) => ({
+        name: Object.hasOwn(page.units, key) ? page.units[key] : key,
+        seconds,
+      })),
+    ],
     ["Pass", cost.passes],
     ["Buffer", cost.buffers],
     ["Scope", cost.scopes],

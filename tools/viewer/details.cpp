@@ -1,6 +1,7 @@
 #include "tools/viewer/details.hpp"
 
 #include "tools/import/open_trace.hpp"
+#include "tools/import/trace_match.hpp"
 #include "tools/reports/source.hpp"
 
 namespace tools {
@@ -9,7 +10,7 @@ namespace {
 using dvrprof::detail::Json;
 
 /// They keep some distance, so that they show different warps.
-std::vector<Pixel> dearest_pixels(const ReportData& report) {
+std::vector<Pixel> most_expensive_pixels(const ReportData& report) {
   constexpr std::size_t count = 3;
   const dvrprof::PixelMap& map = report.cost ? report.pixels.cost : report.pixels.requests;
   std::vector<Pixel> pixels;
@@ -31,8 +32,8 @@ std::vector<Pixel> dearest_pixels(const ReportData& report) {
   return pixels;
 }
 
-Json describe_timeline(const Timeline& timeline) {
-  constexpr std::size_t most_steps = 50000;
+/// The page draws only the first `most_steps`, but the totals are those of all.
+Json describe_timeline(const Timeline& timeline, std::size_t most_steps) {
   std::map<std::string, std::size_t> numbers;
   Json texts = Json::array(), steps = Json::array();
   const auto number_of = [&](const std::string& text) {
@@ -44,13 +45,16 @@ Json describe_timeline(const Timeline& timeline) {
     const TimelineStep& step = timeline.steps[i];
     const std::string what = step.line + (step.scope.empty() ? "" : " in " + step.scope) + ": " +
                              step.action + (step.buffer.empty() ? "" : ' ' + step.buffer);
-    steps.push_back(
-        {step.lanes, step.cycles, static_cast<int>(step.place), number_of(what), step.offset});
+    steps.push_back({step.lanes, step.own_lanes, step.cycles, number_of(what),
+                     static_cast<int>(step.nearest), step.l2_lanes, step.dram_lanes,
+                     step.host_lanes, step.offset, step.offset_is_own ? 1 : 0});
   }
   return {{"x", timeline.pixel.x},
           {"y", timeline.pixel.y},
           {"pass", timeline.pass},
           {"own_lanes", timeline.own_lanes},
+          {"cycles", timeline.cycles()},
+          {"idle_cycles", timeline.cycles(true)},
           {"all_steps", timeline.steps.size()},
           {"texts", texts},
           {"steps", steps}};
@@ -60,7 +64,7 @@ Json describe_timeline(const Timeline& timeline) {
 
 Json describe_sources(const ViewCommand& command, const ReportData& report) {
   std::vector<AnnotatedFile> files = annotate_lines(report);
-  if (command.with_sources) read_sources(files, command.source_folders);
+  if (command.with_sources) read_sources(report, files, command.source_folders);
   const auto known = [](std::optional<double> rate) { return rate ? Json(100 * *rate) : Json(); };
   Json json = Json::array();
   for (const AnnotatedFile& file : files) {
@@ -79,31 +83,49 @@ Json describe_sources(const ViewCommand& command, const ReportData& report) {
                        {"code", line.code},
                        {"uses", uses}});
     }
-    json.push_back(
-        {{"path", file.path}, {"seconds", file.seconds}, {"text", file.text}, {"lines", lines}});
+    json.push_back({{"path", file.path},
+                    {"name", file.name},
+                    {"remark", file.remark},
+                    {"seconds", file.seconds},
+                    {"text", file.text},
+                    {"lines", lines}});
   }
   return json;
 }
 
 Json describe_timelines(const ViewCommand& command, const ReportData& report) {
-  constexpr std::size_t most_of_pixel = 12;
+  // These bound the size of the page.
+  constexpr std::size_t most_in_stretch = 50000, most_in_pixel = 12 * most_in_stretch;
   Json json = Json::array();
   if (command.trace.empty()) return json;
   StoredFrame frame;
   open_trace(command.trace, {}, frame);
+  const auto refuse = [&](const std::string& why) {
+    return std::runtime_error(
+        command.trace + " is not the trace of " + command.reports[0] + ": " + why +
+        (frame.backend == "import"
+             ? ". If the import had options, give the trace that its --save-trace writes"
+             : ". Give the trace that was saved with the report, or make a report from this one "
+               "with dvrprof simulate"));
+  };
   if (frame.width != report.width || frame.height != report.height)
-    throw std::runtime_error(command.trace + " is not the trace of " + command.reports[0] +
-                             ": their frames differ in size");
-  std::vector<Pixel> pixels = command.pixels;
-  for (const Pixel pixel : dearest_pixels(report)) {
+    throw refuse("their frames differ in size");
+  adopt_model(report, frame);
+  std::vector<Pixel> wanted = command.pixels, pixels;
+  for (const Pixel pixel : most_expensive_pixels(report)) wanted.push_back(pixel);
+  for (const Pixel pixel : wanted) {
     if (std::none_of(pixels.begin(), pixels.end(),
                      [&](Pixel named) { return named.x == pixel.x && named.y == pixel.y; }))
       pixels.push_back(pixel);
   }
-  std::map<std::pair<u32, u32>, std::size_t> counts;
-  for (const Timeline& timeline : follow_pixels(frame, pixels)) {
-    if (++counts[{timeline.pixel.x, timeline.pixel.y}] <= most_of_pixel)
-      json.push_back(describe_timeline(timeline));
+  const FollowedPixels followed = follow_pixels(frame, pixels);
+  if (const std::string why = why_other_frame(report, followed.report); !why.empty())
+    throw refuse(why);
+  std::map<std::pair<u32, u32>, std::size_t> drawn_steps;
+  for (const Timeline& timeline : followed.timelines) {
+    std::size_t& drawn = drawn_steps[{timeline.pixel.x, timeline.pixel.y}];
+    json.push_back(describe_timeline(timeline, std::min(most_in_stretch, most_in_pixel - drawn)));
+    drawn += json.back()["steps"].size();
   }
   return json;
 }

@@ -11,7 +11,8 @@ namespace tools {
 /// The files of tools/viewer/types.d.ts. They hold text only if the command asks for that.
 dvrprof::detail::Json describe_sources(const ViewCommand& command, const ReportData& report);
 
-/// Its timelines: those of the pixels that the command names, and of the dearest few.
+/// Its timelines: those of the pixels that the command names, and of the most expensive few. Throws
+/// if the trace is not the report's.
 dvrprof::detail::Json describe_timelines(const ViewCommand& command, const ReportData& report);
 
 }  // namespace tools

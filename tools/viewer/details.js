@@ -136,7 +136,6 @@ export async function showDetails() {
     ...report.assumptions.map((text) => `Assumed: ${text}`),
   ].join(". ");
   byId("warnings").textContent = [
-    ...(report.complete ? [] : ["This report is incomplete."]),
     ...report.misfits.map((misfit) => `The first report and this one differ: ${misfit}.`),
     ...report.warnings,
   ].join("\n");
@@ -152,7 +151,11 @@ export async function showDetails() {
   const content = await tab.make(report);
   if (turn !== latestDetails) return;
   const details = byId("details");
-  const topic = JSON.stringify([tab.id, report.path, tab.id === "source" && state.file]);
+  const topic = JSON.stringify([
+    tab.id,
+    page.reports.indexOf(report),
+    tab.id === "source" && state.file,
+  ]);
   const top = topic === shownTopic ? details.scrollTop : 0;
   refill(details, content);
   details.scrollTop = top;

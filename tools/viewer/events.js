@@ -1,6 +1,6 @@
 // The tables of counters and branches. A name shows its map.
 import { element, link } from "./dom.js";
-import { brief, percent, percentage, sourceLine } from "./format.js";
+import { brief, percent, percentage } from "./format.js";
 import { state, update } from "./state.js";
 import { makeTable } from "./tables.js";
 
@@ -48,8 +48,8 @@ export function branchesTab({ branches, code }) {
   const { name: linked, isCurrent } = ofEvents("divergence");
   const name = (/** @type {Branch} */ row) =>
     row.mapped
-      ? [...linked(row), ...(row.callers.length ? [element("code", {}, sourceLine(row))] : [])]
-      : [sourceLine(row)];
+      ? [...linked(row), ...(row.callers.length ? [element("code", {}, row.place)] : [])]
+      : [row.place];
   const rows = code ? [...branches].sort((a, b) => b.divergent - a.divergent) : branches;
   return [makeTable({ name, isCurrent, title: "Branch", columns, rows })];
 }

@@ -38,15 +38,13 @@ export const signed = (value, text) => (value > 0 ? "+" : "") + text(value);
 /** @param {number} seconds */
 export function duration(seconds) {
   if (Number.isNaN(seconds)) return "–";
-  const power = clamp(Math.ceil(-Math.log10(Number(seconds.toPrecision(3)) || 1) / 3), 0, 3);
+  const power = clamp(
+    Math.ceil(-Math.log10(Math.abs(Number(seconds.toPrecision(3))) || 1) / 3),
+    0,
+    3,
+  );
   return `${Number((seconds * 1000 ** power).toPrecision(3))} ${["s", "ms", "µs", "ns"][power]}`;
 }
-
-/** A line, and those that it was inlined into. @param {InlinedLine} inlined */
-export const sourceLine = ({ file, line, callers }) =>
-  [{ file, line }, ...callers]
-    .map(({ file, line }) => file.replace(/.*\//s, "") + (line ? `:${line}` : ""))
-    .join(" < ");
 
 /** @param {Rectangle} region */
 export const geometry = ({ x, y, width, height }) => `${width}x${height}+${x}+${y}`;

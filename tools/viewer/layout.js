@@ -55,6 +55,9 @@ export function planPanels() {
     if (base.width !== report.width || base.height !== report.height) {
       return { cells, notice: "The two frames differ in size, so there is no difference map." };
     }
+    const { time } = report.unlike[state.base];
+    if (time && currentMetric().is_time)
+      return { cells, notice: `${time}. So there is no difference map.` };
     return {
       cells: [
         ...cells,

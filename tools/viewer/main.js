@@ -1,5 +1,6 @@
 // Joins the state to what shows it, so that a change redoes no more than it must.
 import { addControls } from "./controls.js";
+import { page } from "./data.js";
 import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
 import { drawPanels, showMaps } from "./maps.js";
@@ -12,6 +13,10 @@ function showError(error) {
 
 let hasImages = false;
 
+byId("missing").textContent = page.reports
+  .filter(({ missing }) => missing)
+  .map(({ missing, caption }) => `${missing} (${caption}).`)
+  .join("\n");
 addControls();
 onChange((changed) => {
   const followsReport = state.base >= 0 || isOverview() || state.allocation === "each";

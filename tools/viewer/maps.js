@@ -1,7 +1,7 @@
 // The left side: works out the panels' values, gives them one scale, and keeps them drawn.
 import { loadMap, page } from "./data.js";
 import { byId } from "./dom.js";
-import { brief, decimal, duration, signed } from "./format.js";
+import { brief, decimal, duration, percent, percentage, signed } from "./format.js";
 import { bestColumns, planPanels } from "./layout.js";
 import { hasMap, isRate, measure, valueText } from "./metrics.js";
 import { Panel, cursor, panelHelp } from "./panel.js";
@@ -23,13 +23,28 @@ export const shown = {
 /** Of work that overlaps, only the latest may show its result. */
 const latest = { maps: 0, readout: 0 };
 
-/** @param {Metric} metric @param {number} value */
-const figureText = (metric, value) =>
-  metric.part[0].factor === 1e-3 ? duration(value * 1e-9) : valueText(metric, value);
+/** Memory time says so where the map's title does not. @param {Cell} cell @param {number} value */
+function figureText({ metric, report }, value) {
+  if (!metric.is_time || Number.isNaN(value)) return valueText(metric, value);
+  const { time_name } = page.reports[report];
+  return duration(value * 1e-9) + (time_name === page.time_name ? "" : ` of ${time_name}`);
+}
 
 /** @param {Metric} metric @param {number} change */
-const changeText = (metric, change) =>
-  isRate(metric) ? `${signed(change, decimal)} points` : signed(change, brief);
+function changeText(metric, change) {
+  if (isRate(metric)) return `${signed(change, decimal)} points`;
+  return metric.is_time ? signed(change * 1e-9, duration) : signed(change, brief);
+}
+
+/** From one frame's figure to another's. @param {Cell} cell @param {number} before @param {number} after */
+function frameChangeText({ metric, report }, before, after) {
+  if (page.reports[report].unlike[state.base]?.counts) return "not comparable";
+  const relative = metric.is_time ? percentage(after - before, before) : NaN;
+  return (
+    changeText(metric, after - before) +
+    (Number.isNaN(relative) ? "" : ` (${signed(relative, percent)})`)
+  );
+}
 
 /** A difference is that of the first two cells. @param {Cell[]} cells */
 async function measureCells(cells) {
@@ -40,19 +55,27 @@ async function measureCells(cells) {
   );
   const [before, after] = maps;
   return maps.map((map, i) => {
-    const { kind, metric } = cells[i];
-    if (map) return { values: map.values, figure: figureText(metric, map.overall) };
+    const { kind } = cells[i];
+    if (map) return { values: map.values, figure: figureText(cells[i], map.overall) };
     if (kind === "image" || !before || !after) return { values: null, figure: "" };
     return {
       values: after.values.map((value, pixel) => value - before.values[pixel]),
-      figure: changeText(metric, after.overall - before.overall),
+      figure: frameChangeText(cells[i], before.overall, after.overall),
     };
   });
 }
 
-/** What a panel's map does not show. @param {Cell} cell */
+/** What a panel's map does not show. @param {Cell} cell @returns {string} */
 function caveatOf({ kind, report: index, metric, allocation }) {
   const report = page.reports[index];
+  if (kind === "difference")
+    return [index, state.base].some((side) =>
+      caveatOf({ kind: "map", report: side, metric, allocation, caption: "" }).includes(
+        "Leaves out",
+      ),
+    )
+      ? "The figure includes the work that the maps leave out"
+      : "";
   if (kind !== "map") return "";
   if (!hasMap(report, metric, allocation)) return `No data: ${report.caption} has no such map`;
   const choice = metric.id + (allocation === null ? "" : `:${allocation}`);
@@ -95,7 +118,7 @@ function chooseScales(maps, difference) {
 function ownScale(metric, values) {
   const [high, unit] = isRate(metric)
     ? [100, "%"]
-    : [usualHigh([values]), metric.part[0].factor === 1e-3 ? " ns" : ""];
+    : [usualHigh([values]), metric.is_time ? " ns" : ""];
   return new Scale(0, high, state.log, page.colours[state.colours], unit).noteClipping([values]);
 }
 
@@ -192,7 +215,7 @@ export async function showMaps() {
   const { title, help } = overview
     ? {
         title: "Overview",
-        help: "Where the frame is dear, and the buffers that matter most. Each map has a range of its own.",
+        help: `Modelled ${page.time_name}, in all and by buffer. Each map has a range of its own.`,
       }
     : currentMetric();
   byId("map-title").textContent =

@@ -8,9 +8,11 @@
 #include "tools/pictures/colour_map.hpp"
 #include "tools/pictures/overview.hpp"
 #include "tools/reports/left_out.hpp"
+#include "tools/reports/line_names.hpp"
 #include "tools/reports/metrics.hpp"
-#include "tools/reports/report_set.hpp"
+#include "tools/reports/verdict.hpp"
 #include "tools/viewer/details.hpp"
+#include "tools/viewer/privacy.hpp"
 
 namespace tools {
 
@@ -139,22 +141,31 @@ void describe_events(const ReportData& report, MapList& maps, Json& json) {
       }
     }
   }
-  for (std::size_t i = 0; i < report.branches.size(); ++i)
-    json["branches"][i]["name"] = branch_name(report.branches[i]);
-  const auto name_lines = [](const auto& lines, Json& rows) {
-    for (std::size_t i = 0; i < lines.size(); ++i)
-      rows[i]["name"] = describe_line(lines[i].file, lines[i].line, lines[i].callers);
+}
+
+/// A line's `name` is that of its map, and its `place` has all its callers.
+void name_lines(const ReportData& report, const LineNames& names, Json& json) {
+  const auto name_all = [&](const auto& lines, Json& rows) {
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      rows[i]["name"] = names(lines[i]);
+      rows[i]["place"] = names.in_full(lines[i]);
+    }
   };
-  if (report.cost) name_lines(report.cost->lines, json["cost"]["lines"]);
-  if (report.code) name_lines(report.code->lines, json["code"]["lines"]);
-  name_lines(report.sites, json["sites"]);
+  if (report.cost) name_all(report.cost->lines, json["cost"]["lines"]);
+  if (report.code) name_all(report.code->lines, json["code"]["lines"]);
+  name_all(report.sites, json["sites"]);
+  name_all(report.branches, json["branches"]);
+  for (std::size_t i = 0; i < report.branches.size(); ++i)
+    json["branches"][i]["name"] = names.line(report.branches[i].file, report.branches[i].line);
 }
 
 /// The key is as for MapChoice.
 void describe_left_out(const ReportData& report, Json& json) {
-  const bool has_any = !report.cost || report.cost->unmapped_seconds > 0 || !report.guesses.empty();
+  const auto& listed = report.unmapped_counts;
+  if (listed && listed->empty() && report.unmapped.empty() && report.guesses.empty() &&
+      (!report.cost || report.cost->unmapped_seconds == 0))
+    return;
   for (const MetricKind& kind : metric_kinds()) {
-    if (!has_any) break;
     std::vector<std::string> choices;
     if (!is_of_event(kind) || kind.of >= MetricKind::code) choices.emplace_back(kind.id);
     for (const std::string& name : part_names(kind.of, report)) {
@@ -171,7 +182,11 @@ void describe_left_out(const ReportData& report, Json& json) {
 Json describe(const NamedReport& source, const std::string& caption, MapList& maps) {
   const dvrprof::Report& report = source.report;
   Json json = Json::parse(json_without_maps(report));
-  json["path"] = source.name;
+  for (const char* unused : {"sources", "trace_digest", "unmapped_counts"}) json.erase(unused);
+  const LineNames names(report);
+  name_lines(report, names, json);
+  json["missing"] = missing_counts(report);
+  json["time_name"] = time_name(report);
   json["caption"] = caption;
   json["description"] = describe_frame(report);
   json["warnings"] = all_warnings(report);
@@ -184,6 +199,8 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   for (std::size_t i = 0; i < report.allocations.size(); ++i) {
     json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
     json["allocations"][i]["guessed"] = is_guessed(report, report.allocations[i].name);
+    json["allocations"][i]["unread_is_unknown"] =
+        why_unread_is_unknown(report, report.allocations[i]);
   }
   for (std::size_t i = 0; i < report.sites.size(); ++i)
     json["sites"][i]["guessed"] = is_guessed(report, report.sites[i].file, report.sites[i].line);
@@ -195,12 +212,13 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   for (const dvrprof::Finding& found : findings) {
     json["findings"].push_back(Json::parse(JsonWriter::text_of(found)));
     json["findings"].back()["gain"] = describe_gain(found, report);
+    json["findings"].back()["place"] = names.in_full(found);
   }
   return json;
 }
 
 /// `name` is the name of a counter, branch or loop, if the metric is of one.
-Json describe_metric(const MetricKind& kind, const std::string& name = "") {
+Json describe_metric(const MetricKind& kind, const char* time, const std::string& name = "") {
   const bool own = is_of_event(kind);
   const auto terms = [&](const std::vector<Term>& list) {
     Json json = Json::array();
@@ -210,8 +228,9 @@ Json describe_metric(const MetricKind& kind, const std::string& name = "") {
     return json;
   };
   return {{"id", metric_id(kind, name)},
-          {"title", kind.title + (name.empty() ? "" : ": " + name)},
-          {"help", kind.help},
+          {"title", with_time_name(kind.title, time) + (name.empty() ? "" : ": " + name)},
+          {"help", with_time_name(kind.help, time)},
+          {"is_time", kind.is_time()},
           {"name", name},
           {"of_allocation", kind.of == MetricKind::allocation},
           {"has_totals", kind.has_totals()},
@@ -220,14 +239,15 @@ Json describe_metric(const MetricKind& kind, const std::string& name = "") {
 }
 
 Json describe_metrics(const std::vector<NamedReport>& reports) {
+  const char* const time = common_time_name(reports);
   Json json = Json::array();
   for (const MetricKind& kind : metric_kinds()) {
     if (!is_of_event(kind)) {
-      json.push_back(describe_metric(kind));
+      json.push_back(describe_metric(kind, time));
       continue;
     }
     for (const std::string& name : part_names(kind.of, reports))
-      json.push_back(describe_metric(kind, name));
+      json.push_back(describe_metric(kind, time, name));
   }
   return json;
 }
@@ -264,16 +284,23 @@ void view(const ViewCommand& command) {
                 {{"uniform", describe_colours(ColourMap::uniform())},
                  {"afmhot", describe_colours(ColourMap::afmhot())},
                  {"diverging", describe_colours(ColourMap::diverging())}}},
+               {"time_name", common_time_name(reports)},
                {"no_data", ColourMap::no_data},
                {"varying_labels", varying_labels(reports)},
                {"allocations", part_names(MetricKind::allocation, reports)}};
+  for (const UnitEntry& unit : units) page["units"][unit.key] = unit.title;
   for (std::size_t i = 0; i < reports.size(); ++i) {
     page["reports"].push_back(describe(reports[i], names[i], maps));
     page["reports"][i]["misfits"] = all_differences(reports[0], reports[i]);
+    for (const NamedReport& base : reports) {
+      page["reports"][i]["unlike"].push_back({{"counts", why_not_comparable(base, reports[i])},
+                                              {"time", why_times_differ(base, reports[i])}});
+    }
     page["reports"][i]["files"] = describe_sources(command, reports[i].report);
     page["reports"][i]["timelines"] =
         i == 0 ? describe_timelines(command, reports[0].report) : Json::array();
   }
+  if (!command.with_sources) make_private(page, reports);
   OutputFile file(command.output);
   file.write(viewer_page());
   file.write(R"(<script type="application/json" id="page-data">)" + script_safe(page) +

@@ -33,7 +33,11 @@ function lineTable(report, counts) {
   if (rest > 0.005 * counts.cost) rows.push({ name: "lines with no map", picoseconds: rest });
   /** @type {import("./tables.js").Column<(typeof rows)[number]>[]} */
   const columns = [
-    { title: "Modelled time", value: (row) => row.picoseconds * 1e-12, text: duration },
+    {
+      title: `Modelled ${report.time_name}`,
+      value: (row) => row.picoseconds * 1e-12,
+      text: duration,
+    },
     {
       title: "Of the region",
       value: (row) => percentage(row.picoseconds, counts.cost),
@@ -71,7 +75,7 @@ export async function regionTab(report) {
   }
   const { l2_bytes, cost } = total.counts;
   const share = report.cost
-    ? `${percent(percentage(cost * 1e-12, report.cost.seconds))} of the frame's modelled time`
+    ? `${percent(percentage(cost * 1e-12, report.cost.seconds))} of the frame's modelled ${report.time_name}`
     : `${percent(percentage(l2_bytes, asMapCounts(report.totals).l2_bytes))} of the frame's ${brief(asMapCounts(report.totals).l2_bytes)} bytes from L2`;
   return [
     element("h3", {}, `${geometry(region)}: ${share}`),

@@ -17,6 +17,7 @@ export function savePng() {
   context.restore();
 
   const runs = [...new Set(shown.panels.map(({ report }) => report.caption))];
+  const missing = new Set(shown.panels.flatMap(({ report }) => report.missing || []));
   const origin = grid.getBoundingClientRect();
   for (const panel of shown.panels) {
     const box = panel.canvas.getBoundingClientRect();
@@ -30,7 +31,7 @@ export function savePng() {
   context.drawImage(bar, margin, height - bar.clientHeight, bar.clientWidth, bar.clientHeight);
   context.font = "bold 15px system-ui, sans-serif";
   context.fillText(
-    `${byId("map-title").textContent} — ${runs.join("; ")}`,
+    [...missing, `${byId("map-title").textContent} — ${runs.join("; ")}`].join(". "),
     margin,
     24,
     width - 2 * margin,

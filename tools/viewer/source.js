@@ -9,7 +9,7 @@ function sourceTable(report, file) {
   const seconds = report.cost?.seconds ?? 0;
   const known = new Map(file.lines.map((line) => [line.line, line]));
   const numbers = [...new Set([...file.text.map((_, i) => i + 1), ...known.keys()])];
-  const dearest = Math.max(...file.lines.map((line) => line.seconds + line.inlined_seconds));
+  const most = Math.max(...file.lines.map((line) => line.seconds + line.inlined_seconds));
   const rows = numbers
     .sort((a, b) => a - b)
     .map((number) => {
@@ -47,13 +47,18 @@ function sourceTable(report, file) {
           ...callers,
         ),
       );
-      if (line && dearest > 0 && line.seconds + line.inlined_seconds === dearest)
-        row.dataset.first = "";
+      if (line && most > 0 && line.seconds + line.inlined_seconds === most) row.dataset.first = "";
       return row;
     });
-  const heads = ["Line", "Time", "Inlined", "Lanes", "L1 hit", "L2 hit", ""].map((title) =>
-    element("th", { scope: "col" }, title),
-  );
+  const heads = [
+    "Line",
+    report.time_name === "time" ? "Time" : "Memory time",
+    "Inlined",
+    "Lanes",
+    "L1 hit",
+    "L2 hit",
+    "",
+  ].map((title) => element("th", { scope: "col" }, title));
   const head = element("thead", {}, element("tr", {}, ...heads));
   return element("table", { className: "source" }, head, element("tbody", {}, ...rows));
 }
@@ -62,18 +67,26 @@ function sourceTable(report, file) {
 export function sourceTab(report) {
   const { files, cost } = report;
   const file = files.find(({ path }) => path === state.file) ?? files[0];
-  const options = files.map(({ path, seconds }) =>
+  const options = files.map(({ path, name, seconds }) =>
     element(
       "option",
       { selected: path === file.path, title: path },
-      path.replace(/.*\//s, "") + (cost ? `: ${percent(percentage(seconds, cost.seconds))}` : ""),
+      name + (cost ? `: ${percent(percentage(seconds, cost.seconds))}` : ""),
     ),
   );
   const select = element("select", { ariaLabel: "File" }, ...options);
   select.onchange = () => update({ file: files[select.selectedIndex].path });
   const help =
     file.text.length > 0
-      ? " Times are modelled. Inlined is the time of the lines that were inlined here."
-      : " The page has no text of this file. dvrprof view --sources puts it in.";
-  return [element("div", { className: "pinned" }, select, remark(help)), sourceTable(report, file)];
+      ? ` The ${report.time_name} is modelled. Inlined is that of the lines that were inlined here.`
+      : " The page has no text of this file." +
+        (file.remark ? "" : " dvrprof view --sources puts it in.");
+  const caveat = file.remark
+    ? [element("p", { className: "caveat" }, `${file.name}: ${file.remark}.`)]
+    : [];
+  return [
+    element("div", { className: "pinned" }, select, remark(help)),
+    ...caveat,
+    sourceTable(report, file),
+  ];
 }

@@ -1,7 +1,7 @@
 // The tables of loads and stores: by allocation, line, scope and pass.
 import { page } from "./data.js";
 import { element, link, remark } from "./dom.js";
-import { brief, decimal, sourceLine } from "./format.js";
+import { brief, decimal } from "./format.js";
 import { asMapCounts, evaluate, valueText } from "./metrics.js";
 import { currentAllocation, currentMetric, state, update } from "./state.js";
 import { makeTable } from "./tables.js";
@@ -79,7 +79,7 @@ export function allocationsTab(report) {
 /** @param {Profile} report */
 export function linesTab(report) {
   const name = (/** @type {Site} */ site) => [
-    Object.assign(ownMapLink(report, "line", site.name, sourceLine(site)), { title: site.file }),
+    Object.assign(ownMapLink(report, "line", site.name, site.place), { title: site.file }),
     element("code", {}, site.code),
   ];
   const rows = report.sites.filter(isUsed).sort((a, b) => b.totals.sectors - a.totals.sectors);

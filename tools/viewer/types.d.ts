@@ -28,6 +28,8 @@ interface Allocation extends NamedTraffic {
   l1_hits_by_ways: number[];
   evicted_by: Record<string, number>;
   bytes: number;
+  /** Why bytes that its loads did not read may have been read all the same; or empty. */
+  unread_is_unknown: string;
   addresses: { bin_bytes: number } & Record<
     "sectors" | "l1_misses" | "dram_sectors" | "read_bytes",
     number[]
@@ -37,6 +39,8 @@ interface Allocation extends NamedTraffic {
 type SourceLocation = { file: string; line: number };
 interface InlinedLine extends SourceLocation {
   callers: SourceLocation[];
+  /** As text, with all its callers. */
+  place: string;
 }
 
 interface CodeTotals extends Record<
@@ -86,7 +90,6 @@ interface Finding extends InlinedLine {
   advice: string;
   gain: string;
   allocation: string;
-  loop: string;
   code: string;
   region: Rectangle;
 }
@@ -96,14 +99,16 @@ type NamedCost = { name: string; seconds: number };
 interface Cost extends Record<"buffers" | "scopes" | "passes" | "lines", NamedCost[]> {
   seconds: number;
   units: Record<string, number>;
-  unseen: string[];
 }
 
 interface SourceFile {
   path: string;
+  name: string;
   seconds: number;
-  /** Empty unless the sources were asked for. */
+  /** Empty unless the sources were asked for, and this is the text that was profiled. */
   text: string[];
+  /** Why there is no text, or how far it was checked. */
+  remark: string;
   lines: (Record<"line" | "seconds" | "inlined_seconds", number> &
     Record<"lanes" | "l1" | "l2", number | null> & {
       code: string;
@@ -111,18 +116,39 @@ interface SourceFile {
     })[];
 }
 
+/** See TimelineStep in tools/import/timeline.hpp. */
+type Step = [
+  lanes: number,
+  own_lanes: number,
+  cycles: number,
+  text: number,
+  nearest: number,
+  l2_lanes: number,
+  dram_lanes: number,
+  host_lanes: number,
+  offset: number,
+  offset_is_own: number,
+];
+
 interface Timeline extends Point {
   pass: string;
   own_lanes: number;
+  /** These three are of the whole stretch, of which `steps` may have only the beginning. */
+  cycles: number;
+  idle_cycles: number;
   all_steps: number;
   texts: string[];
-  steps: [lanes: number, cycles: number, place: number, text: number, offset: number][];
+  steps: Step[];
 }
 
 interface Profile extends Traffic {
   width: number;
   height: number;
-  complete: boolean;
+  /** That it is incomplete or empty, or nothing. */
+  missing: string;
+  /** "time" or "memory time". */
+  time_name: string;
+  replay: { warm_l2: boolean };
   gpu: { l1_ways: number };
   labels: Record<string, string>;
   warnings: string[];
@@ -146,11 +172,12 @@ interface Profile extends Traffic {
   /** The maps of the first picture, and what any map leaves out. Both name maps as `plot --map` does. */
   overview: string[];
   left_out: Record<string, string>;
-  path: string;
   caption: string;
   description: string;
   /** How it differs from the first report. */
   misfits: string[];
+  /** For each report: why a change from that one to this would mean nothing, or empty. */
+  unlike: Record<"counts" | "time", string>[];
 }
 
 type Terms = { map: string; factor: number }[];
@@ -163,6 +190,8 @@ interface Metric {
   /** Of the counter, line or other part that it is of; or empty. */
   name: string;
   of_allocation: boolean;
+  /** Its values are nanoseconds. */
+  is_time: boolean;
   /** If not, the frame's figure comes from the sums of the maps. */
   has_totals: boolean;
   part: Terms;
@@ -173,6 +202,10 @@ interface PageData {
   metrics: Metric[];
   colours: Record<string, Rgb[]>;
   no_data: Rgb;
+  /** "memory time" if no report has more. */
+  time_name: string;
+  /** The titles of the units of the GPU, by their keys. */
+  units: Record<string, string>;
   varying_labels: string[];
   allocations: string[];
   reports: Profile[];

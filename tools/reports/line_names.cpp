@@ -1,0 +1,70 @@
+#include "tools/reports/line_names.hpp"
+
+#include <dvrprof/report/sources.hpp>
+
+namespace tools {
+namespace {
+
+/// Its file's name, then that with its folder, and so on.
+std::vector<std::string> ends_of(const std::string& path) {
+  std::vector<std::string> ends;
+  for (std::size_t begin = path.size(); begin-- != 0;) {
+    if (path[begin] != '/' && (begin == 0 || path[begin - 1] == '/'))
+      ends.push_back(path.substr(begin));
+  }
+  return ends;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> short_paths(const std::set<std::string>& paths) {
+  std::map<std::string, std::size_t> owners;
+  for (const std::string& path : paths) {
+    for (const std::string& end : ends_of(path)) ++owners[end];
+  }
+  std::map<std::string, std::string> names;
+  std::set<std::string> taken;
+  for (const std::string& path : paths) {
+    std::string name;
+    for (const std::string& end : ends_of(path)) {
+      name = end;
+      if (owners[end] == 1) break;
+    }
+    // Two paths may differ only in the slash that one begins with.
+    while (!taken.insert(name).second) name += '\'';
+    names[path] = name;
+  }
+  return names;
+}
+
+LineNames::LineNames(const ReportData& report) {
+  using dvrprof::detail::InlinedLine;
+  std::set<std::string> paths;
+  for (const auto& file : dvrprof::detail::named_lines(report)) paths.insert(file.first);
+  files_ = short_paths(paths);
+
+  std::set<InlinedLine> lines;
+  const auto add_all = [&](const auto& parts) {
+    for (const auto& part : parts) lines.insert(InlinedLine::of(part));
+  };
+  add_all(report.sites);
+  if (report.cost) add_all(report.cost->lines);
+  if (report.code) add_all(report.code->lines);
+  std::set<std::string> seen;
+  for (const InlinedLine& place : lines) {
+    const std::string brief = dvrprof::detail::describe_line(place.file, place.line, place.callers);
+    if (!seen.insert(brief).second || file(place.file).find('/') != std::string::npos)
+      ambiguous_.insert(brief);
+  }
+}
+
+std::string LineNames::file(const std::string& path) const {
+  const auto known = files_.find(path);
+  return known != files_.end() ? known->second : dvrprof::detail::describe_line(path, 0);
+}
+
+std::string LineNames::line(const std::string& path, std::uint32_t number) const {
+  return file(path) + (number == 0 ? "" : ':' + std::to_string(number));
+}
+
+}  // namespace tools

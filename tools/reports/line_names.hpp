@@ -1,0 +1,48 @@
+// Short names for a report's source files and lines. No two of them get the same name.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tools/reports/report_data.hpp"
+
+namespace tools {
+
+/// For each path, its shortest end that is not the end of another. None begins with a slash.
+std::map<std::string, std::string> short_paths(const std::set<std::string>& paths);
+
+class LineNames {
+ public:
+  explicit LineNames(const ReportData& report);
+
+  /// By the path.
+  const std::map<std::string, std::string>& files() const { return files_; }
+  std::string file(const std::string& path) const;
+
+  /// Such as "march.cu:40".
+  std::string line(const std::string& path, std::uint32_t number) const;
+
+  /// A line, and all that it was inlined into.
+  template <class Place>
+  std::string in_full(const Place& place) const {
+    std::string name = line(place.file, place.line);
+    for (const dvrprof::SourceLocation& caller : place.callers)
+      name += " < " + line(caller.file, caller.line);
+    return name;
+  }
+
+  /// As a summary has it, with some callers left out, unless two lines would then have one name.
+  template <class Place>
+  std::string operator()(const Place& place) const {
+    const std::string brief = dvrprof::detail::describe_line(place.file, place.line, place.callers);
+    return ambiguous_.count(brief) == 0 ? brief : in_full(place);
+  }
+
+ private:
+  std::map<std::string, std::string> files_;
+  std::set<std::string> ambiguous_;
+};
+
+}  // namespace tools
