@@ -2,7 +2,7 @@ dvrprof_use_doctest()
 # The tests are small, so compiling them takes longer than running them.
 add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-O0")
 
-add_library(test_harness STATIC harness/checks.cpp harness/naive_reference.cpp)
+add_library(test_harness STATIC harness/checks.cpp harness/naive_reference.cpp harness/sums.cpp)
 set_source_files_properties(harness/naive_reference.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(test_harness PUBLIC .)
 target_link_libraries(test_harness PUBLIC examples_common dvrprof_doctest)
@@ -51,7 +51,10 @@ set_source_files_properties(harness/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 target_compile_definitions(host_tests PRIVATE
   TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_PROGRAMS="$<TARGET_FILE_DIR:host_tests>")
 add_dependencies(host_tests dvrprof_command olbvh_raymarcher_cpu ipsvi_cpu pbvr_cpu raycast_cpu
-  texture_raycaster_cpu wavefront_cpu validate)
+  texture_raycaster_cpu wavefront_cpu validate viewer_scenes)
+
+add_executable(viewer_scenes viewer/scenes.cpp)
+target_link_libraries(viewer_scenes PRIVATE dvrprof_compiled_cpu examples_common)
 
 if(DVRPROF_SANITIZE STREQUAL "fuzzer")
   add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
@@ -124,6 +127,7 @@ dvrprof_add_script_test(viewer.dense ${viewer_test} chromium 2)
 dvrprof_add_script_test(viewer.firefox ${viewer_test} firefox CONFIGURATIONS full)
 dvrprof_add_script_test(exports python3 python/exports_test.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 dvrprof_add_script_test(gpu_check.bounds python3 builds/bounds_test.py)
+dvrprof_add_workshop_test(sources python/sources_test.py Hooks)
 add_subdirectory(builds)
 
 if(NOT dvrprof_has_cuda)
@@ -148,6 +152,7 @@ dvrprof_add_test(hardware.two_devices "${run_cuda}" ${device_tests} "--test-suit
 set_tests_properties(hardware.two_devices PROPERTIES LABELS hardware)
 add_subdirectory(emulator)
 add_subdirectory(run)
+dvrprof_add_workshop_test(cuda.run_sources python/sources_test.py Run)
 add_dependencies(host_tests dvrprof_run first ipsvi olbvh_raymarcher pbvr probe raycast stages texture_raycaster wavefront)
 
 # Kernels that are only compiled, to build/bin/<name>.ptx.

@@ -5,10 +5,12 @@
 #include <dvrprof/launch.hpp>
 #include <map>
 #include <numeric>
+#include <random>
 
 #include "common/buffer.hpp"
 #include "harness/files.hpp"
 #include "harness/profile.hpp"
+#include "harness/sums.hpp"
 
 using namespace testing;
 
@@ -57,6 +59,86 @@ __global__ void read_unevenly(const float* data) {
 #pragma unroll 1
   for (unsigned step = 0; step < 4; ++step)
     static_cast<void>(DVRPROF_LOAD(data[(step == 0 ? 0 : 256) + threadIdx.x]));
+}
+
+/// The first line fetches each sector, and the second reads it again from L1.
+__global__ void fetch_and_reread(const float* data) {
+  DVRPROF_PIXEL(threadIdx.x, 0);
+#pragma unroll 1
+  for (unsigned step = 0; step < 8; ++step) {
+    const float* const at = &data[1024 * step * step + threadIdx.x];
+    {
+      DVRPROF_SCOPE("fetch");
+      static_cast<void>(DVRPROF_LOAD(*at));
+    }
+    DVRPROF_SCOPE("reread");
+    static_cast<void>(DVRPROF_LOAD(*at));
+  }
+}
+
+/// One launch of a random frame. Each pass has a band of rows to itself.
+struct RandomLaunch {
+  static constexpr unsigned width = 7, band_rows = 3, passes = 3, buffer_values = 600;
+  enum Binding : unsigned { pixels, tiles, nothing, mixed };
+
+  float* pool;  ///< Three buffers, one after another.
+  unsigned seed, pass, binding, steps;
+  unsigned* unbound_lanes;  ///< That the loop has had in each pass, as the kernel counts them.
+};
+
+__device__ unsigned scramble(unsigned x) {
+  x = (x ^ x >> 16) * 0x45d9f3bU;
+  return (x ^ x >> 16) * 0x45d9f3bU >> 4;
+}
+
+__device__ void read_in_any_scope(const float* at) { static_cast<void>(DVRPROF_LOAD(*at)); }
+
+__global__ void work_at_random(RandomLaunch launch) {
+  constexpr unsigned width = RandomLaunch::width, rows = RandomLaunch::band_rows;
+  constexpr unsigned values = RandomLaunch::buffer_values;
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned own = scramble(launch.seed + thread);
+  const unsigned binding = launch.binding == RandomLaunch::mixed ? own % 3 : launch.binding;
+  const unsigned x = own / 3 % width, y = rows * launch.pass + own / 21 % rows;
+  if (binding == RandomLaunch::pixels) DVRPROF_PIXEL(x, y);
+  if (binding == RandomLaunch::tiles) DVRPROF_TILE(x, rows * launch.pass, 3, rows);
+  const unsigned steps = 1 + own / 63 % launch.steps;
+#pragma unroll 1
+  for (unsigned step = 0; step < steps; ++step) {
+    DVRPROF_LOOP("step");
+    if (binding == RandomLaunch::nothing) atomicAdd(launch.unbound_lanes + launch.pass, 1U);
+    const unsigned random = scramble(own + step);
+    // The lanes of one request read from all three buffers.
+    read_in_any_scope(&launch.pool[random % (3 * values)]);
+    {
+      DVRPROF_SCOPE("inner");
+      read_in_any_scope(&launch.pool[(thread + 40 * step) % values]);
+    }
+    static_cast<void>(DVRPROF_LOAD(launch.pool[values + step]));
+    DVRPROF_RECORD_STORE(&launch.pool[random / 7 % (3 * values)], 4);
+    static_cast<void>(DVRPROF_ATOMIC(&launch.pool[2 * values]));
+    DVRPROF_COUNT("steps", 3);
+    static_cast<void>(DVRPROF_BRANCH(random % 2 == 0));
+  }
+}
+
+/// What the pass's maps have in its band, and what they leave out, is all its traffic.
+void check_traffic_of_pass(const Counts& counts, const dvrprof::PassReport& pass) {
+  constexpr unsigned band = RandomLaunch::width * RandomLaunch::band_rows;
+  const unsigned first = band * std::stoi(pass.name);
+  for (const dvrprof::NamedTraffic& part : pass.allocations) {
+    std::map<std::string, std::uint64_t> bytes;
+    for (const dvrprof::AllocationReport& allocation : counts.allocations) {
+      for (unsigned pixel = first; allocation.name == part.name && pixel < first + band; ++pixel) {
+        bytes["l2_bytes"] += allocation.pixels.l2_bytes[pixel];
+        bytes["dram_bytes"] += allocation.pixels.dram_bytes[pixel];
+      }
+    }
+    for (const dvrprof::UnmappedCount& left : value_of(counts.unmapped_counts))
+      bytes[left.of] += left.pass == pass.name && left.name == part.name ? left.count : 0;
+    CHECK(bytes["l2_bytes"] == 32 * (part.totals.sectors - part.totals.l1_hits));
+    CHECK(bytes["dram_bytes"] == 32 * part.totals.dram_sectors);
+  }
 }
 
 double sum_of(const dvrprof::PixelMap& map) { return std::accumulate(map.begin(), map.end(), 0.0); }
@@ -164,5 +246,57 @@ TEST_SUITE("cost") {
     // While the long rays go on alone, each has an eighth of the time, and each other lane is idle
     // for a 32nd of it.
     CHECK(maps.cost[0] - maps.cost[31] == doctest::Approx(4.0 * maps.idle[31]).epsilon(0.02));
+  }
+
+  TEST_CASE("a line's misses are not charged to a line that only hits") {
+    const examples::Buffer<float> data(std::size_t{1024} * 50);
+    const Counts counts = profile_twice(32, 1, {{"data", data.data(), data.bytes()}}, [&] {
+      dvrprof::launch(fetch_and_reread, 1, 32, data.data());
+    });
+    check_parts_add_up(counts);
+    const dvrprof::CostReport& cost = value_of(counts.cost);
+    REQUIRE(cost.lines.size() == 2);
+    CHECK(sum_of(cost.lines[0].pixels.cost) > 10 * sum_of(cost.lines[1].pixels.cost));
+    REQUIRE(cost.scopes.back().name == "reread");
+    CHECK(cost.scopes.back().seconds * 1e9 == doctest::Approx(cost.lines[1].seconds * 1e9));
+  }
+
+  TEST_CASE("the parts add up, in every pixel") {
+    constexpr unsigned values = RandomLaunch::buffer_values, passes = RandomLaunch::passes;
+    const examples::Buffer<float> pool(std::size_t{3} * values);
+    const examples::Buffer<unsigned> unbound_lanes(passes);
+    std::vector<Range> tags;
+    for (const char* name : {"a", "b", "c"})
+      tags.push_back({name, pool.data() + values * tags.size(), values * sizeof(float)});
+    const SmallGpu gpu;
+    for (int seed = 0; seed < repetitions(12); ++seed) {
+      CAPTURE(seed);
+      const auto frame = [&] {
+        std::mt19937 random(seed);
+        const auto below = [&](unsigned limit) { return static_cast<unsigned>(random() % limit); };
+        unbound_lanes.clear();
+        for (unsigned launches = 1 + below(5); launches != 0; --launches) {
+          const RandomLaunch launch{pool.data(), below(1U << 30), below(passes),
+                                    below(4),    1 + below(4),    unbound_lanes.data()};
+          const dvrprof::LaunchConfig config{1 + below(3), 1 + below(70), 0, nullptr,
+                                             std::to_string(launch.pass)};
+          dvrprof::launch(work_at_random, config, launch);
+        }
+      };
+      const Counts counts = profile_twice(RandomLaunch::width, RandomLaunch::band_rows * passes,
+                                          tags, frame, gpu.options);
+      check_parts_add_up(counts);
+      for (const dvrprof::PassReport& pass : counts.passes) {
+        CAPTURE(pass.name);
+        check_traffic_of_pass(counts, pass);
+        std::map<std::string, std::uint64_t> left_out;
+        for (const dvrprof::UnmappedCount& part : value_of(counts.unmapped_counts))
+          left_out[part.of] += part.pass == pass.name ? part.count : 0;
+        const std::uint64_t lanes = unbound_lanes.at(std::stoi(pass.name));
+        CHECK(left_out["loop"] == lanes);
+        CHECK(left_out["branch"] == lanes);
+        CHECK(left_out["counter"] == 3 * lanes);
+      }
+    }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "harness/files.hpp"
 #include "harness/stage.hpp"
+#include "harness/sums.hpp"
 
 using namespace testing;
 
@@ -16,22 +17,6 @@ const std::vector<std::string> simulators = {"cuda", "cpu"};
 const std::vector<std::string> simulators = {"cpu"};
 #endif
 
-void check_cost_adds_up(const Counts& counts) {
-  const dvrprof::CostReport& cost = value_of(counts.cost);
-  const auto microseconds = [](const auto& parts) {
-    double sum = 0;
-    for (const auto& part : parts) sum += part.seconds * 1e6;
-    return sum;
-  };
-  const doctest::Approx all(cost.seconds * 1e6);
-  CHECK(microseconds(cost.buffers) == all);
-  CHECK(microseconds(cost.lines) == all);
-  CHECK(microseconds(cost.scopes) == all);
-  CHECK(microseconds(cost.passes) == all);
-  const double mapped = std::accumulate(counts.pixels.cost.begin(), counts.pixels.cost.end(), 0.0);
-  CHECK(mapped * 1e-6 + cost.unmapped_seconds * 1e6 == all);
-}
-
 /// Checks each simulator of this build against the reference, and returns the counts they share.
 /// The reference has no cost, so that is checked against the host's simulator in one window.
 Counts agreed_counts(const Script& script, dvrprof::Options options = quick_options()) {
@@ -40,7 +25,7 @@ Counts agreed_counts(const Script& script, dvrprof::Options options = quick_opti
   dvrprof::Options plain = quick_options();
   plain.simulator = dvrprof::Simulator::cpu;
   const Counts timed = stage.perform(plain);
-  check_cost_adds_up(timed);
+  check_parts_add_up(timed);
   // The simulators round each share, and carry fractions from pixel to pixel.
   for (std::size_t i = 0; i < expected.allocations.size(); ++i) {
     for (const auto map :

@@ -83,14 +83,24 @@ void check_breakdown(const dvrprof::Breakdown& actual, const dvrprof::Breakdown&
   });
 }
 
-void check_same_seconds(const std::vector<dvrprof::NamedCost>& actual,
-                        const std::vector<dvrprof::NamedCost>& expected) {
+template <class Part>
+void check_same_seconds(const std::vector<Part>& actual, const std::vector<Part>& expected) {
   REQUIRE(actual.size() == expected.size());
   for (std::size_t i = 0; i < actual.size(); ++i) {
-    CHECK(actual[i].name == expected[i].name);
+    if constexpr (std::is_base_of_v<dvrprof::NamedCost, Part>)
+      CHECK(actual[i].name == expected[i].name);
     CHECK(actual[i].pixels.cost == expected[i].pixels.cost);
     CHECK(actual[i].seconds * 1e9 == doctest::Approx(expected[i].seconds * 1e9));
   }
+}
+
+std::string spell(const std::vector<dvrprof::UnmappedCount>& counts) {
+  std::string text;
+  for (const dvrprof::UnmappedCount& part : counts) {
+    text += part.pass + ' ' + part.of + ' ' + part.name + ':' + std::to_string(part.line) + ' ' +
+            std::to_string(part.count) + '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -152,6 +162,12 @@ void check_same_counts(const Counts& actual, const Counts& expected) {
     CHECK(actual.pixels.idle == expected.pixels.idle);
     check_same_seconds(actual.cost->buffers, expected.cost->buffers);
     check_same_seconds(actual.cost->scopes, expected.cost->scopes);
+    check_same_seconds(actual.cost->lines, expected.cost->lines);
+    check_same_seconds(actual.cost->passes, expected.cost->passes);
+  }
+  if (actual.unmapped_counts && expected.unmapped_counts) {
+    CHECK(spell(*actual.unmapped_counts) == spell(*expected.unmapped_counts));
+    CHECK(actual.trace_digest == expected.trace_digest);
   }
   const auto check_events = [](const auto& a, const auto& b) {
     REQUIRE(a.size() == b.size());

@@ -1,9 +1,12 @@
 // From the frame to the line to one ray: the overview, annotate and inspect.
-#include <numeric>
+#include <dvrprof/report/sources.hpp>
+#include <sstream>
 
 #include "harness/shell.hpp"
+#include "harness/sums.hpp"
 #include "tools/pictures/overview.hpp"
 #include "tools/reports/left_out.hpp"
+#include "tools/reports/line_names.hpp"
 #include "tools/reports/metrics.hpp"
 #include "tools/reports/report_file.hpp"
 
@@ -17,9 +20,20 @@ struct WithMarcher : Shell {
   }
 };
 
-double seconds_in(const dvrprof::PixelMap& map) {
-  return std::accumulate(map.begin(), map.end(), 0.0) * 1e-12;
+std::string left_out_of(const char* map, const dvrprof::Report& frame) {
+  return left_out(tools::Metric(tools::MapChoice(map), frame));
 }
+
+struct WithScenes : Shell {
+  void make(const std::string& scene) { expect_success("viewer_scenes " + scene); }
+
+  /// Writes it again as the first release would have.
+  void make_old(const std::string& scene) const {
+    dvrprof::Report frame = dvrprof::read_report(folder / (scene + ".json"));
+    frame.trace_digest.clear();
+    frame.write_json(folder / "old.json");
+  }
+};
 
 std::size_t occurrences(const std::string& text, const std::string& part) {
   std::size_t count = 0;
@@ -53,30 +67,158 @@ TEST_SUITE("answers") {
     CHECK(io::read_png(folder / "full.png").height > first.height);
   }
 
-  TEST_CASE_FIXTURE(WithMarcher, "the map of a line, a buffer or a scope adds up to its time") {
-    const dvrprof::CostReport cost = value_of(report().cost);
-    const auto check = [](const auto& parts) {
-      const auto dearest = std::max_element(parts.begin(), parts.end(),
-                                            [](auto& a, auto& b) { return a.seconds < b.seconds; });
-      CHECK(seconds_in(dearest->pixels.cost) / dearest->seconds ==
-            doctest::Approx(1).epsilon(1e-3));
-    };
-    check(cost.lines);
-    check(cost.buffers);
-    check(cost.scopes);
+  TEST_CASE_FIXTURE(Shell, "the parts of each example's frame add up, and their sources fit") {
+    for (const char* example : {"olbvh_raymarcher_cpu --detail 0.3", "wavefront_cpu --voxels 24",
+                                "texture_raycaster_cpu --voxels 24",
+                                "raycast_cpu --schedule a-rcvg", "ipsvi_cpu", "pbvr_cpu"}) {
+      INFO(std::string(example));
+      expect_success(example + std::string(" --out . --size 32x24"), "DVRPROF_GPU=t4");
+      dvrprof::Report frame = report();
+      check_parts_add_up(frame);
+      frame.sources.clear();
+      frame.write_json(folder / "old.json");
+      expect_success("dvrprof annotate old.json -I " + quote(TEST_FIXTURES "/../.."));
+      CHECK_MESSAGE(
+          occurrences(output, "\n== ") == occurrences(output, "only its lines were checked"),
+          output);
+    }
+    expect_success("dvrprof merge report.json report.json -o sum.json");
+    check_parts_add_up(dvrprof::read_report(folder / "sum.json"));
+    expect_success("dvrprof simulate " + quote(TEST_FIXTURES "/run-v2.dvrtrace") +
+                   " -o report.json");
+    check_parts_add_up(report());
   }
 
   TEST_CASE_FIXTURE(Shell, "a map says how much it leaves out, and whose that is") {
     expect_success("wavefront_cpu --out . --size 32x24 --voxels 24", "DVRPROF_GPU=t4");
+    dvrprof::Report frame = tools::load_folded_report(folder / "report.json");
+    const dvrprof::CostReport cost = value_of(frame.cost);
+    CHECK(left_out_of("cost", frame) ==
+          "Leaves out " + dvrprof::detail::percent(cost.unmapped_seconds / cost.seconds) +
+              ": no pixel in shadows");
+    for (const char* map : {"dram-bytes", "l1", "requests", "buffer:density", "line:grid.hpp:16"})
+      CHECK_MESSAGE(contains(left_out_of(map, frame), "no pixel in shadows"), map);
+    // The shadows are the first to read the volume, and L2 keeps it.
+    for (const char* map : {"pass:shadows", "dram-bytes:density"})
+      CHECK(left_out_of(map, frame) == "Leaves out 100.0%: no pixel in shadows");
+    for (const char* map :
+         {"pass:generate", "divergence", "branch-lanes", "count:waves", "scope:step"})
+      CHECK_MESSAGE(left_out_of(map, frame).empty(), map);
+    // Every lane of the shadows is busy.
+    CHECK_FALSE(contains(left_out_of("idle", frame), "shadows"));
+
+    // A caption has the work with no pixel too.
+    const auto nanoseconds = [&](const char* map) {
+      return value_of(tools::Metric(tools::MapChoice(map), frame).overall());
+    };
+    CHECK(nanoseconds("cost") == doctest::Approx(cost.seconds * 1e9));
+    CHECK(nanoseconds("pass:shadows") == doctest::Approx(cost.passes.at(0).seconds * 1e9));
+
+    frame.unmapped_counts.reset();
+    CHECK(left_out_of("divergence", frame).empty());
+    CHECK(contains(left_out_of("buffer:density", frame), "an older dvrprof"));
+  }
+
+  TEST_CASE_FIXTURE(Shell, "a loop's map leaves out nothing if only the queue has no pixel") {
+    expect_success("raycast_cpu --schedule a-rcvg --out . --size 32x24", "DVRPROF_GPU=t4");
     const dvrprof::Report frame = tools::load_folded_report(folder / "report.json");
-    const tools::Metric cost(tools::MapChoice("cost"), frame);
-    const double share = value_of(frame.cost).unmapped_seconds / value_of(frame.cost).seconds;
-    CHECK(left_out(cost) ==
-          "Leaves out " + dvrprof::detail::percent(share) + ": no pixel in shadows");
-    for (const char* map : {"dram-bytes", "l1", "requests", "idle", "pass:shadows"})
-      CHECK_MESSAGE(contains(left_out(tools::Metric(tools::MapChoice(map), frame)), "shadows"),
-                    map);
-    CHECK(left_out(tools::Metric(tools::MapChoice("pass:generate"), frame)).empty());
+    CHECK(contains(left_out_of("cost", frame), "threads with no pixel"));
+    CHECK(contains(left_out_of("idle", frame), "threads with no pixel"));
+    REQUIRE_FALSE(frame.loops.empty());
+    CHECK(left_out_of("utilisation", frame).empty());
+  }
+
+  TEST_CASE("a text fits a report only if its lines can be the compiled ones") {
+    using namespace dvrprof::detail;
+    const std::vector<std::string> text = lines_of_source(
+        "#include <a>\n\n/* one\ntwo */\nx = DVRPROF_LOAD(a[i +  // \"(\n  1]) + ')';\n"
+        "y = DVRPROF_LOAD(b[i]);\nz = FETCH(c, i);\n#pragma unroll\nw = fetch(i);");
+    const auto fits = [&](u32 line, const std::vector<std::string>& expressions, bool any = false) {
+      return first_misfit(text, {{line, expressions}}, any) == 0;
+    };
+    for (const u32 line : {1, 2, 3, 4, 11}) CHECK_FALSE_MESSAGE(fits(line, {}), line);
+    CHECK(fits(9, {}));
+    CHECK(fits(5, {"a[i + 1]"}));
+    CHECK(fits(6, {"a[i + 1]"}));
+    CHECK_FALSE(fits(7, {"a[i + 1]"}, true));
+    CHECK(fits(8, {"c[i]"}));
+    CHECK_FALSE(fits(10, {"c[i]"}));
+    CHECK(fits(10, {"c[i]"}, true));
+    // Python's zlib.crc32(b"a\nb\n").
+    CHECK(digest_of_source(lines_of_source("\xef\xbb\xbf"
+                                           "a\r\nb")) == "18572a97");
+  }
+
+  TEST_CASE("files of one name stay apart, and so do lines that differ only in a caller") {
+    dvrprof::Report frame;
+    const std::vector<dvrprof::SourceLocation> one = {{"m.cu", 1}, {"m.cu", 2}, {"m.cu", 4}},
+                                               other = {{"m.cu", 1}, {"m.cu", 3}, {"m.cu", 4}};
+    frame.cost.emplace().lines = {{"/p/a/x.cuh", 7, {}},
+                                  {"/p/b/x.cuh", 7, {}},
+                                  {"/p/y.cuh", 7, one},
+                                  {"/p/y.cuh", 7, other},
+                                  {"/p/y.cuh", 8, other}};
+    std::vector<std::string> names;
+    for (const dvrprof::LineCost& line : value_of(frame.cost).lines)
+      names.push_back(tools::LineNames(frame)(line));
+    CHECK(names == std::vector<std::string>{
+                       "a/x.cuh:7", "b/x.cuh:7", "y.cuh:7 < m.cu:1 < m.cu:2 < m.cu:4",
+                       "y.cuh:7 < m.cu:1 < m.cu:3 < m.cu:4", "y.cuh:8 < m.cu:1 < ... < m.cu:4"});
+  }
+
+  TEST_CASE_FIXTURE(WithScenes, "inspect gives a pixel its own cache, and no other lane's offset") {
+    make("caches");
+    const auto last_load = [&](const char* pixel) {
+      expect_success("dvrprof inspect caches.trace --pixel " + std::string(pixel));
+      std::istringstream words(output.substr(output.rfind(" load ")));
+      std::string row;
+      for (std::string word; words >> word;) row += word + ' ';
+      return row;
+    };
+    CHECK(last_load("0,0") == "load data + 0 32 L1 ");
+    CHECK(last_load("8,0") == "load data + 4096 32 L2 ");
+    CHECK(last_load("19,0") == "load data, in the sector at 8192 32 DRAM ");
+    CHECK(contains(output, "modelled cycles of memory time"));
+  }
+
+  TEST_CASE_FIXTURE(WithScenes, "view takes only the report's own trace") {
+    for (const char* scene : {"whole", "swapped", "half", "caches"}) make(scene);
+    make_old("whole");
+    const auto view = [](const std::string& report, const std::string& trace) {
+      return "dvrprof view " + report + " --trace " + trace + " -o page.html";
+    };
+    for (const char* report : {"whole.json", "old.json"}) {
+      expect_refusal(view(report, "caches.trace"), "is not the trace of");
+      expect_refusal(view(report, "half.trace"), "they load from different addresses");
+    }
+    expect_refusal(view("whole.json", "swapped.trace"), "they load from different addresses");
+    CHECK_FALSE(std::filesystem::exists(folder / "page.html"));
+    expect_success("dvrprof simulate whole.trace --gpu h100 --registers 90 -o other.json");
+    for (const char* report : {"whole.json", "old.json", "other.json"})
+      expect_success(view(report, "whole.trace"));
+    for (const std::string name : {"all-hooks-v1", "loops-v1"})
+      expect_success(view(quote(TEST_FIXTURES "/" + name + ".json"),
+                          quote(TEST_FIXTURES "/" + name + ".dvrtrace")));
+  }
+
+  TEST_CASE_FIXTURE(WithMarcher, "view refuses the trace of another camera") {
+    expect_success("olbvh_raymarcher_cpu --out . --azimuth -39.9" + small_frame);
+    dvrprof::Report frame = report();
+    frame.trace_digest.clear();
+    frame.image = {};
+    frame.write_json(folder / "old.json");
+    expect_refusal("dvrprof view old.json --trace trace -o page.html", "is not the trace of");
+  }
+
+  TEST_CASE_FIXTURE(WithScenes, "a sample does not say what is never read") {
+    const auto use_of_data = [&](const std::string& scene) {
+      make(scene);
+      expect_success("dvrprof summary " + scene + ".json");
+      const std::size_t row = output.find("  data ", output.find("never read"));
+      return output.substr(row, output.find('\n', row) - row);
+    };
+    CHECK(contains(use_of_data("half"), " 50.0% "));
+    CHECK(contains(use_of_data("sampled"), " unknown "));
   }
 
   TEST_CASE_FIXTURE(Shell, "annotate sets the figures beside the source, wherever that is") {
@@ -85,6 +227,7 @@ TEST_SUITE("answers") {
     dvrprof::SiteReport& site = frame.sites[0];
     site.file = "/gone/src/march.cu";
     site.line = 2;
+    site.code = "two";
     site.callers = {{site.file, 9}};
     site.totals.sectors = 8;
     site.totals.l1_hits = 6;

@@ -106,6 +106,27 @@ TEST_SUITE("plot") {
     CHECK_FAILS_WITH("the frames are 3x2 and 2x2", draw_grid({few, many}, style));
   }
 
+  TEST_CASE("memory time has its name, and is never subtracted from a frame's time") {
+    NamedReport whole{"whole", sample_report()};
+    whole.report.cost.emplace().seconds = 6e-9;
+    whole.report.pixels.cost = whole.report.pixels.idle = dvrprof::PixelMap(6, 1000);
+    NamedReport memory = whole, cut = whole;
+    if (auto& cost = memory.report.cost) cost->unseen = {"issue"};
+    cut.report.complete = false;
+    CHECK(Metric(MapChoice("cost"), whole.report).title() == "Modelled time, ns");
+    CHECK(Metric(MapChoice("cost"), memory.report).title() == "Modelled memory time, ns");
+    PlotStyle style;
+    style.panel_size = 300;
+    style.maps = {"cost"};
+    style.difference = true;
+    const auto pixels_with_no_data = [&](const NamedReport& other) {
+      return area_of(draw_grid({whole, other}, style), ColourMap::no_data) / 10000;
+    };
+    CHECK(pixels_with_no_data(whole) == 0);
+    CHECK(pixels_with_no_data(memory) == 6);
+    CHECK(pixels_with_no_data(cut) == 6);
+  }
+
   TEST_CASE("scales end at round numbers") {
     CHECK(round_up_scale(0) == 4);
     CHECK(round_up_scale(16000) == 16000);

@@ -5,26 +5,33 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { settled } from "./browser.js";
-import { fixture, marched, panel, press, showsText, viewing, workshop } from "./viewing.js";
+import {
+  fixture,
+  marched,
+  microseconds,
+  panel,
+  press,
+  showsText,
+  viewing,
+  workshop,
+} from "./viewing.js";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
 const small = ["--size", "32x24", "--voxels", "24"];
 workshop.run("wavefront_cpu", "--out", "wavefront", ...small);
 workshop.run("texture_raycaster_cpu", "--out", "textures", ...small);
 const [wavefront, textures] = ["wavefront/report.json", "textures/report.json"];
-const read = (file) => JSON.parse(fs.readFileSync(path.join(workshop.folder, file)));
 
 const dearest = (parts) => parts.reduce((a, b) => (b.seconds > a.seconds ? b : a));
 const line = dearest(marched.cost.lines);
 const lineName = `${path.basename(line.file)}:${line.line}`;
-const microseconds = (seconds) => `${Number((seconds * 1e6).toPrecision(3))} µs`;
 const chooseMetric = (page, id) =>
   page.getByLabel("Metric", { exact: true }).selectOption({ label: id });
 
 viewing("the page opens on the overview, which fits the screen", [marched], "", async (page) => {
   const captions = await page.locator("figcaption span:first-child").allInnerTexts();
   assert.equal(captions[0], "Rendered frame");
-  assert.match(captions.slice(1, 3).join(), /^Modelled time.*Idle/i);
+  assert.match(captions.slice(1, 3).join(), /^Modelled memory time.*Idle/i);
   assert.equal(captions[3], dearest(marched.cost.buffers).name);
   assert.ok(captions.length <= 12);
   assert.ok(
@@ -73,7 +80,7 @@ viewing(
     await showsText(
       page,
       "#details [role=status]",
-      /Cycle 0: .*load .*rays \+ \d+, DRAM; 32 lanes/,
+      /Cycle 0: .*load .*rays( \+|, in the sector at) \d+, DRAM; 32 lanes/,
     );
     await page.locator("canvas.timeline").hover();
     await showsText(page, "#details [role=status]", /Cycle [1-9]/);
@@ -99,9 +106,11 @@ viewing(
   },
 );
 
-const counter = read(textures).counters.find(
-  ({ name }) => !read(wavefront).counters.some((other) => other.name === name),
-);
+const counter = workshop
+  .read(textures)
+  .counters.find(
+    ({ name }) => !workshop.read(wavefront).counters.some((other) => other.name === name),
+  );
 viewing(
   "what a report lacks is no data",
   [wavefront, textures],

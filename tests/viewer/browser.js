@@ -78,16 +78,20 @@ export class Workshop {
       "--out",
       ".",
     );
-    return JSON.parse(fs.readFileSync(path.join(this.folder, "report.json")));
+    return this.read("report.json");
   }
 
-  /** Takes reports as JSON text. Returns the page's path. */
-  view(texts) {
-    texts.forEach((text, i) => fs.writeFileSync(path.join(this.folder, `${i}.json`), text));
-    return this.viewFiles(...texts.map((_, i) => `${i}.json`));
+  read(file) {
+    return JSON.parse(fs.readFileSync(path.join(this.folder, file)));
   }
 
-  viewFiles(...options) {
+  /** Takes the arguments of `dvrprof view`, where a report may stand for its file. Returns the page's path. */
+  view(...given) {
+    const options = given.map((option, i) => {
+      if (typeof option === "string") return option;
+      fs.writeFileSync(path.join(this.folder, `${i}.json`), JSON.stringify(option));
+      return `${i}.json`;
+    });
     const output = path.join(this.folder, `${++this.pages}.html`);
     this.run("dvrprof", "view", ...options, "-o", output);
     return output;

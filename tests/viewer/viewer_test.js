@@ -3,12 +3,15 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 
 import "./answers.js";
+import "./figures.js";
 import "./manners.js";
+import "./privacy.js";
 import { settled } from "./browser.js";
 import {
   colourOf,
   fixture,
   marched,
+  microseconds,
   pageData,
   panel,
   positionOf,
@@ -108,15 +111,22 @@ viewing(
   [marched],
   "#metric=cost",
   async (page) => {
-    await showsText(page, "#map-title", "Modelled time");
-    await showsText(page, "#verdict", /Time: at least [\d.]+ us, modelled for t4/);
+    await showsText(page, "#map-title", "Modelled memory time");
+    await showsText(
+      page,
+      "#verdict",
+      /Time: [\d.]+ us of memory time, modelled for t4.*Limit: unknown/s,
+    );
+    await showsText(page, "#details h3", /gain: .*% of the memory time/);
     await press(page, "Cost");
+    await showsText(page, "#details th", "Modelled memory time");
+    await showsText(page, "#details td", "the bandwidth of DRAM");
     const { seconds } = marched.cost.buffers.find(({ name }) => name === "vertices");
-    await showsText(page, "#details", `vertices${Number((seconds * 1e6).toPrecision(3))} µs`);
+    await showsText(page, "#details", `vertices${microseconds(seconds)}`);
   },
 );
 
-viewing("findings and tables set the map", [marched], "", async (page) => {
+viewing("findings and tables set the map", ["report.json", "--sources"], "", async (page) => {
   await page.getByRole("button", { name: "Each value of vertices" }).click();
   await showsText(page, "#map-title", "vertices: Sectors");
   await page.waitForURL(/region=24x16/);
@@ -202,7 +212,7 @@ for (const text of ["</script><!--<img src=x onerror=alert(1)>&amp;\"'", "__prot
     report.labels = { [text]: text };
     allocation.evicted_by = { [text]: 1 };
   });
-  viewing(`${text} stays text`, [report, fixture()], "", async (page) => {
+  viewing(`${text} stays text`, [report, fixture(), "--sources"], "", async (page) => {
     await showsText(page, "figcaption", `${text} = ${text}`);
     for (const tab of ["Allocations", "Lines", "Scopes", "Misses", "L1 size"]) {
       await press(page, tab);
@@ -239,20 +249,18 @@ viewing(
   },
 );
 
-const withLoop = () => ({
-  ...JSON.parse(fs.readFileSync(new URL("../fixtures/loops-v1.json", import.meta.url))),
-  cost: { findings: [{ rule: "regrouping", title: "Regrouping would fill it", loop: "sample" }] },
-});
+const withLoop = () =>
+  JSON.parse(fs.readFileSync(new URL("../fixtures/loops-v1.json", import.meta.url)));
 
 viewing(
-  "a loop has a finding, a map, predictions, and a curve for each report",
+  "a loop has a map, predictions, and a curve for each report",
   [withLoop(), withLoop(), fixture()],
   "",
   async (page) => {
-    await page.getByRole("button", { name: /Regrouping would fill/ }).click();
+    await press(page, "Loops");
+    await press(page, "sample");
     await showsText(page, "#map-title", "Utilisation: sample");
     await showsText(page, "figure", "39.5%");
-    await press(page, "Loops");
     await showsText(page, "#details", "L = 5, P = 0.557.1%237");
     const curves = page
       .getByRole("img", { name: "sample: iterations by idle lanes" })

@@ -19,14 +19,12 @@ export function fixture(change = () => {}) {
   return report;
 }
 
-/** `reports` may also be the arguments of `dvrprof view`. */
+/** `reports` are the arguments of `dvrprof view`. Any of them may be a report itself. */
 export function viewing(name, reports, fragment, body) {
   test(name, async () => {
     const page = await openFile(
       browser,
-      typeof reports[0] === "string"
-        ? workshop.viewFiles(...reports)
-        : workshop.view(reports.map((report) => JSON.stringify(report))),
+      workshop.view(...reports),
       fragment,
       Number(process.argv[4] ?? 1),
     );
@@ -71,3 +69,5 @@ export async function totals(page) {
     .locator("tfoot td[title]")
     .evaluateAll((cells) => cells.map((cell) => Number(cell.title)));
 }
+
+export const microseconds = (seconds) => `${Number((seconds * 1e6).toPrecision(3))} µs`;
