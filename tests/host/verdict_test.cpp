@@ -103,6 +103,7 @@ TEST_SUITE("verdict") {
         {"see different units", [](Report& b) { b.cost.value().unseen.emplace_back("texture"); }},
         {"l2_fetch_bytes", [](Report& b) { b.gpu.l2_fetch_bytes *= 2; }},
         {"only one report has a modelled time", [](Report& b) { b.cost.reset(); }},
+        {"host_gb_per_s unset and 450", [](Report& b) { b.gpu.host_gb_per_s = 450; }},
         {"they cover", [](Report& b) { b.sample.block_period = 2; }},
         {"only assumes", [](Report& b) { b.launches.at(0) = {"", 1, 4, 32, 0, 1, 0, true}; }},
         {"b.json is incomplete", [](Report& b) { b.complete = false; }},

@@ -88,9 +88,10 @@ std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b) {
   keys.update(y);
   keys.erase("name");
   keys.erase("l2_fetch_bytes");  // presets of older releases had another
-  // A report with no cost has no rates.
+  // A report with no cost has no rates. In one with a cost, a rate that is unset has its default.
+  const bool have_costs = a.report.cost && b.report.cost;
   for_each_rate(a.report.gpu, [&](const char* key, const auto& /*member*/, u64, u64) {
-    if (!x.contains(key) || !y.contains(key)) keys.erase(key);
+    if (!have_costs && (!x.contains(key) || !y.contains(key))) keys.erase(key);
   });
   const std::string names = a.report.gpu.name == b.report.gpu.name
                                 ? ""
