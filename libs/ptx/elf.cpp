@@ -3,12 +3,45 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace ptx {
 namespace {
 
 std::string_view string_at(std::string_view table, u64 offset) {
   return part_of(table, offset, table.find('\0', offset) - offset);
+}
+
+/// Adds the table of files from the header of a line program, in DWARF 2.
+void add_source_sizes(std::string_view rest, std::map<std::string, u64>& sizes) {
+  const auto take = [&](u64 bytes) {
+    const std::string_view taken = part_of(rest, 0, bytes);
+    rest.remove_prefix(bytes);
+    return taken;
+  };
+  const auto text = [&] {
+    const std::string_view taken = take(string_at(rest, 0).size());
+    return take(1), taken;
+  };
+  const auto number = [&] {  // seven bits to a byte, the lowest first
+    u64 value = 0;
+    for (u32 shift = 0, byte = 0x80; byte >= 0x80 && shift < 64; shift += 7)
+      byte = u8(take(1)[0]), value |= u64{byte & 0x7F} << shift;
+    return value;
+  };
+  if (element_of<u16>(rest, 0) != 2) return;
+  take(10);                       // the version, a length, and how the lines are coded
+  take(u8(take(1)[0]) - u64{1});  // each opcode's number of operands
+  std::vector<std::filesystem::path> folders(1);
+  for (std::string_view folder = text(); !folder.empty(); folder = text())
+    folders.emplace_back(folder);
+  for (std::string_view name = text(); !name.empty(); name = text()) {
+    const u64 folder = number();
+    number();  // its time, which a compiler cache does not keep true
+    const u64 bytes = number();
+    if (folder < folders.size() && bytes != 0)
+      sizes[(folders[folder] / name).lexically_normal()] = bytes;
+  }
 }
 
 }  // namespace
@@ -84,6 +117,18 @@ u64 ElfFile::instruction_count() const {
   for (const Section& code : sections_)
     if (code.name.starts_with(".text.")) count += code.bytes.size() / instruction_bytes;
   return count;
+}
+
+std::map<std::string, u64> ElfFile::source_sizes() const {
+  std::map<std::string, u64> sizes;
+  for (auto [name, rest, link] : sections_) {
+    while (name == ".debug_line" && !rest.empty()) {
+      const std::string_view program = part_of(rest, sizeof(u32), element_of<u32>(rest, 0));
+      if (!program.empty()) add_source_sizes(program, sizes);
+      rest.remove_prefix(sizeof(u32) + program.size());
+    }
+  }
+  return sizes;
 }
 
 void erase_embedded_ptx(std::string& cubin) {

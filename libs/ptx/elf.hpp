@@ -27,6 +27,9 @@ class ElfFile {
   /// That of the PTX which it was assembled from: 75 for compute_75. 0 if it does not say.
   u32 virtual_architecture() const;
   u64 instruction_count() const;
+  /// The bytes that each source file had when it was compiled, by its path. It takes -lineinfo,
+  /// and ptxas records none for a path with an accent or a backslash.
+  std::map<std::string, u64> source_sizes() const;
 
  private:
   const Section& section(u32 index) const;

@@ -80,11 +80,13 @@ std::string cubin_seed() {
   using namespace std::string_literals;
   const std::vector<std::pair<std::string, std::string>> sections = {
       {"", ""},
-      {".strtab", "\0.strtab\0.symtab\0.nv.info\0.note.nv.cuinfo\0.text.k\0.nv_debug_ptx_txt\0"s},
+      {".strtab",
+       "\0.strtab\0.symtab\0.nv.info\0.note.nv.cuinfo\0.text.k\0.nv_debug_ptx_txt\0.debug_line\0"s},
       {".symtab", bytes_of(Elf64_Sym{48, 0, 0, 0, 0, 0})},
       {".nv.info", bytes_of(u8{4}, u8{0x2f}, u16{8}, u32{0}, u32{16})},
       {".note.nv.cuinfo", bytes_of(Elf64_Nhdr{0, 4, 1000}, u16{2}, u16{75})},
       {".text.k", std::string(16, 'i')},
+      {".debug_line", bytes_of(u32{23}, u16{2}, u64{0}, u8{1}) + "/a\0\0k.c\0\1\2\3\0"s},
       {".nv_debug_ptx_txt", "ret;"}};
   std::string headers, contents;
   u32 index = 0;
@@ -125,6 +127,7 @@ bool accepts_fatbin(const std::string& given) try {
     std::string cubin = code.cubin->contents();
     for (const auto& [name, count] : ptx::ElfFile(cubin).register_counts())
       insist(count <= 255, "a thread has at most 255 registers");
+    ptx::ElfFile(cubin).source_sizes();
     ptx::erase_embedded_ptx(cubin);
   }
   return true;

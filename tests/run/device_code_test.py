@@ -80,7 +80,7 @@ class Names(Profiler):
         return {part["bytes"]: None if part["name"].startswith("parameter ") else part["name"]
                 for part in report["allocations"] if part["bytes"] >= 100}
 
-    def test_the_preprocessor_in_an_odd_folder_and_then_an_edit(self):
+    def test_the_preprocessor_in_an_odd_folder(self):
         source = self.folder / "jos\u00e9's \u65e5\u672c a\\101" / "parameters.cu"
         source.parent.mkdir()
         shutil.copy(HERE / "parameters.cu", source)
@@ -89,10 +89,17 @@ class Names(Profiler):
         self.assertEqual(self.names(report), self.NAMES)
         self.assertEqual({line["file"] for line in report["code"]["lines"]}, {str(source)})
 
-        source.write_text(source.read_text().replace("near", "renamed"))
-        report = self.profile("./program")
-        self.assertEqual(self.names(report), dict.fromkeys(self.NAMES))
-        self.assert_warns(report, "parameters.cu is newer than the program")
+    def test_a_source_that_was_edited_after_the_build(self):
+        source = self.folder / "parameters.cu"
+        shutil.copy(HERE / "parameters.cu", source)
+        self.build("", source)
+        for old, new in ("near", "away"), ("away", "renamed"):
+            source.write_text(source.read_text().replace(old, new))
+            if len(old) != len(new):
+                (self.folder / "program").touch()  # as linking or copying it would
+            report = self.profile("./program")
+            self.assertEqual(self.names(report), dict.fromkeys(self.NAMES))
+            self.assert_warns(report, "parameters.cu has changed since the program was built")
 
 
 class Damage(Profiler):

@@ -71,7 +71,7 @@ u32 resident_blocks(u32 threads, u32 shared_bytes, u32 thread_registers, int pre
   }
   return model::occupancy(described_gpu(), block.warps, thread_registers, shared_bytes,
                           preferred_carveout)
-      .blocks_per_sm;
+      .promised_blocks;
 }
 
 }  // namespace emulator

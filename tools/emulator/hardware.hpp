@@ -37,7 +37,7 @@ struct Footprint {
   u32 registers = 0;  // with its share of those that are too few for another warp
 };
 
-// The blocks that are resident on an SM at once, as in a report. 0 if not even one fits.
+// What CUDA's occupancy calls answer: the blocks that are sure to fit an SM at once. It may be 0.
 // `preferred_carveout` is in percent, or -1.
 u32 resident_blocks(u32 threads, u32 shared_bytes, u32 thread_registers, int preferred_carveout);
 

@@ -22,7 +22,8 @@ struct KernelFacts {
   bool has_machine_code = false;
   bool spills = false, calls = false, recurses = false, calls_indirectly = false;
   bool names_pixels = false;
-  std::set<std::string> passes;  ///< The names in its DVRPROF_PASS.
+  bool is_source_changed = false;  ///< The file of `declaration` is not the one that was compiled.
+  std::set<std::string> passes;    ///< The names in its DVRPROF_PASS.
   /// A sentence on each thing that its counts lack: a function with no probes, or machine code that
   /// could not be had.
   std::set<std::string> unparsed;

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "dvrprof/model/gpu_json.hpp"
+#include "ptx/elf.hpp"
 #include "tools/import/kernel_name.hpp"
 #include "tools/instrument/emulator_dialect.hpp"
 
@@ -21,6 +22,15 @@ std::string path_of(const char* loaded_name) {
 u32 architecture_of(const RunSettings& settings) {
   if (!settings.emulated) return settings.architecture;
   return ptx::architecture_of(gpu_from_json(Json::parse(settings.gpu), "gpu").compute_capability);
+}
+
+/// None if the program has no machine code for this GPU, or that does not tell.
+std::map<std::string, ptx::u64> compiled_source_sizes(const ptx::DeviceCode& code) try {
+  if (!code.cubin) return {};
+  const std::string cubin = code.cubin->contents();
+  return ptx::ElfFile(cubin).source_sizes();
+} catch (const ptx::Error&) {
+  return {};
 }
 
 /// Returns the files that are loaded now, and all that were at an earlier call.
@@ -125,6 +135,7 @@ std::map<std::string, u32> Images::rewrite(const void* wrapper, ptx::DeviceCode&
 
 /// Gives the image's kernels their warnings.
 void Images::review(Image& image, const ptx::DeviceCode& code) const {
+  const auto sizes = compiled_source_sizes(code);
   for (auto& [name, facts] : image.kernels) {
     if (code.is_for_other_gpu) {
       facts.warnings.insert("the modelled GPU could not run this build, so its code for sm_" +
@@ -132,10 +143,17 @@ void Images::review(Image& image, const ptx::DeviceCode& code) const {
                             " stands in; to profile what that GPU would run, build with -arch=sm_" +
                             std::to_string(architecture_));
     }
-    if (facts.declaration.line != 0 && is_changed_since(facts.declaration.file, image.file)) {
-      facts.warnings.insert(facts.declaration.file +
-                            " is newer than the program, so no buffer is named from it, and its "
-                            "lines may have moved; build the program again");
+    // A program that was linked or copied since is newer than the edit, but knows the old size.
+    const std::string& source = facts.declaration.file;
+    std::error_code absent;
+    const u64 size = std::filesystem::file_size(source, absent);
+    facts.is_source_changed = facts.declaration.line != 0 && !absent &&
+                              (is_changed_since(source, image.file) ||
+                               (sizes.contains(source) && sizes.at(source) != size));
+    if (facts.is_source_changed) {
+      facts.warnings.insert(source +
+                            " has changed since the program was built, so no buffer is named from "
+                            "it, and its lines may have moved; build the program again");
     }
   }
 }

@@ -25,7 +25,8 @@ std::vector<Parameter> describe_parameters(const Kernel& kernel,
   const dvrprof::SourceLocation& start =
       facts.declaration.line != 0 ? facts.declaration : declared.location;
   std::vector<std::string> written(count);
-  if (start.line != 0 && !is_changed_since(start.file, kernel.image->file))
+  if (start.line != 0 && !facts.is_source_changed &&
+      !is_changed_since(start.file, kernel.image->file))
     written = parameter_names(start, ptx::demangle(kernel.mangled), count);
 
   std::vector<Parameter> parameters;
