@@ -73,7 +73,7 @@ class Names(Profiler):
     NAMES = {
         100: "density", 104: "table", 200: "near", 204: "far", 300: None, 304: "colours",
         400: None, 404: None, 500: "left", 504: "right", 600: None, 604: "plain",
-        700: "new_a", 704: "new_b"
+        700: "new_a", 704: "new_b", 800: "rows", 804: "gr\u00f6\u00dfe"
     }
 
     def names(self, report):

@@ -46,6 +46,8 @@ __global__ void macro_at_the_ends(NOTHING const float* left, const float* right 
 
 __global__ void macro_call(POINTER(wrapped), const float plain[], std::size_t step = sizeof(',')) { sink = *wrapped + plain[step]; }
 
+__global__ void odd_types(const float (*rows)[4], long unsigned* const größe) { sink = **rows + float(*größe); }
+
 #ifdef PACKED
 extern "C" __global__ void whole_line(const char* old_a, const char* old_b)
 #else
@@ -54,8 +56,9 @@ extern "C" __global__ void whole_line(const float* new_a, const float* new_b)
 { sink = *new_a + *new_b; }
 // clang-format on
 
-const float* buffer(int bytes) {
-  float* memory = nullptr;
+template <class Element = float>
+Element* buffer(int bytes) {
+  Element* memory = nullptr;
   cudaMalloc(&memory, bytes);
   return memory;
 }
@@ -68,5 +71,6 @@ int main() {
   macro_at_the_ends<<<1, 1>>>(buffer(500), buffer(504));
   macro_call<<<1, 1>>>(buffer(600), buffer(604));
   whole_line<<<1, 1>>>(buffer(700), buffer(704));
+  odd_types<<<1, 1>>>(buffer<float[4]>(800), buffer<unsigned long>(804));
   return cudaDeviceSynchronize();
 }

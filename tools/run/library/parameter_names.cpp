@@ -141,8 +141,20 @@ bool is_vector_type(const std::string& word) {
          is_among(element, {"char", "short", "int", "long", "longlong", "float", "double"});
 }
 
+/// `float (*rows)[4]` becomes `float *rows [4]`, which has as many levels.
+Tokens without_grouping(Tokens tokens) {
+  const Tokens start = {"(", "*"}, end = {")", "["};
+  const auto open = std::search(tokens.begin(), tokens.end(), start.begin(), start.end());
+  const auto close = std::search(open, tokens.end(), end.begin(), end.end());
+  if (close == tokens.end()) return tokens;
+  tokens.erase(close);
+  tokens.erase(open);
+  return tokens;
+}
+
 /// Adds what stands between two commas: a parameter, with a macro before or after it perhaps.
-void add_item(const Tokens& tokens, std::vector<Written>& list) {
+void add_item(const Tokens& given, std::vector<Written>& list) {
+  const Tokens tokens = without_grouping(given);
   Written item;
   Tokens words;  // the identifiers, but for keywords, namespaces and what is nested
   bool ends_with_word = false, has_call = false;
