@@ -210,15 +210,17 @@ TEST_SUITE("answers") {
     expect_refusal("dvrprof view old.json --trace trace -o page.html", "is not the trace of");
   }
 
-  TEST_CASE_FIXTURE(WithScenes, "a sample does not say what is never read") {
+  TEST_CASE_FIXTURE(WithScenes, "neither a sample nor a sum says what is never read") {
+    for (const char* scene : {"half", "sampled"}) make(scene);
+    expect_success("dvrprof merge half.json half.json -o sum.json");
     const auto use_of_data = [&](const std::string& scene) {
-      make(scene);
       expect_success("dvrprof summary " + scene + ".json");
       const std::size_t row = output.find("  data ", output.find("never read"));
       return output.substr(row, output.find('\n', row) - row);
     };
     CHECK(contains(use_of_data("half"), " 50.0% "));
     CHECK(contains(use_of_data("sampled"), " unknown "));
+    CHECK(contains(use_of_data("sum"), " unknown "));
   }
 
   TEST_CASE_FIXTURE(Shell, "annotate sets the figures beside the source, wherever that is") {

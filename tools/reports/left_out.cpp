@@ -166,6 +166,8 @@ std::string why_unread_is_unknown(const ReportData& report, const dvrprof::Alloc
   if (sample.region.width != 0 || sample.blocks_taken != sample.block_period)
     return "only a sample of the frame was recorded";
   if (!report.complete) return "only part of the frame was recorded";
+  // A sum cannot tell whether its reports read the same bytes of a bin.
+  if (report.unmapped_counts && report.trace_digest.empty()) return "this is a sum of reports";
   if (part.atomics.requests != 0) return "atomics read it too";
   const auto is_its_other_side = [&](const dvrprof::AllocationReport& other) {
     const auto& [texture, plain] = part.estimate ? std::tie(part, other) : std::tie(other, part);
