@@ -166,6 +166,16 @@ TEST_SUITE("answers") {
                        "y.cuh:7 < m.cu:1 < m.cu:3 < m.cu:4", "y.cuh:8 < m.cu:1 < ... < m.cu:4"});
   }
 
+  TEST_CASE("under dvrprof run, a hook's relative path and the PTX's absolute one are one file") {
+    dvrprof::Report frame;
+    frame.cost.emplace().lines = {{"/p/src/k.cu", 7, {}}};
+    frame.branches.emplace_back().file = "../src/k.cu";
+    CHECK(tools::LineNames(frame).file("../src/k.cu") == "../src/k.cu");
+    frame.code.emplace();
+    for (const char* path : {"/p/src/k.cu", "../src/k.cu"})
+      CHECK(tools::LineNames(frame).file(path) == "k.cu");
+  }
+
   TEST_CASE_FIXTURE(WithScenes, "inspect gives a pixel its own cache, and no other lane's offset") {
     make("caches");
     const auto last_load = [&](const char* pixel) {

@@ -62,6 +62,14 @@ test("nothing in a page has a path or an expression", () => {
   for (const text of [home, "secret("]) assert.ok(open.includes(text), text);
 });
 
+test("a page of dvrprof run keeps the opcodes, but not the condition of a hooked branch", () => {
+  const report = JSON.parse(fs.readFileSync(new URL("../fixtures/run-v1.json", import.meta.url)));
+  report.branches[0].code = "secret > 0";
+  const { all } = decode(workshop.view(report));
+  assert.ok(!all.includes("secret"));
+  assert.match(all, /"code":"ld\.global/);
+});
+
 viewing("files and reports of one name stay apart", reports, "#tab=source", async (page) => {
   assert.deepEqual(await page.locator("figcaption span:first-child").allTextContents(), [
     "a/report.json",

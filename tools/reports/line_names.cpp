@@ -1,6 +1,8 @@
 #include "tools/reports/line_names.hpp"
 
 #include <dvrprof/report/sources.hpp>
+#include <filesystem>
+#include <optional>
 
 namespace tools {
 namespace {
@@ -13,6 +15,21 @@ std::vector<std::string> ends_of(const std::string& path) {
       ends.push_back(path.substr(begin));
   }
   return ends;
+}
+
+/// Under `dvrprof run`, the PTX names a file by its absolute path, and a hook in it by the path
+/// that the compiler was given. Returns the first for the second, if only one fits.
+std::optional<std::string> absolute_twin(const std::string& path,
+                                         const std::set<std::string>& paths) {
+  if (path.empty() || path[0] == '/') return std::nullopt;
+  std::string end = '/' + std::filesystem::path(path).lexically_normal().string();
+  while (end.rfind("/../", 0) == 0) end.erase(0, 3);
+  const auto fits = [&](const std::string& other) {
+    return other[0] == '/' && other.size() >= end.size() &&
+           other.compare(other.size() - end.size(), end.size(), end) == 0;
+  };
+  if (std::count_if(paths.begin(), paths.end(), fits) != 1) return std::nullopt;
+  return *std::find_if(paths.begin(), paths.end(), fits);
 }
 
 }  // namespace
@@ -41,7 +58,14 @@ LineNames::LineNames(const ReportData& report) {
   using dvrprof::detail::InlinedLine;
   std::set<std::string> paths;
   for (const auto& file : dvrprof::detail::named_lines(report)) paths.insert(file.first);
+  std::map<std::string, std::string> twins;
+  for (const std::string& path : paths) {
+    if (const auto twin = report.code ? absolute_twin(path, paths) : std::nullopt)
+      twins[path] = *twin;
+  }
+  for (const auto& twin : twins) paths.erase(twin.first);
   files_ = short_paths(paths);
+  for (const auto& [path, twin] : twins) files_[path] = files_[twin];
 
   std::set<InlinedLine> lines;
   const auto add_all = [&](const auto& parts) {

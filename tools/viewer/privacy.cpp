@@ -69,7 +69,8 @@ std::string rewrite_paths(const std::string& text, const std::set<std::string>& 
   return out;
 }
 
-/// `dvrprof run` gives opcodes in place of expressions, and those may stay.
+/// For an access, `dvrprof run` gives the opcode in place of an expression, and that may stay. A
+/// DVRPROF_BRANCH has its condition there too.
 void hide_source(Json& json, const LineNames& names, bool has_opcodes) {
   if (!json.is_structured()) return;
   for (const auto& member : json.items()) {
@@ -77,7 +78,7 @@ void hide_source(Json& json, const LineNames& names, bool has_opcodes) {
     if (value.is_string() && member.key() == "file") value = names.file(value);
     if (value.is_string() && member.key() == "code" && !has_opcodes) value = "";
     if (member.key() != "labels" && member.key() != "left_out" && member.key() != "timelines")
-      hide_source(value, names, has_opcodes);
+      hide_source(value, names, has_opcodes && member.key() != "branches");
   }
 }
 
