@@ -101,7 +101,7 @@ __global__ void work_at_random(RandomLaunch launch) {
   const unsigned binding = launch.binding == RandomLaunch::mixed ? own % 3 : launch.binding;
   const unsigned x = own / 3 % width, y = rows * launch.pass + own / 21 % rows;
   if (binding == RandomLaunch::pixels) DVRPROF_PIXEL(x, y);
-  if (binding == RandomLaunch::tiles) DVRPROF_TILE(x, rows * launch.pass, 3, rows);
+  if (binding == RandomLaunch::tiles) DVRPROF_TILE(x, y / rows * std::int64_t{rows}, 3, rows);
   const unsigned steps = 1 + own / 63 % launch.steps;
 #pragma unroll 1
   for (unsigned step = 0; step < steps; ++step) {
@@ -116,7 +116,7 @@ __global__ void work_at_random(RandomLaunch launch) {
     }
     static_cast<void>(DVRPROF_LOAD(launch.pool[values + step]));
     DVRPROF_RECORD_STORE(&launch.pool[random / 7 % (3 * values)], 4);
-    static_cast<void>(DVRPROF_ATOMIC(&launch.pool[2 * values]));
+    static_cast<void>(DVRPROF_ATOMIC(&launch.pool[std::size_t{2} * values]));
     DVRPROF_COUNT("steps", 3);
     static_cast<void>(DVRPROF_BRANCH(random % 2 == 0));
   }

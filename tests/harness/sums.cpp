@@ -10,7 +10,9 @@ namespace {
 
 using dvrprof::UnmappedCount;
 
-double sum_of(const dvrprof::PixelMap& map) { return std::accumulate(map.begin(), map.end(), 0.0); }
+double total_of_map(const dvrprof::PixelMap& map) {
+  return std::accumulate(map.begin(), map.end(), 0.0);
+}
 
 template <class Test>
 double unmapped_where(const Counts& counts, const std::string& of, const Test& test) {
@@ -42,7 +44,7 @@ void check_parts(const Counts& counts, const char* kind, const std::vector<Part>
     all_have_maps &= !map.empty() || part.seconds * 1e12 < 1e-3;
     if (map.empty()) continue;
     REQUIRE(map.size() == frame.size());
-    check_close(counts, sum_of(map) + unmapped(part), part.seconds);
+    check_close(counts, total_of_map(map) + unmapped(part), part.seconds);
     for (std::size_t pixel = 0; pixel < map.size(); ++pixel) sums[pixel] += map[pixel];
   }
   check_close(counts, seconds * 1e12, value_of(counts.cost).seconds);
@@ -60,9 +62,9 @@ void check_traffic(const Counts& folded) {
     CAPTURE(part.name);
     const auto is_its = [&](const UnmappedCount& count) { return count.name == part.name; };
     const dvrprof::Totals& loads = part.totals;
-    CHECK(sum_of(part.pixels.l2_bytes) + unmapped_where(folded, "l2_bytes", is_its) ==
+    CHECK(total_of_map(part.pixels.l2_bytes) + unmapped_where(folded, "l2_bytes", is_its) ==
           32 * double(loads.sectors - loads.l1_hits));
-    CHECK(sum_of(part.pixels.dram_bytes) + unmapped_where(folded, "dram_bytes", is_its) ==
+    CHECK(total_of_map(part.pixels.dram_bytes) + unmapped_where(folded, "dram_bytes", is_its) ==
           32 * double(loads.dram_sectors));
   }
 }
@@ -72,7 +74,8 @@ void check_traffic(const Counts& folded) {
 void check_parts_add_up(const Counts& counts) {
   using dvrprof::detail::InlinedLine;
   const dvrprof::CostReport cost = value_of(counts.cost);
-  check_close(counts, sum_of(counts.pixels.cost) + cost.unmapped_seconds * 1e12, cost.seconds);
+  check_close(counts, total_of_map(counts.pixels.cost) + cost.unmapped_seconds * 1e12,
+              cost.seconds);
   const auto by_name = [&](const char* of) {
     return [&counts, of](const dvrprof::NamedCost& part) {
       return unmapped_where(counts, of, [&](const auto& count) { return count.name == part.name; });

@@ -6,7 +6,7 @@
 
 #include "common/buffer.hpp"
 
-namespace {
+namespace scenes {
 
 constexpr unsigned pixels = 64, values = 4096;
 
@@ -64,9 +64,10 @@ void launch(const std::string& scene, float* data, cudaTextureObject_t texture, 
                   scene == "half" ? values / 2 - 1 : values - 1, count);
 }
 
-}  // namespace
+}  // namespace scenes
 
 int main(int argc, char** argv) try {
+  using scenes::pixels, scenes::values;
   const std::string scene = argc > 1 ? argv[1] : "whole";
   const examples::Buffer<float> data(values);
   const examples::Buffer<unsigned> count(1);
@@ -88,7 +89,7 @@ int main(int argc, char** argv) try {
   options.trace_path = scene + ".trace";
   if (scene == "sampled") options.region = {0, 0, 8, 1};
   dvrprof::begin_frame(pixels, 1, options);
-  launch(scene, data.data(), texture, count.data());
+  scenes::launch(scene, data.data(), texture, count.data());
   dvrprof::report().write_json(scene + ".json");
   return 0;
 } catch (const std::exception& error) {

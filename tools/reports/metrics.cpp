@@ -1,6 +1,7 @@
 #include "tools/reports/metrics.hpp"
 
 #include <cmath>
+#include <dvrprof/simulate/shares.hpp>
 #include <numeric>
 #include <set>
 
@@ -12,9 +13,8 @@ namespace {
 
 using dvrprof::detail::Count;
 using dvrprof::detail::Per;
+using dvrprof::detail::picoseconds_per_second;
 using dvrprof::detail::Quantity;
-
-constexpr double picoseconds = 1e12;
 
 double idle_picoseconds(const ReportData& report) {
   double all = std::accumulate(report.pixels.idle.begin(), report.pixels.idle.end(), 0.0);
@@ -30,7 +30,7 @@ double idle_picoseconds(const ReportData& report) {
 template <class Part>
 std::optional<double> total_of(const Quantity& mapped, const Part& part) {
   if constexpr (std::is_same_v<Part, ReportData>) {
-    if (mapped.id == Count::cost && part.cost) return part.cost->seconds * picoseconds;
+    if (mapped.id == Count::cost && part.cost) return part.cost->seconds * picoseconds_per_second;
     if (mapped.id == Count::idle) return idle_picoseconds(part);
     return total_of<dvrprof::Traffic>(mapped, part);
   } else if constexpr (std::is_base_of_v<dvrprof::Traffic, Part>) {
@@ -42,7 +42,7 @@ std::optional<double> total_of(const Quantity& mapped, const Part& part) {
     return total_of<dvrprof::CodeTotals>(mapped, part);
   } else if constexpr (std::is_base_of_v<dvrprof::NamedCost, Part> ||
                        std::is_same_v<Part, dvrprof::LineCost>) {
-    return part.seconds * picoseconds;
+    return part.seconds * picoseconds_per_second;
   } else {
     const Quantity& entry =
         mapped.id == Count::counter_counts ? quantity(Count::counter_total) : mapped;

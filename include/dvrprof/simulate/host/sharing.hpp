@@ -41,7 +41,8 @@ class ShareSummer {
               const ReadShare share = prices_.read_shares[plan.cells.of(*record)];
               l2 += (record->repeats() + 1) * share.l2;
               dram += (record->repeats() + 1) * share.dram;
-            } while (++record != end && plan.holds(*record));
+              ++record;
+            } while (record != end && plan.holds(*record));
             totals[plan.index].l2 += l2;
             totals[plan.index].dram += dram;
           }
@@ -186,7 +187,8 @@ class WarpSharer {
       do {
         price += plan.price.of_sectors(*record, {});
         lanes |= record->lanes;
-      } while (++record != end && plan.holds(*record));
+        ++record;
+      } while (record != end && plan.holds(*record));
       return record;
     }
     LoadLog& log = *plan.log;
