@@ -68,10 +68,8 @@ class Overview {
     const int room = width() - 2 * unit_;
     const TextStyle large{unit_ * 4 / 3, ink};
     const std::string missing = missing_counts(report_);
-    canvas.write(
-        unit_, top + unit_ * 2 / 3,
-        printable(missing.empty() ? headline() : missing + ". Time: " + describe_time(report_)),
-        {large.size, missing.empty() ? ink : alarm_ink}, room);
+    canvas.write(unit_, top + unit_ * 2 / 3, printable(headline(missing)),
+                 {large.size, missing.empty() ? ink : alarm_ink}, room);
     canvas.write(
         unit_, top + unit_ * 9 / 4,
         printable("To change: " + describe_first_change(report_, source_.report.findings())), large,
@@ -82,11 +80,14 @@ class Overview {
                  room);
   }
 
-  std::string headline() const {
+  std::string headline(const std::string& missing) const {
     using namespace dvrprof::detail;
+    if (!missing.empty() && (!report_.cost || !has_counts(report_))) return missing;
     if (!report_.cost) return "Time: " + describe_time(report_);
     const std::string time = duration(report_.cost->seconds) +
                              (report_.sample.region.width == 0 ? "" : " for the region alone");
+    if (!missing.empty())
+      return missing + ". The modelled " + time_name(report_) + " of that part is " + time;
     if (sees_instructions(*report_.cost))
       return "Modelled at " + time + ". The limit is " + describe_limit(report_);
     return "Modelled memory time: " + time +

@@ -104,7 +104,7 @@ class Section {
         const Metric metric(MapChoice(choice), source_.report);
         add(metric,
             duration(metric.overall().value_or(0) * 1e-9) +
-                (map == &maps.cost ? " in all" : " of the frame's " + duration(cost->seconds)));
+                (map == &maps.cost ? " in all" : " of the modelled " + duration(cost->seconds)));
         panels_.back().most =
             round_up_scale(real(*std::max_element(map->begin(), map->end())) * 1e-3);
       }

@@ -144,7 +144,7 @@ const std::vector<MetricKind>& metric_kinds() {
        MetricKind::allocation, {{Count::dram_bytes, 1}}, {}},
       {"cost", "Modelled {}, ns", "The part of the frame's {} that is charged to the pixel.",
        MetricKind::time, {{Count::cost, 1e-3}}, {}},
-      {"idle", "Idle lanes, ns of modelled {}", "The part of the frame's {} for which the pixel's lane sat idle in a running warp.",
+      {"idle", "Idle lanes, ns of {}", "The part of the modelled {} for which the pixel's lane sat idle in a running warp.",
        MetricKind::time, {{Count::idle, 1e-3}}, {}},
       {"line", "Modelled {} of a line, ns", "The pixel's part of that line's {}. Only the most expensive lines have maps.",
        MetricKind::line, {{Count::cost, 1e-3}}, {}},

@@ -47,12 +47,15 @@ function sourceTable(report, file) {
           ...callers,
         ),
       );
-      if (line && most > 0 && line.seconds + line.inlined_seconds === most) row.dataset.first = "";
+      // The reason why the text is missing must stay in view.
+      const mayScroll = file.text.length > 0 || !file.remark;
+      if (mayScroll && line && most > 0 && line.seconds + line.inlined_seconds === most)
+        row.dataset.first = "";
       return row;
     });
   const heads = [
     "Line",
-    report.time_name === "time" ? "Time" : "Memory time",
+    report.time_name === "time" ? "Time" : "Memory\ntime",
     "Inlined",
     "Lanes",
     "L1 hit",
