@@ -24,4 +24,5 @@ int main() {
   count_loads<<<1, 1>>>(memory, memory + 1);
   cudaMemcpy(&loads, memory + 1, sizeof loads, cudaMemcpyDeviceToHost);
   std::printf("%d\n", loads);
+  return 0;
 }

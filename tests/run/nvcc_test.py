@@ -63,6 +63,12 @@ class Common(Builder):
             report = self.profile("./program")
             self.assertEqual(named(report["allocations"], "zero")["totals"]["requests"], 90)
 
+    def test_kernels_in_an_archive_that_alone_needs_the_runtime(self):
+        self.build("architectures", "-lib", "-Dmain=render", output="librender.a")
+        (self.folder / "main.cpp").write_text("int render(); int main() { render(); }")
+        self.build("", "main.cpp", "-nodlink", "-Xlinker=--as-needed", "-L.", "-lrender")
+        self.assertEqual(self.profile("./program")["totals"]["requests"], 90)
+
     def test_link_time_optimisation_is_refused(self):
         (self.folder / "options").write_text("-dlto")
         for option in ("-dlto", "-gencode=arch=compute_90,code=lto_90", "-optf=options"):
