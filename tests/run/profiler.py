@@ -9,7 +9,7 @@ HERE = pathlib.Path(__file__).resolve().parent
 CAPTURES = ("emulator", "instrumented")
 OF_CACHES = {
     "gpu", "l1_hits", "l2_hits", "dram_sectors", "l1_misses", "l1_hits_by_ways", "evicted_by",
-    "l2_bytes", "dram_bytes", "local_memory", "cost", "idle"
+    "l2_bytes", "dram_bytes", "local_memory", "cost", "idle", "unmapped_counts", "trace_digest"
 }
 os.environ["DVRPROF_NVCC"] = NVCC
 
