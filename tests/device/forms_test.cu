@@ -140,9 +140,9 @@ __global__ void use_wrapped(Wrapped arrays) {
 }  // namespace
 
 TEST_SUITE("forms") {
-  TEST_CASE(".cg and .cv go past L1, and the other operators through it") {
+  TEST_CASE(".cg, .cv and .lu go past L1, and the other operators through it") {
     const auto [counts, data] = run_warp(use_cache_operators);
-    CHECK(spell(counts.totals) == "requests 6, lanes 192, sectors 24, L1 12, L2 8, DRAM 4");
+    CHECK(spell(counts.totals) == "requests 6, lanes 192, sectors 24, L1 8, L2 12, DRAM 4");
     CHECK(counts.l1_misses.bypassed == 12);
     CHECK(spell(counts.stores) == "requests 4, lanes 128, sectors 16");
     CHECK(std::vector{data[37], data[69], data[101], data[133]} == std::vector{30, 1, 2, 3});
