@@ -39,7 +39,7 @@ USES = {
     "tools/import": ["tools/reports"],
     "tools/pictures": ["tools/reports"],
     "tools/viewer": ["tools/import", "tools/pictures"],
-    "tools/emulator": ["libs/ptx"],
+    "tools/emulator": ["libs/ptx", "include/dvrprof/model"],
     "tools/instrument": ["libs/ptx", "tools/import"],
     "tools/run": ["tools/emulator", "tools/import"],
     "tools/run/library": ["tools/instrument", "tools/run"],

@@ -32,7 +32,7 @@ TEST_SUITE("model") {
     CHECK(blocks_and_l1_kib("h100", 1, 32, 0) == Pair{32, 217});
     CHECK(blocks_and_l1_kib("h100", 4, 39, 0) ==
           Pair{12, 217});  // 40 registers: 12 warps a scheduler
-    CHECK(blocks_and_l1_kib("h100", 8, 32, 48 * 1024) == Pair{4, 256 - 228 - 7});
+    CHECK(blocks_and_l1_kib("h100", 8, 32, 48 * 1024) == Pair{4, 256 - 196 - 7});
     CHECK(blocks_and_l1_kib("rtx2080ti", 8, 32, 0) == Pair{4, 57});
     CHECK(blocks_and_l1_kib("v100", 32, 255, 0) == Pair{1, 121});
   }
@@ -68,7 +68,7 @@ TEST_SUITE("model") {
     const dvrprof::Gpu tuned = gpu_from(
         replaced(least, "}", R"(, "shared_carveout_bytes": 65536, "resident_blocks_per_sm": 3})"));
     CHECK(occupancy(tuned, 4, 32, 0).blocks_per_sm == 3);
-    CHECK(occupancy(tuned, 4, 32, 0).l1_bytes == (128 - 64 - 7) * 1024);
+    CHECK(occupancy(tuned, 4, 32, 0).l1_bytes == (192 - 64 - 7) * 1024);
     CHECK(gpu_to_json(gpu_from(gpu_to_json(tuned).dump())) == gpu_to_json(tuned));
 
     CHECK_FAILS_WITH("needs the key \"sms\"", gpu_from(replaced(least, "sms", "cores")));

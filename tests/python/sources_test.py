@@ -23,6 +23,7 @@ MAIN = """int main() {
   cudaMalloc(&volume, 4096);
   cudaMemset(volume, 0, 4096);
   %s
+  cudaFree(volume);
 }
 """
 
