@@ -12,6 +12,7 @@
 
 #include "dvrprof/detail/crc32.hpp"
 #include "dvrprof/report/data.hpp"
+#include "dvrprof/report/expressions.hpp"
 
 namespace dvrprof::detail {
 
@@ -55,11 +56,8 @@ inline std::map<std::string, NamedLines> named_lines(const ReportData& report) {
   const auto add = [&](const auto& place, const std::string& code) {
     for (const SourceLocation& caller : place.callers) files[caller.file][caller.line];
     std::vector<std::string>& expressions = files[place.file][place.line];
-    // With `dvrprof run`, the code is opcodes.
-    for (std::size_t begin = 0, end = 0; !report.code && begin < code.size(); begin = end + 2) {
-      end = std::min(code.find("; ", begin), code.size());
-      expressions.push_back(code.substr(begin, end - begin));
-    }
+    if (report.code) return;  // With `dvrprof run`, the code is opcodes.
+    for (const std::string& one : split_expressions(code)) expressions.push_back(one);
   };
   const auto add_sites = [&](const Breakdown& side) {
     for (const SiteReport& site : side.sites) add(site, site.code);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dvrprof/detail/error.hpp"
+#include "dvrprof/report/expressions.hpp"
 #include "dvrprof/report/format.hpp"
 
 namespace dvrprof::detail {
@@ -93,16 +94,6 @@ inline void add_allocation(AllocationReport& sum, const AllocationReport& more) 
     add(own.l1_misses[i], other.l1_misses[i]);
     add(own.dram_sectors[i], other.dram_sectors[i]);
     own.read_bytes[i] = std::max(own.read_bytes[i], other.read_bytes[i]);
-  }
-}
-
-/// Appends those of the expressions in `more` that `code` lacks. Both are lists with "; " between.
-inline void add_expressions(std::string& code, const std::string& more) {
-  for (std::size_t begin = 0, end = 0; begin < more.size(); begin = end + 2) {
-    end = std::min(more.find("; ", begin), more.size());
-    const std::string one = more.substr(begin, end - begin);
-    if (("; " + code + "; ").find("; " + one + "; ") == std::string::npos)
-      code += (code.empty() ? "" : "; ") + one;
   }
 }
 
