@@ -63,3 +63,9 @@ function(dvrprof_add_twice name kind)
     endif()
   endforeach()
 endfunction()
+
+# The command finds the libraries that it preloads by this path from its own folder, in the build and once installed.
+set(library_folder "${CMAKE_INSTALL_LIBDIR}/dvrprof")
+cmake_path(ABSOLUTE_PATH library_folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE path_to_libraries)
+cmake_path(RELATIVE_PATH path_to_libraries BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}")
+cmake_path(ABSOLUTE_PATH path_to_libraries BASE_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" NORMALIZE OUTPUT_VARIABLE built_libraries)

@@ -3,7 +3,7 @@
 
 #include <dvrprof/model/gpu_json.hpp>
 
-#include "tools/import/stored_frame.hpp"
+#include "tools/readers/stored_frame.hpp"
 
 namespace validation {
 

@@ -34,17 +34,23 @@ USES = {
     "include/dvrprof/scheduler.hpp": ["include/dvrprof/scheduler"],
     "libs/ptx": [],
     "libs/io": ["include/dvrprof"],
-    "libs/datasets": ["libs/io"],
+    "emulator": ["libs/ptx", "include/dvrprof/model"],
+    "capture/kernel_name.hpp": [],
+    "capture/instrument": ["libs/ptx", "include/dvrprof", "capture/kernel_name.hpp"],
+    "capture": ["capture/instrument", "emulator", "libs/io"],
+    "capture/emulator": ["capture"],
+    "capture/gpu": ["capture"],
+    "capture/runtime": ["capture/emulator", "capture/gpu"],
     "tools/reports": ["libs/io"],
-    "tools/import": ["tools/reports"],
-    "tools/pictures": ["tools/reports"],
-    "tools/viewer": ["tools/import", "tools/pictures"],
-    "tools/emulator": ["libs/ptx", "include/dvrprof/model"],
-    "tools/instrument": ["libs/ptx", "tools/import"],
-    "tools/run": ["tools/emulator", "tools/import"],
-    "tools/run/library": ["tools/instrument", "tools/run"],
-    "tools/commands": ["tools/run", "tools/viewer"],
-    "examples": ["include/dvrprof/scheduler.hpp", "libs/datasets"],
+    "tools/readers": ["tools/reports", "capture"],
+    "tools/views": ["tools/readers"],
+    "tools/views/text": ["tools/views"],
+    "tools/views/pictures": ["tools/views/text"],
+    "tools/views/viewer": ["tools/views/pictures"],
+    "tools/launch": ["tools/readers"],
+    "tools/commands": ["tools/launch", "tools/views/viewer"],
+    "examples/datasets": ["libs/io"],
+    "examples": ["include/dvrprof/scheduler.hpp", "examples/datasets"],
 }
 
 
@@ -62,7 +68,7 @@ def includes_of(path):
         yield from [found for found in candidates if (ROOT / found).is_file()][:1]
 
 
-SOURCES = [path.relative_to(ROOT) for folder in ("include", "libs", "tools", "examples")
+SOURCES = [path.relative_to(ROOT) for folder in ("include", "libs", "capture", "emulator", "tools", "examples")
            for path in (ROOT / folder).rglob("*")
            if re.fullmatch(r"\.(h|[ch]pp|cuh?)", path.suffix)]
 GRAPH = {path: list(includes_of(path)) for path in SOURCES}
@@ -82,7 +88,7 @@ class Layers(unittest.TestCase):
         are left out: they have headers that several source files implement."""
         modules = {}
         for path, others in GRAPH.items():
-            if layer_of(path) not in ("examples", "tools/emulator"):
+            if layer_of(path) not in ("examples", "emulator"):
                 modules.setdefault(path.with_suffix(""), set()).update(
                     other.with_suffix("") for other in others if other.stem != path.stem)
         graphlib.TopologicalSorter(modules).prepare()  # raises an error that names a cycle

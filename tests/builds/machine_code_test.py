@@ -102,7 +102,7 @@ class Examples(CodeWorkshop):
 class Yields(CodeWorkshop):
     def test_hooks_never_yield(self):
         nvdisasm = self.need("nvdisasm")
-        probes = ["-rdc=true", f"-I{ROOT}", ROOT / "tools/instrument/probes.cu"]
+        probes = ["-rdc=true", f"-I{ROOT}", ROOT / "capture/instrument/probes.cu"]
         builds = [(architecture, [LIGHT]) for architecture in (75, 86, 90, 120)]
         for architecture, source in builds + [(90, ["-G", LIGHT]), (90, probes)]:
             with self.subTest(f"sm_{architecture} {source}"):

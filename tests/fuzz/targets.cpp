@@ -9,11 +9,11 @@
 #include "harness/trace_bytes.hpp"
 #include "host/sample_files.hpp"
 #include "io/png.hpp"
-#include "tools/import/ncu_compare.hpp"
-#include "tools/import/ncu_csv.hpp"
-#include "tools/import/open_trace.hpp"
-#include "tools/import/simulate.hpp"
-#include "tools/reports/explain.hpp"
+#include "tools/readers/ncu_csv.hpp"
+#include "tools/readers/open_trace.hpp"
+#include "tools/readers/simulate.hpp"
+#include "tools/views/text/explain.hpp"
+#include "tools/views/text/ncu_compare.hpp"
 
 namespace testing {
 namespace {

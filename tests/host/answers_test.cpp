@@ -4,11 +4,11 @@
 
 #include "harness/shell.hpp"
 #include "harness/sums.hpp"
-#include "tools/pictures/overview.hpp"
 #include "tools/reports/left_out.hpp"
 #include "tools/reports/line_names.hpp"
 #include "tools/reports/metrics.hpp"
 #include "tools/reports/report_file.hpp"
+#include "tools/views/pictures/overview.hpp"
 
 namespace answers_test {
 

@@ -6,7 +6,7 @@
 #include "harness/shell.hpp"
 #include "host/sample_files.hpp"
 #include "io/input_file.hpp"
-#include "tools/import/ncu_csv.hpp"
+#include "tools/readers/ncu_csv.hpp"
 #include "tools/reports/report_file.hpp"
 
 using namespace testing;

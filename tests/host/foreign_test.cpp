@@ -2,8 +2,8 @@
 // The expected values come from arithmetic, and for NRRD from VTK or ITK.
 #include "datasets/input.hpp"
 #include "harness/shell.hpp"
-#include "tools/import/ncu_csv.hpp"
-#include "tools/import/open_trace.hpp"
+#include "tools/readers/ncu_csv.hpp"
+#include "tools/readers/open_trace.hpp"
 
 using namespace testing;
 

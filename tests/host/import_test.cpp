@@ -5,7 +5,7 @@
 #include <random>
 
 #include "harness/shell.hpp"
-#include "tools/import/open_trace.hpp"
+#include "tools/readers/open_trace.hpp"
 
 using namespace testing;
 

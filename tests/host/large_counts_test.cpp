@@ -4,7 +4,7 @@
 
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
-#include "tools/import/stored_frame.hpp"
+#include "tools/readers/stored_frame.hpp"
 
 TEST_SUITE("large counts") {
   TEST_CASE("one pixel's lanes and bytes pass 2^32") {

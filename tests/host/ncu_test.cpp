@@ -1,7 +1,7 @@
 // dvrprof compare --ncu. The exports are written here, in the layout of Nsight Compute's.
 #include "harness/shell.hpp"
-#include "tools/import/ncu_compare.hpp"
-#include "tools/import/ncu_csv.hpp"
+#include "tools/readers/ncu_csv.hpp"
+#include "tools/views/text/ncu_compare.hpp"
 
 using namespace testing;
 

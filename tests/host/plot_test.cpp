@@ -4,8 +4,8 @@
 #include <dvrprof/read_report.hpp>
 
 #include "harness/checks.hpp"
-#include "tools/pictures/grid.hpp"
-#include "tools/pictures/sheet.hpp"
+#include "tools/views/pictures/grid.hpp"
+#include "tools/views/pictures/sheet.hpp"
 
 using namespace tools;
 using io::Picture;

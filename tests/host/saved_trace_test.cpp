@@ -4,7 +4,7 @@
 
 #include "harness/shell.hpp"
 #include "harness/trace_bytes.hpp"
-#include "tools/import/open_trace.hpp"
+#include "tools/readers/open_trace.hpp"
 
 using namespace testing;
 

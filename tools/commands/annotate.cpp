@@ -1,7 +1,7 @@
 // dvrprof annotate
 #include "tools/commands/commands.hpp"
 #include "tools/reports/report_file.hpp"
-#include "tools/reports/source.hpp"
+#include "tools/views/text/source.hpp"
 
 namespace tools {
 

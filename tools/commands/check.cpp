@@ -1,7 +1,7 @@
 // dvrprof check
 #include "io/arguments.hpp"
 #include "tools/commands/commands.hpp"
-#include "tools/reports/verdict.hpp"
+#include "tools/views/text/verdict.hpp"
 
 namespace tools {
 namespace {

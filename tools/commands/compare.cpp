@@ -1,7 +1,7 @@
 // dvrprof compare, and dvrprof metrics, which names the counters that it reads.
 #include "tools/commands/commands.hpp"
-#include "tools/import/ncu_compare.hpp"
-#include "tools/reports/changes.hpp"
+#include "tools/views/text/changes.hpp"
+#include "tools/views/text/ncu_compare.hpp"
 
 namespace tools {
 

@@ -1,5 +1,5 @@
 // dvrprof emulate
-#include "tools/emulator/emulate.hpp"
+#include "tools/launch/emulate.hpp"
 
 #include "dvrprof/model/gpu_json.hpp"
 #include "tools/commands/commands.hpp"

@@ -2,8 +2,8 @@
 #include <dvrprof/model/gpu_json.hpp>
 
 #include "tools/commands/commands.hpp"
-#include "tools/import/open_trace.hpp"
-#include "tools/import/timeline.hpp"
+#include "tools/readers/open_trace.hpp"
+#include "tools/views/timeline.hpp"
 
 namespace tools {
 

@@ -1,5 +1,5 @@
 // dvrprof plot
-#include "tools/pictures/plot.hpp"
+#include "tools/views/pictures/plot.hpp"
 
 #include "tools/commands/commands.hpp"
 

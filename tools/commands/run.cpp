@@ -1,5 +1,5 @@
 // dvrprof run
-#include "tools/run/run.hpp"
+#include "tools/launch/run.hpp"
 
 #include "io/arguments.hpp"
 #include "tools/commands/commands.hpp"

@@ -1,5 +1,5 @@
 // dvrprof simulate
-#include "tools/import/simulate.hpp"
+#include "tools/readers/simulate.hpp"
 
 #include "io/arguments.hpp"
 #include "tools/commands/commands.hpp"

@@ -1,8 +1,8 @@
 // dvrprof summary
 #include "io/text.hpp"
 #include "tools/commands/commands.hpp"
-#include "tools/reports/explain.hpp"
 #include "tools/reports/report_file.hpp"
+#include "tools/views/text/explain.hpp"
 
 namespace tools {
 

@@ -1,6 +1,6 @@
 // dvrprof view
 #include "tools/commands/commands.hpp"
-#include "tools/viewer/page.hpp"
+#include "tools/views/viewer/page.hpp"
 
 namespace tools {
 

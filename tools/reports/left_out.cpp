@@ -4,7 +4,7 @@
 
 #include "io/text.hpp"
 #include "tools/reports/line_names.hpp"
-#include "tools/reports/verdict.hpp"
+#include "tools/views/text/verdict.hpp"
 
 namespace tools {
 namespace {

@@ -1,0 +1,61 @@
+# The library that `dvrprof run` loads into a program.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+find_package(CUDAToolkit REQUIRED)
+
+# The recorder's PTX, and a function that returns it.
+set(instrument "${PROJECT_SOURCE_DIR}/capture/instrument")
+add_custom_command(OUTPUT recorder_ptx.cpp
+  COMMAND "${CMAKE_CUDA_COMPILER}" -std=c++17 -rdc=true -arch=compute_75 -ptx "-I${PROJECT_SOURCE_DIR}"
+    "-I${PROJECT_SOURCE_DIR}/include" "$<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>"
+    -MD -MF recorder.d -MT recorder_ptx.cpp "${instrument}/probes.cu" -o recorder.ptx
+  COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/embed_recorder.cmake"
+  DEPENDS "${instrument}/probes.cu" DEPFILE recorder.d COMMAND_EXPAND_LISTS VERBATIM)
+
+add_library(run_settings INTERFACE)
+target_link_libraries(run_settings INTERFACE dvrprof::dvrprof dvrprof_ptx)
+target_include_directories(run_settings INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_options(run_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:${DVRPROF_EMULATOR_FLAGS};-fno-semantic-interposition;-Wno-missing-field-initializers>")
+
+add_library(dvrprof_run SHARED gpu/ring_streams.cu "${CMAKE_CURRENT_BINARY_DIR}/recorder_ptx.cpp" $<TARGET_OBJECTS:dvrprof_compiled>)
+
+# dvrprof_add_run_part(<name> <optimisation> <source>...): files that are compiled as one.
+function(dvrprof_add_run_part name optimisation)
+  add_library(${name} OBJECT ${ARGN})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${name} PRIVATE run_settings)
+  target_compile_options(${name} PRIVATE ${optimisation})
+  target_link_libraries(dvrprof_run PRIVATE ${name})
+endfunction()
+
+set(passes block_weights.cpp efforts.cpp function_probes.cpp hooks.cpp machine_code.cpp plan.cpp ring_dialect.cpp source_lines.cpp statements.cpp
+  load_caching.cpp wide_accesses.cpp)
+list(TRANSFORM passes PREPEND "${instrument}/")
+dvrprof_add_run_part(run_instrument -O1 ${passes})
+dvrprof_add_run_part(run_recorder -O3 emulator/emulator_capture.cpp emulator/warp_recorder.cpp)
+dvrprof_add_run_part(run_report -O1 outcome.cpp picture.cpp pixels.cpp gpu/ring_capture.cpp
+  tags.cpp pixel_layout.cpp)
+dvrprof_add_run_part(run_watcher -O1 buffers.cpp debug_info.cpp endings.cpp images.cpp
+  runtime/interpose.cpp names.cpp parameter_names.cpp profile.cpp program_memory.cpp)
+
+# Without libdw, struct members are named by their offsets.
+find_path(DVRPROF_dw_INCLUDE_DIR elfutils/libdw.h)
+find_library(DVRPROF_dw_LIBRARY libdw.so)
+if(DVRPROF_dw_INCLUDE_DIR AND DVRPROF_dw_LIBRARY)
+  target_compile_definitions(run_watcher PRIVATE RUN_HAVE_LIBDW)
+  target_include_directories(run_watcher SYSTEM PRIVATE "${DVRPROF_dw_INCLUDE_DIR}")
+  target_link_libraries(dvrprof_run PRIVATE "${DVRPROF_dw_LIBRARY}")
+endif()
+
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map")
+set_target_properties(dvrprof_run PROPERTIES OUTPUT_NAME dvrprof-run LINK_DEPENDS "${exports}"
+  LIBRARY_OUTPUT_DIRECTORY "${built_libraries}/run" BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}" INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
+target_link_libraries(dvrprof_run PRIVATE run_settings)
+target_link_options(dvrprof_run PRIVATE LINKER:-Bsymbolic,-z,defs,-z,nodelete,--enable-new-dtags "LINKER:--version-script=${exports}")
+add_dependencies(dvrprof_run dvrprof_emulator)
+
+configure_file("${instrument}/dvrprof-nvcc" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dvrprof-nvcc" COPYONLY)
+if(DVRPROF_INSTALL)
+  install(TARGETS dvrprof_run LIBRARY DESTINATION "${library_folder}/run")
+  install(PROGRAMS "${instrument}/dvrprof-nvcc" TYPE BIN)
+endif()

@@ -1,0 +1,135 @@
+#include "capture/buffers.hpp"
+
+#include <algorithm>
+
+namespace run {
+
+void Buffers::add(Buffer buffer) {
+  if (buffer.begin == 0 || buffer.bytes == 0) return;
+  // Whatever was there has gone in some way that is not watched.
+  for (auto old = live_.lower_bound(buffer.begin + buffer.bytes); old != live_.begin();) {
+    const Buffer& below = std::prev(old)->second;
+    if (below.begin + below.bytes <= buffer.begin) break;
+    remove(below.begin);
+  }
+  buffer.number = ++allocations_;
+  buffer.launches_before = launches_;
+  if (!buffer.name.empty()) buffer.aliases[buffer.name] = buffer.begin;
+  live_.emplace(buffer.begin, std::move(buffer));
+}
+
+Buffer* Buffers::starting_at(u64 begin) {
+  const auto found = live_.find(begin);
+  return found == live_.end() ? nullptr : &found->second;
+}
+
+void Buffers::remove(u64 begin) {
+  const auto node = live_.extract(begin);
+  if (node && node.mapped().launches_before != launches_)
+    freed_.push_back(std::move(node.mapped()));
+}
+
+std::vector<Buffer*> Buffers::live() {
+  std::vector<Buffer*> all;
+  for (auto& [begin, buffer] : live_) all.push_back(&buffer);
+  return all;
+}
+
+Buffer* Buffers::holding(u64 address) {
+  const auto holds = [&](const Buffer& buffer) { return address - buffer.begin < buffer.bytes; };
+  if (const auto after = live_.upper_bound(address);
+      after != live_.begin() && holds(std::prev(after)->second))
+    return &std::prev(after)->second;
+  // A struct is read only when it is freed, which may be just after what it points to.
+  constexpr std::ptrdiff_t most_recent = 256;
+  const auto end = freed_.rbegin() + std::min(std::ssize(freed_), most_recent);
+  const auto freed = std::find_if(freed_.rbegin(), end, holds);
+  return freed == end ? nullptr : &*freed;
+}
+
+void Buffers::add_texture(TaggedTexture texture) {
+  if (texture.array != nullptr) {
+    const auto [known, is_new] = arrays_.try_emplace(texture.array, next_array_);
+    texture.layout.base = known->second;
+    if (is_new) add({.begin = next_array_, .bytes = texture.bytes, .is_array = true});
+    if (is_new) next_array_ += ptx::round_up(texture.bytes, 1 << 20);
+  }
+  Buffer* const buffer = holding(texture.layout.base);
+  if (buffer == nullptr) return;
+  buffer->is_texture = true;
+  buffer->traits = texture.layout.traits();
+  textures_[texture.layout.handle] = texture.layout;
+  texels_[texture.layout.handle] = texture.layout.base;
+  textures_have_changed_ = true;
+}
+
+void Buffers::remove_texture(u64 handle) { textures_have_changed_ |= textures_.erase(handle) != 0; }
+
+void Buffers::remove_array(const void* array) {
+  if (const auto node = arrays_.extract(array)) remove(node.mapped());
+}
+
+std::optional<std::vector<TextureLayout>> Buffers::changed_textures() {
+  if (!std::exchange(textures_have_changed_, false)) return {};
+  std::vector<TextureLayout> all;
+  all.reserve(textures_.size());
+  for (const auto& [handle, texture] : textures_) all.push_back(texture);
+  return make_texture_table(all);
+}
+
+void Buffers::tag(const Tag& tag) {
+  Buffer* const buffer = holding(tag.begin);
+  if (buffer == nullptr) return;
+  std::erase_if(buffer->tags,
+                [&](const Tag& old) { return old.begin == tag.begin && old.bytes == tag.bytes; });
+  buffer->tags.push_back(tag);
+  buffer->aliases[tag.name] = tag.begin;
+}
+
+void Buffers::tag_texture(const std::string& name, u64 handle) {
+  const auto texture = textures_.find(handle);
+  if (texture == textures_.end()) return;
+  const u64 base = texture->second.base;
+  if (const Buffer* buffer = holding(base);
+      buffer != nullptr && (buffer->is_array || buffer->tags.empty()))
+    tag({name, base, buffer->begin + buffer->bytes - base});
+}
+
+void Buffers::claim(std::span<const u8> value, const std::vector<Field>& fields,
+                    const NameSource& source) {
+  constexpr size_t most_claims = 256;
+  for (const Field& field : fields) {
+    if (field.offset + 8 > value.size()) continue;
+    u64 address = ptx::load_as<u64>(&value[field.offset]);
+    if (field.type != Field::pointer && texels_.contains(address)) address = texels_[address];
+    Buffer* const buffer = holding(address);
+    if (buffer == nullptr || buffer->claims.size() == most_claims) continue;
+    const Buffer::Claim claim{field.name, source, field.points_to_floats};
+    Buffer::Claim& kept = buffer->claims.try_emplace(address, claim).first->second;
+    if (source.rank > kept.source.rank) kept = claim;
+    buffer->aliases[field.name] = address;
+    if (!field.beyond.empty() && !buffer->is_array)
+      buffer->structs.try_emplace(address, field.beyond, source);
+  }
+}
+
+bool Buffers::holds_pointer(std::span<const u8> value) {
+  for (size_t offset = 0; offset + 8 <= value.size(); offset += 8) {
+    const u64 word = ptx::load_as<u64>(&value[offset]);
+    if (texels_.contains(word) || holding(word) != nullptr) return true;
+  }
+  return false;
+}
+
+std::vector<const Buffer*> Buffers::of_frame() const {
+  std::vector<const Buffer*> all;
+  for (const Buffer& buffer : freed_) all.push_back(&buffer);
+  for (const auto& [begin, buffer] : live_) {
+    if (buffer.launches_before != launches_) all.push_back(&buffer);
+  }
+  std::sort(all.begin(), all.end(),
+            [](const Buffer* a, const Buffer* b) { return a->number < b->number; });
+  return all;
+}
+
+}  // namespace run

@@ -1,0 +1,123 @@
+// The capture in which the emulator records.
+#include <dlfcn.h>
+
+#include "capture/emulator/warp_recorder.hpp"
+#include "dvrprof/record/notices.hpp"
+#include "dvrprof/simulate/host/simulator.hpp"
+
+namespace run {
+namespace {
+
+class LaunchRecorder : public emulator::LaunchObserver {
+ public:
+  LaunchRecorder(EmulatedFrame& frame, std::shared_ptr<const LaunchView> view, u32 number,
+                 const Launch& launch)
+      : frame_(frame),
+        view_(std::move(view)),
+        number_(number),
+        warps_(static_cast<u32>(divide_up(tools::volume(launch.block), warp_size))) {}
+
+  std::unique_ptr<emulator::WarpObserver> begin_warp(ptx::u64 block, u32 warp) override {
+    return std::make_unique<WarpRecorder>(
+        frame_, *view_, WarpKey::make(number_, static_cast<u32>(block), warps_, warp));
+  }
+
+ private:
+  EmulatedFrame& frame_;
+  std::shared_ptr<const LaunchView> view_;
+  u32 number_, warps_;
+};
+
+class EmulatorCapture : public Capture, emulator::Observer {
+ public:
+  EmulatorCapture(Images& images, const dvrprof::Options& options)
+      : images_(images), frame_(options) {
+    const auto attach = reinterpret_cast<decltype(&dvrprof_emulator_attach)>(
+        dlsym(RTLD_DEFAULT, "dvrprof_emulator_attach"));
+    if (attach == nullptr)
+      throw std::runtime_error(
+          "the emulator is not loaded; the program must leave LD_PRELOAD as it is");
+    attach(this);
+  }
+
+  void open() override {}
+  void set_textures(const std::vector<TextureLayout>& slots) override {
+    change_view({slots, view_->frame});
+  }
+  void set_frame_size(FrameSize size) override { change_view({view_->textures, size}); }
+
+  cudaError_t launch(Launch& launch, cudaStream_t /*stream*/, const Call& call) override {
+    launching = &launch;
+    const cudaError_t status = call();
+    launching = nullptr;
+    return status;
+  }
+
+  Recording finish(const Code& code, std::deque<Launch>& /*launches*/) override {
+    const std::lock_guard lock(frame_.mutex);
+    for (WarpRecorder* warp : frame_.running) warp->flush();
+    Trace& trace = frame_.trace;
+    add_notices(trace, frame_.notices, unmodelled_textures);
+    trace.sites.resize(max_sites + 1);
+    for (size_t id = 1; id < frame_.site_locations.size(); ++id)
+      trace.sites[id] = code.locations[frame_.site_locations[id]];
+    for (const u32 id : frame_.trilinear_sites) trace.sites[id].traits.is_trilinear = true;
+    Recording recording{trace, launches_, std::vector<u64>(code.blocks.size()), frame_.marked};
+    for (const auto& [block, count] : frame_.divergent) recording.divergent[block] = count;
+    return recording;
+  }
+
+  void bind_pixels(const FirstPixel& first_pixel) override {
+    HostTrace& host = frame_.trace.host;
+    for (const auto& stream : host.streams())
+      bind_on_host(host, WarpKey{stream.first}, first_pixel);
+  }
+
+  const char* backend() const override { return "emulator"; }
+  const char* simulator() const override { return "cpu"; }
+  Counters simulate(const Replay& replay) override { return simulate_on_host(replay); }
+
+ private:
+  std::map<std::string, u32> rewrite(const void* wrapper, ptx::DeviceCode& code) override {
+    return images_.rewrite(wrapper, code);
+  }
+
+  void* label_launch() override { return launching; }
+
+  std::shared_ptr<emulator::LaunchObserver> begin_launch(void* label) override {
+    auto* const launch = static_cast<Launch*>(label);
+    if (launch == nullptr || !launch->take_run()) return nullptr;
+    const std::lock_guard lock(frame_.mutex);
+    const auto number = static_cast<u32>(launches_.size());
+    launches_[number] = launch;
+    return std::make_shared<LaunchRecorder>(frame_, view_, number, *launch);
+  }
+
+  /// Launches that are still queued must begin with the old one.
+  void change_view(LaunchView view) {
+    cudaDeviceSynchronize();
+    const std::lock_guard lock(frame_.mutex);
+    view_ = std::make_shared<LaunchView>(std::move(view));
+  }
+
+  static inline thread_local Launch* launching = nullptr;
+
+  Images& images_;
+  EmulatedFrame frame_;
+  std::shared_ptr<const LaunchView> view_ =
+      std::make_shared<LaunchView>(LaunchView{make_texture_table({}), assumed_frame});
+  std::map<u32, const Launch*> launches_;
+};
+
+}  // namespace
+
+std::unique_ptr<Capture> make_emulator_capture(Images& images, const dvrprof::Options& options) {
+  return std::make_unique<EmulatorCapture>(images, options);
+}
+
+void halt_emulator() {
+  reinterpret_cast<decltype(&dvrprof_emulator_halt)>(
+      dlsym(RTLD_DEFAULT, "dvrprof_emulator_halt"))();
+}
+
+}  // namespace run

@@ -1,0 +1,169 @@
+// The capture in which instrumented kernels record into the device ring, as hooks do.
+#include <dlfcn.h>
+
+#include "capture/capture.hpp"
+#include "capture/gpu/ring_streams.hpp"
+#include "dvrprof/record/cuda/capture.hpp"
+
+namespace run {
+namespace {
+
+/// A runtime of another major release is another library, which would not know the program's
+/// kernels.
+void check_runtime() {
+  if (dlsym(RTLD_DEFAULT, "dvrprof_emulator_attach") != nullptr) return;  // it stands for all
+  int version = 0;
+  reinterpret_cast<decltype(&cudaRuntimeGetVersion)>(dlsym(RTLD_NEXT, "cudaRuntimeGetVersion"))(
+      &version);
+  if (version / 1000 == CUDART_VERSION / 1000) return;
+  throw std::runtime_error("the program has CUDA " + std::to_string(version / 1000) +
+                           "; build dvrprof with that too, or take --capture emulator");
+}
+
+class RingCapture : public Capture {
+ public:
+  RingCapture(Images& images, dvrprof::Options options)
+      : images_(images), options_(std::move(options)) {}
+
+  void open() override {
+    check_runtime();
+    instance = this;
+    // To the library, all instrumented images together are one more unit with hooks.
+    static const HookedUnit unit([](const Ring& ring) { return instance->set_ring(ring); },
+                                 nullptr);
+    const auto blocks = static_cast<u32>(images_.code().blocks.size());
+    settings_ = {assumed_frame, extent_.zeroed(1), divergent_.zeroed(blocks), blocks};
+    recorder_.emplace(options_, Sample::all(), instrument::largest_frame);
+  }
+
+  void set_textures(const std::vector<TextureLayout>& slots) override {
+    recorder().set_textures(slots);
+  }
+
+  void set_frame_size(FrameSize size) override {
+    settings_.frame = size;
+    renew_constants();
+  }
+
+  /// A library may have been loaded since the frame began.
+  void prepare() override {
+    const std::vector<Image*> images = images_.registered();
+    const auto is_new = [](const Image* image) {
+      return image->substitute && !image->substitute->is_armed;
+    };
+    if (std::any_of(images.begin(), images.end(), is_new)) renew_constants();
+  }
+
+  /// Marker kernels on either side carry the launch's number to the device, as they do a pass.
+  cudaError_t launch(Launch& launch, cudaStream_t stream, const Call& call) override {
+    return LaunchGate::instance().pass({std::to_string(launch.number), 0}, stream, call);
+  }
+
+  cudaError_t launch_graph(const Call& call) override {
+    static thread_local const Call* pending = nullptr;
+    pending = &call;
+    return graph_observer([](cudaGraphExec_t, cudaStream_t) { return (*pending)(); }, nullptr,
+                          nullptr);
+  }
+
+  /// Probes make frames larger. The compiler sizes the stack for that, unless it cannot know its
+  /// depth.
+  void make_room_for(const instrument::KernelFacts& kernel) override {
+    constexpr size_t for_recorder = 1024;
+    size_t bytes = 0;
+    if (!(kernel.recurses || kernel.calls_indirectly) ||
+        cudaDeviceGetLimit(&bytes, cudaLimitStackSize) != cudaSuccess || bytes == stack_bytes_)
+      return;
+    if (cudaDeviceSetLimit(cudaLimitStackSize, 3 * bytes + for_recorder) != cudaSuccess)
+      cudaGetLastError();
+    cudaDeviceGetLimit(&stack_bytes_, cudaLimitStackSize);
+  }
+
+  Recording finish(const Code& code, std::deque<Launch>& launches) override {
+    trace_ = &recorder().finish(unmodelled_textures);
+    Recording recording{
+        *trace_, {}, download(divergent_.data(), settings_.blocks), download(extent_.data(), 1)[0]};
+    recording.divergent.resize(code.blocks.size());
+    for (SourceSite& site : trace_->sites) {
+      const bool is_trilinear = site.traits.is_trilinear;
+      site = site.line == 0 ? SourceSite{} : code.locations.at(site.line - 1);
+      site.traits.is_trilinear = is_trilinear;
+    }
+    for (const auto& [number, info] : trace_->launches) {
+      Launch& launch = launches.at(std::stoul(info.name));
+      if (launch.take_run()) recording.launches[number] = &launch;
+    }
+    // Functions have probes whichever kernel calls them.
+    kept_ = recording.launches;
+    trace_->host.remove_streams([&](WarpKey key) { return !kept_.contains(key.launch()); });
+    return recording;
+  }
+
+  void bind_pixels(const FirstPixel& first_pixel) override {
+    std::vector<RingStream> streams = list_streams(trace_->device);
+    std::set<u64> in_ring;
+    for (RingStream& stream : streams) {
+      const WarpKey key{stream.key};
+      in_ring.insert(stream.key);
+      stream.is_dropped = !kept_.contains(key.launch());
+      for (u32 lane = 0; !stream.is_dropped && lane < warp_size; ++lane)
+        stream.pixels[lane] = first_pixel(key, lane).value_or(cleared_pixel);
+    }
+    edit_streams(trace_->device, streams);
+    for (const auto& stream : trace_->host.streams()) {
+      if (!in_ring.contains(stream.first))
+        bind_on_host(trace_->host, WarpKey{stream.first}, first_pixel);
+    }
+  }
+
+  const char* backend() const override { return "instrumented"; }
+  const char* simulator() const override { return "cuda"; }
+  Counters simulate(const Replay& replay) override { return gpu_simulator(replay); }
+  void move_to_host() override { recorder().move_to_host(); }
+
+ private:
+  CudaCapture& recorder() { return recorder_.value(); }  // NOLINT(*-unchecked-optional-access)
+
+  cudaError_t set_ring(const Ring& ring) {
+    ring_ = ring;
+    for (Image* image : images_.registered()) {
+      if (!image->substitute) continue;
+      Image::Substitute& own = *image->substitute;
+      own.is_armed = true;
+      cudaError_t status =
+          cudaMemcpyToSymbol(static_cast<const void*>(&own.settings), &settings_, sizeof settings_);
+      if (status == cudaSuccess)
+        status = cudaMemcpyToSymbol(static_cast<const void*>(&own.ring), &ring, sizeof ring);
+      if (status != cudaSuccess) return status;
+    }
+    return cudaSuccess;
+  }
+
+  void renew_constants() {
+    const char* const doing = "turn the probes on";
+    check_cuda(cudaDeviceSynchronize(), doing);
+    check_cuda(set_ring(Ring(ring_)), doing);
+    check_cuda(cudaDeviceSynchronize(), doing);
+  }
+
+  static inline RingCapture* instance = nullptr;
+
+  Images& images_;
+  dvrprof::Options options_;
+  std::optional<CudaCapture> recorder_;
+  Trace* trace_ = nullptr;
+  Ring ring_{};
+  instrument::ProbeSettings settings_{};
+  DeviceArray<FrameSize> extent_;
+  DeviceArray<u64> divergent_;
+  size_t stack_bytes_ = 0;  ///< As it was last set here.
+  std::map<u32, const Launch*> kept_;
+};
+
+}  // namespace
+
+std::unique_ptr<Capture> make_ring_capture(Images& images, const dvrprof::Options& options) {
+  return std::make_unique<RingCapture>(images, options);
+}
+
+}  // namespace run

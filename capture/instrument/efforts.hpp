@@ -1,0 +1,20 @@
+// Reads from a function's PTX how long its statements take, and which loads wait for which.
+#pragma once
+
+#include <vector>
+
+#include "capture/instrument/hooks.hpp"
+
+namespace instrument {
+
+struct StatementEffort {
+  dvrprof::detail::Effort effort;
+  dvrprof::detail::SiteTraits traits;  ///< If it is an access.
+  u32 joined = 0;                      ///< See join_shared_accesses().
+};
+
+/// `blocks` lists the statements of each basic block. The result has an element for each statement.
+std::vector<StatementEffort> find_efforts(const Function& function,
+                                          const std::vector<std::vector<u32>>& blocks);
+
+}  // namespace instrument

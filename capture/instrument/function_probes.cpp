@@ -1,0 +1,358 @@
+#include "capture/instrument/function_probes.hpp"
+
+#include <map>
+#include <tuple>
+
+#include "capture/instrument/block_weights.hpp"
+#include "capture/instrument/efforts.hpp"
+#include "capture/instrument/statements.hpp"
+
+namespace instrument {
+namespace {
+
+using dvrprof::detail::BlockFacts;
+using dvrprof::detail::CodeBlock;
+using dvrprof::detail::Marker;
+using dvrprof::detail::SiteTraits;
+using dvrprof::detail::SourceSite;
+using ptx::Space;
+using ptx::Statement;
+using Statements = std::vector<u32>;
+
+std::string guard_of(const Statement& statement) {
+  return (statement.guard && statement.guard->negated ? "!" : "") +
+         std::string(statement.guard_name);
+}
+
+std::string opposite_guard_of(const Statement& statement) {
+  return (guard_of(statement).starts_with('!') ? "" : "!") + std::string(statement.guard_name);
+}
+
+/// PTX that sets the predicate dvrprof_reads in the lanes in which a cp.async reads its source.
+std::string declare_reads(const Statement& copy, const ptx::Argument& source_size) {
+  const Operand size = Operand::of(source_size);
+  std::string text = ".reg .pred dvrprof_reads; ";
+  if (size.form != Operand::predicate) {
+    text += "setp.ne.u32 dvrprof_reads, " + size.text + ", 0; ";
+  } else {
+    text += (source_size.reg.negated ? "mov.pred" : "not.pred") + (" dvrprof_reads, " + size.text) +
+            "; ";
+  }
+  if (copy.guard) text += '@' + opposite_guard_of(copy) + " setp.ne.u32 dvrprof_reads, 0, 0; ";
+  return text;
+}
+
+/// Whether it changes what the lanes work for, or is counted for that.
+bool is_event(const std::optional<Marker>& marker) {
+  return marker && !is_access(marker->kind) && marker->kind != Kind::pass;
+}
+
+class FunctionProbes {
+ public:
+  FunctionProbes(const Function& function, const SourceLines& lines, const Dialect& dialect,
+                 ProbeTable& table, Edits& edits)
+      : function_(function),
+        statements_(function.parsed.statements),
+        lines_(lines),
+        dialect_(dialect),
+        table_(table),
+        edits_(edits),
+        uses_carry_(
+            std::any_of(statements_.begin(), statements_.end(), [](const Statement& statement) {
+              return is_one_of(statement.name, {"addc", "subc", "madc"});
+            })) {}
+
+  void run(const MachineLines& machine) {
+    const std::vector<Statements> blocks = basic_blocks();
+    weights_ = weigh_statements(function_, blocks, machine);
+    efforts_ = find_efforts(function_, blocks);
+    begin_function();
+    for (const Statements& block : blocks) {
+      for (const Statements& run : split_into_runs(block)) {
+        add_accesses(run);
+        add_run(run);
+      }
+    }
+    if (function_.text.is_kernel) give_exits_own_probes();
+  }
+
+ private:
+  bool counts(u32 i) const { return function_.fates[i] == Fate::counted; }
+  bool is_branch(u32 i) const {
+    return counts(i) && statements_[i].guard && statements_[i].name == "bra";
+  }
+
+  /// The first statement from `i` on that is not removed.
+  u32 live_from(u32 i) const {
+    while (i < statements_.size() && function_.fates[i] == Fate::removed) ++i;
+    return i;
+  }
+
+  std::vector<Statements> basic_blocks() const {
+    std::vector<bool> starts(statements_.size() + 1);
+    starts[live_from(0)] = true;
+    for (u32 i = live_from(0); i < statements_.size(); i = live_from(i + 1)) {
+      const Statement& statement = statements_[i];
+      if (is_one_of(statement.name, {"bra", "brx", "ret", "exit"})) starts[live_from(i + 1)] = true;
+      if (statement.name == "bra") starts[live_from(statement.target)] = true;
+      if (statement.name != "brx") continue;
+      for (const u32 target : function_.parsed.tables[statement.target])
+        starts[live_from(target)] = true;
+    }
+    std::vector<Statements> blocks;
+    for (u32 i = live_from(0); i < statements_.size(); i = live_from(i + 1)) {
+      if (starts[i]) blocks.emplace_back();
+      blocks.back().push_back(i);
+    }
+    return blocks;
+  }
+
+  /// A run has the same lanes, pixels and scopes throughout. It becomes a CodeBlock.
+  std::vector<Statements> split_into_runs(const Statements& block) const {
+    constexpr size_t long_run = 192;  // which ends before a call's arguments, and not among them
+    std::vector<Statements> runs(1);
+    for (const u32 i : block) {
+      const Statement& statement = statements_[i];
+      const size_t size = runs.back().size();
+      if (size == BlockFacts::max_instructions ||
+          (size >= long_run && statement.scope_begin == nullptr))
+        runs.emplace_back();
+      runs.back().push_back(i);
+      if (may_change_lanes(statement) || is_event(marker_of(statement))) runs.emplace_back();
+    }
+    if (runs.back().empty()) runs.pop_back();
+    return runs;
+  }
+
+  u32 locate(const Statement& statement, std::string_view text, SiteTraits traits = {}) {
+    SourceSite site = lines_.site(function_.text, function_.parsed, statement.location);
+    site.text = text;
+    site.traits = traits;
+    return table_.locate(site);
+  }
+
+  /// `setup` is PTX that comes first, and may define the guard.
+  std::string write(const Probe& probe, const std::string& guard = "",
+                    const std::vector<Operand>& operands = {}, const std::string& setup = "") {
+    std::string text = dialect_.write(table_.add(probe), guard, operands);
+    if (text.empty()) return text;
+    // A call would lose the carry flag.
+    if (uses_carry_)
+      text = ".reg .b32 dvrprof_carry; addc.u32 dvrprof_carry, 0, 0; " + text +
+             " add.cc.u32 dvrprof_carry, dvrprof_carry, -1;";
+    return " { .reg .b64 dvrprof_probe; " + setup + text + " } ";
+  }
+
+  /// Spills are recorded as accesses to an array that stands for their part of the frame.
+  void begin_function() {
+    u32 bytes = 0;
+    for (const StatementWeight& weight : weights_) {
+      for (const StackAccess& spill : weight.spills)
+        bytes = std::max(bytes, spill.offset + spill.width);
+    }
+    const char* const start = function_.parsed.body + 1;
+    if (bytes != 0)
+      edits_.insert(start, " .local .align 16 .b8 dvrprof_spills[" + std::to_string(bytes) + "];");
+    if (function_.text.is_kernel) edits_.insert(start, write({.role = Probe::entry}));
+  }
+
+  /// The accesses of a run that differ only in their offsets become bursts, as the members of a
+  /// float3 do with a hook.
+  void add_accesses(const Statements& run) {
+    struct Part {
+      MemoryUse use;
+      u32 statement;
+    };
+    std::map<std::tuple<std::string_view, u32, u32, Kind, Space>, std::vector<Part>> groups;
+    std::map<u32, u32> last_writers;  // by register
+    std::vector<Part> bursts;
+    for (const u32 i : run) {
+      const Statement& statement = statements_[i];
+      for (MemoryUse& use : memory_uses(statement)) {
+        Probe& probe = use.probe;
+        probe.location = locate(statement, statement.opcode);
+        if (probe.kind == Kind::load && function_.caching.bypasses_l1(statement))
+          probe.kind = Kind::uncached_load;
+        const ptx::Argument& base = *use.operands[0];
+        const bool may_join = probe.role == Probe::access && probe.kind != Kind::atomic &&
+                              !statement.guard && use.source_size == nullptr && probe.width <= 16 &&
+                              (probe.space == Space::global || probe.space == Space::generic) &&
+                              !base.name.empty();
+        (may_join ? groups[{base.name, last_writers[base.reg.number], probe.location, probe.kind,
+                            probe.space}]
+                  : bursts)
+            .push_back({use, i});
+      }
+      for_each_result(statement, [&](u32 number) { last_writers[number] = i + 1; });
+    }
+    for (auto& [key, parts] : groups) {
+      std::stable_sort(parts.begin(), parts.end(), [](const Part& a, const Part& b) {
+        return a.use.probe.offset < b.use.probe.offset;
+      });
+      bursts.push_back(parts[0]);
+      for (size_t k = 1; k < parts.size(); ++k) {
+        Probe& probe = bursts.back().use.probe;
+        if (probe.parts == dvrprof::detail::max_parts ||
+            parts[k].use.probe.offset != probe.offset + u32{probe.parts * probe.width}) {
+          bursts.push_back(parts[k]);
+        } else {
+          ++probe.parts;
+          bursts.back().statement = std::min(bursts.back().statement, parts[k].statement);
+        }
+      }
+    }
+    for (Part& burst : bursts) add_access(burst.use, statements_[burst.statement]);
+  }
+
+  void add_access(MemoryUse& use, const Statement& statement) {
+    Probe& probe = use.probe;
+    const StatementEffort& effort = efforts_[&statement - statements_.data()];
+    // ptxas joins neighbouring words of shared memory into one access, which the first stands for.
+    if (effort.joined == 1) return;
+    probe.width = std::max(probe.width, effort.joined);
+    probe.location = locate(statement, statement.opcode, effort.traits);
+    if (probe.role == Probe::access &&
+        (probe.space == Space::shared || probe.space == Space::generic)) {
+      probe.code_block =
+          table_.add(CodeBlock{.facts = {probe.kind == Kind::atomic ? BlockFacts::shared_atomic
+                                                                    : BlockFacts::shared_access},
+                               .location = locate(statement, ""),
+                               .width = std::min(probe.width, 32U)});
+    }
+    std::vector<Operand> operands;
+    for (const ptx::Argument* argument : use.operands) operands.push_back(Operand::of(*argument));
+    edits_.insert(&statement.text.front(), use.source_size == nullptr
+                                               ? write(probe, guard_of(statement), operands)
+                                               : write(probe, "dvrprof_reads", operands,
+                                                       declare_reads(statement, *use.source_size)));
+  }
+
+  CodeBlock describe(const Statements& run) {
+    CodeBlock block;
+    for (const u32 i : run) {
+      const Statement& statement = statements_[i];
+      if (const auto marker = marker_of(statement); marker && is_access(marker->kind))
+        block.hooked_requests += marker->detail;
+      if (!counts(i)) continue;
+      const u32 location = locate(statement, "");
+      auto line = std::find_if(block.lines.begin(), block.lines.end(),
+                               [&](const auto& share) { return share.location == location; });
+      if (line == block.lines.end()) line = block.lines.insert(line, {location, 0, 0});
+      ++line->instructions;
+      line->machine += weights_[i].machine;
+      line->effort += efforts_[i].effort;
+      ++block.facts.instructions;
+      if (has_unseen_access(statement)) {
+        block.unseen = statement.opcode;
+      } else if (statement.name == "tex") {
+        ++block.fetches;
+      }
+    }
+    if (is_branch(run.back())) {
+      const Statement& branch = statements_[run.back()];
+      const bool has_lines = function_.parsed.locations.size() > 1;
+      block.facts.role = BlockFacts::branch;
+      block.location = locate(branch, has_lines ? "" : "PTX line " + std::to_string(branch.line));
+    }
+    return block;
+  }
+
+  /// A run's probe comes as late as its lanes are sure, since a branch's predicate is known only
+  /// then.
+  void add_run(const Statements& run) {
+    const Statement& last = statements_[run.back()];
+    std::string text;
+    for (const u32 i : run) {
+      for (const StackAccess& spill : weights_[i].spills) {
+        text += write({.role = Probe::access,
+                       .kind = spill.is_store != 0 ? Kind::store : Kind::load,
+                       .space = Space::local,
+                       .location = locate(statements_[i], "spilled or saved registers",
+                                          {SiteTraits::joins_batch}),
+                       .width = spill.width,
+                       .offset = spill.offset},
+                      "", {{"dvrprof_spills", Operand::symbol}});
+      }
+    }
+    if (CodeBlock block = describe(run);
+        block.facts.instructions != 0 || block.hooked_requests != 0) {
+      std::vector<Operand> operands;
+      Probe probe{.role = Probe::block, .code_block = table_.add(std::move(block))};
+      if (is_branch(run.back())) {
+        operands.push_back({std::string(last.guard_name), Operand::predicate});
+        probe.detail =
+            guard_of(last).starts_with('!') ? Probe::taken_if_clear : Probe::taken_if_set;
+      }
+      text += write(probe, "", operands);
+    }
+    if (run.size() == 1 && !last.guard && is_one_of(last.name, {"ret", "exit"}))
+      exits_[run[0]] = text;
+    if (const std::optional<Marker> marker = marker_of(last); marker && is_event(marker))
+      text += write_marker(last, *marker);
+    edits_.insert(end_of(run), text);
+  }
+
+  const char* end_of(const Statements& run) const {
+    const Statement& last = statements_[run.back()];
+    if (!may_change_lanes(last)) return last.text.data() + last.text.size();
+    // Nothing may be called between the stores of a call's arguments and that call.
+    for (const u32 i : run) {
+      const Statement& statement = statements_[i];
+      if (is_one_of(last.name, {"call", "ret"}) && statement.name == "st" &&
+          has_modifier(statement, {"param"}) && statement.scope_begin == last.scope_begin) {
+        return statement.text.data();
+      }
+    }
+    return last.text.data();
+  }
+
+  std::string write_marker(const Statement& statement, Marker marker) {
+    Probe probe{.role = Probe::marker, .kind = marker.kind, .detail = marker.detail};
+    if (has_site(marker.kind)) {
+      SourceSite site = lines_.site(function_.text, function_.parsed, statement.location);
+      site.text = "unnamed";
+      site = site_of_marker(function_.parsed, statement).value_or(site);
+      site.kind = marker.kind;
+      probe.location = table_.locate(site);
+    }
+    return write(probe, "",
+                 {Operand::of(statement.arguments.at(2)), Operand::of(statement.arguments.at(3))});
+  }
+
+  /// ptxas turns a branch to a kernel's `ret` into an EXIT, for which no lane waits. A probe there
+  /// would make it a place to reconverge. So each such branch gets a copy of the probe and the
+  /// `ret`.
+  void give_exits_own_probes() {
+    for (u32 i = 0; i < statements_.size(); ++i) {
+      const Statement& branch = statements_[i];
+      if (!counts(i) || branch.name != "bra") continue;
+      const auto exit = exits_.find(live_from(branch.target));
+      if (exit == exits_.end()) continue;
+      const std::string label = "$dvrprof_stay_" + std::to_string(i);
+      std::string text;
+      if (branch.guard) text.append('@' + opposite_guard_of(branch)).append(" bra " + label + ';');
+      edits_.replace(branch.text, text.append(exit->second).append("ret; " + label + ':'));
+    }
+  }
+
+  const Function& function_;
+  const std::vector<Statement>& statements_;
+  const SourceLines& lines_;
+  const Dialect& dialect_;
+  ProbeTable& table_;
+  Edits& edits_;
+  bool uses_carry_;
+  std::vector<StatementWeight> weights_;
+  std::vector<StatementEffort> efforts_;
+  std::map<u32, std::string> exits_;  ///< The probe of each `ret` that is a block of its own.
+};
+
+}  // namespace
+
+void add_function_probes(const Function& function, const SourceLines& lines,
+                         const MachineLines& machine, const Dialect& dialect, ProbeTable& table,
+                         Edits& edits) {
+  FunctionProbes(function, lines, dialect, table, edits).run(machine);
+}
+
+}  // namespace instrument

@@ -1,0 +1,17 @@
+// Puts probes into one function.
+#pragma once
+
+#include "capture/instrument/edits.hpp"
+#include "capture/instrument/hooks.hpp"
+#include "capture/instrument/machine_code.hpp"
+#include "capture/instrument/probe_table.hpp"
+#include "capture/instrument/source_lines.hpp"
+
+namespace instrument {
+
+/// `machine` is that of the function's unit. It is empty if it is not known.
+void add_function_probes(const Function& function, const SourceLines& lines,
+                         const MachineLines& machine, const Dialect& dialect, ProbeTable& table,
+                         Edits& edits);
+
+}  // namespace instrument

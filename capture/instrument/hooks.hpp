@@ -1,0 +1,43 @@
+// A program's own hooks. Under `dvrprof run` they are off, and only their markers count: see
+// dvrprof/record/cuda/marker.hpp. So their code is taken out, which gives the bare kernel back.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "capture/instrument/load_caching.hpp"
+#include "capture/instrument/probe.hpp"
+#include "dvrprof/record/cuda/marker.hpp"
+
+namespace instrument {
+
+enum class Fate : u8 {
+  counted,
+  uncounted,     ///< A marker, or what computes only a marker's values. It stays.
+  always_taken,  ///< The test of a hook. It becomes a plain jump, which is not counted.
+  removed,
+};
+
+std::optional<dvrprof::detail::Marker> marker_of(const ptx::Statement& statement);
+
+/// One for each statement. In a function with no marker, all are counted.
+std::vector<Fate> take_hooks_out(const ptx::ParsedFunction& function);
+
+/// The labels, with their colons, that only removed statements went to. They must go too, or ptxas
+/// would overlook a loop's `nounroll`.
+std::vector<std::string_view> idle_labels(const ptx::ParsedFunction& function,
+                                          const std::vector<Fate>& fates);
+
+/// The file, line and text that the hook of this marker was given.
+std::optional<dvrprof::detail::SourceSite> site_of_marker(const ptx::ParsedFunction& function,
+                                                          const ptx::Statement& marker);
+
+/// A function, with what take_hooks_out() has said of it.
+struct Function {
+  const ptx::FunctionText& text;
+  ptx::ParsedFunction parsed;
+  std::vector<Fate> fates;
+  LoadCaching caching{};  ///< That of its unit.
+};
+
+}  // namespace instrument

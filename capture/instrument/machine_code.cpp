@@ -1,0 +1,165 @@
+#include "capture/instrument/machine_code.hpp"
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "capture/instrument/statements.hpp"
+#include "ptx/cache.hpp"
+#include "ptx/tool.hpp"
+#include "ptx/toolkit.hpp"
+
+namespace instrument {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StackAccess, is_store, offset, width)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineLine, instructions, anchors, stack)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineCode, registers, spilling, units)
+
+namespace {
+
+bool holds(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+struct SassInstruction {
+  u32 line;  ///< Of the PTX.
+  std::string opcode, operands;
+
+  std::string_view name() const { return std::string_view(opcode).substr(0, opcode.find('.')); }
+};
+
+/// Takes the listing line by line.
+class Listing {
+ public:
+  void read(const std::string& text) {
+    std::istringstream words(text);
+    std::string first;
+    words >> first;
+    if (first == ".type" && holds(text, "@function")) {
+      end_function();
+    } else if (first == "//##") {
+      line_ = std::strtoul(text.c_str() + text.rfind(' '), nullptr, 10);
+    } else if (first.starts_with(".L") && first.ends_with(':')) {
+      label_ = first.substr(0, first.size() - 1);
+      if (label_ == skip_to_) skip_to_.clear();
+    } else if (first.starts_with("/*") && line_ != 0 && skip_to_.empty()) {
+      SassInstruction instruction{line_, {}, {}};
+      words >> instruction.opcode;
+      const bool is_guarded = instruction.opcode.starts_with('@');
+      if (is_guarded) words >> instruction.opcode;
+      std::getline(words, instruction.operands);
+      add(std::move(instruction), is_guarded);
+    }
+  }
+
+  MachineLines finish() {
+    end_function();
+    return std::move(lines_);
+  }
+
+ private:
+  static std::string target_of(const SassInstruction& jump) {
+    const size_t begin = jump.operands.find("`(");
+    return begin == std::string::npos
+               ? ""
+               : jump.operands.substr(begin + 2, jump.operands.rfind(')') - begin - 2);
+  }
+
+  void add(SassInstruction instruction, bool is_guarded) {
+    const std::string label = std::exchange(label_, {});
+    if (instruction.opcode.starts_with("NOP") ||
+        (instruction.name() == "BRA" && !is_guarded && target_of(instruction) == label))
+      return;
+    if (instruction.name() == "CALL" && holds(instruction.operands, "__cuda_sm") &&
+        !branch_target_.empty()) {
+      // A branch goes round the call, and round the moves on either side of it.
+      function_.resize(after_branch_);
+      skip_to_ = std::exchange(branch_target_, {});
+      return;
+    }
+    if (!label.empty()) branch_target_.clear();
+    if (instruction.name() == "BRA") {
+      branch_target_ = is_guarded ? target_of(instruction) : "";
+      after_branch_ = function_.size() + 1;
+      if (seen_labels_.contains(branch_target_)) branch_target_.clear();  // a loop
+    }
+    seen_labels_.insert(label);
+    function_.push_back(std::move(instruction));
+  }
+
+  /// Without -rdc each kernel has its own copy of the functions that it calls. The first counts.
+  void end_function() {
+    MachineLines own;
+    for (const SassInstruction& instruction : function_) {
+      MachineLine& line = own[instruction.line];
+      ++line.instructions;
+      const std::string_view name = instruction.name();
+      if (is_one_of(name, {"LD", "LDG", "LDS", "ST", "STG", "STS", "TEX", "TLD", "FFMA"}))
+        ++line.anchors;
+      const size_t frame =
+          std::min(instruction.operands.find("[R1+"), instruction.operands.find("[R1]"));
+      if (!is_one_of(name, {"LDL", "STL"}) || frame == std::string::npos) continue;
+      line.stack.push_back(
+          {name == "STL",
+           static_cast<u32>(std::labs(std::strtol(&instruction.operands[frame + 4], nullptr, 16))),
+           holds(instruction.opcode, ".128")  ? 16U
+           : holds(instruction.opcode, ".64") ? 8U
+                                              : 4U});
+    }
+    lines_.merge(own);
+    function_.clear();
+    seen_labels_.clear();
+    skip_to_.clear();
+    branch_target_.clear();
+    line_ = 0;  // ptxas's own subroutines have no lines
+  }
+
+  MachineLines lines_;
+  std::vector<SassInstruction> function_;
+  std::set<std::string> seen_labels_;
+  u32 line_ = 0;
+  std::string label_;  ///< Of the next instruction.
+  std::string branch_target_, skip_to_;
+  size_t after_branch_ = 0;
+};
+
+/// `messages` is what `ptxas -v` said.
+std::set<std::string> functions_that_spill(const std::string& messages) {
+  std::set<std::string> names;
+  std::istringstream lines(messages);
+  std::string name;
+  for (std::string line; std::getline(lines, line);) {
+    if (holds(line, "Function properties for ")) name = line.substr(line.rfind(' ') + 1);
+    if (holds(line, "spill stores") && !holds(line, " 0 bytes spill stores")) names.insert(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+MachineLines read_disassembly(const std::string& text) {
+  Listing listing;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) listing.read(line);
+  return listing.finish();
+}
+
+MachineCode assemble(const ptx::DeviceCode& code, bool disassembles) {
+  ptx::DeviceCode with_lines = code;
+  for (ptx::Unit& unit : with_lines.units)
+    unit.options += holds(' ' + unit.options + ' ', " -g ") ? " -v" : " -v -lineinfo";
+  // The number must change whenever what is kept does.
+  std::vector<std::string> key =
+      ptx::Assembly::key("machine code 2", with_lines, code.architecture);
+  if (disassembles) key.push_back(ptx::tool_identity("nvdisasm"));
+  const std::string json = ptx::cached(key, [&] {
+    const ptx::Assembly assembly(with_lines, code.architecture);
+    MachineCode made{assembly.registers(), functions_that_spill(assembly.messages()), {}};
+    for (size_t i = 0; disassembles && i < code.units.size(); ++i)
+      made.units.push_back(read_disassembly(assembly.disassemble(i)));
+    return nlohmann::json(made).dump();
+  });
+  return nlohmann::json::parse(json).get<MachineCode>();
+}
+
+}  // namespace instrument

@@ -1,0 +1,40 @@
+// The probes of a process, and the code and lines that they record.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "capture/instrument/probe.hpp"
+
+namespace instrument {
+
+class ProbeTable {
+ public:
+  /// The result stays where it is.
+  const StoredProbe& add(const Probe& probe) { return probes_.emplace_back(probe); }
+
+  u32 add(dvrprof::detail::CodeBlock block) {
+    code_.blocks.push_back(std::move(block));
+    return static_cast<u32>(code_.blocks.size() - 1);
+  }
+
+  /// Equal sites get the same number.
+  u32 locate(const dvrprof::detail::SourceSite& site) {
+    const auto [known, is_new] = numbers_.try_emplace(
+        {dvrprof::detail::InlinedLine::of(site), site.text, site.kind, site.traits.bits()},
+        code_.locations.size());
+    if (is_new) code_.locations.push_back(site);
+    return known->second;
+  }
+
+  const dvrprof::detail::Code& code() const { return code_; }
+
+ private:
+  std::deque<StoredProbe> probes_;
+  dvrprof::detail::Code code_;
+  std::map<std::tuple<dvrprof::detail::InlinedLine, std::string, Kind, u32>, u32> numbers_;
+};
+
+}  // namespace instrument

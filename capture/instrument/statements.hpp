@@ -1,0 +1,55 @@
+// What a PTX statement does, as far as probes are concerned.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+#include <vector>
+
+#include "capture/instrument/probe.hpp"
+
+namespace instrument {
+
+inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+inline bool has_modifier(const ptx::Statement& statement,
+                         std::initializer_list<std::string_view> words) {
+  return std::any_of(statement.modifiers.begin(), statement.modifiers.end(),
+                     [&](std::string_view modifier) { return is_one_of(modifier, words); });
+}
+
+/// Calls visit(number) for each register in the argument.
+template <class Visit>
+void for_each_register(const ptx::Argument& argument, const Visit& visit) {
+  if (argument.kind == ptx::Argument::is_register) visit(argument.reg.number);
+  for (const ptx::Argument& item : argument.items) for_each_register(item, visit);
+}
+
+/// The same for those that the statement may write.
+template <class Visit>
+void for_each_result(const ptx::Statement& statement, const Visit& visit) {
+  if (!statement.arguments.empty() && !is_one_of(statement.name, {"st", "red", "cp"}))
+    for_each_register(statement.arguments[0], visit);
+}
+
+/// Whether other lanes may be active after it than before.
+bool may_change_lanes(const ptx::Statement& statement);
+
+/// An access or a fetch, with all but its location, its block and whether it bypasses L1.
+struct MemoryUse {
+  Probe probe;
+  std::vector<const ptx::Argument*> operands;
+  /// Of the read of a cp.async, or null: a lane reads nothing if this size is 0, or if this
+  /// predicate is set.
+  const ptx::Argument* source_size = nullptr;
+};
+
+/// None for constant memory and parameters, and two for a copy.
+std::vector<MemoryUse> memory_uses(const ptx::Statement& statement);
+
+/// Whether it touches global or shared memory in a way for which there is no probe.
+bool has_unseen_access(const ptx::Statement& statement);
+
+}  // namespace instrument

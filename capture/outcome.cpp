@@ -1,0 +1,148 @@
+#include "capture/outcome.hpp"
+
+#include "capture/pixels.hpp"
+#include "capture/tags.hpp"
+#include "dvrprof/report/assemble.hpp"
+#include "dvrprof/report/json_writer.hpp"
+#include "dvrprof/session/save_trace.hpp"
+#include "dvrprof/session/settings.hpp"
+#include "dvrprof/session/source_digests.hpp"
+
+namespace run {
+namespace {
+
+/// Recording::divergent, without the kernels whose threads have no pixels.
+std::vector<u64> divergent_in_frame(const Recording& recording, const FramePixels& pixels) {
+  std::map<const instrument::KernelFacts*, bool> has_pixels;
+  for (const auto& [number, launch] : recording.launches)
+    has_pixels[launch->facts] |= pixels.has_pixels(number);
+  std::vector<u64> divergent = recording.divergent;
+  for (const auto& [kernel, is_in_frame] : has_pixels) {
+    if (!is_in_frame)
+      std::fill(divergent.data() + kernel->first_block, divergent.data() + kernel->end_block, 0);
+  }
+  return divergent;
+}
+
+/// Maps for every branch would be most of a report, so only the most divergent lines get them.
+void choose_branch_maps(const std::vector<u64>& divergent, Code& code) {
+  std::map<u32, u64> by_location;
+  for (size_t i = 0; i < code.blocks.size(); ++i) {
+    if (divergent[i] != 0) by_location[code.blocks[i].location] += divergent[i];
+  }
+  std::vector<std::pair<u32, u64>> ranked(by_location.begin(), by_location.end());
+  // Locations have other numbers in the other capture, so they must not decide a tie.
+  std::stable_sort(ranked.begin(), ranked.end(), [&](const auto& a, const auto& b) {
+    return a.second != b.second ? a.second > b.second
+                                : InlinedLine::of(code.locations[a.first]) <
+                                      InlinedLine::of(code.locations[b.first]);
+  });
+  ranked.resize(std::min<size_t>(ranked.size(), BlockFacts::max_branch_maps));
+  for (CodeBlock& block : code.blocks) {
+    for (size_t map = 0; block.facts.role == BlockFacts::branch && map < ranked.size(); ++map) {
+      if (ranked[map].first == block.location) block.facts.branch_map = static_cast<u8>(map);
+    }
+  }
+}
+
+/// Says what the PTX hides, if the machine code of any kernel is unknown. Returns whether all is
+/// known.
+bool note_kernels(const Recording& recording, Remarks& remarks) {
+  bool has_machine_code = true;
+  for (const auto& [number, launch] : recording.launches) {
+    const instrument::KernelFacts& kernel = *launch->facts;
+    const std::string& name = launch->info.name;
+    for (const std::string& sentence : kernel.unparsed) remarks.note_missing_work(sentence);
+    remarks.warnings.insert(kernel.warnings.begin(), kernel.warnings.end());
+    if (kernel.declaration.line == 0)
+      remarks.warnings.insert(
+          "some kernels have no source lines; build with dvrprof-nvcc, or with -lineinfo");
+    if (kernel.has_machine_code) continue;
+    has_machine_code = false;
+    remarks.warnings.insert(
+        "the figures are those of the PTX, which can be far from the machine code's; put the "
+        "toolkit's ptxas and nvdisasm on the path");
+    if (kernel.spills)
+      remarks.warnings.insert(name + " spills registers, and that local memory is not counted");
+    if (kernel.calls) {
+      remarks.warnings.insert(name + (kernel.recurses ? " uses recursion" : " makes calls") +
+                              ", and the registers that are saved for that are not counted");
+    }
+  }
+  return has_machine_code;
+}
+
+/// Whether ptxas or nvdisasm left a kernel without its machine code, as they do on a full disk.
+bool has_tool_failed(const Recording& recording) {
+  return std::any_of(recording.launches.begin(), recording.launches.end(), [](const auto& entry) {
+    const instrument::KernelFacts& kernel = *entry.second->facts;
+    return !kernel.has_machine_code && !kernel.unparsed.empty();
+  });
+}
+
+void add_picture(const EndedFrame& frame, ReportData& report) try {
+  if (frame.settings.image.empty()) return;
+  if (frame.picture) return set_image(*frame.picture, frame.settings.image_format, report);
+  std::set<std::string> names;
+  for (const Buffer* buffer : frame.buffers) {
+    for (const auto& [name, address] : buffer->aliases) names.insert(name);
+  }
+  if (names.contains(frame.settings.image)) throw std::runtime_error("it could not be read");
+  std::string list;
+  for (const std::string& name : names) list += (list.empty() ? "\"" : ", \"") + name + '"';
+  throw std::runtime_error("no buffer has that name; there are " + (list.empty() ? "none" : list));
+} catch (const std::runtime_error& error) {
+  report.warnings.push_back("the image \"" + frame.settings.image +
+                            "\" is left out: " + error.what());
+}
+
+void add_remarks(const Remarks& remarks, Trace& trace) {
+  trace.warnings.insert(trace.warnings.end(), remarks.warnings.begin(), remarks.warnings.end());
+  trace.assumptions.assign(remarks.assumptions.begin(), remarks.assumptions.end());
+  trace.interrupted |= remarks.is_incomplete;
+}
+
+}  // namespace
+
+void send_outcome(EndedFrame frame, const tools::RunChannel& channel) {
+  Capture& capture = frame.capture;
+  const Recording recording = capture.finish(frame.code, frame.launches);
+  Trace& trace = recording.trace;
+  trace.sites[0].file = "other lines";
+  trace.has_local = true;
+  trace.code = std::move(frame.code);
+  trace.code.has_machine = note_kernels(recording, frame.remarks);
+  trace.launches.clear();
+  for (const auto& [number, launch] : recording.launches) trace.launches[number] = launch->info;
+
+  const FramePixels pixels(frame.settings, frame.declared_size, recording, frame.remarks);
+  const auto [width, height] = pixels.size();
+  choose_branch_maps(divergent_in_frame(recording, pixels), trace.code);
+  pixels.clip(trace.tiles);
+  capture.bind_pixels(std::cref(pixels));
+  const std::vector<Tag> tags = make_tags(frame.buffers, frame.remarks);
+  add_remarks(frame.remarks, trace);
+
+  const Replay replay{trace, tags, frame.gpu, frame.options, width, height};
+  check_maps_fit(width, height, replay.allocations());
+  ReportData report =
+      assemble_report(replay, capture.simulate(replay), capture.backend(), capture.simulator());
+  report.sources = digest_sources(report);
+  add_picture(frame, report);
+  tools::RunOutcome& outcome = frame.outcome;
+  outcome.is_cut_short |= report.recording.lost_records != 0 || has_tool_failed(recording);
+  const std::string& path = outcome.is_cut_short || outcome.was_reset ? frame.settings.partial_trace
+                                                                      : frame.settings.saved_trace;
+  if (!path.empty() && has_counts(report))
+    save_trace(path, replay, report, [&] { capture.move_to_host(); });
+
+  std::ofstream file(channel.path(tools::RunChannel::report), std::ios::binary);
+  JsonWriter::write(
+      report, [&](std::string_view bytes) { file << bytes; }, JsonWriter::Maps::compact);
+  if (!file.flush())
+    throw std::runtime_error(std::string("cannot hand the report over: ") + std::strerror(errno));
+  outcome.trace_failure = report.trace_failure;
+  channel.send(tools::RunChannel::outcome, outcome);
+}
+
+}  // namespace run

@@ -1,0 +1,90 @@
+#include "capture/picture.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dvrprof/report/text.hpp"
+
+namespace run {
+namespace {
+
+using tools::ImageFormat;
+
+/// A buffer's bytes as a frame in one format.
+struct Decoder {
+  const Picture& picture;
+  const ImageFormat& format;
+  u64 width, pixels;
+
+  float operator()(u64 pixel, u32 channel) const {
+    const u64 step = u64{format.channel_bytes} * (format.planar ? 1 : format.channels);
+    const u64 within =
+        u64{channel % format.channels} * format.channel_bytes * (format.planar ? pixels : 1);
+    const u64 row = picture.pitch != 0 && !format.planar ? picture.pitch : width * step;
+    const u8* const value = &picture.bytes[pixel / width * row + pixel % width * step + within];
+    return format.channel_bytes == 1 ? static_cast<float>(*value) / 255
+                                     : ptx::load_as<float>(value);
+  }
+
+  /// How much a pixel differs from the one below it. A picture in the wrong layout is rougher.
+  double roughness() const {
+    double sum = 0;
+    for (u64 i = 0; i + width < pixels; ++i) {
+      for (u32 channel = 0; channel < 3; ++channel)
+        sum += std::fmin(std::abs((*this)(i, channel) - (*this)(i + width, channel)), 1.F);
+    }
+    return sum;
+  }
+};
+
+const ImageFormat& choose_format(const Picture& picture, const std::string& name,
+                                 const ReportData& report) {
+  constexpr u64 most_padding = 512;
+  const u64 all = u64{report.width} * report.height,
+            pixels = picture.pitch != 0 ? report.width : all;
+  const u64 bytes = picture.pitch != 0 ? picture.row_bytes : picture.bytes.size();
+  const bool has_all_rows = picture.pitch * report.height <= picture.bytes.size();
+  const auto roughness = [&](const ImageFormat& format) {
+    return Decoder{picture, format, report.width, all}.roughness();
+  };
+  const ImageFormat* chosen = nullptr;
+  for (const ImageFormat& format : tools::image_formats) {
+    const u64 needed = pixels * format.channels * format.channel_bytes;
+    if (!has_all_rows || needed > bytes) continue;
+    if (name == format.name) return format;
+    if (!name.empty() || bytes - needed >= std::min(most_padding, pixels)) continue;
+    if (chosen == nullptr || (picture.holds_floats && chosen->channel_bytes == 1) ||
+        (format.planar && picture.pitch == 0 && roughness(format) < roughness(*chosen)))
+      chosen = &format;
+  }
+  if (chosen != nullptr) return *chosen;
+  throw std::runtime_error("its " + grouped(picture.bytes.size()) + " bytes are no frame of " +
+                           std::to_string(report.width) + 'x' + std::to_string(report.height) +
+                           " pixels; give --size, or a format as in --image NAME:rgba8");
+}
+
+}  // namespace
+
+void set_image(const Picture& picture, const std::string& format_name, ReportData& report) {
+  const ImageFormat& format = choose_format(picture, format_name, report);
+  const u64 pixels = u64{report.width} * report.height;
+  const Decoder channel{picture, format, report.width, pixels};
+  // One channel of floats may be a depth or a density, of any range.
+  float white = 1;
+  for (u64 i = 0; format.channels == 1 && i < pixels; ++i)
+    white = std::isfinite(channel(i, 0)) ? std::max(white, channel(i, 0)) : white;
+  report.image = dvrprof::PixelMap(pixels);
+  for (u64 i = 0; i < pixels; ++i) {
+    u64 colour = 0;
+    for (u32 index = 0; index < 3; ++index) {
+      const float value = channel(i, index) / white;
+      colour = colour << 8 | (value > 0 ? std::lround(255 * std::min(value, 1.F)) : 0);
+    }
+    report.image.set(i, colour);
+  }
+  if (format_name.empty())
+    report.assumptions.push_back(std::string("the image is ") + format.name +
+                                 ", with its top row first");
+}
+
+}  // namespace run

@@ -1,0 +1,65 @@
+#include "capture/pixel_layout.hpp"
+
+#include <dvrprof/detail/config.hpp>
+#include <stdexcept>
+
+namespace tools {
+namespace {
+
+using dvrprof::detail::divide_up;
+
+/// The width of a nearly square arrangement, as a power of two.
+std::uint64_t square_width(std::uint64_t count) {
+  std::uint64_t width = 1;
+  while (width * width < count) width *= 2;
+  return width;
+}
+
+}  // namespace
+
+PixelLayout::PixelLayout(const ImportSettings& settings, const Triple& grid, const Triple& block,
+                         std::uint64_t width)
+    : rule_(settings.pixels), grid_(grid), block_(block), tile_(settings.tile.value_or(Extent{})) {
+  if (rule_ == PixelRule::automatic) {
+    rule_ = settings.tile                 ? PixelRule::tiles
+            : grid[1] > 1 || block[1] > 1 ? PixelRule::xy
+                                          : PixelRule::linear;
+  }
+  if ((rule_ == PixelRule::tiles) != settings.tile.has_value()) {
+    throw std::runtime_error("--pixels tiles and --tile WxH go together");
+  }
+  if (settings.size) {
+    extent_ = {settings.size->width, settings.size->height};
+  } else if (rule_ == PixelRule::xy) {
+    extent_ = {std::uint64_t{grid[0]} * block[0], std::uint64_t{grid[1]} * block[1]};
+  } else if (rule_ == PixelRule::linear) {
+    const std::uint64_t threads = volume(grid) * volume(block);
+    extent_.x = width != 0 ? width : square_width(threads);
+    extent_.y = divide_up(threads, extent_.x);
+  } else if (rule_ == PixelRule::tiles) {
+    const std::uint64_t across = grid[1] > 1 ? grid[0] : square_width(volume(grid));
+    extent_ = {across * tile_.width,
+               (grid[1] > 1 ? grid[1] : divide_up(volume(grid), across)) * tile_.height};
+  }
+}
+
+std::optional<PixelLayout::Pixel> PixelLayout::pixel_of(std::uint64_t block,
+                                                        std::uint32_t thread) const {
+  Pixel pixel{block % grid_[0], block / grid_[0] % grid_[1]};
+  if (rule_ == PixelRule::xy) {
+    pixel = {pixel.x * block_[0] + thread % block_[0],
+             pixel.y * block_[1] + thread / block_[0] % block_[1]};
+  } else if (rule_ == PixelRule::linear) {
+    const std::uint64_t index = block * volume(block_) + thread;
+    pixel = {index % extent_.x, index / extent_.x};
+  } else if (rule_ == PixelRule::tiles) {
+    const std::uint64_t across = divide_up(extent_.x, tile_.width);
+    if (grid_[1] == 1) pixel = {block % across, block / across};
+    pixel = {pixel.x * tile_.width + thread % tile_.width,
+             pixel.y * tile_.height + thread / tile_.width % tile_.height};
+  }
+  if (rule_ == PixelRule::none || pixel.x >= extent_.x || pixel.y >= extent_.y) return std::nullopt;
+  return pixel;
+}
+
+}  // namespace tools

@@ -1,0 +1,30 @@
+// The size of the frame, and the pixels of the threads that no marker gives one.
+#pragma once
+
+#include "capture/capture.hpp"
+
+namespace run {
+
+class FramePixels {
+ public:
+  /// `declared` is what the program passed to begin_frame, if it did.
+  FramePixels(const RunSettings& settings, std::optional<FrameSize> declared,
+              const Recording& recording, Remarks& remarks);
+
+  FrameSize size() const { return size_; }
+  bool has_pixels(u32 launch) const {
+    return layouts_.contains(launch) || launches_.at(launch)->facts->names_pixels;
+  }
+  /// See FirstPixel.
+  std::optional<u64> operator()(WarpKey key, u32 lane) const;
+
+  /// Cuts the markers' tiles to the frame.
+  void clip(std::map<u32, Tile>& tiles) const;
+
+ private:
+  const std::map<u32, const Launch*>& launches_;
+  std::map<u32, tools::PixelLayout> layouts_;
+  FrameSize size_{1, 1};
+};
+
+}  // namespace run

@@ -1,0 +1,349 @@
+#include "capture/profile.hpp"
+
+#include <cstring>
+
+#include "dvrprof/detail/cuda_queries.hpp"
+#include "dvrprof/detail/cuda_state.hpp"
+#include "dvrprof/report/text.hpp"
+#include "dvrprof/session/current_gpu.hpp"
+#include "dvrprof/session/settings.hpp"
+#include "emulator/exit_status.hpp"
+#include "io/progress.hpp"
+
+namespace run {
+namespace {
+
+/// The ring's table of named launches has room for this many, with their markers.
+constexpr u64 most_recorded_launches = 16384;
+
+std::string describe_ending(int status, bool emulated) {
+  if (status > 128)
+    return std::string("the program was ended by a signal (") + strsignal(status - 128) + ')';
+  if (emulated && status == emulator::exit_fault) return "a kernel faulted or deadlocked";
+  if (emulated && status == emulator::exit_unsupported)
+    return "the program needed something that the emulator lacks";
+  return "the program ended with status " + std::to_string(status);
+}
+
+}  // namespace
+
+u64 capture_id(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  unsigned long long id = 0;
+  return cudaStreamGetCaptureInfo(stream, &status, &id) == cudaSuccess &&
+                 status != cudaStreamCaptureStatusNone
+             ? id
+             : 0;
+}
+
+Profile* Profile::instance() {
+  static Profile* const profile = []() -> Profile* {
+    const std::string address = from_environment(RunChannel::variable);
+    if (address.empty()) return nullptr;
+    try {
+      return new Profile(RunChannel(address));
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "dvrprof run: %s\n", error.what());
+      return nullptr;
+    }
+  }();
+  return profile;
+}
+
+Profile::Profile(RunChannel channel)
+    : channel_(std::move(channel)),
+      settings_(channel_.receive<RunSettings>(RunChannel::settings)),
+      options_(settle_options({})),
+      images_(settings_),
+      memory_(settings_.image) {
+  options_.labels = settings_.labels;
+  options_.threads = settings_.threads;
+  options_.progress = io::ProgressBar();
+  capture_ = settings_.instrumented ? make_ring_capture(images_, options_)
+                                    : make_emulator_capture(images_, options_);
+}
+
+template <class Work>
+void Profile::guarded(const Work& work) try {
+  if (state_ != State::done) work();
+} catch (const std::exception& error) {
+  fail(error.what());
+}
+
+void Profile::fail(const std::string& why) {
+  state_ = State::done;
+  channel_.note(RunChannel::failure, "nothing was recorded: " + printable(why));
+}
+
+void Profile::note_omission(const std::string& sentence) {
+  if (omissions_.insert(sentence).second) channel_.note(RunChannel::omissions, printable(sentence));
+}
+
+void Profile::note_driver_launch() {
+  const std::lock_guard lock(mutex_);
+  guarded([&] { note_omission("launches through the driver's cuLaunchKernel are not recorded"); });
+}
+
+/// Null if it cannot be recorded, or --kernel leaves it out.
+Launch* Profile::describe(const LaunchCall& given, const std::string& pass) {
+  const std::optional<Kernel> kernel = images_.find(given.function);
+  if (!kernel) {
+    note_omission("a kernel that the program loaded by itself is not recorded");
+    return nullptr;
+  }
+  const std::string title = kernel->title();
+  if (kernels_seen_.insert(title).second) channel_.note(RunChannel::kernels, title);
+  if (!images_.is_wanted(kernel->mangled)) return nullptr;
+
+  // The emulator adds the probes when it is first asked about the kernel.
+  cudaFuncAttributes attributes{};
+  if (cudaFuncGetAttributes(&attributes, kernel->stub) != cudaSuccess) return nullptr;
+  const auto facts = kernel->image->kernels.find(kernel->mangled);
+  if (facts == kernel->image->kernels.end()) {
+    const std::string& failure = kernel->image->failure;
+    note_omission(title + " in " + kernel->image->file +
+                  " is not recorded: " + (failure.empty() ? "it has no PTX" : failure));
+    return nullptr;
+  }
+
+  if (given.preferred_carveout >= 0) attributes.preferredShmemCarveout = given.preferred_carveout;
+  Launch& launch = launches_.emplace_back();
+  launch.number = static_cast<u32>(launches_.size() - 1);
+  launch.kernel = *kernel;
+  launch.facts = &facts->second;
+  launch.grid = {given.grid.x, given.grid.y, given.grid.z};
+  launch.block = {given.block.x, given.block.y, given.block.z};
+  std::string named = pass;
+  for (const std::string& name : launch.facts->passes)
+    named += !pass.empty() ? "" : named.empty() ? name : " or " + name;
+  const u32 registers =
+      launch.facts->registers != 0 ? launch.facts->registers : static_cast<u32>(attributes.numRegs);
+  launch.info = {named.empty() ? title : named,
+                 {registers, static_cast<u32>(attributes.sharedSizeBytes + given.shared_bytes),
+                  false, preferred_carveout_of(attributes, cache_configs_[kernel->stub])}};
+  for (size_t i = 0; given.arguments != nullptr && i < launch.facts->parameters.size(); ++i) {
+    const auto* const bytes = static_cast<const u8*>(given.arguments[i]);
+    launch.arguments.emplace_back(bytes, bytes + launch.facts->parameters[i].size);
+  }
+  return &launch;
+}
+
+/// Returns false if another process has the report.
+bool Profile::open_frame() {
+  if (state_ != State::waiting) return state_ == State::recording;
+  if (channel_.append(RunChannel::claims, "+") != 0) {
+    note_omission(std::string("only the first process that launches is recorded, and not ") +
+                  program_invocation_short_name);
+    state_ = State::done;
+    return false;
+  }
+  device_ = current_device();
+  on_device(device_, [&] {
+    check_cuda(cudaDeviceSynchronize(), "wait for the GPU before the frame");
+    gpu_ = settings_.gpu.empty() ? default_gpu() : gpu_from_json(Json::parse(settings_.gpu), "gpu");
+    capture_->open();
+    if (settings_.size.width != 0) {
+      capture_->set_frame_size({settings_.size.width, settings_.size.height});
+    } else if (declared_size_) {
+      capture_->set_frame_size(*declared_size_);
+    }
+  });
+  state_ = State::recording;
+  watch_endings([](Ending how, int status) { instance()->end(how, status); });
+  return true;
+}
+
+/// Counts a run of the launch, and returns whether it is in the frame.
+bool Profile::begin_run(Launch& launch) {
+  ++picked_;
+  const bool is_in_range = picked_ >= settings_.first_launch &&
+                           (settings_.last_launch == 0 || picked_ <= settings_.last_launch);
+  if (!is_in_range || recorded_ == most_recorded_launches || !open_frame()) return false;
+  ++recorded_;
+  on_device(device_, [&] {
+    memory_.add_variables(images_.take_unseen_variables(*launch.kernel.image),
+                          launch.kernel.image->handle);
+    if (const auto textures = memory_.buffers.changed_textures()) capture_->set_textures(*textures);
+    capture_->prepare();
+  });
+  memory_.add_launch(launch);
+  return true;
+}
+
+/// After the call that started them.
+void Profile::end_runs() {
+  if (state_ != State::recording) return;
+  if (settings_.last_launch != 0 && picked_ >= settings_.last_launch)
+    return finish(Ending::exit, "");
+  if (picked_ >= settings_.first_launch + most_recorded_launches)
+    finish(Ending::exit, "only the first " + grouped(most_recorded_launches) +
+                             " launches were recorded; pick a frame with --launches");
+}
+
+cudaError_t Profile::launch(const LaunchCall& given, const Capture::Call& call) {
+  const std::string pass = std::exchange(next_pass, {});
+  std::unique_lock lock(mutex_);
+  const bool is_captured = capture_id(given.stream) != 0;
+  if (const std::optional<Kernel> kernel = images_.find(given.function);
+      kernel && settings_.instrumented && !is_captured) {
+    if (const auto facts = kernel->image->kernels.find(kernel->mangled);
+        facts != kernel->image->kernels.end())
+      capture_->make_room_for(facts->second);
+  }
+  if (was_reset_)
+    note_omission(
+        "launches after cudaDeviceReset are not recorded; --launches can pick those instead");
+  Launch* launch = nullptr;
+  bool is_recorded = false;
+  guarded([&] {
+    launch = describe(given, pass);
+    is_recorded = launch != nullptr && !is_captured && begin_run(*launch);
+  });
+  if (launch == nullptr || state_ == State::done || !(is_captured || is_recorded)) {
+    if (launch != nullptr) launches_.pop_back();
+    const cudaError_t status = call();
+    if (launch != nullptr && !is_captured && status != cudaSuccess) --picked_;
+    guarded([&] { end_runs(); });
+    return status;
+  }
+
+  if (is_recorded) launch->announce_run(true);
+  const cudaError_t status = capture_->launch(*launch, given.stream, call);
+  if (status == cudaSuccess && is_captured) graphs_[capture_id(given.stream)].push_back(launch);
+  if (status != cudaSuccess && is_recorded) {
+    launch->withdraw_run();
+    --picked_;
+    remarks_.warnings.insert("a launch of " + launch->info.name +
+                             " failed: " + cudaGetErrorString(status));
+  }
+  guarded([&] { end_runs(); });
+  return status;
+}
+
+cudaError_t Profile::launch_graph(cudaGraphExec_t graph, const Capture::Call& call) {
+  const std::lock_guard lock(mutex_);
+  guarded([&] {
+    const auto known = graphs_.find(reinterpret_cast<u64>(graph));
+    if (known == graphs_.end())
+      return note_omission("a graph that was not captured from a stream is not recorded");
+    std::vector<bool> recorded;
+    for (Launch* launch : known->second) recorded.push_back(begin_run(*launch));
+    for (size_t i = 0; state_ == State::recording && i < recorded.size(); ++i)
+      known->second[i]->announce_run(recorded[i]);
+  });
+  const cudaError_t status = state_ == State::recording ? capture_->launch_graph(call) : call();
+  guarded([&] { end_runs(); });
+  return status;
+}
+
+void Profile::copy_graph(u64 from, u64 to) {
+  const std::lock_guard lock(mutex_);
+  // A capture's id is small, and a handle is an address.
+  if (graphs_.contains(from) || from >> 20 == 0) {
+    graphs_[to] = graphs_[from];
+  } else {
+    graphs_.erase(to);
+  }
+}
+
+void Profile::update(const std::function<void(Buffers&)>& change) {
+  const std::lock_guard lock(mutex_);
+  guarded([&] { change(memory_.buffers); });
+}
+
+void Profile::set_frame_size(FrameSize size) {
+  const std::lock_guard lock(mutex_);
+  declared_size_ = size;
+  if (state_ == State::recording && settings_.size.width == 0)
+    guarded([&] { on_device(device_, [&] { capture_->set_frame_size(size); }); });
+}
+
+void Profile::set_cache_config(const void* function, cudaFuncCache config) {
+  const std::lock_guard lock(mutex_);
+  if (const std::optional<Kernel> kernel = images_.find(function))
+    cache_configs_[kernel->stub] = config;
+}
+
+void Profile::release(const void* pointer, cudaStream_t stream) {
+  const std::lock_guard lock(mutex_);
+  const auto begin = reinterpret_cast<u64>(pointer);
+  guarded([&] {
+    // A graph's buffer comes back each time that it runs.
+    if (stream != nullptr && capture_id(stream) != 0) return;
+    if (state_ == State::recording) on_device(device_, [&] { memory_.read_before_release(begin); });
+    memory_.buffers.remove(begin);
+  });
+}
+
+void Profile::unload(void** handle) {
+  const std::lock_guard lock(mutex_);
+  if (state_ == State::recording)
+    guarded([&] { on_device(device_, [&] { memory_.read_before_unloading(handle); }); });
+  images_.remove(handle);
+}
+
+void Profile::reset_device() {
+  const std::lock_guard lock(mutex_);
+  if (state_ == State::recording) {
+    was_reset_ = true;
+    finish(Ending::exit, missing_launches());
+  }
+  for (const Buffer* buffer : memory_.buffers.live()) memory_.buffers.remove(buffer->begin);
+}
+
+std::string Profile::missing_launches() const {
+  if (picked_ >= settings_.last_launch) return "";
+  return "there were only " + grouped(picked_) + " launches, and --launches asked for " +
+         grouped(settings_.last_launch);
+}
+
+void Profile::end(Ending how, int status) {
+  // A thread that holds the lock may be waiting for the very kernel that has faulted.
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (how == Ending::exit || (how == Ending::interrupt && settings_.instrumented)) {
+    lock.lock();
+  } else {
+    static_cast<void>(lock.try_lock_for(std::chrono::milliseconds(500)));
+  }
+  // The emulator has stopped with its own lock held, so nothing can be read from its device.
+  const bool is_device_gone = settings_.emulated && (status == emulator::exit_fault ||
+                                                     status == emulator::exit_unsupported);
+  if (how == Ending::sudden && settings_.instrumented && is_device_gone) return;
+  // _exit(0) is an end like any other.
+  has_program_failed_ = status != 0;
+  finish(status == 0 ? Ending::exit : how,
+         status == 0 ? missing_launches() : describe_ending(status, settings_.emulated));
+}
+
+void Profile::finish(Ending how, const std::string& why_incomplete) {
+  const bool can_call_cuda = how == Ending::exit || settings_.instrumented;
+  const auto with_device = [&](const auto& work) {
+    can_call_cuda ? on_device(device_, work) : work();
+  };
+  if (!can_call_cuda && state_ == State::recording) halt_emulator();
+  guarded([&] {
+    if (can_call_cuda) on_device(device_, [&] { memory_.read_all(); });
+  });
+  const std::lock_guard lock(report_mutex_);
+  guarded([&] {
+    state_ = State::done;
+    if (!why_incomplete.empty()) remarks_.note_missing_work(why_incomplete);
+    images_.note_closed_libraries(remarks_);
+    with_device([&] {
+      send_outcome({settings_,
+                    options_,
+                    gpu_,
+                    *capture_,
+                    images_.code(),
+                    launches_,
+                    memory_.buffers.of_frame(),
+                    declared_size_,
+                    memory_.picture,
+                    remarks_,
+                    {has_program_failed_, was_reset_, ""}},
+                   channel_);
+    });
+  });
+}
+
+}  // namespace run

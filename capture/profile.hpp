@@ -1,0 +1,100 @@
+// The process's one frame: which launches are in it, and when it ends.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "capture/endings.hpp"
+#include "capture/outcome.hpp"
+#include "capture/program_memory.hpp"
+
+namespace run {
+
+/// What the program passed to any of the calls that launch.
+struct LaunchCall {
+  const void* function;
+  dim3 grid, block;
+  void** arguments;
+  size_t shared_bytes;
+  cudaStream_t stream;
+  int preferred_carveout = -1;  ///< If the launch has one, it replaces the kernel's.
+};
+
+/// No function throws, or changes what the program's own calls do. If anything fails, recording
+/// stops, and `dvrprof run` says why.
+class Profile {
+ public:
+  /// Null if the process is not under `dvrprof run`. It is never destroyed.
+  static Profile* instance();
+
+  Images& images() { return images_; }
+
+  /// Each returns what call() does.
+  cudaError_t launch(const LaunchCall& given, const Capture::Call& call);
+  cudaError_t launch_graph(cudaGraphExec_t graph, const Capture::Call& call);
+
+  void note_driver_launch();
+
+  /// Graphs, and those that are being captured, are known by a handle or an id.
+  void copy_graph(u64 from, u64 to);
+
+  /// Calls change(the Buffers).
+  void update(const std::function<void(Buffers&)>& change);
+  /// These come before the runtime's own call. `stream` is that of cudaFreeAsync.
+  void release(const void* pointer, cudaStream_t stream = nullptr);
+  void unload(void** handle);
+  void reset_device();
+
+  void set_frame_size(FrameSize size);
+  void set_cache_config(const void* function, cudaFuncCache config);
+
+  static inline thread_local std::string next_pass;
+
+ private:
+  using RunChannel = tools::RunChannel;
+
+  explicit Profile(RunChannel channel);
+
+  template <class Work>
+  void guarded(const Work& work);
+  void fail(const std::string& why);
+  void note_omission(const std::string& sentence);
+
+  Launch* describe(const LaunchCall& given, const std::string& pass);
+  bool begin_run(Launch& launch);
+  void end_runs();
+  bool open_frame();
+  std::string missing_launches() const;
+  void finish(Ending how, const std::string& why_incomplete);
+  void end(Ending how, int status);
+
+  enum class State : u8 { waiting, recording, done };
+
+  const RunChannel channel_;
+  const RunSettings settings_;
+  dvrprof::Options options_;
+  dvrprof::Gpu gpu_;
+  Images images_;
+  std::unique_ptr<Capture> capture_;
+
+  std::recursive_timed_mutex mutex_;  ///< It may be held during a CUDA call.
+  std::mutex report_mutex_;  ///< Held while the report is made, so that the process does not end
+                             ///< meanwhile.
+  std::atomic<State> state_{State::waiting};
+  int device_ = 0;
+  u64 picked_ = 0, recorded_ = 0;  ///< The runs that --kernel has picked, and those in the frame.
+  std::set<std::string> kernels_seen_, omissions_;
+  bool was_reset_ = false;  ///< cudaDeviceReset ended the frame, which was to go on.
+  std::atomic<bool> has_program_failed_{false};
+  std::deque<Launch> launches_;
+  std::map<u64, std::vector<Launch*>> graphs_;
+  std::map<const void*, cudaFuncCache> cache_configs_;  ///< By Kernel::stub.
+  ProgramMemory memory_;
+  std::optional<FrameSize> declared_size_;
+  Remarks remarks_;
+};
+
+/// The id of the graph that the stream is capturing, or 0.
+u64 capture_id(cudaStream_t stream);
+
+}  // namespace run

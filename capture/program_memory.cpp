@@ -1,0 +1,113 @@
+#include "capture/program_memory.hpp"
+
+#include "dvrprof/detail/cuda_memory.hpp"
+
+namespace run {
+namespace {
+
+std::vector<u8> read_device(u64 address, u64 bytes) {
+  std::vector<u8> copy(bytes);
+  const auto* const source = reinterpret_cast<const void*>(address);  // NOLINT(*-no-int-to-ptr)
+  check_cuda(cudaMemcpy(copy.data(), source, bytes, cudaMemcpyDefault), "read a buffer");
+  return copy;
+}
+
+/// Their parameters have names like `first.m_iterator`, and point all over a buffer.
+bool is_of_library(const Kernel& kernel) {
+  return kernel.mangled.starts_with("_ZN3cub") || kernel.mangled.starts_with("_ZN6thrust");
+}
+
+void wait_for_device() { check_cuda(cudaDeviceSynchronize(), "wait for the GPU"); }
+
+}  // namespace
+
+void ProgramMemory::add_variables(const std::vector<Variable>& variables, void** image_handle) {
+  constexpr u64 largest_struct = 4096;
+  for (const Variable& variable : variables) {
+    void* pointer = variable.is_managed ? *static_cast<void* const*>(variable.shadow) : nullptr;
+    if (pointer == nullptr && cudaGetSymbolAddress(&pointer, variable.shadow) != cudaSuccess) {
+      cudaGetLastError();
+      continue;
+    }
+    const auto address = reinterpret_cast<u64>(pointer);
+    if (!variable.is_constant)
+      buffers.add({.begin = address, .bytes = variable.bytes, .name = variable.name});
+    if (variable.bytes <= largest_struct)
+      small_variables_.push_back({variable, address, image_handle});
+  }
+}
+
+void ProgramMemory::add_launch(const Launch& launch) {
+  buffers.count_recorded_launch();
+  variables_are_read_ = small_variables_.empty();
+  if (is_of_library(launch.kernel)) return;
+  const auto [known, is_new] = parameters_.try_emplace(launch.kernel.stub);
+  if (is_new) known->second = describe_parameters(launch.kernel, *launch.facts);
+  for (size_t i = 0; i < std::min(launch.arguments.size(), known->second.size()); ++i) {
+    const Parameter& parameter = known->second[i];
+    const size_t rank =
+        NameSource::indirect + 1 + (launch.facts->instructions << (parameter.is_named ? 24 : 0));
+    buffers.claim(launch.arguments[i], parameter.fields,
+                  {launch.kernel.title(), rank, !parameter.is_named});
+  }
+}
+
+void ProgramMemory::read_before_release(u64 begin) {
+  Buffer* const buffer = buffers.starting_at(begin);
+  // Only a variable may know that this is the image.
+  const bool needs_variables = !image_name_.empty() && !variables_are_read_;
+  if (buffer == nullptr ||
+      !(needs_variables || !buffer->structs.empty() || buffer->aliases.contains(image_name_)))
+    return;
+  wait_for_device();
+  if (needs_variables) read_variables();
+  read_contents(*buffer);
+}
+
+void ProgramMemory::read_before_unloading(void** image_handle) {
+  const auto is_its = [&](const SmallVariable& variable) {
+    return variable.image_handle == image_handle;
+  };
+  if (std::none_of(small_variables_.begin(), small_variables_.end(), is_its)) return;
+  wait_for_device();
+  read_variables();
+  std::erase_if(small_variables_, is_its);
+}
+
+void ProgramMemory::read_all() {
+  wait_for_device();
+  read_variables();
+  // The first pass may find a struct that another one points to.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (Buffer* buffer : buffers.live()) read_contents(*buffer);
+  }
+}
+
+void ProgramMemory::read_variables() {
+  for (const SmallVariable& variable : small_variables_) {
+    const std::vector<u8> value = read_device(variable.address, variable.bytes);
+    if (buffers.holds_pointer(value))
+      buffers.claim(value, describe_variable(variable), {"", NameSource::indirect});
+  }
+  variables_are_read_ = true;
+}
+
+void ProgramMemory::read_contents(Buffer& buffer) {
+  const u64 end = buffer.begin + buffer.bytes;
+  for (const auto& [address, layout] : std::exchange(buffer.structs, {})) {
+    const auto& [fields, source] = layout;
+    u64 bytes = 0;
+    for (const Field& field : fields) bytes = std::max(bytes, field.offset + 8);
+    buffers.claim(read_device(address, std::min(bytes, end - address)), fields,
+                  {source.kernel, NameSource::indirect, source.is_numbered});
+  }
+  const auto alias = buffer.aliases.find(image_name_);
+  if (alias == buffer.aliases.end() || buffer.is_array) return;
+  const u64 begin = alias->second;
+  const auto own = buffer.claims.find(begin), next = buffer.claims.upper_bound(begin);
+  picture = {read_device(begin, (next == buffer.claims.end() ? end : next->first) - begin),
+             buffer.row_bytes, buffer.pitch,
+             own != buffer.claims.end() && own->second.holds_floats};
+}
+
+}  // namespace run

@@ -1,0 +1,41 @@
+// Finds names for the program's buffers: in the arguments of its launches, in its device variables
+// and in the structs that those point to. It also copies the image, before that is freed.
+#pragma once
+
+#include "capture/capture.hpp"
+#include "capture/picture.hpp"
+
+namespace run {
+
+class ProgramMemory {
+ public:
+  explicit ProgramMemory(const std::string& image_name) : image_name_(image_name) {}
+
+  Buffers buffers;
+  std::optional<Picture> picture;
+
+  void add_variables(const std::vector<Variable>& variables, void** image_handle);
+  /// For each run that is recorded.
+  void add_launch(const Launch& launch);
+
+  // These wait for the device, unless they have nothing to read.
+  void read_before_release(u64 begin);
+  void read_before_unloading(void** image_handle);
+  void read_all();
+
+ private:
+  struct SmallVariable : Variable {
+    u64 address;
+    void** image_handle;
+  };
+
+  void read_variables();
+  void read_contents(Buffer& buffer);
+
+  const std::string& image_name_;
+  std::map<const void*, std::vector<Parameter>> parameters_;  ///< By stub.
+  std::vector<SmallVariable> small_variables_;                ///< They may hold pointers.
+  bool variables_are_read_ = true;                            ///< Since the last launch.
+};
+
+}  // namespace run

@@ -1,0 +1,369 @@
+// The calls of the CUDA runtime that this library watches. It is loaded first, so the program's
+// calls come here, and each goes on to the runtime's own function: the real one, or the emulator's.
+#include <dlfcn.h>
+
+#include "capture/profile.hpp"
+#include "dvrprof/detail/cuda_queries.hpp"
+#include "dvrprof/detail/cuda_state.hpp"
+#include "dvrprof/detail/run_link.hpp"
+#include "dvrprof/session/tagged_texture.hpp"
+
+// The linker's marks at either end of this library's code.
+extern "C" const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern "C" const char __etext[] __attribute__((visibility("hidden")));
+
+namespace run {
+namespace {
+
+/// Null for this library's own calls, which are not watched.
+Profile* profile_for(const void* caller) {
+  return caller >= __ehdr_start && caller < __etext ? nullptr : Profile::instance();
+}
+
+template <class Result, class... Arguments>
+auto bind_call(void* function, Arguments... arguments) {
+  return [=] { return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...); };
+}
+
+/// Begins each function. call() is the runtime's function with these arguments, and `profile` may
+/// be null.
+#define WATCH(Result, ...)                                \
+  static void* const next = dlsym(RTLD_NEXT, __func__);   \
+  const auto call = bind_call<Result>(next, __VA_ARGS__); \
+  Profile* const profile = profile_for(__builtin_return_address(0))
+
+u64 address_of(const void* pointer) { return reinterpret_cast<u64>(pointer); }
+
+/// The calls that end in _ptsz have another default stream.
+cudaStream_t per_thread(cudaStream_t stream) {
+  return stream == nullptr ? cudaStreamPerThread : stream;
+}
+
+/// Calls buffer() only if the allocation has worked.
+template <class Describe>
+cudaError_t allocated(Profile* profile, cudaError_t status, const Describe& buffer) {
+  if (profile != nullptr && status == cudaSuccess)
+    profile->update([&](Buffers& buffers) { buffers.add(buffer()); });
+  return status;
+}
+
+cudaError_t allocated(Profile* profile, cudaError_t status, void* const* pointer, size_t bytes) {
+  return allocated(profile, status, [&] { return Buffer{address_of(*pointer), bytes}; });
+}
+
+cudaError_t pinned(Profile* profile, cudaError_t status, void* const* pointer, size_t bytes) {
+  return allocated(profile, status, [&] {
+    return Buffer{
+        .begin = address_of(*pointer), .bytes = bytes, .in_host = on_device(current_device(), [&] {
+                                                         return is_in_host_memory(*pointer);
+                                                       })};
+  });
+}
+
+/// The preferred carve-out among a launch's attributes, or -1.
+int preferred_carveout_in([[maybe_unused]] const cudaLaunchConfig_t& config) {
+#if CUDART_VERSION >= 12060
+  for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id == cudaLaunchAttributePreferredSharedMemoryCarveout)
+      return static_cast<int>(attribute.val.sharedMemCarveout);
+  }
+#endif
+  return -1;
+}
+
+cudaError_t released(Profile* profile, const Capture::Call& call, const void* pointer,
+                     cudaStream_t stream = nullptr) {
+  if (profile != nullptr) profile->release(pointer, stream);
+  return call();
+}
+
+cudaError_t launched(Profile* profile, const Capture::Call& call, const LaunchCall& given) {
+  return profile == nullptr ? call() : profile->launch(given, call);
+}
+
+/// `to` is the handle that the call gives the launches of `from`.
+template <class Handle>
+cudaError_t copied_graph(Profile* profile, cudaError_t status, u64 from, const Handle* to) {
+  if (profile != nullptr && status == cudaSuccess) profile->copy_graph(from, address_of(*to));
+  return status;
+}
+
+cudaError_t ended_capture(Profile* profile, const Capture::Call& call, cudaStream_t stream,
+                          const cudaGraph_t* graph) {
+  const u64 id = profile == nullptr ? 0 : capture_id(stream);
+  return copied_graph(profile, call(), id, graph);
+}
+
+cudaError_t aliased(Profile* profile, cudaError_t status, const cudaKernel_t* kernel,
+                    const void* stub) {
+  if (profile != nullptr && status == cudaSuccess) profile->images().add_alias(*kernel, stub);
+  return status;
+}
+
+/// Such as ns::table, whatever nvcc has put before the name of a static variable.
+void add_variable(Profile* profile, void** handle, const void* shadow, std::string name,
+                  size_t bytes, bool is_constant, bool is_managed) {
+  const std::string mangled = name;
+  if (name.starts_with("__nv_static_") && name.find("__ZN") != std::string::npos)
+    name.erase(0, name.find("__ZN") + 1);
+  name = ptx::demangle(name);
+  if (name.starts_with("_INTERNAL_")) name.erase(0, name.find("::") + 2);
+  const bool is_of_libraries =
+      name.starts_with("dvrprof::") || name.starts_with("thrust::") || name.starts_with("cuda::");
+  if (profile != nullptr && !is_of_libraries)
+    profile->images().add_variable(handle, {shadow, mangled, name, bytes, is_constant, is_managed});
+}
+
+template <class Change>
+void update(const Change& change) {
+  if (Profile* const profile = Profile::instance()) profile->update(change);
+}
+
+}  // namespace
+}  // namespace run
+
+using namespace run;
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+extern const RunLink dvrprof_run_link_1 = {
+    [](const char* name, u64 begin, u64 bytes) {
+      update([&](Buffers& buffers) { buffers.tag({name, begin, bytes}); });
+    },
+    [](const char* name, u64 handle) {
+      update([&](Buffers& buffers) { buffers.tag_texture(name, handle); });
+    },
+    [](u32 width, u32 height) {
+      if (Profile* const profile = Profile::instance()) profile->set_frame_size({width, height});
+    },
+    [](const char* pass) { Profile::next_pass = pass; }};
+
+void __cudaRegisterVar(void** handle, char* shadow, char* address, const char* name, int external,
+                       size_t bytes, int constant, int global) {
+  WATCH(void, handle, shadow, address, name, external, bytes, constant, global);
+  call();
+  add_variable(profile, handle, shadow, name, bytes, constant != 0, false);
+}
+
+void __cudaRegisterManagedVar(void** handle, void** shadow, char* address, const char* name,
+                              int external, size_t bytes, int constant, int global) {
+  WATCH(void, handle, shadow, address, name, external, bytes, constant, global);
+  call();
+  add_variable(profile, handle, static_cast<const void*>(shadow), name, bytes, false, true);
+}
+
+void** __cudaRegisterFatBinary(void* wrapper) {
+  WATCH(void**, wrapper);
+  if (profile == nullptr) return call();
+  Image& image = profile->images().add(wrapper);
+  if (!image.substitute) return image.handle = call();
+  Image::Substitute& own = *image.substitute;
+  image.handle = bind_call<void**>(next, static_cast<void*>(&own.wrapper))();
+  const auto add_constant = [&](auto& shadow, const char* name) {
+    bind_call<void>(dlsym(RTLD_NEXT, "__cudaRegisterVar"), image.handle, &shadow, name, name, 0,
+                    sizeof shadow, 1, 0)();
+  };
+  add_constant(own.ring, own.code.ring_symbol.c_str());
+  add_constant(own.settings, instrument::settings_symbol);
+  return image.handle;
+}
+
+void __cudaUnregisterFatBinary(void** handle) {
+  WATCH(void, handle);
+  if (profile != nullptr) profile->unload(handle);
+  call();
+}
+
+void __cudaRegisterFunction(void** handle, const char* stub, char* address, const char* name,
+                            int limit, uint3* thread, uint3* block, dim3* block_size,
+                            dim3* grid_size, int* lanes) {
+  WATCH(void, handle, stub, address, name, limit, thread, block, block_size, grid_size, lanes);
+  call();
+  if (profile != nullptr) profile->images().add_kernel(handle, stub, name);
+}
+
+#define GET_KERNEL(name)                                     \
+  cudaError_t name(cudaKernel_t* kernel, const void* stub) { \
+    WATCH(cudaError_t, kernel, stub);                        \
+    return aliased(profile, call(), kernel, stub);           \
+  }
+GET_KERNEL(cudaGetKernel)
+GET_KERNEL(__cudaGetKernel)
+
+cudaError_t cudaMalloc(void** pointer, size_t bytes) {
+  WATCH(cudaError_t, pointer, bytes);
+  return allocated(profile, call(), pointer, bytes);
+}
+
+cudaError_t cudaMallocHost(void** pointer, size_t bytes) {
+  WATCH(cudaError_t, pointer, bytes);
+  return pinned(profile, call(), pointer, bytes);
+}
+
+cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned flags) {
+  WATCH(cudaError_t, pointer, bytes, flags);
+  return allocated(profile, call(), pointer, bytes);
+}
+
+cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
+  WATCH(cudaError_t, pointer, bytes, flags);
+  return pinned(profile, call(), pointer, bytes);
+}
+
+cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
+  WATCH(cudaError_t, pointer, bytes, flags);
+  return pinned(profile, call(), &pointer, bytes);
+}
+
+cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t row_bytes, size_t rows) {
+  WATCH(cudaError_t, pointer, pitch, row_bytes, rows);
+  return allocated(profile, call(),
+                   [&] { return Buffer{address_of(*pointer), *pitch * rows, row_bytes, *pitch}; });
+}
+
+cudaError_t cudaMalloc3D(cudaPitchedPtr* pointer, cudaExtent extent) {
+  WATCH(cudaError_t, pointer, extent);
+  return allocated(profile, call(), [&] {
+    return Buffer{address_of(pointer->ptr), pointer->pitch * extent.height * extent.depth,
+                  extent.width, pointer->pitch};
+  });
+}
+
+#define RELEASE(name)                        \
+  cudaError_t name(void* pointer) {          \
+    WATCH(cudaError_t, pointer);             \
+    return released(profile, call, pointer); \
+  }
+RELEASE(cudaFree)
+RELEASE(cudaFreeHost)
+RELEASE(cudaHostUnregister)
+
+cudaError_t cudaFreeArray(cudaArray_t array) {
+  WATCH(cudaError_t, array);
+  if (profile != nullptr) profile->update([&](Buffers& buffers) { buffers.remove_array(array); });
+  return call();
+}
+
+cudaError_t cudaCreateTextureObject(cudaTextureObject_t* handle, const cudaResourceDesc* resource,
+                                    const cudaTextureDesc* sampling,
+                                    const cudaResourceViewDesc* view) {
+  WATCH(cudaError_t, handle, resource, sampling, view);
+  const cudaError_t status = call();
+  if (profile == nullptr || status != cudaSuccess) return status;
+  profile->update([&](Buffers& buffers) {
+    try {
+      buffers.add_texture(
+          on_device(current_device(), [&] { return describe_texture("", *handle); }));
+    } catch (const dvrprof::Error&) {
+      buffers.remove_texture(
+          *handle);  // its layout is not modelled, and a fetch from it is warned of
+    }
+  });
+  return status;
+}
+
+cudaError_t cudaDestroyTextureObject(cudaTextureObject_t handle) {
+  WATCH(cudaError_t, handle);
+  if (profile != nullptr)
+    profile->update([&](Buffers& buffers) { buffers.remove_texture(handle); });
+  return call();
+}
+
+// The runtime has no call that reads this back.
+cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache config) {
+  WATCH(cudaError_t, function, config);
+  const cudaError_t status = call();
+  if (profile != nullptr && status == cudaSuccess) profile->set_cache_config(function, config);
+  return status;
+}
+
+cudaError_t cudaDeviceReset() {
+  static void* const next = dlsym(RTLD_NEXT, __func__);
+  if (Profile* const profile = Profile::instance()) profile->reset_device();
+  return bind_call<cudaError_t>(next)();
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* runnable, cudaGraph_t graph,
+                                 unsigned long long flags) {
+  WATCH(cudaError_t, runnable, graph, flags);
+  return copied_graph(profile, call(), address_of(graph), runnable);
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* runnable, cudaGraph_t graph,
+                                          unsigned long long flags) {
+  WATCH(cudaError_t, runnable, graph, flags);
+  return copied_graph(profile, call(), address_of(graph), runnable);
+}
+
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t runnable, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo* result) {
+  WATCH(cudaError_t, runnable, graph, result);
+  return copied_graph(profile, call(), address_of(graph), &runnable);
+}
+
+// The driver's calls come here only from a program that makes them itself.
+int cuLaunchKernel(void* kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                   void* stream, void** arguments, void** extra) {
+  WATCH(int, kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
+        arguments, extra);
+  if (profile != nullptr) profile->note_driver_launch();
+  return call();
+}
+
+int cuLaunchKernelEx(const void* config, void* kernel, void** arguments, void** extra) {
+  WATCH(int, config, kernel, arguments, extra);
+  if (profile != nullptr) profile->note_driver_launch();
+  return call();
+}
+
+#undef cudaGraphLaunch
+
+#define LAUNCH(name, Function, stream_of)                                                          \
+  cudaError_t name(Function function, dim3 grid, dim3 block, void** arguments, size_t shared,      \
+                   cudaStream_t stream) {                                                          \
+    WATCH(cudaError_t, function, grid, block, arguments, shared, stream);                          \
+    return launched(profile, call, {function, grid, block, arguments, shared, stream_of(stream)}); \
+  }
+
+// The calls that take a stream. `stream_of` gives the one that is meant.
+#define ORDERED_CALLS(suffix, stream_of)                                                          \
+  LAUNCH(cudaLaunchKernel##suffix, const void*, stream_of)                                        \
+  LAUNCH(__cudaLaunchKernel##suffix, cudaKernel_t, stream_of)                                     \
+  LAUNCH(cudaLaunchCooperativeKernel##suffix, const void*, stream_of)                             \
+  cudaError_t cudaLaunchKernelExC##suffix(const cudaLaunchConfig_t* config, const void* function, \
+                                          void** arguments) {                                     \
+    WATCH(cudaError_t, config, function, arguments);                                              \
+    if (config == nullptr) return call();                                                         \
+    return launched(                                                                              \
+        profile, call,                                                                            \
+        {function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,        \
+         stream_of(config->stream), preferred_carveout_in(*config)});                             \
+  }                                                                                               \
+  cudaError_t cudaMallocAsync##suffix(void** pointer, size_t bytes, cudaStream_t stream) {        \
+    WATCH(cudaError_t, pointer, bytes, stream);                                                   \
+    return allocated(profile, call(), pointer, bytes);                                            \
+  }                                                                                               \
+  cudaError_t cudaMallocFromPoolAsync##suffix(void** pointer, size_t bytes, cudaMemPool_t pool,   \
+                                              cudaStream_t stream) {                              \
+    WATCH(cudaError_t, pointer, bytes, pool, stream);                                             \
+    return allocated(profile, call(), pointer, bytes);                                            \
+  }                                                                                               \
+  cudaError_t cudaFreeAsync##suffix(void* pointer, cudaStream_t stream) {                         \
+    WATCH(cudaError_t, pointer, stream);                                                          \
+    return released(profile, call, pointer, stream_of(stream));                                   \
+  }                                                                                               \
+  cudaError_t cudaStreamEndCapture##suffix(cudaStream_t stream, cudaGraph_t* graph) {             \
+    WATCH(cudaError_t, stream, graph);                                                            \
+    return ended_capture(profile, call, stream_of(stream), graph);                                \
+  }                                                                                               \
+  cudaError_t cudaGraphLaunch##suffix(cudaGraphExec_t graph, cudaStream_t stream) {               \
+    WATCH(cudaError_t, graph, stream);                                                            \
+    return profile == nullptr ? call() : profile->launch_graph(graph, call);                      \
+  }
+ORDERED_CALLS(, cudaStream_t)
+ORDERED_CALLS(_ptsz, per_thread)
+
+}  // extern "C"
+// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,67 @@
+// What `dvrprof run` tells the library that it loads into the program, and how that answers. Both
+// go through a RunChannel.
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "tools/readers/import_settings.hpp"
+
+namespace tools {
+
+struct RunSettings {
+  bool instrumented = false;  ///< Or else the emulator records.
+  bool emulated = true;
+  std::uint32_t architecture = 90;  ///< Of the device: 90 for sm_90.
+  std::string gpu;                  ///< The model, as JSON. Empty for the device itself.
+  PixelRule pixels = PixelRule::automatic;
+  Extent size, tile;  ///< Zeros if they are not given.
+  std::string kernel;
+  std::uint64_t first_launch = 1,
+                last_launch = 0;  ///< Of those that `kernel` picks. 0: to the end.
+  std::string image, image_format;
+  std::map<std::string, std::string> labels;
+  std::uint32_t threads = 0;
+  /// Absolute paths, or empty. The trace of a run that has failed, or may yet, goes to the second,
+  /// so that it replaces no other.
+  std::string saved_trace, partial_trace;
+
+  ImportSettings pixel_settings() const {
+    const auto if_given = [](Extent extent) {
+      return extent.width == 0 ? std::nullopt : std::optional(extent);
+    };
+    return {pixels, if_given(size), if_given(tile), kernel, {}};
+  }
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, width, height)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, architecture, gpu, pixels,
+                                   size, tile, kernel, first_launch, last_launch, image,
+                                   image_format, labels, threads, saved_trace, partial_trace)
+
+/// What the report does not say of the run.
+struct RunOutcome {
+  /// The program failed or was interrupted before the frame's end, records were lost, or a tool of
+  /// the toolkit failed.
+  bool is_cut_short = false;
+  /// cudaDeviceReset ended the frame. Programs also call it just before they exit with an error, so
+  /// only their status says whether the frame was whole.
+  bool was_reset = false;
+  std::string trace_failure;  ///< Why the trace was not saved, or empty.
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOutcome, is_cut_short, was_reset, trace_failure)
+
+/// The formats of --image, as in frame:rgba8.
+struct ImageFormat {
+  const char* name;
+  std::uint32_t channels, channel_bytes;
+  bool planar;
+};
+constexpr ImageFormat image_formats[] = {{"grey8", 1, 1, false},   {"rgb8", 3, 1, false},
+                                         {"rgba8", 4, 1, false},   {"grey32f", 1, 4, false},
+                                         {"rgb32f", 3, 4, false},  {"rgba32f", 4, 4, false},
+                                         {"planar32f", 3, 4, true}};
+
+}  // namespace tools

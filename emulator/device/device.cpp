@@ -1,0 +1,292 @@
+#include "emulator/device/device.hpp"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cfenv>
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "emulator/device/logging.hpp"
+#include "emulator/device/scheduler.hpp"
+
+namespace emulator {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr u64 rounds_before_napping = 64;
+constexpr double hand_over_interval =
+    1e-4;                         // seconds; keeps a polling host from starving the device
+constexpr double exit_stall = 1;  // seconds for which a stalled kernel delays the program's exit
+
+struct Device {
+  std::mutex mutex;
+  std::atomic<u32> lock_wanted = 0, lock_granted = 0;
+  double handed_over_at = 0;
+  std::condition_variable_any wake;
+  // Host threads wait on this counter without the lock, and then queue for the lock like any other.
+  std::atomic<u32> completions = 0;
+
+  std::list<Stream> streams{Stream{}};  // the legacy stream first
+  u64 next_stream_id = 1;
+  std::vector<WorkPtr> running;  // launches, in the order they get free SM slots
+  Scheduler scheduler;
+  u64 unfinished = 0, host_functions = 0;
+  double start_at = 0;  // of an idle device's next work
+  pid_t owner = 0;      // the process that has the device thread
+  bool stopped = false;
+};
+
+bool device_used = false;  // false in the many processes that merely inherit the preloaded library
+
+Device& device() {
+  static auto* instance = new Device;
+  return *instance;
+}
+
+void let_host_in() {
+  Device& d = device();
+  if (!d.lock_wanted.load(std::memory_order_relaxed) ||
+      now() < d.handed_over_at + hand_over_interval)
+    return;
+  u32 before = d.lock_granted;
+  d.mutex.unlock();
+  while (d.lock_granted == before) std::this_thread::yield();
+  d.mutex.lock();
+  d.handed_over_at = now();
+}
+
+void finish(Work& work) {
+  Device& d = device();
+  work = {.started = true, .done = true, .done_at = now()};
+  d.unfinished--;
+  d.scheduler.note_progress();
+  d.completions++;
+  d.completions.notify_all();
+}
+
+// NOLINTBEGIN(*-unchecked-optional-access): it sees neither through WorkPtr, nor that all running
+// work is a launch
+void start(const WorkPtr& work) {
+  Device& d = device();
+  work->started = true;
+  if (work->launch) {
+    trace_launch(*work->launch);
+    if (observer()) work->launch->observer = observer()->begin_launch(work->launch->label);
+    auto lower = std::find_if(d.running.begin(), d.running.end(),
+                              [&](auto& other) { return other->priority > work->priority; });
+    d.running.insert(lower, work);
+  } else if (work->host_function) {
+    d.host_functions++;
+    std::thread([work, &d] {
+      work->host_function();
+      Lock lock;
+      d.host_functions--;
+      finish(*work);
+      d.wake.notify_one();
+    }).detach();
+  } else {
+    if (work->action) work->action();
+    finish(*work);
+  }
+}
+
+// Starts the work that waits for nothing, in a seeded order.
+void start_ready_work() {
+  Device& d = device();
+  for (std::vector<WorkPtr> ready;; ready.clear()) {
+    for (Stream& stream : d.streams) {
+      while (!stream.queue.empty() && stream.queue.front()->done) stream.queue.pop_front();
+      if (stream.queue.empty()) continue;
+      WorkPtr& head = stream.queue.front();
+      if (!head->started &&
+          std::all_of(head->after.begin(), head->after.end(), [](auto& w) { return w->done; }))
+        ready.push_back(head);
+    }
+    if (ready.empty()) break;
+    // Launches keep the order of their submission, as on hardware.
+    WorkPtr next = ready[ready.size() > 1 ? d.scheduler.random() % ready.size() : 0];
+    for (WorkPtr& other : ready)
+      if (next->launch && other->launch && other->launch->number < next->launch->number)
+        next = other;
+    start(next);
+  }
+  d.streams.remove_if([](Stream& stream) { return stream.destroyed && stream.queue.empty(); });
+}
+
+void check_watchdog() {
+  Device& d = device();
+  if (options().watchdog == 0 || d.scheduler.stall().seconds < options().watchdog) return;
+  std::string detail;
+  for (WorkPtr& work : d.running)
+    if (!work->launch->started)
+      detail += format("\n  kernel %s (launch %lu) waits for room on an SM",
+                       work->launch->kernel->name.c_str(), work->launch->number);
+  d.scheduler.report_deadlock(detail);
+}
+
+void device_thread() {
+  Device& d = device();
+  std::fesetenv(FE_DFL_ENV);
+  d.mutex.lock();
+  for (;;) {
+    if (d.stopped || !d.unfinished) {
+      d.wake.wait(d.mutex);
+      continue;
+    }
+    if (double delay = d.start_at != 0 ? d.start_at - now() : 0; delay > 0) {
+      d.wake.wait_for(d.mutex, std::chrono::duration<double>(delay));
+      continue;
+    }
+    d.start_at = 0;
+    start_ready_work();
+    if (d.running.empty()) {
+      if (d.host_functions) d.wake.wait(d.mutex);
+      continue;
+    }
+    for (WorkPtr& work : d.running)
+      if (!d.scheduler.admit(*work->launch)) break;
+    if (!d.scheduler.round(let_host_in)) {
+      check_watchdog();
+      if (d.scheduler.stall().rounds % rounds_before_napping == 0) d.wake.wait_for(d.mutex, 50us);
+    }
+    std::erase_if(d.running, [](WorkPtr& work) {
+      if (work->launch->finished < work->launch->blocks()) return false;
+      record_finished(*work->launch);
+      finish(*work);
+      return true;
+    });
+  }
+}
+
+void hurry() {
+  Device& d = device();
+  if (d.start_at == 0) return;
+  d.start_at = 0;
+  d.wake.notify_one();
+}
+
+void relock() {
+  Device& d = device();
+  d.lock_wanted++;
+  d.mutex.lock();
+  d.lock_wanted--, d.lock_granted++;
+}
+
+// Work that nobody waited for still runs, so that its faults are found, unless it is stuck.
+void at_exit() {
+  Device& d = device();
+  if (d.owner != getpid()) return;
+  Lock lock;
+  while (d.unfinished > d.host_functions && d.scheduler.stall().seconds < exit_stall) {
+    hurry();
+    d.mutex.unlock();
+    std::this_thread::sleep_for(1ms);
+    relock();
+  }
+  if (!d.running.empty() && d.scheduler.stall().seconds >= exit_stall) {
+    std::fprintf(stderr, "dvrprof emulate: warning: the program exits while %s is still running\n",
+                 d.running[0]->launch->kernel->name.c_str());
+    d.stopped = true;
+  }
+}
+
+// NOLINTEND(*-unchecked-optional-access)
+
+// Runs after the program's own exit handlers.
+__attribute__((destructor)) void at_unload() {
+  if (!device_used || device().owner != getpid()) return;
+  Lock lock;
+  flush_trace();
+  print_stats();
+}
+
+void start_device_thread() {
+  device().owner = getpid();
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread(device_thread).detach();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  std::atexit(at_exit);
+  auto unlock = [] { device().mutex.unlock(); };
+  pthread_atfork(relock, unlock, unlock);
+  device_used = true;
+}
+
+}  // namespace
+
+Lock::Lock() { relock(); }
+Lock::~Lock() { device().mutex.unlock(); }
+
+Stream& legacy_stream() { return device().streams.front(); }
+
+Stream& new_stream(bool blocking, int priority) {
+  return device().streams.emplace_back(
+      Stream{.id = device().next_stream_id++, .blocking = blocking, .priority = priority});
+}
+
+Stream* find_stream(const void* handle) {
+  for (Stream& stream : device().streams)
+    if (&stream == handle && !stream.destroyed) return &stream;
+  return nullptr;
+}
+
+std::vector<WorkPtr> unfinished_in(Stream& stream) {
+  std::vector<WorkPtr> result;
+  Stream* legacy = &legacy_stream();
+  for (Stream& other : device().streams) {
+    bool ordered = &other == &stream || (&stream == legacy && other.blocking);
+    if (ordered && !other.queue.empty() && !other.queue.back()->done)
+      result.push_back(other.queue.back());
+  }
+  return result;
+}
+
+WorkPtr submit(Stream& stream, Work work) {
+  Device& d = device();
+  if (!d.owner) start_device_thread();
+  if (d.owner != getpid())
+    die(exit_unsupported, "CUDA cannot be used in a child forked after CUDA was first used");
+  for (WorkPtr& earlier : unfinished_in(stream)) work.after.push_back(earlier);
+  if (stream.blocking && !legacy_stream().queue.empty())
+    work.after.push_back(legacy_stream().queue.back());
+  work.priority = stream.priority;
+  // An idle device starts late, so that a host which forgets to synchronise reliably sees stale
+  // data.
+  if (!d.unfinished++) d.start_at = now() + options().latency;
+  d.wake.notify_one();
+  return stream.queue.emplace_back(std::make_shared<Work>(std::move(work)));
+}
+
+bool poll(const WorkPtr& work) {
+  if (!work || work->done || device().stopped) return true;
+  hurry();
+  return false;
+}
+
+void wait(WorkPtr work) {
+  Device& d = device();
+  while (!poll(work)) {
+    u32 seen = d.completions;
+    d.mutex.unlock();
+    d.completions.wait(seen);
+    relock();
+  }
+}
+
+void note_host_progress() { device().scheduler.note_progress(); }
+
+void wait_for_device() {
+  std::vector<WorkPtr> last;
+  for (Stream& stream : device().streams)
+    if (!stream.queue.empty()) last.push_back(stream.queue.back());
+  for (WorkPtr& work : last) wait(work);
+}
+
+}  // namespace emulator

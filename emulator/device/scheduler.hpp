@@ -1,0 +1,47 @@
+// Places blocks on SMs and interleaves the resident warps in a seeded order.
+#pragma once
+
+#include <bitset>
+#include <random>
+
+#include "emulator/device/warp.hpp"
+
+namespace emulator {
+
+class Scheduler {
+ public:
+  Scheduler();
+  // Starts as many of the launch's blocks as there is room for, in ascending order. Returns whether
+  // none are left.
+  bool admit(Launch& launch);
+  // Gives each resident warp one turn, calling `between` after each. Returns whether any made
+  // progress. With --threads, blocks that do not communicate get many turns, on all threads at
+  // once.
+  bool round(void (*between)());
+  bool idle() const { return blocks_.empty(); }
+  u64 random() { return random_(); }
+  void note_progress() { stall_ = {}, progress_at_ = now(); }
+  const Stall& stall() const { return stall_; }
+  [[noreturn]] void report_deadlock(const std::string& detail) const;
+
+ private:
+  struct Sm {
+    std::bitset<most_sm_warps> used_slots;
+    u32 warps = 0, blocks = 0, shared = 0, registers = 0;
+  };
+
+  void start_block(Launch& launch, u32 sm);
+  void retire(Block& block);
+  bool run_apart(const std::vector<Block*>& blocks);
+
+  std::vector<Sm> sms_;
+  std::vector<std::unique_ptr<Block>> blocks_;
+  std::vector<std::unique_ptr<Warp>> spare_warps_;
+  std::vector<Warp*> turns_;
+  std::vector<Lookups> lookups_;  // one for each thread
+  std::mt19937_64 random_;
+  Stall stall_;
+  double progress_at_ = 0;
+};
+
+}  // namespace emulator

@@ -1,0 +1,53 @@
+#include "emulator/device/turn.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+#include <utility>
+
+namespace emulator {
+namespace {
+
+std::atomic<int> open_turns = 0;
+std::atomic<bool> is_halted = false;
+thread_local bool has_turn = false;
+Observer* attached_observer = nullptr;
+
+void end_turn() {
+  if (std::exchange(has_turn, false)) open_turns--;
+}
+
+}  // namespace
+
+Turn::Turn() {
+  has_turn = true;
+  open_turns++;
+  if (!is_halted) return;
+  end_turn();
+  for (;;) pause();
+}
+
+Turn::~Turn() { end_turn(); }
+
+std::mutex& rare_work_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+Observer* observer() { return attached_observer; }
+
+}  // namespace emulator
+
+void dvrprof_emulator_attach(emulator::Observer* observer) {
+  emulator::attached_observer = observer;
+}
+
+// A warp that faults comes here in its turn. It may hold rare_work_mutex(), for which other turns
+// then wait for ever; they are not within an observer.
+void dvrprof_emulator_halt() {
+  using namespace std::chrono_literals;
+  emulator::end_turn();
+  emulator::is_halted = true;
+  for (int i = 0; i < 2000 && emulator::open_turns != 0; i++) std::this_thread::sleep_for(1ms);
+}

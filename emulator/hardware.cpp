@@ -1,0 +1,77 @@
+#include "emulator/hardware.hpp"
+
+#include <cmath>
+
+#include "dvrprof/model/gpu_json.hpp"
+
+namespace emulator {
+namespace {
+
+namespace model = dvrprof::detail;
+
+const dvrprof::Gpu& described_gpu() {
+  static const dvrprof::Gpu* const gpu = [] {
+    const std::string& given = options().gpu;
+    try {
+      auto* const found =
+          new dvrprof::Gpu(given.starts_with('{')
+                               ? model::gpu_from_json(model::Json::parse(given), "the description")
+                               : model::find_gpu(given.empty() ? model::default_gpu_name : given));
+      // These ask what would happen if a launch were different. They are no limits of the device.
+      found->resident_blocks_per_sm = found->shared_carveout_bytes = std::nullopt;
+      // Nor is the size of L1, which a description may leave too small for some launches.
+      found->unified_bytes = UINT32_MAX;
+      return found;
+    } catch (const std::exception& error) {
+      die(exit_unsupported, format("DVRPROF_EMULATOR_GPU is no GPU: %s", error.what()));
+    }
+  }();
+  return *gpu;
+}
+
+}  // namespace
+
+const Hardware& hardware() {
+  static const Hardware* const device = [] {
+    constexpr u32 few_sms = 4;  // so that small grids fill the device too
+    const dvrprof::Gpu& gpu = described_gpu();
+    const model::Architecture& family = model::architecture(gpu.compute_capability);
+    const bool is_default = options().gpu.empty();
+    return new Hardware{.name = "dvrprof emulator (" + (is_default ? "H100" : gpu.name) + "-like)",
+                        .architecture = architecture_of(gpu.compute_capability),
+                        .sms = options().sms ? options().sms
+                               : is_default  ? few_sms
+                                             : gpu.sms,
+                        .max_sm_warps = gpu.max_warps_per_sm,
+                        .max_sm_blocks = gpu.max_blocks_per_sm,
+                        .shared_per_sm = family.carveouts_kib.back() * model::kib,
+                        .shared_of_driver = family.block_reserved_bytes,
+                        .l2_bytes = u32(gpu.l2_bytes),
+                        .clock_khz = u32(std::lround(gpu.clock_mhz * 1e3)),
+                        .dram_gb_per_s = gpu.dram_gb_per_s,
+                        .fp32_per_fp64 = family.timing.fp32_lanes / family.timing.fp64_lanes};
+  }();
+  return *device;
+}
+
+u32 threads_in_registers(u32 thread_registers) {
+  return model::warps_in_registers(thread_registers) * warp_size;
+}
+
+Footprint::Footprint(u32 threads, u32 shared_bytes, u32 thread_registers)
+    : warps(round_up(threads, warp_size) / warp_size),
+      shared(round_up(shared_bytes, 128) + hardware().shared_of_driver),
+      registers(warps * (sm_registers / model::warps_in_registers(thread_registers))) {}
+
+u32 resident_blocks(u32 threads, u32 shared_bytes, u32 thread_registers, int preferred_carveout) {
+  const Footprint block(threads, shared_bytes, thread_registers);
+  if (block.warps > hardware().max_sm_warps || block.shared > hardware().shared_per_sm ||
+      threads > threads_in_registers(thread_registers)) {
+    return 0;
+  }
+  return model::occupancy(described_gpu(), block.warps, thread_registers, shared_bytes,
+                          preferred_carveout)
+      .promised_blocks;
+}
+
+}  // namespace emulator

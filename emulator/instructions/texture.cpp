@@ -1,0 +1,273 @@
+// tex, following the "Texture Fetching" appendix of the CUDA programming guide.
+#include "emulator/instructions/texture.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "emulator/instructions/compressed.hpp"
+#include "emulator/instructions/floats.hpp"
+#include "emulator/instructions/lanewise.hpp"
+
+namespace emulator {
+namespace {
+
+// The texel that index `i` stands for, or -1 for the border.
+s64 addressed(s64 i, s64 size, cudaTextureAddressMode mode, bool normalised) {
+  if (i >= 0 && i < size) return i;
+  if (mode == cudaAddressModeBorder) return -1;
+  if (mode == cudaAddressModeClamp || !normalised) return std::clamp<s64>(i, 0, size - 1);
+  i = (i % (2 * size) + 2 * size) % (2 * size);
+  return i < size ? i : mode == cudaAddressModeWrap ? i - size : 2 * size - 1 - i;
+}
+
+// For each lane, the two texels that a filter reads along one axis.
+struct AxisTaps {
+  static constexpr s64 border = -(s64{1} << 60);  // any sum with it is negative
+
+  alignas(64) s64 offsets[2][warp_size];  // in bytes, or for a compressed format in texels
+  alignas(64) double weights[2][warp_size];
+};
+
+void find_taps(const Texture& t, int axis, const u32* coordinates, bool by_index, bool linear,
+               u32 mask, AxisTaps& taps) {
+  const auto size = s64(t.size[axis]);
+  const bool counts_texels = is_compressed(t.format), normalised = t.sampling.normalizedCoords;
+  const u64 row = counts_texels ? t.size[0] : t.pitch;
+  const auto stride = s64(axis == 0   ? (counts_texels ? 1 : element_bytes(t.format))
+                          : axis == 1 ? row
+                                      : row * t.size[1]);
+  const auto last = double(size - 1);
+  // A normalised coordinate is cut to some fractional bits before it is scaled. An H100 keeps 21
+  // for up to 1,000 texels, 22 for 10,000 and 23 for 100,000. Where it changes over is inferred.
+  const double steps = 1 << std::clamp<int>(int(std::bit_width(t.size[axis] - 1)) + 8, 21, 23);
+  alignas(64) double below[warp_size];
+  for (int lane = 0; lane < warp_size; lane++) {
+    double x = by_index ? double(s32(coordinates[lane])) : from_cell<float>(coordinates[lane]);
+    if (normalised && !by_index) x = std::floor(x * steps) * (1 / steps) * double(size);
+    x = x > 0x1p40 ? 0x1p40 : x < -0x1p40 ? -0x1p40 : x == x ? x : 0;
+    // Weights have 8 fractional bits.
+    x = linear ? std::floor((x - 0.5) * 256 + 0.5) * (1.0 / 256) : std::floor(x);
+    below[lane] = std::floor(x);
+    taps.weights[1][lane] = x - below[lane];
+    taps.weights[0][lane] = 1 - taps.weights[1][lane];
+  }
+  const auto mode = t.resource.resType == cudaResourceTypeLinear ? cudaAddressModeBorder
+                                                                 : t.sampling.addressMode[axis];
+  for (int k = 0; k < 1 + linear; k++) {
+    u32 outside = 0;
+    for (int lane = 0; lane < warp_size; lane++) {
+      const double texel = below[lane] + k, clamped = texel < 0 ? 0 : texel > last ? last : texel;
+      taps.offsets[k][lane] = s64(s32(clamped)) * stride;
+      outside |= lane_bit[lane] & -u32(texel != clamped);
+    }
+    if (mode == cudaAddressModeClamp) continue;
+    for_lanes(outside & mask, [&](int lane) {
+      const s64 texel = addressed(s64(below[lane]) + k, size, mode, normalised);
+      taps.offsets[k][lane] = texel < 0 ? AxisTaps::border : texel * stride;
+    });
+  }
+}
+
+struct Filter {
+  Filter(const Texture& texture, const u8* texels, int axes,
+         int taps_per_axis)  // NOLINT(*-member-init)
+      : texture(texture), texels(texels), axes(axes), taps_per_axis(taps_per_axis) {}
+
+  const Texture& texture;
+  const u8* texels;
+  int axes, taps_per_axis;
+  AxisTaps taps[3];
+  alignas(64) double sums[4][warp_size];
+};
+
+// Adds up the weighted texels. read(offset, channel) gives a value.
+template <class Read>
+void add_channels(Filter& f, u32 mask, int channels, Read read) {
+  // Linear memory has no border colour, and gives zeros outside.
+  const bool has_border = f.texture.resource.resType != cudaResourceTypeLinear;
+  std::fill_n(f.sums[0], 4 * warp_size, 0.0);
+  for (int corner = 0; corner < (f.taps_per_axis == 2 ? 1 << f.axes : 1); corner++) {
+    alignas(64) s64 offsets[warp_size] = {};
+    alignas(64) double weights[warp_size];
+    std::fill_n(weights, warp_size, 1.0);
+    for (int axis = 0; axis < f.axes; axis++) {
+      const int k = corner >> axis & 1;
+      for (int lane = 0; lane < warp_size; lane++) {
+        offsets[lane] += f.taps[axis].offsets[k][lane];
+        weights[lane] *= f.taps[axis].weights[k][lane];
+      }
+    }
+    u32 on_border = 0;
+    for (int lane = 0; lane < warp_size; lane++) {
+      on_border |= lane_bit[lane] & -u32(offsets[lane] < 0);
+      offsets[lane] = offsets[lane] < 0 ? 0 : offsets[lane];
+    }
+    for (int c = 0; c < (on_border & mask ? 4 : channels); c++) {
+      // Every lane has an offset within the texture, whether it is active or not.
+      alignas(64) double values[warp_size];
+      for (int lane = 0; lane < warp_size; lane++)
+        values[lane] = c < channels ? read(offsets[lane], c) : 0;
+      const double border = has_border ? f.texture.sampling.borderColor[c] : 0;
+      for_lanes(on_border, [&](int lane) { values[lane] = border; });
+      for (int lane = 0; lane < warp_size; lane++)
+        f.sums[c][lane] += weights[lane] * (weights[lane] == 0 ? 0 : values[lane]);
+    }
+  }
+}
+
+// value(T) gives what a stored channel reads as.
+template <class T, class Value>
+void add_texels(Filter& f, u32 mask, Value value) {
+  add_channels(f, mask, int(element_bytes(f.texture.format) / sizeof(T)), [&](s64 offset, int c) {
+    return value(load_as<T>(f.texels + offset + c * sizeof(T)));
+  });
+}
+
+void add_compressed_texels(Filter& f, u32 mask) {
+  const Texture& t = f.texture;
+  // Absent channels read as in any other format in a view, but otherwise alpha is 1.
+  const int channels =
+      t.view ? (t.format.x + t.format.y + t.format.z + t.format.w) / t.format.x : 4;
+  add_channels(f, mask, channels, [&](u64 texel, int c) {
+    const u64 x = texel % t.size[0], y = texel / t.size[0] % t.size[1],
+              z = texel / t.size[0] / t.size[1];
+    const u64 row = z * elements_for(t.size[1], t.format) + y / block_side;
+    const double value =
+        decompress(t.format.f, f.texels + row * t.pitch + x / block_side * element_bytes(t.format),
+                   y % block_side * block_side + x % block_side, c);
+    if (!t.sampling.sRGB || c == 3) return value;
+    return value <= 0.04045 ? value / 12.92 : std::pow((value + 0.055) / 1.055, 2.4);
+  });
+}
+
+template <class T>
+void add_integer_texels(Filter& f, u32 mask) {
+  if (f.texture.sampling.readMode != cudaReadModeNormalizedFloat)
+    return add_texels<T>(f, mask, [](T stored) { return double(stored); });
+  add_texels<T>(f, mask, [](T stored) {
+    return std::max(stored / double(std::numeric_limits<T>::max()), -1.0);
+  });
+}
+
+void filter(Filter& f, u32 mask) {
+  const cudaChannelFormatDesc& format = f.texture.format;
+  if (is_compressed(format)) return add_compressed_texels(f, mask);
+  const bool is_signed = format.f == cudaChannelFormatKindSigned;
+  if (format.f != cudaChannelFormatKindFloat) {
+    if (format.x == 8)
+      return is_signed ? add_integer_texels<s8>(f, mask) : add_integer_texels<u8>(f, mask);
+    if (format.x == 16)
+      return is_signed ? add_integer_texels<s16>(f, mask) : add_integer_texels<u16>(f, mask);
+    return is_signed ? add_integer_texels<s32>(f, mask) : add_integer_texels<u32>(f, mask);
+  }
+  if (format.x == 32)
+    return add_texels<float>(f, mask, [](float stored) { return double(stored); });
+  add_texels<u16>(f, mask, [](u16 stored) { return unpack_float(stored, {Type::ieee_float, 2}); });
+}
+
+// CUDA lets a texture claim more memory than its allocation has, so the taps themselves are
+// checked.
+void keep_within(Filter& f, Warp& w, const Allocation& storage, u32 mask) {
+  for (int lane = 0; lane < warp_size; lane++) {
+    s64 farthest = 0;
+    for (int axis = 0; axis < f.axes; axis++) {
+      auto& offsets = f.taps[axis].offsets;
+      if (!(mask & lane_bit[lane])) offsets[0][lane] = offsets[1][lane] = 0;
+      farthest += std::max(offsets[0][lane], offsets[f.taps_per_axis - 1][lane]);
+    }
+    const u64 address = f.texture.address + farthest;
+    if ((mask & lane_bit[lane]) && farthest >= 0 &&
+        !storage.holds(address, element_bytes(f.texture.format)))
+      w.fault(lane, "invalid texture fetch: " + memory().describe(address));
+  }
+}
+
+// All lanes of `mask` have the same texture object.
+void fetch_from_one(Warp& w, const Instruction& in, u32 mask) {
+  auto [t, storage] = object_of(w, in, first_lane(mask));
+  const bool by_index = in.from != f32_type,
+             linear = !by_index && t.sampling.filterMode == cudaFilterModeLinear;
+  // A GPU fetches in 1D as in 2D, at y = 0. That shows only where the filter reaches a border
+  // there.
+  static constexpr u32 zeros[warp_size] = {};
+  const bool has_border_row = linear && t.sampling.addressMode[1] == cudaAddressModeBorder;
+  Filter f(t, storage->host(t.address), std::max<int>(in.vector, 1 + has_border_row), 1 + linear);
+  const bool is_empty = t.size[0] == 0 || t.size[1] == 0;
+  for (int axis = 0; axis < f.axes && !is_empty; axis++) {
+    const u32* coordinates = axis < in.vector ? w.cells<u32>(in.src(1 + axis)) : zeros;
+    find_taps(t, axis, coordinates, by_index, linear, mask, f.taps[axis]);
+  }
+  if (is_empty) {
+    std::fill_n(f.sums[0], 4 * warp_size, 0.0);
+  } else {
+    // An array always holds its texels.
+    if (t.resource.resType != cudaResourceTypeArray &&
+        !storage->holds(t.address, (t.size[1] - 1) * t.pitch + t.size[0] * element_bytes(t.format)))
+      keep_within(f, w, *storage, mask);
+    filter(f, mask);
+  }
+  for (int c = 0; c < 4; c++) {
+    alignas(64) u32 results[warp_size] = {};
+    if (in.type == f32_type) {
+      for (int lane = 0; lane < warp_size; lane++) results[lane] = to_cell(float(f.sums[c][lane]));
+    } else {
+      for_lanes(mask, [&](int lane) {
+        const double sum = f.sums[c][lane];
+        results[lane] = in.type.is_float() ? pack_float(sum, in.type, Round::nearest) : s64(sum);
+      });
+    }
+    w.commit(in.op[c], results, mask);
+  }
+}
+
+// Sources: the handle, then in.vector coordinates of type in.from.
+void fetch(Warp& w, const Instruction& in, u32 mask) {
+  const u64* handles = w.cells<u64>(in.src(0));
+  for (u32 left = mask; left;) {
+    const u64 handle = handles[first_lane(left)];
+    u32 same = 0;
+    for (int lane = 0; lane < warp_size; lane++)
+      same |= lane_bit[lane] & -u32(handles[lane] == handle);
+    fetch_from_one(w, in, left & same);
+    left &= ~same;
+  }
+  if (in.dsts == 5) w.set_predicate(in.op[4], all_lanes, mask);
+  w.note_load();
+}
+
+}  // namespace
+
+std::pair<const Texture&, const Allocation*> object_of(Warp& w, const Instruction& in, int lane) {
+  auto found = textures().find(w.read(in.src(0), lane));
+  if (found == textures().end()) w.fault(lane, "invalid texture or surface object");
+  const Allocation* storage = memory().find(found->second.address);
+  if (!storage)
+    w.fault(lane,
+            "the memory behind the object is gone: " + memory().describe(found->second.address));
+  return {found->second, storage};
+}
+
+std::map<u64, Texture>& textures() {
+  static auto* all = new std::map<u64, Texture>;
+  return *all;
+}
+
+bool decode_texture(Decoder& d) {
+  if (d.name != "tex") return false;
+  Instruction& in = d.in;
+  in.vector = 1 + d.need({"1d", "2d", "3d"});
+  d.need({"v4"});
+  bool has_level = d.take("level");  // without mipmaps, every level is level 0
+  require(d.args.size() == 2u + has_level);
+  in.type = d.take_type(), in.from = d.take_type();
+  bool reports_residency = d.arg(0).length() == 2;
+  const Argument& results = reports_residency ? d.arg(0).item(0) : d.arg(0);
+  for (int c = 0; c < 4; c++) d.dst(results.item(c), in.type);
+  if (reports_residency) d.dst(d.arg(0).item(1), pred_type);
+  d.src(d.arg(1).item(0), u64_type);
+  for (int axis = 0; axis < in.vector; axis++) d.src(d.arg(1).item(1).item(axis), in.from);
+  in.run = fetch;
+  return true;
+}
+
+}  // namespace emulator

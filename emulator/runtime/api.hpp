@@ -1,0 +1,89 @@
+// What the files that implement the CUDA runtime API share.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "emulator/device/device.hpp"
+#include "emulator/memory.hpp"
+#include "emulator/program/symbols.hpp"
+#include "emulator/runtime/graph.hpp"
+
+namespace emulator {
+
+// Makes `error` the calling thread's last error, and returns it.
+cudaError_t fail(cudaError_t error);
+#define FAIL_UNLESS(condition, error) \
+  if (!(condition)) return emulator::fail(error)
+
+// Returns the error, if `call` gives one.
+#define CHECKED(call) \
+  if (const cudaError_t refusal = (call)) return refusal
+
+template <class T, class U>
+cudaError_t answer(T* result, U value) {
+  FAIL_UNLESS(result, cudaErrorInvalidValue);
+  *result = value;
+  return cudaSuccess;
+}
+
+// An enumeration that the program has passed, and that may be none of its named values.
+template <class Enum>
+u32 number_of(const Enum& given) {
+  static_assert(sizeof given == sizeof(u32));
+  return load_as<u32>(&given);
+}
+
+int attribute_value(cudaDeviceAttr attribute);
+cudaError_t elapsed_time(float* milliseconds, cudaEvent_t start, cudaEvent_t end);
+
+inline u64 to_address(const void* pointer) { return reinterpret_cast<u64>(pointer); }
+
+// The rest need the lock.
+inline cudaFuncCache device_cache_config = cudaFuncCachePreferNone;
+
+bool is_event(cudaEvent_t handle);
+Stream* stream_for(cudaStream_t handle, bool per_thread_default);  // null: invalid handle
+Kernel* kernel_for(const void* host_function);                     // null: not a kernel
+const Variable* variable_for(const void* host_variable);           // null: not a device variable
+
+u64 next_launch_number();
+u64 next_grid_id();
+
+struct LaunchShape {
+  dim3 grid, block;
+  size_t dynamic_shared;
+  bool cooperative = false;
+};
+cudaError_t launch(const void* host_function, const LaunchShape& shape, void** arguments,
+                   Stream* stream);
+
+// One end of a copy: rows `pitch` bytes apart, slices `rows` rows apart.
+struct Rows {
+  u64 address;
+  u64 pitch = 0, rows = 0;
+};
+struct Box {
+  u64 width, height = 1, depth = 1;  // width in bytes
+};
+cudaError_t copy(Rows to, Rows from, Box box, cudaMemcpyKind kind, Stream* stream, bool async);
+cudaError_t fill(Rows to, int value, Box box, Stream* stream, bool async);
+cudaError_t allocate(void** pointer, Allocation::Kind kind, size_t size, u32 flags = 0);
+
+}  // namespace emulator
+
+struct CUevent_st {
+  unsigned flags;
+  emulator::WorkPtr marker;                  // null until recorded
+  std::weak_ptr<emulator::Capture> capture;  // in which it was recorded
+  emulator::Capture::Progress progress;      // of that capture, by then
+};
+
+// A CUDA array is kept as plain rows of elements in device memory. An element is a texel, or in a
+// compressed format a block of them.
+struct cudaArray {
+  cudaChannelFormatDesc format;
+  cudaExtent extent;
+  unsigned flags;
+  emulator::Rows storage;
+  emulator::u64 slices;
+};

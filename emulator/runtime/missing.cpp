@@ -1,0 +1,29 @@
+// Stands in for each function of the CUDA runtime, or of the driver, that the emulator lacks, and
+// ends the program with its name. CMake lists the names, from the CUDA headers, in EMULATOR_NAMES.
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "emulator/exit_status.hpp"
+
+[[noreturn]] static void report_missing(const char* name) {
+  std::fflush(stdout);
+#ifdef EMULATOR_DRIVER
+  std::fprintf(stderr,
+               "dvrprof emulate: the program called the CUDA driver (%s). Most likely it has the "
+               "static CUDA runtime, which is nvcc's default: build it with -cudart shared (in "
+               "CMake: CMAKE_CUDA_RUNTIME_LIBRARY=Shared). A program that uses the driver API, or "
+               "a closed library such as cuBLAS, needs a GPU\n",
+               name);
+#else
+  std::fprintf(
+      stderr,
+      "dvrprof emulate: the emulator lacks %s; the program must avoid that, or run on a GPU\n",
+      name);
+#endif
+  _exit(emulator::exit_unsupported);
+}
+
+#define FUNCTION(name) \
+  extern "C" __attribute__((weak)) void name() { report_missing(#name); }
+#include EMULATOR_NAMES

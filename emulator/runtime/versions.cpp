@@ -1,0 +1,172 @@
+// The calls that differ between CUDA 12 and 13, in name or in the layout of an argument. One
+// library serves programs of both, whichever headers it was built with, so these are named by their
+// symbols.
+#include <array>
+#include <cstddef>
+
+#include "emulator/runtime/api.hpp"
+#include "emulator/runtime/graph.hpp"
+
+namespace emulator {
+namespace {
+
+constexpr size_t in_version(int version, size_t in_12, size_t in_13) {
+  return version == 12 ? in_12 : in_13;
+}
+
+// Fills in a cudaDeviceProp of CUDA `version`.
+cudaError_t describe_device(void* properties, int device, int version) {
+  FAIL_UNLESS(device == 0, cudaErrorInvalidDevice);
+  FAIL_UNLESS(properties, cudaErrorInvalidValue);
+  auto* const bytes = static_cast<char*>(properties);
+  constexpr size_t size_in_12 = 1032, size_in_13 = 1008;
+  static_assert(sizeof(cudaDeviceProp) ==
+                in_version(CUDART_VERSION / 1000, size_in_12, size_in_13));
+  std::memset(bytes, 0, in_version(version, size_in_12, size_in_13));
+
+// A member, its offsets in the two versions, and its value.
+#define PROPERTY(member, in_12, in_13, ...)                       \
+  static_assert(offsetof(cudaDeviceProp, member) ==               \
+                in_version(CUDART_VERSION / 1000, in_12, in_13)); \
+  store_as(bytes + in_version(version, in_12, in_13), __VA_ARGS__)
+#define AS_INT(member, in_12, in_13, name) \
+  PROPERTY(member, in_12, in_13, attribute_value(cudaDevAttr##name))
+#define AS_SIZE(member, in_12, in_13, name) \
+  PROPERTY(member, in_12, in_13, size_t(attribute_value(cudaDevAttr##name)))
+  hardware().name.copy(bytes, sizeof(cudaDeviceProp::name) - 1);
+  PROPERTY(uuid, 256, 256, std::to_array("dvrprof"));
+  PROPERTY(totalGlobalMem, 288, 288, options().memory);
+  AS_SIZE(sharedMemPerBlock, 296, 296, MaxSharedMemoryPerBlock);
+  AS_INT(regsPerBlock, 304, 304, MaxRegistersPerBlock);
+  AS_INT(warpSize, 308, 308, WarpSize);
+  AS_SIZE(memPitch, 312, 312, MaxPitch);
+  AS_INT(maxThreadsPerBlock, 320, 320, MaxThreadsPerBlock);
+  PROPERTY(
+      maxThreadsDim, 324, 324,
+      std::array{attribute_value(cudaDevAttrMaxBlockDimX), attribute_value(cudaDevAttrMaxBlockDimY),
+                 attribute_value(cudaDevAttrMaxBlockDimZ)});
+  PROPERTY(
+      maxGridSize, 336, 336,
+      std::array{attribute_value(cudaDevAttrMaxGridDimX), attribute_value(cudaDevAttrMaxGridDimY),
+                 attribute_value(cudaDevAttrMaxGridDimZ)});
+  AS_SIZE(totalConstMem, 352, 352, TotalConstantMemory);
+  AS_INT(major, 360, 360, ComputeCapabilityMajor);
+  AS_INT(minor, 364, 364, ComputeCapabilityMinor);
+  AS_SIZE(textureAlignment, 368, 368, TextureAlignment);
+  AS_SIZE(texturePitchAlignment, 376, 376, TexturePitchAlignment);
+  AS_INT(multiProcessorCount, 388, 384, MultiProcessorCount);
+  AS_INT(canMapHostMemory, 400, 392, CanMapHostMemory);
+  AS_INT(maxTexture1D, 408, 396, MaxTexture1DWidth);
+  PROPERTY(maxTexture2D, 420, 404,
+           std::array{attribute_value(cudaDevAttrMaxTexture2DWidth),
+                      attribute_value(cudaDevAttrMaxTexture2DHeight)});
+  PROPERTY(maxTexture3D, 456, 440,
+           std::array{attribute_value(cudaDevAttrMaxTexture3DWidth),
+                      attribute_value(cudaDevAttrMaxTexture3DHeight),
+                      attribute_value(cudaDevAttrMaxTexture3DDepth)});
+  AS_SIZE(surfaceAlignment, 568, 552, SurfaceAlignment);
+  AS_INT(concurrentKernels, 576, 560, ConcurrentKernels);
+  AS_INT(asyncEngineCount, 600, 584, AsyncEngineCount);
+  AS_INT(unifiedAddressing, 604, 588, UnifiedAddressing);
+  AS_INT(memoryBusWidth, 612, 592, GlobalMemoryBusWidth);
+  AS_INT(l2CacheSize, 616, 596, L2CacheSize);
+  AS_INT(persistingL2CacheMaxSize, 620, 600, MaxPersistingL2CacheSize);
+  AS_INT(maxThreadsPerMultiProcessor, 624, 604, MaxThreadsPerMultiProcessor);
+  AS_INT(streamPrioritiesSupported, 628, 608, StreamPrioritiesSupported);
+  AS_INT(globalL1CacheSupported, 632, 612, GlobalL1CacheSupported);
+  AS_INT(localL1CacheSupported, 636, 616, LocalL1CacheSupported);
+  AS_SIZE(sharedMemPerMultiprocessor, 640, 624, MaxSharedMemoryPerMultiprocessor);
+  AS_INT(regsPerMultiprocessor, 648, 632, MaxRegistersPerMultiprocessor);
+  AS_INT(managedMemory, 652, 636, ManagedMemory);
+  AS_INT(concurrentManagedAccess, 676, 656, ConcurrentManagedAccess);
+  AS_INT(computePreemptionSupported, 680, 660, ComputePreemptionSupported);
+  AS_INT(canUseHostPointerForRegisteredMem, 684, 664, CanUseHostPointerForRegisteredMem);
+  AS_INT(cooperativeLaunch, 688, 668, CooperativeLaunch);
+  AS_SIZE(sharedMemPerBlockOptin, 696, 672, MaxSharedMemoryPerBlockOptin);
+  AS_INT(maxBlocksPerMultiProcessor, 712, 688, MaxBlocksPerMultiprocessor);
+  AS_INT(accessPolicyMaxWindowSize, 716, 692, MaxAccessPolicyWindowSize);
+  AS_SIZE(reservedSharedMemPerBlock, 720, 696, ReservedSharedMemoryPerBlock);
+  AS_INT(hostRegisterSupported, 728, 704, HostRegisterSupported);
+  AS_INT(memoryPoolsSupported, 744, 720, MemoryPoolsSupported);
+#undef AS_SIZE
+#undef AS_INT
+#undef PROPERTY
+  if (version != 12) return cudaSuccess;
+  // CUDA 13 has these only as attributes.
+  store_as(bytes + 348, attribute_value(cudaDevAttrClockRate));
+  store_as(bytes + 384, attribute_value(cudaDevAttrGpuOverlap));
+  store_as(bytes + 392, attribute_value(cudaDevAttrKernelExecTimeout));
+  store_as(bytes + 416, attribute_value(cudaDevAttrMaxTexture1DLinearWidth));
+  store_as(bytes + 608, attribute_value(cudaDevAttrMemoryClockRate));
+  store_as(bytes + 668, attribute_value(cudaDevAttrSingleToDoublePrecisionPerfRatio));
+  return cudaSuccess;
+}
+
+// The later arguments describe the graph so far, and differ between the versions.
+cudaError_t describe_capture(cudaStream_t handle, bool per_thread, cudaStreamCaptureStatus* status,
+                             unsigned long long* id, const void* graph, const void* dependencies) {
+  Lock lock;
+  Stream* stream = stream_for(handle, per_thread);
+  FAIL_UNLESS(stream, cudaErrorInvalidResourceHandle);
+  *status = capture_status(*stream);
+  if (*status == cudaStreamCaptureStatusNone) return cudaSuccess;
+  if (graph || dependencies) unsupported("the nodes of a graph that is being captured");
+  if (id) *id = stream->capture.lock()->id;
+  return cudaSuccess;
+}
+
+}  // namespace
+
+// Defines the function with that symbol.
+#define SYMBOL(name, ...)                                \
+  cudaError_t symbol_##name(__VA_ARGS__) __asm__(#name); \
+  cudaError_t symbol_##name(__VA_ARGS__)
+
+SYMBOL(cudaGetDeviceProperties_v2, void* properties, int device) {
+  return describe_device(properties, device, 12);
+}
+SYMBOL(cudaGetDeviceProperties, void* properties, int device) {
+  return describe_device(properties, device, 13);
+}
+
+// This one has the same name in both, so the linker's symbol versions tell them apart.
+SYMBOL(runtime_version_12, int* version) { return answer(version, 12090); }
+SYMBOL(runtime_version_13, int* version) { return answer(version, 13000); }
+__asm__(".symver runtime_version_12, cudaRuntimeGetVersion@libcudart.so.12");
+__asm__(".symver runtime_version_13, cudaRuntimeGetVersion@@libcudart.so.13");
+
+#define CAPTURE_INFO(name, per_thread)                                                       \
+  SYMBOL(name, cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id, \
+         void* graph, void* dependencies) {                                                  \
+    return describe_capture(stream, per_thread, status, id, graph, dependencies);            \
+  }
+CAPTURE_INFO(cudaStreamGetCaptureInfo, false)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_v2, false)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_v3, false)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_ptsz, true)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_v2_ptsz, true)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_v3_ptsz, true)
+
+SYMBOL(cudaEventElapsedTime, float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return elapsed_time(milliseconds, start, end);
+}
+SYMBOL(cudaEventElapsedTime_v2, float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return elapsed_time(milliseconds, start, end);
+}
+SYMBOL(cudaStreamGetDevice, cudaStream_t, int* device) { return answer(device, 0); }
+SYMBOL(cudaStreamGetDevice_ptsz, cudaStream_t, int* device) { return answer(device, 0); }
+SYMBOL(cudaThreadSynchronize, void) { return cudaDeviceSynchronize(); }
+SYMBOL(cudaThreadExit, void) { return cudaDeviceReset(); }
+
+// Hints about where managed memory should live. Their arguments differ, and nothing reads them.
+SYMBOL(cudaMemAdvise, void) { return cudaSuccess; }
+SYMBOL(cudaMemAdvise_v2, void) { return cudaSuccess; }
+SYMBOL(cudaMemPrefetchAsync, void) { return cudaSuccess; }
+SYMBOL(cudaMemPrefetchAsync_v2, void) { return cudaSuccess; }
+SYMBOL(cudaMemPrefetchAsync_ptsz, void) { return cudaSuccess; }
+SYMBOL(cudaMemPrefetchAsync_v2_ptsz, void) { return cudaSuccess; }
+
+#undef CAPTURE_INFO
+#undef SYMBOL
+
+}  // namespace emulator

@@ -1,0 +1,74 @@
+#include "tools/launch/emulate.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+
+namespace tools {
+namespace {
+
+void prepend_to_variable(const char* name, const std::string& first) {
+  const char* const rest = std::getenv(name);
+  ::setenv(name, (rest != nullptr && *rest != 0 ? first + ':' + rest : first).c_str(), 1);
+}
+
+/// Child processes add to the trace, wherever they run. With %p each has a file of its own.
+std::string start_trace(const std::string& path) {
+  if (path.find("%p") == std::string::npos && !std::ofstream(path))
+    throw std::runtime_error("cannot write " + path + ": " + std::strerror(errno));
+  return std::filesystem::absolute(path);
+}
+
+}  // namespace
+
+void preload(const std::string& part) {
+  const std::string library = "libdvrprof-" + part + ".so";
+  const std::filesystem::path folder =
+      (std::filesystem::read_symlink("/proc/self/exe").parent_path() / LIBRARY_FOLDER / part)
+          .lexically_normal();
+  if (!std::filesystem::exists(folder / library)) {
+    throw std::runtime_error(library + " is not in " + folder.string() +
+                             "; build the target dvrprof_" + part + ", where CMake finds nvcc");
+  }
+  if (folder.string().find_first_of(":;") != std::string::npos)
+    throw std::runtime_error("the loader cannot search " + folder.string() +
+                             "; move dvrprof to a path with no : or ;");
+  prepend_to_variable("LD_LIBRARY_PATH", folder);
+#ifdef SANITIZER_RUNTIME
+  // In a sanitized build the libraries need it, and it must come before the C library. Signals are
+  // left to them and to the program.
+  prepend_to_variable("ASAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0");
+  const char* const others = std::getenv("LD_PRELOAD");
+  if (others == nullptr || std::strstr(others, SANITIZER_RUNTIME) == nullptr)
+    prepend_to_variable("LD_PRELOAD", SANITIZER_RUNTIME);
+#endif
+  prepend_to_variable("LD_PRELOAD", library);
+  // AddressSanitizer would insist on being the first library.
+  prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+void use_emulator(const std::map<std::string, std::string>& options) {
+  // Its folder also has it under the CUDA runtime's names, and a stand-in for the driver. It is
+  // preloaded too, in case the program names the real runtime's folder itself.
+  preload("emulator");
+  for (const auto& [name, value] : options)
+    ::setenv(("DVRPROF_EMULATOR_" + name).c_str(),
+             (name == "TRACE" ? start_trace(value) : value).c_str(), 1);
+}
+
+void emulate(const EmulateCommand& command) {
+  use_emulator(command.options);
+  std::vector<std::string> words = command.program;
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  ::execvp(arguments[0], arguments.data());
+  throw std::runtime_error("cannot run " + words[0] + ": " + std::strerror(errno));
+}
+
+}  // namespace tools

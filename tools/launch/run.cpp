@@ -1,0 +1,277 @@
+#include "tools/launch/run.hpp"
+
+#include <dlfcn.h>
+
+#include <charconv>
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include "capture/channel.hpp"
+#include "capture/pixel_layout.hpp"
+#include "capture/settings.hpp"
+#include "dvrprof/model/gpu_json.hpp"
+#include "dvrprof/session/settings.hpp"
+#include "emulator/exit_status.hpp"
+#include "tools/launch/child.hpp"
+#include "tools/launch/emulate.hpp"
+#include "tools/readers/simulate.hpp"
+#include "tools/readers/stored_frame.hpp"
+#include "tools/reports/report_file.hpp"
+
+namespace tools {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace dvrprof::detail;
+
+/// The first GPU's architecture, such as 90, or 0 if there is none. The driver is asked, since this
+/// command must also work where there is no CUDA runtime.
+u32 gpu_architecture() {
+  void* const driver = ::dlopen("libcuda.so.1", RTLD_NOW);
+  if (driver == nullptr) return 0;
+  const auto start = reinterpret_cast<int (*)(unsigned)>(::dlsym(driver, "cuInit"));
+  const auto ask =
+      reinterpret_cast<int (*)(int*, int, int)>(::dlsym(driver, "cuDeviceGetAttribute"));
+  constexpr int major_attribute = 75, minor_attribute = 76;
+  int major = 0, minor = 0;
+  const bool found = start != nullptr && ask != nullptr && start(0) == 0 &&
+                     ask(&major, major_attribute, 0) == 0 && ask(&minor, minor_attribute, 0) == 0;
+  return found ? static_cast<u32>(10 * major + minor) : 0;
+}
+
+void parse_launches(const std::string& text, RunSettings& settings) {
+  const char* const end = text.data() + text.size();
+  settings.first_launch = 0;
+  const char* rest = std::from_chars(text.data(), end, settings.first_launch).ptr;
+  settings.last_launch = *rest == '-' ? 0 : settings.first_launch;
+  if (*rest == '-') rest = std::from_chars(rest + 1, end, settings.last_launch).ptr;
+  if (rest != end || settings.first_launch == 0 || settings.last_launch < settings.first_launch)
+    throw std::runtime_error("--launches must be like 3 or 3-5, and they count from 1; not " +
+                             text);
+}
+
+/// A buffer's name may hold a colon too.
+void parse_image(const std::string& text, RunSettings& settings) {
+  settings.image = text;
+  const std::size_t colon = text.rfind(':');
+  for (const ImageFormat& format : image_formats) {
+    if (colon == std::string::npos || text.substr(colon + 1) != format.name) continue;
+    settings.image = text.substr(0, colon);
+    settings.image_format = format.name;
+  }
+}
+
+/// The first few that differ.
+std::set<std::string> read_lines(const RunChannel& channel, RunChannel::File file) {
+  constexpr std::size_t most = 20;
+  std::set<std::string> found;
+  std::ifstream text(channel.path(file));
+  for (std::string line; found.size() < most && std::getline(text, line);) found.insert(line);
+  return found;
+}
+
+/// Where a failed run's output goes so as to leave `path` alone: frame.partial.json for frame.json.
+std::string partial_path(const std::string& path) {
+  fs::path stem = path;
+  std::string ending = stem.extension();
+  stem.replace_extension();
+  if (ending == ".gz") {
+    ending.insert(0, stem.extension());
+    stem.replace_extension();
+  }
+  return stem.string() + ".partial" + ending;
+}
+
+/// Refuses what can be refused before the wait.
+RunSettings settle(const RunCommand& command) {
+  check_output(command.output, command.program);
+  if (!command.saved_trace.empty()) {
+    check_output(command.saved_trace, command.program);
+    check_output(command.saved_trace, {command.output});
+  }
+  RunSettings settings;
+  const u32 architecture = command.capture == "emulator" ? 0 : gpu_architecture();
+  settings.emulated = architecture == 0;
+  settings.instrumented = !settings.emulated || command.capture == "instrumented";
+  if (!settings.emulated) settings.architecture = architecture;
+  std::string gpu = command.gpu.empty() ? settle_options({}).gpu : command.gpu;
+  if (gpu.empty() && settings.emulated) gpu = default_gpu_name;
+  if (!gpu.empty()) settings.gpu = json_text(gpu_to_json(find_gpu(gpu)));
+
+  const ImportSettings& import = command.import;
+  const PixelLayout trial(import, {1, 1, 1}, {1, 1, 1}, 0);
+  if (import.size) check_frame_size(import.size->width, import.size->height);
+  settings.pixels = import.pixels;
+  settings.size = import.size.value_or(Extent{});
+  settings.tile = import.tile.value_or(Extent{});
+  settings.kernel = import.kernel;
+  if (!command.launches.empty()) parse_launches(command.launches, settings);
+  parse_image(command.image, settings);
+  settings.labels = parse_labels(command.labels);
+  settings.threads = command.threads;
+  if (!command.saved_trace.empty()) {
+    const std::string& trace = settings.saved_trace = fs::absolute(command.saved_trace);
+    settings.partial_trace = holds_data(trace) ? partial_path(trace) : trace;
+  }
+  return settings;
+}
+
+dvrprof::Gpu modelled_gpu(const RunSettings& settings) {
+  return settings.gpu.empty() ? find_gpu(default_gpu_name)
+                              : gpu_from_json(Json::parse(settings.gpu), "gpu");
+}
+
+void prepare_environment(const RunSettings& settings, const RunChannel& channel) {
+  if (settings.emulated) {
+    // As many SMs as the model has, since some programs size their grids by that.
+    use_emulator({{"SMS", std::to_string(modelled_gpu(settings).sms)},
+                  {"GPU", json_text(gpu_to_json(modelled_gpu(settings)))},
+                  {"LATENCY", "0"},
+                  {"THREADS", std::to_string(thread_count(settings.threads))}});
+    ::setenv("DVRPROF_EMULATOR_WATCHDOG", "300",
+             0);  // thousands of warps may do only arithmetic for long
+  }
+  preload("run");
+  ::setenv(RunChannel::variable, channel.address().c_str(), 1);
+  channel.send(RunChannel::settings, settings);
+}
+
+std::string why_nothing_was_recorded(const RunCommand& command, const RunChannel& channel) {
+  const std::set<std::string> kernels = read_lines(channel, RunChannel::kernels);
+  if (kernels.empty()) {
+    return command.program[0] +
+           " launched no kernel through the shared CUDA runtime. If it has the static one, which "
+           "is nvcc's default, build it with dvrprof-nvcc or with -cudart shared";
+  }
+  std::string names;
+  for (const std::string& name : kernels) names += (names.empty() ? "" : ", ") + name;
+  return "--kernel and --launches picked none of the launches; the kernels were " + names;
+}
+
+std::string why_counts_are_missing(const RunChannel& channel, int status) {
+  const std::set<std::string> failures = read_lines(channel, RunChannel::failure);
+  if (!failures.empty()) return *failures.begin();
+  return "the program ended with status " + std::to_string(status) +
+         (channel.has(RunChannel::claims) ? ", and its trace was lost"
+                                          : " before any launch was recorded");
+}
+
+/// For a program that ended before the library could write anything.
+dvrprof::Report report_with_no_counts(const RunSettings& settings, const std::string& why) {
+  StoredFrame frame;
+  frame.backend = settings.instrumented ? "instrumented" : "emulator";
+  frame.gpu = modelled_gpu(settings);
+  frame.options.labels = settings.labels;
+  frame.trace.interrupted = true;
+  frame.trace.warnings = {why};
+  return frame.replay();
+}
+
+/// Whether the report of a failed run is no worse than what `path` holds. It is worse than a
+/// complete report, than one with more counts, and than any file that is not known to be neither.
+bool may_replace(const dvrprof::Report& partial, const std::string& path) try {
+  if (!holds_data(path)) return true;
+  if (!has_counts(partial)) return false;
+  const dvrprof::Report old = load_report(path, WantedMaps::frame_only);
+  return !has_counts(old) || (!old.complete && old.code && partial.code &&
+                              old.code->instructions <= partial.code->instructions);
+} catch (const std::runtime_error&) {
+  return false;
+}
+
+/// Returns why the trace is not where it was asked for, or nothing.
+std::string settle_trace(const RunSettings& settings, const RunOutcome& outcome) {
+  const std::string &wanted = settings.saved_trace, &beside = settings.partial_trace;
+  if (!outcome.trace_failure.empty() || beside == wanted) return outcome.trace_failure;
+  if (!outcome.is_cut_short && !outcome.was_reset) return "";
+  if (!outcome.is_cut_short) {
+    std::error_code error;
+    fs::permissions(beside, fs::status(wanted, error).permissions(), error);
+    fs::rename(beside, fs::weakly_canonical(wanted, error), error);
+    if (!error) return "";
+  }
+  return wanted + " keeps the trace of an earlier run, and this one's is in " + beside;
+}
+
+/// What a run has left in its channel.
+struct Recorded {
+  dvrprof::Report report;
+  RunOutcome outcome;
+};
+
+/// Saves the report of a run that succeeded, and what a failed one has recorded.
+RunResult deliver(const RunCommand& command, const RunSettings& settings, Recorded recorded,
+                  const std::set<std::string>& omissions) {
+  auto& [report, outcome] = recorded;
+  const bool is_empty = !has_counts(report);
+  report.warnings.insert(report.warnings.end(), omissions.begin(), omissions.end());
+  report.complete &= omissions.empty() && !is_empty;
+  RunResult result{0, report.summary(), command.output, {}};
+  if (is_empty) {
+    result.problems.emplace_back("the run has recorded nothing");
+  } else if (std::string problem = settle_trace(settings, outcome); !problem.empty()) {
+    result.problems.push_back(std::move(problem));
+  }
+  if ((is_empty || outcome.is_cut_short) && !may_replace(report, command.output)) {
+    result.written = is_empty ? "" : partial_path(command.output);
+    result.problems.push_back("this run failed, so " + command.output +
+                              " keeps the report of an earlier one");
+  }
+  try {
+    if (!result.written.empty()) save_report(report, result.written);
+  } catch (const std::runtime_error& error) {
+    result.written.clear();
+    result.problems.emplace_back(error.what());
+  }
+  return result;
+}
+
+/// `status` is the program's, or 0 while that runs.
+Recorded collect(const RunSettings& settings, const RunChannel& channel, int status) {
+  if (!channel.has(RunChannel::outcome))
+    return {report_with_no_counts(settings, why_counts_are_missing(channel, status)), {}};
+  Recorded recorded{load_report(channel.path(RunChannel::report)),
+                    channel.receive<RunOutcome>(RunChannel::outcome)};
+  if (recorded.outcome.was_reset && status != 0) {
+    recorded.outcome.is_cut_short = true;
+    recorded.report.complete = false;
+    recorded.report.warnings.push_back("the program ended with status " + std::to_string(status));
+  }
+  return recorded;
+}
+
+}  // namespace
+
+RunResult run(const RunCommand& command) {
+  const RunSettings settings = settle(command);
+  const RunChannel channel = RunChannel::create();
+  prepare_environment(settings, channel);
+
+  RunResult result;
+  std::optional<std::set<std::string>> delivered_omissions;
+  const auto deliver_now = [&](int status) {
+    delivered_omissions = read_lines(channel, RunChannel::omissions);
+    result = deliver(command, settings, collect(settings, channel, status), *delivered_omissions);
+  };
+  // With --launches, the program may go on for hours after its frame.
+  const int status = run_child(command.program, [&] {
+    if (!delivered_omissions && channel.has(RunChannel::outcome) &&
+        !channel.receive<RunOutcome>(RunChannel::outcome).was_reset)
+      deliver_now(0);
+  });
+
+  if (!channel.has(RunChannel::claims) && !channel.has(RunChannel::failure) &&
+      !channel.has(RunChannel::omissions)) {
+    if (status == 0) throw std::runtime_error(why_nothing_was_recorded(command, channel));
+    if (status == emulator::exit_unsupported && settings.emulated)
+      return {status, "", "", {}};  // it has said why
+  }
+  // A disk that was full while the program ran may have room now that the spill file is gone.
+  if (result.written.empty() || delivered_omissions != read_lines(channel, RunChannel::omissions))
+    deliver_now(status);
+  result.status = status != 0 ? status : result.problems.empty() ? 0 : 2;
+  return result;
+}
+
+}  // namespace tools

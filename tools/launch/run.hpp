@@ -1,0 +1,38 @@
+// Runs a program with the recording library in it, and makes sure that a report comes of that.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/readers/import_settings.hpp"
+
+namespace tools {
+
+struct RunCommand {
+  std::vector<std::string> program;
+  std::string output, saved_trace;
+  std::string
+      capture;  ///< "emulator", "instrumented", or empty to choose by whether there is a GPU.
+  std::string gpu;
+  std::string launches;  ///< FIRST[-LAST]
+  std::string image;     ///< BUFFER[:FORMAT]
+  std::vector<std::string> labels;
+  std::uint32_t threads = 0;
+  ImportSettings import;
+};
+
+struct RunResult {
+  /// The program's, as a shell gives it. If that is 0 and there are `problems`, it is 2. So 0 means
+  /// that the outputs are where they were asked for, and are of this run.
+  int status = 0;
+  std::string summary;
+  std::string written;  ///< The path of the report, or empty if none was written.
+  std::vector<std::string> problems;
+};
+
+/// Throws for bad input, and if a program that ended well launched nothing. A run that fails
+/// replaces no better report and no trace: what it has recorded goes beside them, as
+/// NAME.partial.json.
+RunResult run(const RunCommand& command);
+
+}  // namespace tools

@@ -1,0 +1,36 @@
+// Turns a trace file of any format into a report.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/readers/import_settings.hpp"
+
+namespace tools {
+
+struct SimulateCommand {
+  std::string trace, output, saved_trace;
+  std::vector<std::string> labels;  ///< As KEY=VALUE.
+  std::uint32_t threads = 0;
+  ImportSettings import;
+
+  // These replace what the trace says.
+  std::string gpu;
+  std::optional<std::uint32_t> registers_per_thread, shared_bytes;
+  std::optional<double> drift, warp_drift;
+  std::optional<std::uint64_t> seed;
+};
+
+/// Writes the report, and returns its summary. Throws for bad input.
+std::string simulate(const SimulateCommand& command);
+
+/// From KEY=VALUE.
+std::map<std::string, std::string> parse_labels(const std::vector<std::string>& texts);
+
+/// From NAME=ADDRESS:BYTES, with the address in hexadecimal.
+NamedRange parse_named_range(const std::string& text);
+
+}  // namespace tools

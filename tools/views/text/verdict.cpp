@@ -1,0 +1,229 @@
+#include "tools/views/text/verdict.hpp"
+
+#include <set>
+
+#include "io/text.hpp"
+
+namespace tools {
+namespace {
+
+using dvrprof::Traffic;
+using dvrprof::detail::duration;
+using dvrprof::detail::has_counts;
+using dvrprof::detail::time_name;
+using dvrprof::detail::unit_title;
+
+/// What check judges of a frame or of an allocation.
+struct Figures {
+  std::uint64_t requests = 0, sectors = 0, l1_misses = 0, l2_misses = 0;
+  std::uint64_t l2_bytes = 0, dram_bytes = 0;
+  dvrprof::Totals loads;
+
+  explicit Figures(const Traffic& traffic, std::uint64_t written_sectors = 0)
+      : requests(traffic.totals.requests),
+        sectors(traffic.totals.sectors),
+        l1_misses(traffic.totals.sectors - traffic.totals.l1_hits),
+        l2_misses(l1_misses - traffic.totals.l2_hits),
+        l2_bytes(32 * (l1_misses + traffic.stores.sectors + traffic.atomics.sectors)),
+        dram_bytes(32 * (traffic.totals.dram_sectors + written_sectors)),
+        loads(traffic.totals) {}
+};
+
+/// Only a report with a cost says what goes back to DRAM, so that counts if both do.
+Figures figures_of(const ReportData& report, const ReportData& other) {
+  return Figures(report, report.cost && other.cost ? report.cost->written_sectors : 0);
+}
+
+std::string bytes_text(std::uint64_t bytes) {
+  return bytes < 1000000 ? io::grouped(bytes) + " bytes"
+                         : io::one_decimal(real(bytes), 1e-6, " MB");
+}
+
+/// Why the two modelled times do not measure the same thing, or nothing if they do.
+std::string why_times_are_unlike(const ReportData& a, const ReportData& b) {
+  if (!a.cost || !b.cost)
+    return std::string(a.cost || b.cost ? "only one" : "neither") + " report has a modelled time";
+  if (const auto fetch = fetch_difference(a, b)) return *fetch;
+  if (a.cost->unseen != b.cost->unseen)
+    return "the captures (" + a.backend + " and " + b.backend + ") see different units of the GPU";
+  const auto has_machine_code = [](const ReportData& report) {
+    return report.code && report.code->machine_instructions;
+  };
+  if (has_machine_code(a) != has_machine_code(b))
+    return "one report counts machine code, and the other, made without nvdisasm, only PTX";
+  return "";
+}
+
+/// Whether one report only assumes its registers, and that gives another count than the other has.
+bool assumes_other_registers(const ReportData& a, const ReportData& b) {
+  const auto counts = [](const ReportData& report) {
+    std::set<std::uint32_t> found;
+    for (const dvrprof::LaunchReport& launch : report.launches)
+      found.insert(launch.registers_per_thread);
+    return found;
+  };
+  return dvrprof::detail::assumes_registers(a) != dvrprof::detail::assumes_registers(b) &&
+         counts(a) != counts(b);
+}
+
+/// Throws unless every comparison of Judge can be made. Two reports with no time, as older releases
+/// wrote them, are judged by their counts.
+void require_judgeable(const NamedReport& baseline, const NamedReport& current) {
+  for (const NamedReport* source : {&baseline, &current}) {
+    const ReportData& report = source->report;
+    const char* const flaw = !has_counts(report)     ? " has no counts"
+                             : !report.complete      ? " is incomplete"
+                             : is_unlike_sum(report) ? " is a sum of unlike reports"
+                                                     : nullptr;
+    if (flaw == nullptr) continue;
+    std::string message = source->name + flaw + ", so it cannot be checked; profile it again";
+    for (const std::string& warning : report.warnings) message += ". Its warning: " + warning;
+    throw std::runtime_error(message);
+  }
+  const ReportData &a = baseline.report, &b = current.report;
+  std::vector<std::string> reasons = misfits(baseline, current);
+  for (std::string& reason : replay_differences(a, b)) reasons.push_back(std::move(reason));
+  const std::string of_times =
+      a.cost || b.cost ? why_times_are_unlike(a, b) : fetch_difference(a, b).value_or("");
+  if (!of_times.empty()) reasons.push_back(of_times);
+  if (assumes_other_registers(a, b))
+    reasons.emplace_back("the registers differ, and one report only assumes its count of them");
+  if (reasons.empty()) return;
+  reasons.emplace_back("profile the baseline again, with the same dvrprof, capture and options");
+  refuse(baseline, current, "compare", reasons);
+}
+
+/// The reports must have passed require_judgeable().
+class Judge {
+ public:
+  Judge(const ReportData& before, const ReportData& after, const Thresholds& thresholds)
+      : thresholds_(thresholds),
+        before_(figures_of(before, after)),
+        after_(figures_of(after, before)) {
+    if (before.cost && after.cost) {
+      const double old = before.cost->seconds, now = after.cost->seconds;
+      is_faster_ = 100 * (old - now) > thresholds.percent * old;
+      if (100 * (now - old) > thresholds.percent * old) {
+        found.push_back(std::string("the frame: the modelled ") + time_name(after) + " rose from " +
+                        duration(old) + " to " + duration(now) + " (" + relative_change(old, now) +
+                        ')');
+      }
+    }
+    judge("the frame", before_, after_, 0);
+    for (const dvrprof::AllocationReport& part : after.allocations) {
+      for (const dvrprof::AllocationReport& old : before.allocations) {
+        // One that is new, or only renamed, is judged in the frame's totals.
+        if (old.name == part.name && old.totals.requests != 0)
+          judge(io::printable(part.name), Figures(old), Figures(part), thresholds.least_share);
+      }
+    }
+  }
+
+  std::vector<std::string> found;
+
+ private:
+  using Count = std::uint64_t Figures::*;
+
+  /// A part may pay for a gain of the whole.
+  bool grows_in_vain(const Figures& a, const Figures& b, Count count) const {
+    return b.*count > a.*count && after_.*count >= before_.*count;
+  }
+
+  void judge(const std::string& name, const Figures& a, const Figures& b, double least_share) {
+    const auto matters = [&](std::uint64_t part, Count of_frame) {
+      return 100 * real(part) >= least_share * real(before_.*of_frame);
+    };
+    const auto check_count = [&](const char* what, Count count) {
+      const std::uint64_t growth = b.*count - a.*count;
+      if (!grows_in_vain(a, b, count) ||
+          100 * real(growth) <= thresholds_.percent * real(a.*count) || !matters(growth, count))
+        return;
+      found.push_back(name + ": " + what + " rose from " + io::grouped(a.*count) + " to " +
+                      io::grouped(b.*count) + " (" +
+                      relative_change(real(a.*count), real(b.*count)) + ')');
+    };
+    const auto check_rate = [&](const char* cache, std::optional<double> x, std::optional<double> y,
+                                Count misses, Count bytes) {
+      if (!x || !y || 100 * (*x - *y) <= thresholds_.points + 1e-9 ||
+          !grows_in_vain(a, b, misses) || b.*bytes < a.*bytes || after_.*bytes < before_.*bytes) {
+        return;
+      }
+      found.push_back(name + ": the " + cache + " hit rate fell from " + io::percent(x) + " to " +
+                      io::percent(y));
+    };
+    if (&a == &before_) {
+      check_count("bytes to and from L2", &Figures::l2_bytes);
+      check_count("bytes to and from DRAM", &Figures::dram_bytes);
+    }
+    if (is_faster_) return;
+    check_count("requests", &Figures::requests);
+    check_count("sectors", &Figures::sectors);
+    if (matters(b.loads.sectors, &Figures::sectors))
+      check_rate("L1", a.loads.l1_hit_rate(), b.loads.l1_hit_rate(), &Figures::l1_misses,
+                 &Figures::l2_bytes);
+    if (matters(b.l1_misses, &Figures::l1_misses))
+      check_rate("L2", a.loads.l2_hit_rate(), b.loads.l2_hit_rate(), &Figures::l2_misses,
+                 &Figures::dram_bytes);
+  }
+
+  const Thresholds& thresholds_;
+  Figures before_, after_;
+  bool is_faster_ = false;
+};
+
+}  // namespace
+
+std::string relative_change(double before, double after) {
+  if (before == after) return "=";
+  return before == 0 ? "new" : io::signed_decimal(std::min(after / before - 1, 1e12), 100, "%");
+}
+
+bool have_like_costs(const ReportData& a, const ReportData& b) {
+  return why_times_are_unlike(a, b).empty();
+}
+
+std::string why_not_comparable(const NamedReport& a, const NamedReport& b) {
+  for (const NamedReport* source : {&a, &b}) {
+    const ReportData& report = source->report;
+    if (!report.complete) return "INCOMPLETE: " + source->name + " lacks all or part of its frame";
+    if (!has_counts(report)) return source->name + " has no counts";
+  }
+  const auto samples = sample_difference(a.report, b.report);
+  return samples ? "The reports are different samples: " + *samples : "";
+}
+
+std::string describe_verdict(const ReportData& before, const ReportData& after) {
+  std::string text = "Time: ";
+  const std::string unlike = why_times_are_unlike(before, after);
+  if (before.cost && after.cost && unlike.empty()) {
+    const dvrprof::CostReport &a = *before.cost, &b = *after.cost;
+    text += duration(a.seconds) + " to " + duration(b.seconds) + " (" +
+            relative_change(a.seconds, b.seconds) + ')';
+    if (dvrprof::detail::sees_instructions(b)) {
+      text += ", modelled; the limit " +
+              (a.limit == b.limit ? "stays " : "was " + unit_title(a.limit) + ", and is now ") +
+              unit_title(b.limit);
+    } else {
+      text += " of memory time, modelled; the frame's time and limit need dvrprof run";
+    }
+  } else {
+    text += "not compared, since " + unlike;
+  }
+  text = io::printable(text) + '\n';
+  const Figures a = figures_of(before, after), b = figures_of(after, before);
+  const auto traffic = [&](std::uint64_t Figures::* bytes) {
+    return bytes_text(a.*bytes) + " to " + bytes_text(b.*bytes) + " (" +
+           relative_change(real(a.*bytes), real(b.*bytes)) + ')';
+  };
+  return text + "L2:   " + traffic(&Figures::l2_bytes) +
+         ", read and written\nDRAM: " + traffic(&Figures::dram_bytes) +
+         (before.cost && after.cost ? ", read and written\n" : ", read\n");
+}
+
+std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,
+                                          const Thresholds& thresholds) {
+  require_judgeable(baseline, current);
+  return Judge(baseline.report, current.report, thresholds).found;
+}
+
+}  // namespace tools

@@ -1,0 +1,276 @@
+#include "tools/views/timeline.hpp"
+
+#include <charconv>
+#include <dvrprof/model/scopes.hpp>
+#include <dvrprof/trace/stream_io.hpp>
+
+#include "io/text.hpp"
+#include "tools/reports/left_out.hpp"
+#include "tools/reports/line_names.hpp"
+
+namespace tools {
+namespace {
+
+using namespace dvrprof::detail;
+
+constexpr const char* place_names[] = {"", "L1", "L2", "DRAM", "to L2", "host"};
+
+bool covers(const Trace& trace, u64 binding, Pixel pixel) {
+  const auto tile = trace.tiles.find(binding & 0xffffff);
+  if ((binding >> 24 != tile_row && binding >> 24 != sampled_tile_row) || tile == trace.tiles.end())
+    return binding == pack_pixel(pixel.x, pixel.y);
+  return pixel.x - tile->second.x < tile->second.width &&
+         pixel.y - tile->second.y < tile->second.height;
+}
+
+const char* action_of(Kind kind) {
+  return kind == Kind::texture  ? "fetch"
+         : kind == Kind::atomic ? "atomic"
+         : is_load(kind)        ? "load"
+                                : "store";
+}
+
+/// Walks one warp's stream for one pixel.
+class Follower {
+ public:
+  Follower(const Replay& replay, const LineNames& names, const std::vector<WatchedMiss>& misses,
+           Timeline blank, std::vector<Timeline>& out)
+      : replay_(replay),
+        names_(names),
+        ranges_(map_addresses(replay.tags, replay.trace.has_local)),
+        misses_(misses),
+        blank_(std::move(blank)),
+        out_(out) {}
+
+  void operator()(const Record* run, u32 count) {
+    if (run->is_access()) return add_burst(run, count);
+    for (const Record* event = run; event != run + count; ++event) {
+      if (event->kind() == Kind::executed) add_execution(*event);
+      if (event->kind() == Kind::enter_scope || event->kind() == Kind::leave_scope)
+        for_each_lane(event->lanes, [&](u32 lane) { scopes_[lane].apply(*event); });
+      if (event->kind() != Kind::pixel) continue;
+      const u32 before = own_;
+      own_ = covers(replay_.trace, event->payload, blank_.pixel) ? own_ | event->lanes
+                                                                 : own_ & ~event->lanes;
+      if (before != 0 || own_ == 0) continue;
+      out_.push_back(blank_);
+      end_of_code_ = 0;
+    }
+  }
+
+ private:
+  auto add_ticks(TimelineStep& step) const {
+    return [&step](Need need, u32 amount) {
+      step.cycles += is_serial(need) ? double(amount) / ticks_per_cycle : 0;
+    };
+  }
+
+  TimelineStep step_at(const SourceSite& site, u32 lanes) const {
+    TimelineStep step;
+    step.lanes = lanes;
+    step.own_lanes = own_;
+    step.line = names_(site);
+    const u32 scope =
+        scopes_[__builtin_ctz((lanes & own_) != 0 ? lanes & own_ : lanes)].innermost();
+    if (scope != 0) step.scope = replay_.trace.sites[scope].text;
+    return step;
+  }
+
+  void add_burst(const Record* run, u32 count) {
+    const Record* const own = std::find_if(
+        run, run + count, [&](const Record& record) { return (record.lanes & own_) != 0; });
+    const Record& shown = own == run + count ? *run : *own;
+    const AddressRange& range =
+        *find_range(ranges_.data(), static_cast<u32>(ranges_.size()), shown.payload);
+    const Allocations::Entry& allocation = replay_.named.entries[range.allocation_for(run->kind())];
+    const SourceSite& site = replay_.trace.sites[run->site()];
+    const BurstShape shape =
+        shape_of(run, count, allocation.traits, replay_.speeds.delays.least_request);
+
+    TimelineStep step = step_at(site, shape.lanes);
+    clock_.add_burst(*run, shape, site.traits, replay_.speeds.delays, add_ticks(step));
+    step.action = action_of(run->kind());
+    if (run->parts() > 1) step.action += " (" + std::to_string(run->parts()) + " requests)";
+    step.buffer = allocation.name;
+    // A fetch's record has the address of a texel that the lane may only have filtered with others.
+    const bool is_fetch = run->kind() == Kind::texture;
+    step.offset_is_own = !is_fetch && (shown.lanes & (0 - shown.lanes) & own_) != 0;
+    const bool is_tagged = allocation.bytes != 0;
+    const u64 sector =
+        std::max(shown.payload & ~u64{sector_bytes - 1}, is_tagged ? range.begin : 0);
+    step.offset =
+        (step.offset_is_own ? shown.payload : sector) - (is_tagged ? range.origin(is_fetch) : 0);
+    step.nearest = is_load(run->kind()) ? TimelineStep::l1 : TimelineStep::to_l2;
+    for (; next_miss_ < misses_.size() && misses_[next_miss_].burst == burst_; ++next_miss_) {
+      const WatchedMiss& miss = misses_[next_miss_];
+      const Outcome& outcome = miss.outcome;
+      step.cycles += double(miss.ticks) / ticks_per_cycle;
+      const bool is_absent =
+          (outcome.missing[in_near_l2] & outcome.missing[in_home_l2] & outcome.own) != 0;
+      u32& served = outcome.in_host != 0 ? step.host_lanes
+                    : is_absent          ? step.dram_lanes
+                                         : step.l2_lanes;
+      if (is_load(run->kind())) served |= miss.lanes;
+    }
+    ++burst_;
+    if (own_ != 0) out_.back().steps.push_back(std::move(step));
+  }
+
+  void add_execution(const Record& event) {
+    if (own_ == 0) return;
+    const Code& code = replay_.trace.code;
+    const CodeBlock& block = code.blocks[Execution::of(event).block];
+    TimelineStep step =
+        step_at(code.locations[block.lines.empty() ? block.location : block.lines[0].location],
+                event.lanes);
+    time_execution(event, ticks_of(code, block, replay_.speeds.delays), add_ticks(step));
+    std::vector<TimelineStep>& steps = out_.back().steps;
+    if (block.facts.role >= BlockFacts::shared_access) {
+      step.action = "shared memory, " + std::to_string(Execution::of(event).value) + " wavefronts";
+      steps.push_back(std::move(step));
+      return;
+    }
+    if (steps.size() == end_of_code_ && !steps.empty() && steps.back().lanes == step.lanes &&
+        steps.back().own_lanes == own_ && steps.back().scope == step.scope) {
+      steps.back().cycles += step.cycles;
+    } else {
+      steps.push_back(std::move(step));
+      instructions_ = 0;
+    }
+    end_of_code_ = steps.size();
+    instructions_ += block.facts.instructions;
+    steps.back().action = io::grouped(instructions_) + " instructions";
+  }
+
+  const Replay& replay_;
+  const LineNames& names_;
+  std::vector<AddressRange> ranges_;
+  const std::vector<WatchedMiss>& misses_;
+  Timeline blank_;
+  std::vector<Timeline>& out_;
+  u32 own_ = 0, burst_ = 0;
+  std::size_t next_miss_ = 0, end_of_code_ = 0;
+  u64 instructions_ = 0;
+  WarpClock clock_{};
+  std::array<ScopeStack, warp_size> scopes_{};
+};
+
+std::string describe_action(const TimelineStep& step) {
+  if (step.buffer.empty()) return step.action;
+  return step.action + ' ' + step.buffer + (step.offset_is_own ? " + " : ", in the sector at ") +
+         std::to_string(step.offset);
+}
+
+std::string print_timeline(const Timeline& timeline, const ReportData& report) {
+  io::TextTable table(4);
+  table.add_row({"Cycle", "Line", "Scope", "What", "lanes", "served by"});
+  double cycle = 0;
+  const auto is_idle = [](const TimelineStep& step) { return step.is_idle(); };
+  for (auto step = timeline.steps.begin(); step != timeline.steps.end();) {
+    const auto end =
+        is_idle(*step) ? std::find_if_not(step, timeline.steps.end(), is_idle) : step + 1;
+    double cycles = 0;
+    for (auto one = step; one != end; ++one) cycles += one->cycles;
+    const auto whole = [](double count) { return io::grouped(std::llround(count)); };
+    if (is_idle(*step)) {
+      table.add_row({whole(cycle), "", "",
+                     "idle for " + whole(cycles) + " cycles, " + io::grouped(end - step) +
+                         (end - step == 1 ? " step" : " steps")});
+    } else {
+      table.add_row({whole(cycle), step->line, step->scope, describe_action(*step),
+                     std::to_string(count_bits(step->lanes)),
+                     place_names[step->place_of(step->own_lanes)]});
+    }
+    cycle += cycles;
+    step = end;
+  }
+  return "Pixel " + std::to_string(timeline.pixel.x) + ',' + std::to_string(timeline.pixel.y) +
+         ": lane " + std::to_string(__builtin_ctz(timeline.own_lanes)) +
+         (count_bits(timeline.own_lanes) > 1 ? " and others" : "") + " of warp " +
+         std::to_string(timeline.warp) + " in block " + std::to_string(timeline.block) +
+         (timeline.pass.empty() ? "" : " of " + io::printable(timeline.pass)) + ". " +
+         io::grouped(std::llround(cycle)) + " modelled cycles" +
+         (report.code ? "" : " of memory time") + ", of which it sat idle for " +
+         io::percent(cycle > 0 ? timeline.cycles(true) / cycle : 0) + ".\n" + table.text();
+}
+
+}  // namespace
+
+double Timeline::cycles(bool only_idle) const {
+  double sum = 0;
+  for (const TimelineStep& step : steps) sum += !only_idle || step.is_idle() ? step.cycles : 0;
+  return sum;
+}
+
+Pixel parse_pixel(const std::string& text) {
+  Pixel pixel{};
+  const char* const end = text.data() + text.size();
+  const auto [comma, bad_x] = std::from_chars(text.data(), end, pixel.x);
+  if (bad_x == std::errc() && *comma == ',') {
+    const auto [last, bad_y] = std::from_chars(comma + 1, end, pixel.y);
+    if (bad_y == std::errc() && last == end) return pixel;
+  }
+  throw std::runtime_error("--pixel must be like 120,45, not " + text);
+}
+
+FollowedPixels follow_pixels(const StoredFrame& frame, const std::vector<Pixel>& pixels) {
+  for (const Pixel pixel : pixels) {
+    if (pixel.x < frame.width && pixel.y < frame.height) continue;
+    throw std::runtime_error("the pixel " + std::to_string(pixel.x) + ',' +
+                             std::to_string(pixel.y) + " lies outside the frame of " +
+                             std::to_string(frame.width) + 'x' + std::to_string(frame.height));
+  }
+  const Trace& trace = frame.trace;
+  const std::vector<Stream> streams = index_streams(trace.host);
+  const auto walk = [&](const Stream& stream, const auto& visit) {
+    StreamReader(trace.host, *stream.host).read(stream.bursts, visit);
+  };
+  WatchedWarps watched;
+  for (const Stream& stream : streams) {
+    walk(stream, [&](const Record* run, u32 count) {
+      for (u32 i = 0; run->kind() == Kind::pixel && i < count; ++i) {
+        if (std::any_of(pixels.begin(), pixels.end(),
+                        [&](Pixel pixel) { return covers(trace, run[i].payload, pixel); }))
+          watched[stream.key.bits];
+      }
+    });
+  }
+  FollowedPixels followed{frame.replay(&watched), {}};
+  fold_breakdowns(followed.report);
+  const LineNames names(followed.report);
+
+  const Replay replay{trace, frame.tags.all(), frame.gpu, frame.options, frame.width, frame.height};
+  std::vector<Timeline>& timelines = followed.timelines;
+  for (const Pixel pixel : pixels) {
+    for (const Stream& stream : streams) {
+      if (watched.count(stream.key.bits) == 0) continue;
+      const auto launch = trace.launches.find(stream.key.launch());
+      Follower follower(replay, names, watched[stream.key.bits],
+                        {pixel,
+                         launch == trace.launches.end() ? "" : launch->second.name,
+                         stream.key.block(),
+                         stream.key.warp(),
+                         0,
+                         {}},
+                        timelines);
+      walk(stream, std::ref(follower));
+    }
+  }
+  timelines.erase(std::remove_if(timelines.begin(), timelines.end(),
+                                 [](const Timeline& one) { return one.steps.empty(); }),
+                  timelines.end());
+  for (Timeline& timeline : timelines) {
+    for (const TimelineStep& step : timeline.steps) timeline.own_lanes |= step.own_lanes;
+  }
+  return followed;
+}
+
+std::string print_timelines(const FollowedPixels& followed) {
+  std::string text = missing_counts(followed.report);
+  if (!text.empty()) text += ".\n";
+  for (const Timeline& timeline : followed.timelines)
+    text += (text.empty() ? "" : "\n") + print_timeline(timeline, followed.report);
+  return followed.timelines.empty() ? text + "No recorded work belongs to that pixel.\n" : text;
+}
+
+}  // namespace tools

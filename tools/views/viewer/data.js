@@ -1,0 +1,45 @@
+// Reads the reports from the page. A map is unpacked when it is first needed.
+import { byId } from "./dom.js";
+
+/** @type {PageData} */
+export const page = JSON.parse(byId("page-data").textContent ?? "");
+
+/** The most recently used come last. @type {Map<number, Promise<Counts>>} */
+const unpacked = new Map();
+const mostMaps = Math.max(16, 2 ** 27 / Math.max(...page.reports.map((r) => r.width * r.height)));
+
+/** Undoes encode() of tools/views/viewer/page.cpp. @param {string} base64 @param {number} length */
+async function unpack(base64, length) {
+  const text = atob(base64);
+  const packed = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; ++i) packed[i] = text.charCodeAt(i);
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+
+  const counts = new Float64Array(length);
+  let most = 0;
+  for (let i = 0, at = 0, count = 0; i < length; ++i) {
+    let byte = bytes[at++];
+    const sign = byte & 1 ? -1 : 1;
+    let step = (byte & 127) >> 1;
+    for (let unit = 64; byte & 128; unit *= 128) step += ((byte = bytes[at++]) & 127) * unit;
+    counts[i] = count += sign * step;
+    if (count > most) most = count;
+  }
+  const Narrow = [Uint8Array, Uint16Array, Uint32Array].find(
+    (T) => most < 256 ** T.BYTES_PER_ELEMENT,
+  );
+  return Narrow ? new Narrow(counts) : counts;
+}
+
+/** No number gives zeros. @param {Profile} report @param {number | undefined} number */
+export function loadMap(report, number) {
+  const length = report.width * report.height;
+  if (number === undefined) return Promise.resolve(new Uint8Array(length));
+  const comment = byId(`map-${number}`).firstChild;
+  const map = unpacked.get(number) ?? unpack(comment?.nodeValue ?? "", length);
+  unpacked.delete(number);
+  unpacked.set(number, map);
+  if (unpacked.size > mostMaps) unpacked.delete([...unpacked.keys()][0]);
+  return map;
+}

@@ -1,0 +1,312 @@
+// The page's data; tools/views/viewer/types.d.ts describes it for the other side.
+#include "tools/views/viewer/page.hpp"
+
+#include <deque>
+#include <dvrprof/detail/parallel.hpp>
+
+#include "io/deflate.hpp"
+#include "tools/reports/left_out.hpp"
+#include "tools/reports/line_names.hpp"
+#include "tools/reports/metrics.hpp"
+#include "tools/views/pictures/colour_map.hpp"
+#include "tools/views/pictures/overview.hpp"
+#include "tools/views/text/verdict.hpp"
+#include "tools/views/viewer/details.hpp"
+#include "tools/views/viewer/privacy.hpp"
+
+namespace tools {
+
+/// The viewer up to its data, which the build makes from tools/views/viewer/.
+const char* viewer_page();
+
+namespace {
+
+using namespace dvrprof::detail;
+
+std::string base64(const std::string& bytes) {
+  constexpr const char* digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t i = 0; i < bytes.size(); i += 3) {
+    u32 group = 0;
+    for (std::size_t k = i; k < i + 3; ++k)
+      group = group << 8 | (k < bytes.size() ? static_cast<u8>(bytes[k]) : 0);
+    for (std::size_t k = 0; k < 4; ++k)
+      text += i + k <= bytes.size() ? digits[group >> (18 - 6 * k) & 63] : '=';
+  }
+  return text;
+}
+
+/// The step from each pixel to the next, doubled and plus 1 if it is downward, in groups of seven
+/// bits, lowest first; then gzip and base64. A browser counts exactly up to 2^53.
+std::string encode(const dvrprof::PixelMap& map) {
+  std::string steps;
+  u64 last = 0;
+  for (u64 count : map) {
+    count = std::min<u64>(count, u64{1} << 52);
+    u64 step = count >= last ? 2 * (count - last) : 2 * (last - count) + 1;
+    for (; step >= 128; step >>= 7) steps += static_cast<char>(step | 128);
+    steps += static_cast<char>(step);
+    last = count;
+  }
+  std::string packed;
+  io::Deflater gzip([&](std::string_view bytes) { packed += bytes; });
+  gzip.write(steps);
+  gzip.finish();
+  return base64(packed);
+}
+
+/// Numbers the maps of the page, each of which gets an element that is read only when it is needed.
+class MapList {
+ public:
+  std::size_t add(const dvrprof::PixelMap& map) {
+    const auto [known, is_new] = numbers_.emplace(&map, maps_.size());
+    if (is_new) maps_.push_back(&map);
+    return known->second;
+  }
+
+  template <class Maps>
+  Json add_all(const Maps& maps) {
+    Json numbers;
+    for_each_member(maps, [&](const char* key, const auto& map) {
+      if (!map.empty()) numbers[key] = add(map);
+    });
+    return numbers;
+  }
+
+  /// Adds the sum over all allocations, which would take the page long to work out.
+  Json add_sums(const ReportData& report) {
+    auto& sums = sums_.emplace_back();
+    for_each_member(sums, [&](const std::string& key, dvrprof::PixelMap& sum) {
+      std::vector<u64> counts(report.pixels.requests.size());
+      for (const dvrprof::AllocationReport& allocation : report.allocations) {
+        for_each_member(allocation.pixels, [&](const char* other, const dvrprof::PixelMap& map) {
+          if (key == other)
+            std::transform(map.begin(), map.end(), counts.begin(), counts.begin(), std::plus<>());
+        });
+      }
+      for (const u64 count : counts) sum.push_back(count);
+    });
+    return add_all(sums);
+  }
+
+  std::size_t add_sum(const ReportData& report, const Metric::Sum& terms) {
+    dvrprof::PixelMap& sum = owned_.emplace_back(report.pixels.requests.size());
+    for (const auto& term : terms) dvrprof::detail::add(sum, *term.first);
+    return add(sum);
+  }
+
+  void write(OutputFile& file) const {
+    std::vector<std::string> texts(maps_.size());
+    parallel_for(thread_count(0), maps_.size(), [&](u64 i) { texts[i] = encode(*maps_[i]); });
+    // In comments, since Chromium spends a second on as much text in elements, even hidden ones.
+    for (std::size_t i = 0; i < texts.size(); ++i)
+      file.write("<i id=\"map-" + std::to_string(i) + "\" hidden><!--" + texts[i] + "--></i>\n");
+  }
+
+ private:
+  std::vector<const dvrprof::PixelMap*> maps_;
+  std::map<const dvrprof::PixelMap*, std::size_t> numbers_;
+  std::deque<dvrprof::AllocationMaps> sums_;
+  std::deque<dvrprof::PixelMap> owned_;
+};
+
+bool is_of_event(const MetricKind& kind) {
+  return kind.of != MetricKind::frame && kind.of != MetricKind::allocation;
+}
+
+/// To the page, the maps and totals of a counter, branch or loop are more of the frame's, with keys
+/// like this.
+std::string event_key(const MetricKind& kind, const std::string& name, const Term& term) {
+  return std::to_string(kind.of) + term.key() + ':' + name;
+}
+
+/// `name` is empty for a metric that has no parts to choose from.
+std::string metric_id(const MetricKind& kind, const std::string& name) {
+  return kind.id + (is_of_event(kind) && kind.of < MetricKind::code ? ':' + name : "");
+}
+
+void describe_events(const ReportData& report, MapList& maps, Json& json) {
+  for (const MetricKind& kind : metric_kinds()) {
+    if (!is_of_event(kind)) continue;
+    std::vector<Term> terms = kind.part;
+    terms.insert(terms.end(), kind.whole.begin(), kind.whole.end());
+    for (const std::string& name : part_names(kind.of, report)) {
+      for (const Term& term : terms) {
+        const std::string key = event_key(kind, name, term);
+        if (json["pixels"].contains(key)) continue;
+        Metric::Sum sum;
+        json["totals"][key] =
+            Metric::resolve(MapChoice(metric_id(kind, name)), {{term.count, 1}}, report, sum);
+        json["pixels"][key] = sum.size() == 1 ? maps.add(*sum[0].first) : maps.add_sum(report, sum);
+      }
+    }
+  }
+}
+
+/// A line's `name` is that of its map, and its `place` has all its callers.
+void name_lines(const ReportData& report, const LineNames& names, Json& json) {
+  const auto name_all = [&](const auto& lines, Json& rows) {
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      rows[i]["name"] = names(lines[i]);
+      rows[i]["place"] = names.in_full(lines[i]);
+    }
+  };
+  if (report.cost) name_all(report.cost->lines, json["cost"]["lines"]);
+  if (report.code) name_all(report.code->lines, json["code"]["lines"]);
+  name_all(report.sites, json["sites"]);
+  name_all(report.branches, json["branches"]);
+  for (std::size_t i = 0; i < report.branches.size(); ++i)
+    json["branches"][i]["name"] = names.line(report.branches[i].file, report.branches[i].line);
+}
+
+/// The key is as for MapChoice.
+void describe_left_out(const ReportData& report, Json& json) {
+  const auto& listed = report.unmapped_counts;
+  if (listed && listed->empty() && report.unmapped.empty() && report.guesses.empty() &&
+      (!report.cost || report.cost->unmapped_seconds == 0))
+    return;
+  for (const MetricKind& kind : metric_kinds()) {
+    std::vector<std::string> choices;
+    if (!is_of_event(kind) || kind.of >= MetricKind::code) choices.emplace_back(kind.id);
+    for (const std::string& name : part_names(kind.of, report)) {
+      if (kind.of != MetricKind::frame && kind.of < MetricKind::code)
+        choices.push_back(kind.id + (':' + name));
+    }
+    for (const std::string& choice : choices) {
+      const std::string sentence = left_out(Metric(MapChoice(choice), report));
+      if (!sentence.empty()) json[choice] = sentence;
+    }
+  }
+}
+
+Json describe(const NamedReport& source, const std::string& caption, MapList& maps) {
+  const dvrprof::Report& report = source.report;
+  Json json = Json::parse(json_without_maps(report));
+  for (const char* unused : {"sources", "trace_digest", "unmapped_counts"}) json.erase(unused);
+  const LineNames names(report);
+  name_lines(report, names, json);
+  json["missing"] = missing_counts(report);
+  json["time_name"] = time_name(report);
+  json["caption"] = caption;
+  json["description"] = describe_frame(report);
+  json["warnings"] = all_warnings(report);
+  json["pixels"] = maps.add_all(report.pixels);
+  json["pixels"].update(maps.add_sums(report));
+  describe_events(report, maps, json);
+  describe_left_out(report, json["left_out"] = Json::object());
+  json["overview"] = overview_maps(report);
+  json["image"] = report.image.empty() ? Json() : Json(maps.add(report.image));
+  for (std::size_t i = 0; i < report.allocations.size(); ++i) {
+    json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
+    json["allocations"][i]["guessed"] = is_guessed(report, report.allocations[i].name);
+    json["allocations"][i]["unread_is_unknown"] =
+        why_unread_is_unknown(report, report.allocations[i]);
+  }
+  for (std::size_t i = 0; i < report.sites.size(); ++i)
+    json["sites"][i]["guessed"] = is_guessed(report, report.sites[i].file, report.sites[i].line);
+  const std::vector<dvrprof::Finding> findings = report.findings();
+  json["verdict"] = {{"time", describe_time(report)},
+                     {"limit", describe_limit(report)},
+                     {"change", describe_first_change(report, findings)}};
+  json["findings"] = Json::array();
+  for (const dvrprof::Finding& found : findings) {
+    json["findings"].push_back(Json::parse(JsonWriter::text_of(found)));
+    json["findings"].back()["gain"] = describe_gain(found, report);
+    json["findings"].back()["place"] = names.in_full(found);
+  }
+  return json;
+}
+
+/// `name` is the name of a counter, branch or loop, if the metric is of one.
+Json describe_metric(const MetricKind& kind, const char* time, const std::string& name = "") {
+  const bool own = is_of_event(kind);
+  const auto terms = [&](const std::vector<Term>& list) {
+    Json json = Json::array();
+    for (const Term& term : list)
+      json.push_back(
+          {{"map", own ? event_key(kind, name, term) : term.key()}, {"factor", term.factor}});
+    return json;
+  };
+  return {{"id", metric_id(kind, name)},
+          {"title", with_time_name(kind.title, time) + (name.empty() ? "" : ": " + name)},
+          {"help", with_time_name(kind.help, time)},
+          {"is_time", kind.is_time()},
+          {"name", name},
+          {"of_allocation", kind.of == MetricKind::allocation},
+          {"has_totals", kind.has_totals()},
+          {"part", terms(kind.part)},
+          {"whole", terms(kind.whole)}};
+}
+
+Json describe_metrics(const std::vector<NamedReport>& reports) {
+  const char* const time = common_time_name(reports);
+  Json json = Json::array();
+  for (const MetricKind& kind : metric_kinds()) {
+    if (!is_of_event(kind)) {
+      json.push_back(describe_metric(kind, time));
+      continue;
+    }
+    for (const std::string& name : part_names(kind.of, reports))
+      json.push_back(describe_metric(kind, time, name));
+  }
+  return json;
+}
+
+Json describe_colours(const ColourMap& colours) {
+  Json json = Json::array();
+  for (int i = 0; i < 256; ++i) json.push_back(colours(i / 255.0));
+  return json;
+}
+
+/// With no "<" in it, no text can end its element.
+std::string script_safe(const Json& json) {
+  std::string text;
+  for (const char c : json_text(json)) {
+    if (c == '<') {
+      text += "\\u003c";
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+void view(const ViewCommand& command) {
+  check_output(command.output, command.reports);
+  if (!command.trace.empty()) check_output(command.output, {command.trace});
+  const std::vector<NamedReport> reports = load_reports(command.reports);
+  const std::vector<std::string> names = captions(reports);
+  MapList maps;
+  Json page = {{"metrics", describe_metrics(reports)},
+               {"colours",
+                {{"uniform", describe_colours(ColourMap::uniform())},
+                 {"afmhot", describe_colours(ColourMap::afmhot())},
+                 {"diverging", describe_colours(ColourMap::diverging())}}},
+               {"time_name", common_time_name(reports)},
+               {"no_data", ColourMap::no_data},
+               {"varying_labels", varying_labels(reports)},
+               {"allocations", part_names(MetricKind::allocation, reports)}};
+  for (const UnitEntry& unit : units) page["units"][unit.key] = unit.title;
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    page["reports"].push_back(describe(reports[i], names[i], maps));
+    page["reports"][i]["misfits"] = all_differences(reports[0], reports[i]);
+    for (const NamedReport& base : reports) {
+      page["reports"][i]["unlike"].push_back({{"counts", why_not_comparable(base, reports[i])},
+                                              {"time", why_times_differ(base, reports[i])}});
+    }
+    page["reports"][i]["files"] = describe_sources(command, reports[i].report);
+    page["reports"][i]["timelines"] =
+        i == 0 ? describe_timelines(command, reports[0].report) : Json::array();
+  }
+  if (!command.with_sources) make_private(page, reports);
+  OutputFile file(command.output);
+  file.write(viewer_page());
+  file.write(R"(<script type="application/json" id="page-data">)" + script_safe(page) +
+             "</script>\n");
+  maps.write(file);
+  file.commit();
+}
+
+}  // namespace tools

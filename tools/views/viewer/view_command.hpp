@@ -1,0 +1,20 @@
+// The options of dvrprof view.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/views/timeline.hpp"
+
+namespace tools {
+
+struct ViewCommand {
+  std::vector<std::string> reports;
+  std::string output;
+  bool with_sources = false;
+  std::vector<std::string> source_folders;
+  std::string trace;  ///< Of the first report, or empty.
+  std::vector<Pixel> pixels;
+};
+
+}  // namespace tools
