@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "capture/basics.hpp"
+#include "capture/instrument/link_recorder.hpp"
 #include "capture/instrument/probe_settings.hpp"
-#include "capture/instrument/ring_dialect.hpp"
 #include "dvrprof/record/cuda/ring.hpp"
 
 namespace run {

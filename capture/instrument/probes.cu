@@ -1,5 +1,5 @@
 // What instrumented PTX calls on a GPU: the hooks' recorder, behind functions with plain arguments.
-// It is compiled to PTX, which ring_dialect.cpp joins to the program's.
+// It is compiled to PTX, which link_recorder.cpp joins to the program's.
 //
 // `lanes` is the active mask at the call, and the lanes leave together. `active` says whether the
 // lane really executes the instruction.

@@ -1,0 +1,136 @@
+#include "capture/instrument/link_recorder.hpp"
+
+#include <cstring>
+#include <sstream>
+
+#include "capture/instrument/edits.hpp"
+#include "capture/instrument/ring_dialect.hpp"
+#include "dvrprof/model/gpu.hpp"
+#include "ptx/toolkit.hpp"
+
+namespace instrument {
+
+const char* recorder_ptx();  // of probes.cu; the build makes this function
+
+namespace {
+
+/// The most registers that leave room for as many warps. So every launch that fitted still does,
+/// and a program that sizes its grid by the occupancy gets the same grid.
+u32 same_occupancy_limit(u32 bare) {
+  using dvrprof::detail::warps_in_registers;
+  constexpr u32 fewest = 32, most = 255;  // below 32 the SM's limit on warps binds
+  u32 limit = std::max(bare, fewest);
+  while (limit < most && warps_in_registers(limit + 1) == warps_in_registers(limit)) ++limit;
+  return limit;
+}
+
+/// The directives that begin every PTX text.
+struct Header {
+  explicit Header(const std::string& ptx) {
+    ptx::Lexer lexer(ptx.c_str());
+    lexer.skip_past(".version");
+    version = lexer.next();
+    lexer.skip_past(".target");
+    target = lexer.next();
+    lexer.skip_past(".address_size");
+    const std::string_view size = lexer.next();
+    end = size.data() + size.size();
+  }
+
+  std::pair<int, int> release() const {
+    const std::string text(version);
+    return {std::stoi(text), std::stoi(text.substr(text.find('.') + 1))};
+  }
+  int architecture() const { return std::atoi(target.data() + std::strlen("sm_")); }
+
+  std::string_view version, target;
+  const char* end;
+};
+
+/// Puts `text` after the header, which it raises to what the recorder needs.
+std::string with_preamble(const std::string& ptx, const Header& needed, const std::string& text) {
+  const Header own(ptx);
+  Edits edits;
+  if (own.release() < needed.release()) edits.replace(own.version, std::string(needed.version));
+  if (own.architecture() < needed.architecture())
+    edits.replace(own.target, std::string(needed.target));
+  edits.insert(own.end, '\n' + text);
+  return edits.apply(ptx);
+}
+
+/// The recorder's functions and its constant of settings, as another unit declares them.
+std::string declarations_of(const ptx::Module& recorder) {
+  std::map<std::string_view, std::string> sorted;
+  for (const auto& [name, function] : recorder.functions) {
+    if (name.starts_with("dvrprof_probe_"))
+      sorted[name] = std::string(&name.front(), std::strchr(&name.front(), ')') + 1);
+  }
+  const size_t settings = recorder.text.find(settings_symbol + std::string("["));
+  const size_t begin = recorder.text.rfind(".const", settings);
+  std::string text = ".extern " +
+                     recorder.text.substr(begin, recorder.text.find(']', settings) + 1 - begin) +
+                     ";\n";
+  for (const auto& [name, signature] : sorted) text += ".extern .func " + signature + ";\n";
+  return text;
+}
+
+/// Functions that are not visible are dropped if nothing calls them.
+std::string with_private_functions(std::string text) {
+  const std::string_view visible = ".visible .func";
+  for (size_t at = 0; (at = text.find(visible, at)) != std::string::npos;)
+    text.replace(at, visible.size(), ".func");
+  return text;
+}
+
+/// `options` with a limit on the registers, in place of any other.
+std::string with_register_limit(const std::string& options, u32 limit) {
+  std::istringstream words(options);
+  std::string kept;
+  for (std::string word; words >> word;) {
+    const bool is_limit = word.find("maxrregcount") != std::string::npos;
+    if (is_limit && word.find('=') == std::string::npos) words >> word;
+    if (!is_limit) kept += word + ' ';
+  }
+  return kept + "-maxrregcount=" + std::to_string(limit);
+}
+
+/// With -rdc a kernel has the registers of the greediest function that it may call.
+void link_recorder(ptx::DeviceCode& code, const ptx::Module& recorder,
+                   const std::map<std::string, KernelFacts>& kernels) {
+  u32 for_all = 255, for_callers = 255;
+  for (const auto& [name, kernel] : kernels) {
+    for_all = std::min(for_all, same_occupancy_limit(kernel.registers));
+    if (kernel.calls) for_callers = std::min(for_callers, same_occupancy_limit(kernel.registers));
+  }
+  const Header header(recorder.text);
+  for (ptx::Unit& unit : code.units)
+    unit = {with_preamble(unit.ptx, header, declarations_of(recorder)),
+            with_register_limit(unit.options, for_callers)};
+  code.units.push_back({recorder.text, with_register_limit("--compile-only", for_all)});
+}
+
+}  // namespace
+
+Instrumented instrument_for_ring(ptx::DeviceCode code, u32 architecture,
+                                 const std::function<bool(const std::string&)>& wants_kernel,
+                                 ProbeTable& table) {
+  ptx::Program program;
+  program.add(recorder_ptx());
+  const ptx::Module& recorder = program.modules().front();
+  Instrumented made;
+  for (const auto& [name, variable] : recorder.variables) {
+    if (name.find("unit_ring") != std::string_view::npos) made.ring_symbol = name;
+  }
+  made.kernels = add_probes(code, {ring_dialect(), wants_kernel, same_occupancy_limit}, table);
+  if (code.linked) {
+    link_recorder(code, recorder, made.kernels);
+  } else {
+    const Header header(recorder.text);
+    code.units[0].ptx =
+        with_preamble(code.units[0].ptx, header, with_private_functions(header.end));
+  }
+  made.fat_binaries = ptx::make_fat_binaries(code, architecture);
+  return made;
+}
+
+}  // namespace instrument
