@@ -28,7 +28,7 @@ function(dvrprof_add_run_part name optimisation)
   target_link_libraries(dvrprof_run PRIVATE ${name})
 endfunction()
 
-set(passes block_weights.cpp efforts.cpp function_probes.cpp hooks.cpp link_recorder.cpp machine_code.cpp plan.cpp ring_dialect.cpp
+set(passes block_weights.cpp instruction_costs.cpp function_probes.cpp hooks.cpp link_recorder.cpp machine_code.cpp plan.cpp ring_dialect.cpp
   source_lines.cpp statements.cpp load_caching.cpp wide_accesses.cpp)
 list(TRANSFORM passes PREPEND "${instrument}/")
 dvrprof_add_run_part(run_instrument -O1 ${passes})

@@ -60,7 +60,8 @@ std::vector<StatementWeight> weigh_statements(const Function& function,
     const u32 copies = copies_of(block, function, lines);
     for (const u32 i : block) {
       weights[i] = {
-          (lines[i].instructions * dvrprof::detail::LineShare::machine_unit + copies / 2) / copies,
+          (lines[i].instructions * dvrprof::detail::LineInstructions::machine_unit + copies / 2) /
+              copies,
           lines[i].stack};
       weights[i].spills.resize(divide_up(weights[i].spills.size(), copies));
     }

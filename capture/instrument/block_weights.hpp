@@ -9,7 +9,7 @@
 namespace instrument {
 
 struct StatementWeight {
-  u32 machine = 0;                  ///< In LineShare's unit.
+  u32 machine = 0;                  ///< In LineInstructions's unit.
   std::vector<StackAccess> spills;  ///< Saved registers too. The PTX shows neither.
 };
 

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "capture/instrument/block_weights.hpp"
-#include "capture/instrument/efforts.hpp"
+#include "capture/instrument/instruction_costs.hpp"
 #include "capture/instrument/statements.hpp"
 
 namespace instrument {
@@ -65,7 +65,7 @@ class FunctionProbes {
   void run(const MachineLines& machine) {
     const std::vector<Statements> blocks = basic_blocks();
     weights_ = weigh_statements(function_, blocks, machine);
-    efforts_ = find_efforts(function_, blocks);
+    costs_ = find_instruction_costs(function_, blocks);
     begin_function();
     for (const Statements& block : blocks) {
       for (const Statements& run : split_into_runs(block)) {
@@ -206,11 +206,11 @@ class FunctionProbes {
 
   void add_access(MemoryUse& use, const Statement& statement) {
     Probe& probe = use.probe;
-    const StatementEffort& effort = efforts_[&statement - statements_.data()];
+    const StatementCost& cost = costs_[&statement - statements_.data()];
     // ptxas joins neighbouring words of shared memory into one access, which the first stands for.
-    if (effort.joined == 1) return;
-    probe.width = std::max(probe.width, effort.joined);
-    probe.location = locate(statement, statement.opcode, effort.traits);
+    if (cost.joined == 1) return;
+    probe.width = std::max(probe.width, cost.joined);
+    probe.location = locate(statement, statement.opcode, cost.traits);
     if (probe.role == Probe::access &&
         (probe.space == Space::shared || probe.space == Space::generic)) {
       probe.code_block =
@@ -240,7 +240,7 @@ class FunctionProbes {
       if (line == block.lines.end()) line = block.lines.insert(line, {location, 0, 0});
       ++line->instructions;
       line->machine += weights_[i].machine;
-      line->effort += efforts_[i].effort;
+      line->cost += costs_[i].cost;
       ++block.facts.instructions;
       if (has_unseen_access(statement)) {
         block.unseen = statement.opcode;
@@ -343,7 +343,7 @@ class FunctionProbes {
   Edits& edits_;
   bool uses_carry_;
   std::vector<StatementWeight> weights_;
-  std::vector<StatementEffort> efforts_;
+  std::vector<StatementCost> costs_;
   std::map<u32, std::string> exits_;  ///< The probe of each `ret` that is a block of its own.
 };
 

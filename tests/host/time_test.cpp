@@ -80,18 +80,18 @@ TEST_SUITE("time") {
     }
   }
 
-  TEST_CASE("with no contention, each block takes the seat that is free first") {
+  TEST_CASE("with no contention, each block takes the slot that is free first") {
     std::mt19937 random(3);
     for (int trial = 0; trial < 100; ++trial) {
       const u32 sms = 1 + random() % 5, blocks_per_sm = 1 + random() % 4;
       std::vector<BlockWork> blocks(1 + random() % 80);
-      std::vector<double> seats(std::size_t{sms} * blocks_per_sm);
+      std::vector<double> slots(std::size_t{sms} * blocks_per_sm);
       for (BlockWork& block : blocks) {
         block = {double(1 + random() % (random() % 8 == 0 ? 1000 : 50)), 1};
-        *std::min_element(seats.begin(), seats.end()) += block.duration;
+        *std::min_element(slots.begin(), slots.end()) += block.duration;
       }
       CHECK(makespan(blocks, sms, blocks_per_sm, {0, 2}, {0, 2}) ==
-            doctest::Approx(*std::max_element(seats.begin(), seats.end())));
+            doctest::Approx(*std::max_element(slots.begin(), slots.end())));
     }
   }
 

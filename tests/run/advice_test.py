@@ -21,7 +21,7 @@ class Planted(Profiler):
         for name in ("struct columns split element tile registers blocks local banks tail atomics "
                      "fp64 divergence").split():
             with self.subTest(name):
-                before, after = self.cost(name), self.cost(name, "cured")
+                before, after = self.cost(name), self.cost(name, "fixed")
                 gain = 1 - after["seconds"] / before["seconds"]
                 found = [(one["rule"], round(one["share"], 3)) for one in before["findings"]]
                 print(f"{name}: the fix gains {gain:.3f}; predicted: {found}")
@@ -32,7 +32,7 @@ class Planted(Profiler):
 
         with self.subTest("empty"):
             seconds, changes = [], []
-            for fix in ([], ["cured"]):
+            for fix in ([], ["fixed"]):
                 options = "--gpu gpu.json --image out:grey32f"
                 report = self.profile("./program", "empty", *fix, options=options)
                 seconds.append(report["cost"]["seconds"])

@@ -1,4 +1,4 @@
-// faults NAME [cured]: kernels with one planted fault each, and the same with its cure.
+// faults NAME [fixed]: kernels with one planted fault each, and the same with its fix.
 
 #include <map>
 #include <string>
@@ -21,26 +21,26 @@ __device__ Real churn(Real value, unsigned steps) {
   return value;
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void one_member(const float* data, float* out) {
-  const unsigned index = own_pixel() * (cured ? 1 : 8);
+  const unsigned index = own_pixel() * (fixed ? 1 : 8);
   out[own_pixel()] = data[index];
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void columns(const float* data, float* out) {
-  const unsigned i = cured ? own_pixel() : thread_x() * side + thread_y();
+  const unsigned i = fixed ? own_pixel() : thread_x() * side + thread_y();
   float sum = 0;
   for (unsigned layer = 0; layer < 4; ++layer) sum += data[layer * pixels + i];
   out[own_pixel()] = sum;
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void vertices(const float* data, float* out) {
   float sum = 0;
   for (unsigned step = 0; step < 16; ++step) {
     const unsigned i = (threadIdx.x / 4 * 37 + step * 11) % 512;
-    if (cured) {
+    if (fixed) {
       const float4 vertex = reinterpret_cast<const float4*>(data)[i];
       sum += vertex.x + vertex.y + vertex.z * vertex.w;
     } else {
@@ -51,9 +51,9 @@ __global__ void vertices(const float* data, float* out) {
   out[own_pixel()] = sum;
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void doubles(const float* data, float* out) {
-  using Real = std::conditional_t<cured, float, double>;
+  using Real = std::conditional_t<fixed, float, double>;
   Real sum = 0;
   for (unsigned layer = 0; layer < 4; ++layer)
     sum += reinterpret_cast<const Real*>(data)[layer * pixels + own_pixel()];
@@ -82,9 +82,9 @@ __global__ void __maxnreg__(registers) chase(const float* data, float* out) {
   out[own_pixel()] = 1;
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void small_array(const float* data, float* out) {
-  const unsigned zero = cured ? 0 : __float_as_uint(data[0]);
+  const unsigned zero = fixed ? 0 : __float_as_uint(data[0]);
   float values[16];
   for (unsigned i = 0; i < 16; ++i) values[i] = data[1] + static_cast<float>(i * threadIdx.x);
   float sum = 0;
@@ -92,9 +92,9 @@ __global__ void small_array(const float* data, float* out) {
   out[own_pixel()] = sum;
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void tile_columns(const float* data, float* out) {
-  __shared__ float tile[32][cured ? 33 : 32];
+  __shared__ float tile[32][fixed ? 33 : 32];
   for (unsigned y = threadIdx.y; y < 32; y += blockDim.y) tile[y][threadIdx.x] = data[threadIdx.x];
   __syncthreads();
   float sum = 0;
@@ -102,35 +102,35 @@ __global__ void tile_columns(const float* data, float* out) {
   out[own_pixel()] = sum;
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void long_blocks(const float* data, float* out) {
-  const bool is_long = blockIdx.x == 0 && blockIdx.y == (cured ? 0 : gridDim.y - 1);
+  const bool is_long = blockIdx.x == 0 && blockIdx.y == (fixed ? 0 : gridDim.y - 1);
   out[own_pixel()] = churn(data[0], is_long ? 150 : 8);
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void background(const float* data, float* out) {
   const bool is_seen = thread_x() - 64 < 128 && thread_y() - 64 < 128;
-  const float value = churn(data[0], cured && !is_seen ? 0 : 64);
+  const float value = churn(data[0], fixed && !is_seen ? 0 : 64);
   out[own_pixel()] = is_seen || value < 0 ? value : 0;
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void one_sum(const float* data, float* out) {
   float value = data[own_pixel()];
-  for (int step = 16; cured && step > 0; step /= 2) value += __shfl_down_sync(~0U, value, step);
-  if (!cured || threadIdx.x == 0) atomicAdd(out, value);
+  for (int step = 16; fixed && step > 0; step /= 2) value += __shfl_down_sync(~0U, value, step);
+  if (!fixed || threadIdx.x == 0) atomicAdd(out, value);
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void precision(const float* data, float* out) {
   out[own_pixel()] =
-      static_cast<float>(churn<std::conditional_t<cured, float, double>>(data[0], 4));
+      static_cast<float>(churn<std::conditional_t<fixed, float, double>>(data[0], 4));
 }
 
-template <bool cured>
+template <bool fixed>
 __global__ void odd_lanes(const float* data, float* out) {
-  const unsigned kind = (cured ? thread_y() : thread_x()) % 4;
+  const unsigned kind = (fixed ? thread_y() : thread_x()) % 4;
   float value = data[0];
   if (kind == 0) value = churn(value + 1, 16);
   if (kind == 1) value = churn(value * 3, 16);

@@ -22,8 +22,8 @@ workshop.run("wavefront_cpu", "--out", "wavefront", ...small);
 workshop.run("texture_raycaster_cpu", "--out", "textures", ...small);
 const [wavefront, textures] = ["wavefront/report.json", "textures/report.json"];
 
-const dearest = (parts) => parts.reduce((a, b) => (b.seconds > a.seconds ? b : a));
-const line = dearest(marched.cost.lines);
+const mostExpensive = (parts) => parts.reduce((a, b) => (b.seconds > a.seconds ? b : a));
+const line = mostExpensive(marched.cost.lines);
 const lineName = `${path.basename(line.file)}:${line.line}`;
 const chooseMetric = (page, id) =>
   page.getByLabel("Metric", { exact: true }).selectOption({ label: id });
@@ -32,7 +32,7 @@ viewing("the page opens on the overview, which fits the screen", [marched], "", 
   const captions = await page.locator("figcaption span:first-child").allInnerTexts();
   assert.equal(captions[0], "Rendered frame");
   assert.match(captions.slice(1, 3).join(), /^Modelled memory time.*Idle/i);
-  assert.equal(captions[3], dearest(marched.cost.buffers).name);
+  assert.equal(captions[3], mostExpensive(marched.cost.buffers).name);
   assert.ok(captions.length <= 12);
   assert.ok(
     await page.locator("#panels").evaluate((grid) => grid.scrollHeight <= grid.clientHeight + 1),

@@ -12,9 +12,9 @@
 namespace dvrprof::detail {
 
 /// The machine instructions of a line, by nvdisasm if it was there.
-inline double machine_instructions(const Code& code, const LineShare& line) {
-  return code.has_machine ? static_cast<double>(line.machine) / LineShare::machine_unit
-                          : line.effort.estimated;
+inline double machine_instructions(const Code& code, const LineInstructions& line) {
+  return code.has_machine ? static_cast<double>(line.machine) / LineInstructions::machine_unit
+                          : line.cost.estimated;
 }
 
 inline BlockTicks ticks_of(const Code& code, const CodeBlock& block, const Delays& delays) {
@@ -27,22 +27,22 @@ inline BlockTicks ticks_of(const Code& code, const CodeBlock& block, const Delay
   if (block.facts.role == BlockFacts::shared_atomic)
     return {0, 0, 0, 2 * delays.least_request, 0, 2 * ticks_per_cycle, 0};
 
-  Effort effort;
+  InstructionCost cost;
   double instructions = 0;
-  for (const LineShare& line : block.lines) {
-    effort += line.effort;
+  for (const LineInstructions& line : block.lines) {
+    cost += line.cost;
     instructions += machine_instructions(code, line);
   }
   const auto rounded = [](double ticks) {
     return static_cast<u32>(std::lround(std::min(ticks, 1e6)));
   };
-  return {std::max(rounded(instructions), effort.fp32 * delays.fp32),
-          effort.fp64 * delays.fp64,
-          effort.sfu * sfu_ticks,
-          effort.shuffles * delays.least_request,
-          rounded(std::hypot(effort.chain * ticks_per_cycle, instructions * ticks_between_issues)),
+  return {std::max(rounded(instructions), cost.fp32 * delays.fp32),
+          cost.fp64 * delays.fp64,
+          cost.sfu * sfu_ticks,
+          cost.shuffles * delays.least_request,
+          rounded(std::hypot(cost.chain * ticks_per_cycle, instructions * ticks_between_issues)),
           0,
-          effort.barriers};
+          cost.barriers};
 }
 
 /// By the index of Code::blocks.
@@ -65,24 +65,27 @@ inline std::vector<std::pair<u32, Demand>> demands_of(const Code& code, const Co
         std::max(tally.executions * ticks.shared, tally.values * ticks.wavefront));
     return demands;
   }
-  for (const LineShare& line : block.lines) demands.emplace_back(line.location, Demand{});
+  for (const LineInstructions& line : block.lines) demands.emplace_back(line.location, Demand{});
   const auto divide = [&](Need need, u32 amount, const auto& weight) {
     double all = 0;
-    for (const LineShare& line : block.lines) all += weight(line);
+    for (const LineInstructions& line : block.lines) all += weight(line);
     for (std::size_t i = 0; all > 0 && i < demands.size(); ++i)
       demands[i].second[need] =
           static_cast<double>(tally.executions) * amount * weight(block.lines[i]) / all;
   };
-  const auto by = [](u32 Effort::* member) {
-    return [member](const LineShare& line) { return static_cast<double>(line.effort.*member); };
+  const auto by = [](u32 InstructionCost::* member) {
+    return
+        [member](const LineInstructions& line) { return static_cast<double>(line.cost.*member); };
   };
-  const auto instructions = [&](const LineShare& line) { return machine_instructions(code, line); };
+  const auto instructions = [&](const LineInstructions& line) {
+    return machine_instructions(code, line);
+  };
   divide(Need::issue, ticks.issue, instructions);
-  divide(Need::fp64, ticks.fp64, by(&Effort::fp64));
-  divide(Need::sfu, ticks.sfu, by(&Effort::sfu));
-  divide(Need::shared, ticks.shared, by(&Effort::shuffles));
+  divide(Need::fp64, ticks.fp64, by(&InstructionCost::fp64));
+  divide(Need::sfu, ticks.sfu, by(&InstructionCost::sfu));
+  divide(Need::shared, ticks.shared, by(&InstructionCost::shuffles));
   divide(Need::wait, ticks.wait,
-         [&](const LineShare& line) { return line.effort.chain + instructions(line); });
+         [&](const LineInstructions& line) { return line.cost.chain + instructions(line); });
   return demands;
 }
 

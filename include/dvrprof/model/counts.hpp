@@ -71,7 +71,7 @@ struct AllocationMaps {
   PixelMap l2_bytes, dram_bytes;
 };
 
-/// Only the dearest parts of a frame have one. Otherwise it is empty.
+/// Only the most expensive parts of a frame have one. Otherwise it is empty.
 struct CostMaps {
   PixelMap cost;
 };

@@ -62,29 +62,30 @@ inline u32 warp_period(const Options& options, u64 launch, WarpKey key) {
          up_to(options.warp_drift, mix(of_block + key.warp()));
 }
 
-/// An SM has a *seat* for each block that can be resident on it, and seat s is on SM s mod sms.
-/// Each block in linear order takes the seat that is free first, until its longest warp has ended.
+/// An SM has a *block slot* for each block that can be resident on it, and slot s is on SM s mod
+/// sms. Each block in linear order takes the slot that is free first, until its longest warp has
+/// ended.
 inline void assign_blocks(OrderedLaunch& launch, u64 number, u32 sms, const Options& options) {
-  using Seat = std::pair<u64, u32>;  // the round from which it is free; its index
-  std::priority_queue<Seat, std::vector<Seat>, std::greater<>> seats;
+  using BlockSlot = std::pair<u64, u32>;  // the round from which it is free; its index
+  std::priority_queue<BlockSlot, std::vector<BlockSlot>, std::greater<>> slots;
   const u64 count = std::min<u64>(u64{sms} * launch.occupancy.blocks_per_sm, launch.warps.size());
-  for (u32 seat = 0; seat < count; ++seat) seats.emplace(0, seat);
+  for (u32 block_slot = 0; block_slot < count; ++block_slot) slots.emplace(0, block_slot);
 
   for (auto warp = launch.warps.begin(); warp != launch.warps.end(); ++launch.blocks) {
     const u32 block = warp->stream.key.block();
-    const auto [start, seat] = seats.top();
-    seats.pop();
+    const auto [start, block_slot] = slots.top();
+    slots.pop();
     u64 end = start;
     for (; warp != launch.warps.end() && warp->stream.key.block() == block; ++warp) {
       const u64 bursts = warp->stream.bursts;
       warp->pace = {start, warp_period(options, number, warp->stream.key)};
-      warp->sm = seat % sms;
-      warp->slot = seat * launch.warps_per_block + warp->stream.key.warp();
+      warp->sm = block_slot % sms;
+      warp->slot = block_slot * launch.warps_per_block + warp->stream.key.warp();
       if (bursts != 0) end = std::max(end, warp->pace.round_of(bursts - 1) + 1);
       launch.bursts += bursts;
       launch.records += warp->stream.records;
     }
-    seats.emplace(end, seat);
+    slots.emplace(end, block_slot);
     launch.rounds = std::max(launch.rounds, end);
   }
 }

@@ -57,7 +57,7 @@ struct Speeds {
   double launch_seconds = 2e-6;
   // The rest are cycles.
   double between_blocks = 1.2;  ///< That start anywhere on the GPU.
-  /// From the end of one block until the next runs in its seat, and more for each of its warps.
+  /// From the end of one block until the next runs in its slot, and more for each of its warps.
   double block_change = 300, warp_change = 6;
   double between_atomics = 3;  ///< On one word.
 };

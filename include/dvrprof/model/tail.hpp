@@ -1,4 +1,5 @@
-// How long a launch takes when its blocks differ: they are dealt to the SMs as seats come free.
+// How long a launch takes when its blocks differ: they are assigned to the SMs as block slots come
+// free.
 #pragma once
 
 #include <algorithm>

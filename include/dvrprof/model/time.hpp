@@ -150,7 +150,7 @@ class LaunchTimer {
       : launch_(launch),
         speeds_(speeds),
         sms_(static_cast<u32>(std::min<u64>(speeds.sms, launch.blocks.size()))),
-        seats_(static_cast<double>(
+        block_slots_(static_cast<double>(
             std::min<u64>(u64{sms_} * launch.blocks_per_sm, launch.blocks.size()))) {
     const double change = speeds.block_change + speeds.warp_change * launch.warps_per_block;
     blocks_.reserve(launch.blocks.size());
@@ -159,7 +159,7 @@ class LaunchTimer {
                          double{block.sum} / ticks_per_cycle + 1});
       longest_ = std::max(longest_, blocks_.back().duration);
       work_ += blocks_.back().work;
-      cycles_[Unit::latency] += blocks_.back().duration / seats_;
+      cycles_[Unit::latency] += blocks_.back().duration / block_slots_;
     }
     add_throughputs();
   }
@@ -214,7 +214,7 @@ class LaunchTimer {
     cycles_[Unit::blocks] = speeds_.between_blocks * static_cast<double>(blocks_.size());
   }
 
-  /// Returns the cycles if all seats ended together, and sets what the tail adds to them.
+  /// Returns the cycles if all block slots ended together, and sets what the tail adds to them.
   double combine() {
     double on_sm = cycles_[Unit::l1] + cycles_[Unit::shared], on_gpu = 0;
     for (const Unit unit : {Unit::issue, Unit::fp64, Unit::sfu, Unit::texture})
@@ -224,7 +224,7 @@ class LaunchTimer {
 
     // One warp's waits hide behind the work of others, and better the more of them go their own
     // way. A barrier keeps a block's warps in step.
-    const double blocks = seats_ / sms_, warps = blocks * launch_.warps_per_block;
+    const double blocks = block_slots_ / sms_, warps = blocks * launch_.warps_per_block;
     const double sm_power = 1 + std::log2(launch_.synchronises ? blocks : warps) / 2;
     on_sm *= 1 - 1 / warps;  // its own work is in a warp's serial time
     const double even =
@@ -232,13 +232,14 @@ class LaunchTimer {
 
     constexpr double negligible = 0.02;
     if (longest_ < negligible * cycles_[Unit::latency]) return even;
-    // With few waves it is luck which long blocks meet on an SM, so several deals are averaged.
-    const u32 deals = static_cast<double>(blocks_.size()) < 8 * seats_ && seats_ > sms_ ? 8 : 1;
+    // With few waves it is luck which long blocks meet on an SM, so several samples are averaged.
+    const u32 samples =
+        static_cast<double>(blocks_.size()) < 8 * block_slots_ && block_slots_ > sms_ ? 8 : 1;
     double last = 0;
-    for (u32 deal = 0; deal < deals; ++deal) {
+    for (u32 sample = 0; sample < samples; ++sample) {
       last += makespan(blocks_, sms_, launch_.blocks_per_sm, {on_sm * sms_ / work_, sm_power},
-                       {on_gpu / work_, memory_power}, deal * deal + deal / 2) /
-              deals;
+                       {on_gpu / work_, memory_power}, sample * sample + sample / 2) /
+              samples;
     }
     cycles_[Unit::tail] = std::max(0.0, last - even);
     return even;
@@ -247,7 +248,7 @@ class LaunchTimer {
   const LaunchWork& launch_;
   const Speeds& speeds_;
   u32 sms_;
-  double seats_;  ///< The blocks that are resident together.
+  double block_slots_;  ///< The blocks that are resident together.
   std::vector<BlockWork> blocks_;
   double longest_ = 0, work_ = 0;
   UnitTimes cycles_;

@@ -71,7 +71,7 @@ class CodeReportMaker {
             sum->machine_instructions.value_or(0) + more.machine_instructions.value_or(0);
       }
     };
-    for (const LineShare& line : block.lines) {
+    for (const LineInstructions& line : block.lines) {
       add_to_all(line.location, {tally.executions * line.instructions,
                                  tally.lanes * line.instructions, tally.executions * line.machine});
     }
@@ -100,9 +100,9 @@ class CodeReportMaker {
     out.taken_lanes += tally.values;
   }
 
-  /// Until now machine instructions were in LineShare's unit.
+  /// Until now machine instructions were in LineInstructions's unit.
   CodeTotals finish(CodeTotals totals) const {
-    constexpr u64 unit = LineShare::machine_unit;
+    constexpr u64 unit = LineInstructions::machine_unit;
     const u64 machine = (totals.machine_instructions.value_or(0) + unit / 2) / unit;
     totals.machine_instructions =
         code_.has_machine ? std::optional<std::uint64_t>(machine) : std::nullopt;

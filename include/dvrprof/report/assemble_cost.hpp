@@ -194,7 +194,7 @@ inline void add_cost(const Replay& replay, Counters& counters, ReportData& repor
   add_cost_breakdowns(work, cost);
   settle_scopes(counters.shares, cost);
   add_cost_maps(replay, counters.shares, report, cost);
-  cost.findings = find_cures(work, report);
+  cost.findings = find_fixes(work, report);
 }
 
 }  // namespace dvrprof::detail

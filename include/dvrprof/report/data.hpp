@@ -133,7 +133,7 @@ struct RecordingReport {
 struct Finding {
   std::string rule;  ///< Such as "coalescing". docs/time.md lists them.
   std::string title, evidence, advice;
-  double share = 0;        ///< Of the frame's modelled time: what the cure would save.
+  double share = 0;        ///< Of the frame's modelled time: what the fix would save.
   std::string allocation;  ///< Empty if it is not about one.
   std::string file;        ///< With `line` and `code`: where most of it happens.
   std::uint32_t line = 0;
@@ -141,7 +141,7 @@ struct Finding {
   Region region;     ///< Where in the image most of it happens. Empty if no pixel has any.
   std::string loop;  ///< Only in reports of the first release, for its regrouping finding.
   std::vector<SourceLocation> callers{};  ///< Of `file` and `line`.
-  bool at_most = false;                   ///< `share` is for a full cure, which is seldom possible.
+  bool at_most = false;                   ///< `share` is for a full fix, which is seldom possible.
 };
 
 struct NamedCost {

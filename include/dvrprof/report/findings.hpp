@@ -5,11 +5,11 @@
 #include <array>
 #include <vector>
 
-#include "dvrprof/report/cures/empty_pixels.hpp"
-#include "dvrprof/report/cures/instructions.hpp"
-#include "dvrprof/report/cures/lanes.hpp"
-#include "dvrprof/report/cures/launches.hpp"
-#include "dvrprof/report/cures/layout.hpp"
+#include "dvrprof/report/fixes/empty_pixels.hpp"
+#include "dvrprof/report/fixes/instructions.hpp"
+#include "dvrprof/report/fixes/lanes.hpp"
+#include "dvrprof/report/fixes/launches.hpp"
+#include "dvrprof/report/fixes/layout.hpp"
 #include "dvrprof/report/guessed_work.hpp"
 #include "dvrprof/report/guesses.hpp"
 #include "dvrprof/report/limits.hpp"
@@ -62,13 +62,13 @@ inline bool supports_findings(const ReportData& report) {
 }
 
 /// All findings but those that need the image, most promising first.
-inline std::vector<Finding> find_cures(const FrameWork& work, const ReportData& report) {
+inline std::vector<Finding> find_fixes(const FrameWork& work, const ReportData& report) {
   if (work.parts.empty() || !supports_findings(report)) return {};
   Advisor advisor(work, report);
-  try_layout_cures(advisor);
-  LaneCures(advisor).try_all();
-  try_instruction_cures(advisor);
-  try_launch_cures(advisor);
+  try_layout_fixes(advisor);
+  LaneFixes(advisor).try_all();
+  try_instruction_fixes(advisor);
+  try_launch_fixes(advisor);
   std::vector<Candidate>& candidates = advisor.candidates;
   std::vector<Finding> findings;
   while (!candidates.empty() && findings.size() < most_findings) {
@@ -95,7 +95,7 @@ inline std::vector<Finding> valid_findings(const CostReport& cost) {
 /// All findings of a report whose breakdowns are folded.
 inline std::vector<Finding> find_all(const ReportData& report) {
   if (!supports_findings(report)) return {};
-  if (!report.cost) return find_cures(guess_work(report), report);
+  if (!report.cost) return find_fixes(guess_work(report), report);
   std::vector<Finding> findings = valid_findings(*report.cost);
   if (const auto empty = skip_empty_pixels(report); empty && report.guesses.empty())
     findings.push_back(located(*empty, report.width, report.height));

@@ -47,7 +47,7 @@ struct BlockFacts {
 };
 
 /// What some instructions take, apart from the accesses among them.
-struct Effort {
+struct InstructionCost {
   u32 estimated = 0;                ///< Machine instructions, going by the opcodes alone.
   u32 fp32 = 0, fp64 = 0, sfu = 0;  ///< Of those, the ones for each pipe.
   u32 shuffles = 0, barriers = 0;
@@ -58,31 +58,33 @@ struct Effort {
   /// Calls visit(member) for each, in the order of a trace file.
   template <class Visit>
   static void for_each_member(const Visit& visit) {
-    for (const auto member : {&Effort::estimated, &Effort::fp32, &Effort::fp64, &Effort::sfu,
-                              &Effort::shuffles, &Effort::barriers, &Effort::chain})
+    for (const auto member :
+         {&InstructionCost::estimated, &InstructionCost::fp32, &InstructionCost::fp64,
+          &InstructionCost::sfu, &InstructionCost::shuffles, &InstructionCost::barriers,
+          &InstructionCost::chain})
       visit(member);
   }
-  Effort& operator+=(const Effort& more) {
+  InstructionCost& operator+=(const InstructionCost& more) {
     for_each_member([&](auto member) { this->*member += more.*member; });
     return *this;
   }
 };
 
 /// The instructions that one source line has in a block.
-struct LineShare {
+struct LineInstructions {
   /// Machine instructions are counted in sixteenths, since ptxas unrolls loops.
   static constexpr u32 machine_unit = 16;
 
   u32 location;  ///< An index of Code::locations.
   u32 instructions, machine;
-  Effort effort{};
+  InstructionCost cost{};
 };
 
 /// Instructions that the same lanes execute, one after another.
 struct CodeBlock {
   BlockFacts facts;
   u32 location = 0;  ///< Of its branch, or of its access to shared memory.
-  std::vector<LineShare> lines{};
+  std::vector<LineInstructions> lines{};
   u32 hooked_requests = 0;  ///< Those that the program's own hooks would record.
   u32 fetches = 0;          ///< Texture instructions.
   std::string unseen{};     ///< An opcode whose access to memory is not recorded.
@@ -94,7 +96,7 @@ struct CodeBlock {
 struct Code {
   std::vector<SourceSite> locations;
   std::vector<CodeBlock> blocks;
-  bool has_machine = false;  ///< Whether LineShare::machine is known.
+  bool has_machine = false;  ///< Whether LineInstructions::machine is known.
 
   bool empty() const { return blocks.empty(); }
 

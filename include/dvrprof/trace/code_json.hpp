@@ -45,9 +45,10 @@ inline Json describe_code(const Code& code) {
   for (const SourceSite& site : code.locations) locations.push_back(describe_site(site));
   for (const CodeBlock& block : code.blocks) {
     Json lines = Json::array();
-    for (const LineShare& line : block.lines) {
+    for (const LineInstructions& line : block.lines) {
       lines.push_back({line.location, line.instructions, line.machine});
-      Effort::for_each_member([&](auto member) { lines.back().push_back(line.effort.*member); });
+      InstructionCost::for_each_member(
+          [&](auto member) { lines.back().push_back(line.cost.*member); });
     }
     blocks.push_back({static_cast<u32>(block.facts.role), block.location, block.facts.branch_map,
                       block.hooked_requests, block.fetches, block.unseen, lines, block.width});
@@ -81,8 +82,8 @@ inline Code parse_code(const Json& json) {
       block.lines.push_back({at_most(line.at(0), last_location), instructions, as_u32(line.at(2))});
       facts.instructions = static_cast<u8>(facts.instructions + instructions);
       std::size_t column = 3;
-      Effort::for_each_member([&](auto member) {
-        block.lines.back().effort.*member = at_most(line.at(column++), 0xffff);
+      InstructionCost::for_each_member([&](auto member) {
+        block.lines.back().cost.*member = at_most(line.at(column++), 0xffff);
       });
     }
     block.width = at_most(row.at(7), 32);

@@ -5,8 +5,8 @@
 
 namespace tools {
 
-/// The maps beside the render, as for MapChoice: the time, the idle lanes, and the dearest buffers.
-/// A report with no cost has its lanes and its traffic instead.
+/// The maps beside the render, as for MapChoice: the time, the idle lanes, and the most expensive
+/// buffers. A report with no cost has its lanes and its traffic instead.
 std::vector<std::string> overview_maps(const ReportData& report);
 
 /// Several reports go one below the other.

@@ -1,19 +1,19 @@
-// Cures that change how a buffer is laid out or used.
+// Fixes that change how a buffer is laid out or used.
 #pragma once
 
 #include <algorithm>
 #include <map>
 #include <string>
 
-#include "dvrprof/report/cures/advisor.hpp"
+#include "dvrprof/report/fixes/advisor.hpp"
 #include "dvrprof/report/sum.hpp"
 
 namespace dvrprof::detail {
 
-class LayoutCures {
+class LayoutFixes {
  public:
   /// `parts` are all accesses to the allocation.
-  LayoutCures(Advisor& advisor, const AllocationReport& allocation, const Parts& parts)
+  LayoutFixes(Advisor& advisor, const AllocationReport& allocation, const Parts& parts)
       : advisor_(advisor),
         allocation_(allocation),
         parts_(parts),
@@ -46,8 +46,8 @@ class LayoutCures {
 
   /// `weight` is given the allocation's maps and a pixel.
   template <class Weight>
-  Finding* propose(const char* rule, const Cure& cure, bool at_most, const Weight& weight) {
-    Candidate* const candidate = advisor_.propose(rule, cure, at_most);
+  Finding* propose(const char* rule, const Fix& fix, bool at_most, const Weight& weight) {
+    Candidate* const candidate = advisor_.propose(rule, fix, at_most);
     if (candidate == nullptr) return nullptr;
     if (allocation_.totals.sectors != 0)
       candidate->weight = [&maps = allocation_.pixels, weight](std::size_t i) {
@@ -83,7 +83,7 @@ class LayoutCures {
     const auto kept = [&](Need need, double most) {
       return std::min(1.0, most / std::max(1.0, demand_[need]));
     };
-    const Cure cure = Cure::of(parts_, [&](const WorkPart& /*part*/, Demand& demand) {
+    const Fix fix = Fix::of(parts_, [&](const WorkPart& /*part*/, Demand& demand) {
       const double fewer = demand[Need::l2_sectors] * (1 - kept(Need::l2_sectors, loaded));
       demand[Need::miss_wait] -= std::min(demand[Need::miss_wait], fewer * ticks_per_cycle);
       demand[Need::l1] -= demand[Need::excess_l1];
@@ -94,11 +94,11 @@ class LayoutCures {
       demand[Need::dram_writes] *= kept(Need::dram_writes, stored);
     });
     Finding* const finding =
-        propose("coalescing", cure, false, [](const AllocationMaps& maps, std::size_t i) {
+        propose("coalescing", fix, false, [](const AllocationMaps& maps, std::size_t i) {
           return sector_bytes * real(maps.sectors[i]) - real(maps.used_bytes[i]);
         });
     if (finding == nullptr) return;
-    const Traffic& worst = (cure.worst != nullptr ? cure.worst : parts_[0])->traffic;
+    const Traffic& worst = (fix.worst != nullptr ? fix.worst : parts_[0])->traffic;
     const bool is_load = worst.totals.sectors >= worst.stores.sectors;
     const auto sectors = is_load ? rate(worst.totals.sectors, worst.totals.requests)
                                  : rate(worst.stores.sectors, worst.stores.requests);
@@ -121,7 +121,7 @@ class LayoutCures {
       // Parts of 16 bytes use half a sector or more, and cannot be made wider.
       return split_share(loads) >= 0.25 && loads.used_share() <= 0.5;
     };
-    const Cure cure = Cure::of(parts_, [&](const WorkPart& part, Demand& demand) {
+    const Fix fix = Fix::of(parts_, [&](const WorkPart& part, Demand& demand) {
       const Totals& loads = part.traffic.totals;
       if (!is_curable(loads)) return;
       const double requests = real(loads.requests), parts = 1 / (1 - split_share(loads));
@@ -137,10 +137,10 @@ class LayoutCures {
       scale(demand, {Need::l2_sectors, Need::l2_requests}, is_dense ? growth : 1);
       demand[Need::dram_reads] *= growth;
     });
-    if (cure.worst == nullptr) return;
-    Finding* const finding = propose("split", cure, false, sectors_at);
+    if (fix.worst == nullptr) return;
+    Finding* const finding = propose("split", fix, false, sectors_at);
     if (finding == nullptr) return;
-    const Totals& worst = cure.worst->traffic.totals;
+    const Totals& worst = fix.worst->traffic.totals;
     finding->title = "Each value of " + name_ + " splits into several requests";
     finding->evidence = "A value takes " + one_decimal(1 / (1 - split_share(worst)), 1, "") +
                         " requests, and each uses " + percent(worst.used_share()) +
@@ -155,7 +155,7 @@ class LayoutCures {
     const u64 evicted = allocation_.l1_misses.evicted;
     const double share = rate(evicted, loads.sectors - loads.l1_hits).value_or(0);
     if (share < 0.25) return;
-    const Cure cure = Cure::of(parts_, [&](const WorkPart& /*part*/, Demand& demand) {
+    const Fix fix = Fix::of(parts_, [&](const WorkPart& /*part*/, Demand& demand) {
       const double in_l2 = demand[Need::l2_sectors] * (1 - share);
       // The first use of a sector is the one that waits for DRAM.
       const Delays& delays = advisor_.work.speeds.delays;
@@ -170,7 +170,7 @@ class LayoutCures {
       demand[Need::dram_reads] = from_dram;
       scale(demand, {Need::l2_sectors, Need::l2_requests}, 1 - share);
     });
-    Finding* const finding = propose("thrashing", cure, true, traffic_at);
+    Finding* const finding = propose("thrashing", fix, true, traffic_at);
     if (finding == nullptr) return;
     finding->title = "L1 loses " + name_ + " before it is used again";
     finding->evidence = percent(share) + " of its misses are of evicted sectors";
@@ -215,7 +215,7 @@ class LayoutCures {
     }
     // Where a request uses little of its sectors, half the size saves fewer than half of them.
     const double kept = is_dense ? 0.5 : 0.7;
-    const Cure cure = Cure::of(parts_, [&](const WorkPart& part, Demand& demand) {
+    const Fix fix = Fix::of(parts_, [&](const WorkPart& part, Demand& demand) {
       const double fewer = (1 - kept) * demand[Need::l2_sectors] * ticks_per_cycle;
       demand[Need::miss_wait] = is_dense ? std::max(0.0, demand[Need::miss_wait] - fewer)
                                          : kept * demand[Need::miss_wait];
@@ -225,7 +225,7 @@ class LayoutCures {
       scale(demand, {Need::l2_sectors, Need::l2_requests, Need::l2_writes}, kept);
       scale(demand, {Need::dram_reads, Need::dram_writes}, 0.5);
     });
-    Finding* const finding = propose("element", cure, !is_wide, traffic_at);
+    Finding* const finding = propose("element", fix, !is_wide, traffic_at);
     if (finding == nullptr) return;
     finding->title = "The elements of " + name_ + " could be smaller";
     finding->evidence =
@@ -244,14 +244,14 @@ class LayoutCures {
     const auto once = [&](Need link) {
       return std::min(1 / real(sector_bytes), sectors / std::max(1.0, demand_[link]));
     };
-    const Cure cure = Cure::of(parts_, [&](const WorkPart& /*part*/, Demand& demand) {
+    const Fix fix = Fix::of(parts_, [&](const WorkPart& /*part*/, Demand& demand) {
       demand[Need::dram_reads] =
           once(Need::host_reads) * std::exchange(demand[Need::host_reads], 0);
       demand[Need::dram_writes] =
           once(Need::host_writes) * std::exchange(demand[Need::host_writes], 0);
       demand[Need::miss_wait] *= real(delays.dram) / delays.host;
     });
-    Finding* const finding = propose("host", cure, false, traffic_at);
+    Finding* const finding = propose("host", fix, false, traffic_at);
     if (finding == nullptr) return;
     finding->title = name_ + " is in pinned host memory";
     finding->evidence =
@@ -265,11 +265,11 @@ class LayoutCures {
   }
 
   void avoid_local_memory() {
-    const Cure cure = Cure::of(parts_, [](const WorkPart& part, Demand& demand) {
+    const Fix fix = Fix::of(parts_, [](const WorkPart& part, Demand& demand) {
       demand = {};
       demand[Need::issue] = -part.requests();
     });
-    Finding* const finding = propose("local", cure, false, sectors_at);
+    Finding* const finding = propose("local", fix, false, sectors_at);
     if (finding == nullptr) return;
     finding->title = "Values live in local memory, not in registers";
     finding->evidence = "That takes " + grouped(allocation_.totals.requests) + " loads and " +
@@ -287,7 +287,7 @@ class LayoutCures {
   Demand demand_{};
 };
 
-inline void try_layout_cures(Advisor& advisor) {
+inline void try_layout_fixes(Advisor& advisor) {
   const ReportData& report = advisor.report;
   std::map<std::string, const AllocationReport*> allocations;
   for (const AllocationReport& part : report.allocations) allocations[part.name] = &part;
@@ -302,7 +302,7 @@ inline void try_layout_cures(Advisor& advisor) {
   for (const WorkPart& part : advisor.work.parts) accesses[part.allocation].push_back(&part);
   for (const auto& [name, parts] : accesses) {
     if (allocations.count(name) != 0 && advisor.matter(parts))
-      LayoutCures(advisor, *allocations[name], parts).try_all();
+      LayoutFixes(advisor, *allocations[name], parts).try_all();
   }
 }
 

@@ -7,14 +7,14 @@
 
 namespace instrument {
 
-struct StatementEffort {
-  dvrprof::detail::Effort effort;
+struct StatementCost {
+  dvrprof::detail::InstructionCost cost;
   dvrprof::detail::SiteTraits traits;  ///< If it is an access.
   u32 joined = 0;                      ///< See join_shared_accesses().
 };
 
 /// `blocks` lists the statements of each basic block. The result has an element for each statement.
-std::vector<StatementEffort> find_efforts(const Function& function,
-                                          const std::vector<std::vector<u32>>& blocks);
+std::vector<StatementCost> find_instruction_costs(const Function& function,
+                                                  const std::vector<std::vector<u32>>& blocks);
 
 }  // namespace instrument

@@ -1,4 +1,4 @@
-#include "capture/instrument/efforts.hpp"
+#include "capture/instrument/instruction_costs.hpp"
 
 #include "capture/instrument/statements.hpp"
 #include "capture/instrument/wide_accesses.hpp"
@@ -6,14 +6,14 @@
 namespace instrument {
 namespace {
 
-using dvrprof::detail::Effort;
+using dvrprof::detail::InstructionCost;
 using dvrprof::detail::SiteTraits;
 
 // Cycles until a result can be used, or until the next instruction can be issued.
 constexpr u32 arithmetic_cycles = 5, compare_cycles = 12, special_cycles = 20, shared_cycles = 28,
               branch_cycles = 10, call_cycles = 25, barrier_cycles = 30;
 
-Effort effort_of_division(const ptx::Statement& statement) {
+InstructionCost cost_of_division(const ptx::Statement& statement) {
   if (has_modifier(statement, {"f64"}) && !has_modifier(statement, {"approx"}))
     return {.estimated = 14, .fp64 = 8, .sfu = 1, .chain = 90};
   if (has_modifier(statement, {"approx", "full"}))
@@ -26,14 +26,14 @@ Effort effort_of_division(const ptx::Statement& statement) {
 }
 
 /// What ptxas usually makes of it. `chain` is its own latency.
-Effort effort_of(const ptx::Statement& statement) {
+InstructionCost cost_of(const ptx::Statement& statement) {
   const std::string_view name = statement.name;
   if (is_one_of(name, {"mov", "cvta"}) || has_modifier(statement, {"param"})) return {};
   if (is_one_of(name, {"ld", "ldu", "st", "atom", "red", "tex", "cp"})) {
     const bool is_on_chip = has_modifier(statement, {"shared", "shared::cta", "const"});
     return {.estimated = 1, .chain = is_on_chip ? shared_cycles : 0};
   }
-  if (is_one_of(name, {"div", "rem", "rcp", "sqrt"})) return effort_of_division(statement);
+  if (is_one_of(name, {"div", "rem", "rcp", "sqrt"})) return cost_of_division(statement);
   if (is_one_of(name, {"bar", "barrier"}) && !has_modifier(statement, {"warp"}))
     return {.estimated = 1, .barriers = 1, .chain = barrier_cycles};
   if (is_one_of(name, {"bra", "brx"})) return {.estimated = 1, .chain = branch_cycles};
@@ -69,11 +69,11 @@ class Timeline {
   explicit Timeline(const Function& function)
       : function_(function),
         ready_(function.parsed.register_count),
-        efforts_(function.fates.size()) {}
+        costs_(function.fates.size()) {}
 
-  std::vector<StatementEffort> run(const std::vector<std::vector<u32>>& blocks) {
-    std::vector<bool> is_loop_head(efforts_.size() + 1);
-    for (u32 i = 0; i < efforts_.size(); ++i) {
+  std::vector<StatementCost> run(const std::vector<std::vector<u32>>& blocks) {
+    std::vector<bool> is_loop_head(costs_.size() + 1);
+    for (u32 i = 0; i < costs_.size(); ++i) {
       if (jumps_back(i)) is_loop_head[function_.parsed.statements[i].target] = true;
     }
     u32 next = 0;
@@ -85,10 +85,10 @@ class Timeline {
     }
     const std::vector<u8> widths = join_shared_accesses(function_, blocks);
     for (size_t i = 0; i < widths.size(); ++i) {
-      efforts_[i].joined = widths[i];
-      if (widths[i] == 1) efforts_[i].effort.estimated = 0;
+      costs_[i].joined = widths[i];
+      if (widths[i] == 1) costs_[i].cost.estimated = 0;
     }
-    return std::move(efforts_);
+    return std::move(costs_);
   }
 
  private:
@@ -104,7 +104,7 @@ class Timeline {
     for (const u32 i : block) {
       if (function_.fates[i] != Fate::counted) continue;
       add_statement(i);
-      latencies += efforts_[i].effort.chain;
+      latencies += costs_[i].cost.chain;
     }
     // The statements share the block's cycles by their latencies.
     u64 before = 0;
@@ -112,7 +112,7 @@ class Timeline {
       const auto part = [&](u64 sum) {
         return sum * (issued_.cycles - begin) / std::max(latencies, 1U);
       };
-      u32& chain = efforts_[i].effort.chain;
+      u32& chain = costs_[i].cost.chain;
       const u64 after = before + chain;
       chain = static_cast<u32>(std::min<u64>(part(after) - part(before), 255));
       before = after;
@@ -121,21 +121,21 @@ class Timeline {
 
   void add_statement(u32 i) {
     const ptx::Statement& statement = function_.parsed.statements[i];
-    const Effort effort = efforts_[i].effort = effort_of(statement);
+    const InstructionCost cost = costs_[i].cost = cost_of(statement);
     Moment at = start_;
     for_each_operand(statement, [&](u32 number) { at.delay_to(ready_[number]); });
     // A loop's next turn, a function or the other warps may need any result.
-    if (jumps_back(i) || effort.barriers != 0 || statement.name == "call") at.delay_to(finished_);
+    if (jumps_back(i) || cost.barriers != 0 || statement.name == "call") at.delay_to(finished_);
 
     Moment done = at;
     if (const std::vector<MemoryUse> uses = memory_uses(statement); !uses.empty())
-      done = add_access(statement, uses[0].probe, at, efforts_[i].traits);
-    done.cycles += effort.chain;
+      done = add_access(statement, uses[0].probe, at, costs_[i].traits);
+    done.cycles += cost.chain;
     for_each_result(statement, [&](u32 number) { ready_[number] = done; });
     finished_.delay_to(done);
     issued_.delay_to(at);
-    if (effort.barriers == 0 && !is_one_of(statement.name, {"bra", "brx", "call", "ret"})) return;
-    issued_.cycles += effort.chain;
+    if (cost.barriers == 0 && !is_one_of(statement.name, {"bra", "brx", "call", "ret"})) return;
+    issued_.cycles += cost.chain;
     start_ = stored_ = issued_;
   }
 
@@ -177,7 +177,7 @@ class Timeline {
 
   const Function& function_;
   std::vector<Moment> ready_;  ///< By register.
-  std::vector<StatementEffort> efforts_;
+  std::vector<StatementCost> costs_;
   Moment start_;     ///< No statement moves up beyond this.
   Moment stored_;    ///< A load cannot pass a store, which may be to its address.
   Moment issued_;    ///< All statements so far have begun.
@@ -187,8 +187,8 @@ class Timeline {
 
 }  // namespace
 
-std::vector<StatementEffort> find_efforts(const Function& function,
-                                          const std::vector<std::vector<u32>>& blocks) {
+std::vector<StatementCost> find_instruction_costs(const Function& function,
+                                                  const std::vector<std::vector<u32>>& blocks) {
   return Timeline(function).run(blocks);
 }
 

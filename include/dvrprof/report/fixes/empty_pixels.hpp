@@ -1,4 +1,4 @@
-// The cure for work on pixels that stay empty. It needs the image, which a report gets last. So it
+// The fix for work on pixels that stay empty. It needs the image, which a report gets last. So it
 // works from the map of the cost, and not from the demands.
 #pragma once
 
@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "dvrprof/report/cures/advisor.hpp"
+#include "dvrprof/report/fixes/advisor.hpp"
 #include "dvrprof/report/limits.hpp"
 
 namespace dvrprof::detail {
@@ -43,11 +43,11 @@ inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
   }
   if (filled == 0) return std::nullopt;
   // Cheap tiles are being skipped already, and show what that costs.
-  const double dear = of_filled / filled / 4;
+  const double expensive = of_filled / filled / 4;
   double wasted = 0;
   for (const Tile& tile : tiles) {
-    if (tile.is_empty && tile.seconds > dear)
-      wasted += tile.seconds - (cheapest < dear ? cheapest : 0);
+    if (tile.is_empty && tile.seconds > expensive)
+      wasted += tile.seconds - (cheapest < expensive ? cheapest : 0);
   }
 
   // The launches and their longest blocks stay.
@@ -73,13 +73,13 @@ inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
   finding.advice =
       "Skip empty space: clip the rays to tighter bounds, or test a coarse grid of what is visible "
       "first.";
-  const auto dearest =
+  const auto most_expensive =
       std::max_element(cost.lines.begin(), cost.lines.end(),
                        [](const LineCost& a, const LineCost& b) { return a.seconds < b.seconds; });
-  if (dearest != cost.lines.end()) {
-    finding.file = dearest->file;
-    finding.line = dearest->line;
-    finding.callers = dearest->callers;
+  if (most_expensive != cost.lines.end()) {
+    finding.file = most_expensive->file;
+    finding.line = most_expensive->line;
+    finding.callers = most_expensive->callers;
   }
   found.weight = [&report, background](std::size_t i) {
     return report.image[i] == background ? real(report.pixels.cost[i]) : 0;

@@ -1,4 +1,4 @@
-// Cures that change how a pass fills the GPU.
+// Fixes that change how a pass fills the GPU.
 #pragma once
 
 #include <algorithm>
@@ -7,15 +7,15 @@
 #include <utility>
 #include <vector>
 
-#include "dvrprof/report/cures/advisor.hpp"
+#include "dvrprof/report/fixes/advisor.hpp"
 #include "dvrprof/report/limits.hpp"
 
 namespace dvrprof::detail {
 
-class LaunchCures {
+class LaunchFixes {
  public:
   /// `typical` is the pass's longest launch.
-  LaunchCures(Advisor& advisor, const LaunchWork& typical)
+  LaunchFixes(Advisor& advisor, const LaunchWork& typical)
       : advisor_(advisor), gpu_(advisor.work.gpu), typical_(typical) {
     const std::vector<PassWork>& passes = advisor.work.passes;
     if (passes.size() > 1) of_pass_ = " of " + passes[typical.pass].name;
@@ -31,7 +31,7 @@ class LaunchCures {
   }
 
  private:
-  Cure cure(std::function<void(LaunchWork&)> on_launch) const {
+  Fix fix(std::function<void(LaunchWork&)> on_launch) const {
     return {{{typical_.pass, {}}}, std::move(on_launch)};
   }
 
@@ -52,7 +52,7 @@ class LaunchCures {
     LaunchWork after = typical_;
     apply(after);
     if (after.blocks_per_sm <= typical_.blocks_per_sm) return nullptr;
-    Candidate* const found = advisor_.propose(rule, cure(apply), true);
+    Candidate* const found = advisor_.propose(rule, fix(apply), true);
     if (found == nullptr) return nullptr;
     found->finding.evidence = "An SM holds " + warps_of(typical_) +
                               " of the warps that it could. With " + with + " it would hold " +
@@ -94,7 +94,7 @@ class LaunchCures {
     constexpr u32 warps = 4;
     if (typical_.warps_per_block > warps / 2) return;
     Candidate* const found = advisor_.propose(
-        "blocks", cure([this](LaunchWork& launch) {
+        "blocks", fix([this](LaunchWork& launch) {
           const u32 group = std::max(1U, warps / launch.warps_per_block);
           std::vector<LaunchWork::Block> joined(divide_up(launch.blocks.size(), group), {0, 0});
           for (std::size_t i = 0; i < launch.blocks.size(); ++i) {
@@ -124,11 +124,11 @@ class LaunchCures {
       mean += block.longest / real(typical_.blocks.size());
     }
     if (longest <= 2 * mean) return;
-    const Cure sorted = cure([](LaunchWork& launch) {
+    const Fix sorted = fix([](LaunchWork& launch) {
       std::stable_sort(launch.blocks.begin(), launch.blocks.end(),
                        [](const auto& a, const auto& b) { return a.longest > b.longest; });
     });
-    const Cure even = cure([](LaunchWork& launch) {
+    const Fix even = fix([](LaunchWork& launch) {
       double longests = 0, sums = 0;
       for (const LaunchWork::Block& block : launch.blocks) {
         longests += block.longest;
@@ -157,7 +157,7 @@ class LaunchCures {
   std::string of_pass_;
 };
 
-inline void try_launch_cures(Advisor& advisor) {
+inline void try_launch_fixes(Advisor& advisor) {
   const FrameWork& work = advisor.work;
   std::map<u32, std::size_t> longest;
   for (std::size_t i = 0; i < work.launches.size(); ++i) {
@@ -166,7 +166,7 @@ inline void try_launch_cures(Advisor& advisor) {
   }
   for (const auto& [pass, launch] : longest) {
     if (Advisor::is_worth_it(work.passes[pass].estimate.seconds / work.estimate.seconds, false))
-      LaunchCures(advisor, work.launches[launch]).try_all();
+      LaunchFixes(advisor, work.launches[launch]).try_all();
   }
 }
 

@@ -1,4 +1,4 @@
-// Cures that fill a warp's idle lanes.
+// Fixes that fill a warp's idle lanes.
 #pragma once
 
 #include <algorithm>
@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "dvrprof/report/cures/advisor.hpp"
+#include "dvrprof/report/fixes/advisor.hpp"
 
 namespace dvrprof::detail {
 
-class LaneCures {
+class LaneFixes {
  public:
-  explicit LaneCures(Advisor& advisor)
+  explicit LaneFixes(Advisor& advisor)
       : advisor_(advisor),
         report_(advisor.report),
         delays_(advisor.work.speeds.delays),
@@ -93,15 +93,15 @@ class LaneCures {
     });
     if (!advisor_.matter(parts) || report_.width < 8 || report_.height < 4) return;
     const double factor = share_of_steps_in_tiles();
-    Cure cure = Cure::of(parts, [&](const WorkPart& part, Demand& demand) {
+    Fix fix = Fix::of(parts, [&](const WorkPart& part, Demand& demand) {
       const double closer = share_of_sectors_in_tile(part);
       const double least = std::min(demand[Need::l1], part.requests() * delays_.least_request);
       demand[Need::l1] = least + closer * (demand[Need::l1] - least);
       scale(demand, {Need::l2_sectors, Need::l2_requests}, closer);
       pack(demand, factor, part.requests());
     });
-    cure.longest_block = longest_ray();
-    Candidate* const found = advisor_.propose("tile", cure);
+    fix.longest_block = longest_ray();
+    Candidate* const found = advisor_.propose("tile", fix);
     if (found == nullptr) return;
     found->finding.title = "Warps are strips of 32 pixels";
     found->finding.evidence =
@@ -146,16 +146,16 @@ class LaneCures {
     const Parts parts =
         advisor_.parts_where([](const WorkPart& part) { return part.lanes < enough_lanes; });
     if (!advisor_.matter(parts)) return;
-    Cure cure = Cure::of(parts, [&](const WorkPart& part, Demand& demand) {
+    Fix fix = Fix::of(parts, [&](const WorkPart& part, Demand& demand) {
       pack(demand, std::max(part.lanes, 1.0 / warp_size), part.requests());
     });
-    cure.longest_block = longest_ray();
-    if (cure.worst == nullptr || advisor_.gain(cure) < 3 * attainable) return;
-    Candidate* const found = advisor_.propose("divergence", cure, true);
+    fix.longest_block = longest_ray();
+    if (fix.worst == nullptr || advisor_.gain(fix) < 3 * attainable) return;
+    Candidate* const found = advisor_.propose("divergence", fix, true);
     if (found == nullptr) return;
     found->finding.title = "Lanes diverge";
-    found->finding.evidence = "Only " + one_decimal(cure.worst->lanes, warp_size, "") +
-                              " of 32 lanes are active on this line" + scope_of(*cure.worst) + '.';
+    found->finding.evidence = "Only " + one_decimal(fix.worst->lanes, warp_size, "") +
+                              " of 32 lanes are active on this line" + scope_of(*fix.worst) + '.';
     found->finding.advice =
         "Give a warp rays that do the same: a compact tile of pixels, shorter lists to search, or "
         "rays sorted by what they will do.";

@@ -1,4 +1,4 @@
-// Tries a cure: changes a frame's demands as it would, and runs the model of time again. So the
+// Tries a fix: changes a frame's demands as it would, and runs the model of time again. So the
 // next limit caps every gain.
 #pragma once
 
@@ -16,7 +16,7 @@ namespace dvrprof::detail {
 
 using Parts = std::vector<const WorkPart*>;
 
-struct Cure {
+struct Fix {
   std::map<u32, Demand> changes;  ///< By pass: what it adds to the demand. Mostly that is negative.
   /// If set, it is given each launch of those passes afterwards.
   std::function<void(LaunchWork&)> on_launch;
@@ -26,8 +26,8 @@ struct Cure {
 
   /// Calls change(part, demand) with a copy of each part's demand.
   template <class Change>
-  static Cure of(const Parts& parts, const Change& change) {
-    Cure cure;
+  static Fix of(const Parts& parts, const Change& change) {
+    Fix fix;
     double most = 0;
     for (const WorkPart* part : parts) {
       Demand after = part->demand, before = part->demand;
@@ -38,12 +38,12 @@ struct Cure {
         if (old > 0)
           saved = std::max(saved, part->seconds * (1 - weight_in(entry.unit, after) / old));
       }
-      if (saved > most) cure.worst = part;
+      if (saved > most) fix.worst = part;
       most = std::max(most, saved);
       before *= -1;
-      cure.changes[part->pass] += after += before;
+      fix.changes[part->pass] += after += before;
     }
-    return cure;
+    return fix;
   }
 };
 
@@ -66,37 +66,37 @@ class Advisor {
     return found;
   }
 
-  /// Whether they take enough of the frame's time to try a cure on.
+  /// Whether they take enough of the frame's time to try a fix on.
   bool matter(const Parts& parts) const {
     double seconds = 0;
     for (const WorkPart* part : parts) seconds += part->seconds;
     return seconds > least_gain / 4 * work.estimate.seconds;
   }
 
-  /// The share of the frame's time that the cure saves.
-  double gain(const Cure& cure) const {
+  /// The share of the frame's time that the fix saves.
+  double gain(const Fix& fix) const {
     double saved = 0;
     for (std::size_t i = 0; i < work.launches.size(); ++i) {
-      const auto change = cure.changes.find(work.launches[i].pass);
-      if (change == cure.changes.end()) continue;
+      const auto change = fix.changes.find(work.launches[i].pass);
+      if (change == fix.changes.end()) continue;
       LaunchWork launch = work.launches[i];
-      apply(change->second, cure.longest_block, launch);
-      if (cure.on_launch) cure.on_launch(launch);
+      apply(change->second, fix.longest_block, launch);
+      if (fix.on_launch) fix.on_launch(launch);
       saved += work.estimates[i].seconds - estimate_time(launch, work.speeds).seconds;
     }
     return saved / work.estimate.seconds;
   }
 
-  /// Returns a new finding, for the caller to describe; or null if the cure is not worth a word.
-  Candidate* propose(const char* rule, const Cure& cure, bool at_most = false) {
-    const double share = gain(cure);
+  /// Returns a new finding, for the caller to describe; or null if the fix is not worth a word.
+  Candidate* propose(const char* rule, const Fix& fix, bool at_most = false) {
+    const double share = gain(fix);
     if (!is_worth_it(share, at_most)) return nullptr;
     Candidate& candidate = candidates.emplace_back();
     Finding& finding = candidate.finding;
     finding.rule = rule;
     finding.share = share;
     finding.at_most = at_most;
-    if (const WorkPart* const worst = cure.worst != nullptr ? cure.worst : dearest_in(cure)) {
+    if (const WorkPart* const worst = fix.worst != nullptr ? fix.worst : most_expensive_in(fix)) {
       finding.file = worst->site.file;
       finding.line = worst->site.line;
       finding.code = worst->site.text;
@@ -142,14 +142,14 @@ class Advisor {
     }
   }
 
-  const WorkPart* dearest_in(const Cure& cure) const {
-    const WorkPart* dearest = nullptr;
+  const WorkPart* most_expensive_in(const Fix& fix) const {
+    const WorkPart* most_expensive = nullptr;
     for (const WorkPart& part : work.parts) {
-      if (cure.changes.count(part.pass) != 0 &&
-          (dearest == nullptr || part.seconds > dearest->seconds))
-        dearest = &part;
+      if (fix.changes.count(part.pass) != 0 &&
+          (most_expensive == nullptr || part.seconds > most_expensive->seconds))
+        most_expensive = &part;
     }
-    return dearest;
+    return most_expensive;
   }
 };
 
