@@ -27,7 +27,7 @@ const stbtt_fontinfo* font() {
 
 bool spelt_out = false;
 
-/// A byte that does not fit UTF-8 becomes U+FFFD.
+/// Decodes UTF-8. An invalid byte becomes U+FFFD, and a glyph that the font lacks "<U+XXXX>".
 std::vector<int> code_points(const std::string& text) {
   std::vector<int> points;
   for (const char32_t point : utf8::utf8to32(utf8::replace_invalid(text))) {
@@ -60,7 +60,8 @@ float width_of(const std::vector<int>& points, float scale) {
   return width;
 }
 
-/// Keeps both ends, since names often differ only there.
+/// Fits text to `max_width` pixels by eliding its middle, since names often differ only at the
+/// ends.
 std::vector<int> shorten(std::vector<int> points, float scale, float max_width) {
   if (width_of(points, scale) <= max_width) return points;
   constexpr int ellipsis = 0x2026;

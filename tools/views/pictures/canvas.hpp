@@ -1,4 +1,4 @@
-// Draws rectangles, lines, pictures and text. Whatever falls outside is clipped.
+// Draws rectangles, lines, pictures and text into an RGB image, clipped to its bounds.
 #pragma once
 
 #include <string>
@@ -21,17 +21,17 @@ class Canvas {
   Canvas(int width, int height, io::Rgb background);
 
   void fill(int x, int y, int width, int height, io::Rgb colour);
-  /// Coordinates are continuous, so the middle of the first pixel is (0.5, 0.5).
+  /// Draws an antialiased line. The centre of the top left pixel is (0.5, 0.5).
   void stroke(double x0, double y0, double x1, double y1, double thickness, io::Rgb colour);
   void paste(int x, int y, const io::Picture& picture);
 
-  /// One line of UTF-8, with its top left corner at (x, y). What exceeds `max_width` is cut from
-  /// its middle.
+  /// Draws a line of UTF-8 with its top left corner at (x, y). Text wider than `max_width` pixels
+  /// has its middle elided.
   void write(int x, int y, const std::string& text, const TextStyle& style, int max_width);
 
   static int measure(const std::string& text, const TextStyle& style);
 
-  /// Whether any text so far had a character that the font lacks. Those are written as their codes.
+  /// Whether any character so far was missing from the font, and so was drawn as <U+XXXX>.
   static bool has_spelt_out();
 
   const io::Picture& picture() const { return picture_; }

@@ -5,7 +5,7 @@
 namespace tools {
 
 io::Rgb curve_colour(std::size_t index) {
-  // After Okabe and Ito, for readers with any colour vision.
+  // After Okabe and Ito's palette, which colour-blind readers can tell apart.
   constexpr std::array<io::Rgb, 8> colours = {{{0, 114, 178},
                                                {213, 94, 0},
                                                {0, 158, 115},

@@ -1,4 +1,3 @@
-// A line chart.
 #pragma once
 
 #include <array>
@@ -9,7 +8,7 @@
 
 namespace tools {
 
-/// Places on an axis run from 0 to 1.
+/// A line chart. Positions of ticks and points run from 0 to 1 on both axes.
 struct Chart {
   struct Tick {
     double at;
@@ -18,18 +17,18 @@ struct Chart {
   struct Curve {
     io::Rgb colour;
     std::vector<std::array<double, 2>> points;
-    std::string key{};  ///< Written in the chart's corner, if it is not empty.
+    std::string key{};  ///< The curve's entry in the legend; empty for none.
   };
 
   std::string title, note;
   std::vector<Tick> across, up;
   std::vector<Curve> curves{};
 
-  /// Fills the rectangle. `unit` is the height of a line of text.
+  /// Draws the chart into a rectangle. `unit` is the height of a line of text, in pixels.
   void draw(Canvas& canvas, int x, int y, int width, int height, int unit) const;
 };
 
-/// They repeat after eight.
+/// The colour of a chart's curve number `index`. Colours repeat after eight.
 io::Rgb curve_colour(std::size_t index);
 
 }  // namespace tools

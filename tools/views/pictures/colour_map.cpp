@@ -10,7 +10,7 @@ namespace {
 
 using Channels = std::array<double, 3>;
 
-/// The conversion that Björn Ottosson gives with Oklab (2020), to linear sRGB.
+/// Converts Oklab to linear sRGB, with the matrices published by Björn Ottosson (2020).
 Channels oklab_to_linear(const Channels& colour) {
   const auto [lightness, a, b] = colour;
   const double l = std::pow(lightness + 0.3963377774 * a + 0.2158037573 * b, 3);

@@ -12,8 +12,8 @@ namespace {
 
 using Values = std::vector<double>;
 
-/// The magnitude that this share of the pixels with data stays at or below.
-double quantile(const std::vector<Values>& maps, double share) {
+/// A quantile of the maps' absolute values, ignoring NaN. `fraction` is from 0 to 1.
+double quantile(const std::vector<Values>& maps, double fraction) {
   Values all;
   for (const Values& map : maps) {
     for (const double value : map) {
@@ -21,7 +21,7 @@ double quantile(const std::vector<Values>& maps, double share) {
     }
   }
   if (all.empty()) return 0;
-  const auto at = all.begin() + std::lround(share * static_cast<double>(all.size() - 1));
+  const auto at = all.begin() + std::lround(fraction * static_cast<double>(all.size() - 1));
   std::nth_element(all.begin(), at, all.end());
   return *at;
 }
@@ -56,7 +56,7 @@ std::string change_text(const Metric& before, const Metric& after) {
          ')';
 }
 
-/// Sizes are in pixels, and text grows with the panels.
+/// Lays out and draws the grid of maps. Sizes are in pixels; `unit_` is the height of a text line.
 class Grid {
  public:
   Grid(const std::vector<NamedReport>& reports, const PlotStyle& style)
@@ -136,7 +136,7 @@ class Grid {
     }
   }
 
-  /// A row's title, and the line below that.
+  /// The title and subtitle of a row of maps.
   std::pair<std::string, std::string> heading_of(const MapChoice& choice) const {
     const MetricKind& kind = *choice.kind;
     const std::string title = with_time_name(kind.title, common_time_name(reports_));
@@ -152,7 +152,7 @@ class Grid {
                                                        : ""};
   }
 
-  /// The frame's figure. Memory time says so where the row's title does not.
+  /// Formats a whole-frame value, and adds "of memory time" if the row's title does not say so.
   std::string figure_of(const Metric& metric) const {
     if (!metric.choice().kind->is_time()) return short_figure(metric.overall(), metric.is_rate());
     const std::string name = dvrprof::detail::time_name(metric.report());
@@ -160,7 +160,7 @@ class Grid {
            (name == common_time_name(reports_) ? "" : " of " + name);
   }
 
-  /// Whether the frame's figure of that column can be set against the first one's.
+  /// Whether the report in `column` can be compared with the first report on this metric.
   bool is_comparable(std::size_t column, const MetricKind& kind) const {
     return (kind.is_time() ? why_times_differ : why_not_comparable)(reports_[0], reports_[column])
         .empty();

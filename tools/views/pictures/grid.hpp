@@ -1,4 +1,4 @@
-// Sets reports side by side: a column for each, and a row with one scale for each map.
+// Draws reports side by side: a column per report, and a row per map with a common colour scale.
 #pragma once
 
 #include "tools/views/pictures/panel.hpp"

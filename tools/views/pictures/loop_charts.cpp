@@ -57,7 +57,8 @@ Chart idle_chart(const std::string& name, const Versions& versions) {
   return chart;
 }
 
-/// A threshold of 0 never regroups, so each curve begins at the loop's own utilisation.
+/// Plots predicted lane utilisation against the regrouping threshold, a curve per interval. A
+/// threshold of 0 never regroups, so each curve starts at the recorded utilisation.
 Chart prediction_chart(const std::string& name, const LoopReport& loop) {
   Chart chart{name + ": if regrouped", "predicted utilisation, by threshold P", percent_ticks(),
               percent_ticks()};

@@ -6,11 +6,12 @@
 
 namespace tools {
 
-/// `versions` has the loop of each report, or null. The predictions are the first that there are.
+/// `versions` holds the named loop from each report, or null where a report lacks it. The chart of
+/// predictions uses the first version that has any.
 std::vector<Chart> loop_charts(const std::string& name,
                                const std::vector<const dvrprof::LoopReport*>& versions);
 
-/// A row of charts for each loop. Throws if there is none.
+/// Draws a row of charts for each loop. Throws if the reports have no loop.
 io::Picture draw_loops(const std::vector<NamedReport>& sources, const PlotStyle& style);
 
 }  // namespace tools

@@ -11,7 +11,7 @@ namespace {
 
 using dvrprof::detail::duration;
 
-/// Sizes are in pixels. By default the picture fits a screen of 1366x768.
+/// Draws one report's overview. Sizes are in pixels; by default it fits a 1366x768 screen.
 class Overview {
  public:
   Overview(const NamedReport& source, const PlotStyle& style)
@@ -94,7 +94,7 @@ class Overview {
            ". This capture sees no instructions, so the frame's time and limit are unknown";
   }
 
-  /// What the buffer's own counts say.
+  /// The buffer's branching rate and L1 hit rate, for a map's caption; empty if it had no loads.
   std::string describe_buffer(const std::string& name) const {
     for (const dvrprof::AllocationReport& part : report_.allocations) {
       const dvrprof::Totals& loads = part.totals;

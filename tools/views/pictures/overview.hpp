@@ -1,15 +1,15 @@
-// The first picture: the verdict, and the few maps that lead to it.
+// The overview, which `dvrprof plot` draws by default: the verdict and the maps that explain it.
 #pragma once
 
 #include "tools/views/pictures/panel.hpp"
 
 namespace tools {
 
-/// The maps beside the render, as for MapChoice: the time, the idle lanes, and the most expensive
-/// buffers. A report with no cost has its lanes and its traffic instead.
+/// The overview's maps, named as for MapChoice: time, idle lanes, and the most expensive buffers.
+/// For a report with no modelled time: branching rate, requests, and bytes from L2 by buffer.
 std::vector<std::string> overview_maps(const ReportData& report);
 
-/// Several reports go one below the other.
+/// Draws the overview of each report, one below the other.
 io::Picture draw_overview(const std::vector<NamedReport>& reports, const PlotStyle& style);
 
 }  // namespace tools

@@ -1,4 +1,4 @@
-// What sheets and grids share.
+// Options and drawing helpers common to the layouts of `dvrprof plot`.
 #pragma once
 
 #include <optional>
@@ -11,44 +11,45 @@ namespace tools {
 
 struct PlotStyle {
   ColourMap colours = ColourMap::uniform();
-  /// The longer side of a map. 0: near the frame's.
+  /// The longer side of each map, in pixels; 0 lets the layout choose.
   int panel_size = 0;
 
   bool loops = false;  ///< Draw only the charts of loops, with a curve for each report.
 
-  // Of a sheet.
-  bool full = false;  ///< Draw a sheet, and not the overview.
+  // Options of the sheet, which has all maps of a report.
+  bool full = false;  ///< Draw the sheet instead of the overview.
   int columns = 6;
-  std::vector<std::string> allocations;  ///< Empty: all that had loads.
+  std::vector<std::string> allocations;  ///< Allocations to draw; empty for all with loads.
 
-  // Of a grid.
-  std::vector<std::string> maps;  ///< As for MapChoice, or "image".
-  bool difference = false;        ///< From the first report.
-  bool fit = false;               ///< Scales of rates leave out what hardly any pixel has.
-  bool logarithmic = false;       ///< For counts.
+  // Options of the grid, which has a column for each report.
+  std::vector<std::string> maps;  ///< A row each: a MapChoice name, or "image".
+  bool difference = false;        ///< Subtract the first report's map from the others.
+  bool fit = false;               ///< Fit the colour scale to the values, ignoring outliers.
+  bool logarithmic = false;       ///< Use a logarithmic scale for counts.
 };
 
 struct MapSize {
   int width, height;
 };
 
-/// With `side` as the longer one. A frame that is only a strip is stretched until it can be seen.
+/// The frame's size scaled so that its longer side is `side` pixels. Neither side is below 24.
 MapSize map_size(const ReportData& report, double side);
 
-/// Pixels are repeated or averaged.
+/// Resizes with a box filter: pixels are repeated when enlarging, and averaged when shrinking.
 io::Picture resize(const io::Picture& picture, MapSize size);
 
-/// The rendered frame that the report carries.
+/// The rendered image stored in the report, if there is one.
 std::optional<io::Picture> image_of(const ReportData& report);
 
-/// Throws, and lists the names, unless some report has each of these allocations.
+/// Checks that each name in `wanted` is an allocation, counter, branch or loop (as `of` says) in
+/// some report. Otherwise throws, with the valid names.
 void check_parts_exist(MetricKind::Of of, const std::vector<NamedReport>& reports,
                        const std::vector<std::string>& wanted);
 
-/// A white one, or an error if it would be absurdly large.
+/// A white canvas. Throws if it would exceed 250 million pixels.
 Canvas blank_canvas(long long width, long long height);
 
-/// With a frame around it, since afmhot ends in the white of the paper.
+/// Pastes a picture with a grey border, since afmhot's top colour is the background's white.
 void paste_framed(Canvas& canvas, int x, int y, const io::Picture& picture);
 
 }  // namespace tools

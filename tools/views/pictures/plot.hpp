@@ -1,4 +1,4 @@
-// dvrprof plot
+// Runs `dvrprof plot`: loads reports and draws their maps into a PNG.
 #pragma once
 
 #include "tools/views/pictures/panel.hpp"
@@ -7,7 +7,7 @@ namespace tools {
 
 struct PlotCommand {
   std::vector<std::string> reports;
-  std::vector<std::string> images;  ///< None, or one for each report, in place of its own.
+  std::vector<std::string> images;  ///< PNGs that replace the renders: none, or one per report.
   std::string output;
   PlotStyle style;
 };

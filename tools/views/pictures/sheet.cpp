@@ -12,7 +12,7 @@ namespace {
 
 using dvrprof::detail::duration;
 
-/// One report's part of the sheet. Sizes are in pixels, and text grows with the panels.
+/// Draws one report's part of the sheet. Sizes are in pixels; `unit_` is the height of a text line.
 class Section {
  public:
   Section(const NamedReport& source, const PlotStyle& style)
@@ -71,11 +71,11 @@ class Section {
 
  private:
   struct Panel {
-    std::optional<Metric> metric;  ///< Or else the render.
+    std::optional<Metric> metric;  ///< Empty for the rendered image or a chart.
     std::string note;
     int column, row;
-    std::optional<double> most{};  ///< The top of a counter's scale.
-    std::optional<Chart> chart{};  ///< In place of a map.
+    std::optional<double> most{};  ///< The top of the colour scale, if the map has its own.
+    std::optional<Chart> chart{};  ///< Drawn instead of a map, if set.
   };
 
   TextStyle small() const { return {unit_ * 17 / 20, pale_ink}; }
@@ -110,7 +110,7 @@ class Section {
       }
     }
     add_map("branching", " overall; 100% is no divergence");
-    add_map("activity", " overall; the share of its warp's requests");
+    add_map("activity", " overall; the fraction of its warp's requests");
     add_map("requests", " in all");
     if (const auto& code = source_.report.code) {
       add_count("instructions", code->pixels.instructions);
@@ -133,7 +133,7 @@ class Section {
       if (wanted.empty() ? allocation.totals.sectors == 0
                          : std::count(wanted.begin(), wanted.end(), allocation.name) == 0)
         continue;
-      // An allocation's two maps stay side by side.
+      // Start a new row if an allocation's L1 and L2 maps would not fit side by side.
       if (style_.columns > 1 && place % style_.columns == style_.columns - 1) ++place;
       const dvrprof::Totals& loads = allocation.totals;
       const std::string mark = allocation.estimate ? " (estimate)" : "";

@@ -1,4 +1,4 @@
-// Each buffer along its addresses: what is hot, what is fetched again and again, and what is never read.
+// The Addresses tab: how often each address range of a buffer is read, fetched, or never read.
 import { page } from "./data.js";
 import { element, remark } from "./dom.js";
 import { brief, decimal, grouped, percent, percentage, sum } from "./format.js";

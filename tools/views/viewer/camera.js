@@ -1,4 +1,4 @@
-// Where a frame lies in a canvas. Zoom and centre are in the state, so all panels move together.
+// Maps frame pixels to canvas coordinates. Zoom and centre are shared, so all panels move together.
 import { clamp } from "./format.js";
 import { state, update } from "./state.js";
 
@@ -7,7 +7,7 @@ export class Camera {
   constructor(canvas, { width, height }) {
     this.frame = { width, height };
     this.middle = { x: canvas.clientWidth / 2, y: canvas.clientHeight / 2 };
-    /** CSS pixels for one of the frame. */
+    /** CSS pixels per frame pixel. */
     this.scale = state.zoom * Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
     this.left = this.middle.x - state.x * width * this.scale;
     this.top = this.middle.y - state.y * height * this.scale;
@@ -23,12 +23,12 @@ export class Camera {
     ];
   }
 
-  /** The nearest pixel of the frame. @param {Point} point On the canvas. */
+  /** The frame pixel nearest to a canvas position. @param {Point} point */
   pixelAt({ x, y }) {
     return this.nearest({ x: (x - this.left) / this.scale, y: (y - this.top) / this.scale });
   }
 
-  /** Whether the frame is there, and not the margin. @param {Point} point On the canvas. */
+  /** Whether a canvas position lies inside the frame. @param {Point} point */
   shows({ x, y }) {
     const [left, top, width, height] = this.onCanvas({ ...this.frame, x: 0, y: 0 });
     return x >= left && x < left + width && y >= top && y < top + height;
@@ -42,7 +42,7 @@ export class Camera {
     };
   }
 
-  /** Moves the frame by so many CSS pixels. @param {number} right @param {number} down */
+  /** Moves the frame by an offset in CSS pixels. @param {number} right @param {number} down */
   pan(right, down, zoom = state.zoom) {
     const { width, height } = this.frame;
     update({
@@ -52,20 +52,20 @@ export class Camera {
     });
   }
 
-  /** What is at `point` stays there. @param {number} factor @param {Point} point */
+  /** Zooms about a fixed canvas position. @param {number} factor @param {Point} point */
   zoom(factor, point) {
-    // Far enough for one pixel to be an eighth of the panel.
+    // At the largest zoom, one frame pixel fills an eighth of the panel.
     const zoom = clamp(
       state.zoom * factor,
       1,
       Math.max(this.frame.width / 8, this.frame.height / 8, 2),
     );
-    const share = state.zoom / zoom - 1;
+    const shift = state.zoom / zoom - 1;
     if (zoom === 1) update({ zoom, x: 0.5, y: 0.5 });
-    else this.pan((point.x - this.middle.x) * share, (point.y - this.middle.y) * share, zoom);
+    else this.pan((point.x - this.middle.x) * shift, (point.y - this.middle.y) * shift, zoom);
   }
 
-  /** Pans as little as brings the pixel into view. @param {Point} pixel */
+  /** Pans by the smallest distance that brings the pixel into view. @param {Point} pixel */
   reveal(pixel) {
     const [x, y, size] = this.onCanvas({ ...pixel, width: 1, height: 1 });
     this.pan(clamp(x, 0, 2 * this.middle.x - size) - x, clamp(y, 0, 2 * this.middle.y - size) - y);

@@ -1,4 +1,4 @@
-// The tables of what changed from one report to another.
+// The Changes tab: the differences between the base report and the current one.
 import { page } from "./data.js";
 import { element, remark } from "./dom.js";
 import { decimal, duration, percentage, signed } from "./format.js";
@@ -18,7 +18,7 @@ function pairUp(before, after) {
 }
 
 /**
- * A count changes by percent, and a rate by points.
+ * A column of the changes in `column`: in percent for a count, in percentage points for a rate.
  * @template Part @param {import("./tables.js").Column<Part>} column
  * @returns {import("./tables.js").Column<Pair<Part>>}
  */

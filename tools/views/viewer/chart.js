@@ -1,4 +1,4 @@
-// Line charts.
+// Draws line charts as SVG.
 
 /**
  * @param {string} tag @param {Record<string, string | number>} attributes @param {(Node |
@@ -11,12 +11,12 @@ function shape(tag, attributes, ...children) {
   return made;
 }
 
-/** Steps of the golden angle keep neighbours apart. @param {number} index */
+/** Hues advance by the golden angle, so that successive curves differ. @param {number} index */
 export const curveColour = (index) =>
   `oklch(${index % 2 ? 0.82 : 0.7} 0.15 ${240 + 137.5 * index})`;
 
 /**
- * Places on an axis run from 0 to 1.
+ * Positions on an axis run from 0 to 1.
  * @typedef {{at: number, text: string, strong?: boolean}} Tick
  * @typedef {{name: string, colour: string, strong: boolean, points: Point[]}} Curve
  */
@@ -25,8 +25,8 @@ export const curveColour = (index) =>
 export const percentTicks = [0, 25, 50, 75, 100].map((n) => ({ at: n / 100, text: `${n}%` }));
 
 /**
- * Points with no data are left out. @param {string} label @param {Tick[]} across @param {Tick[]}
- * up @param {Curve[]} curves
+ * Draws the curves, with ticks `across` on the x axis and `up` on the y axis. Skips NaN points.
+ * @param {string} label @param {Tick[]} across @param {Tick[]} up @param {Curve[]} curves
  */
 export function lineChart(label, across, up, curves, height = 240) {
   const x = (/** @type {number} */ at) => 48 + 540 * at;
@@ -61,9 +61,8 @@ export function lineChart(label, across, up, curves, height = 240) {
 }
 
 /**
- * The hit rate against the size of L1.
- * @param {Allocation[]} allocations @param {number} ways Of the real L1. @param {string | null}
- *     current
+ * Plots each allocation's L1 hit rate against L1 size. `ways` is the modelled L1's associativity.
+ * @param {Allocation[]} allocations @param {number} ways @param {string | null} current
  */
 export function sizeChart(allocations, ways, current) {
   const most = Math.max(2, ...allocations.map(({ l1_hits_by_ways }) => l1_hits_by_ways.length));

@@ -1,4 +1,5 @@
-// The bar above the maps. Each control sets a part of the state, and follows it.
+// The toolbar above the maps. Each control sets one field of the state, and updates when it
+// changes.
 import { page } from "./data.js";
 import { byId, element } from "./dom.js";
 import { fitRange, showPeak } from "./maps.js";

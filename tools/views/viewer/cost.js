@@ -1,4 +1,4 @@
-// The verdict, the findings, and the tables of the modelled time.
+// The Findings tab, and the Cost tab with its tables of modelled time.
 import { page } from "./data.js";
 import { element, link } from "./dom.js";
 import { duration, geometry, percent, percentage } from "./format.js";
@@ -6,8 +6,8 @@ import { state, update, wholeView } from "./state.js";
 import { makeTable } from "./tables.js";
 import { ownMapLink } from "./traffic.js";
 
-/** The map that shows a rule's fault best. @type {Record<string, string>} */
-const faultMetrics = {
+/** For each finding's rule, the metric that shows the problem. @type {Record<string, string>} */
+const metricOfRule = {
   coalescing: "used",
   split: "sectors",
   divergence: "branching",
@@ -22,7 +22,7 @@ const faultMetrics = {
 export function findingsTab({ findings, cost, verdict }) {
   const articles = findings.map((finding, rank) => {
     const { rule, allocation, region } = finding;
-    const metric = faultMetrics[rule] ?? (cost ? "cost" : "requests");
+    const metric = metricOfRule[rule] ?? (cost ? "cost" : "requests");
     const show = () =>
       update({ ...wholeView, metric, allocation: `:${allocation}`, region: geometry(region) });
     return element(

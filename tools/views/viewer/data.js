@@ -1,14 +1,17 @@
-// Reads the reports from the page. A map is unpacked when it is first needed.
+// Reads the reports embedded in the page. A pixel map is decompressed when it is first needed.
 import { byId } from "./dom.js";
 
 /** @type {PageData} */
 export const page = JSON.parse(byId("page-data").textContent ?? "");
 
-/** The most recently used come last. @type {Map<number, Promise<Counts>>} */
+/** LRU cache of decompressed maps, oldest first. @type {Map<number, Promise<Counts>>} */
 const unpacked = new Map();
-const mostMaps = Math.max(16, 2 ** 27 / Math.max(...page.reports.map((r) => r.width * r.height)));
+const maxMaps = Math.max(16, 2 ** 27 / Math.max(...page.reports.map((r) => r.width * r.height)));
 
-/** Undoes encode() of tools/views/viewer/page.cpp. @param {string} base64 @param {number} length */
+/**
+ * Decodes a map from page.cpp's encode(): base64 of gzip of varint deltas, with the sign in bit 0.
+ * @param {string} base64 @param {number} length
+ */
 async function unpack(base64, length) {
   const text = atob(base64);
   const packed = new Uint8Array(text.length);
@@ -32,7 +35,9 @@ async function unpack(base64, length) {
   return Narrow ? new Narrow(counts) : counts;
 }
 
-/** No number gives zeros. @param {Profile} report @param {number | undefined} number */
+/**
+ * Loads a map by number; undefined gives zeros. @param {Profile} report @param {number} [number]
+ */
 export function loadMap(report, number) {
   const length = report.width * report.height;
   if (number === undefined) return Promise.resolve(new Uint8Array(length));
@@ -40,6 +45,6 @@ export function loadMap(report, number) {
   const map = unpacked.get(number) ?? unpack(comment?.nodeValue ?? "", length);
   unpacked.delete(number);
   unpacked.set(number, map);
-  if (unpacked.size > mostMaps) unpacked.delete([...unpacked.keys()][0]);
+  if (unpacked.size > maxMaps) unpacked.delete([...unpacked.keys()][0]);
   return map;
 }

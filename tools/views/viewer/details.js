@@ -1,4 +1,4 @@
-// The right side: the findings and the tables of one report. Their links set the maps.
+// The right-hand pane: the tabs with one report's findings and tables. Their links select a map.
 import { addressedParts, addressesTab } from "./addresses.js";
 import { changesTab } from "./changes.js";
 import { curveColour, sizeChart } from "./chart.js";
@@ -23,12 +23,12 @@ const missesOf = (/** @type {Traffic} */ { totals }) => totals.sectors - totals.
 
 /** @param {Profile} report */
 function missesTab(report) {
-  const shares = { text: percent, shaded: true };
+  const percentColumn = { text: percent, shaded: true };
   /** @type {Column<NamedTraffic>[]} */
   const columns = Object.keys(report.l1_misses)
     .filter((cause) => report.l1_misses[cause] > 0)
     .map((cause) => ({
-      ...shares,
+      ...percentColumn,
       title: cause.replace("_", " "),
       value: (row) => percentage(row.l1_misses[cause], missesOf(row)),
     }));
@@ -44,20 +44,20 @@ function missesTab(report) {
         name,
         evictor,
         count,
-        share: percentage(count, l1_misses.evicted),
+        percentOfEvicted: percentage(count, l1_misses.evicted),
       }))
-      .filter(({ share }) => share >= 5),
+      .filter(({ percentOfEvicted }) => percentOfEvicted >= 5),
   );
   /** @type {Column<(typeof pairs)[number]>[]} */
   const counts = [
     { title: "Sectors", value: (row) => row.count, text: brief },
-    { ...shares, title: "Of its evicted ones", value: (row) => row.share },
+    { ...percentColumn, title: "Of its evicted ones", value: (row) => row.percentOfEvicted },
   ];
   return [
     why,
     element("h3", {}, "Which allocation evicts which"),
     remark(
-      "Sectors that were evicted and needed again, by who pushed them out. Shares below 5% are left out.",
+      "Sectors that were evicted and needed again, by the allocation that evicted them. Rows below 5% are left out.",
     ),
     makeTable({
       ...ofAllocations,
@@ -90,9 +90,9 @@ function sizesTab(report) {
 }
 
 /**
- * A tab with `rows` is shown only for a report that has some.
+ * The tabs in display order. A tab is hidden if its `rows` returns an empty list for the report.
  * @type {{id: string, title: string, make: (report: Profile) => Node[] | Promise<Node[]>, rows?:
- *     (report: Profile) => object[]}[]}
+ * (report: Profile) => object[]}[]}
  */
 const allTabs = [
   { id: "findings", title: "Findings", make: findingsTab },
@@ -119,11 +119,11 @@ const allTabs = [
   { id: "region", title: "Region", make: regionTab },
 ];
 let latestDetails = 0;
-/** What the tables on the screen are of. */
+/** The tab, report and file on screen. A redraw keeps the scroll position if they are the same. */
 let shownTopic = "";
 
 export async function showDetails() {
-  const turn = ++latestDetails;
+  const sequence = ++latestDetails;
   const isOfBase = state.of_base && state.base >= 0 && state.tab !== "changes";
   const report = isOfBase ? page.reports[state.base] : currentReport();
   const tabs = allTabs.filter(({ rows }) => rows?.(report).length !== 0);
@@ -149,7 +149,7 @@ export async function showDetails() {
   refill(byId("tabs"), buttons);
   byId("details").ariaBusy = "true";
   const content = await tab.make(report);
-  if (turn !== latestDetails) return;
+  if (sequence !== latestDetails) return;
   const details = byId("details");
   const topic = JSON.stringify([
     tab.id,

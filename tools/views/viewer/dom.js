@@ -29,21 +29,21 @@ export function link(text, onclick) {
 export const remark = (text) => element("p", { className: "quiet" }, text);
 
 /**
- * Replaces the children. If one of the old controls had the focus, its namesake gets it: the
- * second of that name, if it was the second.
+ * Replaces the children, and moves the keyboard focus to the new control with the same label as the
+ * old one (the nth, if several have that label).
  * @param {HTMLElement} parent @param {(Node | string)[]} children
  */
 export function refill(parent, children) {
   const nameOf = (/** @type {Element | null} */ control) =>
     control?.ariaLabel ?? control?.textContent;
   const name = nameOf(document.activeElement);
-  const namesakes = () =>
+  const sameLabel = () =>
     /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("button, select")]).filter(
       (control) => nameOf(control) === name,
     );
-  const rank = namesakes().findIndex((control) => control === document.activeElement);
+  const rank = sameLabel().findIndex((control) => control === document.activeElement);
   parent.replaceChildren(...children);
-  namesakes()[rank]?.focus({ preventScroll: true });
+  sameLabel()[rank]?.focus({ preventScroll: true });
 }
 
 /**

@@ -1,4 +1,4 @@
-// The tables of counters and branches. A name shows its map.
+// The Counters and Branches tabs. Clicking a name shows its map.
 import { element, link } from "./dom.js";
 import { brief, percent, percentage } from "./format.js";
 import { state, update } from "./state.js";

@@ -1,4 +1,4 @@
-// Which panels the state asks for, and where in the grid they go.
+// Chooses the panels to show for the current state, and their positions in the grid.
 import { page } from "./data.js";
 import { loadedParts } from "./metrics.js";
 import { currentAllocation, currentMetric, currentReport, isOverview, state } from "./state.js";
@@ -19,7 +19,11 @@ const byNumberOrText = (/** @type {string} */ a, /** @type {string} */ b) =>
 /** @param {Profile} report @param {string} key */
 const labelOf = ({ labels }, key) => (Object.hasOwn(labels, key) ? labels[key] : "");
 
-/** Columns for one label and rows for the rest, if that gives each a place of its own. @param {Cell[]} cells */
+/**
+ * Lays reports out with a column per value of the label `state.across`, and a row per combination
+ * of the other labels. Returns a plain list if cells would collide or leave many gaps.
+ * @param {Cell[]} cells
+ */
 function arrangeByLabels(cells) {
   const others = page.varying_labels.filter((key) => key !== state.across);
   const ranks = (/** @type {string[]} */ keys) => {

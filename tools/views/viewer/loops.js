@@ -1,4 +1,5 @@
-// The loops of a report: their charts, with the other reports' beside them, and the predictions.
+// The Loops tab: lane utilisation charts with a curve per report, and the predictions for
+// regrouping.
 import { curveColour, lineChart, percentTicks } from "./chart.js";
 import { page } from "./data.js";
 import { element, remark } from "./dom.js";
@@ -77,7 +78,7 @@ function predictionTable(loop) {
   return [
     element("h3", {}, `${loop.name}: predicted with re-convergence`),
     remark(
-      "Every L iterations, the scheduler regroups a block's items if under the share P of its lanes still has one.",
+      "Every L iterations, the scheduler regroups a block's items if less than the fraction P of its lanes still has one.",
     ),
     makeTable({ title: "Rule", name, columns, rows: loop.predictions }),
   ];

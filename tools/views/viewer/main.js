@@ -1,4 +1,4 @@
-// Joins the state to what shows it, so that a change redoes no more than it must.
+// The viewer's entry point. On a change of state, redraws only the views that depend on it.
 import { addControls } from "./controls.js";
 import { page } from "./data.js";
 import { showDetails } from "./details.js";

@@ -1,4 +1,4 @@
-// The left side: works out the panels' values, gives them one scale, and keeps them drawn.
+// The left-hand pane: computes the maps' values, chooses their colour scales, and draws the panels.
 import { loadMap, page } from "./data.js";
 import { byId } from "./dom.js";
 import { brief, decimal, duration, percent, percentage, signed } from "./format.js";
@@ -11,19 +11,22 @@ import { currentAllocation, currentMetric, isOverview, state, update } from "./s
 
 /** @typedef {import("./layout.js").Cell} Cell */
 
-/** What is on the screen. `values` are those that the range controls apply to. */
+/** The panels on screen. `values` holds the maps that the Low and High controls apply to. */
 export const shown = {
   panels: /** @type {Panel[]} */ ([]),
   scales: /** @type {Scale[]} */ ([]),
   values: /** @type {Float64Array[]} */ ([]),
-  /** The panel of each of `values`. */
+  /** For each map in `values`, the panel that shows it. */
   owners: /** @type {Panel[]} */ ([]),
   columns: /** @type {number | undefined} */ (undefined),
 };
-/** Of work that overlaps, only the latest may show its result. */
+/** Sequence numbers of asynchronous updates, so that a slow one cannot overwrite a newer one. */
 const latest = { maps: 0, readout: 0 };
 
-/** Memory time says so where the map's title does not. @param {Cell} cell @param {number} value */
+/**
+ * Formats a whole-frame value, and adds "of memory time" if the map's title does not say so.
+ * @param {Cell} cell @param {number} value
+ */
 function figureText({ metric, report }, value) {
   if (!metric.is_time || Number.isNaN(value)) return valueText(metric, value);
   const { time_name } = page.reports[report];
@@ -36,7 +39,10 @@ function changeText(metric, change) {
   return metric.is_time ? signed(change * 1e-9, duration) : signed(change, brief);
 }
 
-/** From one frame's figure to another's. @param {Cell} cell @param {number} before @param {number} after */
+/**
+ * Formats the change in a whole-frame value between two reports.
+ * @param {Cell} cell @param {number} before @param {number} after
+ */
 function frameChangeText({ metric, report }, before, after) {
   if (page.reports[report].unlike[state.base]?.counts) return "not comparable";
   const relative = metric.is_time ? percentage(after - before, before) : NaN;
@@ -46,7 +52,7 @@ function frameChangeText({ metric, report }, before, after) {
   );
 }
 
-/** A difference is that of the first two cells. @param {Cell[]} cells */
+/** Computes each panel's values. A difference is cell 1 minus cell 0. @param {Cell[]} cells */
 async function measureCells(cells) {
   const maps = await Promise.all(
     cells.map(({ kind, report, metric, allocation }) =>
@@ -65,7 +71,7 @@ async function measureCells(cells) {
   });
 }
 
-/** What a panel's map does not show. @param {Cell} cell @returns {string} */
+/** A warning about data missing from a panel's map, or "". @param {Cell} cell @returns {string} */
 function caveatOf({ kind, report: index, metric, allocation }) {
   const report = page.reports[index];
   if (kind === "difference")
@@ -82,8 +88,11 @@ function caveatOf({ kind, report: index, metric, allocation }) {
   return Object.hasOwn(report.left_out, choice) ? report.left_out[choice] : "";
 }
 
-/** A few outliers would leave a linear scale dark everywhere else. @param {Float64Array[]} maps */
-const usualHigh = (maps) =>
+/**
+ * The automatic top of a scale: the 99th percentile if linear, since a few outliers would leave all
+ * else dark, and the maximum if logarithmic. @param {Float64Array[]} maps
+ */
+const autoHigh = (maps) =>
   (!state.log &&
     Number(
       quantile(
@@ -105,24 +114,24 @@ function chooseScales(maps, difference) {
     const unit = !rate ? "" : colours === "diverging" ? " points" : "%";
     return new Scale(low, high, state.log, page.colours[colours], unit);
   };
-  const ofMaps = scale(0, rate ? 100 : usualHigh(maps), state.colours, !difference).noteClipping(
+  const ofMaps = scale(0, rate ? 100 : autoHigh(maps), state.colours, !difference).noteClipping(
     maps,
   );
   if (!difference) return [ofMaps];
   const sizes = [difference.map((value) => Math.abs(value) || NaN)];
-  const reach = Number(quantile(sizes, 0.99).toPrecision(2)) || quantile(sizes, 1) || 1;
-  return [ofMaps, scale(-reach, reach, "diverging", true).noteClipping([difference])];
+  const limit = Number(quantile(sizes, 0.99).toPrecision(2)) || quantile(sizes, 1) || 1;
+  return [ofMaps, scale(-limit, limit, "diverging", true).noteClipping([difference])];
 }
 
-/** In the overview each map has its own. @param {Metric} metric @param {Float64Array} values */
+/** The scale of one map in the overview. @param {Metric} metric @param {Float64Array} values */
 function ownScale(metric, values) {
   const [high, unit] = isRate(metric)
     ? [100, "%"]
-    : [usualHigh([values]), metric.is_time ? " ns" : ""];
+    : [autoHigh([values]), metric.is_time ? " ns" : ""];
   return new Scale(0, high, state.log, page.colours[state.colours], unit).noteClipping([values]);
 }
 
-/** Why a range that was set by hand is not used. @param {Scale} scale */
+/** Explains why the user's Low and High are not in effect, or returns "". @param {Scale} scale */
 function rangeNotice({ high }) {
   if (state.low >= state.high) return "Low must be below High, so the scale is automatic.";
   return high === state.low + 1 && Number.isNaN(state.high)
@@ -142,15 +151,15 @@ async function loadImage(report) {
 
 /** @param {Cell} cell @param {Float64Array | null} values */
 async function showPixel({ kind, report, metric, allocation }, values) {
-  const turn = ++latest.readout;
+  const sequence = ++latest.readout;
   const { pixel } = cursor;
   drawPanels();
-  // The last pixel's counts stay, so that they can be scrolled and copied.
+  // Keep the last readout when the pointer leaves, so that it can be scrolled and copied.
   if (!pixel) return;
   let text = await describePixel(page.reports[report], metric, allocation, pixel);
   if (values && kind === "difference")
     text = `Change ${changeText(metric, values[pixel.y * page.reports[report].width + pixel.x])}. ${text}`;
-  if (turn === latest.readout) byId("readout").textContent = text;
+  if (sequence === latest.readout) byId("readout").textContent = text;
 }
 
 export function drawPanels() {
@@ -166,12 +175,12 @@ export function drawPanels() {
 }
 
 export async function showMaps() {
-  const turn = ++latest.maps;
+  const sequence = ++latest.maps;
   const grid = byId("panels");
   grid.ariaBusy = "true";
   const { cells, columns, notice } = planPanels();
   const measured = await measureCells(cells);
-  if (turn !== latest.maps) return;
+  if (sequence !== latest.maps) return;
   const valuesOf = (/** @type {string} */ kind) =>
     measured.flatMap(({ values }, i) => (values && cells[i].kind === kind ? [values] : []));
   const [difference] = valuesOf("difference");
@@ -180,7 +189,7 @@ export async function showMaps() {
     ? [new Scale(0, 100, state.log, page.colours[state.colours], "%")]
     : chooseScales(valuesOf("map"), difference);
 
-  const making = cells.map(async (cell, i) => {
+  const pending = cells.map(async (cell, i) => {
     const { values, figure } = measured[i];
     const scale =
       overview && values
@@ -201,8 +210,8 @@ export async function showMaps() {
     }
     return panel;
   });
-  const panels = await Promise.all(making);
-  if (turn !== latest.maps) return;
+  const panels = await Promise.all(pending);
+  if (sequence !== latest.maps) return;
 
   const focused = shown.panels.findIndex(({ canvas }) => canvas === document.activeElement);
   Object.assign(shown, {
@@ -251,11 +260,11 @@ export function showPeak() {
   panel.moveCursor(pixel);
 }
 
-/** Narrows the range to all but the outer hundredths of the values. */
+/** Sets the colour scale to run from the 1st to the 99th percentile of the values. */
 export function fitRange() {
-  const [low, high] = [0.01, 0.99].map((share) =>
-    Number(quantile(shown.values, share).toPrecision(3)),
+  const [low, high] = [0.01, 0.99].map((fraction) =>
+    Number(quantile(shown.values, fraction).toPrecision(3)),
   );
-  const reach = Math.max(-low, high);
-  update(shown.scales.length > 1 ? { low: -reach, high: reach } : { low, high });
+  const limit = Math.max(-low, high);
+  update(shown.scales.length > 1 ? { low: -limit, high: limit } : { low, high });
 }

@@ -1,4 +1,4 @@
-// From counts to the values of a metric. Rates are percentages, and NaN is no data.
+// Computes metrics from per-pixel counts. Rates are percentages, and NaN means no data.
 import { loadMap } from "./data.js";
 import { brief, percent, percentage, sum } from "./format.js";
 
@@ -10,8 +10,8 @@ export const loadedParts = (report) =>
   report.allocations.filter(({ totals }) => totals.sectors > 0);
 
 /**
- * An allocation that the report lacks has no maps.
- * @param {Profile} report @param {string | null} name Null for all.
+ * The named allocation, or the whole report for null. An unknown name gives an entry with no maps.
+ * @param {Profile} report @param {string | null} name
  * @returns {{pixels: MapNumbers, totals?: Totals}}
  */
 export function partOf(report, name) {
@@ -30,7 +30,10 @@ export function evaluate(metric, count) {
   return isRate(metric) ? percentage(add(metric.part), add(metric.whole)) : add(metric.part);
 }
 
-/** The counts of the totals by the keys of the maps. @param {Totals} totals @returns {Record<string, number>} */
+/**
+ * Totals under the same keys as the pixel maps, so that evaluate() works on both.
+ * @param {Totals} totals @returns {Record<string, number>}
+ */
 export function asMapCounts(totals) {
   const { sectors, l1_hits, dram_sectors } = totals;
   return { ...totals, l2_bytes: 32 * (sectors - l1_hits), dram_bytes: 32 * dram_sectors };
@@ -40,7 +43,7 @@ export function asMapCounts(totals) {
 export const valueText = (metric, value) => (isRate(metric) ? percent(value) : brief(value));
 
 /**
- * The value of each pixel, and that of the frame.
+ * Computes a metric for each pixel (`values`) and for the whole frame (`overall`).
  * @param {Profile} report @param {Metric} metric @param {string | null} allocation
  */
 export async function measure(report, metric, allocation) {
@@ -71,7 +74,7 @@ export async function measure(report, metric, allocation) {
 }
 
 /**
- * The sums of a part's maps over a rectangle.
+ * Sums each of the maps in `pixels` over a rectangle of the frame.
  * @param {Profile} report @param {MapNumbers} pixels @param {Rectangle} region
  * @returns {Promise<Record<string, number>>}
  */

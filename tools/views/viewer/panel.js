@@ -1,11 +1,11 @@
-// One map or image on the screen, and what the pointer and the keys do to it.
+// A panel shows one map or rendered image, and handles its pointer and keyboard input.
 import { Camera } from "./camera.js";
 import { page } from "./data.js";
 import { element, freshContext } from "./dom.js";
 import { geometry } from "./format.js";
 import { regionIn, state, update, wholeView } from "./state.js";
 
-/** The pixel under the pointer or the keys' cursor, in any panel. */
+/** The frame pixel under the pointer or keyboard cursor. All panels share it. */
 export const cursor = { pixel: /** @type {Point | null} */ (null) };
 
 export const panelHelp =
@@ -24,9 +24,9 @@ export class Panel {
   /** Where a selection began. @type {Point | null} */ anchor = null;
 
   /**
-   * @param {number} index Of the report.
-   * @param {Record<"caption" | "figure" | "range" | "caveat", string>} texts The figure is the value
-   *     for the whole frame. The last two go below the map.
+   * @param {number} index The report's index in `page.reports`.
+   * @param {Record<"caption" | "figure" | "range" | "caveat", string>} texts `figure` is the
+   * whole-frame value. `range` and `caveat` go below the map.
    * @param {() => void} onCursor
    */
   constructor(index, { caption, figure, range, caveat }, onCursor) {
@@ -64,7 +64,7 @@ export class Panel {
     this.onCursor();
   }
 
-  /** Makes this panel's report that of the tables. @param {Partial<typeof state>} changes */
+  /** Switches the tables to this panel's report. @param {Partial<typeof state>} changes */
   choose(changes = {}) {
     update({
       ...changes,
@@ -111,7 +111,7 @@ export class Panel {
     };
   }
 
-  /** Returns whether the key is one of the panel's. @param {KeyboardEvent} event */
+  /** Handles a key press, and returns false for a key with no use. @param {KeyboardEvent} event */
   press({ key, shiftKey }) {
     const { camera, report } = this;
     const from = cursor.pixel ?? camera.pixelAt(camera.middle);
@@ -164,7 +164,7 @@ export class Panel {
 }
 
 /**
- * White on black, which shows on any colour.
+ * Outlines a box in white on black, which is visible on any colour.
  * @param {CanvasRenderingContext2D} context @param {[number, number, number, number]} box
  */
 function outline(context, box) {

@@ -1,9 +1,9 @@
-// One pixel's warp as a timeline of its 32 lanes.
+// The Ray tab: a timeline of the 32 lanes of the warp that worked on one pixel.
 import { element, freshContext, remark } from "./dom.js";
 import { clamp, grouped, percent, percentage, sum } from "./format.js";
 import { state, update } from "./state.js";
 
-/** By the place that served a step: see tools/views/timeline.hpp. */
+/** The memory levels that can serve an access, indexed by TimelineStep::Place (timeline.hpp). */
 const places = [
   { title: "no access", colour: "#8a93a6" },
   { title: "L1", colour: "#2fa37a" },
@@ -14,12 +14,12 @@ const places = [
 ];
 const laneHeight = 9;
 
-/** The furthest place that served any of the lanes. @param {Step} step @param {number} lanes */
+/** The slowest memory level that served any of `lanes`. @param {Step} step @param {number} lanes */
 function placeOf([, , , , nearest, l2_lanes, dram_lanes, host_lanes], lanes) {
   return places[lanes & host_lanes ? 5 : lanes & dram_lanes ? 3 : lanes & l2_lanes ? 2 : nearest];
 }
 
-/** What the step is for the pixel's own lanes. @param {Step} step */
+/** Describes what the selected pixel's lanes did in a step. @param {Step} step */
 function ownPart(step) {
   const [lanes, own, , , nearest, , , , offset, offset_is_own] = step;
   const active = `; ${[...lanes.toString(2)].filter((bit) => bit === "1").length} lanes`;

@@ -4,8 +4,9 @@ import { grouped } from "./format.js";
 import { countsIn, evaluate, hasMap, isRate, partOf, valueText } from "./metrics.js";
 
 /**
- * The metric on the map comes first, in a line of its own.
- * @param {Profile} report @param {Metric} shown @param {string | null} allocation @param {Point} pixel
+ * Lists a pixel's metrics: the displayed one, then the frame's, then the allocation's, a line each.
+ * @param {Profile} report @param {Metric} shown @param {string | null} allocation @param {Point}
+ * pixel
  */
 export async function describePixel(report, shown, allocation, pixel) {
   const region = { ...pixel, width: 1, height: 1 };

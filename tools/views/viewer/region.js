@@ -1,4 +1,4 @@
-// What a rectangle of the frame holds, and which lines its time is spent on.
+// The Region tab: the counts in the selected rectangle, and its modelled time by source line.
 import { page } from "./data.js";
 import { element, remark } from "./dom.js";
 import { brief, duration, geometry, percent, percentage } from "./format.js";
@@ -7,7 +7,9 @@ import { currentMetric, regionIn, state } from "./state.js";
 import { makeTable } from "./tables.js";
 import { metricColumns, ofAllocations, ownMapLink } from "./traffic.js";
 
-/** A sum over pixels counts a request or a sector for each of them, so it is another quantity. */
+/**
+ * Summing a map counts a request or sector once per pixel using it, so the sums get other titles.
+ */
 const perPixelTitles = new Map([
   ["Branching rate", "Branching rate that pixels met"],
   ["Sectors", "Sectors × pixels"],
@@ -21,7 +23,7 @@ const titleInRegion = ({ title, whole, has_totals }) =>
   perPixelTitles.get(title) ??
   (whole.length > 0 && has_totals ? `${title} that pixels met` : title);
 
-/** @param {Profile} report @param {Record<string, number>} counts The region's. */
+/** @param {Profile} report @param {Record<string, number>} counts Map sums over the region. */
 function lineTable(report, counts) {
   if (!report.cost || !(counts.cost > 0)) return [];
   const rows = page.metrics
@@ -74,16 +76,16 @@ export async function regionTab(report) {
     if (metric) column.title = titleInRegion(metric);
   }
   const { l2_bytes, cost } = total.counts;
-  const share = report.cost
+  const ofFrame = report.cost
     ? `${percent(percentage(cost * 1e-12, report.cost.seconds))} of the frame's modelled ${report.time_name}`
     : `${percent(percentage(l2_bytes, asMapCounts(report.totals).l2_bytes))} of the frame's ${brief(asMapCounts(report.totals).l2_bytes)} bytes from L2`;
   return [
-    element("h3", {}, `${geometry(region)}: ${share}`),
+    element("h3", {}, `${geometry(region)}: ${ofFrame}`),
     element("p", {}, figures.join(" · ")),
     ...lineTable(report, total.counts),
     makeTable({ ...ofAllocations, columns, rows, total }),
     remark(
-      "Sectors and rates count a sector for each pixel that touches it, so they differ from the frame's own. Bytes and times are shared out, and add up.",
+      "Sectors and rates count a sector for each pixel that touches it, so they differ from the frame's own. Bytes and times are divided among the pixels, so they add up.",
     ),
   ];
 }

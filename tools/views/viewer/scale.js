@@ -1,20 +1,21 @@
-// From values to colours, and the colour bar that says how.
+// Maps values to colours, and draws the colour bar.
 import { page } from "./data.js";
 import { freshContext } from "./dom.js";
 import { brief, clamp } from "./format.js";
 
 /**
- * The value below which that share of the pixels with data lie. Inner ones come from a sample.
- * @param {Float64Array[]} maps @param {number} share
+ * A quantile of the values that are not NaN. Large maps are sampled, except for the maximum.
+ * @param {Float64Array[]} maps @param {number} fraction
  */
-export function quantile(maps, share) {
-  if (share === 1) return Math.max(...maps.map((map) => map.reduce((a, b) => (b > a ? b : a), 0)));
+export function quantile(maps, fraction) {
+  if (fraction === 1)
+    return Math.max(...maps.map((map) => map.reduce((a, b) => (b > a ? b : a), 0)));
   const sample = [];
   for (const map of maps) {
     const stride = Math.floor(map.length / 20000) | 1;
     for (let i = 0; i < map.length; i += stride) if (!Number.isNaN(map[i])) sample.push(map[i]);
   }
-  return Float64Array.from(sample).sort()[Math.floor(share * sample.length)] ?? 0;
+  return Float64Array.from(sample).sort()[Math.floor(fraction * sample.length)] ?? 0;
 }
 
 export class Scale {
@@ -25,20 +26,23 @@ export class Scale {
     this.log = log;
     this.colours = colours;
     this.unit = unit;
-    /** Whether values lie beyond each end. */
+    /** Whether any value lies below `low` or above `high`. */
     this.clips = { low: false, high: false };
-    this.start = this.bend(this.low);
-    this.length = this.bend(this.high) - this.start;
+    this.start = this.transform(this.low);
+    this.length = this.transform(this.high) - this.start;
   }
 
-  /** The logarithm is linear near 0, so that it also serves zeros and differences. @param {number} value */
-  bend(value) {
+  /**
+   * Applies the scale's logarithm, if it has one. A signed log1p also handles 0 and differences.
+   * @param {number} value
+   */
+  transform(value) {
     return this.log ? Math.sign(value) * Math.log1p(Math.abs(value)) : value;
   }
 
-  /** From 0 to 1. @param {number} value */
+  /** A value's position on the colour bar, from 0 to 1. @param {number} value */
   position(value) {
-    return clamp((this.bend(value) - this.start) / this.length, 0, 1);
+    return clamp((this.transform(value) - this.start) / this.length, 0, 1);
   }
 
   /** @param {Float64Array} values @param {ImageData} picture */
@@ -71,7 +75,7 @@ export class Scale {
     return sign + brief(value) + this.unit;
   }
 
-  /** Round values between the ends. */
+  /** Round values at which the colour bar may have a tick. */
   ticks() {
     if (this.log) return [0, ...Array.from({ length: 16 }, (_, i) => [10 ** i, -(10 ** i)]).flat()];
     const rough = (this.high - this.low) / 6;

@@ -1,4 +1,4 @@
-// Each source file, with the figures beside its lines.
+// The Source tab: a source file with the modelled time, lane use and hit rates beside each line.
 import { element, remark } from "./dom.js";
 import { percent, percentage } from "./format.js";
 import { state, update } from "./state.js";
@@ -14,10 +14,10 @@ function sourceTable(report, file) {
     .sort((a, b) => a - b)
     .map((number) => {
       const line = known.get(number);
-      const shares = [line?.seconds, line?.inlined_seconds].map((own) =>
+      const percentages = [line?.seconds, line?.inlined_seconds].map((own) =>
         own ? percentage(own, seconds) : null,
       );
-      const cells = [...shares, line?.lanes, line?.l1, line?.l2].map((value, i) => {
+      const cells = [...percentages, line?.lanes, line?.l1, line?.l2].map((value, i) => {
         const cell = element("td", {}, typeof value === "number" ? percent(value) : "");
         if (value && i < 2)
           cell.style.background = `rgb(214 110 50 / ${Math.min(70, 10 + 3 * value)}%)`;
@@ -47,7 +47,7 @@ function sourceTable(report, file) {
           ...callers,
         ),
       );
-      // The reason why the text is missing must stay in view.
+      // Do not scroll to the most expensive line if that would hide the note on missing source.
       const mayScroll = file.text.length > 0 || !file.remark;
       if (mayScroll && line && most > 0 && line.seconds + line.inlined_seconds === most)
         row.dataset.first = "";

@@ -1,39 +1,39 @@
-// All that the page shows follows from this state, which is kept in the URL's fragment.
+// The viewer's state. It determines everything on screen, and is saved in the URL's fragment.
 import { page } from "./data.js";
 import { clamp } from "./format.js";
 
 const defaults = {
-  /** The id of a metric, or "overview" for the maps of the first picture. */
+  /** A metric's id, or "overview" for the maps that `dvrprof plot` draws by default. */
   metric:
     page.reports.length === 1
       ? "overview"
       : page.reports.every(({ cost }) => cost)
         ? "cost"
         : "l2-bytes",
-  /** "all", "each", or a colon and a name. */
+  /** "all" (summed), "each" (a panel per allocation), or ":NAME" for one allocation. */
   allocation: "all",
   colours: "uniform",
   log: false,
-  /** The ends of the scale; NaN for automatic. */
+  /** The ends of the colour scale; NaN for automatic. */
   low: NaN,
   high: NaN,
-  /** The share of the rendered image that shows through the map. */
+  /** The opacity, from 0 to 1, of the rendered image drawn over the map. */
   overlay: 0,
-  /** The report of the tables, and the one that is subtracted from it, or -1. */
+  /** Indices of the current report, and of the base that is subtracted from it (-1 for none). */
   report: 0,
   base: -1,
-  /** Whether the tables are of the base instead, since its map was clicked last. */
+  /** Whether the tables show the base report instead, because its panel was clicked last. */
   of_base: false,
-  /** The label whose values make the columns. */
+  /** The report label whose values make the columns of the panel grid. */
   across: page.varying_labels[0] ?? "",
-  /** With the point in the middle of the panels, in shares of the frame. */
+  /** The zoom factor, and the point at the panels' centre as fractions of the frame's size. */
   zoom: 1,
   x: 0.5,
   y: 0.5,
-  /** WxH+X+Y, in pixels. */
+  /** The selected rectangle as WxH+X+Y, in pixels. */
   region: "",
   tab: "findings",
-  /** What the tabs Source and Ray show. */
+  /** The file in the Source tab, and the index of the timeline in the Ray tab. */
   file: "",
   ray: 0,
 };
@@ -48,7 +48,7 @@ let pendingSave = 0;
 
 export const currentReport = () => page.reports[state.report];
 export const isOverview = () => state.metric === "overview" && state.base < 0;
-/** In the overview, that of its first map. */
+/** The selected metric. In the overview, this is the metric of the first map. */
 export const currentMetric = () =>
   page.metrics.find(
     ({ id }) => id === (state.metric === "overview" ? currentReport().overview[0] : state.metric),
@@ -56,7 +56,7 @@ export const currentMetric = () =>
 export const currentAllocation = () =>
   currentMetric().of_allocation && state.allocation[0] === ":" ? state.allocation.slice(1) : null;
 
-/** The part of the region that lies in the frame, if any does. @param {Profile} report */
+/** The selected region clipped to the frame, or null if that is empty. @param {Profile} report */
 export function regionIn(report) {
   const [width, height, x, y] =
     /^(\d+)x(\d+)\+(\d+)\+(\d+)$/.exec(state.region)?.slice(1).map(Number) ?? [];
@@ -69,7 +69,7 @@ export function regionIn(report) {
   return region.width > 0 && region.height > 0 ? region : null;
 }
 
-/** A URL may be edited, or be one for other reports. */
+/** Makes the state valid, since a URL may have been edited or copied from another page. */
 function repair() {
   if (state.metric !== "overview" && !page.metrics.some(({ id }) => id === state.metric))
     state.metric = defaults.metric;
@@ -101,7 +101,7 @@ function saveToUrl() {
 /** @param {Partial<State>} changes */
 export function update(changes, everything = false) {
   const before = { ...state };
-  // A range that was set by hand suits one quantity only.
+  // Reset the user's colour range when the metric changes or a difference is turned on or off.
   const { metric = state.metric, base = state.base } = changes;
   if (metric !== state.metric || base < 0 !== state.base < 0) state.low = state.high = NaN;
   Object.assign(state, changes);

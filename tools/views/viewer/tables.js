@@ -8,12 +8,12 @@ import { exact } from "./format.js";
  * @property {string} title
  * @property {(row: Row) => number} value
  * @property {(value: number) => string} text
- * @property {boolean} [shaded] For percentages.
+ * @property {boolean} [shaded] Shade each cell by its value, which must be a percentage.
  * @property {string} [help]
  */
 
 /**
- * Tables are made anew whenever the view changes, so their order is kept here, by their headings.
+ * Each table's sort order, keyed by its headings. It must outlive the table, which redraws replace.
  * @type {Map<string, {column: number, sign: number}>}
  */
 const sortings = new Map();

@@ -13,7 +13,7 @@ function showAllocation(name) {
   update({ allocation: `:${name}`, metric: currentMetric().of_allocation ? state.metric : "l1" });
 }
 
-/** What all tables with a row for each allocation share. */
+/** The makeTable() options common to all tables with a row for each allocation. */
 export const ofAllocations = {
   title: "Allocation",
   name: (/** @type {{name: string}} */ { name }) => [link(name, () => showAllocation(name))],
@@ -21,7 +21,7 @@ export const ofAllocations = {
 };
 
 /**
- * A link to a part's own map of the time, or only the text if it has none.
+ * A link to the time map of a line, buffer, scope or pass; plain text if there is no such map.
  * @param {Profile} report @param {string} kind @param {string} name
  */
 export function ownMapLink(report, kind, name, text = name) {

@@ -1,10 +1,10 @@
-// What tools/views/viewer/page.cpp puts into the page. docs/report.md defines the counts.
+// The types of the JSON that page.cpp embeds in the page. docs/report.md defines the counts.
 
 type Rgb = [number, number, number];
 type Rectangle = { x: number; y: number; width: number; height: number };
 type Point = { x: number; y: number };
 type Counts = Uint8Array | Uint16Array | Uint32Array | Float64Array;
-/** From a map's key to the number of the element that holds it. */
+/** For each pixel map's key, the N of the element `map-N` that holds its data. */
 type MapNumbers = Record<string, number>;
 
 type Totals = Record<
@@ -28,7 +28,7 @@ interface Allocation extends NamedTraffic {
   l1_hits_by_ways: number[];
   evicted_by: Record<string, number>;
   bytes: number;
-  /** Why bytes that its loads did not read may have been read all the same; or empty. */
+  /** Why bytes with no recorded load may still have been read; empty if they cannot have been. */
   unread_is_unknown: string;
   addresses: { bin_bytes: number } & Record<
     "sectors" | "l1_misses" | "dram_sectors" | "read_bytes",
@@ -39,7 +39,7 @@ interface Allocation extends NamedTraffic {
 type SourceLocation = { file: string; line: number };
 interface InlinedLine extends SourceLocation {
   callers: SourceLocation[];
-  /** As text, with all its callers. */
+  /** The file and line as text, followed by those of the callers that it was inlined into. */
   place: string;
 }
 
@@ -105,9 +105,9 @@ interface SourceFile {
   path: string;
   name: string;
   seconds: number;
-  /** Empty unless the sources were asked for, and this is the text that was profiled. */
+  /** The file's lines. Empty without --sources, or if the file changed after profiling. */
   text: string[];
-  /** Why there is no text, or how far it was checked. */
+  /** Why `text` is empty, or how well it was checked against the profiled source. */
   remark: string;
   lines: (Record<"line" | "seconds" | "inlined_seconds", number> &
     Record<"lanes" | "l1" | "l2", number | null> & {
@@ -133,7 +133,7 @@ type Step = [
 interface Timeline extends Point {
   pass: string;
   own_lanes: number;
-  /** These three are of the whole stretch, of which `steps` may have only the beginning. */
+  /** The next three are totals over all steps, even if `steps` was truncated. */
   cycles: number;
   idle_cycles: number;
   all_steps: number;
@@ -144,7 +144,7 @@ interface Timeline extends Point {
 interface Profile extends Traffic {
   width: number;
   height: number;
-  /** That it is incomplete or empty, or nothing. */
+  /** A warning that the report is incomplete or empty; otherwise "". */
   missing: string;
   /** "time" or "memory time". */
   time_name: string;
@@ -154,7 +154,7 @@ interface Profile extends Traffic {
   warnings: string[];
   assumptions: string[];
   code: (CodeTotals & { lines: CodeLine[] }) | null;
-  /** The frame's own maps, those of all allocations added up, and those of counters, branches and loops. */
+  /** Maps of the frame, of the sum of all allocations, and of counters, branches and loops. */
   pixels: MapNumbers;
   image: number | null;
   allocations: Allocation[];
@@ -169,30 +169,32 @@ interface Profile extends Traffic {
   findings: Finding[];
   files: SourceFile[];
   timelines: Timeline[];
-  /** The maps of the first picture, and what any map leaves out. Both name maps as `plot --map` does. */
+  /**
+   * The overview's maps, and notes on work that a map omits. Maps are named as for `plot --map`.
+   */
   overview: string[];
   left_out: Record<string, string>;
   caption: string;
   description: string;
-  /** How it differs from the first report. */
+  /** The ways in which this report's setup differs from the first report's. */
   misfits: string[];
-  /** For each report: why a change from that one to this would mean nothing, or empty. */
+  /** Per base report: why counts or times cannot be compared with this report's, or "". */
   unlike: Record<"counts" | "time", string>[];
 }
 
 type Terms = { map: string; factor: number }[];
 
-/** A rate is `part` over `whole`. A count has no `whole`. */
+/** A rate is the weighted sum of maps `part` divided by `whole`. For a count, `whole` is empty. */
 interface Metric {
   id: string;
   title: string;
   help: string;
-  /** Of the counter, line or other part that it is of; or empty. */
+  /** The counter, source line, buffer or other item that the metric measures; or empty. */
   name: string;
   of_allocation: boolean;
-  /** Its values are nanoseconds. */
+  /** Whether the metric's values are modelled nanoseconds. */
   is_time: boolean;
-  /** If not, the frame's figure comes from the sums of the maps. */
+  /** Whether the whole-frame value comes from the report's totals, not from summing the maps. */
   has_totals: boolean;
   part: Terms;
   whole: Terms;
@@ -202,9 +204,9 @@ interface PageData {
   metrics: Metric[];
   colours: Record<string, Rgb[]>;
   no_data: Rgb;
-  /** "memory time" if no report has more. */
+  /** "memory time" if no report recorded instructions, and otherwise "time". */
   time_name: string;
-  /** The titles of the units of the GPU, by their keys. */
+  /** Display names of the GPU's units (DRAM, L2 and so on), by their JSON keys. */
   units: Record<string, string>;
   varying_labels: string[];
   allocations: string[];
