@@ -1,20 +1,14 @@
+// The one way to write a file that the user asked for.
 #pragma once
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <cerrno>
+#include <algorithm>
+#include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <filesystem>
-#include <string>
-#include <string_view>
-#include <utility>
+#include <memory>
 
-#include "dvrprof/detail/config.hpp"
 #include "dvrprof/detail/error.hpp"
+#include "dvrprof/detail/file.hpp"
 
 namespace dvrprof::detail {
 
@@ -24,85 +18,96 @@ inline bool holds_data(const std::string& path) {
   return ::stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && file.st_size != 0;
 }
 
-/// A file that appears whole or not at all: what was there before stays until commit(), and hands
-/// on its permissions. Pipes and devices cannot be replaced, and are written directly.
+/// A file that appears whole or not at all. The bytes collect in a temporary file, so a process
+/// that is killed leaves nothing behind. The old file stays until commit(), and the new one gets
+/// its permissions. Pipes and devices cannot be replaced, and are written directly.
 class OutputFile {
  public:
   explicit OutputFile(std::string path) : path_(std::move(path)) {
-    struct stat old{};
-    const bool exists = ::stat(path_.c_str(), &old) == 0;
-    if (path_.empty() || (exists && !S_ISREG(old.st_mode))) {
-      file_ = std::fopen(path_.c_str(), "wb");
-      if (file_ == nullptr) fail();
-      return;
-    }
-    if (exists ? ::access(path_.c_str(), W_OK) != 0 : errno != ENOENT) fail();
-    // Write what a symbolic link points to, even if that is not there yet, and keep the link.
-    target_ = path_;
-    while (std::filesystem::is_symlink(target_))
-      target_ = target_.parent_path() / std::filesystem::read_symlink(target_);
-    const int draft = open_draft(exists ? old.st_mode & 0700 : 0666);
-    if (draft < 0) fail();
-    // A group's permissions are not for another group.
-    if (exists) {
-      const bool same_group = ::fchown(draft, old.st_uid, old.st_gid) == 0 ||
-                              ::fchown(draft, static_cast<uid_t>(-1), old.st_gid) == 0;
-      ::fchmod(draft, old.st_mode & (same_group ? 0777 : 0707));
-    }
-    file_ = ::fdopen(draft, "wb");
-    if (file_ == nullptr) fail();
-  }
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile() {
-    if (file_ != nullptr) std::fclose(file_);
-    if (!draft_.empty()) std::remove(draft_.c_str());
+    name_errors([&] {
+      exists_ = ::stat(path_.c_str(), &old_) == 0;
+      if (path_.empty() || (exists_ && !S_ISREG(old_.st_mode))) {
+        file_ = File(path_, O_WRONLY);
+        return;
+      }
+      if (exists_ ? ::access(path_.c_str(), W_OK) != 0 : errno != ENOENT) check_system(-1, "");
+      // Write what a symbolic link points to, even if that is not there yet, and keep the link.
+      target_ = std::filesystem::absolute(path_);
+      while (std::filesystem::is_symlink(target_))
+        target_ = target_.parent_path() / std::filesystem::read_symlink(target_);
+      file_ = File::temporary(target_.parent_path());
+    });
   }
 
   void write(std::string_view bytes) {
-    if (std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) fail();
+    if (buffer_.size() + bytes.size() <= buffer_bytes) {
+      buffer_ += bytes;
+      return;
+    }
+    name_errors([&] {
+      file_.write(buffer_);
+      file_.write(bytes);
+    });
+    buffer_.clear();
   }
 
   void commit() {
-    if (std::fflush(file_) != 0) fail();
-    if (!target_.empty() && draft_.empty()) {
-      // A link cannot replace a file, so the draft has a name for a moment.
-      const std::string own = "/proc/self/fd/" + std::to_string(::fileno(file_));
-      draft_ = draft_name();
-      if (::linkat(AT_FDCWD, own.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
-    }
-    if (std::fclose(std::exchange(file_, nullptr)) != 0) fail();
-    if (!draft_.empty() && std::rename(draft_.c_str(), target_.c_str()) != 0) fail();
-    draft_.clear();
+    name_errors([&] {
+      file_.write(buffer_);
+      if (!target_.empty()) replace_target();
+      file_.close();
+    });
   }
 
  private:
-  std::filesystem::path draft_name() const {
-    static std::atomic<u64> serial{0};
-    return target_.parent_path() /
-           (".dvrprof-" + std::to_string(::getpid()) + '-' + std::to_string(serial++));
+  static constexpr std::size_t buffer_bytes = 1 << 18;
+
+  /// Not every file system can give a name to a file that has none, so the bytes are copied to a
+  /// named draft, which is renamed. Signals to this thread wait until the draft is gone.
+  void replace_target() const {
+    sigset_t all, before;
+    sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, &before);
+    const auto unblock = [](sigset_t* mask) { ::pthread_sigmask(SIG_SETMASK, mask, nullptr); };
+    const std::unique_ptr<sigset_t, decltype(unblock)> blocked(&before, unblock);
+    const std::string path = unique_path(target_.parent_path());
+    const std::unique_ptr<const char, int (*)(const char*)> remove(path.c_str(), ::unlink);
+
+    File draft(path, O_WRONLY | O_CREAT | O_EXCL, exists_ ? old_.st_mode & 0700 : 0666);
+    if (exists_) {
+      // If the old file's group cannot be kept, the new group must not get its permissions.
+      const int to = draft.descriptor();
+      const bool same_group = ::fchown(to, old_.st_uid, old_.st_gid) == 0 ||
+                              ::fchown(to, static_cast<uid_t>(-1), old_.st_gid) == 0;
+      ::fchmod(to, old_.st_mode & (same_group ? 0777 : 0707));
+    }
+    std::string piece;
+    for (u64 done = 0, size = file_.size(); done < size; done += piece.size()) {
+      piece.resize(std::min<u64>(size - done, buffer_bytes));
+      file_.read_at(done, piece.data(), piece.size());
+      // Frees the piece's disk blocks, so that a large trace does not need room twice.
+      static_cast<void>(!::fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                     static_cast<off_t>(done), buffer_bytes));
+      draft.write(piece);
+    }
+    draft.close();
+    check_system(std::rename(path.c_str(), target_.c_str()), "");
   }
 
-  /// A file with no name is gone with the process, however that ends. NFS has no such files.
-  int open_draft(mode_t mode) {
-#ifdef O_TMPFILE
-    const std::filesystem::path folder = target_.parent_path() / ".";
-    const int unnamed = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
-    if (unnamed >= 0) return unnamed;
-#endif
-    draft_ = draft_name();
-    return ::open(draft_.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, mode);
-  }
-
-  [[noreturn]] void fail() const {
-    const std::string cause = std::strerror(errno);
-    throw Error("dvrprof: cannot write \"" + path_ + "\": " + cause +
+  /// Runs `step`, and turns a system error into one that names the user's path.
+  template <class Step>
+  void name_errors(const Step& step) const try {
+    step();
+  } catch (const std::system_error& error) {
+    throw Error("dvrprof: cannot write \"" + path_ + "\": " + error.code().message() +
                 "; choose a file in a folder that exists, is writable and has room");
   }
 
-  std::string path_;
-  std::filesystem::path target_, draft_;  ///< Empty if there is none, or it has no name.
-  std::FILE* file_ = nullptr;
+  std::string path_, buffer_;
+  std::filesystem::path target_;  ///< The file to replace. Empty for a pipe or a device.
+  struct stat old_{};
+  bool exists_ = false;
+  File file_;
 };
 
 }  // namespace dvrprof::detail
