@@ -11,7 +11,6 @@
 namespace run {
 
 using namespace dvrprof::detail;
-using tools::RunSettings;
 
 /// What the report is to say besides its counts.
 struct Remarks {

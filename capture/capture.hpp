@@ -22,7 +22,7 @@ class Launch {
   u32 number = 0;  ///< Counts these objects.
   Kernel kernel{};
   const instrument::KernelFacts* facts = nullptr;
-  tools::Triple grid{}, block{};
+  Triple grid{}, block{};
   LaunchInfo info;
   std::vector<std::vector<u8>> arguments;
 

@@ -18,7 +18,7 @@
 #include <string>
 #include <string_view>
 
-namespace tools {
+namespace run {
 
 /// A few files that only grow. They are memfds of the command, which other processes open through
 /// /proc. So they need no room on any disk, and nothing is left of them however the command ends.
@@ -122,4 +122,4 @@ class RunChannel {
   std::array<std::string, file_count> numbers_;
 };
 
-}  // namespace tools
+}  // namespace run

@@ -53,7 +53,7 @@ std::set<std::string> note_loaded_files() {
 
 std::string Kernel::title() const {
   constexpr size_t longest = 48;
-  std::string name = tools::short_name(ptx::demangle(mangled));
+  std::string name = short_name(ptx::demangle(mangled));
   if (name.starts_with("void ")) name.erase(0, std::strlen("void "));
   const std::string_view unnamed = "(anonymous namespace)::";
   if (const size_t at = name.find(unnamed); at != std::string::npos) name.erase(at, unnamed.size());

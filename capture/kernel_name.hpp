@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace tools {
+namespace run {
 
 /// "ns::march<float>(Job)" without its parameters.
 inline std::string short_name(const std::string& name) {
@@ -14,4 +14,4 @@ inline std::string short_name(const std::string& name) {
   return name;
 }
 
-}  // namespace tools
+}  // namespace run

@@ -104,7 +104,7 @@ void add_remarks(const Remarks& remarks, Trace& trace) {
 
 }  // namespace
 
-void send_outcome(EndedFrame frame, const tools::RunChannel& channel) {
+void send_outcome(EndedFrame frame, const RunChannel& channel) {
   Capture& capture = frame.capture;
   const Recording recording = capture.finish(frame.code, frame.launches);
   Trace& trace = recording.trace;
@@ -129,20 +129,20 @@ void send_outcome(EndedFrame frame, const tools::RunChannel& channel) {
       assemble_report(replay, capture.simulate(replay), capture.backend(), capture.simulator());
   report.sources = digest_sources(report);
   add_picture(frame, report);
-  tools::RunOutcome& outcome = frame.outcome;
+  RunOutcome& outcome = frame.outcome;
   outcome.is_cut_short |= report.recording.lost_records != 0 || has_tool_failed(recording);
   const std::string& path = outcome.is_cut_short || outcome.was_reset ? frame.settings.partial_trace
                                                                       : frame.settings.saved_trace;
   if (!path.empty() && has_counts(report))
     save_trace(path, replay, report, [&] { capture.move_to_host(); });
 
-  std::ofstream file(channel.path(tools::RunChannel::report), std::ios::binary);
+  std::ofstream file(channel.path(RunChannel::report), std::ios::binary);
   JsonWriter::write(
       report, [&](std::string_view bytes) { file << bytes; }, JsonWriter::Maps::compact);
   if (!file.flush())
     throw std::runtime_error(std::string("cannot hand the report over: ") + std::strerror(errno));
   outcome.trace_failure = report.trace_failure;
-  channel.send(tools::RunChannel::outcome, outcome);
+  channel.send(RunChannel::outcome, outcome);
 }
 
 }  // namespace run

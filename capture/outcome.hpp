@@ -20,10 +20,10 @@ struct EndedFrame {
   std::optional<FrameSize> declared_size;
   const std::optional<Picture>& picture;
   Remarks remarks;
-  tools::RunOutcome outcome;  ///< As far as the way in which the frame ended tells it.
+  RunOutcome outcome;  ///< As far as the way in which the frame ended tells it.
 };
 
 /// Saves any trace, and hands the report to the command, which saves that.
-void send_outcome(EndedFrame frame, const tools::RunChannel& channel);
+void send_outcome(EndedFrame frame, const RunChannel& channel);
 
 }  // namespace run

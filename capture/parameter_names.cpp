@@ -267,7 +267,7 @@ void add_possible_names(const std::vector<Written>& written,
 
 /// Without its namespaces and template arguments.
 std::string bare_name(const std::string& signature) {
-  std::string name = tools::short_name(signature);
+  std::string name = short_name(signature);
   name = name.substr(0, name.find('<'));
   return name.substr(name.find_last_of(": ") + 1);
 }
@@ -289,8 +289,9 @@ std::vector<std::string> parameter_names(const dvrprof::SourceLocation& start,
   const size_t first_tokens = std::min(tokens_of(first_line).size(), tokens.size());
   const std::vector<std::optional<Written>> actual = actual_parameters(signature, count);
   std::vector<std::set<std::string>> possible(count);
+  const std::string kernel = bare_name(signature);
   for (size_t i = 0; i < first_tokens; ++i) {
-    if (tokens[i] != bare_name(signature)) continue;
+    if (tokens[i] != kernel) continue;
     for (const Tokens& list : Variants(tokens, i + 1).lists()) {
       std::vector<Written> written;
       for (const Tokens& item : split_at_commas(list)) add_item(item, written);

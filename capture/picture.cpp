@@ -8,8 +8,6 @@
 namespace run {
 namespace {
 
-using tools::ImageFormat;
-
 /// A buffer's bytes as a frame in one format.
 struct Decoder {
   const Picture& picture;
@@ -48,7 +46,7 @@ const ImageFormat& choose_format(const Picture& picture, const std::string& name
     return Decoder{picture, format, report.width, all}.roughness();
   };
   const ImageFormat* chosen = nullptr;
-  for (const ImageFormat& format : tools::image_formats) {
+  for (const ImageFormat& format : image_formats) {
     const u64 needed = pixels * format.channels * format.channel_bytes;
     if (!has_all_rows || needed > bytes) continue;
     if (name == format.name) return format;

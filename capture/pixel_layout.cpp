@@ -3,7 +3,7 @@
 #include <dvrprof/detail/config.hpp>
 #include <stdexcept>
 
-namespace tools {
+namespace run {
 namespace {
 
 using dvrprof::detail::divide_up;
@@ -17,7 +17,7 @@ std::uint64_t square_width(std::uint64_t count) {
 
 }  // namespace
 
-PixelLayout::PixelLayout(const ImportSettings& settings, const Triple& grid, const Triple& block,
+PixelLayout::PixelLayout(const PixelSettings& settings, const Triple& grid, const Triple& block,
                          std::uint64_t width)
     : rule_(settings.pixels), grid_(grid), block_(block), tile_(settings.tile.value_or(Extent{})) {
   if (rule_ == PixelRule::automatic) {
@@ -62,4 +62,4 @@ std::optional<PixelLayout::Pixel> PixelLayout::pixel_of(std::uint64_t block,
   return pixel;
 }
 
-}  // namespace tools
+}  // namespace run

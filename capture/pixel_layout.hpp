@@ -1,14 +1,33 @@
-// Gives the threads of an imported launch their pixels.
+// Maps the threads of a launch to pixels, for `dvrprof run` and for imported traces.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <optional>
 
-#include "tools/readers/import_settings.hpp"
+namespace run {
 
-namespace tools {
+/// How a thread finds its pixel.
+enum class PixelRule : std::uint8_t {
+  automatic,  ///< tiles if a tile is given, xy for a launch of two dimensions, else linear.
+  xy,         ///< blockIdx * blockDim + threadIdx, in x and in y.
+  linear,     ///< The thread's index in the grid, row by row.
+  tiles,      ///< Each block has a tile, which its threads fill row by row.
+  none,
+};
 
+struct Extent {
+  std::uint32_t width = 0, height = 0;
+};
+
+/// What --pixels, --size and --tile say.
+struct PixelSettings {
+  PixelRule pixels = PixelRule::automatic;
+  std::optional<Extent> size;  ///< Of the frame. By default, just enough for all threads.
+  std::optional<Extent> tile;
+};
+
+/// The x, y and z of a grid or a block.
 using Triple = std::array<std::uint32_t, 3>;
 
 inline std::uint64_t volume(const Triple& size) {
@@ -22,7 +41,7 @@ class PixelLayout {
   };
 
   /// `width` is that of the frame so far, or 0.
-  PixelLayout(const ImportSettings& settings, const Triple& grid, const Triple& block,
+  PixelLayout(const PixelSettings& settings, const Triple& grid, const Triple& block,
               std::uint64_t width);
 
   /// The frame that holds all threads, or the one that the settings give.
@@ -37,4 +56,4 @@ class PixelLayout {
   Pixel extent_{1, 1};
 };
 
-}  // namespace tools
+}  // namespace run

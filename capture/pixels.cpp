@@ -5,13 +5,8 @@
 namespace run {
 namespace {
 
-using tools::PixelLayout;
-using tools::PixelRule;
-
 bool is_planar(const Launch& launch) { return launch.grid[1] > 1 || launch.block[1] > 1; }
-u64 threads_of(const Launch& launch) {
-  return tools::volume(launch.grid) * tools::volume(launch.block);
-}
+u64 threads_of(const Launch& launch) { return volume(launch.grid) * volume(launch.block); }
 
 std::string size_text(u64 width, u64 height) {
   return std::to_string(width) + 'x' + std::to_string(height);
@@ -22,7 +17,7 @@ std::string size_text(u64 width, u64 height) {
 FramePixels::FramePixels(const RunSettings& settings, std::optional<FrameSize> declared,
                          const Recording& recording, Remarks& remarks)
     : launches_(recording.launches) {
-  tools::ImportSettings given = settings.pixel_settings();
+  PixelSettings given = settings.pixel_settings();
   if (!given.size && declared) given.size = {declared->width, declared->height};
   const bool chooses_rule = given.pixels == PixelRule::automatic && !given.tile;
   bool any_marked = false, any_planar = false;
@@ -84,8 +79,7 @@ FramePixels::FramePixels(const RunSettings& settings, std::optional<FrameSize> d
 std::optional<u64> FramePixels::operator()(WarpKey key, u32 lane) const {
   const auto layout = layouts_.find(key.launch());
   const u32 thread = key.warp() * warp_size + lane;
-  if (layout == layouts_.end() || thread >= tools::volume(launches_.at(key.launch())->block))
-    return {};
+  if (layout == layouts_.end() || thread >= volume(launches_.at(key.launch())->block)) return {};
   const auto pixel = layout->second.pixel_of(key.block(), thread);
   return pixel ? std::optional(
                      pack_pixel(static_cast<long long>(pixel->x), static_cast<long long>(pixel->y)))

@@ -23,7 +23,7 @@ class FramePixels {
 
  private:
   const std::map<u32, const Launch*>& launches_;
-  std::map<u32, tools::PixelLayout> layouts_;
+  std::map<u32, PixelLayout> layouts_;
   FrameSize size_{1, 1};
 };
 

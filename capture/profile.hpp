@@ -51,8 +51,6 @@ class Profile {
   static inline thread_local std::string next_pass;
 
  private:
-  using RunChannel = tools::RunChannel;
-
   explicit Profile(RunChannel channel);
 
   template <class Work>

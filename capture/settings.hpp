@@ -3,12 +3,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "tools/readers/import_settings.hpp"
+#include "capture/pixel_layout.hpp"
 
-namespace tools {
+namespace run {
 
 struct RunSettings {
   bool instrumented = false;  ///< Or else the emulator records.
@@ -27,11 +28,11 @@ struct RunSettings {
   /// so that it replaces no other.
   std::string saved_trace, partial_trace;
 
-  ImportSettings pixel_settings() const {
+  PixelSettings pixel_settings() const {
     const auto if_given = [](Extent extent) {
       return extent.width == 0 ? std::nullopt : std::optional(extent);
     };
-    return {pixels, if_given(size), if_given(tile), kernel, {}};
+    return {pixels, if_given(size), if_given(tile)};
   }
 };
 
@@ -64,4 +65,4 @@ constexpr ImageFormat image_formats[] = {{"grey8", 1, 1, false},   {"rgb8", 3, 1
                                          {"rgb32f", 3, 4, false},  {"rgba32f", 4, 4, false},
                                          {"planar32f", 3, 4, true}};
 
-}  // namespace tools
+}  // namespace run

@@ -15,7 +15,7 @@ class LaunchRecorder : public emulator::LaunchObserver {
       : frame_(frame),
         view_(std::move(view)),
         number_(number),
-        warps_(static_cast<u32>(divide_up(tools::volume(launch.block), warp_size))) {}
+        warps_(static_cast<u32>(divide_up(volume(launch.block), warp_size))) {}
 
   std::unique_ptr<emulator::WarpObserver> begin_warp(ptx::u64 block, u32 warp) override {
     return std::make_unique<WarpRecorder>(

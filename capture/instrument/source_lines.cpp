@@ -37,7 +37,7 @@ dvrprof::detail::SourceSite SourceLines::site(const ptx::FunctionText& text,
     if (file != files_.end() && !(file->second.is_wrapper && caller != 0))
       lines.push_back({file->second.path, source.line});
   }
-  if (lines.empty()) return {tools::short_name(ptx::demangle(text.name)), 0, ""};
+  if (lines.empty()) return {run::short_name(ptx::demangle(text.name)), 0, ""};
   return {lines[0].file, lines[0].line, "", Kind::load, {lines.begin() + 1, lines.end()}};
 }
 

@@ -31,7 +31,7 @@ void add_run(CLI::App& app) {
       "missing.\nA run that fails leaves an earlier report as it is, and writes NAME.partial.json "
       "beside it.");
   run.callback([&] {
-    const RunResult result = tools::run(command);
+    const RunResult result = run_program(command);
     std::fputs(result.summary.c_str(), stderr);
     if (!result.written.empty()) say_written(result.written);
     for (const std::string& problem : result.problems) say_error(problem);

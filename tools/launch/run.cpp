@@ -24,6 +24,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace dvrprof::detail;
+using run::RunChannel;
+using run::RunOutcome;
+using run::RunSettings;
 
 /// The first GPU's architecture, such as 90, or 0 if there is none. The driver is asked, since this
 /// command must also work where there is no CUDA runtime.
@@ -55,7 +58,7 @@ void parse_launches(const std::string& text, RunSettings& settings) {
 void parse_image(const std::string& text, RunSettings& settings) {
   settings.image = text;
   const std::size_t colon = text.rfind(':');
-  for (const ImageFormat& format : image_formats) {
+  for (const run::ImageFormat& format : run::image_formats) {
     if (colon == std::string::npos || text.substr(colon + 1) != format.name) continue;
     settings.image = text.substr(0, colon);
     settings.image_format = format.name;
@@ -100,7 +103,7 @@ RunSettings settle(const RunCommand& command) {
   if (!gpu.empty()) settings.gpu = json_text(gpu_to_json(find_gpu(gpu)));
 
   const ImportSettings& import = command.import;
-  const PixelLayout trial(import, {1, 1, 1}, {1, 1, 1}, 0);
+  const PixelLayout trial(import.layout(), {1, 1, 1}, {1, 1, 1}, 0);
   if (import.size) check_frame_size(import.size->width, import.size->height);
   settings.pixels = import.pixels;
   settings.size = import.size.value_or(Extent{});
@@ -243,7 +246,7 @@ Recorded collect(const RunSettings& settings, const RunChannel& channel, int sta
 
 }  // namespace
 
-RunResult run(const RunCommand& command) {
+RunResult run_program(const RunCommand& command) {
   const RunSettings settings = settle(command);
   const RunChannel channel = RunChannel::create();
   prepare_environment(settings, channel);

@@ -33,6 +33,6 @@ struct RunResult {
 /// Throws for bad input, and if a program that ended well launched nothing. A run that fails
 /// replaces no better report and no trace: what it has recorded goes beside them, as
 /// NAME.partial.json.
-RunResult run(const RunCommand& command);
+RunResult run_program(const RunCommand& command);
 
 }  // namespace tools

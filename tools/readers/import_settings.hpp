@@ -6,20 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "capture/pixel_layout.hpp"
+
 namespace tools {
 
-/// How a thread finds its pixel.
-enum class PixelRule : std::uint8_t {
-  automatic,  ///< tiles if a tile is given, xy for a launch of two dimensions, else linear.
-  xy,         ///< blockIdx * blockDim + threadIdx, in x and in y.
-  linear,     ///< The thread's index in the grid, row by row.
-  tiles,      ///< Each block has a tile, which its threads fill row by row.
-  none,
-};
-
-struct Extent {
-  std::uint32_t width = 0, height = 0;
-};
+using run::Extent;
+using run::PixelLayout;
+using run::PixelRule;
+using run::Triple;
+using run::volume;
 
 struct NamedRange {
   std::string name;
@@ -32,6 +27,8 @@ struct ImportSettings {
   std::optional<Extent> tile;
   std::string kernel;  ///< Only launches whose name holds this text are read.
   std::vector<NamedRange> tags;
+
+  run::PixelSettings layout() const { return {pixels, size, tile}; }
 };
 
 }  // namespace tools

@@ -39,7 +39,7 @@ Importer::Importer(const ImportSettings& settings, StoredFrame& frame)
 bool Importer::add_launch(u32 number, const ForeignLaunch& launch, const io::LineReader& lines) {
   ++launches_seen_;
   if (launch.name.find(settings_.kernel) == std::string::npos) {
-    if (passed_over_.size() < 20) passed_over_.insert(short_name(launch.name));
+    if (passed_over_.size() < 20) passed_over_.insert(run::short_name(launch.name));
     return false;
   }
   const auto fits = [](const Triple& size, u64 most) {
@@ -51,7 +51,7 @@ bool Importer::add_launch(u32 number, const ForeignLaunch& launch, const io::Lin
     lines.fail("no GPU has that many registers or that much shared memory");
   if (number > WarpKey::launch_mask / 2) lines.fail("launches from number 2^20 on cannot be read");
 
-  const PixelLayout layout(settings_, launch.grid, launch.block, extent_.x);
+  const PixelLayout layout(settings_.layout(), launch.grid, launch.block, extent_.x);
   extent_ = {std::max(extent_.x, layout.extent().x), std::max(extent_.y, layout.extent().y)};
   if (std::max(extent_.x, extent_.y) > max_frame_side || extent_.x * extent_.y > max_frame_pixels) {
     lines.fail("the frame would have " + std::to_string(extent_.x) + 'x' +
@@ -76,7 +76,7 @@ WarpKey Importer::key_of(u32 launch, const Triple& block, u32 warp,
 
 u32 Importer::site(u32 launch, u32 line, const std::string& detail) {
   std::vector<SourceSite>& sites = frame_.trace.sites;
-  const std::string file = short_name(launches_.at(launch).name) + (line == 0 ? detail : "");
+  const std::string file = run::short_name(launches_.at(launch).name) + (line == 0 ? detail : "");
   if (const auto known = sites_.find({file, line}); known != sites_.end()) return known->second;
   if (sites.size() > max_sites) return 0;
   sites.push_back({file, line, ""});

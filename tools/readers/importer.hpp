@@ -7,8 +7,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "capture/pixel_layout.hpp"
 #include "io/input_file.hpp"
+#include "tools/readers/import_settings.hpp"
 #include "tools/readers/opcode.hpp"
 #include "tools/readers/stored_frame.hpp"
 
