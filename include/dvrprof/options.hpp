@@ -69,7 +69,8 @@ struct Options {
   /// misses are reported as unknown.
   std::uint64_t history_bytes = std::uint64_t{512} << 20;
   /// About how many loads the simulator holds at a time; fewer, if they have many sectors each.
-  std::uint32_t window_requests = 1U << 20;
+  /// 0: 2^20 on the host, and on a GPU as many as fit half of its free memory.
+  std::uint32_t window_requests = 0;
   /// Host threads for kernels and simulation. 0: one for each core.
   std::uint32_t threads = 0;
   Simulator simulator = Simulator::automatic;

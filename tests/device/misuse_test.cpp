@@ -71,7 +71,7 @@ TEST_SUITE("misuse") {
     options.drift = NAN;
     CHECK_FAILS_WITH("Options::drift", empty_frame(options));
     options = quick_options();
-    options.window_requests = 0;
+    options.window_requests = (1 << 24) + 1;
     CHECK_FAILS_WITH("Options::window_requests", empty_frame(options));
     options = quick_options();
     options.spill_directory = "/dev/null/nowhere";

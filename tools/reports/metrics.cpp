@@ -1,7 +1,7 @@
 #include "tools/reports/metrics.hpp"
 
 #include <cmath>
-#include <dvrprof/simulate/shares.hpp>
+#include <dvrprof/simulate/attribution.hpp>
 #include <numeric>
 #include <set>
 

@@ -103,9 +103,9 @@ class BreakdownMaker {
       return part;
     }
     take_maps(part.pixels, i);
-    const u32 traffic = counters_.shares.of_traffic(i);
-    part.pixels.l2_bytes = take_shares(replay_, counters_.shares.maps[traffic]);
-    part.pixels.dram_bytes = take_shares(replay_, counters_.shares.maps[traffic + 1]);
+    const u32 traffic = counters_.attribution.of_traffic(i);
+    part.pixels.l2_bytes = take_shares(replay_, counters_.attribution.maps[traffic]);
+    part.pixels.dram_bytes = take_shares(replay_, counters_.attribution.maps[traffic + 1]);
     part.addresses = describe_addresses(counters_, i, part.bytes);
 
     // A burst's repeats have no reach, since they hit an L1 of any size.
@@ -294,7 +294,7 @@ inline ReportData assemble_report(const Replay& replay, Counters counters, const
   if (!trace.code.empty()) CodeReportMaker(replay, counters, pass_names(counters)).fill(report);
   add_unmapped(replay, counters, report);
   add_cost(replay, counters, report);
-  report.trace_digest = hexadecimal(counters.shares.digest);
+  report.trace_digest = hexadecimal(counters.attribution.digest);
   add_warnings(trace, report);
   report.assumptions = trace.assumptions;
   return report;

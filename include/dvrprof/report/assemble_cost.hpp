@@ -129,7 +129,7 @@ inline void add_cost_breakdowns(const FrameWork& work, CostReport& cost) {
 
 /// A site that runs in several scopes has one price in all of them. So a scope with a map takes the
 /// time that its lanes were charged, and the others divide the rest.
-inline void settle_scopes(const Shares& shares, CostReport& cost) {
+inline void settle_scopes(const Attribution& shares, CostReport& cost) {
   double rest = cost.seconds, others = 0;
   for (NamedCost& scope : cost.scopes) {
     if (const auto map = shares.scopes.find(scope.name); map != shares.scopes.end()) {
@@ -144,7 +144,7 @@ inline void settle_scopes(const Shares& shares, CostReport& cost) {
   }
 }
 
-inline void add_cost_maps(const Replay& replay, Shares& shares, ReportData& report,
+inline void add_cost_maps(const Replay& replay, Attribution& shares, ReportData& report,
                           CostReport& cost) {
   const auto take_parts = [&](auto& parts, const auto& numbers, const auto& key_of) {
     PartMaps maps(replay);
@@ -165,8 +165,8 @@ inline void add_cost_maps(const Replay& replay, Shares& shares, ReportData& repo
 
   for (std::size_t i = 0; i < cost.passes.size(); ++i)
     cost.unmapped_seconds += cost.passes[i].unmapped_seconds = shares.unmapped[i].seconds;
-  report.pixels.idle = take_shares(replay, shares.maps[Shares::idle]);
-  report.pixels.cost = take_shares(replay, shares.maps[Shares::cost]);
+  report.pixels.idle = take_shares(replay, shares.maps[Attribution::idle]);
+  report.pixels.cost = take_shares(replay, shares.maps[Attribution::cost]);
 }
 
 /// It comes after all counts, and takes what `counters` has on time.
@@ -192,8 +192,8 @@ inline void add_cost(const Replay& replay, Counters& counters, ReportData& repor
     cost.written_sectors += static_cast<u64>(pass.demand[Need::dram_writes]);
   }
   add_cost_breakdowns(work, cost);
-  settle_scopes(counters.shares, cost);
-  add_cost_maps(replay, counters.shares, report, cost);
+  settle_scopes(counters.attribution, cost);
+  add_cost_maps(replay, counters.attribution, report, cost);
   cost.findings = find_fixes(work, report);
 }
 

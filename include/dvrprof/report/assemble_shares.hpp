@@ -1,4 +1,4 @@
-// Takes the maps that add up, traffic and time, from a simulator's Shares into a report.
+// Takes the maps that add up, traffic and time, from a simulator's Attribution into a report.
 #pragma once
 
 #include <algorithm>

@@ -11,11 +11,11 @@
 
 namespace dvrprof::detail {
 
-/// What each map of Shares is of, by its number.
-inline std::vector<UnmappedCount> subjects_of_maps(const Replay& replay, const Shares& shares,
+/// What each map of Attribution is of, by its number.
+inline std::vector<UnmappedCount> subjects_of_maps(const Replay& replay, const Attribution& shares,
                                                    const ReportData& report) {
   std::vector<UnmappedCount> subjects(shares.of_traffic(replay.allocations()));
-  subjects[Shares::idle].of = "idle";
+  subjects[Attribution::idle].of = "idle";
   for (const auto& [line, map] : shares.lines)
     subjects[map] = {"line", "", 0, "", line.file, line.line, line.callers};
   for (const auto& [name, map] : shares.scopes) subjects[map] = {"scope", "", 0, name};
@@ -55,7 +55,7 @@ void describe_unmapped_events(const Replay& replay, u32 index, u64 count, const 
 
 /// The report must have its allocations.
 inline void add_unmapped(const Replay& replay, const Counters& counters, ReportData& report) {
-  const Shares& shares = counters.shares;
+  const Attribution& shares = counters.attribution;
   const std::vector<UnmappedCount> subjects = subjects_of_maps(replay, shares, report);
   const std::vector<std::string> passes = pass_names(counters);
   std::vector<UnmappedCount>& list = report.unmapped_counts.emplace();
@@ -70,7 +70,7 @@ inline void add_unmapped(const Replay& replay, const Counters& counters, ReportD
     for (const auto& [map, amount] : shares.unmapped[pass].amounts) {
       UnmappedCount count = subjects[map];
       count.count = amount;
-      if (map != Shares::cost) add(count);
+      if (map != Attribution::cost) add(count);
     }
     for (const auto& [index, count] : shares.unmapped[pass].counts) {
       if (index < replay.allocations()) {

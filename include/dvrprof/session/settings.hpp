@@ -57,7 +57,7 @@ inline void check_options(const Options& options) {
   }
   require("stall_seconds", options.stall_seconds, 0, 86400);
   require("watchdog_seconds", options.watchdog_seconds, 0, 86400);
-  require("window_requests", options.window_requests, 1, 1 << 24);
+  require("window_requests", options.window_requests, 0, 1 << 24);
   require("threads", options.threads, 0, 1024);
 }
 

@@ -16,8 +16,8 @@
 #include "dvrprof/model/sector_use.hpp"
 #include "dvrprof/model/windows.hpp"
 #include "dvrprof/pixel_map.hpp"
+#include "dvrprof/simulate/attribution.hpp"
 #include "dvrprof/simulate/cost_log.hpp"
-#include "dvrprof/simulate/shares.hpp"
 
 namespace dvrprof::detail {
 
@@ -122,7 +122,7 @@ struct Counters {
   CostLog costs;
   std::vector<Cells> cells;  ///< By allocation.
   UseTable uses;
-  Shares shares;
+  Attribution attribution;
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
       : maps(replay.maps(), PixelMap(replay.map_size())),
@@ -172,7 +172,8 @@ inline WindowCutter cut_into_windows(const OrderedLaunch& launch, const Options&
                                      u64 max_rounds) {
   // Memory goes by records, so wide bursts get smaller windows.
   const u64 thinning = std::max<u64>(1, launch.records / (4 * launch.bursts + 1));
-  return {launch, static_cast<u32>(divide_up(options.window_requests, thinning)), max_rounds};
+  const u32 requests = options.window_requests != 0 ? options.window_requests : 1U << 20;
+  return {launch, static_cast<u32>(divide_up(requests, thinning)), max_rounds};
 }
 
 /// Calls begin_launch(launch) for each launch, replay_window(launch, window) for each of its

@@ -31,7 +31,7 @@ DVRPROF_DETAIL_HOT u64 price_per_lane(u64 price, u32 lanes) {
 /// What one site pays for its accesses to one allocation.
 struct AccessPrice {
   u32 allocation = 0;
-  u32 line_map = Shares::no_map, buffer_map = Shares::no_map;
+  u32 line_map = Attribution::no_map, buffer_map = Attribution::no_map;
   u64 request = 0, sector = 0;  ///< As if all its loads hit.
   u64 l2 = 0, dram = 0;         ///< For one unit of a ReadShare.
 
@@ -92,10 +92,10 @@ struct PassPrices {
 
 constexpr u64 first_tagged_sector = tag_region(0) >> sector_shift;
 
-/// What a burst of loads adds to Shares::digest. `sector` is the modelled one of its first record,
-/// and `pixel` is the PixelIndexer's index for that record's lowest lane. Untagged addresses and
-/// the indices of tiles differ from run to run, and so count as 0. Reports hold the sum, so this
-/// function cannot change.
+/// What a burst of loads adds to Attribution::digest. `sector` is the modelled one of its first
+/// record, and `pixel` is the PixelIndexer's index for that record's lowest lane. Untagged
+/// addresses and the indices of tiles differ from run to run, and so count as 0. Reports hold the
+/// sum, so this function cannot change.
 DVRPROF_DETAIL_HOT u64 digest_of(u64 sector, u32 lanes, u32 pixel, FrameSize frame) {
   const bool is_tagged = sector >= first_tagged_sector;
   const u64 offset = is_tagged ? sector % (u64{1} << (tag_region_shift - sector_shift)) + 1 : 0;
@@ -117,7 +117,7 @@ struct LaunchRun {
 
 class Prices {
  public:
-  /// It chooses the parts that get maps, and makes room for the result in `counters.shares`.
+  /// It chooses the parts that get maps, and makes room for the result in `counters.attribution`.
   Prices(const Replay& replay, Counters& counters)
       : replay_(replay), counters_(counters), passes_(counters.costs.passes()) {
     // The lines of blocks of code are only close to what the simulators added up.
@@ -131,13 +131,14 @@ class Prices {
     choose_maps();
   }
 
-  /// Fills `counters.shares`. The simulator's walker has these functions:
+  /// Fills `counters.attribution`. The simulator's walker has these functions:
   ///  - sum_shares(prices, runs) returns a ShareTotal for each of `prices.accesses`.
-  ///  - charge(prices, runs, weights) fills Shares::blank_weights(), adds to Shares::digest, and
+  ///  - charge(prices, runs, weights) fills Attribution::blank_weights(), adds to
+  ///  Attribution::digest, and
   ///    returns the counts of an UnmappedLayout.
   template <class Walker>
   void share_all(Walker& walker) {
-    Shares& shares = counters_.shares;
+    Attribution& shares = counters_.attribution;
     const std::vector<std::vector<LaunchRun>> runs = runs_by_pass();
     for (u32 pass = 0; pass < passes_.size(); ++pass) {
       PassPrices prices = list_accesses(pass);
@@ -159,7 +160,7 @@ class Prices {
   template <class Key>
   static u32 map_in(const std::map<Key, u32>& maps, const Key& key) {
     const auto found = maps.find(key);
-    return found == maps.end() ? Shares::no_map : found->second;
+    return found == maps.end() ? Attribution::no_map : found->second;
   }
 
   std::vector<std::vector<LaunchRun>> runs_by_pass() const {
@@ -189,7 +190,7 @@ class Prices {
   }
 
   u32 map_of_line(const SourceSite& site) const {
-    return map_in(counters_.shares.lines, InlinedLine::of(site));
+    return map_in(counters_.attribution.lines, InlinedLine::of(site));
   }
 
   /// Calls visit(key, tally) for each entry of Counters::parts in the pass.
@@ -210,7 +211,7 @@ class Prices {
       const u32 site = std::get<1>(key), allocation = std::get<2>(key);
       begin_sites_below(site + 1);
       prices.accesses.push_back({allocation, map_of_line(replay_.trace.sites[site]),
-                                 map_in(counters_.shares.buffers, allocation)});
+                                 map_in(counters_.attribution.buffers, allocation)});
     });
     begin_sites_below(replay_.trace.sites.size() + 1);
     return prices;
@@ -283,7 +284,7 @@ class Prices {
   }
 
   void add_traffic(u32 pass, const std::vector<PixelMap>& weights) {
-    Shares& shares = counters_.shares;
+    Attribution& shares = counters_.attribution;
     const auto end = counters_.passes.lower_bound({pass + 1, 0});
     for (auto at = counters_.passes.lower_bound({pass, 0}); at != end; ++at) {
       const u32 map = shares.of_traffic(at->first.second);
@@ -325,7 +326,7 @@ class Prices {
     for (u32 i = 0; passes_.size() > 1 && i < passes_.size(); ++i)
       passes[i] = weight_of(passes_[i].estimate.seconds);
 
-    Shares& shares = counters_.shares;
+    Attribution& shares = counters_.attribution;
     const u64 fifths = std::clamp<u64>((u64{1} << 23) / replay_.pixels(), 1, 6);
     const auto choose = [&](const auto& weights, auto& maps, u64 most, const auto& new_map) {
       std::vector<std::pair<u64, decltype(weights.begin())>> ranked;
@@ -342,7 +343,7 @@ class Prices {
     choose(scopes, shares.scopes, fifths - 1, next_number);
     choose(passes, shares.passes, fifths, [&] { return PixelMap(replay_.map_size()); });
     for (u32 id = 0; id < sites.size(); ++id)
-      scope_maps.push_back(id == 0 ? Shares::no_map : map_in(shares.scopes, sites[id].text));
+      scope_maps.push_back(id == 0 ? Attribution::no_map : map_in(shares.scopes, sites[id].text));
     shares.maps.assign(shares.of_traffic(replay_.allocations()), PixelMap(replay_.map_size()));
     shares.seconds.resize(shares.time_maps);
     shares.unmapped.resize(passes_.size());

@@ -53,7 +53,7 @@ static __global__ void sum_read_shares(SharingJob job, ShareTotal* totals, u32 e
 
 /// A lane's sum for one map. It goes to memory when the map or the pixel changes.
 struct RunningShare {
-  u32 map = Shares::no_map;
+  u32 map = Attribution::no_map;
   u64 sum = 0;
 
   __device__ void add(const SharingJob& job, u32 element, u32 to, u64 amount) {
@@ -62,7 +62,7 @@ struct RunningShare {
     sum += amount;
   }
   __device__ void flush(const SharingJob& job, u32 element) {
-    if (map != Shares::no_map) AtomicAdd{}(job.maps[map * job.map_stride + element], sum);
+    if (map != Attribution::no_map) AtomicAdd{}(job.maps[map * job.map_stride + element], sum);
     sum = 0;
   }
 };
@@ -143,8 +143,8 @@ class LaneSharer {
 
   /// A lane may call this alone.
   __device__ void flush() {
-    RunningShare{Shares::cost, cost_}.flush(job_, element());
-    RunningShare{Shares::idle, idle_}.flush(job_, element());
+    RunningShare{Attribution::cost, cost_}.flush(job_, element());
+    RunningShare{Attribution::idle, idle_}.flush(job_, element());
     cost_ = idle_ = 0;
     line_.flush(job_, element());
     buffer_.flush(job_, element());
@@ -281,7 +281,7 @@ class DeviceWalker {
   DeviceWalker(const Replay& replay, Counters& counters, const Prices& prices,
                Primitives& primitives)
       : replay_(replay),
-        shares_(counters.shares),
+        shares_(counters.attribution),
         primitives_(primitives),
         gatherer_(replay, counters.cells) {
     const std::vector<u32>& tiles = replay.tile_indices;
@@ -351,7 +351,7 @@ class DeviceWalker {
   }
 
   const Replay& replay_;
-  Shares& shares_;
+  Attribution& shares_;
   Primitives& primitives_;
   WindowGatherer gatherer_;
   SharingJob job_{};

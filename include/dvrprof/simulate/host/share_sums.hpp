@@ -16,8 +16,8 @@ class ShareSums {
  public:
   using Row = std::array<u64, warp_size + 1>;  ///< For each lane, and for what has no pixel.
 
-  /// `weights` are from Shares::blank_weights(). The `locks` of the other maps guard them too.
-  ShareSums(const Shares& shares, std::vector<PixelMap>& weights, SharedMaps& locks)
+  /// `weights` are from Attribution::blank_weights(). The `locks` of the other maps guard them too.
+  ShareSums(const Attribution& shares, std::vector<PixelMap>& weights, SharedMaps& locks)
       : shares_(shares), weights_(weights), locks_(locks), rows_(weights.size()) {}
 
   /// `which` is 0 for the bytes from L2, and 1 for those from DRAM.
@@ -28,9 +28,9 @@ class ShareSums {
   /// Chooses the lanes for add_time().
   void select(u32 lanes) {
     if (lanes == lanes_) return;
-    const u64 of_warp = pending_[Shares::cost] * count_bits(lanes_);
-    if (of_warp != 0) add_to_lanes(row(Shares::idle), ~lanes_, of_warp);
-    for (u64 maps = std::exchange(pending_maps_, 0) & ~(u64{1} << Shares::no_map); maps != 0;
+    const u64 of_warp = pending_[Attribution::cost] * count_bits(lanes_);
+    if (of_warp != 0) add_to_lanes(row(Attribution::idle), ~lanes_, of_warp);
+    for (u64 maps = std::exchange(pending_maps_, 0) & ~(u64{1} << Attribution::no_map); maps != 0;
          maps &= maps - 1) {
       const auto map = static_cast<u32>(__builtin_ctzll(maps));
       add_to_lanes(row(map), lanes_, std::exchange(pending_[map], 0));
@@ -92,13 +92,13 @@ class ShareSums {
       sums[lane] += (bits[lane] & lanes) == 0 ? 0 : amount;
   }
 
-  const Shares& shares_;
+  const Attribution& shares_;
   std::vector<PixelMap>& weights_;
   SharedMaps& locks_;
   std::vector<std::unique_ptr<OpenRow>> rows_;  ///< By map.
   std::vector<u32> open_;
   u32 lanes_ = 0;
-  std::array<u64, Shares::no_map + 1> pending_{};
+  std::array<u64, Attribution::no_map + 1> pending_{};
   u64 pending_maps_ = 0;
 };
 

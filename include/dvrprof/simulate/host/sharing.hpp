@@ -68,7 +68,7 @@ class ShareSummer {
 
 class WarpSharer {
  public:
-  WarpSharer(HostReplay& shared, const HostPrices& prices, const Shares& shares,
+  WarpSharer(HostReplay& shared, const HostPrices& prices, const Attribution& shares,
              std::vector<PixelMap>& weights)
       : unmapped(unmapped_layout(shared.replay).size()),
         shared_(shared),
@@ -258,7 +258,7 @@ class WarpSharer {
   }
 
   void add_to_frame(u64 each, u32 scope) {
-    sums_.add_time(Shares::cost, each);
+    sums_.add_time(Attribution::cost, each);
     sums_.add_time(prices_.scope_maps[scope], each);
   }
 
@@ -291,7 +291,7 @@ class HostWalker {
  public:
   HostWalker(HostReplay& shared, Counters& counters, const Prices& prices, u32 threads)
       : shared_(shared),
-        shares_(counters.shares),
+        shares_(counters.attribution),
         scope_maps_(prices.scope_maps.data()),
         threads_(threads),
         read_shares_(counters.uses.size()) {}
@@ -350,7 +350,7 @@ class HostWalker {
   }
 
   HostReplay& shared_;
-  Shares& shares_;
+  Attribution& shares_;
   const u32* scope_maps_;
   u32 threads_;
   ZeroedArray<ReadShare> read_shares_;

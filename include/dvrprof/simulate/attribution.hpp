@@ -97,7 +97,7 @@ struct UnmappedLayout {
 
 /// Time and traffic by pixel. In each element, the maps of lines never add up to more than the map
 /// `cost`, and to just that if all lines have maps. So it is with buffers, scopes and passes.
-struct Shares {
+struct Attribution {
   /// The first maps. Those of single parts follow, and then two for each allocation.
   static constexpr u32 cost = 0, idle = 1;
   static constexpr u32 no_map = 32;  ///< For a part that has none. There are fewer maps of time.
