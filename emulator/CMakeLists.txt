@@ -1,4 +1,4 @@
-# The emulator is a shared library that stands in for the CUDA runtime.
+# The emulator is a shared library that replaces the CUDA runtime.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${built_libraries}/emulator")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 find_package(CUDAToolkit REQUIRED)
@@ -10,7 +10,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 set(DVRPROF_EMULATOR_FLAGS "${vector_flags}" CACHE STRING "The processor that the emulator is built for")
 
-# Writes `file`, with `template` for each name that `pattern` finds in the CUDA headers.
+# Writes `file` with one line of `template` for each name that `pattern` matches in the given CUDA
+# headers.
 function(dvrprof_list_names file pattern template)
   set(names "")
   foreach(header IN LISTS ARGN)
@@ -30,7 +31,7 @@ file(GLOB interop RELATIVE "${DVRPROF_CUDA_HEADERS}" "${DVRPROF_CUDA_HEADERS}/cu
 dvrprof_list_names(runtime.inc "CUDARTAPI +(cuda[A-Za-z0-9]+) *\\("
   "FUNCTION(\\1) FUNCTION(\\1_ptds) FUNCTION(\\1_ptsz) FUNCTION(\\1_v2) FUNCTION(\\1_v2_ptsz)"
   cuda_runtime_api.h ${interop})
-# A weak stand-in would hide the two versions of this one.
+# cudaRuntimeGetVersion gets no weak stub, which would hide its two versioned symbols.
 file(READ "${CMAKE_CURRENT_BINARY_DIR}/runtime.inc" names)
 string(REPLACE "FUNCTION(cudaRuntimeGetVersion)" "" names "${names}")
 file(CONFIGURE OUTPUT missing.inc CONTENT "${names}")
@@ -43,7 +44,8 @@ target_compile_options(emulator_settings INTERFACE ${DVRPROF_EMULATOR_FLAGS} -fn
   -fno-strict-aliasing -fno-math-errno -fno-trapping-math
   -Wno-missing-field-initializers -Wno-deprecated-declarations)
 
-# dvrprof_add_emulator_part(<name> <optimisation> <source>...): files that are compiled as one.
+# dvrprof_add_emulator_part(<name> <optimisation> <source>...) adds the sources to the emulator as
+# one unity build.
 function(dvrprof_add_emulator_part name optimisation)
   add_library(${name} OBJECT ${ARGN})
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -76,7 +78,8 @@ target_link_libraries(dvrprof_emulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
 target_link_options(dvrprof_emulator PRIVATE
   LINKER:-Bsymbolic,-z,defs,-z,nodelete,--exclude-libs,ALL "LINKER:--version-script=${exports}")
 
-# All that this driver does is explain why a program with the static runtime cannot run.
+# A stub libcuda.so.1. A program with the static runtime calls it, and is told to relink with
+# -cudart shared.
 add_library(dvrprof_driver SHARED runtime/missing.cpp)
 target_compile_definitions(dvrprof_driver PRIVATE EMULATOR_DRIVER EMULATOR_NAMES="driver.inc")
 set_target_properties(dvrprof_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)

@@ -1,4 +1,4 @@
-// What all of the emulator shares: basic types, its options, and fatal errors.
+// Basic types, options and fatal errors for the whole emulator.
 #pragma once
 
 #include <bit>
@@ -17,17 +17,17 @@ using u128 = unsigned __int128;
 using s128 = __int128;
 
 constexpr u32 all_lanes = ~0U;
-constexpr u8 poison = 0xCD;  // fills memory that nobody has written yet
+constexpr u8 poison = 0xCD;  // fills uninitialised memory and registers, so that bad reads show
 
-// `dvrprof emulate` passes these in DVRPROF_EMULATOR_* environment variables.
+// The options of `dvrprof emulate`, read from the DVRPROF_EMULATOR_* environment variables.
 struct Options {
   u64 seed;
-  std::string gpu;  // a preset, a file, or its description as JSON; empty: the default
-  u32 sms;          // 0: as many as that has
-  u64 memory;       // bytes
-  double watchdog;  // seconds
-  double latency;   // seconds
-  u32 threads;      // 0: one, which interleaves the warps finely
+  std::string gpu;  // a preset's name, a JSON file's path, or JSON text; empty for the default
+  u32 sms;          // number of SMs; 0 for that of `gpu`
+  u64 memory;       // bytes of device memory
+  double watchdog;  // seconds without progress that count as a deadlock; 0 for never
+  double latency;   // seconds that an idle device waits before it starts new work
+  u32 threads;      // host threads that run blocks; 0 for one, with short time slices
   bool display;
   bool stats;
   std::string trace;
@@ -35,10 +35,10 @@ struct Options {
 const Options& options();
 
 [[noreturn]] void die(ExitStatus status, const std::string& message);
-// Ends the program for something that a GPU could do. `what` is its name.
+// Exits with a message that the emulator lacks the CUDA feature named by `what`.
 [[noreturn]] void unsupported(const std::string& what);
 
-// Returns read(), or ends the program with the reason why its device code cannot be read.
+// Returns read(). If that throws a ptx::Error, prints the message and exits.
 template <class Read>
 decltype(auto) read_or_die(const Read& read) try {
   return read();
@@ -47,9 +47,9 @@ decltype(auto) read_or_die(const Read& read) try {
 }
 
 std::string format(const char* pattern, ...) __attribute__((format(printf, 1, 2)));
-double now();  // monotonic seconds
+double now();  // seconds on a monotonic clock
 
-// Device addresses are numbers, and host addresses too.
+// The emulator keeps host and device addresses as integers. This turns one back into a pointer.
 inline u8* to_pointer(u64 address) {
   return reinterpret_cast<u8*>(address);  // NOLINT(*-no-int-to-ptr)
 }

@@ -17,9 +17,9 @@ const dvrprof::Gpu& described_gpu() {
           new dvrprof::Gpu(given.starts_with('{')
                                ? model::gpu_from_json(model::Json::parse(given), "the description")
                                : model::find_gpu(given.empty() ? model::default_gpu_name : given));
-      // These ask what would happen if a launch were different. They are no limits of the device.
+      // These two overrides are what-if settings for the cache model, not limits of the device.
       found->resident_blocks_per_sm = found->shared_carveout_bytes = std::nullopt;
-      // Nor is the size of L1, which a description may leave too small for some launches.
+      // The emulator has no L1, so stop the occupancy model from rejecting one that is too small.
       found->unified_bytes = UINT32_MAX;
       return found;
     } catch (const std::exception& error) {
@@ -33,7 +33,7 @@ const dvrprof::Gpu& described_gpu() {
 
 const Hardware& hardware() {
   static const Hardware* const device = [] {
-    constexpr u32 few_sms = 4;  // so that small grids fill the device too
+    constexpr u32 few_sms = 4;  // the default, so that even small test grids fill the device
     const dvrprof::Gpu& gpu = described_gpu();
     const model::Architecture& family = model::architecture(gpu.compute_capability);
     const bool is_default = options().gpu.empty();

@@ -12,14 +12,14 @@
 namespace emulator {
 namespace {
 
-constexpr u64 preferred_base =
-    0x400000000000;  // the same in every run, so that traces can be compared
+// Device addresses start here in every run, so that traces can be compared.
+constexpr u64 preferred_base = 0x400000000000;
 constexpr u64 device_alignment = 512, heap_alignment = 16, guard_gap = 4096;
 constexpr size_t freed_remembered = 4096;
 
 u64 page_size() { return sysconf(_SC_PAGESIZE); }
 
-// Under `ulimit -v`, the ranges together leave the program half of its address space.
+// The bytes per arena. Under `ulimit -v`, the arenas together take at most half the limit.
 u64 choose_arena_size() {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &limit);
@@ -36,14 +36,14 @@ u64 reserve(u64 at, u64 size, int protection, int flags = 0) {
   return reinterpret_cast<u64>(range);
 }
 
-// Explains the crash; the access then repeats under the default action.
+// Explains a host access to device memory. The instruction then faults again, with no handler.
 void on_segfault(int number, siginfo_t* info, void*) {
   static const char message[] =
       "dvrprof emulate: the host touched device memory, or pinned or managed memory that was "
       "freed\n";
   if (memory().in_arena(reinterpret_cast<u64>(info->si_addr)))
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
-  if (info->si_code <= 0) raise(number);  // sent by a process: nothing repeats
+  if (info->si_code <= 0) raise(number);  // a signal from kill() would not recur by itself
 }
 
 std::string label(const Allocation& a) {

@@ -1,4 +1,4 @@
-// Every piece of memory the device may touch.
+// Tracks every allocation that a kernel may access, so that each access can be checked.
 #pragma once
 
 #include <atomic>
@@ -15,10 +15,10 @@ struct Allocation {
   enum Kind : u8 { device, variable, constant, heap, managed, pinned, registered };
   Kind kind;
   u64 begin, size;
-  u64 shift;  // from an address to the host memory behind it
+  u64 shift;  // added to a device address, gives the host address of its bytes
   u32 id;
   std::string name;
-  u32 flags = 0;  // as given to cudaHostAlloc
+  u32 flags = 0;  // as passed to cudaHostAlloc or cudaHostRegister
   bool freeing = false;
 
   bool host_visible() const { return kind >= managed; }
@@ -32,42 +32,43 @@ struct Allocation {
 
 constexpr u64 default_heap_bytes = 8 << 20;
 
-// Device addresses lie in a range the host cannot touch; their contents live in a second range.
-// Allocations have gaps between them, and addresses are not reused until the whole range has been
-// gone through.
+// Device addresses lie in an inaccessible address range (an arena), so a host access to one
+// crashes. Their bytes live in a second arena. To catch overruns and use after free, allocations
+// have gaps between them, and an address is reused only after the arena wraps around.
 class Memory {
  public:
   Memory();
-  Allocation* allocate(Allocation::Kind kind, u64 size, std::string name = {},
-                       u64 align = 0);             // null: out of memory
-  Allocation* register_host(u64 begin, u64 size);  // null: overlaps another allocation
-  void promise_release(Allocation& allocation);    // it no longer counts as used; release() follows
+  // Returns null if out of memory.
+  Allocation* allocate(Allocation::Kind kind, u64 size, std::string name = {}, u64 align = 0);
+  // Returns null if the range overlaps an allocation.
+  Allocation* register_host(u64 begin, u64 size);
+  // Counts the bytes as free at once, for cudaFreeAsync. release() must follow.
+  void promise_release(Allocation& allocation);
   void release(Allocation& allocation);
 
   Allocation* find(u64 address);            // the allocation that holds this byte, or null
-  bool in_arena(u64 address) const;         // true also between allocations
-  std::string describe(u64 address) const;  // for fault messages
+  bool in_arena(u64 address) const;         // also true for unallocated device addresses
+  std::string describe(u64 address) const;  // says where a bad address lies, for messages
   u64 used() const { return used_; }
   const std::map<u64, Allocation>& all() const { return live_; }
 
-  // What a kernel's malloc and new take from.
+  // The heap that a kernel's malloc and new allocate from. Sizes are in bytes.
   struct Heap {
     u64 size = default_heap_bytes, taken = 0;
-    bool was_used = false;  // then its size can no longer change
+    bool was_used = false;  // once true, cudaLimitMallocHeapSize can no longer change
   } heap;
 
-  static inline std::atomic<u32> epoch = 1;  // changes whenever an allocation goes away
+  static inline std::atomic<u32> epoch = 1;  // bumped on each free, to invalidate cached ranges
 
  private:
   Allocation* insert(Allocation allocation);
   u64 find_gap(u64& cursor, u64 base, u64 size, u64 align) const;
 
-  u64 arena_size_;  // of each of the three ranges: device addresses, their contents, and host
-                    // memory
+  u64 arena_size_;  // bytes in each arena: device addresses, their contents, host-visible memory
   u64 device_base_, host_base_, backing_;
   u64 device_cursor_, host_cursor_;
   u64 constant_backing_, constant_cursor_ = constant_window;
-  std::shared_mutex live_mutex_;  // warps on other threads may call find() during a change
+  std::shared_mutex live_mutex_;  // guards live_, which warps on other host threads search
   u64 used_ = 0;
   u32 next_id_ = 0;
   std::map<u64, Allocation> live_;

@@ -20,29 +20,29 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr u64 rounds_before_napping = 64;
-constexpr double hand_over_interval =
-    1e-4;                         // seconds; keeps a polling host from starving the device
-constexpr double exit_stall = 1;  // seconds for which a stalled kernel delays the program's exit
+// Minimum seconds between lock handovers, so that a polling host cannot starve the device thread.
+constexpr double hand_over_interval = 1e-4;
+constexpr double exit_stall = 1;  // seconds that the program's exit waits for a stalled kernel
 
 struct Device {
   std::mutex mutex;
   std::atomic<u32> lock_wanted = 0, lock_granted = 0;
   double handed_over_at = 0;
   std::condition_variable_any wake;
-  // Host threads wait on this counter without the lock, and then queue for the lock like any other.
+  // Counts finished work. Host threads wait for it to change without holding the lock.
   std::atomic<u32> completions = 0;
 
-  std::list<Stream> streams{Stream{}};  // the legacy stream first
+  std::list<Stream> streams{Stream{}};  // the legacy default stream comes first
   u64 next_stream_id = 1;
-  std::vector<WorkPtr> running;  // launches, in the order they get free SM slots
+  std::vector<WorkPtr> running;  // started launches, highest priority first
   Scheduler scheduler;
   u64 unfinished = 0, host_functions = 0;
-  double start_at = 0;  // of an idle device's next work
-  pid_t owner = 0;      // the process that has the device thread
+  double start_at = 0;  // when an idle device may start its next work, by now(); 0 for at once
+  pid_t owner = 0;      // the process that started the device thread
   bool stopped = false;
 };
 
-bool device_used = false;  // false in the many processes that merely inherit the preloaded library
+bool device_used = false;  // stays false in child processes that only inherit LD_PRELOAD
 
 Device& device() {
   static auto* instance = new Device;
@@ -70,8 +70,8 @@ void finish(Work& work) {
   d.completions.notify_all();
 }
 
-// NOLINTBEGIN(*-unchecked-optional-access): it sees neither through WorkPtr, nor that all running
-// work is a launch
+// NOLINTBEGIN(*-unchecked-optional-access): clang-tidy cannot follow checks through a WorkPtr, nor
+// see that all running work is a launch
 void start(const WorkPtr& work) {
   Device& d = device();
   work->started = true;
@@ -96,7 +96,7 @@ void start(const WorkPtr& work) {
   }
 }
 
-// Starts the work that waits for nothing, in a seeded order.
+// Starts each stream's next work once its dependencies are done. The seed decides the order.
 void start_ready_work() {
   Device& d = device();
   for (std::vector<WorkPtr> ready;; ready.clear()) {
@@ -109,7 +109,7 @@ void start_ready_work() {
         ready.push_back(head);
     }
     if (ready.empty()) break;
-    // Launches keep the order of their submission, as on hardware.
+    // Kernels that are ready together start in submission order, as on a GPU.
     WorkPtr next = ready[ready.size() > 1 ? d.scheduler.random() % ready.size() : 0];
     for (WorkPtr& other : ready)
       if (next->launch && other->launch && other->launch->number < next->launch->number)
@@ -178,7 +178,7 @@ void relock() {
   d.lock_wanted--, d.lock_granted++;
 }
 
-// Work that nobody waited for still runs, so that its faults are found, unless it is stuck.
+// At exit, runs the work still queued, so that its faults are reported. Gives up on a stuck kernel.
 void at_exit() {
   Device& d = device();
   if (d.owner != getpid()) return;
@@ -198,7 +198,7 @@ void at_exit() {
 
 // NOLINTEND(*-unchecked-optional-access)
 
-// Runs after the program's own exit handlers.
+// Flushes --trace and prints --stats, after the program's own exit handlers have run.
 __attribute__((destructor)) void at_unload() {
   if (!device_used || device().owner != getpid()) return;
   Lock lock;
@@ -257,7 +257,7 @@ WorkPtr submit(Stream& stream, Work work) {
   if (stream.blocking && !legacy_stream().queue.empty())
     work.after.push_back(legacy_stream().queue.back());
   work.priority = stream.priority;
-  // An idle device starts late, so that a host which forgets to synchronise reliably sees stale
+  // An idle device starts late, so that a host that forgets to synchronise reliably sees stale
   // data.
   if (!d.unfinished++) d.start_at = now() + options().latency;
   d.wake.notify_one();

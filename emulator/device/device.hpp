@@ -1,5 +1,5 @@
-// The device thread and its queues of work. One lock guards all of the emulator's state; take it
-// with `Lock`.
+// The device thread, which runs the work queued in streams. One mutex guards all of the emulator's
+// state; take it with `Lock`.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace emulator {
 
-// The device thread hands the lock over between two warps' turns.
+// Holds the emulator's mutex. A busy device thread hands it over between two warps' time slices.
 struct Lock {
   Lock();
   ~Lock();
@@ -18,8 +18,8 @@ struct Lock {
 };
 
 struct Work {
-  std::function<void()> action;         // a copy or the like, done at once under the lock
-  std::function<void()> host_function;  // runs on a thread of its own
+  std::function<void()> action;         // a copy, fill or free; runs under the lock
+  std::function<void()> host_function;  // a stream callback; runs on its own thread
   std::optional<Launch> launch;
   std::vector<std::shared_ptr<Work>> after;
   int priority = 0;
@@ -32,22 +32,22 @@ struct Capture;
 
 struct Stream {
   u64 id = 0;
-  bool blocking = true;  // ordered with the legacy default stream
+  bool blocking = true;  // synchronises with the legacy default stream
   int priority = 0;
   bool destroyed = false;
   std::deque<WorkPtr> queue;
-  std::weak_ptr<Capture> capture;  // into which its work goes instead, for as long as that lasts
+  std::weak_ptr<Capture> capture;  // the graph capture in progress on this stream, if any
 };
 
-// All of these need the lock; those that wait give it up meanwhile.
+// Call the functions below with the Lock held. Those that wait release it while they do.
 Stream& legacy_stream();
 Stream& new_stream(bool blocking, int priority);
-Stream* find_stream(const void* handle);  // null if it is not a live stream
+Stream* find_stream(const void* handle);  // null unless `handle` is a live stream
 WorkPtr submit(Stream& stream, Work work);
-std::vector<WorkPtr> unfinished_in(Stream& stream);  // what synchronising with the stream waits for
-bool poll(const WorkPtr& work);                      // null counts as done
+std::vector<WorkPtr> unfinished_in(Stream& stream);  // the work that a stream sync waits for
+bool poll(const WorkPtr& work);                      // whether `work` is done or null; never blocks
 void wait(WorkPtr work);
 void wait_for_device();
-void note_host_progress();  // the device has stood still for the lock, and not for a deadlock
+void note_host_progress();  // resets the watchdog after the host has held the lock for long
 
 }  // namespace emulator

@@ -1,5 +1,5 @@
-// How the lanes of a warp part, wait for each other and meet again: joins, *.sync collectives and
-// barriers.
+// Divergence within a warp: reconvergence points ("joins"), spin loops, *.sync collectives and
+// block barriers.
 #include <algorithm>
 
 #include "emulator/device/warp.hpp"
@@ -7,9 +7,11 @@
 namespace emulator {
 namespace {
 
-constexpr u32 spin_repeats = 3;            // fruitless polls that make a spin loop
-constexpr u32 monopoly_repeats = 1 << 18;  // the same, for a loop that also writes memory
-constexpr double patience_seconds = 0.5;   // seconds
+// A loop counts as spinning after this many polls that see nothing new.
+constexpr u32 spin_repeats = 3;
+// The limit of such polls for a loop that also writes memory.
+constexpr u32 monopoly_repeats = 1 << 18;
+constexpr double patience_seconds = 0.5;  // device stall before lanes stop waiting at a join
 
 }  // namespace
 
@@ -24,8 +26,8 @@ void Warp::open_join(Path& path, u32 pc) {
   path.join = int(slot);
 }
 
-// Deals with the joins that `path` has reached or passed. Returns false if its lanes now wait in
-// one.
+// Moves `path` through the joins that it has reached or jumped past. Returns false if its lanes
+// must now wait at one for the others.
 bool Warp::settle(Path& path) {
   for (;;) {
     Join& join = joins_[path.join];
@@ -60,7 +62,8 @@ void Warp::release_join(Join& join) {
   join.arrived = 0;
 }
 
-// Lets the lanes in one join go on without the others: the nearest join around `from`, else any.
+// Releases the lanes that wait at one join, without the missing ones. Prefers join `from` and those
+// that enclose it. Returns false if no lanes wait at any join.
 bool Warp::overtake(int from) {
   for (int i = from; i >= 0; i = joins_[i].parent)
     if (joins_[i].arrived) return release_join(joins_[i]), true;
@@ -80,9 +83,9 @@ void Warp::note_poll(u64 signature, bool takes_lock) {
   if (++repeats_ >= spin_repeats || ++monopoly_ > monopoly_repeats) yield();
 }
 
-// A spinning path lets the warp's other paths run. Lanes that wait to reconverge with it are sent
-// on only as a last resort, since that changes the active masks: they may hold what it waits for,
-// but so may the host.
+// Lets the warp's other paths run while one spins. Lanes that wait to reconverge with it may hold
+// the lock that it wants, but so may the host. Releasing them changes the active masks, so that is
+// a last resort.
 void Warp::give_way(const Stall& stall) {
   if (paths_.empty()) return;
   int join = paths_.back().join;
@@ -97,7 +100,7 @@ void Warp::give_way(const Stall& stall) {
   }
 }
 
-// Runs a collective if all its members are in `path`, as they usually are.
+// Runs a *.sync instruction and returns true if all lanes of its member masks are in `path`.
 bool Warp::collective(const Path& path, const Instruction& in) {
   const u32* members = cells<u32>(in.op[in.count - 1]);
   u32 needed = 0, included = 0;
@@ -114,8 +117,8 @@ bool Warp::collective(const Path& path, const Instruction& in) {
   return true;
 }
 
-// Completes the collectives whose members have all arrived, at whichever instruction of the same
-// kind.
+// Runs each blocked *.sync instruction whose member lanes have all arrived. As in PTX, they may
+// wait at different instructions of the same kind.
 void Warp::resolve_collectives() {
   auto waits = [](const Path& path) {
     return path.blocked && path.instr().flow == Flow::collective;
@@ -163,7 +166,7 @@ void Warp::resolve_collectives() {
   }
 }
 
-// Unblocks paths, and merges those that waited in the same instruction.
+// Unblocks the paths of `lanes`, and merges those that waited at the same instruction.
 void Warp::resume(u32 lanes) {
   for (size_t i = 0; i < paths_.size(); i++) {
     if (!(paths_[i].mask & lanes)) continue;
@@ -185,7 +188,8 @@ void Warp::resume(u32 lanes) {
   }
 }
 
-// A warp arrives at a barrier once all its live lanes have. Sources: number, thread count, vote.
+// Counts the warp into a block barrier once all its live lanes have reached it. The instruction's
+// sources are the barrier's number, the thread count and the predicate to reduce.
 void Warp::arrive_at_barrier() {
   u32 lanes = 0, votes = 0, id = 0, threads = 0;
   bool only_arrives = false;

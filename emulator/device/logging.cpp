@@ -19,7 +19,7 @@ constexpr u64 sector_bytes = 32;
 struct State {
   int file = -1;
   std::string buffer;
-  std::vector<std::pair<const Kernel*, Counters>> totals;  // in the order they first finished
+  std::vector<std::pair<const Kernel*, Counters>> totals;  // per kernel, in order of completion
 };
 
 State& state() {
@@ -47,7 +47,7 @@ std::string source_text(const Function& function, SourceLine source) {
   return file == files.end() ? "-" : file->second + ':' + std::to_string(source.line);
 }
 
-// Trace fields hold no spaces.
+// Escapes spaces as %20, since spaces separate the fields of a --trace line.
 std::string field(std::string text) {
   for (size_t at; (at = text.find(' ')) != text.npos;) text.replace(at, 1, "%20");
   return text;

@@ -1,4 +1,4 @@
-// The output of --trace and --stats, and locations in messages.
+// Writes the output of --trace and --stats, and formats source locations for messages.
 #pragma once
 
 #include "emulator/common.hpp"
@@ -17,7 +17,7 @@ void trace_allocation(const char* event, const Allocation& allocation);
 void trace_launch(const Launch& launch);
 void flush_trace();
 
-// Counts and traces one warp-level access to global memory.
+// Adds one warp's global memory request to --stats and --trace. `bytes` is per lane.
 void record_access(const Warp& warp, const Instruction& in, Access access, u32 bytes, u32 mask,
                    const u64* addresses);
 void record_finished(const Launch& launch);

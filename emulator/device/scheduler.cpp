@@ -6,8 +6,9 @@
 namespace emulator {
 namespace {
 
-constexpr u32 longest_turn_log2 = 11;              // instructions
-constexpr int long_turn = 1024, turns_apart = 16;  // with --threads
+constexpr u32 longest_turn_log2 = 11;  // a time slice is at most 2^11 instructions
+// With --threads: instructions per time slice, and slices per warp in a parallel round.
+constexpr int long_turn = 1024, turns_apart = 16;
 constexpr int warps_reported = 12;
 
 [[noreturn]] void report_block_deadlock(const Block& block) {
@@ -27,8 +28,7 @@ Scheduler::Scheduler()
       random_(options().seed) {}
 
 bool Scheduler::admit(Launch& launch) {
-  // A launch that has the device to itself runs the same way whenever the host happened to submit
-  // it.
+  // Reseed for a launch that runs alone, so that its interleaving does not depend on host timing.
   if (idle() && !launch.started) random_.seed(options().seed * 0x9E3779B97F4A7C15 + launch.number);
   const Footprint& need = launch.footprint;
   const Hardware& limits = hardware();
@@ -126,8 +126,7 @@ bool Scheduler::round(void (*between)()) {
   for (size_t left = turns_.size(); left; left--) {
     u64 draw = random();
     std::swap(turns_[u32(draw) % left], turns_[left - 1]);
-    // Turn lengths range from one instruction to thousands, so that some warps get far ahead of
-    // others.
+    // A slice is 1 to 2048 instructions long, so that some warps get far ahead and expose races.
     u32 longest = 4u << (draw >> 32 & 0xFFFF) % (longest_turn_log2 - 1);
     {
       const Turn turn;

@@ -11,12 +11,12 @@ namespace emulator {
 class Scheduler {
  public:
   Scheduler();
-  // Starts as many of the launch's blocks as there is room for, in ascending order. Returns whether
-  // none are left.
+  // Starts as many of the launch's blocks as fit, in index order. Returns true once all have
+  // started.
   bool admit(Launch& launch);
-  // Gives each resident warp one turn, calling `between` after each. Returns whether any made
-  // progress. With --threads, blocks that do not communicate get many turns, on all threads at
-  // once.
+  // Gives each resident warp one time slice, and calls `between` after each. Returns whether any
+  // warp made progress. With --threads, blocks of order-independent kernels run in parallel
+  // instead.
   bool round(void (*between)());
   bool idle() const { return blocks_.empty(); }
   u64 random() { return random_(); }
@@ -38,7 +38,7 @@ class Scheduler {
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<std::unique_ptr<Warp>> spare_warps_;
   std::vector<Warp*> turns_;
-  std::vector<Lookups> lookups_;  // one for each thread
+  std::vector<Lookups> lookups_;  // one per host thread
   std::mt19937_64 random_;
   Stall stall_;
   double progress_at_ = 0;

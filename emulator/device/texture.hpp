@@ -1,5 +1,4 @@
-// Texture and surface objects, as instructions see them. A surface is a texture whose sampling goes
-// unused.
+// A texture or surface object, as instructions see it. A surface ignores `sampling`.
 #pragma once
 
 #include <texture_types.h>
@@ -14,14 +13,14 @@ namespace emulator {
 struct Texture {
   cudaResourceDesc resource;
   cudaTextureDesc sampling;
-  cudaChannelFormatDesc format;  // the view's, if it has one
-  u64 address;                   // of the first texel, in device memory
-  u64 size[3];                   // in texels; 1 along an axis that it lacks
-  u64 pitch;                     // bytes per row, of texels or of compressed blocks
+  cudaChannelFormatDesc format;  // the resource view's format, if there is a view
+  u64 address;                   // device address of the first texel
+  u64 size[3];                   // width, height and depth in texels; 1 for an unused axis
+  u64 pitch;                     // bytes per row of texels, or per row of compressed blocks
   std::optional<cudaResourceViewDesc> view{};
 };
 
-// A block-compressed format stores squares of so many texels a side.
+// The block-compressed (BC) texture formats store blocks of 4x4 texels.
 constexpr u64 block_side = 4;
 
 inline bool is_compressed(const cudaChannelFormatDesc& f) {
@@ -29,17 +28,17 @@ inline bool is_compressed(const cudaChannelFormatDesc& f) {
          f.f <= cudaChannelFormatKindUnsignedBlockCompressed7SRGB;
 }
 
-// Of a texel, or of a compressed block.
+// The size in bytes of one texel, or of one block in a compressed format.
 inline u32 element_bytes(const cudaChannelFormatDesc& f) {
   if (!is_compressed(f)) return (f.x + f.y + f.z + f.w) / 8;
   return f.f <= cudaChannelFormatKindUnsignedBlockCompressed1SRGB || f.y == 0 ? 8 : 16;
 }
 
-// The elements that so many texels take, along x or y.
+// Converts a width or height from texels to stored elements: BC blocks if the format is compressed.
 inline u64 elements_for(u64 texels, const cudaChannelFormatDesc& f) {
   return is_compressed(f) ? round_up(texels, block_side) / block_side : texels;
 }
 
-std::map<u64, Texture>& textures();  // by handle
+std::map<u64, Texture>& textures();  // the live texture and surface objects, by handle
 
 }  // namespace emulator

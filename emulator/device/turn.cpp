@@ -43,8 +43,9 @@ void dvrprof_emulator_attach(emulator::Observer* observer) {
   emulator::attached_observer = observer;
 }
 
-// A warp that faults comes here in its turn. It may hold rare_work_mutex(), for which other turns
-// then wait for ever; they are not within an observer.
+// Stops all warps, and waits up to 2 s for running time slices to end. The wait is bounded because
+// a faulting warp may call this with shared_state_mutex() held, which blocks other slices for ever.
+// Those are not inside an observer, so it is safe to go on.
 void dvrprof_emulator_halt() {
   using namespace std::chrono_literals;
   emulator::end_turn();

@@ -1,4 +1,4 @@
-// Warps run in turns, on one thread or on several. The device can be halted between two turns.
+// Warps run in time slices ("turns") on one or more host threads. The device halts between slices.
 #pragma once
 
 #include <mutex>
@@ -7,8 +7,7 @@
 
 namespace emulator {
 
-// A thread holds one while it runs a warp. Once the device is halted, the constructor never
-// returns.
+// A host thread holds a Turn while it runs a warp. After a halt, the constructor never returns.
 struct Turn {
   Turn();
   ~Turn();
@@ -16,8 +15,8 @@ struct Turn {
   Turn& operator=(const Turn&) = delete;
 };
 
-// For the rare things that a warp does to the emulator's own state: allocating, and translating a
-// function.
+// Serialises what warps on different host threads rarely do: builtin calls such as malloc,
+// translating a called function, and 128-bit atomics.
 std::mutex& rare_work_mutex();
 
 Observer* observer();  // null unless the program is under `dvrprof run`

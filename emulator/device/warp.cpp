@@ -1,4 +1,4 @@
-// The interpreter loop, calls and exits.
+// A warp's interpreter loop, with its function calls and exits.
 #include "emulator/device/warp.hpp"
 
 #include <algorithm>
@@ -10,8 +10,8 @@ namespace emulator {
 namespace {
 
 constexpr u32 max_stack = 512 << 10, max_frames = 4096;
-constexpr u64 idle_sleeps =
-    1000;  // a loop that sleeps this often is waiting, even if it counts its turns in memory
+// After this many nanosleeps a warp counts as waiting, even if its loop writes memory.
+constexpr u64 idle_sleeps = 1000;
 
 }  // namespace
 
@@ -52,8 +52,8 @@ void Warp::select(Frame* frame) {
       reinterpret_cast<u8*>(const_cast<Row*>(frame->function->constants.data()));
 }
 
-// Runs a path until it waits, ends or uses up the budget; it is back in paths_ unless it ended or
-// is in a join.
+// Runs a path until it blocks, exits or uses up the time slice. Puts it back into paths_, unless
+// its lanes have exited or wait at a join.
 void Warp::run_path(Path path) {
   Counters& counters = block->counters;
   while (path.pc < joins_[path.join].pc || settle(path)) {
@@ -160,7 +160,7 @@ void Warp::copy_local(u32 mask, u32 to, const std::vector<Slot>& to_slots, u32 f
     });
 }
 
-// Returns whether `path` goes on; otherwise its lanes are in paths_.
+// Executes a call. Returns false for an indirect one, which adds a path to paths_ for each callee.
 bool Warp::call(Path& path, const Instruction& in) {
   const CallSite& site = function().calls[in.target];
   auto enter = [&](Path& entering, const Function& callee) {
@@ -232,7 +232,7 @@ void Warp::exit(const Path& path) {
   note_change();
   for (Frame* frame = path.frame; frame; frame = frame->caller) frame->lanes &= ~path.mask;
   for (int join = path.join; join >= 0; join = joins_[join].parent) leave_join(join, path.mask);
-  // Nobody waits for lanes that have exited.
+  // Collectives and barriers do not wait for exited lanes, so this exit may complete one.
   if (live) {
     resolve_collectives();
     arrive_at_barrier();

@@ -1,4 +1,4 @@
-// A running launch, its blocks and their warps.
+// The state of a running kernel launch, its blocks and their warps.
 #pragma once
 
 #include <array>
@@ -18,15 +18,15 @@ struct Counters {
   }
 };
 
-// What a thread has looked up lately. Each is a small direct-mapped cache.
+// Small direct-mapped caches that spare the interpreter map lookups. Each host thread has its own.
 struct Lookups {
-  // The allocation that a memory instruction touched last.
+  // The allocation that the memory instruction `user` accessed last.
   struct Range {
     const Instruction* user = nullptr;
     u64 begin = 0, size = 0, shift = 0;
     u32 epoch = 0;
   };
-  // The target of an indirect call.
+  // The translated function behind a function pointer.
   struct Callee {
     const Kernel* kernel = nullptr;
     u64 address = 0;
@@ -39,17 +39,17 @@ struct Lookups {
 
 struct Launch {
   Kernel* kernel;
-  u64 number;  // counts the process's launches from 0
+  u64 number;  // the launch's index within the process, from 0
   u64 grid_id;
   std::array<u32, 3> grid, block;
   u32 dynamic_shared;
   Footprint footprint;
   std::vector<u8> parameters;
-  u64 grid_workspace = 0;         // cooperative launches only
-  u64 started = 0, finished = 0;  // blocks
-  bool impatient = false;         // some spin loop had to be overtaken by its own warp; expect more
-  Counters counters;              // of the blocks that have ended
-  void* label = nullptr;          // see Observer
+  u64 grid_workspace = 0;         // device address of a cooperative launch's grid barrier
+  u64 started = 0, finished = 0;  // numbers of blocks
+  bool impatient = false;         // a join has timed out once, so later ones are released early
+  Counters counters;              // summed over the finished blocks
+  void* label = nullptr;          // from Observer::label_launch()
   std::shared_ptr<LaunchObserver> observer;
 
   u64 blocks() const { return u64(grid[0]) * grid[1] * grid[2]; }
@@ -58,7 +58,7 @@ struct Launch {
 
 struct Block {
   struct Barrier {
-    u32 arrived = 0, expected = 0;  // warps; expected 0: all that still run
+    u32 arrived = 0, expected = 0;  // in warps; 0 expected means all live warps
     u32 votes = 0, voters = 0;
   };
 
@@ -69,23 +69,23 @@ struct Block {
   std::vector<std::unique_ptr<Warp>> warps;
   u32 live_warps;
   Counters counters;
-  Lookups* lookups;  // of the thread that is running it
+  Lookups* lookups;  // the caches of the host thread that is running this block
   std::array<Barrier, block_barriers> barriers;
 
   void open_barrier_if_full(u32 id);
 };
 
-// For how long nothing on the device has made progress.
+// How long the device has made no progress, in scheduler rounds and in seconds.
 struct Stall {
   u64 rounds = 0;
   double seconds = 0;
 };
 
-// What the lanes in a *.sync instruction show each other.
+// The operands of all lanes in a *.sync instruction, gathered so that each can read the others'.
 struct Exchange {
-  u32 lanes;           // taking part
-  u32 votes;           // the first source, if it is a predicate
-  const void* values;  // the first source otherwise
+  u32 lanes;           // mask of the participating lanes
+  u32 votes;           // the first source as a lane mask, if it is a predicate
+  const void* values;  // otherwise the first source, a value per lane
   const u32* members;
 };
 
@@ -98,14 +98,14 @@ inline constexpr auto lane_bit = [] {
 class Warp {
  public:
   void start(Block& owner, u32 index_in_block, u32 slot_in_sm);
-  // Runs about `quantum` instructions. Returns whether that was progress, as opposed to waiting.
+  // Runs about `quantum` instructions. Returns false if the warp only spun or slept.
   bool run(int quantum, const Stall& stall);
   bool finished() const { return !live; }
   bool runnable() const { return live && waiting_at_ < 0; }
   void leave_barrier(u32 id, const Block::Barrier& barrier);
   std::string describe_state() const;
 
-  // For instruction handlers.
+  // Register access for instruction handlers. A cell is one lane's 32 or 64 bits of an operand.
   template <class T>
   T* cells(Operand o) const {
     return reinterpret_cast<T*>(banks_[o.bank] + o.offset);
@@ -141,22 +141,23 @@ class Warp {
 
   std::array<u32, 3> thread_index(int lane) const;
   u8* local(int lane) { return local_.data() + size_t(lane) * local_stride_; }
-  WarpObserver* observer();  // null if the launch has none
+  WarpObserver* observer();  // null unless `dvrprof run` records this launch
   u32 local_stride() const { return local_stride_; }
   u32 local_end() const { return frame_->local_base + frame_->function->local_bytes; }
   const Function& function() const { return *frame_->function; }
   [[noreturn]] void fault(int lane, const std::string& problem,
                           ExitStatus status = exit_fault) const;
 
-  // Handlers report these so that spin loops can be told from work.
+  // Handlers report their memory effects here, so that spin loops can be told from useful work.
   void note_change() { changed_ = true, repeats_ = 0; }
   void note_load() { loaded_ = true; }
-  void note_poll(u64 signature, bool takes_lock = false);  // equal signatures: nothing new was seen
+  // `signature` hashes what a poll read, so a repeated one means that nothing has changed.
+  void note_poll(u64 signature, bool takes_lock = false);
   void sleep() { sleeps_++, yield(); }
 
   Block* block = nullptr;
   u32 index = 0, slot = 0;
-  u32 live = 0;  // lanes that have not exited
+  u32 live = 0;  // mask of the lanes that have not exited
   u32 carry = 0;
   Exchange exchange{};
 
@@ -165,26 +166,26 @@ class Warp {
     const Function* function;
     Frame* caller;
     u32 call_pc, local_base;
-    u32 lanes = 0;  // none: free for reuse
+    u32 lanes = 0;  // mask of the lanes in this call; 0 if the frame is free for reuse
     std::vector<Row> registers;
   };
-  // A place where diverged lanes wait for each other. Joins nest.
+  // A reconvergence point, where diverged lanes wait for each other. Joins nest through `parent`.
   struct Join {
     u32 pc;
     Frame* frame;
     int parent;
-    u32 members, arrived;  // no members: free for reuse
+    u32 members, arrived;  // lane masks; no members means that the entry is free
   };
-  // Lanes that run together.
+  // A group of converged lanes, which share a program counter.
   struct Path {
     u32 pc, mask;
     Frame* frame;
     int join;
-    bool blocked = false;  // in the collective or barrier at `pc`
+    bool blocked = false;  // waiting in the collective or barrier at `pc`
     const Instruction& instr() const { return frame->function->code[pc]; }
   };
 
-  // warp.cpp
+  // Defined in warp.cpp.
   void run_path(Path path);
   void select(Frame* frame);
   Frame* new_frame(const Function& function, Frame* caller, u32 lanes);
@@ -196,7 +197,7 @@ class Warp {
                   const std::vector<Slot>& from_slots);
   void exit(const Path& path);
 
-  // divergence.cpp
+  // Defined in divergence.cpp.
   void yield() { yielded_ = true, budget_ = 0; }
   void open_join(Path& path, u32 pc);
   bool settle(Path& path);
@@ -217,17 +218,17 @@ class Warp {
   Frame* frame_ = nullptr;
   std::vector<std::unique_ptr<Frame>> frames_;
   std::vector<Join> joins_;
-  std::vector<Path> paths_;  // the last that is not blocked runs next
-  int waiting_at_ = -1;      // the barrier
+  std::vector<Path> paths_;  // a stack: the topmost unblocked path runs next
+  int waiting_at_ = -1;      // number of the block barrier that the warp waits at, or -1
   std::vector<u8> local_;
   u32 local_stride_ = 0;
 
   bool changed_ = false, loaded_ = false, yielded_ = false, wants_lock_ = false;
   std::array<u64, 8> recent_polls_{};
   u32 next_poll_ = 0;
-  u32 repeats_ = 0;   // polls in a row that saw nothing new
-  u32 monopoly_ = 0;  // such polls since the warp last changed path, whatever it did between them
-  u64 sleeps_ = 0;    // since a poll last saw something new
+  u32 repeats_ = 0;   // consecutive polls that saw nothing new
+  u32 monopoly_ = 0;  // such polls since the running path last waited; stores do not reset it
+  u64 sleeps_ = 0;    // nanosleeps since a poll last saw something new
 };
 
 }  // namespace emulator

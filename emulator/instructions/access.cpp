@@ -5,7 +5,7 @@
 namespace emulator {
 namespace {
 
-// A stretch of valid addresses, and what to add to get at the bytes.
+// A range of valid addresses. Adding `shift`, and `lane_stride` per lane, gives the host pointer.
 struct Range {
   u64 begin = 0, size = 0, shift = 0;
   u64 lane_stride = 0;
@@ -16,7 +16,8 @@ struct Range {
 
 u64 host_address(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 
-// Finds the state space that a generic address refers to; returns the start of its window.
+// If `space` is generic, replaces it with the state space that `address` lies in, and returns the
+// base of that space's generic window. Returns 0 for global memory and for other values of `space`.
 u64 narrow(u64 address, Space& space) {
   if (space != Space::generic) return 0;
   u64 window = address & -window_size;
@@ -99,7 +100,8 @@ void resolve(Warp& w, const Instruction& in, Operand base, s64 offset, Space spa
     for (int lane = 0; lane < warp_size; lane++) addresses[lane] = (cells[lane] + offset) & kept;
   }
 
-  // Usually all lanes fall in the first lane's range. With ranges far below 2^63, sign bits tell.
+  // Fast path: check all lanes against the first lane's range at once. Ranges are far smaller than
+  // 2^63 bytes, so an address outside makes one of the two differences negative.
   Space actual = space;
   u64 first = addresses[first_lane(mask)], window = narrow(first, actual);
   Range range = range_around(w, first, actual, window, access, cache);

@@ -86,8 +86,8 @@ void decode_mbarrier(Decoder& d) {
   in.run = mbarrier;
 }
 
-// Sources: to, from, the offset of `to`, the bytes to read (the rest is zeroed). in.vector: the
-// size.
+// cp.async of in.vector bytes. Operands: destination, source, the destination's offset, and either
+// the bytes to read or a predicate that ignores the source. Bytes that are not read become zero.
 void copy_small(Warp& w, const Instruction& in, u32 mask) {
   u32 reading = 0, partial = 0, sizes[warp_size];
   for_lanes(mask, [&](int lane) {
@@ -111,8 +111,8 @@ void copy_small(Warp& w, const Instruction& in, u32 mask) {
   w.note_change();
 }
 
-// Sources: to, from, the offset of `to`, the size, and for a copy into shared memory the mbarrier
-// and its offset.
+// cp.async.bulk. Operands: destination, source, the destination's offset, size in bytes and, for a
+// copy into shared memory, the mbarrier's address and offset.
 void copy_bulk(Warp& w, const Instruction& in, u32 mask) {
   bool into_shared = in.count > 4;
   for_lanes(mask, [&](int lane) {
@@ -145,7 +145,7 @@ void decode_copy(Decoder& d) {
     in.run = [](Warp&, const Instruction&, u32) {};
     return;
   }
-  if (d.take("mbarrier")) {  // arrives when the thread's copies are done, which is now
+  if (d.take("mbarrier")) {  // copies complete at once, so this is an ordinary arrival
     d.need({"arrive"}), d.need({"b64"});
     in.space = d.take_space();
     d.address(d.arg(0));

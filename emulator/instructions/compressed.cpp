@@ -1,4 +1,4 @@
-// The values are the formats' exact ones. A GPU interpolates between the endpoints with fewer bits.
+// Decodes BC texels with exact arithmetic. A GPU interpolates the endpoints with fewer bits.
 #include "emulator/instructions/compressed.hpp"
 
 #include <algorithm>
@@ -7,8 +7,8 @@
 namespace emulator {
 namespace {
 
-// Two colours of 5, 6 and 5 bits, and an index of 2 bits for each texel. In BC1, colours that are
-// in rising order make index 3 transparent black.
+// Decodes a BC1 to BC3 colour block: two RGB565 endpoints, then a 2-bit index per texel. In BC1,
+// first <= second selects three colours, and index 3 is transparent black.
 double from_colour_block(const u8* block, u32 texel, int channel, bool may_be_transparent) {
   const u16 first = load_as<u16>(block), second = load_as<u16>(block + 2);
   const u32 index = load_as<u32>(block + 4) >> 2 * texel & 3;
@@ -23,8 +23,8 @@ double from_colour_block(const u8* block, u32 texel, int channel, bool may_be_tr
   return value(first) * (1 - weight) + value(second) * weight;
 }
 
-// Two bytes, and an index of 3 bits for each texel. Bytes that are in rising order make the last
-// two indices the ends of the range.
+// Decodes a BC4 block: two 8-bit endpoints, then a 3-bit index per texel. If first <= second,
+// indices 6 and 7 give the format's minimum and maximum.
 template <class Byte>
 double from_channel_block(const u8* block, u32 texel) {
   const Byte first = load_as<Byte>(block), second = load_as<Byte>(block + 1);

@@ -7,8 +7,8 @@
 
 namespace emulator {
 
-// One channel of one of a block's 16 texels, which count along its rows. It ends the program for
-// BC6H and BC7.
+// Decodes one channel of a 4x4 block's texel number `texel`, in row-major order. Exits for BC6H and
+// BC7, which are not supported.
 double decompress(cudaChannelFormatKind kind, const u8* block, u32 texel, int channel);
 
 }  // namespace emulator

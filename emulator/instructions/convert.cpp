@@ -1,4 +1,4 @@
-// cvt.
+// The PTX instruction cvt: conversions between integer and floating-point types.
 #include <algorithm>
 #include <cmath>
 
@@ -45,7 +45,7 @@ u64 integer_to_float(const Instruction& in, u64 a, u64, u64, u64) {
   return pack_result(in, in.type == f32_type ? double(float(exact)) : double(exact));
 }
 
-// in.mode: round to a whole number. Two sources fill a paired type, the first its upper half.
+// A nonzero in.mode rounds to an integral value. For f16x2 and bf16x2, `a` goes to the upper half.
 u64 float_to_float(const Instruction& in, u64 a, u64 b, u64, u64) {
   auto element = [&](u64 bits) {
     double value = unpack_float(bits, in.from, in.ftz && in.from == f32_type);
@@ -77,7 +77,7 @@ Handler fast_from_f32(Type to) {
   return nullptr;
 }
 
-// The conversions that inner loops use; null for the others.
+// A vectorised handler for the conversions that are common in inner loops; null for the others.
 Handler fast_float(const Instruction& in) {
   if (in.saturate && in.type == f32_type && in.from == f32_type && !in.mode) {
     return in.ftz ? vectorised([](float a) { return a >= 0x1p-126F ? std::min(a, 1.F) : 0.F; })

@@ -24,7 +24,8 @@ T maximum(T a, T b) {
   return -minimum(-a, -b);
 }
 
-// Any type, rounding mode and modifier. f32 is computed in float, so that it is rounded only once.
+// The slow path: applies F for one lane, with any float type, rounding mode and modifier. f32 is
+// computed in float, not double, so that the result is rounded only once.
 template <class F>
 u64 general(const Instruction& in, u64 a, u64 b, u64 c, u64) {
   auto element = [&](int shift) {
@@ -79,7 +80,7 @@ void arithmetic(Decoder& d, F) {
 #define OF(expression) \
   []<class T>(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) -> T { return expression; }
 
-// A comparison is the set of outcomes that satisfy it.
+// A comparison operator is stored as the bit set of the outcomes for which it is true.
 enum Outcome : u8 { is_less = 1, is_equal = 2, is_greater = 4, is_unordered = 8 };
 
 u8 take_comparison(Decoder& d) {
@@ -119,7 +120,7 @@ Handler fast_comparison(u8 outcomes) {
       break;
   }
   if constexpr (std::is_floating_point_v<T>) {
-    switch (outcomes & ~is_unordered) {  // only the unordered forms of these are left
+    switch (outcomes & ~is_unordered) {  // the ordered forms of these four were handled above
       case is_less:
         return vectorised([](T a, T b) { return !(a >= b); });
       case is_less | is_equal:
@@ -145,7 +146,7 @@ void general_setp(Warp& w, const Instruction& in, u32 mask) {
   write_comparison(w, in, low, in.from.paired ? high : ~low, mask);
 }
 
-// Flushing to zero changes nothing unless a source is subnormal, so the same handler mostly serves.
+// setp.ftz. Flushing only matters if a source is subnormal; otherwise the fast handler is exact.
 void flushing_setp(Warp& w, const Instruction& in, u32 mask) {
   const u32 *a = w.cells<u32>(in.src(0)), *b = w.cells<u32>(in.src(1));
   u32 subnormal = 0;

@@ -5,14 +5,14 @@
 
 namespace emulator {
 
-// For a paired type these handle one 16-bit element.
+// For f16x2 and bf16x2, these functions convert one 16-bit half.
 double unpack_float(u64 bits, Type type, bool flush_subnormal = false);
-u64 pack_float(double value, Type type,
-               Round round);  // f32 follows the CPU's rounding mode instead of `round`
-u64 pack_result(const Instruction& in, double value);  // also applies .ftz, .sat and .relu
+// For f32 the CPU's current rounding mode applies, and `round` is ignored.
+u64 pack_float(double value, Type type, Round round);
+u64 pack_result(const Instruction& in, double value);  // applies .ftz, .sat and .relu, and packs
 double round_to_integral(double value, Round round);
 
-// Sets the CPU's rounding mode for as long as it lives.
+// Sets the CPU's rounding mode, and restores round-to-nearest on destruction.
 class RoundingMode {
  public:
   explicit RoundingMode(Round round);

@@ -6,8 +6,9 @@
 namespace emulator {
 namespace {
 
-// Operations whose low bits do not depend on signedness or on a 16-bit value's unused upper half.
-// NOLINTBEGIN(*-macro-parentheses): the parameters come in their own
+// Both macros build a vectorised handler for the type `t`. WRAPPING is for results whose low bits
+// depend on neither the sign nor a 16-bit value's upper half. EXACT uses the true width and sign.
+// NOLINTBEGIN(*-macro-parentheses): `parameters` is already in parentheses
 #define WRAPPING(parameters, expression) \
   by_cell(t, []<class T>(T) { return vectorised([] parameters -> T { return expression; }); })
 #define EXACT(parameters, expression) \
@@ -43,8 +44,8 @@ enum CarryMode : u8 {
   with_high_product = 16
 };
 
-// Subtraction adds the complement, so the flag means "no borrow"; nvcc's 128-bit division relies on
-// that.
+// add, sub and mad with a carry flag. Subtraction adds the complement, so a set flag means "no
+// borrow". nvcc's 128-bit division relies on that.
 void with_carry(Warp& w, const Instruction& in, u32 mask) {
   u64 all = low_bits(in.type.bits());
   for_lanes(mask, [&](int lane) {
@@ -132,7 +133,7 @@ bool decode_arithmetic(Decoder& d, Type t) {
                              : vectorised([](s32 a, s32 b) { return std::max(std::max(a, b), 0); });
     else
       in.run = name == "min" ? EXACT((T a, T b), a < b ? a : b) : EXACT((T a, T b), a > b ? a : b);
-  } else if (name == "div") {  // what division by zero gives is unspecified; all ones here
+  } else if (name == "div") {  // PTX leaves division by zero unspecified; here it gives all ones
     d.operands(t, {t, t});
     in.run = EXACT((T a, T b), !b                                  ? T(-1)
                                : std::is_signed_v<T> && b == T(-1) ? T(-u64(a))
@@ -260,7 +261,7 @@ u32 permute(u32 a, u32 b, u32 selectors) {
   return result;
 }
 
-// The named modes of prmt: f4e, b4e, rc8, ecl, ecr, rc16.
+// The byte selectors of prmt's modes f4e, b4e, rc8, ecl, ecr and rc16, by the low 2 bits of `c`.
 constexpr u16 permutations[6][4] = {
     {0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123},
     {0x0000, 0x1111, 0x2222, 0x3333}, {0x3210, 0x3211, 0x3222, 0x3333},
@@ -319,8 +320,8 @@ bool decode_bits(Decoder& d, Type t) {
   return true;
 }
 
-// Several narrow values in one register. in.type is their type; in.accumulates: sum them, and add
-// the third source.
+// SIMD within a 32-bit register, on elements of in.type. in.mode selects add, min, max or absolute
+// difference. With in.accumulates, the result is the sum of the elements plus `c`.
 u64 packed(const Instruction& in, u64 a, u64 b, u64 c, u64) {
   Type t = in.type;
   u64 result = in.accumulates ? c : 0;

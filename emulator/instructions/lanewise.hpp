@@ -1,9 +1,10 @@
-// Two ways to turn a per-lane formula into an instruction handler.
+// Two ways to turn a per-lane formula into an instruction handler:
 //
-// Runs on all 32 lanes at once, so it must never trap:
-//   in.run = vectorised([](u32 a, u32 b) -> u32 { ... });
-// Runs on each active lane, for rare or costly work:
-//   scalar(in, FORMULA(a + b));
+// `in.run = vectorised([](u32 a, u32 b) -> u32 { ... })` computes all 32 lanes at once, inactive
+// ones included, so the formula must never trap.
+//
+// `scalar(in, FORMULA(a + b))` calls the formula for each active lane. Use it for rare
+// instructions.
 #pragma once
 
 #include <cmath>
@@ -26,7 +27,7 @@ inline T from_cell(Cell<T> cell) {
     return T(cell);
 }
 
-// The GPU has a single f32 NaN.
+// Returns a value's register bits. Every f32 NaN becomes 0x7FFFFFFF, the only one a GPU produces.
 template <class T>
 inline Cell<T> to_cell(T value) {
   if constexpr (std::is_same_v<T, float>)
@@ -37,7 +38,7 @@ inline Cell<T> to_cell(T value) {
     return Cell<T>(value);
 }
 
-// Writes a comparison's result: setp.cmp[.and|.or|.xor] p[|q], a, b[, c].
+// Writes the predicates of `setp.cmp[.and|.or|.xor] p[|q], a, b[, c]` from two lane masks.
 inline void write_comparison(Warp& w, const Instruction& in, u32 holds, u32 fails, u32 mask) {
   if (in.count - in.dsts == 3) {
     u32 c = w.predicate(in.src(2));
@@ -76,19 +77,19 @@ Handler vectorised(F) {
   };
 }
 
-// The sources arrive as raw cells: in.type.extend() gives their values.
+// Makes a Scalar of an expression. a to d are raw register bits; in.type.extend() gives values.
 #define FORMULA(expression)                                                                  \
   []([[maybe_unused]] const Instruction& in, [[maybe_unused]] u64 a, [[maybe_unused]] u64 b, \
      [[maybe_unused]] u64 c, [[maybe_unused]] u64 d) -> u64 { return expression; }
 
-void run_scalar(Warp& w, const Instruction& in, u32 mask);  // under the rounding mode in.round
+void run_scalar(Warp& w, const Instruction& in, u32 mask);  // calls in.scalar for each active lane
 
 inline void scalar(Instruction& in, Scalar formula) {
   in.run = run_scalar;
   in.scalar = formula;
 }
 
-// Returns make(T{}) for the C++ type of a 16-, 32- or 64-bit integer type.
+// Returns make(T{}), where T is the C++ type with the width and sign of the PTX integer `type`.
 template <class F>
 Handler by_integer(Type type, F make) {
   require(type.is_integer() && type.bytes >= 2 && type.bytes <= 8);
@@ -97,7 +98,7 @@ Handler by_integer(Type type, F make) {
   return type.bytes == 2 ? make(u16{}) : type.bytes == 4 ? make(u32{}) : make(u64{});
 }
 
-// The same for operations where only the cell's width matters.
+// Returns make(u64{}) for a 64-bit `type`, and otherwise make(u32{}).
 template <class F>
 Handler by_cell(Type type, F make) {
   return type.bytes == 8 ? make(u64{}) : make(u32{});

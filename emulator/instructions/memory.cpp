@@ -17,7 +17,7 @@ inline void for_active(u32 mask, F f) {
   for (int lane = 0; lane < warp_size; lane++) f(lane);
 }
 
-// T is the element in memory; a narrow signed one is sign-extended.
+// ld of in.vector elements of type T per lane. A narrow signed T is sign-extended.
 template <class T>
 void load(Warp& w, const Instruction& in, u32 mask) {
   Resolved where;
@@ -57,8 +57,8 @@ void store(Warp& w, const Instruction& in, u32 mask) {
   if (difference && in.space != Space::local) w.note_change();
 }
 
-// The operation is in.scalar(old, b, c). The host or another thread may be using the same word, so
-// the update is a real atomic.
+// atom and red. in.scalar(old, b, c) gives the new value. The update is a compare-and-swap if the
+// host or another emulator thread can reach the same word.
 template <class T>
 void atomic(Warp& w, const Instruction& in, u32 mask) {
   Resolved where;
@@ -86,7 +86,7 @@ void atomic(Warp& w, const Instruction& in, u32 mask) {
     note_polled(w, in, where, mask, in.mode);
 }
 
-// atom.cas.b128 and atom.exch.b128; atomic among device threads only.
+// atom.cas.b128 and atom.exch.b128. They use a mutex, so they are not atomic against the host.
 void atomic_wide(Warp& w, const Instruction& in, u32 mask) {
   Resolved where;
   resolve(w, in, in.src(0), in.offset, in.space, Access::atomic, 16, mask, where);
@@ -105,8 +105,7 @@ void atomic_wide(Warp& w, const Instruction& in, u32 mask) {
   changed ? w.note_change() : note_polled(w, in, where, mask, true);
 }
 
-// Old code spins on a plain load and a fence, so fences with no store between them count as
-// polling.
+// Legacy code spins on a plain load and a fence, so a fence counts as a poll for spin detection.
 void fence(Warp& w, const Instruction& in, u32) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
   w.note_poll(reinterpret_cast<u64>(&in));
@@ -128,7 +127,8 @@ bool less(Type t, u64 a, u64 b) {
   return t.is_signed() ? s64(t.extend(a)) < s64(t.extend(b)) : t.extend(a) < t.extend(b);
 }
 
-// Takes what all memory instructions share; returns whether the access is ordered or volatile.
+// Decodes the state space, type, vector width and hints of ld, st, atom and red. Returns whether
+// the access is volatile, ordered or bypasses L1, and so could be part of a spin loop.
 bool take_qualifiers(Decoder& d) {
   Instruction& in = d.in;
   in.space = d.take_space();
@@ -169,7 +169,7 @@ void decode_atomic(Decoder& d) {
   };
   static constexpr Scalar real[] = {float_atomic<0>, float_atomic<1>, float_atomic<2>};
   size_t operation = d.need({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"});
-  in.mode = operation >= 8;  // how locks are taken
+  in.mode = operation >= 8;  // exch and cas, with which kernels take locks
   in.scalar =
       in.type.is_float() && operation < std::size(real) ? real[operation] : integer[operation];
   in.ftz = !d.take("noftz") && in.type == f32_type && in.space != Space::shared;

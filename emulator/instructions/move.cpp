@@ -22,7 +22,7 @@ u64 cycles() { return u64(now() * hardware().clock_khz * 1e3); }
            [[maybe_unused]] int axis) -> u64 { return expression; }   \
   }
 
-// Without clusters, each block is a cluster of one.
+// PTX's special registers. The emulator has no clusters, so each block is a cluster of one.
 constexpr Special special_registers[] = {
     SPECIAL("%tid", w.thread_index(lane)[axis]),
     SPECIAL("%ntid", w.block->launch->block[axis]),
@@ -59,7 +59,7 @@ constexpr Special special_registers[] = {
     SPECIAL("%globaltimer_hi", nanoseconds() >> 32),
 };
 
-// in.mode: the register; in.offset: the axis; in.vector: whether the lanes' values differ.
+// Reads special_registers[in.mode] along axis in.offset. in.vector is nonzero if lanes differ.
 void read_special(Warp& w, const Instruction& in, u32 mask) {
   auto value = special_registers[in.mode].value;
   u64 common = value(w, 0, int(in.offset));
@@ -119,7 +119,7 @@ Handler adding(Type t) {
   return by_cell(t, []<class T>(T) { return vectorised([](T a, T b) -> T { return a + b; }); });
 }
 
-// d = a + addend, where `a` may be a register or the address of any variable.
+// Decodes an instruction as dst = a + addend, where `a` is a register or any variable's address.
 void decode_address(Decoder& d, Type t, Argument a, u64 addend) {
   if (a.kind == Argument::is_register) addend += std::exchange(a.offset, 0);
   if (a.kind == Argument::is_symbol && a.space == Space::local) {

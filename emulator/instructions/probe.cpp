@@ -1,4 +1,4 @@
-// The instruction that `dvrprof run` adds: see observer.hpp.
+// The `probe` pseudo-instruction, which `dvrprof run` inserts to record a warp. See observer.hpp.
 #include "emulator/device/warp.hpp"
 #include "emulator/program/decoder.hpp"
 
@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t most_probe_operands = 4;
 
-// in.offset is the probe's number.
+// Passes the probe's number (in.offset), active mask and operands to the warp's observer.
 void run_probe(Warp& w, const Instruction& in, u32 mask) {
   WarpObserver* const observer = w.observer();
   if (!observer) return;

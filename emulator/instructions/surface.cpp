@@ -1,4 +1,4 @@
-// suld.b and sust.b.
+// Surface loads and stores: suld.b and sust.b.
 #include <algorithm>
 
 #include "emulator/instructions/texture.hpp"
@@ -9,7 +9,7 @@ namespace {
 
 enum OutOfRange { surface_trap, surface_clamp, surface_zero };
 
-// Sources: the handle, x in bytes, y, z, and for a store in.vector values.
+// Sources: the surface handle, x in bytes, y, z and, for a store, in.vector values.
 void access_surface(Warp& w, const Instruction& in, u32 mask) {
   for_lanes(mask, [&](int lane) {
     auto [t, storage] = object_of(w, in, lane);

@@ -1,4 +1,4 @@
-// tex, following the "Texture Fetching" appendix of the CUDA programming guide.
+// The tex instruction, following the "Texture Fetching" appendix of the CUDA programming guide.
 #include "emulator/instructions/texture.hpp"
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 namespace emulator {
 namespace {
 
-// The texel that index `i` stands for, or -1 for the border.
+// Applies the address mode to texel index `i`. Returns an index below `size`, or -1 for the border.
 s64 addressed(s64 i, s64 size, cudaTextureAddressMode mode, bool normalised) {
   if (i >= 0 && i < size) return i;
   if (mode == cudaAddressModeBorder) return -1;
@@ -20,9 +20,9 @@ s64 addressed(s64 i, s64 size, cudaTextureAddressMode mode, bool normalised) {
   return i < size ? i : mode == cudaAddressModeWrap ? i - size : 2 * size - 1 - i;
 }
 
-// For each lane, the two texels that a filter reads along one axis.
+// For each lane, the two texels ("taps") that linear filtering reads along one axis.
 struct AxisTaps {
-  static constexpr s64 border = -(s64{1} << 60);  // any sum with it is negative
+  static constexpr s64 border = -(s64{1} << 60);  // keeps a sum of all axes' offsets negative
 
   alignas(64) s64 offsets[2][warp_size];  // in bytes, or for a compressed format in texels
   alignas(64) double weights[2][warp_size];
@@ -37,15 +37,15 @@ void find_taps(const Texture& t, int axis, const u32* coordinates, bool by_index
                           : axis == 1 ? row
                                       : row * t.size[1]);
   const auto last = double(size - 1);
-  // A normalised coordinate is cut to some fractional bits before it is scaled. An H100 keeps 21
-  // for up to 1,000 texels, 22 for 10,000 and 23 for 100,000. Where it changes over is inferred.
+  // The texture unit truncates a normalised coordinate before scaling it. An H100 keeps 21 fraction
+  // bits for up to 1,000 texels, 22 for 10,000 and 23 for 100,000. The thresholds are inferred.
   const double steps = 1 << std::clamp<int>(int(std::bit_width(t.size[axis] - 1)) + 8, 21, 23);
   alignas(64) double below[warp_size];
   for (int lane = 0; lane < warp_size; lane++) {
     double x = by_index ? double(s32(coordinates[lane])) : from_cell<float>(coordinates[lane]);
     if (normalised && !by_index) x = std::floor(x * steps) * (1 / steps) * double(size);
     x = x > 0x1p40 ? 0x1p40 : x < -0x1p40 ? -0x1p40 : x == x ? x : 0;
-    // Weights have 8 fractional bits.
+    // The texture unit's interpolation weights have 8 fraction bits.
     x = linear ? std::floor((x - 0.5) * 256 + 0.5) * (1.0 / 256) : std::floor(x);
     below[lane] = std::floor(x);
     taps.weights[1][lane] = x - below[lane];
@@ -80,10 +80,10 @@ struct Filter {
   alignas(64) double sums[4][warp_size];
 };
 
-// Adds up the weighted texels. read(offset, channel) gives a value.
+// Sums each lane's weighted texels into f.sums. read(offset, channel) returns one texel's channel.
 template <class Read>
 void add_channels(Filter& f, u32 mask, int channels, Read read) {
-  // Linear memory has no border colour, and gives zeros outside.
+  // A texture over linear memory has no border colour, and reads as zero out of range.
   const bool has_border = f.texture.resource.resType != cudaResourceTypeLinear;
   std::fill_n(f.sums[0], 4 * warp_size, 0.0);
   for (int corner = 0; corner < (f.taps_per_axis == 2 ? 1 << f.axes : 1); corner++) {
@@ -103,7 +103,7 @@ void add_channels(Filter& f, u32 mask, int channels, Read read) {
       offsets[lane] = offsets[lane] < 0 ? 0 : offsets[lane];
     }
     for (int c = 0; c < (on_border & mask ? 4 : channels); c++) {
-      // Every lane has an offset within the texture, whether it is active or not.
+      // Inactive lanes also have offsets within the texture, so this loop needs no mask.
       alignas(64) double values[warp_size];
       for (int lane = 0; lane < warp_size; lane++)
         values[lane] = c < channels ? read(offsets[lane], c) : 0;
@@ -115,7 +115,7 @@ void add_channels(Filter& f, u32 mask, int channels, Read read) {
   }
 }
 
-// value(T) gives what a stored channel reads as.
+// Filters an uncompressed texture with channels of type T. value(T) converts one to a double.
 template <class T, class Value>
 void add_texels(Filter& f, u32 mask, Value value) {
   add_channels(f, mask, int(element_bytes(f.texture.format) / sizeof(T)), [&](s64 offset, int c) {
@@ -125,7 +125,7 @@ void add_texels(Filter& f, u32 mask, Value value) {
 
 void add_compressed_texels(Filter& f, u32 mask) {
   const Texture& t = f.texture;
-  // Absent channels read as in any other format in a view, but otherwise alpha is 1.
+  // A channel that the format lacks reads as 0 through a resource view. Without a view, alpha is 1.
   const int channels =
       t.view ? (t.format.x + t.format.y + t.format.z + t.format.w) / t.format.x : 4;
   add_channels(f, mask, channels, [&](u64 texel, int c) {
@@ -165,8 +165,8 @@ void filter(Filter& f, u32 mask) {
   add_texels<u16>(f, mask, [](u16 stored) { return unpack_float(stored, {Type::ieee_float, 2}); });
 }
 
-// CUDA lets a texture claim more memory than its allocation has, so the taps themselves are
-// checked.
+// Faults if an active lane's taps lie outside the allocation, and zeroes inactive lanes' offsets.
+// CUDA lets a texture be larger than its allocation, so creating one cannot check this.
 void keep_within(Filter& f, Warp& w, const Allocation& storage, u32 mask) {
   for (int lane = 0; lane < warp_size; lane++) {
     s64 farthest = 0;
@@ -182,13 +182,12 @@ void keep_within(Filter& f, Warp& w, const Allocation& storage, u32 mask) {
   }
 }
 
-// All lanes of `mask` have the same texture object.
+// Executes tex for the lanes in `mask`, which must all use the same texture object.
 void fetch_from_one(Warp& w, const Instruction& in, u32 mask) {
   auto [t, storage] = object_of(w, in, first_lane(mask));
   const bool by_index = in.from != f32_type,
              linear = !by_index && t.sampling.filterMode == cudaFilterModeLinear;
-  // A GPU fetches in 1D as in 2D, at y = 0. That shows only where the filter reaches a border
-  // there.
+  // A GPU runs a 1D fetch as a 2D one at y = 0, so a linear filter can blend in the y border.
   static constexpr u32 zeros[warp_size] = {};
   const bool has_border_row = linear && t.sampling.addressMode[1] == cudaAddressModeBorder;
   Filter f(t, storage->host(t.address), std::max<int>(in.vector, 1 + has_border_row), 1 + linear);
@@ -200,7 +199,7 @@ void fetch_from_one(Warp& w, const Instruction& in, u32 mask) {
   if (is_empty) {
     std::fill_n(f.sums[0], 4 * warp_size, 0.0);
   } else {
-    // An array always holds its texels.
+    // A CUDA array always covers its texture, so only linear and pitched memory need the check.
     if (t.resource.resType != cudaResourceTypeArray &&
         !storage->holds(t.address, (t.size[1] - 1) * t.pitch + t.size[0] * element_bytes(t.format)))
       keep_within(f, w, *storage, mask);
@@ -220,7 +219,7 @@ void fetch_from_one(Warp& w, const Instruction& in, u32 mask) {
   }
 }
 
-// Sources: the handle, then in.vector coordinates of type in.from.
+// Executes tex once per distinct handle. Sources: the handle, then in.vector coordinates.
 void fetch(Warp& w, const Instruction& in, u32 mask) {
   const u64* handles = w.cells<u64>(in.src(0));
   for (u32 left = mask; left;) {
@@ -257,7 +256,7 @@ bool decode_texture(Decoder& d) {
   Instruction& in = d.in;
   in.vector = 1 + d.need({"1d", "2d", "3d"});
   d.need({"v4"});
-  bool has_level = d.take("level");  // without mipmaps, every level is level 0
+  bool has_level = d.take("level");  // the level is ignored, since there are no mipmaps
   require(d.args.size() == 2u + has_level);
   in.type = d.take_type(), in.from = d.take_type();
   bool reports_residency = d.arg(0).length() == 2;

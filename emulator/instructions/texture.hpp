@@ -1,4 +1,4 @@
-// What texture and surface instructions share.
+// Finds the object that a texture or surface instruction names.
 #pragma once
 
 #include <utility>
@@ -9,7 +9,8 @@
 
 namespace emulator {
 
-// The object whose handle is the lane's first source, and its memory. It faults if either is gone.
+// Returns the object whose handle is the lane's first source operand, and the allocation that holds
+// its texels. Faults if either has been destroyed.
 std::pair<const Texture&, const Allocation*> object_of(Warp& w, const Instruction& in, int lane);
 
 }  // namespace emulator

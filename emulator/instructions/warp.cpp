@@ -1,5 +1,5 @@
-// Instructions in which lanes or warps cooperate. A collective reads the other lanes through
-// w.exchange.
+// Warp collectives (shfl, vote, match, redux, elect), barriers and nanosleep. A collective reads
+// the other lanes' operands from w.exchange.
 #include <algorithm>
 
 #include "emulator/instructions/lanewise.hpp"
@@ -29,7 +29,7 @@ void shuffle(Warp& w, const Instruction& in, u32 mask) {
     in_range |= lane_bit[lane] & -u32(valid);
   }
   for (int lane = 0; lane < warp_size; lane++) results[lane] = values[sources[lane]];
-  if (present != all_lanes)  // what an absent lane gives is undefined
+  if (present != all_lanes)  // reading a lane that does not take part is undefined
     for (int lane = 0; lane < warp_size; lane++)
       if (!(present >> sources[lane] & 1)) results[lane] = poison * 0x01010101u;
   w.commit(in.op[0], results, mask);
@@ -43,7 +43,7 @@ void ballot(Warp& w, const Instruction& in, u32 mask) {
   w.commit(in.op[0], results, mask);
 }
 
-// Calls f(members, lanes of `mask` with that member mask) once for each distinct member mask.
+// Splits `mask` by member mask, and calls f(participating members, lanes of `mask`) for each group.
 template <class F>
 void for_groups(const Warp& w, u32 mask, F f) {
   while (mask) {
@@ -62,7 +62,7 @@ void vote(Warp& w, const Instruction& in, u32 mask) {
   });
 }
 
-// in.mode: match.all rather than match.any.
+// match.any.sync, or match.all.sync if in.mode is nonzero.
 template <class T>
 void match(Warp& w, const Instruction& in, u32 mask) {
   const T* values = static_cast<const T*>(w.exchange.values);
@@ -105,7 +105,8 @@ void elect(Warp& w, const Instruction& in, u32 mask) {
 
 void nothing(Warp&, const Instruction&, u32) {}
 
-// The destinations of `d` or `d|p`, then the sources; the member mask comes last.
+// Decodes a *.sync instruction: destination `d` or `d|p`, then `sources`, with the member mask
+// last.
 void collective(Decoder& d, Handler run, Type result, std::initializer_list<Type> sources) {
   d.need({"sync"});
   require(d.args.size() == sources.size() + 1);
@@ -174,7 +175,7 @@ bool decode_warp(Decoder& d) {
     d.take_type();
     in.run = [](Warp& w, const Instruction&, u32) { w.sleep(); };
   } else if (name == "griddepcontrol" || name == "pmevent") {
-    // A launch never starts before the one it depends on has finished.
+    // Nothing to do: a launch starts only after its dependencies finish, and there are no counters.
     d.modifiers.clear();
     in.run = nothing;
   } else {

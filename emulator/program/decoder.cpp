@@ -116,7 +116,7 @@ void Decoder::address(const Argument& list) {
   if (in.space == Space::param && !function.text->is_kernel) in.space = Space::local;
   if (base.kind == Argument::is_symbol) in.space = base.space;
   if (base.kind == Argument::is_symbol && base.space == Space::local) {
-    // Every frame's register 0 holds the address of its local variables.
+    // Register 0 of every call frame holds the base address of the frame's local variables.
     in.offset += s64(base.number.bits);
     push({0, Operand::registers, 8});
   } else {

@@ -1,4 +1,4 @@
-// What an instruction's decoder works with: one parsed statement, and the Instruction it fills in.
+// The Decoder turns one parsed PTX statement into an Instruction.
 #pragma once
 
 #include <initializer_list>
@@ -7,10 +7,10 @@
 
 namespace emulator {
 
-// Thrown by a decoder. The run stops if a warp ever reaches the instruction.
+// Thrown for a statement that cannot be decoded. The program fails only if a warp executes it.
 using Unsupported = MissingOperand;
 
-// Dynamic shared memory has its address only once a kernel's static shared memory is known.
+// Whether `arg` is an extern __shared__ array, whose address follows all static shared memory.
 inline bool is_dynamic_shared(const Argument& arg) {
   return arg.variable && arg.space == Space::shared && arg.variable->external;
 }
@@ -19,25 +19,27 @@ class Decoder {
  public:
   explicit Decoder(Function& function) : function(function) {}
 
-  // Modifiers. One that no decoder takes makes the instruction unsupported.
+  // These consume opcode modifiers. A modifier that is left over makes the instruction unsupported.
   bool take(std::string_view modifier);
-  int take_one_of(std::initializer_list<std::string_view> choices);  // its index, or -1
+  // Returns the index of the choice that is present, or -1. need() throws if there is none.
+  int take_one_of(std::initializer_list<std::string_view> choices);
   int need(std::initializer_list<std::string_view> choices);
   void ignore(std::initializer_list<std::string_view> modifiers);
   void ignore_prefix(std::string_view prefix);
   Type take_type();
   Space take_space();
 
-  // Operands: all destinations first, then the sources.
+  // These append operands to `in`. Add all destinations before the sources.
   const Argument& arg(size_t i) const;
   void dst(const Argument& arg, Type type);
   void src(const Argument& arg, Type type);
   void src(u64 value, Type type);
-  void operands(Type result,
-                std::initializer_list<Type> sources);  // all of them, in the written order
-  void any_width(const Argument& arg, Type type,
-                 bool is_dst);        // the register may be wider than the type
-  void address(const Argument& arg);  // a source; sets in.offset, may change in.space
+  // Appends one destination and all sources, in PTX order.
+  void operands(Type result, std::initializer_list<Type> sources);
+  // Like dst() or src(), but accepts a register wider than `type`.
+  void any_width(const Argument& arg, Type type, bool is_dst);
+  // Appends a memory operand; sets in.offset, and maybe in.space.
+  void address(const Argument& arg);
 
   Operand new_register(u8 cell) { return {function.register_count++, Operand::registers, cell}; }
 
@@ -59,7 +61,7 @@ inline void require(bool condition) {
   if (!condition) throw Unsupported{};
 }
 
-// Each returns false if the opcode is not one of its own.
+// One decoder per instruction family. Each returns false for an opcode of another family.
 bool decode_float(Decoder&);
 bool decode_integer(Decoder&);
 bool decode_move(Decoder&);
@@ -70,6 +72,6 @@ bool decode_warp(Decoder&);
 bool decode_texture(Decoder&);
 bool decode_surface(Decoder&);
 bool decode_probe(Decoder&);
-Builtin builtin_named(std::string_view name);  // null if there is none
+Builtin builtin_named(std::string_view name);  // printf, assert, malloc or free; else null
 
 }  // namespace emulator

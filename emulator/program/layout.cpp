@@ -1,5 +1,5 @@
-// Lays a function's code out in the order of its FlowGraph, and tells each branch and loop where
-// its lanes meet again.
+// Reorders a function's basic blocks as its FlowGraph says, and gives each branch and loop the
+// point where its lanes reconverge.
 #include "emulator/program/program.hpp"
 #include "ptx/flow.hpp"
 
@@ -10,8 +10,8 @@ bool ends_block(const Instruction& in) { return in.flow >= Flow::branch; }
 
 struct Blocks {
   std::vector<BasicBlock> list;
-  std::vector<u32> begins;  // of each, and then the end of the last
-  std::vector<int> at;      // by pc
+  std::vector<u32> begins;  // each block's first pc, and then the end of the last block
+  std::vector<int> at;      // for each pc, the index of its block
 };
 
 Blocks split_into_blocks(Function& function) {
@@ -31,7 +31,7 @@ Blocks split_into_blocks(Function& function) {
   for (size_t n = 0; n + 1 < blocks.begins.size(); n++) {
     const u32 end = blocks.begins[n + 1];
     BasicBlock& block = blocks.list.emplace_back();
-    // Probes must not change where lanes meet.
+    // Probes are not counted, so that profiling cannot change where lanes reconverge.
     block.instructions = std::count_if(code.begin() + blocks.begins[n], code.begin() + end,
                                        [](const Instruction& in) { return !in.is_probe; });
     block.only_branches = block.instructions == 1 && ends_block(code[end - 1]);
@@ -49,7 +49,7 @@ void order_blocks(Function& function) {
   const Blocks blocks = split_into_blocks(function);
   const FlowGraph graph(blocks.list);
 
-  // A loop's header gets an instruction before it, and a block that falls through one after it.
+  // Compute each block's new pc. A loop header gains a Flow::loop, and a fall-through gains a jump.
   std::vector<u32> pc_of(graph.size());
   u32 size = 0;
   for (int n : graph.order()) {
@@ -75,7 +75,7 @@ void order_blocks(Function& function) {
     if (!ends_block(out.back()))
       out.push_back({.flow = Flow::jump, .target = end, .line = out.back().line});
     Instruction& in = out.back();
-    if (in.flow == Flow::table) {  // its own copy, as branches may share a table
+    if (in.flow == Flow::table) {  // copy the jump table, since several branches may use it
       function.tables.push_back(std::vector(function.tables[in.target]));
       in.target = function.tables.size() - 1;
     }

@@ -22,8 +22,7 @@ bool calls_itself(const Function& function) {
 Kernel::Kernel(const FunctionText& text, u32 machine_registers, bool linked)
     : name(demangle(text.name)), registers(machine_registers), linked_(linked) {
   entry = &function(text);
-  // Dynamic shared memory follows the static, whose size is known once all direct callees are
-  // decoded.
+  // Dynamic shared memory follows static, whose size is known once all direct callees are decoded.
   dynamic_start_ = round_up(shared_end_, dynamic_align_);
   for (auto& [_, known] : functions_) place_dynamic_shared(*known);
   max_dynamic_shared = shared_per_block - std::min(static_shared(), shared_per_block);
@@ -32,7 +31,7 @@ Kernel::Kernel(const FunctionText& text, u32 machine_registers, bool linked)
 const Function& Kernel::function(const FunctionText& text) {
   if (auto known = functions_.find(&text); known != functions_.end()) return *known->second;
   const Function& fresh = translate_with_callees(text);
-  // With -rdc, ptxas puts no BSSY and BSYNC into a recursive function.
+  // With -rdc, ptxas emits no BSSY or BSYNC in a recursive function, so lanes do not reconverge.
   for (auto& [_, known] : functions_)
     if (linked_ && !known->never_joins && calls_itself(*known)) known->never_joins = true;
   return fresh;

@@ -1,4 +1,4 @@
-// Decoded PTX: what the interpreter runs.
+// Decoded PTX instructions, functions and kernels, in the form that the interpreter runs.
 #pragma once
 
 #include <algorithm>
@@ -13,11 +13,10 @@ class Warp;
 struct Instruction;
 struct Function;
 
-// A register holds one 32- or 64-bit cell per lane; a predicate is one lane mask. Constants are
-// stored likewise.
+// A register or constant, stored as one 32- or 64-bit cell per lane. A predicate is one lane mask.
 struct Operand {
   enum Bank : u8 { registers, constants };
-  u32 offset = 0;  // in the bank; the register's number until allocate_registers() has run
+  u32 offset = 0;  // bytes into the bank; before allocate_registers(), the register's number
   Bank bank = constants;
   u8 cell = 0;  // bytes per lane; 0 for a predicate
   bool negated = false;
@@ -29,17 +28,17 @@ using Handler = void (*)(Warp&, const Instruction&, u32 mask);
 using Scalar = u64 (*)(const Instruction&, u64 a, u64 b, u64 c, u64 d);
 
 enum class Flow : u8 {
-  plain,       // `run` does everything
-  collective,  // waits for the member mask (the last operand), then `run`
+  plain,       // no control flow: `run` is the whole instruction
+  collective,  // waits for the lanes of the member mask (the last operand), then calls `run`
   barrier,
   call,
-  loop,  // added before each loop: the lanes that enter meet again at `join`
-  // The rest end a basic block.
-  branch,  // to `target` where the guard holds, else to `next`
-  jump,    // a branch that was added, and is not counted
-  table,   // brx.idx
+  loop,  // inserted before each loop: the lanes that enter reconverge at `join`
+  // The kinds below end a basic block.
+  branch,  // lanes whose guard is true go to `target`, and the others to `next`
+  jump,    // a branch inserted by the emulator, which --stats does not count
+  table,   // brx.idx, an indexed branch
   ret,
-  exit,  // after `run`, if there is one
+  exit,  // ends the lanes, after calling `run` if it is set
 };
 
 enum class Round : u8 { nearest, zero, down, up };
@@ -50,28 +49,28 @@ struct Instruction {
   Handler run = nullptr;
   Flow flow = Flow::plain;
   bool guarded = false;
-  bool is_probe = false;   // see Statement
-  u8 dsts = 0, count = 0;  // op[] holds the destinations, then the sources
+  bool is_probe = false;   // inserted by `dvrprof run`, not by the compiler
+  u8 dsts = 0, count = 0;  // numbers of destinations and of all operands; destinations come first
   Operand guard;
   Operand op[12];
 
-  // Modifiers; each handler uses those it needs.
+  // The opcode's modifiers. The meanings of `mode`, `vector` and `offset` depend on the handler.
   Type type, from;
   Space space = Space::generic;
   Round round = Round::nearest;
   u8 mode = 0, vector = 1, outcomes = 0;
   bool ftz = false, saturate = false, relu = false, accumulates = false;
-  bool polls = false;  // a load that a spin loop may use
-  s64 offset = 0;      // added to the address
+  bool polls = false;  // a volatile or ordered access, which a spin loop may use
+  s64 offset = 0;      // bytes added to a memory instruction's address
   Scalar scalar = nullptr;
-  Handler inner = nullptr;  // what a `run` that only prepares for it calls
+  Handler inner = nullptr;  // the real handler, if `run` only wraps it to round or flush
 
-  u32 target = no_pc, next = no_pc,
-      join = no_pc;  // Call and Table: `target` indexes Function::calls, ::tables
+  // Program counters. For Flow::call and Flow::table, `target` indexes Function::calls or tables.
+  u32 target = no_pc, next = no_pc, join = no_pc;
 
   std::string_view opcode;
   u32 line = 0;
-  SourceLine source, outermost;  // they differ in inlined code
+  SourceLine source, outermost;  // the source line, and the outermost call that inlined it
 
   const Operand& src(int i) const { return op[dsts + i]; }
 };
@@ -79,9 +78,9 @@ struct Instruction {
 using Builtin = u64 (*)(Warp&, int lane, const u64* arguments);
 
 struct CallSite {
-  const FunctionText* callee =
-      nullptr;  // neither this nor `builtin`: through the pointer in the first operand
-  const Function* function = nullptr;  // of `callee`
+  // If `callee` and `builtin` are both null, the call is indirect, through the first operand.
+  const FunctionText* callee = nullptr;
+  const Function* function = nullptr;  // `callee` after translation
   Builtin builtin = nullptr;
   std::vector<Slot> arguments, results;
 };
@@ -92,25 +91,25 @@ struct alignas(64) Row {
 
 struct Function {
   const FunctionText* text = nullptr;
-  std::vector<Instruction> code;  // the last instruction is the only one that ends the function
+  std::vector<Instruction> code;  // only the last instruction returns; each `ret` branches to it
   std::vector<Row> constants;
   std::vector<CallSite> calls;
   std::vector<std::vector<u32>> tables;
   std::vector<Slot> parameters, results;
-  std::vector<Operand>
-      dynamic_shared;  // constants that still lack the start of dynamic shared memory
+  // Constants to which the base address of dynamic shared memory has yet to be added.
+  std::vector<Operand> dynamic_shared;
   u32 register_count = 0, register_bytes = 0, local_bytes = 0;
   u32 max_threads = 1024, required_threads = 0;
-  bool never_joins = false;  // lanes that part in it stay apart
+  bool never_joins = false;  // lanes that diverge in this function do not reconverge in it
 
   u8* constant(Operand operand) { return reinterpret_cast<u8*>(constants.data()) + operand.offset; }
 };
 
-// A kernel with its own copy of the functions it calls, because each kernel lays out shared memory
-// its own way.
+// A translated kernel. It has its own copies of its callees, since shared memory addresses in them
+// differ from kernel to kernel.
 class Kernel {
  public:
-  // `linked` says that it was built with -rdc.
+  // `linked` is true if the kernel was built with -rdc.
   Kernel(const FunctionText& text, u32 machine_registers, bool linked);
   const Function& function(const FunctionText& text);
   u32 place_shared(const Declaration& variable);
@@ -121,16 +120,17 @@ class Kernel {
   }
 
   const std::string name;
-  const u32 registers;  // of a thread, in machine code
+  const u32 registers;  // per thread, as ptxas allocated them
   const Function* entry;
   u32 max_dynamic_shared;
-  int preferred_carveout = -1;  // in percent
-  int cache_config = 0;         // a cudaFuncCache
-  // What its blocks do may depend on their order: it polls, allocates, uses the result of an atomic
-  // or adds floats atomically.
+  int preferred_carveout = -1;  // percent of the SM's shared memory, or -1 for the default
+  int cache_config = 0;         // the cudaFuncCache given to cudaFuncSetCacheConfig
+  // Whether the results may depend on the order of blocks: the kernel polls, calls malloc, uses an
+  // atomic's result or adds floats atomically. --threads runs such a kernel on one thread.
   std::atomic<bool> communicates = false;
-  u32 shared_begin =
-      shared_reserved;  // 0 if the kernel asks for the reserved part, as cooperative groups do
+  // The first valid shared address; 0 if the kernel uses the reserved part, as cooperative groups
+  // do.
+  u32 shared_begin = shared_reserved;
 
  private:
   Function& translate_with_callees(const FunctionText& text);
@@ -138,16 +138,16 @@ class Kernel {
 
   bool linked_;
   std::unordered_map<const FunctionText*, std::unique_ptr<Function>> functions_;
-  std::unordered_map<const char*, u32> shared_;  // by the place of the name in the PTX
+  std::unordered_map<const char*, u32> shared_;  // shared addresses, keyed by the name's pointer
   u32 shared_end_ = shared_reserved, dynamic_start_ = 0, dynamic_align_ = 16;
 };
 
-// The passes that make a Function, in order.
+// The passes that turn PTX text into a runnable Function, in order.
 void translate(Kernel& kernel, Function& function);
 void order_blocks(Function& function);
 void allocate_registers(Function& function);
 
-// Calls f(u32&) on each place that `in` may jump to.
+// Calls f(u32& pc) for each branch target of `in`, including the fall-through of a guarded branch.
 template <class F>
 void for_targets(Function& function, Instruction& in, F f) {
   if (in.flow == Flow::table)

@@ -30,7 +30,7 @@ u64 address_of(const Variable& variable) {
   Allocation* storage =
       memory().allocate(kind, variable.size, demangle(variable.name), variable.align);
   if (!storage) die(exit_fault, "out of device memory for the variable " + demangle(variable.name));
-  address = storage->begin;  // first, since the initialiser may name the variable itself
+  address = storage->begin;  // set first, since the initialiser may refer to the variable itself
   const auto address_by_name = [&](std::string_view name) {
     if (const Variable* other = variable.module->find_variable(name)) return address_of(*other);
     if (const FunctionText* function = variable.module->find_function(name))

@@ -1,5 +1,5 @@
-// Turns a parsed function into instructions. It gives symbols their addresses and decodes control
-// flow itself; all other statements go to the decoders.
+// Translates a parsed PTX function into Instructions. Symbols and control flow are handled here,
+// and all other statements by the decoders in instructions/.
 #include "emulator/device/warp.hpp"
 #include "emulator/program/decoder.hpp"
 #include "emulator/program/symbols.hpp"
@@ -43,7 +43,7 @@ class Translator {
     for (const Variable& variable : parsed_.shared_variables) kernel_.place_shared(variable);
 
     std::vector<Instruction>& code = function_.code;
-    std::vector<u32> pc_of;  // by statement
+    std::vector<u32> pc_of;  // each statement's first instruction
     std::vector<u32> branches;
     for (Statement& statement : parsed_.statements) {
       pc_of.push_back(code.size());
@@ -61,7 +61,7 @@ class Translator {
   }
 
  private:
-  // See Kernel::communicates. The registers must still have their numbers.
+  // Computes Kernel::depends_on_order for this function. Must run before allocate_registers().
   bool communicates() const {
     std::vector<bool> is_read(function_.register_count);
     for (const Instruction& in : function_.code)
@@ -120,7 +120,8 @@ class Translator {
     }
   }
 
-  // Only plain instructions and branches keep their guard; the others get a branch around them.
+  // Appends an instruction. A predicated call, exit, barrier or collective becomes an unpredicated
+  // one with a branch around it, so that the interpreter diverges only at branches.
   void emit(Instruction in) {
     std::vector<Instruction>& code = function_.code;
     if (in.guarded && in.flow != Flow::plain && in.flow != Flow::branch) {
@@ -138,7 +139,8 @@ class Translator {
     code.push_back(in);
   }
 
-  // A branch's target is a statement's index until run() has seen them all.
+  // Decodes bra, brx, ret, exit, trap and call. A branch's target is a statement index at this
+  // point; run() converts it to a pc.
   bool control(u32 target) {
     Instruction& in = d_.in;
     if (d_.name == "bra" || d_.name == "ret") {

@@ -1,4 +1,4 @@
-// What the files that implement the CUDA runtime API share.
+// Helpers and types common to the files that implement the CUDA runtime API.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -15,7 +15,7 @@ cudaError_t fail(cudaError_t error);
 #define FAIL_UNLESS(condition, error) \
   if (!(condition)) return emulator::fail(error)
 
-// Returns the error, if `call` gives one.
+// Returns from the enclosing function with the error, if `call` fails.
 #define CHECKED(call) \
   if (const cudaError_t refusal = (call)) return refusal
 
@@ -26,7 +26,8 @@ cudaError_t answer(T* result, U value) {
   return cudaSuccess;
 }
 
-// An enumeration that the program has passed, and that may be none of its named values.
+// Reads an enum argument as an integer. The program may pass a value outside the enum's range, and
+// reading that as the enum would be undefined behaviour.
 template <class Enum>
 u32 number_of(const Enum& given) {
   static_assert(sizeof given == sizeof(u32));
@@ -38,13 +39,13 @@ cudaError_t elapsed_time(float* milliseconds, cudaEvent_t start, cudaEvent_t end
 
 inline u64 to_address(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 
-// The rest need the lock.
+// Use the declarations below only with the Lock held.
 inline cudaFuncCache device_cache_config = cudaFuncCachePreferNone;
 
 bool is_event(cudaEvent_t handle);
-Stream* stream_for(cudaStream_t handle, bool per_thread_default);  // null: invalid handle
-Kernel* kernel_for(const void* host_function);                     // null: not a kernel
-const Variable* variable_for(const void* host_variable);           // null: not a device variable
+Stream* stream_for(cudaStream_t handle, bool per_thread_default);  // null for an invalid handle
+Kernel* kernel_for(const void* host_function);            // null unless it is a kernel's host stub
+const Variable* variable_for(const void* host_variable);  // null unless it is a device symbol
 
 u64 next_launch_number();
 u64 next_grid_id();
@@ -57,13 +58,13 @@ struct LaunchShape {
 cudaError_t launch(const void* host_function, const LaunchShape& shape, void** arguments,
                    Stream* stream);
 
-// One end of a copy: rows `pitch` bytes apart, slices `rows` rows apart.
+// The source or destination of a copy. Rows are `pitch` bytes apart, and slices `rows` rows apart.
 struct Rows {
   u64 address;
   u64 pitch = 0, rows = 0;
 };
 struct Box {
-  u64 width, height = 1, depth = 1;  // width in bytes
+  u64 width, height = 1, depth = 1;  // in bytes, rows and slices
 };
 cudaError_t copy(Rows to, Rows from, Box box, cudaMemcpyKind kind, Stream* stream, bool async);
 cudaError_t fill(Rows to, int value, Box box, Stream* stream, bool async);
@@ -73,13 +74,13 @@ cudaError_t allocate(void** pointer, Allocation::Kind kind, size_t size, u32 fla
 
 struct CUevent_st {
   unsigned flags;
-  emulator::WorkPtr marker;                  // null until recorded
-  std::weak_ptr<emulator::Capture> capture;  // in which it was recorded
-  emulator::Capture::Progress progress;      // of that capture, by then
+  emulator::WorkPtr marker;  // the queued work that completes the event; null until recorded
+  std::weak_ptr<emulator::Capture> capture;  // the graph capture that it was recorded in, if any
+  emulator::Capture::Progress progress;      // the captured nodes that precede the event
 };
 
-// A CUDA array is kept as plain rows of elements in device memory. An element is a texel, or in a
-// compressed format a block of them.
+// A CUDA array, stored row-major in device memory. An element is a texel, or a 4x4 block of texels
+// in a compressed format.
 struct cudaArray {
   cudaChannelFormatDesc format;
   cudaExtent extent;

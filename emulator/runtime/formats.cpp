@@ -10,7 +10,7 @@ cudaChannelFormatDesc with_channels(int count, int bits, cudaChannelFormatKind k
   return {bits, count > 1 ? bits : 0, count > 2 ? bits : 0, count > 3 ? bits : 0, kind};
 }
 
-// Each compressed kind has its own channels.
+// The only channel description that CUDA accepts for a block-compressed `kind`.
 cudaChannelFormatDesc compressed_format(cudaChannelFormatKind kind) {
   switch (kind) {
     case cudaChannelFormatKindUnsignedBlockCompressed4:
@@ -43,7 +43,8 @@ bool is_valid_format(const cudaChannelFormatDesc& f) {
 }
 
 std::optional<cudaChannelFormatDesc> format_of_view(u32 view_format) {
-  // Both lists are in the order of cudaResourceViewFormat. A plain type has 1, 2 or 4 channels.
+  // Both lists follow the order of cudaResourceViewFormat, where each uncompressed type appears
+  // with 1, 2 and 4 channels.
   constexpr std::pair<int, cudaChannelFormatKind> plain[] = {
       {8, cudaChannelFormatKindUnsigned},  {8, cudaChannelFormatKindSigned},
       {16, cudaChannelFormatKindUnsigned}, {16, cudaChannelFormatKindSigned},

@@ -1,4 +1,4 @@
-// The formats of arrays and textures.
+// Validates the channel formats of CUDA arrays, textures and resource views.
 #pragma once
 
 #include <driver_types.h>
@@ -9,10 +9,10 @@
 
 namespace emulator {
 
-// It ends the program for a valid format that the emulator lacks.
+// Whether CUDA accepts the format. Exits if CUDA does but the emulator does not support it.
 bool is_valid_format(const cudaChannelFormatDesc& format);
 
-// What a cudaResourceViewFormat stands for, if anything.
+// The channel format for a cudaResourceViewFormat; nullopt if the value names none.
 std::optional<cudaChannelFormatDesc> format_of_view(u32 view_format);
 
 }  // namespace emulator

@@ -1,5 +1,5 @@
-// A graph runs as its nodes, one after another. As on a GPU, each kernel has the same %gridid in
-// every run: see pull request 451 of deepseek-ai/DeepGEMM, where that was met on hardware.
+// A graph's nodes run one after another. As on a GPU, a kernel node has the same %gridid in every
+// launch of the graph (seen on hardware in pull request 451 of deepseek-ai/DeepGEMM).
 #include "emulator/runtime/graph.hpp"
 
 #include <list>
@@ -80,7 +80,7 @@ cudaError_t end_capture(Stream& stream, cudaGraph_t* graph) {
 cudaError_t launch_graph(cudaGraphExec_t graph, Stream& stream) {
   FAIL_UNLESS(graphs().handles.count(graph), cudaErrorInvalidValue);
   CHECKED(check_wait(stream));
-  // The runs of one graph never overlap, whatever their streams.
+  // Launches of one executable graph never overlap, even in different streams.
   if (graph->last_run) submit(stream, {.after = {graph->last_run}});
   for (Work node : graph->nodes) {
     if (node.launch) node.launch->number = next_launch_number();

@@ -1,4 +1,4 @@
-// CUDA graphs, as stream capture makes them.
+// Stream capture, and the CUDA graphs that it builds.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -10,9 +10,10 @@
 
 namespace emulator {
 
-// A capture in progress. Streams other than the origin join it by waiting for one of its events.
+// A stream capture in progress. Other streams join it by waiting for an event recorded in it.
 struct Capture {
-  // By a stream's id: how many of the nodes that it added come before some point.
+  // A vector clock: for each stream id, how many of that stream's nodes precede a point in the
+  // graph.
   using Progress = std::map<u64, u64>;
 
   Stream* origin;
@@ -20,27 +21,28 @@ struct Capture {
   std::thread::id thread;
   u64 id;
   bool invalidated = false;
-  std::vector<Work> nodes{};  // in the order of the calls, which is one that the graph allows
-  std::map<u64, Progress> progress{};  // at the end of each stream, by its id
+  std::vector<Work> nodes{};           // in call order, which is a valid topological order
+  std::map<u64, Progress> progress{};  // the vector clock at each stream's end, by stream id
 };
 
-// All of these need the lock.
+// Call the functions below with the Lock held.
 cudaError_t begin_capture(Stream& stream, cudaStreamCaptureMode mode);
 cudaError_t end_capture(Stream& stream, cudaGraph_t* graph);
 cudaError_t launch_graph(cudaGraphExec_t graph, Stream& stream);
 cudaStreamCaptureStatus capture_status(const Stream& stream);
 
-// Adds the work to the stream's capture, if it has one, and returns null. Otherwise submits it.
+// Submits `work` to the stream. If the stream is capturing, adds a node instead and returns null.
 WorkPtr enqueue(Stream& stream, Work work);
 
 void record_event(Stream& stream, CUevent_st& event);
 cudaError_t wait_for_event(Stream& stream, const CUevent_st& event);
 
-// These return the error that a GPU gives during a capture, and then invalidate that capture.
-cudaError_t check_use(Stream& stream);   // the legacy stream may not depend on a captured one
-cudaError_t check_wait(Stream& stream);  // nobody may wait for a captured stream
-cudaError_t check_wait(const CUevent_st& event);  // nor for an event in one
-cudaError_t check_device_wait();                  // nor for the device
-cudaError_t check_unsafe_call();  // such as cudaMalloc, which the capture's mode may forbid
+// Checks for calls that are illegal during a capture. Each returns CUDA's error for the call, and
+// invalidates the capture.
+cudaError_t check_use(Stream& stream);   // use of the legacy stream while a blocking one captures
+cudaError_t check_wait(Stream& stream);  // waiting for a capturing stream
+cudaError_t check_wait(const CUevent_st& event);  // waiting for a captured event
+cudaError_t check_device_wait();                  // waiting for the whole device
+cudaError_t check_unsafe_call();  // a call such as cudaMalloc, if the capture mode forbids it
 
 }  // namespace emulator

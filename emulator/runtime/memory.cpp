@@ -1,4 +1,4 @@
-// Allocation, and the rules of copies and fills.
+// The runtime calls that allocate memory, and the validation and ordering of copies and fills.
 #include <algorithm>
 
 #include "emulator/runtime/api.hpp"
@@ -12,7 +12,7 @@ u64 span(Rows rows, Box box) {
   return ((box.depth - 1) * rows.rows + box.height - 1) * rows.pitch + box.width;
 }
 
-// Calls f(offset in a, offset in b) for each row.
+// Calls f(byte offset in a, byte offset in b) for each row of `box`.
 template <class F>
 void for_rows(Rows a, Rows b, Box box, F f) {
   for (u64 z = 0; z < box.depth; z++)
@@ -29,7 +29,8 @@ Side classify(Rows rows, Box box) {
   return a->host_visible() ? Side::pinned : Side::device;
 }
 
-// Looked up when the work runs, as the memory may have been freed since it was queued.
+// The host pointer to one end of a copy or fill. Call it only when the work runs, since the memory
+// may be freed while the work is queued.
 u8* bytes_at(Rows rows, Side side) {
   if (side == Side::pageable) return static_cast<u8*>(to_pointer(rows.address));
   const Allocation* a = memory().find(rows.address);
@@ -44,8 +45,7 @@ cudaError_t release(void* pointer, std::initializer_list<Allocation::Kind> kinds
   if (!pointer) return cudaSuccess;
   Lock lock;
   CHECKED(check_unsafe_call());
-  wait_for_device();  // as the real calls do; a kernel that waits for this host thread deadlocks
-                      // here
+  wait_for_device();  // as cudaFree does, so a kernel that waits for this thread deadlocks
   Allocation* a = memory().find(to_address(pointer));
   FAIL_UNLESS(a && a->begin == to_address(pointer) && !a->freeing &&
                   std::count(kinds.begin(), kinds.end(), a->kind),
@@ -84,12 +84,13 @@ cudaError_t copy(Rows to, Rows from, Box box, cudaMemcpyKind kind, Stream* strea
           agrees(from_side, kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice),
       cudaErrorInvalidValue);
 
-  // Only pinned memory is read or written after the call returns; a pageable source is staged now.
+  // As in CUDA, pageable memory is never used after the call returns: the call either waits for the
+  // copy or stages the source now.
   bool waits =
       async ? to_side == Side::pageable : to_side != Side::device || from_side != Side::device;
   if (!async) CHECKED(check_wait(*stream));
   std::vector<u8> staged;
-  // A graph reads its source each time that it runs.
+  // A captured copy is not staged, since a graph rereads its source on each launch.
   if (from_side == Side::pageable && !waits && stream->capture.expired())
     staged.assign(bytes_at(from, from_side), bytes_at(from, from_side) + span(from, box));
   WorkPtr work = enqueue(*stream, {.action = [=, staged = std::move(staged)] {
@@ -194,7 +195,7 @@ cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   Lock lock;
   void* p = const_cast<void*>(pointer);
-  // Member by member, since the struct is longer in CUDA 13.
+  // Write member by member, since the struct is larger in CUDA 13 than in 12.
   const Allocation* a = memory().find(to_address(p));
   attributes->type = !a                  ? cudaMemoryTypeUnregistered
                      : a->on_host()      ? cudaMemoryTypeHost
@@ -213,7 +214,7 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   return cudaSuccess;
 }
 
-// Hints about pooling, which have nothing to act on here.
+// The emulator has no memory pools, so these calls only need to succeed.
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t, size_t) { return cudaSuccess; }
 

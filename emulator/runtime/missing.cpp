@@ -1,5 +1,5 @@
-// Stands in for each function of the CUDA runtime, or of the driver, that the emulator lacks, and
-// ends the program with its name. CMake lists the names, from the CUDA headers, in EMULATOR_NAMES.
+// Weak stubs for all CUDA runtime or driver functions. One that the emulator does not override
+// prints its name and exits. CMake lists the names from the CUDA headers in EMULATOR_NAMES.
 #include <unistd.h>
 
 #include <cstdio>

@@ -1,6 +1,6 @@
-// The calls whose meaning depends on the default stream. This file is compiled twice; the second
-// time, the CUDA header renames them to the _ptds and _ptsz forms that `--default-stream
-// per-thread` programs call.
+// The runtime calls that depend on the default stream. This file is compiled twice. The second
+// time, the CUDA header renames them to the _ptds and _ptsz forms that programs built with
+// `--default-stream per-thread` call.
 #include "emulator/device/texture.hpp"
 #include "emulator/runtime/api.hpp"
 
@@ -13,13 +13,13 @@ constexpr bool per_thread_default = true;
 constexpr bool per_thread_default = false;
 #endif
 
-// Takes the lock, and declares `stream`.
+// Takes the Lock and declares `stream` for `handle`, or returns an error if the handle is invalid.
 #define FIND_STREAM(handle)                                \
   Lock lock;                                               \
   Stream* stream = stream_for(handle, per_thread_default); \
   FAIL_UNLESS(stream, cudaErrorInvalidResourceHandle)
 
-// The same, for a call that adds work to the stream or waits for it.
+// FIND_STREAM, plus the capture check for a call that adds work to the stream or waits for it.
 #define ON_STREAM(handle) \
   FIND_STREAM(handle);    \
   CHECKED(check_use(*stream))
@@ -55,7 +55,7 @@ Rows shifted(Rows rows, u64 x_bytes, u64 y, u64 z) {
 
 Rows rows_of(const cudaPitchedPtr& p) { return {to_address(p.ptr), p.pitch, p.ysize}; }
 
-// One end of a copy: plain rows, or a place in an array. `x` is in bytes.
+// The source or destination of a copy: pitched memory, or a position in an array. `x` is in bytes.
 struct End {
   Rows rows;
   const cudaArray* array = nullptr;
@@ -63,7 +63,8 @@ struct End {
 
   static End in(const cudaArray& array, u64 x, u64 y) { return {array.storage, &array, x, y}; }
 
-  // An array's rows lie end to end here, so the allocation's size would let a copy run over.
+  // Whether `box` fits the array on each axis. Rows are contiguous here, so checking only the
+  // allocation's size would let a copy run into the next row.
   bool holds(Box box) const {
     const auto fits = [](u64 begin, u64 length, u64 limit) {
       return begin <= limit && length <= limit - begin;
@@ -86,7 +87,7 @@ cudaError_t copy_between(cudaStream_t handle, bool async, End to, End from, Box 
                  shifted(from.rows, from.x, from.y, from.z), box, kind);
 }
 
-// Positions and widths count texels where an array is involved, else bytes.
+// cudaMemcpy3D. Its x positions and width are in texels if they refer to an array, else in bytes.
 cudaError_t copy_3d(cudaStream_t handle, bool async, const cudaMemcpy3DParms& p) {
   const auto in_storage = [](const cudaArray* array, u64 x, u64 y, u64 z) {
     if (!array) return Box{x, y, z};
@@ -134,7 +135,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* fu
       case cudaLaunchAttributeCooperative:
         shape.cooperative = attribute.val.cooperative;
         break;
-      case cudaLaunchAttributeIgnore:  // hints
+      case cudaLaunchAttributeIgnore:  // these attributes are hints, and are ignored
       case cudaLaunchAttributeAccessPolicyWindow:
       case cudaLaunchAttributeProgrammaticStreamSerialization:
 #if CUDART_VERSION >= 12050
@@ -233,7 +234,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t handle) {
   return launch_graph(graph, *stream);
 }
 
-// Hints, which have nothing to act on here.
+// These calls are performance hints, so the emulator ignores them.
 cudaError_t cudaGraphUpload(cudaGraphExec_t, cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t, void*, size_t, unsigned) { return cudaSuccess; }
 

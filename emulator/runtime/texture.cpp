@@ -11,18 +11,18 @@ using namespace emulator;
 
 namespace {
 
-// The parts of a cudaResourceDesc and of a cudaResourceViewDesc that every version has.
+// The bytes of cudaResourceDesc and cudaResourceViewDesc that are common to CUDA 12 and 13.
 constexpr size_t resource_bytes =
     offsetof(cudaResourceDesc, res) + sizeof(cudaResourceDesc{}.res.pitch2D);
 constexpr size_t view_bytes = offsetof(cudaResourceViewDesc, lastLayer) + sizeof(unsigned);
 
-// Needs the lock.
+// The live CUDA arrays. Hold the Lock while using the set.
 std::set<cudaArray_t>& arrays() {
   static auto* live = new std::set<cudaArray_t>;
   return *live;
 }
 
-// Whether each length is within the limit that its attribute gives.
+// Whether each length is at most the value of the device attribute paired with it.
 bool is_within(std::initializer_list<std::pair<u64, cudaDeviceAttr>> lengths) {
   return std::all_of(lengths.begin(), lengths.end(), [](const auto& length) {
     return length.first <= u64(attribute_value(length.second));
@@ -52,7 +52,7 @@ bool is_valid_extent(cudaExtent extent, unsigned flags) {
                                     {depth, cudaDevAttrMaxTexture3DDepthAlt}}));
 }
 
-// Fills in the format and the layout, from the resource.
+// Validates t.resource, and fills in the texture's format, address, size and pitch from it.
 cudaError_t lay_out(Texture& t) {
   const auto& given = t.resource.res;
   const u32 type = number_of(t.resource.resType);
@@ -85,7 +85,7 @@ cudaError_t lay_out(Texture& t) {
   return cudaSuccess;
 }
 
-// A view reads the array's elements in another format of the same size.
+// Applies a resource view, which reinterprets an array's elements in a format of the same size.
 cudaError_t apply_view(Texture& t, const cudaResourceViewDesc& given) {
   if (t.resource.resType != cudaResourceTypeArray) return cudaSuccess;
   cudaResourceViewDesc& view = t.view.emplace();
@@ -107,7 +107,8 @@ cudaError_t apply_view(Texture& t, const cudaResourceViewDesc& given) {
   return cudaSuccess;
 }
 
-// CUDA judges this by the resource's own format, whatever a view makes of it.
+// Validates the filter and read modes. CUDA checks them against the resource's format, not a
+// view's.
 cudaError_t check_sampling(const Texture& t) {
   const cudaTextureDesc& sampling = t.sampling;
   const bool integers = t.format.f <= cudaChannelFormatKindUnsigned;

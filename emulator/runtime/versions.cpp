@@ -1,6 +1,5 @@
-// The calls that differ between CUDA 12 and 13, in name or in the layout of an argument. One
-// library serves programs of both, whichever headers it was built with, so these are named by their
-// symbols.
+// The runtime calls whose name or argument layout differs between CUDA 12 and 13. One library
+// serves both versions, whichever headers it was built with, so they are defined by linker symbol.
 #include <array>
 #include <cstddef>
 
@@ -24,7 +23,7 @@ cudaError_t describe_device(void* properties, int device, int version) {
                 in_version(CUDART_VERSION / 1000, size_in_12, size_in_13));
   std::memset(bytes, 0, in_version(version, size_in_12, size_in_13));
 
-// A member, its offsets in the two versions, and its value.
+// Stores a cudaDeviceProp member, given its byte offsets in CUDA 12 and 13 and its value.
 #define PROPERTY(member, in_12, in_13, ...)                       \
   static_assert(offsetof(cudaDeviceProp, member) ==               \
                 in_version(CUDART_VERSION / 1000, in_12, in_13)); \
@@ -92,7 +91,7 @@ cudaError_t describe_device(void* properties, int device, int version) {
 #undef AS_INT
 #undef PROPERTY
   if (version != 12) return cudaSuccess;
-  // CUDA 13 has these only as attributes.
+  // These members exist only in CUDA 12's cudaDeviceProp.
   store_as(bytes + 348, attribute_value(cudaDevAttrClockRate));
   store_as(bytes + 384, attribute_value(cudaDevAttrGpuOverlap));
   store_as(bytes + 392, attribute_value(cudaDevAttrKernelExecTimeout));
@@ -102,7 +101,7 @@ cudaError_t describe_device(void* properties, int device, int version) {
   return cudaSuccess;
 }
 
-// The later arguments describe the graph so far, and differ between the versions.
+// cudaStreamGetCaptureInfo. The outputs that describe the graph so far are not supported.
 cudaError_t describe_capture(cudaStream_t handle, bool per_thread, cudaStreamCaptureStatus* status,
                              unsigned long long* id, const void* graph, const void* dependencies) {
   Lock lock;
@@ -117,7 +116,7 @@ cudaError_t describe_capture(cudaStream_t handle, bool per_thread, cudaStreamCap
 
 }  // namespace
 
-// Defines the function with that symbol.
+// Defines a function whose linker symbol is exactly `name`, whatever the CUDA header declares.
 #define SYMBOL(name, ...)                                \
   cudaError_t symbol_##name(__VA_ARGS__) __asm__(#name); \
   cudaError_t symbol_##name(__VA_ARGS__)
@@ -129,7 +128,7 @@ SYMBOL(cudaGetDeviceProperties, void* properties, int device) {
   return describe_device(properties, device, 13);
 }
 
-// This one has the same name in both, so the linker's symbol versions tell them apart.
+// cudaRuntimeGetVersion has one name in CUDA 12 and 13, so ELF symbol versions tell them apart.
 SYMBOL(runtime_version_12, int* version) { return answer(version, 12090); }
 SYMBOL(runtime_version_13, int* version) { return answer(version, 13000); }
 __asm__(".symver runtime_version_12, cudaRuntimeGetVersion@libcudart.so.12");
@@ -158,7 +157,7 @@ SYMBOL(cudaStreamGetDevice_ptsz, cudaStream_t, int* device) { return answer(devi
 SYMBOL(cudaThreadSynchronize, void) { return cudaDeviceSynchronize(); }
 SYMBOL(cudaThreadExit, void) { return cudaDeviceReset(); }
 
-// Hints about where managed memory should live. Their arguments differ, and nothing reads them.
+// Managed memory hints are ignored, so their arguments, which differ by version, are not declared.
 SYMBOL(cudaMemAdvise, void) { return cudaSuccess; }
 SYMBOL(cudaMemAdvise_v2, void) { return cudaSuccess; }
 SYMBOL(cudaMemPrefetchAsync, void) { return cudaSuccess; }
