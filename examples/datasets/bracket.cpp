@@ -1,6 +1,6 @@
-// The built-in part: a plate with four bolt holes and two windows, carrying two lugs for a pin.
-// Lengths are in millimetres, and z is up. A graded grid is cut to the shape, and its skin is then
-// pulled onto the surface.
+// Generates the built-in mesh: a plate with four bolt holes, two windows and two lugs for a pin.
+// Lengths are in millimetres, and z is up. A graded grid is cut to the shape, and its boundary
+// points are then projected onto the surface.
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -15,7 +15,7 @@ constexpr double bolt_x = 31, bolt_y = 68, bolt_radius = 6.5;
 constexpr double lug_y = 22, lug_half_width = 4.5;
 constexpr double pin_z = 54, pin_radius = 10;
 
-// Distances are signed, and negative inside. The part is symmetric in x and in y.
+// The bracket is a signed distance field, negative inside, and symmetric in x and in y.
 
 double from_bolt_axis(double x, double y) { return std::hypot(x - bolt_x, y - bolt_y); }
 double from_pin_axis(double x, double z) { return std::hypot(x, z - pin_z); }
@@ -31,7 +31,7 @@ double from_surface(const Point& p) {
   const double outline = std::hypot(std::max(x - bolt_x, 0.0), std::max(y - bolt_y, 0.0)) - 14;
   const double plate = std::max(outline, z - plate_top);
   const double boss = std::max(from_bolt_axis(x, y) - 12, z - plate_top - 5);
-  // A ring round the pin, on flanks that lean inward.
+  // A lug is a ring around the pin, on top of flanks that lean inward.
   const double flank = std::max(0.96 * x + 0.28 * (z - pin_z) - 18, z - pin_z - 5);
   const double lug =
       std::max(std::min(from_pin_axis(x, z) - 18, flank), std::abs(y - lug_y) - lug_half_width);
@@ -42,7 +42,7 @@ double from_surface(const Point& p) {
                    -from_window(x, y)});
 }
 
-/// Not a solution of anything: peaks, in MPa, where a pull on the pin would put them.
+/// A made-up stress field in MPa, not a simulation. It peaks where a pull on the pin would load it.
 double stress_at(const Point& p) {
   const double x = std::abs(p[0]);
   const double y = std::abs(p[1]);
@@ -63,7 +63,7 @@ double stress_at(const Point& p) {
   return 12 + bore + bolt + root + bending + 110 * near(from_window(x, y), 4) * x / (x + 6);
 }
 
-/// Grid planes from `low` to `high`, about spacing(position) apart.
+/// The coordinates of the grid planes from `low` to `high`, about spacing(position) apart.
 std::vector<double> planes(double low, double high, const std::function<double(double)>& spacing) {
   std::vector<double> at = {low};
   while (at.back() < high) at.push_back(at.back() + spacing(at.back()));
@@ -114,7 +114,8 @@ Mesh cut_grid(const std::array<std::vector<double>, 3>& grid) {
   return mesh;
 }
 
-/// Moves the outer points toward the surface, as far as their tetrahedra keep some volume.
+/// Moves boundary points toward the surface, unless a tetrahedron would fall below 5% of its
+/// volume.
 void fit_skin(Mesh& mesh) {
   std::vector<std::vector<std::size_t>> cells_at(mesh.points.size());
   std::vector<double> least_volume;
@@ -147,7 +148,7 @@ void fit_skin(Mesh& mesh) {
 }  // namespace
 
 Mesh make_bracket(double detail) {
-  // Fine at the holes and the lugs, coarse in between, as a mesher would make it.
+  // The grid is fine at the holes and lugs and coarse between them, as a mesher would make it.
   const auto fine_near = [detail](double a, double b) {
     return [=](double at) {
       const double distance = std::min(std::abs(std::abs(at) - a), std::abs(std::abs(at) - b));

@@ -12,7 +12,8 @@ namespace {
 
 using io::InputFile;
 
-/// Takes what it reads off `room`.
+/// Reads the rest of a file, and subtracts its size from the byte budget `room`. Throws beyond
+/// that.
 std::string read_whole(InputFile& file, std::size_t& room) {
   std::string bytes;
   for (auto block = file.read(1 << 16); !block.empty(); block = file.read(1 << 16)) {
@@ -34,14 +35,14 @@ auto parse_file(const std::string& path, const InputOptions& options, const Pars
   const bool raw = is_raw(name, options.raw);
   InputFile file(path, raw ? InputFile::as_stored : InputFile::unpacked);
   if (!raw) file.begin_text();
-  recognise(name, file.peek(signature_bytes), options.raw);  // before a wrong file is read whole
+  recognise(name, file.peek(signature_bytes), options.raw);  // fail before reading it all
   const std::string bytes = read_whole(file, room);
 
   const auto read_beside = [&](std::string other) {
-    std::replace(other.begin(), other.end(), '\\', '/');  // as written on Windows
+    std::replace(other.begin(), other.end(), '\\', '/');  // a header written on Windows
     const std::string beside = fs::path(path).parent_path() / other;
     std::error_code unknown;
-    // A pipe or a device might never end.
+    // Accept only regular files, since a pipe or a device might never end.
     if (other.find('\0') != std::string::npos || !fs::is_regular_file(beside, unknown))
       throw FormatError("it names " + excerpt(other) + ", and there is no such file beside it");
     InputFile named(beside, InputFile::as_stored);

@@ -1,5 +1,5 @@
-// Opens the meshes and volumes of docs/formats.md. The format is told from the content, and errors
-// name the file and the line or byte.
+// Reads the mesh and volume formats of docs/formats.md. The format is detected from the content,
+// and errors name the file and the line or byte.
 #pragma once
 
 #include <array>
@@ -11,10 +11,10 @@
 
 namespace datasets {
 
-/// Cells of other shapes, and the voxels of a volume, are split into tetrahedra.
+/// Reads a mesh. Other cell shapes, and the voxels of a volume, are split into tetrahedra.
 Mesh read_mesh(const std::string& path, const InputOptions& options);
 
-/// `field` picks one of a VTK file's arrays, by default the first.
+/// Reads a regular volume. `field` picks one of a VTK file's arrays, by default the first.
 VoxelGrid read_volume(const std::string& path, const std::string& field = "",
                       const InputOptions& options = {});
 

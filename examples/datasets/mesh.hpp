@@ -1,4 +1,4 @@
-// A tetrahedral mesh with scalar fields, as the host holds it.
+// A tetrahedral mesh with scalar fields, in host memory.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@ namespace datasets {
 using Point = std::array<double, 3>;
 using Tetrahedron = std::array<std::uint32_t, 4>;
 
-/// Of the finite values; NaN while there is none.
+/// The minimum and maximum of the finite values added; NaN until there is one.
 struct ValueRange {
   double least = NAN, most = NAN;
 
@@ -27,12 +27,12 @@ struct Field {
   std::string name;
   bool on_cells = false;
   std::vector<double> values;  ///< One for each point, or for each tetrahedron.
-  ValueRange left_out{};  ///< Of the file's values on cells that the mesh lacks, such as faces.
+  ValueRange left_out{};       ///< The range of values on cells that were dropped, such as faces.
 };
 
 struct Mesh {
   std::vector<Point> points;
-  std::vector<Tetrahedron> tetrahedra;  ///< Of either orientation; some may be flat.
+  std::vector<Tetrahedron> tetrahedra;  ///< Either orientation is allowed, and so is zero volume.
   std::vector<Field> fields;
 };
 
@@ -40,10 +40,10 @@ struct Bounds {
   Point low, high;
 };
 
-/// read_mesh of input.hpp, with the default options.
+/// Reads a mesh with the default options. input.hpp has the overload that takes options.
 Mesh read_mesh(const std::string& path);
 
-/// A bracket with bolt holes, two lugs and a stress-like field. `detail` scales the number of cells
+/// Generates the built-in bracket, with a made-up stress field. `detail` scales the number of cells
 /// along each axis.
 Mesh make_bracket(double detail = 1);
 
@@ -51,15 +51,15 @@ Bounds bounds_of(const std::vector<Point>& points);
 double signed_volume(const std::vector<Point>& points, const Tetrahedron& corners);
 double volume_of(const Mesh& mesh);
 
-/// Each edge counts once, however many tetrahedra share it.
+/// The mean length of the mesh's edges. An edge counts once, however many tetrahedra share it.
 double mean_edge_length(const Mesh& mesh);
 
-/// The index of `name`, in other letter case if need be. An empty name picks the first. Throws,
-/// listing the names, if there is no match.
+/// The index of `name` in `names`, ignoring letter case if there is no exact match. An empty name
+/// picks the first. Throws, listing the names, if there is no match.
 std::size_t find_field(const std::vector<std::string>& names, const std::string& name);
 
-/// A field at the points. An empty name picks the first, or the height if there is none. A field on
-/// cells is averaged over the cells at each point. Throws, listing the names, if there is no match.
+/// The named field as point values; a cell field is averaged over the cells around each point. An
+/// empty name picks the first field, or z if there is none. Throws for an unknown name.
 Field point_field(const Mesh& mesh, const std::string& name);
 
 /// Counts, volume, bounds and the fields' ranges, as JSON.

@@ -6,7 +6,7 @@
 namespace datasets {
 namespace {
 
-/// The indices of the points, along the Morton curve through their box.
+/// The points' indices, sorted along the Morton curve through their bounding box.
 std::vector<std::uint32_t> morton_order(const std::vector<Point>& points) {
   constexpr int bits = 20;
   const Bounds box = bounds_of(points);

@@ -4,8 +4,8 @@
 
 namespace datasets {
 
-/// Renumbers points and tetrahedra so that neighbours in space are neighbours in memory. `field`,
-/// which is on the points, follows them. The mesh's own fields are dropped.
+/// Renumbers points and tetrahedra so that neighbours in space are neighbours in memory. The point
+/// field `field` is reordered to match, and the mesh's own fields are dropped.
 void sort_along_morton_curve(Mesh& mesh, Field& field);
 
 }  // namespace datasets

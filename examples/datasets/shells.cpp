@@ -19,7 +19,7 @@ VoxelGrid make_shells() {
     const double y = centred(i / side);
     const double z = centred(i / side / side);
     const double radius = std::hypot(x, y, z);
-    // A gyroid cuts the holes: from 0 in them to 1 beside them.
+    // A gyroid of frequency k cuts holes in a shell: the factor is 0 in a hole, and 1 elsewhere.
     const auto kept = [&](double k) {
       const double gyroid = std::sin(k * x) * std::cos(k * y) + std::sin(k * y) * std::cos(k * z) +
                             std::sin(k * z) * std::cos(k * x);

@@ -9,7 +9,7 @@
 namespace datasets {
 namespace {
 
-/// Wedges and hexahedra are prisms too: one polygon, and then the other in the same order.
+/// The faces of a prism whose corners are one polygon and then the opposite one, in the same order.
 CellFaces prism_faces(std::uint8_t sides) {
   CellFaces faces(2);
   for (std::uint8_t i = 0; i < sides; ++i) {
@@ -35,15 +35,15 @@ const std::map<int, CellShape>& solid_shapes() {
   static const CellFaces six_sided = prism_faces(6);
   // clang-format off
   static const std::map<int, CellShape> shapes = {
-      // Linear
+      // Keyed by VTK cell type. Linear cells:
       {10, {&tetrahedron, 4, 4}}, {vtk_voxel, {&voxel, 8, 8}}, {12, {&hexahedron, 8, 8}},
       {13, {&wedge, 6, 6}}, {14, {&pyramid, 5, 5}}, {15, {&five_sided, 10, 10}},
       {16, {&six_sided, 12, 12}},
-      // Quadratic
+      // Quadratic cells:
       {24, {&tetrahedron, 4, 10}}, {25, {&hexahedron, 8, 20}}, {26, {&wedge, 6, 15}},
       {27, {&pyramid, 5, 13}}, {29, {&hexahedron, 8, 27}}, {31, {&wedge, 6, 12}},
       {32, {&wedge, 6, 18}}, {33, {&hexahedron, 8, 24}}, {37, {&pyramid, 5, 19}},
-      // Lagrange and Bezier
+      // Lagrange and Bezier cells, of any order:
       {71, {&tetrahedron, 4, 0}}, {72, {&hexahedron, 8, 0}}, {73, {&wedge, 6, 0}},
       {74, {&pyramid, 5, 0}}, {78, {&tetrahedron, 4, 0}}, {79, {&hexahedron, 8, 0}},
       {80, {&wedge, 6, 0}}, {81, {&pyramid, 5, 0}}};
@@ -72,9 +72,9 @@ const CellShape* shape_of(double vtk_type) {
       "w.SetFileName('OUT.vtu'); w.Write()\"");
 }
 
-// Each face becomes a fan from its least corner, which its two cells agree on. The cell's least
-// corner is joined to the triangles of the faces that lack it. The faces that have it come out as
-// fans from it, and it is their least corner too.
+// Each face is triangulated as a fan from its lexicographically smallest corner, so both cells that
+// share it agree. The cell's smallest corner is the apex, joined to the triangles of all faces that
+// do not contain it. The other faces then come out as fans from the apex, as they must.
 void split_cell(const CellShape& shape, const CellCorners& corners,
                 const std::vector<Point>& points, std::vector<Tetrahedron>& tetrahedra) {
   if (shape.corners == 4) {
@@ -87,7 +87,7 @@ void split_cell(const CellShape& shape, const CellCorners& corners,
   const std::uint32_t apex =
       *std::min_element(corners.begin(), corners.begin() + shape.corners, precedes);
   for (const auto& face : *shape.faces) {
-    // A collapsed cell, such as a wedge stored as a hexahedron, names some points twice.
+    // Drop repeated corners, which a degenerate cell such as a wedge stored as a hexahedron has.
     std::array<std::uint32_t, 6> ring{};
     std::size_t size = 0;
     for (const std::uint8_t corner : face) {

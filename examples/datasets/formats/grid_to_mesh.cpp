@@ -1,4 +1,4 @@
-// From the parsed pieces of a grid to a checked Mesh.
+// Validates the parsed pieces of a VTK grid, and joins them into one tetrahedral Mesh.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -9,7 +9,8 @@
 namespace datasets {
 namespace {
 
-/// Marks the cells that another piece holds too, and those that are hidden.
+/// VTK's array of ghost flags. Bit 0 marks a cell duplicated from another piece, and bit 5 a hidden
+/// one.
 constexpr std::string_view ghost_array = "vtkGhostType";
 constexpr unsigned duplicate_or_hidden = 1 | 32;
 
@@ -52,7 +53,7 @@ class MeshBuilder {
   }
 
  private:
-  /// Of the current piece.
+  /// The number of points in the current piece.
   std::size_t points() const { return mesh_.points.size() - first_point_; }
 
   void add_point(const Point& point) {
@@ -99,7 +100,7 @@ class MeshBuilder {
     }
   }
 
-  /// `shape` is null for a cell with no volume.
+  /// Adds a cell's tetrahedra, unless it is a ghost or has no volume (`shape` is null).
   void add_cell(const CellShape* shape, const CellCorners& corners) {
     const double ghost = ghosts_ == nullptr ? 0 : (*ghosts_)[cell_ends_.size()];
     const bool skipped =
@@ -141,7 +142,8 @@ class MeshBuilder {
     }
   }
 
-  /// The cells before this one have been checked.
+  /// Validates a cell, fills `corners` and returns its shape. Earlier cells must be validated
+  /// first.
   const CellShape* read_cell(const VtkGrid& grid, std::size_t cell, CellCorners& corners) const
       try {
     const auto begin = static_cast<std::size_t>(cell == 0 ? 0 : grid.ends[cell - 1]);
@@ -170,7 +172,7 @@ class MeshBuilder {
     throw FormatError("cell " + std::to_string(cell) + error.what());
   }
 
-  /// A field that some pieces lack is NaN there.
+  /// Extends a field to `size` values with NaN, for the pieces that lack it.
   void pad(Field& field, std::size_t size) {
     source_.claim(size - std::min(size, field.values.size()));
     field.values.resize(size, NAN);
@@ -193,11 +195,11 @@ class MeshBuilder {
 
   Source& source_;
   Mesh mesh_;
-  std::map<std::pair<std::string, bool>, std::size_t> fields_;  // by name and on_cells
+  std::map<std::pair<std::string, bool>, std::size_t> fields_;  // index by (name, on_cells)
 
-  // Of the current piece.
+  // The state of the piece that is being added.
   std::size_t first_point_ = 0, first_tetrahedron_ = 0;
-  std::vector<std::size_t> cell_ends_;  // where each cell's tetrahedra end
+  std::vector<std::size_t> cell_ends_;  // for each cell, the index after its last tetrahedron
   const Numbers* ghosts_ = nullptr;
 };
 

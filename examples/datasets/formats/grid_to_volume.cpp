@@ -1,4 +1,4 @@
-// From the parsed pieces of an image to a checked VoxelGrid.
+// Validates the parsed pieces of a VTK image, and joins them into one VoxelGrid.
 #include <algorithm>
 #include <cmath>
 
@@ -7,7 +7,7 @@
 namespace datasets {
 namespace {
 
-/// One piece's share of the chosen array.
+/// The box of values that one piece contributes to the chosen array.
 struct Brick {
   const Lattice* lattice;
   const GridArray* array;
@@ -27,7 +27,7 @@ Brick brick_of(const VtkGrid& grid, const GridArray& like) {
                                         : "the array " + excerpt(like.name) + " is missing");
 }
 
-/// Arrays on points come first.
+/// The array named `field`. An empty name picks the first, with point arrays before cell arrays.
 const GridArray& choose_array(const VtkGrid& grid, const std::string& field) {
   static const GridArray none{};
   std::vector<const GridArray*> arrays;

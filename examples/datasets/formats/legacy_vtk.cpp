@@ -8,7 +8,7 @@
 namespace datasets {
 namespace {
 
-/// Names are written with %20 for a space, and so on.
+/// Decodes the %XX escapes in an array's name, such as %20 for a space.
 std::string unescape(std::string_view name) {
   std::string text;
   for (std::size_t i = 0; i < name.size(); ++i) {
@@ -28,8 +28,8 @@ class LegacyParser {
 
   VtkGrid parse() try {
     rest_.remove_prefix(std::min(rest_.find('#'), rest_.size()));
-    take_line(rest_);  // the version: the cells show their layout themselves
-    take_line(rest_);  // the title, which can be anything
+    take_line(rest_);  // the version is ignored; read_cells() detects the layout
+    take_line(rest_);  // the title, which is free text
     const std::string encoding = keyword();
     if (encoding != "ascii" && encoding != "binary") {
       throw FormatError("expected ASCII or BINARY, but found " + excerpt(encoding));
@@ -84,7 +84,7 @@ class LegacyParser {
     }
   }
 
-  /// Text in a binary file too.
+  /// Reads three numbers, which are text even in a binary file.
   Numbers triple() {
     Numbers values(3);
     for (double& value : values) value = parse_number(take_word(rest_));
@@ -97,7 +97,7 @@ class LegacyParser {
                       " entries announced here");
   }
 
-  /// The data that follows a heading's last word.
+  /// Reads the tuples x components numbers that follow a section's heading.
   Numbers numbers(std::size_t tuples, std::size_t components, NumberType type) {
     if (binary_) take_line(rest_);
     require(tuples, components * (binary_ ? type.bytes : 2));
@@ -114,7 +114,7 @@ class LegacyParser {
     return values;
   }
 
-  /// It ends at a blank line. A component with no name has one too.
+  /// Skips a METADATA block, which ends at a blank line. An unnamed component is a blank line too.
   void skip_metadata(std::size_t components) {
     if (!next_is("metadata")) return;
     keyword();
@@ -126,8 +126,8 @@ class LegacyParser {
     }
   }
 
-  /// Text has a string on each line. In binary the first two bits of a string's length say whether
-  /// that takes 8, 4, 2 or 1 bytes.
+  /// Skips an array of strings. A text file has one per line. A binary file prefixes each with its
+  /// length, whose top two bits say whether the prefix takes 8, 4, 2 or 1 bytes.
   void skip_strings(std::size_t strings) {
     take_line(rest_);
     for (; strings != 0; --strings) {
@@ -153,7 +153,7 @@ class LegacyParser {
     for (std::size_t i = 0; !binary_ && i < bits; ++i) parse_number(take_word(rest_));
   }
 
-  /// Returns whether it is a section of a structured grid.
+  /// Reads a section that only structured grids have. Returns false if `section` is not one.
   bool read_lattice_section(const std::string& section, Lattice& lattice) {
     if (section == "dimensions") {
       lattice.points = checked_dimensions(triple());
@@ -213,7 +213,7 @@ class LegacyParser {
     const std::size_t size = count();
     grid_.ends.clear();
     grid_.connectivity.clear();
-    if (next_is("offsets")) {  // 5.1, where `cells` counts a leading 0 too
+    if (next_is("offsets")) {  // version 5.1, where `cells` also counts a leading 0
       keyword();
       grid_.ends = numbers(cells, 1, type());
       if (!grid_.ends.empty()) grid_.ends.erase(grid_.ends.begin());
@@ -265,7 +265,7 @@ class LegacyParser {
                   std::string_view type_name) {
     const std::string stored_as = lower_case(type_name);
     if (stored_as == "string" || stored_as == "utf8_string" || stored_as == "bit") {
-      require(tuples / 8, components);  // so that the product cannot overflow
+      require(tuples / 8, components);  // also keeps the product below from overflowing
       stored_as == "bit" ? skip_bits(tuples * components) : skip_strings(tuples * components);
       skip_metadata(components);
       return;

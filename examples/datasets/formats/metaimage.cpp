@@ -1,4 +1,4 @@
-// MetaImage, with the data attached (.mha) or detached (.mhd).
+// Reads MetaImage volumes, with the data attached (.mha) or detached (.mhd).
 #include "datasets/formats/voxel_data.hpp"
 
 namespace datasets {
@@ -22,7 +22,7 @@ NumberType element_type(std::string_view text) {
   return type;
 }
 
-/// ElementDataFile ends the header. Leaves what follows it in `rest`.
+/// Removes the header from `rest` and parses it. The key ElementDataFile is its last line.
 VolumeHeader take_metaimage_header(std::string_view& rest) {
   VolumeHeader header;
   for (std::size_t number = 1; !rest.empty(); ++number) {
@@ -39,7 +39,7 @@ VoxelGrid parse_metaimage(const Source& source) {
   VoxelStorage storage;
   storage.attached = source.bytes;
   const VolumeHeader header = take_metaimage_header(storage.attached);
-  // Several keys have other spellings. Of those that are there, the last in the list counts.
+  // Reads an optional key that has several spellings. If more than one is present, the last wins.
   const auto optional = [&](std::initializer_list<const char*> keys, auto& value, auto parse) {
     for (const char* key : keys) {
       if (header.has(key)) value = header.read(key, parse);

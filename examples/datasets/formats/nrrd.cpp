@@ -1,4 +1,4 @@
-// NRRD, with the data attached (.nrrd) or detached (.nhdr).
+// Reads NRRD volumes, with the data attached (.nrrd) or detached (.nhdr).
 #include <algorithm>
 #include <cmath>
 
@@ -7,7 +7,7 @@
 namespace datasets {
 namespace {
 
-constexpr std::size_t most_components = 9;  // a tensor's
+constexpr std::size_t most_components = 9;  // per voxel: a 3x3 tensor
 
 VoxelStorage::Encoding nrrd_encoding(std::string_view text) {
   using E = VoxelStorage::Encoding;
@@ -26,8 +26,8 @@ bool is_big_endian(std::string_view text) {
   throw FormatError("expected big or little, but found " + excerpt(text));
 }
 
-/// Removes "(x, y, z)" or "none" from the start of `text`, and returns the numbers as words. There
-/// are none for "none", or for a vector of NaNs, which means the same.
+/// Removes "(x, y, z)" or "none" from the start of `text`, and returns the numbers separated by
+/// spaces. Returns "" for "none" and for a vector of NaNs, which means the same.
 std::string take_vector(std::string_view& text) {
   text = trimmed(text);
   if (starts_with(text, "none")) {
@@ -44,7 +44,7 @@ std::string take_vector(std::string_view& text) {
   return inside.find_first_not_of("na ") == std::string::npos ? "" : inside;
 }
 
-/// Leaves what follows the header in `rest`.
+/// Removes the header from `rest` and parses it.
 VolumeHeader take_nrrd_header(std::string_view& rest) {
   const std::string magic = lower_case(trimmed(take_line(rest)));
   if (magic.size() != 8 || !starts_with(magic, "nrrd000") || magic[7] < '1' || magic[7] > '5')
@@ -53,7 +53,7 @@ VolumeHeader take_nrrd_header(std::string_view& rest) {
   for (std::size_t number = 2;; ++number) {
     const std::string_view line = trimmed(take_line(rest));
     if (line.empty()) return header;
-    const std::size_t pair = line.find(":=");  // the user's own keys
+    const std::size_t pair = line.find(":=");  // "key:=value" lines are user data
     if (line[0] == '#' || (pair != std::string_view::npos && pair < line.find(": "))) continue;
     if (header.add(line, ':', number) == "datafile" &&
         starts_with(trimmed(line.substr(line.find(':') + 1)), "LIST")) {
@@ -62,7 +62,7 @@ VolumeHeader take_nrrd_header(std::string_view& rest) {
   }
 }
 
-/// What an axis is for.
+/// The role of one axis of an NRRD array.
 enum class Use : std::uint8_t { unknown, space, time, components };
 using Uses = std::vector<Use>;
 
@@ -71,7 +71,7 @@ Use use_of_kind(std::string_view text) {
   if (kind == "none" || kind == "???") return Use::unknown;
   if (kind == "domain" || kind == "space") return Use::space;
   if (kind == "time") return Use::time;
-  // Longer names end in these, as RGB-color and 3D-symmetric-matrix do.
+  // Match suffixes, to cover kinds such as RGB-color and 3D-symmetric-matrix.
   for (const char* end : {"list", "point", "vector", "normal", "stub", "scalar", "complex", "color",
                           "gradient", "quaternion", "matrix"}) {
     if (io::ends_with(kind, end)) return Use::components;
@@ -79,7 +79,7 @@ Use use_of_kind(std::string_view text) {
   throw FormatError("expected a kind for each axis, such as domain, but found " + excerpt(text));
 }
 
-/// Some writers give only the three vectors, which then say nothing of the axes.
+/// Axis roles from "space directions". All are unknown if a writer gave fewer vectors than axes.
 Uses uses_of_directions(std::string_view text, std::size_t axes) {
   Uses uses;
   while (uses.size() != axes && !trimmed(text).empty())
@@ -87,7 +87,7 @@ Uses uses_of_directions(std::string_view text, std::size_t axes) {
   return uses.size() == axes ? uses : Uses(axes, Use::unknown);
 }
 
-/// A kind counts for more than a direction does.
+/// The role of each axis. "kinds" takes precedence over "space directions".
 Uses uses_of_axes(const VolumeHeader& header, std::size_t axes) {
   Uses uses(axes, Use::unknown);
   if (header.has("space directions")) {
@@ -105,7 +105,7 @@ Uses uses_of_axes(const VolumeHeader& header, std::size_t axes) {
   return uses;
 }
 
-/// Which axis holds a voxel's components, if any does. The other three are in space.
+/// The axis that holds a voxel's components, if there is one. The other three are spatial.
 std::optional<std::size_t> component_axis(const VolumeHeader& header, const Numbers& sizes) {
   const std::size_t axes = sizes.size();
   const Uses uses = uses_of_axes(header, axes);
@@ -121,7 +121,7 @@ std::optional<std::size_t> component_axis(const VolumeHeader& header, const Numb
   if (count(Use::time) != 0 || count(Use::space) == 4)
     throw FormatError("this is a series of volumes; cut one out, as `unu slice` does");
   if (count(Use::components) != 0) return first(Use::components);
-  // Older files show it only by giving that axis no spacing.
+  // Older files mark the component axis only by giving it a spacing of NaN.
   if (header.has("spacings")) {
     const Numbers spacings =
         header.read("spacings", [&](std::string_view text) { return parse_numbers(text, axes); });
@@ -134,7 +134,7 @@ std::optional<std::size_t> component_axis(const VolumeHeader& header, const Numb
   return first(Use::unknown);
 }
 
-/// One for each of the three axes in space.
+/// Removes the component axis from per-axis values, leaving the three spatial ones.
 Numbers in_space(Numbers all, std::optional<std::size_t> components) {
   if (components) all.erase(all.begin() + static_cast<std::ptrdiff_t>(*components));
   return all;
@@ -156,7 +156,7 @@ void read_nrrd_placement(const VolumeHeader& header, std::optional<std::size_t> 
   } else if (header.has("spacings")) {
     volume.spacing = header.read("spacings", [&](std::string_view text) {
       Numbers spacing = in_space(parse_numbers(text, components ? 4 : 3), components);
-      for (double& step : spacing) step = std::isnan(step) ? 1 : step;  // unknown; ITK takes 1
+      for (double& step : spacing) step = std::isnan(step) ? 1 : step;  // as in ITK
       return checked_spacing(spacing);
     });
   }

@@ -1,4 +1,4 @@
-// Numbers as files store them.
+// Decodes the text and binary numbers of mesh and volume files.
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@
 
 namespace datasets {
 
-/// Doubles hold every index and every value that a mesh has use for.
+/// All parsed numbers are doubles, which hold any index exactly.
 using Numbers = std::vector<double>;
 
 struct NumberType {
@@ -18,25 +18,25 @@ struct NumberType {
   unsigned bytes;
 };
 
-/// Takes the names of VTK and NRRD, such as "Float32" and "unsigned char", in any letter case.
+/// Parses a VTK or NRRD type name, such as "Float32" or "unsigned char", in any letter case.
 NumberType number_type(std::string_view name);
 
 Numbers decode_numbers(std::string_view bytes, NumberType type, bool big_endian);
 
-/// These two throw unless the whole word is such a number. Counts are below 2^40.
+/// Both throw a FormatError unless the whole word is a number. A count must be below 2^40.
 double parse_number(std::string_view word);
 std::size_t parse_count(std::string_view word, const std::string& what);
 
-/// Exactly `count` numbers, with white space between them.
+/// Parses exactly `count` numbers separated by white space, or throws.
 Numbers parse_numbers(std::string_view text, std::size_t count);
 
-/// Whether `value` is a whole number from 0 to below `limit`.
+/// Whether `value` is an integer in [0, limit).
 bool is_index(double value, std::size_t limit);
 
-/// A single component as it is, and of several their magnitude.
+/// Reduces a tuple to a scalar: a single component as it is, and several to their Euclidean norm.
 double scalar_of(const double* tuple, std::size_t components);
 
-/// To six digits, for messages.
+/// Formats a number with six significant digits, for messages.
 std::string spell_number(double value);
 
 }  // namespace datasets

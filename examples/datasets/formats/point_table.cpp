@@ -13,7 +13,7 @@ namespace {
 using io::NumberColumn;
 using io::NumberTable;
 
-/// In lower case, with no unit in brackets after it, and with letters and digits only.
+/// A column's name for matching: only its letters and digits, in lower case, without a "(unit)".
 std::string column_key(const NumberColumn& column) {
   std::string key;
   for (const char c : lower_case(column.name.substr(0, column.name.find_first_of("([")))) {
@@ -32,8 +32,8 @@ const NumberColumn* find_column(const NumberTable& table,
   return nullptr;
 }
 
-/// The point of each row. A solver's own numbers may have gaps, which is harmless if there are
-/// coordinates to confirm the order.
+/// Maps each row to a point index, using the `id` column if there is one. Solver node ids may have
+/// gaps; rows with ascending ids are then taken in order, if coordinates can confirm that.
 std::vector<std::size_t> points_of_rows(const NumberTable& table, const NumberColumn* id,
                                         bool has_coordinates) {
   const std::size_t rows = table.lines.size();
@@ -70,7 +70,7 @@ void check_coordinates(const NumberTable& table, const NumberColumn& column, int
       std::hypot(box.high[0] - box.low[0], box.high[1] - box.low[1], box.high[2] - box.low[2]);
   for (std::size_t row = 0; row < points.size(); ++row) {
     const double wanted = mesh.points[points[row]][axis];
-    // Room for rounding to four digits, but less than a cell of any usual mesh.
+    // The tolerance allows rounding to four digits, but is smaller than a typical mesh's cells.
     const double tolerance = 1e-4 * diagonal + std::min(5e-4 * std::abs(wanted), 1e-3 * diagonal);
     if (std::abs(column.values[row] - wanted) <= tolerance) continue;
     table.fail(row, column.name + " is " + spell_number(column.values[row]) + ", but point " +
@@ -127,7 +127,7 @@ void join_point_table(const NumberTable& table, Mesh& mesh) {
     if (axes[axis] != nullptr) check_coordinates(table, *axes[axis], axis, points, mesh);
   }
 
-  // The first field is the one that is rendered by default.
+  // The first field is rendered by default, so stress comes first, and ids and coordinates last.
   const auto rank = [&](const NumberColumn& column) {
     if (&column == id || std::count(axes.begin(), axes.end(), &column) != 0) return 2;
     return column_key(column).find("stress") != std::string::npos ? 0 : 1;

@@ -1,5 +1,4 @@
-// Results that are stored apart from their mesh, as SimJEB's are: a table with a row for each
-// point.
+// Adds fields to a mesh from a separate CSV with a row per point, as the SimJEB data set has.
 #pragma once
 
 #include <string>
@@ -9,11 +8,12 @@
 
 namespace datasets {
 
-/// NAMEfield.csv or NAME.csv beside the mesh, in any letter case. Empty if there is neither.
+/// The path of NAMEfield.csv or NAME.csv beside the mesh, in any letter case; empty if neither
+/// exists.
 std::string find_point_table(const std::string& mesh_path);
 
-/// Puts the columns before the mesh's own fields. A column "id" that counts from 0 or 1 gives each
-/// row's point, and otherwise the rows' order does. Columns x, y and z must agree with the points.
+/// Inserts the table's columns before the mesh's own fields. A column "id", from 0 or 1, gives each
+/// row's point; without it, the row order does. Columns x, y and z must match the points.
 void join_point_table(const io::NumberTable& table, Mesh& mesh);
 
 }  // namespace datasets

@@ -1,12 +1,12 @@
-// Volumes with no header, whose layout is in their name or in options.
+// Reads raw volumes. They have no header, so the file name or the options give their layout.
 #include "datasets/formats/voxel_data.hpp"
 
 namespace datasets {
 namespace {
 
-/// Empty if there is none.
+/// The number type that a file name mentions, such as "uint16"; empty if there is none.
 std::string type_in(const std::string& name) {
-  // Each comes before those that it holds.
+  // A name comes before any that is a substring of it, as uint8 comes before int8.
   for (const char* type : {"uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64",
                            "float32", "float64", "uchar", "ushort", "short", "float", "double"}) {
     if (name.find(type) != std::string::npos) return type;
@@ -19,7 +19,7 @@ std::string type_in(const std::string& name) {
 std::optional<Dimensions> dimensions_in(std::string_view text) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   std::optional<Dimensions> found;
-  Numbers sizes;  // joined by x so far
+  Numbers sizes;  // the current run of numbers separated by 'x'
   for (std::size_t at = 0; at < text.size();) {
     const std::size_t end =
         std::find_if_not(text.begin() + at, text.end(), is_digit) - text.begin();

@@ -7,7 +7,8 @@ namespace {
 
 using io::ends_with;
 
-/// `name` is in lower case.
+/// Throws an error for an unsupported format, with a converter if one is known. `name` is lower
+/// case.
 [[noreturn]] void refuse_format(const std::string& name, std::string_view start) {
   const auto named = [&](std::initializer_list<std::string_view> endings) {
     return std::any_of(endings.begin(), endings.end(),

@@ -1,4 +1,4 @@
-// Tells a file's format, and hands it to its parser.
+// Detects a file's format, and calls its parser.
 #pragma once
 
 #include <cstdint>
@@ -9,13 +9,14 @@ namespace datasets {
 
 enum class FileFormat : std::uint8_t { legacy_vtk, vtk_xml, nrrd, metaimage, raw };
 
-/// How much of a file `recognise` needs.
+/// The bytes from the start of a file that recognise() needs.
 constexpr std::size_t signature_bytes = 4096;
 
-/// Whether the name or the options make it a raw volume, whose bytes may look like anything.
+/// Whether the file name or the options select a raw volume, which has no signature to detect.
 bool is_raw(const std::string& name, const RawLayout& layout);
 
-/// Throws for a format that is not read, naming it and a converter if it can.
+/// Detects the format from the file's first bytes. Throws for an unsupported one, naming a
+/// converter.
 FileFormat recognise(const std::string& name, std::string_view start, const RawLayout& layout);
 
 Mesh parse_mesh(Source& source, const RawLayout& layout = {});

@@ -1,4 +1,4 @@
-// What each parser of meshes and volumes is given, and how it fails.
+// The input and the error type of all mesh and volume parsers.
 #pragma once
 
 #include <cstddef>
@@ -19,12 +19,12 @@ using io::take_line;
 using io::take_word;
 using io::trimmed;
 
-/// Says what is wrong and where; read_mesh and read_volume add the file's name.
+/// A malformed input. The message says where; read_mesh and read_volume add the file's name.
 struct FormatError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Runs `read`, and puts `location` before the message of a FormatError.
+/// Returns read(). If that throws a FormatError, rethrows it with `location` before its message.
 template <class Read>
 auto at_location(const std::string& location, const Read& read) try {
   return read();
@@ -33,14 +33,14 @@ auto at_location(const std::string& location, const Read& read) try {
 }
 
 struct Source {
-  std::string name;        ///< The file's, without its folder.
-  std::string_view bytes;  ///< Without a byte-order mark.
-  /// Returns the bytes of a file that this one names.
+  std::string name;        ///< The file's name, without its folder.
+  std::string_view bytes;  ///< The file's contents, without a byte-order mark.
+  /// Reads a file that this one refers to, relative to this file's folder.
   std::function<std::string(const std::string& name)> read_beside;
   InputLimits limits;
   std::size_t numbers_held = 0;
 
-  /// Call it before making room for that many numbers. Throws if they would pass the limit.
+  /// Counts numbers against limits.numbers, or throws. Call it before allocating room for them.
   void claim(std::size_t tuples, std::size_t components = 1) {
     if (components != 0 && tuples > (limits.numbers - numbers_held) / components) {
       throw FormatError(std::to_string(tuples) + " more entries would pass the limit of " +

@@ -51,7 +51,7 @@ std::string from_hexadecimal(std::string_view text) {
   return bytes;
 }
 
-/// Appends the values of one file.
+/// Decodes `voxels` values from each data file that it is given, and appends them to the volume.
 class VoxelReader {
  public:
   VoxelReader(const VoxelStorage& storage, VoxelGrid& volume, std::size_t voxels)
@@ -76,8 +76,8 @@ class VoxelReader {
  private:
   std::size_t skipped() const { return std::max<std::int64_t>(storage_.bytes_skipped, 0); }
 
-  /// Some writers end the data with a line end or padding. A size that is wrong by one leaves at
-  /// least a face of the volume over.
+  /// The trailing bytes to tolerate, since some writers add a newline or padding. That is less than
+  /// the volume's smallest slice, so a dimension that is off by one is still detected.
   std::size_t slack() const {
     const Dimensions& dims = volume_.dims;
     const std::size_t face = product(dims) / *std::max_element(dims.begin(), dims.end());
@@ -113,7 +113,7 @@ class VoxelReader {
                         std::to_string(needed));
     }
     if (volume_.values.empty()) volume_.values.reserve(voxels_);
-    const std::size_t stretch = voxel_bytes_ * 4096;  // so that few doubles are held at a time
+    const std::size_t stretch = voxel_bytes_ * 4096;  // bounds the temporary doubles
     for (bytes = bytes.substr(0, needed); !bytes.empty();) {
       append(decode_numbers(bytes.substr(0, stretch), storage_.type, storage_.big_endian));
       bytes.remove_prefix(std::min(stretch, bytes.size()));
@@ -140,7 +140,7 @@ class VoxelReader {
   std::size_t voxels_, voxel_bytes_;
 };
 
-/// Reads so many voxels from the file or the files.
+/// Reads `voxels` values from the attached data, or in equal parts from the detached files.
 void read_shares(const VoxelStorage& storage, const Source& source, std::size_t voxels,
                  VoxelGrid& volume) {
   const std::size_t shares = std::max<std::size_t>(storage.files.size(), 1);
@@ -160,7 +160,7 @@ void read_shares(const VoxelStorage& storage, const Source& source, std::size_t 
   }
 }
 
-/// Turns the components of each voxel, which lie `stride` apart, into one value.
+/// Reduces each voxel's components, which lie `stride` values apart, to their Euclidean norm.
 std::vector<float> join_components(const std::vector<float>& values, const VoxelStorage& storage) {
   std::vector<float> joined(values.size() / storage.components);
   Numbers tuple(storage.components);

@@ -1,4 +1,4 @@
-// What the VTK formats have in common: pieces of a grid, made of arrays.
+// The parsed form of both legacy and XML VTK files: pieces of a grid, each made of arrays.
 #pragma once
 
 #include <cstdint>
@@ -17,59 +17,60 @@ struct GridArray {
   Numbers values;
 };
 
-/// The shape of a structured grid, whose cells are implied. x runs fastest.
+/// The geometry of a structured grid, whose cells are implicit. x varies fastest.
 struct Lattice {
   enum class Kind : std::uint8_t { image, rectilinear, curvilinear };
 
   Kind kind = Kind::image;
-  Dimensions points{};                  ///< As checked_dimensions returns them.
-  std::array<std::int64_t, 3> first{};  ///< Where this piece lies in the whole.
-  Point origin{}, spacing{1, 1, 1};     ///< Of an image.
-  std::array<Numbers, 3> ticks;         ///< Of a rectilinear grid.
+  /// Points along each axis, validated by checked_dimensions().
+  Dimensions points{};
+  std::array<std::int64_t, 3> first{};  ///< Index of the piece's first point in the whole grid.
+  Point origin{}, spacing{1, 1, 1};     ///< Used by an image only.
+  std::array<Numbers, 3> ticks;         ///< A rectilinear grid's coordinates along each axis.
 
-  /// As in VTK, an axis with one point counts as one cell.
+  /// The cells along each axis. As in VTK, an axis with one point has one cell.
   Dimensions cells() const {
     const auto along = [&](int axis) { return std::max<std::size_t>(points[axis] - 1, 1); };
     return {along(0), along(1), along(2)};
   }
 };
 
-/// Throws unless each of the three is a whole number from 1 on, and their product is below 2^40.
+/// Converts three sizes. Throws unless each is a positive integer, and their product is below 2^40.
 Dimensions checked_dimensions(const Numbers& sizes);
 inline std::size_t product(const Dimensions& dims) { return dims[0] * dims[1] * dims[2]; }
 std::string spell_dimensions(const Dimensions& dims);
 
-/// Throws unless all three are finite and none is 0.
+/// Converts three spacings. Throws unless all are finite and nonzero.
 Point checked_spacing(const Numbers& spacing);
-/// Throws unless all three are finite.
+/// Converts three coordinates. Throws unless all are finite.
 Point checked_origin(const Numbers& origin);
 
-/// Nothing in it has been checked, but for the shape of the lattice.
+/// One piece of a VTK file, as parsed. Only the lattice's dimensions have been validated.
 struct VtkGrid {
-  std::string location;  ///< Tells the pieces of a file apart, in messages.
+  std::string location;  ///< Names the piece in error messages.
   std::optional<Lattice> lattice;
   Numbers coordinates;
   Numbers connectivity;
-  Numbers ends;  ///< Of each cell, in `connectivity`.
+  Numbers ends;  ///< For each cell, the end of its point indices in `connectivity`.
   Numbers types;
   std::vector<GridArray> arrays;
 };
 
-/// Throws unless the array has a tuple for each of that many points or cells.
+/// Throws unless the array has exactly `tuples` tuples, one per point or cell.
 void check_length(const GridArray& array, std::size_t tuples);
 
-/// These return the file's pieces.
+/// Parse a VTK file into its pieces.
 std::vector<VtkGrid> parse_vtk_xml(Source& source);
 std::vector<VtkGrid> parse_legacy_vtk(Source& source);
 
-/// Checks the pieces and joins their solid cells, split into tetrahedra. Arrays of several
-/// components give their magnitude.
+/// Validates the pieces, splits their 3D cells into tetrahedra and joins them into one mesh. An
+/// array with several components becomes a field of its magnitudes.
 Mesh to_mesh(const std::vector<VtkGrid>& pieces, Source& source);
 
-/// Throws if the lattice's cells would make too many tetrahedra.
+/// Throws if splitting the lattice's cells would exceed limits.tetrahedra.
 void check_splits(const Lattice& lattice, const InputLimits& limits);
 
-/// Checks the pieces of an image, and joins the array of that name or else the first.
+/// Validates an image's pieces, and joins the array `field` (by default the first) into a volume.
 VoxelGrid to_volume(const std::vector<VtkGrid>& pieces, const std::string& field);
 
 }  // namespace datasets

@@ -1,4 +1,4 @@
-// VTK's XML formats: .vtu, .vti, .vts and .vtr, and the indices of their pieces, such as .pvtu.
+// Reads VTK's XML formats .vtu, .vti, .vts and .vtr, and their parallel index files such as .pvtu.
 #include <algorithm>
 #include <map>
 #include <pugixml.hpp>
@@ -37,7 +37,7 @@ class XmlParser {
       appended_ = file.substr(mark + 1);
       xml_ = std::string(file.substr(0, tag_end + 1)) + "</AppendedData></VTKFile>";
     }
-    // Each tag becomes a node, and so does the text after it.
+    // Count the DOM against the memory limit: a tag and its text take as much as 16 numbers.
     source_.claim(std::count(xml_.begin(), xml_.end(), '<'), 16);
     const pugi::xml_parse_result result = document_.load_buffer_inplace(xml_.data(), xml_.size());
     if (!result) {
@@ -46,7 +46,7 @@ class XmlParser {
     }
   }
 
-  /// Appends the file's pieces. `name` is empty unless an index names the file.
+  /// Appends the file's pieces. `name` is the file's name if a parallel index lists it, else empty.
   void parse(const std::string& name, std::vector<VtkGrid>& pieces) {
     const pugi::xml_node root = document_.child("VTKFile");
     if (!root) {
@@ -82,7 +82,8 @@ class XmlParser {
     return "line " + std::to_string(std::count(before.begin(), before.end(), '\n') + 1);
   }
 
-  /// Like at_location, but the line is counted only if it is needed.
+  /// at_location() with the node's line number, which is slow to find and so is found only on
+  /// error.
   template <class Read>
   std::invoke_result_t<Read> at_node(pugi::xml_node node, const Read& read) const try {
     return read();
@@ -221,7 +222,7 @@ class XmlParser {
   Numbers decode_array(pugi::xml_node array, std::size_t count) {
     const NumberType type = number_type(array.attribute("type").value());
     const std::string format = lower_case(array.attribute("format").as_string("ascii"));
-    std::string text;  // child elements may interrupt it
+    std::string text;  // child elements can split the array's text into parts
     for (const pugi::xml_node child : array) text.append(child.value()).append(" ");
     if (format == "ascii") return parse_numbers(text, count);
     if (format != "binary" && format != "appended") {
@@ -235,7 +236,7 @@ class XmlParser {
     std::string_view data = appended ? appended_.substr(offset) : text;
     const std::string bytes =
         decode_payload(data, !appended || appended_base64_, format_, count * type.bytes);
-    // Arrays that shared their data would make the time grow faster than the file.
+    // Reject overlapping arrays, with which a small file could take quadratic time to decode.
     appended_taken_ += appended ? appended_.size() - offset - data.size() : 0;
     if (appended_taken_ > appended_.size()) throw FormatError("its data overlaps another array's");
     if (bytes.size() != count * type.bytes) {
@@ -247,13 +248,13 @@ class XmlParser {
 
   std::string_view file_;
   Source& source_;
-  std::string xml_;  // the document lives in it
+  std::string xml_;  // parsed in place, so document_ points into it
   pugi::xml_document document_;
   std::string_view appended_;
   std::size_t appended_taken_ = 0;
   bool appended_base64_ = false;
   PayloadFormat format_;
-  std::optional<Lattice> lattice_;  // what all pieces share
+  std::optional<Lattice> lattice_;  // the kind, origin and spacing of all pieces
 };
 
 }  // namespace
