@@ -1,6 +1,7 @@
 add_executable(validate validation/capacities.cpp validation/counters.cpp validation/expression.cpp
   validation/main.cpp validation/program.cpp)
-target_link_libraries(validate PRIVATE dvrprof_tools dvrprof_cli11)
+target_link_libraries(validate PRIVATE dvrprof_tools)
+dvrprof_link(validate PRIVATE cli11)
 set_target_properties(validate PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(validation/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
@@ -26,7 +27,8 @@ if(benchmark_FOUND)
   add_executable(speed EXCLUDE_FROM_ALL speed/cpu.cpp ../tests/harness/naive_reference.cpp)
   target_include_directories(speed PRIVATE ../tests)
   target_compile_definitions(speed PRIVATE DOCTEST_CONFIG_DISABLE)
-  target_link_libraries(speed PRIVATE workloads_cpu dvrprof_doctest benchmark::benchmark)
+  target_link_libraries(speed PRIVATE workloads_cpu benchmark::benchmark)
+  dvrprof_link(speed PRIVATE doctest)
 else()
   message(STATUS "No Google Benchmark: the program speed is left out")
 endif()

@@ -38,14 +38,9 @@ dvrprof_add_run_part(run_report -O1 outcome.cpp picture.cpp pixels.cpp gpu/ring_
 dvrprof_add_run_part(run_watcher -O1 buffers.cpp debug_info.cpp endings.cpp images.cpp
   runtime/interpose.cpp names.cpp parameter_names.cpp profile.cpp program_memory.cpp)
 
-# Without libdw, struct members are named by their offsets.
-find_path(DVRPROF_dw_INCLUDE_DIR elfutils/libdw.h)
-find_library(DVRPROF_dw_LIBRARY libdw.so)
-if(DVRPROF_dw_INCLUDE_DIR AND DVRPROF_dw_LIBRARY)
-  target_compile_definitions(run_watcher PRIVATE RUN_HAVE_LIBDW)
-  target_include_directories(run_watcher SYSTEM PRIVATE "${DVRPROF_dw_INCLUDE_DIR}")
-  target_link_libraries(dvrprof_run PRIVATE "${DVRPROF_dw_LIBRARY}")
-endif()
+dvrprof_link(run_watcher PRIVATE dw)
+# libdw needs libelf. The loader finds one in .deps only if this library names it too.
+target_link_options(dvrprof_run PRIVATE LINKER:--no-as-needed)
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map")
 set_target_properties(dvrprof_run PROPERTIES OUTPUT_NAME dvrprof-run LINK_DEPENDS "${exports}"

@@ -1,7 +1,5 @@
 #include "capture/debug_info.hpp"
 
-#ifdef RUN_HAVE_LIBDW
-
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -218,10 +216,3 @@ std::optional<Declared> variable_in_debug_info(const void* address) {
 }
 
 }  // namespace run
-
-#else
-
-run::DeclaredFunction run::function_in_debug_info(const void* /*address*/) { return {}; }
-std::optional<run::Declared> run::variable_in_debug_info(const void* /*address*/) { return {}; }
-
-#endif

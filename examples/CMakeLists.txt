@@ -13,7 +13,8 @@ target_compile_definitions(dvrprof_compiled_cpu PUBLIC DVRPROF_EXTERN)
 add_library(command_lines STATIC common/frame_command.cpp common/regrouping.cpp ipsvi/command_line.cpp
   olbvh_raymarcher/command_line.cpp pbvr/command_line.cpp raycast/command_line.cpp common/frame_arguments.cpp)
 set_target_properties(command_lines PROPERTIES UNITY_BUILD ON)
-target_link_libraries(command_lines PUBLIC examples_common PRIVATE dvrprof_cli11)
+target_link_libraries(command_lines PUBLIC examples_common)
+dvrprof_link(command_lines PRIVATE cli11)
 target_compile_options(command_lines PRIVATE -O0)
 target_compile_definitions(command_lines PRIVATE DVRPROF_EXTERN)
 
@@ -22,8 +23,12 @@ dvrprof_add_twice(frames STATIC LINK_TWIN dvrprof_compiled LINK command_lines
 
 dvrprof_add_twice(olbvh STATIC LINK_TWIN frames SOURCES olbvh_raymarcher/bare_kernels.cu
   olbvh_raymarcher/hooked_kernels.cu olbvh_raymarcher/olbvh.cu olbvh_raymarcher/renderer.cpp)
-dvrprof_use_thrust()
-target_link_libraries(olbvh_cpu PRIVATE dvrprof_thrust)
+# nvcc brings its own Thrust. On the CPU, Thrust runs on OpenMP.
+dvrprof_link(olbvh_cpu PRIVATE thrust)
+find_package(OpenMP QUIET COMPONENTS CXX)
+dvrprof_require(OpenMP_CXX_FOUND OpenMP libomp-dev)
+target_link_libraries(olbvh_cpu PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_compile_definitions(olbvh_cpu PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
 if(TARGET olbvh)
   target_compile_options(olbvh PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 endif()

@@ -3,8 +3,10 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
-library_packages=(nlohmann-json3-dev doctest-dev libcli11-dev libstb-dev libpugixml-dev zlib1g-dev
-  liblz4-dev libzstd-dev liblzma-dev libbz2-dev libminizip-dev libutfcpp-dev libdw-dev libxxhash-dev libthrust-dev fonts-dejavu-core)
+# What cmake/dependencies.cmake and tools/CMakeLists.txt look for.
+library_packages=(doctest-dev esbuild fonts-dejavu-core libboost-dev libbz2-dev libcli11-dev libcsv-dev libdw-dev
+  libfmt-dev liblz4-dev liblzma-dev libminizip-dev libpugixml-dev libstb-dev libthrust-dev libutfcpp-dev
+  libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
 
 # The toolkit's installer leaves nvcc off the path.
 if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then
@@ -46,13 +48,14 @@ install_dependencies() {
   local packages=()
   has cmake || packages+=(cmake)
   has "${CXX:-c++}" || packages+=(g++)
+  [[ ${CXX-} != *clang* ]] || packages+=("libomp${CXX##*clang++}-dev") # GCC brings its own OpenMP
   has ninja || has make || packages+=(ninja-build)
   [[ -d $root/.deps/usr ]] || packages+=("${library_packages[@]}")
   if ((${#packages[@]})) && ! install_packages "${packages[@]}"; then
-    say "not everything could be installed as a package; CMake will download the libraries it lacks"
+    say "not everything could be installed as a package; CMake will name whatever is missing"
   fi
   if ! has cmake || ! has "${CXX:-c++}"; then
-    say "install CMake 3.22 or later and a C++17 compiler, then try again"
+    say "install CMake 3.22 or later and a C++20 compiler, then try again"
     exit 1
   fi
 }

@@ -1,11 +1,11 @@
-dvrprof_use_doctest()
 # The tests are small, so compiling them takes longer than running them.
 add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-O0")
 
 add_library(test_harness STATIC harness/checks.cpp harness/naive_reference.cpp harness/sums.cpp)
 set_source_files_properties(harness/naive_reference.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(test_harness PUBLIC .)
-target_link_libraries(test_harness PUBLIC examples_common dvrprof_doctest)
+target_link_libraries(test_harness PUBLIC examples_common)
+dvrprof_link(test_harness PUBLIC bz2 doctest zlib)
 
 set(kernel_tests device/cost_test.cu device/cuda_features_test.cu device/findings_test.cu device/forms_test.cu
   device/guesses_test.cu device/hooks_test.cu device/loops_test.cu device/events_test.cu device/scale_test.cu device/scheduler_test.cu
@@ -61,6 +61,7 @@ if(DVRPROF_SANITIZE STREQUAL "fuzzer")
   target_include_directories(fuzz PRIVATE .)
   target_compile_definitions(fuzz PRIVATE TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   target_link_libraries(fuzz PRIVATE examples_common dvrprof_tools fuzz_device_code)
+  dvrprof_link(fuzz PRIVATE zlib)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 

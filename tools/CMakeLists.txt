@@ -1,4 +1,4 @@
-# Writes <function>.cpp, whose function returns the bytes of `file`, and a zero after them.
+# Writes <function>.cpp, which defines a function that returns the file's bytes, followed by a zero.
 function(dvrprof_embed function file)
   file(READ "${file}" bytes HEX)
   string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
@@ -9,10 +9,24 @@ const char* @function@() { return "@bytes@"; }
 ]])
 endfunction()
 
-dvrprof_use_utfcpp()
-dvrprof_find_font(font)
-dvrprof_embed(embedded_font "${font}")
-include(views/viewer/bundle.cmake)
+find_file(DVRPROF_FONT DejaVuSans.ttf PATHS ${CMAKE_PREFIX_PATH} /usr /usr/local NO_DEFAULT_PATH
+  PATH_SUFFIXES share/fonts/truetype/dejavu share/fonts/dejavu-sans-fonts share/fonts/dejavu share/fonts/TTF)
+dvrprof_require(DVRPROF_FONT "The font DejaVu Sans" fonts-dejavu-core)
+find_program(DVRPROF_ESBUILD esbuild)
+dvrprof_require(DVRPROF_ESBUILD "The bundler esbuild" esbuild)
+if(NOT DVRPROF_FONT OR NOT DVRPROF_ESBUILD)
+  return()
+endif()
+dvrprof_embed(embedded_font "${DVRPROF_FONT}")
+
+# The viewer is one page: index.html, with the style sheet and the bundled modules in it.
+set(viewer "${CMAKE_CURRENT_SOURCE_DIR}/views/viewer")
+file(GLOB viewer_files "${viewer}/*.js" "${viewer}/*.css" "${viewer}/*.html")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${viewer_files})
+execute_process(COMMAND "${DVRPROF_ESBUILD}" main.js --bundle --format=esm --charset=utf8 --log-level=warning
+  WORKING_DIRECTORY "${viewer}" OUTPUT_VARIABLE script COMMAND_ERROR_IS_FATAL ANY)
+file(READ "${viewer}/style.css" style)
+configure_file("${viewer}/index.html" viewer.html @ONLY)
 dvrprof_embed(viewer_page "${CMAKE_CURRENT_BINARY_DIR}/viewer.html")
 
 add_library(dvrprof_tools STATIC ../capture/pixel_layout.cpp
@@ -28,7 +42,8 @@ add_library(dvrprof_tools STATIC ../capture/pixel_layout.cpp
   views/text/verdict.cpp
   views/viewer/details.cpp views/viewer/page.cpp views/viewer/privacy.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
-target_link_libraries(dvrprof_tools PUBLIC dvrprof_io PRIVATE dvrprof_stb dvrprof_utfcpp)
+target_link_libraries(dvrprof_tools PUBLIC dvrprof_io)
+dvrprof_link(dvrprof_tools PRIVATE fmt stb utf8cpp)
 # Nearly every file uses the JSON library, which takes longer to compile than the file.
 set_target_properties(dvrprof_tools PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
@@ -39,7 +54,8 @@ add_executable(dvrprof_command reports/schema.cpp
   commands/summary.cpp commands/view.cpp
   launch/child.cpp launch/emulate.cpp launch/run.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(dvrprof_command PRIVATE dvrprof_tools dvrprof_cli11)
+target_link_libraries(dvrprof_command PRIVATE dvrprof_tools)
+dvrprof_link(dvrprof_command PRIVATE cli11)
 target_compile_definitions(dvrprof_command PRIVATE DVRPROF_VERSION="${PROJECT_VERSION}")
 # CLI11 and the schema are slow to optimise, and none of this is hot.
 target_compile_options(dvrprof_command PRIVATE -O0)

@@ -5,4 +5,4 @@ add_library(dvrprof_datasets STATIC bracket.cpp input.cpp mesh.cpp mesh_order.cp
 set_target_properties(dvrprof_datasets PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(dvrprof_datasets PUBLIC ..)
 target_link_libraries(dvrprof_datasets PUBLIC dvrprof_io)
-dvrprof_link_xml(dvrprof_datasets)
+dvrprof_link(dvrprof_datasets PRIVATE pugixml)

@@ -1,12 +1,9 @@
-dvrprof_use_cli11()
-dvrprof_use_stb()
-
-add_library(dvrprof_io STATIC csv.cpp decompressor.cpp deflate.cpp input_file.cpp png.cpp stb.cpp unpack.cpp
-  written_number.cpp zip.cpp)
+add_library(dvrprof_io STATIC base64.cpp csv.cpp decompressor.cpp deflate.cpp input_file.cpp png.cpp stb.cpp
+  unpack.cpp written_number.cpp zip.cpp)
 # stb_image copies 0 bytes to a null pointer for an empty chunk.
 set_source_files_properties(stb.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS "-w;-O2;-fno-sanitize=nonnull-attribute")
 set_target_properties(dvrprof_io PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(dvrprof_io PUBLIC "${PROJECT_SOURCE_DIR}/libs" "${PROJECT_SOURCE_DIR}")
-target_link_libraries(dvrprof_io PUBLIC dvrprof_headers PRIVATE dvrprof_stb)
-dvrprof_link_compression(dvrprof_io)
+target_link_libraries(dvrprof_io PUBLIC dvrprof_headers)
+dvrprof_link(dvrprof_io PRIVATE boost bz2 csv lz4 lzma minizip stb zlib)

@@ -1,5 +1,7 @@
 #include "io/csv.hpp"
 
+#include <csv.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -224,23 +226,28 @@ class TableReader {
 }  // namespace
 
 CsvRow split_row(std::string_view line, char separator) {
-  if (separator == ' ') line = trimmed(line);
-  CsvRow row(1);
-  bool quoted = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (quoted && line.substr(i, 2) == "\"\"") {
-      row.back() += line[++i];
-    } else if (line[i] == '"') {
-      quoted = !quoted;
-    } else if (line[i] == separator && !quoted) {
-      if (row.size() > max_columns) break;
-      if (separator != ' ' || line[i - 1] != ' ') row.emplace_back();
-    } else if (!is_space(line[i]) || !row.back().empty()) {
-      row.back() += line[i];
-    }
-  }
-  for (std::string& cell : row) cell.resize(trimmed(cell).size());
-  return row;
+  struct Cells {
+    CsvRow row;
+    bool skip_empty;
+  } cells{{}, separator == ' '};
+  const auto add = [](void* text, std::size_t size, void* to) {
+    auto& [row, skip_empty] = *static_cast<Cells*>(to);
+    if (row.size() <= max_columns && (text != nullptr || !skip_empty))
+      row.emplace_back(trimmed({static_cast<const char*>(text), size}));
+  };
+  csv_parser parser{};
+  csv_init(&parser, CSV_EMPTY_IS_NULL);  // for an empty cell with no quotes
+  csv_set_delim(&parser, separator);
+  csv_set_term_func(&parser, [](unsigned char) { return 0; });  // a stray CR does not end the row
+  csv_set_blk_size(&parser, line.size() + 1);
+  line = separator == ' ' ? trimmed(line) : line;
+  const bool parsed =
+      csv_parse(&parser, line.data(), line.size(), add, nullptr, &cells) == line.size();
+  csv_fini(&parser, add, nullptr, &cells);
+  csv_free(&parser);
+  if (!parsed) throw std::bad_alloc();
+  if (cells.row.empty()) cells.row.emplace_back();
+  return std::move(cells.row);
 }
 
 void NumberTable::fail(std::size_t row, const std::string& problem) const {

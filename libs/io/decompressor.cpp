@@ -1,12 +1,8 @@
 #include "io/decompressor.hpp"
 
-#include <zlib.h>
-#ifdef IO_HAVE_BZIP2
 #include <bzlib.h>
-#endif
-#ifdef IO_HAVE_LZMA
 #include <lzma.h>
-#endif
+#include <zlib.h>
 
 #include <algorithm>
 #include <new>
@@ -30,7 +26,6 @@ struct Zlib {
   }
 };
 
-#ifdef IO_HAVE_BZIP2
 struct Bzip2 {
   bz_stream stream{};
   bool open() { return BZ2_bzDecompressInit(&stream, 0, 0) == BZ_OK; }
@@ -40,9 +35,7 @@ struct Bzip2 {
     return state_of(status == BZ_STREAM_END, status == BZ_OK);
   }
 };
-#endif
 
-#ifdef IO_HAVE_LZMA
 struct Xz {
   static constexpr std::uint64_t most_memory = 256 << 20;  // xz -9 needs 65 MiB
   lzma_stream stream{};
@@ -53,7 +46,6 @@ struct Xz {
     return state_of(status == LZMA_STREAM_END, status == LZMA_OK || status == LZMA_BUF_ERROR);
   }
 };
-#endif
 
 /// The three libraries name the members of their streams alike.
 template <class Library>
@@ -84,13 +76,8 @@ class LibraryDecompressor final : public Decompressor {
 
 std::unique_ptr<Decompressor> Decompressor::make(Packing packing) {
   if (packing == Packing::deflate) return std::make_unique<LibraryDecompressor<Zlib>>();
-#ifdef IO_HAVE_BZIP2
   if (packing == Packing::bzip2) return std::make_unique<LibraryDecompressor<Bzip2>>();
-#endif
-#ifdef IO_HAVE_LZMA
-  if (packing == Packing::xz) return std::make_unique<LibraryDecompressor<Xz>>();
-#endif
-  return nullptr;
+  return std::make_unique<LibraryDecompressor<Xz>>();
 }
 
 }  // namespace io

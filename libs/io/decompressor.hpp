@@ -20,7 +20,7 @@ class Decompressor {
  public:
   enum class State : std::uint8_t { running, ended, damaged };
 
-  /// Null if this build lacks the library.
+  /// `packing` must be a stream format, so not lz4_block.
   static std::unique_ptr<Decompressor> make(Packing packing);
 
   Decompressor() = default;

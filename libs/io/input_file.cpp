@@ -85,7 +85,6 @@ class InputFile::Source {
       input_.remove_prefix(std::min(input_.find_first_not_of('\0'), input_.size()));
     if (!stream_ && input_.empty()) return 0;
     if (!stream_) stream_ = Decompressor::make(*packing_);
-    if (!stream_) throw std::runtime_error("this build cannot read xz; unpack the file with unxz");
     const std::size_t made = stream_->run(input_, out, static_cast<unsigned>(room));
     if (stream_->state() == Decompressor::State::damaged)
       throw std::runtime_error("the compressed data is damaged");

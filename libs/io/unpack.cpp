@@ -1,8 +1,6 @@
 #include "io/unpack.hpp"
 
-#ifdef IO_HAVE_LZ4
 #include <lz4.h>
-#endif
 
 #include <algorithm>
 
@@ -15,7 +13,6 @@ namespace {
 Unpacked unpack_stream(Packing packing, std::string_view& packed, std::size_t end,
                        std::string& out) {
   const std::unique_ptr<Decompressor> stream = Decompressor::make(packing);
-  if (!stream) return Unpacked::unsupported;
   while (stream->state() == Decompressor::State::running) {
     const std::size_t size = out.size(), left = packed.size();
     // One byte more than is allowed shows that there is too much.
@@ -30,7 +27,6 @@ Unpacked unpack_stream(Packing packing, std::string_view& packed, std::size_t en
   return stream->state() == Decompressor::State::ended ? Unpacked::whole : Unpacked::damaged;
 }
 
-#ifdef IO_HAVE_LZ4
 Unpacked unpack_lz4_block(std::string_view packed, std::size_t most, std::string& out) {
   constexpr std::size_t best_ratio = 255;
   const std::size_t size = out.size();
@@ -42,14 +38,11 @@ Unpacked unpack_lz4_block(std::string_view packed, std::size_t most, std::string
   out.resize(size + std::max(made, 0));
   return made >= 0 ? Unpacked::whole : Unpacked::damaged;
 }
-#endif
 
 }  // namespace
 
 Unpacked unpack(Packing packing, std::string_view packed, std::size_t most, std::string& out) {
-#ifdef IO_HAVE_LZ4
   if (packing == Packing::lz4_block) return unpack_lz4_block(packed, most, out);
-#endif
   const std::string_view signature = packed.substr(0, 2);
   const std::size_t end = out.size() + most;
   Unpacked state = unpack_stream(packing, packed, end, out);
@@ -61,10 +54,6 @@ Unpacked unpack(Packing packing, std::string_view packed, std::size_t most, std:
 std::string describe(Unpacked problem, std::size_t most) {
   if (problem == Unpacked::too_long)
     return "inflates to more than the " + std::to_string(most) + " bytes that the header allows";
-  if (problem == Unpacked::unsupported) {
-    return "needs a library that this build lacks; save the file with zlib or gzip, or install "
-           "liblz4, liblzma and libbz2 and build again";
-  }
   return problem == Unpacked::truncated ? "is truncated" : "is damaged";
 }
 

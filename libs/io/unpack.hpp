@@ -9,7 +9,7 @@
 
 namespace io {
 
-enum class Unpacked : std::uint8_t { whole, truncated, damaged, too_long, unsupported };
+enum class Unpacked : std::uint8_t { whole, truncated, damaged, too_long };
 
 /// Appends at most `most` bytes to `out`. Memory grows with what really comes out, so a size that
 /// lies costs none. Streams joined end to end count as one, and other bytes after one are ignored.

@@ -1,9 +1,7 @@
 #include "io/zip.hpp"
 
 #include <minizip/zip.h>
-#include <sys/mman.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <stdexcept>
@@ -15,17 +13,8 @@ namespace io {
 ZipWriter::ZipWriter(const std::string& path)
     : path_(path),
       file_(path),
-      draft_(::fdopen(::memfd_create("dvrprof-zip", MFD_CLOEXEC), "w+b"), std::fclose),
-      zip_(nullptr, [](void* zip) { return zipClose(zip, nullptr); }) {
-  require(draft_ != nullptr);
-  zlib_filefunc64_def functions{};
-  fill_fopen64_filefunc(&functions);
-  functions.opaque = draft_.get();
-  functions.zopen64_file = [](void* draft, const void*, int) { return draft; };
-  functions.zclose_file = [](void*, void* draft) {
-    return std::fflush(static_cast<std::FILE*>(draft));
-  };
-  zip_.reset(zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &functions));
+      zip_(zipOpen64(draft_.path().c_str(), APPEND_STATUS_CREATE),
+           [](void* zip) { return zipClose(zip, nullptr); }) {
   require(zip_ != nullptr);
 }
 
@@ -46,11 +35,7 @@ void ZipWriter::add(const std::string& name, const std::function<void(const Sink
 
 void ZipWriter::commit() {
   require(zipClose(zip_.release(), nullptr) == ZIP_OK);
-  require(std::fseek(draft_.get(), 0, SEEK_SET) == 0);
-  std::array<char, 1 << 16> block{};
-  while (const std::size_t bytes = std::fread(block.data(), 1, block.size(), draft_.get()))
-    file_.write({block.data(), bytes});
-  require(std::ferror(draft_.get()) == 0);
+  draft_.for_each_piece([&](std::uint64_t, std::string_view piece) { file_.write(piece); });
   file_.commit();
 }
 

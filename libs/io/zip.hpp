@@ -1,7 +1,6 @@
 // Writes a ZIP archive, with minizip.
 #pragma once
 
-#include <cstdio>
 #include <dvrprof/detail/output_file.hpp>
 #include <functional>
 #include <memory>
@@ -28,7 +27,7 @@ class ZipWriter {
   dvrprof::detail::OutputFile file_;
   /// minizip goes back to fill in sizes, which it could not do if `file_` were a pipe. The draft
   /// is in memory, so that it needs no room on another disk.
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> draft_;
+  dvrprof::detail::File draft_ = dvrprof::detail::File::in_memory();
   std::unique_ptr<void, int (*)(void*)> zip_;
 };
 

@@ -10,11 +10,5 @@ if(dvrprof_has_cuda)
 endif()
 target_compile_definitions(dvrprof_ptx PRIVATE PTX_TOOLKIT_BIN="${CUDAToolkit_BIN_DIR}")
 
-dvrprof_use_xxhash()
-target_link_libraries(dvrprof_ptx PRIVATE dvrprof_xxhash)
-
 # nvcc compresses device code with LZ4 in CUDA 12, and with Zstandard in CUDA 13.
-dvrprof_link_installed(dvrprof_ptx lz4 lz4.h)
-dvrprof_link_installed(dvrprof_ptx zstd zstd.h)
-target_compile_definitions(dvrprof_ptx PRIVATE
-  $<$<BOOL:${lz4_found}>:PTX_HAVE_LZ4> $<$<BOOL:${zstd_found}>:PTX_HAVE_ZSTD>)
+dvrprof_link(dvrprof_ptx PRIVATE lz4 xxhash zstd)

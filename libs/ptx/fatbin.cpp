@@ -2,19 +2,14 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <lz4.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <span>
 
 #include "ptx/elf.hpp"
 #include "ptx/file.hpp"
-
-#ifdef PTX_HAVE_LZ4
-#include <lz4.h>
-#endif
-#ifdef PTX_HAVE_ZSTD
-#include <zstd.h>
-#endif
 
 namespace ptx {
 namespace {
@@ -41,28 +36,22 @@ using Entries = std::vector<FatbinEntry>;
 constexpr u32 fatbin_magic = 0xBA55ED50;
 constexpr u64 lz4_flag = 0x2000, zstd_flag = 0x8000, exact_flag = 0x100000, family_flag = 0x200000;
 
-std::string decompress(const EntryHeader& entry, [[maybe_unused]] std::string_view packed) {
+std::string decompress(const EntryHeader& entry, std::string_view packed) {
   // Neither format packs more than this much into a byte.
   const u64 most_ratio = (entry.flags & zstd_flag) != 0 ? 32768 : 255;
   if (entry.unpacked_bytes > std::min<u64>(packed.size() * most_ratio, INT32_MAX))
     throw Error("the device code is damaged: it claims an impossible size");
   std::string bytes(entry.unpacked_bytes, 0);
-#ifdef PTX_HAVE_ZSTD
   if ((entry.flags & zstd_flag) != 0 &&
       ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size()) == bytes.size()) {
     return bytes;
   }
-#endif
-#ifdef PTX_HAVE_LZ4
   const auto size = static_cast<int>(bytes.size());
   if ((entry.flags & lz4_flag) != 0 &&
       LZ4_decompress_safe(packed.data(), bytes.data(), static_cast<int>(packed.size()), size) ==
           size)
     return bytes;
-#endif
-  throw Error(
-      "cannot decompress the device code; unless it is damaged, build the program with "
-      "--no-compress");
+  throw Error("the device code is damaged: it cannot be decompressed");
 }
 
 /// Of the entries of one kind that are wanted, the newest and most specific.

@@ -32,7 +32,7 @@ USES = {
                         "include/dvrprof/simulate/cuda"],
     "include/dvrprof/scheduler": ["include/dvrprof"],
     "include/dvrprof/scheduler.hpp": ["include/dvrprof/scheduler"],
-    "libs/ptx": [],
+    "libs/ptx": ["include/dvrprof/detail"],
     "libs/io": ["include/dvrprof"],
     "emulator": ["libs/ptx", "include/dvrprof/model"],
     "capture/kernel_name.hpp": [],
@@ -68,7 +68,8 @@ def includes_of(path):
         yield from [found for found in candidates if (ROOT / found).is_file()][:1]
 
 
-SOURCES = [path.relative_to(ROOT) for folder in ("include", "libs", "capture", "emulator", "tools", "examples")
+SOURCES = [path.relative_to(ROOT)
+           for folder in ("include", "libs", "capture", "emulator", "tools", "examples")
            for path in (ROOT / folder).rglob("*")
            if re.fullmatch(r"\.(h|[ch]pp|cuh?)", path.suffix)]
 GRAPH = {path: list(includes_of(path)) for path in SOURCES}

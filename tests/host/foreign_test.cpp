@@ -85,11 +85,7 @@ TEST_SUITE("foreign files") {
   TEST_CASE("each layout of Accel-Sim gives the same counts") {
     for (const char* name : {"accelsim_v6.trace", "accelsim_v6.traceg"})
       CHECK(traffic_in(replay_foreign(foreign(name))) == "2 8 8");
-#ifdef IO_HAVE_LZMA
     CHECK(traffic_in(replay_foreign(foreign("accelsim_ctx"))) == "2 8 8");
-#else
-    skip("this build lacks LZMA, which one of the layouts needs");
-#endif
     const ScratchFolder folder;
     folder.write("kernel-1.traceg", read_file(foreign("accelsim_v6.traceg")));
     folder.write("kernelslist_ctx_0x1", "kernel-1.trace\n");

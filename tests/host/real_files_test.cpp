@@ -73,10 +73,6 @@ const char* reason_to_refuse(const std::string& path, const json& expected) {
 TEST_SUITE("real data") {
   TEST_CASE("each file has the values of its expected.json, or gets a message that says why not") {
     if (!has_outside_data("data")) return;
-#if !defined(IO_HAVE_BZIP2) || !defined(IO_HAVE_LZ4) || !defined(IO_HAVE_LZMA)
-    skip("this build lacks bzip2, LZ4 or LZMA, which some of the files need");
-    return;
-#endif
     int read = 0;
     int refused = 0;
     for (const char* part : {"/meshes/", "/volumes/", "/formats/"}) {

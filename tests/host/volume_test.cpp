@@ -1,11 +1,9 @@
 // The volume readers, and the ray caster that uses them.
+#include <bzlib.h>
+
 #include "datasets/input.hpp"
 #include "harness/shell.hpp"
 #include "host/sample_files.hpp"
-
-#ifdef IO_HAVE_BZIP2
-#include <bzlib.h>
-#endif
 
 using namespace datasets;
 using namespace testing;
@@ -42,15 +40,11 @@ TEST_SUITE("volumes") {
       CHECK(mesh.points.at(11) == Point{2, 3, 5});
       CHECK(point_field(mesh, "value").values.at(11) == 1000);
     }
-#ifdef IO_HAVE_BZIP2
     std::string bytes = as_bytes(twelve_voxels, true);
     std::string packed(200, 0);
     unsigned length = packed.size();
     BZ2_bzBuffToBuffCompress(packed.data(), &length, bytes.data(), bytes.size(), 1, 0, 0);
     check_twelve(volume_from(nrrd_start + "encoding: bzip2\n\n" + packed.substr(0, length)));
-#else
-    skip("this build lacks bzip2, which one of the encodings needs");
-#endif
   }
 
   TEST_CASE("detached headers, as saved on Windows, name one file, a list or a pattern") {

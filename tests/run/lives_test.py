@@ -2,7 +2,6 @@
 import gzip
 import json
 import os
-import pathlib
 import signal
 import zipfile
 
@@ -25,9 +24,6 @@ class Lives(Profiler):
                     getattr(self, name)()
 
     def check_names(self):
-        [library] = pathlib.Path(PROGRAMS).parent.glob("lib*/dvrprof/run/libdvrprof-run.so")
-        if b"libdw.so" not in library.read_bytes():
-            self.skipTest("the names of members, since this build has no libdw")
         report = self.profile_both("./program", "allocate")
         names = [
             "scene.nodes", "scene.grid.cells", "managed", "pitched", "pooled", "indirect->cells",

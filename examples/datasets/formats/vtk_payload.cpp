@@ -1,13 +1,17 @@
 #include "datasets/formats/vtk_payload.hpp"
 
+#include <cctype>
+#include <utility>
 #include <vector>
 
 #include "datasets/formats/numbers.hpp"
+#include "io/base64.hpp"
 #include "io/unpack.hpp"
 
 namespace datasets {
 namespace {
 
+/// Takes bytes from the front of raw or base64 data.
 class ByteSource {
  public:
   ByteSource(std::string_view& data, bool base64) : data_(data), base64_(base64) {}
@@ -19,34 +23,36 @@ class ByteSource {
       data_.remove_prefix(count);
       return bytes;
     }
-    std::string bytes;
-    while (bytes.size() < count) {
-      if (data_.empty()) throw FormatError("the data ends early");
-      const char c = data_.front();
-      data_.remove_prefix(1);
-      if (c == '=') {
-        bit_count_ = 0;  // header and blocks are encoded apart, so padding comes mid-stream
-      } else if (!io::is_space(c)) {
-        bits_ = bits_ << 6 | digit(c);
-        bit_count_ += 6;
-      }
-      if (bit_count_ >= 8) bytes += static_cast<char>(bits_ >> (bit_count_ -= 8));
+    while (decoded_.size() < count) {
+      const std::string digits =
+          take_digits(std::min<std::size_t>((count - decoded_.size() + 2) / 3 * 4, 1 << 20));
+      if (digits.empty()) throw FormatError("the data ends early");
+      decoded_ += io::from_base64(digits);
     }
+    std::string bytes = std::exchange(decoded_, decoded_.substr(count));
+    bytes.resize(count);
     return bytes;
   }
 
  private:
-  static unsigned digit(char c) {
-    if (c >= 'A' && c <= 'Z') return c - 'A';
-    if (c >= 'a' && c <= 'z') return c - 'a' + 26;
-    if (c >= '0' && c <= '9') return c - '0' + 52;
-    if (c == '+' || c == '/') return c == '+' ? 62 : 63;
-    throw FormatError("the data is not base64: it holds " + excerpt({&c, 1}));
+  /// Up to `most` base64 digits, without white space. It stops at padding, which also occurs within
+  /// the data, since VTK encodes the header and the blocks separately.
+  std::string take_digits(std::size_t most) {
+    std::string digits;
+    for (; digits.size() < most && !data_.empty(); data_.remove_prefix(1)) {
+      const char c = data_[0];
+      if (c == '=' && !digits.empty()) break;
+      if (c == '=' || io::is_space(c)) continue;
+      if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '+' && c != '/')
+        throw FormatError("the data is not base64: it holds " + excerpt({&c, 1}));
+      digits += c;
+    }
+    return digits;
   }
 
   std::string_view& data_;
   bool base64_;
-  unsigned bits_ = 0, bit_count_ = 0;
+  std::string decoded_;  ///< Bytes that were decoded but not yet taken.
 };
 
 io::Packing packing_of(const std::string& compressor) {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <string>
 #include <string_view>
@@ -78,6 +79,17 @@ class File {
     std::string bytes(size(), '\0');
     read_at(0, bytes.data(), bytes.size());
     return bytes;
+  }
+
+  /// Calls visit(offset, bytes) for each piece of the file in turn, for a file that may be large.
+  template <class Visit>
+  void for_each_piece(const Visit& visit) const {
+    std::string piece;
+    for (u64 offset = 0, end = size(); offset < end; offset += piece.size()) {
+      piece.resize(std::min<u64>(end - offset, 1 << 18));
+      read_at(offset, piece.data(), piece.size());
+      visit(offset, piece);
+    }
   }
 
   /// Writes at the current position.

@@ -1,7 +1,6 @@
 // The one way to write a file that the user asked for.
 #pragma once
 
-#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
@@ -81,15 +80,12 @@ class OutputFile {
                               ::fchown(to, static_cast<uid_t>(-1), old_.st_gid) == 0;
       ::fchmod(to, old_.st_mode & (same_group ? 0777 : 0707));
     }
-    std::string piece;
-    for (u64 done = 0, size = file_.size(); done < size; done += piece.size()) {
-      piece.resize(std::min<u64>(size - done, buffer_bytes));
-      file_.read_at(done, piece.data(), piece.size());
+    file_.for_each_piece([&](u64 offset, std::string_view piece) {
       // Frees the piece's disk blocks, so that a large trace does not need room twice.
       static_cast<void>(!::fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                                     static_cast<off_t>(done), buffer_bytes));
+                                     static_cast<off_t>(offset), static_cast<off_t>(piece.size())));
       draft.write(piece);
-    }
+    });
     draft.close();
     check_system(std::rename(path.c_str(), target_.c_str()), "");
   }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <dvrprof/detail/parallel.hpp>
 
+#include "io/base64.hpp"
 #include "io/deflate.hpp"
 #include "tools/reports/left_out.hpp"
 #include "tools/reports/line_names.hpp"
@@ -23,19 +24,6 @@ namespace {
 
 using namespace dvrprof::detail;
 
-std::string base64(const std::string& bytes) {
-  constexpr const char* digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t i = 0; i < bytes.size(); i += 3) {
-    u32 group = 0;
-    for (std::size_t k = i; k < i + 3; ++k)
-      group = group << 8 | (k < bytes.size() ? static_cast<u8>(bytes[k]) : 0);
-    for (std::size_t k = 0; k < 4; ++k)
-      text += i + k <= bytes.size() ? digits[group >> (18 - 6 * k) & 63] : '=';
-  }
-  return text;
-}
-
 /// The step from each pixel to the next, doubled and plus 1 if it is downward, in groups of seven
 /// bits, lowest first; then gzip and base64. A browser counts exactly up to 2^53.
 std::string encode(const dvrprof::PixelMap& map) {
@@ -52,7 +40,7 @@ std::string encode(const dvrprof::PixelMap& map) {
   io::Deflater gzip([&](std::string_view bytes) { packed += bytes; });
   gzip.write(steps);
   gzip.finish();
-  return base64(packed);
+  return io::to_base64(packed);
 }
 
 /// Numbers the maps of the page, each of which gets an element that is read only when it is needed.
