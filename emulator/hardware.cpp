@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "dvrprof/detail/cuda_queries.hpp"
 #include "dvrprof/model/gpu_json.hpp"
 
 namespace emulator {
@@ -29,13 +30,16 @@ const dvrprof::Gpu& described_gpu() {
   return *gpu;
 }
 
+const model::Architecture& family() {
+  return model::architecture(described_gpu().compute_capability);
+}
+
 }  // namespace
 
 const Hardware& hardware() {
   static const Hardware* const device = [] {
     constexpr u32 few_sms = 4;  // the default, so that even small test grids fill the device
     const dvrprof::Gpu& gpu = described_gpu();
-    const model::Architecture& family = model::architecture(gpu.compute_capability);
     const bool is_default = options().gpu.empty();
     return new Hardware{.name = "dvrprof emulator (" + (is_default ? "H100" : gpu.name) + "-like)",
                         .architecture = architecture_of(gpu.compute_capability),
@@ -44,12 +48,12 @@ const Hardware& hardware() {
                                              : gpu.sms,
                         .max_sm_warps = gpu.max_warps_per_sm,
                         .max_sm_blocks = gpu.max_blocks_per_sm,
-                        .shared_per_sm = family.carveouts_kib.back() * model::kib,
-                        .shared_of_driver = family.block_reserved_bytes,
+                        .shared_per_sm = family().carveouts_kib.back() * model::kib,
+                        .driver_shared = family().block_reserved_bytes,
                         .l2_bytes = u32(gpu.l2_bytes),
                         .clock_khz = u32(std::lround(gpu.clock_mhz * 1e3)),
                         .dram_gb_per_s = gpu.dram_gb_per_s,
-                        .fp32_per_fp64 = family.timing.fp32_lanes / family.timing.fp64_lanes};
+                        .fp32_per_fp64 = family().timing.fp32_lanes / family().timing.fp64_lanes};
   }();
   return *device;
 }
@@ -60,17 +64,19 @@ u32 threads_in_registers(u32 thread_registers) {
 
 Footprint::Footprint(u32 threads, u32 shared_bytes, u32 thread_registers)
     : warps(round_up(threads, warp_size) / warp_size),
-      shared(round_up(shared_bytes, 128) + hardware().shared_of_driver),
+      shared(model::block_shared_bytes(family(), shared_bytes)),
       registers(warps * (sm_registers / model::warps_in_registers(thread_registers))) {}
 
-u32 resident_blocks(u32 threads, u32 shared_bytes, u32 thread_registers, int preferred_carveout) {
+u32 resident_blocks(u32 threads, u32 shared_bytes, u32 thread_registers, int carveout,
+                    int cache_config) {
   const Footprint block(threads, shared_bytes, thread_registers);
   if (block.warps > hardware().max_sm_warps || block.shared > hardware().shared_per_sm ||
       threads > threads_in_registers(thread_registers)) {
     return 0;
   }
-  return model::occupancy(described_gpu(), block.warps, thread_registers, shared_bytes,
-                          preferred_carveout)
+  const int preferred = model::preferred_carveout_of({.preferredShmemCarveout = carveout},
+                                                     cudaFuncCache(cache_config));
+  return model::occupancy(described_gpu(), block.warps, thread_registers, shared_bytes, preferred)
       .promised_blocks;
 }
 

@@ -10,18 +10,18 @@ constexpr u32 max_block_threads = 1024, sm_registers = 64 << 10, shared_per_bloc
 constexpr u32 block_barriers = 16;
 // The shared memory address of a kernel's first variable, even on GPUs that reserve no bytes.
 constexpr u32 shared_reserved = 1 << 10;
-constexpr u32 most_sm_warps = 256;  // the most warps per SM that a GPU description may give
+constexpr u32 warp_slots = 256;  // the most warps per SM that a GPU description may give
 
 struct Hardware {
   std::string name;
   u32 architecture;  // 90 for compute capability 9.0
   u32 sms, max_sm_warps, max_sm_blocks;
-  u32 shared_per_sm, shared_of_driver;  // bytes; the driver reserves the latter in each block
+  u32 shared_per_sm, driver_shared;  // bytes; the driver reserves the latter in each block
   u32 l2_bytes, clock_khz;
   double dram_gb_per_s;
   u32 fp32_per_fp64;
 
-  u32 shared_per_block_opt_in() const { return shared_per_sm - shared_of_driver; }
+  u32 shared_per_block_opt_in() const { return shared_per_sm - driver_shared; }
 };
 const Hardware& hardware();
 
@@ -37,8 +37,9 @@ struct Footprint {
   u32 registers = 0;  // includes the block's part of the registers lost to allocation rounding
 };
 
-// The blocks per SM that CUDA's occupancy calls report, or 0 if none fits. `preferred_carveout` is
-// a percentage of the SM's shared memory, or -1 for the driver's default.
-u32 resident_blocks(u32 threads, u32 shared_bytes, u32 thread_registers, int preferred_carveout);
+// The blocks per SM that CUDA's occupancy calls report, or 0 if none fits. `carveout` (percent, or
+// -1) and `cache_config` (a cudaFuncCache) are the kernel's own preferences for shared memory.
+u32 resident_blocks(u32 threads, u32 shared_bytes, u32 thread_registers, int carveout,
+                    int cache_config);
 
 }  // namespace emulator

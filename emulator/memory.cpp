@@ -15,7 +15,7 @@ namespace {
 // Device addresses start here in every run, so that traces can be compared.
 constexpr u64 preferred_base = 0x400000000000;
 constexpr u64 device_alignment = 512, heap_alignment = 16, guard_gap = 4096;
-constexpr size_t freed_remembered = 4096;
+constexpr size_t max_freed_records = 4096;
 
 u64 page_size() { return sysconf(_SC_PAGESIZE); }
 
@@ -128,7 +128,7 @@ Allocation* Memory::insert(Allocation a) {
   return &(live_[a.begin] = a);
 }
 
-void Memory::promise_release(Allocation& a) {
+void Memory::mark_freeing(Allocation& a) {
   if (!a.on_host() && !a.freeing) used_ -= a.size;
   a.freeing = true;
 }
@@ -145,8 +145,8 @@ void Memory::release(Allocation& a) {
           to = (a.begin + a.shift + a.size + guard_gap) / page * page;
       if (from < to) madvise(to_pointer(from), to - from, MADV_DONTNEED);
     }
-    promise_release(a);
-    if (freed_.size() == freed_remembered) freed_.pop_back();
+    mark_freeing(a);
+    if (freed_.size() == max_freed_records) freed_.pop_back();
     freed_.push_front(a);
   }
   const std::unique_lock lock(live_mutex_);

@@ -43,7 +43,7 @@ class Memory {
   // Returns null if the range overlaps an allocation.
   Allocation* register_host(u64 begin, u64 size);
   // Counts the bytes as free at once, for cudaFreeAsync. release() must follow.
-  void promise_release(Allocation& allocation);
+  void mark_freeing(Allocation& allocation);
   void release(Allocation& allocation);
 
   Allocation* find(u64 address);            // the allocation that holds this byte, or null

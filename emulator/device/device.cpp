@@ -19,10 +19,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr u64 rounds_before_napping = 64;
+constexpr u64 stalled_rounds_per_sleep = 64;
 // Minimum seconds between lock handovers, so that a polling host cannot starve the device thread.
 constexpr double hand_over_interval = 1e-4;
-constexpr double exit_stall = 1;  // seconds that the program's exit waits for a stalled kernel
+constexpr double exit_wait_seconds =
+    1;  // seconds that the program's exit waits for a stalled kernel
 
 struct Device {
   std::mutex mutex;
@@ -49,7 +50,7 @@ Device& device() {
   return *instance;
 }
 
-void let_host_in() {
+void hand_over_lock() {
   Device& d = device();
   if (!d.lock_wanted.load(std::memory_order_relaxed) ||
       now() < d.handed_over_at + hand_over_interval)
@@ -151,9 +152,10 @@ void device_thread() {
     }
     for (WorkPtr& work : d.running)
       if (!d.scheduler.admit(*work->launch)) break;
-    if (!d.scheduler.round(let_host_in)) {
+    if (!d.scheduler.round(hand_over_lock)) {
       check_watchdog();
-      if (d.scheduler.stall().rounds % rounds_before_napping == 0) d.wake.wait_for(d.mutex, 50us);
+      if (d.scheduler.stall().rounds % stalled_rounds_per_sleep == 0)
+        d.wake.wait_for(d.mutex, 50us);
     }
     std::erase_if(d.running, [](WorkPtr& work) {
       if (work->launch->finished < work->launch->blocks()) return false;
@@ -164,7 +166,7 @@ void device_thread() {
   }
 }
 
-void hurry() {
+void skip_start_delay() {
   Device& d = device();
   if (d.start_at == 0) return;
   d.start_at = 0;
@@ -183,13 +185,13 @@ void at_exit() {
   Device& d = device();
   if (d.owner != getpid()) return;
   Lock lock;
-  while (d.unfinished > d.host_functions && d.scheduler.stall().seconds < exit_stall) {
-    hurry();
+  while (d.unfinished > d.host_functions && d.scheduler.stall().seconds < exit_wait_seconds) {
+    skip_start_delay();
     d.mutex.unlock();
     std::this_thread::sleep_for(1ms);
     relock();
   }
-  if (!d.running.empty() && d.scheduler.stall().seconds >= exit_stall) {
+  if (!d.running.empty() && d.scheduler.stall().seconds >= exit_wait_seconds) {
     std::fprintf(stderr, "dvrprof emulate: warning: the program exits while %s is still running\n",
                  d.running[0]->launch->kernel->name.c_str());
     d.stopped = true;
@@ -266,7 +268,7 @@ WorkPtr submit(Stream& stream, Work work) {
 
 bool poll(const WorkPtr& work) {
   if (!work || work->done || device().stopped) return true;
-  hurry();
+  skip_start_delay();
   return false;
 }
 

@@ -10,8 +10,8 @@ namespace {
 // A loop counts as spinning after this many polls that see nothing new.
 constexpr u32 spin_repeats = 3;
 // The limit of such polls for a loop that also writes memory.
-constexpr u32 monopoly_repeats = 1 << 18;
-constexpr double patience_seconds = 0.5;  // device stall before lanes stop waiting at a join
+constexpr u32 max_path_polls = 1 << 18;
+constexpr double join_timeout_seconds = 0.5;  // device stall before lanes stop waiting at a join
 
 }  // namespace
 
@@ -28,14 +28,14 @@ void Warp::open_join(Path& path, u32 pc) {
 
 // Moves `path` through the joins that it has reached or jumped past. Returns false if its lanes
 // must now wait at one for the others.
-bool Warp::settle(Path& path) {
+bool Warp::pass_joins(Path& path) {
   for (;;) {
     Join& join = joins_[path.join];
     if (join.frame != path.frame || path.pc < join.pc) return true;
     if (path.pc > join.pc) {
       leave_join(path.join, path.mask);
     } else if (join.arrived |= path.mask; join.arrived != join.members) {
-      monopoly_ = 0;
+      path_polls_ = 0;
       return false;
     } else {
       path.mask = join.members;
@@ -47,7 +47,7 @@ bool Warp::settle(Path& path) {
 
 void Warp::fork(Path path, u32 pc, u32 mask) {
   path.pc = pc, path.mask = mask;
-  if (settle(path)) paths_.push_back(path);
+  if (pass_joins(path)) paths_.push_back(path);
 }
 
 void Warp::leave_join(int index, u32 mask) {
@@ -64,7 +64,7 @@ void Warp::release_join(Join& join) {
 
 // Releases the lanes that wait at one join, without the missing ones. Prefers join `from` and those
 // that enclose it. Returns false if no lanes wait at any join.
-bool Warp::overtake(int from) {
+bool Warp::force_join(int from) {
   for (int i = from; i >= 0; i = joins_[i].parent)
     if (joins_[i].arrived) return release_join(joins_[i]), true;
   for (Join& join : joins_)
@@ -80,23 +80,24 @@ void Warp::note_poll(u64 signature, bool takes_lock) {
     return;
   }
   wants_lock_ |= takes_lock;
-  if (++repeats_ >= spin_repeats || ++monopoly_ > monopoly_repeats) yield();
+  if (++repeats_ >= spin_repeats || ++path_polls_ > max_path_polls) yield();
 }
 
 // Lets the warp's other paths run while one spins. Lanes that wait to reconverge with it may hold
 // the lock that it wants, but so may the host. Releasing them changes the active masks, so that is
 // a last resort.
-void Warp::give_way(const Stall& stall) {
+void Warp::switch_path(const Stall& stall) {
   if (paths_.empty()) return;
   int join = paths_.back().join;
   std::rotate(paths_.begin(), paths_.end() - 1, paths_.end());
   Launch& launch = *block->launch;
-  bool stuck = stall.rounds >= 2 && repeats_ >= spin_repeats && (wants_lock_ || launch.impatient);
-  if (stall.seconds > patience_seconds || monopoly_ > monopoly_repeats) {
-    if (overtake(join)) launch.impatient = true;
-    monopoly_ = 0;
+  bool stuck =
+      stall.rounds >= 2 && repeats_ >= spin_repeats && (wants_lock_ || launch.join_timed_out);
+  if (stall.seconds > join_timeout_seconds || path_polls_ > max_path_polls) {
+    if (force_join(join)) launch.join_timed_out = true;
+    path_polls_ = 0;
   } else if (stuck) {
-    overtake(join);
+    force_join(join);
   }
 }
 

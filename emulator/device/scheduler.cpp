@@ -6,9 +6,9 @@
 namespace emulator {
 namespace {
 
-constexpr u32 longest_turn_log2 = 11;  // a time slice is at most 2^11 instructions
+constexpr u32 max_turn_log2 = 11;  // a time slice is at most 2^11 instructions
 // With --threads: instructions per time slice, and slices per warp in a parallel round.
-constexpr int long_turn = 1024, turns_apart = 16;
+constexpr int long_turn = 1024, parallel_turns = 16;
 constexpr int warps_reported = 12;
 
 [[noreturn]] void report_block_deadlock(const Block& block) {
@@ -86,7 +86,7 @@ void Scheduler::retire(Block& block) {
   block.launch->finished++;
 }
 
-bool Scheduler::run_apart(const std::vector<Block*>& blocks) {
+bool Scheduler::run_parallel(const std::vector<Block*>& blocks) {
   std::atomic<size_t> next = 0;
   std::atomic<bool> progress = false;
   const auto work = [&](Lookups& lookups) {
@@ -94,7 +94,7 @@ bool Scheduler::run_apart(const std::vector<Block*>& blocks) {
       const Turn turn;
       blocks[i]->lookups = &lookups;
       bool advanced = false;
-      for (int pass = 0; pass < turns_apart; pass++)
+      for (int pass = 0; pass < parallel_turns; pass++)
         for (auto& warp : blocks[i]->warps)
           if (warp->runnable()) advanced |= warp->run(long_turn, stall_);
       if (advanced) progress = true;
@@ -110,24 +110,24 @@ bool Scheduler::run_apart(const std::vector<Block*>& blocks) {
 
 bool Scheduler::round(void (*between)()) {
   turns_.clear();
-  std::vector<Block*> apart;
+  std::vector<Block*> parallel;
   for (auto& block : blocks_) {
     size_t before = turns_.size();
     for (auto& warp : block->warps)
       if (warp->runnable()) turns_.push_back(warp.get());
     if (turns_.size() == before) report_block_deadlock(*block);
     block->lookups = lookups_.data();
-    if (!options().threads || block->launch->kernel->communicates) continue;
+    if (!options().threads || block->launch->kernel->depends_on_order) continue;
     turns_.resize(before);
-    apart.push_back(block.get());
+    parallel.push_back(block.get());
   }
-  bool progress = run_apart(apart);
+  bool progress = run_parallel(parallel);
   between();
   for (size_t left = turns_.size(); left; left--) {
     u64 draw = random();
     std::swap(turns_[u32(draw) % left], turns_[left - 1]);
     // A slice is 1 to 2048 instructions long, so that some warps get far ahead and expose races.
-    u32 longest = 4u << (draw >> 32 & 0xFFFF) % (longest_turn_log2 - 1);
+    u32 longest = 4u << (draw >> 32 & 0xFFFF) % (max_turn_log2 - 1);
     {
       const Turn turn;
       progress |= turns_[left - 1]->run(

@@ -26,13 +26,13 @@ class Scheduler {
 
  private:
   struct Sm {
-    std::bitset<most_sm_warps> used_slots;
+    std::bitset<warp_slots> used_slots;
     u32 warps = 0, blocks = 0, shared = 0, registers = 0;
   };
 
   void start_block(Launch& launch, u32 sm);
   void retire(Block& block);
-  bool run_apart(const std::vector<Block*>& blocks);
+  bool run_parallel(const std::vector<Block*>& blocks);
 
   std::vector<Sm> sms_;
   std::vector<std::unique_ptr<Block>> blocks_;

@@ -11,17 +11,17 @@ namespace {
 
 std::atomic<int> open_turns = 0;
 std::atomic<bool> is_halted = false;
-thread_local bool has_turn = false;
+thread_local bool holds_turn = false;
 Observer* attached_observer = nullptr;
 
 void end_turn() {
-  if (std::exchange(has_turn, false)) open_turns--;
+  if (std::exchange(holds_turn, false)) open_turns--;
 }
 
 }  // namespace
 
 Turn::Turn() {
-  has_turn = true;
+  holds_turn = true;
   open_turns++;
   if (!is_halted) return;
   end_turn();
@@ -30,7 +30,7 @@ Turn::Turn() {
 
 Turn::~Turn() { end_turn(); }
 
-std::mutex& rare_work_mutex() {
+std::mutex& shared_state_mutex() {
   static std::mutex mutex;
   return mutex;
 }

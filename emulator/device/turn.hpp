@@ -17,7 +17,7 @@ struct Turn {
 
 // Serialises what warps on different host threads rarely do: builtin calls such as malloc,
 // translating a called function, and 128-bit atomics.
-std::mutex& rare_work_mutex();
+std::mutex& shared_state_mutex();
 
 Observer* observer();  // null unless the program is under `dvrprof run`
 

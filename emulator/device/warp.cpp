@@ -11,7 +11,7 @@ namespace {
 
 constexpr u32 max_stack = 512 << 10, max_frames = 4096;
 // After this many nanosleeps a warp counts as waiting, even if its loop writes memory.
-constexpr u64 idle_sleeps = 1000;
+constexpr u64 max_sleeps = 1000;
 
 }  // namespace
 
@@ -19,7 +19,7 @@ void Warp::start(Block& owner, u32 index_in_block, u32 slot_in_sm) {
   block = &owner, index = index_in_block, slot = slot_in_sm;
   live = low_bits(std::min<u32>(warp_size, owner.launch->threads() - index * warp_size));
   waiting_at_ = -1;
-  repeats_ = monopoly_ = sleeps_ = local_stride_ = 0;
+  repeats_ = path_polls_ = sleeps_ = local_stride_ = 0;
   recent_polls_ = {};
   joins_.assign(1, {no_pc, nullptr, -1, live, 0});
   paths_.assign(1, {0, live, new_frame(*owner.launch->kernel->entry, nullptr, live), 0});
@@ -34,15 +34,15 @@ bool Warp::run(int quantum, const Stall& stall) {
       Path path = *next;
       paths_.erase(std::next(next).base());
       run_path(path);
-    } else if (!overtake(paths_.back().join)) {
+    } else if (!force_join(paths_.back().join)) {
       select(paths_.back().frame);
       current_ = &paths_.back().instr();
       fault(first_lane(paths_.back().mask),
             "deadlock: the lanes of a warp wait for each other\n" + describe_state());
     }
   }
-  if (yielded_ && runnable()) give_way(stall);
-  return sleeps_ < idle_sleeps && (changed_ || (loaded_ && !repeats_));
+  if (yielded_ && runnable()) switch_path(stall);
+  return sleeps_ < max_sleeps && (changed_ || (loaded_ && !repeats_));
 }
 
 void Warp::select(Frame* frame) {
@@ -56,7 +56,7 @@ void Warp::select(Frame* frame) {
 // its lanes have exited or wait at a join.
 void Warp::run_path(Path path) {
   Counters& counters = block->counters;
-  while (path.pc < joins_[path.join].pc || settle(path)) {
+  while (path.pc < joins_[path.join].pc || pass_joins(path)) {
     if (budget_ <= 0) return paths_.push_back(path);
     select(path.frame);
     const Instruction* code = path.frame->function->code.data();
@@ -121,7 +121,7 @@ void Warp::run_path(Path path) {
       default:
         path.blocked = true;
         paths_.push_back(path);
-        monopoly_ = 0;
+        path_polls_ = 0;
         return in->flow == Flow::barrier ? arrive_at_barrier() : resolve_collectives();
     }
   }
@@ -196,7 +196,7 @@ const Function& Warp::callee_at(u64 address, int lane) {
   auto& callees = block->lookups->callees;
   Lookups::Callee& known = callees[address / 16 % callees.size()];
   if (known.kernel == &kernel && known.address == address) return *known.function;
-  const std::lock_guard lock(rare_work_mutex());
+  const std::lock_guard lock(shared_state_mutex());
   const FunctionText* text = function_at(address);
   if (!text || text->is_kernel)
     fault(lane, format("call to 0x%lx, which is not a device function", address));
@@ -205,7 +205,7 @@ const Function& Warp::callee_at(u64 address, int lane) {
 }
 
 void Warp::call_builtin(const CallSite& site, u32 mask) {
-  const std::lock_guard lock(rare_work_mutex());
+  const std::lock_guard lock(shared_state_mutex());
   for_lanes(mask, [&](int lane) {
     u8* base = local(lane) + frame_->local_base;
     u64 arguments[8] = {};

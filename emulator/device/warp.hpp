@@ -47,7 +47,7 @@ struct Launch {
   std::vector<u8> parameters;
   u64 grid_workspace = 0;         // device address of a cooperative launch's grid barrier
   u64 started = 0, finished = 0;  // numbers of blocks
-  bool impatient = false;         // a join has timed out once, so later ones are released early
+  bool join_timed_out = false;    // a join has timed out once, so later ones are released early
   Counters counters;              // summed over the finished blocks
   void* label = nullptr;          // from Observer::label_launch()
   std::shared_ptr<LaunchObserver> observer;
@@ -200,12 +200,12 @@ class Warp {
   // Defined in divergence.cpp.
   void yield() { yielded_ = true, budget_ = 0; }
   void open_join(Path& path, u32 pc);
-  bool settle(Path& path);
+  bool pass_joins(Path& path);
   void fork(Path path, u32 pc, u32 mask);
   void leave_join(int join, u32 mask);
   void release_join(Join& join);
-  bool overtake(int join);
-  void give_way(const Stall& stall);
+  bool force_join(int join);
+  void switch_path(const Stall& stall);
   bool collective(const Path& path, const Instruction& in);
   void resolve_collectives();
   void arrive_at_barrier();
@@ -226,9 +226,9 @@ class Warp {
   bool changed_ = false, loaded_ = false, yielded_ = false, wants_lock_ = false;
   std::array<u64, 8> recent_polls_{};
   u32 next_poll_ = 0;
-  u32 repeats_ = 0;   // consecutive polls that saw nothing new
-  u32 monopoly_ = 0;  // such polls since the running path last waited; stores do not reset it
-  u64 sleeps_ = 0;    // nanosleeps since a poll last saw something new
+  u32 repeats_ = 0;     // consecutive polls that saw nothing new
+  u32 path_polls_ = 0;  // such polls since the running path last waited; stores do not reset it
+  u64 sleeps_ = 0;      // nanosleeps since a poll last saw something new
 };
 
 }  // namespace emulator

@@ -142,7 +142,7 @@ void decode_copy(Decoder& d) {
   bool bulk = d.take("bulk");
   if (d.take_one_of({"commit_group", "wait_group", "wait_all", "prefetch"}) >= 0) {
     d.modifiers.clear();
-    in.run = [](Warp&, const Instruction&, u32) {};
+    in.run = no_op;
     return;
   }
   if (d.take("mbarrier")) {  // copies complete at once, so this is an ordinary arrival

@@ -22,10 +22,6 @@ void integer_to_integer(Warp& w, const Instruction& in, u32 mask) {
   w.commit(in.op[0], results, mask);
 }
 
-s128 integer_value(u64 bits, Type type) {
-  return type.is_signed() ? s128(s64(type.extend(bits))) : s128(type.extend(bits));
-}
-
 u64 saturated(s128 value, Type type) {
   s128 most = low_bits(type.bits() - type.is_signed());
   return std::clamp<s128>(value, type.is_signed() ? -most - 1 : 0, most);

@@ -96,9 +96,8 @@ bool compare(const Instruction& in, u64 a, u64 b) {
   };
   Type t = in.from;
   return in.outcomes &
-         (t.is_float()    ? outcome(unpack_float(a, t, in.ftz), unpack_float(b, t, in.ftz))
-          : t.is_signed() ? outcome(s64(t.extend(a)), s64(t.extend(b)))
-                          : outcome(t.extend(a), t.extend(b)));
+         (t.is_float() ? outcome(unpack_float(a, t, in.ftz), unpack_float(b, t, in.ftz))
+                       : outcome(integer_value(a, t), integer_value(b, t)));
 }
 
 template <class T>

@@ -21,11 +21,8 @@ using Wide = std::conditional_t<
     std::conditional_t<sizeof(T) == 4, std::conditional_t<std::is_signed_v<T>, s64, u64>,
                        std::conditional_t<std::is_signed_v<T>, s128, u128>>>;
 
-s128 value_of(u64 bits, Type t) {
-  return t.is_signed() ? s128(s64(t.extend(bits))) : s128(t.extend(bits));
-}
 u64 high_product(u64 a, u64 b, Type t) {
-  return u128(value_of(a, t)) * u128(value_of(b, t)) >> t.bits();
+  return u128(integer_value(a, t)) * u128(integer_value(b, t)) >> t.bits();
 }
 u64 clamp_to_s32(s64 value) { return std::clamp<s64>(value, INT32_MIN, INT32_MAX); }
 
@@ -146,7 +143,8 @@ bool decode_arithmetic(Decoder& d, Type t) {
     in.run = name == "neg" ? WRAPPING((T a), -a) : EXACT((T a), a > 0 ? a : T(-Cell<T>(a)));
   } else if (name == "sad") {
     d.operands(t, {t, t, t});
-    scalar(in, FORMULA(c + (value_of(a, in.type) < value_of(b, in.type) ? b - a : a - b)));
+    scalar(in,
+           FORMULA(c + (integer_value(a, in.type) < integer_value(b, in.type) ? b - a : a - b)));
   } else if (name == "dp4a" || name == "dp2a") {
     in.from = d.take_type();
     in.vector = name == "dp4a" ? 4 : 2;

@@ -38,6 +38,13 @@ inline Cell<T> to_cell(T value) {
     return Cell<T>(value);
 }
 
+// The value of a register's bits, read as the signed or unsigned integer `type`.
+inline s128 integer_value(u64 bits, Type type) {
+  return type.is_signed() ? s128(s64(type.extend(bits))) : s128(type.extend(bits));
+}
+
+inline void no_op(Warp&, const Instruction&, u32) {}
+
 // Writes the predicates of `setp.cmp[.and|.or|.xor] p[|q], a, b[, c]` from two lane masks.
 inline void write_comparison(Warp& w, const Instruction& in, u32 holds, u32 fails, u32 mask) {
   if (in.count - in.dsts == 3) {

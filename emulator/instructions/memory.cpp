@@ -90,7 +90,7 @@ void atomic(Warp& w, const Instruction& in, u32 mask) {
 void atomic_wide(Warp& w, const Instruction& in, u32 mask) {
   Resolved where;
   resolve(w, in, in.src(0), in.offset, in.space, Access::atomic, 16, mask, where);
-  const std::lock_guard lock(rare_work_mutex());
+  const std::lock_guard lock(shared_state_mutex());
   bool changed = false;
   for_lanes(mask, [&](int lane) {
     auto pair = [&](int i) {
@@ -123,9 +123,7 @@ u64 float_atomic(const Instruction& in, u64 a, u64 b, u64, u64) {
   return in.type.paired ? element(0) | element(16) << 16 : element(0);
 }
 
-bool less(Type t, u64 a, u64 b) {
-  return t.is_signed() ? s64(t.extend(a)) < s64(t.extend(b)) : t.extend(a) < t.extend(b);
-}
+bool less(Type t, u64 a, u64 b) { return integer_value(a, t) < integer_value(b, t); }
 
 // Decodes the state space, type, vector width and hints of ld, st, atom and red. Returns whether
 // the access is volatile, ordered or bypasses L1, and so could be part of a spin loop.
@@ -206,7 +204,7 @@ bool decode_memory(Decoder& d) {
   } else if (name == "prefetch" || name == "prefetchu" || name == "applypriority" ||
              name == "discard") {
     d.modifiers.clear();
-    in.run = [](Warp&, const Instruction&, u32) {};
+    in.run = no_op;
   } else if (name == "createpolicy") {
     d.modifiers.clear();
     d.dst(d.arg(0), u64_type);

@@ -115,10 +115,6 @@ void move_pair(Warp& w, const Instruction& in, u32 mask) {
   });
 }
 
-Handler adding(Type t) {
-  return by_cell(t, []<class T>(T) { return vectorised([](T a, T b) -> T { return a + b; }); });
-}
-
 // Decodes an instruction as dst = a + addend, where `a` is a register or any variable's address.
 void decode_address(Decoder& d, Type t, Argument a, u64 addend) {
   if (a.kind == Argument::is_register) addend += std::exchange(a.offset, 0);
@@ -129,7 +125,7 @@ void decode_address(Decoder& d, Type t, Argument a, u64 addend) {
   }
   d.src(a, t);
   d.src(addend, t);
-  d.in.run = adding(t);
+  d.in.run = by_cell(t, []<class T>(T) { return vectorised([](T x, T y) -> T { return x + y; }); });
 }
 
 void decode_mov(Decoder& d) {

@@ -5,13 +5,13 @@
 namespace emulator {
 namespace {
 
-constexpr size_t most_probe_operands = 4;
+constexpr size_t max_probe_operands = 4;
 
 // Passes the probe's number (in.offset), active mask and operands to the warp's observer.
 void run_probe(Warp& w, const Instruction& in, u32 mask) {
   WarpObserver* const observer = w.observer();
   if (!observer) return;
-  ProbeOperand operands[most_probe_operands];
+  ProbeOperand operands[max_probe_operands];
   for (int i = 0; i < in.count; i++) operands[i] = {w.cells<void>(in.op[i]), in.op[i].cell};
   observer->probe(in.offset, mask, operands);
 }
@@ -20,7 +20,7 @@ void run_probe(Warp& w, const Instruction& in, u32 mask) {
 
 bool decode_probe(Decoder& d) {
   if (d.name != "probe") return false;
-  require(d.args.size() <= 1 + most_probe_operands);
+  require(d.args.size() <= 1 + max_probe_operands);
   d.in.offset = s64(d.arg(0).number.bits);
   for (size_t i = 1; i < d.args.size(); i++) {
     const Argument& arg = d.arg(i);

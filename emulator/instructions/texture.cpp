@@ -167,7 +167,7 @@ void filter(Filter& f, u32 mask) {
 
 // Faults if an active lane's taps lie outside the allocation, and zeroes inactive lanes' offsets.
 // CUDA lets a texture be larger than its allocation, so creating one cannot check this.
-void keep_within(Filter& f, Warp& w, const Allocation& storage, u32 mask) {
+void check_taps(Filter& f, Warp& w, const Allocation& storage, u32 mask) {
   for (int lane = 0; lane < warp_size; lane++) {
     s64 farthest = 0;
     for (int axis = 0; axis < f.axes; axis++) {
@@ -202,7 +202,7 @@ void fetch_from_one(Warp& w, const Instruction& in, u32 mask) {
     // A CUDA array always covers its texture, so only linear and pitched memory need the check.
     if (t.resource.resType != cudaResourceTypeArray &&
         !storage->holds(t.address, (t.size[1] - 1) * t.pitch + t.size[0] * element_bytes(t.format)))
-      keep_within(f, w, *storage, mask);
+      check_taps(f, w, *storage, mask);
     filter(f, mask);
   }
   for (int c = 0; c < 4; c++) {

@@ -103,8 +103,6 @@ void elect(Warp& w, const Instruction& in, u32 mask) {
   });
 }
 
-void nothing(Warp&, const Instruction&, u32) {}
-
 // Decodes a *.sync instruction: destination `d` or `d|p`, then `sources`, with the member mask
 // last.
 void collective(Decoder& d, Handler run, Type result, std::initializer_list<Type> sources) {
@@ -123,7 +121,7 @@ void decode_barrier(Decoder& d) {
   if (d.take("warp")) {
     d.need({"sync"});
     d.src(d.arg(0), u32_type);
-    in.flow = Flow::collective, in.run = nothing;
+    in.flow = Flow::collective, in.run = no_op;
     return;
   }
   d.ignore({"cta", "aligned"});
@@ -177,7 +175,7 @@ bool decode_warp(Decoder& d) {
   } else if (name == "griddepcontrol" || name == "pmevent") {
     // Nothing to do: a launch starts only after its dependencies finish, and there are no counters.
     d.modifiers.clear();
-    in.run = nothing;
+    in.run = no_op;
   } else {
     return false;
   }

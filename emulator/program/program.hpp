@@ -127,7 +127,7 @@ class Kernel {
   int cache_config = 0;         // the cudaFuncCache given to cudaFuncSetCacheConfig
   // Whether the results may depend on the order of blocks: the kernel polls, calls malloc, uses an
   // atomic's result or adds floats atomically. --threads runs such a kernel on one thread.
-  std::atomic<bool> communicates = false;
+  std::atomic<bool> depends_on_order = false;
   // The first valid shared address; 0 if the kernel uses the reserved part, as cooperative groups
   // do.
   u32 shared_begin = shared_reserved;

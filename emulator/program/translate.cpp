@@ -53,7 +53,7 @@ class Translator {
     pc_of.push_back(code.size());
     code.push_back(
         {.flow = function_.text->is_kernel ? Flow::exit : Flow::ret, .line = parsed_.last_line});
-    if (communicates()) kernel_.communicates = true;
+    if (depends_on_order()) kernel_.depends_on_order = true;
     for (u32 pc : branches) code[pc].target = pc_of[code[pc].target];
     function_.tables = parsed_.tables;
     for (std::vector<u32>& table : function_.tables)
@@ -62,12 +62,12 @@ class Translator {
 
  private:
   // Computes Kernel::depends_on_order for this function. Must run before allocate_registers().
-  bool communicates() const {
+  bool depends_on_order() const {
     std::vector<bool> is_read(function_.register_count);
     for (const Instruction& in : function_.code)
       for (int i = in.dsts; i < in.count; i++)
         if (in.op[i].bank == Operand::registers) is_read[in.op[i].offset] = true;
-    const auto depends_on_order = [&](const Instruction& in) {
+    const auto is_order_sensitive = [&](const Instruction& in) {
       if (in.space == Space::shared || in.space == Space::local) return false;
       if (in.opcode.starts_with("ld.")) return in.polls && in.opcode.find(".cg") == in.opcode.npos;
       if (!in.opcode.starts_with("atom.") && !in.opcode.starts_with("red.")) return false;
@@ -76,7 +76,7 @@ class Translator {
     const auto allocates = [](const CallSite& call) {
       return call.builtin == builtin_named("malloc");
     };
-    return std::any_of(function_.code.begin(), function_.code.end(), depends_on_order) ||
+    return std::any_of(function_.code.begin(), function_.code.end(), is_order_sensitive) ||
            std::any_of(function_.calls.begin(), function_.calls.end(), allocates);
   }
 

@@ -17,7 +17,7 @@ cudaError_t fail(cudaError_t error);
 
 // Returns from the enclosing function with the error, if `call` fails.
 #define CHECKED(call) \
-  if (const cudaError_t refusal = (call)) return refusal
+  if (const cudaError_t checked_error = (call)) return checked_error
 
 template <class T, class U>
 cudaError_t answer(T* result, U value) {
@@ -40,7 +40,6 @@ cudaError_t elapsed_time(float* milliseconds, cudaEvent_t start, cudaEvent_t end
 inline u64 to_address(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 
 // Use the declarations below only with the Lock held.
-inline cudaFuncCache device_cache_config = cudaFuncCachePreferNone;
 
 bool is_event(cudaEvent_t handle);
 Stream* stream_for(cudaStream_t handle, bool per_thread_default);  // null for an invalid handle

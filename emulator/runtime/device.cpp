@@ -10,6 +10,8 @@ namespace {
 
 thread_local cudaError_t last_error = cudaSuccess;
 unsigned device_flags = cudaDeviceMapHost;
+// Atomic, since resident_blocks() calls cudaDeviceGetCacheConfig with the Lock already held.
+std::atomic<cudaFuncCache> device_cache_config = cudaFuncCachePreferNone;
 constexpr int memory_bus_bits = 5120;
 
 // The default value of each cudaLimit, by index. Only the malloc heap size is enforced.
@@ -40,7 +42,7 @@ int emulator::attribute_value(cudaDeviceAttr attribute) {
     case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
       return int(hardware().shared_per_sm);
     case cudaDevAttrReservedSharedMemoryPerBlock:
-      return int(hardware().shared_of_driver);
+      return int(hardware().driver_shared);
     case cudaDevAttrTotalConstantMemory:
       return 64 << 10;
     case cudaDevAttrWarpSize:
@@ -211,13 +213,11 @@ cudaError_t cudaSetDeviceFlags(unsigned flags) {
 }
 cudaError_t cudaDeviceCanAccessPeer(int* can, int, int) { return answer(can, 0); }
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* config) {
-  Lock lock;
-  return answer(config, device_cache_config);
+  return answer(config, device_cache_config.load());
 }
 
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache config) {
   FAIL_UNLESS(number_of(config) <= cudaFuncCachePreferEqual, cudaErrorInvalidValue);
-  Lock lock;
   return answer(&device_cache_config, config);
 }
 

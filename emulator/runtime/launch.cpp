@@ -34,18 +34,10 @@ struct Configuration {
 thread_local Configuration configurations[16];  // a launch's arguments may themselves launch
 thread_local unsigned configuration_count = 0;
 
-// In percent, or -1. The kernel's attribute comes first, then its cache configuration, and then
-// the device's.
-int preferred_carveout(const Kernel& kernel) {
-  constexpr int percents[] = {-1, 100, 0, 50};  // by cudaFuncCache
-  if (kernel.preferred_carveout >= 0) return kernel.preferred_carveout;
-  return percents[kernel.cache_config != 0 ? kernel.cache_config : device_cache_config];
-}
-
 u32 blocks_per_sm(const Kernel& kernel, u32 threads, u64 dynamic_shared) {
   if (threads > kernel.entry->max_threads || dynamic_shared > kernel.max_dynamic_shared) return 0;
   return resident_blocks(threads, kernel.static_shared() + dynamic_shared, kernel.registers,
-                         preferred_carveout(kernel));
+                         kernel.preferred_carveout, kernel.cache_config);
 }
 
 // CUDA 13, whose PTX has version 9, no longer tells a bad shape from another bad argument.

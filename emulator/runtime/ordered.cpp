@@ -256,7 +256,7 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t handle) {
   Allocation* a = memory().find(to_address(pointer));
   FAIL_UNLESS(a && a->begin == to_address(pointer) && a->kind == Allocation::device && !a->freeing,
               cudaErrorInvalidValue);
-  memory().promise_release(*a);
+  memory().mark_freeing(*a);
   submit(*stream, {.action = [a] { memory().release(*a); }});
   return cudaSuccess;
 }

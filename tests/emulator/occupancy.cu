@@ -15,6 +15,14 @@ __global__ void meet(unsigned* arrived) {
   __syncthreads();
 }
 
+// counts[0] is the number of blocks that are resident now, and counts[1] the most that ever were.
+__global__ void count_resident(unsigned* counts) {
+  if (threadIdx.x != 0) return;
+  atomicMax(counts + 1, atomicAdd(counts, 1U) + 1);
+  for (int i = 0; i < 100; i++) __nanosleep(1000);
+  atomicSub(counts, 1U);
+}
+
 void compare(const void* kernel, const cudaDeviceProp& device, int carveout, cudaFuncCache config) {
   OK(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, carveout));
   OK(cudaFuncSetCacheConfig(kernel, config));
@@ -57,6 +65,15 @@ int main() {
     OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, meet, threads, 2000));
     meet<<<blocks * device.multiProcessorCount, threads, 2000>>>(arrived.p);
     NEAR(blocks * device.multiProcessorCount, 0, arrived.get()[0]);
+  }
+  // Before compute capability 8.0 shared memory comes in units of 256 bytes. So 64 KiB hold 12
+  // blocks of 4992 bytes, where units of 128 would allow 13.
+  for (const size_t shared : {4992, 5120}) {
+    int blocks = 0;
+    const Dev<unsigned> counts(std::vector<unsigned>{0, 0});
+    OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, count_resident, 32, shared));
+    count_resident<<<(blocks + 1) * device.multiProcessorCount, 32, shared>>>(counts.p);
+    CHECK(int(counts.get()[1]) <= blocks * device.multiProcessorCount);
   }
   std::printf("%d.%d, %d SMs, %d threads, %d blocks, %zu KiB, %d MiB\n", device.major, device.minor,
               device.multiProcessorCount, device.maxThreadsPerMultiProcessor,
