@@ -116,7 +116,7 @@ Mesh cut_grid(const std::array<std::vector<double>, 3>& grid) {
 
 /// Moves boundary points toward the surface, unless a tetrahedron would fall below 5% of its
 /// volume.
-void fit_skin(Mesh& mesh) {
+void fit_boundary(Mesh& mesh) {
   std::vector<std::vector<std::size_t>> cells_at(mesh.points.size());
   std::vector<double> least_volume;
   for (std::size_t cell = 0; cell < mesh.tetrahedra.size(); ++cell) {
@@ -158,7 +158,7 @@ Mesh make_bracket(double detail) {
   Mesh mesh = cut_grid({planes(-45, 45, fine_near(pin_radius, bolt_x)),
                         planes(-82, 82, fine_near(lug_y + lug_half_width, bolt_y)),
                         planes(0, pin_z + 18, fine_near(plate_top, pin_z))});
-  fit_skin(mesh);
+  fit_boundary(mesh);
   Field& stress = mesh.fields.emplace_back(Field{"stress", false, {}});
   for (const Point& point : mesh.points) stress.values.push_back(stress_at(point));
   return mesh;

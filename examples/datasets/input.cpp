@@ -76,8 +76,6 @@ Mesh read_mesh(const std::string& path, const InputOptions& options) {
   return mesh;
 }
 
-Mesh read_mesh(const std::string& path) { return read_mesh(path, {}); }
-
 VoxelGrid read_volume(const std::string& path, const std::string& field,
                       const InputOptions& options) {
   return parse_file(path, options,

@@ -12,7 +12,7 @@
 namespace datasets {
 
 /// Reads a mesh. Other cell shapes, and the voxels of a volume, are split into tetrahedra.
-Mesh read_mesh(const std::string& path, const InputOptions& options);
+Mesh read_mesh(const std::string& path, const InputOptions& options = {});
 
 /// Reads a regular volume. `field` picks one of a VTK file's arrays, by default the first.
 VoxelGrid read_volume(const std::string& path, const std::string& field = "",

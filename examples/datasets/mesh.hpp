@@ -40,9 +40,6 @@ struct Bounds {
   Point low, high;
 };
 
-/// Reads a mesh with the default options. input.hpp has the overload that takes options.
-Mesh read_mesh(const std::string& path);
-
 /// Generates the built-in bracket, with a made-up stress field. `detail` scales the number of cells
 /// along each axis.
 Mesh make_bracket(double detail = 1);

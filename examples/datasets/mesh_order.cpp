@@ -14,8 +14,8 @@ std::vector<std::uint32_t> morton_order(const std::vector<Point>& points) {
   for (const Point& point : points) {
     std::uint64_t code = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      const double share = (point[axis] - box.low[axis]) / (box.high[axis] - box.low[axis]);
-      const auto cell = static_cast<std::uint64_t>(share > 0 ? share * ((1 << bits) - 1) : 0);
+      const double fraction = (point[axis] - box.low[axis]) / (box.high[axis] - box.low[axis]);
+      const auto cell = static_cast<std::uint64_t>(fraction > 0 ? fraction * ((1 << bits) - 1) : 0);
       for (int bit = 0; bit < bits; ++bit) code |= (cell >> bit & 1) << (3 * bit + 2 - axis);
     }
     codes.push_back(code);

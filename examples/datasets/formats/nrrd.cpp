@@ -7,7 +7,7 @@
 namespace datasets {
 namespace {
 
-constexpr std::size_t most_components = 9;  // per voxel: a 3x3 tensor
+constexpr std::size_t max_components = 9;  // per voxel: a 3x3 tensor
 
 VoxelStorage::Encoding nrrd_encoding(std::string_view text) {
   using E = VoxelStorage::Encoding;
@@ -126,8 +126,7 @@ std::optional<std::size_t> component_axis(const VolumeHeader& header, const Numb
     const Numbers spacings =
         header.read("spacings", [&](std::string_view text) { return parse_numbers(text, axes); });
     for (std::size_t axis = 0; axis < axes; ++axis) {
-      if (uses[axis] == Use::unknown && std::isnan(spacings[axis]) &&
-          sizes[axis] <= most_components)
+      if (uses[axis] == Use::unknown && std::isnan(spacings[axis]) && sizes[axis] <= max_components)
         return axis;
     }
   }
@@ -185,7 +184,7 @@ VoxelGrid parse_nrrd(const Source& source) {
   header.read("sizes", [&](std::string_view /*text*/) {
     volume.dims = checked_dimensions(in_space(sizes, components));
     if (!components) return;
-    if (!is_index(sizes[*components] - 1, most_components))
+    if (!is_index(sizes[*components] - 1, max_components))
       throw FormatError("a voxel must have 1 to 9 components; a series is not read");
     storage.components = static_cast<std::size_t>(sizes[*components]);
     for (std::size_t axis = 0; axis < *components; ++axis) storage.stride *= volume.dims[axis];

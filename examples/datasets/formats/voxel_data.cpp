@@ -85,10 +85,10 @@ class VoxelReader {
   }
 
   std::string inflated(std::string_view packed) const {
-    constexpr std::size_t most_skipped = 1 << 24;
-    if (skipped() > most_skipped) throw FormatError("over 16 MiB of it would be skipped");
+    constexpr std::size_t max_skipped = 1 << 24;
+    if (skipped() > max_skipped) throw FormatError("over 16 MiB of it would be skipped");
     const std::size_t most =
-        (storage_.bytes_skipped < 0 ? most_skipped : skipped()) + voxels_ * voxel_bytes_ + slack();
+        (storage_.bytes_skipped < 0 ? max_skipped : skipped()) + voxels_ * voxel_bytes_ + slack();
     std::string bytes;
     const io::Unpacked state =
         io::unpack(storage_.encoding == Encoding::bzip2 ? io::Packing::bzip2 : io::Packing::deflate,
@@ -113,10 +113,10 @@ class VoxelReader {
                         std::to_string(needed));
     }
     if (volume_.values.empty()) volume_.values.reserve(voxels_);
-    const std::size_t stretch = voxel_bytes_ * 4096;  // bounds the temporary doubles
+    const std::size_t batch = voxel_bytes_ * 4096;  // bounds the temporary doubles
     for (bytes = bytes.substr(0, needed); !bytes.empty();) {
-      append(decode_numbers(bytes.substr(0, stretch), storage_.type, storage_.big_endian));
-      bytes.remove_prefix(std::min(stretch, bytes.size()));
+      append(decode_numbers(bytes.substr(0, batch), storage_.type, storage_.big_endian));
+      bytes.remove_prefix(std::min(batch, bytes.size()));
     }
   }
 
@@ -141,14 +141,14 @@ class VoxelReader {
 };
 
 /// Reads `voxels` values from the attached data, or in equal parts from the detached files.
-void read_shares(const VoxelStorage& storage, const Source& source, std::size_t voxels,
-                 VoxelGrid& volume) {
-  const std::size_t shares = std::max<std::size_t>(storage.files.size(), 1);
-  if (voxels % shares != 0) {
-    throw FormatError(spell_dimensions(volume.dims) + " voxels cannot be shared among " +
-                      std::to_string(shares) + " files");
+void read_files(const VoxelStorage& storage, const Source& source, std::size_t voxels,
+                VoxelGrid& volume) {
+  const std::size_t files = std::max<std::size_t>(storage.files.size(), 1);
+  if (voxels % files != 0) {
+    throw FormatError(spell_dimensions(volume.dims) + " voxels cannot be divided evenly among " +
+                      std::to_string(files) + " files");
   }
-  VoxelReader reader(storage, volume, voxels / shares);
+  VoxelReader reader(storage, volume, voxels / files);
   if (storage.files.empty()) {
     at_location(
         "the data from byte " + std::to_string(source.bytes.size() - storage.attached.size()),
@@ -228,10 +228,10 @@ void read_voxels(const VoxelStorage& storage, const Source& source, VoxelGrid& v
                       std::to_string(source.limits.voxels) + " values");
   }
   for (double& step : volume.spacing) step = std::abs(step);
-  if (storage.stride == 1) return read_shares(storage, source, voxels, volume);
+  if (storage.stride == 1) return read_files(storage, source, voxels, volume);
   VoxelStorage single = storage;
   single.components = 1;
-  read_shares(single, source, voxels * storage.components, volume);
+  read_files(single, source, voxels * storage.components, volume);
   volume.values = join_components(volume.values, storage);
 }
 
