@@ -18,7 +18,7 @@ const dvrprof::Gpu& described_gpu() {
           new dvrprof::Gpu(given.starts_with('{')
                                ? model::gpu_from_json(model::Json::parse(given), "the description")
                                : model::find_gpu(given.empty() ? model::default_gpu_name : given));
-      // These two overrides are what-if settings for the cache model, not limits of the device.
+      // Drop the occupancy overrides: they are what-if settings of the model, not device limits.
       found->resident_blocks_per_sm = found->shared_carveout_bytes = std::nullopt;
       // The emulator has no L1, so stop the occupancy model from rejecting one that is too small.
       found->unified_bytes = UINT32_MAX;

@@ -28,7 +28,7 @@ class Result:
 
 def cost_of(case: Case, plan: Plan, program: pathlib.Path, size: int,
             launches: int) -> tuple[float, dict[str, float], float]:
-    """The microseconds, what each unit needs, and the share of the case's work that was run."""
+    """Returns the modelled microseconds, each unit's time, and the fraction of the work run."""
     grid, block = list(case["launch"]["grid"]), case["launch"]["block"]
     whole = math.prod(grid) * plan.n
     n = plan.n
@@ -52,10 +52,10 @@ def cost_of(case: Case, plan: Plan, program: pathlib.Path, size: int,
 def model(case: Case, plan: Plan, folder: pathlib.Path) -> Result:
     unoptimised = "Unoptimised" in case.get("notes", "")
     program = folder / ("debug" if unoptimised else "optimised")
-    time, units, share = cost_of(case, plan, program, plan.cut, 1)
+    time, units, done = cost_of(case, plan, program, plan.cut, 1)
     if plan.cut or plan.warm:
         more, later, twice = cost_of(case, plan, program, 2 * plan.cut, 2 if plan.warm else 1)
-        time = more - time if plan.warm else time + (more - time) * (1 - share) / (twice - share)
+        time = more - time if plan.warm else time + (more - time) * (1 - done) / (twice - done)
         units = {unit: later[unit] - units[unit] for unit in units}
     limit = max(units, key=lambda unit: units[unit])
     return Result(case["id"], case["family"], case["duration_us"], time, limit, unoptimised)

@@ -158,7 +158,7 @@ Edge sweep_edge(const Json& curve) {
 }
 
 /// All SMs read one array. Here the edge is where the bandwidth has fallen by a tenth. The model
-/// has no time, so its bandwidth is taken as that of DRAM over the share of the loads that go
+/// has no time, so its bandwidth is taken as that of DRAM over the fraction of the loads that go
 /// there.
 ///
 /// It takes many waves of blocks until they are spread out as in the long run that was measured. To

@@ -19,7 +19,7 @@ class Decoder {
  public:
   explicit Decoder(Function& function) : function(function) {}
 
-  // These consume opcode modifiers. A modifier that is left over makes the instruction unsupported.
+  // Methods that consume opcode modifiers. One that is left over makes the instruction unsupported.
   bool take(std::string_view modifier);
   // Returns the index of the choice that is present, or -1. need() throws if there is none.
   int take_one_of(std::initializer_list<std::string_view> choices);
@@ -29,7 +29,7 @@ class Decoder {
   Type take_type();
   Space take_space();
 
-  // These append operands to `in`. Add all destinations before the sources.
+  // Methods that append operands to `in`. Add all destinations before the sources.
   const Argument& arg(size_t i) const;
   void dst(const Argument& arg, Type type);
   void src(const Argument& arg, Type type);

@@ -221,7 +221,7 @@ cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache config) {
   return answer(&device_cache_config, config);
 }
 
-// These do nothing, since the emulator has no caches and no profiler.
+// Cache and profiler control calls do nothing, since the emulator has no caches and no profiler.
 cudaError_t cudaCtxResetPersistingL2Cache() { return cudaSuccess; }
 extern "C" cudaError_t cudaProfilerStart() { return cudaSuccess; }
 extern "C" cudaError_t cudaProfilerStop() { return cudaSuccess; }

@@ -234,7 +234,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t handle) {
   return launch_graph(graph, *stream);
 }
 
-// These calls are performance hints, so the emulator ignores them.
+// The emulator ignores calls that are only performance hints.
 cudaError_t cudaGraphUpload(cudaGraphExec_t, cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t, void*, size_t, unsigned) { return cudaSuccess; }
 

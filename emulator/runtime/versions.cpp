@@ -91,7 +91,7 @@ cudaError_t describe_device(void* properties, int device, int version) {
 #undef AS_INT
 #undef PROPERTY
   if (version != 12) return cudaSuccess;
-  // These members exist only in CUDA 12's cudaDeviceProp.
+  // Fill in the members of cudaDeviceProp that CUDA 13 removed.
   store_as(bytes + 348, attribute_value(cudaDevAttrClockRate));
   store_as(bytes + 384, attribute_value(cudaDevAttrGpuOverlap));
   store_as(bytes + 392, attribute_value(cudaDevAttrKernelExecTimeout));

@@ -84,7 +84,7 @@ void add_profile_options(CLI::App& app, FrameCommand& command) {
          [&](const std::string& text) { options.region = io::parse_region("--region", text); },
          "Record only the warps that draw these pixels")
       ->type_name("WxH+X+Y");
-  app.add_option("--block-share", options.block_share, "Record only this share of the blocks")
+  app.add_option("--block-share", options.block_share, "Record only this fraction of the blocks")
       ->check(between(1e-6, 1));
   app.add_option("--memory", options.memory_bytes,
                  "Host memory for the trace and the maps, such as 512M")

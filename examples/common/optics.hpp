@@ -44,7 +44,7 @@ __host__ __device__ inline int nearest_entry(float scalar, int entries) {
   return static_cast<int>(rintf(fminf(fmaxf(scalar, 0), 1) * static_cast<float>(entries - 1)));
 }
 
-/// The share of the light that gets through so many reference lengths.
+/// Transmittance: the fraction of light that passes through this many reference lengths.
 __host__ __device__ inline float transmittance_of(float opacity, float lengths) {
   return powf(1 - fminf(opacity, 1 - 1e-6F), lengths);
 }

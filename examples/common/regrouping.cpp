@@ -37,7 +37,7 @@ void add_regrouping_options(CLI::App& app, Regrouping& regrouping) {
                    "Iterations from one check to the next")
       ->check(intervals);
   io::add_optional(app, "-P,--threshold", regrouping.given_threshold,
-                   "The share of live threads below which a block regroups")
+                   "The fraction of live threads below which a block regroups")
       ->check(thresholds);
   app.add_option("--blocks", regrouping.blocks, "Of the scheduler; 0 for all that are resident")
       ->check(io::between(0, 1e6));

@@ -43,11 +43,11 @@ void read_transfer_function(const std::string& path, Look& look) {
                           datasets::spell_number(values[row]));
     look.stops[row].at = (values[row] - values.front()) / span;
     for (std::size_t i = 0; i < 4; ++i) {
-      const double share = (*columns[i + 1])[row];
-      if (!(share >= 0 && share <= 1))
-        table.fail(row,
-                   "colours and opacities go from 0 to 1, not to " + datasets::spell_number(share));
-      look.stops[row].rgba[i] = share;
+      const double channel = (*columns[i + 1])[row];
+      if (!(channel >= 0 && channel <= 1))
+        table.fail(
+            row, "colours and opacities go from 0 to 1, not to " + datasets::spell_number(channel));
+      look.stops[row].rgba[i] = channel;
     }
   }
   if (!std::isnormal(span))

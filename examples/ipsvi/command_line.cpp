@@ -16,7 +16,7 @@ std::optional<int> parse_command_line(int argc, char** argv, SweepCommand& comma
          "--light", [&](const datasets::Point& light) { sweep.light = light; },
          "Where it travels: right, down, and away from the eye [0.5 0.6 0.7]")
       ->check(io::between(-1e6, 1e6).description(""));
-  app.add_option("--ambient", sweep.ambient, "The share of light that no shadow takes away")
+  app.add_option("--ambient", sweep.ambient, "The fraction of light that reaches shadows")
       ->check(io::between(0, 1));
   app.option_defaults()->group("Scheduling");
   app.add_option("--schedule", sweep.schedule, "A launch for each line, or one for a moving front")

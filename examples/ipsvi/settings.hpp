@@ -14,7 +14,7 @@ struct SweepSettings {
   unsigned blocks = 0;             ///< Of the persistent kernel. 0: as many as are resident.
   /// Where the light travels: to the right, down, and away from the eye.
   std::array<double, 3> light{0.5, 0.6, 0.7};
-  double ambient = 0.35;       ///< The share of the light that no shadow takes away.
+  double ambient = 0.35;       ///< The fraction of the light that also reaches shadows.
   bool keep_arrivals = false;  ///< For Sweeper::arrivals.
 };
 

@@ -46,7 +46,7 @@ void add_remedy_options(CLI::App& app, Command& command) {
   app.add_flag("--pad-vertices", march.pad_vertices, "Store vertices as float4");
   app.add_flag("--inline-rays", march.inline_rays, "Make rays in the kernel, and do not load them");
   app.add_option("--adaptive", march.adaptive,
-                 "Take longer steps that absorb up to this share of the light")
+                 "Take longer steps that absorb up to this fraction of the light")
       ->check(between(0, 1));
 }
 

@@ -20,7 +20,7 @@ struct MarchSettings {
   bool pad_vertices = false;
   bool inline_rays = false;
   /// A step spans up to four samples, as long as the light that it may get wrong stays below this
-  /// share. 0: every sample is taken.
+  /// fraction. With 0, every sample is taken.
   double adaptive = 0;
 };
 

@@ -12,7 +12,7 @@ std::optional<int> parse_command_line(int argc, char** argv, CastCommand& comman
   app.add_option("--termination", command.cast.termination,
                  "Transmittance at which a ray ends; 0 for never")
       ->check(io::between(0, 1));
-  app.add_option("--shading", command.cast.shading, "The share of light that comes from the eye")
+  app.add_option("--shading", command.cast.shading, "The fraction of light from a headlight")
       ->check(io::between(0, 1));
   add_regrouping_options(app, command.cast.regrouping);
   return parse_frame_command(app, argc, argv, "minimum, maximum", command);

@@ -11,7 +11,7 @@ namespace examples {
 struct CastSettings {
   Regrouping regrouping;
   double termination = 0.01;  ///< A ray ends when its transmittance falls below this.
-  double shading = 0.7;       ///< The share of a sample's colour that a headlight gives it.
+  double shading = 0.7;       ///< The fraction of a sample's colour that is lit by a headlight.
 };
 
 struct CastCommand : VolumeCommand {

@@ -18,7 +18,7 @@ struct Grid {
   __device__ float sample(float3 point) const {
     float fx = 0, fy = 0, fz = 0;
     const int x = cell(point.x, fx), y = cell(point.y, fy), z = cell(point.z, fz);
-    const auto mix = [](float a, float b, float share) { return a + share * (b - a); };
+    const auto mix = [](float a, float b, float t) { return a + t * (b - a); };
     float rows[4];
 #pragma unroll
     for (int row = 0; row < 4; ++row) {

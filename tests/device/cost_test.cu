@@ -197,7 +197,7 @@ TEST_SUITE("cost") {
           doctest::Approx(1.75 * 16 * values).epsilon(1e-3));
   }
 
-  TEST_CASE("warps that do the same work bear the same traffic and time") {
+  TEST_CASE("warps that do the same work are charged the same traffic and time") {
     const examples::Buffer<float> data(std::size_t{32} * 256);
     const Counts counts = profile_twice(640, 1, {{"data", data.data(), data.bytes()}}, [&] {
       dvrprof::launch(read_in_step, 5, 128, data.data());

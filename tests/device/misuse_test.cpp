@@ -98,15 +98,15 @@ TEST_SUITE("misuse") {
   }
 
   TEST_CASE("progress rises to 1") {
-    std::vector<double> shares;
+    std::vector<double> fractions;
     dvrprof::Options options = quick_options();
     options.window_requests = 100;
     options.progress = [&](const std::string& stage, double done) {
-      if (stage == "simulating") shares.push_back(done);
+      if (stage == "simulating") fractions.push_back(done);
     };
     Stage(random_script(0)).perform(options);
-    REQUIRE(shares.size() > 1);
-    CHECK(std::is_sorted(shares.begin(), shares.end()));
-    CHECK(shares.back() == 1);
+    REQUIRE(fractions.size() > 1);
+    CHECK(std::is_sorted(fractions.begin(), fractions.end()));
+    CHECK(fractions.back() == 1);
   }
 }

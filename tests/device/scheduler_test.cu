@@ -179,9 +179,9 @@ TEST_SUITE("scheduler") {
       profile(1, 1, {}, [&] { CHECK(tree.grow(scheduler).blocks == 40 * 8); }, options);
       // There are fewer batches than blocks, and so no block gets two.
       const std::vector<unsigned> blocks = tree.blocks.to_host();
-      const std::multiset<unsigned> shares(blocks.begin() + 1, blocks.end());
-      CHECK(std::all_of(shares.begin(), shares.end(),
-                        [&](unsigned block) { return shares.count(block) <= 128; }));
+      const std::multiset<unsigned> workers(blocks.begin() + 1, blocks.end());
+      CHECK(std::all_of(workers.begin(), workers.end(),
+                        [&](unsigned block) { return workers.count(block) <= 128; }));
     }
   }
 

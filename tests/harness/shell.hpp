@@ -63,7 +63,7 @@ inline std::string emulator(const std::string& options = "") {
   return quote(TEST_PROGRAMS "/dvrprof") + " emulate " + options + " --";
 }
 
-/// By what share a count of CUDA's may differ from the CPU back end's. Hardware is free to group
+/// The relative difference allowed between CUDA's and the CPU back end's counts. A GPU may group
 /// lanes in its own way, and rounds in its own way when it filters a texture.
 inline double cuda_tolerance() {
   Shell shell;
