@@ -49,9 +49,17 @@ decltype(auto) read_or_die(const Read& read) try {
 std::string format(const char* pattern, ...) __attribute__((format(printf, 1, 2)));
 double now();  // seconds on a monotonic clock
 
-// The emulator keeps host and device addresses as integers. This turns one back into a pointer.
+// The emulator keeps both host and device addresses as integers.
+inline u64 to_address(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 inline u8* to_pointer(u64 address) {
   return reinterpret_cast<u8*>(address);  // NOLINT(*-no-int-to-ptr)
+}
+
+// The process's one T. It is leaked, since exit handlers and the device thread may still use it.
+template <class T>
+T& never_destroyed() {
+  static T* const instance = new T;
+  return *instance;
 }
 
 constexpr int first_lane(u32 mask) { return std::countr_zero(mask); }

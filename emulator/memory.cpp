@@ -182,9 +182,6 @@ std::string Memory::describe(u64 address) const {
                        : format("%lu bytes before %s", ahead, label(after->second).c_str());
 }
 
-Memory& memory() {
-  static auto* instance = new Memory;
-  return *instance;
-}
+Memory& memory() { return never_destroyed<Memory>(); }
 
 }  // namespace emulator

@@ -45,10 +45,7 @@ struct Device {
 
 bool device_used = false;  // stays false in child processes that only inherit LD_PRELOAD
 
-Device& device() {
-  static auto* instance = new Device;
-  return *instance;
-}
+Device& device() { return never_destroyed<Device>(); }
 
 void hand_over_lock() {
   Device& d = device();

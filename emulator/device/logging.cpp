@@ -22,10 +22,7 @@ struct State {
   std::vector<std::pair<const Kernel*, Counters>> totals;  // per kernel, in order of completion
 };
 
-State& state() {
-  static auto* instance = new State;
-  return *instance;
-}
+State& state() { return never_destroyed<State>(); }
 
 bool tracing() { return !options().trace.empty(); }
 

@@ -14,8 +14,6 @@ struct Range {
   }
 };
 
-u64 host_address(const void* pointer) { return reinterpret_cast<u64>(pointer); }
-
 // If `space` is generic, replaces it with the state space that `address` lies in, and returns the
 // base of that space's generic window. Returns 0 for global memory and for other values of `space`.
 u64 narrow(u64 address, Space& space) {
@@ -34,15 +32,15 @@ Range range_around(Warp& w, u64 address, Space space, u64 window, Access access,
     case Space::shared: {
       std::vector<u8>& shared = w.block->shared;
       u64 begin = window + w.block->launch->kernel->shared_begin;
-      return {begin, shared.size(), host_address(shared.data()) - begin};
+      return {begin, shared.size(), to_address(shared.data()) - begin};
     }
     case Space::local:
-      return {window, access == Access::atomic ? 0 : w.local_end(),
-              host_address(w.local(0)) - window, w.local_stride()};
+      return {window, access == Access::atomic ? 0 : w.local_end(), to_address(w.local(0)) - window,
+              w.local_stride()};
     case Space::param: {
       std::vector<u8>& parameters = w.block->launch->parameters;
       return {window, access == Access::load ? parameters.size() : 0,
-              host_address(parameters.data()) - window};
+              to_address(parameters.data()) - window};
     }
     default:
       if (cache.epoch != Memory::epoch || address - cache.begin >= cache.size) {
@@ -89,7 +87,7 @@ u8* resolve_one(Warp& w, int lane, u64 address, Space space, Access access, u64 
 void resolve(Warp& w, const Instruction& in, Operand base, s64 offset, Space space, Access access,
              u32 bytes, u32 mask, Resolved& out) {
   auto& ranges = w.block->lookups->ranges;
-  Lookups::Range& cache = ranges[host_address(&in) / sizeof in % ranges.size()];
+  Lookups::Range& cache = ranges[to_address(&in) / sizeof in % ranges.size()];
   if (cache.user != &in) cache = {&in};
   u64* __restrict addresses = out.addresses;
   if (base.cell == 4) {
@@ -131,7 +129,7 @@ void resolve(Warp& w, const Instruction& in, Operand base, s64 offset, Space spa
 }
 
 void note_polled(Warp& w, const Instruction& in, const Resolved& where, u32 mask, bool takes_lock) {
-  u64 signature = host_address(&in);
+  u64 signature = to_address(&in);
   auto mix = [&](u64 value) {
     signature = std::rotl((signature ^ value) * 0x9E3779B97F4A7C15, 29);
   };

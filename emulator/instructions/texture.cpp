@@ -246,10 +246,7 @@ std::pair<const Texture&, const Allocation*> object_of(Warp& w, const Instructio
   return {found->second, storage};
 }
 
-std::map<u64, Texture>& textures() {
-  static auto* all = new std::map<u64, Texture>;
-  return *all;
-}
+std::map<u64, Texture>& textures() { return never_destroyed<std::map<u64, Texture>>(); }
 
 bool decode_texture(Decoder& d) {
   if (d.name != "tex") return false;

@@ -14,10 +14,7 @@ struct Symbols {
   std::vector<const FunctionText*> functions;
 };
 
-Symbols& symbols() {
-  static auto* instance = new Symbols;
-  return *instance;
-}
+Symbols& symbols() { return never_destroyed<Symbols>(); }
 
 }  // namespace
 

@@ -37,8 +37,6 @@ u32 number_of(const Enum& given) {
 int attribute_value(cudaDeviceAttr attribute);
 cudaError_t elapsed_time(float* milliseconds, cudaEvent_t start, cudaEvent_t end);
 
-inline u64 to_address(const void* pointer) { return reinterpret_cast<u64>(pointer); }
-
 // Use the declarations below only with the Lock held.
 
 bool is_event(cudaEvent_t handle);

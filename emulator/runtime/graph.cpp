@@ -25,10 +25,7 @@ struct Graphs {
   u64 next_capture = 1;
 };
 
-Graphs& graphs() {
-  static auto* instance = new Graphs;
-  return *instance;
-}
+Graphs& graphs() { return never_destroyed<Graphs>(); }
 
 thread_local cudaStreamCaptureMode own_mode = cudaStreamCaptureModeGlobal;
 

@@ -10,10 +10,7 @@ namespace {
 
 constexpr int lowest_priority = 0, highest_priority = -5;
 
-std::set<cudaEvent_t>& events() {
-  static auto* live = new std::set<cudaEvent_t>;
-  return *live;
-}
+std::set<cudaEvent_t>& events() { return never_destroyed<std::set<cudaEvent_t>>(); }
 
 }  // namespace
 

@@ -17,10 +17,7 @@ constexpr size_t resource_bytes =
 constexpr size_t view_bytes = offsetof(cudaResourceViewDesc, lastLayer) + sizeof(unsigned);
 
 // The live CUDA arrays. Hold the Lock while using the set.
-std::set<cudaArray_t>& arrays() {
-  static auto* live = new std::set<cudaArray_t>;
-  return *live;
-}
+std::set<cudaArray_t>& arrays() { return never_destroyed<std::set<cudaArray_t>>(); }
 
 // Whether each length is at most the value of the device attribute paired with it.
 bool is_within(std::initializer_list<std::pair<u64, cudaDeviceAttr>> lengths) {

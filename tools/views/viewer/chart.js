@@ -24,10 +24,8 @@ export const curveColour = (index) =>
 /** @type {Tick[]} */
 export const percentTicks = [0, 25, 50, 75, 100].map((n) => ({ at: n / 100, text: `${n}%` }));
 
-/**
- * Draws the curves, with ticks `across` on the x axis and `up` on the y axis. Skips NaN points.
- * @param {string} label @param {Tick[]} across @param {Tick[]} up @param {Curve[]} curves
- */
+/** Draws the curves, with ticks `across` on the x axis and `up` on the y axis. Skips NaN points.
+ * @param {string} label @param {Tick[]} across @param {Tick[]} up @param {Curve[]} curves */
 export function lineChart(label, across, up, curves, height = 240) {
   const x = (/** @type {number} */ at) => 48 + 540 * at;
   const y = (/** @type {number} */ at) => 10 + height * (1 - at);
@@ -60,10 +58,8 @@ export function lineChart(label, across, up, curves, height = 240) {
   return chart;
 }
 
-/**
- * Plots each allocation's L1 hit rate against L1 size. `ways` is the modelled L1's associativity.
- * @param {Allocation[]} allocations @param {number} ways @param {string | null} current
- */
+/** Plots each allocation's L1 hit rate against L1 size. `ways` is the modelled L1's associativity.
+ * @param {Allocation[]} allocations @param {number} ways @param {string | null} current */
 export function sizeChart(allocations, ways, current) {
   const most = Math.max(2, ...allocations.map(({ l1_hits_by_ways }) => l1_hits_by_ways.length));
   const place = (/** @type {number} */ count) => Math.log(count) / Math.log(most);

@@ -8,10 +8,8 @@ export const page = JSON.parse(byId("page-data").textContent ?? "");
 const unpacked = new Map();
 const maxMaps = Math.max(16, 2 ** 27 / Math.max(...page.reports.map((r) => r.width * r.height)));
 
-/**
- * Decodes a map from page.cpp's encode(): base64 of gzip of varint deltas, with the sign in bit 0.
- * @param {string} base64 @param {number} length
- */
+/** Decodes a map from page.cpp's encode(): base64 of gzip of varint deltas, with the sign in bit 0.
+ * @param {string} base64 @param {number} length */
 async function unpack(base64, length) {
   const text = atob(base64);
   const packed = new Uint8Array(text.length);

@@ -46,10 +46,8 @@ export function refill(parent, children) {
   sameLabel()[rank]?.focus({ preventScroll: true });
 }
 
-/**
- * Clears a canvas at the screen's resolution. The context draws in CSS pixels.
- * @param {HTMLCanvasElement} canvas
- */
+/** Clears a canvas at the screen's resolution. The context draws in CSS pixels.
+ * @param {HTMLCanvasElement} canvas */
 export function freshContext(canvas, width = canvas.clientWidth, height = canvas.clientHeight) {
   canvas.width = Math.max(1, Math.round(width * devicePixelRatio));
   canvas.height = Math.max(1, Math.round(height * devicePixelRatio));

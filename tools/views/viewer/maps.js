@@ -23,10 +23,8 @@ export const shown = {
 /** Sequence numbers of asynchronous updates, so that a slow one cannot overwrite a newer one. */
 const latest = { maps: 0, readout: 0 };
 
-/**
- * Formats a whole-frame value, and adds "of memory time" if the map's title does not say so.
- * @param {Cell} cell @param {number} value
- */
+/** Formats a whole-frame value, and adds "of memory time" if the map's title does not say so.
+ * @param {Cell} cell @param {number} value */
 function figureText({ metric, report }, value) {
   if (!metric.is_time || Number.isNaN(value)) return valueText(metric, value);
   const { time_name } = page.reports[report];
@@ -39,10 +37,8 @@ function changeText(metric, change) {
   return metric.is_time ? signed(change * 1e-9, duration) : signed(change, brief);
 }
 
-/**
- * Formats the change in a whole-frame value between two reports.
- * @param {Cell} cell @param {number} before @param {number} after
- */
+/** Formats the change in a whole-frame value between two reports.
+ * @param {Cell} cell @param {number} before @param {number} after */
 function frameChangeText({ metric, report }, before, after) {
   if (page.reports[report].unlike[state.base]?.counts) return "not comparable";
   const relative = metric.is_time ? percentage(after - before, before) : NaN;

@@ -30,10 +30,8 @@ export function evaluate(metric, count) {
   return isRate(metric) ? percentage(add(metric.part), add(metric.whole)) : add(metric.part);
 }
 
-/**
- * Totals under the same keys as the pixel maps, so that evaluate() works on both.
- * @param {Totals} totals @returns {Record<string, number>}
- */
+/** Totals under the same keys as the pixel maps, so that evaluate() works on both.
+ * @param {Totals} totals @returns {Record<string, number>} */
 export function asMapCounts(totals) {
   const { sectors, l1_hits, dram_sectors } = totals;
   return { ...totals, l2_bytes: 32 * (sectors - l1_hits), dram_bytes: 32 * dram_sectors };
@@ -42,10 +40,8 @@ export function asMapCounts(totals) {
 /** @param {Metric} metric @param {number} value */
 export const valueText = (metric, value) => (isRate(metric) ? percent(value) : brief(value));
 
-/**
- * Computes a metric for each pixel (`values`) and for the whole frame (`overall`).
- * @param {Profile} report @param {Metric} metric @param {string | null} allocation
- */
+/** Computes a metric for each pixel (`values`) and for the whole frame (`overall`).
+ * @param {Profile} report @param {Metric} metric @param {string | null} allocation */
 export async function measure(report, metric, allocation) {
   if (!hasMap(report, metric, allocation))
     return { values: new Float64Array(report.width * report.height).fill(NaN), overall: NaN };

@@ -163,10 +163,8 @@ export class Panel {
   }
 }
 
-/**
- * Outlines a box in white on black, which is visible on any colour.
- * @param {CanvasRenderingContext2D} context @param {[number, number, number, number]} box
- */
+/** Outlines a box in white on black, which is visible on any colour.
+ * @param {CanvasRenderingContext2D} context @param {[number, number, number, number]} box */
 function outline(context, box) {
   Object.assign(context, { strokeStyle: "black", lineWidth: 3 }).strokeRect(...box);
   Object.assign(context, { strokeStyle: "white", lineWidth: 1 }).strokeRect(...box);

@@ -3,10 +3,8 @@ import { page } from "./data.js";
 import { freshContext } from "./dom.js";
 import { brief, clamp } from "./format.js";
 
-/**
- * A quantile of the values that are not NaN. Large maps are sampled, except for the maximum.
- * @param {Float64Array[]} maps @param {number} fraction
- */
+/** A quantile of the values that are not NaN. Large maps are sampled, except for the maximum.
+ * @param {Float64Array[]} maps @param {number} fraction */
 export function quantile(maps, fraction) {
   if (fraction === 1)
     return Math.max(...maps.map((map) => map.reduce((a, b) => (b > a ? b : a), 0)));
@@ -32,10 +30,8 @@ export class Scale {
     this.length = this.transform(this.high) - this.start;
   }
 
-  /**
-   * Applies the scale's logarithm, if it has one. A signed log1p also handles 0 and differences.
-   * @param {number} value
-   */
+  /** Applies the scale's logarithm, if it has one. A signed log1p also handles 0 and differences.
+   * @param {number} value */
   transform(value) {
     return this.log ? Math.sign(value) * Math.log1p(Math.abs(value)) : value;
   }

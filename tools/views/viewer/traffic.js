@@ -20,10 +20,8 @@ export const ofAllocations = {
   isCurrent: (/** @type {{name: string}} */ { name }) => name === currentAllocation(),
 };
 
-/**
- * A link to the time map of a line, buffer, scope or pass; plain text if there is no such map.
- * @param {Profile} report @param {string} kind @param {string} name
- */
+/** A link to the time map of a line, buffer, scope or pass; plain text if there is no such map.
+ * @param {Profile} report @param {string} kind @param {string} name */
 export function ownMapLink(report, kind, name, text = name) {
   const metric = page.metrics.find(({ id }) => id === `${kind}:${name}`);
   return metric && metric.part[0].map in report.pixels
