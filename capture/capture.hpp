@@ -11,7 +11,7 @@
 
 #include "capture/images.hpp"
 #include "capture/pixel_layout.hpp"
-#include "dvrprof/record/texture_layout.hpp"
+#include "dvrprof/decode/texture_layout.hpp"
 #include "dvrprof/simulate/counters.hpp"
 
 namespace run {

@@ -1,6 +1,6 @@
 // Replays the microbenchmarks behind published curves against working-set size, and finds where
 // the model begins to miss. An edge is the size at which 5% of the loads miss.
-#include <dvrprof/record/coalesce.hpp>
+#include <dvrprof/decode/coalesce.hpp>
 #include <dvrprof/trace/stream_io.hpp>
 #include <numeric>
 #include <random>

@@ -1,7 +1,7 @@
 #include "benchmarks/validation/program.hpp"
 
+#include <dvrprof/decode/coalesce.hpp>
 #include <dvrprof/detail/parallel.hpp>
-#include <dvrprof/record/coalesce.hpp>
 #include <dvrprof/trace/stream_io.hpp>
 
 #include "benchmarks/validation/expression.hpp"

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "capture/capture.hpp"
-#include "dvrprof/record/coalesce.hpp"
+#include "dvrprof/decode/coalesce.hpp"
 #include "dvrprof/trace/stream_io.hpp"
 #include "emulator/observer.hpp"
 

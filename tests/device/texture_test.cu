@@ -1,8 +1,8 @@
 // Texture fetches: their values and their texels, on paper and against a naive sampler.
 #include <cmath>
 #include <deque>
+#include <dvrprof/decode/texture_layout.hpp>
 #include <dvrprof/dvrprof.hpp>
-#include <dvrprof/record/texture_layout.hpp>
 #include <random>
 #include <set>
 

@@ -1,8 +1,8 @@
 // The parts of the model of time, against plain implementations of the same things.
+#include <dvrprof/decode/coalesce.hpp>
 #include <dvrprof/model/burst_shape.hpp>
 #include <dvrprof/model/gpu_json.hpp>
 #include <dvrprof/model/tail.hpp>
-#include <dvrprof/record/coalesce.hpp>
 #include <dvrprof/report/limits.hpp>
 #include <dvrprof/report/text.hpp>
 #include <random>

@@ -1,5 +1,5 @@
 // Records on the host: packed, paged and spilled.
-#include <dvrprof/record/coalesce.hpp>
+#include <dvrprof/decode/coalesce.hpp>
 #include <dvrprof/trace/stream_io.hpp>
 #include <random>
 

@@ -1,6 +1,6 @@
 #include "tools/readers/importer.hpp"
 
-#include <dvrprof/record/coalesce.hpp>
+#include <dvrprof/decode/coalesce.hpp>
 #include <dvrprof/report/format.hpp>
 #include <sstream>
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dvrprof/record/texture_layout.hpp"
+#include "dvrprof/decode/texture_layout.hpp"
 #include "dvrprof/session/tags.hpp"
 
 namespace dvrprof::detail {

@@ -8,7 +8,7 @@
 
 #include <cstring>
 
-#include "dvrprof/record/texture_layout.hpp"
+#include "dvrprof/decode/texture_layout.hpp"
 
 namespace dvrprof::detail {
 

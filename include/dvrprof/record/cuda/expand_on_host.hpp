@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "dvrprof/record/coalesce.hpp"
+#include "dvrprof/decode/coalesce.hpp"
 #include "dvrprof/record/cuda/deferred.hpp"
 
 namespace dvrprof::detail {

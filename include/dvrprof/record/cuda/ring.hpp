@@ -6,8 +6,8 @@
 // Zeroed memory is an empty ring.
 #pragma once
 
+#include "dvrprof/decode/texture_layout.hpp"
 #include "dvrprof/record/notices.hpp"
-#include "dvrprof/record/texture_layout.hpp"
 #include "dvrprof/trace/chunks.hpp"
 #include "dvrprof/trace/sample.hpp"
 

@@ -8,10 +8,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "dvrprof/decode/texture_layout.hpp"
 #include "dvrprof/detail/vectors.hpp"
 #include "dvrprof/record/host/sites.hpp"
 #include "dvrprof/record/notices.hpp"
-#include "dvrprof/record/texture_layout.hpp"
 #include "dvrprof/trace/trace.hpp"
 
 namespace dvrprof::detail {

@@ -8,8 +8,8 @@
 #include <functional>
 #include <vector>
 
+#include "dvrprof/decode/footprint.hpp"
 #include "dvrprof/detail/vectors.hpp"
-#include "dvrprof/record/footprint.hpp"
 
 namespace dvrprof::detail {
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "dvrprof/decode/footprint.hpp"
 #include "dvrprof/detail/sampler.hpp"
-#include "dvrprof/record/footprint.hpp"
 #include "dvrprof/trace/labels.hpp"
 
 namespace dvrprof::detail {
