@@ -30,6 +30,8 @@ function(dvrprof_add_build_test name)
 endfunction()
 
 dvrprof_add_script_test(layers python3 layers_test.py)
+dvrprof_add_script_test(dependencies python3 dependencies_test.py "${CMAKE_COMMAND}" "-G${CMAKE_GENERATOR}"
+  "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" "-DFETCHCONTENT_SOURCE_DIR_JSON=${json_source}")
 dvrprof_add_package_test(cpu archive)
 dvrprof_add_package_test(cpu fetched ${full})
 dvrprof_add_package_test(cpu installed ${full})

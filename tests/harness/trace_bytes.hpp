@@ -1,9 +1,10 @@
 // For tests that damage a trace file and want the damage to get past its checksums.
 #pragma once
 
+#include <zlib.h>
+
 #include <cstdint>
 #include <cstring>
-#include <dvrprof/detail/crc32.hpp>
 #include <dvrprof/trace/file_format.hpp>
 #include <string>
 
@@ -17,7 +18,7 @@ inline std::string with_good_checksums(std::string bytes) {
        at += std::size_t{length} + 12) {
     std::memcpy(&length, &bytes[at + 4], 4);
     if (at + length + 12 > bytes.size()) break;
-    crc = dvrprof::detail::crc32(std::string_view(bytes).substr(at, std::size_t{length} + 8), crc);
+    crc = ::crc32_z(crc, reinterpret_cast<const Bytef*>(&bytes[at]), std::size_t{length} + 8);
     std::memcpy(&bytes[at + 8 + length], &crc, 4);
   }
   return bytes;
