@@ -9,7 +9,7 @@
 
 namespace io {
 
-/// Unlike CLI::Range, it refuses NaN.
+/// Accepts a number from `least` to `most`. Unlike CLI::Range, it refuses NaN.
 inline CLI::Validator between(double least, double most) {
   const std::string range = CLI::detail::to_string(least) + " to " + CLI::detail::to_string(most);
   return {[=](const std::string& text) {
@@ -21,7 +21,7 @@ inline CLI::Validator between(double least, double most) {
           range};
 }
 
-/// Width and height, from "512x512".
+/// Parses a width and a height in pixels, such as "512x512".
 inline std::array<unsigned, 2> parse_size(const char* option, const std::string& text,
                                           unsigned most) {
   std::array<unsigned, 2> size{};
@@ -36,7 +36,7 @@ inline std::array<unsigned, 2> parse_size(const char* option, const std::string&
   return size;
 }
 
-/// From "128x64+10+20".
+/// Parses a region in pixels, as WIDTHxHEIGHT+X+Y: "128x64+10+20".
 inline dvrprof::Region parse_region(const char* option, const std::string& text) {
   dvrprof::Region region;
   const char* next = text.data();

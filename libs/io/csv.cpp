@@ -13,10 +13,11 @@
 namespace io {
 namespace {
 
-/// How many lines decide the separator and the header.
+/// The number of lines from which the separator and the header are inferred.
 constexpr std::size_t sample_lines = 64;
 
-/// With either decimal mark, but with no separators of thousands.
+/// A cell's number, with a decimal point or comma. Empty if it has thousands separators, or is
+/// text.
 std::optional<WrittenNumber> cell_number(const std::string& cell) {
   const std::optional<WrittenNumber> number = read_number(cell);
   return number && !number->is_grouped ? number : std::nullopt;
@@ -66,8 +67,8 @@ class TableReader {
     std::uint64_t number = 0;
   };
   struct Mark {
-    Line first;            ///< The first cell that has it.
-    bool decimal = false;  ///< Whether some cell shows that it does not group thousands.
+    Line first;            ///< The first cell that has this mark, a point or a comma.
+    bool decimal = false;  ///< Whether some cell proves it a decimal mark, as 1,5 does.
   };
   struct Contents {
     bool numbers = false;
@@ -87,8 +88,8 @@ class TableReader {
     return false;
   }
 
-  /// The first that leaves rows of numbers, or else the one that leaves the most. A comma comes
-  /// after those that allow decimal commas.
+  /// Picks the first separator that splits at least half the lines into numbers, or else the one
+  /// that splits the most. The comma is tried after the separators that allow decimal commas.
   void choose_separator(const std::vector<Line>& sample) {
     std::ptrdiff_t most = 0;
     for (const char separator : {'\t', ';', '|', ',', ' '}) {
@@ -104,8 +105,8 @@ class TableReader {
     }
   }
 
-  /// Returns where the numbers begin. Of the rows above them, the header is the last with the most
-  /// different cells: a title has fewer, and units repeat.
+  /// Names the columns, and returns the index of the first row of numbers. Of the rows above that,
+  /// the header is the last with the most distinct cells: a title has fewer, and units repeat.
   std::size_t read_header(const std::vector<Line>& sample) {
     std::vector<CsvRow> rows;
     for (const Line& line : sample) rows.push_back(split_row(line.text, separator_));
@@ -194,8 +195,8 @@ class TableReader {
     for (std::size_t i = 0; i < contents_.size(); ++i) {
       const Line& text = contents_[i].first_text;
       NumberColumn& column = table_.columns[i];
-      // A column of 1,234.5 and the like is no column of labels.
-      const bool numeric = contents_[i].numbers || is_spoilt_number(text.text);
+      // A column of numbers such as 1,234.5 is an error, and must not be dropped as text.
+      const bool numeric = contents_[i].numbers || is_grouped_number(text.text);
       if (numeric && text.number != 0) {
         fail(text.number, "expected a number in column " +
                               (column.name.empty() ? std::to_string(i + 1) : excerpt(column.name)) +
@@ -207,7 +208,7 @@ class TableReader {
     table_.columns = std::move(kept);
   }
 
-  static bool is_spoilt_number(const std::string& cell) {
+  static bool is_grouped_number(const std::string& cell) {
     return cell.find_first_of("0123456789") != std::string::npos &&
            cell.find_first_not_of("0123456789.,' ", starts_with(cell, "-") ? 1 : 0) ==
                std::string::npos;

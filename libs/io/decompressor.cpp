@@ -47,7 +47,7 @@ struct Xz {
   }
 };
 
-/// The three libraries name the members of their streams alike.
+/// Drives zlib, libbz2 or liblzma, whose stream structs have members of the same names.
 template <class Library>
 class LibraryDecompressor final : public Decompressor {
  public:

@@ -9,10 +9,10 @@
 namespace io {
 
 enum class Packing : std::uint8_t {
-  deflate,  ///< With zlib's wrapper or with gzip's.
+  deflate,  ///< Deflate, with zlib's header or gzip's.
   bzip2,
   xz,
-  lz4_block,  ///< It is no stream, so only unpack() takes it.
+  lz4_block,  ///< A raw LZ4 block, which unpack() takes but Decompressor does not.
 };
 
 /// Decompresses one stream, piece by piece.

@@ -9,7 +9,7 @@ struct z_stream_s;
 
 namespace io {
 
-/// Higher levels take several times as long on maps, to save a tenth.
+/// zlib's compression level. On maps, higher ones take several times as long to save a tenth.
 constexpr int deflate_level = 3;
 
 class Deflater {

@@ -30,7 +30,7 @@ class InputFile::Source {
     if (starts_with(input_, "\3757zXZ")) packing_ = Packing::xz;
   }
 
-  /// Returns how many bytes it wrote: 0 only at the end.
+  /// Writes up to `room` decompressed bytes, and returns how many: 0 only at the end of the file.
   std::size_t read(char* out, std::size_t room) {
     for (;;) {
       if (input_.empty()) refill();
@@ -58,20 +58,21 @@ class InputFile::Source {
     taken_ += input_.size();
   }
 
-  /// gzip can reach 1032 to 1, and xz about 7000. Each stretch is judged alone, so that real data
-  /// at the start earns nothing for what follows.
+  /// Refuses a decompression bomb. gzip can inflate 1032 times and xz about 7000, but real data
+  /// stays far below that. Each 128 MiB of output is judged alone, so that real data cannot hide a
+  /// bomb.
   void check_inflation(std::size_t made) {
-    constexpr std::uint64_t stretch_bytes = 128 << 20;
-    stretch_made_ += made;
-    if (mode_ != unpacked || stretch_made_ < stretch_bytes) return;
+    constexpr std::uint64_t window_bytes = 128 << 20;
+    window_output_ += made;
+    if (mode_ != unpacked || window_output_ < window_bytes) return;
     const std::uint64_t used = taken_ - input_.size();
     const std::uint64_t most = packing_ == Packing::xz ? 3000 : 400;
-    if (stretch_made_ / most > used - stretch_start_) {
+    if (window_output_ / most > used - window_start_) {
       throw std::runtime_error("the compressed data inflates more than " + std::to_string(most) +
                                " times; if that is as it should be, unpack the file first");
     }
-    stretch_made_ = 0;
-    stretch_start_ = used;
+    window_output_ = 0;
+    window_start_ = used;
   }
 
   std::size_t decode(char* out, std::size_t room) {
@@ -95,11 +96,11 @@ class InputFile::Source {
   std::unique_ptr<std::FILE, Close> file_;
   Mode mode_;
   std::uint64_t size_ = 0, taken_ = 0;
-  std::uint64_t stretch_start_ = 0, stretch_made_ = 0;
+  std::uint64_t window_start_ = 0, window_output_ = 0;
   std::vector<char> block_ = std::vector<char>(block_bytes);
   std::string_view input_;
   std::optional<Packing> packing_;
-  std::unique_ptr<Decompressor> stream_;  ///< Null where the file may end.
+  std::unique_ptr<Decompressor> stream_;  ///< Null between streams, where the file may end.
 };
 
 InputFile::InputFile(std::string path, Mode mode) : path_(std::move(path)) {
@@ -118,7 +119,7 @@ std::string_view InputFile::peek(std::size_t bytes) try {
     end_ -= begin_;
     begin_ = 0;
   }
-  // The buffer grows with what arrives, so that a length that lies costs no memory.
+  // The buffer grows only as data arrives, so a false length in a file costs no memory.
   while (end_ - begin_ < bytes) {
     buffer_.resize(std::max(buffer_.size(), end_ + block_bytes));
     const std::size_t made = source_->read(buffer_.data() + end_, buffer_.size() - end_);

@@ -11,13 +11,14 @@
 
 namespace io {
 
-/// gzip and xz are recognised by their first bytes. Errors name the file.
+/// An input file. gzip and xz are recognised by their first bytes, and decompressed. Errors name
+/// the file.
 class InputFile {
  public:
   enum Mode : std::uint8_t {
-    /// Refuses data that inflates nearly as much as its format can, which real text never does.
+    /// Decompresses, but refuses data that inflates nearly as much as its format allows.
     unpacked,
-    unpacked_without_limit,  ///< For a reader that has a limit of its own.
+    unpacked_without_limit,  ///< Decompresses any amount, for a reader with its own limit.
     as_stored,
   };
 
@@ -28,16 +29,16 @@ class InputFile {
 
   /// The next `bytes` bytes, or all that are left, without taking them. Valid until the next call.
   std::string_view peek(std::size_t bytes);
-  /// The same, and takes them.
+  /// Like peek(), but consumes the bytes.
   std::string_view read(std::size_t bytes);
 
-  /// Call it first on a text file. It takes a byte-order mark, and throws for UTF-16.
+  /// Skips a UTF-8 byte-order mark, and throws for UTF-16. Call it before reading a text file.
   void begin_text();
 
   const std::string& path() const { return path_; }
-  /// How much was taken, after decompression.
+  /// The number of bytes consumed so far, after decompression.
   std::uint64_t offset() const { return offset_; }
-  /// The share of the file on disk that has been read, or 0 if its size is unknown.
+  /// The fraction of the file on disk that has been read, or 0 if its size is unknown.
   double progress() const;
 
  private:
@@ -50,15 +51,15 @@ class InputFile {
   std::uint64_t offset_ = 0;
 };
 
-/// Lines without their ends (LF, CRLF, or CR in a file with no LF near its start), and without a
-/// byte-order mark.
+/// Reads a text file line by line, without the byte-order mark and the line ends. Those are LF or
+/// CRLF, or CR in a file with no LF near its start.
 class LineReader {
  public:
   static constexpr std::size_t max_line_bytes = std::size_t{16} << 20;
 
   explicit LineReader(InputFile& file);
 
-  /// Valid until the next call. Empty at the end of the file.
+  /// The next line, which is valid until the next call. Empty at the end of the file.
   std::optional<std::string_view> next();
   /// Whether the last line lacked its end, and so may have been cut short.
   bool unterminated() const { return unterminated_; }

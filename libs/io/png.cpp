@@ -42,7 +42,7 @@ Picture read_png(const std::string& path) {
     throw refuse(stbi_failure_reason());
   const std::size_t pixels = static_cast<std::size_t>(picture.width) * picture.height;
   if (pixels > std::size_t{1} << 26) throw refuse("it has more than 2^26 pixels");
-  // Up to 8 bytes a pixel and one a row, in blocks that grow by doubling.
+  // stb_image needs up to 8 bytes a pixel and one a row, in buffers that grow by doubling.
   png_block_limit = 32 * pixels + (1 << 20);
   const std::unique_ptr<stbi_uc, void (*)(void*)> data(
       stbi_load(path.c_str(), &picture.width, &picture.height, nullptr, 3), stbi_image_free);

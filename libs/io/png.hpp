@@ -18,17 +18,17 @@ struct Picture {
   const Rgb& at(int x, int y) const { return pixels[static_cast<std::size_t>(y) * width + x]; }
 };
 
-/// Rounds channels of 0 to 1, and clamps the rest.
+/// Converts channels from the range 0 to 1 into bytes. Values outside it are clamped.
 Rgb to_rgb(double red, double green, double blue);
 
 /// Replaces the file in one step, or throws and leaves it as it was.
 void write_png(const Picture& picture, const std::string& path);
 
-/// Of at most 2^26 pixels.
+/// Reads a PNG file of at most 2^26 pixels.
 Picture read_png(const std::string& path);
 
-/// The largest block of memory that stb_image gets. By itself it inflates any amount of data,
-/// whatever the picture's size.
+/// The largest allocation that stb_image may make, in bytes. Without a limit it inflates any amount
+/// of data, whatever the picture's size.
 inline thread_local std::size_t png_block_limit = 0;
 
 }  // namespace io

@@ -1,4 +1,4 @@
-// The library's text helpers, which the programs of this project share but users get no promise on.
+// The library's private text helpers, under short names for this project's programs.
 #pragma once
 
 #include <dvrprof/report/summary.hpp>

@@ -9,13 +9,14 @@
 namespace io {
 namespace {
 
-/// `end` is the size that `out` must not pass.
+/// Decompresses one stream from the front of `packed`, and appends it to `out`, which may grow to
+/// `end` bytes.
 Unpacked unpack_stream(Packing packing, std::string_view& packed, std::size_t end,
                        std::string& out) {
   const std::unique_ptr<Decompressor> stream = Decompressor::make(packing);
   while (stream->state() == Decompressor::State::running) {
     const std::size_t size = out.size(), left = packed.size();
-    // One byte more than is allowed shows that there is too much.
+    // Room for one byte beyond the limit reveals a stream that is too long.
     const auto room = static_cast<unsigned>(std::min<std::size_t>(end - size + 1, 1 << 16));
     out.resize(size + room);
     const std::size_t made = stream->run(packed, &out[size], room);

@@ -1,4 +1,4 @@
-// Decompresses data in memory, of which the caller knows how large it may be.
+// Decompresses data in memory, up to a size that the caller gives.
 #pragma once
 
 #include <cstdint>
@@ -11,11 +11,12 @@ namespace io {
 
 enum class Unpacked : std::uint8_t { whole, truncated, damaged, too_long };
 
-/// Appends at most `most` bytes to `out`. Memory grows with what really comes out, so a size that
-/// lies costs none. Streams joined end to end count as one, and other bytes after one are ignored.
+/// Appends at most `most` decompressed bytes to `out`. Memory grows only with the real output, so a
+/// false size in a header costs none. Concatenated streams count as one, and other trailing bytes
+/// are ignored.
 Unpacked unpack(Packing packing, std::string_view packed, std::size_t most, std::string& out);
 
-/// The end of a sentence that begins with "the compressed data".
+/// Describes a failure, as the end of a sentence that begins with "the compressed data".
 std::string describe(Unpacked problem, std::size_t most);
 
 }  // namespace io

@@ -1,4 +1,4 @@
-// Takes text from files apart. Nothing here depends on the locale.
+// Splits the text of input files into lines, words and numbers, whatever the locale.
 #pragma once
 
 #include <algorithm>
@@ -45,7 +45,8 @@ inline std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-/// The start of some text from a file, in quotes. It stops at a NUL, as what() would.
+/// Up to 60 bytes of a file's text in quotes, for an error message. It stops at a NUL, as what()
+/// would.
 inline std::string excerpt(std::string_view text) {
   if (text.empty()) return "nothing";
   const std::string_view start = text.substr(0, 60);
@@ -53,7 +54,7 @@ inline std::string excerpt(std::string_view text) {
   return shown.empty() ? "a zero byte" : '"' + std::string(shown) + '"';
 }
 
-/// Empty unless the whole word is a number as C writes them, "nan" and "inf" included.
+/// Parses a number as C writes them, "nan" and "inf" included. Empty unless it is the whole word.
 inline std::optional<double> to_number(std::string_view word) {
   if (starts_with(word, "+")) word.remove_prefix(1);
   const char* const end = word.data() + word.size();

@@ -9,13 +9,13 @@ namespace io {
 struct WrittenNumber {
   double value;
   char decimal_mark;  ///< A point, a comma, or 0 if there is none.
-  bool is_grouped;    ///< It certainly has separators of thousands.
-  /// As 12,345 is. `value` then takes the mark for a decimal one, and may be 1000 times too small.
-  /// Only the kind of file can settle that.
+  bool is_grouped;    ///< Whether the number certainly has thousands separators.
+  /// Whether the mark could be decimal or separate thousands, as in 12,345. `value` then takes it
+  /// as decimal, and may be 1000 times too small. The caller must decide from the kind of file.
   bool is_ambiguous;
 };
 
-/// Empty unless all of `text` is a number.
+/// Parses a number in any locale's spelling. Empty unless it is the whole of `text`.
 std::optional<WrittenNumber> read_number(std::string_view text);
 
 }  // namespace io

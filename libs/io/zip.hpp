@@ -9,14 +9,14 @@
 
 namespace io {
 
-/// The file appears whole, at commit(), or not at all.
+/// Writes a ZIP archive, which appears whole at commit() or not at all.
 class ZipWriter {
  public:
   using Sink = std::function<void(std::string_view)>;
 
   explicit ZipWriter(const std::string& path);
 
-  /// fill(sink) supplies the member's contents, which may pass 4 GiB.
+  /// Adds a member, whose contents fill(sink) supplies. They may exceed 4 GiB.
   void add(const std::string& name, const std::function<void(const Sink&)>& fill);
   void commit();
 
@@ -25,8 +25,8 @@ class ZipWriter {
 
   std::string path_;
   dvrprof::detail::OutputFile file_;
-  /// minizip goes back to fill in sizes, which it could not do if `file_` were a pipe. The draft
-  /// is in memory, so that it needs no room on another disk.
+  /// The archive is built in this temporary file, since minizip seeks back to fill in sizes and
+  /// `file_` may be a pipe. It is in memory, so that it needs no room on another disk.
   dvrprof::detail::File draft_ = dvrprof::detail::File::in_memory();
   std::unique_ptr<void, int (*)(void*)> zip_;
 };

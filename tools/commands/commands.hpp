@@ -36,12 +36,12 @@ void add_launch_options(CLI::App& app, ImportSettings& import);
 void add_report_options(CLI::App& app, std::string& saved_trace, std::vector<std::string>& labels,
                         std::uint32_t& threads);
 
-/// A subcommand throws it to end with another status than 0, and with no message.
+/// Thrown by a subcommand to exit with this status, and with no message.
 struct ExitStatus {
   int status;
 };
 
-/// The arguments of the subcommands that take little but reports.
+/// The arguments of a subcommand that only takes reports and an output file.
 struct Files {
   std::vector<std::string> reports;
   std::string output;

@@ -1,9 +1,9 @@
 // Reads the traces of Accel-Sim's NVBit tool: grouped by block and warp (.traceg) or as they were
 // recorded (.trace), and the lists that name them.
 #include <cxxabi.h>
+#include <fmt/format.h>
 
 #include <filesystem>
-#include <sstream>
 
 #include "io/words.hpp"
 #include "tools/readers/importer.hpp"
@@ -41,14 +41,14 @@ class KernelReader {
     if (!any_instruction_) lines_.fail("the trace is truncated: it has no instructions");
     // The tracer can be told to stop early, so a trace that ends between blocks is still of use.
     if (blocks_ != 0 && blocks_ < volume(launch_.grid)) {
-      importer_.note_missing_work(lines_.file().path() + " is truncated: it holds " +
-                                  std::to_string(blocks_) + " of the grid's " +
-                                  std::to_string(volume(launch_.grid)) + " blocks");
+      importer_.note_missing_work(
+          fmt::format("{} is truncated: it holds {} of the grid's {} blocks", lines_.file().path(),
+                      blocks_, volume(launch_.grid)));
     }
   }
 
  private:
-  /// Returns whether the launch is wanted.
+  /// Reads the trace's header, and returns whether --kernel selects its launch.
   bool read_header() {
     launch_.needs = dvrprof::detail::needs_of({});
     for (;;) {
@@ -122,9 +122,9 @@ class KernelReader {
     }
   }
 
-  /// An ungrouped trace may have seven more columns here for the cluster, and two for the SM and
-  /// the hardware's warp. Its header does not say so. They are found by where the mask is, which
-  /// alone has eight digits.
+  /// Skips the optional columns of an ungrouped trace: seven for the cluster, and two for the SM
+  /// and the hardware's warp. The header does not announce them, so they are counted from the
+  /// position of the lane mask, which is the only column with eight digits.
   void skip_placement(Tokens& tokens) const {
     Tokens ahead = tokens;
     if (has_lines_) ahead.word("the source line");
@@ -152,7 +152,8 @@ class KernelReader {
     const std::string_view name = tokens.word("the opcode");
     if (name[0] < 'A' || name[0] > 'Z') lines_.fail("expected an opcode, not " + io::excerpt(name));
     skip_registers();
-    if (name.find("GMMA") != std::string_view::npos) return;  // it has another column here
+    // Hopper's matrix instructions have other columns
+    if (name.find("GMMA") != std::string_view::npos) return;
     const u32 width = tokens.decimal("the width of the access");
     if (instruction_.lanes == 0 || (width == 0 && name[0] != 'T' && name[0] != 'S')) return;
     const Opcode& opcode = instruction_.opcode = parse_opcode(name, lines_);
@@ -174,7 +175,8 @@ class KernelReader {
     importer_.add(key, instruction_, lines_);
   }
 
-  /// A kernel that used address 0 would have faulted. Local and shared memory begin there.
+  /// Whether the tracer wrote 0 in place of a lane's address. A kernel that read global address 0
+  /// would have faulted, but 0 is valid in local and shared memory.
   bool lacks_addresses() const {
     bool lacks = false;
     dvrprof::detail::for_each_lane(instruction_.lanes,
@@ -204,9 +206,8 @@ class KernelReader {
 
   u32 site(u32 source_line, u64 counter, std::string_view name) {
     if (const auto known = sites_.find(counter); known != sites_.end()) return known->second;
-    std::ostringstream detail;
-    detail << "+0x" << std::hex << counter << ' ' << name;
-    return sites_[counter] = importer_.site(number_, source_line, detail.str());
+    return sites_[counter] =
+               importer_.site(number_, source_line, fmt::format("+{:#x} {}", counter, name));
   }
 
   io::LineReader lines_;
@@ -218,11 +219,11 @@ class KernelReader {
 
   bool in_block_ = false, any_instruction_ = false;
   u64 blocks_ = 0;     // stays 0 in an ungrouped trace
-  u64 remaining_ = 0;  // of the warp's instructions
+  u64 remaining_ = 0;  // instructions that the current warp has yet to list
   std::optional<Triple> block_;
   std::optional<Importer::WarpKey> key_;
   Instruction instruction_;
-  std::unordered_map<u64, u32> sites_;  // by program counter
+  std::unordered_map<u64, u32> sites_;  // site numbers, by program counter
 };
 
 }  // namespace
@@ -255,7 +256,7 @@ void import_accel_sim_list(io::InputFile& file, Importer& importer) {
       const std::string listed = fs::path(file.path()).parent_path() / command;
       std::string path;
       std::error_code absent;
-      // People compress traces without telling the list.
+      // The list may name a trace that has been compressed since.
       for (const char* suffix : {".gz", ".xz", ""}) {
         if (fs::exists(listed + suffix, absent)) path = listed + suffix;
       }

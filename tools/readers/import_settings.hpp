@@ -1,4 +1,4 @@
-// What a foreign trace does not say, and the user may.
+// The options that tell an importer what an Accel-Sim or NVBit trace lacks: pixels and buffers.
 #pragma once
 
 #include <cstdint>

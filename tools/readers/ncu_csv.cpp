@@ -20,8 +20,8 @@ using Row = io::CsvRow;
 
 constexpr std::size_t max_ncu_launches = 1 << 20;
 
-/// A count or a size, in any locale's spelling. In base units values are whole, so three digits
-/// after a mark are thousands. Scaled values have two decimals.
+/// Parses a count or a size in any locale's spelling, and converts it to base units. Values in base
+/// units are whole and scaled ones have two decimals, so three digits after a mark are thousands.
 std::optional<double> parse_value(const std::string& text, const std::string& unit) {
   // A sign or an exponent shows that this is no count, or that a spreadsheet has rounded it.
   if (text.find_first_of("+-eEnN") != std::string::npos) return std::nullopt;
@@ -95,7 +95,8 @@ class NcuReader {
   bool has(const char* name) const { return columns_.count(name) != 0; }
   const char* value_column() const { return has("invocations") ? "average" : "metric value"; }
 
-  /// A section of the details page can hold a table of its own, with its own header.
+  /// Whether a row belongs to a nested table, which a section of the details page can hold with a
+  /// header of its own.
   bool is_of_inner_table(const Row& row, bool numbered) {
     if (!numbered && !row[0].empty() && io::ends_with(header_[0], "id")) {
       inner_width_ = row.size();
@@ -131,9 +132,11 @@ class NcuReader {
       if (line.find_first_not_of(",;\t\" ") != std::string::npos && !details) units_ = row;
       return;
     }
-    // That is a rule, or a row of an inner table that a spreadsheet has padded.
+    // A row with no metric is one of Nsight Compute's rules, or a nested table's row that a
+    // spreadsheet has padded.
     if (details && cell("metric name").empty()) return;
-    // A summary has no ID. It has rows for each shape of launch, with the mean of each metric.
+    // The key identifies a launch. A per-kernel summary has no ID column: it has rows for each
+    // block and grid size, with the mean of each metric.
     std::string key = kernel;
     for (const char* name : {"id", "process id", "block size", "grid size", "device"})
       key += '\n' + cell(name);
@@ -177,8 +180,8 @@ class NcuReader {
   std::map<std::string, std::size_t> columns_, by_id_;
   bool has_counters_ = false;
   std::size_t inner_width_ = 0;
-  std::vector<std::pair<NcuLaunch, std::size_t>> launches_;  // each with how often it ran
-  double invocations_ = 0;                                   ///< Of all `launches_`.
+  std::vector<std::pair<NcuLaunch, std::size_t>> launches_;  // each with its invocations
+  double invocations_ = 0;  ///< The sum of the invocations in `launches_`.
 };
 
 }  // namespace

@@ -12,12 +12,12 @@ namespace tools {
 
 struct NcuLaunch {
   std::string kernel;
-  std::map<std::string, double>
-      metrics;  ///< By name in lower case, in base units. None is negative.
+  /// Values by lower-case metric name, in base units. None is negative.
+  std::map<std::string, double> metrics;
 };
 
-/// Keeps only the `wanted` metrics, which must be counts or bytes, and of those the ones that have
-/// a value. Errors name the file and the line.
+/// Reads the launches in a file. It keeps those `wanted` metrics that have a value; they must be
+/// counts or bytes. Errors name the file and the line.
 std::vector<NcuLaunch> read_ncu_csv(const std::string& path, const std::set<std::string>& wanted);
 
 }  // namespace tools

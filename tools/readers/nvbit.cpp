@@ -10,14 +10,14 @@ namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 
-/// The part of a line that the tool wrote, or nothing. The program may not have ended its own.
+/// The part of a line that mem_trace wrote, or nothing. The program's output may precede it.
 std::string_view tool_part(std::string_view line) {
   return line.substr(std::min(line.find("MEMTRACE: "), line.size()));
 }
 
 bool is_launch(std::string_view line) { return line.find(" - LAUNCH - ") != npos; }
 
-/// From the banner that NVBit prints first: 105 for 1.5.5. It is 0 for any other line.
+/// NVBit's version from its banner line, as 100 * major + minor. It is 0 for any other line.
 u32 version_in(std::string_view line, const io::LineReader& lines) {
   constexpr std::string_view banner = "NVBit (NVidia Binary Instrumentation Tool v";
   if (line.find(banner) == npos) return 0;
@@ -28,7 +28,7 @@ u32 version_in(std::string_view line, const io::LineReader& lines) {
   lines.fail("NVBit's version " + io::excerpt(text) + " is unknown; dvrprof reads 1.5 to 1.8");
 }
 
-/// The columns that follow the kernel's name, which may hold anything.
+/// The columns of a LAUNCH line that follow the kernel's name, which may hold any characters.
 std::string_view after_name(std::string_view line) {
   return line.substr(std::min(line.rfind(" - grid launch id"), line.size()));
 }
@@ -68,7 +68,8 @@ class NvbitReader {
   }
 
  private:
-  /// Reads the whole file once more, unless it is a pipe.
+  /// Calls visit(line, reader) for every line, from a second pass over the file. Does nothing for a
+  /// pipe.
   template <class Visit>
   void look_ahead(const Visit& visit) const {
     std::error_code unknown;
@@ -78,8 +79,9 @@ class NvbitReader {
     while (const auto line = lines.next()) visit(tool_part(*line), lines);
   }
 
-  /// Up to NVBit 1.5, a LAUNCH line's number is 1 above the one that its accesses carry.
-  u32 find_excess(u32 first_announced) const {
+  /// By how much the number in a LAUNCH line exceeds the launch number in its accesses: 1 up to
+  /// NVBit 1.5, and 0 from 1.7. Otherwise it is inferred from the numbers in the file.
+  u32 find_number_offset(u32 first_announced) const {
     if (first_announced == 0 || version_ >= 107) return 0;
     if (version_ == 105) return 1;
     std::set<u32> announced, carried;
@@ -90,9 +92,9 @@ class NvbitReader {
         carried.insert(Tokens(line, lines).after("grid_launch_id").decimal("the launch's number"));
       }
     });
-    const auto fits = [&](u32 excess) {
+    const auto fits = [&](u32 offset) {
       return std::all_of(carried.begin(), carried.end(),
-                         [&](u32 number) { return announced.count(number + excess) != 0; });
+                         [&](u32 number) { return announced.count(number + offset) != 0; });
     };
     if (announced.count(0) != 0 || !fits(1)) return 0;
     if (!fits(0)) return 1;
@@ -104,8 +106,8 @@ class NvbitReader {
   void read_launch(std::string_view line, const io::LineReader& lines) {
     const std::string_view from_name = Tokens(line, lines).after("Kernel name").rest();
     const u32 announced = announced_number(from_name, lines);
-    if (!excess_) excess_ = find_excess(announced);
-    const u32 number = announced - *excess_;
+    if (!number_offset_) number_offset_ = find_number_offset(announced);
+    const u32 number = announced - *number_offset_;
     Tokens tokens(after_name(from_name), lines);
     ForeignLaunch launch;
     launch.name = from_name.substr(0, from_name.size() - after_name(from_name).size());
@@ -122,7 +124,8 @@ class NvbitReader {
     }
   }
 
-  /// Two threads of the tool print, so an access can come before its launch.
+  /// Whether --kernel selects a launch. mem_trace prints from two threads, so an access can come
+  /// before its LAUNCH line, which is then looked up further on.
   bool is_wanted(u32 launch) {
     if (launches_.count(launch) == 0) {
       look_ahead([&](std::string_view line, const io::LineReader& lines) {
@@ -130,7 +133,8 @@ class NvbitReader {
       });
     }
     if (launches_.count(launch) == 0)
-      lines_.fail("no LAUNCH line has the number " + std::to_string(launch + excess_.value_or(0)));
+      lines_.fail("no LAUNCH line has the number " +
+                  std::to_string(launch + number_offset_.value_or(0)));
     return launches_[launch].wanted;
   }
 
@@ -157,7 +161,8 @@ class NvbitReader {
     }
     if (!is_wanted(launch)) return;
 
-    // Any instruction shows that a slot is in use. Streams are numbered as they appear.
+    // mem_trace logs a warp's hardware slot, not its index in the block. Warps are numbered as
+    // their slots first appear, and rank_slots() later sorts them by slot.
     const Importer::WarpKey first = importer_.key_of(launch, block, 0, lines_);
     std::vector<u32>& slots = slots_[first.bits];
     auto warp = static_cast<u32>(std::find(slots.begin(), slots.end(), slot) - slots.begin());
@@ -190,10 +195,11 @@ class NvbitReader {
 
   io::LineReader lines_;
   Importer& importer_;
-  u32 version_ = 0;  // as from version_in()
-  std::optional<u32> excess_;
-  std::map<u32, Announcement> launches_;             // by the number that the accesses carry
-  std::unordered_map<u64, std::vector<u32>> slots_;  // by the key of the block's warp 0
+  u32 version_ = 0;  // 100 * major + minor, or 0 if there was no banner
+  std::optional<u32> number_offset_;
+  std::map<u32, Announcement> launches_;  // by the number that the accesses carry
+  // each block's warp slots, by the key of its warp 0
+  std::unordered_map<u64, std::vector<u32>> slots_;
 };
 
 }  // namespace

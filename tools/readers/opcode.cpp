@@ -29,7 +29,8 @@ Opcode opcode_named(std::string_view name) {
   return {};
 }
 
-/// Of a modifier such as 64, U8 or BF16x2. Others, such as LTC128B, have none.
+/// The access width in bits that a modifier such as 64, U8 or BF16x2 gives. Empty for other
+/// modifiers, such as LTC128B.
 std::optional<std::uint64_t> bits_of(std::string_view modifier) {
   const char* const end = modifier.data() + modifier.size();
   const char* next =

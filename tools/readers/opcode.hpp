@@ -16,16 +16,16 @@ struct Opcode {
 
   Space space = Space::unknown;
   Operation operation = Operation::load;
-  std::uint32_t bytes = 4;  ///< For each lane.
+  std::uint32_t bytes = 4;  ///< The size of each lane's access.
   bool bypasses_l1 = false;
-  bool copies_to_shared = false;  ///< Its operand in shared memory may be traced too.
+  bool copies_to_shared = false;  ///< LDGSTS, whose shared-memory address may be traced too.
 
   bool is_replayed() const {
     return space == Space::global || space == Space::generic || space == Space::local;
   }
 };
 
-/// Fails at the current line for a width that no access has.
+/// Parses an opcode with its modifiers. Throws, naming the current line, for an impossible width.
 Opcode parse_opcode(std::string_view text, const io::LineReader& lines);
 
 }  // namespace tools

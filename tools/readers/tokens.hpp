@@ -1,4 +1,4 @@
-// Takes a line of a foreign trace apart from left to right.
+// Splits a line of an Accel-Sim or NVBit trace into tokens, from left to right.
 #pragma once
 
 #include <array>
@@ -37,7 +37,7 @@ class Tokens {
     return parse<T>(word(what), 0, 10, what);
   }
 
-  /// With or without 0x.
+  /// Takes a hexadecimal number, with or without 0x.
   template <class T = std::uint64_t>
   T hexadecimal(const char* what) {
     const std::string_view text = word(what);

@@ -4,18 +4,17 @@
 
 #include "io/text.hpp"
 #include "tools/reports/line_names.hpp"
-#include "tools/views/text/verdict.hpp"
 
 namespace tools {
 namespace {
 
 using dvrprof::detail::Count;
 
-/// The work with no pixel that a map leaves out.
+/// Work that belongs to no pixel, and so is missing from a map. In the map's own unit.
 struct Omission {
   std::map<std::string, double> by_pass;
-  double whole = 0;     ///< With the work that has pixels.
-  const char* of = "";  ///< What is counted, unless it is what the map shows.
+  double whole = 0;     ///< The frame's total: this work and that of the pixels.
+  const char* of = "";  ///< Words such as " of the loads", if the map shows another quantity.
 };
 
 double sum_of_maps(const Metric::Sum& maps) {
@@ -24,7 +23,7 @@ double sum_of_maps(const Metric::Sum& maps) {
   return sum;
 }
 
-/// The frame's total of a quantity, for the part that the metric is of.
+/// The frame's total of a quantity, restricted to the allocation, line or loop that `metric` shows.
 double total_in(const Metric& metric, Count count) {
   Metric::Sum maps;
   return Metric::resolve(metric.choice(), {{count, 1}}, metric.report(), maps);
@@ -52,11 +51,11 @@ Omission omitted_time(const MapChoice& choice, const dvrprof::CostReport& cost) 
   return omission;
 }
 
-/// How a map is listed in ReportData::unmapped_counts.
+/// The entries of ReportData::unmapped_counts that belong to a map: their key, and what they count.
 struct Listing {
   const char* key;
   Count counted;
-  const char* of;  ///< As in Omission.
+  const char* of;  ///< The value for Omission::of.
 };
 
 Listing listing_of(const MetricKind& kind) {
@@ -104,14 +103,15 @@ std::string describe_omission(const Omission& omission, const ReportData& report
          whose;
 }
 
-/// For a report with no `unmapped_counts`, in which only the sums of the maps can tell.
+/// Describes what a map leaves out in a report of an earlier release, which has no
+/// `unmapped_counts`. It compares the sum of the map with the frame's total.
 std::string describe_unlisted(const Metric& metric) {
   const ReportData& report = metric.report();
   const MetricKind& kind = *metric.choice().kind;
   if (report.cost && report.cost->unmapped_seconds == 0) return "";
   const Count shown = kind.part[0].count;
   if (quantity(shown).spread == dvrprof::detail::Spread::each_pixel || shown == Count::idle) {
-    // A pixel counts each execution in which its lane was active.
+    // Each active lane adds 1 to its pixel, so a complete map sums to the total of active lanes.
     const bool may_be_whole = kind.is_rate() || shown == Count::instructions;
     Metric::Sum maps;
     if (may_be_whole)
@@ -166,7 +166,8 @@ std::string why_unread_is_unknown(const ReportData& report, const dvrprof::Alloc
   if (sample.region.width != 0 || sample.blocks_taken != sample.block_period)
     return "only a sample of the frame was recorded";
   if (!report.complete) return "only part of the frame was recorded";
-  // A sum cannot tell whether its reports read the same bytes of a bin.
+  // A merged report has no trace digest. Its parts may or may not have read the same bytes of a
+  // bin.
   if (report.unmapped_counts && report.trace_digest.empty()) return "this is a sum of reports";
   if (part.atomics.requests != 0) return "atomics read it too";
   const auto is_its_other_side = [&](const dvrprof::AllocationReport& other) {
@@ -177,13 +178,6 @@ std::string why_unread_is_unknown(const ReportData& report, const dvrprof::Alloc
   return std::any_of(report.allocations.begin(), report.allocations.end(), is_its_other_side)
              ? part.estimate ? "it is also read without the texture" : "a texture reads it too"
              : "";
-}
-
-std::string why_times_differ(const NamedReport& a, const NamedReport& b) {
-  std::string why = why_not_comparable(a, b);
-  if (!why.empty() || have_like_costs(a.report, b.report)) return why;
-  return a.report.cost && b.report.cost ? "The times come from unlike captures or models"
-                                        : "One of the reports has no modelled time";
 }
 
 const char* common_time_name(const std::vector<NamedReport>& reports) {

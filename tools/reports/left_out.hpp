@@ -5,21 +5,19 @@
 
 namespace tools {
 
-/// What a reader must know before any figure: that the report is incomplete or empty. Or nothing.
+/// A warning to show before any figure if the report is incomplete or empty. Otherwise empty.
 std::string missing_counts(const ReportData& report);
 
-/// Work that belongs to no pixel is in the totals, but in no map. Returns a sentence on how much
-/// the map leaves out and whose that is, or nothing.
+/// Work that belongs to no pixel is in the totals, but in no map. Returns a sentence that gives the
+/// percentage missing from this map and the pass that did it. Empty if nothing is missing.
 std::string left_out(const Metric& metric);
 
-/// Why the bytes that the allocation's loads did not read may have been read all the same, or
-/// nothing. `report` must be folded.
+/// Why the report cannot say how many bytes of the allocation were never read, for example because
+/// a texture reads it too. Empty if it can. `report` must come from load_folded_report().
 std::string why_unread_is_unknown(const ReportData& report, const dvrprof::AllocationReport& part);
 
-/// Why a change in modelled time from one to the other would mean nothing, or nothing.
-std::string why_times_differ(const NamedReport& a, const NamedReport& b);
-
-/// "memory time" if that is all that the reports have, and otherwise "time".
+/// The name of the modelled time in labels: "time" if any report saw instructions, else "memory
+/// time".
 const char* common_time_name(const std::vector<NamedReport>& reports);
 
 }  // namespace tools

@@ -7,8 +7,8 @@
 namespace tools {
 namespace {
 
-/// Its file's name, then that with its folder, and so on.
-std::vector<std::string> ends_of(const std::string& path) {
+/// The suffixes of a path, shortest first: "c.cu", "b/c.cu" and "a/b/c.cu".
+std::vector<std::string> suffixes_of(const std::string& path) {
   std::vector<std::string> ends;
   for (std::size_t begin = path.size(); begin-- != 0;) {
     if (path[begin] != '/' && (begin == 0 || path[begin - 1] == '/'))
@@ -17,9 +17,10 @@ std::vector<std::string> ends_of(const std::string& path) {
   return ends;
 }
 
-/// Under `dvrprof run`, the PTX names a file by its absolute path, and a hook in it by the path
-/// that the compiler was given. Returns the first for the second, if only one fits.
-std::optional<std::string> absolute_twin(const std::string& path,
+/// Under `dvrprof run`, the PTX names a file by its absolute path, while a hook names it by the
+/// relative path that the compiler was given. Returns the absolute one of `paths` that ends with
+/// the relative `path`, if there is exactly one.
+std::optional<std::string> absolute_form(const std::string& path,
                                          const std::set<std::string>& paths) {
   if (path.empty() || path[0] == '/') return std::nullopt;
   std::string end = '/' + std::filesystem::path(path).lexically_normal().string();
@@ -37,13 +38,13 @@ std::optional<std::string> absolute_twin(const std::string& path,
 std::map<std::string, std::string> short_paths(const std::set<std::string>& paths) {
   std::map<std::string, std::size_t> owners;
   for (const std::string& path : paths) {
-    for (const std::string& end : ends_of(path)) ++owners[end];
+    for (const std::string& end : suffixes_of(path)) ++owners[end];
   }
   std::map<std::string, std::string> names;
   std::set<std::string> taken;
   for (const std::string& path : paths) {
     std::string name;
-    for (const std::string& end : ends_of(path)) {
+    for (const std::string& end : suffixes_of(path)) {
       name = end;
       if (owners[end] == 1) break;
     }
@@ -58,14 +59,14 @@ LineNames::LineNames(const ReportData& report) {
   using dvrprof::detail::InlinedLine;
   std::set<std::string> paths;
   for (const auto& file : dvrprof::detail::named_lines(report)) paths.insert(file.first);
-  std::map<std::string, std::string> twins;
+  std::map<std::string, std::string> absolute_forms;
   for (const std::string& path : paths) {
-    if (const auto twin = report.code ? absolute_twin(path, paths) : std::nullopt)
-      twins[path] = *twin;
+    if (const auto absolute = report.code ? absolute_form(path, paths) : std::nullopt)
+      absolute_forms[path] = *absolute;
   }
-  for (const auto& twin : twins) paths.erase(twin.first);
+  for (const auto& absolute : absolute_forms) paths.erase(absolute.first);
   files_ = short_paths(paths);
-  for (const auto& [path, twin] : twins) files_[path] = files_[twin];
+  for (const auto& [path, absolute] : absolute_forms) files_[path] = files_[absolute];
 
   std::set<InlinedLine> lines;
   const auto add_all = [&](const auto& parts) {

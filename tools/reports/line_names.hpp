@@ -10,21 +10,21 @@
 
 namespace tools {
 
-/// For each path, its shortest end that is not the end of another. None begins with a slash.
+/// Maps each path to its shortest suffix that no other path has. No suffix begins with a slash.
 std::map<std::string, std::string> short_paths(const std::set<std::string>& paths);
 
 class LineNames {
  public:
   explicit LineNames(const ReportData& report);
 
-  /// By the path.
+  /// The short name of each source file, keyed by its full path.
   const std::map<std::string, std::string>& files() const { return files_; }
   std::string file(const std::string& path) const;
 
-  /// Such as "march.cu:40".
+  /// The name of a source line, such as "march.cu:40".
   std::string line(const std::string& path, std::uint32_t number) const;
 
-  /// A line, and all that it was inlined into.
+  /// The name of a line with its whole inlining chain, such as "util.cuh:7 < march.cu:40".
   template <class Place>
   std::string in_full(const Place& place) const {
     std::string name = line(place.file, place.line);
@@ -33,7 +33,8 @@ class LineNames {
     return name;
   }
 
-  /// As a summary has it, with some callers left out, unless two lines would then have one name.
+  /// The short name of a line that the summary prints, which omits some callers. If two lines would
+  /// share that name, it is the full one.
   template <class Place>
   std::string operator()(const Place& place) const {
     const std::string brief = dvrprof::detail::describe_line(place.file, place.line, place.callers);

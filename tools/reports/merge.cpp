@@ -6,7 +6,8 @@
 namespace tools {
 namespace {
 
-/// The two frames' courses are laid over each other. A prediction needs both.
+/// Adds a loop's counts, and its histograms bin by bin. The regrouping predictions are kept only if
+/// both reports made them for the same intervals and thresholds.
 void add_loop(dvrprof::LoopReport& sum, const dvrprof::LoopReport& more) {
   using dvrprof::detail::add;
   const auto add_each = [](auto& counts, const auto& others) {
@@ -49,7 +50,7 @@ void add_code_totals(dvrprof::CodeTotals& sum, const dvrprof::CodeTotals& more) 
   }
 }
 
-/// What only one of the reports could see is unknown in their sum.
+/// Adds the instruction counts. If only one report has them, the sum has none.
 void add_code(ReportData& sum, const ReportData& more) {
   using namespace dvrprof::detail;
   if (sum.code && more.code) {
@@ -76,8 +77,8 @@ void add_new_texts(std::vector<std::string>& texts, const std::vector<std::strin
   }
 }
 
-/// A digest holds for the sum only if it holds for each report that names the file. Call it before
-/// their lines are added up.
+/// Merges the checksums of the source files. One is kept only if every report that names the file
+/// has the same. Call it before the reports' lines are added up.
 void add_sources(ReportData& sum, const ReportData& more) {
   const auto named = dvrprof::detail::named_lines(sum);
   for (const auto& file : dvrprof::detail::named_lines(more)) {
@@ -101,8 +102,9 @@ void add_units(Seconds& sum, const Seconds& more) {
   for (const auto& [unit, seconds] : more) sum[unit] += seconds;
 }
 
-/// The frames are taken to run one after another, and a fix gains what it gains in each. A frame's
-/// time and another's memory time have no sum.
+/// Adds the modelled times, as if the frames ran one after the other. A finding's estimated gain is
+/// the sum of its gains in each. A full time cannot be added to a memory time, so that sum has
+/// none.
 void add_cost(ReportData& report, const ReportData& other) {
   using namespace dvrprof;
   if (!report.cost || !other.cost ||

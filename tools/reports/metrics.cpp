@@ -1,5 +1,7 @@
 #include "tools/reports/metrics.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 #include <dvrprof/simulate/attribution.hpp>
 #include <numeric>
@@ -25,8 +27,8 @@ double idle_picoseconds(const ReportData& report) {
   return all;
 }
 
-/// What a map stands for in the totals, where a sector counts once and not for each pixel. Empty if
-/// the totals do not say.
+/// The total that corresponds to a map. It can differ from the map's sum, since a sector counts
+/// once in the totals but for each of its pixels in the map. Empty if the report has no such total.
 template <class Part>
 std::optional<double> total_of(const Quantity& mapped, const Part& part) {
   if constexpr (std::is_same_v<Part, ReportData>) {
@@ -61,7 +63,8 @@ MetricKind::Of owner_of(const Quantity& entry) {
   return entry.per == Per::branch ? MetricKind::branch : MetricKind::loop;
 }
 
-/// Adds a metric for each map that none of the given ones shows, so that no quantity needs one.
+/// Appends a plain metric for each per-pixel quantity that `kinds` does not use, so that a new
+/// quantity can be drawn without an entry in the table.
 std::vector<MetricKind> with_all_maps(std::vector<MetricKind> kinds) {
   std::set<Count> shown;
   for (const MetricKind& kind : kinds) {
@@ -76,7 +79,7 @@ std::vector<MetricKind> with_all_maps(std::vector<MetricKind> kinds) {
   return kinds;
 }
 
-/// Calls visit(name, part) for each part of that kind.
+/// Calls visit(name, part) for each allocation, line, loop or other part of the kind `of`.
 template <class Visit>
 void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& visit) {
   if (of == MetricKind::frame || (of == MetricKind::time && report.cost)) visit("", report);
@@ -124,9 +127,9 @@ std::vector<std::string> part_names(MetricKind::Of of, const ReportData& report)
 const std::vector<MetricKind>& metric_kinds() {
   // clang-format off
   static const std::vector<MetricKind> kinds = with_all_maps({
-      {"branching", "Branching rate", "The share of lanes active in the pixel's requests. 100% is no divergence.",
+      {"branching", "Branching rate", "The fraction of lanes active in the pixel's requests. 100% is no divergence.",
        MetricKind::frame, {{Count::active_lanes, 1}}, {{Count::requests, 32}}},
-      {"activity", "Lane activity", "The share of its warp's requests in which the pixel took part.",
+      {"activity", "Lane activity", "The fraction of its warp's requests in which the pixel took part.",
        MetricKind::frame, {{Count::requests, 1}}, {{Count::warp_requests, 1}}},
       {"requests", "Requests", "The loads of a warp in which the pixel took part.",
        MetricKind::frame, {{Count::requests, 1}}, {}},
@@ -134,13 +137,13 @@ const std::vector<MetricKind>& metric_kinds() {
        MetricKind::allocation, {{Count::l1_hits, 1}}, {{Count::sectors, 1}}},
       {"l2", "L2 hit rate", "Of the pixel's sectors that missed L1.",
        MetricKind::allocation, {{Count::l2_hits, 1}}, {{Count::sectors, 1}, {Count::l1_hits, -1}}},
-      {"used", "Bytes used", "The share of each sector's 32 bytes that the warp used.",
+      {"used", "Bytes used", "The fraction of each sector's 32 bytes that the warp used.",
        MetricKind::allocation, {{Count::used_bytes, 1}}, {{Count::sectors, 32}}},
       {"sectors", "Sectors", "The 32-byte sectors that the pixel touched, alone or with others.",
        MetricKind::allocation, {{Count::sectors, 1}}, {}},
-      {"l2-bytes", "Bytes from L2", "The pixel's share of the traffic into L1.",
+      {"l2-bytes", "Bytes from L2", "The traffic into L1 that is attributed to the pixel.",
        MetricKind::allocation, {{Count::l2_bytes, 1}}, {}},
-      {"dram-bytes", "Bytes from DRAM", "The pixel's share of the traffic from DRAM.",
+      {"dram-bytes", "Bytes from DRAM", "The traffic from DRAM that is attributed to the pixel.",
        MetricKind::allocation, {{Count::dram_bytes, 1}}, {}},
       {"cost", "Modelled {}, ns", "The part of the frame's {} that is charged to the pixel.",
        MetricKind::time, {{Count::cost, 1e-3}}, {}},
@@ -158,13 +161,13 @@ const std::vector<MetricKind>& metric_kinds() {
        MetricKind::counter, {{Count::counter_counts, 1}}, {}},
       {"divergence", "Divergence", "Of the times that the pixel came to the branch, those in which its warp went both ways.",
        MetricKind::branch, {{Count::branch_divergent, 1}}, {{Count::branch_executions, 1}}},
-      {"branch-lanes", "Lanes at branch", "The share of lanes that were active when the pixel came to the branch.",
+      {"branch-lanes", "Lanes at branch", "The fraction of lanes that were active when the pixel came to the branch.",
        MetricKind::branch, {{Count::branch_active_lanes, 1}}, {{Count::branch_executions, 32}}},
-      {"utilisation", "Utilisation", "The share of lanes that were active in the pixel's iterations of the loop.",
+      {"utilisation", "Utilisation", "The fraction of lanes that were active in the pixel's iterations of the loop.",
        MetricKind::loop, {{Count::loop_active_lanes, 1}}, {{Count::loop_iterations, 32}}},
       {"instructions", "Instructions", "The PTX instructions of its warp in which the pixel took part.",
        MetricKind::code, {{Count::instructions, 1}}, {}},
-      {"lanes", "Active lanes", "The share of lanes active in all of the pixel's instructions.",
+      {"lanes", "Active lanes", "The fraction of lanes active in all of the pixel's instructions.",
        MetricKind::code, {{Count::instruction_lanes, 1}}, {{Count::instructions, 32}}},
       {"shared", "Shared wavefronts", "The passes through the banks of shared memory for the pixel's requests.",
        MetricKind::code, {{Count::shared_wavefronts, 1}}, {}},
@@ -189,12 +192,14 @@ MapChoice::MapChoice(const std::string& text) {
   const std::size_t colon = text.find(':');
   const std::string id = text.substr(0, colon);
   if (colon != std::string::npos) part = text.substr(colon + 1);
-  std::string ids;
+  std::vector<std::string_view> ids;
   for (const MetricKind& candidate : metric_kinds()) {
     if (id == candidate.id) kind = &candidate;
-    ids.append(ids.empty() ? "" : ", ").append(candidate.id);
+    ids.emplace_back(candidate.id);
   }
-  if (kind == nullptr) throw std::runtime_error("there is no map \"" + id + "\"; there are " + ids);
+  if (kind == nullptr)
+    throw std::runtime_error(
+        fmt::format("there is no map \"{}\"; there are {}", id, fmt::join(ids, ", ")));
   if (part && (kind->of == MetricKind::frame || kind->of >= MetricKind::code))
     throw std::runtime_error("the map " + id + " is of the whole frame, not of an allocation");
   if (!part && kind->of == MetricKind::counter)

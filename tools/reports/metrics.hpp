@@ -9,7 +9,7 @@
 
 namespace tools {
 
-/// The map of a quantity, times a factor.
+/// One term of a metric's sum: the per-pixel map of a quantity, times a factor.
 struct Term {
   dvrprof::detail::Count count;
   double factor;
@@ -17,9 +17,10 @@ struct Term {
   const char* key() const { return quantity(count).name; }
 };
 
-/// A value is a ratio of sums, so that any group of pixels has one too.
+/// The definition of a metric. Its value is sum(part) / sum(whole), so it is defined for any group
+/// of pixels.
 struct MetricKind {
-  /// What has the maps.
+  /// The kind of part of a report that holds the metric's maps.
   enum Of : std::uint8_t {
     frame,
     allocation,
@@ -35,16 +36,18 @@ struct MetricKind {
   };
 
   const char* id;
-  // In these two, {} stands for what the report's time is called: see with_time_name().
+  // In `title` and `help`, with_time_name() replaces {} by "time" or "memory time".
   const char* title;
   const char* help;
   Of of;
   std::vector<Term> part;
-  std::vector<Term> whole;  ///< Empty for a count, whose whole is the number of pixels.
+  /// The denominator of a rate. Empty for a count, which is averaged over pixels.
+  std::vector<Term> whole;
 
   bool is_rate() const { return !whole.empty(); }
   bool is_time() const { return quantity(part[0].count).per == dvrprof::detail::Per::time; }
-  /// If not, the figure for the whole frame comes from the sums of the maps.
+  /// Whether the report has totals for all terms. If not, the frame's value is summed from the
+  /// maps.
   bool has_totals() const;
 };
 
@@ -54,13 +57,13 @@ const std::vector<MetricKind>& metric_kinds();
 std::string with_time_name(std::string text, const char* time_name);
 
 struct MapChoice {
-  /// From "branching", "l1", "l1:vertices", "count:steps" or "divergence:march.cu:40". Throws for
-  /// an unknown metric.
+  /// Parses a --map argument, such as "branching", "l1:vertices", "count:steps" or
+  /// "divergence:march.cu:40". Throws for an unknown metric.
   explicit MapChoice(const std::string& text);
 
   const MetricKind* kind = nullptr;
-  std::optional<std::string>
-      part;  ///< The name of an allocation, counter, branch or loop; or else all.
+  /// The allocation, counter, branch or loop to show. Empty means the sum of all.
+  std::optional<std::string> part;
 };
 
 /// The distinct names that a MapChoice can pick from in the report. Branches on one line have
@@ -72,13 +75,14 @@ class Metric {
  public:
   Metric(const MapChoice& choice, const ReportData& report);
 
-  /// The values at another size, row by row: pixels are repeated, or their counts added. NaN is no
-  /// data.
+  /// The map resized to width x height, row by row. Enlarging repeats pixels, and shrinking
+  /// combines their counts. NaN means no data.
   std::vector<double> sample(int width, int height) const;
 
   bool is_rate() const { return is_rate_; }
   const std::string& title() const { return title_; }
-  /// For the whole frame: a rate or a sum, from the totals. So it has the work with no pixel too.
+  /// The rate or sum for the whole frame. It comes from the totals, so it includes work with no
+  /// pixel.
   std::optional<double> overall() const { return overall_; }
 
   const MapChoice& choice() const { return choice_; }
@@ -86,13 +90,14 @@ class Metric {
   /// Whether the report lacks this map. Its values are then no data.
   bool is_missing() const { return part_.empty(); }
 
-  /// Maps, each with its factor.
+  /// A weighted sum of maps: each map with its factor.
   using Sum = std::vector<std::pair<const dvrprof::PixelMap*, double>>;
-  /// A count's maps, or those above the line of a rate; and their sum for the whole frame.
+  /// The maps of the numerator, which for a count is the whole metric, and their total for the
+  /// frame.
   const Sum& part() const { return part_; }
   double part_total() const { return part_total_; }
 
-  /// Finds the maps of some terms, and returns their sum for the whole frame.
+  /// Appends the maps of `terms` to `sum`, and returns their weighted total for the whole frame.
   static double resolve(const MapChoice& choice, const std::vector<Term>& terms,
                         const ReportData& report, Sum& sum);
 
@@ -107,7 +112,7 @@ class Metric {
   std::optional<double> overall_;
 };
 
-/// Calls visit(index) for the pixels of a source that pixel `i` of a resized copy stands for.
+/// Calls visit(index) for each source pixel that is covered by pixel `i` of the resized image.
 template <class Visit>
 void for_each_source(std::size_t i, std::size_t width, std::size_t height, std::size_t source_width,
                      std::size_t source_height, const Visit& visit) {

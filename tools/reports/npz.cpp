@@ -1,5 +1,6 @@
 #include "tools/reports/npz.hpp"
 
+#include <fmt/ranges.h>
 #include <utf8.h>
 
 #include "io/zip.hpp"
@@ -13,16 +14,16 @@ using io::ZipWriter;
 using Sink = ZipWriter::Sink;
 
 std::string npy_header(const std::string& type, const std::vector<std::size_t>& shape) {
-  std::string text = "{'descr': '" + type + "', 'fortran_order': False, 'shape': (";
-  for (const std::size_t side : shape) text += std::to_string(side) + ',';
-  text += ")}";
+  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({},)}}", type,
+                                 fmt::join(shape, ","));
   text.append(63 - (text.size() + 10) % 64, ' ') += '\n';
   const std::string version_and_length = {1, 0, static_cast<char>(text.size()),
                                           static_cast<char>(text.size() >> 8)};
   return "\x93NUMPY" + version_and_length + text;
 }
 
-/// Maps are 64 bits wide, so that users' arithmetic cannot overflow. Deflating removes the zeros.
+/// Writes maps as one array of 64-bit counts, so that users' arithmetic in NumPy cannot overflow.
+/// Compression removes the cost of the high zero bytes.
 void add_maps(ZipWriter& zip, const std::string& name, const std::vector<std::size_t>& shape,
               const std::vector<const dvrprof::PixelMap*>& maps) {
   zip.add(name + ".npy", [&](const Sink& sink) {
@@ -50,7 +51,8 @@ void add_names(ZipWriter& zip, const std::string& array, const Json& parts) {
   });
 }
 
-/// An array for each key of the parts' maps, with a layer for each part that has maps.
+/// Writes a 3-D array for each per-pixel quantity of `parts`, with a layer for each part that has
+/// it.
 template <class Part>
 void add_stacks(ZipWriter& zip, const std::string& prefix, const ReportData& report,
                 const std::vector<Part>& parts) {
@@ -64,7 +66,7 @@ void add_stacks(ZipWriter& zip, const std::string& prefix, const ReportData& rep
     add_maps(zip, prefix + key, {maps.size(), report.height, report.width}, maps);
 }
 
-/// The maps of the parts that have one, and those parts' names.
+/// Writes the time maps of lines, buffers, scopes or passes, and an array that names the layers.
 template <class Part, class NameOf>
 void add_cost_stack(ZipWriter& zip, const std::string& kind, const ReportData& report,
                     const std::vector<Part>& parts, const NameOf& name_of) {
@@ -116,7 +118,7 @@ void write_npz(const ReportData& report, const std::string& path) {
     });
   }
   const std::string json = json_without_maps(report);
-  const Json tree = Json::parse(json);  // in which names are valid UTF-8
+  const Json tree = Json::parse(json);  // unlike the report's, its names are valid UTF-8
   add_names(zip, "allocations", tree["allocations"]);
   if (report.textures) add_names(zip, "textures", tree["textures"]["allocations"]);
   if (!report.counters.empty()) add_names(zip, "counters", tree["counters"]);

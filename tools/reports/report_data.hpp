@@ -12,7 +12,7 @@ using ReportData = dvrprof::detail::ReportData;
 
 using dvrprof::detail::real;
 
-/// The JSON of all but the maps, which become empty arrays.
+/// The report as JSON text, with an empty array in place of each per-pixel map.
 inline std::string json_without_maps(const ReportData& report) {
   using dvrprof::detail::JsonWriter;
   std::string json;

@@ -13,8 +13,9 @@ namespace {
 using dvrprof::detail::JsonWriter;
 using dvrprof::detail::OutputFile;
 
-/// Also bounds what the JSON library holds between two values, and the text in all, since a small
-/// compressed file can inflate to any amount of either. JsonTree bounds the values themselves.
+/// Feeds a report file to the JSON parser. A small compressed file can inflate to any size, so this
+/// limits the total length of strings, and the bytes between two values. JsonTree limits the number
+/// of values.
 class FileBuffer : public std::streambuf {
  public:
   explicit FileBuffer(io::InputFile& file) : file_(file) {}
@@ -23,17 +24,17 @@ class FileBuffer : public std::streambuf {
   int_type underflow() override {
     const std::string_view bytes = file_.read(1 << 16);
     if (bytes.empty()) return traits_type::eof();
-    if (!in_data_) watch(bytes);
+    if (!in_data_) check_limits(bytes);
     char* const begin = const_cast<char*>(bytes.data());
     setg(begin, begin, begin + bytes.size());
     return traits_type::to_int_type(*begin);
   }
 
-  void watch(std::string_view bytes) {
+  void check_limits(std::string_view bytes) {
     const std::size_t end = bytes.find('\0');
     in_data_ = end != std::string_view::npos;
     bytes = bytes.substr(0, end);
-    // Most stretches are within a map.
+    // Fast path: most blocks lie within a map, and hold only numbers and commas.
     if (!in_text_ && bytes.find('"') == std::string_view::npos &&
         static_cast<std::size_t>(std::count(bytes.begin(), bytes.end(), ',')) * bytes_per_value >=
             bytes.size() + padding_) {
@@ -58,12 +59,12 @@ class FileBuffer : public std::streambuf {
                                    : ": over 1 MiB of the file holds no values"));
   }
 
-  static constexpr std::size_t bytes_per_value = 128;  // with its indentation
+  static constexpr std::size_t bytes_per_value = 128;  // allowed for a number and its indentation
   static constexpr std::size_t max_padding = 1 << 20;
   static constexpr std::size_t max_text_bytes = 1 << 28;
 
   io::InputFile& file_;
-  bool in_data_ = false;  // of a compact report
+  bool in_data_ = false;  // past the JSON of a compact report, in its binary maps
   bool in_text_ = false, escaped_ = false;
   std::size_t padding_ = 0, text_bytes_ = 0;
 };

@@ -1,4 +1,4 @@
-// Reports as files, in the forms that only the command knows.
+// Loads and saves reports, including the compressed and NumPy forms that the library lacks.
 #pragma once
 
 #include <dvrprof/read_report.hpp>
@@ -11,17 +11,19 @@ namespace tools {
 
 using WantedMaps = dvrprof::detail::JsonReader::Maps;
 
-/// JSON or the compact form. Either may be compressed with gzip or xz.
+/// Loads a report in JSON or in the compact form. Either may be compressed with gzip or xz.
 dvrprof::Report load_report(const std::string& path, WantedMaps maps = WantedMaps::all);
 
-/// The same for showing, not for saving: each texture has become an allocation.
+/// Loads a report for display: textures and local memory are folded into the list of allocations.
+/// Do not save the result.
 dvrprof::Report load_folded_report(const std::string& path, WantedMaps maps = WantedMaps::all);
 
-/// As JSON, or as the path's ending says: .dvrprof, .gz or .npz. The file appears whole or not at
-/// all.
+/// Saves a report in the form that the path's extension names (.dvrprof, .gz or .npz), or else as
+/// JSON. The file appears whole or not at all.
 void save_report(const dvrprof::Report& report, const std::string& path);
 
-/// Throws, before any wait, if `output` cannot be written or would replace one of the inputs.
+/// Throws if `output` cannot be written or would replace one of the inputs. Call it before slow
+/// work.
 void check_output(const std::string& output, const std::vector<std::string>& inputs);
 
 }  // namespace tools

@@ -1,5 +1,7 @@
 #include "tools/reports/report_set.hpp"
 
+#include <fmt/ranges.h>
+
 #include <dvrprof/detail/parallel.hpp>
 #include <set>
 
@@ -9,15 +11,13 @@ namespace {
 using namespace dvrprof::detail;
 
 std::string size_of(const ReportData& report) {
-  return std::to_string(report.width) + 'x' + std::to_string(report.height);
+  return fmt::format("{}x{}", report.width, report.height);
 }
 
 std::string sample_of(const ReportData& report) {
   const auto& [region, taken, period] = report.sample;
   return (region.width == 0 ? "the whole frame" : "the region " + describe_region(region)) +
-         (taken == period
-              ? ""
-              : " in " + std::to_string(taken) + " of " + std::to_string(period) + " blocks");
+         (taken == period ? "" : fmt::format(" in {} of {} blocks", taken, period));
 }
 
 constexpr std::string_view unlike_sum_warning = "this is a sum of unlike reports: ";
@@ -31,10 +31,8 @@ std::string label_of(const NamedReport& source, const std::string& key) {
 
 void refuse(const NamedReport& a, const NamedReport& b, const char* action,
             const std::vector<std::string>& reasons) {
-  std::string why;
-  for (const std::string& reason : reasons) why += (why.empty() ? "" : "; ") + reason;
-  throw std::runtime_error(std::string("cannot ") + action + ' ' + a.name + " and " + b.name +
-                           ": " + why);
+  throw std::runtime_error(
+      fmt::format("cannot {} {} and {}: {}", action, a.name, b.name, fmt::join(reasons, "; ")));
 }
 
 std::optional<std::string> sample_difference(const ReportData& a, const ReportData& b) {
@@ -44,9 +42,10 @@ std::optional<std::string> sample_difference(const ReportData& a, const ReportDa
 
 std::optional<std::string> fetch_difference(const ReportData& a, const ReportData& b) {
   if (a.gpu.l2_fetch_bytes == b.gpu.l2_fetch_bytes) return std::nullopt;
-  return "L2 fetches " + std::to_string(a.gpu.l2_fetch_bytes) + " and " +
-         std::to_string(b.gpu.l2_fetch_bytes) +
-         " bytes in their models (l2_fetch_bytes), which changes L2's hits and DRAM's traffic";
+  return fmt::format(
+      "L2 fetches {} and {} bytes in their models (l2_fetch_bytes), which changes L2's hits and "
+      "DRAM's traffic",
+      a.gpu.l2_fetch_bytes, b.gpu.l2_fetch_bytes);
 }
 
 std::vector<std::string> replay_differences(const ReportData& a, const ReportData& b) {
@@ -81,14 +80,15 @@ std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b) {
   };
   compare("the frames are", size_of(a.report), size_of(b.report));
   if (const auto samples = sample_difference(a.report, b.report)) found.push_back(*samples);
-  // A card's name differs by where it came from, so the parameters decide.
+  // One card has different names as a preset and from the driver, so only parameters are compared.
   Json x = gpu_to_json(a.report.gpu);
   Json y = gpu_to_json(b.report.gpu);
   Json keys = x;
   keys.update(y);
   keys.erase("name");
-  keys.erase("l2_fetch_bytes");  // presets of older releases had another
-  // A report with no cost has no rates. In one with a cost, a rate that is unset has its default.
+  keys.erase("l2_fetch_bytes");  // it changed between releases; fetch_difference() reports it
+  // A report with no modelled time stores no GPU rates (clock, bandwidths), so those are compared
+  // only if both have them. In a report with a time, an absent rate means the default.
   const bool have_costs = a.report.cost && b.report.cost;
   for_each_rate(a.report.gpu, [&](const char* key, const auto& /*member*/, u64, u64) {
     if (!have_costs && (!x.contains(key) || !y.contains(key))) keys.erase(key);
@@ -153,7 +153,8 @@ std::vector<std::string> varying_labels(const std::vector<NamedReport>& reports)
   for (const NamedReport& source : reports) {
     for (const auto& label : source.report.labels) keys.insert(label.first);
   }
-  // A grouping gives each report the first one that has the same value.
+  // A label divides the reports into groups of equal value. That grouping is written as, for each
+  // report, the index of the first report in its group.
   std::set<std::vector<std::size_t>> groupings;
   std::vector<std::string> varying;
   for (const std::string& key : keys) {

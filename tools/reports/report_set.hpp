@@ -10,50 +10,50 @@
 namespace tools {
 
 struct NamedReport {
-  std::string name;  ///< Its path.
+  std::string name;  ///< The path that the report was loaded from.
   dvrprof::Report report;
 };
 
-/// For showing and comparing, not for saving: textures and local memory are folded into the
-/// allocations.
+/// Loads reports in parallel with load_folded_report(), for display and comparison.
 std::vector<NamedReport> load_reports(const std::vector<std::string>& paths);
 
-// Each of these three says how the two differ in one respect, if they do.
+// Each of the next three functions describes one way in which two reports differ, if they do: the
+// sampled region and blocks, the size of L2's fetches, and the replay's settings.
 std::optional<std::string> sample_difference(const ReportData& a, const ReportData& b);
 std::optional<std::string> fetch_difference(const ReportData& a, const ReportData& b);
-/// In L2's warmth and in the drift.
+/// The replay's settings are a warm or cold L2, and the drift of blocks and warps.
 std::vector<std::string> replay_differences(const ReportData& a, const ReportData& b);
 
-/// Why the counts of the two do not mean the same: frame size, GPU model or sampling.
+/// The differences that make two reports' counts incomparable: frame size, GPU model or sampling.
 std::vector<std::string> misfits(const NamedReport& a, const NamedReport& b);
 
-/// The misfits, and what else makes the two unlike: L2's warmth, the drift, the size of L2's
-/// fetches, the capture, and registers that were only assumed.
+/// All differences in how two reports were made: those of misfits(), a warm or cold L2, the drift,
+/// the size of L2's fetches, the kind of capture, and assumed register counts.
 std::vector<std::string> all_differences(const NamedReport& a, const NamedReport& b);
-/// A line for each.
+/// all_differences() as text, with a line "Note: ..." for each.
 std::string describe_differences(const NamedReport& a, const NamedReport& b);
 
 /// Gives `sum` a warning for each difference from the report that is being added to it.
 void warn_of_unlike_sum(NamedReport& sum, const NamedReport& more);
-/// Whether a report has such a warning.
+/// Whether a report was merged from unlike reports, and so has a warning of warn_of_unlike_sum().
 bool is_unlike_sum(const ReportData& report);
 
 /// Throws an error that names both reports and lists the reasons. `action` is a verb.
 [[noreturn]] void refuse(const NamedReport& a, const NamedReport& b, const char* action,
                          const std::vector<std::string>& reasons);
-/// Throws if there is a misfit.
+/// Throws if the reports differ in frame size, GPU model or sampling.
 void require_fit(const NamedReport& a, const NamedReport& b, const char* action);
 /// Throws if the frames differ in size.
 void require_same_size(const NamedReport& a, const NamedReport& b, const char* action);
 
-/// The keys of the labels that differ, but for those that only repeat an earlier key's grouping.
-/// Values that one report has alone are no evidence of that.
+/// The keys of the labels whose values differ among the reports. A label is left out if it groups
+/// the reports just as an earlier one does, and each of its groups has several reports.
 std::vector<std::string> varying_labels(const std::vector<NamedReport>& reports);
 
-/// A short, distinct name for each: from those labels, or else from the paths.
+/// A short, distinct caption for each report: its varying labels, or else its path.
 std::vector<std::string> captions(const std::vector<NamedReport>& reports);
 
-/// In the order in which they first appear.
+/// The names of the parts of one kind in all the reports, in order of first appearance.
 std::vector<std::string> part_names(MetricKind::Of of, const std::vector<NamedReport>& reports);
 
 }  // namespace tools

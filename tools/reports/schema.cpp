@@ -77,7 +77,7 @@ class SchemaMaker {
     }
   }
 
-  /// The parts that occur more than once get a definition.
+  /// The name under "$defs" of a type that occurs more than once in a report. Null for other types.
   template <class T>
   static constexpr const char* name_of() {
     using namespace dvrprof;

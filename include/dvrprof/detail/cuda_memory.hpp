@@ -50,7 +50,7 @@ class DeviceArray {
     return data();
   }
 
-  /// `values` has data() and size().
+  /// Copies a host container, which has data() and size(), into the array.
   template <class Values>
   T* upload(const Values& values) {
     static_assert(std::is_same_v<decltype(values.data()), const T*>);

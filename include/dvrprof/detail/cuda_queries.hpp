@@ -19,8 +19,8 @@ inline bool is_in_host_memory(const void* pointer) {
          integrated == 0;
 }
 
-/// KernelNeeds::preferred_carveout. The kernel's attribute comes first, then what
-/// cudaFuncSetCacheConfig was given for it, and then the device's configuration.
+/// The shared-memory carve-out that a kernel prefers, for KernelNeeds::preferred_carveout. The
+/// kernel's attribute comes first, then its cudaFuncSetCacheConfig, and then the device's setting.
 inline int preferred_carveout_of(const cudaFuncAttributes& kernel,
                                  cudaFuncCache config = cudaFuncCachePreferNone) {
   if (kernel.preferredShmemCarveout >= 0) return kernel.preferredShmemCarveout;

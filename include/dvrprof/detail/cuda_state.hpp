@@ -22,7 +22,7 @@ inline int current_device() {
               "); to profile without one, build the same source against dvrprof::cpu");
 }
 
-/// Makes a device current for as long as it lives.
+/// Makes a device current for the lifetime of this object.
 class DeviceScope {
  public:
   explicit DeviceScope(int device) {

@@ -7,8 +7,8 @@ namespace dvrprof::detail {
 
 using Json = nlohmann::ordered_json;
 
-/// Text that is not UTF-8 has its backslashes and its bytes from 128 on spelt as \xNN, so that no
-/// two such texts become one.
+/// Returns valid UTF-8 unchanged. In other text, backslashes and bytes from 128 up are spelt as
+/// \xNN, so that two different names stay different.
 inline std::string as_utf8(const std::string& text) try {
   static_cast<void>(Json(text).dump());
   return text;
@@ -34,7 +34,7 @@ inline Json with_utf8_texts(const Json& json) {
   return copy;
 }
 
-/// On one line.
+/// JSON as one line of text. Strings that are not valid UTF-8 go through as_utf8().
 inline std::string json_text(const Json& json) try {
   return json.dump();
 } catch (const Json::type_error&) {

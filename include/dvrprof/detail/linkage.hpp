@@ -1,5 +1,5 @@
-// Where the functions are that take long to compile: inline, or with DVRPROF_EXTERN only in the
-// file that defines DVRPROF_IMPLEMENTATION.
+// Decides where the functions that are slow to compile are defined: inline in every file or, with
+// DVRPROF_EXTERN, only in the file that defines DVRPROF_IMPLEMENTATION.
 #pragma once
 
 #include "dvrprof/detail/config.hpp"

@@ -13,10 +13,10 @@ struct RunLink {
   void (*tag)(const char* name, u64 begin, u64 bytes);
   void (*tag_texture)(const char* name, u64 handle);
   void (*set_frame_size)(u32 width, u32 height);
-  void (*name_next_launch)(const char* pass);  ///< Of the calling thread.
+  void (*name_next_launch)(const char* pass);  ///< Names the calling thread's next launch.
 };
 
-/// Null unless the program is under `dvrprof run`.
+/// The functions that `dvrprof run` exports to the program. Null unless it runs under that command.
 inline const RunLink* run_link() {
   static const auto* const link =
       static_cast<const RunLink*>(::dlsym(RTLD_DEFAULT, "dvrprof_run_link_1"));

@@ -6,7 +6,7 @@
 
 namespace dvrprof::detail {
 
-/// The numbers are those of cudaTextureAddressMode.
+/// How a coordinate outside the texture is treated. The values are those of cudaTextureAddressMode.
 enum class AddressMode : u8 { wrap, clamp, mirror, border };
 
 /// The texels that a filter reads along one axis. A point filter has the same one twice.
@@ -14,7 +14,7 @@ struct TexelPair {
   static constexpr int border = -1;
 
   int first, second;
-  float weight;  ///< Of the second, in 256ths as on the hardware.
+  float weight;  ///< The second texel's weight, a multiple of 1/256 as on the hardware.
 };
 
 struct Sampler {
@@ -69,7 +69,8 @@ struct TexturePoint {
   float at[3];
   int index;
 
-  /// An axis that is not given has its first texel.
+  /// The texels that the fetch reads along one axis. For an axis with no coordinate, that is texel
+  /// 0.
   DVRPROF_DETAIL_HD TexelPair along(u32 axis, const Sampler& sampler) const {
     if (axis < axes) return sampler.locate(axis, at[axis]);
     return axis == 0 ? sampler.element(index) : TexelPair{0, 0, 0};

@@ -19,7 +19,7 @@ class Scratch {
     return end_;
   }
   void end_at(T* end) { end_ = end; }
-  /// Appends so many elements, and returns the first.
+  /// Appends `count` uninitialised elements, and returns the first.
   T* add(std::size_t count) {
     T* const first = room_for(count);
     end_ = first + count;

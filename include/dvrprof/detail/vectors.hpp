@@ -10,7 +10,7 @@
 
 #include "dvrprof/detail/config.hpp"
 
-// For loops of up to four turns over arrays of vectors, which then stay in registers.
+// Unrolls a loop of up to four iterations over an array of vectors, so that it stays in registers.
 #ifdef __CUDACC__
 #define DVRPROF_DETAIL_UNROLL
 #else
@@ -33,7 +33,7 @@ typedef u64 Longs __attribute__((vector_size(8 * vector_longs), aligned(8), may_
 
 inline const Longs& longs_at(const u64* first) { return *reinterpret_cast<const Longs*>(first); }
 
-/// Entry i is 1 << i.
+/// An array of 32 masks, in which entry i is the bit of lane i.
 inline const u32* lane_bits() {
   struct Bits {
     u32 of[warp_size]{};
@@ -91,7 +91,7 @@ inline void add_to_lanes(u32* counts, u32 lanes, u32 count) {
 
 #if defined(__x86_64__) && !defined(__AVX2__)
 
-/// Tests clear it to run the portable form.
+/// Whether run_vectorised() may use AVX2. Tests clear it to run the portable code.
 DVRPROF_DETAIL_SHARED inline bool allow_avx2 = true;
 
 template <class Body>

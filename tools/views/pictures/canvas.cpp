@@ -1,5 +1,6 @@
 #include "tools/views/pictures/canvas.hpp"
 
+#include <fmt/format.h>
 #include <stb_truetype.h>
 #include <utf8.h>
 
@@ -35,10 +36,7 @@ std::vector<int> code_points(const std::string& text) {
       points.push_back(static_cast<int>(point));
       continue;
     }
-    std::array<char, 16> code{};
-    const int length =
-        std::snprintf(code.data(), code.size(), "<U+%04X>", static_cast<unsigned>(point));
-    points.insert(points.end(), code.begin(), code.begin() + length);
+    for (const char c : fmt::format("<U+{:04X}>", unsigned{point})) points.push_back(c);
     spelt_out = true;
   }
   return points;

@@ -1,8 +1,9 @@
 #include "tools/views/pictures/scale.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <sstream>
 
 #include "io/text.hpp"
 
@@ -12,10 +13,7 @@ namespace {
 std::string three_digits(double value) {
   std::size_t thousands = 0;
   for (; std::abs(value) >= 999.5 && thousands < 6; ++thousands) value /= 1000;
-  std::ostringstream text;
-  text.precision(3);
-  text << value;
-  return thousands == 0 ? text.str() : text.str() + " kMGTPE"[thousands];
+  return fmt::format("{:.3g}{}", value, thousands == 0 ? "" : std::string{" kMGTPE"[thousands]});
 }
 
 }  // namespace

@@ -45,7 +45,8 @@ class ChangeTable : public TextTable {
 
 struct Pair {
   std::string name;
-  Traffic before, after;  ///< Zero where a report lacks the part.
+  /// All zero for a report that lacks this allocation, pass, scope or line.
+  Traffic before, after;
 };
 
 template <class Part, class Name>
@@ -99,7 +100,7 @@ std::string total_changes(const ReportData& before, const ReportData& after) {
   return '\n' + table.text();
 }
 
-/// For reports that cannot be compared: what each holds, and no change.
+/// A table of both reports' totals without their change, for reports that cannot be compared.
 std::string recorded_totals(const ReportData& before, const ReportData& after) {
   TextTable table;
   table.add_row({"What was recorded", "before", "after"});
@@ -109,7 +110,7 @@ std::string recorded_totals(const ReportData& before, const ReportData& after) {
   return '\n' + table.text();
 }
 
-/// A line for each report, and the warnings of one that lacks counts.
+/// The "Before:" and "After:" lines, with the warnings of a report that is incomplete or empty.
 std::string describe_sources(const NamedReport& before, const NamedReport& after) {
   std::string text;
   for (const auto& [role, source] : {std::pair{"Before: ", &before}, {"After:  ", &after}}) {

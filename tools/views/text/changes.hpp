@@ -5,8 +5,9 @@
 
 namespace tools {
 
-/// Notes on what makes the two unlike, the verdict, and then tables by allocation, scope and line.
-/// If changes would mean nothing, it says why, and gives only each report's totals.
+/// The output of `dvrprof compare`: notes on how the reports were made differently, the verdict,
+/// and tables by allocation, scope and line. For incomparable reports it gives the reason and the
+/// totals.
 std::string describe_changes(const NamedReport& before, const NamedReport& after);
 
 }  // namespace tools

@@ -12,7 +12,7 @@ using dvrprof::AllocationReport;
 using dvrprof::rate;
 using namespace io;
 
-/// The two largest, with their shares.
+/// The two allocations that evicted most of this one's sectors from L1, each with its percentage.
 std::string main_evictors(const AllocationReport& allocation) {
   std::vector<std::pair<std::string, std::uint64_t>> evictors(allocation.evicted_by.begin(),
                                                               allocation.evicted_by.end());
@@ -27,7 +27,7 @@ std::string main_evictors(const AllocationReport& allocation) {
   return text;
 }
 
-std::string causes(const ReportData& report) {
+std::string miss_cause_table(const ReportData& report) {
   const dvrprof::MissCauses& all = report.l1_misses;
   if (all.first_use + all.other_sector + all.evicted + all.bypassed == 0) return "";
   TextTable table;
@@ -35,12 +35,12 @@ std::string causes(const ReportData& report) {
                  "other sector", "evicted", "bypassed"});
   const auto add = [&](const std::string& name, const dvrprof::Traffic& part) {
     const std::uint64_t misses = part.totals.sectors - part.totals.l1_hits;
-    const auto share = [&](std::uint64_t count) {
+    const auto fraction = [&](std::uint64_t count) {
       return part.l1_misses.unknown != 0 ? "?" : percent(rate(count, misses));
     };
     if (misses == 0) return;
-    table.add_row({"  " + name, grouped(misses), share(part.l1_misses.first_use),
-                   share(part.l1_misses.other_sector), share(part.l1_misses.evicted),
+    table.add_row({"  " + name, grouped(misses), fraction(part.l1_misses.first_use),
+                   fraction(part.l1_misses.other_sector), fraction(part.l1_misses.evicted),
                    percent(rate(part.l1_misses.bypassed, misses))});
   };
   for (const AllocationReport& allocation : report.allocations) add(allocation.name, allocation);
@@ -48,7 +48,7 @@ std::string causes(const ReportData& report) {
   return '\n' + table.text();
 }
 
-std::string evictions(const ReportData& report) {
+std::string eviction_table(const ReportData& report) {
   if (report.l1_misses.evicted == 0) return "";
   TextTable table(2);
   table.add_row({"Evicted and needed again" + std::string(guess_mark(report)), "mostly by"});
@@ -59,7 +59,7 @@ std::string evictions(const ReportData& report) {
   return '\n' + table.text();
 }
 
-std::string sizes(const ReportData& report) {
+std::string l1_size_table(const ReportData& report) {
   const std::size_t ways = report.gpu.l1_ways;
   std::vector<std::size_t> choices = {ways / 4, ways / 2, ways, 2 * ways, 4 * ways};
   choices.erase(std::remove(choices.begin(), choices.end(), 0), choices.end());
@@ -83,7 +83,7 @@ std::string sizes(const ReportData& report) {
   return any ? '\n' + table.text() : "";
 }
 
-std::string addresses(const ReportData& report) {
+std::string buffer_use_table(const ReportData& report) {
   TextTable table;
   table.add_row({"Use of each buffer" + std::string(guess_mark(report)), "bytes", "never read",
                  "reads of a sector", "from L2", "from DRAM"});
@@ -106,7 +106,7 @@ std::string addresses(const ReportData& report) {
   return any ? '\n' + table.text() : "";
 }
 
-std::string predictions(const dvrprof::LoopReport& loop) {
+std::string regrouping_table(const dvrprof::LoopReport& loop) {
   if (loop.predictions.empty()) return "";
   TextTable table;
   table.add_row({"If \"" + loop.name + "\" were regrouped", "L", "P", "utilisation", "regroupings",
@@ -124,8 +124,9 @@ std::string predictions(const dvrprof::LoopReport& loop) {
 std::string explain(const ReportData& report) {
   return with_breakdowns_folded(report, [](const ReportData& all) {
     std::string tables;
-    for (const dvrprof::LoopReport& loop : all.loops) tables += predictions(loop);
-    return summarise(all, tables + causes(all) + evictions(all) + sizes(all) + addresses(all));
+    for (const dvrprof::LoopReport& loop : all.loops) tables += regrouping_table(loop);
+    return summarise(all, tables + miss_cause_table(all) + eviction_table(all) +
+                              l1_size_table(all) + buffer_use_table(all));
   });
 }
 

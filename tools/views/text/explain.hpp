@@ -4,7 +4,8 @@
 
 namespace tools {
 
-/// Report::summary(), with tables of why L1 missed, what evicted what, and other sizes of L1.
+/// The output of `dvrprof summary`: Report::summary(), with tables of the causes of L1 misses,
+/// which buffer evicted which, and the hit rate at other sizes of L1.
 std::string explain(const ReportData& report);
 
 }  // namespace tools

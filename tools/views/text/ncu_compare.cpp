@@ -1,6 +1,8 @@
 // dvrprof compare REPORT --ncu FILE.csv
 #include "tools/views/text/ncu_compare.hpp"
 
+#include <fmt/ranges.h>
+
 #include <set>
 
 #include "io/text.hpp"
@@ -54,13 +56,12 @@ class Counters {
     }
     if (!launches.empty()) return;
     if (others.empty()) throw lacks_counters(command);
-    std::string message =
-        command.ncu + ": there is no launch whose name holds \"" + command.kernel + "\"; it has";
-    for (const std::string& name : others) message += " \"" + name + '"';
-    throw std::runtime_error(message);
+    throw std::runtime_error(
+        fmt::format(R"({}: there is no launch whose name holds "{}"; it has "{}")", command.ncu,
+                    command.kernel, fmt::join(others, R"(" ")")));
   }
 
-  /// Over all launches. Empty if any lacks it.
+  /// A metric's sum over the selected launches. Empty if any launch lacks it.
   Value sum(const char* metric) const {
     double total = 0;
     for (const NcuLaunch& launch : launches) {
@@ -75,8 +76,8 @@ class Counters {
     return total ? Value(*total / static_cast<double>(launches.size())) : total;
   }
 
-  /// From the hits if they are there. Where L2 fetches 64 bytes, its misses include the sectors
-  /// that came along, and can be more than the reads.
+  /// A hit rate from 0 to 1. It prefers the hit counter, since where L2 fetches 64 bytes the miss
+  /// counter includes sectors that nothing requested, and can exceed the reads.
   Value hit_rate(const char* all, const char* hits, const char* misses) const {
     const double whole = sum(all).value_or(0);
     if (whole == 0) return std::nullopt;
@@ -88,11 +89,12 @@ class Counters {
   std::vector<NcuLaunch> launches;
 };
 
-std::string whole(double count) {
+std::string rounded_count(double count) {
   return grouped(static_cast<std::uint64_t>(std::round(std::min(count, 1e19))));
 }
 
-/// What makes the two sides differ whatever the model is worth.
+/// Notes on differences in set-up, such as another GPU or other launches, that would make even a
+/// perfect model disagree with the counters.
 std::string caveats(const dvrprof::Report& report, const Counters& counters) {
   std::string text;
   const auto note = [&](const std::string& line) { text += "Note: " + line + ".\n"; };
@@ -101,28 +103,30 @@ std::string caveats(const dvrprof::Report& report, const Counters& counters) {
     note("the report covers only part of its frame");
   }
   if (counters.launches.size() != report.launches.size()) {
-    note("the report has " + std::to_string(report.launches.size()) +
-         " launches and the counters " + std::to_string(counters.launches.size()) +
-         "; choose with --kernel, or with ncu's --launch-count");
+    note(
+        fmt::format("the report has {} launches and the counters {}; choose with --kernel, or with "
+                    "ncu's --launch-count",
+                    report.launches.size(), counters.launches.size()));
   } else if (report.launches.size() > 1) {
     note("the model keeps L2 warm between launches, as ncu does only with --cache-control none");
   }
   if (const Value count = counters.mean(sms); count && *count != report.gpu.sms) {
-    note("the counters are from a GPU of " + whole(*count) + " SMs, and the model has " +
+    note("the counters are from a GPU of " + rounded_count(*count) + " SMs, and the model has " +
          std::to_string(report.gpu.sms) + "; set DVRPROF_GPU");
   }
   if (report.launches.size() == 1) {
     const dvrprof::LaunchReport& launch = report.launches[0];
     if (const Value count = counters.mean(registers);
         count && *count != launch.registers_per_thread) {
-      note("the kernel has " + whole(*count) + " registers, and the model " +
+      note("the kernel has " + rounded_count(*count) + " registers, and the model " +
            std::to_string(launch.registers_per_thread) + "; set Options::registers_per_thread");
     }
     const double modelled =
         0.0 + report.gpu.unified_bytes - report.gpu.l1_reserved_bytes - launch.l1_bytes;
     if (const Value bytes = counters.mean(carveout); bytes && std::abs(*bytes - modelled) > 512) {
-      note("the driver chose a carve-out of " + whole(*bytes / 1024) + " KiB, and the model " +
-           whole(std::max(modelled, 0.0) / 1024) + "; set shared_carveout_bytes in a GPU file");
+      note("the driver chose a carve-out of " + rounded_count(*bytes / 1024) +
+           " KiB, and the model " + rounded_count(std::max(modelled, 0.0) / 1024) +
+           "; set shared_carveout_bytes in a GPU file");
     }
   }
   if (report.gpu.l2_fetch_bytes > 32 && counters.sum(l2_misses) && !counters.sum(l2_hits)) {
@@ -134,7 +138,7 @@ std::string caveats(const dvrprof::Report& report, const Counters& counters) {
        {std::pair{local_sectors, "local memory"}, {texture_sectors, "textures"}}) {
     const double sectors = counters.sum(metric).value_or(0);
     if (sectors != 0)
-      note("the kernel also read " + whole(sectors) + " sectors of " + name +
+      note("the kernel also read " + rounded_count(sectors) + " sectors of " + name +
            ", whose misses count in the hardware's L2 rows");
   }
   return text.empty() ? text : '\n' + text;
@@ -142,11 +146,7 @@ std::string caveats(const dvrprof::Report& report, const Counters& counters) {
 
 }  // namespace
 
-std::string ncu_metrics() {
-  std::string list;
-  for (const char* metric : asked_for) list.append(list.empty() ? "" : ",").append(metric);
-  return list;
-}
+std::string ncu_metrics() { return fmt::format("{}", fmt::join(asked_for, ",")); }
 
 std::string compare_with_ncu(const CompareCommand& command) {
   const dvrprof::Report report = load_report(command.report);
@@ -157,7 +157,7 @@ std::string compare_with_ncu(const CompareCommand& command) {
   const auto add_count = [&](const char* name, Value hardware, std::uint64_t model) {
     const Value change =
         hardware.value_or(0) == 0 ? Value() : static_cast<double>(model) / *hardware - 1;
-    table.add_row({name, hardware ? whole(*hardware) : "-", grouped(model),
+    table.add_row({name, hardware ? rounded_count(*hardware) : "-", grouped(model),
                    io::signed_decimal(change, 100, "%")});
     any |= hardware.has_value();
   };

@@ -10,9 +10,9 @@ struct CompareCommand {
   std::string later{};  ///< A second report, in place of `ncu`.
 };
 
-/// Returns a table. Throws for bad input.
+/// Returns a table of the hardware's counters beside the report's counts. Throws for bad input.
 std::string compare_with_ncu(const CompareCommand& command);
-/// The argument of ncu --metrics.
+/// The metrics that compare_with_ncu() reads, as a list for `ncu --metrics`.
 std::string ncu_metrics();
 
 }  // namespace tools

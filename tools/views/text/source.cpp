@@ -1,5 +1,7 @@
 #include "tools/views/text/source.hpp"
 
+#include <fmt/ranges.h>
+
 #include <dvrprof/report/sources.hpp>
 #include <filesystem>
 #include <set>
@@ -37,7 +39,8 @@ std::string without_tabs(const std::string& line) {
   return text;
 }
 
-/// `digest` is empty if the report has none.
+/// Fills in the file's text, or a remark on why it cannot. `digest` is the checksum that the report
+/// holds for the file, or empty.
 void read_source(AnnotatedFile& file, const std::string& digest,
                  const dvrprof::detail::NamedLines& named,
                  const std::vector<std::string>& folders) {
@@ -52,33 +55,30 @@ void read_source(AnnotatedFile& file, const std::string& digest,
   for (const fs::path& path : find_sources(file.path, folders)) {
     io::InputFile input(path);
     const std::vector<std::string> text = lines_of_source(input.read(most_source_bytes));
-    const u32 misfit = digest.empty() ? first_misfit(text, named) : 0;
-    if (digest.empty() ? misfit == 0 : digest == digest_of_source(text)) {
+    const u32 changed_line = digest.empty() ? first_misfit(text, named) : 0;
+    if (digest.empty() ? changed_line == 0 : digest == digest_of_source(text)) {
       for (const std::string& line : text) file.text.push_back(without_tabs(line));
       file.remark =
           digest.empty() ? "the report has no digest of it, so only its lines were checked" : "";
       return;
     }
     if (!file.remark.empty()) continue;
-    file.remark = "the source has changed: " + path.string() + " is not the profiled text" +
-                  (misfit == 0 ? "" : ", as line " + std::to_string(misfit) + " shows") +
-                  ". It is left out; profile again, or give the old text's folder with -I";
+    file.remark =
+        "the source has changed: " + path.string() + " is not the profiled text" +
+        (changed_line == 0 ? "" : ", as line " + std::to_string(changed_line) + " shows") +
+        ". It is left out; profile again, or give the old text's folder with -I";
   }
   if (file.remark.empty()) file.remark = "not found; give its folder with -I";
 }
 
-std::string padded(const std::string& text, std::size_t width) {
-  return std::string(width - std::min(width, text.size()), ' ') + text;
-}
-
 std::string figures_of(const AnnotatedLine& line, double all_seconds) {
-  const auto share = [&](double seconds) {
+  const auto fraction = [&](double seconds) {
     return seconds > 0 && all_seconds > 0 ? io::percent(seconds / all_seconds) : "";
   };
   const auto known = [](std::optional<double> rate) { return rate ? io::percent(rate) : ""; };
-  return padded(share(line.seconds), 7) + padded(share(line.inlined_seconds), 9) +
-         padded(known(line.lane_share()), 8) + padded(known(line.loads.l1_hit_rate()), 8) +
-         padded(known(line.loads.l2_hit_rate()), 8);
+  return fmt::format("{:>7}{:>9}{:>8}{:>8}{:>8}", fraction(line.seconds),
+                     fraction(line.inlined_seconds), known(line.active_fraction()),
+                     known(line.loads.l1_hit_rate()), known(line.loads.l2_hit_rate()));
 }
 
 std::string print_file(const ReportData& report, const AnnotatedFile& file, bool whole) {
@@ -108,16 +108,15 @@ std::string print_file(const ReportData& report, const AnnotatedFile& file, bool
     const std::string text =
         number - 1 < file.text.size() ? file.text[number - 1] : found->second.code;
     out += (has_counts ? figures_of(found->second, all_seconds) : margin) +
-           padded(std::to_string(number), 7) + "  " + io::printable(text) + '\n';
+           fmt::format("{:>7}  {}\n", number, io::printable(text));
     if (has_counts && found->second.guessed)
       out += margin + "         ^ these figures rest on a guess; dvrprof run needs none\n";
     for (std::size_t i = 0; has_counts && i < found->second.uses.size(); ++i) {
       const LineUse& use = found->second.uses[i];
       if (use.callers.empty() || use.seconds < 0.001 * all_seconds) continue;
-      out += margin + "         ^ " + io::percent(use.seconds / all_seconds) + " inlined into";
-      for (const std::string& caller : use.callers)
-        out += (&caller == use.callers.data() ? " " : " < ") + io::printable(caller);
-      out += '\n';
+      out += fmt::format("{}         ^ {} inlined into {}\n", margin,
+                         io::percent(use.seconds / all_seconds),
+                         io::printable(fmt::format("{}", fmt::join(use.callers, " < "))));
     }
   }
   return out;

@@ -226,4 +226,11 @@ std::vector<std::string> find_regressions(const NamedReport& baseline, const Nam
   return Judge(baseline.report, current.report, thresholds).found;
 }
 
+std::string why_times_differ(const NamedReport& a, const NamedReport& b) {
+  std::string why = why_not_comparable(a, b);
+  if (!why.empty() || have_like_costs(a.report, b.report)) return why;
+  return a.report.cost && b.report.cost ? "The times come from unlike captures or models"
+                                        : "One of the reports has no modelled time";
+}
+
 }  // namespace tools

@@ -31,4 +31,7 @@ bool have_like_costs(const ReportData& a, const ReportData& b);
 /// they are different samples. Empty if there is no such reason.
 std::string why_not_comparable(const NamedReport& a, const NamedReport& b);
 
+/// Why the modelled times of two reports cannot be compared. Empty if they can.
+std::string why_times_differ(const NamedReport& a, const NamedReport& b);
+
 }  // namespace tools

@@ -9,7 +9,7 @@ namespace {
 
 using dvrprof::detail::Json;
 
-/// They keep some distance, so that they show different warps.
+/// The three most expensive pixels that are 32 columns or 8 rows apart, and so in different warps.
 std::vector<Pixel> most_expensive_pixels(const ReportData& report) {
   constexpr std::size_t count = 3;
   const dvrprof::PixelMap& map = report.cost ? report.pixels.cost : report.pixels.requests;
@@ -32,7 +32,7 @@ std::vector<Pixel> most_expensive_pixels(const ReportData& report) {
   return pixels;
 }
 
-/// The page draws only the first `most_steps`, but the totals are those of all.
+/// A timeline as JSON for the viewer. It holds the first `most_steps` steps, and the totals of all.
 Json describe_timeline(const Timeline& timeline, std::size_t most_steps) {
   std::map<std::string, std::size_t> numbers;
   Json texts = Json::array(), steps = Json::array();
@@ -77,7 +77,7 @@ Json describe_sources(const ViewCommand& command, const ReportData& report) {
       lines.push_back({{"line", number},
                        {"seconds", line.seconds},
                        {"inlined_seconds", line.inlined_seconds},
-                       {"lanes", known(line.lane_share())},
+                       {"lanes", known(line.active_fraction())},
                        {"l1", known(line.loads.l1_hit_rate())},
                        {"l2", known(line.loads.l2_hit_rate())},
                        {"code", line.code},
@@ -95,7 +95,8 @@ Json describe_sources(const ViewCommand& command, const ReportData& report) {
 
 Json describe_timelines(const ViewCommand& command, const ReportData& report) {
   // These bound the size of the page.
-  constexpr std::size_t most_in_stretch = 50000, most_in_pixel = 12 * most_in_stretch;
+  constexpr std::size_t max_steps_per_timeline = 50000,
+                        max_steps_per_pixel = 12 * max_steps_per_timeline;
   Json json = Json::array();
   if (command.trace.empty()) return json;
   StoredFrame frame;
@@ -124,7 +125,8 @@ Json describe_timelines(const ViewCommand& command, const ReportData& report) {
   std::map<std::pair<u32, u32>, std::size_t> drawn_steps;
   for (const Timeline& timeline : followed.timelines) {
     std::size_t& drawn = drawn_steps[{timeline.pixel.x, timeline.pixel.y}];
-    json.push_back(describe_timeline(timeline, std::min(most_in_stretch, most_in_pixel - drawn)));
+    json.push_back(
+        describe_timeline(timeline, std::min(max_steps_per_timeline, max_steps_per_pixel - drawn)));
     drawn += json.back()["steps"].size();
   }
   return json;

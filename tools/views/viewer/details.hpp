@@ -8,11 +8,12 @@
 
 namespace tools {
 
-/// The files of tools/views/viewer/types.d.ts. They hold text only if the command asks for that.
+/// The `files` of a report in types.d.ts: the counts of each source line. They hold the source text
+/// only with --sources.
 dvrprof::detail::Json describe_sources(const ViewCommand& command, const ReportData& report);
 
-/// Its timelines: those of the pixels that the command names, and of the most expensive few. Throws
-/// if the trace is not the report's.
+/// The `timelines` of a report in types.d.ts, for the pixels of --pixel and the three most
+/// expensive. Throws if --trace is not the report's trace.
 dvrprof::detail::Json describe_timelines(const ViewCommand& command, const ReportData& report);
 
 }  // namespace tools

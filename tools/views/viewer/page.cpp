@@ -1,4 +1,4 @@
-// The page's data; tools/views/viewer/types.d.ts describes it for the other side.
+// Writes the viewer's page: the reports as JSON, whose types are in types.d.ts, and their maps.
 #include "tools/views/viewer/page.hpp"
 
 #include <deque>
@@ -17,15 +17,16 @@
 
 namespace tools {
 
-/// The viewer up to its data, which the build makes from tools/views/viewer/.
+/// The HTML that precedes the data. The build makes it from the files in this folder.
 const char* viewer_page();
 
 namespace {
 
 using namespace dvrprof::detail;
 
-/// The step from each pixel to the next, doubled and plus 1 if it is downward, in groups of seven
-/// bits, lowest first; then gzip and base64. A browser counts exactly up to 2^53.
+/// Encodes a map for the page. The difference from each pixel to the next is doubled, plus 1 if it
+/// is negative, and written as a LEB128 varint; then come gzip and base64. Counts are clamped to
+/// 2^52, since JavaScript's numbers are exact only up to 2^53.
 std::string encode(const dvrprof::PixelMap& map) {
   std::string steps;
   u64 last = 0;
@@ -43,7 +44,7 @@ std::string encode(const dvrprof::PixelMap& map) {
   return io::to_base64(packed);
 }
 
-/// Numbers the maps of the page, each of which gets an element that is read only when it is needed.
+/// Collects and numbers the page's maps. Each gets an HTML element, which is decoded on first use.
 class MapList {
  public:
   std::size_t add(const dvrprof::PixelMap& map) {
@@ -61,7 +62,7 @@ class MapList {
     return numbers;
   }
 
-  /// Adds the sum over all allocations, which would take the page long to work out.
+  /// Adds each per-allocation map summed over all allocations, which would be slow in JavaScript.
   Json add_sums(const ReportData& report) {
     auto& sums = sums_.emplace_back();
     for_each_member(sums, [&](const std::string& key, dvrprof::PixelMap& sum) {
@@ -86,7 +87,8 @@ class MapList {
   void write(OutputFile& file) const {
     std::vector<std::string> texts(maps_.size());
     parallel_for(thread_count(0), maps_.size(), [&](u64 i) { texts[i] = encode(*maps_[i]); });
-    // In comments, since Chromium spends a second on as much text in elements, even hidden ones.
+    // The data goes into HTML comments: Chromium takes a second to load as much text in hidden
+    // elements.
     for (std::size_t i = 0; i < texts.size(); ++i)
       file.write("<i id=\"map-" + std::to_string(i) + "\" hidden><!--" + texts[i] + "--></i>\n");
   }
@@ -102,13 +104,12 @@ bool is_of_event(const MetricKind& kind) {
   return kind.of != MetricKind::frame && kind.of != MetricKind::allocation;
 }
 
-/// To the page, the maps and totals of a counter, branch or loop are more of the frame's, with keys
-/// like this.
+/// The key of a counter's, branch's or loop's map. The page lists such maps among the frame's own.
 std::string event_key(const MetricKind& kind, const std::string& name, const Term& term) {
   return std::to_string(kind.of) + term.key() + ':' + name;
 }
 
-/// `name` is empty for a metric that has no parts to choose from.
+/// A metric's id in the page, as --map would spell it. `name` is empty if the metric has no parts.
 std::string metric_id(const MetricKind& kind, const std::string& name) {
   return kind.id + (is_of_event(kind) && kind.of < MetricKind::code ? ':' + name : "");
 }
@@ -131,7 +132,8 @@ void describe_events(const ReportData& report, MapList& maps, Json& json) {
   }
 }
 
-/// A line's `name` is that of its map, and its `place` has all its callers.
+/// Gives each source line in `json` a short `name`, which its map has too, and a `place` that lists
+/// all its callers.
 void name_lines(const ReportData& report, const LineNames& names, Json& json) {
   const auto name_all = [&](const auto& lines, Json& rows) {
     for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -147,7 +149,7 @@ void name_lines(const ReportData& report, const LineNames& names, Json& json) {
     json["branches"][i]["name"] = names.line(report.branches[i].file, report.branches[i].line);
 }
 
-/// The key is as for MapChoice.
+/// Lists the sentence of left_out() for each map that has one, keyed by the map's --map name.
 void describe_left_out(const ReportData& report, Json& json) {
   const auto& listed = report.unmapped_counts;
   if (listed && listed->empty() && report.unmapped.empty() && report.guesses.empty() &&
@@ -205,7 +207,8 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   return json;
 }
 
-/// `name` is the name of a counter, branch or loop, if the metric is of one.
+/// A metric's definition as JSON for the page. `name` is that of its counter, branch or loop, if
+/// any.
 Json describe_metric(const MetricKind& kind, const char* time, const std::string& name = "") {
   const bool own = is_of_event(kind);
   const auto terms = [&](const std::vector<Term>& list) {
@@ -246,7 +249,7 @@ Json describe_colours(const ColourMap& colours) {
   return json;
 }
 
-/// With no "<" in it, no text can end its element.
+/// JSON text with each "<" escaped, so that no name in a report can close the <script> element.
 std::string script_safe(const Json& json) {
   std::string text;
   for (const char c : json_text(json)) {

@@ -11,14 +11,14 @@ namespace {
 using dvrprof::detail::Json;
 using Rewrite = std::function<std::string(const std::string&)>;
 
-/// Rewrites every text and every key.
+/// Applies `rewrite` to every string and every key in `json`.
 void rewrite_texts(Json& json, const Rewrite& rewrite) {
   if (json.is_string()) json = rewrite(json.get<std::string>());
   if (!json.is_structured()) return;
   for (Json& member : json) rewrite_texts(member, rewrite);
   if (json.is_array()) return;
   Json renamed = Json::object();
-  // Unlike operator[], this searches for no key.
+  // Appending directly avoids the linear search for the key that operator[] would make.
   auto& members = renamed.get_ref<Json::object_t&>();
   members.reserve(json.size());
   for (auto& [key, value] : json.get_ref<Json::object_t&>())
@@ -30,7 +30,8 @@ bool is_in_word(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || (c & 128) != 0 || c == '_' || c == '.';
 }
 
-/// Whether an absolute path begins there, and not a division, a closing tag or a web address.
+/// Whether the slash at text[at] begins an absolute path, and not a division, a closing tag or a
+/// URL.
 bool begins_path(const std::string& text, std::size_t at) {
   if (text[at] != '/' || at + 1 == text.size() || text[at + 1] == ' ') return false;
   if (at == 0) return true;
@@ -41,7 +42,8 @@ bool begins_path(const std::string& text, std::size_t at) {
                           std::string_view("/<~)]+-").find(before) == std::string_view::npos);
 }
 
-/// A folder's name may have spaces, so the path goes on to the last slash of its clause.
+/// The index just past the path that starts at `begin`. A folder's name may have spaces, so the
+/// path runs past the last slash before the next punctuation.
 std::size_t end_of_path(const std::string& text, std::size_t begin) {
   std::size_t clause = text.size();
   for (const char* stop : {"\"", ": ", "; ", ", ", " /", ":/", ",/", "=/", "\n"})
@@ -49,7 +51,8 @@ std::size_t end_of_path(const std::string& text, std::size_t begin) {
   return std::min(clause, text.find_first_of(" :", text.rfind('/', clause - 1)));
 }
 
-/// Replaces each absolute path by name_of(path). The `known` ones may have any characters.
+/// Replaces each absolute path in `text` by name_of(path). Paths in `known` are matched exactly, so
+/// they may hold any characters.
 std::string rewrite_paths(const std::string& text, const std::set<std::string>& known,
                           const Rewrite& name_of) {
   std::string out;
@@ -58,7 +61,7 @@ std::string rewrite_paths(const std::string& text, const std::set<std::string>& 
       out += text[at++];
       continue;
     }
-    // Of two paths of which one begins with the other, the longer is sorted later.
+    // Searching backwards finds the longest known path, since a path sorts after its prefixes.
     const auto match = std::find_if(known.rbegin(), known.rend(), [&](const std::string& path) {
       return text.compare(at, path.size(), path) == 0;
     });
@@ -69,8 +72,8 @@ std::string rewrite_paths(const std::string& text, const std::set<std::string>& 
   return out;
 }
 
-/// For an access, `dvrprof run` gives the opcode in place of an expression, and that may stay. A
-/// DVRPROF_BRANCH has its condition there too.
+/// Shortens each `file` in `json`, and blanks each `code`, which is source text. With `has_opcodes`
+/// (reports of `dvrprof run`) an access's `code` is a PTX opcode, and stays; a branch's does not.
 void hide_source(Json& json, const LineNames& names, bool has_opcodes) {
   if (!json.is_structured()) return;
   for (const auto& member : json.items()) {

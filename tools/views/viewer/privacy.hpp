@@ -9,8 +9,8 @@
 
 namespace tools {
 
-/// Takes the hooks' expressions out of the finished data of a page. Each path in any of its texts
-/// becomes the shortest end that tells it from the others.
+/// Removes the hooks' expressions from a page's finished data, and replaces each path in any string
+/// by its shortest suffix that no other path has.
 void make_private(dvrprof::detail::Json& page, const std::vector<NamedReport>& reports);
 
 }  // namespace tools

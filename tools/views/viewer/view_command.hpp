@@ -13,7 +13,7 @@ struct ViewCommand {
   std::string output;
   bool with_sources = false;
   std::vector<std::string> source_folders;
-  std::string trace;  ///< Of the first report, or empty.
+  std::string trace;  ///< The path of the first report's trace, or empty.
   std::vector<Pixel> pixels;
 };
 
