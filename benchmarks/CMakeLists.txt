@@ -35,7 +35,7 @@ endif()
 
 if(DVRPROF_SANITIZE)
   # These measure, and would take minutes. So validate gets a simulator of its own.
-  target_sources(validate PRIVATE ../tools/readers/stored_frame.cpp)
+  target_sources(validate PRIVATE ../tools/reports/analysis.cpp)
   foreach(target validate workloads_cpu scale speed)
     if(TARGET ${target})
       set_target_properties(${target} PROPERTIES UNSANITIZED ON)

@@ -35,6 +35,7 @@ dvrprof_add_run_part(run_instrument -O1 ${passes})
 dvrprof_add_run_part(run_recorder -O3 emulator/emulator_capture.cpp emulator/warp_recorder.cpp)
 dvrprof_add_run_part(run_report -O1 outcome.cpp picture.cpp pixels.cpp gpu/ring_capture.cpp
   tags.cpp pixel_layout.cpp)
+target_compile_definitions(run_report PRIVATE DVRPROF_EXTERN)
 dvrprof_add_run_part(run_watcher -O1 buffers.cpp debug_info.cpp endings.cpp images.cpp
   runtime/interpose.cpp names.cpp parameter_names.cpp profile.cpp program_memory.cpp)
 

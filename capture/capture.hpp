@@ -12,7 +12,7 @@
 #include "capture/images.hpp"
 #include "capture/pixel_layout.hpp"
 #include "dvrprof/decode/texture_layout.hpp"
-#include "dvrprof/simulate/counters.hpp"
+#include "dvrprof/session/captured_frame.hpp"
 
 namespace run {
 
@@ -70,6 +70,10 @@ class Capture {
  public:
   using Call = std::function<cudaError_t()>;
 
+  Capture(const dvrprof::Options& options, const char* backend) : frame(options) {
+    frame.backend = backend;
+    frame.ran_in_this_process = true;
+  }
   virtual ~Capture() = default;
 
   /// Starts to record. The device is idle.
@@ -91,11 +95,8 @@ class Capture {
   virtual Recording finish(const Code& code, std::deque<Launch>& launches) = 0;
   virtual void bind_pixels(const FirstPixel& first_pixel) = 0;
 
-  virtual const char* backend() const = 0;
-  virtual const char* simulator() const = 0;
-  virtual Counters simulate(const Replay& replay) = 0;
-  /// So that it can be saved.
-  virtual void move_to_host() {}
+  /// The capture records into this frame's trace. send_outcome() fills in the rest.
+  CapturedFrame frame;
 };
 
 std::unique_ptr<Capture> make_emulator_capture(Images& images, const dvrprof::Options& options);

@@ -2,11 +2,10 @@
 
 #include "capture/pixels.hpp"
 #include "capture/tags.hpp"
-#include "dvrprof/report/assemble.hpp"
 #include "dvrprof/report/json_writer.hpp"
-#include "dvrprof/session/save_trace.hpp"
-#include "dvrprof/session/settings.hpp"
-#include "dvrprof/session/source_digests.hpp"
+#include "dvrprof/report/limits.hpp"
+#include "dvrprof/session/analyse.hpp"
+#include "dvrprof/session/trace_writer.hpp"
 
 namespace run {
 namespace {
@@ -80,9 +79,9 @@ bool has_tool_failed(const Recording& recording) {
   });
 }
 
-void add_picture(const EndedFrame& frame, ReportData& report) try {
+void add_picture(const EndedFrame& frame, CapturedFrame& captured) try {
   if (frame.settings.image.empty()) return;
-  if (frame.picture) return set_image(*frame.picture, frame.settings.image_format, report);
+  if (frame.picture) return set_image(*frame.picture, frame.settings.image_format, captured);
   std::set<std::string> names;
   for (const Buffer* buffer : frame.buffers) {
     for (const auto& [name, address] : buffer->aliases) names.insert(name);
@@ -92,8 +91,8 @@ void add_picture(const EndedFrame& frame, ReportData& report) try {
   for (const std::string& name : names) list += (list.empty() ? "\"" : ", \"") + name + '"';
   throw std::runtime_error("no buffer has that name; there are " + (list.empty() ? "none" : list));
 } catch (const std::runtime_error& error) {
-  report.warnings.push_back("the image \"" + frame.settings.image +
-                            "\" is left out: " + error.what());
+  captured.trace.warnings.push_back("the image \"" + frame.settings.image +
+                                    "\" is left out: " + error.what());
 }
 
 void add_remarks(const Remarks& remarks, Trace& trace) {
@@ -120,27 +119,24 @@ void send_outcome(EndedFrame frame, const RunChannel& channel) {
   choose_branch_maps(divergent_in_frame(recording, pixels), trace.code);
   pixels.clip(trace.tiles);
   capture.bind_pixels(std::cref(pixels));
-  const std::vector<Tag> tags = make_tags(frame.buffers, frame.remarks);
+  CapturedFrame& captured = capture.frame;
+  captured.width = width;
+  captured.height = height;
+  captured.gpu = frame.gpu;
+  captured.tags = make_tags(frame.buffers, frame.remarks);
   add_remarks(frame.remarks, trace);
+  add_picture(frame, captured);
 
-  const Replay replay{trace, tags, frame.gpu, frame.options, width, height};
-  check_maps_fit(width, height, replay.allocations());
-  ReportData report =
-      assemble_report(replay, capture.simulate(replay), capture.backend(), capture.simulator());
-  report.sources = digest_sources(report);
-  add_picture(frame, report);
+  dvrprof::Report report = analyse(captured);
   RunOutcome& outcome = frame.outcome;
   outcome.is_cut_short |= report.recording.lost_records != 0 || has_tool_failed(recording);
   const std::string& path = outcome.is_cut_short || outcome.was_reset ? frame.settings.partial_trace
                                                                       : frame.settings.saved_trace;
-  if (!path.empty() && has_counts(report))
-    save_trace(path, replay, report, [&] { capture.move_to_host(); });
+  if (!path.empty() && has_counts(report)) save_trace(path, captured, report);
 
-  std::ofstream file(channel.path(RunChannel::report), std::ios::binary);
+  const File file(channel.path(RunChannel::report), O_WRONLY);
   JsonWriter::write(
-      report, [&](std::string_view bytes) { file << bytes; }, JsonWriter::Maps::compact);
-  if (!file.flush())
-    throw std::runtime_error(std::string("cannot hand the report over: ") + std::strerror(errno));
+      report, [&](std::string_view bytes) { file.write(bytes); }, JsonWriter::Maps::compact);
   outcome.trace_failure = report.trace_failure;
   channel.send(RunChannel::outcome, outcome);
 }

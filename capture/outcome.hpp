@@ -11,7 +11,6 @@ namespace run {
 /// All that is known of a frame when it ends.
 struct EndedFrame {
   const RunSettings& settings;
-  const dvrprof::Options& options;
   dvrprof::Gpu gpu;
   Capture& capture;
   Code code;

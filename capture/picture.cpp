@@ -36,14 +36,13 @@ struct Decoder {
 };
 
 const ImageFormat& choose_format(const Picture& picture, const std::string& name,
-                                 const ReportData& report) {
+                                 const CapturedFrame& frame) {
   constexpr u64 most_padding = 512;
-  const u64 all = u64{report.width} * report.height,
-            pixels = picture.pitch != 0 ? report.width : all;
+  const u64 all = u64{frame.width} * frame.height, pixels = picture.pitch != 0 ? frame.width : all;
   const u64 bytes = picture.pitch != 0 ? picture.row_bytes : picture.bytes.size();
-  const bool has_all_rows = picture.pitch * report.height <= picture.bytes.size();
+  const bool has_all_rows = picture.pitch * frame.height <= picture.bytes.size();
   const auto roughness = [&](const ImageFormat& format) {
-    return Decoder{picture, format, report.width, all}.roughness();
+    return Decoder{picture, format, frame.width, all}.roughness();
   };
   const ImageFormat* chosen = nullptr;
   for (const ImageFormat& format : image_formats) {
@@ -57,32 +56,32 @@ const ImageFormat& choose_format(const Picture& picture, const std::string& name
   }
   if (chosen != nullptr) return *chosen;
   throw std::runtime_error("its " + grouped(picture.bytes.size()) + " bytes are no frame of " +
-                           std::to_string(report.width) + 'x' + std::to_string(report.height) +
+                           std::to_string(frame.width) + 'x' + std::to_string(frame.height) +
                            " pixels; give --size, or a format as in --image NAME:rgba8");
 }
 
 }  // namespace
 
-void set_image(const Picture& picture, const std::string& format_name, ReportData& report) {
-  const ImageFormat& format = choose_format(picture, format_name, report);
-  const u64 pixels = u64{report.width} * report.height;
-  const Decoder channel{picture, format, report.width, pixels};
+void set_image(const Picture& picture, const std::string& format_name, CapturedFrame& frame) {
+  const ImageFormat& format = choose_format(picture, format_name, frame);
+  const u64 pixels = u64{frame.width} * frame.height;
+  const Decoder channel{picture, format, frame.width, pixels};
   // One channel of floats may be a depth or a density, of any range.
   float white = 1;
   for (u64 i = 0; format.channels == 1 && i < pixels; ++i)
     white = std::isfinite(channel(i, 0)) ? std::max(white, channel(i, 0)) : white;
-  report.image = dvrprof::PixelMap(pixels);
+  frame.image = dvrprof::PixelMap(pixels);
   for (u64 i = 0; i < pixels; ++i) {
     u64 colour = 0;
     for (u32 index = 0; index < 3; ++index) {
       const float value = channel(i, index) / white;
       colour = colour << 8 | (value > 0 ? std::lround(255 * std::min(value, 1.F)) : 0);
     }
-    report.image.set(i, colour);
+    frame.image.set(i, colour);
   }
   if (format_name.empty())
-    report.assumptions.push_back(std::string("the image is ") + format.name +
-                                 ", with its top row first");
+    frame.trace.assumptions.push_back(std::string("the image is ") + format.name +
+                                      ", with its top row first");
 }
 
 }  // namespace run

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "capture/buffers.hpp"
-#include "dvrprof/report/data.hpp"
+#include "dvrprof/session/captured_frame.hpp"
 
 namespace run {
 
@@ -15,7 +15,7 @@ struct Picture {
   bool holds_floats;
 };
 
-/// With no `format`, that is told from the size. Throws if the size fits none.
-void set_image(const Picture& picture, const std::string& format, ReportData& report);
+/// Sets the frame's image. With no `format`, it is inferred from the size. Throws if none fits.
+void set_image(const Picture& picture, const std::string& format, CapturedFrame& frame);
 
 }  // namespace run

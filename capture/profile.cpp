@@ -331,7 +331,6 @@ void Profile::finish(Ending how, const std::string& why_incomplete) {
     images_.note_closed_libraries(remarks_);
     with_device([&] {
       send_outcome({settings_,
-                    options_,
                     gpu_,
                     *capture_,
                     images_.code(),

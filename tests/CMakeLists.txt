@@ -129,6 +129,7 @@ dvrprof_add_script_test(viewer.firefox ${viewer_test} firefox CONFIGURATIONS ful
 dvrprof_add_script_test(exports python3 python/exports_test.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 dvrprof_add_script_test(gpu_check.bounds python3 builds/bounds_test.py)
 dvrprof_add_workshop_test(sources python/sources_test.py Hooks)
+dvrprof_add_workshop_test(replay python/replay_test.py Hooks Import)
 add_subdirectory(builds)
 
 if(NOT dvrprof_has_cuda)
@@ -154,6 +155,7 @@ set_tests_properties(hardware.two_devices PROPERTIES LABELS hardware)
 add_subdirectory(emulator)
 add_subdirectory(run)
 dvrprof_add_workshop_test(cuda.run_sources python/sources_test.py Run)
+dvrprof_add_workshop_test(cuda.run_replay python/replay_test.py Run)
 add_dependencies(host_tests dvrprof_run first ipsvi olbvh_raymarcher pbvr probe raycast stages texture_raycaster wavefront)
 
 # Kernels that are only compiled, to build/bin/<name>.ptx.

@@ -31,7 +31,7 @@ dvrprof_embed(viewer_page "${CMAKE_CURRENT_BINARY_DIR}/viewer.html")
 
 add_library(dvrprof_tools STATIC ../capture/pixel_layout.cpp
   readers/accel_sim.cpp readers/importer.cpp readers/ncu_csv.cpp readers/nvbit.cpp
-  readers/opcode.cpp readers/open_trace.cpp readers/simulate.cpp readers/stored_frame.cpp
+  readers/opcode.cpp readers/open_trace.cpp readers/saved_trace.cpp readers/simulate.cpp reports/analysis.cpp
   reports/left_out.cpp reports/line_names.cpp reports/merge.cpp reports/metrics.cpp
   reports/npz.cpp reports/report_file.cpp reports/report_set.cpp
   views/timeline.cpp views/trace_match.cpp
@@ -43,7 +43,9 @@ add_library(dvrprof_tools STATIC ../capture/pixel_layout.cpp
   views/viewer/details.cpp views/viewer/page.cpp views/viewer/privacy.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
 target_link_libraries(dvrprof_tools PUBLIC dvrprof_io)
-dvrprof_link(dvrprof_tools PRIVATE fmt stb utf8cpp)
+dvrprof_link(dvrprof_tools PRIVATE fmt stb utf8cpp zlib)
+target_compile_definitions(dvrprof_tools PUBLIC DVRPROF_EXTERN)
+set_source_files_properties(reports/analysis.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Nearly every file uses the JSON library, which takes longer to compile than the file.
 set_target_properties(dvrprof_tools PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

@@ -68,9 +68,9 @@ double plateau(const Json& curve, double bytes) {
 /// One thread loads from these offsets. Returns the counts of all but the first `warm_up`.
 dvrprof::Totals walk(const Json& curve, const std::vector<u32>& offsets, std::size_t warm_up,
                      u32 shared_bytes, const std::string& variant) {
-  tools::StoredFrame frame;
+  tools::CapturedFrame frame;
   frame.options.shared_bytes = shared_bytes;
-  frame.tags.set({"buffer", buffer_address, u64{1} << 32});
+  tools::set_tag(frame.tags, {"buffer", buffer_address, u64{1} << 32});
   frame.trace.sites.push_back({"timed", 1, ""});
   const auto warps = static_cast<u32>(divide_up(curve.at("launch").at("block").at(0), warp_size));
   StreamWriter out(frame.trace.host, WarpKey::make(0, 0, warps, 0));
@@ -132,7 +132,7 @@ dvrprof::Totals run(const Json& gpu, u64 blocks, u32 threads, const char* load_o
                        {"arrays", {{"buffer", 1 << 30}}},
                        {"load_operator", load_operator},
                        {"program", program}};
-  tools::StoredFrame frame;
+  tools::CapturedFrame frame;
   trace_program(kernel, frame);
   return replay(frame, gpu, variant).totals;
 }

@@ -5,6 +5,7 @@
 
 #include "benchmarks/validation/program.hpp"
 #include "benchmarks/validation/validation.hpp"
+#include "dvrprof/session/analyse.hpp"
 #include "io/input_file.hpp"
 
 namespace validation {
@@ -20,7 +21,7 @@ inline std::vector<Json> read_cases(const Settings& settings, const char* name) 
 }
 
 /// Replays on `gpu`, as changed by a variant.
-inline dvrprof::Report replay(tools::StoredFrame& frame, Json gpu, const std::string& variant) {
+inline dvrprof::Report replay(tools::CapturedFrame& frame, Json gpu, const std::string& variant) {
   Json changes = Json::parse(variant);
   const auto take = [&](const char* key, auto dvrprof::Options::* member) {
     frame.options.*member = changes.value(key, dvrprof::Options().*member);
@@ -32,7 +33,7 @@ inline dvrprof::Report replay(tools::StoredFrame& frame, Json gpu, const std::st
   frame.options.history_bytes = 0;  // no counter gives the causes of misses
   gpu.update(changes);
   frame.gpu = dvrprof::detail::gpu_from_json(gpu, "--variant");
-  dvrprof::Report report = frame.replay();
+  dvrprof::Report report = analyse(frame);
   if (!report.complete) throw std::runtime_error(report.warnings.back());
   return report;
 }

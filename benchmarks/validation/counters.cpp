@@ -54,7 +54,7 @@ struct Errors {
 
 /// Prints a case's row, and returns whether its requests and sectors are exact.
 bool validate(const Json& kernel, const Settings& settings, std::vector<Errors>& errors) {
-  tools::StoredFrame frame;
+  tools::CapturedFrame frame;
   trace_program(kernel, frame);
   Json gpu = kernel.at("gpu");
   for (const char* key : {"resident_blocks_per_sm", "shared_carveout_bytes"})

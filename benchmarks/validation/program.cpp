@@ -13,8 +13,8 @@ using namespace dvrprof::detail;
 
 class Interpreter {
  public:
-  Interpreter(const Json& kernel, tools::StoredFrame& frame)
-      : tags_(frame.tags.all()),
+  Interpreter(const Json& kernel, tools::CapturedFrame& frame)
+      : tags_(frame.tags),
         grid_(kernel.at("launch").at("grid")),
         block_(kernel.at("launch").at("block")),
         load_(kernel.value("load_operator", "ca") == "cg" ? Kind::uncached_load : Kind::load),
@@ -126,9 +126,10 @@ class Interpreter {
 
 }  // namespace
 
-void trace_program(const Json& kernel, tools::StoredFrame& frame) {
+void trace_program(const Json& kernel, tools::CapturedFrame& frame) {
   for (const auto& array : kernel.at("arrays").items()) {
-    frame.tags.set({array.key(), (frame.tags.all().size() + 1) * max_tag_bytes, array.value()});
+    tools::set_tag(frame.tags,
+                   {array.key(), (frame.tags.size() + 1) * max_tag_bytes, array.value()});
   }
   const std::array<u64, 3> grid = kernel.at("launch").at("grid");
   parallel_workers(thread_count(0), grid[0] * grid[1] * grid[2],

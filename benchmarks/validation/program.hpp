@@ -3,7 +3,8 @@
 
 #include <dvrprof/model/gpu_json.hpp>
 
-#include "tools/readers/stored_frame.hpp"
+#include "tools/readers/open_trace.hpp"
+#include "tools/readers/tag_list.hpp"
 
 namespace validation {
 
@@ -11,6 +12,6 @@ using dvrprof::detail::Json;
 
 /// `kernel` has the keys launch, arrays, program and load_operator; docs/validation.md describes
 /// them. This adds its launch and its tags to an empty frame.
-void trace_program(const Json& kernel, tools::StoredFrame& frame);
+void trace_program(const Json& kernel, tools::CapturedFrame& frame);
 
 }  // namespace validation

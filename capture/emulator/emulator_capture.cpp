@@ -3,7 +3,6 @@
 
 #include "capture/emulator/warp_recorder.hpp"
 #include "dvrprof/record/notices.hpp"
-#include "dvrprof/simulate/host/simulator.hpp"
 
 namespace run {
 namespace {
@@ -31,7 +30,7 @@ class LaunchRecorder : public emulator::LaunchObserver {
 class EmulatorCapture : public Capture, emulator::Observer {
  public:
   EmulatorCapture(Images& images, const dvrprof::Options& options)
-      : images_(images), frame_(options) {
+      : Capture(options, "emulator"), images_(images), frame_(frame.trace) {
     const auto attach = reinterpret_cast<decltype(&dvrprof_emulator_attach)>(
         dlsym(RTLD_DEFAULT, "dvrprof_emulator_attach"));
     if (attach == nullptr)
@@ -72,10 +71,6 @@ class EmulatorCapture : public Capture, emulator::Observer {
     for (const auto& stream : host.streams())
       bind_on_host(host, WarpKey{stream.first}, first_pixel);
   }
-
-  const char* backend() const override { return "emulator"; }
-  const char* simulator() const override { return "cpu"; }
-  Counters simulate(const Replay& replay) override { return simulate_on_host(replay); }
 
  private:
   std::map<std::string, u32> rewrite(const void* wrapper, ptx::DeviceCode& code) override {

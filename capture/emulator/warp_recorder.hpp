@@ -18,9 +18,9 @@ class WarpRecorder;
 
 /// What all warps of a frame share. `mutex` guards all but the trace's host part.
 struct EmulatedFrame {
-  explicit EmulatedFrame(const dvrprof::Options& options) : trace(options) {}
+  explicit EmulatedFrame(Trace& into) : trace(into) {}
 
-  Trace trace;
+  Trace& trace;
   std::mutex mutex;
   std::vector<u32> site_locations = {0};  ///< By site id.
   std::map<u32, u32> site_ids;            ///< By location.

@@ -4,6 +4,7 @@
 #include "capture/capture.hpp"
 #include "capture/gpu/ring_streams.hpp"
 #include "dvrprof/record/cuda/capture.hpp"
+#include "dvrprof/simulate/counters.hpp"
 
 namespace run {
 namespace {
@@ -22,8 +23,11 @@ void check_runtime() {
 
 class RingCapture : public Capture {
  public:
-  RingCapture(Images& images, dvrprof::Options options)
-      : images_(images), options_(std::move(options)) {}
+  RingCapture(Images& images, const dvrprof::Options& options)
+      : Capture(options, "instrumented"), images_(images) {
+    frame.simulate_on_gpu = gpu_simulator;
+    frame.move_to_host = [this] { recorder().move_to_host(); };
+  }
 
   void open() override {
     check_runtime();
@@ -33,7 +37,7 @@ class RingCapture : public Capture {
                                  nullptr);
     const auto blocks = static_cast<u32>(images_.code().blocks.size());
     settings_ = {assumed_frame, extent_.zeroed(1), divergent_.zeroed(blocks), blocks};
-    recorder_.emplace(options_, Sample::all(), instrument::largest_frame);
+    recorder_.emplace(frame.trace, frame.options, instrument::largest_frame);
   }
 
   void set_textures(const std::vector<TextureLayout>& slots) override {
@@ -116,11 +120,6 @@ class RingCapture : public Capture {
     }
   }
 
-  const char* backend() const override { return "instrumented"; }
-  const char* simulator() const override { return "cuda"; }
-  Counters simulate(const Replay& replay) override { return gpu_simulator(replay); }
-  void move_to_host() override { recorder().move_to_host(); }
-
  private:
   CudaCapture& recorder() { return recorder_.value(); }  // NOLINT(*-unchecked-optional-access)
 
@@ -149,7 +148,6 @@ class RingCapture : public Capture {
   static inline RingCapture* instance = nullptr;
 
   Images& images_;
-  dvrprof::Options options_;
   std::optional<CudaCapture> recorder_;
   Trace* trace_ = nullptr;
   Ring ring_{};

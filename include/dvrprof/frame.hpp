@@ -109,7 +109,7 @@ DVRPROF_DETAIL_CALL void untag(const std::string& name) { detail::Session::insta
 DVRPROF_DETAIL_CALL void begin_frame(long long width, long long height, const Options& options) {
   detail::Session::instance().begin_frame(width, height, options);
 }
-DVRPROF_DETAIL_CALL Report report() { return {detail::Session::instance().report()}; }
+DVRPROF_DETAIL_CALL Report report() { return detail::Session::instance().report(); }
 // NOLINTEND(misc-definitions-in-headers)
 
 #endif

@@ -10,18 +10,8 @@
 
 #if DVRPROF_DETAIL_DEFINES
 #include "dvrprof/report/json_writer.hpp"
-#include "dvrprof/report/sum.hpp"
 #include "dvrprof/report/summary.hpp"
-#include "dvrprof/trace/file_writer.hpp"
-#elif DVRPROF_DETAIL_HOLDS_PROFILER
-// What the host's pass includes, so that a program which relies on that compiles in both.
-#include <unistd.h>
-
-#include <charconv>
-#include <fstream>
-#include <future>
-#include <nlohmann/json.hpp>
-#include <set>
+#include "dvrprof/trace/file_format.hpp"
 #endif
 
 namespace dvrprof {
@@ -51,12 +41,7 @@ struct Report : detail::ReportData {
     if (pixels == nullptr || (channels != 1 && channels != 3 && channels != 4)) {
       throw Error("dvrprof: set_image needs pixels of 1, 3 or 4 channels");
     }
-    image = PixelMap(std::size_t{width} * height);
-    const auto* bytes = static_cast<const unsigned char*>(pixels);
-    const std::size_t step = channels == 1 ? 0 : 1;
-    for (std::size_t i = 0; i < image.size(); ++i, bytes += channels) {
-      image.set(i, unsigned{bytes[0]} << 16 | unsigned{bytes[step]} << 8 | bytes[2 * step]);
-    }
+    image = detail::pack_colours(pixels, std::size_t{width} * height, channels);
     if (!saved_trace.path.empty()) add_image_to_trace();
   }
 
@@ -93,14 +78,10 @@ struct Report : detail::ReportData {
 
 #if DVRPROF_DETAIL_DEFINES
 // NOLINTBEGIN(misc-definitions-in-headers): they are inline, or in one file only
-DVRPROF_DETAIL_CALL std::string Report::summary() const {
-  return detail::with_breakdowns_folded(*this,
-                                        [](const auto& all) { return detail::summarise(all); });
-}
+DVRPROF_DETAIL_CALL std::string Report::summary() const { return detail::summarise(*this); }
 
 DVRPROF_DETAIL_CALL std::vector<Finding> Report::findings() const {
-  return detail::with_breakdowns_folded(*this,
-                                        [](const auto& all) { return detail::find_all(all); });
+  return detail::find_all(*this);
 }
 
 DVRPROF_DETAIL_CALL void Report::write(const std::string& path, bool compact) const {
@@ -117,7 +98,7 @@ DVRPROF_DETAIL_CALL void Report::write_json(const std::string& path) const { wri
 DVRPROF_DETAIL_CALL void Report::write_compact(const std::string& path) const { write(path, true); }
 
 DVRPROF_DETAIL_CALL void Report::add_image_to_trace() const {
-  detail::append_image(saved_trace, image);
+  detail::append_chunk(saved_trace, "IMAG", detail::rgb_bytes(image));
 }
 // NOLINTEND(misc-definitions-in-headers)
 #endif

@@ -27,7 +27,9 @@ USES = {
     "include/dvrprof/simulate/cuda": ["include/dvrprof/simulate"],
     "include/dvrprof/simulate/host": ["include/dvrprof/simulate"],
     "include/dvrprof/report": ["include/dvrprof/simulate"],
-    "include/dvrprof/session": ["include/dvrprof/record/hook.hpp", "include/dvrprof/report",
+    "include/dvrprof/error.hpp": ["include/dvrprof/detail"],
+    "include/dvrprof/report.hpp": ["include/dvrprof/error.hpp", "include/dvrprof/report"],
+    "include/dvrprof/session": ["include/dvrprof/record/hook.hpp", "include/dvrprof/report.hpp",
                                 "include/dvrprof/simulate/host"],
     "include/dvrprof": ["include/dvrprof/record/operands.hpp", "include/dvrprof/session",
                         "include/dvrprof/simulate/cuda"],
@@ -94,6 +96,16 @@ class Layers(unittest.TestCase):
                 modules.setdefault(path.with_suffix(""), set()).update(
                     other.with_suffix("") for other in others if other.stem != path.stem)
         graphlib.TopologicalSorter(modules).prepare()  # raises an error that names a cycle
+
+    def test_only_the_readers_of_old_files_ask_where_a_frame_came_from(self):
+        """Any other code must use a field that states the fact, such as those of Coverage."""
+        asks = re.compile(r"""backend\s*[!=]==?\s*["']|["']\s*[!=]==?\s*[\w.]*backend|"""
+                          r"(backend|warnings?(\[\w+\])?)\.(r?find|includes|starts_?[wW]ith)\(")
+        viewer = [path.relative_to(ROOT) for path in (ROOT / "tools").rglob("*.js")]
+        self.assertEqual(
+            {str(path) for path in SOURCES + viewer if asks.search((ROOT / path).read_text())},
+            {"include/dvrprof/report/json_reader.hpp", "tools/readers/saved_trace.cpp",
+             "tools/views/viewer/privacy.cpp"})  # it blanks paths in text, and infers nothing
 
 
 Layers.maxDiff = None

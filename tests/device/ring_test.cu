@@ -93,10 +93,11 @@ TEST_SUITE("ring") {
     dvrprof::Options options;
     options.ring_bytes = 1;
     options.stall_seconds = 0.05;
-    dvrprof::detail::CudaCapture capture(options);
+    dvrprof::detail::Trace trace(options);
+    dvrprof::detail::CudaCapture capture(trace, options);
     capture.stop_draining();
     work.start();
-    const dvrprof::detail::Trace& trace = capture.finish();
+    capture.finish();
     work.check_result();
     CHECK(trace.lost_records == sectors + blocks * threads);  // and a pixel event for each thread
     CHECK(contains(trace.warnings.at(0), "DVRPROF_RING_BYTES"));
@@ -110,10 +111,11 @@ TEST_SUITE("ring") {
     options.ring_bytes = 1;
     options.stall_seconds = 0.5;
     options.watchdog_seconds = 0.01;
-    dvrprof::detail::CudaCapture capture(options);
+    dvrprof::detail::Trace trace(options);
+    dvrprof::detail::CudaCapture capture(trace, options);
     capture.stop_draining();
     work.start();
-    const dvrprof::detail::Trace& trace = capture.finish();
+    capture.finish();
     work.check_result();
     CHECK(trace.lost_records != 0);
     CHECK(contains(trace.warnings.at(0), has_watchdog != 0 ? "watchdog_seconds" : "stall_seconds"));

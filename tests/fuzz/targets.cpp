@@ -5,6 +5,7 @@
 #include "common/transfer_file.hpp"
 #include "datasets/formats/point_table.hpp"
 #include "datasets/formats/recognise.hpp"
+#include "dvrprof/session/analyse.hpp"
 #include "harness/files.hpp"
 #include "harness/trace_bytes.hpp"
 #include "host/sample_files.hpp"
@@ -140,11 +141,11 @@ bool accepts_trace(const std::string& bytes) {
   return accepts_file(bytes, [](const std::string& path) {
     dvrprof::Options options;
     options.threads = 1;
-    tools::StoredFrame frame(options);
+    tools::CapturedFrame frame(options);
     tools::open_trace(path, {}, frame);
     if (frame.width * frame.height > 1 << 14) return;  // sound, but slow
     frame.gpu = dvrprof::detail::make_gpu("small", "9.0", 2, 1 << 16);
-    const dvrprof::Totals loads = frame.replay().totals;
+    const dvrprof::Totals loads = analyse(frame).totals;
     insist(loads.l1_hits + loads.l2_hits <= loads.sectors, "no more hits than sectors");
   });
 }

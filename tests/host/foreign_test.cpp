@@ -1,6 +1,7 @@
 // Small files in the shape that other people's programs write them.
 // The expected values come from arithmetic, and for NRRD from VTK or ITK.
 #include "datasets/input.hpp"
+#include "dvrprof/session/analyse.hpp"
 #include "harness/shell.hpp"
 #include "tools/readers/ncu_csv.hpp"
 #include "tools/readers/open_trace.hpp"
@@ -12,10 +13,10 @@ namespace {
 std::string foreign(const std::string& name) { return TEST_FIXTURES "/foreign/" + name; }
 
 dvrprof::Report replay_foreign(const std::string& path) {
-  tools::StoredFrame frame;
+  tools::CapturedFrame frame;
   tools::open_trace(path, {}, frame);
   frame.gpu = dvrprof::detail::find_gpu("t4");
-  return frame.replay();
+  return analyse(frame);
 }
 
 dvrprof::Report replay_changed(const std::string& name, const std::string& from,

@@ -4,6 +4,7 @@
 #include <iomanip>
 #include <random>
 
+#include "dvrprof/session/analyse.hpp"
 #include "harness/shell.hpp"
 #include "tools/readers/open_trace.hpp"
 
@@ -39,10 +40,10 @@ std::string grouped_trace(const std::vector<std::string>& instructions) {
 const std::string dense_load = "0010 ffffffff 1 R4 LDG.E 1 R2 4 1 0x7f1200c00000 4";
 
 dvrprof::Report import_file(const std::string& path, const tools::ImportSettings& settings = {}) {
-  tools::StoredFrame frame;
+  tools::CapturedFrame frame;
   tools::open_trace(path, settings, frame);
   frame.gpu = dvrprof::detail::find_gpu("gtx1660super");
-  return frame.replay();
+  return analyse(frame);
 }
 
 dvrprof::Report import_text(const std::string& text, const tools::ImportSettings& settings = {}) {

@@ -2,15 +2,16 @@
 #include <dvrprof/read_report.hpp>
 #include <dvrprof/trace/stream_io.hpp>
 
+#include "dvrprof/session/analyse.hpp"
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
-#include "tools/readers/stored_frame.hpp"
+#include "tools/readers/open_trace.hpp"
 
 TEST_SUITE("large counts") {
   TEST_CASE("one pixel's lanes and bytes pass 2^32") {
     using namespace dvrprof::detail;
     constexpr u64 warps = 1024, bursts = 33000;
-    tools::StoredFrame frame;
+    tools::CapturedFrame frame;
     const Record bind{pack_pixel(0, 0), all_lanes, Record::describe(Kind::pixel, 0)};
     const Record load{4096, all_lanes,
                       Record::describe(Kind::load, 0, 32, 4) + Record::first_flag +
@@ -22,7 +23,7 @@ TEST_SUITE("large counts") {
       frame.trace.host.prepend(WarpKey::make(0, block, 1, 0), {page});
 
     const testing::ScratchFolder folder;
-    frame.replay().write_json(folder / "report.json");
+    analyse(frame).write_json(folder / "report.json");
     const dvrprof::Report report = dvrprof::read_report(folder / "report.json");
     constexpr u64 lanes = warps * bursts * 4 * 32;
     static_assert(lanes > 1ULL << 32);

@@ -1,6 +1,8 @@
 // The report as JSON and as text.
 #include <csignal>
+#include <dvrprof/detail/output_file.hpp>
 #include <dvrprof/read_report.hpp>
+#include <dvrprof/report/text.hpp>
 #include <regex>
 
 #include "harness/shell.hpp"

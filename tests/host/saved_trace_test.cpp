@@ -2,6 +2,7 @@
 #include <dvrprof/trace/file_format.hpp>
 #include <random>
 
+#include "dvrprof/session/analyse.hpp"
 #include "harness/shell.hpp"
 #include "harness/trace_bytes.hpp"
 #include "tools/readers/open_trace.hpp"
@@ -14,9 +15,9 @@ const std::string version_1_trace = TEST_FIXTURES "/trace-v1.dvrtrace";
 
 dvrprof::Report replay_bytes(const std::string& bytes) {
   const ScratchFolder folder;
-  tools::StoredFrame frame;
+  tools::CapturedFrame frame;
   tools::open_trace(folder.write("frame.dvrtrace", bytes), {}, frame);
-  return frame.replay();
+  return analyse(frame);
 }
 
 void check_replay(const std::string& marcher, const std::string& before) {

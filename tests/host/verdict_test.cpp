@@ -119,6 +119,13 @@ TEST_SUITE("verdict") {
     check([](Report& b) { b.gpu.l2_fetch_bytes *= 2; });
     expect_success("dvrprof merge a.json b.json -o sum.json");
     expect_refusal("dvrprof check sum.json --baseline sum.json", "a sum of unlike reports");
+    // The fact has a key of its own. In the reports of older releases, only a warning states it.
+    const std::string sum = read_file(folder / "sum.json");
+    folder.write("reworded.json", replaced(sum, "this is a sum", "here is a total"));
+    CHECK(dvrprof::read_report(folder / "reworded.json").is_unlike_sum);
+    folder.write("old.json", replaced(sum, R"("unlike_sum":true,)", ""));
+    CHECK(dvrprof::read_report(folder / "old.json").is_unlike_sum);
+    CHECK_FALSE(dvrprof::read_report(TEST_FIXTURES "/run-v1.json").is_unlike_sum);
 
     // PTX alone has no spills, which can be most of a frame's time.
     frame = dvrprof::read_report(TEST_FIXTURES "/run-v1.json");

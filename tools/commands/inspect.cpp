@@ -29,7 +29,8 @@ void add_inspect(CLI::App& app) {
   inspect.add_option("--gpu", gpu, "A preset or a JSON file [that of the capture]");
   add_import_options(inspect, import);
   inspect.callback([&] {
-    StoredFrame frame;
+    CapturedFrame frame(replay_options());
+    if (gpu.empty()) gpu = frame.options.gpu;
     open_trace(trace, import, frame);
     if (!gpu.empty()) frame.gpu = dvrprof::detail::find_gpu(gpu);
     std::fputs(print_timelines(follow_pixels(frame, pixels)).c_str(), stdout);

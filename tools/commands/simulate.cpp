@@ -78,7 +78,7 @@ void add_simulate(CLI::App& app) {
   add_optional(simulate, "--seed", command.seed, "Seed of the drift");
   add_import_options(simulate, command.import);
   simulate.callback([&] {
-    std::fputs(tools::simulate(command).c_str(), stdout);
+    tools::simulate(command);
     say_written(command.output);
   });
 }

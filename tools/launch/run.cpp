@@ -11,12 +11,12 @@
 #include "capture/pixel_layout.hpp"
 #include "capture/settings.hpp"
 #include "dvrprof/model/gpu_json.hpp"
+#include "dvrprof/session/analyse.hpp"
 #include "dvrprof/session/settings.hpp"
 #include "emulator/exit_status.hpp"
 #include "tools/launch/child.hpp"
 #include "tools/launch/emulate.hpp"
 #include "tools/readers/simulate.hpp"
-#include "tools/readers/stored_frame.hpp"
 #include "tools/reports/report_file.hpp"
 
 namespace tools {
@@ -162,13 +162,13 @@ std::string why_counts_are_missing(const RunChannel& channel, int status) {
 
 /// For a program that ended before the library could write anything.
 dvrprof::Report report_with_no_counts(const RunSettings& settings, const std::string& why) {
-  StoredFrame frame;
+  CapturedFrame frame;
   frame.backend = settings.instrumented ? "instrumented" : "emulator";
   frame.gpu = modelled_gpu(settings);
   frame.options.labels = settings.labels;
   frame.trace.interrupted = true;
   frame.trace.warnings = {why};
-  return frame.replay();
+  return analyse(frame);
 }
 
 /// Whether the report of a failed run is no worse than what `path` holds. It is worse than a

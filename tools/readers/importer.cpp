@@ -1,11 +1,14 @@
 #include "tools/readers/importer.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <dvrprof/decode/coalesce.hpp>
 #include <dvrprof/report/format.hpp>
-#include <sstream>
 
 #include "capture/kernel_name.hpp"
 #include "io/words.hpp"
+#include "tools/readers/tag_list.hpp"
 
 namespace tools {
 namespace {
@@ -30,9 +33,11 @@ Kind kind_of(const Opcode& opcode, bool local) {
 
 }  // namespace
 
-Importer::Importer(const ImportSettings& settings, StoredFrame& frame)
+Importer::Importer(const ImportSettings& settings, CapturedFrame& frame)
     : settings_(settings), frame_(frame) {
-  for (const NamedRange& tag : settings.tags) frame.tags.set({tag.name, tag.begin, tag.bytes});
+  for (const NamedRange& tag : settings.tags) set_tag(frame.tags, {tag.name, tag.begin, tag.bytes});
+  frame.backend = "import";
+  frame.coverage.sees_textures = false;
   frame.trace.sites[0].file = "other instructions";
 }
 
@@ -148,7 +153,7 @@ void Importer::flush() {
 }
 
 void Importer::add_upload(u64 begin, u64 bytes) {
-  const std::vector<Tag>& tags = frame_.tags.all();
+  const std::vector<Tag>& tags = frame_.tags;
   // Each tag costs six maps, and some programs upload thousands of pieces.
   constexpr std::size_t most_uploads = 64;
   const bool overlaps = std::any_of(tags.begin(), tags.end(), [&](const Tag& tag) {
@@ -160,9 +165,7 @@ void Importer::add_upload(u64 begin, u64 bytes) {
     warn("only the first 64 uploads were tagged; name others with --tag");
     return;
   }
-  std::ostringstream name;
-  name << "upload at 0x" << std::hex << begin;
-  frame_.tags.set({name.str(), begin, bytes});
+  set_tag(frame_.tags, {fmt::format("upload at {:#x}", begin), begin, bytes});
 }
 
 void Importer::bind_pixels(WarpKey key) {
@@ -183,8 +186,7 @@ void Importer::bind_pixels(WarpKey key) {
 
 void Importer::finish(const std::string& path) {
   if (launches_.empty()) {
-    std::string names;
-    for (const std::string& name : passed_over_) names += (names.empty() ? "" : ", ") + name;
+    const std::string names = fmt::to_string(fmt::join(passed_over_, ", "));
     throw std::runtime_error(path + (names.empty() ? ": the trace has no launch"
                                                    : ": no kernel's name holds \"" +
                                                          settings_.kernel + "\"; it has " + names));

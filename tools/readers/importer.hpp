@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <dvrprof/session/captured_frame.hpp>
 #include <map>
 #include <set>
 #include <string>
@@ -10,9 +11,12 @@
 #include "io/input_file.hpp"
 #include "tools/readers/import_settings.hpp"
 #include "tools/readers/opcode.hpp"
-#include "tools/readers/stored_frame.hpp"
 
 namespace tools {
+
+using dvrprof::detail::CapturedFrame;
+using dvrprof::detail::u32;
+using dvrprof::detail::u64;
 
 struct ForeignLaunch {
   std::string name;
@@ -33,7 +37,7 @@ class Importer {
  public:
   using WarpKey = dvrprof::detail::WarpKey;
 
-  Importer(const ImportSettings& settings, StoredFrame& frame);
+  Importer(const ImportSettings& settings, CapturedFrame& frame);
 
   /// Launches are replayed by ascending `number`. Returns whether the settings select this one.
   bool add_launch(u32 number, const ForeignLaunch& launch, const io::LineReader& lines);
@@ -70,7 +74,7 @@ class Importer {
   void bind_pixels(WarpKey key);
 
   const ImportSettings& settings_;
-  StoredFrame& frame_;
+  CapturedFrame& frame_;
   std::map<u32, Launch> launches_;
   u32 launches_seen_ = 0;
   std::set<std::string> passed_over_, warnings_;

@@ -1,10 +1,13 @@
 #include "tools/readers/open_trace.hpp"
 
+#include <dvrprof/session/settings.hpp>
 #include <dvrprof/trace/file_format.hpp>
 #include <filesystem>
 
+#include "io/progress.hpp"
 #include "io/words.hpp"
 #include "tools/readers/importer.hpp"
+#include "tools/readers/tag_list.hpp"
 
 namespace tools {
 namespace {
@@ -34,7 +37,13 @@ std::string entry_of(const fs::path& folder) {
 
 }  // namespace
 
-void open_trace(const std::string& path, const ImportSettings& settings, StoredFrame& frame) {
+dvrprof::Options replay_options() {
+  dvrprof::Options options = dvrprof::detail::settle_options({});
+  options.progress = io::ProgressBar();
+  return options;
+}
+
+bool open_trace(const std::string& path, const ImportSettings& settings, CapturedFrame& frame) {
   std::error_code unknown;
   io::InputFile file(fs::is_directory(path, unknown) ? entry_of(path) : path);
   refuse_zstd(file);
@@ -54,9 +63,10 @@ void open_trace(const std::string& path, const ImportSettings& settings, StoredF
                                ": this trace names its own pixels and has no kernel "
                                "names; leave out --pixels, --size, --tile and --kernel");
     }
-    frame.load(file);
-    for (const NamedRange& tag : settings.tags) frame.tags.set({tag.name, tag.begin, tag.bytes});
-    return;
+    read_saved_trace(file, frame);
+    for (const NamedRange& tag : settings.tags)
+      set_tag(frame.tags, {tag.name, tag.begin, tag.bytes});
+    return false;
   }
 
   start = io::utf8_text(start, file.path());
@@ -77,6 +87,7 @@ void open_trace(const std::string& path, const ImportSettings& settings, StoredF
                              "Accel-Sim, and has no MEMTRACE line of NVBit's"));
   }
   importer.finish(file.path());
+  return true;
 }
 
 }  // namespace tools

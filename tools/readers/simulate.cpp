@@ -1,8 +1,10 @@
 #include "tools/readers/simulate.hpp"
 
+#include <cstdio>
+#include <dvrprof/session/analyse.hpp>
 #include <dvrprof/session/settings.hpp>
+#include <dvrprof/session/trace_writer.hpp>
 
-#include "io/progress.hpp"
 #include "tools/readers/open_trace.hpp"
 #include "tools/reports/report_file.hpp"
 
@@ -11,7 +13,7 @@ namespace {
 
 using namespace dvrprof::detail;
 
-void override_model(const SimulateCommand& command, StoredFrame& frame) {
+void override_model(const SimulateCommand& command, CapturedFrame& frame) {
   const auto override_needs = [&](auto& needs) {
     needs.registers_per_thread = command.registers_per_thread.value_or(needs.registers_per_thread);
     needs.shared_bytes = command.shared_bytes.value_or(needs.shared_bytes);
@@ -57,28 +59,29 @@ std::map<std::string, std::string> parse_labels(const std::vector<std::string>& 
   return labels;
 }
 
-std::string simulate(const SimulateCommand& command) {
+void simulate(const SimulateCommand& command) {
   // What can be refused is refused before the wait.
   check_output(command.output, {command.trace});
   if (!command.saved_trace.empty())
     check_output(command.saved_trace, {command.trace, command.output});
   const std::map<std::string, std::string> labels = parse_labels(command.labels);
 
-  dvrprof::Options options = settle_options({});
+  dvrprof::Options options = replay_options();
   options.threads = command.threads;
-  options.progress = io::ProgressBar();
   const std::string gpu_name = command.gpu.empty() ? options.gpu : command.gpu;
   const dvrprof::Gpu gpu = gpu_name.empty() ? dvrprof::Gpu{} : find_gpu(gpu_name);
 
-  StoredFrame frame(options);
+  CapturedFrame frame(options);
   open_trace(command.trace, command.import, frame);
   if (!gpu_name.empty()) frame.gpu = gpu;
   override_model(command, frame);
   for (const auto& [key, value] : labels) frame.options.labels[key] = value;
-  const dvrprof::Report report = frame.replay();
+  const dvrprof::Report report = analyse(frame);
+  // The summary comes first, since writing the maps can take seconds.
+  std::fputs(report.summary().c_str(), stdout);
+  std::fflush(stdout);
   save_report(report, command.output);
-  if (!command.saved_trace.empty()) frame.save(command.saved_trace);
-  return report.summary();
+  if (!command.saved_trace.empty()) write_trace_file(command.saved_trace, frame, report.sources);
 }
 
 }  // namespace tools

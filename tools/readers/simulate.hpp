@@ -24,8 +24,8 @@ struct SimulateCommand {
   std::optional<std::uint64_t> seed;
 };
 
-/// Writes the report, and returns its summary. Throws for bad input.
-std::string simulate(const SimulateCommand& command);
+/// Prints the summary, and then writes the report. Throws for bad input.
+void simulate(const SimulateCommand& command);
 
 /// From KEY=VALUE.
 std::map<std::string, std::string> parse_labels(const std::vector<std::string>& texts);

@@ -153,7 +153,7 @@ std::string left_out(const Metric& metric) {
   if (metric.is_missing()) return "";
   const MapChoice& choice = metric.choice();
   const bool guessed = choice.kind->of == MetricKind::allocation && choice.part
-                           ? is_guessed(metric.report(), *choice.part)
+                           ? is_guessed(metric.report(), metric.report(), *choice.part)
                            : !metric.report().guesses.empty();
   std::string unmapped = describe_unmapped(metric);
   if (!guessed) return unmapped;

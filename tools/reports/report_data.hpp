@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <dvrprof/report.hpp>
+#include <dvrprof/report/json_writer.hpp>
+#include <dvrprof/report/summary.hpp>
 #include <string>
 #include <string_view>
 

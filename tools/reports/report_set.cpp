@@ -20,8 +20,6 @@ std::string sample_of(const ReportData& report) {
          (taken == period ? "" : fmt::format(" in {} of {} blocks", taken, period));
 }
 
-constexpr std::string_view unlike_sum_warning = "this is a sum of unlike reports: ";
-
 std::string label_of(const NamedReport& source, const std::string& key) {
   const auto found = source.report.labels.find(key);
   return found == source.report.labels.end() ? "" : found->second;
@@ -128,16 +126,12 @@ std::string describe_differences(const NamedReport& a, const NamedReport& b) {
 
 void warn_of_unlike_sum(NamedReport& sum, const NamedReport& more) {
   std::vector<std::string>& warnings = sum.report.warnings;
+  sum.report.is_unlike_sum |= more.report.is_unlike_sum;
   for (const std::string& difference : all_differences(sum, more)) {
-    const std::string warning = std::string(unlike_sum_warning) + difference;
+    sum.report.is_unlike_sum = true;
+    const std::string warning = unlike_sum_warning + difference;
     if (std::count(warnings.begin(), warnings.end(), warning) == 0) warnings.push_back(warning);
   }
-}
-
-bool is_unlike_sum(const ReportData& report) {
-  return std::any_of(report.warnings.begin(), report.warnings.end(), [](const std::string& text) {
-    return text.rfind(unlike_sum_warning, 0) == 0;
-  });
 }
 
 void require_fit(const NamedReport& a, const NamedReport& b, const char* action) {

@@ -35,8 +35,6 @@ std::string describe_differences(const NamedReport& a, const NamedReport& b);
 
 /// Gives `sum` a warning for each difference from the report that is being added to it.
 void warn_of_unlike_sum(NamedReport& sum, const NamedReport& more);
-/// Whether a report was merged from unlike reports, and so has a warning of warn_of_unlike_sum().
-bool is_unlike_sum(const ReportData& report);
 
 /// Throws an error that names both reports and lists the reasons. `action` is a verb.
 [[noreturn]] void refuse(const NamedReport& a, const NamedReport& b, const char* action,

@@ -4,6 +4,7 @@
 #include <dvrprof/model/scopes.hpp>
 #include <dvrprof/trace/stream_io.hpp>
 
+#include "dvrprof/session/analyse.hpp"
 #include "io/text.hpp"
 #include "tools/reports/left_out.hpp"
 #include "tools/reports/line_names.hpp"
@@ -213,7 +214,7 @@ Pixel parse_pixel(const std::string& text) {
   throw std::runtime_error("--pixel must be like 120,45, not " + text);
 }
 
-FollowedPixels follow_pixels(const StoredFrame& frame, const std::vector<Pixel>& pixels) {
+FollowedPixels follow_pixels(const CapturedFrame& frame, const std::vector<Pixel>& pixels) {
   for (const Pixel pixel : pixels) {
     if (pixel.x < frame.width && pixel.y < frame.height) continue;
     throw std::runtime_error("the pixel " + std::to_string(pixel.x) + ',' +
@@ -235,11 +236,11 @@ FollowedPixels follow_pixels(const StoredFrame& frame, const std::vector<Pixel>&
       }
     });
   }
-  FollowedPixels followed{frame.replay(&watched), {}};
+  FollowedPixels followed{analyse(frame, nullptr, &watched), {}};
   fold_breakdowns(followed.report);
   const LineNames names(followed.report);
 
-  const Replay replay{trace, frame.tags.all(), frame.gpu, frame.options, frame.width, frame.height};
+  const Replay replay{trace, frame.tags, frame.gpu, frame.options, frame.width, frame.height};
   std::vector<Timeline>& timelines = followed.timelines;
   for (const Pixel pixel : pixels) {
     for (const Stream& stream : streams) {

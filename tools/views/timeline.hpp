@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/readers/stored_frame.hpp"
+#include "tools/readers/open_trace.hpp"
 
 namespace tools {
 
@@ -62,7 +62,7 @@ struct FollowedPixels {
 };
 
 /// Replays the frame. Throws if a pixel lies outside it.
-FollowedPixels follow_pixels(const StoredFrame& frame, const std::vector<Pixel>& pixels);
+FollowedPixels follow_pixels(const CapturedFrame& frame, const std::vector<Pixel>& pixels);
 
 std::string print_timelines(const FollowedPixels& followed);
 

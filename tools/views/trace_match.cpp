@@ -49,7 +49,7 @@ bool have_same_counts(const std::vector<Part>& these, const std::vector<Part>& t
 
 }  // namespace
 
-void adopt_model(const ReportData& report, StoredFrame& frame) {
+void adopt_model(const ReportData& report, CapturedFrame& frame) {
   // Other programs that write reports may leave all of this out.
   if (report.gpu.sms == 0) return;
   frame.gpu = gpu_from_json(gpu_to_json(report.gpu), "the report's gpu");

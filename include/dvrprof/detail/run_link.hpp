@@ -7,8 +7,7 @@
 
 namespace dvrprof::detail {
 
-/// Programs and `dvrprof run` may be of different releases. So a change here needs a new name for
-/// the symbol, and the old one must go on working.
+/// The functions that `dvrprof run` exports. A change of this layout needs a new symbol name.
 struct RunLink {
   void (*tag)(const char* name, u64 begin, u64 bytes);
   void (*tag_texture)(const char* name, u64 handle);

@@ -230,42 +230,40 @@ inline void add_counted_events(const Replay& replay, Counters& counters, ReportD
   }
 }
 
-inline void add_warnings(const Trace& trace, ReportData& report) {
+inline void add_warnings(const Trace& trace, const Coverage& coverage, ReportData& report) {
   if (report.recording.lost_records != 0) {
     report.warnings.push_back(grouped(report.recording.lost_records) + " records were lost");
   }
-  if (trace.host.lost_records() != 0) report.warnings.push_back(trace.host.cause_of_loss());
   report.warnings.insert(report.warnings.end(), trace.warnings.begin(), trace.warnings.end());
+  if (trace.host.lost_records() != 0) report.warnings.push_back(trace.host.cause_of_loss());
   if (report.l1_misses.unknown != 0) {
     report.warnings.emplace_back(
         "the causes of L1 misses are unknown; raise Options::history_bytes");
   }
   if (report.pixels_outside_frame != 0) {
     report.warnings.push_back(
-        (report.code ? "a thread's pixel was" : "DVRPROF_PIXEL named a pixel") +
+        (coverage.needs_hooks ? "DVRPROF_PIXEL named a pixel" : "a thread's pixel was") +
         (" outside the frame " + grouped(report.pixels_outside_frame)) +
         " times; those threads count in the totals but in no map");
   }
   if (report.launches.empty() && trace.sample.has_region()) {
     report.warnings.emplace_back("no DVRPROF_PIXEL named a pixel of Options::region");
-  } else if (report.launches.empty() && report.backend == "import") {
-    report.warnings.emplace_back("the trace has no access to global or local memory");
   } else if (report.launches.empty() && report.complete) {
     report.warnings.emplace_back(
-        "no hook ran during the frame; launch between begin_frame and report, and build the "
-        "kernels without DVRPROF_DISABLE");
+        coverage.needs_hooks
+            ? "no hook ran during the frame; launch between begin_frame and report, and build the "
+              "kernels without DVRPROF_DISABLE"
+            : "the trace has no access to global or local memory");
   }
 }
 
-inline ReportData assemble_report(const Replay& replay, Counters counters, const char* backend,
-                                  const char* simulator) {
+inline ReportData assemble_report(const Replay& replay, Counters counters,
+                                  const Coverage& coverage) {
   const Trace& trace = replay.trace;
   const Options& options = replay.options;
   ReportData report;
   report.width = replay.width;
   report.height = replay.height;
-  report.backend = backend;
-  report.simulator = simulator;
   report.gpu = replay.gpu;
   report.replay = {options.drift, options.warp_drift, options.seed,
                    replay.warm_l2 != nullptr && !replay.warm_l2->empty()};
@@ -293,9 +291,9 @@ inline ReportData assemble_report(const Replay& replay, Counters counters, const
   add_counted_events(replay, counters, report);
   if (!trace.code.empty()) CodeReportMaker(replay, counters, pass_names(counters)).fill(report);
   add_unmapped(replay, counters, report);
-  add_cost(replay, counters, report);
+  add_cost(replay, coverage, counters, report);
   report.trace_digest = hexadecimal(counters.attribution.digest);
-  add_warnings(trace, report);
+  add_warnings(trace, coverage, report);
   report.assumptions = trace.assumptions;
   return report;
 }

@@ -95,10 +95,10 @@ inline FrameWork work_of(const Replay& replay, Counters& counters, const ReportD
   return work;
 }
 
-inline std::vector<Unit> unseen_units(const Trace& trace, const ReportData& report) {
-  if (!trace.code.empty()) return {};
-  std::vector<Unit> unseen = {Unit::issue, Unit::fp64, Unit::sfu, Unit::shared};
-  if (report.backend == "import") unseen.push_back(Unit::texture);
+inline std::vector<Unit> unseen_units(const Trace& trace, const Coverage& coverage) {
+  std::vector<Unit> unseen;
+  if (trace.code.empty()) unseen = {Unit::issue, Unit::fp64, Unit::sfu, Unit::shared};
+  if (!coverage.sees_textures) unseen.push_back(Unit::texture);
   return unseen;
 }
 
@@ -170,10 +170,11 @@ inline void add_cost_maps(const Replay& replay, Attribution& shares, ReportData&
 }
 
 /// It comes after all counts, and takes what `counters` has on time.
-inline void add_cost(const Replay& replay, Counters& counters, ReportData& report) {
+inline void add_cost(const Replay& replay, const Coverage& coverage, Counters& counters,
+                     ReportData& report) {
   const FrameWork work = work_of(replay, counters, report);
   CostReport& cost = report.cost.emplace();
-  const std::vector<Unit> unseen = unseen_units(replay.trace, report);
+  const std::vector<Unit> unseen = unseen_units(replay.trace, coverage);
   const auto seen = [&](const UnitTimes& times) {
     std::map<std::string, double> seconds;
     for (const UnitEntry& entry : units) {

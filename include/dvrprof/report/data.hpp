@@ -242,6 +242,8 @@ struct ReportData : Breakdown {
   std::map<std::string, std::string>
       sources;               ///< From a file's path to its digest: see sources.hpp.
   std::string trace_digest;  ///< Of the addresses that each pixel loaded.
+  /// It is a sum of reports that differ in their capture or their model. `warnings` says how.
+  bool is_unlike_sum = false;
 
   // These are not part of the JSON.
   SavedTrace saved_trace;
@@ -249,6 +251,25 @@ struct ReportData : Breakdown {
   /// The report has no counts because `dvrprof run` recorded the frame in place of the hooks.
   bool is_placeholder = false;
 };
+
+/// Makes a map of 0xRRGGBB from pixels of `channels` bytes each: 1 for grey, or 3 or 4, red first.
+inline PixelMap pack_colours(const void* pixels, std::size_t count, unsigned channels) {
+  PixelMap image(count);
+  const auto* bytes = static_cast<const unsigned char*>(pixels);
+  const std::size_t step = channels == 1 ? 0 : 1;
+  for (std::size_t i = 0; i < count; ++i, bytes += channels)
+    image.set(i, unsigned{bytes[0]} << 16 | unsigned{bytes[step]} << 8 | bytes[2 * step]);
+  return image;
+}
+
+/// The reverse: three bytes for each pixel, red first.
+inline std::string rgb_bytes(const PixelMap& image) {
+  std::string bytes;
+  for (const u64 colour : image) {
+    for (const u32 shift : {16, 8, 0}) bytes += static_cast<char>(colour >> shift);
+  }
+  return bytes;
+}
 
 /// Sets `instructions` and `shared` from `code`.
 inline void set_headlines(ReportData& report) {

@@ -92,10 +92,14 @@ inline std::vector<Finding> valid_findings(const CostReport& cost) {
   return findings;
 }
 
-/// All findings of a report whose breakdowns are folded.
+/// A report's findings, with those that need its image. Those of a report with no cost are made
+/// now.
 inline std::vector<Finding> find_all(const ReportData& report) {
   if (!supports_findings(report)) return {};
-  if (!report.cost) return find_fixes(guess_work(report), report);
+  if (!report.cost) {
+    return with_breakdowns_folded(
+        report, [](const ReportData& all) { return find_fixes(guess_work(all), all); });
+  }
   std::vector<Finding> findings = valid_findings(*report.cost);
   if (const auto empty = skip_empty_pixels(report); empty && report.guesses.empty())
     findings.push_back(located(*empty, report.width, report.height));

@@ -11,6 +11,9 @@ namespace dvrprof::detail {
 constexpr const char* report_format = "dvrprof-report";
 constexpr u32 report_version = 1;
 
+/// How each warning begins that `dvrprof merge` gives a sum of unlike reports.
+constexpr const char* unlike_sum_warning = "this is a sum of unlike reports: ";
+
 /// The largest frame: 8K fits twice over.
 constexpr u64 max_frame_pixels = 1ULL << 26;
 constexpr u64 max_frame_side = 1ULL << 20;
@@ -110,6 +113,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("width", part.width);
     visit("height", part.height);
     visit("complete", part.complete);
+    visit("unlike_sum", part.is_unlike_sum);
     visit("backend", part.backend);
     visit("simulator", part.simulator);
     visit("gpu", part.gpu);

@@ -13,9 +13,10 @@ inline bool is_guessed(const ReportData& report, const std::string& file, u32 li
                      [&](const SourceLocation& at) { return at.line == line && at.file == file; });
 }
 
-/// Whether a guessed line uses the allocation.
-inline bool is_guessed(const ReportData& report, const std::string& allocation) {
-  return std::any_of(report.sites.begin(), report.sites.end(), [&](const SiteReport& site) {
+/// Whether a guessed line among the sites of `side` uses the allocation.
+inline bool is_guessed(const ReportData& report, const Breakdown& side,
+                       const std::string& allocation) {
+  return std::any_of(side.sites.begin(), side.sites.end(), [&](const SiteReport& site) {
     return is_guessed(report, site.file, site.line) &&
            std::any_of(site.allocations.begin(), site.allocations.end(),
                        [&](const NamedTraffic& part) { return part.name == allocation; });
@@ -23,7 +24,8 @@ inline bool is_guessed(const ReportData& report, const std::string& allocation) 
 }
 
 inline bool is_guessed(const ReportData& report, const Finding& finding) {
-  return is_guessed(report, finding.file, finding.line) || is_guessed(report, finding.allocation);
+  return is_guessed(report, finding.file, finding.line) ||
+         is_guessed(report, report, finding.allocation);
 }
 
 /// What follows the name of a row.

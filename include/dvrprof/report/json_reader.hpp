@@ -47,6 +47,7 @@ class JsonReader {
     }
     check_data();
     get(json, "", report_);
+    upgrade(json);
     number_namesakes(report_);
     if (report_.textures) number_namesakes(*report_.textures);
     if (report_.local_memory) number_namesakes(*report_.local_memory);
@@ -80,6 +81,13 @@ class JsonReader {
     std::memcpy(&crc, &data_[data_.size() - sizeof crc], sizeof crc);
     data_.resize(data_.size() - sizeof crc);
     if (crc != crc32(data_)) fail("the data of the maps", "is truncated or damaged");
+  }
+
+  /// Fills in the facts for which older releases had no key, but only a warning.
+  void upgrade(const Tree& json) {
+    if (json.contains("unlike_sum")) return;
+    for (const std::string& warning : report_.warnings)
+      report_.is_unlike_sum |= warning.rfind(unlike_sum_warning, 0) == 0;
   }
 
   /// Two tags may have been saved with one name, if either was not UTF-8.

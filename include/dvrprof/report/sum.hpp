@@ -125,16 +125,13 @@ inline std::string texture_name(const Breakdown& frame, std::string name) {
   return name;
 }
 
-/// Makes texture fetches count as loads, and each texture an allocation.
-inline void fold_textures(ReportData& report) {
-  if (!report.textures) return;
-  Breakdown textures = std::move(*report.textures);
-  report.textures.reset();
-  const auto renamed = [&](const std::string& name) { return texture_name(report, name); };
-  for (Breakdown* const side : {static_cast<Breakdown*>(&report), &textures}) {
+/// Adds the texture fetches to the loads of `frame`, with each texture as an allocation.
+inline void fold_textures(Breakdown& frame, Breakdown textures) {
+  const auto renamed = [&](const std::string& name) { return texture_name(frame, name); };
+  for (Breakdown* const side : {&frame, &textures}) {
     for (AllocationReport& part : side->allocations) {
       for (const auto& [name, count] : std::exchange(part.evicted_by, {}))
-        part.evicted_by[has_allocation(report, name) ? name : renamed(name)] = count;
+        part.evicted_by[has_allocation(frame, name) ? name : renamed(name)] = count;
     }
   }
   const auto rename_all = [&](auto& parts) {
@@ -143,24 +140,46 @@ inline void fold_textures(ReportData& report) {
   rename_all(textures.allocations);
   for (SiteReport& site : textures.sites) rename_all(site.allocations);
   for (PassReport& pass : textures.passes) rename_all(pass.allocations);
-  add_breakdown(report, textures);
+  add_breakdown(frame, textures);
 }
 
 /// Makes textures and local memory count as global memory, for tables and pictures that show all.
 inline void fold_breakdowns(ReportData& report) {
-  // First, so that the names of evictors tell textures from all else.
+  // Local memory comes first, so that an evictor that is no allocation by then is a texture.
   if (report.local_memory) add_breakdown(report, *report.local_memory);
+  if (report.textures) fold_textures(report, std::move(*report.textures));
   report.local_memory.reset();
-  fold_textures(report);
+  report.textures.reset();
 }
 
-/// Returns use(report), with those folded into a copy if there are any.
+/// Returns use(report), or use(copy) for a folded copy if the report has anything to fold.
 template <class Use>
 auto with_breakdowns_folded(const ReportData& report, const Use& use) {
   if (!report.textures && !report.local_memory) return use(report);
   ReportData copy = report;
   fold_breakdowns(copy);
   return use(std::as_const(copy));
+}
+
+/// What fold_breakdowns() would give, but with no maps, which are nearly all of a report's memory.
+inline Breakdown folded_totals(const ReportData& report) {
+  const auto without_maps = [](const Breakdown& side) {
+    Breakdown copy{static_cast<const Traffic&>(side), {}, {}, side.sites, side.scopes, side.passes};
+    for (const AllocationReport& part : side.allocations) {
+      copy.allocations.push_back({static_cast<const Traffic&>(part),
+                                  part.name,
+                                  part.bytes,
+                                  {},
+                                  part.l1_hits_by_ways,
+                                  part.evicted_by,
+                                  part.estimate});
+    }
+    return copy;
+  };
+  Breakdown all = without_maps(report);
+  if (report.local_memory) add_breakdown(all, without_maps(*report.local_memory));
+  if (report.textures) fold_textures(all, without_maps(*report.textures));
+  return all;
 }
 
 }  // namespace dvrprof::detail

@@ -38,7 +38,8 @@ inline std::string describe_frame(const ReportData& report) {
   if (taken != period) {
     text += ", only " + std::to_string(taken) + " of every " + std::to_string(period) + " blocks";
   }
-  if (std::any_of(report.allocations.begin(), report.allocations.end(),
+  const Breakdown& side = report.textures ? *report.textures : report;
+  if (std::any_of(side.allocations.begin(), side.allocations.end(),
                   [](const AllocationReport& part) { return part.estimate; })) {
     text += "; the hit rates of textures are estimates";
   }
@@ -139,7 +140,7 @@ inline std::string describe_warnings(const ReportData& report) {
   return text;
 }
 
-/// See fold_breakdowns(), which must come first. `more_tables` goes before the findings.
+/// The text of Report::summary. `more_tables` goes before the findings.
 inline std::string summarise(const ReportData& report, const std::string& more_tables = "") {
   if (report.width == 0) return "Nothing was profiled.\n";
   // An incomplete report's warnings say what is missing, which a reader must know before any
@@ -147,21 +148,22 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   const std::string warnings = describe_warnings(report);
   if (!report.complete && !has_counts(report))
     return "INCOMPLETE: this report has no counts.\n" + warnings;
+  const Breakdown all = folded_totals(report);
   SummaryTable table;
   table.add_heading("Allocation");
-  for (const AllocationReport& part : report.allocations)
-    table.add(part.name + guess_mark(is_guessed(report, part.name)), part.totals, part.stores);
+  for (const AllocationReport& part : all.allocations)
+    table.add(part.name + guess_mark(is_guessed(report, all, part.name)), part.totals, part.stores);
   const std::string mark = guess_mark(report);
-  table.add("all" + mark, report.totals, report.stores);
+  table.add("all" + mark, all.totals, all.stores);
 
-  if (!report.passes.empty()) table.add_heading("Pass" + mark);
-  for (const PassReport& part : report.passes) table.add(part.name, part.totals, part.stores);
+  if (!all.passes.empty()) table.add_heading("Pass" + mark);
+  for (const PassReport& part : all.passes) table.add(part.name, part.totals, part.stores);
 
-  if (!report.scopes.empty()) table.add_heading("Scope" + mark);
-  for (const ScopeReport& part : report.scopes) table.add(part.name, part.totals, part.stores);
+  if (!all.scopes.empty()) table.add_heading("Scope" + mark);
+  for (const ScopeReport& part : all.scopes) table.add(part.name, part.totals, part.stores);
 
   constexpr std::size_t most_lines = 10;
-  std::vector<SiteReport> sites = report.sites;
+  std::vector<SiteReport> sites = all.sites;
   std::stable_sort(sites.begin(), sites.end(), [](const SiteReport& a, const SiteReport& b) {
     return a.totals.sectors > b.totals.sectors;
   });
@@ -178,7 +180,7 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   if (!report.labels.empty()) text += describe_labels(report) + '\n';
   text += describe_cost(report) + table.text();
   for (const auto& [name, other] :
-       {std::pair{"Atomics", report.atomics}, std::pair{"Local memory", report.local}}) {
+       {std::pair{"Atomics", all.atomics}, std::pair{"Local memory", all.local}}) {
     if (other.requests == 0) continue;
     text += std::string(name) + ": " + grouped(other.requests) + " requests, " +
             grouped(other.sectors) + " sectors\n";

@@ -1,4 +1,4 @@
-// One frame, from its options to its report.
+// Records one frame with hooks, from its options to its report.
 #pragma once
 
 #include <memory>
@@ -7,13 +7,9 @@
 #include <vector>
 
 #include "dvrprof/detail/run_link.hpp"
-#include "dvrprof/report/assemble.hpp"
+#include "dvrprof/session/analyse.hpp"
 #include "dvrprof/session/current_gpu.hpp"
-#include "dvrprof/session/save_trace.hpp"
-#include "dvrprof/session/settings.hpp"
-#include "dvrprof/session/source_digests.hpp"
-#include "dvrprof/session/warm_l2.hpp"
-#include "dvrprof/simulate/host/simulator.hpp"
+#include "dvrprof/session/trace_writer.hpp"
 
 #if DVRPROF_DETAIL_CUDA
 #include "dvrprof/record/cuda/capture.hpp"
@@ -24,54 +20,60 @@
 namespace dvrprof::detail {
 inline namespace DVRPROF_DETAIL_MODE {
 
-/// The CPU back end launches no kernel that `dvrprof run` could see.
+/// Null unless `dvrprof run` is recording. The CPU back end launches no kernel that it could see.
 inline const RunLink* observing_run() { return DVRPROF_DETAIL_CUDA ? run_link() : nullptr; }
 
-class Frame {
+/// The frame between begin_frame and report(), which the hooks record.
+class OpenFrame {
  public:
-  Frame(u32 width, u32 height, std::size_t tags, const Options& options)
-      : width_(width),
-        height_(height),
-        options_(
-            with_room_for_maps(with_writable_paths(settle_options(options)), width, height, tags)),
-        gpu_(choose_gpu(options_)),
-        on_gpu_(simulates_on_gpu(options_)) {
-    const Sample sample = choose_sample(options_, gpu_.sms, width, height);
+  OpenFrame(u32 width, u32 height, std::size_t tags, const Options& options)
+      : frame_(
+            with_room_for_maps(with_writable_paths(settle_options(options)), width, height, tags)) {
+    frame_.gpu = choose_gpu(frame_.options);
+    frame_.width = width;
+    frame_.height = height;
+    frame_.backend = Capture::backend;
+    frame_.coverage.needs_hooks = true;
+    frame_.ran_in_this_process = true;
+    const bool on_gpu = simulates_on_gpu(frame_.options);
+    const Sample sample = choose_sample(frame_.options, frame_.gpu.sms, width, height);
     if (const RunLink* run = observing_run()) {
       run->set_frame_size(width, height);
       return;
     }
-    capture_ = std::make_unique<Capture>(options_, sample, FrameSize{width, height});
-#if !DVRPROF_DETAIL_CUDA
-    capture_->set_residency([this](u32 warps, KernelNeeds needs) {
-      return gpu_.sms *
-             occupancy(gpu_, warps, needs.registers_per_thread, needs.shared_bytes).blocks_per_sm;
+    frame_.trace.sample = sample;
+    if (on_gpu) frame_.simulate_on_gpu = gpu_simulator;
+    capture_ = std::make_unique<Capture>(frame_.trace, frame_.options, FrameSize{width, height});
+#if DVRPROF_DETAIL_CUDA
+    frame_.move_to_host = [this] { capture_->move_to_host(); };
+#else
+    capture_->set_residency([&gpu = frame_.gpu](u32 warps, KernelNeeds needs) {
+      return gpu.sms *
+             occupancy(gpu, warps, needs.registers_per_thread, needs.shared_bytes).blocks_per_sm;
     });
 #endif
   }
-
-  void check_fits(std::size_t tags) const { check_maps_fit(width_, height_, tags); }
 
   void set_textures(const std::vector<TextureLayout>& slots) {
     if (capture_) capture_->set_textures(slots);
   }
 
-  ReportData finish(const std::vector<Tag>& tags, WarmL2& warm) {
-    if (!capture_) return report_of_nothing(tags);
-    Replay replay{capture_->finish(), tags, gpu_, options_, width_, height_};
-    const L2Contents lines = warm.take(replay);
-    if (options_.warm_l2) replay.warm_l2 = &lines;
-    if (!on_gpu_) capture_->move_to_host();
-    Counters counters = on_gpu_ ? gpu_simulator(replay) : simulate_on_host(replay);
-    warm.keep(replay, std::move(counters.l2));
-    ReportData report =
-        assemble_report(replay, std::move(counters), Capture::backend, on_gpu_ ? "cuda" : "cpu");
-    report.sources = digest_sources(report);
-    if (!options_.trace_path.empty()) {
-      save_trace(options_.trace_path, replay, report, [&] {
-        if (on_gpu_) capture_->move_to_host();
-      });
+  /// Ends the recording. `warnings` go into the trace, so that a replay repeats them.
+  Report finish(std::vector<Tag> tags, const std::vector<std::string>& warnings, WarmL2& warm_l2) {
+    Trace& trace = frame_.trace;
+    if (capture_) {
+      capture_->finish();
+    } else {
+      trace.note_missing_work(
+          "the hooks were off, since dvrprof run recorded this frame; its report has the counts, "
+          "and its --save-trace saves the trace");
     }
+    trace.warnings.insert(trace.warnings.end(), warnings.begin(), warnings.end());
+    frame_.tags = std::move(tags);
+    Report report = analyse(frame_, &warm_l2);
+    report.is_placeholder = !capture_;
+    const std::string& path = frame_.options.trace_path;
+    if (capture_ && !path.empty()) save_trace(path, frame_, report);
     return report;
   }
 
@@ -81,20 +83,6 @@ class Frame {
 #else
   using Capture = CpuCapture;
 #endif
-
-  /// The program may go on to use its report, so that has every tag.
-  ReportData report_of_nothing(const std::vector<Tag>& tags) const {
-    Trace trace(options_);
-    trace.sites.resize(1);
-    const Replay replay{trace, tags, gpu_, options_, width_, height_};
-    ReportData report = assemble_report(replay, simulate_on_host(replay), Capture::backend, "cpu");
-    report.complete = false;
-    report.is_placeholder = true;
-    report.warnings = {
-        "the hooks were off, since dvrprof run recorded this frame; its report has the counts, and "
-        "its --save-trace saves the trace"};
-    return report;
-  }
 
   /// Refuses a bad path before the frame, when that costs nothing.
   static Options with_writable_paths(Options options) {
@@ -123,10 +111,7 @@ class Frame {
     return options.simulator != Simulator::cpu && gpu_simulator != nullptr;
   }
 
-  u32 width_, height_;
-  Options options_;
-  Gpu gpu_;
-  bool on_gpu_;
+  CapturedFrame frame_;
   std::unique_ptr<Capture> capture_;  ///< Null under `dvrprof run`, which records in its place.
 };
 

@@ -74,8 +74,8 @@ class DVRPROF_DETAIL_SHARED Session {
     device_ = current_device();
     locate_tags("");
     frame_ = on_device(device_, [&] {
-      auto frame = std::make_unique<Frame>(static_cast<u32>(width), static_cast<u32>(height),
-                                           tags_.size(), options);
+      auto frame = std::make_unique<OpenFrame>(static_cast<u32>(width), static_cast<u32>(height),
+                                               tags_.size(), options);
       if (tags_.has_textures()) frame->set_textures(tags_.texture_table());
       return frame;
     });
@@ -87,7 +87,7 @@ class DVRPROF_DETAIL_SHARED Session {
     throw Error("dvrprof: the host ran out of memory before the frame could begin");
   }
 
-  ReportData report() try {
+  Report report() try {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (!frame_) {
       throw Error(
@@ -95,21 +95,18 @@ class DVRPROF_DETAIL_SHARED Session {
           "height) before the launches, once for each report");
     }
     // From here on the frame ends whatever happens, so that the next one can begin.
-    std::unique_ptr<Frame> open = std::move(frame_);
+    std::unique_ptr<OpenFrame> open = std::move(frame_);
     const auto end = [](LiveTags* tags) { tags->end_frame(); };
     const std::unique_ptr<LiveTags, decltype(end)> ending(&tags_, end);
     const bool lacked_registers = has_failed_for_registers();
     return on_device(device_, [&] {
-      const std::unique_ptr<Frame> frame = std::move(open);
-      frame->check_fits(tags_.size());
-      const LiveTags::OfFrame named = tags_.of_frame();
-      ReportData report = frame->finish(named.tags, warm_l2_);
-      report.warnings.insert(report.warnings.end(), named.warnings.begin(), named.warnings.end());
+      const std::unique_ptr<OpenFrame> frame = std::move(open);
+      LiveTags::OfFrame named = tags_.of_frame();
       if (lacked_registers) {
-        report.warnings.push_back(std::string("a launch failed for too many registers. ") +
-                                  register_advice);
+        named.warnings.push_back(std::string("a launch failed for too many registers. ") +
+                                 register_advice);
       }
-      return report;
+      return frame->finish(std::move(named.tags), named.warnings, warm_l2_);
     });
   } catch (const std::bad_alloc&) {
     throw Error(
@@ -132,7 +129,7 @@ class DVRPROF_DETAIL_SHARED Session {
   LiveTags tags_;
   WarmL2 warm_l2_;
   int device_ = 0;
-  std::unique_ptr<Frame> frame_;
+  std::unique_ptr<OpenFrame> frame_;
 };
 
 }  // namespace DVRPROF_DETAIL_MODE

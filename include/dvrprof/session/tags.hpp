@@ -1,8 +1,8 @@
+// The checks that every tag must pass.
 #pragma once
 
 #include <algorithm>
 #include <string>
-#include <vector>
 
 #include "dvrprof/detail/error.hpp"
 #include "dvrprof/model/address_map.hpp"
@@ -14,7 +14,7 @@ inline Error tag_error(const std::string& name, const std::string& why) {
   return Error("dvrprof: cannot tag \"" + printable(name) + "\": " + why);
 }
 
-/// In bytes.
+/// The bytes that two tags have in common.
 inline u64 overlap(const Tag& a, const Tag& b) {
   const u64 begin = std::max(a.begin, b.begin);
   const u64 end = std::min(a.begin + a.bytes, b.begin + b.bytes);
@@ -44,38 +44,5 @@ inline void check_room(const Tag& tag, std::size_t tags) {
   if (tags >= max_tags)
     throw tag_error(tag.name, "there are " + std::to_string(max_tags) + " tags already");
 }
-
-/// The tags of a finished trace: named ranges that do not overlap.
-class TagTable {
- public:
-  /// Adds a tag, or moves the first of that name. If it throws, nothing has changed.
-  void set(const Tag& tag) {
-    const auto same = std::find_if(tags_.begin(), tags_.end(),
-                                   [&](const Tag& other) { return other.name == tag.name; });
-    if (same == tags_.end()) {
-      check_room(tag, tags_.size());
-      add(tag);
-      return;
-    }
-    check_tag(tag);
-    for (const Tag& other : tags_) {
-      if (&other != &*same) check_apart(tag, other);
-    }
-    *same = tag;
-  }
-
-  /// Adds a range, also to a name that has one. A frame may have as many such as it has tags.
-  void add(const Tag& tag) {
-    check_tag(tag);
-    check_room(tag, tags_.size() / 2);
-    for (const Tag& other : tags_) check_apart(tag, other);
-    tags_.push_back(tag);
-  }
-
-  const std::vector<Tag>& all() const { return tags_; }
-
- private:
-  std::vector<Tag> tags_;
-};
 
 }  // namespace dvrprof::detail

@@ -16,9 +16,14 @@
 
 namespace dvrprof::detail {
 
+/// Which work a capture is able to see. Instructions are seen if Trace::code is not empty.
+struct Coverage {
+  bool sees_textures = true;  ///< False if texture fetches are missing from the trace.
+  bool needs_hooks = false;   ///< True if only the accesses that a hook wraps are in the trace.
+};
+
 struct Trace {
-  explicit Trace(const Options& options, const Sample& taken = Sample::all())
-      : host(options), sample(taken) {}
+  explicit Trace(const Options& options) : host(options) {}
 
   /// Makes the report incomplete. `warning` says what is missing, and what to do about it.
   void note_missing_work(std::string warning) {
@@ -29,7 +34,7 @@ struct Trace {
   /// A warp's stream is its part on the device, if it has one, followed by its part on the host.
   ChunkPool device{};
   HostTrace host;
-  Sample sample;
+  Sample sample = Sample::all();
   std::vector<SourceSite> sites;       ///< Indexed by id.
   std::map<u32, LaunchInfo> launches;  ///< The key is WarpKey::launch().
   std::map<u32, Tile> tiles;           ///< The key is the id.

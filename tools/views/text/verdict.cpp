@@ -71,10 +71,10 @@ bool assumes_other_registers(const ReportData& a, const ReportData& b) {
 void require_judgeable(const NamedReport& baseline, const NamedReport& current) {
   for (const NamedReport* source : {&baseline, &current}) {
     const ReportData& report = source->report;
-    const char* const flaw = !has_counts(report)     ? " has no counts"
-                             : !report.complete      ? " is incomplete"
-                             : is_unlike_sum(report) ? " is a sum of unlike reports"
-                                                     : nullptr;
+    const char* const flaw = !has_counts(report)    ? " has no counts"
+                             : !report.complete     ? " is incomplete"
+                             : report.is_unlike_sum ? " is a sum of unlike reports"
+                                                    : nullptr;
     if (flaw == nullptr) continue;
     std::string message = source->name + flaw + ", so it cannot be checked; profile it again";
     for (const std::string& warning : report.warnings) message += ". Its warning: " + warning;

@@ -99,12 +99,12 @@ Json describe_timelines(const ViewCommand& command, const ReportData& report) {
                         max_steps_per_pixel = 12 * max_steps_per_timeline;
   Json json = Json::array();
   if (command.trace.empty()) return json;
-  StoredFrame frame;
-  open_trace(command.trace, {}, frame);
+  CapturedFrame frame(replay_options());
+  const bool is_import = open_trace(command.trace, {}, frame);
   const auto refuse = [&](const std::string& why) {
     return std::runtime_error(
         command.trace + " is not the trace of " + command.reports[0] + ": " + why +
-        (frame.backend == "import"
+        (is_import
              ? ". If the import had options, give the trace that its --save-trace writes"
              : ". Give the trace that was saved with the report, or make a report from this one "
                "with dvrprof simulate"));

@@ -188,7 +188,7 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   json["image"] = report.image.empty() ? Json() : Json(maps.add(report.image));
   for (std::size_t i = 0; i < report.allocations.size(); ++i) {
     json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
-    json["allocations"][i]["guessed"] = is_guessed(report, report.allocations[i].name);
+    json["allocations"][i]["guessed"] = is_guessed(report, report, report.allocations[i].name);
     json["allocations"][i]["unread_is_unknown"] =
         why_unread_is_unknown(report, report.allocations[i]);
   }

@@ -26,9 +26,8 @@ class CudaCapture {
  public:
   static constexpr const char* backend = "cuda";
 
-  explicit CudaCapture(const Options& options, const Sample& sample = Sample::all(),
-                       FrameSize frame = {})
-      : device_(current_device()), needs_(needs_of(options)), trace_(options, sample) {
+  CudaCapture(Trace& trace, const Options& options, FrameSize frame = {})
+      : device_(current_device()), needs_(needs_of(options)), trace_(trace) {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU before the frame");
     // Loading the marker may wait for the device, which no launch in the frame should.
     check_cuda(HookedUnit::mark(PassSlot::probe, 0, nullptr), "load the hooks");
@@ -292,6 +291,7 @@ class CudaCapture {
     const std::vector<char> text =
         download(ring_.text, std::min<u64>(counted_.text_bytes, site_text_bytes));
     std::set<SourceLocation> temporaries;
+    trace_.sites.clear();
     for (const SiteSlot& slot : download(ring_.sites, max_sites + 1)) {
       SourceSite& site = trace_.sites.emplace_back();
       site.kind = slot.kind == temporary_site ? Kind::load : slot.kind;
@@ -328,7 +328,7 @@ class CudaCapture {
   KernelNeeds needs_;
   bool armed_ = true;
   Ring ring_{};
-  Trace trace_;
+  Trace& trace_;
   FrameTextures textures_;
   LaunchNumbers order_;
   DeviceArray<Record> records_;

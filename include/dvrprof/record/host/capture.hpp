@@ -112,8 +112,8 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
  public:
   static constexpr const char* backend = "cpu";
 
-  CpuCapture(const Options& options, const Sample& sample, FrameSize size)
-      : options_(options), trace_(options, sample), frame_{trace_, size} {
+  CpuCapture(Trace& trace, const Options& options, FrameSize size)
+      : options_(options), trace_(trace), frame_{trace_, size} {
     set_open(this);
   }
   CpuCapture(const CpuCapture&) = delete;
@@ -144,6 +144,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   const Trace& finish() {
     set_open(nullptr);
     CpuSiteTable& table = CpuSiteTable::instance();
+    trace_.sites.clear();
     for (u32 id = 0; id < table.size(); ++id) {
       trace_.sites.push_back({table[id].file, table[id].line, table[id].text, table[id].kind});
     }
@@ -157,9 +158,6 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
     add_notices(trace_, frame_.notices);
     return trace_;
   }
-
-  /// The trace is there already.
-  void move_to_host() {}
 
   /// Runs a kernel to its end, and records it if a frame is open.
   static void run(const CpuLaunch& launch) {
@@ -263,7 +261,7 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   static inline CpuCapture* open_ = nullptr;
 
   const Options& options_;
-  Trace trace_;
+  Trace& trace_;
   CpuFrame frame_;
   std::function<u32(u32, KernelNeeds)> residency_;
   std::atomic<u64> launches_{0};

@@ -1,18 +1,23 @@
-// Reads a trace file. The simulators trust their input, so everything that they rely on is checked
-// here, whatever the checksums say.
-#pragma once
+// Reads dvrprof's own trace files, of any release. The simulators trust their input, so everything
+// that they rely on is checked here, whatever the checksums say.
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <functional>
+#include <dvrprof/report.hpp>
+#include <dvrprof/report/sources.hpp>
+#include <dvrprof/session/settings.hpp>
+#include <dvrprof/trace/file_format.hpp>
 #include <stdexcept>
-#include <string>
-#include <vector>
 
-#include "dvrprof/detail/crc32.hpp"
-#include "dvrprof/trace/file_format.hpp"
+#include "tools/readers/open_trace.hpp"
+#include "tools/readers/tag_list.hpp"
 
-namespace dvrprof::detail {
+namespace tools {
+namespace {
+
+using namespace dvrprof::detail;
+using dvrprof::Options;
 
 constexpr u32 max_head_bytes = 64 << 20;
 constexpr u32 max_page_bytes = 1 << 20;
@@ -24,29 +29,105 @@ T number_in(std::string_view bytes) {
   return number;
 }
 
-inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& options) {
-  TraceFileHead head;
-  const auto json = Json::parse(text, [](int depth, auto, auto&) {
+u32 as_u32(const Json& json) {
+  if (!json.is_number_unsigned() || json.get<u64>() > 0xffffffffU) {
+    throw std::runtime_error("a count is out of range");
+  }
+  return json.get<u32>();
+}
+
+SourceSite parse_site(const Json& json) {
+  const u32 number = json.size() > 3 ? as_u32(json.at(3)) : 0;
+  const u32 kind = number % traits_unit;
+  const SiteTraits traits = SiteTraits::of(number / traits_unit);
+  if (kind > static_cast<u32>(Kind::iteration) || traits.bits() != number / traits_unit ||
+      traits.waits > SiteTraits::joins_batch)
+    throw std::runtime_error("a site's kind is impossible");
+  SourceSite site{json.at(0), as_u32(json.at(1)), json.at(2), static_cast<Kind>(kind), {}, traits};
+  for (std::size_t i = 4; i < json.size(); ++i)
+    site.callers.push_back({json.at(i).at(0), as_u32(json.at(i).at(1))});
+  return site;
+}
+
+Code parse_code(const Json& json) {
+  Code code;
+  const auto at_most = [](const Json& number, u64 most) {
+    if (as_u32(number) > most) throw std::runtime_error("a block of code is impossible");
+    return as_u32(number);
+  };
+  json.at("has_machine").get_to(code.has_machine);
+  for (const Json& site : json.at("locations")) code.locations.push_back(parse_site(site));
+  if (code.locations.empty()) throw std::runtime_error("the code has no locations");
+  const std::size_t last_location = code.locations.size() - 1;
+  for (const Json& row : json.at("blocks")) {
+    CodeBlock& block = code.blocks.emplace_back();
+    BlockFacts& facts = block.facts;
+    facts.role = static_cast<BlockFacts::Role>(at_most(row.at(0), BlockFacts::shared_atomic));
+    block.location = at_most(row.at(1), last_location);
+    if (as_u32(row.at(2)) != BlockFacts::no_map)
+      facts.branch_map = static_cast<u8>(at_most(row.at(2), BlockFacts::max_branch_maps - 1));
+    block.hooked_requests = as_u32(row.at(3));
+    block.fetches = as_u32(row.at(4));
+    row.at(5).get_to(block.unseen);
+    for (const Json& line : row.at(6)) {
+      const u32 instructions =
+          at_most(line.at(1), BlockFacts::max_instructions - facts.instructions);
+      block.lines.push_back({at_most(line.at(0), last_location), instructions, as_u32(line.at(2))});
+      facts.instructions = static_cast<u8>(facts.instructions + instructions);
+      std::size_t column = 3;
+      InstructionCost::for_each_member([&](auto member) {
+        block.lines.back().cost.*member = at_most(line.at(column++), 0xffff);
+      });
+    }
+    block.width = at_most(row.at(7), 32);
+  }
+  return code;
+}
+
+/// Fills in the keys that older releases did not write. They had only the capture's name for them.
+void upgrade_head(Json& head) {
+  const std::string backend = head.at("backend");
+  head.emplace("sees_textures", backend != "import");
+  head.emplace("needs_hooks", backend == "cuda" || backend == "cpu");
+  head.emplace("overflow_records", 0U);
+  head.emplace("registers_known", false);
+  // An imported launch had the tracer's count of registers, and any other the frame's.
+  const bool registers_assumed = backend != "import" && !head["registers_known"].get<bool>() &&
+                                 head.at("registers_per_thread") == Options::default_registers;
+  for (Json& launch : head.at("launches")) {
+    if (launch.size() == 4) launch.push_back(registers_assumed);
+  }
+}
+
+void parse_head(std::string_view text, CapturedFrame& frame) {
+  Json json = Json::parse(text, [](int depth, auto, auto&) {
     if (depth > 8) throw std::runtime_error("it is nested too deeply");
     return true;
   });
-  head.width = as_u32(json.at("width"));
-  head.height = as_u32(json.at("height"));
-  json.at("backend").get_to(head.backend);
-  head.gpu = json.at("gpu");
-  if (json.contains("sources")) json.at("sources").get_to(head.sources);
+  upgrade_head(json);
+  frame.width = as_u32(json.at("width"));
+  frame.height = as_u32(json.at("height"));
+  check_frame_size(frame.width, frame.height);
+  json.at("backend").get_to(frame.backend);
+  frame.coverage = {json.at("sees_textures"), json.at("needs_hooks")};
+  frame.gpu = gpu_from_json(json.at("gpu"), "gpu");
+  if (json.contains("sources")) json.at("sources").get_to(frame.sources);
 
+  Options& options = frame.options;
   options.registers_per_thread = as_u32(json.at("registers_per_thread"));
-  options.registers_known = json.value("registers_known", false);
+  json.at("registers_known").get_to(options.registers_known);
   options.shared_bytes = as_u32(json.at("shared_bytes"));
   json.at("drift").get_to(options.drift);
   json.at("warp_drift").get_to(options.warp_drift);
   json.at("seed").get_to(options.seed);
   json.at("labels").get_to(options.labels);
+  check_options(options);
 
+  Trace& trace = frame.trace;
   const auto sample = [&](int i) { return as_u32(json.at("sample").at(i)); };
   trace.sample = {sample(0), sample(1), sample(2), sample(3), sample(4), sample(5)};
   if (sample(4) == 0 || sample(4) > sample(5)) throw std::runtime_error("the sample is impossible");
+  json.at("overflow_records").get_to(trace.overflow_records);
   json.at("lost_records").get_to(trace.lost_records);
   json.at("interrupted").get_to(trace.interrupted);
   json.at("warnings").get_to(trace.warnings);
@@ -56,7 +137,7 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
   if (json.contains("code")) trace.code = parse_code(json.at("code"));
   trace.has_local = !trace.code.empty();
   for (const auto& tag : json.at("tags")) {
-    head.tags.push_back({tag.at(0), tag.at(1), tag.at(2), tag.size() > 3 && tag.at(3).get<bool>(),
+    add_tag(frame.tags, {tag.at(0), tag.at(1), tag.at(2), tag.size() > 3 && tag.at(3).get<bool>(),
                          TextureTraits::of(tag.size() > 4 ? as_u32(tag.at(4)) : 0),
                          tag.size() > 5 && tag.at(5).get<bool>()});
   }
@@ -67,10 +148,7 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
   }
   for (const auto& launch : json.at("launches")) {
     KernelNeeds needs{as_u32(launch.at(2)), as_u32(launch.at(3))};
-    // Where the trace does not say, a launch has either a tracer's count or the frame's.
-    needs.registers_assumed = launch.size() > 4
-                                  ? launch.at(4).get<bool>()
-                                  : head.backend != "import" && needs_of(options).registers_assumed;
+    launch.at(4).get_to(needs.registers_assumed);
     if (launch.size() > 6 && launch.at(6) != -1)
       needs.preferred_carveout = static_cast<int>(std::min(as_u32(launch.at(6)), 101U));
     if (!needs.are_possible()) throw std::runtime_error("a launch's needs are impossible");
@@ -80,25 +158,20 @@ inline TraceFileHead parse_head(std::string_view text, Trace& trace, Options& op
   for (const auto& row : json.value("tiles", Json::array())) {
     const Tile tile{as_u32(row.at(1)), as_u32(row.at(2)), as_u32(row.at(3)), as_u32(row.at(4))};
     if (as_u32(row.at(0)) >= max_tiles || tile.is_empty() ||
-        u64{tile.x} + tile.width > head.width || u64{tile.y} + tile.height > head.height) {
+        u64{tile.x} + tile.width > frame.width || u64{tile.y} + tile.height > frame.height) {
       throw std::runtime_error("a tile is impossible");
     }
     trace.tiles[row.at(0)] = tile;
   }
-  return head;
 }
 
-/// `File` has peek(bytes) and read(bytes), which return a string_view, and offset(), path() and
-/// progress(). Errors give the path and the byte.
-template <class File>
-class TraceFileReader {
+/// Errors give the file's path and the byte.
+class SavedTraceReader {
  public:
-  /// It fills `trace`, and those of the `options` that a file holds.
-  TraceFileReader(File& file, Trace& trace, Options& options)
-      : file_(file), trace_(trace), options_(options) {}
+  SavedTraceReader(io::InputFile& file, CapturedFrame& frame)
+      : file_(file), frame_(frame), trace_(frame.trace) {}
 
-  /// Calls take_head before it reads any record. That may throw, to refuse the head or the options.
-  void read(const std::function<void(const TraceFileHead&)>& take_head) {
+  void read() {
     if (take(trace_magic.size()) != trace_magic) {
       fail("the signature is damaged, as by a transfer in text mode");
     }
@@ -110,24 +183,20 @@ class TraceFileReader {
     }
     if (next_chunk() != "HEAD") fail("the description of the frame is missing");
     try {
-      take_head(parse_head(body_, trace_, options_));
+      parse_head(body_, frame_);
     } catch (const std::exception& error) {
       fail(std::string("bad description of the frame: ") + error.what());
     }
     std::string type;
     while ((type = next_chunk()) == "PAGE") {
       read_page();
-      if (options_.progress) options_.progress("reading", file_.progress());
+      if (frame_.options.progress) frame_.options.progress("reading", file_.progress());
     }
-    if (type == "DONE" && file_.peek(4).substr(0, 4) == "IMAG") {
-      next_chunk();
-      image = std::move(body_);
-    }
+    while (type == "DONE" && (is_next("IMAG") || is_next("LOST")))
+      next_chunk() == "IMAG" ? read_image() : read_missing_work();
     offset_ = file_.offset();
     if (type != "DONE" || !file_.peek(1).empty()) fail("something other than a trace follows");
   }
-
-  std::string image;  ///< Afterwards: red, green and blue for each pixel, or nothing.
 
  private:
   [[noreturn]] void fail(const std::string& problem) const {
@@ -152,9 +221,26 @@ class TraceFileReader {
       fail("the trace is damaged: a chunk has an impossible length");
     }
     body_ = take(length);
-    crc_ = crc32(body_, crc32(start, crc_));
+    for (const std::string* const part : {&start, &std::as_const(body_)})
+      crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(part->data()), part->size());
     if (number_in<u32>(take(4)) != crc_) fail("the trace is damaged: a chunk fails its checksum");
     return type;
+  }
+
+  bool is_next(std::string_view type) { return file_.peek(4).substr(0, 4) == type; }
+
+  void read_image() {
+    if (body_.size() != u64{3} * frame_.width * frame_.height)
+      fail("the trace's image has another size than its frame");
+    frame_.image = pack_colours(body_.data(), body_.size() / 3, 3);
+  }
+
+  /// The chunk has a warning on each line.
+  void read_missing_work() {
+    for (const std::string& warning : lines_of_source(body_)) {
+      if (std::count(trace_.warnings.begin(), trace_.warnings.end(), warning) == 0)
+        trace_.note_missing_work(warning);
+    }
   }
 
   void read_page() {
@@ -214,15 +300,31 @@ class TraceFileReader {
            (event.kind() == Kind::branch && (event.payload & ~u64{event.lanes}) == 0);
   }
 
-  File& file_;
+  io::InputFile& file_;
+  CapturedFrame& frame_;
   Trace& trace_;
-  Options& options_;
-  u64 offset_ = 0;  ///< Of the chunk in hand, for messages.
-  u32 crc_ = 0;
+  u64 offset_ = 0;  ///< Where the current chunk begins in the file, for messages.
+  uLong crc_ = 0;
   std::string body_;
   std::vector<Record> records_;
   WarpKey key_{};
   u32 burst_info_ = 0, burst_records_ = 0;
 };
 
-}  // namespace dvrprof::detail
+}  // namespace
+
+void read_saved_trace(io::InputFile& file, CapturedFrame& frame) {
+  SavedTraceReader(file, frame).read();
+}
+
+void note_missing_work_in_trace(const std::string& path, const std::vector<std::string>& warnings) {
+  if (warnings.empty() || !holds_data(path)) return;
+  const File file(path, O_RDONLY);
+  SavedTrace whole{path, file.size()};
+  file.read_at(whole.bytes - sizeof whole.checksum, &whole.checksum, sizeof whole.checksum);
+  std::string lines;
+  for (const std::string& warning : warnings) lines += warning + '\n';
+  append_chunk(whole, "LOST", lines);
+}
+
+}  // namespace tools

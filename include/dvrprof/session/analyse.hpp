@@ -1,0 +1,51 @@
+// The one way from a captured frame to a report, for report(), run, simulate and inspect alike.
+#pragma once
+
+#include <utility>
+
+#include "dvrprof/report.hpp"
+#include "dvrprof/session/captured_frame.hpp"
+#include "dvrprof/session/warm_l2.hpp"
+
+#if DVRPROF_DETAIL_DEFINES
+#include "dvrprof/report/assemble.hpp"
+#include "dvrprof/session/settings.hpp"
+#include "dvrprof/session/source_digests.hpp"
+#include "dvrprof/simulate/host/simulator.hpp"
+#endif
+
+namespace dvrprof::detail {
+
+/// Simulates the caches, models the time and looks for fixes. Throws if the frame's size or options
+/// are out of range. `warm_l2` carries L2's contents from frame to frame, for Options::warm_l2. The
+/// host simulator fills `watched` with the misses of the warps that are its keys.
+DVRPROF_DETAIL_CALL Report analyse(const CapturedFrame& frame, WarmL2* warm_l2 = nullptr,
+                                   WatchedWarps* watched = nullptr);
+
+#if DVRPROF_DETAIL_DEFINES
+// NOLINTNEXTLINE(misc-definitions-in-headers): it is inline, or in one file only
+DVRPROF_DETAIL_CALL Report analyse(const CapturedFrame& frame, WarmL2* warm_l2,
+                                   WatchedWarps* watched) {
+  check_options(frame.options);
+  check_frame_size(frame.width, frame.height);
+  check_maps_fit(frame.width, frame.height, frame.tags.size());
+  Replay replay{frame.trace, frame.tags, frame.gpu, frame.options, frame.width, frame.height};
+  replay.watched = watched;
+  const L2Contents first_lines = warm_l2 != nullptr ? warm_l2->take(replay) : L2Contents{};
+  if (frame.options.warm_l2) replay.warm_l2 = &first_lines;
+
+  if (frame.simulate_on_gpu == nullptr) frame.move_to_host();
+  Counters counters =
+      frame.simulate_on_gpu != nullptr ? frame.simulate_on_gpu(replay) : simulate_on_host(replay);
+  if (warm_l2 != nullptr) warm_l2->keep(replay, std::move(counters.l2));
+
+  Report report{assemble_report(replay, std::move(counters), frame.coverage)};
+  report.backend = frame.backend;
+  report.simulator = frame.simulate_on_gpu != nullptr ? "cuda" : "cpu";
+  report.image = frame.image;
+  report.sources = frame.ran_in_this_process ? digest_sources(report) : frame.sources;
+  return report;
+}
+#endif
+
+}  // namespace dvrprof::detail
