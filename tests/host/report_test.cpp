@@ -156,6 +156,25 @@ TEST_SUITE("report") {
     CHECK(dvrprof::read_report(path).height == 2);
   }
 
+  TEST_CASE("writes of any sizes arrive in order, and a failed commit leaves no draft") {
+    const ScratchFolder folder;
+    std::string all;
+    dvrprof::detail::OutputFile file(folder / "large");
+    for (const std::size_t size : {1, 0, 300000, 7, 262137, 262144, 1, 1000000, 5}) {
+      const std::string piece(size, static_cast<char>('a' + all.size() % 23));
+      file.write(piece);
+      all += piece;
+    }
+    CHECK(folder.entries() == 0);
+    file.commit();
+    CHECK((read_file(folder / "large") == all));
+
+    dvrprof::detail::OutputFile blocked(folder / "taken");
+    std::filesystem::create_directory(folder / "taken");
+    CHECK_FAILS_WITH("Is a directory", blocked.commit());
+    CHECK(folder.entries() == 2);
+  }
+
   TEST_CASE("a link may lead to a file that is not there yet, but not in a circle") {
     const ScratchFolder folder;
     std::filesystem::create_symlink("today.json", folder / "latest");
@@ -179,9 +198,6 @@ TEST_SUITE("report") {
 
   TEST_CASE("a process that is killed while it writes leaves nothing") {
     const ScratchFolder folder;
-    const int unnamed = ::open(folder.path().c_str(), O_TMPFILE | O_WRONLY, 0600);
-    if (unnamed < 0) return skip("the temporary folder cannot hold a file with no name");
-    ::close(unnamed);
     if (::fork() == 0) {
       dvrprof::detail::OutputFile file(folder / "report.json");
       file.write(std::string(1 << 20, 'x'));

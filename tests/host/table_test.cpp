@@ -6,6 +6,8 @@
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
 #include "host/sample_files.hpp"
+#include "io/base64.hpp"
+#include "io/csv.hpp"
 #include "io/written_number.hpp"
 
 using namespace datasets;
@@ -63,6 +65,25 @@ TEST_SUITE("tables") {
       CHECK(spelt(text) == "1234567.000000 grouped");
     CHECK(spelt("-1234,567") == "-1234.567000");
     for (const char* text : {"", ",", "1,2x"}) CHECK(spelt(text) == "none");
+  }
+
+  TEST_CASE("a row is split at separators outside quotes") {
+    using io::CsvRow;
+    CHECK(io::split_row(R"( a , "1,5" ,"say ""so""",,)", ',') ==
+          CsvRow{"a", "1,5", "say \"so\"", "", ""});
+    CHECK(io::split_row("\t1\t\t2\r", '\t') == CsvRow{"", "1", "", "2"});
+    CHECK(io::split_row("  1 \t \"x y\"   \"\" 2 ", ' ') == CsvRow{"1", "x y", "", "2"});
+    CHECK(io::split_row("", ';') == CsvRow{""});
+    CHECK(io::split_row(std::string(99999, ','), ',').size() == io::max_columns + 1);
+  }
+
+  TEST_CASE("base64 gives the vectors of RFC 4648") {
+    const std::string coded[] = {"", "Zg==", "Zm8=", "Zm9v", "Zm9vYg==", "Zm9vYmE=", "Zm9vYmFy"};
+    for (std::size_t size = 0; size <= 6; ++size) {
+      const std::string plain("foobar", size), &text = coded[size];
+      CHECK(io::to_base64(plain) == text);
+      CHECK(io::from_base64(text.substr(0, text.find('='))) == plain);
+    }
   }
 
   TEST_CASE("each way of saving a table gives the clean file's field") {
