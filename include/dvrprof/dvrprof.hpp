@@ -15,7 +15,7 @@
 
 namespace dvrprof::detail {
 [[maybe_unused]] static const bool supplies_gpu_simulator =
-    (gpu_simulator = simulate_on_gpu, gpu_expander = expand_on_gpu, true);
+    (gpu_simulator = gpu_sim::simulate_on_gpu, gpu_expander = expand_on_gpu, true);
 }  // namespace dvrprof::detail
 #endif
 

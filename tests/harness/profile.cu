@@ -3,7 +3,7 @@
 #include "harness/profile.hpp"
 
 #ifdef __CUDACC__
-#include <dvrprof/simulate/cuda/counters.cuh>
+#include <dvrprof/simulate/cuda/maps.cuh>
 #endif
 
 namespace testing {
@@ -42,15 +42,16 @@ Counts profile_twice(int width, int height, const std::vector<Range>& tags,
 std::vector<dvrprof::PixelMap> through_device(std::vector<dvrprof::PixelMap> maps) {
 #ifdef __CUDACC__
   using namespace dvrprof::detail;
+  using namespace dvrprof::detail::gpu_sim;
   std::vector<u64> counts;
   for (dvrprof::PixelMap& map : maps) {
     counts.insert(counts.end(), map.begin(), map.end());
     counts.resize(divide_up(counts.size(), map_page_pixels) * map_page_pixels);
     map = dvrprof::PixelMap(map.size());
   }
-  DeviceArray<u64> device;
-  Primitives primitives;
-  DeviceCounters::download_maps(device.upload(counts), maps, primitives);
+  Workspace space;
+  const auto pages = static_cast<u32>(counts.size() / maps.size() / map_page_pixels);
+  download_maps({space.upload(counts), static_cast<u32>(maps.size()), pages}, maps, 2, space);
 #endif
   return maps;
 }

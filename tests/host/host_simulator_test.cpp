@@ -97,13 +97,12 @@ TEST_SUITE("model") {
     }
   }
 
-  TEST_CASE("a share that floats divide is the one that whole numbers give") {
+  TEST_CASE("an equal part that floats divide is the one that whole numbers give") {
     u32 wrong = 0;
-    for (u32 sharers = 1; sharers <= warp_size; ++sharers) {
+    for (u32 parts = 1; parts <= warp_size; ++parts) {
       for (u32 amount = 1; amount <= 1U << 17; ++amount)
-        wrong +=
-            share_of(amount, sharers) != std::max(1U, (amount + sharers / 2) / sharers) ? 1 : 0;
-      CHECK(share_of(0, sharers) == 0);
+        wrong += equal_part(amount, parts) != std::max(1U, (amount + parts / 2) / parts) ? 1 : 0;
+      CHECK(equal_part(0, parts) == 0);
     }
     CHECK(wrong == 0);
   }

@@ -1,6 +1,6 @@
 // What the simulators share: packed amounts and the stack of scopes.
 #include <dvrprof/model/rules.hpp>
-#include <dvrprof/simulate/host/scopes.hpp>
+#include <dvrprof/simulate/host/stream_walker.hpp>
 #include <random>
 
 #include "harness/checks.hpp"
@@ -41,7 +41,7 @@ TEST_SUITE("quantities") {
     for (const u8 missing : {0, 15}) {
       for (const L1Result cause :
            {L1Result::first_use, L1Result::other_sector, L1Result::evicted, L1Result::bypassed})
-        check_within_bounds(count_miss({{missing, missing}, cause, 0, 1, 0, 0, 15, 0}));
+        check_within_bounds(count_miss({{missing, missing}, cause, Kind::load, 1, 0, 0, 15, 0}));
     }
   }
 

@@ -1,10 +1,9 @@
 #include "tools/views/timeline.hpp"
 
 #include <charconv>
-#include <dvrprof/model/scopes.hpp>
-#include <dvrprof/trace/stream_io.hpp>
+#include <dvrprof/session/analyse.hpp>
+#include <dvrprof/simulate/host/stream_walker.hpp>
 
-#include "dvrprof/session/analyse.hpp"
 #include "io/text.hpp"
 #include "tools/reports/left_out.hpp"
 #include "tools/reports/line_names.hpp"
@@ -31,100 +30,87 @@ const char* action_of(Kind kind) {
                                 : "store";
 }
 
-/// Walks one warp's stream for one pixel.
-class Follower {
+/// Finds out whether a warp ever works for one of the pixels.
+struct PixelSearch : EventVisitor {
+  const Trace& trace;
+  const std::vector<Pixel>& pixels;
+  bool is_found = false;
+
+  void on_burst(const Record* /*records*/, u32 /*count*/, Kind /*kind*/, u32 /*scope*/) {}
+  void on_binding(const Record& event, u32 /*pixel*/) {
+    for (const Pixel pixel : pixels) is_found |= covers(trace, event.payload, pixel);
+  }
+};
+
+/// Turns one warp's stream into the timelines of one pixel.
+class Follower : public EventVisitor {
  public:
-  Follower(const Replay& replay, const LineNames& names, const std::vector<WatchedMiss>& misses,
-           Timeline blank, std::vector<Timeline>& out)
+  Follower(const Replay& replay, const StreamWalker& walker, const LineNames& names,
+           const std::vector<WatchedMiss>& misses, Timeline blank, std::vector<Timeline>& out)
       : replay_(replay),
+        walker_(walker),
         names_(names),
         ranges_(map_addresses(replay.tags, replay.trace.has_local)),
         misses_(misses),
         blank_(std::move(blank)),
         out_(out) {}
 
-  void operator()(const Record* run, u32 count) {
-    if (run->is_access()) return add_burst(run, count);
-    for (const Record* event = run; event != run + count; ++event) {
-      if (event->kind() == Kind::executed) add_execution(*event);
-      if (event->kind() == Kind::enter_scope || event->kind() == Kind::leave_scope)
-        for_each_lane(event->lanes, [&](u32 lane) { scopes_[lane].apply(*event); });
-      if (event->kind() != Kind::pixel) continue;
-      const u32 before = own_;
-      own_ = covers(replay_.trace, event->payload, blank_.pixel) ? own_ | event->lanes
-                                                                 : own_ & ~event->lanes;
-      if (before != 0 || own_ == 0) continue;
-      out_.push_back(blank_);
-      end_of_code_ = 0;
-    }
+  void on_binding(const Record& event, u32 /*pixel*/) {
+    const u32 before = own_;
+    own_ = covers(replay_.trace, event.payload, blank_.pixel) ? own_ | event.lanes
+                                                              : own_ & ~event.lanes;
+    if (before != 0 || own_ == 0) return;
+    out_.push_back(blank_);
+    end_of_code_ = 0;
   }
 
- private:
-  auto add_ticks(TimelineStep& step) const {
-    return [&step](Need need, u32 amount) {
-      step.cycles += is_serial(need) ? double(amount) / ticks_per_cycle : 0;
-    };
-  }
-
-  TimelineStep step_at(const SourceSite& site, u32 lanes) const {
-    TimelineStep step;
-    step.lanes = lanes;
-    step.own_lanes = own_;
-    step.line = names_(site);
-    const u32 scope =
-        scopes_[__builtin_ctz((lanes & own_) != 0 ? lanes & own_ : lanes)].innermost();
-    if (scope != 0) step.scope = replay_.trace.sites[scope].text;
-    return step;
-  }
-
-  void add_burst(const Record* run, u32 count) {
+  void on_burst(const Record* run, u32 count, Kind kind, u32 /*scope*/) {
     const Record* const own = std::find_if(
         run, run + count, [&](const Record& record) { return (record.lanes & own_) != 0; });
     const Record& shown = own == run + count ? *run : *own;
     const AddressRange& range =
         *find_range(ranges_.data(), static_cast<u32>(ranges_.size()), shown.payload);
-    const Allocations::Entry& allocation = replay_.named.entries[range.allocation_for(run->kind())];
+    const Allocations::Entry& allocation = replay_.named.entries[range.allocation_for(kind)];
     const SourceSite& site = replay_.trace.sites[run->site()];
     const BurstShape shape =
         shape_of(run, count, allocation.traits, replay_.speeds.delays.least_request);
 
     TimelineStep step = step_at(site, shape.lanes);
-    clock_.add_burst(*run, shape, site.traits, replay_.speeds.delays, add_ticks(step));
-    step.action = action_of(run->kind());
+    time_burst(kind, shape, clock_.issue(*run, shape.lanes, shape.has_slices, site.traits),
+               replay_.speeds.delays, AddCycles{step});
+    step.action = action_of(kind);
     if (run->parts() > 1) step.action += " (" + std::to_string(run->parts()) + " requests)";
     step.buffer = allocation.name;
     // A fetch's record has the address of a texel that the lane may only have filtered with others.
-    const bool is_fetch = run->kind() == Kind::texture;
+    const bool is_fetch = kind == Kind::texture;
     step.offset_is_own = !is_fetch && (shown.lanes & (0 - shown.lanes) & own_) != 0;
     const bool is_tagged = allocation.bytes != 0;
     const u64 sector =
         std::max(shown.payload & ~u64{sector_bytes - 1}, is_tagged ? range.begin : 0);
     step.offset =
         (step.offset_is_own ? shown.payload : sector) - (is_tagged ? range.origin(is_fetch) : 0);
-    step.nearest = is_load(run->kind()) ? TimelineStep::l1 : TimelineStep::to_l2;
+    step.nearest = is_load(kind) ? TimelineStep::l1 : TimelineStep::to_l2;
     for (; next_miss_ < misses_.size() && misses_[next_miss_].burst == burst_; ++next_miss_) {
       const WatchedMiss& miss = misses_[next_miss_];
       const Outcome& outcome = miss.outcome;
       step.cycles += double(miss.ticks) / ticks_per_cycle;
-      const bool is_absent =
-          (outcome.missing[in_near_l2] & outcome.missing[in_home_l2] & outcome.own) != 0;
-      u32& served = outcome.in_host != 0 ? step.host_lanes
-                    : is_absent          ? step.dram_lanes
-                                         : step.l2_lanes;
-      if (is_load(run->kind())) served |= miss.lanes;
+      u32& served = outcome.in_host != 0  ? step.host_lanes
+                    : outcome.is_absent() ? step.dram_lanes
+                                          : step.l2_lanes;
+      if (is_load(kind)) served |= miss.lanes;
     }
     ++burst_;
     if (own_ != 0) out_.back().steps.push_back(std::move(step));
   }
 
-  void add_execution(const Record& event) {
+  void on_execution(const Record& event, u32 /*scope*/) {
     if (own_ == 0) return;
     const Code& code = replay_.trace.code;
     const CodeBlock& block = code.blocks[Execution::of(event).block];
     TimelineStep step =
         step_at(code.locations[block.lines.empty() ? block.location : block.lines[0].location],
                 event.lanes);
-    time_execution(event, ticks_of(code, block, replay_.speeds.delays), add_ticks(step));
+    time_execution(event, ticks_of(code, block, replay_.speeds.delays), AddCycles{step});
     std::vector<TimelineStep>& steps = out_.back().steps;
     if (block.facts.role >= BlockFacts::shared_access) {
       step.action = "shared memory, " + std::to_string(Execution::of(event).value) + " wavefronts";
@@ -143,7 +129,29 @@ class Follower {
     steps.back().action = io::grouped(instructions_) + " instructions";
   }
 
+ private:
+  /// Adds the ticks for which the warp does nothing else to a step's cycles.
+  struct AddCycles {
+    TimelineStep& step;
+
+    void operator()(Need need, u32 ticks) const {
+      step.cycles += is_serial(need) ? double(ticks) / ticks_per_cycle : 0;
+    }
+  };
+
+  /// The step has the pixel's own scope if one of its lanes is active.
+  TimelineStep step_at(const SourceSite& site, u32 lanes) const {
+    TimelineStep step;
+    step.lanes = lanes;
+    step.own_lanes = own_;
+    step.line = names_(site);
+    const u32 scope = walker_.scope_of((lanes & own_) != 0 ? lanes & own_ : lanes);
+    if (scope != 0) step.scope = replay_.trace.sites[scope].text;
+    return step;
+  }
+
   const Replay& replay_;
+  const StreamWalker& walker_;
   const LineNames& names_;
   std::vector<AddressRange> ranges_;
   const std::vector<WatchedMiss>& misses_;
@@ -153,7 +161,6 @@ class Follower {
   std::size_t next_miss_ = 0, end_of_code_ = 0;
   u64 instructions_ = 0;
   WarpClock clock_{};
-  std::array<ScopeStack, warp_size> scopes_{};
 };
 
 std::string describe_action(const TimelineStep& step) {
@@ -223,30 +230,25 @@ FollowedPixels follow_pixels(const CapturedFrame& frame, const std::vector<Pixel
   }
   const Trace& trace = frame.trace;
   const std::vector<Stream> streams = index_streams(trace.host);
-  const auto walk = [&](const Stream& stream, const auto& visit) {
-    StreamReader(trace.host, *stream.host).read(stream.bursts, visit);
-  };
+  const Replay replay{trace, frame.tags, frame.gpu, frame.options, frame.width, frame.height};
+  const PixelIndexer indexer = replay.indexer();
   WatchedWarps watched;
   for (const Stream& stream : streams) {
-    walk(stream, [&](const Record* run, u32 count) {
-      for (u32 i = 0; run->kind() == Kind::pixel && i < count; ++i) {
-        if (std::any_of(pixels.begin(), pixels.end(),
-                        [&](Pixel pixel) { return covers(trace, run[i].payload, pixel); }))
-          watched[stream.key.bits];
-      }
-    });
+    PixelSearch search{{}, trace, pixels};
+    StreamWalker(trace.host, *stream.host, indexer).walk(stream.bursts, search);
+    if (search.is_found) watched[stream.key.bits];
   }
   FollowedPixels followed{analyse(frame, nullptr, &watched), {}};
   fold_breakdowns(followed.report);
   const LineNames names(followed.report);
 
-  const Replay replay{trace, frame.tags, frame.gpu, frame.options, frame.width, frame.height};
   std::vector<Timeline>& timelines = followed.timelines;
   for (const Pixel pixel : pixels) {
     for (const Stream& stream : streams) {
       if (watched.count(stream.key.bits) == 0) continue;
       const auto launch = trace.launches.find(stream.key.launch());
-      Follower follower(replay, names, watched[stream.key.bits],
+      StreamWalker walker(trace.host, *stream.host, indexer);
+      Follower follower(replay, walker, names, watched[stream.key.bits],
                         {pixel,
                          launch == trace.launches.end() ? "" : launch->second.name,
                          stream.key.block(),
@@ -254,7 +256,7 @@ FollowedPixels follow_pixels(const CapturedFrame& frame, const std::vector<Pixel
                          0,
                          {}},
                         timelines);
-      walk(stream, std::ref(follower));
+      walker.walk(stream.bursts, follower);
     }
   }
   timelines.erase(std::remove_if(timelines.begin(), timelines.end(),

@@ -1,6 +1,7 @@
 // What the warps of single pixels did, step by step.
 #pragma once
 
+#include <dvrprof/report.hpp>
 #include <string>
 #include <vector>
 

@@ -125,6 +125,11 @@ struct PackedAmounts {
     return packed;
   }
 
+  DVRPROF_DETAIL_HOT PackedAmounts operator+(PackedAmounts more) const {
+    for (u32 i = 0; i < size; ++i) more.words[i] += words[i];
+    return more;
+  }
+
   DVRPROF_DETAIL_HOT Amounts<per> unpack() const {
     Amounts<per> amounts{};
     for_each_quantity<per, subset>([&](auto quantity) {

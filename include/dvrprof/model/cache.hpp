@@ -38,9 +38,10 @@ struct LineSectors {
 /// A sector's *reach* is the deepest position that its line has had since the sector was last used.
 /// A cache with more ways than that still holds the sector.
 struct alignas(16) Way {
-  u64 line;   ///< 0 if the way is empty. map_addresses() gives no line that number.
-  u32 reach;  ///< A byte for each sector. One that was never used has the set's depth.
-  u32 spare;  ///< For the GPU simulator. It moves with the line, and is 0 in a new one.
+  u64 line;    ///< 0 if the way is empty. map_addresses() gives no line that number.
+  u32 reach;   ///< A byte for each sector. One that was never used has the set's depth.
+  u32 unused;  ///< Only in the GPU simulator's summaries: 0xff for each sector that is not yet
+               ///< used.
 };
 
 /// Reaches are below 128, so that four can be compared at once.
@@ -77,26 +78,13 @@ DVRPROF_DETAIL_HD inline u32 promote(Way* set, u32 depth, u64 line) {
     const Way next = set[position];
     set[position] = carried;
     if (next.line == line) {
-      set[0] = {line, furthest(next.reach, position * each_byte), next.spare};
+      set[0] = {line, furthest(next.reach, position * each_byte), next.unused};
       return position;
     }
     carried = next;
   }
   set[0] = {line, depth * each_byte, 0};
   return depth;
-}
-
-/// Brings in sectors of the most recent line, and returns the reaches that it had before.
-DVRPROF_DETAIL_HD inline u32 use_sectors(Way* set, u32 sectors) {
-  const u32 before = set->reach;
-  set->reach = before & ~bytes_of_sectors(sectors);
-  return before;
-}
-
-/// Brings the `wanted` sectors of a line into L2 at once, and returns those that were missing.
-DVRPROF_DETAIL_HD inline u8 look_up_l2(Way* set, u32 ways, u64 line, u32 wanted) {
-  promote(set, ways, line);
-  return static_cast<u8>(missing_sectors(use_sectors(set, wanted), ways) & wanted);
 }
 
 /// What L2 holds, in a form that both simulators take: [partition][set][way], most recent first,
@@ -109,26 +97,17 @@ enum class L1Result : u8 { hit, first_use, other_sector, evicted, bypassed };
 
 struct L1Lookup {
   L1Result result;
-  u32 reach;           ///< See Way.
-  LineSectors victim;  ///< The line that had to leave, if any, with its valid sectors.
+  u32 reach;  ///< The sector's reach before the lookup: see Way.
 };
 
-/// Uses a sector of a line that has just been promoted from `position`. A first_use has a victim,
-/// which is left to the caller: the line that is now at position `ways`.
+/// Uses a sector of a line that has just been promoted from `position`. A first_use also evicts
+/// a *victim*, which the caller must find: the line that is now at position `ways`.
 DVRPROF_DETAIL_HOT L1Lookup use_in_l1(Way& way, u32 position, u32 ways, u64 sector) {
   const u32 shift = sector % 4 * 8;
   const u32 reach = way.reach >> shift & 255;
   way.reach &= ~(255U << shift);
-  if (reach < ways) return {L1Result::hit, reach, {}};
-  return {position < ways ? L1Result::other_sector : L1Result::first_use, reach, {}};
-}
-
-/// `depth` must exceed `ways`.
-DVRPROF_DETAIL_HD inline L1Lookup look_up_l1(Way* set, u32 ways, u32 depth, u64 sector) {
-  const u32 position = promote(set, depth, line_of(sector));
-  L1Lookup found = use_in_l1(set[0], position, ways, sector);
-  if (found.result == L1Result::first_use) found.victim = valid_part(set[ways], ways);
-  return found;
+  if (reach < ways) return {L1Result::hit, reach};
+  return {position < ways ? L1Result::other_sector : L1Result::first_use, reach};
 }
 
 /// The index in a histogram of reaches, [allocation][0 to depth].
@@ -190,40 +169,6 @@ DVRPROF_DETAIL_HD constexpr u32 home_partition(u64 sector, u32 partitions) {
   return static_cast<u32>(sector >> (12 - sector_shift)) & (partitions - 1);
 }
 
-/// The lookups that one record can cause.
-enum Level : u8 { in_near_l2, in_home_l2, in_l1 };
-
-/// What became of one record. Threads may fill in different bytes at once.
-struct alignas(8) Outcome {
-  u8 missing[2];  ///< For each Level of L2: the sectors that it lacked; all if not asked.
-  L1Result l1;
-  u8 reach;        ///< See L1Lookup.
-  u8 own : 4;      ///< The record's sector, as a mask.
-  u8 near : 3;     ///< The L2 partition of its SM.
-  u8 in_host : 1;  ///< It is in pinned host memory, of which L2 keeps nothing.
-  u8 fetched;      ///< The sectors that it asks L2 for.
-  u16 allocation;
-
-  DVRPROF_DETAIL_HD static constexpr Outcome before_lookups(u64 sector, u32 allocation, u32 near,
-                                                            bool in_host) {
-    const auto own = static_cast<u8>(bit_of(sector));
-    return {
-        {all_sectors, all_sectors}, L1Result::bypassed,       0,   own,
-        static_cast<u8>(near),      static_cast<u8>(in_host), own, static_cast<u16>(allocation)};
-  }
-
-  DVRPROF_DETAIL_HD constexpr bool l1_hit() const { return l1 == L1Result::hit; }
-  DVRPROF_DETAIL_HD constexpr bool l2_hit() const {
-    return in_host == 0 && (missing[in_near_l2] & own) == 0;
-  }
-  DVRPROF_DETAIL_HD constexpr u32 dram_sectors() const {
-    constexpr u64 bits_in_nibble = 0x4332322132212110;
-    return l1_hit() || in_host != 0
-               ? 0
-               : bits_in_nibble >> 4 * (missing[in_near_l2] & missing[in_home_l2]) & 7;
-  }
-};
-
 DVRPROF_DETAIL_HD constexpr bool uses_l1(Kind kind) {
   return kind != Kind::uncached_load && kind != Kind::atomic;
 }
@@ -232,10 +177,37 @@ DVRPROF_DETAIL_HD constexpr bool is_store(Kind kind) {
   return kind == Kind::store || kind == Kind::local_store;
 }
 
-/// L1 is write-through, so L2 sees every store, and whatever else did not hit.
-DVRPROF_DETAIL_HD constexpr bool reaches_l2(Kind kind, bool l1_hit) {
-  return !l1_hit || is_store(kind);
-}
+/// The two partitions of L2 in which a record may be looked up.
+enum L2Level : u8 { in_near_l2, in_home_l2 };
+
+/// The results of one record's lookups. Threads may fill in different bytes at once.
+struct alignas(8) Outcome {
+  u8 missing[2];  ///< By L2Level: a mask of the sectors that it lacked, or all if it was not asked.
+  L1Result l1;
+  Kind kind;
+  u8 own : 4;      ///< The record's sector, as a mask.
+  u8 near : 3;     ///< The L2 partition that the record's SM is wired to.
+  u8 in_host : 1;  ///< The sector is in pinned host memory, of which L2 keeps nothing.
+  u8 fetched;      ///< A mask of the sectors that the record asks L2 for.
+  u16 allocation;
+
+  DVRPROF_DETAIL_HD constexpr bool l1_hit() const { return l1 == L1Result::hit; }
+  /// L1 is write-through, so L2 sees every store, and whatever else did not hit.
+  DVRPROF_DETAIL_HD constexpr bool reaches_l2() const { return !l1_hit() || is_store(kind); }
+  DVRPROF_DETAIL_HD constexpr bool l2_hit() const {
+    return in_host == 0 && (missing[in_near_l2] & own) == 0;
+  }
+  /// Whether no partition of L2 held the record's sector.
+  DVRPROF_DETAIL_HD constexpr bool is_absent() const {
+    return (missing[in_near_l2] & missing[in_home_l2] & own) != 0;
+  }
+  DVRPROF_DETAIL_HD constexpr u32 dram_sectors() const {
+    constexpr u64 bits_in_nibble = 0x4332322132212110;
+    return l1_hit() || in_host != 0
+               ? 0
+               : bits_in_nibble >> 4 * (missing[in_near_l2] & missing[in_home_l2]) & 7;
+  }
+};
 
 /// The sectors that L2 brings in for a record, if it fetches aligned groups of `fetch_sectors`.
 /// Those that its burst is about to ask for are left to their own records, since on hardware they

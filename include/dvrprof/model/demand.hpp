@@ -58,12 +58,21 @@ struct Needs {
     for (u32 i = 0; i < need_count; ++i) values[i] += static_cast<Number>(more.values[i]);
     return *this;
   }
+  /// Adds with add(field, amount).
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class Other, class Add>
+  DVRPROF_DETAIL_HOT void add(const Needs<Other>& more, const Add& add) {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+    for (u32 i = 0; i < need_count; ++i) add(values[i], more.values[i]);
+  }
   Needs& operator*=(Number factor) {
     for (Number& value : values) value *= factor;
     return *this;
   }
 
-  Number serial() const {
+  DVRPROF_DETAIL_HD Number serial() const {
     Number sum = 0;
     for (u32 i = 0; i < need_count; ++i) sum += is_serial(static_cast<Need>(i)) ? values[i] : 0;
     return sum;

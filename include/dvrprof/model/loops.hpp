@@ -46,17 +46,22 @@ struct LoopTally {
   }
 };
 
+/// The lanes of one warp that have sat out an iteration of one loop.
+struct IdleLanes {
+  u32 mask;
+
+  /// Takes an iteration's active lanes, and returns what they add to LoopTally::late_lanes.
+  DVRPROF_DETAIL_HD u32 note_iteration(u32 active) {
+    const u32 late = count_bits(active & mask);
+    mask |= ~active;
+    return late;
+  }
+};
+
 /// How often each lane of one warp has gone through one loop.
 struct Trips {
   u32 of_lanes[warp_size];
-  u32 once_idle;  ///< A bit for each lane.
-
-  /// Takes an iteration's active lanes, and returns what they add to LoopTally::late_lanes.
-  DVRPROF_DETAIL_HD u32 note_idle_lanes(u32 active) {
-    const u32 late = count_bits(active & once_idle);
-    once_idle |= ~active;
-    return late;
-  }
+  IdleLanes idle;
 };
 
 class LoopLog {

@@ -38,7 +38,7 @@ struct OrderedWarp {
   Stream stream;
   Pace pace;
   u32 sm;
-  u32 slot;  ///< Tells it from the other warps that are resident on the GPU.
+  u32 slot;  ///< No two warps that are resident on the GPU at once have the same slot.
 };
 
 struct OrderedLaunch {
@@ -47,6 +47,7 @@ struct OrderedLaunch {
   Occupancy occupancy{};
   u32 pass = 0;  ///< Launches with the same name have the same. They are numbered as they appear.
   u32 warps_per_block = 0;
+  u32 warp_slots = 0;  ///< Above every OrderedWarp::slot.
   u64 blocks = 0;
   u64 bursts = 0, records = 0;
   u64 rounds = 0;
@@ -54,8 +55,8 @@ struct OrderedLaunch {
 
 /// `launch` counts the frame's launches from 0.
 inline u32 warp_period(const Options& options, u64 launch, WarpKey key) {
-  const auto up_to = [](double share, u64 random) {
-    return static_cast<u32>(random % static_cast<u64>(std::lround(share * Pace::unit) + 1));
+  const auto up_to = [](double fraction, u64 random) {
+    return static_cast<u32>(random % static_cast<u64>(std::lround(fraction * Pace::unit) + 1));
   };
   const u64 of_block = mix(mix(options.seed + 1) + (launch << 32 | key.block()));
   return Pace::unit + up_to(options.drift, of_block) +
@@ -81,6 +82,7 @@ inline void assign_blocks(OrderedLaunch& launch, u64 number, u32 sms, const Opti
       warp->pace = {start, warp_period(options, number, warp->stream.key)};
       warp->sm = block_slot % sms;
       warp->slot = block_slot * launch.warps_per_block + warp->stream.key.warp();
+      launch.warp_slots = std::max(launch.warp_slots, warp->slot + 1);
       if (bursts != 0) end = std::max(end, warp->pace.round_of(bursts - 1) + 1);
       launch.bursts += bursts;
       launch.records += warp->stream.records;

@@ -22,8 +22,9 @@ enum class Per : u8 {
   branch,        ///< A DVRPROF_BRANCH.
   iteration,     ///< A DVRPROF_LOOP.
   execution,     ///< A block of compiled code.
-  // These two have no rule. They are shared out once the frame is known: see simulate/prices.hpp.
-  use,  ///< A read of a sector, which bears a part of that sector's misses.
+  // These two have no rule. They are attributed to pixels once the frame is known: see
+  // simulate/prices.hpp.
+  use,  ///< A read of a sector, which is charged a fraction of that sector's misses.
   time,
 };
 

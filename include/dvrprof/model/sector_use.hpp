@@ -6,10 +6,8 @@
 #pragma once
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
-#include "dvrprof/detail/zeroed.hpp"
 #include "dvrprof/model/address_map.hpp"
 
 namespace dvrprof::detail {
@@ -17,12 +15,20 @@ namespace dvrprof::detail {
 struct SectorUse {
   u64 reads, l1_misses, dram_sectors;
 
-  SectorUse& operator+=(const SectorUse& more) {
+  DVRPROF_DETAIL_HD SectorUse& operator+=(const SectorUse& more) {
     reads += more.reads;
     l1_misses += more.l1_misses;
     dram_sectors += more.dram_sectors;
     return *this;
   }
+};
+
+/// The uses of one of the equal *bins* in which a report shows a buffer's addresses.
+struct BinUse {
+  static constexpr u32 max_bins = 128;  ///< For each allocation.
+
+  SectorUse use;
+  u64 read_bytes;  ///< An upper bound of the distinct bytes that were read.
 };
 
 /// Finds the cells of the addresses in one range.
@@ -39,8 +45,26 @@ struct CellFinder {
 /// An allocation's part of the frame's table of SectorUse. Each *cell* of it has 2^shift sectors.
 struct Cells {
   u32 first, count, shift;
-  bool is_tagged;   ///< If not, addresses wrap around, and so may share a cell.
-  bool is_fetched;  ///< The allocation is a texture.
+  bool is_tagged;                  ///< If not, addresses wrap around, and so may share a cell.
+  bool is_fetched;                 ///< The allocation is a texture.
+  u32 bins = 0, cells_in_bin = 0;  ///< They are 0 unless the allocation is tagged.
+
+  DVRPROF_DETAIL_HD u64 cell_bytes() const { return u64{sector_bytes} << shift; }
+
+  /// Adds a cell's use in the frame to one of the allocation's bins, with add(field, amount).
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class Add>
+  DVRPROF_DETAIL_HOT void add_to_bin(u32 cell, const SectorUse& use, BinUse* own_bins,
+                                     const Add& add) const {
+    if (bins == 0 || use.reads == 0) return;
+    const u32 index = (cell - first) / cells_in_bin;
+    BinUse& bin = own_bins[index < bins ? index : bins - 1];
+    add(bin.use.reads, use.reads);
+    add(bin.use.l1_misses, use.l1_misses);
+    add(bin.use.dram_sectors, use.dram_sectors);
+    // No more sectors were read than there were reads.
+    add(bin.read_bytes, use.reads >> shift != 0 ? cell_bytes() : use.reads * sector_bytes);
+  }
 
   DVRPROF_DETAIL_HOT CellFinder in(const AddressRange& range) const {
     if (!is_tagged) return {0, u64{count} * sector_bytes - 1, count - 1, first, sector_shift};
@@ -64,6 +88,10 @@ inline std::vector<Cells> lay_out_cells(const Allocations& named, u64 bursts) {
                                           : i == named.untagged ? room / 2
                                                                 : room / 64);
       all[i] = {first, count, shift, bytes != 0, named.side(i) == texture_side};
+      if (const u64 cells = divide_up(named.entries[i].bytes, all[i].cell_bytes())) {
+        all[i].cells_in_bin = static_cast<u32>(divide_up(cells, BinUse::max_bins));
+        all[i].bins = static_cast<u32>(divide_up(cells, all[i].cells_in_bin));
+      }
       first += count;
       tagged += bytes != 0 ? count : 0;
     }
@@ -73,85 +101,38 @@ inline std::vector<Cells> lay_out_cells(const Allocations& named, u64 bursts) {
 
 /// The traffic that is charged to one read of a cell: the cell's bytes from L2 and from DRAM,
 /// divided by its reads. Fixed point, in 256ths of a byte.
-struct ReadShare {
+struct ReadTraffic {
   static constexpr u32 byte = 256;
 
   u16 l2, dram;
 
-  static ReadShare of(const SectorUse& use) {
-    const auto share = [&](u64 sectors) {
-      if (sectors == 0) return u16{0};
-      const u64 parts = (sectors * sector_bytes * byte + use.reads / 2) / use.reads;
-      return static_cast<u16>(std::max<u64>(parts, 1));
-    };
-    return {share(use.l1_misses), share(use.dram_sectors)};
-  }
-};
-
-struct CellShare {
-  u32 cell;
-  ReadShare share;
-};
-
-/// The uses of all cells: in the run that is being replayed, and in the runs before it. Ending a
-/// run takes time only for the pages that it has touched.
-class UseTable {
- public:
-  static constexpr u32 page_cells = 64;
-
-  UseTable() = default;
-  explicit UseTable(std::size_t cells)
-      : in_run_(cells), in_frame_(cells), is_touched_(divide_up(cells, page_cells)) {}
-
-  std::size_t size() const { return in_run_.size(); }
-
-  /// Threads may add to it with atomics. add() must follow for that cell before the run ends.
-  SectorUse& in_run(u32 cell) { return in_run_[cell]; }
-
-  void add(u32 cell, const SectorUse& use) {
-    in_run_[cell] += use;
-    is_touched_[cell / page_cells] = 1;
-  }
-
-  void end_run() {
-    std::vector<CellShare>& shares = runs_.emplace_back();
-    take_marked_cells(is_touched_, size(), [&](u32 cell) {
-      if (in_run_[cell].reads == 0) return;
-      shares.push_back({cell, ReadShare::of(in_run_[cell])});
-      in_frame_[cell] += std::exchange(in_run_[cell], {});
-    });
-  }
-
-  /// The sum of the runs that have ended.
-  const SectorUse& in_frame(u32 cell) const { return in_frame_[cell]; }
-  /// Every cell that the run has read. Runs are numbered in the order in which they ended.
-  const std::vector<CellShare>& shares_of(std::size_t run) const { return runs_[run]; }
-
-  /// Calls visit(cell) for each cell of the pages that have a mark, and clears the marks.
-  template <class Visit>
-  static void take_marked_cells(std::vector<u8>& marks, std::size_t cells, const Visit& visit) {
-    for (std::size_t page = 0; page < marks.size(); ++page) {
-      if (std::exchange(marks[page], 0) == 0) continue;
-      const std::size_t end = std::min(cells, (page + 1) * page_cells);
-      for (std::size_t cell = page * page_cells; cell != end; ++cell) visit(static_cast<u32>(cell));
-    }
+  DVRPROF_DETAIL_HD static ReadTraffic of(const SectorUse& use) {
+    return {per_read(use.l1_misses, use.reads), per_read(use.dram_sectors, use.reads)};
   }
 
  private:
-  ZeroedArray<SectorUse> in_run_, in_frame_;
-  std::vector<u8> is_touched_;  ///< By page.
-  std::vector<std::vector<CellShare>> runs_;
+  /// Rounds to the nearest, but never to 0.
+  DVRPROF_DETAIL_HD static u16 per_read(u64 sectors, u64 reads) {
+    if (sectors == 0) return 0;
+    const u64 traffic = (sectors * sector_bytes * byte + reads / 2) / reads;
+    return static_cast<u16>(traffic != 0 ? traffic : 1);
+  }
 };
 
-/// One of up to 32 equal shares, rounded to the nearest. Something never becomes nothing.
+struct CellTraffic {
+  u32 cell;
+  ReadTraffic traffic;
+};
+
+/// `amount` divided by up to 32 `parts`, and rounded to the nearest. Only 0 gives 0.
 ///
 /// Vectors can divide only floats. That is exact for an `amount` up to 2^17, even with fast math,
 /// since the added half keeps each quotient clear of whole numbers.
-DVRPROF_DETAIL_HOT u32 share_of(u32 amount, u32 sharers) {
+DVRPROF_DETAIL_HOT u32 equal_part(u32 amount, u32 parts) {
   const auto as_float = [](u32 value) { return static_cast<float>(static_cast<int>(value)); };
-  const auto share = static_cast<int>((as_float(amount + sharers / 2) + 0.5F) / as_float(sharers));
+  const auto part = static_cast<int>((as_float(amount + parts / 2) + 0.5F) / as_float(parts));
   const int least = amount != 0 ? 1 : 0;
-  return static_cast<u32>(share > least ? share : least);
+  return static_cast<u32>(part > least ? part : least);
 }
 
 }  // namespace dvrprof::detail

@@ -135,6 +135,7 @@ struct BlockTally {
     add(divergent, value != 0 && value != active ? 1 : 0);
   }
 
+  bool is_empty() const { return executions == 0; }
   BlockTally& operator+=(const BlockTally& other) {
     return *this = {executions + other.executions, lanes + other.lanes, values + other.values,
                     divergent + other.divergent};

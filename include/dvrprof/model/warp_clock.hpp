@@ -34,50 +34,33 @@ DVRPROF_DETAIL_HOT void time_execution(const Record& event, const BlockTicks& bl
 using Batch = u16;
 constexpr Batch no_batch = 0;  ///< Nothing waits for the access.
 
-/// The part of a warp's time that depends on no cache. All zeros is the start of its stream.
-class WarpClock {
- public:
-  /// Returns the burst's batch.
-  DVRPROF_DETAIL_ANY_CALLEE
-  template <class Add>
-  DVRPROF_DETAIL_HOT Batch add_burst(const Record& head, const BurstShape& shape, SiteTraits site,
-                                     const Delays& delays, const Add& add) {
-    const bool is_fetch = head.kind() == Kind::texture;
-    add(Need::l1, is_fetch ? 0 : shape.ticks);
-    add(Need::texture, is_fetch ? shape.ticks : 0);
-    // L1 joins stores that follow each other in the same sectors, as a pixel's channels do.
-    const u64 stored = is_store(head.kind()) ? (head.payload >> sector_shift) + 1 : 0;
-    const bool joins = stored == stored_;
-    stored_ = stored;
-    if (stored != 0) add(Need::l2_writes, joins ? 0 : shape.written);
-    if (shape.excess_sectors != 0) {
-      add(Need::excess_sectors, shape.excess_sectors);
-      add(Need::excess_l1, shape.excess_ticks);
-    }
-    if (!is_load(head.kind())) {
-      if (site.waits == SiteTraits::unknown) lanes_ = 0;
-      if (site.waits == SiteTraits::unknown || is_store(head.kind())) return no_batch;
-    }
-    // A trilinear fetch is two bursts.
-    const bool is_second_slice = is_fetch && (site.is_trilinear || shape.has_slices) &&
-                                 head.site() == first_site_ && loads_ == 1;
-    const bool is_first = !is_second_slice && (site.waits == SiteTraits::unknown
-                                                   ? must_wait(head, shape.lanes)
-                                                   : site.waits == SiteTraits::opens_batch);
-    if (is_first || batch_ == no_batch) {
-      batch_ = batch_ == 0xffff ? 1 : batch_ + 1;
-      loads_ = 0;
-      lanes_ = shape.lanes;
-      if (first_site_ != head.site()) step_ = 0;
-      first_site_ = static_cast<u16>(head.site());
-      address_ = head.payload;
-      add(Need::wait, is_fetch ? delays.texture : delays.l1);
-    }
-    ++loads_;
-    return batch_;
-  }
+/// How a burst relates to the bursts before it in its stream.
+struct Issue {
+  Batch batch;
+  bool opens_batch;
+  /// L1 joins stores that follow each other in the same sectors, as a pixel's channels do.
+  bool joins_store;
+};
 
-  /// Notes the shape of the warp's pixels.
+/// The demands of a burst that depend on no cache.
+DVRPROF_DETAIL_ANY_CALLEE
+template <class Add>
+DVRPROF_DETAIL_HOT void time_burst(Kind kind, const BurstShape& shape, Issue issue,
+                                   const Delays& delays, const Add& add) {
+  const bool is_fetch = kind == Kind::texture;
+  add(Need::l1, is_fetch ? 0 : shape.ticks);
+  add(Need::texture, is_fetch ? shape.ticks : 0);
+  if (is_store(kind)) add(Need::l2_writes, issue.joins_store ? 0 : shape.written);
+  if (shape.excess_sectors != 0) {
+    add(Need::excess_sectors, shape.excess_sectors);
+    add(Need::excess_l1, shape.excess_ticks);
+  }
+  if (issue.opens_batch) add(Need::wait, is_fetch ? delays.texture : delays.l1);
+}
+
+/// Counts how often a warp's pixels are one row or one column. All zeros is the start of a stream.
+class PixelStrips {
+ public:
   DVRPROF_DETAIL_ANY_CALLEE
   template <class Add>
   DVRPROF_DETAIL_HOT void add_binding(const Record& event, const Add& add) {
@@ -87,6 +70,43 @@ class WarpClock {
     const u64 distance = event.payload - first_pixel_;
     add(Need::bindings, 1);
     add(Need::strips, distance == pack_pixel(last, 0) || distance == pack_pixel(0, last) ? 1 : 0);
+  }
+
+ private:
+  u64 first_pixel_;  ///< The binding of lane 0.
+};
+
+/// Groups a warp's bursts into batches. All zeros is the start of its stream.
+class WarpClock {
+ public:
+  /// `head` is the next burst's first record. `lanes` and `has_slices` are from its BurstShape.
+  DVRPROF_DETAIL_HOT Issue issue(const Record& head, u32 lanes, bool has_slices, SiteTraits site) {
+    const u64 stored = is_store(head.kind()) ? (head.payload >> sector_shift) + 1 : 0;
+    const bool joins_store = stored == stored_;
+    stored_ = stored;
+    if (!is_load(head.kind())) {
+      if (site.waits == SiteTraits::unknown) lanes_ = 0;
+      if (site.waits == SiteTraits::unknown || is_store(head.kind()))
+        return {no_batch, false, joins_store};
+    }
+    // A trilinear fetch is two bursts.
+    const bool is_second_slice = head.kind() == Kind::texture &&
+                                 (site.is_trilinear || has_slices) && head.site() == first_site_ &&
+                                 loads_ == 1;
+    const bool is_first = !is_second_slice && (site.waits == SiteTraits::unknown
+                                                   ? must_wait(head, lanes)
+                                                   : site.waits == SiteTraits::opens_batch);
+    if (!is_first && batch_ != no_batch) {
+      ++loads_;
+      return {batch_, false, false};
+    }
+    batch_ = batch_ == 0xffff ? 1 : batch_ + 1;
+    loads_ = 1;
+    lanes_ = lanes;
+    if (first_site_ != head.site()) step_ = 0;
+    first_site_ = static_cast<u16>(head.site());
+    address_ = head.payload;
+    return {batch_, true, false};
   }
 
  private:
@@ -105,31 +125,32 @@ class WarpClock {
     return is_irregular || lanes != lanes_ || loads_ >= most_in_batch;
   }
 
-  u64 address_, step_;  ///< Of the site that opened the batch.
+  u64 address_, step_;  ///< The latest address and stride of the site that opened the batch.
   u64 stored_;          ///< If the last burst was a store: its first sector, plus 1.
-  u64 first_pixel_;
   u32 lanes_;
   Batch batch_;
   u16 first_site_;
   u8 loads_;
 };
 
-/// The rest: what the records add that reach L2. All zeros is the start of the stream.
+/// The demands of a warp's records that reach L2. All zeros is the start of its stream.
 class MissClock {
  public:
   /// `follows_in_line` says that the burst's record before it is in the same line, and also went
   /// to L2.
   DVRPROF_DETAIL_ANY_CALLEE
   template <class Add>
-  DVRPROF_DETAIL_HOT void add_miss(Kind kind, const Outcome& outcome, bool follows_in_line,
-                                   Batch batch, const Delays& delays, const Add& add) {
-    const bool is_absent =
-        (outcome.missing[in_near_l2] & outcome.missing[in_home_l2] & outcome.own) != 0;
+  DVRPROF_DETAIL_HOT void add_miss(const Outcome& outcome, bool follows_in_line, Batch batch,
+                                   const Delays& delays, const Add& add) {
+    const Kind kind = outcome.kind;
+    const bool is_absent = outcome.is_absent();
     const bool in_host = outcome.in_host != 0;
     if (in_host) {
       const u32 bytes = link_bytes(follows_in_line);
       add(Need::host_reads, is_store(kind) ? 0 : bytes);
       add(Need::host_writes, is_load(kind) ? 0 : bytes);
+    } else {
+      line_sectors_ = 0;
     }
     if (is_store(kind)) {
       add(Need::dram_writes, is_absent && !in_host ? 1 : 0);
@@ -143,17 +164,25 @@ class MissClock {
       add(Need::l2_sectors, 1);
       add(Need::l2_requests, follows_in_line ? 0 : 1);
     }
-    if (batch == no_batch) return;
-
-    if (batch != batch_) waited_ = delays.l1;
-    batch_ = batch;
-    const u32 delay = in_host            ? delays.host
-                      : is_absent        ? delays.dram
-                      : outcome.l2_hit() ? delays.l2
-                                         : delays.far_l2;
     // The sectors of a batch come back one in each cycle.
-    add(Need::miss_wait, (delay > waited_ ? delay - waited_ : 0) + ticks_per_cycle);
-    if (delay > waited_) waited_ = delay;
+    if (batch != no_batch)
+      add(Need::miss_wait, wait_for(batch, delay_of(outcome, delays), delays) + ticks_per_cycle);
+  }
+
+  /// The ticks from the issue of a load that missed L1 until its result.
+  DVRPROF_DETAIL_HOT static u32 delay_of(const Outcome& outcome, const Delays& delays) {
+    return outcome.in_host != 0  ? delays.host
+           : outcome.is_absent() ? delays.dram
+           : outcome.l2_hit()    ? delays.l2
+                                 : delays.far_l2;
+  }
+
+  /// Returns the ticks by which a result that takes `delay` ticks lengthens its batch's wait.
+  DVRPROF_DETAIL_HOT u32 wait_for(Batch batch, u32 delay, const Delays& delays) {
+    const u32 before = batch == batch_ ? waited_ : delays.l1;
+    batch_ = batch;
+    waited_ = delay > before ? delay : before;
+    return waited_ - before;
   }
 
  private:
@@ -168,9 +197,9 @@ class MissClock {
                                 : u32{sector_bytes};
   }
 
-  u32 waited_;
+  u32 waited_;  ///< The longest delay in `batch_` so far, in ticks.
   Batch batch_;
-  u16 line_sectors_;  ///< Of the latest request to host memory.
+  u16 line_sectors_;  ///< The sectors of the latest request, if that was to host memory.
 };
 
 /// Atomics on one sector run one after another. They are counted for groups of sectors, and a

@@ -43,26 +43,17 @@ class PartMaps {
 
 /// Empty unless the allocation has a tag.
 inline AddressReport describe_addresses(const Counters& counters, u32 allocation, u64 bytes) {
-  constexpr u64 most_bins = 128;
   const Cells cells = counters.cells[allocation];
   AddressReport out;
   if (!cells.is_tagged) return out;
-  const u64 cell_bytes = u64{sector_bytes} << cells.shift;
-  const u64 cells_in_bin = divide_up(divide_up(bytes, cell_bytes), most_bins);
-  out.bin_bytes = cells_in_bin * cell_bytes;
-  const u64 bins = divide_up(bytes, out.bin_bytes);
-  for (auto* const counts : {&out.sectors, &out.l1_misses, &out.dram_sectors, &out.read_bytes})
-    counts->resize(bins);
-  for (u64 i = 0; i < cells.count; ++i) {
-    const SectorUse& use = counters.uses.in_frame(cells.first + static_cast<u32>(i));
-    const u64 bin = std::min(i / cells_in_bin, bins - 1);
-    out.sectors[bin] += use.reads;
-    out.l1_misses[bin] += use.l1_misses;
-    out.dram_sectors[bin] += use.dram_sectors;
-    // No more sectors were read than there were reads.
-    out.read_bytes[bin] =
-        std::min<u64>(out.read_bytes[bin] + std::min(cell_bytes, use.reads * sector_bytes),
-                      std::min<u64>(out.bin_bytes, bytes - bin * out.bin_bytes));
+  out.bin_bytes = cells.cells_in_bin * cells.cell_bytes();
+  for (u64 i = 0; i < cells.bins; ++i) {
+    const BinUse& bin = counters.bins[u64{allocation} * BinUse::max_bins + i];
+    out.sectors.push_back(bin.use.reads);
+    out.l1_misses.push_back(bin.use.l1_misses);
+    out.dram_sectors.push_back(bin.use.dram_sectors);
+    out.read_bytes.push_back(
+        std::min<u64>({bin.read_bytes, out.bin_bytes, bytes - i * out.bin_bytes}));
   }
   return out;
 }

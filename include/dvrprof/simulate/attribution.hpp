@@ -3,84 +3,120 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "dvrprof/pixel_map.hpp"
-#include "dvrprof/trace/labels.hpp"
+#include "dvrprof/trace/code.hpp"
 
 namespace dvrprof::detail {
 
 constexpr double picoseconds_per_second = 1e12;
 
-inline u64 sum_of(const PixelMap& map) {
-  u64 sum = 0;
-  MapPages::for_each_nonzero(map, [&](u64 /*pixel*/, u64 count) { sum += count; });
-  return sum;
-}
-
-/// A map of `total` in proportion to the weights, which add up to `whole`. Fractions go to the next
-/// element, so the sum is exact.
-inline PixelMap scale_weights(const PixelMap& weights, u64 whole, double total) {
-  PixelMap map(weights.size());
-  u64 taken = 0, given = 0;
-  MapPages::for_each_nonzero(weights, [&](u64 element, u64 weight) {
-    taken += weight;
-    const auto due = static_cast<u64>(
-        std::llround(total * (static_cast<double>(taken) / static_cast<double>(whole))));
-    map.set(element, due - std::exchange(given, due));
-  });
-  return map;
-}
-
-/// Divides each element of a map among parts, in whole numbers that add up to that element. A
-/// part's rounding error is carried to its next element, so it does not grow with the frame.
-class Apportioner {
+/// Turns the weights of one map, element by element, into whole numbers that add up to a total.
+/// Each element's rounding error is carried to the next.
+class Scaler {
  public:
-  /// `weights` are those of the parts that have maps, and `whole` has all parts together. `scale`
-  /// is the amount for one unit of weight.
-  Apportioner(const PixelMap& whole, std::vector<const PixelMap*> weights, double scale)
-      : whole_(whole),
-        weights_(std::move(weights)),
-        scale_(scale),
-        here_(weights_.size() + 1),
-        owed_(weights_.size() + 1) {}
+  Scaler() = default;
+  /// The weight `whole` gets the amount `total`. The first element comes after the weight `before`.
+  DVRPROF_DETAIL_HD Scaler(double total, u64 whole, u64 before)
+      : total_(total), whole_(static_cast<double>(whole)), taken_(before), given_(due()) {}
 
-  /// Calls give(part, element, amount) for each part that has a map.
-  template <class Give>
-  void divide(const PixelMap& amounts, const Give& give) {
-    const std::size_t rest = weights_.size();  // stands for all parts that have no map
-    MapPages::for_each_nonzero(whole_, [&](u64 element, u64 weight) {
-      here_[rest] = weight;
-      for (std::size_t i = 0; i < rest; ++i) here_[rest] -= here_[i] = (*weights_[i])[element];
-      const std::size_t largest = std::max_element(here_.begin(), here_.end()) - here_.begin();
-      u64 left = amounts[element];
-      // The largest part comes last, and takes what the others' rounding has left.
-      for (std::size_t turn = 1; turn <= here_.size(); ++turn) {
-        const std::size_t i = largest + turn - (largest + turn > rest ? here_.size() : 0);
-        if (here_[i] == 0) continue;
-        owed_[i] += scale_ * static_cast<double>(here_[i]);
-        const u64 amount =
-            i == largest ? left : std::min(left, static_cast<u64>(std::max(0.0, owed_[i] + 0.5)));
-        owed_[i] -= static_cast<double>(amount);
-        left -= amount;
-        if (i != rest) give(i, element, amount);
-      }
-    });
+  /// The same scale, for other weights.
+  DVRPROF_DETAIL_HD Scaler after(u64 before) const {
+    Scaler other = *this;
+    other.taken_ = before;
+    other.given_ = other.due();
+    return other;
+  }
+
+  DVRPROF_DETAIL_HD u64 taken() const { return taken_; }
+
+  /// Returns the next element's amount, which it keeps between `least` and `most`.
+  DVRPROF_DETAIL_HD u64 take(u64 weight, u64 least = 0, u64 most = ~0ULL) {
+    taken_ += weight;
+    const u64 all = due(), owed = all > given_ + least ? all - given_ : least;
+    const u64 amount = owed < most ? owed : most;
+    given_ += amount;
+    return amount;
   }
 
  private:
-  const PixelMap& whole_;
-  std::vector<const PixelMap*> weights_;
-  double scale_;
-  std::vector<u64> here_;
-  std::vector<double> owed_;
+  /// It adds nothing to a product, so no compiler's fused multiply-add can change the result.
+  DVRPROF_DETAIL_HD u64 due() const {
+    if (taken_ == 0) return 0;
+    const double fraction = static_cast<double>(static_cast<long long>(taken_)) / whole_;
+    return (static_cast<long long>(2 * total_ * fraction) + 1) / 2;
+  }
+
+  double total_, whole_;
+  u64 taken_, given_;  ///< The sums of the weights and of the amounts so far.
 };
 
-/// Where the walk counts what has no pixel, in one array for each pass.
+/// Divides each element of one page of the map of time among parts, such as lines, in whole
+/// picoseconds that add up to the element. A part's rounding error is carried to its next element.
+/// Pages depend only on the sums of the weights before them, so a GPU takes all of them at once.
+class Apportioner {
+ public:
+  static constexpr u32 max_parts = 12;
+
+  /// `whole` scales the map of time from the page's start. before(part) is the sum of that part's
+  /// weights in earlier pages.
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class Before>
+  DVRPROF_DETAIL_HD Apportioner(const Scaler& whole, u32 parts, const Before& before)
+      : whole_(whole), rest_(parts) {
+    u64 rest = whole.taken();
+    for (u32 i = 0; i < parts; ++i) {
+      scalers_[i] = whole.after(before(i));
+      rest -= scalers_[i].taken();
+    }
+    scalers_[rest_] = whole.after(rest);
+  }
+
+  Apportioner for_next_page() const {
+    return {whole_, rest_, [&](u32 part) { return scalers_[part].taken(); }};
+  }
+
+  /// Divides an element that has this weight, of which weight_of(part) is one part's. It calls
+  /// give(part, amount) for each part that has any.
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class WeightOf, class Give>
+  DVRPROF_DETAIL_HD void divide(u64 weight, const WeightOf& weight_of, const Give& give) {
+    u64 left = whole_.take(weight), weights[max_parts + 1];
+    u32 largest = 0;
+    for (u32 i = 0; i <= rest_; ++i) {
+      weights[i] = i == rest_ ? weight : weight_of(i);
+      weight -= weights[i];
+      if (weights[i] > weights[largest]) largest = i;
+    }
+    // The largest part comes last, and takes what the others' rounding has left.
+    for (u32 turn = 0, i = largest; turn <= rest_; ++turn) {
+      i = i == rest_ ? 0 : i + 1;
+      if (weights[i] == 0) continue;
+      const u64 amount = scalers_[i].take(weights[i], i == largest ? left : 0, left);
+      left -= amount;
+      if (i != rest_) give(i, amount);
+    }
+  }
+
+ private:
+  Scaler whole_;
+  u32 rest_;  ///< The number of parts. As an index, it stands for all parts that have no map.
+  Scaler scalers_[max_parts + 1];
+};
+
+/// One pass's maps, numbered as in Attribution. Each has a last element for what has no pixel.
+struct ScaledMaps {
+  std::vector<PixelMap> maps;  ///< In picoseconds or bytes.
+  std::vector<u64> weights;    ///< For each map, the sum of the weights that it was made from.
+  u64 unmapped_weight = 0;     ///< The weight of the last element of Attribution::cost.
+};
+
+/// The indices of the array in which a pass's walk counts the work that has no pixel.
 struct UnmappedLayout {
   u32 allocations, sites, blocks;
 
@@ -95,12 +131,44 @@ struct UnmappedLayout {
   constexpr u32 size() const { return of_block(blocks); }
 };
 
+/// Counts the work that has no pixel. In each function `unbound` is the active lanes that have
+/// none, and add(field, amount) does the additions.
+struct UnmappedCounts {
+  UnmappedLayout layout;
+  u64* counts;
+
+  /// `head` is the first record of a burst of loads.
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class Add>
+  DVRPROF_DETAIL_HOT void add_load(const Record& head, u32 allocation, u32 unbound,
+                                   const Add& add) const {
+    if (unbound != 0)
+      add(counts[layout.of_allocation(allocation)], u64{head.parts()} * count_bits(unbound));
+  }
+
+  DVRPROF_DETAIL_ANY_CALLEE
+  template <class Add>
+  DVRPROF_DETAIL_HOT void add_event(const Record& event, u32 unbound, const Add& add) const {
+    if (unbound == 0) return;
+    if (event.kind() == Kind::executed) {
+      add(counts[layout.of_block(Execution::of(event).block)], count_bits(unbound));
+      add(counts[layout.of_whole_block(Execution::of(event).block)],
+          unbound == event.lanes ? 1 : 0);
+    } else if (is_counted_event(event.kind())) {
+      add(counts[layout.of_site(event.site())],
+          count_bits(unbound) * (event.kind() == Kind::count ? event.payload : 1));
+    }
+  }
+};
+
 /// Time and traffic by pixel. In each element, the maps of lines never add up to more than the map
 /// `cost`, and to just that if all lines have maps. So it is with buffers, scopes and passes.
 struct Attribution {
   /// The first maps. Those of single parts follow, and then two for each allocation.
   static constexpr u32 cost = 0, idle = 1;
-  static constexpr u32 no_map = 32;  ///< For a part that has none. There are fewer maps of time.
+  /// Lines get up to Apportioner::max_parts maps, and buffers and scopes together fewer than that.
+  static constexpr u32 max_time_maps = 1 + 2 * Apportioner::max_parts;
+  static constexpr u32 no_map = 32;  ///< For a part that has none.
 
   /// What had no pixel in one pass.
   struct Unmapped {
@@ -121,73 +189,39 @@ struct Attribution {
   std::vector<Unmapped> unmapped;  ///< By pass.
   u64 digest = 0;                  ///< The sum of digest_of() over all loads.
 
-  /// That of the bytes from L2. The next is that of the bytes from DRAM.
+  /// The number of the allocation's map of bytes from L2. The next map has the bytes from DRAM.
   u32 of_traffic(u32 allocation) const { return time_maps + 2 * allocation; }
 
-  /// For a walk. Each map has one more element, for what has no pixel.
-  std::vector<PixelMap> blank_weights() const {
-    std::vector<PixelMap> weights(maps.size(), PixelMap(maps[cost].size() + 1));
-    return weights;
+  /// The first map of lines, of buffers and of scopes, and the end of those of scopes.
+  std::array<u32, 4> part_groups() const {
+    const auto end_of_lines = static_cast<u32>(idle + 1 + lines.size());
+    return {idle + 1, end_of_lines, end_of_lines + static_cast<u32>(buffers.size()), time_maps};
   }
 
-  /// Divides a pass's time in proportion to the weights that its walk has given.
-  void add_time(u32 pass, double pass_seconds, const std::vector<PixelMap>& weights) {
-    const PixelMap& all = weights[cost];
-    const u64 whole = sum_of(all);
+  /// The map whose weights, all together, stand for the total of `map`.
+  DVRPROF_DETAIL_HD static constexpr u32 whole_of(u32 map) { return map == idle ? u32{cost} : map; }
+
+  void add_pass(u32 pass, double pass_seconds, ScaledMaps scaled) {
+    const u64 whole = scaled.weights[cost];
     const auto seconds_of = [&](u64 weight) {
       return pass_seconds * (static_cast<double>(weight) / static_cast<double>(whole));
     };
-    unmapped[pass].seconds = whole == 0 ? pass_seconds : seconds_of(all[all.size() - 1]);
-    if (whole == 0) return;
-    const double total = pass_seconds * picoseconds_per_second;
-    const PixelMap amounts = scale_weights(all, whole, total);
-    add_amounts(pass, cost, amounts);
-    add_amounts(pass, idle, scale_weights(weights[idle], whole, total / warp_size));
-
-    const auto divide_among = [&](const auto& parts) {
-      std::vector<u32> numbers;
-      std::vector<const PixelMap*> own;
-      for (const auto& part : parts) {
-        const u64 weight = sum_of(weights[part.second]);
-        if (weight == 0) continue;
-        seconds[part.second] += seconds_of(weight);
-        numbers.push_back(part.second);
-        own.push_back(&weights[part.second]);
+    unmapped[pass].seconds = whole == 0 ? pass_seconds : seconds_of(scaled.unmapped_weight);
+    for (u32 map = 0; map < maps.size(); ++map) {
+      if (scaled.weights[map] == 0) continue;
+      if (map > idle && map < time_maps) seconds[map] += seconds_of(scaled.weights[map]);
+      PixelMap &sums = maps[map], &amounts = scaled.maps[map];
+      if (const u64 amount = amounts[sums.size()]) unmapped[pass].amounts[map] = amount;
+      amounts.set(sums.size(), 0);
+      MapPages::resize(amounts, sums.size());
+      if (map == cost && passes.count(pass) != 0) passes[pass] = amounts;
+      // Only the pages that an earlier pass has used need additions. The others are moved.
+      for (std::size_t i = 0; i < MapPages::of(sums).size(); ++i) {
+        if (MapPages::of(sums)[i].empty()) MapPages::of(sums)[i].swap(MapPages::of(amounts)[i]);
       }
-      if (own.empty()) return;
-      Apportioner(all, own, total / static_cast<double>(whole))
-          .divide(amounts, [&](std::size_t i, u64 element, u64 amount) {
-            add(pass, numbers[i], element, amount);
-          });
-    };
-    divide_among(lines);
-    divide_among(buffers);
-    divide_among(scopes);
-    if (const auto own = passes.find(pass); own != passes.end()) {
-      MapPages::for_each_nonzero(amounts, [&](u64 element, u64 amount) {
-        if (element < own->second.size()) own->second.set(element, amount);
-      });
+      MapPages::for_each_nonzero(amounts,
+                                 [&](u64 element, u64 amount) { sums.add(element, amount); });
     }
-  }
-
-  /// The same for the bytes of one map of traffic.
-  void add_traffic(u32 pass, u32 map, u64 bytes, const std::vector<PixelMap>& weights) {
-    add_amounts(pass, map,
-                scale_weights(weights[map], sum_of(weights[map]), static_cast<double>(bytes)));
-  }
-
- private:
-  void add(u32 pass, u32 map, u64 element, u64 amount) {
-    if (element < maps[map].size()) {
-      maps[map].add(element, amount);
-    } else if (amount != 0) {
-      unmapped[pass].amounts[map] = amount;
-    }
-  }
-
-  void add_amounts(u32 pass, u32 map, const PixelMap& amounts) {
-    MapPages::for_each_nonzero(amounts,
-                               [&](u64 element, u64 amount) { add(pass, map, element, amount); });
   }
 };
 

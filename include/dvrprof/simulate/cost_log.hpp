@@ -67,8 +67,8 @@ class CostLog {
   std::map<std::pair<u32, u32>, Demand> scopes;          ///< By (pass, site id).
 
  private:
-  /// Two needs are known only for a whole allocation, so they are shared out here. Whole numbers
-  /// keep the sums the same in any order.
+  /// Two needs are known only for a whole allocation, so they are divided among its sites here.
+  /// Whole numbers keep the sums the same in any order.
   ///
   /// L2 has no dirty bits. A rewrite is taken to reach DRAM if the launch has read as many sectors
   /// of that allocation from there, as an update in place does.
@@ -80,7 +80,7 @@ class CostLog {
       demand[Need::hot_atomics] = std::round(hot * demand[Need::atomics]);
       return demand;
     };
-    const auto share = [](double part, double whole) {
+    const auto fraction = [](double part, double whole) {
       return std::min(1.0, part / std::max(1.0, whole));
     };
     const auto hottest = std::max_element(counted.atomics.begin(), counted.atomics.end());
@@ -93,13 +93,14 @@ class CostLog {
       allocations[key.second] += tally;
       of_hot_owner += is_hot(key.second) ? static_cast<double>(tally[Need::atomics]) : 0;
     }
-    const double hot = of_hot_owner == 0 ? 0 : share(static_cast<double>(*hottest), of_hot_owner);
+    const double hot =
+        of_hot_owner == 0 ? 0 : fraction(static_cast<double>(*hottest), of_hot_owner);
 
     Demand all{};
     double first_writes = 0;
     for (const auto& [key, tally] : counted.accesses) {
       const Demand& own = allocations[key.second];
-      const Demand demand = completed(tally, share(own[Need::dram_reads], own[Need::rewrites]),
+      const Demand demand = completed(tally, fraction(own[Need::dram_reads], own[Need::rewrites]),
                                       is_hot(key.second) ? hot : 0);
       accesses[{work.pass, key.first, key.second}] += demand;
       all += demand;
@@ -108,8 +109,8 @@ class CostLog {
     for (const auto& [scope, tally] : counted.scopes) {
       if (tally.is_empty()) continue;
       const Demand demand =
-          completed(tally, share(all[Need::dram_writes] - first_writes, all[Need::rewrites]),
-                    share(all[Need::hot_atomics], all[Need::atomics]));
+          completed(tally, fraction(all[Need::dram_writes] - first_writes, all[Need::rewrites]),
+                    fraction(all[Need::hot_atomics], all[Need::atomics]));
       scopes[{work.pass, scope}] += demand;
       work.demand += demand;
     }

@@ -21,11 +21,11 @@
 
 namespace dvrprof::detail {
 
-/// A record of a watched warp that went to L2.
+/// A record that went to L2, of a warp that `dvrprof inspect` follows.
 struct WatchedMiss {
   u32 burst, lanes;
   Outcome outcome;
-  u32 ticks;  ///< That the warp waits longer for it.
+  u32 ticks;  ///< What the miss adds to its warp's serial time.
 };
 
 /// The key is WarpKey::bits.
@@ -68,6 +68,10 @@ struct Replay {
   u64 pixels() const { return u64{width} * height; }
   /// See PixelIndexer.
   u64 map_size() const { return pixels() + trace.tiles.size(); }
+
+  PixelIndexer indexer() const {
+    return {{width, height}, tile_indices.data(), static_cast<u32>(tile_indices.size())};
+  }
 
   std::vector<SiteTraits> site_traits() const {
     std::vector<SiteTraits> all;
@@ -121,7 +125,7 @@ struct Counters {
   L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
   CostLog costs;
   std::vector<Cells> cells;  ///< By allocation.
-  UseTable uses;
+  std::vector<BinUse> bins;  ///< [allocation][BinUse::max_bins]
   Attribution attribution;
 
   Counters(const Replay& replay, const std::vector<Stream>& streams)
@@ -134,8 +138,10 @@ struct Counters {
     u64 bursts = 0;
     for (const OrderedLaunch& launch : launches) bursts += launch.bursts;
     cells = lay_out_cells(replay.named, bursts);
-    uses = UseTable(cells.back().first + cells.back().count);
+    bins.resize(cells.size() * BinUse::max_bins);
   }
+
+  u32 cell_count() const { return cells.back().first + cells.back().count; }
 
   void add(u32 pass, u32 site, u32 allocation, const Tally& tally) {
     accesses[{site, allocation}] += tally;
@@ -158,46 +164,39 @@ inline namespace DVRPROF_DETAIL_MODE {
 DVRPROF_DETAIL_SHARED inline Counters (*gpu_simulator)(const Replay&) = nullptr;
 }
 
-/// Benchmarks set it. The GPU simulator calls it with the name of each stage that it has started.
+/// Benchmarks set it. The GPU simulator calls it with the name of each stage that it has launched.
 DVRPROF_DETAIL_SHARED inline std::function<void(const char* stage)> stage_observer;
 
 inline void note_stage(const char* stage) {
   if (stage_observer) stage_observer(stage);
 }
 
-/// Rounds within a window fit 16 bits, with one value to spare.
+/// The host simulator numbers the rounds of a window in 16 bits.
 constexpr u64 max_window_rounds = 0xffff;
 
-inline WindowCutter cut_into_windows(const OrderedLaunch& launch, const Options& options,
-                                     u64 max_rounds) {
+/// The most bursts in a window, by Options::window_requests or else by the host's default.
+inline u32 window_bursts(const OrderedLaunch& launch, const Options& options) {
   // Memory goes by records, so wide bursts get smaller windows.
   const u64 thinning = std::max<u64>(1, launch.records / (4 * launch.bursts + 1));
   const u32 requests = options.window_requests != 0 ? options.window_requests : 1U << 20;
-  return {launch, static_cast<u32>(divide_up(requests, thinning)), max_rounds};
+  return static_cast<u32>(divide_up(requests, thinning));
 }
 
-/// Calls begin_launch(launch) for each launch, replay_window(launch, window) for each of its
-/// windows, and end_launch(launch). begin_launch returns the most rounds that a window may have.
-/// end_pass(pass) follows each run of launches that are in one pass.
-template <class BeginLaunch, class ReplayWindow, class EndLaunch, class EndPass>
-void for_each_window(const std::vector<OrderedLaunch>& launches, const Options& options,
-                     BeginLaunch&& begin_launch, ReplayWindow&& replay_window,
-                     EndLaunch&& end_launch, EndPass&& end_pass) {
-  u64 total = 0;
+/// Calls replay_launch(launch, note_bursts) for each launch, which reports its progress with
+/// note_bursts(count). end_run(pass) follows each run of consecutive launches of one pass.
+template <class ReplayLaunch, class EndRun>
+void for_each_launch(const std::vector<OrderedLaunch>& launches, const Options& options,
+                     const ReplayLaunch& replay_launch, const EndRun& end_run) {
+  u64 total = 0, done = 0;
   for (const OrderedLaunch& launch : launches) total += launch.bursts;
-  u64 done = 0;
+  const std::function<void(u64)> note_bursts = [&](u64 count) {
+    done += count;
+    if (options.progress && total != 0)
+      options.progress("simulating", static_cast<double>(done) / static_cast<double>(total));
+  };
   for (const OrderedLaunch& launch : launches) {
-    WindowCutter cutter =
-        cut_into_windows(launch, options, std::min(begin_launch(launch), max_window_rounds));
-    while (const Window* window = cutter.next()) {
-      replay_window(launch, *window);
-      done += window->bursts;
-      if (options.progress && total != 0) {
-        options.progress("simulating", static_cast<double>(done) / static_cast<double>(total));
-      }
-    }
-    end_launch(launch);
-    if (&launch == &launches.back() || (&launch)[1].pass != launch.pass) end_pass(launch.pass);
+    replay_launch(launch, note_bursts);
+    if (&launch == &launches.back() || (&launch)[1].pass != launch.pass) end_run(launch.pass);
   }
 }
 

@@ -2,9 +2,9 @@
 // second walk over the trace then charges those prices to the pixels, one pass at a time. It needs
 // no order.
 //
-// A line's misses are charged to its own loads, in proportion to their ReadShare. The price of a
-// ReadShare therefore depends on the sum of them, which a short walk finds first. With that, the
-// prices of each line and each buffer add up to its modelled time.
+// A line's misses are charged to its own loads, in proportion to their ReadTraffic. The price of
+// one unit of that therefore depends on the sum over those loads, which a short walk finds first.
+// With that, the prices of each line and each buffer add up to its modelled time.
 #pragma once
 
 #include <algorithm>
@@ -32,21 +32,26 @@ DVRPROF_DETAIL_HOT u64 price_per_lane(u64 price, u32 lanes) {
 struct AccessPrice {
   u32 allocation = 0;
   u32 line_map = Attribution::no_map, buffer_map = Attribution::no_map;
-  u64 request = 0, sector = 0;  ///< As if all its loads hit.
-  u64 l2 = 0, dram = 0;         ///< For one unit of a ReadShare.
+  u64 request = 0, sector = 0;  ///< For each request and each sector, as if all loads hit L1.
+  u64 l2 = 0, dram = 0;         ///< For one unit of a ReadTraffic.
 
   DVRPROF_DETAIL_HOT u64 of_requests(const Record& record) const {
     return record.starts_burst() ? record.parts() * request : 0;
   }
-  /// `share` is that of the record's cell, or 0 if the record is no load.
-  DVRPROF_DETAIL_HOT u64 of_sectors(const Record& record, ReadShare share) const {
-    return (record.repeats() + 1) * (sector + share.l2 * l2 + share.dram * dram);
+  /// `traffic` is that of the record's cell, or 0 if the record is no load.
+  DVRPROF_DETAIL_HOT u64 of_sectors(const Record& record, ReadTraffic traffic) const {
+    return (record.repeats() + 1) * (sector + traffic.l2 * l2 + traffic.dram * dram);
   }
 };
 
-/// The sum of ReadShare over the loads of one AccessPrice.
-struct ShareTotal {
+/// The sum of ReadTraffic over the loads of one AccessPrice.
+struct TrafficTotal {
   u64 l2, dram;
+
+  DVRPROF_DETAIL_HOT static TrafficTotal of(const Record& load, ReadTraffic traffic) {
+    const u32 reads = load.repeats() + 1;
+    return {u64{reads} * traffic.l2, u64{reads} * traffic.dram};
+  }
 };
 
 /// The arrays of PassPrices, on the host or on the device.
@@ -103,16 +108,10 @@ DVRPROF_DETAIL_HOT u64 digest_of(u64 sector, u32 lanes, u32 pixel, FrameSize fra
   return mix(fibonacci_hash(offset) + (place << 32 | lanes));
 }
 
-/// What a counter, a branch or an iteration adds to UnmappedLayout::of_site. `unbound` are its
-/// lanes that have no pixel.
-DVRPROF_DETAIL_HOT u64 unmapped_count(const Record& event, u32 unbound) {
-  return count_bits(unbound) * (event.kind() == Kind::count ? event.payload : 1);
-}
-
 /// Consecutive launches of one pass.
 struct LaunchRun {
   const OrderedLaunch *first, *end;
-  const std::vector<CellShare>* shares;
+  std::size_t number;  ///< Among all runs of the frame, in their order.
 };
 
 class Prices {
@@ -132,25 +131,23 @@ class Prices {
   }
 
   /// Fills `counters.attribution`. The simulator's walker has these functions:
-  ///  - sum_shares(prices, runs) returns a ShareTotal for each of `prices.accesses`.
-  ///  - charge(prices, runs, weights) fills Attribution::blank_weights(), adds to
-  ///  Attribution::digest, and
-  ///    returns the counts of an UnmappedLayout.
+  ///  - sum_traffic(prices, runs) returns a TrafficTotal for each of `prices.accesses`.
+  ///  - charge(prices, runs) completes the pass's weights, adds to Attribution::digest, and returns
+  ///    the counts of an UnmappedLayout.
+  ///  - scale(totals) turns those weights into ScaledMaps. `totals` is from map_totals().
   template <class Walker>
-  void share_all(Walker& walker) {
-    Attribution& shares = counters_.attribution;
+  void attribute_all(Walker& walker) {
+    Attribution& attribution = counters_.attribution;
     const std::vector<std::vector<LaunchRun>> runs = runs_by_pass();
     for (u32 pass = 0; pass < passes_.size(); ++pass) {
       PassPrices prices = list_accesses(pass);
-      price_accesses(pass, walker.sum_shares(prices, runs[pass]), prices);
+      price_accesses(pass, walker.sum_traffic(prices, runs[pass]), prices);
       price_lines(pass, prices);
-      std::vector<PixelMap> weights = shares.blank_weights();
-      const std::vector<u64> counts = walker.charge(prices, runs[pass], weights);
+      const std::vector<u64> counts = walker.charge(prices, runs[pass]);
       for (u32 i = 0; i < counts.size(); ++i) {
-        if (counts[i] != 0) shares.unmapped[pass].counts[i] = counts[i];
+        if (counts[i] != 0) attribution.unmapped[pass].counts[i] = counts[i];
       }
-      shares.add_time(pass, passes_[pass].estimate.seconds, weights);
-      add_traffic(pass, weights);
+      attribution.add_pass(pass, passes_[pass].estimate.seconds, walker.scale(map_totals(pass)));
     }
   }
 
@@ -170,13 +167,13 @@ class Prices {
     for (std::size_t run = 0; first != end; ++run) {
       const OrderedLaunch* const next = std::find_if(
           first, end, [&](const OrderedLaunch& launch) { return launch.pass != first->pass; });
-      runs[first->pass].push_back({first, next, &counters_.uses.shares_of(run)});
+      runs[first->pass].push_back({first, next, run});
       first = next;
     }
     return runs;
   }
 
-  /// Of one of `count` things that take so many seconds together.
+  /// The price of one of `count` things that take so many seconds together.
   u64 price(u32 pass, double seconds, u64 count) const {
     if (count == 0 || seconds <= 0) return 0;
     const double fraction = std::min(1.0, seconds / passes_[pass].estimate.seconds);
@@ -201,7 +198,7 @@ class Prices {
       visit(at->first, at->second);
   }
 
-  /// Their prices are still 0.
+  /// Lists the pass's sites and allocations, with prices of 0.
   PassPrices list_accesses(u32 pass) const {
     PassPrices prices{{}, {AccessPrice{}}, {0}, {}};
     const auto begin_sites_below = [&](std::size_t end) {
@@ -217,7 +214,7 @@ class Prices {
     return prices;
   }
 
-  void price_accesses(u32 pass, const std::vector<ShareTotal>& totals, PassPrices& prices) const {
+  void price_accesses(u32 pass, const std::vector<TrafficTotal>& totals, PassPrices& prices) const {
     std::size_t index = 0;
     for_each_part(pass, [&](const auto& key, const Tally& tally) {
       ++index;
@@ -228,7 +225,7 @@ class Prices {
   }
 
   /// Whatever is due neither to the requests nor to the misses is charged to the sectors.
-  void price_access(u32 pass, const Demand& demand, const Tally& tally, ShareTotal shares,
+  void price_access(u32 pass, const Demand& demand, const Tally& tally, TrafficTotal traffic,
                     AccessPrice& out) const {
     u64 requests = 0, sectors = 0;
     for (const AccessClass access :
@@ -257,8 +254,8 @@ class Prices {
       return price(pass, seconds, count);
     };
     out.request = take(of_requests, requests);
-    out.l2 = take(of_l2, shares.l2);
-    out.dram = take(of_dram, shares.dram);
+    out.l2 = take(of_l2, traffic.l2);
+    out.dram = take(of_dram, traffic.dram);
     out.sector = price(pass, left, sectors);
   }
 
@@ -283,21 +280,26 @@ class Prices {
     }
   }
 
-  void add_traffic(u32 pass, const std::vector<PixelMap>& weights) {
-    Attribution& shares = counters_.attribution;
+  /// For each map, the picoseconds or bytes that the weights of Attribution::whole_of() stand for.
+  /// The maps of parts have 0, since they divide the map of time.
+  std::vector<double> map_totals(u32 pass) const {
+    std::vector<double> totals(counters_.attribution.maps.size());
+    totals[Attribution::cost] = passes_[pass].estimate.seconds * picoseconds_per_second;
+    totals[Attribution::idle] = totals[Attribution::cost] / warp_size;
     const auto end = counters_.passes.lower_bound({pass + 1, 0});
     for (auto at = counters_.passes.lower_bound({pass, 0}); at != end; ++at) {
-      const u32 map = shares.of_traffic(at->first.second);
+      const u32 map = counters_.attribution.of_traffic(at->first.second);
       const auto bytes = [&](Count count) {
-        return sector_bytes * at->second.get(AccessClass::loads, count);
+        return static_cast<double>(sector_bytes * at->second.get(AccessClass::loads, count));
       };
       // A tally has the misses in place of the hits: see count_miss().
-      shares.add_traffic(pass, map, bytes(Count::l1_hits), weights);
-      shares.add_traffic(pass, map + 1, bytes(Count::dram_sectors), weights);
+      totals[map] = bytes(Count::l1_hits);
+      totals[map + 1] = bytes(Count::dram_sectors);
     }
+    return totals;
   }
 
-  /// Large frames get fewer maps.
+  /// Gives maps to the most expensive lines, buffers, scopes and passes. Large frames get fewer.
   void choose_maps() {
     // In whole numbers, whose sums are the same in any order.
     double all_seconds = 0;
@@ -326,8 +328,9 @@ class Prices {
     for (u32 i = 0; passes_.size() > 1 && i < passes_.size(); ++i)
       passes[i] = weight_of(passes_[i].estimate.seconds);
 
-    Attribution& shares = counters_.attribution;
-    const u64 fifths = std::clamp<u64>((u64{1} << 23) / replay_.pixels(), 1, 6);
+    Attribution& attribution = counters_.attribution;
+    const u64 few =
+        std::clamp<u64>((u64{1} << 23) / replay_.pixels(), 1, Apportioner::max_parts / 2);
     const auto choose = [&](const auto& weights, auto& maps, u64 most, const auto& new_map) {
       std::vector<std::pair<u64, decltype(weights.begin())>> ranked;
       for (auto at = weights.begin(); at != weights.end(); ++at)
@@ -337,16 +340,18 @@ class Prices {
       for (u64 i = 0; i < std::min<u64>(most, ranked.size()) && ranked[i].first != 0; ++i)
         maps[ranked[i].second->first] = new_map();
     };
-    const auto next_number = [&] { return shares.time_maps++; };
-    choose(lines, shares.lines, 2 * fifths, next_number);
-    choose(buffers, shares.buffers, fifths, next_number);
-    choose(scopes, shares.scopes, fifths - 1, next_number);
-    choose(passes, shares.passes, fifths, [&] { return PixelMap(replay_.map_size()); });
+    const auto next_number = [&] { return attribution.time_maps++; };
+    choose(lines, attribution.lines, 2 * few, next_number);
+    choose(buffers, attribution.buffers, few, next_number);
+    choose(scopes, attribution.scopes, few - 1, next_number);
+    choose(passes, attribution.passes, few, [&] { return PixelMap(replay_.map_size()); });
     for (u32 id = 0; id < sites.size(); ++id)
-      scope_maps.push_back(id == 0 ? Attribution::no_map : map_in(shares.scopes, sites[id].text));
-    shares.maps.assign(shares.of_traffic(replay_.allocations()), PixelMap(replay_.map_size()));
-    shares.seconds.resize(shares.time_maps);
-    shares.unmapped.resize(passes_.size());
+      scope_maps.push_back(id == 0 ? Attribution::no_map
+                                   : map_in(attribution.scopes, sites[id].text));
+    attribution.maps.assign(attribution.of_traffic(replay_.allocations()),
+                            PixelMap(replay_.map_size()));
+    attribution.seconds.resize(attribution.time_maps);
+    attribution.unmapped.resize(passes_.size());
   }
 
   const Replay& replay_;

@@ -1,265 +1,301 @@
 // Replays one level of cache on the GPU, exactly and in parallel.
 //
-// A stable sort by (set, round) makes each set's lookups one run in time order. The sorted array
-// is then cut into equal tiles, a thread for each, whatever the lengths of the runs. A run that
-// spills over into further tiles leaves them without a state to start from, so there are three
-// passes:
+// A stable sort makes each set's lookups one run in time order. A warp replays a run, with one
+// place of the set's LRU stack in each lane.
 //
-//   1. Replay what starts in the tile. Summarise a piece that continues an earlier tile's run.
-//   2. For each run, apply the summaries in turn. That gives each piece's starting state.
-//   3. Replay the continuing pieces.
+// A hot set would leave one warp with nearly all the work. So the sorted array is also cut into
+// equal tiles. A run's *head* ends with the first tile that it fills, and its part of each later
+// tile is a *tail*. A tail has no state to start from, so there are four steps:
 //
-// A summary rests on two facts about an LRU stack of depth W. Only the first touches of a piece's
-// first W distinct lines can find anything from before the piece; and whether they do depends on
-// nothing in the piece but their order.
+//   1. Replay the heads.
+//   2. Summarise each tail.
+//   3. Join each summary with all before it in its run, by a parallel prefix scan that begins with
+//      the state after the head. That gives the state after each tail.
+//   4. Replay the tails.
 //
-// Summaries can be joined. So that pass 2 is short for a hot set too, a group of tiles that lies
-// within one run is stepped over with one summary, and gets its starting states in parallel after.
+// A summary rests on two facts about an LRU stack of depth W. Only the first touches of a tail's
+// first W distinct lines can find anything from before the tail; and whether they do depends on
+// nothing in the tail but their order.
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <vector>
 
-#include "dvrprof/simulate/counters.hpp"
-#include "dvrprof/simulate/cuda/primitives.cuh"
+#include "dvrprof/simulate/cuda/window.cuh"
 
-namespace dvrprof::detail {
+namespace dvrprof::detail::gpu_sim {
 
-/// Lookups in the form that the radix sort takes. A key holds the set and the round, and a value
-/// the index of the record and the Level.
+/// Lookups in the form that the radix sort takes. A key holds the set, and for L1 also the round
+/// within the window. A value holds the index of the record, and for L2 also the L2Level.
 struct Lookups {
   CacheShape shape;
   u32 round_bits;
-  u32 count;
-  u32* keys;
-  u32* values;
+  Workspace::Pairs pairs;
 
-  __device__ void put(u32 i, u32 set, u32 round, u32 record, Level level) const {
-    keys[i] = set << round_bits | round;
-    values[i] = record << 2 | level;
+  __device__ void put(u32 i, u32 set, u32 round, u32 record, L2Level level = in_near_l2) const {
+    pairs.keys[i] = set << round_bits | round;
+    pairs.values[i] = 2 * record + level;
   }
-  /// A filler, which sorts after all lookups.
-  __device__ void put_nothing(u32 i) const { put(i, shape.all_sets(), 0, 0, in_l1); }
+  /// The set of a filler, which sorts after all real lookups.
+  DVRPROF_DETAIL_HD u32 no_set() const { return shape.all_sets(); }
 
-  __device__ u32 set(u32 i) const { return keys[i] >> round_bits; }
-  __device__ u32 record(u32 i) const { return values[i] >> 2; }
-  __device__ Level level(u32 i) const { return static_cast<Level>(values[i] & 3); }
-  __device__ u32 round(u32 i) const { return keys[i] & ((1U << round_bits) - 1); }
+  __device__ u32 set(u32 i) const { return pairs.keys[i] >> round_bits; }
+  __device__ u32 round(u32 i) const { return pairs.keys[i] & ((1U << round_bits) - 1); }
+};
+
+/// A head or a tail: the sorted lookups from `first` up to `end`.
+struct Stretch {
+  u32 first, end;
+};
+
+/// The effect of some lookups on a set. Both arrays have an element for each place of the stack.
+struct Summary {
+  Way* last;   ///< The set after the lookups, if it was empty before them.
+  u64* first;  ///< Their first distinct lines, in order, and then zeros if there were fewer.
 };
 
 struct CacheJob {
   Lookups sorted;
-  const u64* sectors;
-  Outcome* outcomes;
-  LineSectors* victims;  ///< For L1: one for each of `sorted`. See L1Lookup.
-  Way* state;            ///< Indexed by set. It carries over to the next window.
+  Access* accesses;
+  LineSectors* victims;  ///< By record: the line that a first_use evicts. It is null for L2.
+  u64* reaches;          ///< Only for L1: see Counters::reaches.
+  Way* state;            ///< [set][place]. It carries over to the next window.
   u32 tile_size, tiles;
-  u32 group_size;  ///< In tiles.
-  Way* scratch;
+  Summary summaries;  ///< One for each tile, and then a spare one for each tail.
 
-  // Each tile's scratch, `depth` entries apiece. That of group g follows as tile `tiles` + g.
-  enum Scratch : u8 {
-    first_lines,  ///< The piece's first distinct lines, in order; empty where there are fewer.
-    end_state,    ///< After the piece. Way::spare: sectors that it has not used.
-    start_state,
-    scratch_parts,
-  };
-
-  __device__ Way* of_tile(u32 tile, Scratch part) const {
-    return scratch + (u64{tile} * scratch_parts + part) * sorted.shape.depth;
+  __device__ Summary summary(u32 tile) const {
+    const u64 offset = u64{tile} * sorted.shape.depth;
+    return {summaries.last + offset, summaries.first + offset};
   }
   __device__ Way* of_set(u32 set) const { return state + u64{set} * sorted.shape.depth; }
-  __device__ u32 tile_end(u32 tile) const { return ::min((tile + 1) * tile_size, sorted.count); }
-  __device__ u64 sector(u32 i) const { return sectors[sorted.record(i)]; }
-  __device__ u32 wanted(u32 i) const {
-    return sorted.level(i) == in_l1 ? bit_of(sector(i)) : outcomes[sorted.record(i)].fetched;
-  }
 
-  /// Whether the tile begins in the middle of a run.
-  __device__ bool continues(u32 tile) const {
-    if (tile == 0 || tile >= tiles) return false;
-    const u32 set = sorted.set(tile * tile_size);
-    return set == sorted.set(tile * tile_size - 1) && set != sorted.shape.all_sets();
+  __device__ bool begins_tail(u32 i) const {
+    return i % tile_size == 0 && i != 0 && i < sorted.pairs.count &&
+           sorted.set(i - tile_size) == sorted.set(i);
   }
+};
 
-  /// Whether all tiles of the group continue one run.
-  __device__ bool is_within_run(u32 group) const {
-    const u32 first = group * group_size;
-    const u32 last = first + group_size - 1;
-    return last < tiles && continues(first) &&
-           sorted.set(first * tile_size) == sorted.set(last * tile_size);
-  }
-
-  __device__ void copy(Way* to, const Way* from) const {
-    for (u32 way = 0; way < sorted.shape.depth; ++way) to[way] = from[way];
-  }
-
-  __device__ void replay(u32 i, Way* set) const {
-    const Level level = sorted.level(i);
-    Outcome& outcome = outcomes[sorted.record(i)];
-    if (level != in_l1) {
-      outcome.missing[level] = look_up_l2(set, sorted.shape.ways, line_of(sector(i)), wanted(i));
-      return;
+/// A thread for each lookup. `counts` gets the numbers of heads and of tails.
+static __global__ void list_stretches(CacheJob job, Stretch* heads, Stretch* tails, u32* counts) {
+  const auto i = static_cast<u32>(thread_index());
+  if (i >= job.sorted.pairs.count) return;
+  const u32 set = job.sorted.set(i);
+  const bool is_head = i == 0 || job.sorted.set(i - 1) != set;
+  // The size of a tile is a power of two.
+  const u32 in_tile = job.tile_size - 1;
+  if (set == job.sorted.no_set() || !(is_head || ((i & in_tile) == 0 && job.begins_tail(i))))
+    return;
+  u32 end = ::min(job.sorted.pairs.count, (i + job.tile_size + in_tile) & ~in_tile);
+  for (u32 low = i + 1; low < end;) {
+    const u32 middle = (low + end) / 2;
+    if (job.sorted.set(middle) == set) {
+      low = middle + 1;
+    } else {
+      end = middle;
     }
-    const L1Lookup found = look_up_l1(set, sorted.shape.ways, sorted.shape.depth, sector(i));
-    outcome.l1 = found.result;
-    outcome.reach = static_cast<u8>(found.reach);
-    victims[i] = found.victim;
   }
+  (is_head ? heads[atomicAdd(counts, 1U)] : tails[atomicAdd(counts + 1, 1U)]) = {i, end};
+}
+
+/// One use of a line, in shared memory: what is asked of a WarpSet, and what that finds.
+struct LineLookup {
+  Way wanted;    ///< The line. Its `reach` has 0xff for each sector that is used.
+  Way victim;    ///< The line that was in the cache's last way, if `position` is not within them.
+  u32 position;  ///< The line's place in the stack before, or the depth if it had none.
+  u32 reach;     ///< Its Way::reach after it was promoted, and before its sectors were used.
 };
 
-/// A thread's copy of a set in shared memory, which the destructor writes back. Each lookup moves
-/// ways, and in global memory those moves would not coalesce. A set too deep to fit is used in
-/// place.
-class StagedSet {
+/// An LRU stack in a warp's registers. A line stays in its lane, and only its position changes.
+/// If it `summarises`, it also notes what a Summary needs. The whole warp must call each function.
+template <u32 per_lane, bool summarises>
+class WarpSet {
  public:
-  __device__ StagedSet(const CacheJob& job, Way* home) : job_(job), home_(home), ways_(home) {
-    constexpr u32 most_ways = 16;
-    __shared__ Way copies[block_threads][most_ways + 1];  // one more, to spread them over the banks
-    if (job.sorted.shape.depth > most_ways) return;
-    ways_ = copies[threadIdx.x];
-    job.copy(ways_, home);
-  }
-  StagedSet(const StagedSet&) = delete;
-  StagedSet& operator=(const StagedSet&) = delete;
-  __device__ ~StagedSet() {
-    if (ways_ != home_) job_.copy(home_, ways_);
+  /// `from` is null for an empty set.
+  __device__ WarpSet(const CacheShape& shape, const Way* from)
+      : ways_(shape.ways), depth_(shape.depth) {
+#pragma unroll
+    for (u32 k = 0; k < per_lane; ++k) {
+      const u32 position = k * warp_size + lane_index();
+      places_[k] = {from != nullptr && position < depth_ ? from[position] : Way{}, 0, position};
+    }
   }
 
-  __device__ Way* ways() const { return ways_; }
+  /// Only a summary needs `to.first`.
+  __device__ void store(const Summary& to) const {
+#pragma unroll
+    for (u32 k = 0; k < per_lane; ++k) {
+      const Place& place = places_[k];
+      if (place.position >= depth_) continue;
+      to.last[place.position] = {place.way.line, place.way.reach,
+                                 summarises ? place.way.unused : 0};
+      // New lines take the empty places from the back of the stack to the front.
+      if (summarises) to.first[depth_ - 1 - (k * warp_size + lane_index())] = place.first_line;
+    }
+  }
+
+  __device__ __forceinline__ void look_up(LineLookup& lookup) {
+    const Way wanted = lookup.wanted;
+    u32 own = depth_;
+#pragma unroll
+    for (const Place& place : places_) own = place.way.line == wanted.line ? place.position : own;
+    const u32 found =
+        from_lane(own, warp_size - 1 - __clz(static_cast<int>(ballot(own != depth_))));
+#pragma unroll
+    for (Place& place : places_) {
+      Way& way = place.way;
+      if (!summarises && place.position == ways_ - 1 && found >= ways_) lookup.victim = way;
+      if (place.position != ::min(found, depth_ - 1)) {
+        place.position += place.position < found ? 1 : 0;
+        continue;
+      }
+      // No reach exceeds the depth, so a new line gets that for all its sectors.
+      u32 reach = furthest(way.reach, found * each_byte);
+      if (summarises && found == depth_) way.unused = way.line == 0 ? ~0U : 0;
+      if (summarises && way.line == 0) place.first_line = wanted.line, reach = 0;
+      if (!summarises) lookup.position = found, lookup.reach = reach;
+      way = {wanted.line, reach & ~wanted.reach, way.unused & ~wanted.reach};
+      place.position = 0;
+    }
+  }
 
  private:
-  const CacheJob& job_;
-  Way *home_, *ways_;
-};
-
-/// Replays the tile's lookups from i on that have one set, and returns where they end.
-[[maybe_unused]] static __device__ inline u32 replay_piece(const CacheJob& job, u32 tile, u32 i,
-                                                           Way* state) {
-  const StagedSet staged(job, state);
-  for (const u32 set = job.sorted.set(i); i < job.tile_end(tile) && job.sorted.set(i) == set; ++i)
-    job.replay(i, staged.ways());
-  return i;
-}
-
-/// A summary in the making.
-class Summary {
- public:
-  /// `state` is the tile's end_state, or stands for it.
-  __device__ Summary(const CacheJob& job, u32 tile, Way* state)
-      : first_(job.of_tile(tile, CacheJob::first_lines)),
-        last_(state),
-        depth_(job.sorted.shape.depth) {
-    for (u32 way = 0; way < depth_; ++way) first_[way] = last_[way] = {};
-  }
-
-  __device__ Way* state() const { return last_; }
-
-  __device__ void touch(u64 line) {
-    if (promote(last_, depth_, line) != depth_ || distinct_ == depth_) return;
-    first_[distinct_++].line = line;
-    last_[0] = {line, 0, all_sectors};
-  }
-
- private:
-  Way *first_, *last_;
-  u32 depth_, distinct_ = 0;
-};
-
-/// Summarises the piece at the start of the tile, and returns where it ends.
-[[maybe_unused]] static __device__ inline u32 summarise_piece(const CacheJob& job, u32 tile) {
-  const StagedSet staged(job, job.of_tile(tile, CacheJob::end_state));
-  Summary summary(job, tile, staged.ways());
-  u32 i = tile * job.tile_size;
-  for (const u32 set = job.sorted.set(i); i < job.tile_end(tile) && job.sorted.set(i) == set; ++i) {
-    summary.touch(line_of(job.sector(i)));
-    use_sectors(summary.state(), job.wanted(i));
-    summary.state()->spare &= ~job.wanted(i);
-  }
-  return i;
-}
-
-/// Brings `set` to where the piece with this summary would, and spoils `last`. touch(line) must
-/// make the line the set's most recent.
-template <class Touch>
-__device__ void apply_summary(const Way* first, Way* last, u32 depth, Way* set,
-                              const Touch& touch) {
-  for (u32 i = 0; i < depth && first[i].line != 0; ++i) {
-    touch(first[i].line);
-    // If the line stayed to the end, the sectors that the piece did not use go on from here.
-    u32 way = 0;
-    while (way < depth && last[way].line != first[i].line) ++way;
-    if (way == depth) continue;
-    last[way].reach = furthest(last[way].reach, set->reach & bytes_of_sectors(last[way].spare));
-    last[way].spare &= set->spare;
-  }
-  // With fewer lines than that, the piece's lines are now in front and older ones stay behind them.
-  for (u32 way = 0; way < depth && last[way].line != 0; ++way) set[way] = last[way];
-}
-
-/// Gives a tile or a group its starting state, and moves `set` past it.
-[[maybe_unused]] static __device__ inline void step_over(const CacheJob& job, u32 tile, Way* set) {
-  const u32 depth = job.sorted.shape.depth;
-  job.copy(job.of_tile(tile, CacheJob::start_state), set);
-  apply_summary(job.of_tile(tile, CacheJob::first_lines), job.of_tile(tile, CacheJob::end_state),
-                depth, set, [&](u64 line) { promote(set, depth, line); });
-}
-
-static __global__ void replay_run_heads(CacheJob job) {
-  const auto tile = static_cast<u32>(thread_index());
-  if (tile >= job.tiles) return;
-  u32 i = tile * job.tile_size;
-  if (job.continues(tile)) i = summarise_piece(job, tile);
-  while (i < job.tile_end(tile) && job.sorted.set(i) != job.sorted.shape.all_sets())
-    i = replay_piece(job, tile, i, job.of_set(job.sorted.set(i)));
-}
-
-static __global__ void summarise_groups(CacheJob job) {
-  const auto group = static_cast<u32>(thread_index());
-  if (!job.is_within_run(group)) return;
-  Summary summary(job, job.tiles + group, job.of_tile(job.tiles + group, CacheJob::end_state));
-  Way* const copy = job.of_tile(job.tiles + group, CacheJob::start_state);
-  for (u32 tile = group * job.group_size; tile != (group + 1) * job.group_size; ++tile) {
-    job.copy(copy, job.of_tile(tile, CacheJob::end_state));
-    apply_summary(job.of_tile(tile, CacheJob::first_lines), copy, job.sorted.shape.depth,
-                  summary.state(), [&](u64 line) { summary.touch(line); });
-  }
-}
-
-static __global__ void chain_summaries(CacheJob job) {
-  auto tile = static_cast<u32>(thread_index());
-  if (!job.continues(tile)) return;
-  const u32 set = job.sorted.set(tile * job.tile_size);
-  const auto in_run = [&](u32 other) {
-    return job.continues(other) && job.sorted.set(other * job.tile_size) == set;
+  struct Place {
+    Way way;
+    u64 first_line;  ///< The line that this place got while it was empty.
+    u32 position;    ///< Places beyond the depth keep theirs, since no promotion reaches them.
   };
-  if (in_run(tile - 1)) return;
-  while (in_run(tile)) {
-    const u32 group = tile / job.group_size;
-    const bool whole = job.is_within_run(group);
-    step_over(job, whole ? job.tiles + group : tile, job.of_set(set));
-    tile += whole ? job.group_size : 1;
+
+  u32 ways_, depth_;
+  Place places_[per_lane];
+};
+
+/// Replays up to 32 lookups, one from each lane. `line` is 0 in a lane that has none. Consecutive
+/// lookups of one line make one step, since only the first of them can move anything.
+/// Returns what the lane's own lookup has found.
+template <class Set>
+static __device__ __forceinline__ LineLookup look_up_lines(Set& set, u64 line, u32 sectors) {
+  __shared__ LineLookup all_steps[block_threads];
+  LineLookup* const steps = all_steps + (threadIdx.x - lane_index());
+  const u32 changes = ballot(__shfl_up_sync(all_lanes, line, 1) != line) | 1;
+  const u32 step = count_bits(changes & lanes_up_to_own()) - 1;
+  const u32 first_lane = warp_size - 1 - __clz(static_cast<int>(changes & lanes_up_to_own()));
+  const u32 earlier_lanes = lanes_below() & ~0U << first_lane;
+  u32 earlier = 0;  // the sectors that the step's earlier lookups use
+#pragma unroll
+  for (u32 bit = 1; bit < all_sectors; bit *= 2)
+    earlier |= (ballot((sectors & bit) != 0) & earlier_lanes) != 0 ? bit : 0;
+
+  __syncwarp();
+  if (has_own_lane(changes >> 1 | 1U << (warp_size - 1)))
+    steps[step].wanted = {line, bytes_of_sectors(earlier | sectors), 0};
+  __syncwarp();
+  const u32 count = count_bits(changes & ballot(line != 0));
+  for (u32 i = 0; i < count; ++i) set.look_up(steps[i]);
+  __syncwarp();
+  LineLookup found = steps[step];
+  found.reach &= ~bytes_of_sectors(earlier);
+  if (earlier_lanes != 0) found.position = 0;
+  return found;
+}
+
+/// A warp for each stretch. It writes to the outcomes only what differs from a hit in L1.
+template <u32 per_lane, bool summarises>
+static __global__ void replay_stretches(CacheJob job, const Stretch* stretches, u32 count) {
+  BlockSums<256>::run([&](const auto& add) {
+    if (warp_index() >= count) return;
+    const Stretch stretch = stretches[warp_index()];
+    const CacheShape& shape = job.sorted.shape;
+    Way* const state = job.of_set(job.sorted.set(stretch.first));
+    const u32 tile = (stretch.end - 1) / job.tile_size;
+    const bool is_tail = job.begins_tail(stretch.first), is_l1 = job.victims != nullptr;
+    WarpSet<per_lane, summarises> set(shape, summarises ? nullptr
+                                             : is_tail  ? job.summary(tile - 1).last
+                                                        : state);
+
+    // Each lookup takes two dependent loads, which are issued one and two turns ahead.
+    const auto value_at = [&](u32 i) { return i < stretch.end ? job.sorted.pairs.values[i] : 0; };
+    u32 i = stretch.first + lane_index(), next_value = value_at(i),
+        later_value = value_at(i + warp_size);
+    for (Access next = job.accesses[next_value / 2]; i - lane_index() < stretch.end;
+         i += warp_size) {
+      const Access access = next;
+      const u32 record = next_value / 2, level = next_value % 2, wanted = access.outcome.fetched;
+      next_value = later_value;
+      next = job.accesses[next_value / 2];
+      later_value = value_at(i + 2 * warp_size);
+
+      const LineLookup found =
+          look_up_lines(set, i < stretch.end ? line_of(access.sector) : 0, wanted);
+      if (summarises || i >= stretch.end) continue;
+      Outcome& outcome = job.accesses[record].outcome;
+      if (!is_l1) {
+        outcome.missing[level] = static_cast<u8>(missing_sectors(found.reach, shape.ways) & wanted);
+        continue;
+      }
+      Way way{0, found.reach, 0};
+      const L1Lookup l1 = use_in_l1(way, found.position, shape.ways, access.sector);
+      if (l1.result != L1Result::hit) outcome.l1 = l1.result;
+      if (l1.result == L1Result::first_use)
+        job.victims[record] = valid_part(found.victim, shape.ways);
+      if (is_load(access.outcome.kind))
+        add(job.reaches[reach_index(access.outcome.allocation, shape.depth, l1.reach)], 1);
+    }
+
+    const bool goes_on = job.begins_tail(stretch.end) &&
+                         job.sorted.set(stretch.end) == job.sorted.set(stretch.first);
+    if (summarises || (goes_on && !is_tail)) {
+      set.store(job.summary(tile));
+    } else if (!goes_on) {
+      set.store({state, nullptr});
+    }
+    // A real state is a summary that has no room for further first lines.
+    for (u32 k = lane_index(); goes_on && !is_tail && k < shape.depth; k += warp_size)
+      job.summary(tile).first[k] = ~0ULL;
+  });
+}
+
+/// One level of Sklansky's prefix scan, with a thread for each tail. A tile in the upper half of an
+/// aligned group of 2 * `half` tiles is joined with the last tile of the lower half.
+static __global__ void join_summaries(CacheJob job, const Stretch* tails, u32 count, u32 half) {
+  const auto index = static_cast<u32>(thread_index());
+  if (index >= count) return;
+  const u32 tile = tails[index].first / job.tile_size, before = (tile & ~(half - 1)) - 1;
+  if ((tile & half) == 0 ||
+      job.sorted.set(before * job.tile_size) != job.sorted.set(tails[index].first))
+    return;
+  const u32 depth = job.sorted.shape.depth;
+  const Summary earlier = job.summary(before), own = job.summary(tile),
+                both = job.summary(job.tiles + index);
+  u32 distinct = 0;
+  for (u32 k = 0; k < depth; ++k) {
+    both.last[k] = earlier.last[k];
+    distinct += (both.first[k] = earlier.first[k]) != 0 ? 1 : 0;
   }
-}
-
-static __global__ void chain_within_groups(CacheJob job) {
-  const auto group = static_cast<u32>(thread_index());
-  if (!job.is_within_run(group)) return;
-  for (u32 tile = group * job.group_size; tile != (group + 1) * job.group_size; ++tile)
-    step_over(job, tile, job.of_tile(job.tiles + group, CacheJob::start_state));
-}
-
-static __global__ void replay_run_tails(CacheJob job) {
-  const auto tile = static_cast<u32>(thread_index());
-  if (job.continues(tile))
-    replay_piece(job, tile, tile * job.tile_size, job.of_tile(tile, CacheJob::start_state));
+  for (u32 i = 0; i < depth && own.first[i] != 0; ++i) {
+    const u64 line = own.first[i];
+    if (promote(both.last, depth, line) == depth && distinct != depth) {
+      both.first[distinct++] = line;
+      both.last[0] = {line, 0, ~0U};
+    }
+    // If the line stayed to the end of the tile, its unused sectors go on from their earlier reach.
+    for (Way* way = own.last; way != own.last + depth; ++way) {
+      if (way->line != line) continue;
+      way->reach = furthest(way->reach, both.last[0].reach & way->unused);
+      way->unused &= both.last[0].unused;
+    }
+  }
+  // If the tile has fewer lines than the stack has places, the older lines stay behind its own.
+  for (u32 k = 0; k < depth; ++k) {
+    if (own.last[k].line == 0) own.last[k] = both.last[k];
+    own.first[k] = both.first[k];
+  }
 }
 
 class DeviceCache {
  public:
   /// Empties the cache.
-  void reset(CacheShape shape) {
-    lookups_.shape = shape;
+  void reset(CacheShape given) {
+    shape = given;
     state_.zeroed(shape.all_lines());
   }
 
@@ -268,68 +304,58 @@ class DeviceCache {
     std::vector<Way> ways;
     for (const LineSectors held : lines) {
       const u32 missing = held.exists() ? bytes_of_sectors(all_sectors ^ held.sectors()) : 0;
-      ways.push_back({held.line(), lookups_.shape.depth * each_byte & missing, 0});
+      ways.push_back({held.line(), shape.depth * each_byte & missing, 0});
     }
     state_.upload(ways);
   }
 
   L2Contents contents() const {
     L2Contents lines;
-    for (const Way& way : download(state_.data(), lookups_.shape.all_lines())) {
-      lines.push_back(valid_part(way, lookups_.shape.ways));
-    }
+    for (const Way& way : download(state_.data(), shape.all_lines()))
+      lines.push_back(valid_part(way, shape.ways));
     return lines;
   }
 
-  /// The most rounds in a window for which (set, round) fits a 32-bit key.
-  u64 max_rounds() const { return 1ULL << (32 - set_bits()); }
-
-  /// Room for a kernel to put `count` lookups, in the order that holds within a round.
-  Lookups prepare(u32 count, u64 rounds) {
-    if (count >= 1U << 30) {
-      throw Error("dvrprof: a window of the trace is too large; lower Options::window_requests");
-    }
-    lookups_ = {lookups_.shape, bit_width(rounds - 1), count, keys_.reserve(count),
-                values_.reserve(count)};
-    return lookups_;
-  }
-
-  /// Replays the prepared lookups, which stay as they are, and fills in `outcomes`. Returns them
-  /// sorted. `victims` is for L1 only.
-  Lookups replay(const u64* sectors, Outcome* outcomes, LineSectors* victims,
-                 Primitives& primitives) {
-    const u32 count = lookups_.count;
-    if (count == 0) return lookups_;
-    Lookups sorted = lookups_;
-    sorted.keys = sorted_keys_.reserve(count);
-    sorted.values = sorted_values_.reserve(count);
-    primitives.sort(lookups_.keys, sorted.keys, lookups_.values, sorted.values, count,
-                    set_bits() + lookups_.round_bits);
+  /// Fills in the outcomes of the lookups. `victims` and `reaches` are as in CacheJob.
+  void replay(const Lookups& lookups, Access* accesses, LineSectors* victims, u64* reaches,
+              Workspace& space) {
+    const Workspace::Scope scope(space);
+    const u32 count = lookups.pairs.count;
+    if (count == 0) return;
+    CacheJob job{lookups, accesses, victims, reaches, state_.data(), 0, 0, {}};
+    job.sorted.pairs =
+        space.sort(lookups.pairs, ((lookups.no_set() + 1ULL) << lookups.round_bits) - 1);
     note_stage(victims != nullptr ? "sort for L1" : "sort for L2");
 
-    // With every lookup in one set, a thread's share still grows only as the root of the count.
-    const u32 tile_size = std::max(32U, static_cast<u32>(std::sqrt(count)) / 8);
-    const auto tiles = static_cast<u32>(divide_up(count, tile_size));
-    const u32 group_size = std::max(2U, static_cast<u32>(std::sqrt(tiles)) / 4);
-    const u32 groups = tiles / group_size;
-    Way* const scratch =
-        scratch_.reserve(u64{tiles + groups} * CacheJob::scratch_parts * sorted.shape.depth);
-    const CacheJob job{sorted,    sectors, outcomes,   victims, state_.data(),
-                       tile_size, tiles,   group_size, scratch};
-    run_kernel(replay_run_heads, tiles, job);
-    run_kernel(summarise_groups, groups, job);
-    run_kernel(chain_summaries, tiles, job);
-    run_kernel(chain_within_groups, groups, job);
-    run_kernel(replay_run_tails, tiles, job);
-    return sorted;
+    // Tails are replayed twice, so tiles are as long as they can be while they still fill a GPU.
+    job.tile_size = 64U << bit_width(count >> 20);
+    job.tiles = static_cast<u32>(divide_up(count, job.tile_size));
+    Stretch* const heads = space.take<Stretch>(std::min(count, shape.all_sets()));
+    Stretch* const tails = space.take<Stretch>(job.tiles);
+    u32* const counts = space.zeroed<u32>(2);
+    run_kernel(list_stretches, count, job, heads, tails, counts);
+    const std::vector<u32> listed = download(counts, 2);
+    const u32 tail_count = listed[1];
+    const u64 places = tail_count == 0 ? 0 : u64{job.tiles + tail_count} * shape.depth;
+    job.summaries = {space.take<Way>(places), space.take<u64>(places)};
+
+    constexpr u32 most_per_lane = divide_up(max_set_depth, warp_size);
+    const bool is_deep = shape.depth > warp_size;
+    const auto replay =
+        is_deep ? replay_stretches<most_per_lane, false> : replay_stretches<1, false>;
+    const auto summarise =
+        is_deep ? replay_stretches<most_per_lane, true> : replay_stretches<1, true>;
+    run_kernel(replay, u64{listed[0]} * warp_size, job, heads, listed[0]);
+    run_kernel(summarise, u64{tail_count} * warp_size, job, tails, tail_count);
+    for (u32 half = 1; half < job.tiles; half *= 2)
+      run_kernel(join_summaries, tail_count, job, tails, tail_count, half);
+    run_kernel(replay, u64{tail_count} * warp_size, job, tails, tail_count);
   }
 
- private:
-  u32 set_bits() const { return bit_width(lookups_.shape.all_sets()); }
+  CacheShape shape{};
 
-  Lookups lookups_{};
-  DeviceArray<Way> state_, scratch_;
-  DeviceArray<u32> keys_, values_, sorted_keys_, sorted_values_;
+ private:
+  DeviceArray<Way> state_;
 };
 
-}  // namespace dvrprof::detail
+}  // namespace dvrprof::detail::gpu_sim

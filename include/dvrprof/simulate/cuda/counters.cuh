@@ -1,228 +1,181 @@
-// The frame's counters on the device, and the copy of them to the host.
+// Owns the frame's totals on the device, and copies them to the host.
 #pragma once
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
-#include "dvrprof/simulate/cuda/attribution.cuh"
+#include "dvrprof/simulate/cuda/totals.cuh"
 
-namespace dvrprof::detail {
+namespace dvrprof::detail::gpu_sim {
 
-constexpr u32 map_page_pixels = PixelMap::page_pixels;
-
-/// A warp for each page of the maps. Finds the bytes that each of its pixels needs.
-static __global__ void measure_pages(const u64* counts, u32 pages, u32* widths) {
-  const u64 page = thread_index() / warp_size;
-  if (page >= pages) return;
-  u64 bits = 0;
-  for (u32 i = threadIdx.x % warp_size; i < map_page_pixels; i += warp_size)
-    bits |= counts[page * map_page_pixels + i];
-  const auto any_from = [&](u32 bit) { return __any_sync(all_lanes, bits >> bit != 0) != 0; };
-  const u32 width = any_from(32) ? 8 : any_from(16) ? 4 : any_from(8) ? 2 : any_from(0) ? 1 : 0;
-  if (threadIdx.x % warp_size == 0) widths[page] = width;
+/// A thread for each cell. If the run has read the cell, this moves its use to `in_frame`, and sets
+/// its traffic. It also appends the cell to `list`, unless that is null.
+static __global__ void end_run_of_cells(SectorUse* in_run, SectorUse* in_frame, u32 cells,
+                                        ReadTraffic* traffic, CellTraffic* list, u32* count) {
+  const auto cell = static_cast<u32>(thread_index());
+  if (cell >= cells || in_run[cell].reads == 0) return;
+  traffic[cell] = ReadTraffic::of(in_run[cell]);
+  if (list != nullptr) list[atomicAdd(count, 1U)] = {cell, traffic[cell]};
+  in_frame[cell] += in_run[cell];
+  in_run[cell] = {};
 }
 
-/// Lays the pages out as PixelMap holds them, one after another.
-static __global__ void pack_pages(const u64* counts, u32 pages, const u32* offsets, u8* packed) {
-  const u64 page = thread_index() / warp_size;
-  if (page >= pages) return;
-  const u32 width = offsets[page + 1] - offsets[page];
-  u8* const out = packed + u64{offsets[page]} * map_page_pixels;
-  for (u32 i = threadIdx.x % warp_size; width != 0 && i < map_page_pixels; i += warp_size) {
-    const u64 count = counts[page * map_page_pixels + i];
-    for (u32 byte = 0; byte < width; ++byte)
-      out[i * width + byte] = static_cast<u8>(count >> 8 * byte);
-  }
+static __global__ void fill_bins(DeviceTables tables, const SectorUse* in_frame, u32 cells,
+                                 BinUse* bins) {
+  for_each_item<256>(cells, [&](u32 cell, const auto& add) {
+    if (in_frame[cell].reads == 0) return;
+    u32 allocation = 0;
+    for (u32 count = tables.allocations; count > 1; count -= count / 2)
+      allocation += tables.cells[allocation + count / 2].first <= cell ? count / 2 : 0;
+    tables.cells[allocation].add_to_bin(cell, in_frame[cell], bins + allocation * BinUse::max_bins,
+                                        add);
+  });
 }
 
-struct CellUse {
-  u64 cell;
-  SectorUse use;
+/// The traffic of each cell in each run of launches, which the second walk charges to the reads.
+struct RunTraffic {
+  ReadTraffic* by_cell;  ///< On the device, for one run at a time.
+  /// By run. It is empty if the frame has only one, which then stays in `by_cell`.
+  std::vector<std::vector<CellTraffic>> lists;
 };
-
-/// Counts the cells that were read. If there is a `list`, it also moves their uses into that.
-static __global__ void list_uses(SectorUse* uses, u64 cells, u64* count, CellUse* list) {
-  const u64 cell = thread_index();
-  if (cell >= cells || uses[cell].reads == 0) return;
-  const u64 place = atomicAdd(count, u64{1});
-  if (list == nullptr) return;
-  list[place] = {cell, uses[cell]};
-  uses[cell] = {};
-}
 
 class DeviceCounters {
  public:
-  DeviceCounters(const Replay& replay, std::size_t cells)
-      : replay_(replay), map_pages_(divide_up(replay.map_size(), map_page_pixels)) {
-    // Site ids are hashes, so most are unused.
+  DeviceCounters(const Replay& replay, const DeviceTables& tables, Counters& counters)
+      : replay_(replay), tables_(tables), counters_(counters) {
     std::vector<u16> rows(replay.trace.sites.size());
     for (u32 id = 1; id < rows.size(); ++id) {
       if (replay.trace.sites[id].file.empty()) continue;
       rows[id] = static_cast<u16>(sites_.size());
       sites_.push_back(id);
     }
-    site_rows_.upload(rows);
-    maps_.zeroed(replay.maps() * map_pages_ * map_page_pixels);
-    accesses_.zeroed(sites_.size() * replay.allocations());
-    scopes_.zeroed(side_count * sites_.size());
-    block_facts_.upload(replay.trace.code.facts());
-    blocks_.zeroed(replay.trace.code.blocks.size());
-    code_scopes_.zeroed(sites_.size());
-    event_targets_.upload(replay.events.targets);
-    events_.zeroed(replay.events.list.size());
-    const std::vector<u32>& tiles = replay.tile_indices;
-    indexer_ = {
-        {replay.width, replay.height}, tile_indices_.upload(tiles), static_cast<u32>(tiles.size())};
-    reaches_.zeroed(std::size_t{replay.allocations()} * (replay.l1_depth() + 1));
-    out_of_frame_.zeroed(1);
-    clocks_.delays = replay.speeds.delays;
-    clocks_.sites = site_traits_.upload(replay.site_traits());
-    clocks_.textures = texture_traits_.upload(replay.texture_traits());
-    clocks_.blocks = block_ticks_.upload(ticks_of(replay.trace.code, clocks_.delays));
-    uses_.zeroed(cells);
+    totals_.site_rows = space_.upload(rows);
+    totals_.first_code_map = replay.first_code_map();
+    totals_.scopes = space_.zeroed<Tally>(side_count * sites_.size());
+    totals_.code_scopes = space_.zeroed<EventTally>(sites_.size());
+    totals_.events = space_.zeroed<EventTally>(counters.events.size());
+    reaches = space_.zeroed<u64>(counters.reaches.size());
+    ordered.out_of_frame = space_.zeroed<u64>(1);
+    totals_.uses = space_.zeroed<SectorUse>(std::size_t{2} * counters.cell_count());
+    totals_.maps = DeviceMaps::zeroed(replay.maps(), replay.map_size(), space_);
+    clear_run();
   }
 
   void begin_launch(const OrderedLaunch& launch) {
-    clocks_.accesses = demands_.zeroed(sites_.size() * (replay_.allocations() + 1));
-    clocks_.scopes = clocks_.accesses + sites_.size() * replay_.allocations();
-    clocks_.atomics = ticks_.zeroed(atomic_groups + launch.warps.size());
-    clocks_.serial_ticks = clocks_.atomics + atomic_groups;
+    totals_.access_demands = demands_.zeroed(access_rows() + sites_.size());
+    totals_.scope_demands = ordered.unscoped = totals_.access_demands + access_rows();
+    totals_.atomics = ticks_.zeroed(atomic_groups + launch.warps.size());
+    totals_.serial_ticks = totals_.atomics + atomic_groups;
+    totals_.loops = ordered.loops = loops_.zeroed(replay_.events.loops);
+    totals_.rounds = launch.rounds;
+    ordered.trips = trips_.zeroed(replay_.trips(launch));
+    ordered.warps = launch.warps.size();
+    ordered.predicted_loops = std::min(replay_.events.loops, u32{max_predicted_loops});
+    clocks_.reserve(std::size_t{2} * launch.warp_slots);
   }
 
-  /// Takes the windows in order.
-  void add(const DeviceWindow& window) {
-    const u64 lanes = u64{window.segment_count} * warp_size;
-    std::swap(states_, previous_states_);
-    run_kernel(
-        attribute_segments, lanes,
-        AttributionJob{window,
-                       indexer_,
-                       previous_states_.data(),
-                       states_.reserve(lanes),
-                       {maps_.data(), map_pages_ * map_page_pixels, replay_.first_code_map()},
-                       site_rows_.data(),
-                       replay_.allocations(),
-                       accesses_.data(),
-                       scopes_.data(),
-                       replay_.l1_depth(),
-                       reaches_.data(),
-                       out_of_frame_.data(),
-                       event_targets_.data(),
-                       events_.data(),
-                       block_facts_.data(),
-                       blocks_.data(),
-                       code_scopes_.data(),
-                       clocks_,
-                       uses_.data()});
+  /// Takes the launch's windows in order.
+  void add(const DeviceWindow& window, Workspace& space) {
+    TimedBurst* const timed = space.take<TimedBurst>(window.burst_count);
+    const u64 threads = divide_up(window.burst_count, thread_items);
+    run_kernel(shape_bursts, threads, tables_, window, totals_.uses, timed);
+    run_kernel(clock_segments, u64{window.segment_count} * warp_size, window, tables_.delays, timed,
+               clocks_.data());
+    run_kernel(tally_bursts, threads, tables_, window, totals_, timed);
+    note_stage("totals");
+    run_kernel(count_pieces, u64{window.piece_count} * warp_size, tables_, window, totals_);
+    note_stage("maps of counts");
   }
 
-  void end_launch(const OrderedLaunch& launch, Counters& counters) const {
-    const u32 allocations = replay_.allocations();
+  void end_launch(const OrderedLaunch& launch) {
     LaunchDemands demands{{},
                           {},
-                          download(clocks_.serial_ticks, launch.warps.size()),
-                          download(clocks_.atomics, atomic_groups)};
-    const std::size_t accesses = sites_.size() * allocations;
-    const std::vector<DemandTally> all = download(demands_.data(), accesses + sites_.size());
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (all[i].is_empty()) continue;
-      (i < accesses ? demands.accesses[{sites_[i / allocations], i % allocations}]
-                    : demands.scopes[sites_[i - accesses]]) = all[i];
-    }
-    counters.costs.end_launch(launch, demands);
+                          download(totals_.serial_ticks, launch.warps.size()),
+                          download(totals_.atomics, atomic_groups)};
+    for_each_used(totals_.access_demands, access_rows(), [&](u32 i, const DemandTally& demand) {
+      demands.accesses[{sites_[i / tables_.allocations], i % tables_.allocations}] = demand;
+    });
+    for_each_used(totals_.scope_demands, sites_.size(),
+                  [&](u32 i, const DemandTally& demand) { demands.scopes[sites_[i]] = demand; });
+    counters_.costs.end_launch(launch, demands);
+
+    const std::vector<LoopTally> loops = download(totals_.loops, replay_.events.loops);
+    const std::vector<Trips> trips = download(ordered.trips, replay_.trips(launch));
+    for (u32 i = 0; i < loops.size(); ++i) counters_.add_loop(replay_, launch, i, loops[i], trips);
   }
 
-  /// Moves the totals of the accesses, blocks and cells since the last call to `counters`.
-  void end_pass(u32 pass, Counters& counters) {
-    const u32 allocations = replay_.allocations();
-    const std::vector<Tally> accesses = download(accesses_.data(), sites_.size() * allocations);
-    accesses_.zeroed(accesses.size());
-    for (std::size_t i = 0; i < accesses.size(); ++i) {
-      if (!accesses[i].is_empty())
-        counters.add(pass, sites_[i / allocations], i % allocations, accesses[i]);
-    }
-    const std::vector<BlockTally> blocks =
-        download(blocks_.data(), replay_.trace.code.blocks.size());
-    blocks_.zeroed(blocks.size());
-    for (u32 i = 0; i < blocks.size(); ++i) {
-      if (blocks[i].executions != 0) counters.blocks[{pass, i}] += blocks[i];
-    }
-    const u64 cells = counters.uses.size();
-    run_kernel(list_uses, cells, uses_.data(), cells, use_count_.zeroed(1), nullptr);
-    const u64 count = download(use_count_.data(), 1)[0];
-    run_kernel(list_uses, cells, uses_.data(), cells, use_count_.zeroed(1),
-               use_list_.reserve(count));
-    for (const CellUse& listed : download(use_list_.data(), count))
-      counters.uses.add(static_cast<u32>(listed.cell), listed.use);
-    counters.uses.end_run();
+  void end_run(u32 pass, RunTraffic& traffic) {
+    for_each_used(totals_.accesses, access_rows(), [&](u32 i, const Tally& tally) {
+      counters_.add(pass, sites_[i / tables_.allocations], i % tables_.allocations, tally);
+    });
+    for_each_used(totals_.blocks, replay_.trace.code.blocks.size(),
+                  [&](u32 i, const BlockTally& tally) { counters_.blocks[{pass, i}] += tally; });
+    clear_run();
+
+    const Workspace::Scope scope(space_);
+    const bool lists = std::any_of(counters_.launches.begin(), counters_.launches.end(),
+                                   [](const OrderedLaunch& launch) { return launch.pass != 0; });
+    const u32 cells = counters_.cell_count();
+    u32* const count = space_.zeroed<u32>(1);
+    CellTraffic* const list = lists ? space_.take<CellTraffic>(cells) : nullptr;
+    run_kernel(end_run_of_cells, cells, totals_.uses, totals_.uses + cells, cells, traffic.by_cell,
+               list, count);
+    if (lists) traffic.lists.push_back(download(list, download(count, 1)[0]));
   }
 
-  /// Copies the maps and all other totals to `counters`.
-  void copy_to(Counters& counters, Primitives& primitives) const {
-    download_maps(maps_.data(), counters.maps, primitives);
-    const std::vector<Tally> scopes = download(scopes_.data(), side_count * sites_.size());
-    for (std::size_t i = 0; i < scopes.size(); ++i) {
-      if (!scopes[i].is_empty())
-        counters.scopes[{sites_[i / side_count], i % side_count}] = scopes[i];
-    }
-    const std::vector<EventTally> code_scopes = download(code_scopes_.data(), sites_.size());
-    for (std::size_t i = 0; i < code_scopes.size(); ++i) {
-      if (!code_scopes[i].is_empty()) counters.code_scopes[sites_[i]] = code_scopes[i];
-    }
-    download(counters.events.data(), events_.data(), counters.events.size());
-    download(counters.reaches.data(), reaches_.data(), counters.reaches.size());
-    download(&counters.out_of_frame, out_of_frame_.data(), 1);
+  /// Copies the maps and all the remaining totals.
+  void end_frame() {
+    for_each_used(totals_.scopes, side_count * sites_.size(), [&](u32 i, const Tally& tally) {
+      counters_.scopes[{sites_[i / side_count], i % side_count}] = tally;
+    });
+    for_each_used(totals_.code_scopes, sites_.size(), [&](u32 i, const EventTally& tally) {
+      counters_.code_scopes[sites_[i]] = tally;
+    });
+    download(counters_.events.data(), totals_.events, counters_.events.size());
+    download(counters_.reaches.data(), reaches, counters_.reaches.size());
+    download(&counters_.out_of_frame, ordered.out_of_frame, 1);
+    const u32 cells = counters_.cell_count();
+    BinUse* const bins = space_.zeroed<BinUse>(counters_.bins.size());
+    run_kernel(fill_bins, divide_up(cells, thread_items), tables_, totals_.uses + cells, cells,
+               bins);
+    download(counters_.bins.data(), bins, counters_.bins.size());
+    download_maps(totals_.maps, counters_.maps, thread_count(replay_.options.threads), space_);
   }
 
-  /// `counts` has whole pages for each map. They are packed first, which leaves a tenth to copy.
-  static void download_maps(const u64* counts, std::vector<PixelMap>& maps,
-                            Primitives& primitives) {
-    constexpr u64 batch_pages = 1 << 15;
-    const u64 map_pages = MapPages::of(maps[0]).size();
-    const u64 all_pages = maps.size() * map_pages;
-    DeviceArray<u32> offsets;
-    DeviceArray<u8> packed;
-    for (u64 first = 0; first < all_pages; first += batch_pages) {
-      const auto pages = static_cast<u32>(std::min(batch_pages, all_pages - first));
-      const u64* const batch = counts + first * map_page_pixels;
-      run_kernel(measure_pages, u64{pages} * warp_size, batch, pages, offsets.reserve(pages + 1));
-      const u64 bytes = u64{primitives.sizes_to_offsets(offsets.data(), pages)} * map_page_pixels;
-      run_kernel(pack_pages, u64{pages} * warp_size, batch, pages, offsets.data(),
-                 packed.reserve(bytes));
-      const std::vector<u32> starts = download(offsets.data(), pages + 1);
-      const std::vector<u8> data = download(packed.data(), bytes);
-      for (u64 i = 0; i < pages; ++i) {
-        MapPages::of(maps[(first + i) / map_pages])[(first + i) % map_pages].assign(
-            data.data() + u64{starts[i]} * map_page_pixels,
-            data.data() + u64{starts[i + 1]} * map_page_pixels);
-      }
-    }
-  }
+  // Earlier stages add to these.
+  OrderedTotals ordered{};
+  u64* reaches;
 
  private:
+  /// Downloads an array of tallies, and calls visit(index, tally) for each that is not empty.
+  template <class T, class Visit>
+  static void for_each_used(const T* tallies, std::size_t count, const Visit& visit) {
+    const std::vector<T> all = download(tallies, count);
+    for (u32 i = 0; i < count; ++i) {
+      if (!all[i].is_empty()) visit(i, all[i]);
+    }
+  }
+
+  std::size_t access_rows() const { return sites_.size() * tables_.allocations; }
+
+  void clear_run() {
+    totals_.accesses = accesses_.zeroed(access_rows());
+    totals_.blocks = blocks_.zeroed(replay_.trace.code.blocks.size());
+  }
+
   const Replay& replay_;
-  u64 map_pages_;
+  const DeviceTables& tables_;
+  Counters& counters_;
   std::vector<u32> sites_ = {0};  ///< The site id of each row.
-  PixelIndexer indexer_{};
-  DeviceArray<u32> tile_indices_;
-  DeviceArray<EventTarget> event_targets_;
-  DeviceArray<EventTally> events_, code_scopes_;
-  DeviceArray<BlockFacts> block_facts_;
+  Workspace space_;
+  DeviceTotals totals_{};  ///< Its `uses` are followed by those of the runs that have ended.
+  DeviceArray<Tally> accesses_;
   DeviceArray<BlockTally> blocks_;
-  DeviceArray<u16> site_rows_;
-  DeviceArray<u64> maps_, reaches_, out_of_frame_;
-  DeviceArray<Tally> accesses_, scopes_;
-  DeviceArray<LaneState> states_, previous_states_;
-  ClockJob clocks_{};
-  DeviceArray<SiteTraits> site_traits_;
-  DeviceArray<TextureTraits> texture_traits_;
-  DeviceArray<BlockTicks> block_ticks_;
   DeviceArray<DemandTally> demands_;
   DeviceArray<u64> ticks_;
-  DeviceArray<SectorUse> uses_;
-  DeviceArray<CellUse> use_list_;
-  DeviceArray<u64> use_count_;
+  DeviceArray<LoopTally> loops_;
+  DeviceArray<Trips> trips_;
+  DeviceArray<StreamClocks> clocks_;
 };
 
-}  // namespace dvrprof::detail
+}  // namespace dvrprof::detail::gpu_sim

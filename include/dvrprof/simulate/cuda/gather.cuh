@@ -1,16 +1,16 @@
-// The GPU simulator's first stage: lays the records of a window out in one array, segment after
-// segment, and gives each its sector, allocation, L1 set and round.
+// The GPU simulator's first stage: copies a window's records into one array, segment after segment,
+// and gives each its sector, allocation, L1 set and round.
 #pragma once
 
 #include <algorithm>
 #include <memory>
 #include <vector>
 
-#include "dvrprof/simulate/counters.hpp"
 #include "dvrprof/simulate/cuda/cache.cuh"
+#include "dvrprof/simulate/cuda/walk.cuh"
 #include "dvrprof/trace/stream_io.hpp"
 
-namespace dvrprof::detail {
+namespace dvrprof::detail::gpu_sim {
 
 static __global__ void list_device_streams(ChunkPool pool, Stream* streams, u32* count) {
   const u64 index = thread_index();
@@ -26,216 +26,271 @@ static __global__ void list_device_streams(ChunkPool pool, Stream* streams, u32*
   streams[atomicAdd(count, 1U)] = {{slot.key}, bursts, records, bursts, slot.first, nullptr};
 }
 
-/// Each warp's name and burst count: all of a trace in the ring that the host gets to see.
+/// Each warp's key and number of bursts, which is all that the host sees of a trace on the device.
 inline std::vector<Stream> device_streams(const ChunkPool& pool) {
   if (pool.chunks == 0) return {};
-  DeviceArray<Stream> streams;
-  DeviceArray<u32> count;
-  run_kernel(list_device_streams, pool.warp_slots, pool,
-             streams.reserve(std::min(pool.chunks, pool.warp_slots)), count.zeroed(1));
-  return download(streams.data(), download(count.data(), 1)[0]);
+  Workspace space;
+  u32* const count = space.zeroed<u32>(1);
+  Stream* const streams = space.take<Stream>(std::min(pool.chunks, pool.warp_slots));
+  run_kernel(list_device_streams, pool.warp_slots, pool, streams, count);
+  return download(streams, download(count, 1)[0]);
 }
 
 /// A position in a warp's list of chunks.
 struct ChunkCursor {
   u32 chunk;
-  u32 record, burst;  ///< How many records and bursts of the chunk lie before it.
+  u32 record, burst;  ///< How many records and bursts of the chunk lie before the position.
 };
 
-/// Where a segment's records are: first some in the pool, then some uploaded from the host.
-struct SegmentSource {
-  ChunkCursor start;  ///< The host fills this in for a fresh stream, measure_segments otherwise.
-  u32 device_bursts;
-  u32 upload_begin, upload_records;
+/// A *part* is up to a chunk of a segment's records that lie together, which one warp copies.
+struct Part {
+  const Record* from;
+  u32 count, segment;
+  u32 record;      ///< Where its first record goes in the window.
+  u32 next_burst;  ///< The first burst of the window that starts in it or after it.
 };
 
-/// A thread for each segment. It hops over whole chunks, and searches only the last.
-static __global__ void measure_segments(ChunkPool pool, const Segment* segments,
-                                        SegmentSource* sources, u32 count,
-                                        const ChunkCursor* previous_ends, ChunkCursor* ends,
-                                        u32* sizes) {
-  const u64 index = thread_index();
-  if (index >= count) return;
-  SegmentSource& source = sources[index];
-  const u32 previous = segments[index].previous;
-  if (previous != Segment::fresh) source.start = previous_ends[previous];
-
-  ChunkCursor at = source.start;
-  u32 wanted = source.device_bursts;
-  u32 records = 0;
-  while (is_chunk(at.chunk)) {
-    const Fill fill = pool.headers[at.chunk].fill;
-    if (fill.bursts() - at.burst > wanted) {
-      at.burst += wanted;
-      for (const Record* chunk = pool.chunk(at.chunk);; ++at.record, ++records) {
-        if (chunk[at.record].starts_burst() && wanted-- == 0) break;
-      }
-      break;
-    }
-    wanted -= fill.bursts() - at.burst;
-    records += fill.records() - at.record;
-    at = {pool.headers[at.chunk].next, 0, 0};
-  }
-  ends[index] = at;
-  sizes[index] = records + source.upload_records;
-}
-
-/// A window on the device. The arrays after `offsets` have an element for each record.
-struct DeviceWindow {
-  u64 first_round;
-  u32 segment_count, record_count;
-  const Segment* segments;
-  const u32* offsets;  ///< Where each segment begins, and the last one ends.
-  Record* records;
-  u64* sectors;
-  Outcome* outcomes;
-  u32* cells;
-  Lookups l1;  ///< All zeros if no cache is to be replayed.
+/// What a segment has in the pool of chunks. Any further bursts are on the host.
+struct PoolSpan {
+  u32 first_chunk;  ///< Of the whole stream.
+  u32 bursts;
+  u32 records, parts;  ///< list_parts() finds these two.
 };
 
-struct GatherJob {
-  ChunkPool pool;
-  const SegmentSource* sources;
-  const Record* uploaded;
-  const AddressRange* ranges;
-  u32 range_count;
-  const Cells* cells;
-  u32 partitions;
-  DeviceWindow window;
-};
-
-/// A warp for each segment, a lane for each record.
-static __global__ void gather_segments(GatherJob job) {
-  const u64 index = thread_index() / warp_size;
-  const u32 lane = threadIdx.x % warp_size;
-  const DeviceWindow& window = job.window;
+/// A thread for each segment. It hops over whole chunks, and searches only the last. While `parts`
+/// is null, it only counts them.
+static __global__ void list_parts(ChunkPool pool, DeviceWindow window, PoolSpan* spans,
+                                  ChunkCursor* carried, Part* parts) {
+  const auto index = static_cast<u32>(thread_index());
   if (index >= window.segment_count) return;
   const Segment segment = window.segments[index];
-  const SegmentSource source = job.sources[index];
-  const CacheShape l1 = window.l1.shape;
-  u32 out = window.offsets[index];
-  u64 bursts = segment.first_burst;
+  const PoolSpan span = spans[index];
+  ChunkCursor at{span.first_chunk, 0, 0};
+  if (!segment.is_first()) at = carried[window.carried_in(segment)];
+  SegmentStart out = parts != nullptr ? window.starts[index] : SegmentStart{};
 
-  const auto copy = [&](const Record* from, u32 count) {
-    for (u32 base = 0; base < count; base += warp_size) {
-      const bool present = base + lane < count;
-      const Record record = present ? from[base + lane] : Record{};
-      const u32 starts = __ballot_sync(all_lanes, record.starts_burst());
-      const u64 burst = bursts + __popc(starts << (31 - lane)) - 1;
-      bursts += __popc(starts);
-      if (!present) continue;
-
-      const u32 i = out + base + lane;
-      window.records[i] = record;
-      if (!record.is_access()) {
-        if (l1.sets != 0) window.l1.put_nothing(i);
-        continue;
-      }
-      const AddressRange range = *find_range(job.ranges, job.range_count, record.payload);
-      const u64 sector =
-          range.sector(record.payload) + slot_sectors(record.kind(), record.payload, segment.slot);
-      window.sectors[i] = sector;
-      window.outcomes[i] = Outcome::before_lookups(sector, range.allocation_for(record.kind()),
-                                                   near_partition(segment.sm, job.partitions),
-                                                   range.in_host && !is_local(record.kind()));
-      window.cells[i] = job.cells[range.allocation_for(record.kind())].in(range).of(record);
-      if (l1.sets == 0) continue;
-      const u32 set =
-          uses_l1(record.kind()) ? segment.sm * l1.sets + l1.set_of(sector) : l1.all_sets();
-      window.l1.put(i, set, static_cast<u32>(segment.pace.round_of(burst) - window.first_round), i,
-                    in_l1);
+  for (const u32 end_burst = out.burst + span.bursts; is_chunk(at.chunk);) {
+    const ChunkHeader header = pool.headers[at.chunk];
+    const Record* const from = pool.chunk(at.chunk) + at.record;
+    const u32 wanted = end_burst - out.burst;
+    const bool ends_here = header.fill.bursts() - at.burst > wanted;
+    u32 count = ends_here ? 0 : header.fill.records() - at.record;
+    for (u32 left = wanted; ends_here && !(from[count].starts_burst() && left-- == 0);) ++count;
+    if (parts != nullptr) parts[out.part] = {from, count, index, out.record, out.burst};
+    ++out.part;
+    out.record += count;
+    if (ends_here) {
+      at = {at.chunk, at.record + count, at.burst + wanted};
+      break;
     }
-    out += count;
-  };
-
-  const u32 device_end = window.offsets[index + 1] - source.upload_records;
-  for (ChunkCursor at = source.start; out != device_end;) {
-    const ChunkHeader header = job.pool.headers[at.chunk];
-    copy(job.pool.chunk(at.chunk) + at.record,
-         ::min(header.fill.records() - at.record, device_end - out));
+    out.burst += header.fill.bursts() - at.burst;
     at = {header.next, 0, 0};
   }
-  copy(job.uploaded + source.upload_begin, source.upload_records);
+  if (parts == nullptr) spans[index] = {span.first_chunk, span.bursts, out.record, out.part};
+  if (!segment.last) carried[window.carried_out(segment)] = at;
+}
+
+/// A warp for each part. `l1` has no keys if no cache is to be replayed.
+static __global__ void gather_parts(DeviceTables tables, DeviceWindow window, const Part* parts,
+                                    u32 count, Lookups l1) {
+  if (warp_index() >= count) return;
+  Part part = parts[warp_index()];
+  const Segment segment = window.segments[part.segment];
+  for (u32 offset = lane_index(); offset - lane_index() < part.count; offset += warp_size) {
+    const Record record = offset < part.count ? part.from[offset] : Record{};
+    const u32 burst = burst_of(record, part.next_burst), i = part.record + offset;
+    if (offset >= part.count) continue;
+    window.records[i] = record;
+    if (record.starts_burst()) window.bursts[burst] = {i, 0, 0, part.segment};
+
+    const Kind kind = record.kind();
+    const AddressRange range = *find_range(tables.ranges, tables.range_count, record.payload);
+    const u32 allocation = range.allocation_for(kind);
+    const u64 sector =
+        range.sector(record.payload) + slot_sectors(kind, record.payload, segment.slot);
+    const auto own = static_cast<u8>(bit_of(sector));
+    window.accesses[i] = {sector,
+                          {{all_sectors, all_sectors},
+                           uses_l1(kind) ? L1Result::hit : L1Result::bypassed,
+                           kind,
+                           own,
+                           static_cast<u8>(near_partition(segment.sm, tables.partitions)),
+                           static_cast<u8>(range.in_host && !is_local(kind)),
+                           own,
+                           static_cast<u16>(allocation)}};
+    window.cells[i] = tables.cells[allocation].in(range).of(record);
+    if (l1.pairs.keys == nullptr) continue;
+
+    const u64 round = segment.pace.round_of(window.number_in_stream(part.segment, burst));
+    const bool is_looked_up = is_access(kind) && uses_l1(kind);
+    l1.put(i, is_looked_up ? segment.sm * l1.shape.sets + l1.shape.set_of(sector) : l1.no_set(),
+           is_access(kind) ? static_cast<u32>(round - window.first_round) : 0, i);
+  }
+}
+
+/// A thread for each burst. A segment never begins within a burst.
+static __global__ void measure_bursts(DeviceWindow window) {
+  if (thread_index() >= window.burst_count) return;
+  Burst burst = window.bursts[thread_index()];
+  for (burst.end = burst.first; burst.end != window.record_count; ++burst.end) {
+    const Record record = window.records[burst.end];
+    if (burst.end != burst.first && !record.continues_burst()) break;
+    burst.lanes |= record.lanes;
+  }
+  window.bursts[thread_index()] = burst;
 }
 
 class WindowGatherer {
  public:
-  WindowGatherer(const Replay& replay, const std::vector<Cells>& cells)
-      : trace_(replay.trace), partitions_(replay.gpu.l2_partitions) {
-    const std::vector<AddressRange> ranges = map_addresses(replay.tags, replay.trace.has_local);
-    ranges_.upload(ranges);
-    cells_of_allocations_.upload(cells);
-    range_count_ = static_cast<u32>(ranges.size());
-  }
+  WindowGatherer(const Replay& replay, const DeviceTables& tables)
+      : replay_(replay), tables_(tables) {}
 
-  /// Takes a launch's windows in order. The result is valid until the next call. `l1` may be null.
-  DeviceWindow gather(const OrderedLaunch& launch, const Window& window, DeviceCache* l1,
-                      Primitives& primitives) {
-    const auto count = static_cast<u32>(window.segments.size());
-    locate(launch, window);
-    std::swap(ends_, previous_ends_);
-    run_kernel(measure_segments, count, trace_.device, segments_.upload(window.segments),
-               sources_.data(), count, previous_ends_.data(), ends_.reserve(count),
-               offsets_.reserve(count + 1));
-    const u32 records = primitives.sizes_to_offsets(offsets_.data(), count);
+  /// Calls visit(window, lookups, space) for each window of the launch, in order. The lookups are
+  /// those of L1, unless `l1` is null. What visit() takes of the space is given back after it.
+  template <class Visit>
+  void for_each_window(const OrderedLaunch& launch, const CacheShape* l1,
+                       const OrderedTotals& totals, const Visit& visit) {
+    const auto visit_window = [&] {
+      const Workspace::Scope scope(space_);
+      visit(window_, l1_, space_);
+    };
+    if (&launch == whole_launch_ && l1 == nullptr) return visit_window();
 
-    const DeviceWindow result{
-        window.begin,
-        count,
-        records,
-        segments_.data(),
-        offsets_.data(),
-        records_.reserve(records),
-        sectors_.reserve(records),
-        outcomes_.reserve(records),
-        cells_.reserve(records),
-        l1 != nullptr ? l1->prepare(records, window.end - window.begin) : Lookups{}};
-    run_kernel(gather_segments, u64{count} * warp_size,
-               GatherJob{trace_.device, sources_.data(), uploaded_.data(), ranges_.data(),
-                         range_count_, cells_of_allocations_.data(), partitions_, result});
-    return result;
+    cursors_.reserve(std::size_t{2} * launch.warp_slots);
+    lanes_.reserve(std::size_t{2} * launch.warp_slots * warp_size);
+    readers_.resize(launch.warps.size());
+    // A set and a round must fit a key of 32 bits.
+    WindowCutter cutter(launch, most_bursts(launch),
+                        l1 != nullptr ? 1ULL << (32 - bit_width(l1->all_sets())) : 1ULL << 32);
+    for (window_.number = 0;; ++window_.number) {
+      const Window* const window =
+          cutter.next([&](const Window& cut) { return measure(launch, cut); });
+      if (window == nullptr) break;
+      gather(launch, *window, l1);
+      run_kernel(measure_bursts, window_.burst_count, window_);
+      run_kernel(follow_segments, u64{window_.segment_count} * warp_size, tables_, window_, totals,
+                 lanes_.data());
+      note_stage("gather");
+      visit_window();
+    }
+    whole_launch_ = window_.number == 1 ? &launch : nullptr;
   }
 
  private:
-  /// Splits each segment between ring and host, and uploads the host's share.
-  void locate(const OrderedLaunch& launch, const Window& window) {
-    readers_.resize(launch.warps.size());
-    staged_.clear();
-    std::vector<SegmentSource> sources;
-    for (const Segment& segment : window.segments) {
-      const Stream& stream = launch.warps[segment.warp].stream;
-      const u64 end = segment.first_burst + segment.bursts;
-      const u64 split = std::clamp(stream.device_bursts, segment.first_burst, end);
-      const auto begin = static_cast<u32>(staged_.size());
-      if (stream.host != nullptr && end >= stream.device_bursts) {
-        std::unique_ptr<StreamReader>& reader = readers_[segment.warp];
-        if (!reader) reader = std::make_unique<StreamReader>(trace_.host, *stream.host);
-        reader->append_to(staged_, end - split);
-        if (segment.last) reader.reset();
-      }
-      sources.push_back({{stream.first_chunk, 0, 0},
-                         static_cast<u32>(split - segment.first_burst),
-                         begin,
-                         static_cast<u32>(staged_.size()) - begin});
+  /// The device memory for a window, in bytes, if few of its records miss L1. If all do, it may
+  /// take twice as much.
+  static u64 bytes_for(u64 records, u64 bursts) { return 80 * records + 64 * bursts; }
+
+  u32 most_bursts(const OrderedLaunch& launch) {
+    if (most_bytes_ == 0) {
+      std::size_t free_bytes = 0, all_bytes = 0;
+      check_cuda(cudaMemGetInfo(&free_bytes, &all_bytes), "ask for the free GPU memory");
+      most_bytes_ = std::clamp<u64>(free_bytes / 4, 1 << 20, u64{12} << 30);
     }
-    sources_.upload(sources);
-    uploaded_.upload(staged_);
+    // The parts of streams that are on the host pass through host memory, a window at a time.
+    if (replay_.options.window_requests != 0 || !replay_.trace.host.streams().empty())
+      return window_bursts(launch, replay_.options);
+    return static_cast<u32>(
+        most_bytes_ / bytes_for(divide_up(launch.records, launch.bursts + 1), 1) + 1);
   }
 
-  const Trace& trace_;
-  u32 partitions_;
-  std::vector<std::unique_ptr<StreamReader>> readers_;
+  /// Finds what the segments have in the pool, and returns whether that fits the memory.
+  bool measure(const OrderedLaunch& launch, const Window& window) {
+    spans_.clear();
+    for (const Segment& segment : window.segments) {
+      const Stream& stream = launch.warps[segment.warp].stream;
+      const u64 end = std::clamp(stream.device_bursts, segment.first_burst,
+                                 segment.first_burst + segment.bursts);
+      spans_.push_back({stream.first_chunk, static_cast<u32>(end - segment.first_burst), 0, 0});
+    }
+    window_.first_round = window.begin;
+    window_.segment_count = static_cast<u32>(spans_.size());
+    window_.segments = segments_.upload(window.segments);
+    run_kernel(list_parts, spans_.size(), replay_.trace.device, window_,
+               device_spans_.upload(spans_), cursors_.data(), nullptr);
+    download(spans_.data(), device_spans_.data(), spans_.size());
+    u64 records = 0;
+    for (const PoolSpan& span : spans_) records += span.records;
+    return bytes_for(records, window.bursts) <= most_bytes_ + most_bytes_ / 4;
+  }
+
+  /// Appends the segment's records that are on the host to `staged_`.
+  void read_from_host(const Stream& stream, const Segment& segment, u32 bursts) {
+    if (stream.host == nullptr || segment.first_burst + segment.bursts < stream.device_bursts)
+      return;
+    std::unique_ptr<StreamReader>& reader = readers_[segment.warp];
+    if (!reader) reader = std::make_unique<StreamReader>(replay_.trace.host, *stream.host);
+    reader->append_to(staged_, bursts);
+    if (segment.last) reader.reset();
+  }
+
+  void gather(const OrderedLaunch& launch, const Window& window, const CacheShape* l1) {
+    std::vector<SegmentStart> starts;
+    std::vector<Part> host_parts;
+    staged_.clear();
+    SegmentStart end{};
+    for (u32 i = 0; i < spans_.size(); ++i) {
+      const Segment& segment = window.segments[i];
+      starts.push_back(end);
+      std::size_t next = staged_.size();
+      read_from_host(launch.warps[segment.warp].stream, segment, segment.bursts - spans_[i].bursts);
+      if (u64{end.record} + spans_[i].records + (staged_.size() - next) >= 1U << 29)
+        throw Error("dvrprof: a window of the trace is too large; lower Options::window_requests");
+      end.record += spans_[i].records;
+      end.burst += spans_[i].bursts;
+      end.part += spans_[i].parts;
+      for (u32 count = 0; next != staged_.size(); ++next, ++count, ++end.record) {
+        if (count % chunk_records == 0)
+          host_parts.push_back({nullptr, 0, i, end.record, end.burst});
+        ++host_parts.back().count;
+        end.burst += staged_[next].starts_burst() ? 1 : 0;
+      }
+      end.piece += static_cast<u32>(divide_up(end.record - starts[i].record, Piece::max_records));
+    }
+    starts.push_back(end);
+
+    space_.clear(bytes_for(end.record, end.burst));
+    window_.record_count = end.record;
+    window_.burst_count = end.burst;
+    window_.piece_count = end.piece;
+    window_.starts = space_.upload(starts);
+    window_.bursts = space_.take<Burst>(end.burst);
+    window_.pieces = space_.take<Piece>(end.piece);
+    window_.piece_pixels = space_.take<u32>(u64{end.piece} * warp_size);
+    window_.records = space_.take<Record>(end.record);
+    window_.accesses = space_.take<Access>(end.record);
+    window_.cells = space_.take<u32>(end.record);
+    window_.scopes = space_.take<u16>(end.record);
+    l1_ = {};
+    if (l1 != nullptr)
+      l1_ = {*l1, bit_width(window.end - window.begin - 1), space_.take_pairs(end.record)};
+
+    const Workspace::Scope scope(space_);
+    const Record* from = space_.upload(staged_);
+    for (Part& part : host_parts) part.from = std::exchange(from, from + part.count);
+    const auto count = static_cast<u32>(end.part + host_parts.size());
+    Part* const parts = space_.take<Part>(count + 1);
+    Workspace::copy_to_device(parts + end.part, host_parts);
+    run_kernel(list_parts, spans_.size(), replay_.trace.device, window_, device_spans_.data(),
+               cursors_.data(), parts);
+    run_kernel(gather_parts, u64{count} * warp_size, tables_, window_, parts, count, l1_);
+  }
+
+  const Replay& replay_;
+  const DeviceTables& tables_;
+  u64 most_bytes_ = 0;  ///< What bytes_for() should give for a window.
+  Workspace space_;
+  DeviceWindow window_{};
+  Lookups l1_{};
+  /// The launch that `window_` holds all of, if any. Later walks need not gather that again.
+  const OrderedLaunch* whole_launch_ = nullptr;
+  std::vector<std::unique_ptr<StreamReader>> readers_;  ///< By warp of the launch.
   std::vector<Record> staged_;
-  u32 range_count_ = 0;
-  DeviceArray<AddressRange> ranges_;
+  std::vector<PoolSpan> spans_;
+  DeviceArray<PoolSpan> device_spans_;
   DeviceArray<Segment> segments_;
-  DeviceArray<SegmentSource> sources_;
-  DeviceArray<ChunkCursor> ends_, previous_ends_;
-  DeviceArray<Cells> cells_of_allocations_;
-  DeviceArray<u32> offsets_, cells_;
-  DeviceArray<Record> uploaded_, records_;
-  DeviceArray<u64> sectors_;
-  DeviceArray<Outcome> outcomes_;
+  DeviceArray<ChunkCursor> cursors_;
+  DeviceArray<LaneState> lanes_;
 };
 
-}  // namespace dvrprof::detail
+}  // namespace dvrprof::detail::gpu_sim

@@ -10,18 +10,19 @@
 #include <vector>
 
 #include "dvrprof/model/history.hpp"
-#include "dvrprof/simulate/cuda/gather.cuh"
+#include "dvrprof/simulate/cuda/cache.cuh"
 
-namespace dvrprof::detail {
+namespace dvrprof::detail::gpu_sim {
 
-/// A *cell* is the index of one Evictor in the table, and so names one sector of one SM.
+/// An *entry* is a slot that is taken. A *spot* is the index of one Evictor in the table, and so
+/// names one sector of one SM.
 struct HistoryTable {
   static constexpr u32 absent = ~0U;
 
   HistorySlot* slots;
   u32 size;
-  u32 limit;     ///< Below `size`. With more entries than this, the table must be replaced.
-  u32* entries;  ///< The slots that are taken.
+  u32 limit;     ///< Below `size`. With more entries than this, the table is overfull.
+  u32* entries;  ///< Their number.
 
   __device__ bool is_overfull() const { return *static_cast<const volatile u32*>(entries) > limit; }
 
@@ -41,195 +42,164 @@ struct HistoryTable {
     }
   }
 
-  __device__ Evictor& evictor(u32 cell) const {
-    return slots[cell / HistorySlot::sectors].evictors[cell % HistorySlot::sectors];
+  __device__ Evictor& evictor(u32 spot) const {
+    return slots[spot / HistorySlot::sectors].evictors[spot % HistorySlot::sectors];
   }
-};
-
-/// What a record did to a sector: it missed it, or it evicted it. One word, for the sort.
-struct HistoryEvent {
-  u32 bits;
-
-  __device__ static HistoryEvent make(u32 record, bool is_eviction) {
-    return {2 * record + (is_eviction ? 1 : 0)};
-  }
-  __device__ u32 record() const { return bits / 2; }
-  __device__ bool is_eviction() const { return bits % 2 != 0; }
 };
 
 struct HistoryJob {
-  DeviceWindow window;
-  Lookups sorted;              ///< Those of L1.
-  const LineSectors* victims;  ///< One for each of `sorted`.
+  Access* accesses;
+  Lookups l1;                  ///< By record.
+  const LineSectors* victims;  ///< By record.
+  Workspace::Pairs misses;     ///< From list_misses().
   HistoryTable table;
 
-  __device__ bool is_lookup(u64 i) const {
-    return i < sorted.count && sorted.set(static_cast<u32>(i)) != sorted.shape.all_sets();
+  __device__ u64 key(u32 record, u64 sector) const {
+    return HistorySlot::key_of(l1.set(record) / l1.shape.sets, sector);
   }
-  __device__ u64 key(u32 i, u64 sector) const {
-    return HistorySlot::key_of(sorted.set(i) / sorted.shape.sets, sector);
+  __device__ LineSectors victim_of(u32 record) const {
+    return accesses[record].outcome.l1 == L1Result::first_use ? victims[record] : LineSectors{};
   }
-  __device__ Evictor evictor_in(HistoryEvent eviction) const {
-    return Evictor::of(window.outcomes[eviction.record()].allocation);
+  __device__ u32 spot_of(u32 record, u64 sector) const {
+    const u32 slot = table.find<false>(key(record, sector));
+    return slot == HistoryTable::absent
+               ? slot
+               : slot * HistorySlot::sectors + HistorySlot::index_of(sector);
   }
 
-  /// Calls visit(cell, event) for each sector that lookup i misses or evicts. A sector that has no
-  /// cell has never been evicted, and is left out.
-  template <class Visit>
-  __device__ void for_each_event(u32 i, const Visit& visit) const {
-    if (!is_lookup(i)) return;
-    const u32 record = sorted.record(i);
-    if (window.outcomes[record].l1_hit()) return;
-    const auto cell_of = [&](u64 sector) {
-      const u32 slot = table.find<false>(key(i, sector));
-      return slot == HistoryTable::absent
-                 ? slot
-                 : slot * HistorySlot::sectors + HistorySlot::index_of(sector);
-    };
-    if (is_load(window.records[record].kind())) {
-      if (const u32 cell = cell_of(window.sectors[record]); cell != HistoryTable::absent)
-        visit(cell, HistoryEvent::make(record, false));
-    }
-    const LineSectors victim = victims[i];
-    if (!victim.exists()) return;
-    const u32 first = cell_of(victim.first_sector());
-    for (u32 sector = 0; sector < sectors_per_line; ++sector) {
-      if (victim.has(sector)) visit(first + sector, HistoryEvent::make(record, true));
-    }
-  }
+  // An *event* says that a record missed a sector, or that it evicted one. It is one word, for the
+  // sort: twice the record's index, plus 1 for an eviction.
+  __device__ static bool is_eviction(u32 event) { return event % 2 != 0; }
+  __device__ Outcome& outcome_of(u32 event) const { return accesses[event / 2].outcome; }
 };
 
+/// A thread for each miss.
 static __global__ void enter_victims(HistoryJob job) {
-  const auto i = static_cast<u32>(thread_index());
-  if (job.is_lookup(i) && job.victims[i].exists() && !job.table.is_overfull())
-    job.table.find<true>(job.key(i, job.victims[i].first_sector()));
+  if (thread_index() >= job.misses.count) return;
+  const u32 record = job.misses.values[thread_index()];
+  const LineSectors victim = job.victim_of(record);
+  if (victim.exists() && !job.table.is_overfull())
+    job.table.find<true>(job.key(record, victim.first_sector()));
 }
 
 static __global__ void move_history(const HistorySlot* old, u32 count, HistoryTable table) {
   const u64 i = thread_index();
-  if (i >= count || old[i].key == 0) return;
-  if (const u32 slot = table.find<true>(old[i].key); slot != HistoryTable::absent)
-    table.slots[slot] = old[i];
+  if (i < count && old[i].key != 0) table.slots[table.find<true>(old[i].key)] = old[i];
 }
 
-static __global__ void count_history_events(HistoryJob job, u32* counts) {
-  const auto i = static_cast<u32>(thread_index());
-  if (i >= job.sorted.count) return;
-  u32 count = 0;
-  job.for_each_event(i, [&](u32, HistoryEvent) { ++count; });
-  counts[i] = count;
+/// A thread for each miss. It lists the spot and the event of each sector that the record misses or
+/// evicts, from its offset on. While `events` has no keys, it writes their number to `offsets`.
+static __global__ void list_history_events(HistoryJob job, u32* offsets, Workspace::Pairs events) {
+  const u64 i = thread_index();
+  if (i >= job.misses.count) return;
+  const u32 record = job.misses.values[i];
+  u32 out = events.keys != nullptr ? offsets[i] : 0;
+  const auto put = [&](u32 spot, u32 event) {
+    if (events.keys != nullptr) events.keys[out] = spot, events.values[out] = event;
+    ++out;
+  };
+  const Access access = job.accesses[record];
+  if (is_load(access.outcome.kind) && access.outcome.l1 != L1Result::bypassed) {
+    // A sector that has no spot has never been evicted.
+    const u32 spot = job.spot_of(record, access.sector);
+    if (spot != HistoryTable::absent) put(spot, 2 * record);
+  }
+  if (const LineSectors victim = job.victim_of(record); victim.exists()) {
+    const u32 first = events.keys != nullptr ? job.spot_of(record, victim.first_sector()) : 0;
+    for (u32 sector = 0; sector < sectors_per_line; ++sector) {
+      if (victim.has(sector)) put(first + sector, 2 * record + 1);
+    }
+  }
+  if (events.keys == nullptr) offsets[i] = out;
 }
 
-static __global__ void list_history_events(HistoryJob job, const u32* offsets, u32* cells,
-                                           u32* events) {
-  const auto i = static_cast<u32>(thread_index());
-  if (i >= job.sorted.count || offsets[i] == offsets[i + 1]) return;
-  u32 out = offsets[i];
-  job.for_each_event(i, [&](u32 cell, HistoryEvent event) {
-    cells[out] = cell;
-    events[out++] = event.bits;
+/// `events` is sorted by spot, and within a spot by time. `evictions` is [missed][evicting].
+static __global__ void find_evictors(HistoryJob job, Workspace::Pairs events, u64* evictions,
+                                     u32 allocations) {
+  for_each_item<512>(events.count, [&](u32 i, const auto& add) {
+    if (HistoryJob::is_eviction(events.values[i])) return;
+    const Evictor evictor = i == 0 || events.keys[i - 1] != events.keys[i]
+                                ? job.table.evictor(events.keys[i])
+                                : Evictor::of(job.outcome_of(events.values[i - 1]).allocation);
+    if (!evictor.exists()) return;
+    Outcome& outcome = job.outcome_of(events.values[i]);
+    outcome.l1 = L1Result::evicted;
+    add(evictions[outcome.allocation * allocations + evictor.allocation()], 1);
   });
 }
 
-/// Sorted by cell, and within a cell by time.
-struct SortedEvents {
-  const u32 *cells, *events;
-  u32 count;
-
-  __device__ HistoryEvent operator[](u64 i) const { return {events[i]}; }
-};
-
-static __global__ void find_evictors(HistoryJob job, SortedEvents list, u64* evictions,
-                                     u32 allocations) {
+static __global__ void keep_last_evictions(HistoryJob job, Workspace::Pairs events) {
   const u64 i = thread_index();
-  if (i >= list.count || list[i].is_eviction()) return;
-  const bool is_first = i == 0 || list.cells[i - 1] != list.cells[i];
-  const Evictor evictor = is_first ? job.table.evictor(list.cells[i]) : job.evictor_in(list[i - 1]);
-  if (!evictor.exists()) return;
-  Outcome& outcome = job.window.outcomes[list[i].record()];
-  outcome.l1 = L1Result::evicted;
-  count_in(evictions, outcome.allocation * allocations + evictor.allocation());
-}
-
-static __global__ void keep_last_evictions(HistoryJob job, SortedEvents list) {
-  const u64 i = thread_index();
-  if (i >= list.count || !list[i].is_eviction()) return;
-  if (i + 1 != list.count && list.cells[i + 1] == list.cells[i]) return;
-  job.table.evictor(list.cells[i]) = job.evictor_in(list[i]);
+  if (i >= events.count || !HistoryJob::is_eviction(events.values[i])) return;
+  if (i + 1 != events.count && events.keys[i + 1] == events.keys[i]) return;
+  job.table.evictor(events.keys[i]) = Evictor::of(job.outcome_of(events.values[i]).allocation);
 }
 
 class DeviceHistory {
  public:
-  explicit DeviceHistory(const Replay& replay)
+  DeviceHistory(const Replay& replay, Workspace& space)
       : max_entries_(max_history_entries(replay.options.history_bytes)),
-        allocations_(replay.allocations()) {
-    evictions_.zeroed(std::size_t{allocations_} * allocations_);
-  }
+        allocations_(replay.allocations()),
+        evictions_(space.zeroed<u64>(std::size_t{allocations_} * allocations_)) {}
 
-  /// For a new launch. The table keeps its size.
+  /// For a new launch.
   void forget() {
-    table_.slots = slots_.zeroed(table_.size);
-    table_.entries = entries_.zeroed(1);
+    table_ = {};
+    entries_ = 0;
   }
 
-  /// Changes the outcome of each load that missed because of an eviction.
-  void explain_misses(const DeviceWindow& window, const Lookups& sorted, const LineSectors* victims,
-                      Primitives& primitives) {
-    HistoryJob job{window, sorted, victims, table_};
-    u32 entries = 0;
-    for (; kept_; job.table = table_) {
-      run_kernel(enter_victims, sorted.count, job);
-      download(&entries, table_.entries, 1);
-      if (entries <= table_.limit) break;
-      grow(sorted.count / 16);
-    }
-    if (!kept_ || entries == 0) return;
+  /// Changes the outcome of each load that missed because of an eviction. It sets `job.table`.
+  void explain_misses(HistoryJob job, Workspace& space) {
+    const Workspace::Scope scope(space);
+    const u32 misses = job.misses.count;
+    if (!kept_ || misses == 0) return;
+    // Each miss adds at most one entry.
+    const u32 most = std::min(entries_ + misses, max_entries_);
+    if (table_.size == 0 || table_.limit < most) grow(most);
+    job.table = table_;
+    run_kernel(enter_victims, misses, job);
+    download(&entries_, table_.entries, 1);
+    kept_ = entries_ <= max_entries_;
+    if (!kept_ || entries_ == 0) return;
 
-    run_kernel(count_history_events, sorted.count, job, offsets_.reserve(sorted.count + 1));
-    const u32 count = primitives.sizes_to_offsets(offsets_.data(), sorted.count);
-    if (count == 0) return;
-    run_kernel(list_history_events, sorted.count, job, offsets_.data(), cells_.reserve(count),
-               events_.reserve(count));
-    primitives.sort(cells_.data(), sorted_cells_.reserve(count), events_.data(),
-                    sorted_events_.reserve(count), count,
-                    bit_width(u64{table_.size} * HistorySlot::sectors - 1));
-    const SortedEvents list{sorted_cells_.data(), sorted_events_.data(), count};
-    run_kernel(find_evictors, count, job, list, evictions_.data(), allocations_);
-    run_kernel(keep_last_evictions, count, job, list);
+    u32* const offsets = space.take<u32>(misses + 1);
+    run_kernel(list_history_events, misses, job, offsets, Workspace::Pairs{});
+    Workspace::Pairs events = space.take_pairs(space.sizes_to_offsets(offsets, misses));
+    if (events.count == 0) return;
+    run_kernel(list_history_events, misses, job, offsets, events);
+    events = space.sort(events, u64{table_.size} * HistorySlot::sectors - 1);
+    run_kernel(find_evictors, divide_up(events.count, thread_items), job, events, evictions_,
+               allocations_);
+    run_kernel(keep_last_evictions, events.count, job, events);
   }
 
   void copy_to(Counters& counters) const {
     counters.history_kept = kept_;
-    const std::vector<u64> counts =
-        download(evictions_.data(), std::size_t{allocations_} * allocations_);
+    const std::vector<u64> counts = download(evictions_, std::size_t{allocations_} * allocations_);
     for (u32 i = 0; i < counts.size(); ++i) {
       if (counts[i] != 0) counters.evictions[{i / allocations_, i % allocations_}] = counts[i];
     }
   }
 
  private:
-  /// Goes straight to room for the `likely` entries, since each step repeats a pass over the
-  /// window. A table is at most half full, except for the largest.
-  void grow(u32 likely) {
-    kept_ = table_.limit < max_entries_;
-    if (!kept_) return;
-    const DeviceArray<HistorySlot> old = std::exchange(slots_, {});
-    const u32 old_size = table_.size;
-    table_.limit = std::max(table_.limit * 4, 64U);
-    while (table_.limit < likely) table_.limit *= 4;
-    table_.limit = std::min(table_.limit, max_entries_);
-    table_.size = std::min(2 * table_.limit, max_entries_ + max_entries_ / 2 + 1);
-    forget();
-    run_kernel(move_history, old_size, old.data(), old_size, table_);
+  /// Makes room for so many entries or more. A table is at most two thirds full.
+  void grow(u32 entries) {
+    const HistoryTable old = table_;
+    const DeviceArray<HistorySlot> old_slots =
+        old.size != 0 ? std::exchange(slots_, {}) : DeviceArray<HistorySlot>();
+    const u32 limit = std::min(std::max(entries, 2 * old.limit), max_entries_);
+    const u32 size = limit + limit / 2 + 1;
+    table_ = {slots_.zeroed(size), size, limit, entry_count_.zeroed(1)};
+    run_kernel(move_history, old.size, old_slots.data(), old.size, table_);
   }
 
-  u32 max_entries_;
-  u32 allocations_;
+  u32 max_entries_, allocations_;
+  u64* evictions_;
+  u32 entries_ = 0;
   bool kept_ = true;
-  HistoryTable table_{nullptr, 1, 0, nullptr};
+  HistoryTable table_{};
   DeviceArray<HistorySlot> slots_;
-  DeviceArray<u64> evictions_;
-  DeviceArray<u32> entries_, offsets_, cells_, events_, sorted_cells_, sorted_events_;
+  DeviceArray<u32> entry_count_;
 };
 
-}  // namespace dvrprof::detail
+}  // namespace dvrprof::detail::gpu_sim

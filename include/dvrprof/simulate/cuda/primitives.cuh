@@ -1,23 +1,48 @@
-// The GPU simulator's launches, and its only two uses of CUB: each further instantiation would
-// cost every user seconds of compile time. All work goes to the default stream.
+// The GPU simulator's launches, memory and sums, and its only two uses of CUB: each further
+// instantiation would cost every user seconds of compile time. All work goes to the default stream.
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
+#include <vector>
 
 #include "dvrprof/detail/cuda_memory.hpp"
 
-namespace dvrprof::detail {
+#define DVRPROF_DETAIL_DEVICE [[maybe_unused]] static __device__ __forceinline__
 
-[[maybe_unused]] static __device__ inline u64 thread_index() {
-  return u64{blockIdx.x} * blockDim.x + threadIdx.x;
+namespace dvrprof::detail::gpu_sim {
+
+constexpr u32 block_threads = 128;
+
+DVRPROF_DETAIL_DEVICE u64 thread_index() { return u64{blockIdx.x} * block_threads + threadIdx.x; }
+DVRPROF_DETAIL_DEVICE u32 warp_index() { return static_cast<u32>(thread_index() / warp_size); }
+DVRPROF_DETAIL_DEVICE u32 lane_index() { return threadIdx.x % warp_size; }
+DVRPROF_DETAIL_DEVICE u32 lanes_below() { return (1U << lane_index()) - 1; }
+DVRPROF_DETAIL_DEVICE u32 lanes_up_to_own() { return (2U << lane_index()) - 1; }
+DVRPROF_DETAIL_DEVICE bool has_own_lane(u32 lanes) { return (lanes >> lane_index() & 1) != 0; }
+/// For an empty mask it returns a number that from_lane() takes for lane 31.
+DVRPROF_DETAIL_DEVICE u32 lowest_lane(u32 lanes) { return __ffs(static_cast<int>(lanes)) - 1; }
+DVRPROF_DETAIL_DEVICE u32 ballot(bool condition) { return __ballot_sync(all_lanes, condition); }
+
+/// Returns the value that lane `from` has. The whole warp must call it.
+template <class T>
+static __device__ __forceinline__ T from_lane(const T& value, u32 from) {
+  u32 words[sizeof(T) / 4];
+  static_assert(sizeof words == sizeof(T));
+  memcpy(words, &value, sizeof words);
+  for (u32& word : words) word = __shfl_sync(all_lanes, word, static_cast<int>(from));
+  T result;
+  memcpy(&result, words, sizeof words);
+  return result;
 }
 
-[[maybe_unused]] static __device__ inline u32 lane_index() { return threadIdx.x % warp_size; }
-
-/// Whether no lane of the mask is below the calling one.
-[[maybe_unused]] static __device__ inline bool is_first_of(u32 lanes) {
-  return (lanes & ((1U << lane_index()) - 1)) == 0;
+/// Returns the sum over all lanes. The whole warp must call it.
+DVRPROF_DETAIL_DEVICE u64 warp_sum(u64 value) {
+  for (u32 distance = 1; distance != warp_size; distance *= 2)
+    value += __shfl_xor_sync(all_lanes, value, static_cast<int>(distance));
+  return value;
 }
 
 /// The `add` of a total that other threads add to as well.
@@ -27,17 +52,66 @@ struct AtomicAdd {
   }
 };
 
-/// Adds 1 to counts[index] for each calling lane, with one atomic for each distinct index.
-[[maybe_unused]] static __device__ inline void count_in(u64* counts, u32 index) {
-  const u32 peers = __match_any_sync(__activemask(), index);
-  if (is_first_of(peers)) {
-    atomicAdd(counts + index, static_cast<u64>(__popc(peers)));
+/// The `add` of totals that very many threads add to, which would queue up in L2. A block sums its
+/// amounts in a hash table in shared memory, by the total's address, and adds each sum once.
+template <u32 slots>
+class BlockSums {
+ public:
+  /// Calls work(add), and then moves the sums to their totals. The whole block must call it.
+  template <class Work>
+  __device__ __forceinline__ static void run(const Work& work) {
+    __shared__ u64 addresses[slots];
+    __shared__ u32 sums[slots];
+    for (u32 i = threadIdx.x; i < slots; i += block_threads) addresses[i] = sums[i] = 0;
+    __syncthreads();
+    work(BlockSums(addresses, sums));
+    __syncthreads();
+    for (u32 i = threadIdx.x; i < slots; i += block_threads) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): atomicCAS takes no pointers
+      if (sums[i] != 0) atomicAdd(reinterpret_cast<u64*>(addresses[i]), u64{sums[i]});
+    }
   }
+
+  __device__ __forceinline__ void operator()(u64& field, u64 amount) const {
+    if (amount == 0) return;
+    const auto address = reinterpret_cast<u64>(&field);
+    const auto low = static_cast<u32>(amount);
+    const u32 first = static_cast<u32>(address) * 0x9e3779b1U / (0xffffffffU / slots + 1);
+#pragma unroll 1
+    for (u32 i = first; i != first + max_probes; ++i) {
+      u64 held = *static_cast<volatile u64*>(&addresses_[i % slots]);
+      if (held == 0) held = atomicCAS(&addresses_[i % slots], 0, address);
+      if (held != 0 && held != address) continue;
+      // The table takes the low 32 bits. The high ones and any carry go straight to the total.
+      amount += (atomicAdd(&sums_[i % slots], low) > ~low ? u64{1} << 32 : 0) - low;
+      break;
+    }
+    AtomicAdd{}(field, amount);
+  }
+
+ private:
+  static constexpr u32 max_probes = 4;
+
+  __device__ BlockSums(u64* addresses, u32* sums) : addresses_(addresses), sums_(sums) {}
+
+  u64* addresses_;
+  u32* sums_;
+};
+
+/// In a kernel that uses for_each_item(), each thread takes so many items.
+constexpr u32 thread_items = 16;
+
+/// Calls visit(i, add) for the block's part of the items from 0 up to `count`. `add` is BlockSums.
+template <u32 slots, class Visit>
+static __device__ __forceinline__ void for_each_item(u32 count, const Visit& visit) {
+  BlockSums<slots>::run([&](const auto& add) {
+    const u32 first = blockIdx.x * (thread_items * block_threads);
+    const u32 end = ::min(count, first + thread_items * block_threads);
+    for (u32 i = first + threadIdx.x; i < end; i += block_threads) visit(i, add);
+  });
 }
 
-constexpr u32 block_threads = 128;
-
-/// Launches at least `threads` threads, in whole warps.
+/// Launches at least `threads` threads, in whole blocks.
 template <class... Parameters, class... Arguments>
 static void run_kernel(void (*kernel)(Parameters...), u64 threads, Arguments... arguments) {
   if (threads == 0) return;
@@ -47,15 +121,84 @@ static void run_kernel(void (*kernel)(Parameters...), u64 threads, Arguments... 
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launch the simulator");
 }
 
-class Primitives {
+/// Device memory that is handed out like a stack, since each cudaMalloc and cudaFree takes about as
+/// long as a kernel does.
+class Workspace {
  public:
-  /// A stable sort on the keys' low `bits`.
-  void sort(const u32* keys, u32* sorted_keys, const u32* values, u32* sorted_values, u32 count,
-            u32 bits) {
+  /// Gives back all that is taken during its life.
+  class Scope {
+   public:
+    explicit Scope(Workspace& space) : space_(space), block_(space.block_), used_(space.used_) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { space_.block_ = block_, space_.used_ = used_; }
+
+   private:
+    Workspace& space_;
+    std::size_t block_, used_;
+  };
+
+  /// Gives everything back, and makes room for so many bytes in one allocation.
+  void clear(std::size_t bytes) {
+    if (!blocks_.empty() && blocks_[0].bytes < bytes) blocks_.clear();
+    block_ = used_ = 0;
+    take<char>(bytes);
+    used_ = 0;
+  }
+
+  /// The array is not initialised.
+  template <class T>
+  T* take(std::size_t count) {
+    const std::size_t bytes = divide_up(count * sizeof(T), 256) * 256;
+    if (used_ != 0 && used_ + bytes > blocks_[block_].bytes) ++block_, used_ = 0;
+    if (block_ == blocks_.size()) blocks_.emplace_back();
+    Block& block = blocks_[block_];
+    if (bytes > block.bytes) {
+      block = {{}, std::max<std::size_t>(bytes + bytes / 16, 1 << 20)};
+      block.memory.reserve(block.bytes);
+    }
+    used_ += bytes;
+    return reinterpret_cast<T*>(block.memory.data() + (used_ - bytes));
+  }
+
+  template <class T>
+  T* zeroed(std::size_t count) {
+    T* const array = take<T>(count);
+    if (count != 0) check_cuda(cudaMemset(array, 0, count * sizeof(T)), "clear GPU memory");
+    return array;
+  }
+
+  template <class T>
+  T* upload(const std::vector<T>& values) {
+    T* const array = take<T>(values.size());
+    copy_to_device(array, values);
+    return array;
+  }
+
+  template <class T>
+  static void copy_to_device(T* to, const std::vector<T>& values) {
+    if (values.empty()) return;
+    check_cuda(cudaMemcpy(to, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice),
+               "copy to the GPU");
+  }
+
+  /// Keys, each with a value.
+  struct Pairs {
+    u32 count;
+    u32 *keys, *values;
+  };
+
+  Pairs take_pairs(u32 count) { return {count, take<u32>(count), take<u32>(count)}; }
+
+  /// Returns a copy that is sorted stably. No key may exceed `largest`.
+  Pairs sort(const Pairs& pairs, u64 largest) {
+    const Pairs sorted = take_pairs(pairs.count);
     with_scratch([&](void* scratch, std::size_t& bytes) {
-      return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, values,
-                                             sorted_values, count, 0, static_cast<int>(bits));
+      return cub::DeviceRadixSort::SortPairs(scratch, bytes, pairs.keys, sorted.keys, pairs.values,
+                                             sorted.values, pairs.count, 0,
+                                             static_cast<int>(bit_width(largest | 1)));
     });
+    return sorted;
   }
 
   /// Turns `count` sizes into count + 1 offsets, in place, and returns the last: their sum.
@@ -64,20 +207,25 @@ class Primitives {
     with_scratch([&](void* scratch, std::size_t& bytes) {
       return cub::DeviceScan::ExclusiveSum(scratch, bytes, sizes, sizes, count + 1);
     });
-    u32 total = 0;
-    download(&total, sizes + count, 1);
-    return total;
+    return download(sizes + count, 1)[0];
   }
 
  private:
+  struct Block {
+    DeviceArray<char> memory;
+    std::size_t bytes = 0;
+  };
+
   template <class Algorithm>
   void with_scratch(const Algorithm& algorithm) {
+    const Scope scope(*this);
     std::size_t bytes = 0;
     check_cuda(algorithm(nullptr, bytes), "plan a CUB call");
-    check_cuda(algorithm(scratch_.reserve(bytes), bytes), "run a CUB call");
+    check_cuda(algorithm(take<char>(bytes), bytes), "run a CUB call");
   }
 
-  DeviceArray<char> scratch_;
+  std::vector<Block> blocks_;
+  std::size_t block_ = 0, used_ = 0;  ///< The top of the stack: a block, and its bytes in use.
 };
 
-}  // namespace dvrprof::detail
+}  // namespace dvrprof::detail::gpu_sim

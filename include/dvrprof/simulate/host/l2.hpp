@@ -189,7 +189,8 @@ class HostL2 {
     return count;
   }
 
-  /// Gives the same as look_up_l2(). L2 needs no reaches, and without them a set is half as large.
+  /// Brings the `wanted` sectors into the set, and returns those that were missing. L2 needs no
+  /// reaches, and without them a set is half as large.
   template <class Sets>
   static u32 look_up(const Sets& sets, u32 set, LineSectors wanted) {
     const u32 number = sets.find(set, wanted.line());

@@ -7,7 +7,7 @@
 #include "dvrprof/model/rules.hpp"
 #include "dvrprof/model/sector_use.hpp"
 #include "dvrprof/simulate/host/lane_sums.hpp"
-#include "dvrprof/simulate/host/share_sums.hpp"
+#include "dvrprof/simulate/host/weight_sums.hpp"
 
 namespace dvrprof::detail {
 
@@ -21,14 +21,14 @@ class LoadLog {
   /// Whether it can take a burst.
   bool has_room_for(u32 owner) const { return owner == allocation && size <= max_burst_records; }
 
-  void set(std::size_t index, const Record& load, ReadShare share) {
+  void set(std::size_t index, const Record& load, ReadTraffic traffic) {
     lanes_[index] = load.lanes;
     infos_[index] = load.info;
-    shares_[index] = share;
+    traffic_[index] = traffic;
   }
 
   /// Moves the logged loads into the sums. The pixels must be as they were for those loads.
-  void drain(const LanePixels& pixels, LaneSums<Per::sector>& sectors, ShareSums& shares) {
+  void drain(const LanePixels& pixels, LaneSums<Per::sector>& sectors, WeightSums& weights) {
     if (pixels.has_followers()) {
       for (u32 i = 0; i < size; ++i) lanes_[i] = pixels.leaders_of(lanes_[i]);
     }
@@ -39,7 +39,7 @@ class LoadLog {
     alignas(32) u32 sums[columns][warp_size];
     for (u32 first = 0; first < warp_size; first += 2 * vector_words) add_up(amounts, first, sums);
     for (u32 column = 0; column < traffic_columns; ++column) {
-      ShareSums::Row& row = shares.traffic(allocation, column);
+      WeightSums::Row& row = weights.traffic(allocation, column);
       for (u32 lane = 0; lane < warp_size; ++lane) row[lane] += sums[column][lane];
       row[warp_size] += unbound[column];
     }
@@ -63,13 +63,13 @@ class LoadLog {
   void find_amounts(u32 leaders, u32 (&amounts)[columns][capacity],
                     u32 (&unbound)[traffic_columns]) {
     const std::size_t padded = divide_up(size, vector_words) * vector_words;
-    for (std::size_t i = size; i < padded; ++i) shares_[i] = {};
+    for (std::size_t i = size; i < padded; ++i) traffic_[i] = {};
     for (std::size_t i = 0; i < padded; ++i) {
       const Record load{0, lanes_[i] &= leaders, infos_[i]};
       const u32 if_unbound = load.lanes == 0 ? ~0U : 0;
-      const u32 sharers = add_up_bits(load.lanes) - if_unbound, reads = load.repeats() + 1;
-      amounts[0][i] = share_of(reads * shares_[i].l2, sharers);
-      amounts[1][i] = share_of(reads * shares_[i].dram, sharers);
+      const u32 charged = add_up_bits(load.lanes) - if_unbound, reads = load.repeats() + 1;
+      amounts[0][i] = equal_part(reads * traffic_[i].l2, charged);
+      amounts[1][i] = equal_part(reads * traffic_[i].dram, charged);
       unbound[0] += amounts[0][i] & if_unbound;
       unbound[1] += amounts[1][i] & if_unbound;
       const Packed packed = Packed::of(count_sector(load));
@@ -100,7 +100,7 @@ class LoadLog {
   }
 
   alignas(32) u32 lanes_[capacity] = {}, infos_[capacity] = {};
-  ReadShare shares_[capacity] = {};
+  ReadTraffic traffic_[capacity] = {};
 };
 
 }  // namespace dvrprof::detail

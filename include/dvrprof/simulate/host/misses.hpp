@@ -10,10 +10,11 @@
 
 namespace dvrprof::detail {
 
-inline Outcome outcome_of(const Miss& miss, const Run& run, const L2Queue& l2, bool in_host) {
+inline Outcome outcome_of(const Miss& miss, const Run& run, Kind kind, const L2Queue& l2,
+                          bool in_host) {
   Outcome outcome{{},
                   miss.l1,
-                  0,
+                  kind,
                   miss.own,
                   0,
                   static_cast<u8>(in_host),
@@ -29,11 +30,10 @@ __attribute__((noinline)) inline void watch_run(const Run& run, const Miss* miss
                                                 const WarpReplay& warp) {
   MissClock clock = warp.miss_clock;
   for (const Miss* const end = miss + run.misses; miss != end; ++miss) {
-    const Outcome outcome = outcome_of(*miss, run, l2, in_host);
+    const Outcome outcome = outcome_of(*miss, run, run.source.kind, l2, in_host);
     DemandTally demand{};
     u64 ticks = 0;
-    clock.add_miss(run.source.kind, outcome, miss->follows_in_line, run.batch, delays,
-                   AddDemand{demand, ticks});
+    clock.add_miss(outcome, miss->follows_in_line, run.batch, delays, AddDemand{demand, ticks});
     warp.watched->push_back({run.burst, miss->lanes, outcome, static_cast<u32>(ticks)});
   }
 }
@@ -47,8 +47,8 @@ inline void count_run(const Run& run, Kind kind, const Miss* miss, const L2Queue
       is_load(kind) ? &warp.misses.open(run.source.allocation, run.misses, warp.pixels) : nullptr;
   Amounts<Per::miss> total{};
   for (const Miss* const end = miss + run.misses; miss != end; ++miss) {
-    const Outcome outcome = outcome_of(*miss, run, l2, in_host);
-    warp.miss_clock.add_miss(kind, outcome, miss->follows_in_line, run.batch, delays,
+    const Outcome outcome = outcome_of(*miss, run, kind, l2, in_host);
+    warp.miss_clock.add_miss(outcome, miss->follows_in_line, run.batch, delays,
                              AddDemand{tally.demand, warp.serial_ticks});
     if (!is_load(kind)) continue;
     const Amounts<Per::miss> amounts = count_miss(outcome);

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "dvrprof/detail/parallel.hpp"
+#include "dvrprof/simulate/host/charging.hpp"
 #include "dvrprof/simulate/host/miss_queue.hpp"
 #include "dvrprof/simulate/host/misses.hpp"
-#include "dvrprof/simulate/host/sharing.hpp"
 #include "dvrprof/simulate/host/unpack.hpp"
 
 namespace dvrprof::detail {
@@ -33,26 +33,35 @@ class HostSimulator {
   }
 
   Counters run() && {
-    for_each_window(
+    for_each_launch(
         counters_.launches, shared_.replay.options,
-        [&](const OrderedLaunch& launch) { return begin_launch(launch); },
-        [&](const OrderedLaunch& /*launch*/, const Window& window) { replay_window(window); },
-        [&](const OrderedLaunch& launch) { end_launch(launch); },
+        [&](const OrderedLaunch& launch, const auto& note_bursts) {
+          begin_launch(launch);
+          WindowCutter cutter(launch, window_bursts(launch, shared_.replay.options),
+                              max_window_rounds);
+          while (const Window* window = cutter.next()) {
+            replay_window(*window);
+            note_bursts(window->bursts);
+          }
+          end_launch(launch);
+        },
         [&](u32 pass) {
           for (Worker& worker : workers_) {
             worker.tallies.end_pass(pass, shared_.replay, counters_);
             worker.unpacker.end_pass();
           }
-          counters_.uses.end_run();
+          shared_.uses.end_run();
         });
     if (shared_.replay.warm_l2 != nullptr) counters_.l2 = l2_.contents();
     forget_history();
     for (Worker& worker : workers_) worker.tallies.add_to(counters_);
     workers_.clear();
     sms_.clear();
-    share_on_host(shared_, counters_, threads_);
-    parallel_for(threads_, shared_.replay.allocations(),
-                 [&](u64 i) { turn_misses_into_hits(static_cast<u32>(i)); });
+    attribute_on_host(shared_, counters_, threads_);
+    parallel_for(threads_, shared_.replay.allocations(), [&](u64 i) {
+      turn_misses_into_hits(static_cast<u32>(i));
+      fill_bins(i);
+    });
     return std::move(counters_);
   }
 
@@ -60,7 +69,7 @@ class HostSimulator {
   /// What one thread keeps. It may be given any SM.
   struct Worker {
     Worker(HostReplay& shared, Counters& counters)
-        : tallies(shared.replay, counters), unpacker(shared, tallies) {}
+        : tallies(shared.replay, counters, shared.uses), unpacker(shared, tallies) {}
 
     Tallies tallies;
     Unpacker unpacker;
@@ -68,7 +77,7 @@ class HostSimulator {
     HostL2::Buffers l2;
   };
 
-  u64 begin_launch(const OrderedLaunch& launch) {
+  void begin_launch(const OrderedLaunch& launch) {
     shared_.l1 = shared_.replay.l1(launch);
     shared_.warps.clear();
     shared_.warps.resize(launch.warps.size());
@@ -77,7 +86,6 @@ class HostSimulator {
     shared_.serial_ticks.assign(launch.warps.size(), 0);
     for (Sm& sm : sms_) sm.l1.empty();
     forget_history();
-    return max_window_rounds;
   }
 
   void end_launch(const OrderedLaunch& launch) {
@@ -156,6 +164,13 @@ class HostSimulator {
       const std::size_t end = std::min(map.size(), first + PixelMap::page_pixels);
       for (std::size_t i = first; i < end; ++i) map.set(i, l1_hits_from(sectors[i], map[i]));
     }
+  }
+
+  void fill_bins(u64 allocation) {
+    const Cells& cells = counters_.cells[allocation];
+    BinUse* const bins = &counters_.bins[allocation * BinUse::max_bins];
+    for (u32 cell = cells.first; cells.bins != 0 && cell != cells.first + cells.count; ++cell)
+      cells.add_to_bin(cell, shared_.uses.in_frame(cell), bins, PlainAdd{});
   }
 
   Counters counters_;

@@ -11,15 +11,15 @@
 #include "dvrprof/simulate/host/l1.hpp"
 #include "dvrprof/simulate/host/l2.hpp"
 #include "dvrprof/simulate/host/lane_sums.hpp"
-#include "dvrprof/simulate/host/scopes.hpp"
-#include "dvrprof/trace/stream_io.hpp"
+#include "dvrprof/simulate/host/stream_walker.hpp"
 
 namespace dvrprof::detail {
 
 /// One warp, from the first segment of its stream to the last.
 struct WarpReplay {
-  WarpReplay(const Replay& replay, const HostStream& stream, SharedMaps& maps)
-      : reader(replay.trace.host, stream),
+  WarpReplay(const Replay& replay, const HostStream& stream, const PixelIndexer& indexer,
+             SharedMaps& maps)
+      : walker(replay.trace.host, stream, indexer),
         pixels(maps),
         misses(replay.allocations() <= 4 ? 4 : 16) {}
 
@@ -27,8 +27,8 @@ struct WarpReplay {
   u64 bursts = 0;  ///< So far.
   WarpClock clock{};
   u64 serial_ticks = 0;
-  StreamReader reader;
-  LaneScopes scopes;
+  PixelStrips strips{};
+  StreamWalker walker;
 
   // For counting misses, which happens later.
   MissClock miss_clock{};
@@ -69,13 +69,11 @@ struct HostReplay {
         block_ticks(ticks_of(given.trace.code, given.speeds.delays)),
         sites(given.site_traits()),
         textures(given.texture_traits()),
-        tile_indices(given.tile_indices),
-        indexer{{given.width, given.height},
-                tile_indices.data(),
-                static_cast<u32>(tile_indices.size())},
+        indexer(given.indexer()),
         l2(given.l2()),
         maps{counters.maps},
         cells(counters.cells),
+        uses(counters.cell_count()),
         history_layout(given.allocations()),
         history_size{max_history_entries(given.options.history_bytes)} {}
 
@@ -85,11 +83,11 @@ struct HostReplay {
   std::vector<BlockTicks> block_ticks;
   std::vector<SiteTraits> sites;
   std::vector<TextureTraits> textures;
-  std::vector<u32> tile_indices;
   PixelIndexer indexer;
   CacheShape l1{}, l2;
   SharedMaps maps;
   const std::vector<Cells>& cells;
+  UseTable uses;
   SlotLayout history_layout;
   HistorySize history_size;
 

@@ -27,8 +27,8 @@ struct AddDemand {
 /// Totals that one thread gathers, to be added to the Counters at the end.
 class Tallies {
  public:
-  Tallies(const Replay& replay, Counters& counters)
-      : uses(counters.uses),
+  Tallies(const Replay& replay, const Counters& counters, UseTable& table)
+      : uses(table),
         reaches(counters.reaches.size() + replay.l1_depth() + 1),
         events(counters.events.size()),
         code_scopes(replay.trace.code.empty() ? 0 : replay.trace.sites.size()),

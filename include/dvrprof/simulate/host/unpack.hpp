@@ -31,7 +31,7 @@ class Unpacker {
       if (active_.empty()) begin = std::max(begin, sm.segments[started].pace.start);
       const u64 end = std::min(begin + stretch, window.end);
       for (; started != sm.segment_count && sm.segments[started].pace.start < end; ++started) {
-        if (sm.segments[started].previous == Segment::fresh) start_warp(sm.segments[started]);
+        if (sm.segments[started].is_first()) start_warp(sm.segments[started]);
         active_.push_back(started);
       }
       out_.clear(begin - window.begin, static_cast<u32>(end - begin));
@@ -39,9 +39,11 @@ class Unpacker {
       for (const u32 index : active_) {
         const Segment& segment = sm.segments[index];
         const u64 all = segment.first_burst + segment.bursts;
-        Turn turn{segment, *shared_.warps[segment.warp], window.begin, index, out_.first_round};
+        Turn turn{{},           *this, segment,         *shared_.warps[segment.warp],
+                  window.begin, index, out_.first_round};
         const u64 due = std::min(segment.pace.bursts_before(end), all);
-        run_vectorised([&] { unpack_bursts(due - turn.warp.bursts, turn); });
+        run_vectorised([&] { turn.warp.walker.walk(due - turn.warp.bursts, turn); });
+        turn.warp.walker.prefetch();
         if (due != all) active_[going_on++] = index;
       }
       active_.resize(going_on);
@@ -64,13 +66,23 @@ class Unpacker {
     TextureTraits texture{};
   };
 
-  /// A warp's part in a stretch of rounds.
-  struct Turn {
+  /// A warp's part in a stretch of rounds, and the visitor of its walk.
+  struct Turn : EventVisitor {
+    Unpacker& unpacker;
     const Segment& segment;
     WarpReplay& warp;
     u64 window_begin;
     u32 index;  ///< Of the segment.
     u32 round;  ///< Of its latest burst, counted from the window's first.
+
+    void on_burst(const Record* records, u32 count, Kind kind, u32 scope) {
+      unpacker.add_burst(records, count, kind, scope, *this);
+    }
+    void on_binding(const Record& event, u32 pixel) { unpacker.add_binding(event, pixel, *this); }
+    void on_execution(const Record& event, u32 scope) {
+      unpacker.add_execution(event, scope, warp);
+    }
+    void on_counted_event(const Record& event) { unpacker.add_counted_event(event, segment, warp); }
   };
 
   /// So many that their entries fit the processor's L2 with ease.
@@ -83,48 +95,28 @@ class Unpacker {
   void start_warp(const Segment& segment) {
     const Stream& stream = shared_.launch->warps[segment.warp].stream;
     std::unique_ptr<WarpReplay>& warp = shared_.warps[segment.warp];
-    warp = std::make_unique<WarpReplay>(shared_.replay, *stream.host, shared_.maps);
+    warp =
+        std::make_unique<WarpReplay>(shared_.replay, *stream.host, shared_.indexer, shared_.maps);
     WatchedWarps* const watched = shared_.replay.watched;
     if (watched != nullptr && watched->count(stream.key.bits) != 0)
       warp->watched = &watched->at(stream.key.bits);
   }
 
-  void unpack_bursts(u64 bursts, Turn& turn) {
-    WarpReplay& warp = turn.warp;
-    warp.reader.read(bursts, [&](const Record* records, u32 count) {
-      const Kind kind = records->kind();
-      // This copy of add_burst() is compiled for the one kind that most bursts have.
-      if (kind == Kind::load) return add_burst(records, count, Kind::load, turn);
-      if (is_access(kind)) return add_burst(records, count, kind, turn);
-      if (kind == Kind::pixel) return add_pixel_events(records, count, turn);
-      for (const Record* event = records; event != records + count; ++event) {
-        if (kind == Kind::enter_scope || kind == Kind::leave_scope) warp.scopes.apply(*event);
-        if (kind == Kind::executed) add_execution(*event, warp);
-        if (is_counted_event(kind)) add_counted_event(*event, turn.segment, warp);
-      }
-    });
-    warp.reader.prefetch();
+  void add_binding(const Record& event, u32 pixel, const Turn& turn) {
+    const Run* const latest = out_.runs.size() == 0 ? nullptr : out_.runs.end() - 1;
+    if (latest == nullptr || latest->source.kind != Kind::pixel || latest->segment != turn.index)
+      out_.runs.add() = {{0, 0, 0, Kind::pixel},       turn.index, 0, no_batch,
+                         static_cast<u16>(turn.round), 0};
+    out_.entries_of(turn.round).add() = {
+        0, event.lanes, pixel, Route::of(Kind::pixel, spare_row_).in_run(out_.runs.size() - 1)};
+    if (is_outside_frame(event.payload, pixel)) tallies_.out_of_frame += count_bits(event.lanes);
+    turn.warp.strips.add_binding(
+        event, [&](Need need, u32 amount) { tallies_.code_demand(0)[need] += amount; });
   }
 
-  __attribute__((noinline)) void add_pixel_events(const Record* events, u32 count,
-                                                  const Turn& turn) {
-    const Route route = Route::of(Kind::pixel, spare_row_).in_run(out_.runs.size());
-    Run& run = out_.runs.add();
-    run = {{0, 0, 0, Kind::pixel}, turn.index, 0, no_batch, static_cast<u16>(turn.round), 0};
-    const AddDemand add{tallies_.code_demand(0), turn.warp.serial_ticks};
-    for (const Record* event = events; event != events + count; ++event) {
-      const u32 pixel = shared_.indexer.index_of(event->payload);
-      if (is_outside_frame(event->payload, pixel))
-        tallies_.out_of_frame += count_bits(event->lanes);
-      turn.warp.clock.add_binding(*event, add);
-      out_.entries_of(turn.round).add() = {0, event->lanes, pixel, route};
-    }
-  }
-
-  void add_execution(const Record& event, WarpReplay& warp) {
+  void add_execution(const Record& event, u32 scope, WarpReplay& warp) {
     const u32 block = Execution::of(event).block;
     tallies_.add_execution(event);
-    const u32 scope = warp.scopes.innermost(event.lanes);
     if (scope != 0)
       tallies_.code_scopes[scope].add(count_execution(event, shared_.blocks[block]), PlainAdd{});
     time_execution(event, shared_.block_ticks[block],
@@ -146,7 +138,7 @@ class Unpacker {
     if (target.loop >= max_predicted_loops) return;
     Trips& trips = shared_.trips[target.loop * shared_.warps.size() + segment.warp];
     add_to_lanes(trips.of_lanes, event.lanes, 1);
-    tally.late_lanes += trips.note_idle_lanes(event.lanes);
+    tally.late_lanes += trips.idle.note_iteration(event.lanes);
   }
 
   const Plan& plan_for(const Record& access, u32 scope) {
@@ -164,14 +156,13 @@ class Unpacker {
             shared_.textures[allocation]};
   }
 
-  void add_burst(const Record* records, u32 count, Kind kind, Turn& turn) {
+  void add_burst(const Record* records, u32 count, Kind kind, u32 scope, Turn& turn) {
     WarpReplay& warp = turn.warp;
     const Record head = *records;
-    const u32 scope = warp.scopes.innermost(head.lanes);
     const Plan* plan = &plan_for(head, scope);
     if (head.starts_burst())
       plan->tally->counts.add(class_of(kind), count_request(head), PlainAdd{});
-    const Batch batch = time_burst(records, count, *plan, warp);
+    const Batch batch = issue_burst(records, count, kind, *plan, warp);
 
     const auto burst = static_cast<u32>(warp.bursts);
     turn.round = static_cast<u32>(turn.segment.pace.round_of(warp.bursts++) - turn.window_begin);
@@ -187,12 +178,14 @@ class Unpacker {
     if (kind == Kind::atomic) time_atomics(records, count, entries, warp);
   }
 
-  Batch time_burst(const Record* records, u32 count, const Plan& plan, WarpReplay& warp) {
+  Batch issue_burst(const Record* records, u32 count, Kind kind, const Plan& plan,
+                    WarpReplay& warp) {
     const Record head = *records;
     const BurstShape shape = shape_of<VectorBankCounts>(records, count, plan.texture,
                                                         delays_.least_request, lines_.next_burst());
-    return warp.clock.add_burst(head, shape, plan.site, delays_,
-                                AddDemand{plan.tally->demand, warp.serial_ticks});
+    const Issue issue = warp.clock.issue(head, shape.lanes, shape.has_slices, plan.site);
+    time_burst(kind, shape, issue, delays_, AddDemand{plan.tally->demand, warp.serial_ticks});
+    return issue.batch;
   }
 
   /// Takes records for as long as the plan holds them, and returns the next. It advances `entry`.

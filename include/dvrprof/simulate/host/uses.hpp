@@ -2,6 +2,7 @@
 // own, which fit the processor's cache far better, and passes on only what overflows them.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -10,7 +11,57 @@
 
 namespace dvrprof::detail {
 
-/// One for each thread.
+/// The uses of all cells: in the run that is being replayed, and in the runs before it. Ending a
+/// run takes time only for the pages that it has touched.
+class UseTable {
+ public:
+  static constexpr u32 page_cells = 64;
+
+  UseTable() = default;
+  explicit UseTable(std::size_t cells)
+      : in_run_(cells), in_frame_(cells), is_touched_(divide_up(cells, page_cells)) {}
+
+  std::size_t size() const { return in_run_.size(); }
+
+  /// Threads may add to it with atomics. add() must follow for that cell before the run ends.
+  SectorUse& in_run(u32 cell) { return in_run_[cell]; }
+
+  void add(u32 cell, const SectorUse& use) {
+    in_run_[cell] += use;
+    is_touched_[cell / page_cells] = 1;
+  }
+
+  void end_run() {
+    std::vector<CellTraffic>& traffic = runs_.emplace_back();
+    take_marked_cells(is_touched_, size(), [&](u32 cell) {
+      if (in_run_[cell].reads == 0) return;
+      traffic.push_back({cell, ReadTraffic::of(in_run_[cell])});
+      in_frame_[cell] += std::exchange(in_run_[cell], {});
+    });
+  }
+
+  /// The sum of the runs that have ended.
+  const SectorUse& in_frame(u32 cell) const { return in_frame_[cell]; }
+  /// Lists every cell that the run has read. Runs are numbered in the order in which they ended.
+  const std::vector<CellTraffic>& traffic_of(std::size_t run) const { return runs_[run]; }
+
+  /// Calls visit(cell) for each cell of the pages that have a mark, and clears the marks.
+  template <class Visit>
+  static void take_marked_cells(std::vector<u8>& marks, std::size_t cells, const Visit& visit) {
+    for (std::size_t page = 0; page < marks.size(); ++page) {
+      if (std::exchange(marks[page], 0) == 0) continue;
+      const std::size_t end = std::min(cells, (page + 1) * page_cells);
+      for (std::size_t cell = page * page_cells; cell != end; ++cell) visit(static_cast<u32>(cell));
+    }
+  }
+
+ private:
+  ZeroedArray<SectorUse> in_run_, in_frame_;
+  std::vector<u8> is_touched_;  ///< By page.
+  std::vector<std::vector<CellTraffic>> runs_;
+};
+
+/// One thread's counts.
 class UseCounter {
  public:
   explicit UseCounter(UseTable& uses)

@@ -20,14 +20,14 @@ namespace dvrprof::detail {
 /// What the threads of one pass's walk read.
 struct HostPrices {
   const PassPrices& pass;
-  const ReadShare* read_shares;  ///< By cell, for the run that is being walked.
+  const ReadTraffic* read_traffic;  ///< By cell, for the run that is being walked.
   const u32* scope_maps;
 };
 
-/// Adds up the ReadShare of the loads of each AccessPrice.
-class ShareSummer {
+/// Adds up the ReadTraffic of the loads of each AccessPrice.
+class TrafficSummer {
  public:
-  ShareSummer(const HostReplay& shared, const HostPrices& prices)
+  TrafficSummer(const HostReplay& shared, const HostPrices& prices)
       : totals(prices.pass.accesses.size()), shared_(shared), prices_(prices) {}
 
   void walk(const HostStream& stream) {
@@ -36,11 +36,12 @@ class ShareSummer {
           if (!is_load(record->kind())) return;
           for (const Record* const end = record + count; record != end;) {
             const Plan& plan = plans_.find(*record, 0, [&](Plan& old) { make_plan(*record, old); });
-            u32 l2 = 0, dram = 0;
+            u64 l2 = 0, dram = 0;
             do {
-              const ReadShare share = prices_.read_shares[plan.cells.of(*record)];
-              l2 += (record->repeats() + 1) * share.l2;
-              dram += (record->repeats() + 1) * share.dram;
+              const TrafficTotal own =
+                  TrafficTotal::of(*record, prices_.read_traffic[plan.cells.of(*record)]);
+              l2 += own.l2;
+              dram += own.dram;
               ++record;
             } while (record != end && plan.holds(*record));
             totals[plan.index].l2 += l2;
@@ -49,7 +50,7 @@ class ShareSummer {
         });
   }
 
-  std::vector<ShareTotal> totals;
+  std::vector<TrafficTotal> totals;
 
  private:
   struct Plan : SitePlan {
@@ -66,41 +67,75 @@ class ShareSummer {
   PlanTable<Plan> plans_;
 };
 
-class WarpSharer {
+/// One thread's visitor of the second walk.
+class WarpCharger : public EventVisitor {
  public:
-  WarpSharer(HostReplay& shared, const HostPrices& prices, const Attribution& shares,
-             std::vector<PixelMap>& weights)
+  WarpCharger(HostReplay& shared, const HostPrices& prices, const Attribution& attribution,
+              std::vector<PixelMap>& weights)
       : unmapped(unmapped_layout(shared.replay).size()),
         shared_(shared),
         prices_(prices),
         pass_(prices.pass),
-        layout_(unmapped_layout(shared.replay)),
+        unmapped_{unmapped_layout(shared.replay), unmapped.data()},
         pixels_(shared.maps),
         counts_(shared, pixels_),
-        sums_(shares, weights, shared.maps) {}
+        sums_(attribution, weights, shared.maps) {}
 
   void walk(const HostStream& stream) {
-    lane_pixels_.fill(no_pixel);
     pixels_.unbind_all();
-    pixels_.update_leaders();
-    LaneScopes scopes;
-    run_vectorised([&] {
-      StreamReader(shared_.replay.trace.host, stream)
-          .read(stream.bursts, [&](const Record* records, u32 count) {
-            const Kind kind = records->kind();
-            if (kind == Kind::pixel) return bind(records, count);
-            has_sums_ = true;
-            // This copy of add_burst() is compiled for the one kind that most bursts have.
-            if (kind == Kind::load) return add_burst(records, count, Kind::load, scopes);
-            if (is_access(kind)) return add_burst(records, count, kind, scopes);
-            for (const Record* event = records; event != records + count; ++event) {
-              if (kind == Kind::enter_scope || kind == Kind::leave_scope) scopes.apply(*event);
-              if (kind == Kind::executed) add_execution(*event, scopes);
-              if (is_counted_event(kind)) add_counted_event(*event);
-            }
-          });
+    StreamWalker walker(shared_.replay.trace.host, stream, shared_.indexer);
+    walker_ = &walker;
+    run_vectorised([&] { walker.walk(stream.bursts, *this); });
+    walker_ = nullptr;
+    if (has_sums_) flush();
+  }
+
+  void on_binding(const Record& event, u32 pixel) {
+    pixels_.bind(event.lanes, pixel, [&] {
+      if (has_sums_) flush();
     });
-    flush();
+  }
+
+  /// The price of each allocation's part of a burst is divided among all the burst's lanes.
+  void on_burst(const Record* records, u32 count, Kind kind, u32 scope) {
+    open_sums();
+    const Record* const end = records + count;
+    Plan& plan = plans_.find(*records, scope, [&](Plan& old) { make_plan(*records, scope, old); });
+    u64 price = plan.price.of_requests(*records);
+    u32 lanes = 0;
+    const Record* const next = add_records(records, end, kind, plan, price, lanes);
+    if (__builtin_expect(next != end, 0)) add_other_ranges(next, end, *records, plan, price, lanes);
+    if (is_load(kind)) {
+      counts_.add_requests(*records, side_of(kind), lanes);
+      unmapped_.add_load(*records, plan.allocation, unbound_in(lanes), PlainAdd{});
+      digest += digest_of((records->payload + plan.shift) >> sector_shift, records->lanes,
+                          walker_->pixel_of(records->lanes), shared_.indexer.frame);
+    }
+    select(lanes);
+    const u32 slot = Plans::slot_of(*records);
+    waiting_plans_[slot / 32] |= 1U << slot % 32;
+    plan.waiting += price_per_lane(price, lanes);
+  }
+
+  void on_counted_event(const Record& event) {
+    open_sums();
+    counts_.add_counted_event(event);
+    unmapped_.add_event(event, unbound_in(event.lanes), PlainAdd{});
+  }
+
+  void on_execution(const Record& event, u32 scope) {
+    open_sums();
+    counts_.add_execution(event);
+    unmapped_.add_event(event, unbound_in(event.lanes), PlainAdd{});
+    select(event.lanes);
+    const u32 block = Execution::of(event).block;
+    u64 all = 0;
+    for (u32 i = pass_.first_lines[block]; i != pass_.first_lines[block + 1]; ++i) {
+      const u64 each = price_per_lane(pass_.lines[i].of(event), event.lanes);
+      sums_.add_time(pass_.lines[i].map, each);
+      all += each;
+    }
+    add_to_frame(all, scope);
   }
 
   std::vector<u64> unmapped;  ///< See UnmappedLayout.
@@ -114,15 +149,9 @@ class WarpSharer {
   };
   using Plans = PlanTable<Plan>;
 
-  __attribute__((noinline)) void bind(const Record* events, u32 count) {
-    for (const Record* event = events; event != events + count; ++event) {
-      const u32 pixel = shared_.indexer.index_of(event->payload);
-      pixels_.bind(event->lanes, pixel, [&] {
-        if (has_sums_) flush();
-      });
-      for_each_lane(event->lanes, [&](u32 lane) { lane_pixels_[lane] = pixel; });
-    }
-    pixels_.update_leaders();
+  /// Lanes change their pixels only while there are no sums.
+  void open_sums() {
+    if (!std::exchange(has_sums_, true)) pixels_.update_leaders();
   }
 
   __attribute__((noinline)) void make_plan(const Record& access, u32 scope, Plan& plan) {
@@ -133,29 +162,6 @@ class WarpSharer {
   }
 
   u32 unbound_in(u32 lanes) const { return lanes & ~pixels_.lanes_with_pixels(); }
-
-  /// The price of each allocation's part of a burst is divided among all the burst's lanes.
-  void add_burst(const Record* records, u32 count, Kind kind, const LaneScopes& scopes) {
-    const Record* const end = records + count;
-    const u32 scope = scopes.innermost(records->lanes);
-    Plan& plan = plans_.find(*records, scope, [&](Plan& old) { make_plan(*records, scope, old); });
-    u64 price = plan.price.of_requests(*records);
-    u32 lanes = 0;
-    const Record* const next = add_records(records, end, kind, plan, price, lanes);
-    if (__builtin_expect(next != end, 0)) add_other_ranges(next, end, *records, plan, price, lanes);
-    if (is_load(kind)) {
-      counts_.add_requests(*records, side_of(kind), lanes);
-      if (const u32 unbound = unbound_in(lanes))
-        unmapped[layout_.of_allocation(plan.allocation)] +=
-            u64{records->parts()} * count_bits(unbound);
-      digest += digest_of((records->payload + plan.shift) >> sector_shift, records->lanes,
-                          lane_pixels_[__builtin_ctz(records->lanes)], shared_.indexer.frame);
-    }
-    select(lanes);
-    const u32 slot = Plans::slot_of(*records);
-    waiting_plans_[slot / 32] |= 1U << slot % 32;
-    plan.waiting += price_per_lane(price, lanes);
-  }
 
   /// For the rest of a burst that leaves the range of its `head`. A record of the head's allocation
   /// adds to `price`, and any other is charged at once. `plan` ends as the head's again.
@@ -196,14 +202,14 @@ class WarpSharer {
       if (log.size != 0) drain(log);
       log.allocation = plan.allocation;
     }
-    const ReadShare* const shares = prices_.read_shares;
+    const ReadTraffic* const by_cell = prices_.read_traffic;
     std::size_t size = log.size;
     do {
       const Record own = *record++;
-      const ReadShare share = shares[plan.cells.of(own)];
-      price += plan.price.of_sectors(own, share);
+      const ReadTraffic traffic = by_cell[plan.cells.of(own)];
+      price += plan.price.of_sectors(own, traffic);
       lanes |= own.lanes;
-      log.set(size++, own, share);
+      log.set(size++, own, traffic);
     } while (record != end && plan.holds(*record));
     log.size = static_cast<u32>(size);
     return record;
@@ -211,29 +217,6 @@ class WarpSharer {
 
   __attribute__((noinline)) void drain(LoadLog& log) {
     run_vectorised([&] { log.drain(pixels_, counts_.sectors(), sums_); });
-  }
-
-  void add_counted_event(const Record& event) {
-    counts_.add_counted_event(event);
-    if (const u32 unbound = unbound_in(event.lanes))
-      unmapped[layout_.of_site(event.site())] += unmapped_count(event, unbound);
-  }
-
-  void add_execution(const Record& event, const LaneScopes& scopes) {
-    counts_.add_execution(event);
-    select(event.lanes);
-    const u32 block = Execution::of(event).block;
-    if (const u32 unbound = unbound_in(event.lanes)) {
-      unmapped[layout_.of_block(block)] += count_bits(unbound);
-      unmapped[layout_.of_whole_block(block)] += unbound == event.lanes ? 1 : 0;
-    }
-    u64 all = 0;
-    for (u32 i = pass_.first_lines[block]; i != pass_.first_lines[block + 1]; ++i) {
-      const u64 each = price_per_lane(pass_.lines[i].of(event), event.lanes);
-      sums_.add_time(pass_.lines[i].map, each);
-      all += each;
-    }
-    add_to_frame(all, scopes.innermost(event.lanes));
   }
 
   void select(u32 lanes) {
@@ -275,31 +258,32 @@ class WarpSharer {
   HostReplay& shared_;
   const HostPrices& prices_;
   const PassPrices& pass_;
-  UnmappedLayout layout_;
+  UnmappedCounts unmapped_;
+  const StreamWalker* walker_ = nullptr;
   LanePixels pixels_;
-  std::array<u32, warp_size> lane_pixels_{};
   WarpMaps counts_;
-  ShareSums sums_;
+  WeightSums sums_;
   bool has_sums_ = false;  ///< Whether flush() may have anything to do.
   std::array<u32, Plans::slots / 32> waiting_plans_{};  ///< A bit for each.
   Plans plans_;
   std::array<LoadLog, 16> logs_;
 };
 
-/// The walker of Prices::share_all().
+/// The walker of Prices::attribute_all().
 class HostWalker {
  public:
   HostWalker(HostReplay& shared, Counters& counters, const Prices& prices, u32 threads)
       : shared_(shared),
-        shares_(counters.attribution),
+        attribution_(counters.attribution),
         scope_maps_(prices.scope_maps.data()),
         threads_(threads),
-        read_shares_(counters.uses.size()) {}
+        read_traffic_(counters.cell_count()) {}
 
-  std::vector<ShareTotal> sum_shares(const PassPrices& pass, const std::vector<LaunchRun>& runs) {
-    const HostPrices prices{pass, read_shares_.data(), scope_maps_};
-    std::vector<ShareTotal> totals(pass.accesses.size());
-    for (const ShareSummer& summer : walk<ShareSummer>(runs, prices)) {
+  std::vector<TrafficTotal> sum_traffic(const PassPrices& pass,
+                                        const std::vector<LaunchRun>& runs) {
+    const HostPrices prices{pass, read_traffic_.data(), scope_maps_};
+    std::vector<TrafficTotal> totals(pass.accesses.size());
+    for (const TrafficSummer& summer : walk<TrafficSummer>(runs, prices)) {
       for (std::size_t i = 0; i < totals.size(); ++i) {
         totals[i].l2 += summer.totals[i].l2;
         totals[i].dram += summer.totals[i].dram;
@@ -308,24 +292,68 @@ class HostWalker {
     return totals;
   }
 
-  std::vector<u64> charge(const PassPrices& pass, const std::vector<LaunchRun>& runs,
-                          std::vector<PixelMap>& weights) {
-    const HostPrices prices{pass, read_shares_.data(), scope_maps_};
+  std::vector<u64> charge(const PassPrices& pass, const std::vector<LaunchRun>& runs) {
+    weights_.assign(attribution_.maps.size(), PixelMap(shared_.replay.map_size() + 1));
+    const HostPrices prices{pass, read_traffic_.data(), scope_maps_};
     std::vector<u64> counts(unmapped_layout(shared_.replay).size());
-    for (const WarpSharer& sharer : walk<WarpSharer>(runs, prices, shares_, weights)) {
-      for (std::size_t i = 0; i < counts.size(); ++i) counts[i] += sharer.unmapped[i];
-      shares_.digest += sharer.digest;
+    for (const WarpCharger& charger : walk<WarpCharger>(runs, prices, attribution_, weights_)) {
+      for (std::size_t i = 0; i < counts.size(); ++i) counts[i] += charger.unmapped[i];
+      attribution_.digest += charger.digest;
     }
     return counts;
   }
 
+  ScaledMaps scale(const std::vector<double>& totals) {
+    const PixelMap& cost = weights_[Attribution::cost];
+    ScaledMaps scaled{std::vector<PixelMap>(weights_.size(), PixelMap(cost.size())),
+                      std::vector<u64>(weights_.size()), cost[cost.size() - 1]};
+    for (u32 map = 0; map < weights_.size(); ++map)
+      MapPages::for_each_nonzero(
+          weights_[map], [&](u64 /*element*/, u64 weight) { scaled.weights[map] += weight; });
+    const auto scaler_of = [&](u32 map) {
+      return Scaler(totals[map], scaled.weights[Attribution::whole_of(map)], 0);
+    };
+    const std::array<u32, 4> groups = attribution_.part_groups();
+    for (u32 i = 0; i + 1 < groups.size(); ++i)
+      divide_among(groups[i], groups[i + 1], scaler_of(Attribution::cost), scaled);
+    for (u32 map = 0; map < weights_.size(); ++map) {
+      Scaler scaler = scaler_of(map);
+      if (totals[map] != 0) {
+        MapPages::for_each_nonzero(weights_[map], [&](u64 element, u64 weight) {
+          scaled.maps[map].set(element, scaler.take(weight));
+        });
+      }
+      weights_[map] = {};
+    }
+    return scaled;
+  }
+
  private:
+  /// Divides the map of time among the maps from `first` up to `end`.
+  void divide_among(u32 first, u32 end, const Scaler& whole, ScaledMaps& scaled) const {
+    std::vector<u32> maps;
+    for (u32 map = first; map != end; ++map) {
+      if (scaled.weights[map] != 0) maps.push_back(map);
+    }
+    if (maps.empty()) return;
+    Apportioner parts(whole, static_cast<u32>(maps.size()), [](u32 /*part*/) { return u64{0}; });
+    u64 page = 0;
+    MapPages::for_each_nonzero(weights_[Attribution::cost], [&](u64 element, u64 weight) {
+      if (std::exchange(page, element / PixelMap::page_pixels) != element / PixelMap::page_pixels)
+        parts = parts.for_next_page();
+      parts.divide(
+          weight, [&](u32 part) { return weights_[maps[part]][element]; },
+          [&](u32 part, u64 amount) { scaled.maps[maps[part]].set(element, amount); });
+    });
+  }
+
   /// Each thread makes a Worker from the arguments, and gives it whole warps. Returns them all.
   template <class Worker, class... Arguments>
   std::deque<Worker> walk(const std::vector<LaunchRun>& runs, Arguments&... arguments) {
     std::deque<Worker> workers;
     for (const LaunchRun& run : runs) {
-      for (const CellShare& listed : *run.shares) read_shares_[listed.cell] = listed.share;
+      for (const CellTraffic& listed : shared_.uses.traffic_of(run.number))
+        read_traffic_[listed.cell] = listed.traffic;
       std::vector<const HostStream*> streams;
       u64 records = 0;
       for (const OrderedLaunch* launch = run.first; launch != run.end; ++launch) {
@@ -350,16 +378,17 @@ class HostWalker {
   }
 
   HostReplay& shared_;
-  Attribution& shares_;
+  Attribution& attribution_;
   const u32* scope_maps_;
   u32 threads_;
-  ZeroedArray<ReadShare> read_shares_;
+  ZeroedArray<ReadTraffic> read_traffic_;
+  std::vector<PixelMap> weights_;  ///< Those of the latest pass, numbered as ScaledMaps::maps.
 };
 
-inline void share_on_host(HostReplay& shared, Counters& counters, u32 threads) {
+inline void attribute_on_host(HostReplay& shared, Counters& counters, u32 threads) {
   Prices prices(shared.replay, counters);
   HostWalker walker(shared, counters, prices, threads);
-  prices.share_all(walker);
+  prices.attribute_all(walker);
 }
 
 }  // namespace dvrprof::detail

@@ -1,4 +1,5 @@
-// Buffers a warp's shares of time and traffic, lane by lane, on their way to a pass's weights.
+// Buffers the time and traffic that a warp is charged, lane by lane, on their way to a pass's
+// weights.
 #pragma once
 
 #include <array>
@@ -12,16 +13,19 @@
 
 namespace dvrprof::detail {
 
-class ShareSums {
+class WeightSums {
  public:
   using Row = std::array<u64, warp_size + 1>;  ///< For each lane, and for what has no pixel.
 
-  /// `weights` are from Attribution::blank_weights(). The `locks` of the other maps guard them too.
-  ShareSums(const Attribution& shares, std::vector<PixelMap>& weights, SharedMaps& locks)
-      : shares_(shares), weights_(weights), locks_(locks), rows_(weights.size()) {}
+  /// `weights` has a map for each of Attribution::maps. The `locks` of the other maps guard them
+  /// too.
+  WeightSums(const Attribution& attribution, std::vector<PixelMap>& weights, SharedMaps& locks)
+      : attribution_(attribution), weights_(weights), locks_(locks), rows_(weights.size()) {}
 
   /// `which` is 0 for the bytes from L2, and 1 for those from DRAM.
-  Row& traffic(u32 allocation, u32 which) { return row(shares_.of_traffic(allocation) + which); }
+  Row& traffic(u32 allocation, u32 which) {
+    return row(attribution_.of_traffic(allocation) + which);
+  }
 
   u32 selected() const { return lanes_; }
 
@@ -92,7 +96,7 @@ class ShareSums {
       sums[lane] += (bits[lane] & lanes) == 0 ? 0 : amount;
   }
 
-  const Attribution& shares_;
+  const Attribution& attribution_;
   std::vector<PixelMap>& weights_;
   SharedMaps& locks_;
   std::vector<std::unique_ptr<OpenRow>> rows_;  ///< By map.
