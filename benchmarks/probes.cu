@@ -5,12 +5,12 @@
 //   gather     Random words of a table. Tests capacity and replacement.
 //   alternate  Every other sector, once. DRAM reads twice the loads if L2 fetches 64 bytes.
 #include <cstdio>
+#include <dvrprof/detail/output_file.hpp>
 #include <dvrprof/frame.hpp>
 #include <dvrprof/hooks.hpp>
 #include <dvrprof/launch.hpp>
 #include <dvrprof/model/gpu_json.hpp>
 #include <dvrprof/session/current_gpu.hpp>
-#include <fstream>
 
 #include "common/buffer.hpp"
 
@@ -61,7 +61,9 @@ void run(bool random, unsigned blocks, const char* folder) {
     const std::string stem = folder + ("/fetch" + std::to_string(fetch));
     gpu.l2_fetch_bytes = fetch;
     options.gpu = stem + "-gpu.json";
-    std::ofstream(options.gpu) << dvrprof::detail::gpu_to_json(gpu);
+    dvrprof::detail::OutputFile file(options.gpu);
+    file.write(dvrprof::detail::gpu_to_json(gpu).dump());
+    file.commit();
     dvrprof::begin_frame(1, 1, options);
     start(probe<true>);
     dvrprof::report().write_json(stem + ".json");
