@@ -29,7 +29,7 @@ function(dvrprof_add_run_part name optimisation)
 endfunction()
 
 set(passes block_weights.cpp instruction_costs.cpp function_probes.cpp hooks.cpp link_recorder.cpp machine_code.cpp plan.cpp ring_dialect.cpp
-  source_lines.cpp statements.cpp load_caching.cpp wide_accesses.cpp)
+  shared_variables.cpp source_lines.cpp statements.cpp load_caching.cpp wide_accesses.cpp)
 list(TRANSFORM passes PREPEND "${instrument}/")
 dvrprof_add_run_part(run_instrument -O1 ${passes})
 dvrprof_add_run_part(run_recorder -O3 emulator/emulator_capture.cpp emulator/warp_recorder.cpp)
@@ -37,7 +37,8 @@ dvrprof_add_run_part(run_report -O1 outcome.cpp picture.cpp pixels.cpp gpu/ring_
   tags.cpp pixel_layout.cpp)
 target_compile_definitions(run_report PRIVATE DVRPROF_EXTERN)
 dvrprof_add_run_part(run_watcher -O1 buffers.cpp debug_info.cpp endings.cpp images.cpp
-  runtime/interpose.cpp names.cpp parameter_names.cpp profile.cpp program_memory.cpp)
+  names.cpp parameter_names.cpp progress.cpp
+  runtime/interpose.cpp runtime/profile.cpp runtime/program_memory.cpp runtime/twins.cpp)
 
 dvrprof_link(run_watcher PRIVATE dw)
 # libdw needs libelf. The loader finds one in .deps only if this library names it too.

@@ -1,27 +1,23 @@
 // How `dvrprof run` and the library that it loads into the program talk to each other.
 #pragma once
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <array>
-#include <cerrno>
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
+#include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
+#include "dvrprof/detail/file.hpp"
+
 namespace run {
 
-/// A few files that only grow. They are memfds of the command, which other processes open through
-/// /proc. So they need no room on any disk, and nothing is left of them however the command ends.
+/// A few files in the memory of the command, which other processes open through /proc. So they need
+/// no room on any disk, and nothing is left of them however the command ends.
 class RunChannel {
  public:
   enum File : std::uint8_t {
@@ -32,21 +28,28 @@ class RunChannel {
     failure,    ///< Why the recording process could make no report.
     report,     ///< In the compact form.
     outcome,    ///< RunOutcome. It is written once the report is whole.
+    activity,   ///< What the library is doing: see set_activity().
+    question,   ///< Not empty if a process needs the GPU's architecture before it starts CUDA.
+    answer,     ///< That architecture, such as 90, or 0 if there is no GPU.
     file_count
   };
 
   /// The environment variable that holds address().
   static constexpr const char* variable = "DVRPROF_RUN";
 
+  /// The address that this process was given. Empty unless it runs under `dvrprof run`.
+  static std::string inherited_address() {
+    const char* const address = std::getenv(variable);
+    return address == nullptr ? "" : address;
+  }
+
   /// Makes the files, which last as long as this process.
   static RunChannel create() {
     std::string address = std::filesystem::read_symlink("/proc/self");
     const std::string name = name_for(address);
-    for (int i = 0; i < file_count; ++i) {
-      const int file = ::memfd_create(name.c_str(), MFD_CLOEXEC);
-      if (file < 0) fail(std::strerror(errno));
-      address += ' ' + std::to_string(file);
-    }
+    static auto& files = *new std::vector<OpenFile>;
+    for (int i = 0; i < file_count; ++i)
+      address += ' ' + std::to_string(files.emplace_back(OpenFile::in_memory(name)).descriptor());
     return RunChannel(address);
   }
 
@@ -72,18 +75,26 @@ class RunChannel {
 
   /// Returns the offset at which the bytes begin. Several processes may append at once.
   std::uint64_t append(File file, std::string_view bytes) const {
-    const int out = ::open(path(file).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (out < 0) fail(std::strerror(errno));
-    ssize_t written = 0;
-    for (std::string_view rest = bytes; !rest.empty(); rest.remove_prefix(written)) {
-      written = ::write(out, rest.data(), rest.size());
-      if (written <= 0) break;
+    try {
+      const OpenFile out(path(file), O_WRONLY | O_APPEND);
+      out.write(bytes);
+      return static_cast<std::uint64_t>(::lseek(out.descriptor(), 0, SEEK_CUR)) - bytes.size();
+    } catch (const std::system_error& error) {
+      fail(error.code().message());
     }
-    const int error = written < 0 ? errno : 0;
-    const off_t end = ::lseek(out, 0, SEEK_CUR);
-    ::close(out);
-    if (error != 0) fail(std::strerror(error));
-    return static_cast<std::uint64_t>(end) - bytes.size();
+  }
+
+  std::string read(File file) const { return OpenFile(path(file), O_RDONLY).read(); }
+
+  /// Replaces the one short text in the file `activity`.
+  void set_activity(std::string text) const {
+    constexpr std::size_t record_bytes = 128;
+    text.resize(record_bytes);
+    OpenFile(path(activity), O_WRONLY).write(text);
+  }
+  std::string current_activity() const {
+    const std::string record = read(activity);
+    return record.substr(0, record.find('\0'));
   }
 
   /// Appends a line, for a caller that must not throw. If that fails, it goes to standard error.
@@ -106,11 +117,12 @@ class RunChannel {
   }
   template <class Value>
   Value receive(File file) const {
-    std::ifstream bytes(path(file), std::ios::binary);
-    return nlohmann::json::from_cbor(bytes).get<Value>();
+    return nlohmann::json::from_cbor(read(file)).get<Value>();
   }
 
  private:
+  using OpenFile = dvrprof::detail::File;
+
   static std::string name_for(const std::string& process) { return "dvrprof-run-" + process + '-'; }
 
   [[noreturn]] static void fail(const std::string& cause) {

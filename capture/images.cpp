@@ -6,9 +6,11 @@
 #include <filesystem>
 
 #include "capture/instrument/emulator_dialect.hpp"
+#include "capture/instrument/ring_dialect.hpp"
 #include "capture/kernel_name.hpp"
-#include "dvrprof/model/gpu_json.hpp"
+#include "capture/progress.hpp"
 #include "ptx/elf.hpp"
+#include "ptx/prune.hpp"
 
 namespace run {
 namespace {
@@ -19,12 +21,8 @@ std::string path_of(const char* loaded_name) {
   return std::filesystem::canonical(*loaded_name == 0 ? "/proc/self/exe" : loaded_name, ignored);
 }
 
-u32 architecture_of(const RunSettings& settings) {
-  if (!settings.emulated) return settings.architecture;
-  return ptx::architecture_of(gpu_from_json(Json::parse(settings.gpu), "gpu").compute_capability);
-}
-
-/// None if the program has no machine code for this GPU, or that does not tell.
+/// The size in bytes of each source file when it was compiled. Empty if the program has no machine
+/// code for this GPU, or that does not record them.
 std::map<std::string, ptx::u64> compiled_source_sizes(const ptx::DeviceCode& code) try {
   if (!code.cubin) return {};
   const std::string cubin = code.cubin->contents();
@@ -47,6 +45,60 @@ std::set<std::string> note_loaded_files() {
   const std::lock_guard lock(mutex);
   ever.merge(now);
   return ever;
+}
+
+/// Warns if the code is for another GPU, or a kernel's source file has changed since the build.
+void add_warnings(const Image& image, std::map<std::string, instrument::KernelFacts>& kernels) {
+  const ptx::DeviceCode& code = image.parsed->code;
+  for (auto& [name, facts] : kernels) {
+    if (code.is_for_other_gpu) {
+      facts.warnings.insert("the modelled GPU could not run this build, so its code for sm_" +
+                            std::to_string(code.architecture) +
+                            " stands in; to profile what that GPU would run, build with -arch=sm_" +
+                            std::to_string(image.parsed->architecture));
+    }
+    // A program that was linked or copied since is newer than the edit, but knows the old size.
+    const std::string& source = facts.declaration.file;
+    const auto& sizes = image.parsed->source_sizes;
+    std::error_code absent;
+    const u64 size = std::filesystem::file_size(source, absent);
+    facts.is_source_changed = facts.declaration.line != 0 && !absent &&
+                              (is_changed_since(source, image.file) ||
+                               (sizes.contains(source) && sizes.at(source) != size));
+    if (facts.is_source_changed) {
+      facts.warnings.insert(source +
+                            " has changed since the program was built, so no buffer is named from "
+                            "it, and its lines may have moved; build the program again");
+    }
+  }
+}
+
+Image::Parsed& parse_image(Image& image, u32 architecture) {
+  if (image.parsed) return *image.parsed;
+  auto parsed = std::make_unique<Image::Parsed>();
+  parsed->architecture = architecture;
+  parsed->code = ptx::read_device_code(image.wrapper, architecture);
+  if (parsed->code.units.empty())
+    throw ptx::Error("it has no PTX; build it with dvrprof-nvcc, and without -dlto");
+  for (ptx::Unit& unit : parsed->code.units) parsed->program.add(std::exchange(unit.ptx, {}));
+  parsed->source_sizes = compiled_source_sizes(parsed->code);
+  return *(image.parsed = std::move(parsed));
+}
+
+/// The units that `kernel` needs, without what it does not. For an empty name, the whole image.
+std::shared_ptr<KernelCode> extract_code(const Image::Parsed& image, const std::string& kernel) {
+  const auto code = std::make_shared<KernelCode>(image.code);
+  code->original.units.clear();
+  code->is_whole_image = kernel.empty();
+  std::vector<ptx::PrunedModule> modules = ptx::prune(image.program, {kernel});
+  for (size_t i = 0; i < modules.size(); ++i) {
+    if (kernel.empty()) modules[i] = {image.program.modules()[i].text, false};
+    if (modules[i].is_empty) continue;
+    code->has_hooks |= modules[i].ptx.find("dvrprof_marker") != std::string::npos;
+    code->original.units.push_back({std::move(modules[i].ptx), image.code.units[i].options});
+    code->unit_numbers.push_back(i);
+  }
+  return code;
 }
 
 }  // namespace
@@ -76,86 +128,160 @@ bool is_changed_since(const std::string& source, const std::string& built) {
          std::filesystem::last_write_time(built, absent);
 }
 
-Images::Images(const RunSettings& settings)
-    : settings_(settings), architecture_(architecture_of(settings)) {}
-
-Image& Images::add(const void* wrapper) {
+Image& Images::add(const void* wrapper, const std::function<u32()>& architecture) {
   const std::string file = file_holding(wrapper);
   const std::lock_guard lock(mutex_);
   Image& image = images_.emplace_back(Image{wrapper, file});
-  if (settings_.instrumented) instrument(image);
+  if (!settings_.instrumented) return image;
+  try {
+    bool stays_whole = false;
+    ptx::for_each_ptx(
+        wrapper, [&](const ptx::Unit& unit) { stays_whole |= instrument::must_stay_whole(unit); });
+    if (!stays_whole) return image;
+    bool has_wanted_kernel = false;
+    for (const ptx::Module& unit : parse_image(image, architecture()).program.modules()) {
+      for (const auto& [name, function] : unit.functions)
+        has_wanted_kernel |= function.is_kernel && is_wanted(std::string(name));
+    }
+    if (!has_wanted_kernel) return image;
+    KernelCode& code = code_of(image, "", image.parsed->architecture);
+    add_probes(image, "", code);
+    image.replacement = &code;
+  } catch (const std::exception& error) {
+    image.failure = error.what();
+  }
   return image;
 }
 
-void Images::instrument(Image& image) try {
-  const ptx::DeviceCode code = ptx::read_device_code(image.wrapper, architecture_);
-  if (code.units.empty())
-    throw ptx::Error("it has no PTX; build it with dvrprof-nvcc, and without -dlto");
-  if (!code.is_whole && !settings_.emulated)
+/// An empty name gives the whole image.
+KernelCode& Images::code_of(Image& image, const std::string& kernel, u32 architecture) {
+  if (!image.failure.empty()) throw ptx::Error(image.failure);
+  if (image.replacement != nullptr) return *image.replacement;
+  std::shared_ptr<KernelCode>& known = image.codes[kernel];
+  if (known) return *known;
+  const Image::Parsed& parsed = parse_image(image, architecture);
+  if (!kernel.empty() && parsed.program.find_function(kernel) == nullptr)
+    throw ptx::Error("it has no PTX");
+  known = extract_code(parsed, kernel);
+  // For a GPU that was decided when the image was registered. The emulator can decide it now.
+  if (!settings_.instrumented && !kernel.empty() &&
+      std::ranges::any_of(known->original.units, instrument::must_stay_whole)) {
+    code_of(image, "", architecture);
+    known = image.codes[""];
+  }
+  return *known;
+}
+
+void Images::make_plan(const Image& image, const std::string& kernel, KernelCode& code) {
+  if (!code.failure.empty()) throw ptx::Error(code.failure);
+  if (code.plan) return;
+  if (!code.original.is_whole && !settings_.emulated)
     throw ptx::Error("a part of it has no PTX for this GPU; build all of it with dvrprof-nvcc");
-  const auto has_kernels = [](const ptx::Unit& unit) {
-    return unit.ptx.find(".entry") != std::string::npos;
-  };
-  if (std::none_of(code.units.begin(), code.units.end(), has_kernels)) return;
-  Image::Substitute& made =
-      image.substitute.emplace(Image::Substitute{instrument::instrument_for_ring(
-          code, architecture_, [this](const std::string& name) { return is_wanted(name); },
-          table_)});
-  image.kernels = made.code.kernels;
-  review(image, code);
-  for (const std::string& fatbin : made.code.fat_binaries) made.units.push_back(fatbin.data());
-  made.wrapper = *static_cast<const ptx::FatbinWrapper*>(image.wrapper);
-  made.wrapper.fatbin = std::exchange(made.units.back(), nullptr);
-  if (code.linked) made.wrapper.units = made.units.data();
+  code.plan.emplace(
+      code.original,
+      instrument::PlanRequest{kernel, code.is_whole_image,
+                              [this](const std::string& name) { return is_wanted(name); },
+                              settings_.instrumented ? instrument::same_occupancy_limit : nullptr});
+  add_warnings(image, code.plan->kernels());
+}
+
+void Images::add_probes(const Image& image, const std::string& kernel, KernelCode& code) try {
+  if (code.has_probes) return;
+  set_activity("assembling " +
+               (code.is_whole_image
+                    ? "kernels of " + std::filesystem::path(image.file).filename().string()
+                    : Kernel{nullptr, nullptr, kernel}.title()));
+  make_plan(image, kernel, code);
+  plans_in_table_.push_back({&*code.plan, table_.code().blocks.size()});
+  if (settings_.instrumented) {
+    const auto is_registered = [&](std::string_view name) {
+      return image.variables.contains(std::string(name));
+    };
+    Substitute& made = code.substitute.emplace(Substitute{instrument::instrument_for_ring(
+        *code.plan, image.parsed->architecture, is_registered, table_)});
+    for (const std::string& fatbin : made.code.fat_binaries) made.units.push_back(fatbin.data());
+    made.wrapper = *static_cast<const ptx::FatbinWrapper*>(image.wrapper);
+    made.wrapper.fatbin = std::exchange(made.units.back(), nullptr);
+    if (code.original.linked) made.wrapper.units = made.units.data();
+  } else {
+    if (code.plan->may_find_spills()) code.plan->wait_for_disassembly();
+    ptx::DeviceCode probed = code.plan->add_probes(instrument::EmulatorDialect(), table_);
+    code.emulated_units.resize(image.parsed->code.units.size());
+    for (size_t i = 0; i < probed.units.size(); ++i)
+      code.emulated_units[code.unit_numbers[i]] = std::move(probed.units[i].ptx);
+  }
+  code.has_probes = true;
+  set_activity("");
 } catch (const std::exception& error) {
-  image.failure = error.what();
+  set_activity("");
+  // A plan that failed before it added a probe must add none in finish_code() either.
+  if (!plans_in_table_.empty() && plans_in_table_.back().second == table_.code().blocks.size())
+    plans_in_table_.pop_back();
+  code.failure = error.what();
+  throw ptx::Error(code.failure);
 }
 
-std::map<std::string, u32> Images::rewrite(const void* wrapper, ptx::DeviceCode& code) {
+KernelCode& Images::prepare(const Kernel& kernel, u32 architecture) {
   const std::lock_guard lock(mutex_);
-  const auto image = std::find_if(images_.rbegin(), images_.rend(),
-                                  [&](const Image& known) { return known.wrapper == wrapper; });
-  std::map<std::string, u32> registers;
-  if (image == images_.rend()) return registers;
-  try {
-    image->kernels =
-        instrument::add_probes(code,
-                               {instrument::EmulatorDialect(),
-                                [this](const std::string& name) { return is_wanted(name); }},
-                               table_);
-  } catch (const std::exception& error) {
-    image->failure = error.what();
-  }
-  review(*image, code);
-  for (const auto& [name, facts] : image->kernels) {
-    if (facts.registers != 0) registers[name] = facts.registers;
-  }
-  return registers;
+  KernelCode& code = code_of(*kernel.image, kernel.mangled, architecture);
+  add_probes(*kernel.image, kernel.mangled, code);
+  if (!code.plan->kernels().contains(kernel.mangled)) throw ptx::Error("it has no PTX");
+  return code;
 }
 
-/// Gives the image's kernels their warnings.
-void Images::review(Image& image, const ptx::DeviceCode& code) const {
-  const auto sizes = compiled_source_sizes(code);
-  for (auto& [name, facts] : image.kernels) {
-    if (code.is_for_other_gpu) {
-      facts.warnings.insert("the modelled GPU could not run this build, so its code for sm_" +
-                            std::to_string(code.architecture) +
-                            " stands in; to profile what that GPU would run, build with -arch=sm_" +
-                            std::to_string(architecture_));
-    }
-    // A program that was linked or copied since is newer than the edit, but knows the old size.
-    const std::string& source = facts.declaration.file;
-    std::error_code absent;
-    const u64 size = std::filesystem::file_size(source, absent);
-    facts.is_source_changed = facts.declaration.line != 0 && !absent &&
-                              (is_changed_since(source, image.file) ||
-                               (sizes.contains(source) && sizes.at(source) != size));
-    if (facts.is_source_changed) {
-      facts.warnings.insert(source +
-                            " has changed since the program was built, so no buffer is named from "
-                            "it, and its lines may have moved; build the program again");
+const instrument::KernelFacts& Images::facts(const Kernel& kernel) {
+  const std::lock_guard lock(mutex_);
+  Image& image = *kernel.image;
+  KernelCode& code = code_of(image, kernel.mangled, image.parsed->architecture);
+  return code.plan->kernels()[kernel.mangled];
+}
+
+bool Images::has_hooks(const Kernel& kernel, u32 architecture) try {
+  const std::lock_guard lock(mutex_);
+  return code_of(*kernel.image, kernel.mangled, architecture).has_hooks;
+} catch (const ptx::Error&) {
+  return false;  // its launch will say what is wrong
+}
+
+const std::vector<std::string>& Images::with_probes(const void* stub) {
+  const std::lock_guard lock(mutex_);
+  const Kernel& kernel = kernels_.at(stub);
+  return kernel.image->codes.at(kernel.mangled)->emulated_units;
+}
+
+u32 Images::bare_registers(const void* stub, u32 architecture) try {
+  const std::lock_guard lock(mutex_);
+  const auto known = kernels_.find(stub);
+  if (known == kernels_.end()) return 0;
+  const auto& [image, own_stub, name] = known->second;
+  KernelCode& code = code_of(*image, name, architecture);
+  if (!code.plan && code.original.cubin && !code.has_hooks) return 0;
+  make_plan(*image, name, code);
+  return code.plan->kernels()[name].registers;
+} catch (const ptx::Error&) {
+  return 0;
+}
+
+// Most kernels get their probes while nvdisasm still runs. So the probes are made once more, in the
+// same order and so with the same numbers, now that the machine instructions are known.
+Code Images::finish_code() {
+  const std::lock_guard lock(mutex_);
+  const auto is_pending = [](const auto& entry) { return entry.first->is_disassembling(); };
+  if (std::ranges::none_of(plans_in_table_, is_pending)) return table_.code();
+  instrument::ProbeTable completed;
+  for (const auto& [plan, first_block] : plans_in_table_) {
+    plan->wait_for_disassembly();
+    try {
+      if (settings_.instrumented) {
+        plan->add_probes(instrument::ring_dialect(), completed);
+      } else {
+        plan->add_probes(instrument::EmulatorDialect(), completed);
+      }
+    } catch (const ptx::Error&) {  // NOLINT(bugprone-empty-catch)
+      // It failed at the same place the first time, and its kernels were not recorded.
     }
   }
+  return completed.code();
 }
 
 Image* Images::with_handle(void** handle) {
@@ -178,10 +304,10 @@ void Images::add_kernel(void** handle, const void* stub, const char* mangled) {
     kernels_.emplace(stub, Kernel{image, stub, mangled});
 }
 
-void Images::add_variable(void** handle, Variable variable) {
+void Images::add_variable(void** handle, const Variable& variable) {
   const std::lock_guard lock(mutex_);
   if (Image* const image = with_handle(handle))
-    image->unseen_variables.push_back(std::move(variable));
+    image->variables.emplace(variable.mangled, variable);
 }
 
 void Images::add_alias(const void* alias, const void* stub) {
@@ -196,32 +322,31 @@ std::optional<Kernel> Images::find(const void* stub_or_alias) {
   return known == kernels_.end() ? std::nullopt : std::optional(known->second);
 }
 
-std::vector<Image*> Images::registered() {
+std::vector<Substitute*> Images::substitutes() {
   const std::lock_guard lock(mutex_);
-  std::vector<Image*> live;
-  for (Image& image : images_) {
-    if (image.handle != nullptr) live.push_back(&image);
+  std::vector<Substitute*> live;
+  for (const Image& image : images_) {
+    for (const auto& [name, code] : image.codes) {
+      if (image.handle != nullptr && code && code->substitute && code->substitute->is_registered)
+        live.push_back(&*code->substitute);
+    }
   }
   return live;
 }
 
-std::vector<Variable> Images::take_unseen_variables(Image& image) {
+std::vector<Variable> Images::take_variables(Image& image) {
   const std::lock_guard lock(mutex_);
-  std::vector<Variable> variables = std::exchange(image.unseen_variables, {});
-  if (variables.empty()) return variables;
-  // A program also registers those of units that are left out.
-  const std::vector<ptx::Unit> units = ptx::read_device_code(image.wrapper, architecture_).units;
-  std::erase_if(variables, [&](const Variable& variable) {
-    return std::none_of(units.begin(), units.end(), [&](const ptx::Unit& unit) {
-      return unit.ptx.find(variable.mangled) != std::string::npos;
-    });
-  });
-  return variables;
-}
-
-Code Images::code() {
-  const std::lock_guard lock(mutex_);
-  return table_.code();
+  std::vector<Variable> own;
+  if (std::exchange(image.are_variables_taken, true)) return own;
+  for (const auto& [mangled, variable] : image.variables) {
+    const std::string& name = variable.name;
+    const bool is_of_libraries =
+        name.starts_with("dvrprof::") || name.starts_with("thrust::") || name.starts_with("cuda::");
+    // A program also registers the variables of the device runtime, which is left out.
+    if (!is_of_libraries && image.parsed->program.find_variable(mangled) != nullptr)
+      own.push_back(variable);
+  }
+  return own;
 }
 
 bool Images::is_wanted(const std::string& mangled) const {

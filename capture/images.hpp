@@ -1,5 +1,5 @@
 // The device code that the program registers. An *image* is one fat binary: a translation unit, or
-// with -rdc all that were linked.
+// with -rdc all that were linked. Its PTX is parsed, and a kernel assembled, only when needed.
 #pragma once
 
 #include <deque>
@@ -22,26 +22,49 @@ struct Variable {
   bool is_constant, is_managed;
 };
 
+/// Instrumented code for a GPU: the twin of one kernel, or the replacement of a whole image.
+struct Substitute {
+  instrument::Instrumented code;
+  std::vector<const void*> units{};  ///< What `wrapper` points to.
+  ptx::FatbinWrapper wrapper{};
+  bool is_registered = false;
+  // The runtime knows the recorder's two constants by these addresses.
+  Ring ring{};
+  instrument::ProbeSettings settings{};
+  bool is_armed = false;  ///< Those constants hold the frame's values.
+};
+
+/// The part of an image that one kernel needs, or all of an image that must stay whole.
+struct KernelCode {
+  ptx::DeviceCode original;
+  std::vector<size_t> unit_numbers{};  ///< For each unit of `original`, its index in the image.
+  bool is_whole_image = false, has_hooks = false, has_probes = false;
+  std::optional<instrument::Plan> plan{};
+  std::string failure{};  ///< Why it can have no probes.
+  /// Which of these two is made depends on the capture.
+  std::optional<Substitute> substitute{};
+  std::vector<std::string> emulated_units{};  ///< See emulator::Observer::with_probes.
+};
+
 struct Image {
   const void* wrapper;
-  std::string file;         ///< The program or library that holds it.
-  void** handle = nullptr;  ///< Null unless it is registered.
-  std::map<std::string, instrument::KernelFacts>
-      kernels{};                             ///< By mangled name, once it has probes.
-  std::string failure{};                     ///< Why it has none.
-  std::vector<Variable> unseen_variables{};  ///< Those that are not yet among the Buffers.
+  std::string file;                             ///< The program or library that holds it.
+  void** handle = nullptr;                      ///< Null unless it is registered.
+  std::map<std::string, Variable> variables{};  ///< By mangled name.
+  bool are_variables_taken = false;             ///< By Images::take_variables().
 
-  /// What an instrumented image is registered as.
-  struct Substitute {
-    instrument::Instrumented code;
-    std::vector<const void*> units{};
-    ptx::FatbinWrapper wrapper{};
-    // The runtime knows the recorder's two constants by these addresses.
-    Ring ring{};
-    instrument::ProbeSettings settings{};
-    bool is_armed = false;  ///< It has the frame's ring.
+  struct Parsed {
+    u32 architecture;      ///< Of the GPU for which `code` was picked.
+    ptx::DeviceCode code;  ///< Without its PTX, which is in `program`.
+    ptx::Program program;
+    std::map<std::string, ptx::u64> source_sizes;  ///< In bytes, when they were compiled.
   };
-  std::optional<Substitute> substitute{};
+  std::unique_ptr<Parsed> parsed{};
+  /// By the kernel's mangled name. That of the whole image has the empty name.
+  std::map<std::string, std::shared_ptr<KernelCode>> codes{};
+  /// What is registered in place of `wrapper`, if anything.
+  KernelCode* replacement = nullptr;
+  std::string failure{};  ///< Why it could not be replaced, if it had to be.
 };
 
 struct Kernel {
@@ -54,44 +77,58 @@ struct Kernel {
 };
 
 /// Any thread may use it. It makes no CUDA call, so the emulator may call it while it holds its
-/// lock.
+/// lock. An `architecture` is that of the GPU in use or the emulated one: 90 for sm_90.
 class Images {
  public:
-  explicit Images(const RunSettings& settings);
+  explicit Images(const RunSettings& settings) : settings_(settings) {}
 
-  /// If the capture is instrumented, that is done here.
-  Image& add(const void* wrapper);
+  /// If the capture is for a GPU and the image must stay whole, this makes its replacement.
+  Image& add(const void* wrapper, const std::function<u32()>& architecture);
   void remove(void** handle);
   void add_kernel(void** handle, const void* stub, const char* mangled);
-  void add_variable(void** handle, Variable variable);
+  void add_variable(void** handle, const Variable& variable);
   /// Lets a cudaKernel_t stand for its stub.
   void add_alias(const void* alias, const void* stub);
-
-  /// For the emulator: see emulator::Observer::rewrite.
-  std::map<std::string, u32> rewrite(const void* wrapper, ptx::DeviceCode& code);
-
   std::optional<Kernel> find(const void* stub_or_alias);
-  std::vector<Image*> registered();
-  std::vector<Variable> take_unseen_variables(Image& image);
-  Code code();
 
   /// Whether --kernel picks it.
   bool is_wanted(const std::string& mangled) const;
+  bool has_hooks(const Kernel& kernel, u32 architecture);
+  /// Gives the kernel its probes, unless it has them. Throws ptx::Error if it can have none.
+  KernelCode& prepare(const Kernel& kernel, u32 architecture);
+  /// Of a kernel that is prepared, or whose image is replaced.
+  const instrument::KernelFacts& facts(const Kernel& kernel);
+
+  // For the emulator: see emulator::Observer.
+  const std::vector<std::string>& with_probes(const void* stub);
+  u32 bare_registers(const void* stub, u32 architecture);
+
+  /// Those that are registered, of images that still are.
+  std::vector<Substitute*> substitutes();
+  /// The program's own variables in an image with a prepared kernel. Later calls return none.
+  std::vector<Variable> take_variables(Image& image);
+
+  /// The probes so far. The machine instructions of some blocks may be missing.
+  const instrument::ProbeTable& table() const { return table_; }
+  /// Waits for nvdisasm, completes the KernelFacts, and returns the code of all probes.
+  Code finish_code();
   /// Makes the report incomplete if the process has or had a library whose kernels did not come
   /// this way. Nothing shows whether they ran.
   void note_closed_libraries(Remarks& remarks);
 
  private:
   Image* with_handle(void** handle);
-  void instrument(Image& image);
-  void review(Image& image, const ptx::DeviceCode& code) const;
+  KernelCode& code_of(Image& image, const std::string& kernel, u32 architecture);
+  void make_plan(const Image& image, const std::string& kernel, KernelCode& code);
+  void add_probes(const Image& image, const std::string& kernel, KernelCode& code);
 
   const RunSettings& settings_;
-  u32 architecture_;  ///< That of the GPU in use, or with none, of the modelled one.
   std::mutex mutex_;
   std::deque<Image> images_;
   std::map<const void*, Kernel> kernels_;
   instrument::ProbeTable table_;
+  /// In the order of their probes, each with the number of its first block.
+  std::vector<std::pair<instrument::Plan*, size_t>> plans_in_table_;
 };
 
 /// The path of the program or library that holds an address.

@@ -14,8 +14,7 @@ namespace run {
 struct RunSettings {
   bool instrumented = false;  ///< Or else the emulator records.
   bool emulated = true;
-  std::uint32_t architecture = 90;  ///< Of the device: 90 for sm_90.
-  std::string gpu;                  ///< The model, as JSON. Empty for the device itself.
+  std::string gpu;  ///< The model, as JSON. Empty for the device itself.
   PixelRule pixels = PixelRule::automatic;
   Extent size, tile;  ///< Zeros if they are not given.
   std::string kernel;
@@ -37,9 +36,9 @@ struct RunSettings {
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, width, height)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, architecture, gpu, pixels,
-                                   size, tile, kernel, first_launch, last_launch, image,
-                                   image_format, labels, threads, saved_trace, partial_trace)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, gpu, pixels, size, tile,
+                                   kernel, first_launch, last_launch, image, image_format, labels,
+                                   threads, saved_trace, partial_trace)
 
 /// What the report does not say of the run.
 struct RunOutcome {

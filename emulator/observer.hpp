@@ -7,11 +7,11 @@
 // The emulator hands each execution of that to the observer of its warp.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "ptx/fatbin.hpp"
+#include "ptx/basics.hpp"
 
 namespace emulator {
 
@@ -49,10 +49,13 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  /// Changes the PTX of the fat binary that the program registered as `wrapper`. Returns its
-  /// kernels' registers, or none to leave those to the emulator.
-  virtual std::map<std::string, ptx::u32> rewrite(const void* wrapper, ptx::DeviceCode& code) = 0;
+  /// For the host function of a kernel whose launch got a label: the PTX with probes of each unit
+  /// of its image. A unit's text need hold only what the kernel may run.
+  virtual const std::vector<std::string>& with_probes(const void* stub) = 0;
+  /// The kernel's registers per thread on that architecture, or 0 to leave them to the emulator.
+  virtual ptx::u32 registers(const void* stub, ptx::u32 architecture) = 0;
   /// Called by the thread that launches. The label stays with the launch, also in a graph.
+  /// A launch with none runs the program's own PTX.
   virtual void* label_launch() = 0;
   /// Called each time that a launch starts to run. Null leaves it unobserved.
   virtual std::shared_ptr<LaunchObserver> begin_launch(void* label) = 0;

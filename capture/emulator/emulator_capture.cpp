@@ -2,10 +2,23 @@
 #include <dlfcn.h>
 
 #include "capture/emulator/warp_recorder.hpp"
+#include "capture/progress.hpp"
 #include "dvrprof/record/notices.hpp"
 
 namespace run {
 namespace {
+
+/// Advances the progress of its launch when the warp ends.
+class CountedWarp : public WarpRecorder {
+ public:
+  CountedWarp(EmulatedFrame& frame, const LaunchView& view, WarpKey key,
+              std::shared_ptr<CountedActivity> progress)
+      : WarpRecorder(frame, view, key), progress_(std::move(progress)) {}
+  ~CountedWarp() override { progress_->finish_step(); }
+
+ private:
+  std::shared_ptr<CountedActivity> progress_;
+};
 
 class LaunchRecorder : public emulator::LaunchObserver {
  public:
@@ -14,17 +27,20 @@ class LaunchRecorder : public emulator::LaunchObserver {
       : frame_(frame),
         view_(std::move(view)),
         number_(number),
-        warps_(static_cast<u32>(divide_up(volume(launch.block), warp_size))) {}
+        warps_(static_cast<u32>(divide_up(volume(launch.block), warp_size))),
+        progress_(std::make_shared<CountedActivity>("emulating " + launch.info.name,
+                                                    volume(launch.grid) * warps_)) {}
 
   std::unique_ptr<emulator::WarpObserver> begin_warp(ptx::u64 block, u32 warp) override {
-    return std::make_unique<WarpRecorder>(
-        frame_, *view_, WarpKey::make(number_, static_cast<u32>(block), warps_, warp));
+    return std::make_unique<CountedWarp>(
+        frame_, *view_, WarpKey::make(number_, static_cast<u32>(block), warps_, warp), progress_);
   }
 
  private:
   EmulatedFrame& frame_;
   std::shared_ptr<const LaunchView> view_;
   u32 number_, warps_;
+  std::shared_ptr<CountedActivity> progress_;
 };
 
 class EmulatorCapture : public Capture, emulator::Observer {
@@ -73,8 +89,11 @@ class EmulatorCapture : public Capture, emulator::Observer {
   }
 
  private:
-  std::map<std::string, u32> rewrite(const void* wrapper, ptx::DeviceCode& code) override {
-    return images_.rewrite(wrapper, code);
+  const std::vector<std::string>& with_probes(const void* stub) override {
+    return images_.with_probes(stub);
+  }
+  u32 registers(const void* stub, u32 architecture) override {
+    return images_.bare_registers(stub, architecture);
   }
 
   void* label_launch() override { return launching; }

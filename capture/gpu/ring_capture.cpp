@@ -35,8 +35,7 @@ class RingCapture : public Capture {
     // To the library, all instrumented images together are one more unit with hooks.
     static const HookedUnit unit([](const Ring& ring) { return instance->set_ring(ring); },
                                  nullptr);
-    const auto blocks = static_cast<u32>(images_.code().blocks.size());
-    settings_ = {assumed_frame, extent_.zeroed(1), divergent_.zeroed(blocks), blocks};
+    settings_ = {assumed_frame, extent_.zeroed(1), nullptr, 0};
     recorder_.emplace(frame.trace, frame.options, instrument::largest_frame);
   }
 
@@ -49,13 +48,18 @@ class RingCapture : public Capture {
     renew_constants();
   }
 
-  /// A library may have been loaded since the frame began.
+  /// Kernels get their probes at their first launch, so there may be new modules and new blocks.
   void prepare() override {
-    const std::vector<Image*> images = images_.registered();
-    const auto is_new = [](const Image* image) {
-      return image->substitute && !image->substitute->is_armed;
-    };
-    if (std::any_of(images.begin(), images.end(), is_new)) renew_constants();
+    const auto blocks = static_cast<u32>(images_.table().code().blocks.size());
+    if (blocks == settings_.blocks &&
+        std::ranges::all_of(images_.substitutes(), &Substitute::is_armed))
+      return;
+    check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
+    std::vector<u64> so_far = download(divergent_.data(), settings_.blocks);
+    so_far.resize(blocks);
+    settings_.divergent = divergent_.upload(so_far);
+    settings_.blocks = blocks;
+    renew_constants();
   }
 
   /// Marker kernels on either side carry the launch's number to the device, as they do a pass.
@@ -125,9 +129,8 @@ class RingCapture : public Capture {
 
   cudaError_t set_ring(const Ring& ring) {
     ring_ = ring;
-    for (Image* image : images_.registered()) {
-      if (!image->substitute) continue;
-      Image::Substitute& own = *image->substitute;
+    for (Substitute* substitute : images_.substitutes()) {
+      Substitute& own = *substitute;
       own.is_armed = true;
       cudaError_t status =
           cudaMemcpyToSymbol(static_cast<const void*>(&own.settings), &settings_, sizeof settings_);

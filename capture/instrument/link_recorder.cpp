@@ -14,16 +14,6 @@ const char* recorder_ptx();  // of probes.cu; the build makes this function
 
 namespace {
 
-/// The most registers that leave room for as many warps. So every launch that fitted still does,
-/// and a program that sizes its grid by the occupancy gets the same grid.
-u32 same_occupancy_limit(u32 bare) {
-  using dvrprof::detail::warps_in_registers;
-  constexpr u32 fewest = 32, most = 255;  // below 32 the SM's limit on warps binds
-  u32 limit = std::max(bare, fewest);
-  while (limit < most && warps_in_registers(limit + 1) == warps_in_registers(limit)) ++limit;
-  return limit;
-}
-
 /// The directives that begin every PTX text.
 struct Header {
   explicit Header(const std::string& ptx) {
@@ -58,18 +48,14 @@ std::string with_preamble(const std::string& ptx, const Header& needed, const st
   return edits.apply(ptx);
 }
 
-/// The recorder's functions and its constant of settings, as another unit declares them.
+/// The recorder's functions, as another unit declares them.
 std::string declarations_of(const ptx::Module& recorder) {
   std::map<std::string_view, std::string> sorted;
   for (const auto& [name, function] : recorder.functions) {
     if (name.starts_with("dvrprof_probe_"))
       sorted[name] = std::string(&name.front(), std::strchr(&name.front(), ')') + 1);
   }
-  const size_t settings = recorder.text.find(settings_symbol + std::string("["));
-  const size_t begin = recorder.text.rfind(".const", settings);
-  std::string text = ".extern " +
-                     recorder.text.substr(begin, recorder.text.find(']', settings) + 1 - begin) +
-                     ";\n";
+  std::string text;
   for (const auto& [name, signature] : sorted) text += ".extern .func " + signature + ";\n";
   return text;
 }
@@ -109,28 +95,52 @@ void link_recorder(ptx::DeviceCode& code, const ptx::Module& recorder,
   code.units.push_back({recorder.text, with_register_limit("--compile-only", for_all)});
 }
 
-}  // namespace
-
-Instrumented instrument_for_ring(ptx::DeviceCode code, u32 architecture,
-                                 const std::function<bool(const std::string&)>& wants_kernel,
+Instrumented build_with_recorder(Plan& plan, u32 architecture,
+                                 const std::function<bool(std::string_view)>& is_registered,
                                  ProbeTable& table) {
-  ptx::Program program;
-  program.add(recorder_ptx());
-  const ptx::Module& recorder = program.modules().front();
+  static const auto& recorder = *new ptx::Module(*new ptx::Program, recorder_ptx());
   Instrumented made;
   for (const auto& [name, variable] : recorder.variables) {
     if (name.find("unit_ring") != std::string_view::npos) made.ring_symbol = name;
   }
-  made.kernels = add_probes(code, {ring_dialect(), wants_kernel, same_occupancy_limit}, table);
+  ptx::DeviceCode code = plan.add_probes(ring_dialect(), table);
   if (code.linked) {
-    link_recorder(code, recorder, made.kernels);
+    link_recorder(code, recorder, plan.kernels());
   } else {
     const Header header(recorder.text);
     code.units[0].ptx =
         with_preamble(code.units[0].ptx, header, with_private_functions(header.end));
   }
+  if (!plan.request().is_whole_image) {
+    code = pruned(std::move(code), {plan.request().kernel, made.ring_symbol, settings_symbol});
+    made.shared = share_variables(code, is_registered);
+  }
   made.fat_binaries = ptx::make_fat_binaries(code, architecture);
   return made;
+}
+
+}  // namespace
+
+u32 same_occupancy_limit(u32 bare) {
+  using dvrprof::detail::warps_in_registers;
+  constexpr u32 fewest = 32, most = 255;  // below 32 the SM's limit on warps binds
+  u32 limit = std::max(bare, fewest);
+  while (limit < most && warps_in_registers(limit + 1) == warps_in_registers(limit)) ++limit;
+  return limit;
+}
+
+Instrumented instrument_for_ring(Plan& plan, u32 architecture,
+                                 const std::function<bool(std::string_view)>& is_registered,
+                                 ProbeTable& table) {
+  if (plan.may_find_spills()) {
+    // Most stack frames hold only arrays. So while nvdisasm runs, the code is assembled as if there
+    // were no spills. If that proves right, the second call finds it in the cache.
+    const auto spills = [](const auto& kernel) { return kernel.second.spills; };
+    if (ProbeTable scratch = table; std::ranges::none_of(plan.kernels(), spills))
+      build_with_recorder(plan, architecture, is_registered, scratch);
+    plan.wait_for_disassembly();
+  }
+  return build_with_recorder(plan, architecture, is_registered, table);
 }
 
 }  // namespace instrument

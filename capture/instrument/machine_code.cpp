@@ -13,7 +13,7 @@ namespace instrument {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StackAccess, is_store, offset, width)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineLine, instructions, anchors, stack)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineCode, registers, spilling, units)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineCode, registers, spilling, uses_stack, units)
 
 namespace {
 
@@ -123,16 +123,16 @@ class Listing {
   size_t after_branch_ = 0;
 };
 
-/// `messages` is what `ptxas -v` said.
-std::set<std::string> functions_that_spill(const std::string& messages) {
-  std::set<std::string> names;
+/// Adds what `ptxas -v` said of each function's stack.
+void read_messages(const std::string& messages, MachineCode& code) {
   std::istringstream lines(messages);
   std::string name;
   for (std::string line; std::getline(lines, line);) {
     if (holds(line, "Function properties for ")) name = line.substr(line.rfind(' ') + 1);
-    if (holds(line, "spill stores") && !holds(line, " 0 bytes spill stores")) names.insert(name);
+    if (!holds(line, "spill stores")) continue;
+    if (!holds(line, " 0 bytes spill stores")) code.spilling.insert(name);
+    code.uses_stack |= !holds(line, " 0 bytes stack frame");
   }
-  return names;
 }
 
 }  // namespace
@@ -144,22 +144,33 @@ MachineLines read_disassembly(const std::string& text) {
   return listing.finish();
 }
 
-MachineCode assemble(const ptx::DeviceCode& code, bool disassembles) {
-  ptx::DeviceCode with_lines = code;
-  for (ptx::Unit& unit : with_lines.units)
-    unit.options += holds(' ' + unit.options + ' ', " -g ") ? " -v" : " -v -lineinfo";
-  // The number must change whenever what is kept does.
-  std::vector<std::string> key =
-      ptx::Assembly::key("machine code 2", with_lines, code.architecture);
+MachineCode assemble(ptx::DeviceCode code, bool disassembles,
+                     std::future<std::vector<MachineLines>>& pending) {
+  for (ptx::Unit& unit : code.units) unit.options += unit.is_debug() ? " -v" : " -v -lineinfo";
+  // The number must change whenever the contents of an entry do.
+  std::vector<std::string> key = ptx::Assembly::key("machine code 3", code, code.architecture);
   if (disassembles) key.push_back(ptx::tool_identity("nvdisasm"));
-  const std::string json = ptx::cached(key, [&] {
-    const ptx::Assembly assembly(with_lines, code.architecture);
-    MachineCode made{assembly.registers(), functions_that_spill(assembly.messages()), {}};
-    for (size_t i = 0; disassembles && i < code.units.size(); ++i)
-      made.units.push_back(read_disassembly(assembly.disassemble(i)));
-    return nlohmann::json(made).dump();
-  });
-  return nlohmann::json::parse(json).get<MachineCode>();
+  const ptx::CacheEntry entry(key);
+  if (const std::optional<std::string> known = entry.read())
+    return nlohmann::json::parse(*known).get<MachineCode>();
+
+  const ptx::Assembly assembly(code, code.architecture);
+  MachineCode made{.registers = assembly.registers()};
+  read_messages(assembly.messages(), made);
+  std::vector<std::future<std::string>> listings;
+  for (size_t i = 0; disassembles && i < code.units.size(); ++i)
+    listings.push_back(assembly.disassemble(i));
+  auto finish = [entry, made, listings = std::move(listings)]() mutable {
+    for (auto& listing : listings) made.units.push_back(read_disassembly(listing.get()));
+    entry.write(nlohmann::json(made).dump());
+    return made.units;
+  };
+  if (disassembles) {
+    pending = std::async(std::launch::async, std::move(finish));
+  } else {
+    finish();
+  }
+  return made;
 }
 
 }  // namespace instrument

@@ -1,6 +1,7 @@
 // What ptxas makes of the bare PTX: registers, machine instructions and spills.
 #pragma once
 
+#include <future>
 #include <map>
 #include <set>
 #include <string>
@@ -28,13 +29,17 @@ struct MachineLine {
 using MachineLines = std::map<u32, MachineLine>;  ///< The key is the line's number.
 
 struct MachineCode {
-  std::map<std::string, u32> registers;  ///< By mangled name, as is `spilling`.
-  std::set<std::string> spilling;
-  std::vector<MachineLines> units;  ///< Empty without nvdisasm.
+  std::map<std::string, u32> registers;  ///< Per thread, by the function's mangled name.
+  std::set<std::string> spilling;        ///< The mangled names of the functions that spill.
+  bool uses_stack = false;               ///< Some function has a stack frame.
+  std::vector<MachineLines> units;       ///< Empty without nvdisasm, and while that runs.
 };
 
-/// The machine code for `code.architecture`. Throws ptx::Error if a program of the toolkit fails.
-MachineCode assemble(const ptx::DeviceCode& code, bool disassembles);
+/// The machine code for `code.architecture`. If it `disassembles` and the cache lacks the result,
+/// it returns while nvdisasm runs, and `pending` will give MachineCode::units. This function and
+/// pending.get() throw ptx::Error if a program of the toolkit fails.
+MachineCode assemble(ptx::DeviceCode code, bool disassembles,
+                     std::future<std::vector<MachineLines>>& pending);
 
 /// Reads the output of `nvdisasm -c -gp`. It leaves out what seldom runs: the padding, and the slow
 /// paths of divisions and square roots.

@@ -2,64 +2,81 @@
 
 #include "capture/instrument/function_probes.hpp"
 #include "capture/instrument/statements.hpp"
+#include "ptx/prune.hpp"
 #include "ptx/tool.hpp"
 
 namespace instrument {
-namespace {
 
 using ptx::FunctionText;
 
-/// The units of one program, parsed.
-class Planner {
+class Plan::Planner {
  public:
-  explicit Planner(const ptx::DeviceCode& code) {
-    for (const ptx::Unit& unit : code.units) program_.add(unit.ptx);
+  Planner(ptx::DeviceCode code, PlanRequest given)
+      : request(std::move(given)), code_(std::move(code)) {
+    for (ptx::Unit& unit : code_.units) program_.add(std::move(unit.ptx));
     for (const ptx::Module& module : program_.modules()) {
-      const LoadCaching caching(code.units[units_.size()].options);
+      const LoadCaching caching(code_.units[units_.size()].options);
       Unit& unit = units_.emplace_back(Unit{module, SourceLines(module), caching});
       // In the order of the text, so that probes have the same numbers in every run.
       std::map<const char*, const FunctionText*> texts;
       for (const auto& [name, text] : module.functions) texts[name.data()] = &text;
       for (const auto& [position, text] : texts) parse(*text, unit);
     }
-  }
-
-  /// `code` as it is by now: at first with no hooks, and then with probes too.
-  ptx::DeviceCode edited(ptx::DeviceCode code) {
-    for (size_t i = 0; i < units_.size(); ++i)
-      code.units[i].ptx = units_[i].edits.apply(units_[i].module.text);
-    return code;
-  }
-
-  std::map<std::string, KernelFacts> add_probes(const MachineCode& machine,
-                                                const PlanRequest& request, ProbeTable& table) {
-    static const MachineLines unknown;
-    std::map<std::string, KernelFacts> kernels;
-    for (size_t i = 0; i < units_.size(); ++i) {
-      Unit& unit = units_[i];
+    assemble_bare_code();
+    for (const Unit& unit : units_) {
       for (const FunctionText* text : unit.functions) {
-        const std::string name(text->name);
-        KernelFacts* const facts =
-            text->is_kernel ? &(kernels[name] = describe(*text, unit, machine)) : nullptr;
+        if (text->is_kernel && text == unit.module.find_function(text->name))
+          kernels[std::string(text->name)] = describe(*text, unit);
+      }
+    }
+    if (!disassembly.valid()) wait_for_disassembly();
+  }
+
+  void wait_for_disassembly() {
+    try {
+      if (disassembly.valid()) machine.units = disassembly.get();
+    } catch (const ptx::Error& error) {
+      note_tool_failure(error);
+    }
+    for (auto& [name, facts] : kernels) {
+      facts.has_machine_code = !machine.units.empty();
+      facts.unparsed.insert(faults_.begin(), faults_.end());
+    }
+  }
+
+  ptx::DeviceCode add_probes(const Dialect& dialect, ProbeTable& table) {
+    static const MachineLines unknown;
+    ptx::DeviceCode code = code_;
+    for (size_t i = 0; i < units_.size(); ++i) {
+      const Unit& unit = units_[i];
+      Edits edits = unit.hook_removal;
+      for (const FunctionText* text : unit.functions) {
         const auto function = parsed_.find(text);
         if (function == parsed_.end()) continue;
         const ptx::ParsedFunction& parsed = function->second.parsed;
+        KernelFacts* const facts = text->is_kernel ? &kernels[std::string(text->name)] : nullptr;
         if (facts != nullptr && request.register_limit && !parsed.limits_registers)
-          unit.edits.insert(
+          edits.insert(
               parsed.body,
               ".maxnreg " + std::to_string(request.register_limit(facts->registers)) + ' ');
-        if (facts != nullptr && !request.wants_kernel(name)) continue;
+        if (!probed_.contains(text->name) && (text->is_kernel || !probes_all_functions_)) continue;
         const size_t first_block = table.code().blocks.size();
         add_function_probes(function->second, unit.lines,
-                            machine.units.empty() ? unknown : machine.units[i], request.dialect,
-                            table, unit.edits);
-        if (facts == nullptr) continue;
+                            machine.units.empty() ? unknown : machine.units[i], dialect, table,
+                            edits);
+        if (facts == nullptr || text != unit.module.find_function(text->name)) continue;
         facts->first_block = first_block;
         facts->end_block = table.code().blocks.size();
       }
+      code.units[i].ptx = edits.apply(unit.module.text);
     }
-    return kernels;
+    return code;
   }
+
+  const PlanRequest request;
+  std::map<std::string, KernelFacts> kernels;
+  MachineCode machine;
+  std::future<std::vector<MachineLines>> disassembly;
 
  private:
   struct Unit {
@@ -67,24 +84,51 @@ class Planner {
     SourceLines lines;
     LoadCaching caching;
     std::vector<const FunctionText*> functions{};
-    Edits edits{};
+    Edits hook_removal{};
   };
 
   void parse(const FunctionText& text, Unit& unit) try {
     unit.functions.push_back(&text);
     ptx::ParsedFunction parsed = ptx::parse_function(text);
     std::vector<Fate> fates = take_hooks_out(parsed);
+    Edits& edits = unit.hook_removal;
     for (size_t i = 0; i < fates.size(); ++i) {
       const ptx::Statement& statement = parsed.statements[i];
-      if (fates[i] == Fate::removed) unit.edits.replace(statement.text, "");
+      if (fates[i] == Fate::removed) edits.replace(statement.text, "");
       if (fates[i] == Fate::always_taken)
-        unit.edits.replace(statement.text,
-                           "bra " + std::string(statement.arguments.back().name) + ';');
+        edits.replace(statement.text, "bra " + std::string(statement.arguments.back().name) + ';');
     }
-    for (const std::string_view label : idle_labels(parsed, fates)) unit.edits.replace(label, "");
+    for (const std::string_view label : idle_labels(parsed, fates)) edits.replace(label, "");
     parsed_.emplace(&text, Function{text, std::move(parsed), std::move(fates), unit.caching});
   } catch (const ptx::Error& error) {
     failures_[&text] = ptx::demangle(text.name) + " is not recorded: " + error.what();
+  }
+
+  /// If a tool is absent, the report says that its figures are those of the PTX. One that fails
+  /// makes the report incomplete.
+  void assemble_bare_code() {
+    if (!code_.mismatch.empty()) faults_.insert(code_.mismatch);
+    if (!request.register_limit && ptx::find_tool("ptxas").empty()) return;
+    ptx::DeviceCode bare = code_;
+    for (size_t i = 0; i < units_.size(); ++i)
+      bare.units[i].ptx = units_[i].hook_removal.apply(units_[i].module.text);
+    if (!request.is_whole_image) bare = pruned(std::move(bare), {request.kernel});
+    const bool has_probes = request.is_whole_image || request.gets_probes(request.kernel);
+    for (const bool disassembles : {true, false}) {
+      if (disassembles && (!has_probes || ptx::find_tool("nvdisasm").empty())) continue;
+      try {
+        machine = assemble(bare, disassembles, disassembly);
+        return;
+      } catch (const ptx::Error& error) {
+        if (request.register_limit && !disassembles) throw;  // the limit needs the registers
+        note_tool_failure(error);
+      }
+    }
+  }
+
+  void note_tool_failure(const ptx::Error& error) {
+    faults_.insert(std::string("spills and machine instructions are not counted, since ") +
+                   error.what());
   }
 
   /// Adds what the function itself shows, and returns those that it calls by name.
@@ -110,9 +154,9 @@ class Planner {
     return callees;
   }
 
-  /// `path` holds the callers. `seen` also holds the functions that are done.
-  void visit(const FunctionText& text, const MachineCode& machine, KernelFacts& facts,
-             std::set<const FunctionText*>& seen, std::set<const FunctionText*>& path) const {
+  /// Walks the call graph. `path` holds the callers, and `seen` every function met so far.
+  void visit(const FunctionText& text, KernelFacts& facts, std::set<const FunctionText*>& seen,
+             std::set<const FunctionText*>& path) const {
     facts.recurses |= path.contains(&text);
     if (!seen.insert(&text).second) return;
     facts.spills |= machine.spilling.contains(std::string(text.name));
@@ -122,20 +166,23 @@ class Planner {
     }
     path.insert(&text);
     for (const FunctionText* callee : survey(parsed_.at(&text), facts))
-      visit(*callee, machine, facts, seen, path);
+      visit(*callee, facts, seen, path);
     path.erase(&text);
   }
 
-  KernelFacts describe(const FunctionText& kernel, const Unit& unit,
-                       const MachineCode& machine) const {
+  /// Also marks the functions that get probes.
+  KernelFacts describe(const FunctionText& kernel, const Unit& unit) {
     KernelFacts facts;
     std::set<const FunctionText*> seen, path;
-    visit(kernel, machine, facts, seen, path);
+    visit(kernel, facts, seen, path);
     facts.calls = facts.calls_indirectly || seen.size() > 1;
+    if (request.gets_probes(std::string(kernel.name))) {
+      for (const FunctionText* text : seen) probed_.insert(text->name);
+      probes_all_functions_ |= facts.calls_indirectly;
+    }
     for (const auto& [text, failure] : failures_) {
       if (facts.calls_indirectly && !text->is_kernel) facts.unparsed.insert(failure);
     }
-    facts.has_machine_code = !machine.units.empty();
     if (const auto known = machine.registers.find(std::string(kernel.name));
         known != machine.registers.end())
       facts.registers = std::max(known->second, 1U);
@@ -148,42 +195,43 @@ class Planner {
     return facts;
   }
 
+  ptx::DeviceCode code_;  ///< Without its PTX, which is in program_.
   ptx::Program program_;
   std::deque<Unit> units_;
   std::map<const FunctionText*, Function> parsed_;
-  std::map<const FunctionText*, std::string> failures_;
+  std::map<const FunctionText*, std::string> failures_;  ///< Why a function could not be parsed.
+  std::set<std::string> faults_;  ///< Sentences for KernelFacts::unparsed of every kernel.
+  /// By name, since the linker may pick any definition of a weak function.
+  std::set<std::string_view> probed_;
+  bool probes_all_functions_ = false;
 };
 
-}  // namespace
-
-std::map<std::string, KernelFacts> add_probes(ptx::DeviceCode& code, const PlanRequest& request,
-                                              ProbeTable& table) try {
-  Planner planner(code);
-  MachineCode machine;
-  std::set<std::string> faults;
-  if (!code.mismatch.empty()) faults.insert(code.mismatch);
-  const auto try_assembling = [&](bool disassembles) {
-    try {
-      machine = assemble(planner.edited(code), disassembles);
-      return true;
-    } catch (const ptx::Error& error) {
-      if (request.register_limit && !disassembles) throw;  // the registers must be known
-      faults.insert(std::string("spills and machine instructions are not counted, since ") +
-                    error.what());
-      return false;
-    }
-  };
-  // If a program is absent, the report says that its figures are those of the PTX. One that fails
-  // makes the report incomplete.
-  if (request.register_limit || !ptx::find_tool("ptxas").empty()) {
-    if (ptx::find_tool("nvdisasm").empty() || !try_assembling(true)) try_assembling(false);
-  }
-  std::map<std::string, KernelFacts> kernels = planner.add_probes(machine, request, table);
-  for (auto& [name, facts] : kernels) facts.unparsed.insert(faults.begin(), faults.end());
-  code = planner.edited(code);
-  return kernels;
+Plan::Plan(ptx::DeviceCode code, PlanRequest request) try
+    : planner_(std::make_unique<Planner>(std::move(code), std::move(request))) {
 } catch (const ptx::MissingOperand&) {
   throw ptx::Error("an instruction lacks an operand");
+}
+
+Plan::~Plan() = default;
+
+const PlanRequest& Plan::request() const { return planner_->request; }
+std::map<std::string, KernelFacts>& Plan::kernels() { return planner_->kernels; }
+bool Plan::may_find_spills() const { return is_disassembling() && planner_->machine.uses_stack; }
+bool Plan::is_disassembling() const { return planner_->disassembly.valid(); }
+void Plan::wait_for_disassembly() { planner_->wait_for_disassembly(); }
+
+ptx::DeviceCode Plan::add_probes(const Dialect& dialect, ProbeTable& table) try {
+  return planner_->add_probes(dialect, table);
+} catch (const ptx::MissingOperand&) {
+  throw ptx::Error("an instruction lacks an operand");
+}
+
+ptx::DeviceCode pruned(ptx::DeviceCode code, const std::vector<std::string>& roots) {
+  ptx::Program program;
+  for (ptx::Unit& unit : code.units) program.add(std::move(unit.ptx));
+  std::vector<ptx::PrunedModule> modules = ptx::prune(program, roots);
+  for (size_t i = 0; i < modules.size(); ++i) code.units[i].ptx = std::move(modules[i].ptx);
+  return code;
 }
 
 }  // namespace instrument

@@ -1,9 +1,8 @@
-// Decides where the probes go in a program's PTX, and keeps what their numbers stand for.
+// Decides where the probes go in some kernels of a program, and gathers what is known of them.
 #pragma once
 
-#include <deque>
-#include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -12,14 +11,15 @@
 
 namespace instrument {
 
-/// What is known of a kernel, with all the functions that it may call.
+/// What is known of a kernel, with all the functions that it may call. The *bare* kernel is the
+/// one with neither hooks nor probes.
 struct KernelFacts {
   std::vector<ptx::Slot> parameters;
-  dvrprof::SourceLocation declaration;  ///< Its line is 0 without -lineinfo.
-  u32 registers = 0;  ///< Of the bare kernel. 0 if the toolkit could not assemble it.
-  size_t instructions = 0;
-  size_t first_block = 0, end_block = 0;  ///< In Code::blocks: those of its own body.
-  bool has_machine_code = false;
+  dvrprof::SourceLocation declaration;    ///< Its line is 0 without -lineinfo.
+  u32 registers = 0;                      ///< Per thread of the bare kernel. 0 if ptxas failed.
+  size_t instructions = 0;                ///< In the PTX.
+  size_t first_block = 0, end_block = 0;  ///< The range in Code::blocks of the kernel's own body.
+  bool has_machine_code = false;          ///< Set by Plan::wait_for_disassembly().
   bool spills = false, calls = false, recurses = false, calls_indirectly = false;
   bool names_pixels = false;
   bool is_source_changed = false;  ///< The file of `declaration` is not the one that was compiled.
@@ -27,19 +27,45 @@ struct KernelFacts {
   /// A sentence on each thing that its counts lack: a function with no probes, or machine code that
   /// could not be had.
   std::set<std::string> unparsed;
-  std::set<std::string> warnings;  ///< For a report that has it.
+  std::set<std::string> warnings;  ///< For any report that includes the kernel.
 };
 
 struct PlanRequest {
-  const Dialect& dialect;
-  std::function<bool(const std::string& mangled)> wants_kernel;
-  /// If set, it gives the most registers that a kernel with so many may have once it has probes.
+  /// The kernel that is needed, by mangled name. If `is_whole_image`, the others stay in the code
+  /// too.
+  std::string kernel;
+  bool is_whole_image;
+  std::function<bool(const std::string& mangled)> gets_probes;
+  /// If set, it maps a bare kernel's registers to the most that it may have with probes.
   std::function<u32(u32 bare)> register_limit{};
 };
 
-/// Replaces the PTX in `code`, and returns its kernels by mangled name. Throws ptx::Error if it
-/// cannot be read at all; `code` is then as it was.
-std::map<std::string, KernelFacts> add_probes(ptx::DeviceCode& code, const PlanRequest& request,
-                                              ProbeTable& table);
+/// Every function throws ptx::Error if the PTX cannot be read.
+class Plan {
+ public:
+  /// Takes the hooks out and assembles the bare code. nvdisasm goes on in the background.
+  Plan(ptx::DeviceCode code, PlanRequest request);
+  ~Plan();
+
+  const PlanRequest& request() const;
+  /// By mangled name. The elements stay where they are.
+  std::map<std::string, KernelFacts>& kernels();
+
+  /// Whether nvdisasm may yet find spills, which get probes. If not, the probes are the same before
+  /// and after it ends, and only the machine instructions of each block are still unknown.
+  bool may_find_spills() const;
+  bool is_disassembling() const;
+  void wait_for_disassembly();
+
+  /// Returns the code with probes, by what is known so far, and adds those to the table.
+  ptx::DeviceCode add_probes(const Dialect& dialect, ProbeTable& table);
+
+ private:
+  class Planner;
+  std::unique_ptr<Planner> planner_;
+};
+
+/// `code` with only what the `roots` need: see ptx::prune. No unit is left out.
+ptx::DeviceCode pruned(ptx::DeviceCode code, const std::vector<std::string>& roots);
 
 }  // namespace instrument

@@ -43,6 +43,7 @@ struct Probe {
 /// A probe, and a note that the capture may keep with it.
 struct StoredProbe : Probe {
   explicit StoredProbe(const Probe& probe) : Probe(probe) {}
+  StoredProbe(const StoredProbe& other) : Probe(other) {}
 
   mutable std::atomic<u32> site{0};
 };

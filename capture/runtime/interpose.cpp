@@ -2,7 +2,7 @@
 // calls come here, and each goes on to the runtime's own function: the real one, or the emulator's.
 #include <dlfcn.h>
 
-#include "capture/profile.hpp"
+#include "capture/runtime/profile.hpp"
 #include "dvrprof/detail/cuda_queries.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
 #include "dvrprof/detail/run_link.hpp"
@@ -94,6 +94,19 @@ cudaError_t ended_capture(Profile* profile, const Capture::Call& call, cudaStrea
   return copied_graph(profile, call(), id, graph);
 }
 
+/// Returns the parameters to set in a graph's node: `given`, or `changed` if the node holds a twin.
+const cudaKernelNodeParams* keeping_twin(cudaGraphNode_t node, const cudaKernelNodeParams* given,
+                                         cudaKernelNodeParams& changed) {
+  static void* const get = dlsym(RTLD_NEXT, "cudaGraphKernelNodeGetParams");
+  Profile* const profile = Profile::instance();
+  cudaKernelNodeParams old{};
+  if (profile == nullptr || given == nullptr) return given;
+  if (bind_call<cudaError_t>(get, node, &old)() != cudaSuccess) return cudaGetLastError(), given;
+  changed = *given;
+  changed.func = const_cast<void*>(profile->function_for_node(old.func, given->func));
+  return &changed;
+}
+
 cudaError_t aliased(Profile* profile, cudaError_t status, const cudaKernel_t* kernel,
                     const void* stub) {
   if (profile != nullptr && status == cudaSuccess) profile->images().add_alias(*kernel, stub);
@@ -108,9 +121,7 @@ void add_variable(Profile* profile, void** handle, const void* shadow, std::stri
     name.erase(0, name.find("__ZN") + 1);
   name = ptx::demangle(name);
   if (name.starts_with("_INTERNAL_")) name.erase(0, name.find("::") + 2);
-  const bool is_of_libraries =
-      name.starts_with("dvrprof::") || name.starts_with("thrust::") || name.starts_with("cuda::");
-  if (profile != nullptr && !is_of_libraries)
+  if (profile != nullptr)
     profile->images().add_variable(handle, {shadow, mangled, name, bytes, is_constant, is_managed});
 }
 
@@ -156,17 +167,10 @@ void __cudaRegisterManagedVar(void** handle, void** shadow, char* address, const
 void** __cudaRegisterFatBinary(void* wrapper) {
   WATCH(void**, wrapper);
   if (profile == nullptr) return call();
-  Image& image = profile->images().add(wrapper);
-  if (!image.substitute) return image.handle = call();
-  Image::Substitute& own = *image.substitute;
-  image.handle = bind_call<void**>(next, static_cast<void*>(&own.wrapper))();
-  const auto add_constant = [&](auto& shadow, const char* name) {
-    bind_call<void>(dlsym(RTLD_NEXT, "__cudaRegisterVar"), image.handle, &shadow, name, name, 0,
-                    sizeof shadow, 1, 0)();
-  };
-  add_constant(own.ring, own.code.ring_symbol.c_str());
-  add_constant(own.settings, instrument::settings_symbol);
-  return image.handle;
+  Image& image = profile->add_image(wrapper);
+  return image.handle = image.replacement == nullptr
+                            ? call()
+                            : register_substitute(*image.replacement->substitute);
 }
 
 void __cudaUnregisterFatBinary(void** handle) {
@@ -278,6 +282,44 @@ cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache config) {
   return status;
 }
 
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks,
+                                                                   const void* function,
+                                                                   int threads, size_t shared_bytes,
+                                                                   unsigned flags) {
+  static void* const next = dlsym(RTLD_NEXT, __func__);
+  if (Profile* const profile = Profile::instance())
+    function = profile->function_for_occupancy(function);
+  return bind_call<cudaError_t>(next, blocks, function, threads, shared_bytes, flags)();
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function,
+                                                          int threads, size_t shared_bytes) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads,
+                                                                shared_bytes, cudaOccupancyDefault);
+}
+
+cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams* parameters) {
+  WATCH(cudaError_t, node, parameters);
+  const cudaError_t status = call();
+  if (profile != nullptr && status == cudaSuccess)
+    parameters->func = const_cast<void*>(profile->function_shown(parameters->func));
+  return status;
+}
+
+cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
+                                         const cudaKernelNodeParams* parameters) {
+  static void* const next = dlsym(RTLD_NEXT, __func__);
+  cudaKernelNodeParams changed{};
+  return bind_call<cudaError_t>(next, node, keeping_twin(node, parameters, changed))();
+}
+
+cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
+                                             const cudaKernelNodeParams* parameters) {
+  static void* const next = dlsym(RTLD_NEXT, __func__);
+  cudaKernelNodeParams changed{};
+  return bind_call<cudaError_t>(next, graph, node, keeping_twin(node, parameters, changed))();
+}
+
 cudaError_t cudaDeviceReset() {
   static void* const next = dlsym(RTLD_NEXT, __func__);
   if (Profile* const profile = Profile::instance()) profile->reset_device();
@@ -320,26 +362,37 @@ int cuLaunchKernelEx(const void* config, void* kernel, void** arguments, void** 
 
 #undef cudaGraphLaunch
 
-#define LAUNCH(name, Function, stream_of)                                                          \
-  cudaError_t name(Function function, dim3 grid, dim3 block, void** arguments, size_t shared,      \
-                   cudaStream_t stream) {                                                          \
-    WATCH(cudaError_t, function, grid, block, arguments, shared, stream);                          \
-    return launched(profile, call, {function, grid, block, arguments, shared, stream_of(stream)}); \
+// `by_stub` is the call that makes the same launch with a host function.
+#define LAUNCH(name, Function, by_stub, stream_of)                                                \
+  cudaError_t name(Function function, dim3 grid, dim3 block, void** arguments, size_t shared,     \
+                   cudaStream_t stream) {                                                         \
+    WATCH(cudaError_t, function, grid, block, arguments, shared, stream);                         \
+    static void* const next_by_stub = dlsym(RTLD_NEXT, #by_stub);                                 \
+    const auto launch_other = [&](const void* other) {                                            \
+      return bind_call<cudaError_t>(next_by_stub, other, grid, block, arguments, shared,          \
+                                    stream)();                                                    \
+    };                                                                                            \
+    return launched(profile, call,                                                                \
+                    {function, grid, block, arguments, shared, stream_of(stream), launch_other}); \
   }
 
 // The calls that take a stream. `stream_of` gives the one that is meant.
 #define ORDERED_CALLS(suffix, stream_of)                                                          \
-  LAUNCH(cudaLaunchKernel##suffix, const void*, stream_of)                                        \
-  LAUNCH(__cudaLaunchKernel##suffix, cudaKernel_t, stream_of)                                     \
-  LAUNCH(cudaLaunchCooperativeKernel##suffix, const void*, stream_of)                             \
+  LAUNCH(cudaLaunchKernel##suffix, const void*, cudaLaunchKernel##suffix, stream_of)              \
+  LAUNCH(__cudaLaunchKernel##suffix, cudaKernel_t, cudaLaunchKernel##suffix, stream_of)           \
+  LAUNCH(cudaLaunchCooperativeKernel##suffix, const void*, cudaLaunchCooperativeKernel##suffix,   \
+         stream_of)                                                                               \
   cudaError_t cudaLaunchKernelExC##suffix(const cudaLaunchConfig_t* config, const void* function, \
                                           void** arguments) {                                     \
     WATCH(cudaError_t, config, function, arguments);                                              \
     if (config == nullptr) return call();                                                         \
+    const auto launch_other = [&](const void* other) {                                            \
+      return bind_call<cudaError_t>(next, config, other, arguments)();                            \
+    };                                                                                            \
     return launched(                                                                              \
         profile, call,                                                                            \
         {function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,        \
-         stream_of(config->stream), preferred_carveout_in(*config)});                             \
+         stream_of(config->stream), launch_other, preferred_carveout_in(*config)});               \
   }                                                                                               \
   cudaError_t cudaMallocAsync##suffix(void** pointer, size_t bytes, cudaStream_t stream) {        \
     WATCH(cudaError_t, pointer, bytes, stream);                                                   \

@@ -38,10 +38,7 @@ const Program& Image::program() {
     }
     if (!code_.mismatch.empty() && !observer())
       std::fprintf(stderr, "dvrprof emulate: warning: %s\n", code_.mismatch.c_str());
-    DeviceCode to_run = code_;
-    if (observer())
-      if (auto counts = observer()->rewrite(wrapper_, to_run); !counts.empty()) registers_ = counts;
-    for (Unit& unit : to_run.units) program_->add(std::move(unit.ptx));
+    for (const Unit& unit : code_.units) program_->add(unit.ptx);
   });
   return *program_;
 }
@@ -58,8 +55,23 @@ const FunctionText& Image::kernel(std::string_view name) {
       "the PTX has no kernel " + demangle(name) + "; build every file with dvrprof-nvcc");
 }
 
+Kernel::Replacements Image::replacements(const std::vector<std::string>& units) {
+  Program& rewritten = rewritten_[&units];
+  Kernel::Replacements found;
+  for (size_t i = 0; i < units.size(); i++) {
+    if (rewritten.modules().size() == i) read_or_die([&] { rewritten.add(units[i]); });
+    const Module& own = program().modules()[i];
+    // The new text looks names up in the old module, so all kernels share variables and function
+    // pointers.
+    for (auto [name, text] : rewritten.modules()[i].functions) {
+      text.module = &own;
+      found.emplace(&own.functions.at(name), text);
+    }
+  }
+  return found;
+}
+
 u32 Image::registers(const std::string& kernel) {
-  constexpr u32 unknown = 32;  // few enough never to limit a launch
   program();
   if (!registers_) {
     registers_ = read_or_die([&] {
@@ -68,7 +80,7 @@ u32 Image::registers(const std::string& kernel) {
     });
   }
   const auto found = registers_->find(kernel);
-  return found == registers_->end() ? unknown : std::max(found->second, 1U);
+  return found == registers_->end() ? unknown_registers : std::max(found->second, 1U);
 }
 
 }  // namespace emulator

@@ -6,9 +6,12 @@
 #include <optional>
 
 #include "emulator/common.hpp"
+#include "emulator/program/program.hpp"
 #include "ptx/fatbin.hpp"
 
 namespace emulator {
+
+constexpr u32 unknown_registers = 32;  // per thread; few enough never to limit a launch
 
 class Image {
  public:
@@ -17,12 +20,14 @@ class Image {
   // Each takes a mangled name, and ends the program if there is none.
   const Variable& variable(std::string_view name);
   const FunctionText& kernel(std::string_view name);
-  // A thread's, in machine code: that which the program holds, or else what ptxas makes of its PTX.
+  // Per thread, in the program's machine code, or else in what ptxas makes of its PTX.
   u32 registers(const std::string& kernel);
+  // The functions in `units`, which are from Observer::with_probes.
+  Kernel::Replacements replacements(const std::vector<std::string>& units);
 
   // Whether it was built with -rdc.
   bool is_linked() { return program(), code_.linked; }
-  // That of its machine code.
+  // The architecture of its machine code: 90 for sm_90.
   u32 architecture() { return program(), code_.architecture; }
 
  private:
@@ -31,6 +36,7 @@ class Image {
   const void* wrapper_;
   DeviceCode code_;
   std::unique_ptr<Program> program_;
+  std::map<const void*, Program> rewritten_;  // keyed by the address of the texts
   std::optional<std::map<std::string, u32>> registers_;
 };
 

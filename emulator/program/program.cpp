@@ -19,8 +19,12 @@ bool calls_itself(const Function& function) {
 
 }  // namespace
 
-Kernel::Kernel(const FunctionText& text, u32 machine_registers, bool linked)
-    : name(demangle(text.name)), registers(machine_registers), linked_(linked) {
+Kernel::Kernel(const FunctionText& text, u32 machine_registers, bool linked,
+               Replacements replacements)
+    : name(demangle(text.name)),
+      registers(machine_registers),
+      linked_(linked),
+      replacements_(std::move(replacements)) {
   entry = &function(text);
   // Dynamic shared memory follows static, whose size is known once all direct callees are decoded.
   dynamic_start_ = round_up(shared_end_, dynamic_align_);
@@ -41,7 +45,7 @@ Function& Kernel::translate_with_callees(const FunctionText& text) {
   std::unique_ptr<Function>& slot = functions_[&text];
   if (slot) return *slot;
   slot = std::make_unique<Function>();
-  slot->text = &text;
+  slot->text = replacements_.contains(&text) ? &replacements_.at(&text) : &text;
   translate(*this, *slot);
   order_blocks(*slot);
   allocate_registers(*slot);

@@ -109,8 +109,12 @@ struct Function {
 // differ from kernel to kernel.
 class Kernel {
  public:
+  // For some of the image's functions, the text to translate in their place.
+  using Replacements = std::unordered_map<const FunctionText*, FunctionText>;
+
   // `linked` is true if the kernel was built with -rdc.
-  Kernel(const FunctionText& text, u32 machine_registers, bool linked);
+  Kernel(const FunctionText& text, u32 machine_registers, bool linked,
+         Replacements replacements = {});
   const Function& function(const FunctionText& text);
   u32 place_shared(const Declaration& variable);
   void align_dynamic_shared(u32 align) { dynamic_align_ = std::max(dynamic_align_, align); }
@@ -120,7 +124,7 @@ class Kernel {
   }
 
   const std::string name;
-  const u32 registers;  // per thread, as ptxas allocated them
+  u32 registers;  // per thread, as ptxas allocated them
   const Function* entry;
   u32 max_dynamic_shared;
   int preferred_carveout = -1;  // percent of the SM's shared memory, or -1 for the default
@@ -137,6 +141,7 @@ class Kernel {
   void place_dynamic_shared(Function& function) const;
 
   bool linked_;
+  const Replacements replacements_;
   std::unordered_map<const FunctionText*, std::unique_ptr<Function>> functions_;
   std::unordered_map<const char*, u32> shared_;  // shared addresses, keyed by the name's pointer
   u32 shared_end_ = shared_reserved, dynamic_start_ = 0, dynamic_align_ = 16;

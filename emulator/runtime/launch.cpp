@@ -1,5 +1,6 @@
 // Registration of kernels and variables, launches, and questions about kernels.
 #include <algorithm>
+#include <utility>
 
 #include "emulator/program/image.hpp"
 #include "emulator/runtime/api.hpp"
@@ -10,7 +11,9 @@ namespace {
 struct Registered {
   Image* image;
   std::string name;
-  Kernel* kernel = nullptr;  // decoded on first use
+  Kernel* kernel = nullptr;       // translated on first use
+  Kernel* with_probes = nullptr;  // likewise, for the launches that `dvrprof run` records
+  bool knows_registers = false;
 };
 
 struct Registry {
@@ -46,6 +49,34 @@ cudaError_t bad_shape_error(const Kernel& kernel) {
                                                   : cudaErrorInvalidConfiguration;
 }
 
+// Like kernel_for, and finds the kernel's registers, for which ptxas may have to run.
+Kernel* kernel_with_registers(const void* host_function) {
+  Kernel* const kernel = kernel_for(host_function);
+  if (!kernel) return nullptr;
+  Registered& entry = registry().kernels.at(host_function);
+  if (std::exchange(entry.knows_registers, true)) return kernel;
+  const u32 given = observer() ? observer()->registers(host_function, hardware().architecture) : 0;
+  kernel->registers = given != 0 ? given : entry.image->registers(entry.name);
+  note_host_progress();
+  return kernel;
+}
+
+// The kernel as the observer has rewritten it, with the attributes that the program has set.
+Kernel* kernel_with_probes(const void* host_function) {
+  const Kernel& own = *kernel_with_registers(host_function);
+  Registered& entry = registry().kernels.at(host_function);
+  if (!entry.with_probes) {
+    entry.with_probes = &registry().decoded.emplace_back(
+        entry.image->kernel(entry.name), own.registers, entry.image->is_linked(),
+        entry.image->replacements(observer()->with_probes(host_function)));
+    note_host_progress();
+  }
+  entry.with_probes->max_dynamic_shared = own.max_dynamic_shared;
+  entry.with_probes->preferred_carveout = own.preferred_carveout;
+  entry.with_probes->cache_config = own.cache_config;
+  return entry.with_probes;
+}
+
 }  // namespace
 
 u64 next_launch_number() { return registry().launches++; }
@@ -56,9 +87,8 @@ Kernel* kernel_for(const void* host_function) {
   if (it == registry().kernels.end()) return nullptr;
   Registered& entry = it->second;
   if (!entry.kernel) {
-    const FunctionText& text = entry.image->kernel(entry.name);
-    entry.kernel = &registry().decoded.emplace_back(text, entry.image->registers(entry.name),
-                                                    entry.image->is_linked());
+    entry.kernel = &registry().decoded.emplace_back(entry.image->kernel(entry.name),
+                                                    unknown_registers, entry.image->is_linked());
     note_host_progress();
   }
   return entry.kernel;
@@ -71,14 +101,22 @@ const Variable* variable_for(const void* host_variable) {
 
 cudaError_t launch(const void* host_function, const LaunchShape& shape, void** arguments,
                    Stream* stream) {
-  Kernel* kernel = kernel_for(host_function);
+  auto [grid, block, dynamic_shared, cooperative] = shape;
+  const u32 threads = block.x * block.y * block.z;
+  void* const label = observer() ? observer()->label_launch() : nullptr;
+  // `dvrprof run` does not assemble a kernel that it leaves out, unless its registers could make
+  // the launch fail.
+  constexpr u32 most_registers = 255;
+  const bool needs_registers =
+      !observer() || cooperative || threads > threads_in_registers(most_registers);
+  Kernel* kernel = label             ? kernel_with_probes(host_function)
+                   : needs_registers ? kernel_with_registers(host_function)
+                                     : kernel_for(host_function);
   FAIL_UNLESS(kernel, cudaErrorInvalidDeviceFunction);
   FAIL_UNLESS(stream, cudaErrorInvalidResourceHandle);
-  auto [grid, block, dynamic_shared, cooperative] = shape;
   auto within = [](dim3 size, u32 x, u32 y, u32 z) {
     return size.x - 1 < x && size.y - 1 < y && size.z - 1 < z;
   };
-  u32 threads = block.x * block.y * block.z;
   FAIL_UNLESS(within(grid, INT32_MAX, 65535, 65535) && within(block, 1024, 1024, 64) &&
                   threads <= max_block_threads,
               bad_shape_error(*kernel));
@@ -95,7 +133,7 @@ cudaError_t launch(const void* host_function, const LaunchShape& shape, void** a
       .block = {block.x, block.y, block.z},
       .dynamic_shared = u32(dynamic_shared),
       .footprint = {threads, kernel->static_shared() + u32(dynamic_shared), kernel->registers}};
-  if (observer()) launch.label = observer()->label_launch();
+  launch.label = label;
   for (Slot slot : kernel->entry->parameters) {
     FAIL_UNLESS(arguments, cudaErrorInvalidValue);
     launch.parameters.resize(round_up(slot.offset + slot.size, 16), poison);
@@ -185,7 +223,7 @@ cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* host_function) {
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
   Lock lock;
-  Kernel* kernel = kernel_for(function);
+  Kernel* kernel = kernel_with_registers(function);
   FAIL_UNLESS(kernel, cudaErrorInvalidDeviceFunction);
   const cudaFuncAttributes found = {
       .sharedSizeBytes = kernel->static_shared(),
@@ -238,7 +276,7 @@ cudaError_t cudaFuncGetName(const char** name, const void* function) {
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function,
                                                           int threads, size_t dynamic_shared) {
   Lock lock;
-  Kernel* kernel = kernel_for(function);
+  Kernel* kernel = kernel_with_registers(function);
   FAIL_UNLESS(kernel, cudaErrorInvalidDeviceFunction);
   FAIL_UNLESS(blocks && threads > 0, cudaErrorInvalidValue);
   *blocks = int(blocks_per_sm(*kernel, threads, dynamic_shared));
@@ -253,7 +291,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* function,
                                                       int blocks, int threads) {
   Lock lock;
-  Kernel* kernel = kernel_for(function);
+  Kernel* kernel = kernel_with_registers(function);
   FAIL_UNLESS(kernel, cudaErrorInvalidDeviceFunction);
   FAIL_UNLESS(blocks > 0 && threads > 0 && u32(blocks) <= blocks_per_sm(*kernel, threads, 0),
               cudaErrorInvalidValue);

@@ -1,21 +1,16 @@
-// An entry's name is the hash of its key. It holds a checksum of name and value, and then the
-// value. So it can be written in place: whatever a full disk, an interrupt or a second writer
-// leaves of it is either right or fails the check.
+// An entry's file name is the hash of its key. The file holds a checksum of name and value, and
+// then the value.
 #include "ptx/cache.hpp"
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cinttypes>
-#include <filesystem>
-#include <optional>
 
-#include "ptx/file.hpp"
+#include "dvrprof/detail/output_file.hpp"
+#include "ptx/basics.hpp"
 
 namespace ptx {
 namespace {
@@ -23,6 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr u64 most_cache_bytes = 256 << 20, disk_block_bytes = 4096;
+/// The folder is listed before a process first writes to it, and again after so many bytes.
+constexpr u64 bytes_between_evictions = 16 << 20;
 constexpr size_t hash_digits = 32;
 
 std::string hash_of(const std::string& bytes) {
@@ -52,25 +49,16 @@ fs::path private_folder() {
   return is_private ? folder : "";
 }
 
-/// Release 0.1 left entries that nobody checked, and some of them hold a program's PTX.
-bool is_unchecked_entry(const std::string& name) {
-  return name.starts_with("instrumented-") || name.starts_with("registers-") ||
-         name.starts_with("sass-1-") || name.starts_with("spills-1-");
-}
-
-/// Removes those, and the entries that were used longest ago until the rest fit.
-void tidy(const fs::path& folder) {
+/// Removes the least recently used entries, until `room` more bytes fit.
+void evict(const fs::path& folder, u64 room) {
   std::vector<std::tuple<fs::file_time_type, u64, fs::path>> entries;
-  std::error_code ended, ignored;
-  for (fs::directory_iterator it(folder, ended), end; it != end; it.increment(ended)) {
-    if (is_unchecked_entry(it->path().filename())) {
-      fs::remove(*it, ignored);
-    } else if (it->is_regular_file(ignored)) {
-      entries.emplace_back(it->last_write_time(ignored), it->file_size(ignored), *it);
-    }
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_regular_file(ignored))
+      entries.emplace_back(entry.last_write_time(ignored), entry.file_size(ignored), entry);
   }
   std::sort(entries.rbegin(), entries.rend());
-  u64 total = 0;
+  u64 total = room;
   for (const auto& [used, bytes, path] : entries) {
     total += round_up(bytes, disk_block_bytes);
     if (total > most_cache_bytes) fs::remove(path, ignored);
@@ -81,37 +69,38 @@ std::string checksum(const fs::path& entry, const std::string& value) {
   return hash_of(entry.filename().string() + value);
 }
 
-std::optional<std::string> recall(const fs::path& entry) try {
-  const File file(entry, O_RDONLY | O_NOFOLLOW);
+}  // namespace
+
+CacheEntry::CacheEntry(const std::vector<std::string>& key) : path_(private_folder()) {
+  if (!path_.empty()) path_ /= hash_of(pack(key));
+}
+
+std::optional<std::string> CacheEntry::read() const try {
+  const dvrprof::detail::File file(path_, O_RDONLY | O_NOFOLLOW);
   const std::string bytes = file.read();
   std::string value = bytes.substr(std::min(hash_digits, bytes.size()));
-  if (!bytes.starts_with(checksum(entry, value))) return {};
-  futimens(file.descriptor(), nullptr);
+  if (!bytes.starts_with(checksum(path_, value))) return {};
+  futimens(file.descriptor(), nullptr);  // marks it as recently used
   return value;
-} catch (const Error&) {
+} catch (const std::system_error&) {
   return {};
 }
 
-void remember(const fs::path& entry, const std::string& value) try {
-  unlink(entry.c_str());
-  if (value.size() <= most_cache_bytes / 2)
-    File(entry, O_WRONLY | O_CREAT | O_EXCL).write(checksum(entry, value) + value);
-} catch (const Error&) {
-  unlink(entry.c_str());
-}
-
-}  // namespace
-
-std::string cached(const std::vector<std::string>& key, const std::function<std::string()>& make) {
-  const fs::path folder = private_folder();
-  if (folder.empty()) return make();
-  [[maybe_unused]] static const bool is_tidied = (tidy(folder), true);
-  const fs::path entry = folder / hash_of(pack(key));
-  if (std::optional<std::string> known = recall(entry)) return std::move(*known);
-  std::string made = make();
-  remember(entry, made);
-  tidy(folder);
-  return made;
+void CacheEntry::write(const std::string& value) const try {
+  if (path_.empty() || value.size() > most_cache_bytes / 2) return;
+  static std::atomic<u64> since_eviction = bytes_between_evictions;
+  const u64 bytes = round_up(hash_digits + value.size(), disk_block_bytes);
+  if ((since_eviction += bytes) > bytes_between_evictions) {
+    since_eviction = 0;
+    evict(path_.parent_path(), bytes + bytes_between_evictions);
+  }
+  // OutputFile keeps the permissions of the file that it replaces.
+  dvrprof::detail::File(path_, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600).close();
+  dvrprof::detail::OutputFile file(path_);
+  file.write(checksum(path_, value) + value);
+  file.commit();
+} catch (const std::runtime_error&) {
+  unlink(path_.c_str());
 }
 
 std::string pack(const std::vector<std::string>& parts) {

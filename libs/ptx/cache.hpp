@@ -1,19 +1,30 @@
-// Keeps what the toolkit's programs made, as a GPU's driver does. The folder is dvrprof/ in
-// XDG_CACHE_HOME or ~/.cache. Only its owner can read it, and it holds at most 256 MiB.
+// A cache on disk for what the CUDA Toolkit's programs produce, like the driver's own for JIT
+// compilation. The folder is dvrprof/ in XDG_CACHE_HOME or ~/.cache. Only its owner can read it,
+// and it holds at most 256 MiB.
 #pragma once
 
-#include <functional>
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace ptx {
 
-/// Returns make(), or what that returned when it last had the same key. The key must hold all that
-/// the result depends on, and only its hash is kept. If make() throws, nothing is. A cache that is
-/// damaged or cannot be written only costs time.
-std::string cached(const std::vector<std::string>& key, const std::function<std::string()>& make);
+/// One cached value. Nothing here throws: a cache that is damaged or read-only only costs time.
+/// Only the constructor reads the environment, so the rest is safe on a background thread.
+class CacheEntry {
+ public:
+  /// The key must hold all that the value depends on. Only its hash is stored.
+  explicit CacheEntry(const std::vector<std::string>& key);
 
-/// Makes one string of several, and back.
+  std::optional<std::string> read() const;
+  void write(const std::string& value) const;
+
+ private:
+  std::filesystem::path path_;  ///< Empty if there is no usable cache folder.
+};
+
+/// Joins strings of any bytes into one, and splits that again.
 std::string pack(const std::vector<std::string>& parts);
 std::vector<std::string> unpack(std::string_view packed);
 

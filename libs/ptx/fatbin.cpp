@@ -6,10 +6,11 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <memory>
 #include <span>
 
+#include "dvrprof/detail/file.hpp"
 #include "ptx/elf.hpp"
-#include "ptx/file.hpp"
 
 namespace ptx {
 namespace {
@@ -89,14 +90,18 @@ std::optional<FatbinEntry> source_of(const FatbinEntry& cubin, const Entries& en
   });
 }
 
+/// NVIDIA's library for launches from the device, which nvcc may link though nothing calls it.
+bool is_device_runtime(const std::string& ptx) {
+  return ptx.find("_cuda_device_runtime_cu_") != std::string::npos;
+}
+
 void add_unit(const Entries& entries, u32 gpu, DeviceCode& code) {
   const auto cubin = best_for(entries, Kind::cubin, gpu);
   const auto source = cubin ? source_of(*cubin, entries) : std::nullopt;
   const auto runnable = source ? source : best_for(entries, Kind::ptx, gpu);
   const auto entry = runnable ? runnable : nearest_ptx(entries, gpu);
   std::string text = entry ? entry->contents() : "";
-  // NVIDIA's library for launches from the device, which nvcc may link though nothing calls it.
-  if (text.find("_cuda_device_runtime_cu_") != std::string::npos) return;
+  if (is_device_runtime(text)) return;
   code.is_whole &= runnable.has_value();
   if (!entry) return;
   if (cubin && !source) {
@@ -127,6 +132,15 @@ std::string_view readable_from(const void* address) {
       },
       &rest);
   return rest;
+}
+
+/// The fat binaries that were linked with -rdc, or none.
+std::vector<std::string_view> linked_units(const FatbinWrapper& wrapper) {
+  std::vector<std::string_view> units;
+  if (wrapper.version != FatbinWrapper::linked_version) return units;
+  for (const void* const* unit = wrapper.units; *unit; unit++)
+    units.push_back(readable_from(*unit));
+  return units;
 }
 
 bool has_kernels(const FatbinEntry& entry) {
@@ -216,20 +230,33 @@ DeviceCode pick_device_code(std::string_view fatbin, const std::vector<std::stri
 
 DeviceCode read_device_code(const void* wrapper, u32 gpu) {
   const auto& given = *static_cast<const FatbinWrapper*>(wrapper);
-  std::vector<std::string_view> units;
-  if (given.version == FatbinWrapper::linked_version) {
-    for (const void* const* unit = given.units; *unit; unit++)
-      units.push_back(readable_from(*unit));
+  return pick_device_code(readable_from(given.fatbin), linked_units(given), gpu);
+}
+
+void for_each_ptx(const void* wrapper, const std::function<void(const Unit&)>& visit) {
+  const auto& given = *static_cast<const FatbinWrapper*>(wrapper);
+  std::vector<std::string_view> units = linked_units(given);
+  if (units.empty()) units.push_back(readable_from(given.fatbin));
+  for (const std::string_view unit : units) {
+    for (const FatbinEntry& entry : read_fatbin(unit)) {
+      if (entry.kind() != Kind::ptx) continue;
+      const Unit found{entry.contents(), entry.ptxas_options()};
+      if (!is_device_runtime(found.ptx)) visit(found);
+    }
   }
-  return pick_device_code(readable_from(given.fatbin), units, gpu);
 }
 
 bool may_have_kernels(const std::string& path) {
   bool has_device_code = false;
   try {
-    const File file(path, O_RDONLY);
-    const File::Mapping mapping(file);
-    const ElfFile elf(mapping.bytes());
+    // The file is mapped, since it may be gigabytes, of which few are read.
+    const dvrprof::detail::File file(path, O_RDONLY);
+    const size_t size = file.size();
+    const auto unmap = [size](void* begin) { munmap(begin, size); };
+    void* const begin = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+    if (begin == MAP_FAILED) return false;
+    const std::unique_ptr<void, decltype(unmap)> mapping(begin, unmap);
+    const ElfFile elf({static_cast<const char*>(begin), size});
     for (auto [name, rest, link] : elf.sections()) {
       has_device_code |= name == ".nv_fatbin";
       while (name == ".nv_fatbin" && rest.find_first_not_of('\0') != rest.npos) {
@@ -240,7 +267,7 @@ bool may_have_kernels(const std::string& path) {
       }
     }
     return false;
-  } catch (const Error&) {
+  } catch (const std::runtime_error&) {
     return has_device_code;
   }
 }

@@ -3,6 +3,7 @@
 // ptx::Error if what it reads is damaged.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,6 +59,9 @@ struct FatbinWrapper {
 struct Unit {
   std::string ptx;
   std::string options;  ///< For ptxas, as nvcc recorded them: "-dlcm=cg --generate-line-info".
+
+  /// Whether it was built with -G.
+  bool is_debug() const { return (' ' + options + ' ').find(" -g ") != std::string::npos; }
 };
 
 /// What a program holds for one GPU.
@@ -82,6 +86,9 @@ DeviceCode pick_device_code(std::string_view fatbin, const std::vector<std::stri
 
 /// The same for a FatbinWrapper in this process.
 DeviceCode read_device_code(const void* wrapper, u32 gpu);
+
+/// Visits the PTX of each unit and architecture in a FatbinWrapper, but for the device runtime's.
+void for_each_ptx(const void* wrapper, const std::function<void(const Unit&)>& visit);
 
 /// Whether nvcc has put kernels into a program or a shared library. If its device code cannot be
 /// read, it may have.

@@ -46,8 +46,19 @@ std::vector<u8> Variable::initial_bytes(
 
 Module::Module(const Program& program, std::string ptx) : program(program), text(std::move(ptx)) {
   bool external = false, visible = false;
-  for (Lexer lex(text.c_str()); !lex.done();) {
+  Lexer lex(text.c_str());
+  const char* begin = nullptr;
+  const auto end_item = [&](std::string_view name) {
+    items.push_back({this,
+                     name,
+                     {begin, lex.peek().data()},
+                     external  ? Item::external
+                     : visible ? Item::visible
+                               : Item::internal});
+  };
+  while (!lex.done()) {
     std::string_view word = lex.next();
+    if (!external && !visible) begin = word.data();
     if (word == ".extern" || word == ".visible" || word == ".weak" || word == ".common") {
       (word == ".extern" ? external : visible) = true;
       continue;
@@ -65,8 +76,16 @@ Module::Module(const Program& program, std::string ptx) : program(program), text
       files[index] = Lexer(lex).string();
       lex.skip_line();
     } else if (word == ".section") {
-      while (lex.peek() != "{") lex.next();
-      lex.skip_braces();
+      const auto at_string = [&] { return lex.peek().starts_with("$L__info_string"); };
+      const bool has_strings = lex.peek() == ".debug_str";
+      for (lex.skip_past("{"); !lex.accept("}");) {
+        const bool is_item = has_strings && at_string();
+        const std::string_view label = lex.next();
+        if (!is_item) continue;
+        while (!at_string() && lex.peek() != "}") lex.next();
+        begin = label.data();
+        end_item(label);
+      }
     } else if (word == ".pragma") {
       lex.skip_past(";");
     } else if (word == ".entry" || word == ".func") {
@@ -76,12 +95,12 @@ Module::Module(const Program& program, std::string ptx) : program(program), text
       function.name = lex.next();
       while (lex.peek() != "{" && lex.peek() != ";")
         if (lex.next() == ".pragma") lex.skip_past(";");
-      if (lex.accept(";")) {
-        external = visible = false;
-        continue;
+      if (const char* const body = lex.peek().data(); !lex.accept(";")) {
+        lex.skip_braces();
+        function.body = {body, lex.peek().data()};
+        functions[function.name] = function;
       }
-      lex.skip_braces();
-      functions[function.name] = function;
+      end_item(function.name);
     } else if (auto space = space_named(word.substr(1))) {
       Variable variable{lex.declaration(), this, *space, external, visible};
       if (lex.accept("=")) variable.initialiser = lex;
@@ -90,6 +109,7 @@ Module::Module(const Program& program, std::string ptx) : program(program), text
       if (!variable.size)
         variable.size = variable.initial_bytes([](std::string_view) { return 0; }).size();
       if (!external || !variables.count(variable.name)) variables[variable.name] = variable;
+      end_item(variable.name);
     } else {
       lex.fail("unknown directive " + std::string(word));
     }

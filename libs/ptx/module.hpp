@@ -32,7 +32,24 @@ struct FunctionText {
   std::string_view name{};
   Lexer start;  ///< Just after .entry or .func.
   bool is_kernel = false, visible = false;
+  std::string_view body{};  ///< From its opening brace to the next token after its closing one.
 };
+
+/// A named part of a module: a declaration or a definition, or a string of the line information.
+struct Item {
+  enum Linkage : u8 { internal, external, visible };  ///< .weak counts as visible.
+
+  const Module* module;
+  std::string_view name;
+  std::string_view text;  ///< From its first token to the first one after it.
+  Linkage linkage;
+};
+
+/// Calls visit(token) for each token in a part of a Module's text.
+template <class Visit>
+void for_each_token(std::string_view text, const Visit& visit) {
+  for (Lexer lex(text.data()); lex.peek().data() < text.data() + text.size();) visit(lex.next());
+}
 
 /// One translation unit. All names are views of `text`.
 struct Module {
@@ -52,6 +69,7 @@ struct Module {
   std::map<u32, std::string> files;  ///< By the number that .loc gives.
   std::unordered_map<std::string_view, Variable> variables;
   std::unordered_map<std::string_view, FunctionText> functions;
+  std::vector<Item> items;  ///< In the order of the text.
 };
 
 /// Modules that are linked together: one, or several with -rdc.

@@ -1,12 +1,13 @@
 #include "ptx/tool.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <semaphore.h>
 
 #include <algorithm>
-#include <csignal>
+#include <boost/process/args.hpp>
+#include <boost/process/child.hpp>
+#include <boost/process/env.hpp>
+#include <boost/process/exe.hpp>
+#include <boost/process/posix.hpp>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -15,23 +16,40 @@ namespace ptx {
 namespace {
 
 // The profiled program may reap its children or ignore SIGCHLD, and then waitpid gives no status.
-// So a shell runs the tool, and writes its status to descriptor 3.
-constexpr const char* plain_script = R"(shift; "$@"; echo $? >&3)";
-
-// This one first gives the files in $1 names that end in .cubin: links in a private folder. It
-// ignores interrupts, which linking is too quick to need, so that it always removes the folder.
-constexpr const char* naming_script = R"(
-  trap '' HUP INT QUIT TERM
-  folder=$(command -p mktemp -d --tmpdir dvrprof-XXXXXX) || exit
-  files=$1 status=0
-  shift
-  for file in $files; do
-    command -p ln -s "$file" "$folder/${file##*/}.cubin" || status=1
-    set -- "$@" "$folder/${file##*/}.cubin"
+// So a shell runs the tool, and writes the status to a file. Any cubins first get links with the
+// names that nvlink wants, in a private folder. The shell then ignores interrupts, which linking is
+// too quick to need, so that it always removes the folder.
+constexpr const char* tool_script = R"(
+  exec </dev/null >"$1" 2>"$2" 3>"$3"
+  cubins=$4 folder= status=0
+  shift 4
+  if [ -n "$cubins" ]; then
+    trap '' HUP INT QUIT TERM
+    folder=$(command -p mktemp -d --tmpdir dvrprof-XXXXXX) || exit
+  fi
+  for cubin in $cubins; do
+    command -p ln -s "$cubin" "$folder/${cubin##*/}.cubin" || status=1
+    set -- "$@" "$folder/${cubin##*/}.cubin"
   done
   [ $status != 0 ] || "$@" || status=$?
-  command -p rm -rf "$folder"
+  [ -z "$folder" ] || command -p rm -rf "$folder"
   echo $status >&3)";
+
+/// Waits until a core is free of other tools, and holds it.
+class ToolSlot {
+ public:
+  ToolSlot() { TEMP_FAILURE_RETRY(sem_wait(free_cores())); }
+  ToolSlot(const ToolSlot&) = delete;
+  ~ToolSlot() { sem_post(free_cores()); }
+
+ private:
+  static sem_t* free_cores() {
+    static sem_t cores;
+    [[maybe_unused]] static const int made =
+        sem_init(&cores, 0, std::max(2U, std::thread::hardware_concurrency()));
+    return &cores;
+  }
+};
 
 /// The line that says what went wrong. Warnings may come before it.
 std::string reason_in(const std::string& said) {
@@ -63,56 +81,58 @@ std::string tool_identity(const std::string& name) {
     // The version, since the file may be a script that calls another. The file, since a patched
     // one may give the same version.
     std::error_code ignored;
-    identity = ToolCall(name).run({"--version"}).printed + canonical(program, ignored).string() +
-               ' ' + std::to_string(file_size(program, ignored)) + ' ' +
+    identity = ToolCall(name).start({"--version"}).get().printed +
+               canonical(program, ignored).string() + ' ' +
+               std::to_string(file_size(program, ignored)) + ' ' +
                std::to_string(last_write_time(program, ignored).time_since_epoch().count());
   }
   return identity;
 }
 
-ToolCall::Result ToolCall::run(const std::vector<std::string>& arguments) const {
-  const std::filesystem::path program = find_tool(tool_);
-  if (program.empty()) throw Error(tool_ + " is not on the path");
-  std::vector<std::string> words = {"sh", "-c",    cubins_.empty() ? plain_script : naming_script,
-                                    "sh", cubins_, program};
+ToolCall::ToolCall(const std::string& tool) : program_(find_tool(tool)) {
+  if (program_.empty()) throw Error(tool + " is not on the path");
+  output_ = input({});
+}
+
+// The path leads through this process, so the tool needs to inherit no descriptor.
+std::string ToolCall::input(std::string_view bytes) try {
+  files_.emplace_back(dvrprof::detail::File::in_memory()).write(bytes);
+  return "/proc" / std::filesystem::read_symlink("/proc/self") / "fd" /
+         std::to_string(files_.back().descriptor());
+} catch (const std::system_error& error) {
+  throw Error("cannot run " + program_.string() + ": " + error.what());
+}
+
+std::future<ToolCall::Result> ToolCall::start(const std::vector<std::string>& arguments) {
+  namespace process = boost::process;
+  const size_t streams = files_.size();
+  std::vector<std::string> words = {"-c",      tool_script, "sh",    input({}),
+                                    input({}), input({}),   cubins_, program_};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> pointers, environment;
-  for (std::string& word : words) pointers.push_back(word.data());
-  for (char** entry = environ; *entry; entry++)
-    if (!std::string_view(*entry).starts_with("LD_PRELOAD=")) environment.push_back(*entry);
-  pointers.push_back(nullptr), environment.push_back(nullptr);
+  // Copied on this thread, since the program may change its environment while the tool waits.
+  process::environment environment = boost::this_process::environment();
+  environment.erase("LD_PRELOAD");
 
-  const File printed, messages, status;
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, printed.descriptor(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, messages.descriptor(), STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, status.descriptor(), 3);
-  // A descriptor that is copied onto itself stays open in the child.
-  posix_spawn_file_actions_adddup2(&actions, output_.descriptor(), output_.descriptor());
-  for (const File& file : files_)
-    posix_spawn_file_actions_adddup2(&actions, file.descriptor(), file.descriptor());
-  posix_spawnattr_t attributes;
-  sigset_t restored;
-  sigemptyset(&restored);
-  sigaddset(&restored, SIGCHLD);
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigdefault(&attributes, &restored);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-  pid_t child = 0;
-  const int failure =
-      posix_spawn(&child, "/bin/sh", &actions, &attributes, pointers.data(), environment.data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw Error("cannot run " + tool_ + ": " + std::strerror(failure));
-  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-
-  const std::string ending = status.read(), said = messages.read();
-  if (ending == "0\n") return {output_.read(), printed.read(), said};
-  throw Error(program.string() + " failed" +
-              (ending.empty() ? "" : " with status " + ending.substr(0, ending.find('\n'))) +
-              (said.empty() ? "" : ": " + reason_in(said)));
+  auto run = [streams, words, environment, program = program_.string(),
+              files = std::move(files_)]() -> Result {
+    try {
+      const ToolSlot slot;
+      // fork would copy the page tables of a large process, and run the program's fork handlers.
+      process::child shell(process::exe = std::string("/bin/sh"), process::args = words,
+                           process::environment(environment), process::posix::use_vfork);
+      std::error_code reaped_by_the_program;
+      shell.wait(reaped_by_the_program);
+      shell.detach();
+      const std::string said = files[streams + 1].read(), status = files[streams + 2].read();
+      if (status == "0\n") return {files[0].read(), files[streams].read(), said};
+      throw Error(program + " failed" +
+                  (status.empty() ? "" : " with status " + status.substr(0, status.find('\n'))) +
+                  (said.empty() ? "" : ": " + reason_in(said)));
+    } catch (const std::system_error& error) {
+      throw Error("cannot run " + program + ": " + error.what());
+    }
+  };
+  return std::async(std::launch::async, std::move(run));
 }
 
 }  // namespace ptx

@@ -1,43 +1,46 @@
-// Runs one of the CUDA Toolkit's programs from within somebody else's process.
+// Runs one of the CUDA Toolkit's programs from within the profiled program's process.
 #pragma once
 
-#include <deque>
 #include <filesystem>
+#include <future>
 #include <string>
 #include <vector>
 
-#include "ptx/file.hpp"
+#include "dvrprof/detail/file.hpp"
+#include "ptx/basics.hpp"
 
 namespace ptx {
 
-/// A program of the toolkit: that on the path, or else that which built dvrprof. Empty if absent.
+/// Looks on the path, and then in the toolkit that built dvrprof. Empty if the program is absent.
 std::filesystem::path find_tool(const std::string& name);
 
-/// What tells this release of the program from any other. Empty if it is absent.
+/// The program's version, path, size and date, for cache keys. Empty if it is absent.
 std::string tool_identity(const std::string& name);
 
-/// One call. All its files are in memory, so neither a full disk nor an interrupt concerns it.
+/// One run of a tool. Its inputs and outputs are files in memory, so a full disk cannot make it
+/// fail, and an interrupt leaves nothing behind. Every function throws ptx::Error.
 class ToolCall {
  public:
-  explicit ToolCall(std::string tool) : tool_(std::move(tool)) {}
+  explicit ToolCall(const std::string& tool);
 
   /// Returns the path of a new file with those bytes, to put into an argument.
-  std::string input(std::string_view bytes) { return files_.emplace_back(bytes).path(); }
-  /// For nvlink, which tells its inputs' format by their names. They follow the other arguments.
+  std::string input(std::string_view bytes);
+  /// Adds an input after all arguments, under a name that ends in .cubin, as nvlink requires.
   void add_cubin(std::string_view bytes) { cubins_ += input(bytes) + ' '; }
-  /// The path of the file that the program is to write.
-  std::string output() const { return output_.path(); }
+  /// The path of the file that the tool is to write.
+  const std::string& output() const { return output_; }
 
   struct Result {
     std::string output, printed, messages;  ///< The latter two are standard output and error.
   };
-  /// Throws ptx::Error, with the program's own reason, unless it ends with status 0.
-  Result run(const std::vector<std::string>& arguments) const;
+  /// Starts the tool in the background, at most as many at once as there are cores. Unless it ends
+  /// with status 0, get() throws with the tool's own reason. The call cannot be used again.
+  std::future<Result> start(const std::vector<std::string>& arguments);
 
  private:
-  std::string tool_, cubins_;
-  std::deque<File> files_;
-  File output_;
+  std::filesystem::path program_;
+  std::vector<dvrprof::detail::File> files_;  ///< The output, and then the inputs.
+  std::string output_, cubins_;
 };
 
 }  // namespace ptx

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <sstream>
+#include <utility>
 
 #include "ptx/cache.hpp"
 #include "ptx/elf.hpp"
@@ -32,16 +33,13 @@ std::string common_target(const DeviceCode& code, u32 architecture) {
   return common;
 }
 
-/// Returns `output` if read(output) takes it. A status of 0 alone does not show that it is whole.
+/// Throws if read() does. A status of 0 alone does not show that a tool's output is whole.
 template <class Read>
-std::string checked(const char* tool, std::string output, const Read& read) try {
-  read(output);
-  return output;
+void check_output(const std::string& program, const Read& read) try {
+  read();
 } catch (const Error&) {
-  throw Error(find_tool(tool).string() + " left its output unfinished");
+  throw Error(program + " left its output unfinished");
 }
-
-void check_cubin(const std::string& cubin) { ElfFile(cubin).register_counts(); }
 
 /// A listing's instructions begin with their address, as in /*01f0*/.
 u64 instructions_in(const std::string& listing) {
@@ -53,11 +51,24 @@ u64 instructions_in(const std::string& listing) {
 }
 
 std::vector<std::string> cached_cubins(const DeviceCode& code, u32 architecture) {
-  return unpack(cached(Assembly::key("cubins", code, architecture), [&] {
-    std::vector<std::string> cubins = Assembly(code, architecture).cubins();
-    for (std::string& cubin : cubins) erase_embedded_ptx(cubin);
-    return pack(cubins);
-  }));
+  const CacheEntry entry(Assembly::key("cubins", code, architecture));
+  if (const std::optional<std::string> known = entry.read()) return unpack(*known);
+  std::vector<std::string> cubins = Assembly(code, architecture).cubins();
+  for (std::string& cubin : cubins) erase_embedded_ptx(cubin);
+  entry.write(pack(cubins));
+  return cubins;
+}
+
+/// Calls start(i) for each i below `count`, and take(its result) in the same order. Up to 16 calls
+/// are under way at once, since each holds open files.
+template <class Start, class Take>
+void side_by_side(size_t count, const Start& start, const Take& take) {
+  constexpr size_t most_started = 16;
+  std::vector<std::future<ToolCall::Result>> calls;
+  for (size_t i = 0; i < count; ++i) {
+    while (calls.size() < std::min(count, i + most_started)) calls.push_back(start(calls.size()));
+    take(std::exchange(calls[i], {}).get());
+  }
 }
 
 }  // namespace
@@ -65,20 +76,24 @@ std::vector<std::string> cached_cubins(const DeviceCode& code, u32 architecture)
 Assembly::Assembly(const DeviceCode& code, u32 architecture) {
   const std::string target = "-arch=sm_" + common_target(code, architecture);
   const auto keep = [&](const char* tool, ToolCall::Result result) {
-    cubins_.push_back(checked(tool, std::move(result.output), check_cubin));
+    check_output(find_tool(tool), [&] { ElfFile(result.output).register_counts(); });
+    cubins_.push_back(std::move(result.output));
     messages_ += result.printed + result.messages;
   };
-  for (const Unit& unit : code.units) {
+  const auto assemble = [&](size_t i) {
     ToolCall ptxas("ptxas");
-    std::vector<std::string> arguments = {target, ptxas.input(unit.ptx), "-o", ptxas.output()};
-    std::istringstream given(unit.options);
+    std::vector<std::string> arguments = {target, ptxas.input(code.units[i].ptx), "-o",
+                                          ptxas.output()};
+    std::istringstream given(code.units[i].options);
     arguments.insert(arguments.end(), std::istream_iterator<std::string>(given), {});
-    keep("ptxas", ptxas.run(arguments));
-  }
+    return ptxas.start(arguments);
+  };
+  side_by_side(code.units.size(), assemble,
+               [&](ToolCall::Result result) { keep("ptxas", std::move(result)); });
   if (!code.linked) return;
   ToolCall nvlink("nvlink");
   for (const std::string& cubin : cubins_) nvlink.add_cubin(cubin);
-  keep("nvlink", nvlink.run({target, "-o", nvlink.output()}));
+  keep("nvlink", nvlink.start({target, "-o", nvlink.output()}).get());
 }
 
 std::vector<std::string> Assembly::key(const std::string& purpose, const DeviceCode& code,
@@ -94,38 +109,60 @@ std::map<std::string, u32> Assembly::registers() const {
   return ElfFile(cubins_.back()).register_counts();
 }
 
-std::string Assembly::disassemble(size_t unit) const {
+std::future<std::string> Assembly::disassemble(size_t unit) const {
   ToolCall nvdisasm("nvdisasm");
-  return checked("nvdisasm", nvdisasm.run({"-c", "-gp", nvdisasm.input(cubins_[unit])}).printed,
-                 [&](const std::string& listing) {
-                   if (instructions_in(listing) < ElfFile(cubins_[unit]).instruction_count())
-                     throw Error("instructions are missing");
-                 });
+  // -ndf leaves out an analysis that only labels the targets of indirect jumps.
+  auto call = nvdisasm.start({"-c", "-gp", "-ndf", nvdisasm.input(cubins_[unit])});
+  auto check = [call = std::move(call), program = find_tool("nvdisasm"),
+                instructions = ElfFile(cubins_[unit]).instruction_count()]() mutable {
+    std::string listing = std::exchange(call, {}).get().printed;
+    check_output(program, [&] {
+      if (instructions_in(listing) < instructions) throw Error("instructions are missing");
+    });
+    return listing;
+  };
+  return std::async(std::launch::deferred, std::move(check));
 }
 
 std::map<std::string, u32> assemble_for_registers(const DeviceCode& code, u32 architecture) {
-  return ElfFile(cached_cubins(code, architecture).back()).register_counts();
+  const CacheEntry entry(Assembly::key("registers", code, architecture));
+  std::map<std::string, u32> registers;
+  std::stringstream table;
+  if (const std::optional<std::string> known = entry.read()) {
+    table.str(*known);
+    for (std::string name; table >> name;) table >> registers[name];
+    return registers;
+  }
+  registers = Assembly(code, architecture).registers();
+  for (const auto& [name, count] : registers) table << name << ' ' << count << '\n';
+  entry.write(table.str());
+  return registers;
 }
 
 std::vector<std::string> make_fat_binaries(const DeviceCode& code, u32 architecture) {
-  std::vector<std::string> made;
-  for (const std::string& cubin : cached_cubins(code, architecture)) {
+  const std::vector<std::string> cubins = cached_cubins(code, architecture);
+  const auto wrap = [&](size_t i) {
     ToolCall fatbinary("fatbinary");
     std::vector<std::string> arguments = {
         "-64", "--create=" + fatbinary.output(),
         "--image3=kind=elf,sm=" + common_target(code, architecture) +
-            ",file=" + fatbinary.input(cubin)};
-    if (made.size() == code.units.size()) {
+            ",file=" + fatbinary.input(cubins[i])};
+    if (i == code.units.size()) {
       arguments.emplace_back("-link");
     } else {
-      const Unit& unit = code.units[made.size()];
+      const Unit& unit = code.units[i];
       arguments.insert(arguments.begin(), "--cmdline=" + unit.options);
       arguments.push_back("--image3=kind=ptx,sm=" + target_of(unit) +
                           ",file=" + fatbinary.input(unit.ptx));
       if (code.linked) arguments.emplace_back("--device-c");
     }
-    made.push_back(checked("fatbinary", fatbinary.run(arguments).output, read_fatbin));
-  }
+    return fatbinary.start(arguments);
+  };
+  std::vector<std::string> made;
+  side_by_side(cubins.size(), wrap, [&](ToolCall::Result result) {
+    check_output(find_tool("fatbinary"), [&] { read_fatbin(result.output); });
+    made.push_back(std::move(result.output));
+  });
   return made;
 }
 

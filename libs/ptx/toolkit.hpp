@@ -2,6 +2,7 @@
 // function throws ptx::Error if a program fails or leaves its work unfinished.
 #pragma once
 
+#include <future>
 #include <map>
 #include <string>
 #include <vector>
@@ -10,7 +11,7 @@
 
 namespace ptx {
 
-/// Machine code for some units.
+/// Machine code for some translation units, which are assembled side by side.
 class Assembly {
  public:
   /// `architecture` is raised to that of the PTX if need be.
@@ -23,9 +24,10 @@ class Assembly {
   std::map<std::string, u32> registers() const;
   /// All that ptxas and nvlink said.
   const std::string& messages() const { return messages_; }
-  /// What `nvdisasm -c -gp` prints. The unit needs -lineinfo or -g among its options.
-  std::string disassemble(size_t unit) const;
-  /// That of each unit, and then the linked one if there is one.
+  /// Starts `nvdisasm -c -gp` in the background, for its listing. The unit needs -lineinfo or -g
+  /// among its options. The result does not refer to this object.
+  std::future<std::string> disassemble(size_t unit) const;
+  /// A cubin for each unit, and with -rdc the linked one last.
   const std::vector<std::string>& cubins() const { return cubins_; }
 
  private:
@@ -33,12 +35,12 @@ class Assembly {
   std::string messages_;
 };
 
-// These two keep the machine code in the cache, and never the PTX.
+// These two keep their results in the cache, but never the PTX.
 
 /// The registers of a thread, by the mangled name of each function.
 std::map<std::string, u32> assemble_for_registers(const DeviceCode& code, u32 architecture);
 
-/// That of each unit, and then the linked one if there is one.
+/// A fat binary for each unit, and with -rdc the linked one last.
 std::vector<std::string> make_fat_binaries(const DeviceCode& code, u32 architecture);
 
 }  // namespace ptx

@@ -118,9 +118,12 @@ class Lives(Profiler):
                 "./program launch; ./program launch": "only the first process",
                 "LD_PRELOAD=$LD_PRELOAD:./libdriver.so ./program launch driver": "cuLaunchKernel"
         }.items():
-            report = self.profile("sh", "-c", script)
+            report = self.profile("sh", "-c", script, options="--save-trace omitted.dvrtrace")
             self.assertEqual((loads(report), report["complete"]), (19, False))
             self.assert_warns(report, warning)
+            self.call(f"{PROGRAMS}/dvrprof", "simulate", "omitted.dvrtrace", "-o", "a.json")
+            self.assertFalse(self.read("a.json")["complete"])
+            self.assert_warns(self.read("a.json"), warning)
         self.assertTrue(self.profile("./program", "launch", "reset")["complete"])
         self.assert_warns(self.profile("./program", "surface"), "sust")
         self.assert_warns(self.profile("./program", "too_large", "launch"),
@@ -210,8 +213,9 @@ class Lives(Profiler):
             self.assertFalse(report["complete"])
             self.assertTrue(0 < loads(report) < 64 * 2000)
             self.assertEqual(sum(report["pixels"]["requests"]), 32 * loads(report))
-            self.assertRegex(self.done.stderr,
-                             "^INCOMPLETE.*\n.*records were lost\n.*cannot write the spill.*TMPDIR")
+            self.assertRegex(
+                self.done.stderr,
+                "(?m)^INCOMPLETE.*\n.*records were lost\n.*cannot write the spill.*TMPDIR")
         good = self.begin_with("launch")
         self.start("sh", "-c", script, status=2)
         self.assertEqual(self.outputs()["frame.json"], good["frame.json"])

@@ -86,10 +86,8 @@ class Toolkit(Profiler):
         self.assertEqual(list(self.drafts.iterdir()), [])
 
     def test_the_cache(self):
-        # What release 0.1 left, and far more than fits.
+        # Far more than fits.
         self.cache.mkdir(parents=True, mode=0o755)
-        for name in "instrumented-9-9", "sass-1-9-9", "spills-1-9-9.77", "registers-9-9":
-            (self.cache / name).write_text(".entry secret")
         for age in range(5):
             with open(self.cache / f"old{age}", "wb", opener=lambda *a: os.open(*a, 0o600)) as old:
                 old.truncate(100 << 20)

@@ -12,7 +12,7 @@ void add_run(CLI::App& app) {
       *app.add_subcommand("run", "Profile a CUDA program that has no hooks, on a GPU or with none");
   run.add_option("program", command.program, "After --: the program and its arguments")->required();
   run.positionals_at_end();
-  run.add_option("-o,--output", command.output, "The report to write")->required();
+  run.add_option("-o,--output", command.output, "The report to write [frame.dvrprof]");
   run.add_option("--capture", command.capture,
                  "What records [instrumented if there is a GPU, else emulator]")
       ->check(CLI::IsMember({"emulator", "instrumented"}));
@@ -32,7 +32,6 @@ void add_run(CLI::App& app) {
       "beside it.");
   run.callback([&] {
     const RunResult result = run_program(command);
-    std::fputs(result.summary.c_str(), stderr);
     if (!result.written.empty()) say_written(result.written);
     for (const std::string& problem : result.problems) say_error(problem);
     throw ExitStatus{result.status};

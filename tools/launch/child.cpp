@@ -1,13 +1,14 @@
 #include "tools/launch/child.hpp"
 
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cerrno>
+#include <algorithm>
+#include <boost/process/args.hpp>
+#include <boost/process/child.hpp>
+#include <boost/process/exe.hpp>
+#include <boost/process/extend.hpp>
 #include <csignal>
-#include <cstring>
+#include <filesystem>
 #include <future>
+#include <sstream>
 #include <stdexcept>
 
 namespace tools {
@@ -17,27 +18,46 @@ void handle_endings(void (*handler)(int)) {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) std::signal(number, handler);
 }
 
+/// The file that a shell would run. Boost's own search needs a compiled library.
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders(std::string(path != nullptr ? path : "/bin:/usr/bin") + ':');
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const std::filesystem::path file = std::filesystem::path(folder) / name;
+    if (::access(file.c_str(), X_OK) == 0 && !is_directory(file)) return file;
+  }
+  throw std::system_error(ENOENT, std::generic_category());
+}
+
+boost::process::child start_program(const std::vector<std::string>& words) try {
+  namespace process = boost::process;
+  const std::string file = find_program(words[0]);
+  // If this process ignored SIGCHLD, it would get no status. The program inherits the old setting.
+  const auto inherited = std::signal(SIGCHLD, SIG_DFL);
+  // The program's argv[0] stays as the user typed it.
+  return process::child(
+      process::exe = words[0], process::args = std::vector(words.begin() + 1, words.end()),
+      process::extend::on_setup([&](auto& executor) { executor.exe = file.c_str(); }),
+      process::extend::on_exec_setup([&](auto&) { std::signal(SIGCHLD, inherited); }));
+} catch (const std::system_error& error) {
+  throw std::runtime_error("cannot run " + words[0] + ": " + error.code().message());
+}
+
 }  // namespace
 
-int run_child(std::vector<std::string> words, const std::function<void()>& each_second) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  static pid_t child = 0;
-  if (const int error =
-          ::posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ))
-    throw std::runtime_error("cannot run " + words[0] + ": " + std::strerror(error));
-
-  handle_endings([](int number) { ::kill(child, number); });
-  std::future<int> ending = std::async(std::launch::async, [] {
-    int status = 0;
-    while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
+int run_child(const std::vector<std::string>& words, const std::function<void()>& poll) {
+  boost::process::child child = start_program(words);
+  child.detach();
+  static pid_t id = 0;
+  id = child.id();
+  handle_endings([](int number) { ::kill(id, number); });
+  std::future<int> ending = std::async(std::launch::async, [&] {
+    child.wait();
     handle_endings([](int number) { std::signal(number, SIG_DFL); });
-    return status;
+    return child.native_exit_code();
   });
-  while (ending.wait_for(std::chrono::seconds(1)) == std::future_status::timeout) each_second();
+  while (ending.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout) poll();
   const int status = ending.get();
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -6,8 +6,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <stdexcept>
+
+#include "dvrprof/detail/output_file.hpp"
 
 namespace tools {
 namespace {
@@ -19,8 +20,7 @@ void prepend_to_variable(const char* name, const std::string& first) {
 
 /// Child processes add to the trace, wherever they run. With %p each has a file of its own.
 std::string start_trace(const std::string& path) {
-  if (path.find("%p") == std::string::npos && !std::ofstream(path))
-    throw std::runtime_error("cannot write " + path + ": " + std::strerror(errno));
+  if (path.find("%p") == std::string::npos) dvrprof::detail::OutputFile(path).commit();
   return std::filesystem::absolute(path);
 }
 

@@ -1,11 +1,13 @@
 #include "tools/launch/run.hpp"
 
 #include <dlfcn.h>
+#include <glob.h>
 
+#include <atomic>
 #include <charconv>
 #include <filesystem>
-#include <fstream>
 #include <set>
+#include <sstream>
 
 #include "capture/channel.hpp"
 #include "capture/pixel_layout.hpp"
@@ -16,6 +18,8 @@
 #include "emulator/exit_status.hpp"
 #include "tools/launch/child.hpp"
 #include "tools/launch/emulate.hpp"
+#include "tools/launch/progress_lines.hpp"
+#include "tools/readers/open_trace.hpp"
 #include "tools/readers/simulate.hpp"
 #include "tools/reports/report_file.hpp"
 
@@ -43,6 +47,19 @@ u32 gpu_architecture() {
   return found ? static_cast<u32>(10 * major + minor) : 0;
 }
 
+/// Starting the driver takes a tenth of a second, so it is asked only if the device files and
+/// CUDA_VISIBLE_DEVICES leave a doubt.
+bool has_gpu() {
+  const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  const bool shows_first = visible == nullptr || *visible == '0';
+  glob_t devices{};
+  const bool has_device = ::glob("/dev/nvidia[0-9]*", 0, nullptr, &devices) == 0 &&
+                          ::access(devices.gl_pathv[0], R_OK | W_OK) == 0;
+  ::globfree(&devices);
+  return (shows_first && has_device && ::dlopen("libcuda.so.1", RTLD_LAZY) != nullptr) ||
+         gpu_architecture() != 0;
+}
+
 void parse_launches(const std::string& text, RunSettings& settings) {
   const char* const end = text.data() + text.size();
   settings.first_launch = 0;
@@ -65,11 +82,11 @@ void parse_image(const std::string& text, RunSettings& settings) {
   }
 }
 
-/// The first few that differ.
+/// The first few distinct lines of the file.
 std::set<std::string> read_lines(const RunChannel& channel, RunChannel::File file) {
   constexpr std::size_t most = 20;
   std::set<std::string> found;
-  std::ifstream text(channel.path(file));
+  std::istringstream text(channel.read(file));
   for (std::string line; found.size() < most && std::getline(text, line);) found.insert(line);
   return found;
 }
@@ -94,10 +111,8 @@ RunSettings settle(const RunCommand& command) {
     check_output(command.saved_trace, {command.output});
   }
   RunSettings settings;
-  const u32 architecture = command.capture == "emulator" ? 0 : gpu_architecture();
-  settings.emulated = architecture == 0;
+  settings.emulated = command.capture == "emulator" || !has_gpu();
   settings.instrumented = !settings.emulated || command.capture == "instrumented";
-  if (!settings.emulated) settings.architecture = architecture;
   std::string gpu = command.gpu.empty() ? settle_options({}).gpu : command.gpu;
   if (gpu.empty() && settings.emulated) gpu = default_gpu_name;
   if (!gpu.empty()) settings.gpu = json_text(gpu_to_json(find_gpu(gpu)));
@@ -123,6 +138,13 @@ RunSettings settle(const RunCommand& command) {
 dvrprof::Gpu modelled_gpu(const RunSettings& settings) {
   return settings.gpu.empty() ? find_gpu(default_gpu_name)
                               : gpu_from_json(Json::parse(settings.gpu), "gpu");
+}
+
+/// For a process that needs it before it starts CUDA itself.
+u32 architecture_in_use(const RunSettings& settings) {
+  if (!settings.emulated) return gpu_architecture();
+  const std::string capability = modelled_gpu(settings).compute_capability;  // such as 8.6
+  return static_cast<u32>(10 * std::stoi(capability) + (capability.back() - '0'));
 }
 
 void prepare_environment(const RunSettings& settings, const RunChannel& channel) {
@@ -201,16 +223,28 @@ std::string settle_trace(const RunSettings& settings, const RunOutcome& outcome)
 struct Recorded {
   dvrprof::Report report;
   RunOutcome outcome;
+  std::string trace{};                       ///< Where the library saved it, or empty.
+  std::vector<std::string> late_warnings{};  ///< Missing work that only this process knows of.
 };
 
 /// Saves the report of a run that succeeded, and what a failed one has recorded.
+/// show_summary() comes first, since the maps can take long to write.
 RunResult deliver(const RunCommand& command, const RunSettings& settings, Recorded recorded,
-                  const std::set<std::string>& omissions) {
-  auto& [report, outcome] = recorded;
+                  const std::set<std::string>& omissions,
+                  const std::function<void(const std::string&)>& show_summary) {
+  auto& [report, outcome, trace, late_warnings] = recorded;
   const bool is_empty = !has_counts(report);
-  report.warnings.insert(report.warnings.end(), omissions.begin(), omissions.end());
-  report.complete &= omissions.empty() && !is_empty;
-  RunResult result{0, report.summary(), command.output, {}};
+  late_warnings.insert(late_warnings.end(), omissions.begin(), omissions.end());
+  report.warnings.insert(report.warnings.end(), late_warnings.begin(), late_warnings.end());
+  report.complete &= late_warnings.empty() && !is_empty;
+  show_summary(report.summary());
+  RunResult result{0, command.output, {}};
+  try {
+    if (!is_empty && outcome.trace_failure.empty())
+      note_missing_work_in_trace(trace, late_warnings);
+  } catch (const std::runtime_error& error) {
+    result.problems.emplace_back(error.what());
+  }
   if (is_empty) {
     result.problems.emplace_back("the run has recorded nothing");
   } else if (std::string problem = settle_trace(settings, outcome); !problem.empty()) {
@@ -236,10 +270,12 @@ Recorded collect(const RunSettings& settings, const RunChannel& channel, int sta
     return {report_with_no_counts(settings, why_counts_are_missing(channel, status)), {}};
   Recorded recorded{load_report(channel.path(RunChannel::report)),
                     channel.receive<RunOutcome>(RunChannel::outcome)};
-  if (recorded.outcome.was_reset && status != 0) {
-    recorded.outcome.is_cut_short = true;
-    recorded.report.complete = false;
-    recorded.report.warnings.push_back("the program ended with status " + std::to_string(status));
+  RunOutcome& outcome = recorded.outcome;
+  recorded.trace =
+      outcome.is_cut_short || outcome.was_reset ? settings.partial_trace : settings.saved_trace;
+  if (outcome.was_reset && status != 0) {
+    outcome.is_cut_short = true;
+    recorded.late_warnings.push_back("the program ended with status " + std::to_string(status));
   }
   return recorded;
 }
@@ -251,15 +287,39 @@ RunResult run_program(const RunCommand& command) {
   const RunChannel channel = RunChannel::create();
   prepare_environment(settings, channel);
 
+  // The library's activity is shown until this process has one of its own, or the report is saved.
+  std::atomic<const char*> own_activity = nullptr;
+  const std::string emulating = settings.emulated ? "emulating " + command.program[0] : "",
+                    writing = "writing " + command.output;
+  const ProgressLines progress([&]() -> std::string {
+    if (const char* const own = own_activity) return own;
+    const std::string activity = channel.current_activity();
+    return activity.empty() ? emulating : activity;
+  });
+
   RunResult result;
+  std::string shown_summary;
   std::optional<std::set<std::string>> delivered_omissions;
   const auto deliver_now = [&](int status) {
+    own_activity = "summarising the frame";
     delivered_omissions = read_lines(channel, RunChannel::omissions);
-    result = deliver(command, settings, collect(settings, channel, status), *delivered_omissions);
+    result = deliver(command, settings, collect(settings, channel, status), *delivered_omissions,
+                     [&](const std::string& summary) {
+                       if (summary != shown_summary) std::fputs(summary.c_str(), stderr);
+                       shown_summary = summary;
+                       own_activity = writing.c_str();
+                     });
+    own_activity = "";
   };
-  // With --launches, the program may go on for hours after its frame.
+  constexpr int polls_before_saving = 25;
+  int polls_since_outcome = 0;
   const int status = run_child(command.program, [&] {
+    if (channel.has(RunChannel::question) && !channel.has(RunChannel::answer))
+      channel.send(RunChannel::answer, architecture_in_use(settings));
+    // With --launches, the program may go on for hours after its frame. One that is about to end
+    // gets half a second, so that the summary follows its last output.
     if (!delivered_omissions && channel.has(RunChannel::outcome) &&
+        ++polls_since_outcome == polls_before_saving &&
         !channel.receive<RunOutcome>(RunChannel::outcome).was_reset)
       deliver_now(0);
   });
@@ -268,7 +328,7 @@ RunResult run_program(const RunCommand& command) {
       !channel.has(RunChannel::omissions)) {
     if (status == 0) throw std::runtime_error(why_nothing_was_recorded(command, channel));
     if (status == emulator::exit_unsupported && settings.emulated)
-      return {status, "", "", {}};  // it has said why
+      return {status, "", {}};  // it has said why
   }
   // A disk that was full while the program ran may have room now that the spill file is gone.
   if (result.written.empty() || delivered_omissions != read_lines(channel, RunChannel::omissions))

@@ -10,7 +10,7 @@ namespace tools {
 
 struct RunCommand {
   std::vector<std::string> program;
-  std::string output, saved_trace;
+  std::string output = "frame.dvrprof", saved_trace;
   std::string
       capture;  ///< "emulator", "instrumented", or empty to choose by whether there is a GPU.
   std::string gpu;
@@ -25,11 +25,11 @@ struct RunResult {
   /// The program's, as a shell gives it. If that is 0 and there are `problems`, it is 2. So 0 means
   /// that the outputs are where they were asked for, and are of this run.
   int status = 0;
-  std::string summary;
   std::string written;  ///< The path of the report, or empty if none was written.
   std::vector<std::string> problems;
 };
 
+/// Prints progress and the summary to standard error.
 /// Throws for bad input, and if a program that ended well launched nothing. A run that fails
 /// replaces no better report and no trace: what it has recorded goes beside them, as
 /// NAME.partial.json.

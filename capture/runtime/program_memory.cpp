@@ -1,5 +1,6 @@
-#include "capture/program_memory.hpp"
+#include "capture/runtime/program_memory.hpp"
 
+#include "capture/runtime/twins.hpp"
 #include "dvrprof/detail/cuda_memory.hpp"
 
 namespace run {
@@ -24,12 +25,8 @@ void wait_for_device() { check_cuda(cudaDeviceSynchronize(), "wait for the GPU")
 void ProgramMemory::add_variables(const std::vector<Variable>& variables, void** image_handle) {
   constexpr u64 largest_struct = 4096;
   for (const Variable& variable : variables) {
-    void* pointer = variable.is_managed ? *static_cast<void* const*>(variable.shadow) : nullptr;
-    if (pointer == nullptr && cudaGetSymbolAddress(&pointer, variable.shadow) != cudaSuccess) {
-      cudaGetLastError();
-      continue;
-    }
-    const auto address = reinterpret_cast<u64>(pointer);
+    const auto address = reinterpret_cast<u64>(device_address(variable, image_handle));
+    if (address == 0) continue;
     if (!variable.is_constant)
       buffers.add({.begin = address, .bytes = variable.bytes, .name = variable.name});
     if (variable.bytes <= largest_struct)

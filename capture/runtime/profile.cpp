@@ -1,20 +1,28 @@
-#include "capture/profile.hpp"
+#include "capture/runtime/profile.hpp"
 
 #include <cstring>
+#include <thread>
 
+#include "capture/progress.hpp"
 #include "dvrprof/detail/cuda_queries.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
 #include "dvrprof/report/text.hpp"
 #include "dvrprof/session/current_gpu.hpp"
 #include "dvrprof/session/settings.hpp"
 #include "emulator/exit_status.hpp"
-#include "io/progress.hpp"
 
 namespace run {
 namespace {
 
 /// The ring's table of named launches has room for this many, with their markers.
 constexpr u64 most_recorded_launches = 16384;
+
+constexpr const char* analysing = "analysing the frame";
+
+u32 device_architecture() {
+  return 10 * device_attribute(cudaDevAttrComputeCapabilityMajor) +
+         device_attribute(cudaDevAttrComputeCapabilityMinor);
+}
 
 std::string describe_ending(int status, bool emulated) {
   if (status > 128)
@@ -38,7 +46,7 @@ u64 capture_id(cudaStream_t stream) {
 
 Profile* Profile::instance() {
   static Profile* const profile = []() -> Profile* {
-    const std::string address = from_environment(RunChannel::variable);
+    const std::string address = RunChannel::inherited_address();
     if (address.empty()) return nullptr;
     try {
       return new Profile(RunChannel(address));
@@ -58,7 +66,11 @@ Profile::Profile(RunChannel channel)
       memory_(settings_.image) {
   options_.labels = settings_.labels;
   options_.threads = settings_.threads;
-  options_.progress = io::ProgressBar();
+  options_.progress = [shown = -1](const char* stage, double done) mutable {
+    const auto percent = static_cast<int>(done * 100);
+    if (std::exchange(shown, percent) == percent) return;
+    set_activity(percent >= 100 ? analysing : stage + (", " + std::to_string(percent)) + '%');
+  };
   capture_ = settings_.instrumented ? make_ring_capture(images_, options_)
                                     : make_emulator_capture(images_, options_);
 }
@@ -84,33 +96,90 @@ void Profile::note_driver_launch() {
   guarded([&] { note_omission("launches through the driver's cuLaunchKernel are not recorded"); });
 }
 
-/// Null if it cannot be recorded, or --kernel leaves it out.
-Launch* Profile::describe(const LaunchCall& given, const std::string& pass) {
-  const std::optional<Kernel> kernel = images_.find(given.function);
+// Images are registered before main, where the program may still set CUDA_VISIBLE_DEVICES or fork.
+// So CUDA must not be started yet, and the command is asked for the architecture.
+Image& Profile::add_image(const void* wrapper) {
+  return images_.add(wrapper, [&] {
+    if (!channel_.has(RunChannel::answer)) channel_.append(RunChannel::question, "?");
+    while (!channel_.has(RunChannel::answer))
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return channel_.receive<u32>(RunChannel::answer);
+  });
+}
+
+/// Whether --kernel picks a kernel that is being launched.
+bool Profile::is_picked(const std::optional<Kernel>& kernel) {
   if (!kernel) {
     note_omission("a kernel that the program loaded by itself is not recorded");
-    return nullptr;
+    return false;
   }
   const std::string title = kernel->title();
   if (kernels_seen_.insert(title).second) channel_.note(RunChannel::kernels, title);
-  if (!images_.is_wanted(kernel->mangled)) return nullptr;
+  return images_.is_wanted(kernel->mangled);
+}
 
-  // The emulator adds the probes when it is first asked about the kernel.
-  cudaFuncAttributes attributes{};
-  if (cudaFuncGetAttributes(&attributes, kernel->stub) != cudaSuccess) return nullptr;
-  const auto facts = kernel->image->kernels.find(kernel->mangled);
-  if (facts == kernel->image->kernels.end()) {
-    const std::string& failure = kernel->image->failure;
-    note_omission(title + " in " + kernel->image->file +
-                  " is not recorded: " + (failure.empty() ? "it has no PTX" : failure));
-    return nullptr;
+/// Gives the kernel its probes, and loads its twin if it needs one. Returns whether that worked.
+bool Profile::prepare(const Kernel& kernel) try {
+  KernelCode& code = images_.prepare(kernel, device_architecture());
+  if (!code.substitute || code.is_whole_image) return true;
+  Twin*& twin = twin_of_[{kernel.image, kernel.stub}];
+  if (twin == nullptr) twin = &twins_.emplace_back(kernel, *code.substitute);
+  on_device(current_device(), [&] { twin->match_original(cache_configs_[kernel.stub]); });
+  return true;
+} catch (const std::runtime_error& error) {
+  note_omission(kernel.title() + " in " + kernel.image->file + " is not recorded: " + error.what());
+  return false;
+}
+
+/// Null if the program's own kernel is to run.
+Twin* Profile::twin_to_launch(const Kernel& kernel, bool is_observed) {
+  const auto known = twin_of_.find({kernel.image, kernel.stub});
+  if (known == twin_of_.end()) return nullptr;
+  return is_observed || (known->second->gave_occupancy && prepare(kernel)) ? known->second
+                                                                           : nullptr;
+}
+
+const void* Profile::function_for_occupancy(const void* function) {
+  const std::lock_guard lock(mutex_);
+  const std::optional<Kernel> kernel = images_.find(function);
+  if (!kernel || !settings_.instrumented || !images_.is_wanted(kernel->mangled)) return function;
+  bool wants_twin = false;
+  guarded(
+      [&] { wants_twin = images_.has_hooks(*kernel, device_architecture()) && prepare(*kernel); });
+  Twin* const twin = twin_to_launch(*kernel, wants_twin);
+  if (twin == nullptr) return function;
+  twin->gave_occupancy = true;
+  return twin;
+}
+
+const void* Profile::function_shown(const void* in_node) {
+  const std::lock_guard lock(mutex_);
+  for (const Twin& twin : twins_) {
+    if (&twin == in_node) return twin.original().stub;
   }
+  return in_node;
+}
 
+const void* Profile::function_for_node(const void* in_node, const void* function) {
+  const std::lock_guard lock(mutex_);
+  const void* const launched = function_shown(in_node);
+  if (launched == in_node) return function;
+  if (const auto kernel = images_.find(function); kernel && kernel->stub == launched)
+    return in_node;
+  guarded([&] { note_omission("a graph's node that was given another kernel is not recorded"); });
+  return function;
+}
+
+/// Null if it cannot be recorded.
+Launch* Profile::describe(const Kernel& kernel, const LaunchCall& given, const std::string& pass) {
+  cudaFuncAttributes attributes{};
+  if (!prepare(kernel) || cudaFuncGetAttributes(&attributes, kernel.stub) != cudaSuccess)
+    return nullptr;
   if (given.preferred_carveout >= 0) attributes.preferredShmemCarveout = given.preferred_carveout;
   Launch& launch = launches_.emplace_back();
   launch.number = static_cast<u32>(launches_.size() - 1);
-  launch.kernel = *kernel;
-  launch.facts = &facts->second;
+  launch.kernel = kernel;
+  launch.facts = &images_.facts(kernel);
   launch.grid = {given.grid.x, given.grid.y, given.grid.z};
   launch.block = {given.block.x, given.block.y, given.block.z};
   std::string named = pass;
@@ -118,9 +187,9 @@ Launch* Profile::describe(const LaunchCall& given, const std::string& pass) {
     named += !pass.empty() ? "" : named.empty() ? name : " or " + name;
   const u32 registers =
       launch.facts->registers != 0 ? launch.facts->registers : static_cast<u32>(attributes.numRegs);
-  launch.info = {named.empty() ? title : named,
+  launch.info = {named.empty() ? kernel.title() : named,
                  {registers, static_cast<u32>(attributes.sharedSizeBytes + given.shared_bytes),
-                  false, preferred_carveout_of(attributes, cache_configs_[kernel->stub])}};
+                  false, preferred_carveout_of(attributes, cache_configs_[kernel.stub])}};
   for (size_t i = 0; given.arguments != nullptr && i < launch.facts->parameters.size(); ++i) {
     const auto* const bytes = static_cast<const u8*>(given.arguments[i]);
     launch.arguments.emplace_back(bytes, bytes + launch.facts->parameters[i].size);
@@ -153,15 +222,21 @@ bool Profile::open_frame() {
   return true;
 }
 
-/// Counts a run of the launch, and returns whether it is in the frame.
-bool Profile::begin_run(Launch& launch) {
+/// Counts a run of a picked kernel, and returns whether --launches picks it too.
+bool Profile::count_run() {
   ++picked_;
-  const bool is_in_range = picked_ >= settings_.first_launch &&
-                           (settings_.last_launch == 0 || picked_ <= settings_.last_launch);
-  if (!is_in_range || recorded_ == most_recorded_launches || !open_frame()) return false;
+  return picked_ >= settings_.first_launch &&
+         (settings_.last_launch == 0 || picked_ <= settings_.last_launch) &&
+         recorded_ != most_recorded_launches;
+}
+
+/// Returns whether the run is in this process's frame.
+bool Profile::begin_run(Launch& launch) {
+  if (!open_frame()) return false;
+  if (settings_.instrumented) set_activity("recording " + launch.info.name);
   ++recorded_;
   on_device(device_, [&] {
-    memory_.add_variables(images_.take_unseen_variables(*launch.kernel.image),
+    memory_.add_variables(images_.take_variables(*launch.kernel.image),
                           launch.kernel.image->handle);
     if (const auto textures = memory_.buffers.changed_textures()) capture_->set_textures(*textures);
     capture_->prepare();
@@ -180,33 +255,41 @@ void Profile::end_runs() {
                              " launches were recorded; pick a frame with --launches");
 }
 
-cudaError_t Profile::launch(const LaunchCall& given, const Capture::Call& call) {
+cudaError_t Profile::launch(const LaunchCall& given, const Capture::Call& original) {
   const std::string pass = std::exchange(next_pass, {});
-  std::unique_lock lock(mutex_);
+  const std::lock_guard lock(mutex_);
   const bool is_captured = capture_id(given.stream) != 0;
-  if (const std::optional<Kernel> kernel = images_.find(given.function);
-      kernel && settings_.instrumented && !is_captured) {
-    if (const auto facts = kernel->image->kernels.find(kernel->mangled);
-        facts != kernel->image->kernels.end())
-      capture_->make_room_for(facts->second);
-  }
+  const std::optional<Kernel> kernel = images_.find(given.function);
   if (was_reset_)
     note_omission(
         "launches after cudaDeviceReset are not recorded; --launches can pick those instead");
   Launch* launch = nullptr;
-  bool is_recorded = false;
+  bool is_counted = false, is_recorded = false;
   guarded([&] {
-    launch = describe(given, pass);
+    if (!is_picked(kernel)) return;
+    // A captured launch is counted each time that its graph runs.
+    is_counted = !is_captured;
+    if (is_captured || count_run()) launch = describe(*kernel, given, pass);
     is_recorded = launch != nullptr && !is_captured && begin_run(*launch);
   });
-  if (launch == nullptr || state_ == State::done || !(is_captured || is_recorded)) {
+  const bool is_observed =
+      launch != nullptr && state_ != State::done && (is_captured || is_recorded);
+
+  Twin* const twin = kernel ? twin_to_launch(*kernel, is_observed) : nullptr;
+  if (kernel && !is_captured && (twin != nullptr || kernel->image->replacement != nullptr))
+    capture_->make_room_for(images_.facts(*kernel));
+  const bool runs_twin = twin != nullptr && twin->copy_constants(given.stream) == cudaSuccess;
+  const Capture::Call call = runs_twin ? [&] { return given.launch_other(twin); } : original;
+  if (!is_observed) {
     if (launch != nullptr) launches_.pop_back();
     const cudaError_t status = call();
-    if (launch != nullptr && !is_captured && status != cudaSuccess) --picked_;
+    if (is_counted && status != cudaSuccess) --picked_;
     guarded([&] { end_runs(); });
     return status;
   }
 
+  if (twin != nullptr && !runs_twin)
+    note_omission(launch->info.name + " is not recorded: its constants could not be copied");
   if (is_recorded) launch->announce_run(true);
   const cudaError_t status = capture_->launch(*launch, given.stream, call);
   if (status == cudaSuccess && is_captured) graphs_[capture_id(given.stream)].push_back(launch);
@@ -227,7 +310,7 @@ cudaError_t Profile::launch_graph(cudaGraphExec_t graph, const Capture::Call& ca
     if (known == graphs_.end())
       return note_omission("a graph that was not captured from a stream is not recorded");
     std::vector<bool> recorded;
-    for (Launch* launch : known->second) recorded.push_back(begin_run(*launch));
+    for (Launch* launch : known->second) recorded.push_back(count_run() && begin_run(*launch));
     for (size_t i = 0; state_ == State::recording && i < recorded.size(); ++i)
       known->second[i]->announce_run(recorded[i]);
   });
@@ -288,6 +371,7 @@ void Profile::reset_device() {
     was_reset_ = true;
     finish(Ending::exit, missing_launches());
   }
+  for (Twin& twin : twins_) twin.forget_device();
   for (const Buffer* buffer : memory_.buffers.live()) memory_.buffers.remove(buffer->begin);
 }
 
@@ -327,13 +411,14 @@ void Profile::finish(Ending how, const std::string& why_incomplete) {
   const std::lock_guard lock(report_mutex_);
   guarded([&] {
     state_ = State::done;
+    set_activity(analysing);
     if (!why_incomplete.empty()) remarks_.note_missing_work(why_incomplete);
     images_.note_closed_libraries(remarks_);
     with_device([&] {
       send_outcome({settings_,
                     gpu_,
                     *capture_,
-                    images_.code(),
+                    images_.finish_code(),
                     launches_,
                     memory_.buffers.of_frame(),
                     declared_size_,
@@ -342,6 +427,7 @@ void Profile::finish(Ending how, const std::string& why_incomplete) {
                     {has_program_failed_, was_reset_, ""}},
                    channel_);
     });
+    set_activity("");
   });
 }
 

@@ -6,7 +6,8 @@
 
 #include "capture/endings.hpp"
 #include "capture/outcome.hpp"
-#include "capture/program_memory.hpp"
+#include "capture/runtime/program_memory.hpp"
+#include "capture/runtime/twins.hpp"
 
 namespace run {
 
@@ -17,6 +18,8 @@ struct LaunchCall {
   void** arguments;
   size_t shared_bytes;
   cudaStream_t stream;
+  /// Makes the same launch with another host function.
+  std::function<cudaError_t(const void* function)> launch_other;
   int preferred_carveout = -1;  ///< If the launch has one, it replaces the kernel's.
 };
 
@@ -28,12 +31,24 @@ class Profile {
   static Profile* instance();
 
   Images& images() { return images_; }
+  /// For a fat binary that the program is about to register.
+  Image& add_image(const void* wrapper);
 
   /// Each returns what call() does.
   cudaError_t launch(const LaunchCall& given, const Capture::Call& call);
   cudaError_t launch_graph(cudaGraphExec_t graph, const Capture::Call& call);
 
   void note_driver_launch();
+
+  /// The function that answers the program's query about the occupancy of `function`. That is the
+  /// twin of a kernel with hooks, so that a grid is sized for the kernel without them.
+  const void* function_for_occupancy(const void* function);
+
+  /// A captured graph's nodes hold twins, which the program must not notice. Returns the function
+  /// that the program launched.
+  const void* function_shown(const void* in_node);
+  /// Returns what the node is to hold when the program gives it `function`.
+  const void* function_for_node(const void* in_node, const void* function);
 
   /// Graphs, and those that are being captured, are known by a handle or an id.
   void copy_graph(u64 from, u64 to);
@@ -58,7 +73,11 @@ class Profile {
   void fail(const std::string& why);
   void note_omission(const std::string& sentence);
 
-  Launch* describe(const LaunchCall& given, const std::string& pass);
+  bool is_picked(const std::optional<Kernel>& kernel);
+  bool prepare(const Kernel& kernel);
+  Launch* describe(const Kernel& kernel, const LaunchCall& given, const std::string& pass);
+  Twin* twin_to_launch(const Kernel& kernel, bool is_observed);
+  bool count_run();
   bool begin_run(Launch& launch);
   void end_runs();
   bool open_frame();
@@ -87,6 +106,8 @@ class Profile {
   std::deque<Launch> launches_;
   std::map<u64, std::vector<Launch*>> graphs_;
   std::map<const void*, cudaFuncCache> cache_configs_;  ///< By Kernel::stub.
+  std::deque<Twin> twins_;
+  std::map<std::pair<const Image*, const void*>, Twin*> twin_of_;  ///< By image and stub.
   ProgramMemory memory_;
   std::optional<FrameSize> declared_size_;
   Remarks remarks_;

@@ -1,0 +1,140 @@
+#include "capture/runtime/twins.hpp"
+
+#include <dlfcn.h>
+
+#include "dvrprof/detail/cuda_memory.hpp"
+#include "dvrprof/detail/cuda_state.hpp"
+
+namespace run {
+namespace {
+
+/// Calls one of the functions that nvcc's own code uses to register, which no header declares.
+template <class Result = void, class... Arguments>
+Result call_runtime(const char* name, Arguments... arguments) {
+  return reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_NEXT, name))(arguments...);
+}
+
+void register_constant(void** handle, const void* shadow, const char* name, size_t bytes) {
+  call_runtime("__cudaRegisterVar", handle, shadow, name, name, 0, bytes, 1, 0);
+}
+
+/// Lets this thread make calls that a stream capture would otherwise forbid.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+constexpr const char* loading_twin = "load the kernel with its probes";
+
+}  // namespace
+
+void** register_substitute(Substitute& substitute) {
+  void** const handle = call_runtime<void**>("__cudaRegisterFatBinary", &substitute.wrapper);
+  register_constant(handle, &substitute.ring, substitute.code.ring_symbol.c_str(),
+                    sizeof substitute.ring);
+  register_constant(handle, &substitute.settings, instrument::settings_symbol,
+                    sizeof substitute.settings);
+  substitute.is_registered = true;
+  return handle;
+}
+
+void* device_address(const Variable& variable, void** image_handle) {
+  void* address = nullptr;
+  if (variable.is_managed) {
+    // nvcc's code makes this call before the host first reads the pointer.
+    call_runtime<char>("__cudaInitModule", image_handle);
+    address = *static_cast<void* const*>(variable.shadow);
+  } else if (cudaGetSymbolAddress(&address, variable.shadow) != cudaSuccess) {
+    cudaGetLastError();
+  }
+  return address;
+}
+
+Twin::Twin(const Kernel& original, Substitute& substitute) : original_(original) {
+  const auto& variables = original.image->variables;
+  for (const std::string& name : substitute.code.shared.globals)
+    constants_.push_back({instrument::address_symbol(name), variables.at(name), true});
+  for (const std::string& name : substitute.code.shared.constants)
+    constants_.push_back({name, variables.at(name), false});
+
+  void** const handle = register_substitute(substitute);
+  const char* const name = original_.mangled.c_str();
+  call_runtime("__cudaRegisterFunction", handle, this, name, name, -1, nullptr, nullptr, nullptr,
+               nullptr, nullptr);
+  for (const Constant& constant : constants_) {
+    register_constant(handle, &constant, constant.name.c_str(),
+                      constant.holds_address ? sizeof(void*) : constant.source.bytes);
+  }
+  call_runtime("__cudaRegisterFatBinaryEnd", handle);
+}
+
+void Twin::match_original(cudaFuncCache cache_config) {
+  const RelaxedCapture relaxed;
+  cudaFuncAttributes wanted{}, own{};
+  check_cuda(cudaFuncGetAttributes(&wanted, original_.stub), loading_twin);
+  check_cuda(cudaFuncGetAttributes(&own, static_cast<const void*>(this)), loading_twin);
+  const auto copy = [&](cudaFuncAttribute attribute, int cudaFuncAttributes::* member) {
+    if (own.*member != wanted.*member)
+      check_cuda(cudaFuncSetAttribute(static_cast<const void*>(this), attribute, wanted.*member),
+                 loading_twin);
+  };
+  // The limit is on static and dynamic shared memory together, and probes may add to the static.
+  wanted.maxDynamicSharedSizeBytes = std::min(
+      wanted.maxDynamicSharedSizeBytes,
+      device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - int(own.sharedSizeBytes));
+  copy(cudaFuncAttributeMaxDynamicSharedMemorySize, &cudaFuncAttributes::maxDynamicSharedSizeBytes);
+  copy(cudaFuncAttributePreferredSharedMemoryCarveout, &cudaFuncAttributes::preferredShmemCarveout);
+  copy(cudaFuncAttributeRequiredClusterWidth, &cudaFuncAttributes::requiredClusterWidth);
+  copy(cudaFuncAttributeRequiredClusterHeight, &cudaFuncAttributes::requiredClusterHeight);
+  copy(cudaFuncAttributeRequiredClusterDepth, &cudaFuncAttributes::requiredClusterDepth);
+  copy(cudaFuncAttributeNonPortableClusterSizeAllowed,
+       &cudaFuncAttributes::nonPortableClusterSizeAllowed);
+  copy(cudaFuncAttributeClusterSchedulingPolicyPreference,
+       &cudaFuncAttributes::clusterSchedulingPolicyPreference);
+  if (std::exchange(cache_config_, cache_config) != cache_config)
+    check_cuda(cudaFuncSetCacheConfig(static_cast<const void*>(this), cache_config), loading_twin);
+  if (bound_device_ != current_device()) bind_variables();
+  bound_device_ = current_device();
+}
+
+void Twin::bind_variables() {
+  for (Constant& constant : constants_) {
+    constant.source_address = device_address(constant.source, original_.image->handle);
+    if (constant.source_address == nullptr)
+      throw dvrprof::Error("the variable " + constant.source.name + " was not found");
+    if (!constant.holds_address) continue;
+    // The default stream would wait for the program's streams, which is an error if one captures.
+    cudaStream_t stream = nullptr;
+    check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), loading_twin);
+    cudaError_t status = cudaMemcpyToSymbolAsync(static_cast<const void*>(&constant),
+                                                 static_cast<const void*>(&constant.source_address),
+                                                 sizeof(void*), 0, cudaMemcpyHostToDevice, stream);
+    if (status == cudaSuccess) status = cudaStreamSynchronize(stream);
+    cudaStreamDestroy(stream);
+    check_cuda(status, loading_twin);
+  }
+}
+
+cudaError_t Twin::copy_constants(cudaStream_t stream) const {
+  for (const Constant& constant : constants_) {
+    if (constant.holds_address) continue;
+    const cudaError_t status =
+        cudaMemcpyToSymbolAsync(static_cast<const void*>(&constant), constant.source_address,
+                                constant.source.bytes, 0, cudaMemcpyDeviceToDevice, stream);
+    if (status != cudaSuccess) return status;
+  }
+  return cudaSuccess;
+}
+
+int device_attribute(cudaDeviceAttr attribute) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, attribute, current_device()), "query the GPU");
+  return value;
+}
+
+}  // namespace run

@@ -1,0 +1,59 @@
+// Loads and launches twins. A *twin* is a copy of one kernel with probes, in a module of its own.
+// The program's module stays loaded: it keeps the variables, and runs the unrecorded launches.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <deque>
+
+#include "capture/images.hpp"
+
+namespace run {
+
+/// Registers the fat binary and the recorder's constants with the runtime, and returns the handle.
+void** register_substitute(Substitute& substitute);
+
+/// Its address is the host function by which the runtime knows the twin.
+class Twin {
+ public:
+  Twin(const Kernel& original, Substitute& substitute);
+  Twin(const Twin&) = delete;
+
+  const Kernel& original() const { return original_; }
+
+  /// Points the twin at the original's variables on the current device, and gives it the original's
+  /// attributes. It may be called while a stream is capturing. Throws dvrprof::Error.
+  void match_original(cudaFuncCache cache_config);
+  /// After cudaDeviceReset, when the variables get new addresses.
+  void forget_device() { bound_device_ = -1; }
+  /// Copies the original's __constant__ variables to the twin, in the order of the stream.
+  cudaError_t copy_constants(cudaStream_t stream) const;
+
+  /// Whether the program has been told the twin's occupancy. It may then make a cooperative launch
+  /// that is too large for the original, so the twin runs all its launches.
+  bool gave_occupancy = false;
+
+ private:
+  /// A constant of the twin. The runtime knows it by the address of this object.
+  struct Constant {
+    std::string name;
+    const Variable& source;
+    bool holds_address;  ///< Of the source, and not its value.
+    void* source_address = nullptr;
+  };
+
+  void bind_variables();
+
+  Kernel original_;
+  std::deque<Constant> constants_;
+  int bound_device_ = -1;
+  cudaFuncCache cache_config_ = cudaFuncCachePreferNone;
+};
+
+/// An attribute of the current device. Throws dvrprof::Error.
+int device_attribute(cudaDeviceAttr attribute);
+
+/// The variable's address on the current device, or null.
+void* device_address(const Variable& variable, void** image_handle);
+
+}  // namespace run
