@@ -98,15 +98,15 @@ class WarpClock {
                                                    : site.waits == SiteTraits::opens_batch);
     if (!is_first && batch_ != no_batch) {
       ++loads_;
-      return {batch_, false, false};
+      return {static_cast<Batch>(batch_), false, false};
     }
     batch_ = batch_ == 0xffff ? 1 : batch_ + 1;
     loads_ = 1;
     lanes_ = lanes;
     if (first_site_ != head.site()) step_ = 0;
-    first_site_ = static_cast<u16>(head.site());
+    first_site_ = head.site();
     address_ = head.payload;
-    return {batch_, true, false};
+    return {static_cast<Batch>(batch_), true, false};
   }
 
  private:
@@ -128,9 +128,8 @@ class WarpClock {
   u64 address_, step_;  ///< The latest address and stride of the site that opened the batch.
   u64 stored_;          ///< If the last burst was a store: its first sector, plus 1.
   u32 lanes_;
-  Batch batch_;
-  u16 first_site_;
-  u8 loads_;
+  u32 batch_, first_site_;
+  u32 loads_;  ///< The bursts in the batch so far.
 };
 
 /// The demands of a warp's records that reach L2. All zeros is the start of its stream.

@@ -138,23 +138,24 @@ class WarpSet {
     u32 own = depth_;
 #pragma unroll
     for (const Place& place : places_) own = place.way.line == wanted.line ? place.position : own;
-    const u32 found =
-        from_lane(own, warp_size - 1 - __clz(static_cast<int>(ballot(own != depth_))));
+    const u32 found = from_lane(own, highest_lane(ballot(own != depth_)));
 #pragma unroll
     for (Place& place : places_) {
       Way& way = place.way;
-      if (!summarises && place.position == ways_ - 1 && found >= ways_) lookup.victim = way;
-      if (place.position != ::min(found, depth_ - 1)) {
-        place.position += place.position < found ? 1 : 0;
-        continue;
-      }
+      if (!summarises && place.position == ways_ - 1 && found >= ways_)
+        lookup.victim = {way.line, way.reach, 0};
+      const bool is_used = place.position == ::min(found, depth_ - 1);
       // No reach exceeds the depth, so a new line gets that for all its sectors.
       u32 reach = furthest(way.reach, found * each_byte);
-      if (summarises && found == depth_) way.unused = way.line == 0 ? ~0U : 0;
-      if (summarises && way.line == 0) place.first_line = wanted.line, reach = 0;
-      if (!summarises) lookup.position = found, lookup.reach = reach;
-      way = {wanted.line, reach & ~wanted.reach, way.unused & ~wanted.reach};
-      place.position = 0;
+      if (summarises && is_used && found == depth_) {
+        way.unused = way.line == 0 ? ~0U : 0;
+        if (way.line == 0) place.first_line = wanted.line, reach = 0;
+      }
+      if (!summarises && is_used) lookup.position = found, lookup.reach = reach;
+      // These are selections and not a branch, since every lookup has a lane on either side.
+      way = {is_used ? wanted.line : way.line, is_used ? reach & ~wanted.reach : way.reach,
+             is_used ? way.unused & ~wanted.reach : way.unused};
+      place.position = is_used ? 0 : place.position + (place.position < found ? 1 : 0);
     }
   }
 
@@ -178,8 +179,7 @@ static __device__ __forceinline__ LineLookup look_up_lines(Set& set, u64 line, u
   LineLookup* const steps = all_steps + (threadIdx.x - lane_index());
   const u32 changes = ballot(__shfl_up_sync(all_lanes, line, 1) != line) | 1;
   const u32 step = count_bits(changes & lanes_up_to_own()) - 1;
-  const u32 first_lane = warp_size - 1 - __clz(static_cast<int>(changes & lanes_up_to_own()));
-  const u32 earlier_lanes = lanes_below() & ~0U << first_lane;
+  const u32 earlier_lanes = lanes_below() & ~0U << highest_lane(changes & lanes_up_to_own());
   u32 earlier = 0;  // the sectors that the step's earlier lookups use
 #pragma unroll
   for (u32 bit = 1; bit < all_sectors; bit *= 2)
@@ -214,10 +214,11 @@ static __global__ void replay_stretches(CacheJob job, const Stretch* stretches, 
 
     // Each lookup takes two dependent loads, which are issued one and two turns ahead.
     const auto value_at = [&](u32 i) { return i < stretch.end ? job.sorted.pairs.values[i] : 0; };
-    u32 i = stretch.first + lane_index(), next_value = value_at(i),
-        later_value = value_at(i + warp_size);
-    for (Access next = job.accesses[next_value / 2]; i - lane_index() < stretch.end;
-         i += warp_size) {
+    u32 next_value = value_at(stretch.first + lane_index());
+    u32 later_value = value_at(stretch.first + warp_size + lane_index());
+    Access next = job.accesses[next_value / 2];
+    for (u32 base = stretch.first; base < stretch.end; base += warp_size) {
+      const u32 i = base + lane_index();
       const Access access = next;
       const u32 record = next_value / 2, level = next_value % 2, wanted = access.outcome.fetched;
       next_value = later_value;

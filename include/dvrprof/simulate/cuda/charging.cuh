@@ -51,30 +51,26 @@ static __global__ void charge_traffic(DeviceTables tables, DeviceWindow window, 
       const u32 lowest_pixel = from_lane(pixels.own, lowest_lane(record.lanes));
       const u32 leaders = pixels.leaders_of(record.lanes);
       // If no lane has a pixel, the lowest takes all the traffic to the element for that.
-      u32 charged = leaders != 0 ? leaders : record.lanes & (0 - record.lanes);
-      struct {
-        u32 l2, dram, allocation;
-      } each{};
+      const u32 charged = leaders != 0 ? leaders : record.lanes & (0 - record.lanes);
+      u64 each = 0;
+      u32 allocation = 0;
       job.unmapped.add_event(record, record.lanes & pixels.unbound, add);
       if (step.is_load()) {
         const Access access = window.accesses[step.index];
-        const u32 allocation = access.outcome.allocation;
+        allocation = access.outcome.allocation;
         const TrafficTotal own = TrafficTotal::of(record, job.traffic[window.cells[step.index]]);
         TrafficTotal& total = totals[job.accesses.index_of(record.site(), allocation)];
         add(total.l2, own.l2);
         add(total.dram, own.dram);
-        each = {equal_part(static_cast<u32>(own.l2), count_bits(charged)),
-                equal_part(static_cast<u32>(own.dram), count_bits(charged)), allocation};
+        each = equal_part(static_cast<u32>(own.l2), count_bits(charged)) |
+               u64{equal_part(static_cast<u32>(own.dram), count_bits(charged))} << 32;
         if (record.starts_burst()) {
           digest += digest_of(access.sector, record.lanes, lowest_pixel, tables.indexer.frame);
           job.unmapped.add_load(record, allocation,
                                 window.bursts[step.burst].lanes & pixels.unbound, add);
         }
       }
-      if ((each.l2 | each.dram) == 0) charged = 0;
-      offer_to_lanes(charged, each, [&](const auto& item) {
-        sums.add(item.allocation, u64{item.dram} << 32 | item.l2, writer(pixels.own));
-      });
+      sums.offer(each != 0 ? charged : 0, allocation, each, writer(pixels.own));
     };
     walk_piece(tables, window, visit, [&](u32 pixel) { sums.flush(writer(pixel)); });
     digest = warp_sum(digest);
@@ -82,12 +78,18 @@ static __global__ void charge_traffic(DeviceTables tables, DeviceWindow window, 
   });
 }
 
-/// A price for each of some lanes, and the maps of parts that it goes to besides the map of time.
+/// A price for each of some lanes, and the slots of the parts that are charged it: see
+/// slot_of_map().
 struct alignas(16) Charge {
   u64 each;
   u32 lanes;
   u8 line_map, buffer_map, scope_map;
 };
+
+/// The slot in charge_time()'s sums for the map of a part. Those with no map share a spare one.
+DVRPROF_DETAIL_DEVICE u8 slot_of_map(u32 map) {
+  return static_cast<u8>(::min(map, Attribution::max_time_maps));
+}
 
 /// A thread for each burst. The price of each allocation's part of a burst is divided among all the
 /// burst's lanes. Its first record is charged for all records of that record's allocation.
@@ -95,14 +97,14 @@ static __global__ void price_bursts(DeviceWindow window, ChargeJob job, Charge* 
   if (thread_index() >= window.burst_count) return;
   const Burst burst = window.bursts[thread_index()];
   const Record head = window.records[burst.first];
-  const auto scope_map = static_cast<u8>(job.scope_maps[window.scopes[burst.first]]);
+  const auto scope_map = slot_of_map(job.scope_maps[window.scopes[burst.first]]);
   const auto price_of = [&](u32 i) {
     return job.accesses
         .prices[job.accesses.index_of(head.site(), window.accesses[i].outcome.allocation)];
   };
   const auto charge = [&](const AccessPrice& price, u64 amount) {
-    return Charge{price_per_lane(amount, burst.lanes), burst.lanes, static_cast<u8>(price.line_map),
-                  static_cast<u8>(price.buffer_map), scope_map};
+    return Charge{price_per_lane(amount, burst.lanes), burst.lanes, slot_of_map(price.line_map),
+                  slot_of_map(price.buffer_map), scope_map};
   };
   const AccessPrice price = price_of(burst.first);
   const u32 allocation = window.accesses[burst.first].outcome.allocation;
@@ -124,16 +126,10 @@ static __global__ void price_bursts(DeviceWindow window, ChargeJob job, Charge* 
 /// A warp for each piece. `charges` is by record, from price_bursts().
 static __global__ void charge_time(DeviceTables tables, DeviceWindow window, ChargeJob job,
                                    const Charge* charges) {
-  constexpr u32 no_map = Attribution::no_map;
-  PixelSums<u64, Attribution::max_time_maps> sums;
-  const auto writer = [&](u32 pixel) {
-    return [&job, pixel](u32 map, u64 weight) { job.add(map, pixel, weight); };
-  };
+  constexpr u32 no_map = Attribution::max_time_maps;
+  PixelSums<u64, no_map + 1> sums;
   u64 cost = 0, idle = 0;
-  const auto visit = [&](const Step& step, const WarpPixels& pixels) {
-    const auto add_to = [&](u32 map, u64 each) {
-      if (map < Attribution::max_time_maps) sums.add(map, each, writer(pixels.own));
-    };
+  const auto visit = [&](const Step& step, const WarpPixels& /*pixels*/) {
     const Record& record = step.record;
     Charge own = record.lanes != 0 && record.is_access() ? charges[step.index] : Charge{};
     u32 line = 0, end = 0;
@@ -141,33 +137,32 @@ static __global__ void charge_time(DeviceTables tables, DeviceWindow window, Cha
       line = job.first_lines[Execution::of(record).block];
       end = job.first_lines[Execution::of(record).block + 1];
       own = {0, record.lanes, no_map, no_map,
-             static_cast<u8>(job.scope_maps[window.scopes[step.index]])};
+             slot_of_map(job.scope_maps[window.scopes[step.index]])};
     }
     for (; ballot(line < end) != 0; ++line) {
-      struct {
-        u64 each, map;
-      } part{0, no_map};
-      if (line < end)
-        part = {price_per_lane(job.lines[line].of(record), record.lanes), job.lines[line].map};
+      Charge part{};
+      if (line < end && job.lines[line].map != Attribution::no_map)
+        part = {0, record.lanes, slot_of_map(job.lines[line].map), 0, 0};
+      if (line < end) part.each = price_per_lane(job.lines[line].of(record), record.lanes);
       own.each += part.each;
-      offer_to_lanes(part.map != no_map ? record.lanes : 0, part,
-                     [&](const auto& item) { add_to(static_cast<u32>(item.map), item.each); });
+      offer_to_lanes(part.lanes, part,
+                     [&](const Charge& charge) { sums.add(charge.line_map, charge.each); });
     }
     // A lane is idle for the whole price of each charge that it has no part in.
     idle += warp_sum(own.each * count_bits(own.lanes));
     offer_to_lanes(own.lanes, own, [&](const Charge& charge) {
       cost += charge.each;
       idle -= charge.each * count_bits(charge.lanes);
-      add_to(charge.line_map, charge.each);
-      add_to(charge.buffer_map, charge.each);
-      add_to(charge.scope_map, charge.each);
+      sums.add(charge.line_map, charge.each);
+      sums.add(charge.buffer_map, charge.each);
+      sums.add(charge.scope_map, charge.each);
     });
   };
   walk_piece(tables, window, visit, [&](u32 pixel) {
     job.add(Attribution::cost, pixel, cost);
     job.add(Attribution::idle, pixel, idle);
     cost = idle = 0;
-    sums.flush(writer(pixel));
+    sums.flush([&](u32 map, u64 weight) { job.add(map, pixel, map == no_map ? 0 : weight); });
   });
 }
 
@@ -196,7 +191,7 @@ class DeviceWalker {
     job_.digest = space_.zeroed<u64>(1);
     TrafficTotal* const totals = space_.zeroed<TrafficTotal>(pass.accesses.size());
     job_.weights = DeviceMaps::zeroed(attribution_.maps.size(), replay_.map_size() + 1, space_);
-    for_each_window_of(runs, [&](const DeviceWindow& window, Workspace& /*space*/) {
+    for_each_window_of(runs, [&](const DeviceWindow& window) {
       run_kernel(charge_traffic, u64{window.piece_count} * warp_size, tables_, window, job_,
                  totals);
       note_stage("maps of traffic");
@@ -208,8 +203,8 @@ class DeviceWalker {
     job_.accesses.prices = space_.upload(pass.accesses);
     job_.first_lines = space_.upload(pass.first_lines);
     job_.lines = space_.upload(pass.lines);
-    for_each_window_of(runs, [&](const DeviceWindow& window, Workspace& space) {
-      Charge* const charges = space.take<Charge>(window.record_count);
+    for_each_window_of(runs, [&](const DeviceWindow& window) {
+      Charge* const charges = gatherer_.space.take<Charge>(window.record_count);
       run_kernel(price_bursts, window.burst_count, window, job_, charges);
       run_kernel(charge_time, u64{window.piece_count} * warp_size, tables_, window, job_, charges);
       note_stage("maps of time");
@@ -234,9 +229,10 @@ class DeviceWalker {
                    traffic_.by_cell);
       }
       for (const OrderedLaunch* launch = run.first; launch != run.end; ++launch) {
-        gatherer_.for_each_window(*launch, nullptr, {},
-                                  [&](const DeviceWindow& window, const Lookups& /*l1*/,
-                                      Workspace& space) { visit(window, space); });
+        gatherer_.for_each_window(*launch, nullptr, {}, [&] {
+          gatherer_.side.join();
+          visit(gatherer_.window);
+        });
       }
     }
   }

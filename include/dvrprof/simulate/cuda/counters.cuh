@@ -74,17 +74,20 @@ class DeviceCounters {
     clocks_.reserve(std::size_t{2} * launch.warp_slots);
   }
 
-  /// Takes the launch's windows in order.
-  void add(const DeviceWindow& window, Workspace& space) {
+  /// Takes the launch's windows in order. `side` may still be following this one's segments.
+  void add(const DeviceWindow& window, Workspace& space, const SideStream& side) {
     TimedBurst* const timed = space.take<TimedBurst>(window.burst_count);
     const u64 threads = divide_up(window.burst_count, thread_items);
     run_kernel(shape_bursts, threads, tables_, window, totals_.uses, timed);
-    run_kernel(clock_segments, u64{window.segment_count} * warp_size, window, tables_.delays, timed,
-               clocks_.data());
-    run_kernel(tally_bursts, threads, tables_, window, totals_, timed);
-    note_stage("totals");
+    note_stage("shapes of bursts");
+    side.join();
+    run_kernel_in(side.fork(), clock_segments, u64{window.segment_count} * warp_size, window,
+                  tables_.delays, timed, clocks_.data());
     run_kernel(count_pieces, u64{window.piece_count} * warp_size, tables_, window, totals_);
     note_stage("maps of counts");
+    side.join();
+    run_kernel(tally_bursts, threads, tables_, window, totals_, timed);
+    note_stage("totals");
   }
 
   void end_launch(const OrderedLaunch& launch) {

@@ -96,7 +96,8 @@ static __global__ void gather_parts(DeviceTables tables, DeviceWindow window, co
   if (warp_index() >= count) return;
   Part part = parts[warp_index()];
   const Segment segment = window.segments[part.segment];
-  for (u32 offset = lane_index(); offset - lane_index() < part.count; offset += warp_size) {
+  for (u32 base = 0; base < part.count; base += warp_size) {
+    const u32 offset = base + lane_index();
     const Record record = offset < part.count ? part.from[offset] : Record{};
     const u32 burst = burst_of(record, part.next_burst), i = part.record + offset;
     if (offset >= part.count) continue;
@@ -145,36 +146,42 @@ class WindowGatherer {
   WindowGatherer(const Replay& replay, const DeviceTables& tables)
       : replay_(replay), tables_(tables) {}
 
-  /// Calls visit(window, lookups, space) for each window of the launch, in order. The lookups are
-  /// those of L1, unless `l1` is null. What visit() takes of the space is given back after it.
+  /// Gathers each window of the launch in order, and calls visit(), which must call side.join()
+  /// before it uses pieces or scopes. What visit() takes of `space` is given back after it.
   template <class Visit>
-  void for_each_window(const OrderedLaunch& launch, const CacheShape* l1,
+  void for_each_window(const OrderedLaunch& launch, const CacheShape* l1_shape,
                        const OrderedTotals& totals, const Visit& visit) {
     const auto visit_window = [&] {
-      const Workspace::Scope scope(space_);
-      visit(window_, l1_, space_);
+      const Workspace::Scope scope(space);
+      visit();
     };
-    if (&launch == whole_launch_ && l1 == nullptr) return visit_window();
+    if (&launch == whole_launch_ && l1_shape == nullptr) return visit_window();
 
     cursors_.reserve(std::size_t{2} * launch.warp_slots);
     lanes_.reserve(std::size_t{2} * launch.warp_slots * warp_size);
     readers_.resize(launch.warps.size());
     // A set and a round must fit a key of 32 bits.
-    WindowCutter cutter(launch, most_bursts(launch),
-                        l1 != nullptr ? 1ULL << (32 - bit_width(l1->all_sets())) : 1ULL << 32);
-    for (window_.number = 0;; ++window_.number) {
-      const Window* const window =
+    WindowCutter cutter(
+        launch, most_bursts(launch),
+        l1_shape != nullptr ? 1ULL << (32 - bit_width(l1_shape->all_sets())) : 1ULL << 32);
+    for (window.number = 0;; ++window.number) {
+      const Window* const rounds =
           cutter.next([&](const Window& cut) { return measure(launch, cut); });
-      if (window == nullptr) break;
-      gather(launch, *window, l1);
-      run_kernel(measure_bursts, window_.burst_count, window_);
-      run_kernel(follow_segments, u64{window_.segment_count} * warp_size, tables_, window_, totals,
-                 lanes_.data());
+      if (rounds == nullptr) break;
+      gather(launch, *rounds, l1_shape);
+      run_kernel(measure_bursts, window.burst_count, window);
+      run_kernel_in(side.fork(), follow_segments, u64{window.segment_count} * warp_size, tables_,
+                    window, totals, lanes_.data());
       note_stage("gather");
       visit_window();
     }
-    whole_launch_ = window_.number == 1 ? &launch : nullptr;
+    whole_launch_ = window.number == 1 ? &launch : nullptr;
   }
+
+  DeviceWindow window{};
+  Lookups l1{};  ///< The window's lookups in L1, unless `l1_shape` was null.
+  Workspace space;
+  SideStream side;
 
  private:
   /// The device memory for a window, in bytes, if few of its records miss L1. If all do, it may
@@ -195,23 +202,23 @@ class WindowGatherer {
   }
 
   /// Finds what the segments have in the pool, and returns whether that fits the memory.
-  bool measure(const OrderedLaunch& launch, const Window& window) {
+  bool measure(const OrderedLaunch& launch, const Window& rounds) {
     spans_.clear();
-    for (const Segment& segment : window.segments) {
+    for (const Segment& segment : rounds.segments) {
       const Stream& stream = launch.warps[segment.warp].stream;
       const u64 end = std::clamp(stream.device_bursts, segment.first_burst,
                                  segment.first_burst + segment.bursts);
       spans_.push_back({stream.first_chunk, static_cast<u32>(end - segment.first_burst), 0, 0});
     }
-    window_.first_round = window.begin;
-    window_.segment_count = static_cast<u32>(spans_.size());
-    window_.segments = segments_.upload(window.segments);
-    run_kernel(list_parts, spans_.size(), replay_.trace.device, window_,
+    window.first_round = rounds.begin;
+    window.segment_count = static_cast<u32>(spans_.size());
+    window.segments = segments_.upload(rounds.segments);
+    run_kernel(list_parts, spans_.size(), replay_.trace.device, window,
                device_spans_.upload(spans_), cursors_.data(), nullptr);
     download(spans_.data(), device_spans_.data(), spans_.size());
     u64 records = 0;
     for (const PoolSpan& span : spans_) records += span.records;
-    return bytes_for(records, window.bursts) <= most_bytes_ + most_bytes_ / 4;
+    return bytes_for(records, rounds.bursts) <= most_bytes_ + most_bytes_ / 4;
   }
 
   /// Appends the segment's records that are on the host to `staged_`.
@@ -224,13 +231,13 @@ class WindowGatherer {
     if (segment.last) reader.reset();
   }
 
-  void gather(const OrderedLaunch& launch, const Window& window, const CacheShape* l1) {
+  void gather(const OrderedLaunch& launch, const Window& rounds, const CacheShape* l1_shape) {
     std::vector<SegmentStart> starts;
     std::vector<Part> host_parts;
     staged_.clear();
     SegmentStart end{};
     for (u32 i = 0; i < spans_.size(); ++i) {
-      const Segment& segment = window.segments[i];
+      const Segment& segment = rounds.segments[i];
       starts.push_back(end);
       std::size_t next = staged_.size();
       read_from_host(launch.warps[segment.warp].stream, segment, segment.bursts - spans_[i].bursts);
@@ -249,40 +256,37 @@ class WindowGatherer {
     }
     starts.push_back(end);
 
-    space_.clear(bytes_for(end.record, end.burst));
-    window_.record_count = end.record;
-    window_.burst_count = end.burst;
-    window_.piece_count = end.piece;
-    window_.starts = space_.upload(starts);
-    window_.bursts = space_.take<Burst>(end.burst);
-    window_.pieces = space_.take<Piece>(end.piece);
-    window_.piece_pixels = space_.take<u32>(u64{end.piece} * warp_size);
-    window_.records = space_.take<Record>(end.record);
-    window_.accesses = space_.take<Access>(end.record);
-    window_.cells = space_.take<u32>(end.record);
-    window_.scopes = space_.take<u16>(end.record);
-    l1_ = {};
-    if (l1 != nullptr)
-      l1_ = {*l1, bit_width(window.end - window.begin - 1), space_.take_pairs(end.record)};
+    space.clear(bytes_for(end.record, end.burst));
+    window.record_count = end.record;
+    window.burst_count = end.burst;
+    window.piece_count = end.piece;
+    window.starts = space.upload(starts);
+    window.bursts = space.take<Burst>(end.burst);
+    window.pieces = space.take<Piece>(end.piece);
+    window.piece_pixels = space.take<u32>(u64{end.piece} * warp_size);
+    window.records = space.take<Record>(end.record);
+    window.accesses = space.take<Access>(end.record);
+    window.cells = space.take<u32>(end.record);
+    window.scopes = space.take<u16>(end.record);
+    l1 = {};
+    if (l1_shape != nullptr)
+      l1 = {*l1_shape, bit_width(rounds.end - rounds.begin - 1), space.take_pairs(end.record)};
 
-    const Workspace::Scope scope(space_);
-    const Record* from = space_.upload(staged_);
+    const Workspace::Scope scope(space);
+    const Record* from = space.upload(staged_);
     for (Part& part : host_parts) part.from = std::exchange(from, from + part.count);
     const auto count = static_cast<u32>(end.part + host_parts.size());
-    Part* const parts = space_.take<Part>(count + 1);
+    Part* const parts = space.take<Part>(count + 1);
     Workspace::copy_to_device(parts + end.part, host_parts);
-    run_kernel(list_parts, spans_.size(), replay_.trace.device, window_, device_spans_.data(),
+    run_kernel(list_parts, spans_.size(), replay_.trace.device, window, device_spans_.data(),
                cursors_.data(), parts);
-    run_kernel(gather_parts, u64{count} * warp_size, tables_, window_, parts, count, l1_);
+    run_kernel(gather_parts, u64{count} * warp_size, tables_, window, parts, count, l1);
   }
 
   const Replay& replay_;
   const DeviceTables& tables_;
   u64 most_bytes_ = 0;  ///< What bytes_for() should give for a window.
-  Workspace space_;
-  DeviceWindow window_{};
-  Lookups l1_{};
-  /// The launch that `window_` holds all of, if any. Later walks need not gather that again.
+  /// The launch that `window` holds all of, if any. Later walks need not gather that again.
   const OrderedLaunch* whole_launch_ = nullptr;
   std::vector<std::unique_ptr<StreamReader>> readers_;  ///< By warp of the launch.
   std::vector<Record> staged_;

@@ -11,8 +11,8 @@ static __global__ void mark_misses(DeviceWindow window, u32* masks, u32* counts)
   const u64 i = thread_index();
   const u32 mask = ballot(i < window.record_count && window.accesses[i].outcome.reaches_l2());
   if (i >= window.record_count || lane_index() != 0) return;
-  masks[warp_index()] = mask;
-  counts[warp_index()] = count_bits(mask);
+  masks[i / warp_size] = mask;
+  counts[i / warp_size] = count_bits(mask);
 }
 
 /// A thread for each mask. It lists the round and the index of each marked record.

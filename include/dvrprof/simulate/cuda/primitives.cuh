@@ -1,5 +1,5 @@
 // The GPU simulator's launches, memory and sums, and its only two uses of CUB: each further
-// instantiation would cost every user seconds of compile time. All work goes to the default stream.
+// instantiation would cost every user seconds of compile time.
 #pragma once
 
 #include <algorithm>
@@ -17,13 +17,18 @@ namespace dvrprof::detail::gpu_sim {
 constexpr u32 block_threads = 128;
 
 DVRPROF_DETAIL_DEVICE u64 thread_index() { return u64{blockIdx.x} * block_threads + threadIdx.x; }
-DVRPROF_DETAIL_DEVICE u32 warp_index() { return static_cast<u32>(thread_index() / warp_size); }
+/// The whole warp must call it. The shuffle proves to the compiler that all lanes have one value,
+/// so that branches on it, or on what is loaded through it, need no code for divergence.
+DVRPROF_DETAIL_DEVICE u32 warp_index() {
+  return __shfl_sync(all_lanes, static_cast<u32>(thread_index() / warp_size), 0);
+}
 DVRPROF_DETAIL_DEVICE u32 lane_index() { return threadIdx.x % warp_size; }
 DVRPROF_DETAIL_DEVICE u32 lanes_below() { return (1U << lane_index()) - 1; }
 DVRPROF_DETAIL_DEVICE u32 lanes_up_to_own() { return (2U << lane_index()) - 1; }
 DVRPROF_DETAIL_DEVICE bool has_own_lane(u32 lanes) { return (lanes >> lane_index() & 1) != 0; }
-/// For an empty mask it returns a number that from_lane() takes for lane 31.
+/// For an empty mask these two return a number that from_lane() takes for lane 31.
 DVRPROF_DETAIL_DEVICE u32 lowest_lane(u32 lanes) { return __ffs(static_cast<int>(lanes)) - 1; }
+DVRPROF_DETAIL_DEVICE u32 highest_lane(u32 lanes) { return 31 - __clz(static_cast<int>(lanes)); }
 DVRPROF_DETAIL_DEVICE u32 ballot(bool condition) { return __ballot_sync(all_lanes, condition); }
 
 /// Returns the value that lane `from` has. The whole warp must call it.
@@ -39,7 +44,8 @@ static __device__ __forceinline__ T from_lane(const T& value, u32 from) {
 }
 
 /// Returns the sum over all lanes. The whole warp must call it.
-DVRPROF_DETAIL_DEVICE u64 warp_sum(u64 value) {
+template <class T>
+static __device__ __forceinline__ T warp_sum(T value) {
   for (u32 distance = 1; distance != warp_size; distance *= 2)
     value += __shfl_xor_sync(all_lanes, value, static_cast<int>(distance));
   return value;
@@ -113,13 +119,52 @@ static __device__ __forceinline__ void for_each_item(u32 count, const Visit& vis
 
 /// Launches at least `threads` threads, in whole blocks.
 template <class... Parameters, class... Arguments>
-static void run_kernel(void (*kernel)(Parameters...), u64 threads, Arguments... arguments) {
+static void run_kernel_in(cudaStream_t stream, void (*kernel)(Parameters...), u64 threads,
+                          Arguments... arguments) {
   if (threads == 0) return;
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<u32>(divide_up(threads, block_threads)));
   config.blockDim = dim3(block_threads);
+  config.stream = stream;
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launch the simulator");
 }
+
+template <class... Arguments>
+static void run_kernel(Arguments... arguments) {
+  run_kernel_in(nullptr, arguments...);
+}
+
+/// Runs a kernel whose time is that of its longest warp beside the default stream's kernels, which
+/// fill the GPU meanwhile. It has the higher priority, so that its warps start first.
+class SideStream {
+ public:
+  SideStream() {
+    check_cuda(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, -1),
+               "create a stream");
+    check_cuda(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
+  }
+  SideStream(const SideStream&) = delete;
+  SideStream& operator=(const SideStream&) = delete;
+  ~SideStream() {
+    cudaEventDestroy(event_);
+    cudaStreamDestroy(stream_);
+  }
+
+  /// Returns the stream, which first waits for all earlier work of the default stream.
+  cudaStream_t fork() const { return order(nullptr, stream_); }
+  /// Makes the default stream wait for this one.
+  void join() const { order(stream_, nullptr); }
+
+ private:
+  cudaStream_t order(cudaStream_t first, cudaStream_t second) const {
+    check_cuda(cudaEventRecord(event_, first), "record an event");
+    check_cuda(cudaStreamWaitEvent(second, event_, 0), "wait for an event");
+    return second;
+  }
+
+  cudaStream_t stream_ = nullptr;
+  cudaEvent_t event_ = nullptr;
+};
 
 /// Device memory that is handed out like a stack, since each cudaMalloc and cudaFree takes about as
 /// long as a kernel does.

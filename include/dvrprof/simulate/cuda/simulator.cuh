@@ -17,7 +17,10 @@ inline void replay_on_gpu(const Replay& replay, const DeviceTables& tables, Coun
   if (replay.warm_l2 != nullptr) l2.fill(*replay.warm_l2);
   note_stage("order");
 
-  const auto look_up = [&](const DeviceWindow& window, const Lookups& in_l1, Workspace& space) {
+  const DeviceWindow& window = gatherer.window;
+  const Lookups& in_l1 = gatherer.l1;
+  Workspace& space = gatherer.space;
+  const auto look_up = [&] {
     const Workspace::Scope scope(space);
     LineSectors* const victims = space.take<LineSectors>(window.record_count);
     l1.replay(in_l1, window.accesses, victims, totals.reaches, space);
@@ -35,13 +38,11 @@ inline void replay_on_gpu(const Replay& replay, const DeviceTables& tables, Coun
     l1.reset(replay.l1(launch));
     history.forget();
     totals.begin_launch(launch);
-    gatherer.for_each_window(
-        launch, &l1.shape, totals.ordered,
-        [&](const DeviceWindow& window, const Lookups& in_l1, Workspace& space) {
-          look_up(window, in_l1, space);
-          totals.add(window, space);
-          note_bursts(window.burst_count);
-        });
+    gatherer.for_each_window(launch, &l1.shape, totals.ordered, [&] {
+      look_up();
+      totals.add(window, space, gatherer.side);
+      note_bursts(window.burst_count);
+    });
     totals.end_launch(launch);
   };
   for_each_launch(counters.launches, replay.options, replay_launch,

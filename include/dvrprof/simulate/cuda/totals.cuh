@@ -179,20 +179,26 @@ class PixelCounts {
   /// Each lane gives amounts to the pixels of some leaders. The whole warp must call it.
   __device__ __forceinline__ void add(const WarpPixels& pixels, u32 leaders, u32 owner,
                                       const Amounts<per>& amounts) {
-    offer_to_lanes(leaders, Item{Packed::of(amounts), owner}, [&](const Item& item) {
-      sums_.add(item.owner, item.amounts, Write{*this, pixels.own});
-    });
+    sums_.offer(leaders, owner, Packed::of(amounts), Write{*this, pixels.own});
+  }
+
+  /// Each of the `givers` gives its amounts to all pixels. Their owners must be below `slots`.
+  __device__ __forceinline__ void add_to_all(const WarpPixels& pixels, u32 givers, u32 owner,
+                                             const Amounts<per>& amounts) {
+    while (givers != 0) {
+      const u32 next = from_lane(owner, highest_lane(givers));
+      const bool gives = has_own_lane(givers) && owner == next;
+      Packed sum = Packed::of(amounts);
+      for (u32& word : sum.words) word = warp_sum(gives ? word : 0);
+      if (has_own_lane(pixels.leaders)) sums_.add(next, sum);
+      givers &= ~ballot(gives);
+    }
   }
 
   __device__ __forceinline__ void flush(u32 pixel) { sums_.flush(Write{*this, pixel}); }
 
  private:
   using Packed = PackedAmounts<per, Subset::maps, Piece::max_records>;
-
-  struct Item {
-    Packed amounts;
-    u32 owner;
-  };
 
   struct Write {
     const PixelCounts& counts;
@@ -261,7 +267,7 @@ static __device__ __forceinline__ MappedEvent tally_event(const DeviceTables& ta
 
 /// A warp for each piece.
 static __global__ void count_pieces(DeviceTables tables, DeviceWindow window, DeviceTotals totals) {
-  BlockSums<1024>::run([&](const auto& add) {
+  BlockSums<512>::run([&](const auto& add) {
     PixelCounts<Per::warp_request, side_count> warp_requests(totals.maps);
     PixelCounts<Per::request, side_count> requests(totals.maps);
     PixelCounts<Per::sector, 16> sectors(totals.maps);
@@ -276,8 +282,7 @@ static __global__ void count_pieces(DeviceTables tables, DeviceWindow window, De
       const u32 burst_leaders =
           pixels.leaders_of(requests_load ? window.bursts[step.burst].lanes : 0);
       const Side side = side_of(record.kind());
-      warp_requests.add(pixels, requests_load ? pixels.leaders : 0, side,
-                        count_warp_request(record));
+      warp_requests.add_to_all(pixels, ballot(requests_load), side, count_warp_request(record));
       requests.add(pixels, burst_leaders, side, count_request(record));
       sectors.add(pixels, loads ? leaders : 0, outcome.allocation, count_sector(record));
       misses.add(pixels, outcome.l1_hit() ? 0 : leaders, outcome.allocation, count_miss(outcome));

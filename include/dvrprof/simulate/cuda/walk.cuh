@@ -163,7 +163,8 @@ static __device__ __forceinline__ void walk_piece(const DeviceTables& tables,
   if (warp_index() >= window.piece_count) return;
   Piece piece = window.pieces[warp_index()];
   WarpPixels pixels(window.piece_pixels[thread_index()]);
-  for (u32 i = piece.first + lane_index(); i - lane_index() < piece.end; i += warp_size) {
+  for (u32 base = piece.first; base < piece.end; base += warp_size) {
+    const u32 i = base + lane_index();
     const Record own = i < piece.end ? window.records[i] : Record{};
     const u32 burst = burst_of(own, piece.next_burst), bindings = ballot(own.kind() == Kind::pixel);
     for (u32 left = ballot(i < piece.end); left != 0;) {
@@ -186,53 +187,90 @@ static __device__ __forceinline__ void walk_piece(const DeviceTables& tables,
   flush(pixels.own);
 }
 
+/// Transposes a matrix of 32 x 32 bits that has a row in each lane. The whole warp must call it.
+DVRPROF_DETAIL_DEVICE u32 transpose(u32 row) {
+  // Each step swaps the blocks off the diagonal, which are half as wide as in the step before.
+#pragma unroll
+  for (u32 size = 16, low = 0xffff; size != 0; size /= 2, low ^= low << size) {
+    const bool is_upper = (lane_index() & size) != 0;
+    const u32 other = __shfl_xor_sync(all_lanes, row, static_cast<int>(size));
+    const u32 kept = is_upper ? ~low : low;
+    row =
+        (row & kept) | (__funnelshift_r(other, other, is_upper ? size : warp_size - size) & ~kept);
+  }
+  return row;
+}
+
+/// The calling warp's room for an item of offer_to_lanes() from each lane.
+DVRPROF_DETAIL_DEVICE void* offered_items() {
+  __shared__ uint4 items[block_threads];
+  return items + (threadIdx.x - lane_index());
+}
+
 /// Each lane offers an item to a mask of lanes, and calls take(item) for each that is offered to
 /// it. The masks are transposed first, so the time goes by the most items that one lane takes:
 /// about one for each burst, and not one for each record. The whole warp must call it.
 template <class Item, class Take>
 static __device__ __forceinline__ void offer_to_lanes(u32 lanes, const Item& item,
                                                       const Take& take) {
+  static_assert(sizeof(Item) <= sizeof(uint4));
   if (ballot(lanes != 0) == 0) return;
-  // Each step swaps the off-diagonal blocks of the 32 x 32 bits, at half the size of the last.
-#pragma unroll
-  for (u32 size = 16, low = 0xffff; size != 0; size /= 2, low ^= low << size) {
-    const u32 other = __shfl_xor_sync(all_lanes, lanes, static_cast<int>(size));
-    lanes = (lane_index() & size) != 0 ? (lanes & ~low) | (other >> size & low)
-                                       : (lanes & low) | (other << size & ~low);
-  }
-  do {
-    const Item offered = from_lane(item, lowest_lane(lanes));
-    if (lanes != 0) take(offered);
-    lanes &= lanes - 1;
-  } while (ballot(lanes != 0) != 0);
+  auto* const items = static_cast<Item*>(offered_items());
+  items[lane_index()] = item;
+  u32 left = transpose(lanes);
+  __syncwarp();
+#pragma unroll 1
+  for (; left != 0; left ^= 1U << highest_lane(left)) take(Item(items[highest_lane(left)]));
+  __syncwarp();
 }
 
-/// One lane's sums for its pixel, by a number such as the allocation's. The first `slots` numbers
-/// are summed in shared memory until flush(), and the others are passed on at once. Sums go to the
-/// maps through write(number, sum). A kernel may have only one object of each instantiation.
+/// One lane's sums for its pixel in shared memory, by a number such as the allocation's. A kernel
+/// may have only one object of each instantiation.
 template <class Sum, u32 slots>
 class PixelSums {
  public:
-  template <class Write>
-  __device__ __forceinline__ void add(u32 number, const Sum& amount, const Write& write) {
-    if (number >= slots) return write(number, amount);
-    sum(number) = (used_ >> number & 1) != 0 ? sum(number) + amount : amount;
+  __device__ __forceinline__ PixelSums() {
+    __shared__ Sum sums[slots * block_threads];
+    own_ = sums + threadIdx.x;
+    for (u32 i = 0; i < slots; ++i) own_[i * block_threads] = {};
+  }
+
+  /// `number` must be below `slots`.
+  __device__ __forceinline__ void add(u32 number, const Sum& amount) {
+    own_[number * block_threads] = own_[number * block_threads] + amount;
     used_ |= 1U << number;
   }
 
+  /// Calls write(number, sum) for each sum, and clears it.
   template <class Write>
   __device__ __forceinline__ void flush(const Write& write) {
-    for (; used_ != 0; used_ &= used_ - 1) write(lowest_lane(used_), sum(lowest_lane(used_)));
+    for (; used_ != 0; used_ &= used_ - 1) {
+      Sum& sum = own_[lowest_lane(used_) * block_threads];
+      write(lowest_lane(used_), Sum(sum));
+      sum = {};
+    }
+  }
+
+  /// Each lane gives an amount to a mask of lanes. An amount whose number has no slot goes to
+  /// write() at once. The whole warp must call it.
+  template <class Write>
+  __device__ __forceinline__ void offer(u32 lanes, u32 number, const Sum& amount,
+                                        const Write& write) {
+    offer_to_lanes(number < slots ? lanes : 0, Item{amount, number},
+                   [&](const Item& item) { add(item.number, item.amount); });
+    offer_to_lanes(number < slots ? 0 : lanes, Item{amount, number},
+                   [&](const Item& item) { write(item.number, item.amount); });
   }
 
  private:
   static_assert(slots <= 32);
 
-  __device__ __forceinline__ static Sum& sum(u32 number) {
-    __shared__ Sum sums[slots][block_threads];
-    return sums[number][threadIdx.x];
-  }
+  struct alignas(8) Item {
+    Sum amount;
+    u32 number;
+  };
 
+  Sum* own_;
   u32 used_ = 0;  ///< A bit for each slot that holds a sum.
 };
 
