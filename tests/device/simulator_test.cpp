@@ -2,6 +2,7 @@
 #include <dvrprof/detail/vectors.hpp>
 #include <initializer_list>
 #include <numeric>
+#include <random>
 
 #include "harness/files.hpp"
 #include "harness/stage.hpp"
@@ -26,7 +27,7 @@ Counts agreed_counts(const Script& script, dvrprof::Options options = quick_opti
   plain.simulator = dvrprof::Simulator::cpu;
   const Counts timed = stage.perform(plain);
   check_parts_add_up(timed);
-  // The simulators round each share, and carry fractions from pixel to pixel.
+  // The simulators round each fraction, and carry fractions from pixel to pixel.
   for (std::size_t i = 0; i < expected.allocations.size(); ++i) {
     for (const auto map :
          {&dvrprof::AllocationMaps::l2_bytes, &dvrprof::AllocationMaps::dram_bytes}) {
@@ -252,7 +253,7 @@ TEST_SUITE("worked cases") {
     }
   }
 
-  TEST_CASE("lanes use their own bytes of a sector, and pixels share its traffic") {
+  TEST_CASE("lanes use their own bytes of a sector, and pixels divide its traffic") {
     const Counts counts =
         agreed_counts(script_of({{step(Action::bind_pixel, 0, 1), step(Action::load_float, 0, 8, 7),
                                   step(Action::load_float3, 128, 0, 3)}}));
@@ -294,6 +295,57 @@ TEST_SUITE("random traces") {
     }
     dvrprof::detail::allow_avx2 = true;
     CHECK(l2_hits > 1000);
+  }
+
+  TEST_CASE("one hot set is exact at every depth, also where few lines keep it busy for long") {
+    std::mt19937 random(7);
+    // The depth of L1 is four times its ways, and a GPU's lane holds more than one way beyond 32.
+    for (const unsigned ways : {1, 4, 8, 9, 33, 64}) {
+      CAPTURE(ways);
+      std::vector<Step> steps;
+      for (int phase = 0; phase < 6; ++phase) {
+        const unsigned lines = phase % 2 == 0 ? 5 * ways + 1 : 1 + random() % 3;
+        for (int i = 0; i < 8; ++i) {
+          steps.push_back(step(i % 4 == 3 ? Action::store_float : Action::load_float, 0, 0));
+          for (std::int32_t& offset : steps.back().a)
+            offset = static_cast<std::int32_t>(32 * (random() % (4 * lines)));
+        }
+        for (int i = 0; i < 70; ++i) steps.push_back(walk({i % 2 * 4})[0]);
+      }
+      const Counts counts = agreed_counts(script_of({steps}, {1, 1, 1, ways, 2, 1, ways, 64}));
+      CHECK(counts.l1_misses.evicted > 0);
+    }
+  }
+
+  TEST_CASE("long streams keep their pixels and scopes, over many buffers and pages of the maps") {
+    std::mt19937 random(8);
+    const auto below = [&](unsigned limit) { return static_cast<int>(random() % limit); };
+    std::vector<std::vector<Step>> warps(3);
+    for (std::vector<Step>& steps : warps) {
+      for (int i = 0; i < 250; ++i) {
+        const bool binds = i % 60 < 2;
+        Step next{binds ? Action::bind_pixel : static_cast<Action>(below(7)),
+                  static_cast<std::uint32_t>(random()) | 1U,
+                  i / 50 % 2 == 0,
+                  {},
+                  {}};
+        for (int lane = 0; lane < 32; ++lane) {
+          next.a[lane] = binds ? below(5) * 20 : 16 * below(1400);
+          next.b[lane] = below(4) * 13;
+        }
+        steps.push_back(next);
+      }
+    }
+    Script script = script_of(warps, {2, 2, 8, 4, 2, 4, 16});
+    script.width = 70;
+    script.height = 40;
+    script.tags.clear();
+    for (std::uint32_t i = 0; i < 20; ++i)
+      script.tags.push_back({"tag " + std::to_string(i), 1100 * i, 1000});
+    dvrprof::Options options = quick_options();
+    CHECK(agreed_counts(script, options).totals.sectors > 3 * 2000);
+    options.window_requests = 2000;
+    agreed_counts(script, options);
   }
 
   TEST_CASE("a stream of many pages survives the disk") {

@@ -109,7 +109,7 @@ class NaiveSimulator {
                                   tag.name,
                                   tag.bytes,
                                   {zeros, zeros, zeros, zeros, zeros, zeros},
-                                  std::vector<uint64_t>(std::size_t{4} * script.gpu.l1_ways),
+                                  std::vector<uint64_t>(std::min(4 * script.gpu.l1_ways, 127U)),
                                   {}});
     }
   }
@@ -176,7 +176,7 @@ class NaiveSimulator {
     l1_.assign(gpu.sms, {gpu.l1_sets, gpu.l1_ways});
     other_l1s_.assign(gpu.sms, {});
     for (std::vector<NaiveCache>& caches : other_l1s_) {
-      for (unsigned ways = 1; ways <= 4 * gpu.l1_ways; ++ways)
+      for (unsigned ways = 1; ways <= std::min(4 * gpu.l1_ways, 127U); ++ways)
         caches.emplace_back(gpu.l1_sets, ways);
     }
     std::list<Block> running;
@@ -375,7 +375,7 @@ class NaiveSimulator {
     }
   }
 
-  /// All who read a sector share its bytes.
+  /// A sector's bytes from L2 and DRAM are divided equally among its reads.
   void share_traffic() {
     std::map<std::pair<std::size_t, int>, std::array<double, 2>> bytes;
     for (const auto& [key, reads] : reads_) {

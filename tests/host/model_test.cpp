@@ -2,6 +2,7 @@
 #include <dvrprof/model/gpu_json.hpp>
 #include <dvrprof/record/cuda/ring.hpp>
 #include <dvrprof/simulate/counters.hpp>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -130,7 +131,46 @@ TEST_SUITE("model") {
     CHECK(at_once > 0.7 * warps);
   }
 
+  TEST_CASE("parts add up to each element, and their rounding errors do not grow with the frame") {
+    std::mt19937_64 random(9);
+    constexpr u32 parts = 5, page = 64, elements = 300 * page;
+    constexpr double total = 3e6;
+    // The last part is the largest. Some get far less than 1 in an element.
+    std::vector<std::array<u64, parts + 1>> weights(elements);
+    std::array<u64, parts + 1> sums{}, before{}, given{};
+    for (auto& element : weights) {
+      for (u32 i = 0; i < parts; ++i) {
+        element[i] = i == parts - 1 ? 1 << 20 : random() % 3 * (random() % (4 << 4 * i));
+        element[parts] += element[i];
+      }
+      for (u32 i = 0; i <= parts; ++i) sums[i] += element[i];
+    }
+    Scaler whole(total, sums[parts], 0);
+    Apportioner in_order(whole, parts, [](u32) { return u64{0}; });
+    for (u32 first = 0; first < elements; first += page, in_order = in_order.for_next_page()) {
+      Apportioner alone(whole.after(before[parts]), parts, [&](u32 i) { return before[i]; });
+      for (u32 at = first; at != first + page; ++at) {
+        const auto weight_of = [&](u32 i) { return weights[at][i]; };
+        std::array<u64, parts> amounts{}, again{};
+        in_order.divide(weight_of(parts), weight_of, [&](u32 i, u64 own) { amounts[i] = own; });
+        alone.divide(weight_of(parts), weight_of, [&](u32 i, u64 own) { again[i] = own; });
+        REQUIRE(amounts == again);
+        REQUIRE(std::accumulate(amounts.begin(), amounts.end(), u64{0}) ==
+                whole.take(weight_of(parts)));
+        for (u32 i = 0; i < parts; ++i) given[i] += amounts[i];
+        for (u32 i = 0; i <= parts; ++i) before[i] += weight_of(i);
+      }
+    }
+    for (u32 i = 0; i < parts; ++i) {
+      const double exact = total * double(sums[i]) / double(sums[parts]);
+      CHECK(std::abs(double(given[i]) - exact) <= (i == parts - 1 ? parts / 2.0 : 0.5));
+    }
+  }
+
   TEST_CASE("windows keep to their budget and cover every burst once") {
+    u64 most_bursts = 2000, most_windows = 300;
+    SUBCASE("if all are accepted") {}
+    SUBCASE("if large ones are refused") { most_bursts = 500, most_windows = 1200; }
     std::vector<Stream> streams;
     for (u32 block = 0; block < 3000; ++block)
       streams.push_back({WarpKey::make(0, block, 1, 0), block % 97 == 0 ? 5000 : block % 7});
@@ -138,10 +178,13 @@ TEST_SUITE("model") {
         order_launches(Trace({}), streams, make_gpu("small", "7.5", 3, mib), {}).at(0);
     WindowCutter cutter(launch, 2000, 1 << 16);
     std::vector<u64> issued(streams.size());
-    int windows = 0;
-    while (const Window* window = cutter.next()) {
+    u64 windows = 0;
+    const auto accept = [&](const Window& window) {
+      return most_bursts == 2000 || window.bursts <= most_bursts;
+    };
+    while (const Window* window = cutter.next(accept)) {
       ++windows;
-      CHECK(window->bursts <= 2000);
+      CHECK(window->bursts <= most_bursts);
       CHECK(window->end <= launch.rounds + 1);
       for (const Segment& segment : window->segments) {
         CHECK(segment.first_burst == issued[segment.warp]);
@@ -149,6 +192,6 @@ TEST_SUITE("model") {
       }
     }
     for (std::size_t i = 0; i < streams.size(); ++i) CHECK(issued[i] == streams[i].bursts);
-    CHECK(windows < 300);
+    CHECK(windows < most_windows);
   }
 }

@@ -42,7 +42,7 @@ struct Allocations {
     u64 bytes = 0;
     u64 span = 0;  ///< `bytes`, and the gaps that keep each of its tags in sectors of its own.
     TextureTraits traits{};
-    bool in_host = false;  ///< See Tag.
+    bool in_host = false;  ///< It is pinned host memory.
   };
 
   Allocations(const std::vector<Tag>& tags, bool has_local) {
@@ -96,10 +96,10 @@ struct Allocations {
 struct AddressRange {
   u64 begin;
   u64 shift;             ///< Added to an address, modulo 2^64. A multiple of the line size.
-  u16 allocation;        ///< An index of Allocations.
-  u16 fetched;           ///< The same for texture fetches.
-  u16 local = 0;         ///< The same for local memory.
-  bool in_host = false;  ///< See Tag.
+  u16 allocation;        ///< The range's index in Allocations.
+  u16 fetched;           ///< That index for texture fetches.
+  u16 local = 0;         ///< That index for local memory.
+  bool in_host = false;  ///< It is pinned host memory.
   u64 offset = 0, fetched_offset = 0;  ///< See Allocations::tag_offsets.
 
   /// The address at which the range's allocation would begin if all its tags lay together, modulo

@@ -1,4 +1,4 @@
-// How hard one burst is for L1: its lines, and the words that it asks of each bank.
+// What one burst costs in L1: its lines, and the words that it asks of each bank.
 #pragma once
 
 #include "dvrprof/model/speeds.hpp"
@@ -7,8 +7,8 @@
 namespace dvrprof::detail {
 
 struct BurstShape {
-  u32 lanes;
-  u32 ticks;                         ///< In L1, or for a fetch in the texture unit.
+  u32 lanes;                         ///< The active lanes of its first request.
+  u32 ticks;                         ///< Its time in L1, or in the texture unit.
   u32 written;                       ///< The cycles of an L2 slice that it takes if it is a store.
   u32 excess_sectors, excess_ticks;  ///< See Need.
   bool has_slices;                   ///< See TextureTraits.
@@ -127,8 +127,8 @@ DVRPROF_DETAIL_HOT bool is_uncoalesced(const Record* records, u32 count, u32 sec
   return 2 * even_steps >= sectors;  // strided
 }
 
-/// `records` is a whole burst. Its later requests are taken to be as hard as its first, since they
-/// only have other offsets. The host simulator brings quicker counters of its own.
+/// `records` is a whole burst. Its later requests are taken to cost as much as its first, since
+/// they only have other offsets. The host simulator brings quicker counters of its own.
 DVRPROF_DETAIL_ANY_CALLEE
 template <class Banks = BankCounts, class Lines = LineCounter>
 DVRPROF_DETAIL_HOT BurstShape shape_of(const Record* records, u32 count, TextureTraits texture,

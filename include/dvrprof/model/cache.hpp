@@ -8,7 +8,7 @@ namespace dvrprof::detail {
 DVRPROF_DETAIL_HD constexpr u64 line_of(u64 sector) {
   return sector >> (line_shift - sector_shift);
 }
-/// A set of a line's sectors is a mask of four bits.
+/// The sector's bit in a mask of its line's four sectors.
 DVRPROF_DETAIL_HD constexpr u32 bit_of(u64 sector) { return 1U << sector % sectors_per_line; }
 constexpr u32 all_sectors = 15;
 
@@ -24,7 +24,7 @@ struct LineSectors {
   DVRPROF_DETAIL_HD constexpr u32 sectors() const { return bits & all_sectors; }
   /// The number of the line's sector 0, whether or not that is among sectors().
   DVRPROF_DETAIL_HD constexpr u64 first_sector() const { return line() * sectors_per_line; }
-  /// `index` is from 0 to 3.
+  /// Whether the sector with this index in the line, from 0 to 3, is among sectors().
   DVRPROF_DETAIL_HD constexpr bool has(u32 index) const { return (bits >> index & 1) != 0; }
   constexpr bool is_same_line(LineSectors other) const {
     return (bits ^ other.bits) <= all_sectors;
@@ -48,14 +48,15 @@ struct alignas(16) Way {
 constexpr u32 max_set_depth = 127;
 constexpr u32 each_byte = 0x01010101;
 
-/// 0xff in the byte of each sector.
+/// Widens a mask of four sectors to four bytes, each 0 or 0xff.
 DVRPROF_DETAIL_HD constexpr u32 bytes_of_sectors(u32 sectors) {
   return (sectors * 0x204081 & each_byte) * 255;
 }
-/// 1 in each byte in which a is at least b.
+/// Compares four reaches at once: the result has 1 in each byte in which a is at least b.
 DVRPROF_DETAIL_HD constexpr u32 bytes_at_least(u32 a, u32 b) {
   return ((a | 128 * each_byte) - b) >> 7 & each_byte;
 }
+/// The larger of each of four pairs of reaches.
 DVRPROF_DETAIL_HD constexpr u32 furthest(u32 a, u32 b) {
   return b ^ ((a ^ b) & bytes_at_least(a, b) * 255);
 }
@@ -118,7 +119,7 @@ DVRPROF_DETAIL_HD constexpr u32 reach_index(u32 allocation, u32 depth, u32 reach
 /// Several equal caches: the L1 of each SM, or the partitions of L2.
 struct CacheShape {
   u32 units;
-  u32 sets;  ///< Of one unit.
+  u32 sets;  ///< The number of sets in one unit.
   u32 ways;
   u32 depth;       ///< The lines that a set keeps track of.
   u64 reciprocal;  ///< 2^63 / sets, rounded up.

@@ -45,7 +45,7 @@ inline BlockTicks ticks_of(const Code& code, const CodeBlock& block, const Delay
           cost.barriers};
 }
 
-/// By the index of Code::blocks.
+/// The ticks of each block, by its index in Code::blocks.
 inline std::vector<BlockTicks> ticks_of(const Code& code, const Delays& delays) {
   std::vector<BlockTicks> all;
   all.reserve(code.blocks.size());

@@ -67,7 +67,7 @@ struct FrameMaps {
 
 struct AllocationMaps {
   PixelMap sectors, l1_hits, l2_hits, used_bytes;
-  /// Traffic into L1 and out of DRAM. A sector's misses are shared among all who read it.
+  /// Traffic into L1 and out of DRAM. A sector's misses are divided among its reads.
   PixelMap l2_bytes, dram_bytes;
 };
 
@@ -112,7 +112,7 @@ struct CodeMaps {
 struct CounterReport {
   std::string name;
   std::uint64_t total = 0;  ///< With what threads added that had no pixel.
-  std::uint64_t calls = 0;  ///< By a thread.
+  std::uint64_t calls = 0;  ///< The times that a thread added to the counter.
   CounterMaps pixels;
 };
 
@@ -121,7 +121,7 @@ struct BranchReport {
   std::string file;
   std::uint32_t line = 0;
   std::string code;
-  std::uint64_t executions = 0;  ///< By a warp.
+  std::uint64_t executions = 0;  ///< The times that a warp came to the branch.
   std::uint64_t divergent = 0;   ///< The executions in which lanes went both ways.
   std::uint64_t active_lanes = 0;
   std::uint64_t taken_lanes = 0;
@@ -134,8 +134,9 @@ struct BranchReport {
 
 /// What the scheduler's re-convergence would make of a loop, with one rule.
 struct PredictionReport {
-  std::uint32_t interval = 0;  ///< L
-  double threshold = 0;        ///< P
+  std::uint32_t interval =
+      0;                 ///< L: the iterations between two checks of how many threads are live.
+  double threshold = 0;  ///< P: a block regroups once fewer than this fraction are live.
   std::uint64_t iterations = 0;
   std::uint64_t regroupings = 0;
   std::uint64_t moved_items = 0;

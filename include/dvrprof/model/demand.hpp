@@ -17,24 +17,24 @@ enum class Need : u8 {
   wait,
   miss_wait,
   // Beyond the SM.
-  l2_sectors,   ///< That are read.
-  l2_requests,  ///< To read: one for each line of a request.
+  l2_sectors,   ///< Sectors that loads ask of L2.
+  l2_requests,  ///< Read requests to L2: one for each line of a request.
   l2_writes,    ///< Cycles of a slice: one for each sector, and 1.5 for each line.
   atomics,      ///< Operations, one after another in each sector.
-  hot_atomics,  ///< Those in the launch's busiest sector. They are known only when it has ended.
-  dram_reads,   ///< Sectors.
+  hot_atomics,  ///< Operations in the launch's busiest sector, known once it has ended.
+  dram_reads,   ///< Sectors that are read from DRAM.
   dram_writes,  ///< Stored sectors that L2 lacked, and so will write back.
   rewrites,     ///< Stored sectors that L2 held. They may have been dirty already.
   /// Bytes over PCIe, from and to pinned host memory. A short request counts as the bytes whose
   /// time it takes.
   host_reads,
   host_writes,
-  // These take no time. They tell what could be changed.
-  excess_sectors,  ///< Those that scattered requests would not need if they were coalesced.
-  excess_l1,       ///< Likewise, of `l1`.
+  // These take no time. The findings use them to estimate gains.
+  excess_sectors,  ///< Sectors that scattered requests would save if they were coalesced.
+  excess_l1,       ///< Ticks in L1 that they would save.
   barriers,
   bindings,  ///< Times that a warp's last lane was given a pixel.
-  strips,    ///< Those in which the warp's pixels were one row or one column.
+  strips,    ///< Bindings in which the warp's pixels were one row or one column.
   count
 };
 
@@ -85,7 +85,7 @@ struct Needs {
   }
 };
 
-/// As the simulators count it, and as the model calculates with it.
+/// The simulators count demands in whole numbers, and the model of time calculates in doubles.
 using DemandTally = Needs<u64>;
 using Demand = Needs<double>;
 

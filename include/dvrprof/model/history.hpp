@@ -1,5 +1,5 @@
 // The history of evictions: for each SM and sector, the allocation whose access last pushed the
-// sector out of L1. It tells a miss after an eviction from a first use, and names the culprit.
+// sector out of L1. It tells a miss after an eviction from a first use, and names the evictor.
 #pragma once
 
 #include <algorithm>

@@ -99,12 +99,12 @@ class LoopLog {
   }
 
   std::array<u64, warp_size> by_idle_lanes{};
-  /// For each of predicted_rules(), or none.
+  /// A prediction for each of predicted_rules(). It is empty if the loop cannot be predicted.
   std::vector<RegroupingOutcome> predictions{predicted_rules().size()};
 
  private:
   struct Stretch {
-    double middle;  ///< In rounds.
+    double middle;  ///< Its time from the frame's start, in rounds.
     u64 iterations, active_lanes;
   };
 

@@ -15,12 +15,12 @@
 namespace dvrprof::detail {
 
 struct RegroupingRule {
-  u32 interval;      ///< L
-  double threshold;  ///< P
+  u32 interval;      ///< L: the iterations between two checks of how many threads are live.
+  double threshold;  ///< P: a block regroups once fewer than this fraction are live.
 };
 
 struct RegroupingOutcome {
-  u64 iterations = 0;  ///< Of warps.
+  u64 iterations = 0;  ///< The iterations that warps execute.
   u64 regroupings = 0;
   u64 moved_items = 0;
 };

@@ -73,8 +73,8 @@ struct Cells {
   }
 };
 
-/// By allocation. The table grows with the frame's `bursts`, up to 48 MiB for the tags. The largest
-/// of those get coarser cells if need be.
+/// Gives each allocation its cells. The table grows with the frame's `bursts`, up to 48 MiB for the
+/// tags. The largest of those get coarser cells if need be.
 inline std::vector<Cells> lay_out_cells(const Allocations& named, u64 bursts) {
   const u64 room = u64{1} << std::clamp(bit_width(64 * bursts), 16U, 21U);
   std::vector<Cells> all(named.size());

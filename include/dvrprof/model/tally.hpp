@@ -122,7 +122,7 @@ struct EventTally {
 struct BlockTally {
   u64 executions, lanes;
   u64 values;     ///< The sum of Execution::value.
-  u64 divergent;  ///< If it is a branch.
+  u64 divergent;  ///< The executions in which lanes went both ways, if it is a branch.
 
   /// Calls add(field, amount) for each field.
   DVRPROF_DETAIL_ANY_CALLEE

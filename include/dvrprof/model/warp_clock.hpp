@@ -12,7 +12,7 @@ namespace dvrprof::detail {
 /// What one execution of a CodeBlock takes, in ticks. See code_demand.hpp.
 struct BlockTicks {
   u32 issue, fp64, sfu, shared, wait;
-  u32 wavefront;  ///< For each of Execution::value.
+  u32 wavefront;  ///< The ticks for each wavefront of an access to shared memory.
   u32 barriers;
 };
 

@@ -22,7 +22,7 @@ struct Segment {
 };
 
 struct Window {
-  u64 begin = 0, end = 0;         ///< Rounds.
+  u64 begin = 0, end = 0;         ///< The rounds from `begin` up to `end`.
   std::vector<Segment> segments;  ///< Sorted by SM, block and warp: the order within a round.
   u64 bursts = 0;
 };

@@ -164,11 +164,11 @@ struct UnmappedCounts {
 /// Time and traffic by pixel. In each element, the maps of lines never add up to more than the map
 /// `cost`, and to just that if all lines have maps. So it is with buffers, scopes and passes.
 struct Attribution {
-  /// The first maps. Those of single parts follow, and then two for each allocation.
+  /// The numbers of the first two maps. Those of parts follow, and then two for each allocation.
   static constexpr u32 cost = 0, idle = 1;
   /// Lines get up to Apportioner::max_parts maps, and buffers and scopes together fewer than that.
   static constexpr u32 max_time_maps = 1 + 2 * Apportioner::max_parts;
-  static constexpr u32 no_map = 32;  ///< For a part that has none.
+  static constexpr u32 no_map = 32;  ///< The number for a part that has no map.
 
   /// What had no pixel in one pass.
   struct Unmapped {
@@ -177,7 +177,7 @@ struct Attribution {
     std::map<u32, u64> counts;   ///< By an index of UnmappedLayout.
   };
 
-  /// In picoseconds or bytes. Each has Replay::map_size elements.
+  /// The maps, in picoseconds or bytes. Each has Replay::map_size elements.
   std::vector<PixelMap> maps;
   u32 time_maps = 2;
   // The numbers of the maps of the most expensive parts.
@@ -185,7 +185,7 @@ struct Attribution {
   std::map<std::string, u32> scopes;
   std::map<u32, u32> buffers;
   std::map<u32, PixelMap> passes;  ///< The maps of the most expensive passes.
-  std::vector<double> seconds;     ///< For each map of time, with what has no pixel.
+  std::vector<double> seconds;     ///< For each map of a part: its time, with what has no pixel.
   std::vector<Unmapped> unmapped;  ///< By pass.
   u64 digest = 0;                  ///< The sum of digest_of() over all loads.
 

@@ -17,7 +17,7 @@ namespace dvrprof::detail {
 /// What a simulator has counted in one launch.
 struct LaunchDemands {
   std::map<std::pair<u32, u32>, DemandTally> accesses;  ///< The key is (site id, allocation).
-  /// Of accesses and of code. The key is a site id, or 0 outside every scope.
+  /// The demands of accesses and of code. The key is a site id, or 0 outside every scope.
   std::map<u32, DemandTally> scopes;
   std::vector<u64> serial_ticks;  ///< For each of OrderedLaunch::warps.
   std::vector<u64> atomics;       ///< For each atomic_group(), or empty.
@@ -49,7 +49,7 @@ class CostLog {
     l2_room_ = std::max(0.0, l2_room_ - weight_in(Unit::dram, work.demand));
   }
 
-  /// By OrderedLaunch::pass.
+  /// The demand and the time of each pass, by OrderedLaunch::pass.
   std::vector<PassTime> passes() const {
     std::vector<PassTime> all;
     for (std::size_t i = 0; i < launches.size(); ++i) {

@@ -28,7 +28,7 @@ struct WatchedMiss {
   u32 ticks;  ///< What the miss adds to its warp's serial time.
 };
 
-/// The key is WarpKey::bits.
+/// The misses of each followed warp. The key is WarpKey::bits.
 using WatchedWarps = std::map<u64, std::vector<WatchedMiss>>;
 
 /// For each tile's id, its element of a map. Ids differ from run to run, and rounding goes from one
@@ -66,7 +66,7 @@ struct Replay {
                               : MapIndex::of_branch(first_code_map(), trace.code.branch_maps());
   }
   u64 pixels() const { return u64{width} * height; }
-  /// See PixelIndexer.
+  /// The elements of a map: one for each pixel, and then one for each tile.
   u64 map_size() const { return pixels() + trace.tiles.size(); }
 
   PixelIndexer indexer() const {
@@ -78,7 +78,7 @@ struct Replay {
     for (const SourceSite& site : trace.sites) all.push_back(site.traits);
     return all;
   }
-  /// By allocation.
+  /// The traits of each allocation.
   std::vector<TextureTraits> texture_traits() const {
     std::vector<TextureTraits> all;
     for (const Allocations::Entry& entry : named.entries) all.push_back(entry.traits);
@@ -122,7 +122,7 @@ struct Counters {
   bool history_kept = true;  ///< If not, the causes of misses are unreliable.
   u64 out_of_frame = 0;      ///< Times that a lane was bound to no pixel of the frame.
   std::vector<OrderedLaunch> launches;
-  L2Contents l2;  ///< At the end, if Replay::warm_l2 is set.
+  L2Contents l2;  ///< L2 at the frame's end, if Replay::warm_l2 is set.
   CostLog costs;
   std::vector<Cells> cells;  ///< By allocation.
   std::vector<BinUse> bins;  ///< [allocation][BinUse::max_bins]
@@ -149,7 +149,7 @@ struct Counters {
     parts[{pass, site, allocation}] += tally;
   }
 
-  /// `trips` are those of all loops.
+  /// Adds one launch's iterations of one loop. `trips` is [loop][warp], for all loops.
   void add_loop(const Replay& replay, const OrderedLaunch& launch, u32 loop, const LoopTally& tally,
                 const std::vector<Trips>& trips) {
     loops[loop].add_launch(
@@ -159,12 +159,14 @@ struct Counters {
   }
 };
 
-/// A .cu file that includes dvrprof.hpp sets it, so that no other file has to compile CUB.
+/// The GPU simulator. A .cu file that includes dvrprof.hpp sets it, so that no other file has to
+/// compile CUB.
 inline namespace DVRPROF_DETAIL_MODE {
 DVRPROF_DETAIL_SHARED inline Counters (*gpu_simulator)(const Replay&) = nullptr;
 }
 
-/// Benchmarks set it. The GPU simulator calls it with the name of each stage that it has launched.
+/// A callback for benchmarks. The GPU simulator calls it with the name of each stage that it has
+/// launched.
 DVRPROF_DETAIL_SHARED inline std::function<void(const char* stage)> stage_observer;
 
 inline void note_stage(const char* stage) {

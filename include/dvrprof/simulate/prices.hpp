@@ -33,7 +33,7 @@ struct AccessPrice {
   u32 allocation = 0;
   u32 line_map = Attribution::no_map, buffer_map = Attribution::no_map;
   u64 request = 0, sector = 0;  ///< For each request and each sector, as if all loads hit L1.
-  u64 l2 = 0, dram = 0;         ///< For one unit of a ReadTraffic.
+  u64 l2 = 0, dram = 0;         ///< The price of one unit of ReadTraffic.
 
   DVRPROF_DETAIL_HOT u64 of_requests(const Record& record) const {
     return record.starts_burst() ? record.parts() * request : 0;
@@ -59,7 +59,8 @@ struct AccessPrices {
   const u32* firsts;
   const AccessPrice* prices;
 
-  /// An index of `prices`. It is 0, where all is free, for a site that has no price.
+  /// Finds a site and allocation in `prices`. The index is 0, where all is free, for a site that
+  /// has no price.
   DVRPROF_DETAIL_HOT u32 index_of(u32 site, u32 allocation) const {
     u32 low = firsts[site];
     for (u32 high = firsts[site + 1]; low < high;) {
@@ -75,7 +76,7 @@ struct AccessPrices {
   }
 };
 
-/// One line's part in a block of code, or that of all lines with no map.
+/// The price of one source line in a block of code, or of all its lines that have no map.
 struct LinePrice {
   u64 execution, wavefront;
   u32 map;

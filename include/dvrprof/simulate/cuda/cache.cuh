@@ -75,7 +75,8 @@ struct CacheJob {
   }
 };
 
-/// A thread for each lookup. `counts` gets the numbers of heads and of tails.
+/// Lists the heads and the tails, with a thread for each lookup. `counts` gets the numbers of heads
+/// and of tails.
 static __global__ void list_stretches(CacheJob job, Stretch* heads, Stretch* tails, u32* counts) {
   const auto i = static_cast<u32>(thread_index());
   if (i >= job.sorted.pairs.count) return;
@@ -198,7 +199,8 @@ static __device__ __forceinline__ LineLookup look_up_lines(Set& set, u64 line, u
   return found;
 }
 
-/// A warp for each stretch. It writes to the outcomes only what differs from a hit in L1.
+/// Replays or summarises each stretch with a warp. It writes to the outcomes only what differs from
+/// a hit in L1.
 template <u32 per_lane, bool summarises>
 static __global__ void replay_stretches(CacheJob job, const Stretch* stretches, u32 count) {
   BlockSums<256>::run([&](const auto& add) {
@@ -300,7 +302,7 @@ class DeviceCache {
     state_.zeroed(shape.all_lines());
   }
 
-  /// For L2, after reset().
+  /// Gives L2 its first contents. Call it after reset().
   void fill(const L2Contents& lines) {
     std::vector<Way> ways;
     for (const LineSectors held : lines) {

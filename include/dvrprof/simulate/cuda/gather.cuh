@@ -52,13 +52,13 @@ struct Part {
 
 /// What a segment has in the pool of chunks. Any further bursts are on the host.
 struct PoolSpan {
-  u32 first_chunk;  ///< Of the whole stream.
+  u32 first_chunk;  ///< The first chunk of the segment's whole stream.
   u32 bursts;
   u32 records, parts;  ///< list_parts() finds these two.
 };
 
-/// A thread for each segment. It hops over whole chunks, and searches only the last. While `parts`
-/// is null, it only counts them.
+/// Lists the parts of each segment with a thread, which hops over whole chunks, and searches only
+/// the last. While `parts` is null, it only counts them.
 static __global__ void list_parts(ChunkPool pool, DeviceWindow window, PoolSpan* spans,
                                   ChunkCursor* carried, Part* parts) {
   const auto index = static_cast<u32>(thread_index());
@@ -90,7 +90,7 @@ static __global__ void list_parts(ChunkPool pool, DeviceWindow window, PoolSpan*
   if (!segment.last) carried[window.carried_out(segment)] = at;
 }
 
-/// A warp for each part. `l1` has no keys if no cache is to be replayed.
+/// Copies each part into the window with a warp. `l1` has no keys if no cache is to be replayed.
 static __global__ void gather_parts(DeviceTables tables, DeviceWindow window, const Part* parts,
                                     u32 count, Lookups l1) {
   if (warp_index() >= count) return;
@@ -129,7 +129,7 @@ static __global__ void gather_parts(DeviceTables tables, DeviceWindow window, co
   }
 }
 
-/// A thread for each burst. A segment never begins within a burst.
+/// Finds the end and the lanes of each burst. A segment never begins within a burst.
 static __global__ void measure_bursts(DeviceWindow window) {
   if (thread_index() >= window.burst_count) return;
   Burst burst = window.bursts[thread_index()];

@@ -22,7 +22,7 @@ struct HistoryTable {
   HistorySlot* slots;
   u32 size;
   u32 limit;     ///< Below `size`. With more entries than this, the table is overfull.
-  u32* entries;  ///< Their number.
+  u32* entries;  ///< The number of entries.
 
   __device__ bool is_overfull() const { return *static_cast<const volatile u32*>(entries) > limit; }
 
@@ -73,7 +73,7 @@ struct HistoryJob {
   __device__ Outcome& outcome_of(u32 event) const { return accesses[event / 2].outcome; }
 };
 
-/// A thread for each miss.
+/// Gives the victim of each miss an entry in the table.
 static __global__ void enter_victims(HistoryJob job) {
   if (thread_index() >= job.misses.count) return;
   const u32 record = job.misses.values[thread_index()];
@@ -142,7 +142,7 @@ class DeviceHistory {
         allocations_(replay.allocations()),
         evictions_(space.zeroed<u64>(std::size_t{allocations_} * allocations_)) {}
 
-  /// For a new launch.
+  /// Empties the history, for a new launch.
   void forget() {
     table_ = {};
     entries_ = 0;

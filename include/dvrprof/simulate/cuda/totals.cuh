@@ -20,12 +20,12 @@ struct DeviceTotals {
   EventTally* code_scopes;  ///< [row]
   EventTally* events;       ///< See Counters.
 
-  // Of the current run of launches.
+  // These are cleared after each run of launches.
   Tally* accesses;  ///< [row][allocation]
   BlockTally* blocks;
   SectorUse* uses;  ///< By cell.
 
-  // Of the current launch.
+  // These are cleared for each launch.
   DemandTally* access_demands;  ///< [row][allocation]
   DemandTally* scope_demands;   ///< [row]
   u64* serial_ticks;            ///< By warp.
@@ -45,7 +45,7 @@ struct ClockInput {
 
 struct ClockOutput {
   Issue issue;
-  MissClock misses;  ///< As it was before the burst.
+  MissClock misses;  ///< The warp's clock as it was before the burst.
 };
 
 struct alignas(16) TimedBurst {
@@ -54,7 +54,8 @@ struct alignas(16) TimedBurst {
   ClockOutput output;
 };
 
-/// It also counts the reads and the misses of each cell.
+/// Finds the shape and the ClockInput of each burst. It also counts the reads and the misses of
+/// each cell.
 static __global__ void shape_bursts(DeviceTables tables, DeviceWindow window, SectorUse* uses,
                                     TimedBurst* timed) {
   for_each_item<1024>(window.burst_count, [&](u32 index, const auto& add) {
@@ -87,7 +88,8 @@ struct StreamClocks {
   MissClock misses;
 };
 
-/// A warp for each segment. Its lanes read 32 bursts at a time, and all run the same clocks.
+/// Finds each ClockOutput. A warp takes each segment: its lanes read 32 bursts at a time, and all
+/// run the same clocks.
 static __global__ void clock_segments(DeviceWindow window, Delays delays, TimedBurst* timed,
                                       StreamClocks* carried) {
   const u32 index = warp_index();
@@ -112,6 +114,7 @@ static __global__ void clock_segments(DeviceWindow window, Delays delays, TimedB
   if (!segment.last && lane_index() == 0) carried[window.carried_out(segment)] = clocks;
 }
 
+/// Adds each burst to the totals of its site and of its scope, and to its warp's serial time.
 static __global__ void tally_bursts(DeviceTables tables, DeviceWindow window, DeviceTotals totals,
                                     const TimedBurst* timed) {
   for_each_item<2048>(window.burst_count, [&](u32 index, const auto& add) {
@@ -265,7 +268,7 @@ static __device__ __forceinline__ MappedEvent tally_event(const DeviceTables& ta
   return {event.payload, event.lanes, event.info, 0, target.first_map};
 }
 
-/// A warp for each piece.
+/// Fills the maps of counts, and adds the events to the totals. A warp takes each piece.
 static __global__ void count_pieces(DeviceTables tables, DeviceWindow window, DeviceTotals totals) {
   BlockSums<512>::run([&](const auto& add) {
     PixelCounts<Per::warp_request, side_count> warp_requests(totals.maps);

@@ -34,8 +34,8 @@ struct OrderedTotals {
   DemandTally* unscoped;  ///< The demands outside every scope.
   LoopTally* loops;
   Trips* trips;         ///< [loop][warp]
-  u64 warps;            ///< Of the launch.
-  u32 predicted_loops;  ///< The loops that have Trips.
+  u64 warps;            ///< The number of warps in the launch.
+  u32 predicted_loops;  ///< The number of loops that have Trips.
 };
 
 /// Adds one segment to the OrderedTotals. Lane n keeps the idle lanes of loop n.
@@ -82,7 +82,7 @@ class OrderedVisitor : public EventVisitor {
   u64 out_of_frame_ = 0, late_lanes_ = 0;
 };
 
-/// A warp for each segment. `carried` is [DeviceWindow::carried_in][lane].
+/// Follows each segment with a warp. `carried` is [DeviceWindow::carried_in][lane].
 static __global__ void follow_segments(DeviceTables tables, DeviceWindow window,
                                        OrderedTotals totals, LaneState* carried) {
   const u32 index = warp_index(), lane = lane_index();
@@ -147,8 +147,8 @@ class WarpPixels {
 /// The record that a lane has read.
 struct Step {
   Record record;  ///< All zeros if the lane has none.
-  u32 index;      ///< Of the record in the window.
-  u32 burst;      ///< See burst_of().
+  u32 index;      ///< The record's index in the window.
+  u32 burst;      ///< The latest burst that has started, up to and including the record.
   u32 segment;
 
   __device__ bool is_load() const { return record.lanes != 0 && detail::is_load(record.kind()); }

@@ -39,13 +39,13 @@ struct DeviceTables {
 
 /// A record as the caches see it. An event counts as a hit in L1 that is never looked up.
 struct alignas(16) Access {
-  u64 sector;  ///< From the modelled address.
+  u64 sector;  ///< The modelled address, in sectors.
   Outcome outcome;
 };
 
 struct alignas(16) Burst {
-  u32 first, end;  ///< Its records.
-  u32 lanes;       ///< Those of all its records.
+  u32 first, end;  ///< Its records in the window.
+  u32 lanes;       ///< The mask of the lanes of all its records.
   u32 segment;
 };
 
@@ -59,14 +59,14 @@ struct alignas(16) Piece {
   /// A multiple of 32 that keeps a lane's sums within the bit fields of PackedAmounts.
   static constexpr u32 max_records = 992;
 
-  u32 first, end;  ///< Its records.
+  u32 first, end;  ///< Its records in the window.
   u32 next_burst;  ///< The first burst that starts in it or after it.
   u32 segment;
 };
 
 struct DeviceWindow {
   u64 first_round;
-  u32 number;  ///< Among the windows of its launch.
+  u32 number;  ///< Counts the launch's windows from 0.
   u32 segment_count, record_count, burst_count, piece_count;
   const Segment* segments;
   const SegmentStart* starts;  ///< One for each segment, and one for the end of the last.

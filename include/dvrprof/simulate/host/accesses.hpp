@@ -10,7 +10,7 @@
 namespace dvrprof::detail {
 
 /// A *run* is the records of a burst that follow each other in one range of addresses, or a series
-/// of pixel events. This is what they share.
+/// of pixel events. This holds what they have in common.
 struct alignas(8) Run {
   struct alignas(8) Source {
     u16 site, scope, allocation;
@@ -18,10 +18,10 @@ struct alignas(8) Run {
   };
 
   Source source;
-  u32 segment;  ///< Its index among those of the SM.
-  u32 burst;    ///< Its number in the warp's stream.
+  u32 segment;  ///< The index of its segment among the SM's.
+  u32 burst;    ///< The number of its burst in the warp's stream.
   Batch batch;
-  u16 round;   ///< Counted from the window's first.
+  u16 round;   ///< Counted from the window's first round.
   u32 misses;  ///< In Sm::missed_runs: how many of Sm::misses are its own.
 
   bool is_in_burst_of(const Run& other) const {
@@ -29,7 +29,8 @@ struct alignas(8) Run {
   }
 };
 
-/// The way of a run's records through L1. It is one word, since each record gets a copy.
+/// How L1 treats a run's records: whether they load, store or bypass it. It is packed into one
+/// word, since each record gets a copy.
 class Route {
  public:
   static Route of(Kind kind, u16 reach_row) {
@@ -54,7 +55,7 @@ class Route {
   bool loads() const { return (bits_ & load_bit) != 0; }
   /// The requests that touch the sector, after with_repeats().
   u32 reads() const { return (bits_ / Record::repeat_unit & 3) + 1; }
-  /// An index of SmAccesses::runs.
+  /// The index of the record's run in SmAccesses::runs.
   u32 run() const { return static_cast<u32>(bits_ >> 32); }
   /// The row of Tallies::reaches: the allocation, or for what is no load the spare row.
   u32 reach_row() const { return static_cast<u16>(bits_); }
@@ -74,7 +75,7 @@ struct SmAccesses {
   struct Entry {
     u64 sector;
     u32 lanes;
-    u32 cell;  ///< For a pixel event, the pixel.
+    u32 cell;  ///< Its cell in the UseTable, or for a pixel event the pixel.
     Route route;
   };
 
@@ -88,9 +89,9 @@ struct SmAccesses {
   /// `round` is counted from the window's first.
   Scratch<Entry>& entries_of(u32 round) { return rounds[round - first_round]; }
 
-  u32 first_round = 0;  ///< Counted from the window's first.
+  u32 first_round = 0;  ///< Counted from the window's first round.
   u32 round_count = 0;
-  std::array<Scratch<Entry>, most_rounds> rounds;  ///< Each is in the order of the replay.
+  std::array<Scratch<Entry>, most_rounds> rounds;  ///< Each round's, in the order of replay.
   Scratch<Run> runs;
 };
 

@@ -163,8 +163,8 @@ class WarpCharger : public EventVisitor {
 
   u32 unbound_in(u32 lanes) const { return lanes & ~pixels_.lanes_with_pixels(); }
 
-  /// For the rest of a burst that leaves the range of its `head`. A record of the head's allocation
-  /// adds to `price`, and any other is charged at once. `plan` ends as the head's again.
+  /// Charges the rest of a burst that leaves the range of its `head`. A record of the head's
+  /// allocation adds to `price`, and any other is charged at once. `plan` ends as the head's again.
   __attribute__((noinline)) void add_other_ranges(const Record* record, const Record* end,
                                                   const Record& head, Plan& plan, u64& price,
                                                   u32& lanes) {
@@ -264,7 +264,8 @@ class WarpCharger : public EventVisitor {
   WarpMaps counts_;
   WeightSums sums_;
   bool has_sums_ = false;  ///< Whether flush() may have anything to do.
-  std::array<u32, Plans::slots / 32> waiting_plans_{};  ///< A bit for each.
+  std::array<u32, Plans::slots / 32>
+      waiting_plans_{};  ///< A bit for each plan that has a `waiting`.
   Plans plans_;
   std::array<LoadLog, 16> logs_;
 };

@@ -1,3 +1,4 @@
+// The host simulator's history of evictions: see model/history.hpp.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 
 namespace dvrprof::detail {
 
-/// The entries of all SMs' histories in the current launch.
+/// The number of entries in all SMs' histories in the current launch.
 struct HistorySize {
   u64 limit;
   std::atomic<u64> entries{0};
@@ -43,14 +44,14 @@ class EvictionHistory {
 
   std::size_t entries() const { return entries_; }
 
-  /// Before about so many misses, each of which reads one slot and writes another.
+  /// Brings the table into the processor's cache, if that pays for about so many misses.
   void prepare(u64 misses) const { warm_up_for(words_, 2 * misses); }
 
   void prefetch(u64 sector) const {
     __builtin_prefetch(words_.data() + first_index(key_of(sector)) * layout_->words);
   }
 
-  /// What evicted each sector of one line.
+  /// The Evictor of each sector of one line, packed as SlotLayout says.
   struct LineEvictors {
     u64 codes;
 

@@ -48,7 +48,7 @@ class HostL1 {
 
   static constexpr u32 hint_bits = 14, hint_slots = 1U << hint_bits;
 
-  /// It is a loop of its own, so that the processor fetches many cells at once.
+  /// Counting is a loop apart from the lookups, so that the processor fetches many cells at once.
   static void count_reads(const Scratch<Entry>& round, UseCounter& uses) {
     for (const Entry& entry : round) {
       if (entry.route.loads()) uses.add_reads(entry.cell, entry.route.reads());

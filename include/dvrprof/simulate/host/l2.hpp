@@ -35,12 +35,12 @@ class L2Queue {
     }
 
     LineSectors wanted;
-    LineSectors* queued;  ///< It is only written, since a load from there would wait for memory.
+    LineSectors* queued;  ///< The queue's copy of `wanted`. Reading it would wait for memory.
     u32 index;
     u8 slice;
   };
 
-  /// Calls must come in the order of the replay. The result is valid until the next.
+  /// Queues a lookup. Calls must be in time order, and each result is valid until the next call.
   Request ask(const CacheShape& l2, u64 line, u16 round) {
     const u32 set = l2.set_of(line * sectors_per_line);
     const auto slice = static_cast<u8>(set & (slices_.size() - 1));
@@ -70,7 +70,7 @@ class L2Queue {
   struct Lookup {
     LineSectors wanted;
     u32 set;
-    u16 round;  ///< From the window's first.
+    u16 round;  ///< Counted from the window's first round.
   };
 
   /// The sectors that each partition lacked.
@@ -94,7 +94,7 @@ class HostL2 {
   };
 
  public:
-  /// What a thread needs for a replay.
+  /// One thread's scratch memory for replay().
   struct Buffers {
     std::vector<u32> offsets;
     Scratch<Ordered> ordered;
@@ -156,7 +156,7 @@ class HostL2 {
     std::vector<L2Queue::Answer> answers;
   };
 
-  /// `index` is that of a line in L2Contents.
+  /// The slice and the set that hold the line at this index of L2Contents.
   std::pair<LruSets<LineSectors>&, u32> set_holding(u64 index) {
     const auto set = static_cast<u32>(index / shape_.ways % shape_.sets);
     const auto partition = static_cast<u32>(index / shape_.ways / shape_.sets);

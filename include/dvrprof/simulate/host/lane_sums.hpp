@@ -41,7 +41,7 @@ class LaneSums {
     friend class LaneSums;
 
     u32 owner_ = no_owner;
-    u32 room_ = 0;  ///< For so many more additions.
+    u32 room_ = 0;  ///< The number of further additions that cannot overflow a field.
     alignas(32) std::array<std::array<u32, warp_size>, Packed::size> words_{};
   };
 
@@ -82,7 +82,7 @@ class LaneSums {
 
   std::vector<Slot> slots_;
   u32 index_mask_;
-  u32 open_slots_ = 0;  ///< A bit for each.
+  u32 open_slots_ = 0;  ///< A bit for each slot that holds sums.
 };
 
 /// Sums that are the same for all pixels of the warp: those of Per::warp_request.

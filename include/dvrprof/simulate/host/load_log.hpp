@@ -18,7 +18,7 @@ class LoadLog {
   static constexpr u32 traffic_columns = 2, columns = traffic_columns + Packed::size;
 
  public:
-  /// Whether it can take a burst.
+  /// Whether the log can take one more burst of that allocation.
   bool has_room_for(u32 owner) const { return owner == allocation && size <= max_burst_records; }
 
   void set(std::size_t index, const Record& load, ReadTraffic traffic) {
@@ -50,7 +50,7 @@ class LoadLog {
   u32 allocation = 0, size = 0;
 
  private:
-  /// Unlike count_bits(), it has a form for vectors.
+  /// Counts bits in a way that the compiler can vectorise, unlike count_bits().
   static u32 add_up_bits(u32 bits) {
     bits -= bits >> 1 & 0x55555555;
     bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
@@ -78,7 +78,7 @@ class LoadLog {
     }
   }
 
-  /// For the 16 lanes from `first` on, whose sums fit the processor's registers.
+  /// Sums the amounts of the 16 lanes from `first` on, whose sums fit the processor's registers.
   void add_up(const u32 (&amounts)[columns][capacity], u32 first,
               u32 (&sums)[columns][warp_size]) const {
     const Words low_bits = words_at(lane_bits() + first), high_bits = low_bits << vector_words;

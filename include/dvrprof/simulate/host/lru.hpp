@@ -113,7 +113,7 @@ class LruSets {
     }
   }
 
-  /// Before so many lookups.
+  /// Brings the sets into the processor's cache, if that pays for so many lookups.
   void warm_up(u64 lookups) const {
     warm_up_for(groups_, lookups);
     warm_up_for(lines_, lookups);
@@ -122,7 +122,7 @@ class LruSets {
   View<u32> view() { return {*this, groups_in_set_}; }
   u32 first_way(u32 set) const { return set * groups_in_set_ * group_ways; }
 
-  /// Calls body(view). It is for inner loops.
+  /// Calls body(view), with a View whose number of groups is a constant if it is 1.
   template <class Body>
   void with_sets(const Body& body) {
     using One = std::integral_constant<u32, 1>;

@@ -7,7 +7,7 @@
 
 namespace dvrprof::detail {
 
-/// See Fetch.
+/// The mask of sectors that the entry asks L2 for: see Fetch.
 __attribute__((noinline)) inline u32 fetched_by(const SmAccesses::Entry* entry,
                                                 SmAccesses& accesses, u32 fetch_sectors) {
   const Run& run = accesses.runs[entry->route.run()];
@@ -49,7 +49,8 @@ class MissQueuer {
   }
 
  private:
-  /// For the first miss of a run. One line may lie in two ranges of addresses.
+  /// Whether a run's first miss continues the line of the miss before it in the same burst. That
+  /// happens if one line lies in two ranges of addresses.
   bool follows_in_line(const L1Miss& miss, const L1Miss& before) const {
     return line_of(miss.entry->sector) == line_of(before.entry->sector) &&
            miss.entry == before.entry + 1 &&
@@ -57,7 +58,7 @@ class MissQueuer {
                accesses_.runs[before.entry->route.run()]);
   }
 
-  /// These two take the misses of one run, and return the next.
+  /// This and queue_run() queue the misses of one run, and return the first of the next run.
   static const L1Miss* queue_events(const L1Miss* miss, const L1Miss* end, Miss* out) {
     for (const u32 run = miss->entry->route.run(); miss != end && miss->entry->route.run() == run;
          ++miss)

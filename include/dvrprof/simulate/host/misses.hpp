@@ -24,7 +24,8 @@ inline Outcome outcome_of(const Miss& miss, const Run& run, Kind kind, const L2Q
   return outcome;
 }
 
-/// Call it before count_run(). `miss` is the run's first.
+/// Notes a run's misses for `dvrprof inspect`. Call it before count_run(), with the run's first
+/// miss.
 __attribute__((noinline)) inline void watch_run(const Run& run, const Miss* miss, const L2Queue& l2,
                                                 bool in_host, const Delays& delays,
                                                 const WarpReplay& warp) {
@@ -38,7 +39,7 @@ __attribute__((noinline)) inline void watch_run(const Run& run, const Miss* miss
   }
 }
 
-/// `kind` is the run's, and `miss` is its first.
+/// Adds a run's misses to the totals and to its warp's sums. `miss` is the run's first.
 inline void count_run(const Run& run, Kind kind, const Miss* miss, const L2Queue& l2, bool in_host,
                       const Delays& delays, WarpReplay& warp, Tallies& tallies) {
   Tallies::OfAccess& tally = tallies.of(run.source.site, run.source.allocation, run.source.scope);
@@ -59,7 +60,8 @@ inline void count_run(const Run& run, Kind kind, const Miss* miss, const L2Queue
   tally.counts.add(AccessClass::loads, total, PlainAdd{});
 }
 
-/// After L2 has answered. It also frees the warps whose streams have ended.
+/// Counts the SM's misses in the window, once L2 has answered. It also frees the warps whose
+/// streams have ended.
 inline void count_misses(const Sm& sm, HostReplay& shared, Tallies& tallies) {
   run_vectorised([&] {
     const Delays delays = shared.replay.speeds.delays;

@@ -25,7 +25,7 @@ class LanePixels {
  public:
   explicit LanePixels(SharedMaps& shared) : shared_(shared) { pixels_.fill(no_pixel); }
 
-  /// For another warp.
+  /// Takes the pixels from all lanes, to begin another warp.
   void unbind_all() {
     pixels_.fill(no_pixel);
     leaders_are_stale_ = true;

@@ -8,7 +8,7 @@
 
 namespace dvrprof::detail {
 
-/// What the plans of both walks have.
+/// The part of a plan that both walks need: the site's range of addresses and its allocation.
 struct SitePlan {
   SitePlan() = default;
   SitePlan(const HostReplay& shared, const Record& access, u32 scope) : key(key_of(access, scope)) {
@@ -33,7 +33,7 @@ struct SitePlan {
   }
 
   u64 key = 0;
-  u64 begin = 0, size = 0, shift = 0;  ///< Of the AddressRange.
+  u64 begin = 0, size = 0, shift = 0;  ///< The AddressRange's extent and shift, in bytes.
   CellFinder cells{};
   u32 allocation = 0;
 };

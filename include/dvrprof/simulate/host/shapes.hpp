@@ -10,7 +10,7 @@
 
 namespace dvrprof::detail {
 
-/// As BankCounts, with a byte for each bank.
+/// Counts the words asked of each bank, as BankCounts does, but in a vector with a byte for each.
 class VectorBankCounts {
  public:
   static u32 words_in(u32 offset, u32 bytes) {
@@ -50,7 +50,7 @@ class LineTable {
   static_assert(1U << slot_bits > max_burst_records);
 
  public:
-  /// As LineCounter.
+  /// Counts the distinct lines of one burst, as LineCounter does.
   class Counter {
    public:
     Counter(u64* slots, u64 stamp) : slots_(slots), stamp_(stamp) {}

@@ -66,7 +66,7 @@ class HostSimulator {
   }
 
  private:
-  /// What one thread keeps. It may be given any SM.
+  /// One thread's totals and scratch memory. The thread may be given any SM.
   struct Worker {
     Worker(HostReplay& shared, Counters& counters)
         : tallies(shared.replay, counters, shared.uses), unpacker(shared, tallies) {}

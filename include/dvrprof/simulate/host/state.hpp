@@ -24,7 +24,7 @@ struct WarpReplay {
         misses(replay.allocations() <= 4 ? 4 : 16) {}
 
   // For unpacking.
-  u64 bursts = 0;  ///< So far.
+  u64 bursts = 0;  ///< The number that have been unpacked so far.
   WarpClock clock{};
   u64 serial_ticks = 0;
   PixelStrips strips{};
@@ -40,11 +40,11 @@ struct WarpReplay {
 /// A record that reached L2, or a pixel event among those.
 struct Miss {
   u32 lanes;
-  u32 cell;  ///< For a pixel event, the pixel.
+  u32 cell;  ///< Its cell in the UseTable, or for a pixel event the pixel.
   L2Queue::Ticket ticket;
-  u8 own;  ///< See Outcome.
+  u8 own;  ///< The record's sector, as a mask.
   L1Result l1;
-  bool follows_in_line;  ///< See MissClock.
+  bool follows_in_line;  ///< See MissClock::add_miss().
 };
 
 struct Sm {
@@ -52,15 +52,15 @@ struct Sm {
   EvictionHistory history;
   L2Queue l2;
 
-  // Of the current window.
+  // The SM's part of the current window.
   const Segment* segments = nullptr;
   u32 segment_count = 0;
-  u64 records = 0;             ///< An estimate.
+  u64 records = 0;             ///< An estimate of the SM's records.
   Scratch<Run> missed_runs{};  ///< In time order.
   Scratch<Miss> misses{};
 };
 
-/// What the threads share.
+/// The tables and the state that all threads of the host simulator use.
 struct HostReplay {
   HostReplay(const Replay& given, Counters& counters)
       : replay(given),
@@ -91,7 +91,7 @@ struct HostReplay {
   SlotLayout history_layout;
   HistorySize history_size;
 
-  // Of the current launch.
+  // The state of the current launch.
   const OrderedLaunch* launch = nullptr;
   std::vector<std::unique_ptr<WarpReplay>> warps;
   std::vector<Trips> trips;

@@ -1,3 +1,4 @@
+// One thread's totals in the host simulator.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@
 
 namespace dvrprof::detail {
 
-/// The `add` of the rules of time.
+/// The `add` of warp_clock.hpp's rules: it adds to a tally, and to the warp's serial time.
 struct AddDemand {
   DemandTally& tally;
   u64& serial_ticks;
@@ -39,10 +40,10 @@ class Tallies {
 
   struct OfAccess {
     Tally counts;
-    DemandTally demand;  ///< Of the launch.
+    DemandTally demand;  ///< Only that of the current launch.
   };
 
-  /// A site mostly stays with one allocation and scope, so this is mostly one comparison.
+  /// Finds the tally. A site seldom changes its allocation or scope, so one comparison mostly does.
   OfAccess& of(u32 site, u32 allocation, u32 scope) {
     Latest& latest = latest_[site];
     const u64 key = Key::make(site, allocation, scope).bits;
@@ -50,7 +51,7 @@ class Tallies {
     return *latest.tally;
   }
 
-  /// Of the launch. `scope` is a site id.
+  /// What the code in a scope has demanded in the current launch. `scope` is a site id.
   DemandTally& code_demand(u32 scope) {
     std::unique_ptr<DemandTally>& demand = code_demands_[scope];
     if (!demand) {
@@ -134,10 +135,10 @@ class Tallies {
   }
 
   UseCounter uses;
-  std::vector<u64> reaches;  ///< With a spare row at the end, for what is no load.
+  std::vector<u64> reaches;  ///< As Counters::reaches, and a last row for what is no load.
   std::vector<EventTally> events;
   std::vector<EventTally> code_scopes;  ///< Indexed by site.
-  std::map<u32, LoopTally> loops;       ///< Of the launch.
+  std::map<u32, LoopTally> loops;       ///< By loop, for the current launch.
   u64 out_of_frame = 0;
 
  private:

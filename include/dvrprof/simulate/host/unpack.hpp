@@ -52,7 +52,7 @@ class Unpacker {
     }
   }
 
-  /// Call it when the tallies have been moved out.
+  /// Drops the plans, which point to tallies. Call it when those have been moved out.
   void end_pass() { plans_.clear(); }
 
  private:
@@ -72,8 +72,8 @@ class Unpacker {
     const Segment& segment;
     WarpReplay& warp;
     u64 window_begin;
-    u32 index;  ///< Of the segment.
-    u32 round;  ///< Of its latest burst, counted from the window's first.
+    u32 index;  ///< The segment's index among the SM's.
+    u32 round;  ///< The round of its latest burst, counted from the window's first.
 
     void on_burst(const Record* records, u32 count, Kind kind, u32 scope) {
       unpacker.add_burst(records, count, kind, scope, *this);
@@ -85,7 +85,7 @@ class Unpacker {
     void on_counted_event(const Record& event) { unpacker.add_counted_event(event, segment, warp); }
   };
 
-  /// So many that their entries fit the processor's L2 with ease.
+  /// The number of rounds to unpack at once, so that their entries fit the processor's L2.
   static u32 rounds_at_a_time(const Window& window, const Sm& sm) {
     constexpr u64 most_entries = 4096;
     const u64 rounds = most_entries * (window.end - window.begin) / (sm.records + 1);

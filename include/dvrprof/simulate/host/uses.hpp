@@ -70,7 +70,7 @@ class UseCounter {
         misses_(uses.size()),
         is_touched_(divide_up(uses.size(), UseTable::page_cells)) {}
 
-  /// An amount is at most 255.
+  /// `reads` must be at most 255.
   void add_reads(u32 cell, u32 reads) {
     is_touched_[cell / UseTable::page_cells] = 1;
     add(reads_[cell], reads, cell, &SectorUse::reads);

@@ -1,3 +1,4 @@
+// Brings the host simulator's data into the processor's cache before it is needed.
 #pragma once
 
 #include <vector>
@@ -18,8 +19,8 @@ void warm_up_for(const std::vector<T>& table, u64 lookups) {
   for (std::size_t byte = 0; byte < bytes; byte += line_bytes) static_cast<void>(first[byte]);
 }
 
-/// For one of many arrays that are filled side by side, which are too many for a processor to
-/// follow.
+/// Prefetches 256 bytes ahead in an array that is being filled. Many such arrays are filled side by
+/// side, more than the processor's own prefetcher can follow.
 inline void prefetch_ahead_of(const void* element) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie beyond the array
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(element) + 256),

@@ -46,7 +46,7 @@ class WarpMaps {
     });
   }
 
-  /// Before a lane changes its pixel, and at the end of a stream.
+  /// Moves all sums to the maps. Call it before a lane changes its pixel, and when a stream ends.
   void flush() {
     add_waiting_requests();
     events_.flush(pixels_);

@@ -15,7 +15,7 @@ namespace dvrprof::detail {
 
 class WeightSums {
  public:
-  using Row = std::array<u64, warp_size + 1>;  ///< For each lane, and for what has no pixel.
+  using Row = std::array<u64, warp_size + 1>;  ///< A sum for each lane, and one for no pixel.
 
   /// `weights` has a map for each of Attribution::maps. The `locks` of the other maps guard them
   /// too.
@@ -42,7 +42,7 @@ class WeightSums {
     lanes_ = lanes;
   }
 
-  /// For each of the selected lanes. It is added up first, while they stay the same.
+  /// Charges `each` to every selected lane. One sum serves them all until the selection changes.
   void add_time(u32 map, u64 each) {
     pending_[map] += each;
     pending_maps_ |= u64{1} << map;
