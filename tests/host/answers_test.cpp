@@ -134,7 +134,7 @@ TEST_SUITE("answers") {
         "#include <a>\n\n/* one\ntwo */\nx = DVRPROF_LOAD(a[i +  // \"(\n  1]) + ')';\n"
         "y = DVRPROF_LOAD(b[i]);\nz = FETCH(c, i);\n#pragma unroll\nw = fetch(i);");
     const auto fits = [&](u32 line, const std::vector<std::string>& expressions, bool any = false) {
-      return first_misfit(text, {{line, expressions}}, any) == 0;
+      return first_misfit(BareCode(text), {{line, expressions}}, any) == 0;
     };
     for (const u32 line : {1, 2, 3, 4, 11}) CHECK_FALSE_MESSAGE(fits(line, {}), line);
     CHECK(fits(9, {}));

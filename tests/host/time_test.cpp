@@ -95,6 +95,22 @@ TEST_SUITE("time") {
     }
   }
 
+  TEST_CASE("the table of slowdowns agrees with the formula") {
+    std::mt19937 random(4);
+    std::uniform_real_distribution<double> powers(1, 4), exponents(-8, 8);
+    double worst = 0;
+    for (int trial = 0; trial < 200; ++trial) {
+      const double power = powers(random);
+      const Contention contention(0.5, power);
+      for (int i = 0; i < 200; ++i) {
+        const double load = i < 2 ? i : std::exp(exponents(random));
+        const double exact = std::pow(1 + std::pow(load, power), 1 / power);
+        worst = std::max(worst, std::abs(contention.slowdown(2 * load) / exact - 1));
+      }
+    }
+    CHECK(worst < 1e-7);
+  }
+
   TEST_CASE("a long block speeds up when the others have ended") {
     // Two blocks run at a third of their speed, and one at half.
     const std::vector<BlockWork> blocks = {{100, 100}, {400, 400}};

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <utf8.h>
 
+#include "io/progress.hpp"
 #include "io/zip.hpp"
 #include "tools/reports/line_names.hpp"
 
@@ -10,8 +11,15 @@ namespace tools {
 namespace {
 
 using namespace dvrprof::detail;
-using io::ZipWriter;
-using Sink = ZipWriter::Sink;
+
+/// A ZIP file that shows progress as the report's maps are added to it.
+struct NpzFile : io::ZipWriter {
+  NpzFile(const std::string& path, const ReportData& report)
+      : io::ZipWriter(path), after_map(JsonWriter::map_progress(report, io::ProgressBar())) {}
+
+  std::function<void()> after_map;
+};
+using Sink = io::ZipWriter::Sink;
 
 std::string npy_header(const std::string& type, const std::vector<std::size_t>& shape) {
   std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({},)}}", type,
@@ -24,18 +32,19 @@ std::string npy_header(const std::string& type, const std::vector<std::size_t>& 
 
 /// Writes maps as one array of 64-bit counts, so that users' arithmetic in NumPy cannot overflow.
 /// Compression removes the cost of the high zero bytes.
-void add_maps(ZipWriter& zip, const std::string& name, const std::vector<std::size_t>& shape,
+void add_maps(NpzFile& zip, const std::string& name, const std::vector<std::size_t>& shape,
               const std::vector<const dvrprof::PixelMap*>& maps) {
   zip.add(name + ".npy", [&](const Sink& sink) {
     sink(npy_header("<u8", shape));
     for (const dvrprof::PixelMap* map : maps) {
       const std::vector<std::uint64_t> counts(map->begin(), map->end());
       sink({reinterpret_cast<const char*>(counts.data()), counts.size() * sizeof counts[0]});
+      if (!map->empty()) zip.after_map();
     }
   });
 }
 
-void add_names(ZipWriter& zip, const std::string& array, const Json& parts) {
+void add_names(NpzFile& zip, const std::string& array, const Json& parts) {
   std::vector<std::u32string> names;
   std::size_t longest = 1;
   for (const Json& part : parts) {
@@ -54,7 +63,7 @@ void add_names(ZipWriter& zip, const std::string& array, const Json& parts) {
 /// Writes a 3-D array for each per-pixel quantity of `parts`, with a layer for each part that has
 /// it.
 template <class Part>
-void add_stacks(ZipWriter& zip, const std::string& prefix, const ReportData& report,
+void add_stacks(NpzFile& zip, const std::string& prefix, const ReportData& report,
                 const std::vector<Part>& parts) {
   std::map<std::string, std::vector<const dvrprof::PixelMap*>> stacks;
   for (const Part& part : parts) {
@@ -68,7 +77,7 @@ void add_stacks(ZipWriter& zip, const std::string& prefix, const ReportData& rep
 
 /// Writes the time maps of lines, buffers, scopes or passes, and an array that names the layers.
 template <class Part, class NameOf>
-void add_cost_stack(ZipWriter& zip, const std::string& kind, const ReportData& report,
+void add_cost_stack(NpzFile& zip, const std::string& kind, const ReportData& report,
                     const std::vector<Part>& parts, const NameOf& name_of) {
   Json names = Json::array();
   for (const Part& part : parts) {
@@ -78,7 +87,7 @@ void add_cost_stack(ZipWriter& zip, const std::string& kind, const ReportData& r
   if (!names.empty()) add_names(zip, kind + "_names", Json::parse(json_text(names)));
 }
 
-void add_arrays(ZipWriter& zip, const std::string& prefix, const ReportData& report,
+void add_arrays(NpzFile& zip, const std::string& prefix, const ReportData& report,
                 const dvrprof::Breakdown& part) {
   for_each_member(part.pixels, [&](const char* key, const dvrprof::PixelMap& map) {
     if (!map.empty()) add_maps(zip, prefix + key, {report.height, report.width}, {&map});
@@ -89,7 +98,7 @@ void add_arrays(ZipWriter& zip, const std::string& prefix, const ReportData& rep
 }  // namespace
 
 void write_npz(const ReportData& report, const std::string& path) {
-  ZipWriter zip(path);
+  NpzFile zip(path, report);
   add_arrays(zip, "", report, report);
   if (report.textures) add_arrays(zip, "texture_", report, *report.textures);
   if (report.local_memory) add_arrays(zip, "local_", report, *report.local_memory);
@@ -110,11 +119,8 @@ void write_npz(const ReportData& report, const std::string& path) {
   add_stacks(zip, "loop_", report, report.loops);
   if (!report.image.empty()) {
     zip.add("image.npy", [&](const Sink& sink) {
-      std::string bytes = npy_header("|u1", {report.height, report.width, 3});
-      for (const u64 colour : report.image) {
-        for (const u32 shift : {16, 8, 0}) bytes += static_cast<char>(colour >> shift);
-      }
-      sink(bytes);
+      sink(npy_header("|u1", {report.height, report.width, 3}) + rgb_bytes(report.image));
+      zip.after_map();
     });
   }
   const std::string json = json_without_maps(report);

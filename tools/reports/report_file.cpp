@@ -5,6 +5,7 @@
 
 #include "io/deflate.hpp"
 #include "io/input_file.hpp"
+#include "io/progress.hpp"
 #include "tools/reports/npz.hpp"
 
 namespace tools {
@@ -96,16 +97,17 @@ void save_report(const dvrprof::Report& report, const std::string& path) {
   const std::filesystem::path ending = std::filesystem::path(path).extension();
   if (ending == ".npz") {
     write_npz(report, path);
-  } else if (ending == ".dvrprof") {
-    report.write_compact(path);
   } else if (ending == ".gz") {
     OutputFile file(path);
     io::Deflater gzip([&](std::string_view bytes) { file.write(bytes); });
-    JsonWriter::write(report, [&](std::string_view text) { gzip.write(text); });
+    JsonWriter::write(
+        report, [&](std::string_view text) { gzip.write(text); }, JsonWriter::Maps::whole,
+        io::ProgressBar());
     gzip.finish();
     file.commit();
   } else {
-    report.write_json(path);
+    const auto maps = ending == ".dvrprof" ? JsonWriter::Maps::compact : JsonWriter::Maps::whole;
+    JsonWriter::write_file(report, path, maps, io::ProgressBar());
   }
 }
 

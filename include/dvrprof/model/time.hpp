@@ -34,7 +34,7 @@ enum class Unit : u8 {
 
 struct UnitEntry {
   Unit unit;
-  const char* key;  ///< In a report.
+  const char* key;  ///< Its name in the JSON.
   const char* title;
 };
 
@@ -67,7 +67,7 @@ struct UnitTimes {
   }
 };
 
-/// A demand's part in a unit's time, in a measure of that unit's own.
+/// How much a demand loads one unit. Only values for the same unit can be compared.
 inline double weight_in(Unit unit, const Demand& demand) {
   switch (unit) {
     case Unit::issue:
@@ -89,7 +89,7 @@ inline double weight_in(Unit unit, const Demand& demand) {
     case Unit::host:
       return demand[Need::host_reads] + demand[Need::host_writes];
     case Unit::atomics:
-      // Others are spread over many slices.
+      // Atomics on the hottest word run one after another. The rest spread over L2's slices.
       return demand[Need::atomics] + 100 * demand[Need::hot_atomics];
     default:
       return demand.serial();
@@ -114,10 +114,10 @@ struct LaunchWork {
 
 struct Estimate {
   double seconds = 0;
-  /// What would remain of it if the longest block were the only one.
+  /// The seconds that the launch would take if it had only its longest block.
   double least_seconds = 0;
-  UnitTimes needed;   ///< By each unit alone. That of the tail is what it adds.
-  UnitTimes charged;  ///< They add up to `seconds`, and most goes to the units that limit.
+  UnitTimes needed;   ///< The seconds that each unit needs alone, or that the tail adds.
+  UnitTimes charged;  ///< `seconds`, divided among the units. The busiest get the most.
 
   Estimate& operator+=(const Estimate& more) {
     seconds += more.seconds;
@@ -128,12 +128,12 @@ struct Estimate {
   }
 };
 
-/// The launches of one pass together.
+/// The demand and the time of all launches of one pass.
 struct PassTime {
   Demand demand{};
   Estimate estimate;
 
-  /// The share of the pass's time that a part of its demand bears.
+  /// The seconds of the pass that are charged to one part of its demand.
   double seconds_of(const Demand& part) const {
     double seconds = 0;
     for (const UnitEntry& entry : units) {
@@ -144,6 +144,7 @@ struct PassTime {
   }
 };
 
+/// Works out the time of one launch.
 class LaunchTimer {
  public:
   LaunchTimer(const LaunchWork& launch, const Speeds& speeds)
@@ -162,10 +163,17 @@ class LaunchTimer {
       cycles_[Unit::latency] += blocks_.back().duration / block_slots_;
     }
     add_throughputs();
+    combine();
   }
 
+  // These two need no schedule, and so are far quicker than estimate().
+  /// The launch's cycles if it had no tail.
+  double even_cycles() const { return even_; }
+  /// The cycles of its longest block, with the GPU to itself.
+  double longest_cycles() const { return longest_; }
+
   Estimate estimate() {
-    const double even = combine();
+    cycles_[Unit::tail] = tail();
     Estimate result;
     double weights = 0;
     const auto weight = [&](Unit unit) {
@@ -181,7 +189,7 @@ class LaunchTimer {
       const Unit unit = entry.unit;
       result.needed[unit] = cycles_[unit] / speeds_.hertz;
       result.charged[unit] =
-          unit < Unit::tail ? even * weight(unit) / weights / speeds_.hertz : result.needed[unit];
+          unit < Unit::tail ? even_ * weight(unit) / weights / speeds_.hertz : result.needed[unit];
       result.seconds += result.charged[unit];
     }
     result.least_seconds =
@@ -190,7 +198,7 @@ class LaunchTimer {
   }
 
  private:
-  // For overlapped(): of two units, and of an SM's time with that of L2 and DRAM.
+  // Powers for overlapped(): of any two units, and of an SM's time with that of L2 and DRAM.
   static constexpr double unit_power = 6, memory_power = 3;
 
   void add_throughputs() {
@@ -214,35 +222,36 @@ class LaunchTimer {
     cycles_[Unit::blocks] = speeds_.between_blocks * static_cast<double>(blocks_.size());
   }
 
-  /// Returns the cycles if all block slots ended together, and sets what the tail adds to them.
-  double combine() {
-    double on_sm = cycles_[Unit::l1] + cycles_[Unit::shared], on_gpu = 0;
+  /// Combines the units into the launch's cycles if all block slots ended together.
+  void combine() {
+    on_sm_ = cycles_[Unit::l1] + cycles_[Unit::shared];
     for (const Unit unit : {Unit::issue, Unit::fp64, Unit::sfu, Unit::texture})
-      on_sm = overlapped(on_sm, cycles_[unit], unit_power);
+      on_sm_ = overlapped(on_sm_, cycles_[unit], unit_power);
     for (const Unit unit : {Unit::l2, Unit::dram, Unit::host, Unit::atomics, Unit::blocks})
-      on_gpu = overlapped(on_gpu, cycles_[unit], unit_power);
+      on_gpu_ = overlapped(on_gpu_, cycles_[unit], unit_power);
 
-    // One warp's waits hide behind the work of others, and better the more of them go their own
-    // way. A barrier keeps a block's warps in step.
+    // One warp's waits hide behind the work of others, and better the more warps run independently.
+    // A barrier keeps a block's warps in step.
     const double blocks = block_slots_ / sms_, warps = blocks * launch_.warps_per_block;
-    const double sm_power = 1 + std::log2(launch_.synchronises ? blocks : warps) / 2;
-    on_sm *= 1 - 1 / warps;  // its own work is in a warp's serial time
-    const double even =
-        overlapped(overlapped(cycles_[Unit::latency], on_sm, sm_power), on_gpu, memory_power);
+    sm_power_ = 1 + std::log2(launch_.synchronises ? blocks : warps) / 2;
+    on_sm_ *= 1 - 1 / warps;  // a warp's own work is part of its serial time
+    even_ =
+        overlapped(overlapped(cycles_[Unit::latency], on_sm_, sm_power_), on_gpu_, memory_power);
+  }
 
+  /// The cycles that the launch takes longer because its blocks do not end together.
+  double tail() const {
     constexpr double negligible = 0.02;
-    if (longest_ < negligible * cycles_[Unit::latency]) return even;
-    // With few waves it is luck which long blocks meet on an SM, so several samples are averaged.
+    if (longest_ < negligible * cycles_[Unit::latency]) return 0;
+    // With few waves it is luck which long blocks meet on an SM, so several schedules are averaged.
     const u32 samples =
         static_cast<double>(blocks_.size()) < 8 * block_slots_ && block_slots_ > sms_ ? 8 : 1;
+    const Contention on_sm(on_sm_ * sms_ / work_, sm_power_), on_gpu(on_gpu_ / work_, memory_power);
     double last = 0;
-    for (u32 sample = 0; sample < samples; ++sample) {
-      last += makespan(blocks_, sms_, launch_.blocks_per_sm, {on_sm * sms_ / work_, sm_power},
-                       {on_gpu / work_, memory_power}, sample * sample + sample / 2) /
-              samples;
-    }
-    cycles_[Unit::tail] = std::max(0.0, last - even);
-    return even;
+    for (u32 i = 0; i < samples; ++i)
+      last +=
+          makespan(blocks_, sms_, launch_.blocks_per_sm, on_sm, on_gpu, i * i + i / 2) / samples;
+    return std::max(0.0, last - even_);
   }
 
   const LaunchWork& launch_;
@@ -250,8 +259,12 @@ class LaunchTimer {
   u32 sms_;
   double block_slots_;  ///< The blocks that are resident together.
   std::vector<BlockWork> blocks_;
-  double longest_ = 0, work_ = 0;
-  UnitTimes cycles_;
+  double longest_ = 0, work_ = 0;  ///< The greatest BlockWork::duration; the sum of their work.
+  UnitTimes cycles_;               ///< What each unit needs alone, in cycles and not in seconds.
+  double on_sm_ = 0,
+         on_gpu_ = 0;    ///< The cycles that an SM's units need, and those that all share.
+  double sm_power_ = 1;  ///< For overlapped(): of the warps' waits with an SM's units.
+  double even_ = 0;
 };
 
 inline Estimate estimate_time(const LaunchWork& launch, const Speeds& speeds) {

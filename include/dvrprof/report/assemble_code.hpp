@@ -15,9 +15,9 @@ namespace dvrprof::detail {
 
 class CodeReportMaker {
  public:
-  /// `passes` are the names, by OrderedLaunch::pass.
-  CodeReportMaker(const Replay& replay, const Counters& counters,
-                  const std::vector<std::string>& passes)
+  /// `passes` are the passes' names, by OrderedLaunch::pass. fill() moves the maps out of
+  /// `counters`.
+  CodeReportMaker(const Replay& replay, Counters& counters, const std::vector<std::string>& passes)
       : replay_(replay),
         code_(replay.trace.code),
         counters_(counters),
@@ -36,13 +36,13 @@ class CodeReportMaker {
     for (std::size_t i = 0; i < passes_.size(); ++i)
       out.passes.push_back({finish(passes_[i]), pass_names_[i]});
     add_scopes(out);
-    copy_maps(out.pixels, replay_.first_code_map());
+    take_maps(out.pixels, replay_.first_code_map());
     set_headlines(report);
 
     for (auto& [location, branch] : branches_) {
       branch.report.mapped = branch.map != BlockFacts::no_map;
       if (branch.report.mapped)
-        copy_maps(branch.report.pixels, MapIndex::of_branch(replay_.first_code_map(), branch.map));
+        take_maps(branch.report.pixels, MapIndex::of_branch(replay_.first_code_map(), branch.map));
       report.branches.push_back(std::move(branch.report));
     }
     if (hooked_ != 0)
@@ -100,7 +100,7 @@ class CodeReportMaker {
     out.taken_lanes += tally.values;
   }
 
-  /// Until now machine instructions were in LineInstructions's unit.
+  /// Converts the machine instructions from sixteenths to whole ones, or drops them if unknown.
   CodeTotals finish(CodeTotals totals) const {
     constexpr u64 unit = LineInstructions::machine_unit;
     const u64 machine = (totals.machine_instructions.value_or(0) + unit / 2) / unit;
@@ -124,15 +124,15 @@ class CodeReportMaker {
   }
 
   template <class Maps>
-  void copy_maps(Maps& maps, u32 first) const {
+  void take_maps(Maps& maps, u32 first) const {
     for_each_count(maps, [&](const Quantity& entry, PixelMap& map) {
-      map = counters_.maps[first + index_in(Subset::maps, entry.id)];
+      map = std::move(counters_.maps[first + index_in(Subset::maps, entry.id)]);
     });
   }
 
   const Replay& replay_;
   const Code& code_;
-  const Counters& counters_;
+  Counters& counters_;
   const std::vector<std::string>& pass_names_;
   CodeTotals all_;
   std::vector<CodeTotals> passes_;

@@ -1,6 +1,7 @@
 // The maps of a compact report. docs/report.md describes the form.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -25,7 +26,8 @@ struct PackedArray {
   }
 };
 
-/// Each value, as often as its element of `repeats` says. One element stands for all.
+/// Run-length coding: each value, as often as its element of `repeats` says. If `repeats` has only
+/// one element, that holds for all values.
 struct Runs {
   PackedArray values, repeats;
 };
@@ -35,68 +37,83 @@ struct PackedMap {
   Runs steps, counts;
 };
 
+/// Packs maps one after another, and collects their arrays.
 class MapPacker {
  public:
   PackedMap pack(const PixelMap& map) {
-    std::vector<u64> steps, counts;
-    u64 after = 0;
+    // The buffers keep their room from map to map, since fresh pages cost more than the packing.
+    steps_.clear();
+    counts_.clear();
+    u64 after = 0, bits = 1;
     MapPages::for_each_nonzero(map, [&](u64 pixel, u64 count) {
       // Listing a zero now and then keeps every step within a byte.
       for (; pixel - after >= 255; after += 255) {
-        steps.push_back(255);
-        counts.push_back(0);
+        steps_.push_back(255);
+        counts_.push_back(0);
       }
-      steps.push_back(pixel + 1 - after);
-      counts.push_back(count);
+      steps_.push_back(static_cast<u8>(pixel + 1 - after));
+      counts_.push_back(count);
+      bits |= count;
       after = pixel + 1;
     });
-    return {store_runs(steps), store_runs(counts)};
+    const Runs steps = store_runs<u8>(steps_);
+    const std::size_t width = MapPages::bytes_for(bits);
+    return {steps, width == 1   ? store_runs<u8>(counts_)
+                   : width == 2 ? store_runs<std::uint16_t>(counts_)
+                   : width == 4 ? store_runs<u32>(counts_)
+                                : store_runs<u64>(counts_)};
   }
 
   const std::string& data() const { return data_; }
 
  private:
-  static u32 width_of(const std::vector<u64>& numbers) {
-    u64 bits = 1;
-    for (const u64 number : numbers) bits |= number;
-    return static_cast<u32>(MapPages::bytes_for(bits));
-  }
-
-  Runs store_runs(const std::vector<u64>& numbers) {
-    std::vector<u64> values, repeats;
-    for (const u64 number : numbers) {
-      if (!values.empty() && values.back() == number && repeats.back() < 255) {
-        ++repeats.back();
-      } else {
-        values.push_back(number);
-        repeats.push_back(1);
-      }
+  /// Stores the numbers as `Narrow`, with run lengths if those make them smaller.
+  template <class Narrow, class Number>
+  Runs store_runs(const std::vector<Number>& numbers) {
+    constexpr u32 width = sizeof(Narrow);
+    const std::size_t count = numbers.size();
+    values_.resize(std::max(values_.size(), count * width));
+    repeats_.resize(std::max(repeats_.size(), count));
+    char *const values = values_.data(), *const repeats = repeats_.data();
+    const Number* const in = numbers.data();
+    const auto put = [values](std::size_t index, Number number) {
+      const auto narrow = static_cast<Narrow>(number);
+      std::memcpy(values + index * width, &narrow, width);
+    };
+    std::size_t runs = 0;
+    for (std::size_t i = 0, length = 0; i < count; ++i) {
+      // Arithmetic, since a branch on whether a run goes on could not be predicted.
+      const std::size_t goes_on = i != 0 && length < 255 ? in[i] == in[i - 1] : 0;
+      runs += 1 - goes_on;
+      length = length * goes_on + 1;
+      put(runs - 1, in[i]);
+      repeats[runs - 1] = static_cast<char>(length);
     }
-    const u32 width = width_of(values);
-    if (values.size() * (width + 1) < numbers.size() * width)
-      return {store(values), store(repeats)};
-    return {store(numbers), store({1})};
+    if (runs * (width + 1) < count * width)
+      return {store({values, runs * width}, width), store({repeats, runs}, 1)};
+    for (std::size_t i = 0; i < count; ++i) put(i, in[i]);
+    return {store({values, count * width}, width), store("\1", 1)};
   }
 
   /// Equal arrays are stored once. The maps of one allocation mostly have the same steps.
-  PackedArray store(const std::vector<u64>& numbers) {
-    const u32 width = width_of(numbers);
-    std::string bytes(numbers.size() * width, 0);
-    for (std::size_t i = 0; i < numbers.size(); ++i)
-      std::memcpy(&bytes[i * width], &numbers[i], width);
-    u64& offset = offsets_.try_emplace(std::hash<std::string>()(bytes), data_.size()).first->second;
+  PackedArray store(std::string_view bytes, u32 width) {
+    const std::size_t hash = std::hash<std::string_view>()(bytes);
+    u64& offset = offsets_.try_emplace(hash, data_.size()).first->second;
     if (data_.compare(offset, bytes.size(), bytes) != 0) {
       offset = data_.size();
       data_ += bytes;
     }
-    return {width, numbers.size(), offset};
+    return {width, bytes.size() / width, offset};
   }
 
   std::string data_;
-  std::unordered_map<std::size_t, u64> offsets_;  ///< By the hash of the bytes.
+  std::unordered_map<std::size_t, u64> offsets_;  ///< Of the stored arrays, by their bytes' hash.
+  std::vector<u8> steps_;
+  std::vector<u64> counts_;
+  std::string values_, repeats_;
 };
 
-/// Its arrays must lie within `data`.
+/// Reads the values of some Runs in order. Their arrays must lie within `data`.
 class RunReader {
  public:
   RunReader(const Runs& runs, std::string_view data) : runs_(runs), data_(data) {}

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "dvrprof/report/fixes/empty_pixels.hpp"
@@ -18,7 +17,7 @@ namespace dvrprof::detail {
 
 constexpr std::size_t most_findings = 6;
 
-/// A gain that is only a bound counts a third.
+/// Orders findings by their gains. A gain that is only an upper bound counts as a third of itself.
 inline bool ranks_before(const Finding& a, const Finding& b) {
   return a.share / (a.at_most ? 3 : 1) > b.share / (b.at_most ? 3 : 1);
 }
@@ -26,34 +25,6 @@ inline bool ranks_before(const Finding& a, const Finding& b) {
 inline void rank(std::vector<Finding>& findings) {
   std::stable_sort(findings.begin(), findings.end(), ranks_before);
   findings.resize(std::min(findings.size(), most_findings));
-}
-
-/// Its region is the rectangle of a quarter of the frame's width and height that has the most
-/// weight.
-inline Finding located(const Candidate& candidate, u32 width, u32 height) {
-  constexpr u32 cells = 16, span = 4;
-  std::array<std::array<double, cells>, cells> sums{};
-  for (u32 y = 0; y < height; ++y) {
-    for (u32 x = 0; x < width; ++x)
-      sums[y * cells / height][x * cells / width] += candidate.weight(std::size_t{y} * width + x);
-  }
-  const auto edge = [](u32 cell, u32 side) {
-    return static_cast<u32>(divide_up(u64{cell} * side, cells));
-  };
-  Finding finding = candidate.finding;
-  double most = 0;
-  for (u32 top = 0; top + span <= cells; ++top) {
-    for (u32 left = 0; left + span <= cells; ++left) {
-      double sum = 0;
-      for (u32 i = 0; i < span * span; ++i) sum += sums[top + i / span][left + i % span];
-      if (sum <= most) continue;
-      most = sum;
-      finding.region = {edge(left, width), edge(top, height),
-                        edge(left + span, width) - edge(left, width),
-                        edge(top + span, height) - edge(top, height)};
-    }
-  }
-  return finding;
 }
 
 /// Warps whose records were lost look short, and would suggest faults that the frame does not have.
@@ -75,8 +46,11 @@ inline std::vector<Finding> find_fixes(const FrameWork& work, const ReportData& 
     const auto best = std::min_element(
         candidates.begin(), candidates.end(),
         [](const auto& a, const auto& b) { return ranks_before(a.finding, b.finding); });
-    if (!is_guessed(report, best->finding))
-      findings.push_back(located(*best, report.width, report.height));
+    if (!is_guessed(report, best->finding)) {
+      HotRegion weights(report.width, report.height);
+      for (const auto& [map, factor] : best->weights) weights.add(*map, factor);
+      findings.emplace_back(best->finding).region = weights.find();
+    }
     candidates.erase(best);
   }
   return findings;
@@ -102,7 +76,7 @@ inline std::vector<Finding> find_all(const ReportData& report) {
   }
   std::vector<Finding> findings = valid_findings(*report.cost);
   if (const auto empty = skip_empty_pixels(report); empty && report.guesses.empty())
-    findings.push_back(located(*empty, report.width, report.height));
+    findings.push_back(*empty);
   rank(findings);
   return findings;
 }

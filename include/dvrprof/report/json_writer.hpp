@@ -24,10 +24,14 @@ class JsonWriter {
 
   enum class Maps : u8 { whole, empty, compact };
 
-  static void write(const ReportData& report, const Sink& sink, Maps maps = Maps::whole) {
+  using Progress = decltype(Options::progress);
+
+  static void write(const ReportData& report, const Sink& sink, Maps maps = Maps::whole,
+                    const Progress& progress = {}) {
     sink(std::string(R"({"format":")") + report_format + R"(","version":)" +
          std::to_string(report_version));
     JsonWriter writer(sink, maps);
+    if (progress) writer.after_map_ = map_progress(report, progress);
     for_each_member(report, [&](const char* key, const auto& member) {
       writer.put_member(",\n", key, member);
     });
@@ -39,11 +43,22 @@ class JsonWriter {
     sink({reinterpret_cast<const char*>(&crc), sizeof crc});
   }
 
-  static void write_file(const ReportData& report, const std::string& path, Maps maps) {
+  static void write_file(const ReportData& report, const std::string& path, Maps maps,
+                         const Progress& progress = {}) {
     if (report.width == 0) return;
     OutputFile file(path);
-    write(report, [&](std::string_view text) { file.write(text); }, maps);
+    write(report, [&](std::string_view text) { file.write(text); }, maps, progress);
     file.commit();
+  }
+
+  /// Returns a function to call after each of the report's maps that is not empty has been written.
+  static std::function<void()> map_progress(const ReportData& report, const Progress& progress) {
+    double total = 0;
+    const Sink nowhere = [](std::string_view /*text*/) {};
+    JsonWriter counter(nowhere, Maps::empty);
+    counter.after_map_ = [&] { ++total; };
+    counter.put(report);
+    return [progress, total, done = 0.0]() mutable { progress("writing", ++done / total); };
   }
 
   /// The JSON of one part of a report.
@@ -87,6 +102,11 @@ class JsonWriter {
   }
 
   void put(const PixelMap& map) {
+    put_map(map);
+    if (after_map_ && !map.empty()) after_map_();
+  }
+
+  void put_map(const PixelMap& map) {
     if (map.empty() || maps_ == Maps::empty) {
       write_("[]");
       return;
@@ -139,6 +159,7 @@ class JsonWriter {
   const Sink& write_;
   Maps maps_;
   MapPacker packer_;
+  std::function<void()> after_map_;
 };
 
 }  // namespace dvrprof::detail

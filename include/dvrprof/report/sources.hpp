@@ -163,9 +163,8 @@ class BareCode {
 };
 
 /// The first of the named lines that cannot be what was compiled, or 0 if all can.
-inline u32 first_misfit(const std::vector<std::string>& text, const NamedLines& named,
+inline u32 first_misfit(const BareCode& code, const NamedLines& named,
                         bool any_name_may_hide = false) {
-  const BareCode code(text);
   for (const auto& [line, expressions] : named) {
     if (!code.fits(line, expressions, any_name_may_hide)) return line;
   }

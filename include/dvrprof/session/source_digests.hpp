@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,43 +16,46 @@
 
 namespace dvrprof::detail {
 
-/// In nanoseconds since 1970.
-struct FileTimes {
+/// A file's times, in nanoseconds since 1970, and its size.
+struct FileStatus {
   long long modified;
   long long changed;  ///< Also set by a copy or a move that keeps `modified`.
+  long long bytes;
 
   /// Empty unless it is a regular file.
-  static std::optional<FileTimes> of(const std::string& path) {
+  static std::optional<FileStatus> of(const std::string& path) {
     struct stat status{};
     if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
     const auto nanoseconds = [](const timespec& at) {
       return at.tv_sec * 1000000000LL + at.tv_nsec;
     };
-    return FileTimes{nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+    return FileStatus{nanoseconds(status.st_mtim), nanoseconds(status.st_ctim), status.st_size};
   }
 
-  /// If the program was itself copied or unpacked, the times of change tell only in what order.
-  bool is_after(const FileTimes& program) const {
+  /// Whether this source file is newer than the program. If the program was copied or unpacked
+  /// after it was linked, `changed` only tells the order of the copying, so `modified` alone
+  /// decides.
+  bool is_after(const FileStatus& program) const {
     const bool is_as_linked = program.changed - program.modified < 1000000000LL;
     return modified > program.modified || (is_as_linked && changed > program.changed);
   }
 };
 
-/// Those of the program or of a library that it has loaded, whichever was built last.
-inline std::optional<FileTimes> times_of_build() {
-  std::optional<FileTimes> latest = FileTimes::of("/proc/self/exe");
+/// The status of the program or of a library that it has loaded, whichever was built last.
+inline std::optional<FileStatus> status_of_build() {
+  std::optional<FileStatus> latest = FileStatus::of("/proc/self/exe");
   std::ifstream maps("/proc/self/maps");
   for (std::string line; latest && std::getline(maps, line);) {
     const std::size_t path = line.find('/');
     if (path == std::string::npos || line.find(" r-xp ") > path) continue;
-    const std::optional<FileTimes> library = FileTimes::of(line.substr(path));
+    const std::optional<FileStatus> library = FileStatus::of(line.substr(path));
     if (library && library->modified > latest->modified) latest = library;
   }
   return latest;
 }
 
-/// A relative path is relative to wherever the compiler ran. That is mostly the current folder, the
-/// program's, or one above that.
+/// The paths at which to look for a source file. A relative one starts where the compiler ran,
+/// which is mostly the current folder, the program's, or one above that.
 inline std::vector<std::filesystem::path> places_of_source(const std::filesystem::path& file) {
   std::vector<std::filesystem::path> places = {file};
   std::error_code ignored;
@@ -62,26 +67,48 @@ inline std::vector<std::filesystem::path> places_of_source(const std::filesystem
   return places;
 }
 
+/// What digest_sources() needs of a source file.
+struct SourceText {
+  FileStatus status;
+  BareCode code;
+  std::string digest;
+
+  /// Reads the file only if it has changed since the last call, as a program may report every
+  /// frame.
+  static std::shared_ptr<const SourceText> of(const std::string& path, const FileStatus& status) {
+    // Never destroyed, since `dvrprof run` makes its report while the process exits.
+    static auto& known = *new std::map<std::string, std::shared_ptr<const SourceText>>;
+    static std::mutex mutex;
+    const std::lock_guard<std::mutex> lock(mutex);
+    std::shared_ptr<const SourceText>& text = known[path];
+    if (text && text->status.modified == status.modified && text->status.changed == status.changed)
+      return text;
+    std::string bytes(std::min<std::size_t>(status.bytes, most_source_bytes), '\0');
+    std::ifstream input(path, std::ios::binary);
+    bytes.resize(input.read(bytes.data(), static_cast<std::streamsize>(bytes.size())).gcount());
+    const std::vector<std::string> lines = lines_of_source(bytes);
+    return text = std::make_shared<SourceText>(
+               SourceText{status, BareCode(lines), digest_of_source(lines)});
+  }
+};
+
 /// For ReportData::sources. A file that is not found, or whose text does not fit the report's
 /// lines, gets no entry.
 inline std::map<std::string, std::string> digest_sources(const ReportData& report) {
-  const std::optional<FileTimes> built = times_of_build();
+  const std::optional<FileStatus> built = status_of_build();
   std::map<std::string, std::string> digests;
   for (const auto& [file, named] : named_lines(report)) {
     const bool is_absolute = std::filesystem::path(file).is_absolute();
     for (const std::filesystem::path& place : places_of_source(file)) {
-      const std::optional<FileTimes> times = FileTimes::of(place.string());
-      if (named.empty() || !times) continue;
-      if (built && times->is_after(*built)) {
+      const std::optional<FileStatus> status = FileStatus::of(place.string());
+      if (named.empty() || !status) continue;
+      if (built && status->is_after(*built)) {
         digests[file] = changed_since_build;
         continue;
       }
-      std::string bytes;
-      std::ifstream input(place, std::ios::binary);
-      for (char c = 0; bytes.size() < most_source_bytes && input.get(c);) bytes += c;
-      const std::vector<std::string> text = lines_of_source(bytes);
-      if (first_misfit(text, named, is_absolute) != 0) continue;
-      digests[file] = digest_of_source(text);
+      const std::shared_ptr<const SourceText> text = SourceText::of(place.string(), *status);
+      if (first_misfit(text->code, named, is_absolute) != 0) continue;
+      digests[file] = text->digest;
       break;
     }
   }

@@ -55,7 +55,7 @@ void read_source(AnnotatedFile& file, const std::string& digest,
   for (const fs::path& path : find_sources(file.path, folders)) {
     io::InputFile input(path);
     const std::vector<std::string> text = lines_of_source(input.read(most_source_bytes));
-    const u32 changed_line = digest.empty() ? first_misfit(text, named) : 0;
+    const u32 changed_line = digest.empty() ? first_misfit(BareCode(text), named) : 0;
     if (digest.empty() ? changed_line == 0 : digest == digest_of_source(text)) {
       for (const std::string& line : text) file.text.push_back(without_tabs(line));
       file.remark =

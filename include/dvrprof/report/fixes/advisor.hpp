@@ -1,14 +1,16 @@
-// Tries a fix: changes a frame's demands as it would, and runs the model of time again. So the
-// next limit caps every gain.
+// Estimates the gain of a fix: changes the frame's demands as the fix would, and runs the model of
+// time again. So the next bottleneck caps every gain.
 #pragma once
 
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "dvrprof/report/fixes/hot_region.hpp"
 #include "dvrprof/report/frame_work.hpp"
 #include "dvrprof/report/text.hpp"
 
@@ -16,15 +18,17 @@ namespace dvrprof::detail {
 
 using Parts = std::vector<const WorkPart*>;
 
+/// An optimisation, as the changes that it would make to a frame's work.
 struct Fix {
-  std::map<u32, Demand> changes;  ///< By pass: what it adds to the demand. Mostly that is negative.
-  /// If set, it is given each launch of those passes afterwards.
+  std::map<u32, Demand> changes;  ///< By pass: what it adds to the demand, mostly negative.
+  /// If set, it edits each launch of those passes, after the demand has changed.
   std::function<void(LaunchWork&)> on_launch;
-  /// What remains at least of the longest block's time. One ray is no shorter for having company.
+  /// The least fraction of the longest blocks' time that remains: fuller warps shorten no single
+  /// ray.
   double longest_block = 0;
-  const WorkPart* worst = nullptr;  ///< Where it saves the most.
+  const WorkPart* worst = nullptr;  ///< The part in which the fix gains the most.
 
-  /// Calls change(part, demand) with a copy of each part's demand.
+  /// Makes a fix from change(part, demand), which edits a copy of each part's demand.
   template <class Change>
   static Fix of(const Parts& parts, const Change& change) {
     Fix fix;
@@ -50,7 +54,8 @@ struct Fix {
 /// A finding that has no region yet. Finding one takes a pass over the frame.
 struct Candidate {
   Finding finding;
-  std::function<double(std::size_t pixel)> weight;
+  /// Maps, each with a factor. Their weighted sum says where in the image the finding matters.
+  std::vector<std::pair<const PixelMap*, double>> weights;
 };
 
 class Advisor {
@@ -66,30 +71,40 @@ class Advisor {
     return found;
   }
 
-  /// Whether they take enough of the frame's time to try a fix on.
+  /// Whether the parts take enough of the frame's time to try a fix on.
   bool matter(const Parts& parts) const {
     double seconds = 0;
     for (const WorkPart* part : parts) seconds += part->seconds;
     return seconds > least_gain / 4 * work.estimate.seconds;
   }
 
-  /// The share of the frame's time that the fix saves.
-  double gain(const Fix& fix) const {
-    double saved = 0;
+  /// The fraction of the frame's time that the fix saves. It is 0 if that is clearly too little for
+  /// a finding.
+  double gain(const Fix& fix, bool at_most = false) const {
+    std::vector<std::pair<std::size_t, LaunchWork>> changed;
+    double bound = 0;
     for (std::size_t i = 0; i < work.launches.size(); ++i) {
       const auto change = fix.changes.find(work.launches[i].pass);
       if (change == fix.changes.end()) continue;
-      LaunchWork launch = work.launches[i];
+      LaunchWork& launch = changed.emplace_back(i, work.launches[i]).second;
       apply(change->second, fix.longest_block, launch);
       if (fix.on_launch) fix.on_launch(launch);
-      saved += work.estimates[i].seconds - estimate_time(launch, work.speeds).seconds;
+      bound += work.estimates[i].seconds * (fix.on_launch ? 1 : quick_gain(i, launch));
     }
+    // Scheduling the blocks takes nearly all the time of a trial, and most fixes gain nothing.
+    constexpr double margin = 2;
+    if (!is_worth_it(margin * bound / work.estimate.seconds, at_most)) return 0;
+    double saved = 0;
+    for (const auto& [i, launch] : changed)
+      saved += work.estimates[i].seconds - estimate_time(launch, work.speeds).seconds;
     return saved / work.estimate.seconds;
   }
 
-  /// Returns a new finding, for the caller to describe; or null if the fix is not worth a word.
-  Candidate* propose(const char* rule, const Fix& fix, bool at_most = false) {
-    const double share = gain(fix);
+  /// Returns a new finding, for the caller to describe, or null if the fix gains too little. See
+  /// Finding::at_most. `known_gain` spares a second trial.
+  Candidate* propose(const char* rule, const Fix& fix, bool at_most = false,
+                     std::optional<double> known_gain = {}) {
+    const double share = known_gain ? *known_gain : gain(fix, at_most);
     if (!is_worth_it(share, at_most)) return nullptr;
     Candidate& candidate = candidates.emplace_back();
     Finding& finding = candidate.finding;
@@ -103,7 +118,7 @@ class Advisor {
       finding.callers = worst->site.callers;
     }
     const PixelMap& map = report.pixels.cost.empty() ? report.pixels.requests : report.pixels.cost;
-    candidate.weight = [&map](std::size_t i) { return real(map[i]); };
+    candidate.weights = {{&map, 1}};
     return &candidate;
   }
 
@@ -118,7 +133,8 @@ class Advisor {
  private:
   static constexpr double least_gain = 0.03;
 
-  /// Each launch and block is taken to have its even part of the pass's change.
+  /// Gives a launch its part of a pass's change, in proportion to its demand, and scales its
+  /// blocks.
   void apply(const Demand& change, double longest_block, LaunchWork& launch) const {
     const Demand& all = work.passes[launch.pass].demand;
     const double before = launch.demand.serial();
@@ -131,15 +147,35 @@ class Advisor {
     if (before == 0) return;
     const auto factor = static_cast<float>(launch.demand.serial() / before);
     // The longest rays are taken to end up in the longest fiftieth of the blocks.
-    std::vector<LaunchWork::Block*> blocks;
-    for (LaunchWork::Block& block : launch.blocks) blocks.push_back(&block);
-    std::stable_sort(blocks.begin(), blocks.end(),
-                     [](const auto* a, const auto* b) { return a->longest > b->longest; });
-    for (std::size_t i = 0; i < blocks.size(); ++i) {
-      blocks[i]->longest *=
-          50 * i < blocks.size() ? std::max(factor, static_cast<float>(longest_block)) : factor;
-      blocks[i]->sum = std::max(blocks[i]->longest, blocks[i]->sum * factor);
+    std::vector<LaunchWork::Block*> longest;
+    if (longest_block > factor) {
+      for (LaunchWork::Block& block : launch.blocks) longest.push_back(&block);
+      const std::size_t count = divide_up(longest.size(), 50);
+      std::nth_element(longest.data(), longest.data() + count, longest.data() + longest.size(),
+                       [](const auto* a, const auto* b) {
+                         return a->longest != b->longest ? a->longest > b->longest : a < b;
+                       });
+      longest.resize(count);
+      std::sort(longest.begin(), longest.end(), std::greater<>());
     }
+    for (LaunchWork::Block& block : launch.blocks) {
+      const bool is_longest = !longest.empty() && longest.back() == &block;
+      if (is_longest) longest.pop_back();
+      block.longest *= is_longest ? static_cast<float>(longest_block) : factor;
+      block.sum = std::max(block.longest, block.sum * factor);
+    }
+  }
+
+  /// Roughly the most that launch `index` can gain by becoming `after`, as a fraction of its time.
+  /// A launch is limited by its units or by its longest block, so one of the two has to get
+  /// shorter.
+  double quick_gain(std::size_t index, const LaunchWork& after) const {
+    const Estimate& old = work.estimates[index];
+    const LaunchTimer timer(after, work.speeds);
+    const double overhead = old.needed[Unit::launch], hertz = work.speeds.hertz;
+    const double even = (old.seconds - old.needed[Unit::tail] - overhead) * hertz;
+    const double longest = (old.least_seconds - overhead) * hertz;
+    return std::max({0.0, 1 - timer.even_cycles() / even, 1 - timer.longest_cycles() / longest});
   }
 
   const WorkPart* most_expensive_in(const Fix& fix) const {

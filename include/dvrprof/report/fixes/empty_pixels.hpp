@@ -12,7 +12,7 @@
 
 namespace dvrprof::detail {
 
-/// The colour of most corners.
+/// The image's background colour, which is taken to be that of most of its corners.
 inline u64 background_of(const ReportData& report) {
   const PixelMap& image = report.image;
   std::array<u64, 4> corners = {image[0], image[report.width - 1],
@@ -22,7 +22,7 @@ inline u64 background_of(const ReportData& report) {
 }
 
 /// Time is saved only where a whole warp's rays can go, so this looks at tiles of 8x4 pixels.
-inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
+inline std::optional<Finding> skip_empty_pixels(const ReportData& report) {
   if (!report.cost || report.image.empty() || report.cost->seconds <= 0) return std::nullopt;
   struct Tile {
     double seconds = 0;
@@ -30,11 +30,15 @@ inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
   };
   const u64 background = background_of(report), columns = divide_up(report.width, 8);
   std::vector<Tile> tiles(columns * divide_up(report.height, 4));
-  for (u64 i = 0; i < report.image.size(); ++i) {
-    Tile& tile = tiles[i / report.width / 4 * columns + i % report.width / 8];
-    tile.seconds += real(report.pixels.cost[i]) * 1e-12;
-    tile.is_empty &= report.image[i] == background;
+  const auto tile_at = [&](u32 x, u32 y) -> Tile& { return tiles[y / 4 * columns + x / 8]; };
+  for (u32 y = 0; y < report.height; ++y) {
+    for (u32 x = 0; x < report.width; ++x) {
+      if (report.image[u64{y} * report.width + x] != background) tile_at(x, y).is_empty = false;
+    }
   }
+  for_each_nonzero_pixel(report.pixels.cost, report.width, [&](u32 x, u32 y, u64 picoseconds) {
+    tile_at(x, y).seconds += real(picoseconds) * 1e-12;
+  });
   double filled = 0, of_filled = 0, cheapest = report.cost->seconds;
   for (const Tile& tile : tiles) {
     filled += tile.is_empty ? 0 : 1;
@@ -42,7 +46,7 @@ inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
     if (tile.is_empty) cheapest = std::min(cheapest, tile.seconds);
   }
   if (filled == 0) return std::nullopt;
-  // Cheap tiles are being skipped already, and show what that costs.
+  // Empty tiles below this many seconds are skipped already. They show what a skipped tile costs.
   const double expensive = of_filled / filled / 4;
   double wasted = 0;
   for (const Tile& tile : tiles) {
@@ -50,7 +54,7 @@ inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
       wasted += tile.seconds - (cheapest < expensive ? cheapest : 0);
   }
 
-  // The launches and their longest blocks stay.
+  // The fix saves neither the launches' overhead nor their longest blocks.
   constexpr double power = 3;
   const CostReport& cost = *report.cost;
   const auto of = [&](const char* unit) {
@@ -61,8 +65,7 @@ inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
   if (even <= 0 || longest < 0 || share > 1) return std::nullopt;
   const double kept =
       overlapped(even * (1 - share), longest, power) / overlapped(even, longest, power);
-  Candidate found;
-  Finding& finding = found.finding;
+  Finding finding;
   finding.share = (1 - kept) * running / cost.seconds;
   finding.at_most = true;
   if (!Advisor::is_worth_it(finding.share, true)) return std::nullopt;
@@ -81,10 +84,14 @@ inline std::optional<Candidate> skip_empty_pixels(const ReportData& report) {
     finding.line = most_expensive->line;
     finding.callers = most_expensive->callers;
   }
-  found.weight = [&report, background](std::size_t i) {
-    return report.image[i] == background ? real(report.pixels.cost[i]) : 0;
-  };
-  return found;
+  PixelMap of_background(report.image.size());
+  MapPages::for_each_nonzero(report.pixels.cost, [&](u64 pixel, u64 picoseconds) {
+    if (report.image[pixel] == background) of_background.set(pixel, picoseconds);
+  });
+  HotRegion weights(report.width, report.height);
+  weights.add(of_background);
+  finding.region = weights.find();
+  return finding;
 }
 
 }  // namespace dvrprof::detail

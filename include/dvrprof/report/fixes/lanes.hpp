@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,8 @@ class LaneFixes {
   }
 
  private:
-  /// The same work in `factor` times as many instructions and requests. Fuller requests have more
-  /// sectors, and each is more likely to miss.
+  /// Repacks a demand into `factor` times as many instructions and requests. Fuller requests have
+  /// more sectors, and each is more likely to miss.
   void pack(Demand& demand, double factor, double requests) const {
     const double from_dram = demand[Need::dram_reads] / std::max(1.0, demand[Need::l2_sectors]);
     const double delay =
@@ -43,39 +44,44 @@ class LaneFixes {
           factor);
   }
 
-  /// Of the longest warp's requests, the share that the longest ray takes part in.
-  double longest_ray() const {
-    const auto most = [](const PixelMap& map) { return *std::max_element(map.begin(), map.end()); };
-    return rate(most(busiest_.pixels.requests), most(busiest_.pixels.warp_requests)).value_or(0);
+  /// The fraction of the longest warp's requests that the longest ray takes part in.
+  double longest_ray() {
+    if (longest_ray_ >= 0) return longest_ray_;
+    const auto most = [](const PixelMap& map) {
+      u64 greatest = 0;
+      MapPages::for_each_nonzero(
+          map, [&](u64 /*pixel*/, u64 count) { greatest = std::max(greatest, count); });
+      return greatest;
+    };
+    return longest_ray_ = rate(most(busiest_.pixels.requests), most(busiest_.pixels.warp_requests))
+                              .value_or(0);
   }
 
-  /// Sums over warps of one shape.
+  /// The lengths of rays, in instructions or requests, added up over all warps of one shape.
   struct Lengths {
-    double longest = 0, mean = 0;  ///< Of their rays.
+    double longest = 0, mean = 0;  ///< Of each warp's longest ray; of each warp's mean.
   };
 
-  Lengths lengths_in(u32 width, u32 height) const {
+  template <u32 width, u32 height>
+  Lengths lengths_in() const {
     const PixelMap& lengths =
         report_.code ? report_.code->pixels.instructions : busiest_.pixels.requests;
     const u64 columns = divide_up(report_.width, width);
     std::vector<u64> longest(columns * divide_up(report_.height, height));
-    Lengths sums;
-    for (u32 y = 0; y < report_.height; ++y) {
-      for (u32 x = 0; x < report_.width; ++x) {
-        const u64 length = lengths[u64{y} * report_.width + x];
-        u64& own = longest[y / height * columns + x / width];
-        own = std::max(own, length);
-        sums.mean += real(length) / warp_size;
-      }
-    }
-    for (const u64 length : longest) sums.longest += real(length);
-    return sums;
+    u64 all = 0;
+    for_each_nonzero_pixel(lengths, report_.width, [&](u32 x, u32 y, u64 length) {
+      u64& own = longest[y / height * columns + x / width];
+      own = std::max(own, length);
+      all += length;
+    });
+    return {real(std::accumulate(longest.begin(), longest.end(), u64{0})), real(all) / warp_size};
   }
 
-  /// Of the steps that strips take, the share that tiles would. A warp takes those of its longest
-  /// ray, and more where its rays go different ways. Rays whose lengths are alike do that less.
-  double share_of_steps_in_tiles() const {
-    const Lengths strips = lengths_in(warp_size, 1), tiles = lengths_in(8, 4);
+  /// The steps that warps of 8x4 pixels would take, as a fraction of those that strips of 32 take.
+  /// A warp takes the steps of its longest ray, and more where its rays go different ways. Rays
+  /// whose lengths are alike do that less.
+  double fraction_of_steps_in_tiles() const {
+    const Lengths strips = lengths_in<warp_size, 1>(), tiles = lengths_in<8, 4>();
     const double lanes =
         (report_.code ? report_.code->lane_share() : busiest_.totals.branching_rate()).value_or(1);
     const double steps = std::max(strips.longest, strips.mean / lanes);
@@ -92,9 +98,9 @@ class LaneFixes {
       return 2 * pass[Need::strips] > pass[Need::bindings];
     });
     if (!advisor_.matter(parts) || report_.width < 8 || report_.height < 4) return;
-    const double factor = share_of_steps_in_tiles();
+    const double factor = fraction_of_steps_in_tiles();
     Fix fix = Fix::of(parts, [&](const WorkPart& part, Demand& demand) {
-      const double closer = share_of_sectors_in_tile(part);
+      const double closer = fraction_of_sectors_in_tile(part);
       const double least = std::min(demand[Need::l1], part.requests() * delays_.least_request);
       demand[Need::l1] = least + closer * (demand[Need::l1] - least);
       scale(demand, {Need::l2_sectors, Need::l2_requests}, closer);
@@ -114,7 +120,7 @@ class LaneFixes {
 
   /// If a sector serves a square of w by w pixels, a strip touches 1 + 31 / w of them, and a tile
   /// (1 + 7 / w)(1 + 3 / w). That does not hold for data that lie in the order of the pixels.
-  static double share_of_sectors_in_tile(const WorkPart& part) {
+  static double fraction_of_sectors_in_tile(const WorkPart& part) {
     const Totals& loads = part.traffic.totals;
     if (loads.requests == 0 || loads.used_share() >= 0.75 || part.side == local_side ||
         part.demand[Need::excess_sectors] > real(loads.sectors) / 2) {
@@ -140,7 +146,7 @@ class LaneFixes {
     return "";
   }
 
-  /// It is left out where tiles have a good part of its gain. `attainable` is their gain.
+  /// Proposes full warps, unless tiles, whose gain is `attainable`, give over a third of that gain.
   void converge(double attainable) {
     constexpr double enough_lanes = 0.7;
     const Parts parts =
@@ -150,8 +156,10 @@ class LaneFixes {
       pack(demand, std::max(part.lanes, 1.0 / warp_size), part.requests());
     });
     fix.longest_block = longest_ray();
-    if (fix.worst == nullptr || advisor_.gain(fix) < 3 * attainable) return;
-    Candidate* const found = advisor_.propose("divergence", fix, true);
+    if (fix.worst == nullptr) return;
+    const double gain = advisor_.gain(fix, true);
+    if (gain < 3 * attainable) return;
+    Candidate* const found = advisor_.propose("divergence", fix, true, gain);
     if (found == nullptr) return;
     found->finding.title = "Lanes diverge";
     found->finding.evidence = "Only " + one_decimal(fix.worst->lanes, warp_size, "") +
@@ -163,16 +171,16 @@ class LaneFixes {
   }
 
   void weigh_by_idle_lanes(Candidate& candidate) const {
-    candidate.weight = [&maps = report_.pixels](std::size_t i) {
-      return maps.idle.empty() ? real(maps.warp_requests[i]) - real(maps.requests[i])
-                               : real(maps.idle[i]);
-    };
+    const FrameMaps& maps = report_.pixels;
+    candidate.weights = {{&maps.idle, 1}};
+    if (maps.idle.empty()) candidate.weights = {{&maps.warp_requests, 1}, {&maps.requests, -1}};
   }
 
   Advisor& advisor_;
   const ReportData& report_;
   const Delays& delays_;
   const Breakdown& busiest_;  ///< The loads, or the fetches if there are more of those.
+  double longest_ray_ = -1;   ///< Negative until longest_ray() has been called.
 };
 
 }  // namespace dvrprof::detail

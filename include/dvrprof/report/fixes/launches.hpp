@@ -42,7 +42,8 @@ class LaunchFixes {
     return percent(rate(u64{launch.blocks_per_sm} * launch.warps_per_block, gpu_.max_warps_per_sm));
   }
 
-  /// Proposes a change of the needs, if it lets more blocks be resident. `with` describes it.
+  /// Proposes change(KernelNeeds&) if that lets more blocks be resident. `with` words the new
+  /// needs.
   template <class Change>
   Finding* propose_needs(const char* rule, const std::string& with, const Change& change) {
     const auto apply = [this, change](LaunchWork& launch) {
@@ -60,7 +61,7 @@ class LaunchFixes {
     return &found->finding;
   }
 
-  /// Beyond half, a kernel would only spill.
+  /// Proposes at least half of the present registers. With fewer, a kernel would only spill.
   void use_fewer_registers() {
     const u32 now = typical_.needs.registers_per_thread;
     if (typical_.needs.registers_assumed || now <= 64) return;
@@ -138,8 +139,10 @@ class LaunchFixes {
       launch.blocks.assign(launch.blocks.size(), {static_cast<float>(longests / count),
                                                   static_cast<float>(sums / count)});
     });
-    const bool sorts = 2 * advisor_.gain(sorted) >= advisor_.gain(even);
-    Candidate* const found = advisor_.propose("tail", sorts ? sorted : even, !sorts);
+    const double by_sorting = advisor_.gain(sorted), by_splitting = advisor_.gain(even);
+    const bool sorts = 2 * by_sorting >= by_splitting;
+    Candidate* const found =
+        advisor_.propose("tail", sorts ? sorted : even, !sorts, sorts ? by_sorting : by_splitting);
     if (found == nullptr) return;
     found->finding.title = "A few blocks" + of_pass_ + " take far longer than the others";
     found->finding.evidence = "The longest takes " + one_decimal(longest / mean, 1, "") +

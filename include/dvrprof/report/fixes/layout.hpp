@@ -40,33 +40,23 @@ class LayoutFixes {
   }
 
  private:
-  static double split_share(const Totals& loads) {
+  static double split_fraction(const Totals& loads) {
     return std::min(0.75, rate(loads.split_requests, loads.requests).value_or(0));
   }
 
-  /// `weight` is given the allocation's maps and a pixel.
-  template <class Weight>
-  Finding* propose(const char* rule, const Fix& fix, bool at_most, const Weight& weight) {
+  /// `map` is one of the allocation's, and says where in the image the finding matters.
+  Finding* propose(const char* rule, const Fix& fix, bool at_most, const PixelMap& map) {
     Candidate* const candidate = advisor_.propose(rule, fix, at_most);
     if (candidate == nullptr) return nullptr;
-    if (allocation_.totals.sectors != 0)
-      candidate->weight = [&maps = allocation_.pixels, weight](std::size_t i) {
-        return weight(maps, i);
-      };
+    if (allocation_.totals.sectors != 0) candidate->weights = {{&map, 1}};
     candidate->finding.allocation = name_;
     return &candidate->finding;
-  }
-  static double sectors_at(const AllocationMaps& maps, std::size_t i) {
-    return real(maps.sectors[i]);
-  }
-  static double traffic_at(const AllocationMaps& maps, std::size_t i) {
-    return real(maps.l2_bytes[i]);
   }
 
   /// The sectors that the part would touch if it were coalesced.
   static double dense_sectors(const WorkPart& part) {
     const Traffic& traffic = part.traffic;
-    return std::max(0.0, real(traffic.totals.sectors) * (1 - split_share(traffic.totals)) +
+    return std::max(0.0, real(traffic.totals.sectors) * (1 - split_fraction(traffic.totals)) +
                              real(traffic.stores.sectors + traffic.atomics.sectors) -
                              part.demand[Need::excess_sectors]);
   }
@@ -93,11 +83,12 @@ class LayoutFixes {
       demand[Need::l2_writes] *= kept(Need::l2_writes, stored + stored / sectors_per_line);
       demand[Need::dram_writes] *= kept(Need::dram_writes, stored);
     });
-    Finding* const finding =
-        propose("coalescing", fix, false, [](const AllocationMaps& maps, std::size_t i) {
-          return sector_bytes * real(maps.sectors[i]) - real(maps.used_bytes[i]);
-        });
+    const AllocationMaps& maps = allocation_.pixels;
+    Finding* const finding = propose("coalescing", fix, false, maps.sectors);
     if (finding == nullptr) return;
+    // The region is where the most bytes are fetched and not used.
+    if (allocation_.totals.sectors != 0)
+      advisor_.candidates.back().weights = {{&maps.sectors, sector_bytes}, {&maps.used_bytes, -1}};
     const Traffic& worst = (fix.worst != nullptr ? fix.worst : parts_[0])->traffic;
     const bool is_load = worst.totals.sectors >= worst.stores.sectors;
     const auto sectors = is_load ? rate(worst.totals.sectors, worst.totals.requests)
@@ -117,14 +108,14 @@ class LayoutFixes {
 
   /// Padding saves requests, but a float3 grows by a third.
   void pad() {
-    const auto is_curable = [](const Totals& loads) {
+    const auto can_be_padded = [](const Totals& loads) {
       // Parts of 16 bytes use half a sector or more, and cannot be made wider.
-      return split_share(loads) >= 0.25 && loads.used_share() <= 0.5;
+      return split_fraction(loads) >= 0.25 && loads.used_share() <= 0.5;
     };
     const Fix fix = Fix::of(parts_, [&](const WorkPart& part, Demand& demand) {
       const Totals& loads = part.traffic.totals;
-      if (!is_curable(loads)) return;
-      const double requests = real(loads.requests), parts = 1 / (1 - split_share(loads));
+      if (!can_be_padded(loads)) return;
+      const double requests = real(loads.requests), parts = 1 / (1 - split_fraction(loads));
       const double growth = parts > 2.5 && parts < 3.5 ? 4.0 / 3 : 1;
       const double bytes = real(loads.used_bytes) / requests * parts * growth;
       const double sectors = real(loads.sectors) / requests;
@@ -138,11 +129,11 @@ class LayoutFixes {
       demand[Need::dram_reads] *= growth;
     });
     if (fix.worst == nullptr) return;
-    Finding* const finding = propose("split", fix, false, sectors_at);
+    Finding* const finding = propose("split", fix, false, allocation_.pixels.sectors);
     if (finding == nullptr) return;
     const Totals& worst = fix.worst->traffic.totals;
     finding->title = "Each value of " + name_ + " splits into several requests";
-    finding->evidence = "A value takes " + one_decimal(1 / (1 - split_share(worst)), 1, "") +
+    finding->evidence = "A value takes " + one_decimal(1 / (1 - split_fraction(worst)), 1, "") +
                         " requests, and each uses " + percent(worst.used_share()) +
                         " of the bytes of its sectors.";
     finding->advice =
@@ -170,7 +161,7 @@ class LayoutFixes {
       demand[Need::dram_reads] = from_dram;
       scale(demand, {Need::l2_sectors, Need::l2_requests}, 1 - share);
     });
-    Finding* const finding = propose("thrashing", fix, true, traffic_at);
+    Finding* const finding = propose("thrashing", fix, true, allocation_.pixels.l2_bytes);
     if (finding == nullptr) return;
     finding->title = "L1 loses " + name_ + " before it is used again";
     finding->evidence = percent(share) + " of its misses are of evicted sectors";
@@ -193,7 +184,7 @@ class LayoutFixes {
         "blocks compact tiles.";
   }
 
-  /// By the opcodes where they are known. Hooks show only the bytes of a lane.
+  /// Whether the elements have 8 bytes: by the opcodes if they are known, or by a lane's bytes.
   bool has_wide_elements() const {
     const auto is_wide = [](const WorkPart* part) {
       return part->site.text.find("64") != std::string::npos;
@@ -225,7 +216,7 @@ class LayoutFixes {
       scale(demand, {Need::l2_sectors, Need::l2_requests, Need::l2_writes}, kept);
       scale(demand, {Need::dram_reads, Need::dram_writes}, 0.5);
     });
-    Finding* const finding = propose("element", fix, !is_wide, traffic_at);
+    Finding* const finding = propose("element", fix, !is_wide, allocation_.pixels.l2_bytes);
     if (finding == nullptr) return;
     finding->title = "The elements of " + name_ + " could be smaller";
     finding->evidence =
@@ -251,7 +242,7 @@ class LayoutFixes {
           once(Need::host_writes) * std::exchange(demand[Need::host_writes], 0);
       demand[Need::miss_wait] *= real(delays.dram) / delays.host;
     });
-    Finding* const finding = propose("host", fix, false, traffic_at);
+    Finding* const finding = propose("host", fix, false, allocation_.pixels.l2_bytes);
     if (finding == nullptr) return;
     finding->title = name_ + " is in pinned host memory";
     finding->evidence =
@@ -269,7 +260,7 @@ class LayoutFixes {
       demand = {};
       demand[Need::issue] = -part.requests();
     });
-    Finding* const finding = propose("local", fix, false, sectors_at);
+    Finding* const finding = propose("local", fix, false, allocation_.pixels.sectors);
     if (finding == nullptr) return;
     finding->title = "Values live in local memory, not in registers";
     finding->evidence = "That takes " + grouped(allocation_.totals.requests) + " loads and " +
