@@ -44,8 +44,8 @@ void choose_branch_maps(const std::vector<u64>& divergent, Code& code) {
   }
 }
 
-/// Says what the PTX hides, if the machine code of any kernel is unknown. Returns whether all is
-/// known.
+/// Adds the kernels' warnings to `remarks`, and warns of what PTX cannot show where the machine
+/// code is unknown. Returns whether the machine code of every kernel is known.
 bool note_kernels(const Recording& recording, Remarks& remarks) {
   bool has_machine_code = true;
   for (const auto& [number, launch] : recording.launches) {
@@ -134,9 +134,18 @@ void send_outcome(EndedFrame frame, const RunChannel& channel) {
                                                                       : frame.settings.saved_trace;
   if (!path.empty() && has_counts(report)) save_trace(path, captured, report);
 
-  const File file(channel.path(RunChannel::report), O_WRONLY);
-  JsonWriter::write(
-      report, [&](std::string_view bytes) { file.write(bytes); }, JsonWriter::Maps::compact);
+  // The JSON comes in thousands of small pieces, which are joined. The maps come in one large one.
+  std::string text;
+  const auto send = [&](std::string_view bytes) {
+    if (bytes.size() < mib) {
+      text += bytes;
+      return;
+    }
+    channel.append(RunChannel::report, std::exchange(text, {}));
+    channel.append(RunChannel::report, bytes);
+  };
+  JsonWriter::write(report, send, JsonWriter::Maps::compact);
+  channel.append(RunChannel::report, text);
   outcome.trace_failure = report.trace_failure;
   channel.send(RunChannel::outcome, outcome);
 }

@@ -19,10 +19,10 @@ struct EndedFrame {
   std::optional<FrameSize> declared_size;
   const std::optional<Picture>& picture;
   Remarks remarks;
-  RunOutcome outcome;  ///< As far as the way in which the frame ended tells it.
+  RunOutcome outcome;  ///< Has how the frame ended. send_outcome() adds any failures of its own.
 };
 
-/// Saves any trace, and hands the report to the command, which saves that.
+/// Analyses the frame, saves its trace if one is wanted, and hands the report to the command.
 void send_outcome(EndedFrame frame, const RunChannel& channel);
 
 }  // namespace run

@@ -8,10 +8,10 @@
 
 namespace run {
 
-/// A copy of a buffer, from where its name points.
+/// A host copy of the buffer that --image names, from the address that the name points to.
 struct Picture {
   std::vector<u8> bytes;
-  u64 row_bytes, pitch;  ///< 0 unless it is pitched.
+  u64 row_bytes, pitch;  ///< In bytes. Both are 0 unless the buffer is pitched.
   bool holds_floats;
 };
 

@@ -15,7 +15,7 @@ class FramePixels {
   bool has_pixels(u32 launch) const {
     return layouts_.contains(launch) || launches_.at(launch)->facts->names_pixels;
   }
-  /// See FirstPixel.
+  /// The payload of a lane's first pixel event, if the lane has a pixel. See FirstPixel.
   std::optional<u64> operator()(WarpKey key, u32 lane) const;
 
   /// Cuts the markers' tiles to the frame.

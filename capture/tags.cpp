@@ -7,7 +7,7 @@
 namespace run {
 namespace {
 
-/// Each name costs six maps.
+/// The limit on named buffers, since each name costs six maps of the frame.
 constexpr size_t most_names = 64;
 
 struct Piece : Tag {
@@ -48,7 +48,8 @@ class Canvas {
     return joined;
   }
 
-  std::map<std::string, std::string> reused;  ///< From the old name to the new.
+  std::map<std::string, std::string>
+      reused;  ///< From a covered range's name to the name that covered it.
 
  private:
   void cut_at(u64 address) {

@@ -29,17 +29,17 @@ struct Options {
   /// The GPU to model: a preset or a JSON file. Empty: the GPU in use, or "h100" without one.
   /// The environment variable DVRPROF_GPU overrides it.
   std::string gpu;
-  /// Of the kernel *without* hooks. With the block size these two give the occupancy. The
+  /// The kernel's registers and shared memory *without* hooks, which give the occupancy. The
   /// environment variable DVRPROF_REGISTERS overrides the first, and a LaunchConfig overrides that.
   std::uint32_t registers_per_thread = default_registers;
   std::uint32_t shared_bytes = 0;
-  /// A block runs slower than the fastest by a random share of up to `drift`, drawn from `seed`.
-  /// Each of its warps is slower again, by a share of up to `warp_drift`.
+  /// A block runs slower than the fastest by a random fraction of up to `drift`, drawn from `seed`.
+  /// Each of its warps is slower again, by a fraction of up to `warp_drift`.
   double drift = 0.3;
   double warp_drift = 0;
   std::uint64_t seed = 0;
   /// For a quick look. Only warps that name a pixel in `region` are recorded (all, if it is left
-  /// empty), and of the blocks only the share `block_share`.
+  /// empty), and of the blocks only the fraction `block_share`.
   Region region;
   double block_share = 1;
   /// L2 begins as the last frame with this option left it, and not empty.
@@ -47,14 +47,14 @@ struct Options {
 
   /// Copied into the report, to tell configurations apart.
   std::map<std::string, std::string> labels;
-  /// Called with a stage's name and the share of it that is done; never by two threads at once.
+  /// Called with a stage's name and the fraction of it that is done; never by two threads at once.
   std::function<void(const char* stage, double done)> progress;
 
   /// A file to which report() saves the trace, for `dvrprof simulate`. DVRPROF_TRACE overrides it.
   std::string trace_path;
 
-  // These decide cost only. No count depends on them, unless the ring overflows or the report is
-  // incomplete.
+  // The next members decide only time and memory. No count depends on them, unless the ring
+  // overflows or the report is incomplete.
 
   /// Device memory for the trace. 0: a quarter of what is free. DVRPROF_RING_BYTES overrides it.
   std::uint64_t ring_bytes = 0;

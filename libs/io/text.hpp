@@ -11,7 +11,11 @@ using dvrprof::detail::grouped;
 using dvrprof::detail::one_decimal;
 using dvrprof::detail::percent;
 using dvrprof::detail::printable;
-using dvrprof::detail::signed_decimal;
 using dvrprof::detail::TextTable;
+
+/// Like one_decimal(), but with a plus sign too, for differences.
+inline std::string signed_decimal(std::optional<double> value, double scale, const char* unit) {
+  return (value && *value * scale >= 0.05 ? "+" : "") + one_decimal(value, scale, unit);
+}
 
 }  // namespace io

@@ -16,9 +16,9 @@ namespace {
 using namespace dvrprof::detail;
 using Space = Opcode::Space;
 
-/// The size of the windows of shared and local memory.
+/// The bytes of each window through which generic addresses reach shared and local memory.
 constexpr u64 window_bytes = 1 << 24;
-/// The model puts local memory above this.
+/// The limit of global addresses. The model puts local memory above it.
 constexpr u64 highest_address = address_limit / 2;
 
 u32 warps_in(const Triple& block) { return static_cast<u32>(divide_up(volume(block), warp_size)); }

@@ -22,7 +22,7 @@ struct ForeignLaunch {
   std::string name;
   Triple grid{}, block{};
   dvrprof::detail::KernelNeeds needs;
-  u64 shared_window = 0, local_window = 0;  ///< Where they begin among generic addresses, if known.
+  u64 shared_window = 0, local_window = 0;  ///< Their first generic addresses, or 0 if unknown.
 };
 
 struct Instruction {
@@ -32,7 +32,7 @@ struct Instruction {
   std::array<u64, 32> addresses{};  ///< Indexed by lane.
 };
 
-/// `lines` is where the reader is, for errors.
+/// In each function, `lines` is the reader's position, which errors name.
 class Importer {
  public:
   using WarpKey = dvrprof::detail::WarpKey;

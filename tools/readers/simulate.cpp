@@ -60,7 +60,7 @@ std::map<std::string, std::string> parse_labels(const std::vector<std::string>& 
 }
 
 void simulate(const SimulateCommand& command) {
-  // What can be refused is refused before the wait.
+  // Bad arguments are refused before the trace is read, which can take minutes.
   check_output(command.output, {command.trace});
   if (!command.saved_trace.empty())
     check_output(command.saved_trace, {command.trace, command.output});

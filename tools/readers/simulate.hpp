@@ -17,7 +17,7 @@ struct SimulateCommand {
   std::uint32_t threads = 0;
   ImportSettings import;
 
-  // These replace what the trace says.
+  // Where they are set, these replace the trace's own GPU and options.
   std::string gpu;
   std::optional<std::uint32_t> registers_per_thread, shared_bytes;
   std::optional<double> drift, warp_drift;
@@ -27,10 +27,10 @@ struct SimulateCommand {
 /// Prints the summary, and then writes the report. Throws for bad input.
 void simulate(const SimulateCommand& command);
 
-/// From KEY=VALUE.
+/// Parses the arguments of --label, each KEY=VALUE.
 std::map<std::string, std::string> parse_labels(const std::vector<std::string>& texts);
 
-/// From NAME=ADDRESS:BYTES, with the address in hexadecimal.
+/// Parses an argument of --tag: NAME=ADDRESS:BYTES, with the address in hexadecimal.
 NamedRange parse_named_range(const std::string& text);
 
 }  // namespace tools

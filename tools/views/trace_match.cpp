@@ -30,7 +30,7 @@ std::vector<const dvrprof::AllocationReport*> loaded_allocations(const ReportDat
   return loaded;
 }
 
-/// For counters, branches and loops.
+/// Whether two lists of counters, branches or loops have the same totals and maps.
 template <class Part>
 bool have_same_counts(const std::vector<Part>& these, const std::vector<Part>& those) {
   return std::equal(these.begin(), these.end(), those.begin(), those.end(),
@@ -50,7 +50,7 @@ bool have_same_counts(const std::vector<Part>& these, const std::vector<Part>& t
 }  // namespace
 
 void adopt_model(const ReportData& report, CapturedFrame& frame) {
-  // Other programs that write reports may leave all of this out.
+  // A report that another program wrote may describe no GPU.
   if (report.gpu.sms == 0) return;
   frame.gpu = gpu_from_json(gpu_to_json(report.gpu), "the report's gpu");
   frame.options.drift = report.replay.drift;

@@ -17,22 +17,22 @@ constexpr u64 mib = u64{1024} * 1024;
 
 /// What decides the time of a kernel.
 struct Timing {
-  u32 clock_mhz, dram_gb_per_s_of_sm, slice_kib;  ///< Of a typical card.
-  double slice_sectors;                           ///< That a slice of L2 reads in a cycle.
-  u32 least_request;                              ///< Cycles in L1.
-  u32 fp32_lanes, fp64_lanes;                     ///< Of an SM.
-  u32 l1_latency, l2_latency;                     ///< Cycles.
-  u32 dram_nanoseconds;                           ///< On top of L2's latency.
-  u32 host_gb_per_s;  ///< The peak of its generation of PCIe, in each direction.
+  u32 clock_mhz, dram_gb_per_s_of_sm, slice_kib;  ///< The values of a typical card of the family.
+  double slice_sectors;        ///< The sectors that a slice of L2 reads in a cycle.
+  u32 least_request;           ///< The least cycles for which a request occupies L1.
+  u32 fp32_lanes, fp64_lanes;  ///< The results that an SM produces in a cycle.
+  u32 l1_latency, l2_latency;  ///< The cycles from a load's issue to a hit's result.
+  u32 dram_nanoseconds;        ///< What a miss adds to L2's latency.
+  u32 host_gb_per_s;           ///< The peak of its generation of PCIe, in each direction.
 };
 
 struct Architecture {
-  u32 since;  ///< Compute capability times ten.
+  u32 since;  ///< The family's lowest compute capability, times ten.
   u32 max_warps, max_blocks, unified_kib, l2_partitions;
   u32 block_reserved_bytes;  ///< Shared memory that the driver adds to each block.
   /// The driver's carve-out has room for more blocks than are resident: this many for every 24.
   u32 carveout_blocks;
-  std::vector<u32> carveouts_kib;  ///< Ascending.
+  std::vector<u32> carveouts_kib;  ///< The sizes that an SM's shared memory can have, ascending.
   Timing timing;
 };
 

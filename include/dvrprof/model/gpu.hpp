@@ -15,24 +15,25 @@ struct Gpu {
   std::uint32_t sms = 0;
   std::uint64_t l2_bytes = 0;
 
-  // The compute capability gives the defaults of the rest.
+  // The remaining members have defaults that follow from the compute capability.
   std::uint32_t max_warps_per_sm = 0;
   std::uint32_t max_blocks_per_sm = 0;
-  std::uint32_t unified_bytes = 0;      ///< L1 and shared memory together, for one SM.
-  std::uint32_t l1_reserved_bytes = 0;  ///< The part that serves as neither.
+  std::uint32_t unified_bytes = 0;  ///< L1 and shared memory together, for one SM.
+  std::uint32_t l1_reserved_bytes =
+      0;  ///< The part of `unified_bytes` that is neither L1 nor shared.
   std::uint32_t l1_ways = 0;
   std::uint32_t l2_ways = 0;
   std::uint32_t l2_partitions = 0;
   std::uint32_t l2_fetch_bytes = 0;  ///< What a miss in L2 reads from DRAM: 32, 64 or 128.
 
-  // Worked out for each launch unless they are set.
+  // The occupancy and the size of L1 are worked out for each launch, unless these two set them.
   std::optional<std::uint32_t> shared_carveout_bytes;
   std::optional<std::uint32_t> resident_blocks_per_sm;
 
   // For the model of time. The compute capability gives their defaults too. A report that has no
   // cost has zeros here.
   double clock_mhz = 0;
-  double dram_gb_per_s = 0;  ///< Its peak.
+  double dram_gb_per_s = 0;  ///< The peak bandwidth of DRAM.
   std::uint32_t l2_slices = 0;
   /// The peak of the link to host memory, in each direction. 0: the PCIe of its generation.
   double host_gb_per_s = 0;

@@ -31,7 +31,8 @@ void for_each_parameter(AnyGpu& gpu, Visit&& visit) {
   visit("resident_blocks_per_sm", gpu.resident_blocks_per_sm, 1, 256);
 }
 
-/// The same for those of the model of time. They may have fractions, and 0 is a value left out.
+/// Like for_each_parameter(), for the rates of the model of time. They may have fractions, and 0
+/// means that the value was left out.
 template <class AnyGpu, class Visit>
 void for_each_rate(AnyGpu& gpu, Visit&& visit) {
   visit("clock_mhz", gpu.clock_mhz, 1, 100000);

@@ -9,7 +9,7 @@ namespace dvrprof::detail {
 
 constexpr const char* default_gpu_name = "h100";
 
-/// The link between a Grace processor and its GPU, in each direction.
+/// The peak GB/s of the link between a Grace processor and its GPU, in each direction.
 constexpr double nvlink_c2c_gb_per_s = 450;
 
 /// Which measurements of a card docs/validation.md compares with the model.

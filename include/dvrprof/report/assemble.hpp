@@ -20,8 +20,8 @@
 
 namespace dvrprof::detail {
 
-/// Makes the Breakdown of one Side. It takes the maps. The global side also has local memory, but
-/// only as Traffic::local.
+/// Makes the Breakdown of global memory, textures or local memory, and moves its maps out of the
+/// counters. That of global memory also lists the accesses to local memory, as Traffic::local.
 class BreakdownMaker {
  public:
   BreakdownMaker(const Replay& replay, Counters& counters, Side side)
@@ -38,7 +38,7 @@ class BreakdownMaker {
  private:
   using ByAllocation = std::map<u32, Tally>;
 
-  /// What this side shows of a tally. It may be empty.
+  /// The part of a tally of `side` that belongs in this breakdown. It may be empty.
   Tally shown(Side side, const Tally& tally) const {
     return side == side_                                ? tally
            : side_ == global_side && side == local_side ? tally.as_local()
@@ -73,14 +73,14 @@ class BreakdownMaker {
     std::vector<Tally> tallies(named.size());
     for (const auto& [key, tally] : counters_.accesses)
       tallies[key.second] += shown_of(key.second, tally);
-    // These are listed only if they have traffic.
+    // `untagged` and textures get a row only if they have traffic. Other tags always get one.
     std::set<u32> incidental = {named.untagged};
     for (std::size_t i = 0; i < replay_.tags.size(); ++i) {
       if (replay_.tags[i].texture) incidental.insert(named.of_tags[i]);
     }
     Tally all{};
     for (u32 i = 0; i < named.size(); ++i) {
-      // `dvrprof run` tags every buffer of the program, used or not.
+      // A capture of compiled code tags every buffer of the program, so unused ones get no row.
       const bool is_named =
           named.side(i) == side_ && incidental.count(i) == 0 && replay_.trace.code.empty();
       if (!is_named && tallies[i].is_empty()) continue;
@@ -104,11 +104,11 @@ class BreakdownMaker {
     }
     take_maps(part.pixels, i);
     const u32 traffic = counters_.attribution.of_traffic(i);
-    part.pixels.l2_bytes = take_shares(replay_, counters_.attribution.maps[traffic]);
-    part.pixels.dram_bytes = take_shares(replay_, counters_.attribution.maps[traffic + 1]);
+    part.pixels.l2_bytes = take_attributed(replay_, counters_.attribution.maps[traffic]);
+    part.pixels.dram_bytes = take_attributed(replay_, counters_.attribution.maps[traffic + 1]);
     part.addresses = describe_addresses(counters_, i, part.bytes);
 
-    // A burst's repeats have no reach, since they hit an L1 of any size.
+    // Start with the hits on sectors that a burst repeats, since those hit an L1 of any size.
     const u64* const reaches = &counters_.reaches[reach_index(i, replay_.l1_depth(), 0)];
     u64 hits =
         part.totals.l1_hits - std::accumulate(reaches, reaches + replay_.gpu.l1_ways, u64{0});
@@ -179,7 +179,7 @@ class BreakdownMaker {
   Side side_;
 };
 
-/// Adds a counter, a branch or a loop with its counts. It takes the maps.
+/// Appends a counter, a branch or a loop to `parts`, and moves its maps out of the counters.
 template <class Part>
 Part& add_part(std::vector<Part>& parts, const EventTarget& target, Counters& counters) {
   Part& part = parts.emplace_back();
@@ -222,7 +222,8 @@ inline void add_counted_events(const Replay& replay, Counters& counters, ReportD
       add_histograms(counters.loops[target.loop], loop);
     }
   }
-  // Where items have changed threads, a thread's iterations say nothing about them.
+  // Predictions assume one work item a thread, which no longer holds once items have been
+  // regrouped.
   if (std::any_of(report.counters.begin(), report.counters.end(), [](const CounterReport& counter) {
         return counter.name == DVRPROF_DETAIL_REGROUPED_COUNTER;
       })) {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "dvrprof/report/assemble_shares.hpp"
+#include "dvrprof/report/assemble_attribution.hpp"
 #include "dvrprof/report/findings.hpp"
 #include "dvrprof/report/limits.hpp"
 #include "dvrprof/report/sum.hpp"
@@ -17,19 +17,20 @@
 
 namespace dvrprof::detail {
 
-// Rows that let a breakdown add up to the frame.
+// The names of the extra rows that make each table of time add up to the frame's time.
 constexpr const char* instructions_row = "(instructions)";
 constexpr const char* shared_row = "(shared memory)";
 constexpr const char* no_scope_row = "(no scope)";
 constexpr const char* no_access_row = "(launches with no access)";
 
-/// What fold_breakdowns() calls an allocation.
+/// An allocation's name after fold_breakdowns(), which marks those of textures.
 inline std::string folded_name(const Replay& replay, const ReportData& report, u32 allocation) {
   const std::string& name = replay.named.entries[allocation].name;
   return replay.named.side(allocation) == texture_side ? texture_name(report, name) : name;
 }
 
-/// Site ids differ from run to run, so parts go by their lines.
+/// Appends a WorkPart for each pass, source line and allocation. Parts are ordered by line, since
+/// site ids differ from run to run.
 inline void add_access_parts(const Replay& replay, const Counters& counters,
                              const ReportData& report, std::vector<WorkPart>& parts) {
   struct Sum {
@@ -81,7 +82,8 @@ inline void add_code_parts(const Replay& replay, const Counters& counters,
   }
 }
 
-/// It takes the launches. The report must have its allocations.
+/// Collects the input of the model of time, and moves the launches out of the counters. The report
+/// must already have its allocations.
 inline FrameWork work_of(const Replay& replay, Counters& counters, const ReportData& report) {
   CostLog& log = counters.costs;
   FrameWork work{replay.gpu, log.speeds, std::move(log.launches), std::move(log.estimates)};
@@ -165,11 +167,12 @@ inline void add_cost_maps(const Replay& replay, Attribution& shares, ReportData&
 
   for (std::size_t i = 0; i < cost.passes.size(); ++i)
     cost.unmapped_seconds += cost.passes[i].unmapped_seconds = shares.unmapped[i].seconds;
-  report.pixels.idle = take_shares(replay, shares.maps[Attribution::idle]);
-  report.pixels.cost = take_shares(replay, shares.maps[Attribution::cost]);
+  report.pixels.idle = take_attributed(replay, shares.maps[Attribution::idle]);
+  report.pixels.cost = take_attributed(replay, shares.maps[Attribution::cost]);
 }
 
-/// It comes after all counts, and takes what `counters` has on time.
+/// Fills the report's cost and findings. Call it last: it needs all counts, and moves the maps of
+/// time out of the counters.
 inline void add_cost(const Replay& replay, const Coverage& coverage, Counters& counters,
                      ReportData& report) {
   const FrameWork work = work_of(replay, counters, report);

@@ -11,7 +11,7 @@
 
 namespace dvrprof::detail {
 
-/// What each map of Attribution is of, by its number.
+/// For each map of an Attribution, by its number: the line, scope or buffer that it describes.
 inline std::vector<UnmappedCount> subjects_of_maps(const Replay& replay, const Attribution& shares,
                                                    const ReportData& report) {
   std::vector<UnmappedCount> subjects(shares.of_traffic(replay.allocations()));
@@ -28,7 +28,7 @@ inline std::vector<UnmappedCount> subjects_of_maps(const Replay& replay, const A
   return subjects;
 }
 
-/// Calls add(count) for what a count of UnmappedLayout stands for, from the sites on.
+/// Calls add(UnmappedCount) for the counter, loop, branch or code at `index` of an UnmappedLayout.
 template <class Add>
 void describe_unmapped_events(const Replay& replay, u32 index, u64 count, const Add& add) {
   const UnmappedLayout layout = unmapped_layout(replay);
@@ -53,7 +53,7 @@ void describe_unmapped_events(const Replay& replay, u32 index, u64 count, const 
     add_branch(replay.trace.code.locations[block.location]);
 }
 
-/// The report must have its allocations.
+/// Fills `unmapped` and `unmapped_counts`. The report must already have its allocations.
 inline void add_unmapped(const Replay& replay, const Counters& counters, ReportData& report) {
   const Attribution& shares = counters.attribution;
   const std::vector<UnmappedCount> subjects = subjects_of_maps(replay, shares, report);

@@ -16,7 +16,7 @@ inline std::string describe_region(const Region& region) {
          std::to_string(region.x) + '+' + std::to_string(region.y);
 }
 
-/// Such as "estimated gain: about 25% of the memory time".
+/// A finding's gain in words, such as "estimated gain: about 25% of the memory time".
 inline std::string describe_gain(const Finding& finding, const ReportData& report) {
   const bool is_of_frame = report.complete && report.cost && sees_instructions(*report.cost);
   return std::string("estimated gain: ") +
@@ -81,7 +81,7 @@ inline std::string describe_first_change(const ReportData& report,
              : "nothing found in the memory accesses; dvrprof run also checks the instructions";
 }
 
-/// Three lines.
+/// The first three lines of a summary: the time, the limit and the best change.
 inline std::string describe_verdict(const ReportData& report,
                                     const std::vector<Finding>& findings) {
   return "Time:   " + printable(describe_time(report)) +

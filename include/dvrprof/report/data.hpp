@@ -20,9 +20,10 @@ struct NamedTraffic : Traffic {
 
 /// The loads of one allocation along its addresses, in bins of equal size.
 struct AddressReport {
-  std::uint64_t bin_bytes = 0;  ///< 0 if there are none.
+  std::uint64_t bin_bytes = 0;  ///< The size of a bin, or 0 if there are no bins.
   std::vector<std::uint64_t> sectors, l1_misses, dram_sectors;
-  std::vector<std::uint64_t> read_bytes;  ///< Those of the sectors that were read at all.
+  std::vector<std::uint64_t>
+      read_bytes;  ///< The bytes of the bin's sectors that were read at least once.
 };
 
 struct AllocationReport : Traffic {
@@ -45,10 +46,10 @@ struct SiteReport : Traffic {
   std::vector<SourceLocation> callers{};  ///< The lines that it was inlined into, innermost first.
 };
 
-/// What was done in scopes of this name, but not in scopes within them.
+/// The traffic of the scopes of one name, without that of scopes nested in them.
 using ScopeReport = NamedTraffic;
 
-/// What the launches of one name did.
+/// The traffic of a pass, which is all launches of one name.
 struct PassReport : NamedTraffic {
   std::vector<NamedTraffic> allocations;
 };
@@ -97,13 +98,13 @@ struct HooksReport {
 /// How a launch was modelled.
 struct LaunchReport {
   std::string name;          ///< Its pass, or the name of an imported kernel, or empty.
-  std::uint64_t blocks = 0;  ///< Those that reached a hook.
+  std::uint64_t blocks = 0;  ///< The blocks that recorded anything.
   std::uint32_t warps_per_block = 0;
   std::uint32_t registers_per_thread = 0;
   std::uint32_t shared_bytes = 0;
   std::uint32_t resident_blocks_per_sm = 0;
   std::uint32_t l1_bytes = 0;
-  bool registers_assumed = false;  ///< Nobody gave `registers_per_thread`.
+  bool registers_assumed = false;  ///< `registers_per_thread` is a default, and was not given.
 };
 
 /// The options that gave the order of replay.
@@ -122,26 +123,26 @@ struct SampleReport {
   std::uint32_t block_period = 1;
 };
 
-/// What became of the trace.
+/// How much of the trace overflowed, went to disk or was lost.
 struct RecordingReport {
   std::uint64_t overflow_records = 0;  ///< Sent to the host because the ring was full.
-  std::uint64_t spilled_bytes = 0;     ///< Written to disk.
+  std::uint64_t spilled_bytes = 0;     ///< Written to disk because the host's budget was used up.
   std::uint64_t lost_records = 0;
 };
 
-/// Something worth changing.
+/// An optimisation that is worth trying, with its estimated gain.
 struct Finding {
   std::string rule;  ///< Such as "coalescing". docs/time.md lists them.
   std::string title, evidence, advice;
-  double share = 0;        ///< Of the frame's modelled time: what the fix would save.
-  std::string allocation;  ///< Empty if it is not about one.
-  std::string file;        ///< With `line` and `code`: where most of it happens.
+  double share = 0;        ///< The estimated gain, as a fraction of the frame's modelled time.
+  std::string allocation;  ///< The buffer that the finding is about, or empty.
+  std::string file;        ///< With `line` and `code`: the source line that would gain the most.
   std::uint32_t line = 0;
   std::string code;
-  Region region;     ///< Where in the image most of it happens. Empty if no pixel has any.
+  Region region;     ///< The part of the image that would gain the most, or empty.
   std::string loop;  ///< Only in reports of the first release, for its regrouping finding.
-  std::vector<SourceLocation> callers{};  ///< Of `file` and `line`.
-  bool at_most = false;                   ///< `share` is for a full fix, which is seldom possible.
+  std::vector<SourceLocation> callers{};  ///< The lines that `line` was inlined into.
+  bool at_most = false;                   ///< `share` is an upper bound, which is seldom reached.
 };
 
 struct NamedCost {
@@ -188,15 +189,15 @@ struct UnmappedCount {
 /// The frame's time. It is modelled, and never measured.
 struct CostReport {
   double seconds = 0;
-  /// Keys of `units`. With `unseen`, they are only the busiest of the units that were seen.
+  /// The keys in `units` of the busiest unit and the next. Units in `unseen` are not considered.
   std::string limit, runner_up;
-  std::map<std::string, double> units;  ///< The seconds that each would need alone.
+  std::map<std::string, double> units;  ///< The seconds that each unit would need alone.
   /// The units that the capture could not see. If there are any, `seconds` is a lower bound.
   std::vector<std::string> unseen;
-  double least_seconds = 0;           ///< If each launch had only its longest block.
-  double unmapped_seconds = 0;        ///< Those that belong to no pixel.
+  double least_seconds = 0;           ///< The time if each launch had only its longest block.
+  double unmapped_seconds = 0;        ///< The time of the work that belongs to no pixel.
   std::uint64_t written_sectors = 0;  ///< An estimate of what L2 writes back to DRAM.
-  // Each of these four adds up to `seconds`.
+  // The time by buffer, scope, pass and line. Each list adds up to `seconds`.
   std::vector<NamedCost> buffers, scopes;
   std::vector<PassCost> passes;
   std::vector<LineCost> lines;
@@ -226,8 +227,8 @@ struct ReportData : Breakdown {
   std::vector<BranchReport> branches;
   std::vector<LoopReport> loops;
   std::vector<LaunchReport> launches;
-  std::optional<Breakdown> local_memory;  ///< Its loads and stores, counted as global ones are.
-  // Only `dvrprof run` gives these.
+  std::optional<Breakdown> local_memory;  ///< Accesses to local memory, counted as global ones are.
+  // Only `dvrprof run` fills `code`, `instructions`, `shared`, `hooks` and `assumptions`.
   std::optional<CodeReport> code;
   std::optional<InstructionsReport> instructions;
   std::optional<SharedReport> shared;
@@ -241,11 +242,11 @@ struct ReportData : Breakdown {
   std::optional<std::vector<UnmappedCount>> unmapped_counts;
   std::map<std::string, std::string>
       sources;               ///< From a file's path to its digest: see sources.hpp.
-  std::string trace_digest;  ///< Of the addresses that each pixel loaded.
+  std::string trace_digest;  ///< A hash of the addresses that each pixel loaded.
   /// It is a sum of reports that differ in their capture or their model. `warnings` says how.
   bool is_unlike_sum = false;
 
-  // These are not part of the JSON.
+  // The remaining members are not part of the JSON.
   SavedTrace saved_trace;
   std::string trace_failure;  ///< Why Options::trace_path could not be written, or empty.
   /// The report has no counts because `dvrprof run` recorded the frame in place of the hooks.
@@ -262,7 +263,7 @@ inline PixelMap pack_colours(const void* pixels, std::size_t count, unsigned cha
   return image;
 }
 
-/// The reverse: three bytes for each pixel, red first.
+/// Turns a map of 0xRRGGBB into three bytes for each pixel, red first.
 inline std::string rgb_bytes(const PixelMap& image) {
   std::string bytes;
   for (const u64 colour : image) {

@@ -18,14 +18,15 @@ namespace dvrprof::detail {
 struct WorkPart {
   u32 pass = 0;
   SourceSite site;
-  /// Empty for instructions and shared memory. It is the name that fold_breakdowns() gives.
+  /// The allocation's name after fold_breakdowns(). Empty for instructions and shared memory.
   std::string allocation;
   Side side = global_side;
   Demand demand{};
-  Traffic traffic;          ///< Of an allocation.
-  double lanes = 1;         ///< The share that is active.
-  double least_shared = 0;  ///< Of shared memory: Need::shared if it had no bank conflict.
-  double seconds = 0;       ///< Its share of the frame's time.
+  Traffic traffic;   ///< The line's accesses to the allocation.
+  double lanes = 1;  ///< The fraction of the lanes that are active.
+  double least_shared =
+      0;               ///< For shared memory: the ticks that it would take with no bank conflict.
+  double seconds = 0;  ///< The part of the frame's time that is charged to it.
 
   bool is_access() const { return !allocation.empty(); }
   double requests() const {
@@ -48,14 +49,15 @@ struct FrameWork {
   std::vector<WorkPart> parts{};
   Estimate estimate{};
 
-  /// Once all else is there, this sets the sums and each part's time.
+  /// Sets the passes' and the frame's sums, and each part's seconds. Call it once all else is set.
   void add_up() {
     for (std::size_t i = 0; i < launches.size(); ++i) {
       passes[launches[i].pass].demand += launches[i].demand;
       passes[launches[i].pass].estimate += estimates[i];
       estimate += estimates[i];
     }
-    // The parts of blocks of code are only close to what the simulators added up.
+    // Divide by the parts' own sum, since the demands of lines of code are rounded differently from
+    // the simulators' totals.
     std::vector<PassTime> of_parts;
     for (const PassWork& pass : passes) of_parts.push_back({{}, pass.estimate});
     for (const WorkPart& part : parts) of_parts[part.pass].demand += part.demand;
@@ -65,7 +67,7 @@ struct FrameWork {
 
 inline double real(u64 count) { return static_cast<double>(count); }
 
-/// The share of the lanes that are active in all its requests.
+/// The fraction of lanes that are active, over all loads, stores and atomics. 1 if there are none.
 inline double lane_share(const Traffic& traffic) {
   return rate(traffic.totals.active_lanes + traffic.stores.active_lanes +
                   traffic.atomics.active_lanes,

@@ -28,10 +28,10 @@ inline bool is_guessed(const ReportData& report, const Finding& finding) {
          is_guessed(report, report, finding.allocation);
 }
 
-/// What follows the name of a row.
+/// The suffix for the name of a table's row whose counts are guessed.
 inline const char* guess_mark(bool guessed) { return guessed ? " (guessed)" : ""; }
 
-/// The same for a sum over many lines.
+/// The suffix for a sum over many lines, some of which may be guessed.
 inline const char* guess_mark(const ReportData& report) {
   return report.guesses.empty() ? "" : " (in part guessed)";
 }

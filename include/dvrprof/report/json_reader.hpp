@@ -17,7 +17,8 @@
 
 namespace dvrprof::detail {
 
-/// `where` is a value's path, for messages. Unknown keys are ignored.
+/// Reads the reports of any release, and ignores unknown keys. In each function, `where` is the
+/// value's path in the JSON, for messages.
 class JsonReader {
  public:
   /// With `frame_only`, a compact report that has a cost gets zeros for the maps of its
@@ -90,7 +91,8 @@ class JsonReader {
       report_.is_unlike_sum |= warning.rfind(unlike_sum_warning, 0) == 0;
   }
 
-  /// Two tags may have been saved with one name, if either was not UTF-8.
+  /// Numbers allocations that have the same name, as older releases could write for names that were
+  /// not UTF-8.
   static void number_namesakes(Breakdown& part) {
     std::set<std::string> taken;
     for (const AllocationReport& allocation : part.allocations) taken.insert(allocation.name);

@@ -88,7 +88,7 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
 
   struct Open {
     Tree* value;
-    std::string key;  ///< The latest, in an object.
+    std::string key;  ///< The key that was parsed last, if this is an object.
   };
 
   std::string path() const {
@@ -100,13 +100,13 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
     return text;
   }
 
-  /// A key at the top level; 0 unless it has been parsed and is a count.
+  /// The value of a key at the top level; 0 unless it has been parsed and is a count.
   u64 top_count(const char* key) const {
     const auto found = root.find(key);
     return found != root.end() && found->is_number_unsigned() ? found->get<u64>() : 0;
   }
 
-  /// What a later version has changed may be the cause.
+  /// Notes why parsing stops. If the file's version is too new, that is given as the cause.
   bool stop(std::string why) {
     problem = std::move(why);
     if (top_count("version") > report_version) {

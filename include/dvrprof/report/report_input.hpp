@@ -34,7 +34,7 @@ class ReportInput : public std::streambuf {
     }
   }
 
-  /// All that is left, but not much over `most` bytes.
+  /// Returns the rest of the input, but stops soon after `most` bytes.
   std::string take_rest(u64 most) {
     std::string rest;
     while (rest.size() <= most && underflow() != traits_type::eof()) {

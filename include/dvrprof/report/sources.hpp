@@ -28,7 +28,7 @@ inline std::string hexadecimal(u64 number, int digits = 16) {
   return text;
 }
 
-/// Neither a byte-order mark nor the kind of line end is part of them.
+/// Splits a file into lines, without any byte-order mark, and without LF or CRLF.
 inline std::vector<std::string> lines_of_source(std::string_view bytes) {
   if (bytes.substr(0, 3) == "\xef\xbb\xbf") bytes.remove_prefix(3);
   std::vector<std::string> lines;
@@ -50,7 +50,7 @@ inline std::string digest_of_source(const std::vector<std::string>& lines) {
 /// The lines of one file that a report names, each with the expressions of its hooks.
 using NamedLines = std::map<u32, std::vector<std::string>>;
 
-/// By the file's path.
+/// All lines that a report names, by the path of their file.
 inline std::map<std::string, NamedLines> named_lines(const ReportData& report) {
   std::map<std::string, NamedLines> files;
   const auto add = [&](const auto& place, const std::string& code) {
@@ -111,7 +111,8 @@ class BareCode {
     return c == '_' || (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z');
   }
 
-  /// One that is not dvrprof's: its name ends in two capitals, or this file defines it.
+  /// Whether the code calls a macro of the user's: its name ends in two capitals, or this file
+  /// defines it.
   bool calls_a_macro(const std::string& code) const {
     for (std::size_t end = 0; (end = code.find('(', end + 1)) != std::string::npos;) {
       std::size_t begin = end;

@@ -90,7 +90,7 @@ inline std::string describe_events(const ReportData& report) {
          (report.loops.empty() ? "" : loops.text());
 }
 
-/// A row for each kind of launch.
+/// The table of occupancy, with a row for each distinct launch configuration.
 inline std::string describe_occupancy(const ReportData& report) {
   constexpr std::size_t most_rows = 10;
   TextTable table;
@@ -132,7 +132,7 @@ inline std::vector<std::string> all_warnings(const ReportData& report) {
   return warnings;
 }
 
-/// A line for each.
+/// The text of all warnings, one on each line.
 inline std::string describe_warnings(const ReportData& report) {
   std::string text;
   for (const std::string& warning : all_warnings(report))

@@ -44,7 +44,7 @@ inline std::string one_decimal(std::optional<double> value, double scale, const 
 
 inline std::string percent(std::optional<double> share) { return one_decimal(share, 100, "%"); }
 
-/// With three digits and a unit, such as "12.3 ms".
+/// A time with three digits and a unit, such as "12.3 ms".
 inline std::string duration(double seconds) {
   const char* unit = " s";
   for (const char* smaller : {" ms", " us", " ns"}) {
@@ -58,7 +58,7 @@ inline std::string duration(double seconds) {
          (steps == 1 ? "" : '.' + std::to_string(steps + digits % steps).substr(1)) + unit;
 }
 
-/// Broken at spaces into lines of about 100 bytes, each with the indent and a line end.
+/// Breaks text at spaces into lines of about 100 bytes, each with the indent and a line end.
 inline std::string wrapped(std::string text, const std::string& indent) {
   std::string out;
   for (std::size_t at = 0; text.size() > 96 && (at = text.rfind(' ', 96)) != std::string::npos;) {
@@ -102,7 +102,7 @@ class TextTable {
  private:
   static constexpr std::size_t widest = 72;
 
-  /// In code points.
+  /// The width of a cell's text, in code points.
   static std::size_t length(const std::string& text) {
     return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });
   }
@@ -111,10 +111,5 @@ class TextTable {
   std::vector<std::size_t> widths_;
   std::vector<std::vector<std::string>> rows_;
 };
-
-/// The same with a sign, for differences.
-inline std::string signed_decimal(std::optional<double> value, double scale, const char* unit) {
-  return (value && *value * scale >= 0.05 ? "+" : "") + one_decimal(value, scale, unit);
-}
 
 }  // namespace dvrprof::detail

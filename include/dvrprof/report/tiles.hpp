@@ -1,4 +1,5 @@
-// Hands the counts of tiles on to their pixels.
+// A thread that works for a tile is counted in one map element for the whole tile. This file moves
+// those counts to the tile's pixels.
 #pragma once
 
 #include <utility>
@@ -20,8 +21,8 @@ class RectangleSums {
     at(area.x + area.width, area.y + area.height) += amount;
   }
 
-  /// Each pixel gets an equal share, and the first ones what is left over.
-  void share(const Tile& area, u64 amount) {
+  /// Divides the amount evenly among the pixels. The first ones get the remainder, one each.
+  void divide(const Tile& area, u64 amount) {
     const u64 pixels = u64{area.width} * area.height;
     const auto rest = static_cast<u32>(amount % pixels);
     add(area, amount / pixels);
@@ -44,8 +45,9 @@ class RectangleSums {
   std::vector<u64> corners_;
 };
 
-/// Leaves a map of the frame's size. Each pixel of a tile gets the tile's count, or its share.
-inline void spread_tiles(const Replay& replay, PixelMap& map, bool is_shared) {
+/// Cuts a map to the frame's size. Each pixel of a tile gets the tile's whole count, or with
+/// `is_divided` an equal part of it.
+inline void spread_tiles(const Replay& replay, PixelMap& map, bool is_divided) {
   std::vector<std::pair<Tile, u64>> counts;
   for (const auto& [id, tile] : replay.trace.tiles) {
     if (const u64 count = map[replay.tile_indices[id]]) counts.emplace_back(tile, count);
@@ -54,22 +56,22 @@ inline void spread_tiles(const Replay& replay, PixelMap& map, bool is_shared) {
   if (counts.empty()) return;
   RectangleSums sums(replay.width, replay.height);
   for (const auto& [tile, count] : counts)
-    is_shared ? sums.share(tile, count) : sums.add(tile, count);
+    is_divided ? sums.divide(tile, count) : sums.add(tile, count);
   sums.add_to(map);
 }
 
-/// The same for all maps of MapIndex. Those that add up are shared: see Spread.
+/// The same for all maps of MapIndex. Counts that must add up are divided: see Spread.
 inline void spread_tiles(const Replay& replay, std::vector<PixelMap>& maps) {
   if (replay.trace.tiles.empty()) return;
-  std::vector<bool> is_shared(maps.size());
+  std::vector<bool> is_divided(maps.size());
   for (const Quantity& entry : quantities) {
     if (!entry.has_map || entry.spread == Spread::each_pixel) continue;
     for (const auto& [site, target] : replay.events.list) {
       if (counted_per(site.kind) == entry.per)
-        is_shared[target.first_map + index_in(Subset::maps, entry.id)] = true;
+        is_divided[target.first_map + index_in(Subset::maps, entry.id)] = true;
     }
   }
-  for (std::size_t i = 0; i < maps.size(); ++i) spread_tiles(replay, maps[i], is_shared[i]);
+  for (std::size_t i = 0; i < maps.size(); ++i) spread_tiles(replay, maps[i], is_divided[i]);
 }
 
 }  // namespace dvrprof::detail

@@ -1,4 +1,4 @@
-// The simulators' tallies and passes, as a report has them.
+// Converts the simulators' tallies and passes to the form that a report has.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace dvrprof::detail {
 
-/// The pass of the launches that have no name, if others do.
+/// The name of the pass that holds the unnamed launches, in a frame that also has named ones.
 constexpr const char* unnamed_pass = "unnamed";
 
 inline Traffic traffic_of(const Tally& tally, const Counters& counters) {
@@ -34,7 +34,7 @@ inline Traffic traffic_of(const Tally& tally, const Counters& counters) {
   return traffic;
 }
 
-/// By OrderedLaunch::pass.
+/// The names of the passes, indexed by OrderedLaunch::pass.
 inline std::vector<std::string> pass_names(const Counters& counters) {
   std::vector<std::string> names;
   for (const OrderedLaunch& launch : counters.launches) {

@@ -84,7 +84,7 @@ class OpenFrame {
   using Capture = CpuCapture;
 #endif
 
-  /// Refuses a bad path before the frame, when that costs nothing.
+  /// Throws for a path that cannot be written, before any time is spent on the frame.
   static Options with_writable_paths(Options options) {
     if (!options.trace_path.empty()) const OutputFile trial(options.trace_path);
     try {

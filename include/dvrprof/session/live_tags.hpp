@@ -63,7 +63,8 @@ class LiveTags {
     }
     Entry& own = *find(name);
     own.array = texture.array;
-    // Nothing says when an object is destroyed, and some programs make one for each frame.
+    // Keep only the latest texture objects: some programs make one for each frame, and nothing
+    // tells us when one is destroyed.
     if (own.textures.size() == max_objects) own.textures.erase(own.textures.begin());
     own.textures.push_back(texture.layout);
   }
@@ -147,7 +148,7 @@ class LiveTags {
     if (in_frame_ && retired_.size() < max_tags) retired_.push_back(tag);
   }
 
-  /// What lies on either side of the new tag keeps its old name.
+  /// Cuts a new tag's range out of the retired ranges. What is left of them keeps its name.
   void displace_retired(const Tag& tag) {
     std::vector<Tag> kept;
     for (const Tag& old : retired_) {
@@ -169,7 +170,7 @@ class LiveTags {
     if (retired_.size() > max_tags) retired_.resize(max_tags);
   }
 
-  /// A made-up address, where no pointer can point. An array keeps its own.
+  /// A CUDA array has no address, so this invents one beyond all pointers, the same at each call.
   u64 address_for(const void* array, const std::string& name) {
     for (const Entry& entry : live_) {
       if (entry.array == array) return entry.tag.begin;
@@ -183,7 +184,8 @@ class LiveTags {
 
   std::vector<Entry> live_;  ///< In the order in which their names first appeared.
   std::vector<Tag> retired_;
-  std::map<std::string, std::string> dropped_, reused_;  ///< From the old name to the new.
+  std::map<std::string, std::string> dropped_,
+      reused_;  ///< From a displaced tag's name to that of its successor.
   bool in_frame_ = false;
 };
 

@@ -28,7 +28,7 @@ auto on_device(int /*device*/, const Work& work) {
 inline bool has_failed_for_registers() { return false; }
 inline bool is_in_host_memory(const void* /*pointer*/) { return false; }
 #else
-/// Whether that is this thread's pending error, as after a launch with <<<>>> that nobody checked.
+/// Whether this thread has a pending error for too many registers, as after an unchecked <<<>>>.
 inline bool has_failed_for_registers() {
   return cudaPeekAtLastError() == cudaErrorLaunchOutOfResources;
 }

@@ -12,7 +12,7 @@
 
 namespace dvrprof::detail {
 
-/// A number of bytes, with an optional K, M or G for powers of 1024.
+/// Parses a number of bytes, with an optional K, M or G for powers of 1024. Errors name `what`.
 inline u64 parse_bytes(const std::string& text, const char* what) {
   u64 count = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), count);
@@ -111,10 +111,10 @@ inline Sample choose_sample(const Options& options, u32 sms, u32 width, u32 heig
           taken == sms ? 1 : sms};
 }
 
-/// A guess at what the maps will take: most of a frame's counts are small, and many are zero.
+/// An estimate of the bytes of a frame's maps. Most counts are small, and many are zero.
 constexpr u64 expected_map_bytes(u64 pixels, std::size_t tags) { return pixels * (32 + 5 * tags); }
 
-/// Leaves the maps their share of Options::memory_bytes, but the trace an eighth at least.
+/// Deducts the maps from Options::memory_bytes, but leaves at least an eighth of it for the trace.
 inline Options with_room_for_maps(Options options, u32 width, u32 height, std::size_t tags) {
   options.memory_bytes -=
       std::min<u64>(expected_map_bytes(u64{width} * height, tags), options.memory_bytes / 8 * 7);

@@ -11,8 +11,9 @@ namespace dvrprof::detail {
 
 class WarmL2 {
  public:
-  /// Empty if the last frame had another L2. Lines of a tag that has changed keep their room, but
-  /// no data: the model would otherwise take them for those of the new buffer.
+  /// The lines that L2 starts with; none if the last frame modelled another L2. Lines of a buffer
+  /// whose tag has changed keep their ways but lose their sectors, so the new buffer cannot hit
+  /// them.
   L2Contents take(const Replay& replay) {
     L2Contents lines = std::exchange(lines_, {});
     if (shape_of(replay) != shape_) return {};

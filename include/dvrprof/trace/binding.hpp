@@ -6,7 +6,7 @@
 
 namespace dvrprof::detail {
 
-/// Anything negative or very large saturates, and so lies outside every frame.
+/// A coordinate that is negative or very large saturates, and so lies outside every frame.
 DVRPROF_DETAIL_HD constexpr u64 pack_pixel(long long x, long long y) {
   constexpr u64 limit = 1 << 23, far = 0xffffff;
   const u64 column = static_cast<u64>(x) < limit ? static_cast<u64>(x) : far;
@@ -28,14 +28,14 @@ DVRPROF_DETAIL_HD constexpr u64 pack_tile(u32 id, bool sampled) {
 struct FrameSize {
   u32 width, height;
 
-  /// The payload for a row-major index.
+  /// The payload of a pixel event for the pixel with that row-major index.
   DVRPROF_DETAIL_HD constexpr u64 pixel_at(long long index) const {
     if (static_cast<u64>(index) >= u64{width} * height) return outside_pixel;
     return pack_pixel(static_cast<u32>(index) % width, static_cast<u32>(index) / width);
   }
 };
 
-/// A rectangle as a hook is given it.
+/// A rectangle as the user passes it to a hook, before it is clipped to the frame.
 struct Rectangle {
   long long x, y, width, height;
 };
@@ -53,8 +53,8 @@ struct Tile {
 
   DVRPROF_DETAIL_HD constexpr bool is_empty() const { return width == 0 || height == 0; }
 
-  /// Its first pixel and the one after its last. It is never 0, and leaves the top bit free: a key
-  /// that would have that is inverted, which shows in the order of its halves.
+  /// A hash key that packs the tile's first pixel and the one after its last. It is never 0, and
+  /// its top bit is clear: otherwise all bits are inverted, which the order of its halves reveals.
   DVRPROF_DETAIL_HD constexpr u64 key(FrameSize frame) const {
     const u64 both = u64{y * frame.width + x} << 32 | ((y + height - 1) * frame.width + x + width);
     return both >> 63 == 0 ? both : ~both;
@@ -98,7 +98,7 @@ struct PixelIndexer {
   }
 };
 
-/// `index` is the binding's.
+/// Whether a binding names a place outside the frame. `index` is its index in the maps.
 DVRPROF_DETAIL_HD constexpr bool is_outside_frame(u64 binding, u32 index) {
   return index == no_pixel && binding != cleared_pixel;
 }

@@ -18,7 +18,8 @@ struct Execution {
   u32 value;
 
   DVRPROF_DETAIL_HD constexpr Record record(u32 lanes) const {
-    // The site names nothing. It differs between blocks so that RecordCoder predicts each apart.
+    // The site id has no meaning here. It differs between blocks so that RecordCoder, which
+    // predicts by site, compresses each block's events separately.
     return {u64{block} * block_unit + value, lanes,
             Record::describe(Kind::executed, block % (max_sites + 1))};
   }
@@ -33,29 +34,29 @@ struct BlockFacts {
   static constexpr u32 max_instructions = 255;
   static constexpr u8 max_branch_maps = 8, no_map = 0xff;
 
-  /// Trace files hold these numbers.
+  /// What a block ends in. Trace files hold these numbers, so they cannot change.
   enum Role : u8 {
     straight,
     branch,         ///< It ends in a conditional branch.
     shared_access,  ///< It is one load or store of shared memory, and has no instructions.
-    shared_atomic,  ///< Likewise.
+    shared_atomic,  ///< It is one atomic in shared memory, and has no instructions.
   };
 
   Role role = straight;
-  u8 instructions = 0;     ///< Of PTX.
-  u8 branch_map = no_map;  ///< Only the most divergent branches have maps.
+  u8 instructions = 0;     ///< The number of PTX instructions.
+  u8 branch_map = no_map;  ///< Which maps count its branch. Only the most divergent get any.
 };
 
-/// What some instructions take, apart from the accesses among them.
+/// The cost of a run of instructions, without that of their accesses to memory.
 struct InstructionCost {
-  u32 estimated = 0;                ///< Machine instructions, going by the opcodes alone.
-  u32 fp32 = 0, fp64 = 0, sfu = 0;  ///< Of those, the ones for each pipe.
+  u32 estimated = 0;                ///< Machine instructions, estimated from the PTX opcodes.
+  u32 fp32 = 0, fp64 = 0, sfu = 0;  ///< How many of the machine instructions use each pipe.
   u32 shuffles = 0, barriers = 0;
-  /// Their share of the cycles along the block's longest chain of results. Loads of global memory
-  /// count for nothing here.
+  /// The cycles that these instructions add to the block's longest chain of dependent results.
+  /// The latency of global loads is not included.
   u32 chain = 0;
 
-  /// Calls visit(member) for each, in the order of a trace file.
+  /// Calls visit(pointer to member) for each member, in the order that a trace file has them.
   template <class Visit>
   static void for_each_member(const Visit& visit) {
     for (const auto member :
@@ -83,12 +84,12 @@ struct LineInstructions {
 /// Instructions that the same lanes execute, one after another.
 struct CodeBlock {
   BlockFacts facts;
-  u32 location = 0;  ///< Of its branch, or of its access to shared memory.
+  u32 location = 0;  ///< The index in Code::locations of its branch or shared access.
   std::vector<LineInstructions> lines{};
-  u32 hooked_requests = 0;  ///< Those that the program's own hooks would record.
-  u32 fetches = 0;          ///< Texture instructions.
+  u32 hooked_requests = 0;  ///< The requests in it that the program's own hooks would record.
+  u32 fetches = 0;          ///< The number of texture instructions in it.
   std::string unseen{};     ///< An opcode whose access to memory is not recorded.
-  /// Of its access to shared memory, in bytes a lane. Traces of older releases have 0 for a word
+  /// The bytes a lane of its access to shared memory. Traces of older releases have 0 for a word
   /// that ptxas makes part of another access.
   u32 width = 0;
 };

@@ -27,13 +27,13 @@ namespace dvrprof::detail {
 /// and `is_float`. Trace files hold these bits.
 struct SiteTraits {
   enum Waits : u8 {
-    unknown,      ///< Or it has no result.
+    unknown,      ///< Nothing is known, or the access has no result to wait for.
     opens_batch,  ///< It cannot be issued before an earlier load has returned.
     joins_batch,
   };
 
   Waits waits = unknown;
-  bool is_float = false;      ///< Of an atomic.
+  bool is_float = false;      ///< It is an atomic on floating-point values.
   bool is_trilinear = false;  ///< It has made a fetch of two bursts, one for each slice.
 
   constexpr u32 bits() const { return waits + (is_float ? 4 : 0) + (is_trilinear ? 8 : 0); }
@@ -47,12 +47,12 @@ struct SourceSite {
   std::string file;
   u32 line = 0;
   std::string text;        ///< The name of a scope or counter, or the expression that is wrapped.
-  Kind kind = Kind::load;  ///< It matters only for counters, branches and loops.
+  Kind kind = Kind::load;  ///< Tells counters, branches and loops from other sites.
   std::vector<SourceLocation> callers{};  ///< The lines that it was inlined into, innermost first.
   SiteTraits traits{};
 };
 
-/// What tells the lines of a report apart.
+/// A source line with the lines that it was inlined into: the key of a report's rows of lines.
 struct InlinedLine {
   std::string file;
   u32 line;
@@ -67,9 +67,9 @@ struct InlinedLine {
   }
 };
 
-/// What decides the time of a fetch. Trace files hold these bits.
+/// The properties of a texture that decide the time of a fetch. Trace files hold these bits.
 struct TextureTraits {
-  bool has_wide_texels = false;  ///< Of over 8 bytes.
+  bool has_wide_texels = false;  ///< A texel has over 8 bytes.
   /// Traces of older releases have this in place of SiteTraits::is_trilinear.
   bool has_slices = false;
 
@@ -91,14 +91,14 @@ struct Tag {
 struct SavedTrace {
   std::string path;  ///< Empty if there is none.
   u64 bytes = 0;
-  u32 checksum = 0;  ///< Its last four bytes.
+  u32 checksum = 0;  ///< The file's last four bytes, by which it is recognised.
 };
 
 /// What a kernel needs of an SM.
 struct KernelNeeds {
   u32 registers_per_thread = 0;
   u32 shared_bytes = 0;
-  bool registers_assumed = false;  ///< Nobody gave the count.
+  bool registers_assumed = false;  ///< The count of registers is a default, and was not given.
   /// The percentage of the most shared memory that the program wants the SM to have, as in
   /// cudaFuncAttributePreferredSharedMemoryCarveout. -1 leaves that to the driver.
   int preferred_carveout = -1;
@@ -119,7 +119,7 @@ inline KernelNeeds needs_of(const Options& options) {
 /// What the host says of one launch.
 struct LaunchLabel {
   std::string pass;
-  u32 registers_per_thread = 0;  ///< 0: the frame's.
+  u32 registers_per_thread = 0;  ///< 0 takes the count from the frame's Options.
   int preferred_carveout = -1;   ///< See KernelNeeds.
 
   bool is_empty() const {

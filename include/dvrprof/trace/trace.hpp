@@ -41,7 +41,7 @@ struct Trace {
   Code code;
   bool has_local = false;  ///< Whether it may have accesses to local memory.
   u64 overflow_records = 0;
-  u64 lost_records = 0;      ///< Lost before they reached `host`. That counts its own losses.
+  u64 lost_records = 0;      ///< Records lost on the way to `host`, which counts its own losses.
   bool interrupted = false;  ///< Some work was not recorded, and how much is unknown.
   std::vector<std::string> warnings;
   std::vector<std::string> assumptions;  ///< What was taken for granted, since nobody said.

@@ -19,7 +19,7 @@ std::string count_change(std::uint64_t before, std::uint64_t after) {
 
 std::string rate_change(std::optional<double> before, std::optional<double> after) {
   if (!before || !after) return "";
-  return before == after ? "=" : signed_decimal(*after - *before, 100, "");
+  return before == after ? "=" : io::signed_decimal(*after - *before, 100, "");
 }
 
 class ChangeTable : public TextTable {

@@ -112,7 +112,7 @@ class Judge {
     judge("the frame", before_, after_, 0);
     for (const dvrprof::AllocationReport& part : after.allocations) {
       for (const dvrprof::AllocationReport& old : before.allocations) {
-        // One that is new, or only renamed, is judged in the frame's totals.
+        // An allocation that is new, or only renamed, is judged as part of the frame's totals.
         if (old.name == part.name && old.totals.requests != 0)
           judge(io::printable(part.name), Figures(old), Figures(part), thresholds.least_share);
       }
@@ -124,7 +124,7 @@ class Judge {
  private:
   using Count = std::uint64_t Figures::*;
 
-  /// A part may pay for a gain of the whole.
+  /// An allocation may get worse if that makes the whole frame better.
   bool grows_in_vain(const Figures& a, const Figures& b, Count count) const {
     return b.*count > a.*count && after_.*count >= before_.*count;
   }

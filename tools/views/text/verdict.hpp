@@ -9,8 +9,8 @@ namespace tools {
 std::string describe_verdict(const ReportData& before, const ReportData& after);
 
 struct Thresholds {
-  double percent = 5;  ///< By which the time or a count may grow.
-  double points = 2;   ///< By which a hit rate may fall.
+  double percent = 5;  ///< The percentage by which the time or a count may grow.
+  double points = 2;   ///< The percentage points by which a hit rate may fall.
   /// A part's hit rate counts if the part has this percentage of the frame's lookups in that cache,
   /// and its growth if that is this percentage of the frame's count.
   double least_share = 0.1;
@@ -21,7 +21,7 @@ struct Thresholds {
 std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,
                                           const Thresholds& thresholds);
 
-/// Such as "+12.5%", "=" or "new".
+/// A change as text, such as "+12.5%", "=" or "new".
 std::string relative_change(double before, double after);
 
 /// Whether both have a time, from captures that saw the same things and from the same model of L2.

@@ -11,10 +11,10 @@
 
 namespace dvrprof::detail {
 
-/// Leaves a map of the frame's size.
-inline PixelMap take_shares(const Replay& replay, PixelMap& shares) {
-  spread_tiles(replay, shares, true);
-  return std::move(shares);
+/// Moves a map of time or bytes out, with each tile's amount divided among the tile's pixels.
+inline PixelMap take_attributed(const Replay& replay, PixelMap& amounts) {
+  spread_tiles(replay, amounts, true);
+  return std::move(amounts);
 }
 
 /// Takes the maps of the parts of one whole. A tile's amount seldom divides evenly among its
@@ -25,9 +25,10 @@ class PartMaps {
   explicit PartMaps(const Replay& replay)
       : replay_(replay), sum_(replay.map_size()), spread_sum_(replay.pixels()) {}
 
-  PixelMap take(PixelMap& shares) {
-    if (replay_.trace.tiles.empty()) return std::move(shares);
-    MapPages::for_each_nonzero(shares, [&](u64 element, u64 amount) { sum_.add(element, amount); });
+  PixelMap take(PixelMap& amounts) {
+    if (replay_.trace.tiles.empty()) return std::move(amounts);
+    MapPages::for_each_nonzero(amounts,
+                               [&](u64 element, u64 amount) { sum_.add(element, amount); });
     PixelMap with_part = sum_, part(replay_.pixels());
     spread_tiles(replay_, with_part, true);
     MapPages::for_each_nonzero(
@@ -38,10 +39,10 @@ class PartMaps {
 
  private:
   const Replay& replay_;
-  PixelMap sum_, spread_sum_;  ///< Of the parts so far.
+  PixelMap sum_, spread_sum_;  ///< The sum of the parts so far, before and after spreading tiles.
 };
 
-/// Empty unless the allocation has a tag.
+/// The histogram of an allocation's loads along its addresses. Empty unless it has a tag.
 inline AddressReport describe_addresses(const Counters& counters, u32 allocation, u64 bytes) {
   const Cells cells = counters.cells[allocation];
   AddressReport out;
