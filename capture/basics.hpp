@@ -1,5 +1,5 @@
-// The library that `dvrprof run` loads into a program. It stands between the program and the CUDA
-// runtime: see interpose.cpp.
+// Declarations for the whole library that `dvrprof run` preloads into a program. The library
+// intercepts the program's calls of the CUDA runtime: see runtime/interpose.cpp.
 #pragma once
 
 #include <set>
@@ -12,7 +12,7 @@ namespace run {
 
 using namespace dvrprof::detail;
 
-/// What the report is to say besides its counts.
+/// The warnings and assumptions that the capture gathers for the report.
 struct Remarks {
   std::set<std::string> warnings, assumptions;
   bool is_incomplete = false;

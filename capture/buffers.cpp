@@ -6,7 +6,7 @@ namespace run {
 
 void Buffers::add(Buffer buffer) {
   if (buffer.begin == 0 || buffer.bytes == 0) return;
-  // Whatever was there has gone in some way that is not watched.
+  // A buffer that overlaps the new one must have been freed by a call that is not intercepted.
   for (auto old = live_.lower_bound(buffer.begin + buffer.bytes); old != live_.begin();) {
     const Buffer& below = std::prev(old)->second;
     if (below.begin + below.bytes <= buffer.begin) break;
@@ -40,7 +40,7 @@ Buffer* Buffers::holding(u64 address) {
   if (const auto after = live_.upper_bound(address);
       after != live_.begin() && holds(std::prev(after)->second))
     return &std::prev(after)->second;
-  // A struct is read only when it is freed, which may be just after what it points to.
+  // A struct's pointers are read when it is freed, and their buffers may have been freed first.
   constexpr std::ptrdiff_t most_recent = 256;
   const auto end = freed_.rbegin() + std::min(std::ssize(freed_), most_recent);
   const auto freed = std::find_if(freed_.rbegin(), end, holds);

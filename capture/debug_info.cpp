@@ -13,7 +13,7 @@
 namespace run {
 namespace {
 
-/// An address as its file's DWARF has it. The files stay open.
+/// A host address, translated to the DWARF of the file that holds it. Opened files are kept.
 struct FileAddress {
   explicit FileAddress(const void* loaded_at) {
     static auto& files = *new std::map<std::string, Dwarf*>;
@@ -57,7 +57,7 @@ class FieldFinder {
  public:
   explicit FieldFinder(int pointers_to_follow) : pointers_to_follow_(pointers_to_follow) {}
 
-  /// `entry` has a type. `joint` goes between `name` and a member's.
+  /// Adds the fields of the type of `entry`. `joint` is the . or -> before a member's name.
   void add(Dwarf_Die entry, u64 offset, const std::string& name, const char* joint = ".") {
     std::optional<Dwarf_Die> type = referred(entry, DW_AT_type);
     if (!type || fields.size() >= most_fields) return;
@@ -67,7 +67,7 @@ class FieldFinder {
         add_pointer(*type, offset, is_through_pointer(joint) ? name + "[0]" : name);
         break;
       case DW_TAG_base_type:
-        // nvcc writes a kernel's own parameters with no typedefs, and a texture object is this.
+        // nvcc drops typedefs from kernel parameters, so a texture object is a plain integer.
         if (dwarf_tag(&entry) == DW_TAG_formal_parameter &&
             name_of(*type) == "long long unsigned int") {
           fields.push_back({offset, name, Field::unknown});

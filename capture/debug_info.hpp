@@ -1,5 +1,5 @@
-// Reads the host code's DWARF with libdw. If that was not there at build time, or the program has
-// no debug information, it finds nothing.
+// Reads the names and types of parameters and variables from the host code's DWARF, with libdw. It
+// finds nothing in a program that was built without -g.
 #pragma once
 
 #include <functional>

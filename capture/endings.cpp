@@ -35,7 +35,7 @@ void die_of(int number) {
   std::raise(number);
 }
 
-/// A report cannot be made in a handler, so a thread waits to do that.
+/// Wakes the thread that makes the report, which a signal handler cannot do itself.
 void on_signal(int number, siginfo_t* info, void* context) {
   if (getpid() != watched_process) return die_of(number);
   if (number == SIGSEGV && emulators_handler != nullptr && info->si_code > 0)
@@ -46,8 +46,9 @@ void on_signal(int number, siginfo_t* info, void* context) {
     sem_post(&signalled);
   } else if (number == SIGINT && first_signal_time != 0 &&
              std::time(nullptr) > first_signal_time + 1) {
-    die_of(number);  // the user will not wait. At first one Ctrl-C comes twice, also by way of
-                     // `dvrprof run`
+    // A later Ctrl-C means that the user will not wait for the report. The first one arrives twice:
+    // from the terminal, and forwarded by `dvrprof run`.
+    die_of(number);
   }
   while (is_crash(number)) pause();
 }
@@ -63,7 +64,7 @@ void await_signal() {
   end_by_signal();
 }
 
-/// A program goes on after the handler, and may come to its end before the waiting thread wakes.
+/// Called at exit. A signal that came just before may not have woken the reporting thread yet.
 void end_by_exit(Ending ending, int status) {
   if (getpid() != watched_process) return;
   if (first_signal != 0) end_by_signal();

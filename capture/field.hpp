@@ -15,7 +15,7 @@ struct Field {
   std::string name;  ///< Such as scene.nodes.
   Type type = unknown;
   bool points_to_floats = false;
-  std::vector<Field> beyond{};  ///< Those of the value that it points to.
+  std::vector<Field> beyond{};  ///< The fields of the struct that it points to.
 };
 
 }  // namespace run

@@ -134,7 +134,10 @@ Image& Images::add(const void* wrapper, const std::function<u32()>& architecture
   Image& image = images_.emplace_back(Image{wrapper, file});
   if (!settings_.instrumented) return image;
   try {
-    bool stays_whole = false;
+    // Loading a twin may wait for running kernels. This is how a program tells CUDA that it cannot
+    // have that, since its kernels wait for each other.
+    const char* const loading = std::getenv("CUDA_MODULE_LOADING");
+    bool stays_whole = loading != nullptr && loading == std::string_view("EAGER");
     ptx::for_each_ptx(
         wrapper, [&](const ptx::Unit& unit) { stays_whole |= instrument::must_stay_whole(unit); });
     if (!stays_whole) return image;

@@ -4,7 +4,7 @@
 
 namespace run {
 
-/// "ns::march<float>(Job)" without its parameters.
+/// Drops the parameter list from a demangled name: ns::march<float>(Job) gives ns::march<float>.
 inline std::string short_name(const std::string& name) {
   int depth = 0;
   for (std::size_t i = name.size(); i-- > 1 && name.back() == ')';) {

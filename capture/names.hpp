@@ -1,4 +1,4 @@
-// What the source calls the pointers in a kernel's parameters, and in device variables.
+// Finds the source's names for the pointers in a kernel's parameters, and in device variables.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ namespace run {
 
 struct Parameter {
   std::vector<Field> fields;
-  bool is_named = false;  ///< Or else its fields are called by its number, and their offsets.
+  bool is_named = false;  ///< If not, its fields have names like "parameter 2+16".
 };
 
 /// Types come from the program's debug information. Names come from there too, or else from the

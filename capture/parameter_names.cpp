@@ -27,7 +27,7 @@ bool is_among(const std::string& token, std::initializer_list<std::string_view> 
   return std::find(words.begin(), words.end(), token) != words.end();
 }
 
-/// Without comments. A directive is one token, such as "#ifdef", and `#if 0` is "#if0".
+/// Splits C++ into tokens, without comments. A directive is one token, such as "#ifdef" or "#if0".
 Tokens tokens_of(std::string text) {
   std::erase(text, '\r');
   for (size_t at = 0; (at = text.find("\\\n", at)) != std::string::npos;) text.erase(at, 2);
@@ -70,10 +70,10 @@ int nesting_change(const std::string& token, bool counts_angles) {
 /// Finds each text that a list in parentheses may have after the preprocessor's conditions.
 class Variants {
  public:
-  /// The list opens at `begin`, or after conditions there.
+  /// The list's parenthesis is at token `begin`, or after the #if lines that start there.
   Variants(const Tokens& tokens, size_t begin) : tokens_(tokens) { follow(begin, 0, {}); }
 
-  /// Empty if they are too many, or any has no end.
+  /// The possible lists. Empty if there are too many, or one is never closed.
   std::vector<Tokens> lists() const { return is_sound_ ? lists_ : std::vector<Tokens>(); }
 
  private:
@@ -241,7 +241,7 @@ std::vector<std::optional<Written>> actual_parameters(const std::string& signatu
   return actual;
 }
 
-/// Adds to `names` what each parameter may be called if the list is `written`.
+/// Matches the `written` list with the kernel's types, and adds each parameter's possible names.
 void add_possible_names(const std::vector<Written>& written,
                         const std::vector<std::optional<Written>>& actual,
                         std::vector<std::set<std::string>>& names) {
@@ -265,7 +265,7 @@ void add_possible_names(const std::vector<Written>& written,
   fits(fits, 0, 0);
 }
 
-/// Without its namespaces and template arguments.
+/// The kernel's name without namespaces, template arguments or parameters.
 std::string bare_name(const std::string& signature) {
   std::string name = short_name(signature);
   name = name.substr(0, name.find('<'));
@@ -284,7 +284,7 @@ std::vector<std::string> parameter_names(const dvrprof::SourceLocation& start,
     if (number >= start.line) text += line + '\n';
   }
 
-  // The name must be on that line. Further down it would be a launch, or another kernel.
+  // The kernel's name must be on the first line. A later one is a launch, or another kernel.
   const Tokens tokens = tokens_of(text);
   const size_t first_tokens = std::min(tokens_of(first_line).size(), tokens.size());
   const std::vector<std::optional<Written>> actual = actual_parameters(signature, count);

@@ -40,13 +40,13 @@ class PixelLayout {
     std::uint64_t x, y;
   };
 
-  /// `width` is that of the frame so far, or 0.
+  /// `width` is the frame's width in pixels if an earlier launch has set it, or else 0.
   PixelLayout(const PixelSettings& settings, const Triple& grid, const Triple& block,
               std::uint64_t width);
 
   /// The frame that holds all threads, or the one that the settings give.
   Pixel extent() const { return extent_; }
-  /// Both indices are linear. Empty for a thread outside the frame.
+  /// The pixel of a thread, given linear indices. Empty for a thread outside the frame.
   std::optional<Pixel> pixel_of(std::uint64_t block, std::uint32_t thread) const;
 
  private:

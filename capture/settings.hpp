@@ -12,19 +12,19 @@
 namespace run {
 
 struct RunSettings {
-  bool instrumented = false;  ///< Or else the emulator records.
+  bool instrumented = false;  ///< The probes call the GPU's recorder, not the emulator's.
   bool emulated = true;
-  std::string gpu;  ///< The model, as JSON. Empty for the device itself.
+  std::string gpu;  ///< The GPU to model, as JSON. Empty for the one in use.
   PixelRule pixels = PixelRule::automatic;
   Extent size, tile;  ///< Zeros if they are not given.
   std::string kernel;
   std::uint64_t first_launch = 1,
-                last_launch = 0;  ///< Of those that `kernel` picks. 0: to the end.
+                last_launch = 0;  ///< Counted from 1 among those of `kernel`; 0 for no end.
   std::string image, image_format;
   std::map<std::string, std::string> labels;
   std::uint32_t threads = 0;
-  /// Absolute paths, or empty. The trace of a run that has failed, or may yet, goes to the second,
-  /// so that it replaces no other.
+  /// Where to save the trace: absolute paths, or empty. A run that has failed, or may yet, uses
+  /// `partial_trace`, so that it does not replace a good trace.
   std::string saved_trace, partial_trace;
 
   PixelSettings pixel_settings() const {
@@ -40,7 +40,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, gpu, pix
                                    kernel, first_launch, last_launch, image, image_format, labels,
                                    threads, saved_trace, partial_trace)
 
-/// What the report does not say of the run.
+/// How the run ended, which the command needs in order to choose where its outputs go.
 struct RunOutcome {
   /// The program failed or was interrupted before the frame's end, records were lost, or a tool of
   /// the toolkit failed.

@@ -5,7 +5,8 @@
 namespace instrument {
 namespace {
 
-/// What belongs to a declaration, a label or a brace goes to the next statement that counts.
+/// The machine code of each statement. Code that nvdisasm attributes to a declaration, a label or a
+/// brace is charged to the next counted statement.
 std::vector<MachineLine> by_statement(const Function& function, const MachineLines& machine) {
   const std::vector<ptx::Statement>& statements = function.parsed.statements;
   std::vector<MachineLine> found(statements.size());
@@ -42,7 +43,7 @@ u32 copies_of(const std::vector<u32>& block, const Function& function,
     fewest = std::min(fewest, lines[i].instructions);
     ++with_code;
   }
-  // One or two statements may all have become several instructions.
+  // With only one or two statements, several instructions for each are no sign of copies.
   if (anchors.empty()) return with_code > 2 ? fewest : 1;
   std::sort(anchors.begin(), anchors.end());
   return anchors[(anchors.size() - 1) / 2];

@@ -1,4 +1,4 @@
-// Shares a function's machine code out among its PTX statements.
+// Attributes a function's machine instructions and spills to its PTX statements.
 #pragma once
 
 #include <vector>
@@ -9,8 +9,8 @@
 namespace instrument {
 
 struct StatementWeight {
-  u32 machine = 0;                  ///< In LineInstructions's unit.
-  std::vector<StackAccess> spills;  ///< Saved registers too. The PTX shows neither.
+  u32 machine = 0;                  ///< Machine instructions, in LineInstructions's fixed point.
+  std::vector<StackAccess> spills;  ///< Spills and saved registers, which the PTX does not show.
 };
 
 /// `blocks` lists the statements of each basic block. The result has an element for each statement.

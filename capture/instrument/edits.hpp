@@ -7,7 +7,7 @@
 
 namespace instrument {
 
-/// Changes to a text, by their addresses in it. No line changes its number.
+/// Insertions and replacements in a text, placed by pointers into it. Line numbers are kept.
 class Edits {
  public:
   /// Insertions at one address keep their order, and come before a replacement there.

@@ -25,7 +25,7 @@ InstructionCost cost_of_division(const ptx::Statement& statement) {
   return {.estimated = 20, .sfu = 3, .chain = 110};
 }
 
-/// What ptxas usually makes of it. `chain` is its own latency.
+/// The cost of the machine code that a statement usually becomes. `chain` is its latency in cycles.
 InstructionCost cost_of(const ptx::Statement& statement) {
   const std::string_view name = statement.name;
   if (is_one_of(name, {"mov", "cvta"}) || has_modifier(statement, {"param"})) return {};
@@ -176,12 +176,12 @@ class Timeline {
   }
 
   const Function& function_;
-  std::vector<Moment> ready_;  ///< By register.
+  std::vector<Moment> ready_;  ///< When each register's value is available.
   std::vector<StatementCost> costs_;
-  Moment start_;     ///< No statement moves up beyond this.
-  Moment stored_;    ///< A load cannot pass a store, which may be to its address.
-  Moment issued_;    ///< All statements so far have begun.
-  Moment finished_;  ///< And have their results.
+  Moment start_;     ///< The earliest that any statement may issue.
+  Moment stored_;    ///< The last store, which no load may pass: it may alias.
+  Moment issued_;    ///< When all statements so far have issued.
+  Moment finished_;  ///< When all of them have their results.
   u32 open_batch_ = 0, in_batch_ = 0;
 };
 

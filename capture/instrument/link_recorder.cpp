@@ -60,7 +60,7 @@ std::string declarations_of(const ptx::Module& recorder) {
   return text;
 }
 
-/// Functions that are not visible are dropped if nothing calls them.
+/// Removes .visible from the functions, so that ptxas drops those that nothing calls.
 std::string with_private_functions(std::string text) {
   const std::string_view visible = ".visible .func";
   for (size_t at = 0; (at = text.find(visible, at)) != std::string::npos;)
@@ -80,7 +80,8 @@ std::string with_register_limit(const std::string& options, u32 limit) {
   return kept + "-maxrregcount=" + std::to_string(limit);
 }
 
-/// With -rdc a kernel has the registers of the greediest function that it may call.
+/// Adds the recorder as one more unit, for -rdc. A kernel then gets as many registers as the
+/// largest function that it may call, so every unit is given a limit.
 void link_recorder(ptx::DeviceCode& code, const ptx::Module& recorder,
                    const std::map<std::string, KernelFacts>& kernels) {
   u32 for_all = 255, for_callers = 255;
@@ -123,7 +124,7 @@ Instrumented build_with_recorder(Plan& plan, u32 architecture,
 
 u32 same_occupancy_limit(u32 bare) {
   using dvrprof::detail::warps_in_registers;
-  constexpr u32 fewest = 32, most = 255;  // below 32 the SM's limit on warps binds
+  constexpr u32 fewest = 32, most = 255;  // up to 32, registers never limit occupancy
   u32 limit = std::max(bare, fewest);
   while (limit < most && warps_in_registers(limit + 1) == warps_in_registers(limit)) ++limit;
   return limit;

@@ -22,13 +22,13 @@ bool holds(std::string_view text, std::string_view part) {
 }
 
 struct SassInstruction {
-  u32 line;  ///< Of the PTX.
+  u32 line;  ///< The line of PTX that it came from.
   std::string opcode, operands;
 
   std::string_view name() const { return std::string_view(opcode).substr(0, opcode.find('.')); }
 };
 
-/// Takes the listing line by line.
+/// Reads nvdisasm's listing line by line, and counts the instructions from each line of PTX.
 class Listing {
  public:
   void read(const std::string& text) {
@@ -72,7 +72,7 @@ class Listing {
       return;
     if (instruction.name() == "CALL" && holds(instruction.operands, "__cuda_sm") &&
         !branch_target_.empty()) {
-      // A branch goes round the call, and round the moves on either side of it.
+      // This calls a slow path. A branch usually skips it, and the moves on either side of it.
       function_.resize(after_branch_);
       skip_to_ = std::exchange(branch_target_, {});
       return;
@@ -87,7 +87,7 @@ class Listing {
     function_.push_back(std::move(instruction));
   }
 
-  /// Without -rdc each kernel has its own copy of the functions that it calls. The first counts.
+  /// Without -rdc each kernel has its own copy of the functions that it calls. The first is used.
   void end_function() {
     MachineLines own;
     for (const SassInstruction& instruction : function_) {
@@ -118,7 +118,7 @@ class Listing {
   std::vector<SassInstruction> function_;
   std::set<std::string> seen_labels_;
   u32 line_ = 0;
-  std::string label_;  ///< Of the next instruction.
+  std::string label_;  ///< The label of the next instruction, if it has one.
   std::string branch_target_, skip_to_;
   size_t after_branch_ = 0;
 };

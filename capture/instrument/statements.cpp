@@ -16,7 +16,7 @@ bool is_small_copy(const Statement& statement) {
   return statement.name == "cp" && has_modifier(statement, {"ca", "cg"});
 }
 
-/// With a texture object, and coordinates that TexturePoint can hold.
+/// Whether the fetch uses a texture object, with coordinates that TexturePoint can hold.
 bool is_plain_fetch(const Statement& statement) {
   return statement.name == "tex" &&
          statement.arguments.at(1).item(0).kind == Argument::is_register &&

@@ -27,14 +27,14 @@ void for_each_register(const ptx::Argument& argument, const Visit& visit) {
   for (const ptx::Argument& item : argument.items) for_each_register(item, visit);
 }
 
-/// The same for those that the statement may write.
+/// Calls visit(number) for each register that the statement may write.
 template <class Visit>
 void for_each_result(const ptx::Statement& statement, const Visit& visit) {
   if (!statement.arguments.empty() && !is_one_of(statement.name, {"st", "red", "cp"}))
     for_each_register(statement.arguments[0], visit);
 }
 
-/// Whether other lanes may be active after it than before.
+/// Whether the active mask after the statement may differ from that before it.
 bool may_change_lanes(const ptx::Statement& statement);
 
 /// An access or a fetch, with all but its location, its block and whether it bypasses L1.
@@ -46,7 +46,7 @@ struct MemoryUse {
   const ptx::Argument* source_size = nullptr;
 };
 
-/// None for constant memory and parameters, and two for a copy.
+/// The statement's accesses: none for constant memory and parameters, and two for a cp.async.
 std::vector<MemoryUse> memory_uses(const ptx::Statement& statement);
 
 /// Whether it touches global or shared memory in a way for which there is no probe.

@@ -25,8 +25,8 @@ auto bind_call(void* function, Arguments... arguments) {
   return [=] { return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...); };
 }
 
-/// Begins each function. call() is the runtime's function with these arguments, and `profile` may
-/// be null.
+/// Begins an intercepted function. It declares call(), which calls the runtime's own function with
+/// these arguments, and `profile`, which is null if the call is not to be watched.
 #define WATCH(Result, ...)                                \
   static void* const next = dlsym(RTLD_NEXT, __func__);   \
   const auto call = bind_call<Result>(next, __VA_ARGS__); \
@@ -34,12 +34,12 @@ auto bind_call(void* function, Arguments... arguments) {
 
 u64 address_of(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 
-/// The calls that end in _ptsz have another default stream.
+/// In the calls that end in _ptsz, the null stream is the per-thread default stream.
 cudaStream_t per_thread(cudaStream_t stream) {
   return stream == nullptr ? cudaStreamPerThread : stream;
 }
 
-/// Calls buffer() only if the allocation has worked.
+/// Registers the Buffer that buffer() describes, if the allocation succeeded. Returns `status`.
 template <class Describe>
 cudaError_t allocated(Profile* profile, cudaError_t status, const Describe& buffer) {
   if (profile != nullptr && status == cudaSuccess)
@@ -81,7 +81,7 @@ cudaError_t launched(Profile* profile, const Capture::Call& call, const LaunchCa
   return profile == nullptr ? call() : profile->launch(given, call);
 }
 
-/// `to` is the handle that the call gives the launches of `from`.
+/// If the call succeeded, notes that the new graph `*to` has the launches of `from`.
 template <class Handle>
 cudaError_t copied_graph(Profile* profile, cudaError_t status, u64 from, const Handle* to) {
   if (profile != nullptr && status == cudaSuccess) profile->copy_graph(from, address_of(*to));
@@ -113,7 +113,8 @@ cudaError_t aliased(Profile* profile, cudaError_t status, const cudaKernel_t* ke
   return status;
 }
 
-/// Such as ns::table, whatever nvcc has put before the name of a static variable.
+/// Registers a device variable under its name in the source, such as ns::table. nvcc adds a prefix
+/// to the name of a static variable, which is removed.
 void add_variable(Profile* profile, void** handle, const void* shadow, std::string name,
                   size_t bytes, bool is_constant, bool is_managed) {
   const std::string mangled = name;
@@ -260,8 +261,8 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t* handle, const cudaResou
       buffers.add_texture(
           on_device(current_device(), [&] { return describe_texture("", *handle); }));
     } catch (const dvrprof::Error&) {
-      buffers.remove_texture(
-          *handle);  // its layout is not modelled, and a fetch from it is warned of
+      // The texture's layout is not modelled, so fetches from it will get a warning.
+      buffers.remove_texture(*handle);
     }
   });
   return status;
@@ -274,7 +275,7 @@ cudaError_t cudaDestroyTextureObject(cudaTextureObject_t handle) {
   return call();
 }
 
-// The runtime has no call that reads this back.
+// The runtime has no call that reads the cache configuration back, so it is noted here.
 cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache config) {
   WATCH(cudaError_t, function, config);
   const cudaError_t status = call();

@@ -131,7 +131,7 @@ bool Profile::prepare(const Kernel& kernel) try {
   return false;
 }
 
-/// Null if the program's own kernel is to run.
+/// Returns the twin to launch in place of the kernel, or null if the program's own is to run.
 Twin* Profile::twin_to_launch(const Kernel& kernel, bool is_observed) {
   const auto known = twin_of_.find({kernel.image, kernel.stub});
   if (known == twin_of_.end()) return nullptr;
@@ -170,7 +170,7 @@ const void* Profile::function_for_node(const void* in_node, const void* function
   return function;
 }
 
-/// Null if it cannot be recorded.
+/// Prepares the kernel and adds a Launch for the call. Returns null if it cannot be recorded.
 Launch* Profile::describe(const Kernel& kernel, const LaunchCall& given, const std::string& pass) {
   cudaFuncAttributes attributes{};
   if (!prepare(kernel) || cudaFuncGetAttributes(&attributes, kernel.stub) != cudaSuccess)
@@ -197,7 +197,7 @@ Launch* Profile::describe(const Kernel& kernel, const LaunchCall& given, const s
   return &launch;
 }
 
-/// Returns false if another process has the report.
+/// Starts to record, unless that has been done. Returns false if another process was first.
 bool Profile::open_frame() {
   if (state_ != State::waiting) return state_ == State::recording;
   if (channel_.append(RunChannel::claims, "+") != 0) {
@@ -230,7 +230,7 @@ bool Profile::count_run() {
          recorded_ != most_recorded_launches;
 }
 
-/// Returns whether the run is in this process's frame.
+/// Readies the capture for one run of the launch. Returns whether this process records it.
 bool Profile::begin_run(Launch& launch) {
   if (!open_frame()) return false;
   if (settings_.instrumented) set_activity("recording " + launch.info.name);
@@ -245,7 +245,7 @@ bool Profile::begin_run(Launch& launch) {
   return true;
 }
 
-/// After the call that started them.
+/// Ends the frame if the launches just made were its last.
 void Profile::end_runs() {
   if (state_ != State::recording) return;
   if (settings_.last_launch != 0 && picked_ >= settings_.last_launch)
@@ -321,7 +321,7 @@ cudaError_t Profile::launch_graph(cudaGraphExec_t graph, const Capture::Call& ca
 
 void Profile::copy_graph(u64 from, u64 to) {
   const std::lock_guard lock(mutex_);
-  // A capture's id is small, and a handle is an address.
+  // A small `from` is a stream capture's id, and so a known graph even if it has no launches.
   if (graphs_.contains(from) || from >> 20 == 0) {
     graphs_[to] = graphs_[from];
   } else {
@@ -351,7 +351,7 @@ void Profile::release(const void* pointer, cudaStream_t stream) {
   const std::lock_guard lock(mutex_);
   const auto begin = reinterpret_cast<u64>(pointer);
   guarded([&] {
-    // A graph's buffer comes back each time that it runs.
+    // A buffer that a graph frees is allocated again in each of the graph's runs, so it stays.
     if (stream != nullptr && capture_id(stream) != 0) return;
     if (state_ == State::recording) on_device(device_, [&] { memory_.read_before_release(begin); });
     memory_.buffers.remove(begin);

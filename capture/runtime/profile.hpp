@@ -23,8 +23,8 @@ struct LaunchCall {
   int preferred_carveout = -1;  ///< If the launch has one, it replaces the kernel's.
 };
 
-/// No function throws, or changes what the program's own calls do. If anything fails, recording
-/// stops, and `dvrprof run` says why.
+/// The state of `dvrprof run` within the profiled process. No function throws, or changes what the
+/// program's own calls do. If anything fails, recording stops, and `dvrprof run` says why.
 class Profile {
  public:
   /// Null if the process is not under `dvrprof run`. It is never destroyed.
@@ -34,7 +34,7 @@ class Profile {
   /// For a fat binary that the program is about to register.
   Image& add_image(const void* wrapper);
 
-  /// Each returns what call() does.
+  /// Each makes the program's launch, records it if it is in the frame, and returns its status.
   cudaError_t launch(const LaunchCall& given, const Capture::Call& call);
   cudaError_t launch_graph(cudaGraphExec_t graph, const Capture::Call& call);
 
@@ -50,12 +50,12 @@ class Profile {
   /// Returns what the node is to hold when the program gives it `function`.
   const void* function_for_node(const void* in_node, const void* function);
 
-  /// Graphs, and those that are being captured, are known by a handle or an id.
+  /// Gives the graph `to` the launches of `from`, a graph's handle or a stream capture's id.
   void copy_graph(u64 from, u64 to);
 
-  /// Calls change(the Buffers).
+  /// Calls change() on the program's buffers, under the lock.
   void update(const std::function<void(Buffers&)>& change);
-  /// These come before the runtime's own call. `stream` is that of cudaFreeAsync.
+  /// Call these three before the runtime frees anything. `stream` is that of cudaFreeAsync.
   void release(const void* pointer, cudaStream_t stream = nullptr);
   void unload(void** handle);
   void reset_device();
@@ -94,14 +94,14 @@ class Profile {
   Images images_;
   std::unique_ptr<Capture> capture_;
 
-  std::recursive_timed_mutex mutex_;  ///< It may be held during a CUDA call.
-  std::mutex report_mutex_;  ///< Held while the report is made, so that the process does not end
-                             ///< meanwhile.
+  std::recursive_timed_mutex mutex_;  ///< Guards all state, also during CUDA calls.
+  /// Held while the report is made, so that no other thread ends the process meanwhile.
+  std::mutex report_mutex_;
   std::atomic<State> state_{State::waiting};
   int device_ = 0;
   u64 picked_ = 0, recorded_ = 0;  ///< The runs that --kernel has picked, and those in the frame.
   std::set<std::string> kernels_seen_, omissions_;
-  bool was_reset_ = false;  ///< cudaDeviceReset ended the frame, which was to go on.
+  bool was_reset_ = false;  ///< cudaDeviceReset ended the frame early.
   std::atomic<bool> has_program_failed_{false};
   std::deque<Launch> launches_;
   std::map<u64, std::vector<Launch*>> graphs_;

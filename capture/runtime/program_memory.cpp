@@ -13,7 +13,7 @@ std::vector<u8> read_device(u64 address, u64 bytes) {
   return copy;
 }
 
-/// Their parameters have names like `first.m_iterator`, and point all over a buffer.
+/// CUB's and Thrust's kernels name no buffers: their parameters have names like `first.m_iterator`.
 bool is_of_library(const Kernel& kernel) {
   return kernel.mangled.starts_with("_ZN3cub") || kernel.mangled.starts_with("_ZN6thrust");
 }
@@ -51,7 +51,7 @@ void ProgramMemory::add_launch(const Launch& launch) {
 
 void ProgramMemory::read_before_release(u64 begin) {
   Buffer* const buffer = buffers.starting_at(begin);
-  // Only a variable may know that this is the image.
+  // The name that --image asks for may come from a device variable that points to this buffer.
   const bool needs_variables = !image_name_.empty() && !variables_are_read_;
   if (buffer == nullptr ||
       !(needs_variables || !buffer->structs.empty() || buffer->aliases.contains(image_name_)))

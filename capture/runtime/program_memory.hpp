@@ -15,10 +15,10 @@ class ProgramMemory {
   std::optional<Picture> picture;
 
   void add_variables(const std::vector<Variable>& variables, void** image_handle);
-  /// For each run that is recorded.
+  /// Names the buffers that the launch's arguments point to. Call it for each recorded run.
   void add_launch(const Launch& launch);
 
-  // These wait for the device, unless they have nothing to read.
+  // These read pointers and the image from device memory. They wait for the device if they must.
   void read_before_release(u64 begin);
   void read_before_unloading(void** image_handle);
   void read_all();
@@ -33,9 +33,9 @@ class ProgramMemory {
   void read_contents(Buffer& buffer);
 
   const std::string& image_name_;
-  std::map<const void*, std::vector<Parameter>> parameters_;  ///< By stub.
-  std::vector<SmallVariable> small_variables_;                ///< They may hold pointers.
-  bool variables_are_read_ = true;                            ///< Since the last launch.
+  std::map<const void*, std::vector<Parameter>> parameters_;  ///< By host function.
+  std::vector<SmallVariable> small_variables_;                ///< Those that may hold pointers.
+  bool variables_are_read_ = true;                            ///< No launch since they were read.
 };
 
 }  // namespace run

@@ -61,6 +61,8 @@ class Lazy(Watched):
                                      ("--launches 2", {"accumulate"})):
                 found = self.assembled("./program", capture=capture, options=options)
                 self.assertEqual(found & {*KERNELS}, kernels, capture)
+        self.assertIn("never_launched", self.assembled("env", "CUDA_MODULE_LOADING=EAGER",
+                                                       "./program", capture="instrumented"))
 
         self.call(CXX, "-shared", "-fPIC", HERE / "nodes.cpp", "-o", "libnodes.so")
         script = "LD_PRELOAD=${LD_PRELOAD%%:*}:./libnodes.so:$LD_PRELOAD ./program node"
@@ -68,7 +70,7 @@ class Lazy(Watched):
         self.assertEqual(self.done.stdout, "mine\nsame function\nsame function\nother function\n")
         self.assert_warns(report, "node that was given another kernel")
 
-        # With its hook the kernel has too many registers for 16 blocks, and without it few enough.
+        # The occupancy is that of the kernel without its hook, and such a grid can be launched.
         for capture in CAPTURES:
             self.profile("./program", "fill", capture=capture, options="--launches 1")
             self.assertEqual(self.done.stdout, "16 0\n16 0\n")

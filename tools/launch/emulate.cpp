@@ -18,7 +18,8 @@ void prepend_to_variable(const char* name, const std::string& first) {
   ::setenv(name, (rest != nullptr && *rest != 0 ? first + ':' + rest : first).c_str(), 1);
 }
 
-/// Child processes add to the trace, wherever they run. With %p each has a file of its own.
+/// Empties the trace file, to which all processes append, and returns its absolute path. With %p in
+/// the path, each process makes its own file.
 std::string start_trace(const std::string& path) {
   if (path.find("%p") == std::string::npos) dvrprof::detail::OutputFile(path).commit();
   return std::filesystem::absolute(path);
@@ -40,8 +41,8 @@ void preload(const std::string& part) {
                              "; move dvrprof to a path with no : or ;");
   prepend_to_variable("LD_LIBRARY_PATH", folder);
 #ifdef SANITIZER_RUNTIME
-  // In a sanitized build the libraries need it, and it must come before the C library. Signals are
-  // left to them and to the program.
+  // A sanitized build's libraries need the sanitizer's runtime, loaded before the C library. It
+  // must leave signals to them and to the program.
   prepend_to_variable("ASAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0");
   const char* const others = std::getenv("LD_PRELOAD");
   if (others == nullptr || std::strstr(others, SANITIZER_RUNTIME) == nullptr)
@@ -53,8 +54,8 @@ void preload(const std::string& part) {
 }
 
 void use_emulator(const std::map<std::string, std::string>& options) {
-  // Its folder also has it under the CUDA runtime's names, and a stand-in for the driver. It is
-  // preloaded too, in case the program names the real runtime's folder itself.
+  // The emulator's folder has links to it under the CUDA runtime's names, and a stand-in for the
+  // driver. It is also preloaded, in case the program's rpath leads to the real runtime.
   preload("emulator");
   for (const auto& [name, value] : options)
     ::setenv(("DVRPROF_EMULATOR_" + name).c_str(),

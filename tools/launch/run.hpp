@@ -22,7 +22,7 @@ struct RunCommand {
 };
 
 struct RunResult {
-  /// The program's, as a shell gives it. If that is 0 and there are `problems`, it is 2. So 0 means
+  /// The program's exit status, or 2 if that is 0 and there are `problems`. So 0 means
   /// that the outputs are where they were asked for, and are of this run.
   int status = 0;
   std::string written;  ///< The path of the report, or empty if none was written.
