@@ -22,6 +22,23 @@ inline void check_cuda(cudaError_t status, const char* doing) {
   if (status != cudaSuccess) throw_cuda_error(status, doing);
 }
 
+/// Sets `count` elements of device memory to zero, and returns the first.
+template <class T>
+T* clear_on_device(T* array, std::size_t count) {
+  if (count != 0) check_cuda(cudaMemset(array, 0, count * sizeof(T)), "clear GPU memory");
+  return array;
+}
+
+/// Copies a host container, which has data() and size(), to device memory, and returns the copy.
+template <class T, class Values>
+T* copy_to_device(T* to, const Values& values) {
+  static_assert(std::is_same_v<decltype(values.data()), const T*>);
+  const std::size_t bytes = values.size() * sizeof(T);
+  if (bytes != 0)
+    check_cuda(cudaMemcpy(to, values.data(), bytes, cudaMemcpyHostToDevice), "copy to the GPU");
+  return to;
+}
+
 /// An uninitialised array in device memory that only grows.
 template <class T>
 class DeviceArray {
@@ -44,23 +61,11 @@ class DeviceArray {
     return data();
   }
 
-  T* zeroed(std::size_t count) {
-    reserve(count);
-    if (count != 0) check_cuda(cudaMemset(data(), 0, count * sizeof(T)), "clear GPU memory");
-    return data();
-  }
+  T* zeroed(std::size_t count) { return clear_on_device(reserve(count), count); }
 
-  /// Copies a host container, which has data() and size(), into the array.
   template <class Values>
   T* upload(const Values& values) {
-    static_assert(std::is_same_v<decltype(values.data()), const T*>);
-    reserve(values.size());
-    if (values.size() != 0) {
-      check_cuda(
-          cudaMemcpy(data(), values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice),
-          "copy to the GPU");
-    }
-    return data();
+    return copy_to_device(reserve(values.size()), values);
   }
 
   T* data() const { return data_.get(); }

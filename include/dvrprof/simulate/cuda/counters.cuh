@@ -27,8 +27,8 @@ static __global__ void fill_bins(DeviceTables tables, const SectorUse* in_frame,
     u32 allocation = 0;
     for (u32 count = tables.allocations; count > 1; count -= count / 2)
       allocation += tables.cells[allocation + count / 2].first <= cell ? count / 2 : 0;
-    tables.cells[allocation].add_to_bin(cell, in_frame[cell], bins + allocation * BinUse::max_bins,
-                                        add);
+    tables.cells[allocation].add_to_bin(cell, in_frame[cell],
+                                        bins + u64{allocation} * BinUse::max_bins, add);
   });
 }
 

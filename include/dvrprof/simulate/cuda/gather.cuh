@@ -277,7 +277,7 @@ class WindowGatherer {
     for (Part& part : host_parts) part.from = std::exchange(from, from + part.count);
     const auto count = static_cast<u32>(end.part + host_parts.size());
     Part* const parts = space.take<Part>(count + 1);
-    Workspace::copy_to_device(parts + end.part, host_parts);
+    copy_to_device(parts + end.part, host_parts);
     run_kernel(list_parts, spans_.size(), replay_.trace.device, window, device_spans_.data(),
                cursors_.data(), parts);
     run_kernel(gather_parts, u64{count} * warp_size, tables_, window, parts, count, l1);

@@ -208,23 +208,12 @@ class Workspace {
 
   template <class T>
   T* zeroed(std::size_t count) {
-    T* const array = take<T>(count);
-    if (count != 0) check_cuda(cudaMemset(array, 0, count * sizeof(T)), "clear GPU memory");
-    return array;
+    return clear_on_device(take<T>(count), count);
   }
 
   template <class T>
   T* upload(const std::vector<T>& values) {
-    T* const array = take<T>(values.size());
-    copy_to_device(array, values);
-    return array;
-  }
-
-  template <class T>
-  static void copy_to_device(T* to, const std::vector<T>& values) {
-    if (values.empty()) return;
-    check_cuda(cudaMemcpy(to, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice),
-               "copy to the GPU");
+    return copy_to_device(take<T>(values.size()), values);
   }
 
   /// Keys, each with a value.
@@ -248,7 +237,7 @@ class Workspace {
 
   /// Turns `count` sizes into count + 1 offsets, in place, and returns the last: their sum.
   u32 sizes_to_offsets(u32* sizes, u32 count) {
-    check_cuda(cudaMemset(sizes + count, 0, sizeof(u32)), "clear GPU memory");
+    clear_on_device(sizes + count, 1);
     with_scratch([&](void* scratch, std::size_t& bytes) {
       return cub::DeviceScan::ExclusiveSum(scratch, bytes, sizes, sizes, count + 1);
     });

@@ -270,7 +270,7 @@ static __device__ __forceinline__ MappedEvent tally_event(const DeviceTables& ta
 
 /// Fills the maps of counts, and adds the events to the totals. A warp takes each piece.
 static __global__ void count_pieces(DeviceTables tables, DeviceWindow window, DeviceTotals totals) {
-  BlockSums<512>::run([&](const auto& add) {
+  BlockSums<1024>::run([&](const auto& add) {
     PixelCounts<Per::warp_request, side_count> warp_requests(totals.maps);
     PixelCounts<Per::request, side_count> requests(totals.maps);
     PixelCounts<Per::sector, 16> sectors(totals.maps);

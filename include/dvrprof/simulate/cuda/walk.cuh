@@ -230,14 +230,14 @@ template <class Sum, u32 slots>
 class PixelSums {
  public:
   __device__ __forceinline__ PixelSums() {
-    __shared__ Sum sums[slots * block_threads];
-    own_ = sums + threadIdx.x;
-    for (u32 i = 0; i < slots; ++i) own_[i * block_threads] = {};
+    __shared__ Sum sums[slots][block_threads];
+    own_ = &sums[0][threadIdx.x];
+    for (u32 i = 0; i < slots; ++i) slot(i) = {};
   }
 
   /// `number` must be below `slots`.
   __device__ __forceinline__ void add(u32 number, const Sum& amount) {
-    own_[number * block_threads] = own_[number * block_threads] + amount;
+    slot(number) = slot(number) + amount;
     used_ |= 1U << number;
   }
 
@@ -245,7 +245,7 @@ class PixelSums {
   template <class Write>
   __device__ __forceinline__ void flush(const Write& write) {
     for (; used_ != 0; used_ &= used_ - 1) {
-      Sum& sum = own_[lowest_lane(used_) * block_threads];
+      Sum& sum = slot(lowest_lane(used_));
       write(lowest_lane(used_), Sum(sum));
       sum = {};
     }
@@ -269,6 +269,11 @@ class PixelSums {
     Sum amount;
     u32 number;
   };
+
+  __device__ __forceinline__ Sum& slot(u32 number) const {
+    const u32 offset = number * block_threads;
+    return own_[offset];
+  }
 
   Sum* own_;
   u32 used_ = 0;  ///< A bit for each slot that holds a sum.

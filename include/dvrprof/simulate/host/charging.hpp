@@ -36,12 +36,12 @@ class TrafficSummer {
           if (!is_load(record->kind())) return;
           for (const Record* const end = record + count; record != end;) {
             const Plan& plan = plans_.find(*record, 0, [&](Plan& old) { make_plan(*record, old); });
-            u64 l2 = 0, dram = 0;
+            u32 l2 = 0, dram = 0;  // a burst cannot overflow them
             do {
               const TrafficTotal own =
                   TrafficTotal::of(*record, prices_.read_traffic[plan.cells.of(*record)]);
-              l2 += own.l2;
-              dram += own.dram;
+              l2 += static_cast<u32>(own.l2);
+              dram += static_cast<u32>(own.dram);
               ++record;
             } while (record != end && plan.holds(*record));
             totals[plan.index].l2 += l2;
@@ -151,7 +151,9 @@ class WarpCharger : public EventVisitor {
 
   /// Lanes change their pixels only while there are no sums.
   void open_sums() {
-    if (!std::exchange(has_sums_, true)) pixels_.update_leaders();
+    if (__builtin_expect(has_sums_, 1)) return;
+    has_sums_ = true;
+    pixels_.update_leaders();
   }
 
   __attribute__((noinline)) void make_plan(const Record& access, u32 scope, Plan& plan) {
