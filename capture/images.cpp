@@ -180,7 +180,7 @@ void Images::make_plan(const Image& image, const std::string& kernel, KernelCode
   if (code.plan) return;
   if (!code.original.is_whole && !settings_.emulated)
     throw ptx::Error("a part of it has no PTX for this GPU; build all of it with dvrprof-nvcc");
-  code.plan.emplace(
+  code.plan = std::make_unique<instrument::Plan>(
       code.original,
       instrument::PlanRequest{kernel, code.is_whole_image,
                               [this](const std::string& name) { return is_wanted(name); },
@@ -195,13 +195,14 @@ void Images::add_probes(const Image& image, const std::string& kernel, KernelCod
                     ? "kernels of " + std::filesystem::path(image.file).filename().string()
                     : Kernel{nullptr, nullptr, kernel}.title()));
   make_plan(image, kernel, code);
-  plans_in_table_.push_back({&*code.plan, table_.code().blocks.size()});
+  plans_in_table_.push_back({code.plan.get(), table_.code().blocks.size()});
   if (settings_.instrumented) {
     const auto is_registered = [&](std::string_view name) {
       return image.variables.contains(std::string(name));
     };
-    Substitute& made = code.substitute.emplace(Substitute{instrument::instrument_for_ring(
+    code.substitute = std::make_unique<Substitute>(Substitute{instrument::instrument_for_ring(
         *code.plan, image.parsed->architecture, is_registered, table_)});
+    Substitute& made = *code.substitute;
     for (const std::string& fatbin : made.code.fat_binaries) made.units.push_back(fatbin.data());
     made.wrapper = *static_cast<const ptx::FatbinWrapper*>(image.wrapper);
     made.wrapper.fatbin = std::exchange(made.units.back(), nullptr);
@@ -331,7 +332,7 @@ std::vector<Substitute*> Images::substitutes() {
   for (const Image& image : images_) {
     for (const auto& [name, code] : image.codes) {
       if (image.handle != nullptr && code && code->substitute && code->substitute->is_registered)
-        live.push_back(&*code->substitute);
+        live.push_back(code->substitute.get());
     }
   }
   return live;

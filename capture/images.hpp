@@ -39,10 +39,10 @@ struct KernelCode {
   ptx::DeviceCode original;
   std::vector<size_t> unit_numbers{};  ///< For each unit of `original`, its index in the image.
   bool is_whole_image = false, has_hooks = false, has_probes = false;
-  std::optional<instrument::Plan> plan{};
+  std::unique_ptr<instrument::Plan> plan{};
   std::string failure{};  ///< Why it can have no probes.
   /// Which of these two is made depends on the capture.
-  std::optional<Substitute> substitute{};
+  std::unique_ptr<Substitute> substitute{};
   std::vector<std::string> emulated_units{};  ///< See emulator::Observer::with_probes.
 };
 

@@ -58,9 +58,9 @@ bool must_stay_whole(const ptx::Unit& unit) {
     for (size_t at = 0; (at = text.find(space, at)) != text.npos; ++at) {
       const std::string_view declaration = text.substr(at, text.find(';', at) - at);
       if (space == ".global ." && declaration.find("_ZZ") != text.npos) return true;
-      for (size_t pointer = 0; (pointer = declaration.find("generic(", pointer)) != text.npos;)
-        if (!declaration.substr(pointer += std::strlen("generic(")).starts_with("$str"))
-          return true;
+      for (size_t pointer = 0; (pointer = declaration.find("generic(", pointer)) != text.npos;
+           ++pointer)
+        if (!declaration.substr(pointer).starts_with("generic($str")) return true;
     }
   }
   return false;

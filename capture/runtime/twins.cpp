@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "capture/gpu/write_constant.hpp"
 #include "dvrprof/detail/cuda_memory.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
 
@@ -17,17 +18,6 @@ Result call_runtime(const char* name, Arguments... arguments) {
 void register_constant(void** handle, const void* shadow, const char* name, size_t bytes) {
   call_runtime("__cudaRegisterVar", handle, shadow, name, name, 0, bytes, 1, 0);
 }
-
-/// Lets this thread make calls that a stream capture would otherwise forbid.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
 
 constexpr const char* loading_twin = "load the kernel with its probes";
 
@@ -107,16 +97,8 @@ void Twin::bind_variables() {
     constant.source_address = device_address(constant.source, original_.image->handle);
     if (constant.source_address == nullptr)
       throw dvrprof::Error("the variable " + constant.source.name + " was not found");
-    if (!constant.holds_address) continue;
-    // The default stream would wait for the program's streams, which is an error if one captures.
-    cudaStream_t stream = nullptr;
-    check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), loading_twin);
-    cudaError_t status = cudaMemcpyToSymbolAsync(static_cast<const void*>(&constant),
-                                                 static_cast<const void*>(&constant.source_address),
-                                                 sizeof(void*), 0, cudaMemcpyHostToDevice, stream);
-    if (status == cudaSuccess) status = cudaStreamSynchronize(stream);
-    cudaStreamDestroy(stream);
-    check_cuda(status, loading_twin);
+    if (constant.holds_address)
+      check_cuda(write_constant(&constant, constant.source_address), loading_twin);
   }
 }
 

@@ -90,7 +90,7 @@ void CacheEntry::write(const std::string& value) const try {
   if (path_.empty() || value.size() > most_cache_bytes / 2) return;
   static std::atomic<u64> since_eviction = bytes_between_evictions;
   const u64 bytes = round_up(hash_digits + value.size(), disk_block_bytes);
-  if ((since_eviction += bytes) > bytes_between_evictions) {
+  if (since_eviction.fetch_add(bytes) + bytes > bytes_between_evictions) {
     since_eviction = 0;
     evict(path_.parent_path(), bytes + bytes_between_evictions);
   }

@@ -51,7 +51,7 @@ Module::Module(const Program& program, std::string ptx) : program(program), text
   const auto end_item = [&](std::string_view name) {
     items.push_back({this,
                      name,
-                     {begin, lex.peek().data()},
+                     {begin, lex.position()},
                      external  ? Item::external
                      : visible ? Item::visible
                                : Item::internal});
@@ -95,9 +95,9 @@ Module::Module(const Program& program, std::string ptx) : program(program), text
       function.name = lex.next();
       while (lex.peek() != "{" && lex.peek() != ";")
         if (lex.next() == ".pragma") lex.skip_past(";");
-      if (const char* const body = lex.peek().data(); !lex.accept(";")) {
+      if (const char* const body = lex.position(); !lex.accept(";")) {
         lex.skip_braces();
-        function.body = {body, lex.peek().data()};
+        function.body = {body, lex.position()};
         functions[function.name] = function;
       }
       end_item(function.name);

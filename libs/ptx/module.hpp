@@ -48,7 +48,7 @@ struct Item {
 /// Calls visit(token) for each token in a part of a Module's text.
 template <class Visit>
 void for_each_token(std::string_view text, const Visit& visit) {
-  for (Lexer lex(text.data()); lex.peek().data() < text.data() + text.size();) visit(lex.next());
+  for (Lexer lex(&text.front()); lex.position() < text.data() + text.size();) visit(lex.next());
 }
 
 /// One translation unit. All names are views of `text`.

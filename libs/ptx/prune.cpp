@@ -39,7 +39,7 @@ std::vector<PrunedModule> prune(const Program& program, const std::vector<std::s
     for (const Item& item : module.items) {
       made.is_empty &= !needed.contains(&item);
       if (needed.contains(&item)) continue;
-      made.ptx.append(copied, item.text.data());
+      made.ptx.append(copied, &item.text.front());
       made.ptx.append(std::count(item.text.begin(), item.text.end(), '\n'), '\n');
       copied = item.text.data() + item.text.size();
     }

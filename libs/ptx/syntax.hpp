@@ -68,6 +68,7 @@ class Lexer {
   explicit Lexer(const char* text = "") : at_(text) { advance(); }
 
   std::string_view peek() const { return token_; }
+  const char* position() const { return token_.data(); }  // of the next token, in the text
   int line() const { return line_; }
   bool done() const { return token_.empty(); }
   bool at_number() const;
