@@ -130,9 +130,13 @@ class WarpCharger : public EventVisitor {
     select(event.lanes);
     const u32 block = Execution::of(event).block;
     u64 all = 0;
-    for (u32 i = pass_.first_lines[block]; i != pass_.first_lines[block + 1]; ++i) {
-      const u64 each = price_per_lane(pass_.lines[i].of(event), event.lanes);
-      sums_.add_time(pass_.lines[i].map, each);
+    // The sums could alias the event and the tables, so these are read only once.
+    const Record own = event;
+    const LinePrice* const end = pass_.lines.data() + pass_.first_lines[block + 1];
+    for (const LinePrice* line = pass_.lines.data() + pass_.first_lines[block]; line != end;
+         ++line) {
+      const u64 each = price_per_lane(line->of(own), own.lanes);
+      sums_.add_time(line->map, each);
       all += each;
     }
     add_to_frame(all, scope);
