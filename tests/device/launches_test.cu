@@ -192,6 +192,7 @@ TEST_SUITE("launches") {
 
     const Counts counts = profile(1, 1, {}, [&] { stir<<<1, 1024>>>(values.data(), 1); });
     CHECK(contains(counts.warnings.back(), "__launch_bounds__"));
+    CHECK_FALSE(counts.complete);
     CHECK(cudaGetLastError() == cudaErrorLaunchOutOfResources);
   }
 

@@ -58,17 +58,20 @@ class OpenFrame {
     if (capture_) capture_->set_textures(slots);
   }
 
+  void note_missing_work(std::string warning) {
+    frame_.trace.note_missing_work(std::move(warning));
+  }
+
   /// Ends the recording. `warnings` go into the trace, so that a replay repeats them.
   Report finish(std::vector<Tag> tags, const std::vector<std::string>& warnings, WarmL2& warm_l2) {
-    Trace& trace = frame_.trace;
     if (capture_) {
       capture_->finish();
     } else {
-      trace.note_missing_work(
+      note_missing_work(
           "the hooks were off, since dvrprof run recorded this frame; its report has the counts, "
           "and its --save-trace saves the trace");
     }
-    trace.warnings.insert(trace.warnings.end(), warnings.begin(), warnings.end());
+    for (const std::string& warning : warnings) frame_.trace.warnings.push_back(warning);
     frame_.tags = std::move(tags);
     Report report = analyse(frame_, &warm_l2);
     report.is_placeholder = !capture_;

@@ -103,7 +103,7 @@ class DVRPROF_DETAIL_SHARED Session {
       const std::unique_ptr<OpenFrame> frame = std::move(open);
       LiveTags::OfFrame named = tags_.of_frame();
       if (lacked_registers) {
-        named.warnings.push_back(std::string("a launch failed for too many registers. ") +
+        frame->note_missing_work(std::string("a launch failed for too many registers. ") +
                                  register_advice);
       }
       return frame->finish(std::move(named.tags), named.warnings, warm_l2_);
