@@ -1,10 +1,10 @@
 // The shortcuts by which findings are made quickly, each against the plain way.
 #include <dvrprof/model/gpu_json.hpp>
 #include <dvrprof/report/fixes/advisor.hpp>
-#include <dvrprof/report/json_writer.hpp>
 #include <random>
 
 #include "harness/checks.hpp"
+#include "tools/reports/report_data.hpp"
 
 namespace {
 
@@ -99,7 +99,8 @@ TEST_SUITE("report") {
     std::vector<double> steps;
     JsonWriter::write(
         report, [](std::string_view /*text*/) {}, JsonWriter::Maps::whole,
-        [&](const char* /*stage*/, double done) { steps.push_back(3 * done); });
+        tools::map_progress(
+            report, [&](const char* /*stage*/, double done) { steps.push_back(3 * done); }));
     CHECK(steps == std::vector<double>{1, 2, 3});
   }
 }

@@ -15,7 +15,7 @@ using namespace dvrprof::detail;
 /// A ZIP file that shows progress as the report's maps are added to it.
 struct NpzFile : io::ZipWriter {
   NpzFile(const std::string& path, const ReportData& report)
-      : io::ZipWriter(path), after_map(JsonWriter::map_progress(report, io::ProgressBar())) {}
+      : io::ZipWriter(path), after_map(map_progress(report, io::ProgressBar())) {}
 
   std::function<void()> after_map;
 };

@@ -22,4 +22,13 @@ inline std::string json_without_maps(const ReportData& report) {
   return json;
 }
 
+/// Returns a function to call after each of the report's maps is written. It tells `progress`.
+inline std::function<void()> map_progress(const ReportData& report,
+                                          const decltype(dvrprof::Options::progress)& progress) {
+  using dvrprof::detail::JsonWriter;
+  double total = 0;
+  JsonWriter::write(report, [](std::string_view) {}, JsonWriter::Maps::empty, [&] { ++total; });
+  return [progress, total, done = 0.0]() mutable { progress("writing", ++done / total); };
+}
+
 }  // namespace tools

@@ -102,12 +102,12 @@ void save_report(const dvrprof::Report& report, const std::string& path) {
     io::Deflater gzip([&](std::string_view bytes) { file.write(bytes); });
     JsonWriter::write(
         report, [&](std::string_view text) { gzip.write(text); }, JsonWriter::Maps::whole,
-        io::ProgressBar());
+        map_progress(report, io::ProgressBar()));
     gzip.finish();
     file.commit();
   } else {
     const auto maps = ending == ".dvrprof" ? JsonWriter::Maps::compact : JsonWriter::Maps::whole;
-    JsonWriter::write_file(report, path, maps, io::ProgressBar());
+    JsonWriter::write_file(report, path, maps, map_progress(report, io::ProgressBar()));
   }
 }
 

@@ -51,34 +51,27 @@ class MapPacker {
         steps_.push_back(255);
         counts_.push_back(0);
       }
-      steps_.push_back(static_cast<u8>(pixel + 1 - after));
+      steps_.push_back(pixel + 1 - after);
       counts_.push_back(count);
       bits |= count;
       after = pixel + 1;
     });
-    const Runs steps = store_runs<u8>(steps_);
-    const std::size_t width = MapPages::bytes_for(bits);
-    return {steps, width == 1   ? store_runs<u8>(counts_)
-                   : width == 2 ? store_runs<std::uint16_t>(counts_)
-                   : width == 4 ? store_runs<u32>(counts_)
-                                : store_runs<u64>(counts_)};
+    return {store_runs(steps_, 1), store_runs(counts_, MapPages::bytes_for(bits))};
   }
 
   const std::string& data() const { return data_; }
 
  private:
-  /// Stores the numbers as `Narrow`, with run lengths if those make them smaller.
-  template <class Narrow, class Number>
-  Runs store_runs(const std::vector<Number>& numbers) {
-    constexpr u32 width = sizeof(Narrow);
+  /// Stores the numbers in `width` bytes each, with run lengths if those make them smaller.
+  Runs store_runs(const std::vector<u64>& numbers, std::size_t width) {
     const std::size_t count = numbers.size();
-    values_.resize(std::max(values_.size(), count * width));
+    values_.resize(std::max(values_.size(), count * width + sizeof(u64)));
     repeats_.resize(std::max(repeats_.size(), count));
     char *const values = values_.data(), *const repeats = repeats_.data();
-    const Number* const in = numbers.data();
-    const auto put = [values](std::size_t index, Number number) {
-      const auto narrow = static_cast<Narrow>(number);
-      std::memcpy(values + index * width, &narrow, width);
+    const u64* const in = numbers.data();
+    // A copy of fixed size is quick. The next number overwrites its surplus zero bytes.
+    const auto put = [=](std::size_t index, u64 number) {
+      std::memcpy(values + index * width, &number, sizeof number);
     };
     std::size_t runs = 0;
     for (std::size_t i = 0, length = 0; i < count; ++i) {
@@ -96,20 +89,19 @@ class MapPacker {
   }
 
   /// Equal arrays are stored once. The maps of one allocation mostly have the same steps.
-  PackedArray store(std::string_view bytes, u32 width) {
+  PackedArray store(std::string_view bytes, std::size_t width) {
     const std::size_t hash = std::hash<std::string_view>()(bytes);
     u64& offset = offsets_.try_emplace(hash, data_.size()).first->second;
     if (data_.compare(offset, bytes.size(), bytes) != 0) {
       offset = data_.size();
       data_ += bytes;
     }
-    return {width, bytes.size() / width, offset};
+    return {static_cast<u32>(width), bytes.size() / width, offset};
   }
 
   std::string data_;
   std::unordered_map<std::size_t, u64> offsets_;  ///< Of the stored arrays, by their bytes' hash.
-  std::vector<u8> steps_;
-  std::vector<u64> counts_;
+  std::vector<u64> steps_, counts_;
   std::string values_, repeats_;
 };
 

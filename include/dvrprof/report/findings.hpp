@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "dvrprof/report/fixes/empty_pixels.hpp"
@@ -22,9 +23,14 @@ inline bool ranks_before(const Finding& a, const Finding& b) {
   return a.share / (a.at_most ? 3 : 1) > b.share / (b.at_most ? 3 : 1);
 }
 
+/// Keeps the best findings, in order. It selects them, since a sort takes long to compile.
 inline void rank(std::vector<Finding>& findings) {
-  std::stable_sort(findings.begin(), findings.end(), ranks_before);
-  findings.resize(std::min(findings.size(), most_findings));
+  std::vector<Finding> rest = std::exchange(findings, {});
+  while (!rest.empty() && findings.size() < most_findings) {
+    const auto best = std::min_element(rest.begin(), rest.end(), ranks_before);
+    findings.push_back(*best);
+    rest.erase(best);
+  }
 }
 
 /// Warps whose records were lost look short, and would suggest faults that the frame does not have.
@@ -49,7 +55,8 @@ inline std::vector<Finding> find_fixes(const FrameWork& work, const ReportData& 
     if (!is_guessed(report, best->finding)) {
       HotRegion weights(report.width, report.height);
       for (const auto& [map, factor] : best->weights) weights.add(*map, factor);
-      findings.emplace_back(best->finding).region = weights.find();
+      best->finding.region = weights.find();
+      findings.push_back(best->finding);
     }
     candidates.erase(best);
   }

@@ -24,14 +24,13 @@ class JsonWriter {
 
   enum class Maps : u8 { whole, empty, compact };
 
-  using Progress = decltype(Options::progress);
-
+  /// Calls any `after_map` each time that a map with pixels has been written.
   static void write(const ReportData& report, const Sink& sink, Maps maps = Maps::whole,
-                    const Progress& progress = {}) {
+                    const std::function<void()>& after_map = {}) {
     sink(std::string(R"({"format":")") + report_format + R"(","version":)" +
          std::to_string(report_version));
     JsonWriter writer(sink, maps);
-    if (progress) writer.after_map_ = map_progress(report, progress);
+    writer.after_map_ = after_map;
     for_each_member(report, [&](const char* key, const auto& member) {
       writer.put_member(",\n", key, member);
     });
@@ -44,21 +43,11 @@ class JsonWriter {
   }
 
   static void write_file(const ReportData& report, const std::string& path, Maps maps,
-                         const Progress& progress = {}) {
+                         const std::function<void()>& after_map = {}) {
     if (report.width == 0) return;
     OutputFile file(path);
-    write(report, [&](std::string_view text) { file.write(text); }, maps, progress);
+    write(report, [&](std::string_view text) { file.write(text); }, maps, after_map);
     file.commit();
-  }
-
-  /// Returns a function to call after each of the report's maps that is not empty has been written.
-  static std::function<void()> map_progress(const ReportData& report, const Progress& progress) {
-    double total = 0;
-    const Sink nowhere = [](std::string_view /*text*/) {};
-    JsonWriter counter(nowhere, Maps::empty);
-    counter.after_map_ = [&] { ++total; };
-    counter.put(report);
-    return [progress, total, done = 0.0]() mutable { progress("writing", ++done / total); };
   }
 
   /// The JSON of one part of a report.

@@ -162,17 +162,14 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   if (!all.scopes.empty()) table.add_heading("Scope" + mark);
   for (const ScopeReport& part : all.scopes) table.add(part.name, part.totals, part.stores);
 
-  constexpr std::size_t most_lines = 10;
-  std::vector<SiteReport> sites = all.sites;
-  std::stable_sort(sites.begin(), sites.end(), [](const SiteReport& a, const SiteReport& b) {
-    return a.totals.sectors > b.totals.sectors;
-  });
-  if (!sites.empty()) table.add_heading(sites.size() > most_lines ? "Busiest lines" : "Line");
-  sites.resize(std::min(sites.size(), most_lines));
-  for (const SiteReport& site : sites) {
-    table.add(describe_line(site.file, site.line, site.callers) +
-                  guess_mark(is_guessed(report, site.file, site.line)),
-              site.totals, site.stores);
+  // The 1 keeps the lines that only store.
+  const auto sites =
+      heaviest(all.sites, [](const SiteReport& site) { return real(site.totals.sectors) + 1; });
+  if (!sites.empty()) table.add_heading(sites.size() < all.sites.size() ? "Busiest lines" : "Line");
+  for (const SiteReport* const site : sites) {
+    table.add(describe_line(site->file, site->line, site->callers) +
+                  guess_mark(is_guessed(report, site->file, site->line)),
+              site->totals, site->stores);
   }
 
   const std::vector<Finding> findings = find_all(report);

@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dvrprof/report/sources.hpp"
@@ -67,34 +67,30 @@ inline std::vector<std::filesystem::path> places_of_source(const std::filesystem
   return places;
 }
 
-/// What digest_sources() needs of a source file.
+/// What digest_sources() keeps of a source file, since a program may report every frame.
 struct SourceText {
-  FileStatus status;
-  BareCode code;
+  long long changed = -1;  ///< FileStatus::changed when the file was read.
+  BareCode code{std::vector<std::string>()};
   std::string digest;
 
-  /// Reads the file only if it has changed since the last call, as a program may report every
-  /// frame.
-  static std::shared_ptr<const SourceText> of(const std::string& path, const FileStatus& status) {
-    // Never destroyed, since `dvrprof run` makes its report while the process exits.
-    static auto& known = *new std::map<std::string, std::shared_ptr<const SourceText>>;
-    static std::mutex mutex;
-    const std::lock_guard<std::mutex> lock(mutex);
-    std::shared_ptr<const SourceText>& text = known[path];
-    if (text && text->status.modified == status.modified && text->status.changed == status.changed)
-      return text;
+  void read_if_changed(const std::filesystem::path& path, const FileStatus& status) {
+    if (std::exchange(changed, status.changed) == status.changed) return;
     std::string bytes(std::min<std::size_t>(status.bytes, most_source_bytes), '\0');
     std::ifstream input(path, std::ios::binary);
     bytes.resize(input.read(bytes.data(), static_cast<std::streamsize>(bytes.size())).gcount());
     const std::vector<std::string> lines = lines_of_source(bytes);
-    return text = std::make_shared<SourceText>(
-               SourceText{status, BareCode(lines), digest_of_source(lines)});
+    code = BareCode(lines);
+    digest = digest_of_source(lines);
   }
 };
 
 /// For ReportData::sources. A file that is not found, or whose text does not fit the report's
 /// lines, gets no entry.
 inline std::map<std::string, std::string> digest_sources(const ReportData& report) {
+  // Never destroyed, since `dvrprof run` makes its report while the process exits.
+  static auto& texts = *new std::map<std::string, SourceText>;
+  static std::mutex mutex;
+  const std::lock_guard<std::mutex> lock(mutex);
   const std::optional<FileStatus> built = status_of_build();
   std::map<std::string, std::string> digests;
   for (const auto& [file, named] : named_lines(report)) {
@@ -106,9 +102,10 @@ inline std::map<std::string, std::string> digest_sources(const ReportData& repor
         digests[file] = changed_since_build;
         continue;
       }
-      const std::shared_ptr<const SourceText> text = SourceText::of(place.string(), *status);
-      if (first_misfit(text->code, named, is_absolute) != 0) continue;
-      digests[file] = text->digest;
+      SourceText& text = texts[place.string()];
+      text.read_if_changed(place, *status);
+      if (first_misfit(text.code, named, is_absolute) != 0) continue;
+      digests[file] = text.digest;
       break;
     }
   }

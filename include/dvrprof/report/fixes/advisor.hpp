@@ -147,21 +147,16 @@ class Advisor {
     if (before == 0) return;
     const auto factor = static_cast<float>(launch.demand.serial() / before);
     // The longest rays are taken to end up in the longest fiftieth of the blocks.
-    std::vector<LaunchWork::Block*> longest;
-    if (longest_block > factor) {
-      for (LaunchWork::Block& block : launch.blocks) longest.push_back(&block);
-      const std::size_t count = divide_up(longest.size(), 50);
-      std::nth_element(longest.data(), longest.data() + count, longest.data() + longest.size(),
-                       [](const auto* a, const auto* b) {
-                         return a->longest != b->longest ? a->longest > b->longest : a < b;
-                       });
-      longest.resize(count);
-      std::sort(longest.begin(), longest.end(), std::greater<>());
-    }
-    for (LaunchWork::Block& block : launch.blocks) {
-      const bool is_longest = !longest.empty() && longest.back() == &block;
-      if (is_longest) longest.pop_back();
-      block.longest *= is_longest ? static_cast<float>(longest_block) : factor;
+    using Rank = std::pair<float, std::size_t>;  // a block's time, negated, and its index
+    std::vector<Rank> ranks;
+    for (std::size_t i = 0; longest_block > factor && i < launch.blocks.size(); ++i)
+      ranks.emplace_back(-launch.blocks[i].longest, i);
+    Rank* const last_long = ranks.data() + (ranks.empty() ? 0 : (ranks.size() - 1) / 50);
+    std::nth_element(ranks.data(), last_long, ranks.data() + ranks.size());
+    for (std::size_t i = 0; i < launch.blocks.size(); ++i) {
+      LaunchWork::Block& block = launch.blocks[i];
+      const bool is_long = !ranks.empty() && Rank(-block.longest, i) <= *last_long;
+      block.longest *= is_long ? static_cast<float>(longest_block) : factor;
       block.sum = std::max(block.longest, block.sum * factor);
     }
   }
