@@ -4,12 +4,16 @@ find_package(CUDAToolkit REQUIRED)
 
 # The recorder's PTX, and a function that returns it.
 set(instrument "${PROJECT_SOURCE_DIR}/capture/instrument")
-add_custom_command(OUTPUT recorder_ptx.cpp
-  COMMAND "${CMAKE_CUDA_COMPILER}" -std=c++17 -rdc=true -arch=compute_75 -ptx "-I${PROJECT_SOURCE_DIR}"
-    "-I${PROJECT_SOURCE_DIR}/include" "$<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>"
-    -MD -MF recorder.d -MT recorder_ptx.cpp "${instrument}/probes.cu" -o recorder.ptx
-  COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/embed_recorder.cmake"
-  DEPENDS "${instrument}/probes.cu" DEPFILE recorder.d COMMAND_EXPAND_LISTS VERBATIM)
+foreach(architecture 75 80)
+  set(name recorder_ptx_${architecture})
+  add_custom_command(OUTPUT ${name}.cpp
+    COMMAND "${CMAKE_CUDA_COMPILER}" -std=c++17 -rdc=true -arch=compute_${architecture} -ptx "-I${PROJECT_SOURCE_DIR}"
+      "-I${PROJECT_SOURCE_DIR}/include" "$<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>"
+      -MD -MF ${name}.d -MT ${name}.cpp "${instrument}/probes.cu" -o ${name}.ptx
+    COMMAND "${CMAKE_COMMAND}" -DNAME=${name} -P "${CMAKE_CURRENT_SOURCE_DIR}/embed_recorder.cmake"
+    DEPENDS "${instrument}/probes.cu" DEPFILE ${name}.d COMMAND_EXPAND_LISTS VERBATIM)
+  list(APPEND recorders "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+endforeach()
 
 add_library(run_settings INTERFACE)
 target_link_libraries(run_settings INTERFACE dvrprof::dvrprof dvrprof_ptx)
@@ -17,7 +21,7 @@ target_include_directories(run_settings INTERFACE "${PROJECT_SOURCE_DIR}")
 target_compile_options(run_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${DVRPROF_EMULATOR_FLAGS};-fno-semantic-interposition;-Wno-missing-field-initializers>")
 
-add_library(dvrprof_run SHARED gpu/ring_streams.cu "${CMAKE_CURRENT_BINARY_DIR}/recorder_ptx.cpp" $<TARGET_OBJECTS:dvrprof_compiled>)
+add_library(dvrprof_run SHARED gpu/ring_streams.cu ${recorders} $<TARGET_OBJECTS:dvrprof_compiled>)
 
 # dvrprof_add_run_part(<name> <optimisation> <source>...): files that are compiled as one.
 function(dvrprof_add_run_part name optimisation)

@@ -11,7 +11,7 @@
 
 #include "capture/images.hpp"
 #include "capture/pixel_layout.hpp"
-#include "dvrprof/decode/texture_layout.hpp"
+#include "dvrprof/decode/decode.hpp"
 #include "dvrprof/session/captured_frame.hpp"
 
 namespace run {
@@ -54,6 +54,21 @@ struct Recording {
   std::map<u32, const Launch*> launches;  ///< The key is WarpKey::launch().
   std::vector<u64> divergent;  ///< For each block of code: the times that its branch diverged.
   FrameSize marked;            ///< Holds the pixels that markers named.
+
+  /// Fills in the trace's sites, and `divergent`, from what decoding the probes' fields has found.
+  template <class Fields>
+  void take_decoded(const DecodeResults& decoded, const Fields& fields, const Code& code) {
+    trace.sites.assign(max_sites + 1, {});
+    for (u32 id = 1; id <= max_sites; ++id) {
+      if (decoded.site_locations[id] == 0) continue;
+      trace.sites[id] = code.locations.at(decoded.site_locations[id] - 1);
+      trace.sites[id].traits.is_trilinear = decoded.is_trilinear[id] != 0;
+    }
+    divergent.resize(code.blocks.size());
+    for (const EntryField& field : fields) {
+      if (field.role == EntryField::block) divergent.at(field.code_block) += field.divergent;
+    }
+  }
 };
 
 /// The payload of a lane's first pixel event, if it has one.

@@ -1,3 +1,3 @@
-# Turns recorder.ptx into recorder_ptx.cpp, in the current folder.
-file(READ recorder.ptx text)
-file(WRITE recorder_ptx.cpp "namespace instrument {\nconst char* recorder_ptx() { return R\"ptx(${text})ptx\"; }\n}\n")
+# Turns <NAME>.ptx into <NAME>.cpp, in the current folder.
+file(READ ${NAME}.ptx text)
+file(WRITE ${NAME}.cpp "namespace instrument {\nconst char* ${NAME}() { return R\"ptx(${text})ptx\"; }\n}\n")

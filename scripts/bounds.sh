@@ -27,3 +27,28 @@ expect_counters() {
       "$(sed -nE "s/^${row%:*} .* ([-+]?[0-9.]+)(%| points)$/\1/p" "$2")" "-${row#*:}" "${row#*:}"
   done
 }
+
+# times_in FILE PREFIX: the times that an example has printed, as rows of stage, run and milliseconds.
+times_in() {
+  sed -nE "s/^time: (.*[^ ]) +([0-9.]+) ms$/$2\\1,\\2/p" "$1" | awk -F, '{ print $1 "," ++runs[$1] "," $2 }'
+}
+
+# fastest STAGE: the least time of that stage among the rows on standard input.
+fastest() { sed -n "s/^$1,[0-9]*,//p" | sort -g | head -n 1; }
+
+# expect_speed FILE GPU: the targets of docs/performance.md, for such rows. Those in milliseconds
+# are for an H100, so on any other GPU they are only printed.
+expect_speed() {
+  local bare row
+  bare=$(fastest "bare frame" <"$1")
+  note "         bare frame: $bare ms; begin_frame: $(fastest begin_frame <"$1") ms"
+  expect_ratio "recorded over bare frame, with hooks" "$(fastest "recorded frame" <"$1")" "$bare" 1 4
+  expect_ratio "recorded over bare frame, under dvrprof run" "$(fastest "probed bare frame" <"$1")" "$bare" 1 2.5
+  for row in "report:80" "1080p report:300" "cold run:1500" "warm run:1000"; do
+    if [[ $2 == *H100* ]]; then
+      expect_within "${row%:*}, ms" "$(fastest "${row%:*}" <"$1")" 0 "${row#*:}"
+    else
+      note "         ${row%:*}: $(fastest "${row%:*}" <"$1") ms"
+    fi
+  done
+}

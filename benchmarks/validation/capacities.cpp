@@ -1,6 +1,6 @@
 // Replays the microbenchmarks behind published curves against working-set size, and finds where
 // the model begins to miss. An edge is the size at which 5% of the loads miss.
-#include <dvrprof/decode/coalesce.hpp>
+#include <dvrprof/decode/host_warp.hpp>
 #include <dvrprof/trace/stream_io.hpp>
 #include <numeric>
 #include <random>
@@ -75,8 +75,9 @@ dvrprof::Totals walk(const Json& curve, const std::vector<u32>& offsets, std::si
   const auto warps = static_cast<u32>(divide_up(curve.at("launch").at("block").at(0), warp_size));
   StreamWriter out(frame.trace.host, WarpKey::make(0, 0, warps, 0));
   for (std::size_t i = 0; i < offsets.size(); ++i) {
-    const Share share{buffer_address + offsets[i], 1};
-    write_access(out, {Kind::load, i < warm_up ? 0U : 1U, 4}, &share, 1);
+    HostAddresses address;
+    address.add(buffer_address + offsets[i], 1);
+    write_access(out, {Kind::load, i < warm_up ? 0U : 1U, 4}, address);
   }
   out.flush();
   return replay(frame, gpu_of(curve), variant).sites.at(1).totals;

@@ -1,6 +1,6 @@
 #include "benchmarks/validation/program.hpp"
 
-#include <dvrprof/decode/coalesce.hpp>
+#include <dvrprof/decode/host_warp.hpp>
 #include <dvrprof/detail/parallel.hpp>
 #include <dvrprof/trace/stream_io.hpp>
 
@@ -101,17 +101,16 @@ class Interpreter {
 
   void access(Step& step, const Lanes& offsets) {
     const Lanes* const active = step.condition ? &step.condition->evaluate(variables_) : nullptr;
-    std::array<Share, warp_size> shares;  // NOLINT(*-member-init)
-    u32 count = 0;
+    HostAddresses sectors;
+    u64 first = 0;  // the first address in the latest sector
     for (u32 lane = 0; lane < lanes_; ++lane) {
       if (active != nullptr && (*active)[lane] == 0) continue;
       const u64 address = step.array + offsets[lane];
-      if (count == 0 || (shares[count - 1].payload ^ address) >> sector_shift != 0)
-        shares[count++] = {address, 0};
-      shares[count - 1].lanes |= 1U << lane;
+      if ((first ^ address) >> sector_shift != 0) first = address;
+      sectors.add(first, 1U << lane);
     }
-    // Used bytes are not validated, so each share counts as its whole sector.
-    write_access(out_, {step.kind, 0, sector_bytes}, shares.data(), count);
+    // Used bytes are not validated, so each lane counts as using its whole sector.
+    write_access(out_, {step.kind, 0, sector_bytes}, sectors);
   }
 
   const std::vector<Tag>& tags_;

@@ -72,13 +72,10 @@ class EmulatorCapture : public Capture, emulator::Observer {
     const std::lock_guard lock(frame_.mutex);
     for (WarpRecorder* warp : frame_.running) warp->flush();
     Trace& trace = frame_.trace;
-    add_notices(trace, frame_.notices, unmodelled_textures);
-    trace.sites.resize(max_sites + 1);
-    for (size_t id = 1; id < frame_.site_locations.size(); ++id)
-      trace.sites[id] = code.locations[frame_.site_locations[id]];
-    for (const u32 id : frame_.trilinear_sites) trace.sites[id].traits.is_trilinear = true;
-    Recording recording{trace, launches_, std::vector<u64>(code.blocks.size()), frame_.marked};
-    for (const auto& [block, count] : frame_.divergent) recording.divergent[block] = count;
+    add_notices(trace, frame_.notices);
+    if (frame_.decoded->has_unknown_texture != 0) trace.note_missing_work(unmodelled_textures);
+    Recording recording{trace, launches_, {}, frame_.marked};
+    recording.take_decoded(*frame_.decoded, images_.table().fields(), code);
     return recording;
   }
 

@@ -1,14 +1,13 @@
-// Turns the probes of a warp in the emulator into records, as capture/instrument/probes.cu does on
-// a GPU.
+// Records a warp in the emulator: gathers the rows of each probe, and decodes them at once.
 #pragma once
 
-#include <array>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 
 #include "capture/capture.hpp"
-#include "dvrprof/decode/coalesce.hpp"
+#include "dvrprof/decode/host_warp.hpp"
 #include "dvrprof/trace/stream_io.hpp"
 #include "emulator/observer.hpp"
 
@@ -16,17 +15,14 @@ namespace run {
 
 class WarpRecorder;
 
-/// What all warps of a frame share. `mutex` guards all but the trace's host part.
+/// What all warps of a frame share. `mutex` guards all but `decoded` and the trace's host part.
 struct EmulatedFrame {
   explicit EmulatedFrame(Trace& into) : trace(into) {}
 
   Trace& trace;
   std::mutex mutex;
-  std::vector<u32> site_locations = {0};  ///< By site id.
-  std::map<u32, u32> site_ids;            ///< By location.
-  std::map<u64, u32> tile_ids;            ///< By Tile::key.
-  std::map<u32, u64> divergent;
-  std::set<u32> trilinear_sites;
+  std::unique_ptr<DecodeResults> decoded = std::make_unique<DecodeResults>();
+  std::map<u64, u32> tile_ids;  ///< By Tile::key.
   FrameSize marked{};
   u32 notices = 0;
   std::set<WarpRecorder*> running;
@@ -51,28 +47,12 @@ class WarpRecorder : public emulator::WarpObserver {
   void flush();
 
  private:
-  using Probe = instrument::StoredProbe;
-  using Addresses = std::array<u64, warp_size>;
-
-  u32 site_of(const Probe& probe);
-  void add_block(const Probe& probe, u32 lanes, const emulator::ProbeOperand& predicate);
-  void add_access(const Probe& probe, u32 lanes, const emulator::ProbeOperand& base);
-  void add_global(const Probe& probe, u32 lanes, const Addresses& addresses);
-  void add_local(const Probe& probe, u32 lanes, const Addresses& addresses, u32 skip);
-  void add_shared(const Probe& probe, u32 lanes, const Addresses& addresses, u32 skip);
-  void add_fetch(const Probe& probe, u32 lanes, const emulator::ProbeOperand* operands);
-  void add_marker(const Probe& probe, u32 lanes, const emulator::ProbeOperand* values);
+  /// The row for a marker of Kind::pixel, from its Marker::PixelForm and its two values.
   u64 binding_of(u32 form, u64 first, u64 second);
-
-  struct Divergent {
-    u32 block, count;
-  };
 
   EmulatedFrame& frame_;
   const LaunchView& view_;
   StreamWriter out_;
-  std::vector<Divergent> divergent_;
-  std::set<u32> trilinear_sites_;
   FrameSize marked_{};
   u32 notices_ = 0;
 };

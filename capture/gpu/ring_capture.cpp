@@ -35,7 +35,7 @@ class RingCapture : public Capture {
     // To the library, all instrumented images together are one more unit with hooks.
     static const HookedUnit unit([](const Ring& ring) { return instance->set_ring(ring); },
                                  nullptr);
-    settings_ = {assumed_frame, extent_.zeroed(1), nullptr, 0};
+    settings_ = {assumed_frame, extent_.zeroed(1)};
     recorder_.emplace(frame.trace, frame.options, instrument::largest_frame);
   }
 
@@ -50,16 +50,8 @@ class RingCapture : public Capture {
 
   /// Kernels get their probes at their first launch, so there may be new modules and new blocks.
   void prepare() override {
-    const auto blocks = static_cast<u32>(images_.table().code().blocks.size());
-    if (blocks == settings_.blocks &&
-        std::ranges::all_of(images_.substitutes(), &Substitute::is_armed))
-      return;
-    check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
-    std::vector<u64> so_far = download(divergent_.data(), settings_.blocks);
-    so_far.resize(blocks);
-    settings_.divergent = divergent_.upload(so_far);
-    settings_.blocks = blocks;
-    renew_constants();
+    recorder().decoder().add_fields(images_.table().fields());
+    if (!std::ranges::all_of(images_.substitutes(), &Substitute::is_armed)) renew_constants();
   }
 
   /// Marker kernels on either side carry the launch's number to the device, as they do a pass.
@@ -88,15 +80,10 @@ class RingCapture : public Capture {
   }
 
   Recording finish(const Code& code, std::deque<Launch>& launches) override {
+    recorder().decoder().add_fields(images_.table().fields());
     trace_ = &recorder().finish(unmodelled_textures);
-    Recording recording{
-        *trace_, {}, download(divergent_.data(), settings_.blocks), download(extent_.data(), 1)[0]};
-    recording.divergent.resize(code.blocks.size());
-    for (SourceSite& site : trace_->sites) {
-      const bool is_trilinear = site.traits.is_trilinear;
-      site = site.line == 0 ? SourceSite{} : code.locations.at(site.line - 1);
-      site.traits.is_trilinear = is_trilinear;
-    }
+    Recording recording{*trace_, {}, {}, download(extent_.data(), 1)[0]};
+    recording.take_decoded(recorder().decoder().results(), recorder().decoder().fields(), code);
     for (const auto& [number, info] : trace_->launches) {
       Launch& launch = launches.at(std::stoul(info.name));
       if (launch.take_run()) recording.launches[number] = &launch;
@@ -156,7 +143,6 @@ class RingCapture : public Capture {
   Ring ring_{};
   instrument::ProbeSettings settings_{};
   DeviceArray<FrameSize> extent_;
-  DeviceArray<u64> divergent_;
   size_t stack_bytes_ = 0;  ///< As it was last set here.
   std::map<u32, const Launch*> kept_;
 };

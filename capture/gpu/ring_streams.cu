@@ -1,5 +1,5 @@
 #include "capture/gpu/ring_streams.hpp"
-#include "capture/instrument/probe_settings.hpp"
+#include "dvrprof/decode/entry.hpp"
 #include "dvrprof/detail/cuda_memory.hpp"
 
 namespace run {
@@ -34,7 +34,7 @@ __global__ void edit_first_records(ChunkPool pool, const RingStream* streams, u3
   if (i >= pool.headers[first].fill.records()) return;
   Record& record = pool.chunk(first)[i];
   const u32 lane = __ffs(static_cast<int>(record.lanes)) - 1;
-  const Record placeholder = instrument::pixel_placeholder(lane);
+  const Record placeholder = pixel_placeholder(lane);
   if (record.info == placeholder.info && record.payload == placeholder.payload)
     record = {stream.pixels[lane], record.lanes, Record::describe(Kind::pixel, 0)};
 }

@@ -24,8 +24,9 @@ std::string guard_of(const Statement& statement) {
          std::string(statement.guard_name);
 }
 
-std::string opposite_guard_of(const Statement& statement) {
-  return (guard_of(statement).starts_with('!') ? "" : "!") + std::string(statement.guard_name);
+/// The opposite of a guard like %p1 or !%p1.
+std::string negated(const std::string& guard) {
+  return guard.starts_with('!') ? guard.substr(1) : '!' + guard;
 }
 
 /// PTX that sets the predicate dvrprof_reads in the lanes in which a cp.async reads its source.
@@ -38,7 +39,7 @@ std::string declare_reads(const Statement& copy, const ptx::Argument& source_siz
     text += (source_size.reg.negated ? "mov.pred" : "not.pred") + (" dvrprof_reads, " + size.text) +
             "; ";
   }
-  if (copy.guard) text += '@' + opposite_guard_of(copy) + " setp.ne.u32 dvrprof_reads, 0, 0; ";
+  if (copy.guard) text += '@' + negated(guard_of(copy)) + " setp.ne.u32 dvrprof_reads, 0, 0; ";
   return text;
 }
 
@@ -134,7 +135,11 @@ class FunctionProbes {
   /// `setup` is PTX that comes first, and may define the guard.
   std::string write(const Probe& probe, const std::string& guard = "",
                     const std::vector<Operand>& operands = {}, const std::string& setup = "") {
-    std::string text = dialect_.write(table_.add(probe), guard, operands);
+    return enclose(dialect_.write(probe, guard, operands, entry_, table_), setup);
+  }
+
+  /// Gives a dialect's statements a scope of their own.
+  std::string enclose(std::string text, const std::string& setup = "") const {
     if (text.empty()) return text;
     // A call would lose the carry flag.
     if (uses_carry_)
@@ -153,7 +158,8 @@ class FunctionProbes {
     const char* const start = function_.parsed.body + 1;
     if (bytes != 0)
       edits_.insert(start, " .local .align 16 .b8 dvrprof_spills[" + std::to_string(bytes) + "];");
-    if (function_.text.is_kernel) edits_.insert(start, write({.role = Probe::entry}));
+    edits_.insert(start, dialect_.declarations() +
+                             enclose(dialect_.prologue(function_.text.is_kernel, table_)));
   }
 
   /// The accesses of a run that differ only in their offsets become bursts, as the members of a
@@ -162,6 +168,7 @@ class FunctionProbes {
     struct Part {
       MemoryUse use;
       u32 statement;
+      u32 version;  ///< Of its address: see Operand.
     };
     std::map<std::tuple<std::string_view, u32, u32, Kind, Space>, std::vector<Part>> groups;
     std::map<u32, u32> last_writers;  // by register
@@ -174,14 +181,14 @@ class FunctionProbes {
         if (probe.kind == Kind::load && function_.caching.bypasses_l1(statement))
           probe.kind = Kind::uncached_load;
         const ptx::Argument& base = *use.operands[0];
-        const bool may_join = probe.role == Probe::access && probe.kind != Kind::atomic &&
+        const bool may_join = probe.role == EntryField::access && probe.kind != Kind::atomic &&
                               !statement.guard && use.source_size == nullptr && probe.width <= 16 &&
                               (probe.space == Space::global || probe.space == Space::generic) &&
                               !base.name.empty();
         (may_join ? groups[{base.name, last_writers[base.reg.number], probe.location, probe.kind,
                             probe.space}]
                   : bursts)
-            .push_back({use, i});
+            .push_back({use, i, last_writers[base.reg.number]});
       }
       for_each_result(statement, [&](u32 number) { last_writers[number] = i + 1; });
     }
@@ -201,17 +208,19 @@ class FunctionProbes {
         }
       }
     }
-    for (Part& burst : bursts) add_access(burst.use, statements_[burst.statement]);
+    std::stable_sort(bursts.begin(), bursts.end(),
+                     [](const Part& a, const Part& b) { return a.statement < b.statement; });
+    for (Part& burst : bursts) add_access(burst.use, statements_[burst.statement], burst.version);
   }
 
-  void add_access(MemoryUse& use, const Statement& statement) {
+  void add_access(MemoryUse& use, const Statement& statement, u32 version) {
     Probe& probe = use.probe;
     const StatementCost& cost = costs_[&statement - statements_.data()];
     // ptxas joins neighbouring words of shared memory into one access, which the first stands for.
     if (cost.joined == 1) return;
     probe.width = std::max(probe.width, cost.joined);
     probe.location = locate(statement, statement.opcode, cost.traits);
-    if (probe.role == Probe::access &&
+    if (probe.role == EntryField::access &&
         (probe.space == Space::shared || probe.space == Space::generic)) {
       probe.code_block =
           table_.add(CodeBlock{.facts = {probe.kind == Kind::atomic ? BlockFacts::shared_atomic
@@ -221,6 +230,7 @@ class FunctionProbes {
     }
     std::vector<Operand> operands;
     for (const ptx::Argument* argument : use.operands) operands.push_back(Operand::of(*argument));
+    operands[0].version = version;
     edits_.insert(&statement.text.front(), use.source_size == nullptr
                                                ? write(probe, guard_of(statement), operands)
                                                : write(probe, "dvrprof_reads", operands,
@@ -264,7 +274,7 @@ class FunctionProbes {
     std::string text;
     for (const u32 i : run) {
       for (const StackAccess& spill : weights_[i].spills) {
-        text += write({.role = Probe::access,
+        text += write({.role = EntryField::access,
                        .kind = spill.is_store != 0 ? Kind::store : Kind::load,
                        .space = Space::local,
                        .location = locate(statements_[i], "spilled or saved registers",
@@ -277,7 +287,7 @@ class FunctionProbes {
     if (CodeBlock block = describe(run);
         block.facts.instructions != 0 || block.hooked_requests != 0) {
       std::vector<Operand> operands;
-      Probe probe{.role = Probe::block, .code_block = table_.add(std::move(block))};
+      Probe probe{.role = EntryField::block, .code_block = table_.add(std::move(block))};
       if (is_branch(run.back())) {
         operands.push_back({std::string(last.guard_name), Operand::predicate});
         probe.detail =
@@ -285,10 +295,11 @@ class FunctionProbes {
       }
       text += write(probe, "", operands);
     }
-    if (run.size() == 1 && !last.guard && is_one_of(last.name, {"ret", "exit"}))
-      exits_[run[0]] = text;
     if (const std::optional<Marker> marker = marker_of(last); marker && is_event(marker))
       text += write_marker(last, *marker);
+    text += enclose(dialect_.close(entry_, table_));
+    if (run.size() == 1 && !last.guard && is_one_of(last.name, {"ret", "exit"}))
+      exits_[run[0]] = text;
     edits_.insert(end_of(run), text);
   }
 
@@ -307,7 +318,7 @@ class FunctionProbes {
   }
 
   std::string write_marker(const Statement& statement, Marker marker) {
-    Probe probe{.role = Probe::marker, .kind = marker.kind, .detail = marker.detail};
+    Probe probe{.role = EntryField::event, .kind = marker.kind, .detail = marker.detail};
     if (has_site(marker.kind)) {
       SourceSite site = lines_.site(function_.text, function_.parsed, statement.location);
       site.text = "unnamed";
@@ -330,7 +341,7 @@ class FunctionProbes {
       if (exit == exits_.end()) continue;
       const std::string label = "$dvrprof_stay_" + std::to_string(i);
       std::string text;
-      if (branch.guard) text.append('@' + opposite_guard_of(branch)).append(" bra " + label + ';');
+      if (branch.guard) text.append('@' + negated(guard_of(branch))).append(" bra " + label + ';');
       edits_.replace(branch.text, text.append(exit->second).append("ret; " + label + ':'));
     }
   }
@@ -341,6 +352,7 @@ class FunctionProbes {
   const Dialect& dialect_;
   ProbeTable& table_;
   Edits& edits_;
+  OpenEntry entry_;
   bool uses_carry_;
   std::vector<StatementWeight> weights_;
   std::vector<StatementCost> costs_;

@@ -1,10 +1,10 @@
 // Puts probes into one function.
 #pragma once
 
+#include "capture/instrument/dialect.hpp"
 #include "capture/instrument/edits.hpp"
 #include "capture/instrument/hooks.hpp"
 #include "capture/instrument/machine_code.hpp"
-#include "capture/instrument/probe_table.hpp"
 #include "capture/instrument/source_lines.hpp"
 
 namespace instrument {

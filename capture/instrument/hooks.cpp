@@ -1,6 +1,5 @@
 #include "capture/instrument/hooks.hpp"
 
-#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <utility>
@@ -203,7 +202,7 @@ std::vector<std::string_view> idle_labels(const ParsedFunction& function,
   return idle;
 }
 
-// The first value is the address of the literal "Mline\0file\0text".
+// The marker's first value is the address of its hook's literal.
 std::optional<dvrprof::detail::SourceSite> site_of_marker(const ParsedFunction& function,
                                                           const Statement& marker) {
   const ptx::Variable* const literal =
@@ -211,9 +210,9 @@ std::optional<dvrprof::detail::SourceSite> site_of_marker(const ParsedFunction& 
   if (literal == nullptr) return {};
   std::vector<u8> bytes = literal->initial_bytes([](std::string_view) { return 0; });
   bytes.resize(bytes.size() + 4);  // PTX may leave out zeros at the end
-  const auto* const line = reinterpret_cast<const char*>(bytes.data()) + 1;
-  const char* const file = line + std::strlen(line) + 1;
-  return {{file, static_cast<u32>(std::strtoul(line, nullptr, 10)), file + std::strlen(file) + 1}};
+  dvrprof::detail::SourceSite site;
+  site.read_literal(reinterpret_cast<const char*>(bytes.data()));
+  return site;
 }
 
 }  // namespace instrument

@@ -10,7 +10,9 @@
 
 namespace instrument {
 
-const char* recorder_ptx();  // of probes.cu; the build makes this function
+// The PTX of probes.cu, for compute_75 and compute_80. The build makes these functions.
+const char* recorder_ptx_75();
+const char* recorder_ptx_80();
 
 namespace {
 
@@ -50,13 +52,14 @@ std::string with_preamble(const std::string& ptx, const Header& needed, const st
 
 /// The recorder's functions, as another unit declares them.
 std::string declarations_of(const ptx::Module& recorder) {
-  std::map<std::string_view, std::string> sorted;
+  std::set<std::string> sorted;
   for (const auto& [name, function] : recorder.functions) {
-    if (name.starts_with("dvrprof_probe_"))
-      sorted[name] = std::string(&name.front(), std::strchr(&name.front(), ')') + 1);
+    if (!name.starts_with("dvrprof_probe_")) continue;
+    const size_t at = name.data() - recorder.text.data(), begin = recorder.text.rfind(".func", at);
+    sorted.insert(recorder.text.substr(begin, recorder.text.find(')', at) + 1 - begin));
   }
   std::string text;
-  for (const auto& [name, signature] : sorted) text += ".extern .func " + signature + ";\n";
+  for (const std::string& signature : sorted) text += ".extern " + signature + ";\n";
   return text;
 }
 
@@ -99,7 +102,8 @@ void link_recorder(ptx::DeviceCode& code, const ptx::Module& recorder,
 Instrumented build_with_recorder(Plan& plan, u32 architecture,
                                  const std::function<bool(std::string_view)>& is_registered,
                                  ProbeTable& table) {
-  static const auto& recorder = *new ptx::Module(*new ptx::Program, recorder_ptx());
+  static const auto& recorder = *new ptx::Module(
+      *new ptx::Program, architecture < 80 ? recorder_ptx_75() : recorder_ptx_80());
   Instrumented made;
   for (const auto& [name, variable] : recorder.variables) {
     if (name.find("unit_ring") != std::string_view::npos) made.ring_symbol = name;

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "capture/instrument/probe_table.hpp"
+#include "capture/instrument/dialect.hpp"
 #include "ptx/fatbin.hpp"
 
 namespace instrument {

@@ -1,35 +1,33 @@
 // A *probe* is what is added to PTX to record one thing: a block of code, an access, a texture
-// fetch or a hook's marker. Both captures of `dvrprof run` have the same probes, and so the same
-// counts.
+// fetch or a hook's marker. Both captures of `dvrprof run` have the same probes, and decode them
+// with the same code.
 #pragma once
 
-#include <atomic>
 #include <string>
 #include <vector>
 
+#include "dvrprof/decode/entry.hpp"
 #include "dvrprof/trace/code.hpp"
 #include "ptx/parser.hpp"
 
 namespace instrument {
 
+using dvrprof::detail::EntryField;
 using dvrprof::detail::Kind;
 using dvrprof::detail::u32;
 using dvrprof::detail::u64;
 using dvrprof::detail::u8;
 
+/// A probe's operands depend on its role:
+///   EntryField::block   the predicate of its branch, if it ends in one
+///   EntryField::access  the address, in `space`
+///   EntryField::fetch   the texture object, and the coordinates
+///   EntryField::event   the two values of a hook's marker
 struct Probe {
-  enum Role : u8 {
-    entry,   ///< The start of a kernel. No operands.
-    block,   ///< The predicate of its branch, if it ends in one.
-    access,  ///< The address, in `space`.
-    fetch,   ///< The texture object, and the coordinates.
-    marker,  ///< The marker's two values.
-  };
-
   /// The `detail` of a block.
   enum Branch : u8 { no_branch, taken_if_set, taken_if_clear };
 
-  Role role;
+  EntryField::Role role;
   Kind kind = Kind::load;  ///< Of an access, as if it were to global memory; or of a marker.
   ptx::Space space = ptx::Space::global;
   u32 location = 0;    ///< An index of Code::locations.
@@ -37,15 +35,22 @@ struct Probe {
   u32 width = 0;       ///< An access is `parts` requests of so many bytes, side by side.
   u32 parts = 1;
   u32 detail = 0;        ///< A Branch, TexturePoint::axes or Marker::detail.
-  long long offset = 0;  ///< Added to the address.
-};
+  long long offset = 0;  ///< Bytes that are added to the address.
 
-/// A probe, and a note that the capture may keep with it.
-struct StoredProbe : Probe {
-  explicit StoredProbe(const Probe& probe) : Probe(probe) {}
-  StoredProbe(const StoredProbe& other) : Probe(other) {}
+  /// Whether the offset goes into the row. A generic address tells its space only once it has it.
+  bool adds_offset() const { return space == ptx::Space::generic || offset != int(offset); }
 
-  mutable std::atomic<u32> site{0};
+  /// What the decoder needs to know of it.
+  EntryField field() const {
+    return {.role = role,
+            .kind = kind,
+            .width = static_cast<u8>(width),
+            .parts = static_cast<u8>(parts),
+            .axes = static_cast<u8>(role == EntryField::fetch ? detail : 0),
+            .site = location,
+            .code_block = code_block,
+            .offset = adds_offset() ? 0 : static_cast<int>(offset)};
+  }
 };
 
 /// An operand as PTX text.
@@ -54,6 +59,7 @@ struct Operand {
 
   std::string text;
   Form form;
+  u32 version = 0;  ///< Within a block, a register with the same version has the same value.
 
   static Operand of(const ptx::Argument& argument) {
     if (argument.kind == ptx::Argument::is_number)
@@ -63,17 +69,6 @@ struct Operand {
                                         : argument.reg.cell == 4 ? narrow
                                                                  : predicate};
   }
-};
-
-/// Writes probes as PTX, for one of the two captures.
-class Dialect {
- public:
-  virtual ~Dialect() = default;
-
-  /// Statements for one line, which may use the 64-bit register dvrprof_probe. `guard` is empty, or
-  /// like %p1 or !%p1.
-  virtual std::string write(const StoredProbe& probe, const std::string& guard,
-                            const std::vector<Operand>& operands) const = 0;
 };
 
 }  // namespace instrument

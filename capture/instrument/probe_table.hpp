@@ -10,10 +10,25 @@
 
 namespace instrument {
 
+struct StoredProbe {
+  Probe probe;
+  EntryField& field;
+};
+
 class ProbeTable {
  public:
-  /// The result stays where it is.
-  const StoredProbe& add(const Probe& probe) { return probes_.emplace_back(probe); }
+  /// For the emulator. The result stays where it is.
+  const StoredProbe& add(const Probe& probe) {
+    return probes_.emplace_back(StoredProbe{probe, fields_.emplace_back(probe.field())});
+  }
+
+  /// For a GPU: adds the fields of one entry, and returns the index of the first.
+  u32 add(const std::vector<EntryField>& entry) {
+    if (fields_.size() >= dvrprof::detail::EntryTag::max_fields)
+      throw ptx::Error("the program's kernels need more than 2^24 probes");
+    fields_.insert(fields_.end(), entry.begin(), entry.end());
+    return static_cast<u32>(fields_.size() - entry.size());
+  }
 
   u32 add(dvrprof::detail::CodeBlock block) {
     code_.blocks.push_back(std::move(block));
@@ -30,9 +45,11 @@ class ProbeTable {
   }
 
   const dvrprof::detail::Code& code() const { return code_; }
+  const std::deque<EntryField>& fields() const { return fields_; }
 
  private:
   std::deque<StoredProbe> probes_;
+  std::deque<EntryField> fields_;
   dvrprof::detail::Code code_;
   std::map<std::tuple<dvrprof::detail::InlinedLine, std::string, Kind, u32>, u32> numbers_;
 };

@@ -1,186 +1,98 @@
-// What instrumented PTX calls on a GPU: the hooks' recorder, behind functions with plain arguments.
-// It is compiled to PTX, which link_recorder.cpp joins to the program's.
+// The functions that instrumented PTX calls on a GPU: the hooks' recorder, with plain arguments.
+// This file is compiled to PTX, for Turing and for later GPUs, which link_recorder.cpp joins to the
+// program's. ptxas then inlines the fast paths.
 //
-// `lanes` is the active mask at the call, and the lanes leave together. `active` says whether the
-// lane really executes the instruction.
-#include "capture/instrument/banks.hpp"
+// `lanes` is the active mask at the call, and the lanes leave together.
 #include "capture/instrument/probe_settings.hpp"
 #include "dvrprof/record/cuda/marker.hpp"
 #include "dvrprof/record/cuda/recorder.cuh"
-#include "dvrprof/trace/code.hpp"
 
 __constant__ instrument::ProbeSettings dvrprof_probe_settings;
 
 #ifdef __CUDA_ARCH__
 namespace dvrprof::detail {
 
-/// An index of Code::locations. Only those that are executed take up a site id.
-enum class ProbeSite : u32 {};
-
-static __device__ inline u64 site_key(ProbeSite site) { return static_cast<u64>(site) + 1; }
-
-/// The host finds the index, plus 1, as the site's line.
-static __device__ __forceinline__ void describe_site(u32 id, ProbeSite site) {
-  global(unit_ring.sites)[id].line = static_cast<u32>(site) + 1;
+static __device__ __noinline__ u32 open_cursor_slowly(u32 lanes) {
+  SlowEntry entry;  // NOLINT(*-member-init)
+  entry.lanes = lanes;
+  entry.cursor = 0;
+  if (is_lowest_of(lanes)) {
+    name_warp_slowly(entry);
+    find_cursor_slowly(entry);
+    renew_cursor_slowly(entry);
+  }
+  return __shfl_sync(entry.lanes, entry.cursor, static_cast<int>(lowest_bit(entry.lanes)));
 }
 
-/// Calls record(those of the lanes that are active), if a frame is open.
-template <class Record>
-static __device__ __forceinline__ void for_active(u32 lanes, bool is_active, const Record& record) {
+template <class... Rows>
+static __device__ __forceinline__ void record_probe(u32 lanes, u32 cursor, u32 tag, Rows... rows) {
   if (unit_ring.counters == nullptr) return;
-  const u32 active = __ballot_sync(lanes, is_active);
-  if (is_active) record(active);
-  __syncwarp(lanes);
-}
-
-static __device__ __noinline__ void record_execution(u32 lanes, Execution execution) {
-  Record* const room =
-      claim(lanes, unique_key(warp_key()), Fill::make(1, 0), execution.block, execution.value);
-  if (is_lowest_of(lanes)) *room = execution.record(lanes);
-  publish(lanes, room);
-}
-
-template <u32 width, u32 parts>
-static __device__ __forceinline__ void record_global(u32 lanes, u32 active, u32 site, u32 kind,
-                                                     u64 address) {
-  for_active(lanes, active != 0 && is_cached(address), [&](u32 cached) {
-    // Kind::load is 0, so the real kind can go along with the site's id.
-    const u32 id = site_id(ProbeSite{site}, Kind::load, cached, kind, address);
-    write_burst<Kind::load, width, parts>(cached, unique_key(warp_key()),
-                                          id + kind * Record::kind_unit, address,
-                                          std::make_integer_sequence<u32, parts>());
-  });
-}
-
-/// See banks.hpp.
-static __device__ __forceinline__ u32 count_wavefronts(u32 lanes, u32 address, u32 width,
-                                                       bool is_load) {
-  const u32 element = address & ~(instrument::element_bytes(width) - 1);
-  const u32 lane = __popc(lanes_below()), same = __match_any_sync(lanes, element);
-  const auto all_match = [&](u32 distance) {
-    return __all_sync(lanes, ((lanes & ~same) >> (lane ^ distance) & 1) == 0) != 0;
-  };
-  const bool by_one = all_match(1), by_two = all_match(2);
-  const u32 size = instrument::lanes_in_phase(width, is_load && (by_one || by_two));
-  const u32 phase = instrument::phase_mask(lane / size * size, size);
-  const u32 distinct = __ballot_sync(lanes, is_lowest_of(same & phase));
-  const u32 own = __popc(__match_any_sync(lanes, element % 128) & distinct & phase);
-  // In turn n, one lane stands for each phase that needs an nth wavefront.
-  u32 wavefronts = 0;
-#pragma unroll 1
-  for (u32 turn = 0;; ++turn) {
-    const u32 waiting = __ballot_sync(lanes, own > turn);
-    if (waiting == 0) return wavefronts;
-    wavefronts += __popc(__ballot_sync(lanes, own > turn && is_lowest_of(waiting & phase)));
+  const u32 is_narrow = (lanes & ... & lanes_matching(lanes, high_word(rows)));
+  const u32 first = advance(cursor, lanes, narrow_units<sizeof...(Rows), true>(lanes), is_narrow);
+  if (__builtin_expect(first < no_room, 1)) {
+    write_quickly<true>(first, cursor, tag, lanes, rows...);
+  } else {
+    record_slowly<true>(0, 0, tag, lanes, first == no_room ? cursor : no_slot, rows...);
   }
 }
 
-static __device__ __forceinline__ u64 binding_of(u32 form, u64 first, u64 second) {
-  if (form == Marker::tile) return tile_payload(Marker::rectangle(first, second));
-  const instrument::ProbeSettings& settings = dvrprof_probe_settings;
-  const u64 binding =
-      form == Marker::index ? settings.frame.pixel_at(static_cast<long long>(second)) : second;
-  const FrameSize extent = instrument::extent_of(binding);
-  asm volatile("red.global.max.u32 [%0], %1; red.global.max.u32 [%0+4], %2;"
-               :
-               : "l"(__cvta_generic_to_global(settings.extent)), "r"(extent.width),
-                 "r"(extent.height));
-  return binding;
+/// The index of the warp's cursor. Each instrumented function asks once, and keeps it.
+extern "C" __device__ u32 dvrprof_probe_cursor(u32 lanes) {
+  if (unit_ring.counters == nullptr) return 0;
+  const u64 key = hashed_warp_key();
+  const u32 index = first_slot<Cursor>(key, unit_ring.cursor_slots);
+  const Cursor& first = global(unit_ring.cursors)[index];
+  return first.key == key && first.epoch == unit_ring.epoch ? index : open_cursor_slowly(lanes);
 }
 
-#define PROBE extern "C" __device__ __noinline__ void
-
-PROBE dvrprof_probe_entry(u32 lanes) {
-  for_active(lanes, true, [](u32 all) {
-    Record* const room = claim(all, unique_key(warp_key()), Fill::make(__popc(all), 0));
-    room[__popc(all & lanes_below())] = instrument::pixel_placeholder(__popc(lanes_below()));
-    publish(all, room);
-  });
+DVRPROF_DETAIL_VOTE u32 count_votes(u32 lanes, u32 flag) {
+  return end_vote(lanes, count_bits(__ballot_sync(lanes, flag != 0)));
 }
 
-PROBE dvrprof_probe_block(u32 lanes, u32 block, u32 takes_branch) {
-  for_active(lanes, true, [&](u32 all) {
-    const instrument::ProbeSettings& settings = dvrprof_probe_settings;
-    const u32 taken = __ballot_sync(all, takes_branch != 0);
-    if (taken != 0 && taken != all && is_lowest_of(all) && block < settings.blocks)
-      asm volatile("red.global.add.u64 [%0], 1;"
-                   :
-                   : "l"(__cvta_generic_to_global(settings.divergent + block)));
-    record_execution(all, {block, static_cast<u32>(__popc(taken))});
-  });
+/// The tag of a block that ends in a branch. `takes_branch` is 0 or 1.
+extern "C" __device__ u32 dvrprof_probe_branch(u32 lanes, u32 tag, u32 takes_branch) {
+  return tag + count_votes(lanes, takes_branch) * EntryTag::taken_unit;
 }
 
-// `address` is generic.
-#define GLOBAL_PROBE(width, parts)                                                        \
-  PROBE dvrprof_probe_global_##width##x##parts(u32 lanes, u32 active, u32 site, u32 kind, \
-                                               u64 address) {                             \
-    record_global<width, parts>(lanes, active, site, kind, address);                      \
-  }
-#define GLOBAL_PROBES(width) \
-  GLOBAL_PROBE(width, 1) GLOBAL_PROBE(width, 2) GLOBAL_PROBE(width, 3) GLOBAL_PROBE(width, 4)
-GLOBAL_PROBES(1)
-GLOBAL_PROBES(2)
-GLOBAL_PROBES(4)
-GLOBAL_PROBES(8)
-GLOBAL_PROBES(16)
-GLOBAL_PROBE(32, 1)
-
-PROBE dvrprof_probe_shared(u32 lanes, u32 active, u32 block, u32 kind, u32 width, u32 address) {
-  for_active(lanes, active != 0, [&](u32 some) {
-    record_execution(
-        some, {block, count_wavefronts(some, address, width, is_load(static_cast<Kind>(kind)))});
-  });
+// Each records an entry of so many rows.
+extern "C" __device__ void dvrprof_probe_entry0(u32 lanes, u32 cursor, u32 tag) {
+  record_probe(lanes, cursor, tag);
+}
+extern "C" __device__ void dvrprof_probe_entry1(u32 lanes, u32 cursor, u32 tag, u64 a) {
+  record_probe(lanes, cursor, tag, a);
+}
+extern "C" __device__ void dvrprof_probe_entry2(u32 lanes, u32 cursor, u32 tag, u64 a, u64 b) {
+  record_probe(lanes, cursor, tag, a, b);
+}
+extern "C" __device__ void dvrprof_probe_entry3(u32 lanes, u32 cursor, u32 tag, u64 a, u64 b,
+                                                u64 c) {
+  record_probe(lanes, cursor, tag, a, b, c);
+}
+extern "C" __device__ void dvrprof_probe_entry4(u32 lanes, u32 cursor, u32 tag, u64 a, u64 b, u64 c,
+                                                u64 d) {
+  record_probe(lanes, cursor, tag, a, b, c, d);
 }
 
-PROBE dvrprof_probe_local(u32 lanes, u32 active, u32 site, u32 kind, u32 width, u32 address) {
-  for_active(lanes, active != 0, [&](u32 some) {
-    const Kind local = kind == static_cast<u32>(Kind::store) ? Kind::local_store : Kind::local_load;
-    record_deferred(some, ProbeSite{site}, {local, 0}, [&] {
-      return Deferred::range(local_offset(address, __popc(lanes_below())), width);
-    });
-  });
-}
-
-/// The lanes of a generic access that are not in global memory.
-PROBE dvrprof_probe_generic(u32 lanes, u32 active, u32 site, u32 kind, u32 block, u32 width,
-                            u32 parts, u64 address) {
+/// The row for a generic address.
+extern "C" __device__ u64 dvrprof_probe_generic(u64 address) {
   const auto* const pointer = reinterpret_cast<const void*>(address);  // NOLINT(*-no-int-to-ptr)
-  const u32 is_shared = active & __isShared(pointer), is_local = active & __isLocal(pointer);
-  if (!__any_sync(lanes, (is_shared | is_local) != 0)) return;
-  const auto offset = static_cast<u32>(is_shared != 0 ? __cvta_generic_to_shared(pointer)
-                                                      : __cvta_generic_to_local(pointer));
-#pragma unroll 1
-  for (u32 part = 0; part < parts; ++part) {
-    dvrprof_probe_shared(lanes, is_shared, block, kind, width, offset + part * width);
-    dvrprof_probe_local(lanes, is_local, site, kind, width, offset + part * width);
-  }
+  const u64 shared = join_words(__cvta_generic_to_shared(pointer), in_shared_memory);
+  const u64 local = join_words(__cvta_generic_to_local(pointer), in_local_memory);
+  return __isShared(pointer) != 0  ? shared
+         : __isLocal(pointer) != 0 ? local
+                                   : cached_address(address);
 }
 
-PROBE dvrprof_probe_fetch(u32 lanes, u32 active, u32 site, u32 axes, u64 texture, u32 x, u32 y,
-                          u32 z) {
-  for_active(lanes, active != 0, [&](u32 some) {
-    const TexturePoint point{
-        axes, {__uint_as_float(x), __uint_as_float(y), __uint_as_float(z)}, static_cast<int>(x)};
-    record_deferred(some, ProbeSite{site}, {Kind::texture, axes},
-                    [&] { return Deferred::fetch(point, texture_id(texture)); });
-  });
-}
-
-PROBE dvrprof_probe_marker(u32 lanes, u32 code, u32 location, u64 first, u64 second) {
-  for_active(lanes, true, [&](u32 all) {
-    const Marker marker = Marker::of(code);
-    const ProbeSite site{location};
-    if (marker.kind == Kind::pixel) {
-      const u64 binding = binding_of(marker.detail, first, second);
-      __syncwarp(all);
-      record<Kind::pixel, 0, 1>(all, site, binding);
-    }
-    if (marker.kind == Kind::enter_scope) record<Kind::enter_scope, 0, 1>(all, site, 0);
-    if (marker.kind == Kind::leave_scope) record<Kind::leave_scope, 0, 1>(all, site, 0);
-    if (marker.kind == Kind::iteration) record<Kind::iteration, 0, 1>(all, site, 0);
-    if (marker.kind == Kind::count) record<Kind::count, 0, 1>(all, site, second);
-    if (marker.kind == Kind::branch) record<Kind::branch, 0, 1>(all, site, second);
-  });
+/// The row for a marker of Kind::pixel, from its Marker::PixelForm and its two values.
+extern "C" __device__ u64 dvrprof_probe_binding(u32 form, u64 first, u64 second) {
+  if (unit_ring.counters == nullptr) return 0;
+  if (form == Marker::tile) return bind_tile_together(Marker::rectangle(first, second));
+  const instrument::ProbeSettings& settings = dvrprof_probe_settings;
+  const u64 binding = instrument::pixel_binding(form, second, settings.frame);
+  const FrameSize extent = instrument::extent_of(binding);
+  reduce_max(settings.extent->width, extent.width);
+  reduce_max(settings.extent->height, extent.height);
+  return binding;
 }
 
 }  // namespace dvrprof::detail

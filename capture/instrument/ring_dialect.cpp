@@ -1,109 +1,154 @@
 #include "capture/instrument/ring_dialect.hpp"
 
-#include "dvrprof/record/cuda/marker.hpp"
+#include <algorithm>
+#include <utility>
 
 namespace instrument {
 namespace {
 
+using dvrprof::detail::EntryTag;
 using ptx::Space;
 
-/// One call of a function in probes.cu. Its first argument is the active mask.
-class Call {
- public:
-  explicit Call(std::string name) : name_("dvrprof_probe_" + std::move(name)) {
-    narrow("dvrprof_lanes");
-  }
-
-  Call& narrow(const std::string& value) { return add("b32", value); }
-  Call& wide(const std::string& value) { return add("b64", value); }
-  template <class... Numbers>
-  Call& numbers(Numbers... values) {
-    (narrow(std::to_string(static_cast<u32>(values))), ...);
-    return *this;
-  }
-
-  std::string text() const {
-    return "{ " + stores_ + "call.uni " + name_ + ", (" + list_ + "); } ";
-  }
-
- private:
-  Call& add(const std::string& type, const std::string& value) {
-    const std::string parameter = "dvrprof_argument" + std::to_string(count_++);
-    stores_ += ".param ." + type + ' ' + parameter + "; st.param." + type + " [" + parameter +
-               "], " + value + "; ";
-    list_ += (list_.empty() ? "" : ", ") + parameter;
-    return *this;
-  }
-
-  std::string name_, stores_, list_;
-  int count_ = 0;
+struct CallValue {
+  const char* type;  ///< b32 or b64.
+  std::string text;
 };
 
+/// A call of dvrprof_probe_<name>. `result` is the register for what that returns, if anything.
+std::string call_recorder(const std::string& name, const std::vector<CallValue>& arguments,
+                          const CallValue& result = {"", ""}) {
+  std::string text = "{ ", list;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string type = arguments[i].type, parameter = "dvrprof_argument" + std::to_string(i);
+    text.append(".param ." + type).append(' ' + parameter + "; st.param.").append(type + " [");
+    text.append(parameter + "], ").append(arguments[i].text + "; ");
+    list += (i == 0 ? "" : ", ") + parameter;
+  }
+  const std::string callee = "dvrprof_probe_" + name + ", (" + list + "); ", type = result.type;
+  if (type.empty()) return text + "call.uni " + callee + "} ";
+  return text + ".param ." + type + " dvrprof_result; call.uni (dvrprof_result), " + callee +
+         "ld.param." + type + ' ' + result.text + ", [dvrprof_result]; } ";
+}
+
+std::string row_register(size_t row) { return "%dvrprof_row" + std::to_string(row); }
+
+/// `result`, a type and a register, becomes `yes` where the guard holds, and else `no`. A guarded
+/// mov could become a branch.
+std::string select_into(const std::string& result, const std::string& yes, const std::string& no,
+                        const std::string& guard) {
+  if (guard.starts_with('!')) return select_into(result, no, yes, guard.substr(1));
+  return "selp." + result + ", " + yes + ", " + no + ", " + guard + "; ";
+}
+
+/// Sets a row. `set_low` is a statement that writes the register dvrprof_low.
+std::string join_into(const std::string& row, const std::string& set_low, u32 high) {
+  return "{ .reg .b32 dvrprof_low, dvrprof_high; " + set_low + "mov.b32 dvrprof_high, " +
+         std::to_string(high) + "; mov.b64 " + row + ", {dvrprof_low, dvrprof_high}; } ";
+}
+
+/// The accesses of a block are copied to rows as they come. One call then records them with the
+/// block, or earlier if the rows run out.
 class RingDialect : public Dialect {
  public:
-  std::string write(const StoredProbe& probe, const std::string& guard,
-                    const std::vector<Operand>& operands) const override {
-    // Every lane makes the call, so that a guard does not part them.
-    std::string flag = guard;
-    if (probe.role == Probe::block && !operands.empty())
-      flag = (probe.detail == Probe::taken_if_clear ? "!" : "") + operands[0].text;
-    std::string text =
-        ".reg .b32 dvrprof_lanes, dvrprof_flag, dvrprof_word; activemask.b32 dvrprof_lanes; ";
-    text += flag.empty() ? std::string("mov.b32 dvrprof_flag, ") +
-                               (probe.role == Probe::block ? "0; " : "1; ")
-            : flag.starts_with('!') ? "selp.b32 dvrprof_flag, 0, 1, " + flag.substr(1) + "; "
-                                    : "selp.b32 dvrprof_flag, 1, 0, " + flag + "; ";
-    switch (probe.role) {
-      case Probe::entry:
-        return text + Call("entry").text();
-      case Probe::block:
-        return text + Call("block").numbers(probe.code_block).narrow("dvrprof_flag").text();
-      case Probe::access:
-        return text + write_access(probe, operands[0]);
-      case Probe::fetch:
-        return text + write_fetch(probe, operands);
-      default:
-        return text + Call("marker")
-                          .numbers(dvrprof::detail::Marker{probe.kind, probe.detail}.code(),
-                                   probe.location)
-                          .wide(operands[0].text)
-                          .wide(operands[1].text)
-                          .text();
+  std::string declarations() const override {
+    return " .reg .b32 %dvrprof_cursor, %dvrprof_lanes, %dvrprof_tag; .reg .b64 %dvrprof_row<" +
+           std::to_string(dvrprof::detail::max_rows) + ">; ";
+  }
+
+  std::string prologue(bool is_kernel, ProbeTable& table) const override {
+    OpenEntry entry;
+    if (is_kernel) entry.fields = {{.role = EntryField::start}};
+    return "activemask.b32 %dvrprof_lanes; " +
+           call_recorder("cursor", {{"b32", "%dvrprof_lanes"}}, {"b32", "%dvrprof_cursor"}) +
+           close(entry, table);
+  }
+
+  std::string write(const Probe& probe, const std::string& guard,
+                    const std::vector<Operand>& operands, OpenEntry& entry,
+                    ProbeTable& table) const override {
+    EntryField field = probe.field();
+    // Accesses that differ only in their offsets have one row.
+    const std::string content =
+        probe.role == EntryField::access && guard.empty() && !probe.adds_offset()
+            ? operands[0].text + ' ' + std::to_string(operands[0].version) + ' ' +
+                  std::to_string(static_cast<int>(probe.space))
+            : "";
+    const auto known = std::find(entry.rows.begin(), entry.rows.end(), content);
+    std::string text;
+    if (!content.empty() && known != entry.rows.end()) {
+      field.first_row = static_cast<u8>(known - entry.rows.begin());
+    } else if (field.rows() != 0) {
+      if (entry.rows.size() + field.rows() > dvrprof::detail::max_rows) text = close(entry, table);
+      field.first_row = static_cast<u8>(entry.rows.size());
+      entry.rows.resize(entry.rows.size() + field.rows(), content);
+      text += set_rows(probe, field, operands);
+      // Every lane makes the call, so that a guard does not part them.
+      if (!guard.empty())
+        text += select_into("b64 " + row_register(field.first_row), row_register(field.first_row),
+                            "-1", guard);
     }
+    if (probe.role == EntryField::block && !operands.empty())
+      entry.taken = (probe.detail == Probe::taken_if_clear ? "!" : "") + operands[0].text;
+    entry.fields.push_back(field);
+    return text;
+  }
+
+  std::string close(OpenEntry& open, ProbeTable& table) const override {
+    OpenEntry entry = std::exchange(open, {});
+    if (entry.fields.empty()) return "";
+    for (EntryField& field : entry.fields) {
+      field.entry_rows = static_cast<u8>(entry.rows.size());
+      field.is_last = &field == &entry.fields.back();
+    }
+    std::string tag = std::to_string(EntryTag::probe_flag + table.add(entry.fields));
+    std::string text = "activemask.b32 %dvrprof_lanes; ";
+    if (!entry.taken.empty()) {
+      text += select_into("b32 %dvrprof_tag", "1", "0", entry.taken) +
+              call_recorder("branch",
+                            {{"b32", "%dvrprof_lanes"}, {"b32", tag}, {"b32", "%dvrprof_tag"}},
+                            {"b32", "%dvrprof_tag"});
+      tag = "%dvrprof_tag";
+    }
+    std::vector<CallValue> arguments = {
+        {"b32", "%dvrprof_lanes"}, {"b32", "%dvrprof_cursor"}, {"b32", tag}};
+    for (size_t row = 0; row < entry.rows.size(); ++row)
+      arguments.push_back({"b64", row_register(row)});
+    return text + call_recorder("entry" + std::to_string(entry.rows.size()), arguments);
   }
 
  private:
-  static Call guarded(const std::string& name) { return Call(name).narrow("dvrprof_flag"); }
-
-  static std::string write_access(const Probe& probe, const Operand& base) {
-    std::string text = (base.form == Operand::narrow ? "cvt.u64.u32" : "mov.u64") +
-                       (" dvrprof_probe, " + base.text) +
-                       "; add.s64 dvrprof_probe, dvrprof_probe, " + std::to_string(probe.offset) +
-                       "; ";
-    if (probe.space == Space::shared || probe.space == Space::local) {
-      Call call = probe.space == Space::shared
-                      ? guarded("shared").numbers(probe.code_block, probe.kind)
-                      : guarded("local").numbers(probe.location, probe.kind);
-      return text + "cvt.u32.u64 dvrprof_word, dvrprof_probe; " +
-             call.numbers(probe.width).narrow("dvrprof_word").text();
+  static std::string set_rows(const Probe& probe, const EntryField& field,
+                              const std::vector<Operand>& operands) {
+    const std::string row = row_register(field.first_row);
+    if (probe.role == EntryField::access) return set_address(probe, row, operands[0]);
+    if (probe.role == EntryField::event) {
+      if (probe.kind != Kind::pixel) return "mov.b64 " + row + ", " + operands[1].text + "; ";
+      return call_recorder("binding",
+                           {{"b32", std::to_string(probe.detail)},
+                            {"b64", operands[0].text},
+                            {"b64", operands[1].text}},
+                           {"b64", row});
     }
-    if (probe.space == Space::global) text += "cvta.global.u64 dvrprof_probe, dvrprof_probe; ";
-    text += guarded("global_" + std::to_string(probe.width) + 'x' + std::to_string(probe.parts))
-                .numbers(probe.location, probe.kind)
-                .wide("dvrprof_probe")
-                .text();
-    if (probe.space == Space::global) return text;
-    return text +
-           guarded("generic")
-               .numbers(probe.location, probe.kind, probe.code_block, probe.width, probe.parts)
-               .wide("dvrprof_probe")
-               .text();
+    std::string text;
+    for (u32 i = 0; i < field.rows(); ++i) {
+      text += join_into(
+          row_register(field.first_row + i),
+          (i == 0 ? "cvt.u32.u64" : "mov.b32") + (" dvrprof_low, " + operands[i].text) + "; ", 0);
+    }
+    return text;
   }
 
-  static std::string write_fetch(const Probe& probe, const std::vector<Operand>& operands) {
-    Call call = guarded("fetch").numbers(probe.location, probe.detail).wide(operands[0].text);
-    for (size_t i = 1; i <= 3; ++i) call.narrow(i < operands.size() ? operands[i].text : "0");
-    return call.text();
+  static std::string set_address(const Probe& probe, const std::string& row, const Operand& base) {
+    std::string text = (base.form == Operand::narrow ? "cvt.u64.u32 " : "mov.u64 ") + row + ", " +
+                       base.text + "; ";
+    if (probe.adds_offset())
+      text += "add.s64 " + row + ", " + row + ", " + std::to_string(probe.offset) + "; ";
+    if (probe.space == Space::generic)
+      return text + call_recorder("generic", {{"b64", row}}, {"b64", row});
+    if (probe.space == Space::global) return text + "cvta.global.u64 " + row + ", " + row + "; ";
+    const u32 space = probe.space == Space::shared ? dvrprof::detail::in_shared_memory
+                                                   : dvrprof::detail::in_local_memory;
+    return text + join_into(row, "cvt.u32.u64 dvrprof_low, " + row + "; ", space);
   }
 };
 

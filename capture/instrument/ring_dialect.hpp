@@ -1,12 +1,11 @@
 // Probes as calls of the hooks' recorder, for a GPU.
 #pragma once
 
-#include "capture/instrument/probe.hpp"
+#include "capture/instrument/dialect.hpp"
 
 namespace instrument {
 
-/// Its probes may call the functions dvrprof_probe_* of probes.cu, and may name the constant
-/// dvrprof_probe_settings.
+/// Its probes call the functions dvrprof_probe_* of probes.cu.
 const Dialect& ring_dialect();
 
 }  // namespace instrument

@@ -33,9 +33,12 @@ Kind kind_of(const Statement& statement) {
 MemoryUse access_to(const Argument& brackets, Kind kind, Space space, u32 width) {
   const Argument& base = brackets.item(0);
   if (base.kind == Argument::is_symbol && space == Space::generic) space = base.space;
-  return {
-      {.role = Probe::access, .kind = kind, .space = space, .width = width, .offset = base.offset},
-      {&base}};
+  return {{.role = EntryField::access,
+           .kind = kind,
+           .space = space,
+           .width = width,
+           .offset = base.offset},
+          {&base}};
 }
 
 MemoryUse plain_access(const Statement& statement) {
@@ -54,7 +57,7 @@ MemoryUse plain_access(const Statement& statement) {
 MemoryUse plain_fetch(const Statement& statement) {
   const Argument& brackets = statement.arguments.at(1);
   const u32 axes = has_modifier(statement, {"3d"}) ? 3 : has_modifier(statement, {"2d"}) ? 2 : 1;
-  MemoryUse use{{.role = Probe::fetch,
+  MemoryUse use{{.role = EntryField::fetch,
                  .kind = Kind::texture,
                  .detail = statement.modifiers.back() == "f32" ? axes : 0},
                 {&brackets.item(0)}};

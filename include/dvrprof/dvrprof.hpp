@@ -10,12 +10,12 @@
 #include "dvrprof/launch.hpp"
 
 #if defined(__CUDACC__) && DVRPROF_DETAIL_HOLDS_PROFILER && !defined(DVRPROF_DISABLE)
-#include "dvrprof/record/cuda/expand.cuh"
+#include "dvrprof/record/cuda/decode_ring.cuh"
 #include "dvrprof/simulate/cuda/simulator.cuh"
 
 namespace dvrprof::detail {
 [[maybe_unused]] static const bool supplies_gpu_simulator =
-    (gpu_simulator = gpu_sim::simulate_on_gpu, gpu_expander = expand_on_gpu, true);
+    (gpu_simulator = gpu_sim::simulate_on_gpu, gpu_decoder = decode_on_gpu, true);
 }  // namespace dvrprof::detail
 #endif
 

@@ -41,5 +41,21 @@ class Bounds(unittest.TestCase):
                 print(table, file=file, flush=True)
                 self.assertEqual(failures("expect_counters", "x", file.name), failed)
 
+    def test_speed(self):
+        good = {"bare frame": 2, "recorded frame": 8, "probed bare frame": 5, "report": 80,
+                "1080p report": 300, "cold run": 1500, "warm run": 1000}
+
+        def failed(times, gpu="NVIDIA H100 80GB HBM3"):
+            with tempfile.NamedTemporaryFile("w") as file:
+                for stage, ms in times.items():
+                    print(f"{stage},1,{3 * ms}\n{stage},2,{ms}", file=file, flush=True)
+                return failures("expect_speed", file.name, gpu)
+
+        self.assertEqual(failed(good), 0)
+        for stage in good.keys() - {"bare frame"}:
+            self.assertEqual(failed({**good, stage: 1.01 * good[stage]}), 1, stage)
+        self.assertEqual(failed({}), 6)
+        self.assertEqual(failed({**good, "report": 900, "recorded frame": 9}, "Tesla T4"), 1)
+
 
 unittest.main()

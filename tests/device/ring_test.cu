@@ -29,6 +29,30 @@ __global__ void gather(const int* table, int* sums) {
   sums[i] = sum;
 }
 
+/// Loses entries as a warp does that switches branches in the recorder: its cursor goes back to an
+/// older value. With `garbage`, that is in the middle of an entry.
+__global__ void rewind_cursor([[maybe_unused]] const int* table, [[maybe_unused]] int* sums,
+                              [[maybe_unused]] bool garbage) {
+#ifdef __CUDA_ARCH__
+  using namespace dvrprof::detail;
+  DVRPROF_PIXEL(threadIdx.x, 0);
+  volatile Cursor& cursor =
+      unit_ring.cursors[first_slot<Cursor>(hashed_warp_key(), unit_ring.cursor_slots)];
+  const u32 before = cursor.at;
+  int sum = DVRPROF_LOAD(table[threadIdx.x]);
+  __syncwarp();
+  cursor.at = before + (garbage ? 3 : 0);
+  __syncwarp();
+  for (int step = 1; step < 4; ++step) sum += DVRPROF_LOAD(table[threadIdx.x * step]);
+  sums[threadIdx.x] = sum;
+#endif
+}
+
+/// The addresses of a warp's lanes differ in their high words.
+__global__ void touch_far_apart(const char* first) {
+  DVRPROF_RECORD_LOAD(first + (std::size_t{threadIdx.x % 4} << 32), 4);
+}
+
 /// Used by one test only, so that its first launch has to load it.
 __global__ void launched_late(int* flag) { *flag = 1; }
 
@@ -124,11 +148,43 @@ TEST_SUITE("ring") {
   TEST_CASE("branches that race for room lose no record, in a ring of any size") {
     const Gather work;
     dvrprof::Options options = quick_options();
-    // The trace has 488 KiB.
-    for (const std::uint64_t kib : {16, 250, 480, 520, 700}) {
+    // The entries take 155 KiB, and their records 488 KiB.
+    for (const std::uint64_t kib : {16, 150, 250, 480, 520, 700, 1000}) {
       CAPTURE(kib);
       options.ring_bytes = kib << 10;
       check_whole(profile(threads, blocks, {}, [&] { work.start(); }, options));
+    }
+  }
+
+  TEST_CASE("entries that the recorder loses make the report incomplete, on either simulator") {
+    const Gather work;
+    for (const auto simulator : {dvrprof::Simulator::cuda, dvrprof::Simulator::cpu}) {
+      for (const bool garbage : {false, true}) {
+        dvrprof::Options options = quick_options();
+        options.simulator = simulator;
+        const auto frame = [&] {
+          rewind_cursor<<<1, 32>>>(work.table.data(), work.sums.data(), garbage);
+        };
+        const Counts counts = profile(32, 1, {}, frame, options);
+        CHECK_FALSE(counts.complete);
+        CHECK(counts.recording.lost_records >= 32);
+        CHECK((garbage || counts.recording.lost_records == 32));
+        CHECK(std::any_of(counts.warnings.begin(), counts.warnings.end(), [](const auto& warning) {
+          return contains(warning, "the trace fails its check");
+        }));
+      }
+    }
+  }
+
+  TEST_CASE("lanes whose addresses lie 4 GiB apart keep their own sectors, also in the queues") {
+    const Buffer<char> first(4);
+    for (const std::uint64_t bytes : {1 << 20, 1}) {
+      dvrprof::Options options = quick_options();
+      options.ring_bytes = bytes;
+      const Counts counts =
+          profile(1, 1, {}, [&] { touch_far_apart<<<1, 32>>>(first.data()); }, options);
+      CHECK(counts.complete);
+      CHECK(counts.totals.sectors == 4);
     }
   }
 

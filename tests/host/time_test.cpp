@@ -1,5 +1,5 @@
 // The parts of the model of time, against plain implementations of the same things.
-#include <dvrprof/decode/coalesce.hpp>
+#include <dvrprof/decode/host_warp.hpp>
 #include <dvrprof/model/burst_shape.hpp>
 #include <dvrprof/model/gpu_json.hpp>
 #include <dvrprof/model/tail.hpp>
@@ -18,18 +18,18 @@ using namespace dvrprof::detail;
 std::pair<u32, u32> exact_and_modelled(const std::vector<u64>& addresses, u32 width) {
   std::set<u64> lines;
   std::map<u64, std::set<u64>> banks;
-  std::vector<Share> shares;
+  HostAddresses lanes;
   for (const u64 address : addresses) {
     lines.insert(address / 128);
     for (u64 word = address / 4; word <= (address + width - 1) / 4; ++word)
       banks[word % 32].insert(word);
-    shares.push_back({address, 1U << shares.size()});
+    lanes.add(address, lanes.lanes() + 1);
   }
   std::size_t wavefronts = 0;
   for (const auto& bank : banks) wavefronts = std::max(wavefronts, bank.second.size());
   std::vector<Record> records;
   RecordList out{records};
-  write_access(out, {Kind::load, 1, width}, shares.data(), shares.size());
+  write_access(out, {Kind::load, 1, width}, lanes);
   return {request_ticks(lines.size(), wavefronts, 4),
           shape_of(records.data(), records.size(), {}, 4).ticks};
 }

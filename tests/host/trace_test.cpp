@@ -1,7 +1,9 @@
 // Records on the host: packed, paged and spilled.
-#include <dvrprof/decode/coalesce.hpp>
+#include <dvrprof/decode/host_warp.hpp>
 #include <dvrprof/trace/stream_io.hpp>
+#include <map>
 #include <random>
+#include <set>
 
 #include "harness/checks.hpp"
 #include "harness/files.hpp"
@@ -85,27 +87,39 @@ TEST_SUITE("trace") {
     CHECK(are_equal(read, records));
   }
 
-  TEST_CASE("coalescing with vectors gives the records of the plain search") {
+  TEST_CASE("coalescing gives the sectors, lanes and bytes that a list of every byte has") {
     std::mt19937 random(5);
-    for (int trial = 0; trial < 5000; ++trial) {
-      const Access access{Kind::load, 1, 1U << random() % 5, static_cast<u32>(1 + random() % 9)};
+    for (int trial = 0; trial < 2000; ++trial) {
+      const Access access{Kind::load, 1, 1U << random() % 5, static_cast<u32>(1 + random() % 4)};
       const u64 span = 1 + random() % 100;
-      NearShares near{u64{1} << 40, 0, 0, {}, {}};
-      std::vector<Share> shares;
+      HostAddresses addresses;
+      using Use = std::pair<u32, std::set<u64>>;  // lanes, and bytes
+      std::map<std::pair<u32, u64>, Use> uses;    // by request and sector
       u64 element = 0;
       for (u32 lane = 0; lane < warp_size; ++lane) {
         if (lane != 31 && random() % 4 < trial % 4U) continue;
         // A third ascend, now and then with one address twice.
         element = trial % 3 == 0 ? element + (random() % 64 + 15) / 16 : random() % span;
-        near.offsets[near.count] = static_cast<u32>(element) * access.width;
-        near.active |= near.lanes[near.count] = 1U << lane;
-        shares.push_back({near.base + near.offsets[near.count++], 1U << lane});
+        const u64 address = (u64{1} << 40) + element * access.width;
+        addresses.add(address, 1U << lane);
+        for (u32 byte = 0; byte < access.parts * access.width; ++byte) {
+          Use& use = uses[{byte / access.width, (address + byte) / sector_bytes}];
+          use.first |= 1U << lane;
+          use.second.insert(address + byte);
+        }
       }
-      std::vector<Record> plain, quick;
-      RecordList plain_list{plain}, quick_list{quick};
-      write_access(plain_list, access, shares.data(), near.count);
-      write_near_access(quick_list, access, near);
-      REQUIRE(are_equal(quick, plain));
+      std::multiset<std::array<u64, 3>> expected, found;
+      for (const auto& [key, use] : uses)
+        expected.insert({key.second, use.first, use.second.size()});
+      std::vector<Record> records;
+      RecordList list{records};
+      write_access(list, access, addresses);
+      for (const Record& record : records) {
+        REQUIRE(record.starts_burst() == (&record == records.data()));
+        for (u32 request = 0; request <= record.repeats(); ++request)
+          found.insert({record.payload / sector_bytes, record.lanes, record.used_bytes()});
+      }
+      REQUIRE(found == expected);
     }
   }
 

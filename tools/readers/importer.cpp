@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <dvrprof/decode/coalesce.hpp>
+#include <dvrprof/decode/host_warp.hpp>
 #include <dvrprof/report/format.hpp>
 
 #include "capture/kernel_name.hpp"
@@ -99,33 +99,30 @@ void Importer::add(WarpKey key, const Instruction& instruction, const io::LineRe
         "the trace does not say where shared and local memory lie, so generic accesses count as "
         "global");
   }
-  std::array<Share, warp_size> global{};
-  std::array<Share, max_burst_records> local;  // NOLINT(*-member-init)
-  u32 globals = 0;
-  u32 locals = 0;
+  HostAddresses global;
+  HostPieces local;
+  bool has_local = false;
   for_each_lane(instruction.lanes, [&](u32 lane) {
     const u64 address = instruction.addresses[lane];
     const bool generic = opcode.space == Space::generic;
     if (opcode.space == Space::local || (generic && within(launch.local_window, address))) {
-      for (u64 word = address / 4; word < address / 4 + divide_up(opcode.bytes, 4); ++word)
-        local[locals++] = {local_offset(4 * word, lane), 1U << lane};
+      local.set(lane, Footprint::of_range(local_offset(address / 4 * 4, lane), opcode.bytes));
+      has_local = true;
     } else if (address >= highest_address) {
       lines.fail("an address is beyond 2^57");
     } else if (!(generic || opcode.copies_to_shared) ||
                (address >= window_bytes && !within(launch.shared_window, address))) {
-      global[globals++] = {address, 1U << lane};
+      global.add(address, 1U << lane);
     }
   });
-  if (globals + locals == 0) return;
-  frame_.trace.has_local |= locals != 0;
+  if (global.lanes() == 0 && !has_local) return;
+  frame_.trace.has_local |= has_local;
 
   std::vector<Record>& page = open_pages_[key.bits];
   waiting_ -= page.size();
   RecordList out{page};
-  write_access(out, {kind_of(opcode, false), instruction.site, opcode.bytes}, global.data(),
-               globals);
-  write_access(out, {kind_of(opcode, true), instruction.site, std::min(opcode.bytes, 4U)},
-               local.data(), locals);
+  write_access(out, {kind_of(opcode, false), instruction.site, opcode.bytes}, global);
+  write_footprints(out, kind_of(opcode, true), instruction.site, local);
   waiting_ += page.size();
   if (page.size() >= HostTrace::page_records) {
     waiting_ -= page.size();

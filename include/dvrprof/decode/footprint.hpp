@@ -42,8 +42,9 @@ struct Footprint {
           address + (index & 1) * steps[0] + (index >> 1) * steps[1] + request * steps[2], bytes);
     }
     if (is_local(kind)) {  // `address` is from local_offset(), so the next word is a row further
-      return 4 * index < bytes
-                 ? Piece::make(address + u64{index} * 4 * warp_size, bytes < 4 ? bytes : 4)
+      const u32 word = request * max_pieces + index;
+      return 4 * word < bytes
+                 ? Piece::make(address + u64{word} * 4 * warp_size, bytes < 4 ? bytes : 4)
                  : Piece{0, 0};
     }
     const u64 begin = address + u64{request} * request_bytes;

@@ -70,6 +70,15 @@ DVRPROF_DETAIL_HOT u32 count_bits(u32 mask) {
 #endif
 }
 
+/// The index of the lowest bit of a mask that is not 0.
+DVRPROF_DETAIL_HOT u32 lowest_bit(u32 mask) {
+#ifdef __CUDA_ARCH__
+  return __ffs(static_cast<int>(mask)) - 1;
+#else
+  return __builtin_ctz(mask);
+#endif
+}
+
 /// Scatters the bits of x (the SplitMix64 finaliser of Steele, Lea and Flood).
 DVRPROF_DETAIL_HD constexpr u64 mix(u64 x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9ULL;

@@ -11,7 +11,9 @@
 #include "dvrprof/detail/config.hpp"
 
 // Unrolls a loop of up to four iterations over an array of vectors, so that it stays in registers.
-#ifdef __CUDACC__
+#if defined(__CUDA_ARCH__)
+#define DVRPROF_DETAIL_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
 #define DVRPROF_DETAIL_UNROLL
 #else
 #define DVRPROF_DETAIL_UNROLL _Pragma("GCC unroll 4")

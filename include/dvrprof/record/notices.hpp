@@ -14,18 +14,17 @@ enum Notice : u32 {
   has_passes = 8,
   too_many_passes = 16,
   untagged_texture = 32,
-  has_deferred = 64,      ///< See cuda/deferred.hpp.
-  deferred_left = 128,    ///< The ring had no room to expand them all.
+  unnamed_warp = 64,      ///< A warp had no key, and its entries were discarded.
+  extents_left = 128,     ///< The ring had no room to decode them all on the GPU.
   marker_repeated = 256,  ///< A graph has run twice in one epoch.
 };
 
 constexpr const char* untagged_textures =
     "fetches from a texture with no tag are left out; call dvrprof::tag_texture before the launch";
 
-/// `unknown_textures` is the warning for fetches from a texture that the recorder was not told of.
 /// A template only so that kernels, which include this file, need not include Trace.
 template <class Trace>
-void add_notices(Trace& trace, u32 notices, const char* unknown_textures = untagged_textures) {
+void add_notices(Trace& trace, u32 notices) {
   const auto warn = [&](Notice notice, const char* text) {
     if ((notices & notice) != 0) trace.warnings.emplace_back(text);
   };
@@ -33,7 +32,10 @@ void add_notices(Trace& trace, u32 notices, const char* unknown_textures = untag
     trace.note_missing_work("too many warps entered the region; make Options::region smaller");
   warn(too_many_tiles, "there are too many different tiles; the rest count as outside the frame");
   warn(too_many_passes, "there are too many named launches; the rest are in no pass");
-  if ((notices & untagged_texture) != 0) trace.note_missing_work(unknown_textures);
+  warn(marker_repeated,
+       "the runs of a CUDA graph are merged into one; include <dvrprof/launch.hpp> in the file "
+       "that calls cudaGraphLaunch");
+  if ((notices & untagged_texture) != 0) trace.note_missing_work(untagged_textures);
 }
 
 template <class Trace, class Location>

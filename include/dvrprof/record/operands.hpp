@@ -138,24 +138,24 @@ DVRPROF_DETAIL_INLINE void store_range(Site site, const volatile void* pointer, 
 
 template <class T>
 __device__ __forceinline__ T hooked_tex1Dfetch(Site site, cudaTextureObject_t texture, int index) {
-  hook_fetch(site, texture, {0, {}, index});
+  hook_fetch<0>(site, texture, {0, {}, index});
   return tex1Dfetch<T>(texture, index);
 }
 template <class T>
 __device__ __forceinline__ T hooked_tex1D(Site site, cudaTextureObject_t texture, float x) {
-  hook_fetch(site, texture, {1, {x, 0, 0}, 0});
+  hook_fetch<1>(site, texture, {1, {x, 0, 0}, 0});
   return tex1D<T>(texture, x);
 }
 template <class T>
 __device__ __forceinline__ T hooked_tex2D(Site site, cudaTextureObject_t texture, float x,
                                           float y) {
-  hook_fetch(site, texture, {2, {x, y, 0}, 0});
+  hook_fetch<2>(site, texture, {2, {x, y, 0}, 0});
   return tex2D<T>(texture, x, y);
 }
 template <class T>
 __device__ __forceinline__ T hooked_tex3D(Site site, cudaTextureObject_t texture, float x, float y,
                                           float z) {
-  hook_fetch(site, texture, {3, {x, y, z}, 0});
+  hook_fetch<3>(site, texture, {3, {x, y, z}, 0});
   return tex3D<T>(texture, x, y, z);
 }
 

@@ -17,32 +17,28 @@ constexpr u32 max_chunks = overflow_chunk / chunk_records;
 
 DVRPROF_DETAIL_HD constexpr bool is_chunk(u32 id) { return static_cast<int>(id) > 0; }
 
-/// Three counters in one word, so that one atomic can change them all and one load can read them:
-/// a chunk's bursts, its records, and the branches of its warp that are claiming room in it.
+/// The records in a chunk, and the bursts that begin among them.
 struct Fill {
   static constexpr u32 record_unit = 1U << 8;
-  static constexpr u32 claimant_unit = 1U << 17;
 
   u32 bits;
 
   DVRPROF_DETAIL_HD static constexpr Fill make(u32 records, u32 bursts) {
     return {records * record_unit + bursts};
   }
-  DVRPROF_DETAIL_HD constexpr u32 records() const { return bits % claimant_unit / record_unit; }
+  DVRPROF_DETAIL_HD constexpr u32 records() const { return bits / record_unit; }
   DVRPROF_DETAIL_HD constexpr u32 bursts() const { return bits % record_unit; }
 };
 
 struct ChunkHeader {
   Fill fill;
   u32 next;
-  u32 position;  ///< In its warp's list, from 1.
 };
 
-/// An entry of the hash table that finds a warp's list.
+/// The start of a warp's list of chunks.
 struct alignas(16) WarpSlot {
-  u64 key;      ///< WarpKey::bits, or 0 while the slot is free.
-  u32 first;    ///< The head of the list.
-  u32 current;  ///< A shortcut into the list, for the recorder. It may lag behind.
+  u64 key;    ///< WarpKey::bits.
+  u32 first;  ///< The head of the list, or no_chunk if the slot is not in use.
 };
 
 /// A view of device memory. All zeros is an empty pool.
@@ -51,7 +47,7 @@ struct ChunkPool {
   ChunkHeader* headers;  ///< Indexed by chunk id.
   WarpSlot* warps;
   u32 chunks;
-  u32 warp_slots;  ///< A power of two.
+  u32 warp_slots;
 
   DVRPROF_DETAIL_HD Record* chunk(u32 id) const { return records + u64{id - 1} * chunk_records; }
 };

@@ -1,6 +1,8 @@
 // What the numbers in a trace stand for: its sites, address ranges and launches.
 #pragma once
 
+#include <cstdlib>
+#include <cstring>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -50,6 +52,13 @@ struct SourceSite {
   Kind kind = Kind::load;  ///< Tells counters, branches and loops from other sites.
   std::vector<SourceLocation> callers{};  ///< The lines that it was inlined into, innermost first.
   SiteTraits traits{};
+
+  /// Sets `line`, `file` and `text` from a hook's literal on a GPU, "Mline\0file\0text".
+  void read_literal(const char* literal) {
+    line = static_cast<u32>(std::strtoul(literal + 1, nullptr, 10));
+    file = literal += std::strlen(literal) + 1;
+    text = literal + file.size() + 1;
+  }
 };
 
 /// A source line with the lines that it was inlined into: the key of a report's rows of lines.

@@ -1,4 +1,4 @@
-// The unit of a trace, shared by every recorder and simulator.
+// The unit of a decoded trace, which decode/ writes and the simulators read.
 //
 // A trace is one stream of records for each warp. A stream has bursts and events.
 //
@@ -55,7 +55,6 @@ enum class Kind : u8 {
   branch,     ///< The payload is those of its lanes that took the branch.
   pass,       ///< Names a launch. It is a kind of site, and never gets into a stream.
   iteration,  ///< Its lanes begin one of a loop.
-  deferred,   ///< Only while a GPU is recording: see record/cuda/deferred.hpp.
 };
 
 DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind <= Kind::texture; }
@@ -105,8 +104,8 @@ struct alignas(16) Record {
            (parts - 1) * part_unit;
   }
 
-  /// The record of one sector of a request. Every recorder makes its records with this. `head` is
-  /// from describe(), and `used_bytes` is the distinct bytes of the sector that the request uses.
+  /// The record of one sector of a request. `head` is from
+  /// describe(), and `used_bytes` is the distinct bytes of the sector that the request uses.
   DVRPROF_DETAIL_HD static constexpr Record of_sector(u64 address, u32 lanes, u32 head,
                                                       u32 used_bytes) {
     return {address, lanes, head + (used_bytes - 1) * used_unit};
@@ -129,7 +128,7 @@ struct alignas(16) Record {
     return is_access() && !starts_burst();
   }
 };
-static_assert(sizeof(Record) == 16, "a lane writes a record with one store");
+static_assert(sizeof(Record) == 16, "a lane moves a record with one load or store");
 
 /// How the compiler splits an access to a T: `parts` requests of `width` bytes a lane.
 template <class T>

@@ -16,7 +16,8 @@ struct Sample {
   static constexpr Sample all() { return {0, 0, 0, 0, 1, 1}; }
 
   DVRPROF_DETAIL_HD constexpr bool has_region() const { return width != 0; }
-  constexpr bool skips_blocks() const { return blocks_taken != block_period; }
+  DVRPROF_DETAIL_HD constexpr bool skips_blocks() const { return blocks_taken != block_period; }
+  DVRPROF_DETAIL_HD constexpr bool takes_all() const { return !has_region() && !skips_blocks(); }
 
   DVRPROF_DETAIL_HD constexpr bool takes_block(u32 block) const {
     return block % block_period < blocks_taken;

@@ -26,9 +26,10 @@ static __device__ __forceinline__ T* global(T* pointer) {
   return pointer;
 }
 
+/// It is volatile so that the compiler keeps no register for it.
 static __device__ __forceinline__ u32 lanes_below() {
   u32 mask = 0;
-  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
+  asm volatile("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
   return mask;
 }
 
@@ -82,16 +83,16 @@ constexpr u64 contender_unit = 1ULL << 48;
 /// amount, and itself as a contender. If it then reads that it is the only one, all other amounts
 /// in the word came before its own. Otherwise it takes both back, and tries again after a random
 /// time.
-static __device__ __forceinline__ u32 fetch_add(u64& word, u32 amount) {
+static __device__ __forceinline__ u32 fetch_add(u64* const& word, const u32& amount) {
   constexpr u32 first_wait_bits = 10, last_wait_bits = 24;
 #pragma unroll 1
   for (u32 bits = first_wait_bits;; bits = ::min(bits + 1, last_wait_bits)) {
     // Lanes in step would meet in every try.
     if (is_lowest_of(__activemask())) {
-      reduce_add(word, contender_unit + amount);
-      const u64 seen = word;
+      reduce_add(*word, contender_unit + amount);
+      const u64 seen = *global(word);
       const bool is_alone = seen < 2 * contender_unit;
-      reduce_add(word, 0 - contender_unit - (is_alone ? 0 : amount));
+      reduce_add(*word, 0 - contender_unit - (is_alone ? 0 : amount));
       if (is_alone) return static_cast<u32>(seen) - amount;
       pause(cycles() * 0x9e3779b9U >> (32 - bits));
     }

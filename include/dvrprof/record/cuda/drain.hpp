@@ -6,32 +6,52 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstring>
 #include <thread>
 #include <unordered_map>
 #include <vector>
 
-#include "dvrprof/record/cuda/expand_on_host.hpp"
-#include "dvrprof/record/cuda/ring.hpp"
+#include "dvrprof/record/cuda/decoder.hpp"
 #include "dvrprof/trace/host_trace.hpp"
 
 namespace dvrprof::detail {
 
 class OverflowDrain {
  public:
-  OverflowDrain(const Ring& ring, FrameTextures& textures, HostTrace& trace)
-      : ring_(ring), textures_(textures), trace_(trace), thread_([this] { run(); }) {}
+  OverflowDrain(const Ring& ring, Decoder& decoder, HostTrace& trace)
+      : ring_(ring), decoder_(decoder), trace_(trace), thread_([this] { run(); }) {}
   OverflowDrain(const OverflowDrain&) = delete;
   OverflowDrain& operator=(const OverflowDrain&) = delete;
   ~OverflowDrain() { stop(); }
 
-  /// Takes what is in the queues and ends the thread. Returns how many records it has taken.
-  u64 stop() {
+  /// How much the drain has handed to the trace.
+  struct Amount {
+    u64 records = 0;
+    u64 lanes = 0;  ///< The sum of the entries' active lanes.
+  };
+
+  /// Takes what is in the queues and ends the thread.
+  Amount stop() {
     stopping_ = true;
     if (thread_.joinable()) thread_.join();
     return delivered_;
   }
 
  private:
+  /// Adds decoded records to a warp's open page.
+  struct PageSink {
+    OverflowDrain& drain;
+    u64 key;
+    std::vector<Record>& page;
+
+    void write(const Record* records, u32 count) {
+      page.insert(page.end(), records, records + count);
+      drain.waiting_ += count;
+      drain.taken_.records += count;
+      if (page.size() >= HostTrace::page_records) drain.deliver(key, page);
+    }
+  };
+
   void run() try {
     using Clock = std::chrono::steady_clock;
     Clock::time_point last_work;
@@ -59,28 +79,21 @@ class OverflowDrain {
     u64 ticket = drained;
     // The device can use the room only when this ends, so it takes one queue's worth at most.
     for (;;) {
-      const u32 index = ring_.queue_index(shard, ticket);
-      Envelope& envelope = ring_.envelopes[index];
-      if (__atomic_load_n(&envelope.ready, __ATOMIC_ACQUIRE) == 0) break;
-      take(envelope.key, ring_.queued + index, envelope.records);
-      ticket += envelope.records;
-      envelope.ready = 0;
+      EntryUnit* const first = ring_.in_queue(shard, ticket);
+      const auto& envelope = *reinterpret_cast<const Envelope*>(first);
+      const u32 units = __atomic_load_n(&envelope.units, __ATOMIC_ACQUIRE);
+      if (units == 0) break;
+      PageSink sink{*this, envelope.key, open_pages_[envelope.key]};
+      taken_.lanes += decoder_.decode(sink, first + 1, units, envelope.textures);
+      // Any of these units may hold an envelope the next time round.
+      std::memset(first, 0, (1 + units) * sizeof(EntryUnit));
+      ticket += 1 + units;
     }
     if (ticket == drained) return false;
     __atomic_store_n(&drained, ticket, __ATOMIC_RELEASE);
     // Nothing says when a warp has ended, so its last page would otherwise stay open all frame.
     if (waiting_ > max_waiting) deliver_all();
     return true;
-  }
-
-  void take(u64 key, const Record* records, u32 count) {
-    std::vector<Record>& page = open_pages_[key];
-    expand(records, count, textures_, [&](const Record* first, u32 length) {
-      page.insert(page.end(), first, first + length);
-      waiting_ += length;
-      if (page.size() >= HostTrace::page_records) deliver(key, page);
-    });
-    taken_ += count;
   }
 
   void deliver(u64 key, std::vector<Record>& page) {
@@ -98,12 +111,12 @@ class OverflowDrain {
   static constexpr u64 max_waiting = (u64{64} << 20) / sizeof(Record);
 
   Ring ring_;
-  FrameTextures& textures_;
+  Decoder& decoder_;
   HostTrace& trace_;
   std::unordered_map<u64, std::vector<Record>> open_pages_;
-  u64 waiting_ = 0;
-  u64 taken_ = 0;
-  u64 delivered_ = 0;  ///< What `taken_` was when all of it had last gone to the trace.
+  u64 waiting_ = 0;  ///< The records in `open_pages_`.
+  Amount taken_;
+  Amount delivered_;  ///< What `taken_` was when all of it had last gone to the trace.
   std::atomic<bool> stopping_{false};
   std::thread thread_;  // last, so that it starts with the rest in place
 };

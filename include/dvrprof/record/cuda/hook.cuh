@@ -11,9 +11,10 @@
 #define DVRPROF_DETAIL_SITE(letter, text) \
   letter DVRPROF_DETAIL_QUOTE(__LINE__) "\0" __FILE__ "\0" text
 
+// The warp's key comes before the test, so that the compiler works it out once for all hooks.
 #ifdef __CUDA_ARCH__
 #define DVRPROF_DETAIL_IN_FRAME(...) \
-  if (unit_ring.counters != nullptr) __VA_ARGS__
+  if ([[maybe_unused]] const u64 key = hashed_warp_key(); unit_ring.counters != nullptr) __VA_ARGS__
 #else
 #define DVRPROF_DETAIL_IN_FRAME(...)
 #endif
@@ -41,12 +42,11 @@ static __host__ __device__ __forceinline__ void hook([[maybe_unused]] Where site
                                                      [[maybe_unused]] u64 payload) {
   if constexpr (is_access(kind)) {
     leave_marker<kind, parts>();
-  } else if constexpr (has_site(kind)) {
-    leave_marker<kind>(reinterpret_cast<u64>(site), payload);
+    DVRPROF_DETAIL_IN_FRAME(record_access<kind, width, parts>(key, site, payload));
   } else {
-    leave_marker<kind>(0, payload);
+    leave_marker<kind>(has_site(kind) ? reinterpret_cast<u64>(site) : 0, payload);
+    DVRPROF_DETAIL_IN_FRAME(record_event<kind>(key, site, payload));
   }
-  DVRPROF_DETAIL_IN_FRAME(record_all<kind, width, parts>(__activemask(), site, payload));
 }
 
 template <Kind kind>
@@ -54,36 +54,34 @@ static __host__ __device__ __forceinline__ void hook_range([[maybe_unused]] Site
                                                            [[maybe_unused]] u64 address,
                                                            [[maybe_unused]] u64 bytes) {
   leave_marker<kind, 1>();
-  DVRPROF_DETAIL_IN_FRAME(record_deferred(__activemask(), site, {kind, 0}, [&] {
-    return Deferred::range(address, is_cached(address) ? bytes : 0);
-  }));
+  DVRPROF_DETAIL_IN_FRAME(record_hook<EntryTag::of_hook(EntryField::range, kind)>(
+      key, site, cached_address(address), high_word(bytes) == 0 ? bytes : 0));
 }
 
-[[maybe_unused]] static __host__ __device__ __forceinline__ void hook_fetch(
-    [[maybe_unused]] Site site, [[maybe_unused]] u64 texture, [[maybe_unused]] TexturePoint point) {
+template <u32 axes>
+static __host__ __device__ __forceinline__ void hook_fetch([[maybe_unused]] Site site,
+                                                           [[maybe_unused]] u64 texture,
+                                                           [[maybe_unused]] TexturePoint point) {
   leave_marker<Kind::texture, 1>();
-  DVRPROF_DETAIL_IN_FRAME(record_deferred(__activemask(), site, {Kind::texture, point.axes}, [&] {
-    return Deferred::fetch(point, texture_id(texture));
-  }));
+  DVRPROF_DETAIL_IN_FRAME(record_fetch<axes>(key, site, texture, point));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_temporary(
     [[maybe_unused]] Site site) {
-  DVRPROF_DETAIL_IN_FRAME(site_id(site, temporary_site));
+  DVRPROF_DETAIL_IN_FRAME(note_temporary_slowly(site));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_index(
     [[maybe_unused]] Site site, [[maybe_unused]] long long index) {
   leave_marker<Kind::pixel, Marker::index>(0, static_cast<u64>(index));
-  DVRPROF_DETAIL_IN_FRAME(
-      record_all<Kind::pixel, 0, 1>(__activemask(), site, unit_ring.frame.pixel_at(index)));
+  DVRPROF_DETAIL_IN_FRAME(record_event<Kind::pixel>(key, site, unit_ring.frame.pixel_at(index)));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_tile(
-    Site /*site*/, [[maybe_unused]] Rectangle rectangle) {
+    [[maybe_unused]] Site site, [[maybe_unused]] Rectangle rectangle) {
   leave_marker<Kind::pixel, Marker::tile>(Marker::pack_pair(rectangle.x, rectangle.y),
                                           Marker::pack_pair(rectangle.width, rectangle.height));
-  DVRPROF_DETAIL_IN_FRAME(record_tile(__activemask(), rectangle));
+  DVRPROF_DETAIL_IN_FRAME(record_event<Kind::pixel>(key, site, bind_tile_together(rectangle)));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_pass(

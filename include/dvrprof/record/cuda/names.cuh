@@ -9,121 +9,107 @@ namespace dvrprof::detail {
 
 #ifdef __CUDA_ARCH__
 
-/// A site's first choice of slot. Literals lie close together, so half of the address will do.
-static __device__ inline u32 hash_site(u64 key) {
-  return static_cast<u32>(key) * 0x9e3779b1U / (~0U / (max_sites + 1) + 1);
-}
-
-/// With its zero.
-static __device__ inline u32 text_bytes(const char* text) {
-  u32 bytes = 1;
-#pragma unroll 1
-  while (*text++ != 0) ++bytes;
-  return bytes;
-}
-
 /// A macro's site is the literal "Mline\0file\0text", and its address is the key. M is a letter
 /// that keeps the literals of different hooks apart.
 static __device__ inline u64 site_key(const char* site) { return reinterpret_cast<u64>(site); }
 
-/// The line goes into the low bits for hash_site(), and into the high ones to keep files apart. No
+/// The line goes into the low bits for first_slot(), and into the high ones to keep files apart. No
 /// address has bit 62.
 static __device__ inline u64 site_key(SourceLine site) {
   return (reinterpret_cast<u64>(site.file) + (u64{site.line} << 40) + site.line) | 1ULL << 62;
 }
 
-/// Copies a new site's text for the host: its file, and then what a macro wraps.
-[[maybe_unused]] static __device__ __noinline__ void describe_site_slowly(u32 id, const char* text,
-                                                                          u32 bytes) {
-  u32 offset = fetch_add(global(unit_ring.counters)->text_bytes, bytes);
-  if (offset + bytes > site_text_bytes) return;
-  global(unit_ring.sites)[id].text_begin = offset;
-  global(unit_ring.sites)[id].text_end = offset + bytes;
-#pragma unroll 1
-  for (; bytes != 0; --bytes) global(unit_ring.text)[offset++] = *text++;
-}
-
-static __device__ __forceinline__ void describe_site(u32 id, const char* site) {
-  u32 line = 0;
-#pragma unroll 1
-  while (*++site != 0) line = 10 * line + (*site - '0');
-  global(unit_ring.sites)[id].line = line;
-  const u32 file_bytes = text_bytes(++site);
-  describe_site_slowly(id, site, file_bytes + text_bytes(site + file_bytes));
-}
-
-static __device__ __forceinline__ void describe_site(u32 id, SourceLine site) {
-  global(unit_ring.sites)[id].line = site.line;
-  describe_site_slowly(id, site.file, text_bytes(site.file));
-}
-
-/// Tells apart the threads that run at one time.
-static __device__ __forceinline__ u32 resident_thread() {
-  u32 sm = 0, warp = 0;
-  asm volatile("mov.u32 %0, %%smid; mov.u32 %1, %%warpid;" : "=r"(sm), "=r"(warp));
-  return sm << 16 | warp << 5 | __popc(lanes_below());
-}
-
-constexpr u32 new_site = max_sites + 1;
-
-/// Returns the site's id, plus new_site for the one thread that has to describe it.
-[[maybe_unused]] static __device__ __noinline__ u32 insert_site_slowly(u64 key) {
-  const u32 slot = insert_key(unit_ring.sites, max_sites + 1, key, hash_site(key));
-  if (slot == no_slot) return 0;
-  const u32 own = resident_thread() | sealed<u32>;
-  return agree(global(unit_ring.sites)[slot].describer, own) == own ? slot + new_site : slot;
-}
-
-template <class Site>
-static __device__ __noinline__ u32 search_site(Site site, Kind kind) {
-  const u64 key = site_key(site);
-  const auto search = [&] {
-    const u32 known = find_key(unit_ring.sites, max_sites + 1, key, hash_site(key));
-    return known != no_slot ? known : insert_site_slowly(key);
+/// Adds the site's id to the tag; that is 0 if there is no room. Returns whether the calling thread
+/// is the one to describe the site.
+DVRPROF_DETAIL_STEP bool find_site_slowly(EntryRef given) {
+  SlowEntry& entry = *given;
+  const Ring& ring = unit_ring;
+  const auto key = [&] {
+    const auto* const text = reinterpret_cast<const char*>(entry.site);  // NOLINT(*-no-int-to-ptr)
+    return entry.line == 0 ? site_key(text) : site_key({text, entry.line});
   };
-  u32 id = with_spilled(search, site, kind);
-  if (id < new_site) return id;
-  id -= new_site;
-  global(unit_ring.sites)[id].kind = kind;
-  describe_site(id, site);
-  return id;
+  const u32 id = find_key(ring.sites, max_sites + 1, key());
+  if (id == no_slot) return false;
+  entry.tag += id;
+  SiteSlot& slot = global(ring.sites)[id];
+  if (slot.describer != 0 && slot.unsealed_key != 0) return false;
+  reload();
+  slot.unsealed_key = key();
+  const u32 own = sealed<u32> | resident_thread() << 8 |
+                  static_cast<u32>(EntryTag{entry.tag}.hook_field().kind);
+  return agree(slot.describer, own) == own;
 }
 
-/// `site` is a macro's literal or a SourceLine. `live` is as for with_spilled().
-template <class Site, class... Live>
-static __device__ __forceinline__ u32 site_id(Site site, Kind kind, Live&... live) {
-  const u32 id = hash_site(site_key(site));
-  if (global(unit_ring.sites)[id].key == (site_key(site) | sealed<u64>)) return id;
-  return with_spilled([&] { return search_site(site, kind); }, live...);
+/// Asks for room for the site's text in Ring::text.
+DVRPROF_DETAIL_STEP void measure_text_slowly(EntryRef given) {
+  SlowEntry& entry = *given;
+  const auto* const text = reinterpret_cast<const char*>(entry.site);  // NOLINT(*-no-int-to-ptr)
+  u32 bytes = 0;
+#pragma unroll 1
+  for (u32 strings = entry.line == 0 ? 3 : 1; strings != 0; ++bytes) strings -= text[bytes] == 0;
+  entry.counter = &unit_ring.counters->text_bytes;
+  entry.amount = bytes;
 }
 
-[[maybe_unused]] static __device__ __noinline__ u32 insert_tile_slowly(u64 key) {
-  const u32 id = insert_key(unit_ring.tiles, max_tiles, key, hash_key(key));
-  notice(id == no_slot ? too_many_tiles : has_tiles);
-  return id;
+/// Copies the site's text for the host.
+DVRPROF_DETAIL_STEP void describe_site_slowly(EntryRef given) {
+  SlowEntry& entry = *given;
+  SiteSlot& slot = global(unit_ring.sites)[entry.tag & max_sites];
+  slot.line = entry.line;
+  if (entry.before + entry.amount > site_text_bytes) return;
+  slot.text_begin = entry.before;
+  slot.text_end = entry.before + entry.amount;
+#pragma unroll 1
+  for (u32 i = 0; i != entry.amount; ++i, reload())  // NOLINTNEXTLINE(*-no-int-to-ptr)
+    global(unit_ring.text)[entry.before + i] = reinterpret_cast<const char*>(entry.site)[i];
+}
+
+/// Adds the id of the entry's site to its tag.
+static __device__ __forceinline__ void name_site(SlowEntry& entry) {
+  if (!find_site_slowly(entry)) return;
+  measure_text_slowly(entry);
+  add_slowly(entry);
+  describe_site_slowly(entry);
+}
+
+/// Tells the host of a DVRPROF_LOAD that was given no lvalue.
+DVRPROF_DETAIL_STEP void note_temporary_slowly(const char* site) {
+  SlowEntry entry;  // NOLINT(*-member-init)
+  entry.site = site_key(site);
+  entry.line = 0;
+  entry.tag = EntryTag::of_hook(EntryField::event, temporary_site);
+  name_site(entry);
 }
 
 /// The payload that binds a lane to the part of a rectangle that is in the frame.
-[[maybe_unused]] static __device__ __noinline__ u64 tile_payload(Rectangle rectangle) {
+DVRPROF_DETAIL_STEP u64 tile_payload(Rectangle rectangle) {
   const Ring& ring = unit_ring;
   const Tile tile = Tile::clip(rectangle, ring.frame);
   if (tile.is_empty()) return outside_pixel;
-  const u64 key = tile.key(ring.frame);
-  const bool sampled = ring.sample.meets(tile);
-  u32 id = find_key(ring.tiles, max_tiles, key, hash_key(key));
-  if (id == no_slot) id = insert_tile_slowly(key);
-  return id == no_slot ? outside_pixel : pack_tile(id, sampled);
+  const bool is_sampled = ring.sample.meets(tile);
+  const u32 id = find_key(ring.tiles, max_tiles, tile.key(ring.frame));
+  notice(id == no_slot ? too_many_tiles : has_tiles);
+  return id == no_slot ? outside_pixel : pack_tile(id, is_sampled);
 }
 
-/// Returns whether the launch had no name before.
-[[maybe_unused]] static __device__ __noinline__ bool name_launch_slowly(u32 launch,
-                                                                        PassSlot::Source source,
-                                                                        u32 name) {
-  if (find_key(unit_ring.passes, PassSlot::slots, launch + 1, launch) != no_slot) return false;
-  const u32 slot = insert_key(unit_ring.passes, PassSlot::slots, launch + 1, launch);
+/// Names the calling warp's launch, and returns whether it had no name before. A hook gives its
+/// `site`, and a marker kernel the host's number for the `name`.
+DVRPROF_DETAIL_STEP bool name_launch_slowly(PassSlot::Source source, u32 name, const char* site) {
+  const Ring& ring = unit_ring;
+  SlowEntry entry;  // NOLINT(*-member-init)
+  entry.site = site_key(site);
+  entry.line = 0;
+  entry.tag = source == PassSlot::hook ? EntryTag::of_hook(EntryField::event, Kind::pass) : name;
+  name_warp_slowly(entry);
+  const auto key = [&] { return u64{WarpKey{entry.unique_key}.launch()} + 1; };
+  if (source == PassSlot::probe) global(ring.counters)->marked_launch = static_cast<u32>(key() - 1);
+  if (source == PassSlot::probe || entry.unique_key == no_key) return true;
+  if (find_key(ring.passes, PassSlot::slots, key(), false) != no_slot) return false;
+  if (source == PassSlot::hook) name_site(entry);
+  const u32 slot = find_key(ring.passes, PassSlot::slots, key());
   if (slot != no_slot) {
-    global(unit_ring.passes)[slot].source = source;
-    global(unit_ring.passes)[slot].name = name;
+    global(ring.passes)[slot].source = source;
+    global(ring.passes)[slot].name = source == PassSlot::hook ? entry.tag & max_sites : entry.tag;
   }
   notice(slot == no_slot ? too_many_passes : has_passes);
   return true;
@@ -131,12 +117,7 @@ static __device__ __forceinline__ u32 site_id(Site site, Kind kind, Live&... liv
 
 /// What a marker kernel does.
 static __device__ inline void mark_launch(PassSlot::Source source, u32 name) {
-  const u32 launch = WarpKey{unique_key(warp_key())}.launch();
-  if (source == PassSlot::probe) {
-    unit_ring.counters->marked_launch = launch;
-  } else if (!name_launch_slowly(launch, source, name)) {
-    notice(marker_repeated);
-  }
+  if (!name_launch_slowly(source, name, nullptr)) notice(marker_repeated);
 }
 
 #endif  // __CUDA_ARCH__

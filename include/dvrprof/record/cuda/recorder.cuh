@@ -1,207 +1,197 @@
-// The device side of the hooks: turns what a warp does into records.
-//
-// A kernel needs its own registers and those of the deepest chain of calls here, so every value
-// that stays live across a call counts. tests/builds/machine_code_test.py holds the limit.
+// The device side of the hooks: writes down what a warp does, as entries of decode/entry.hpp.
 #pragma once
 
-#include <utility>
-
+#include "dvrprof/detail/sampler.hpp"
 #include "dvrprof/record/cuda/claim.cuh"
-#include "dvrprof/record/cuda/deferred.hpp"
 #include "dvrprof/record/cuda/names.cuh"
 
 namespace dvrprof::detail {
 
 #ifdef __CUDA_ARCH__
 
-/// Shared, local and constant memory do not go through the modelled caches. Nor do
-/// __grid_constant__ parameters, though their addresses lie within the global window.
-static __device__ inline bool is_cached(u64 address) {
+/// The row for a generic address. Shared, local and constant memory do not go through the modelled
+/// caches. Nor do __grid_constant__ parameters, though their addresses lie in the global window.
+static __device__ __forceinline__ u64 cached_address(u64 address) {
   const auto* const pointer = reinterpret_cast<const void*>(address);  // NOLINT(*-no-int-to-ptr)
-  return (__isGlobal(pointer) & ~__isGridConstant(pointer)) != 0;
+  const bool is_cached = (__isGlobal(pointer) & ~__isGridConstant(pointer)) != 0;
+  return join_words(static_cast<u32>(address), is_cached ? high_word(address) : absent_lane);
 }
 
-[[maybe_unused]] static __device__ __noinline__ bool enter_region_slowly(u64 key) {
-  const u32 slot = insert_key(unit_ring.region_warps, RegionSlot::slots, key, hash_key(key));
-  if (slot == no_slot) notice(region_too_large);
-  return slot != no_slot;
+/// Finds out whether the entry is wide. Returns whether a lane names a pixel of the sample's
+/// region. All of `lanes` must call it.
+template <u32 address_rows>
+DVRPROF_DETAIL_STEP bool survey_lanes_slowly(EntryRef given) {
+  SlowEntry& entry = *given;
+#pragma unroll
+  for (u32 row = 0; row != address_rows; ++row)
+    entry.tag |=
+        lanes_matching(entry.lanes, high_word(entry.rows[row])) != 0 ? 0 : EntryTag::wide_flag;
+  return address_rows != 0 && unit_ring.sample.has_region() &&
+         __any_sync(entry.lanes, EntryTag{entry.tag}.hook_field().kind == Kind::pixel &&
+                                     unit_ring.sample.takes_pixel(entry.rows[0]));
 }
 
-constexpr u64 not_recorded = 0;
-
-/// The warp's unique key, or not_recorded if the frame's Sample leaves it out. `enters` says
-/// whether the lane names a pixel of the sample's region. All of `lanes` must call it.
-[[maybe_unused]] static __device__ __noinline__ u64 filter_key(u32 lanes, u64 key, u32 enters) {
+/// Whether the frame's Sample has the warp. One that it leaves out gets no cursor, and so comes
+/// here at every hook.
+DVRPROF_DETAIL_STEP bool is_sampled_slowly(EntryRef given, bool enters_region) {
+  SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
-  key = with_spilled([&] { return unique_key(key); }, lanes, enters);
-  if (key == no_key) return key;
-  if (!ring.sample.takes_block(WarpKey{key}.block())) return not_recorded;
-  if (!ring.sample.has_region()) return key;
-  enters = __ballot_sync(lanes, enters != 0);
-  bool taken = false;
-  if (is_lowest_of(lanes)) {
-    taken = find_key(ring.region_warps, RegionSlot::slots, key, hash_key(key)) != no_slot;
-    if (!taken && enters != 0)
-      taken = with_spilled([&] { return enter_region_slowly(key); }, lanes, key);
-  }
-  return __any_sync(lanes, taken) ? key : not_recorded;
+  if (entry.unique_key == no_key) return true;
+  if (!ring.sample.takes_block(WarpKey{entry.unique_key}.block())) return false;
+  if (!ring.sample.has_region()) return true;
+  if (find_key(ring.region_warps, RegionSlot::slots, entry.unique_key, enters_region) != no_slot)
+    return true;
+  if (enters_region) notice(region_too_large);
+  return false;
 }
 
-/// Writes a record for each distinct payload. All of `lanes` must call it.
-template <Kind kind>
-static __device__ __forceinline__ void write_event(u32& lanes, u64 key, u32 site, u64 payload) {
-  if constexpr (kind == Kind::pixel || kind == Kind::count) {
-    u32 peers = __match_any_sync(lanes, payload);
-    u32 writers = __ballot_sync(lanes, is_lowest_of(peers));
-    Record* const room =
-        claim(lanes, key, Fill::make(__popc(writers), 0), site, payload, peers, writers);
-    if (is_lowest_of(peers))
-      room[__popc(writers & lanes_below())] = {payload, peers, Record::describe(kind, site)};
-    publish(lanes, room);
+/// Gives all of `lanes` the `room` and the `tag` of the lowest. Returns whether there is room.
+DVRPROF_DETAIL_STEP bool spread_room_slowly(EntryRef given) {
+  SlowEntry& entry = *given;
+  const int leader = static_cast<int>(lowest_bit(entry.lanes));
+  entry.tag = __shfl_sync(entry.lanes, entry.tag, leader);
+  entry.room = reinterpret_cast<EntryUnit*>(  // NOLINT(*-no-int-to-ptr)
+      __shfl_sync(entry.lanes, reinterpret_cast<u64>(entry.room), leader));
+  if (entry.room != nullptr)
+    count_lanes(entry.lanes, rank_in(entry.lanes), resident_thread() / warp_size);
+  return entry.room != nullptr;
+}
+
+template <u32 count, bool is_probe>
+DVRPROF_DETAIL_STEP void write_entry_slowly(EntryRef given) {
+  SlowEntry& entry = *given;
+  write_entry<count, is_probe>(entry.room, 0, entry.tag, entry.lanes, rank_in(entry.lanes),
+                               EntryTag{entry.tag}.is_wide(), entry.rows);
+}
+
+/// Sets `room` for any warp and site. Leaves it null if the frame's Sample leaves the warp out.
+static __device__ __forceinline__ void claim_anywhere(SlowEntry& entry, bool enters_region) {
+  name_warp_slowly(entry);
+  if (!unit_ring.sample.takes_all() && !is_sampled_slowly(entry, enters_region)) return;
+  if (entry.site != 0) {
+    entry.tag &= ~max_sites;
+    name_site(entry);
+  }
+  find_cursor_slowly(entry);
+  renew_cursor_slowly(entry);
+  if (lacks_extent_slowly(entry)) claim_new_extent(entry);
+  if (entry.room == nullptr) claim_in_queue(entry);
+}
+
+/// Records any entry, wherever there is room for it. The arguments are as in SlowEntry. `cursor` is
+/// no_slot, unless advance() has found nothing amiss but a full extent. All of `lanes` must call
+/// it, and they leave together.
+template <bool is_probe, class... Rows>
+DVRPROF_DETAIL_STEP void record_slowly(u64 site, u32 line, u32 tag, u32 lanes, u32 cursor,
+                                       Rows... rows) {
+  constexpr u32 count = sizeof...(Rows);
+  SlowEntry entry;  // NOLINT(*-member-init)
+  entry.site = site;
+  entry.line = line;
+  entry.tag = tag;
+  entry.lanes = lanes;
+  entry.cursor = cursor;
+  entry.room = nullptr;
+  [[maybe_unused]] u64* row = entry.rows;
+  ((*row++ = rows), ...);
+  const bool enters_region =
+      cursor == no_slot && survey_lanes_slowly < is_probe || count == 0 ? count : 1 > (entry);
+  entry.units = EntryLayout::of({entry.tag}, count, count_bits(entry.lanes)).units();
+  if (is_lowest_of(entry.lanes)) {
+    if (entry.cursor != no_slot && is_chunk(global(unit_ring.cursors)[entry.cursor].extent))
+      claim_new_extent(entry);
+    if (entry.room == nullptr) claim_anywhere(entry, enters_region);
+  }
+  __syncwarp(entry.lanes);
+  if (spread_room_slowly(entry)) {
+    write_entry_slowly<sizeof...(Rows), is_probe>(entry);
+    publish(entry.lanes, entry.room, entry.units);
+  }
+  __syncwarp(entry.lanes);
+}
+
+/// The arguments `site` and `line` of record_slowly().
+static __device__ __forceinline__ SourceLine as_source_line(const char* site) { return {site, 0}; }
+static __device__ __forceinline__ SourceLine as_source_line(SourceLine site) { return site; }
+
+/// Records a hook's entry. `tag` is from EntryTag::of_hook(). Only the first row may have a high
+/// word, and not that of a fetch. The lanes leave together.
+template <u32 tag, class Site, class... Rows>
+static __device__ __forceinline__ void record_hook(u64 key, Site site, Rows... rows) {
+  constexpr EntryField field = EntryTag{tag}.hook_field();
+  const u32 lanes = __activemask();
+  const u64 values[] = {rows..., 0};
+  const bool may_be_wide =
+      sizeof...(Rows) != 0 && field.role != EntryField::fetch && field.kind != Kind::branch;
+  const u32 is_narrow = may_be_wide ? lanes_matching(lanes, high_word(values[0])) : lanes;
+  u64 site_bits = 0;
+  if constexpr (has_site(field.kind)) {
+    site_bits = site_key(site);
+    // The compiler would otherwise hash every site before the kernel's loops, and keep the results.
+    asm volatile("" : "+l"(site_bits));
+  }
+  // Nearly all warps and sites are in their first choice of slot.
+  const u32 cursor = first_slot<Cursor>(key, unit_ring.cursor_slots),
+            id = first_slot<SiteSlot>(site_bits, max_sites + 1);
+  const u32 first = advance<has_site(field.kind) ? Checks::owner_and_site : Checks::owner>(
+      cursor, lanes, narrow_units<sizeof...(Rows), false>(lanes), is_narrow, key, id, site_bits);
+  if (__builtin_expect(first < no_room, 1)) {
+    write_quickly<false>(first, cursor, tag + id, lanes, rows...);
   } else {
-    u32 taken = kind == Kind::branch ? __ballot_sync(lanes, payload != 0) : 0;
-    Record* const room = claim(lanes, key, Fill::make(1, 0), site, taken);
-    if (is_lowest_of(lanes)) *room = {taken, lanes, Record::describe(kind, site)};
-    publish(lanes, room);
+    const SourceLine where = as_source_line(site);
+    const u64 text = std::is_same_v<Site, SourceLine> ? site_key(where.file) : site_bits;
+    record_slowly<false>(text, where.line, tag + id, lanes, first == no_room ? cursor : no_slot,
+                         rows...);
   }
 }
 
-/// Writes a burst of `parts` requests that are `width` bytes apart. All of `lanes` must call it.
-template <Kind kind, u32 width, u32 parts, u32... part_numbers>
-static __device__ __forceinline__ void write_burst(u32& lanes, u64 key, u32 site, u64 address,
-                                                   std::integer_sequence<u32, part_numbers...>) {
-  u32 peers[parts] = {};  // the lanes that share this one's sector
-  // Addresses are aligned to `width`, so a lane enters a sector at its first byte.
-  const auto repeats = [&](u32 part) {
-    return part != 0 && peers[part] == peers[part - 1] &&
-           (static_cast<u32>(address) + part * width) % sector_bytes != 0;
-  };
-  const auto writes = [&](u32 part) { return is_lowest_of(peers[part]) && !repeats(part); };
-  u32 count = 0;
-#pragma unroll
-  for (u32 part = 0; part < parts; ++part) {
-    peers[part] = __match_any_sync(lanes, (address + u64{part} * width) >> sector_shift);
-    count += __popc(__ballot_sync(lanes, writes(part)));
-  }
-  Record* const room =
-      claim(lanes, key, Fill::make(count, 1), site, address, count, peers[part_numbers]...);
-
-  // The lowest lane of each address.
-  const u32 distinct = __ballot_sync(lanes, is_lowest_of(__match_any_sync(lanes, address)));
-  const u32 info = Record::describe(kind, site, __popc(lanes), parts);
-  u32 run = 0;
-  // Backwards, since a record counts the repeats that follow it.
-#pragma unroll
-  for (u32 part = parts; part-- != 0;) {
-    const u32 writers = __ballot_sync(lanes, writes(part));
-    count = part == 0 ? 0 : count - __popc(writers);
-    if (writes(part)) {
-      const u32 first = part == 0 && is_lowest_of(lanes) ? Record::first_flag : 0;
-      room[count + __popc(writers & lanes_below())] =
-          Record::of_sector(address + u64{part} * width, peers[part], info + run + first,
-                            __popc(peers[part] & distinct) * width);
-    }
-    run = repeats(part) ? run + Record::repeat_unit : 0;
-  }
-  publish(lanes, room);
-}
-
-/// Records a burst of `parts` requests that are `width` bytes apart, or an event (one part).
-/// All of `lanes` must call it.
+/// Records an access of any number of parts, as an entry for each burst.
 template <Kind kind, u32 width, u32 parts, class Site>
-static __device__ __noinline__ void record(u32 lanes, Site site, u64 payload) {
-  if constexpr (is_access(kind)) {
-    const bool cached = is_cached(payload);
-    lanes = __ballot_sync(lanes, cached);
-    if (!cached) return;
-  }
-  u32 id = has_site(kind) ? site_id(site, kind, lanes, payload) : 0;
-  u64 key = warp_key();
-  if (unit_ring.filters != 0) {
-    const bool enters = kind == Kind::pixel && unit_ring.sample.takes_pixel(payload);
-    key = with_spilled([&] { return filter_key(lanes, key, enters); }, lanes, id, payload);
-    if (key == not_recorded) return;
-  }
-  if constexpr (is_access(kind)) {
-    write_burst<kind, width, parts>(lanes, key, id, payload,
-                                    std::make_integer_sequence<u32, parts>());
-  } else {
-    write_event<kind>(lanes, key, id, payload);
-  }
-}
-
-/// The same for any number of parts. The lanes leave together.
-template <Kind kind, u32 width, u32 parts, class Site>
-static __device__ __forceinline__ void record_all(u32 lanes, Site site, u64 payload) {
+static __device__ __forceinline__ void record_access(u64 key, Site site, u64 address) {
   constexpr u32 rest = (parts - 1) % max_parts + 1;
   if constexpr (parts > max_parts) {
 #pragma unroll 1
-    for (u32 part = rest; part < parts; part += max_parts, payload += u64{max_parts} * width) {
-      record<kind, width, max_parts>(lanes, site, payload);
-      __syncwarp(lanes);
+    for (u32 part = rest; part < parts; part += max_parts, address += u64{max_parts} * width) {
+      record_hook<EntryTag::of_hook(EntryField::access, kind, width, max_parts)>(
+          key, site, cached_address(address));
     }
   }
-  record<kind, width, rest>(lanes, site, payload);
-  __syncwarp(lanes);
+  record_hook<EntryTag::of_hook(EntryField::access, kind, width, rest)>(key, site,
+                                                                        cached_address(address));
 }
 
-static __device__ __forceinline__ void record_tile(u32 lanes, Rectangle rectangle) {
-  record_all<Kind::pixel, 0, 1, const char*>(lanes, nullptr, tile_payload(rectangle));
-}
-
-/// Writes the header of a deferred access, and returns where its lanes' records go; or null if the
-/// warp is not recorded. All of `lanes` must call it.
-template <class Site>
-static __device__ __noinline__ Record* begin_deferred(u32 lanes, Site site, u32 header) {
-  u32 id = site_id(site, Deferred::of({header, 0, 0}).kind, lanes, header);
-  u64 key = warp_key();
-  if (unit_ring.filters != 0) {
-    key = with_spilled([&] { return filter_key(lanes, key, 0); }, lanes, id, header);
-    if (key == not_recorded) return nullptr;
+template <Kind kind, class Site>
+static __device__ __forceinline__ void record_event(u64 key, Site site, u64 payload) {
+  constexpr u32 tag = EntryTag::of_hook(EntryField::event, kind);
+  if constexpr (EntryField{EntryField::event, kind}.rows() != 0) {
+    record_hook<tag>(key, site, payload);
+  } else {
+    record_hook<tag>(key, site);
   }
-  Record* const room = claim(lanes, key, Fill::make(1 + __popc(lanes), 0), id, header);
-  if (is_lowest_of(lanes)) {
-    room[0] = {header, lanes, Record::describe(Kind::deferred, id)};
-    notice(has_deferred);
-  }
+}
+
+/// The binding of a tile, which the lanes find each by itself and then leave together.
+static __device__ __forceinline__ u64 bind_tile_together(Rectangle rectangle) {
+  const u32 lanes = __activemask();
+  const u64 binding = tile_payload(rectangle);
   __syncwarp(lanes);
-  return room;
+  return binding;
 }
 
-/// The id of a texture that has a tag, or else 0.
-[[maybe_unused]] static __device__ __noinline__ u32 texture_id(u64 handle) {
-  const Ring& ring = unit_ring;
-  const u32 id =
-      global(ring.texture_ids)[find_texture(global(ring.textures), ring.texture_slots, handle)];
-  if (id == 0) notice(untagged_texture);
-  return id;
+template <u32 axes, class Site>
+static __device__ __forceinline__ void record_fetch(u64 key, Site site, u64 texture,
+                                                    const TexturePoint& point) {
+  constexpr u32 tag = EntryTag::of_hook(EntryField::fetch, Kind::texture, 0, 1, axes);
+  const auto handle = static_cast<u32>(texture);
+  const u32 x = axes == 0 ? static_cast<u32>(point.index) : __float_as_uint(point.at[0]);
+  const u32 y = __float_as_uint(point.at[1]), z = __float_as_uint(point.at[2]);
+  if constexpr (axes < 2) record_hook<tag>(key, site, handle, x);
+  if constexpr (axes == 2) record_hook<tag>(key, site, handle, x, y);
+  if constexpr (axes == 3) record_hook<tag>(key, site, handle, x, y, z);
 }
 
-[[maybe_unused]] static __device__ __noinline__ void end_deferred(u32 lanes, Record* room,
-                                                                  Record own) {
-  global(room)[1 + __popc(lanes & lanes_below())] = own;
-  publish(lanes, room);
-}
-
-/// Records a fetch or a range: see deferred.hpp. own() returns the calling lane's record. It is
-/// called late, so that operands which the kernel holds anyway take no second register meanwhile.
-template <class Site, class Own>
-static __device__ __forceinline__ void record_deferred(u32 lanes, Site site, Deferred header,
-                                                       const Own& own) {
-  if (Record* const room = begin_deferred(lanes, site, header.pack()))
-    end_deferred(lanes, room, own());
-  __syncwarp(lanes);
-}
-
-[[maybe_unused]] static __device__ __noinline__ void record_pass(u32 lanes, const char* site) {
-  const u64 key = with_spilled([] { return unique_key(warp_key()); }, lanes, site);
-  if (is_lowest_of(lanes) && key != no_key) {
-    u32 launch = WarpKey{key}.launch();
-    if (find_key(unit_ring.passes, PassSlot::slots, launch + 1, launch) == no_slot) {
-      const u32 name = site_id(site, Kind::pass, lanes, launch);
-      with_spilled([&] { return name_launch_slowly(launch, PassSlot::hook, name); }, lanes);
-    }
-  }
+static __device__ __forceinline__ void record_pass(u32 lanes, const char* site) {
+  if (is_lowest_of(lanes)) name_launch_slowly(PassSlot::hook, 0, site);
   __syncwarp(lanes);
 }
 

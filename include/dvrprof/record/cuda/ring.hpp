@@ -1,44 +1,66 @@
-// The layout of the ring, in which a GPU records its trace.
+// The layout of the ring, in which a GPU records its entries. Zeroed memory is an empty ring.
 //
-// The ring is a ChunkPool, plus the hash tables and counters that the hooks need while they record.
-// A warp that gets no further chunk sends the rest of its stream
-// through the overflow queues, circular buffers in mapped host memory that a host thread empties.
-// Zeroed memory is an empty ring.
+// The ring is a ChunkPool, plus the tables and counters that the recorder needs. A warp writes into
+// an *extent* of consecutive chunks, at its Cursor. When the frame ends each extent is decoded in
+// place, and the pool is then a finished trace.
+//
+// A warp that gets no further extent sends the rest of its entries through the overflow queues,
+// circular buffers in mapped host memory that a host thread empties.
 #pragma once
 
-#include "dvrprof/decode/texture_layout.hpp"
+#include "dvrprof/decode/entry.hpp"
 #include "dvrprof/record/notices.hpp"
 #include "dvrprof/trace/chunks.hpp"
 #include "dvrprof/trace/sample.hpp"
 
 namespace dvrprof::detail {
 
-/// The size of the table of warps. A warp needs a chunk, so the table is at most half full.
-constexpr u32 warp_slots_for(u32 chunks) {
-  u32 slots = 64;
-  while (slots < 2 * chunks) slots *= 2;
-  return slots;
-}
-
 /// The top bit of a word, which agree() sets when its value is final. The key of every slot that is
 /// taken has it.
 template <class T>
 constexpr T sealed = T{1} << (8 * sizeof(T) - 1);
 
-/// Where the search for a 64-bit key begins, once it is masked to the size of a table.
+constexpr u32 low_word_factor = 0x9e3779b9U, high_word_factor = 0x85ebca6bU;
+
+/// A 32-bit hash of a 64-bit key. Its high bits spread neighbouring keys evenly.
 DVRPROF_DETAIL_HD constexpr u32 hash_key(u64 key) {
-  // The rotation keeps a WarpKey's launch from lying over its block.
-  const auto high = static_cast<u32>(key >> 32);
-  const u32 folded = static_cast<u32>(key) + (high >> 10 | high << 22) * 0x85ebca6bU;
-  const u64 product = u64{folded} * 0x9e3779b9U;
-  return static_cast<u32>(product ^ product >> 32);
+  return static_cast<u32>(key) * low_word_factor + high_word(key) * high_word_factor;
 }
 
-/// Describes a burst or event in an overflow queue. It has the index of the first record.
+/// A warp's extents double in size up to this, so that a short stream wastes little and a long one
+/// seldom needs a new extent.
+constexpr u32 max_extent_chunks = 8;
+static_assert(max_entry_units <= chunk_records && sizeof(EntryUnit) == sizeof(Record));
+
+/// The index of a chunk's first unit in the ring.
+DVRPROF_DETAIL_HD constexpr u32 first_unit(u32 chunk) { return (chunk - 1) * chunk_records; }
+
+/// Where a warp writes its next entry. It is a slot of a hash table, and a sector of its own.
+struct alignas(32) Cursor {
+  u64 key;     ///< From hashed_warp_key().
+  u64 epoch;   ///< The Ring::epoch in which the rest was set.
+  u32 at;      ///< The next free unit, counted from the start of the ring.
+  u32 end;     ///< The unit after the extent's last.
+  u32 extent;  ///< Its first chunk; or no_chunk, or overflow_chunk.
+
+  /// The units of its extent that hold entries.
+  DVRPROF_DETAIL_HD u32 used_units() const { return at - first_unit(extent); }
+};
+
+/// Describes the extent that begins at a chunk. ChunkHeader::next of that chunk is the warp's next
+/// extent.
+struct alignas(16) Extent {
+  u32 cursor;    ///< The index of its warp's Cursor.
+  u32 textures;  ///< RingCounters::textures when it was taken.
+  u16 chunks;    ///< 0 if no extent begins here, and again once it is decoded.
+  u16 units;     ///< Cursor::used_units(), once the cursor has left the extent.
+};
+
+/// Comes before each entry in an overflow queue.
 struct alignas(16) Envelope {
   u64 key;
-  u32 records;
-  u32 ready;  ///< The device sets it once the records are written, and the host clears it.
+  u32 textures;  ///< As in Extent.
+  u32 units;     ///< Of the entry. The device sets it last, and the host clears it.
 };
 
 /// How many counters hand out chunks, and how many overflow queues there are. There are many, since
@@ -56,38 +78,34 @@ enum class Stall : u32 { none, host, watchdog };
 constexpr u32 tick_shift = 20;
 
 struct RingCounters {
-  static constexpr u32 clocks = 256;
+  static constexpr u32 clocks = 256, lane_sums = 4096;
 
-  ShardCounter chunks_taken[ring_shards];  ///< Shard s owns chunks s + 1, s + 1 + ring_shards, ...
-  ShardCounter tickets[ring_queues];       ///< Records handed to each overflow queue.
-  Record discarded[max_burst_records];     ///< Lost records are written here, and never read.
+  EntryUnit discarded[max_entry_units];  ///< Lost entries are written here, and never read.
+  /// Together: the active lanes of every entry. Recorders add them here apart from their cursors,
+  /// so that the decoded trace can be checked against them.
+  u64 lanes[lane_sums];
+  ShardCounter chunks_taken[ring_shards];  ///< See Ring::shard_begin().
+  ShardCounter tickets[ring_queues];       ///< Units handed out in each overflow queue.
   u64 overflow_clocks[clocks];  ///< High half: a launch's number + 1. Low: its first tick here.
-  u64 unnamed;                  ///< Records of warps that have no key.
   u64 text_bytes;
   u32 notices;
   Stall stall;
   u32 marked_launch;  ///< The number of the latest PassSlot::probe.
-
-  /// No chunk beyond it has been taken, of a ring of `chunks`.
-  u32 highest_chunk(u32 chunks) const {
-    u64 rows = 0;
-    for (const ShardCounter& taken : chunks_taken) rows = taken.value > rows ? taken.value : rows;
-    return rows * ring_shards < chunks ? static_cast<u32>(rows * ring_shards) : chunks;
-  }
+  u32 textures;       ///< The number of the frame's current table of textures.
 };
 
 /// Stands for the kind of a load that was given a temporary. No site has this kind otherwise.
-constexpr Kind temporary_site = Kind::deferred;
+constexpr Kind temporary_site = Kind::executed;
 
-struct SiteSlot {
+struct alignas(32) SiteSlot {
   u64 key;
-  u32 text_begin, text_end;  ///< In Ring::text: "file\0text\0".
-  u32 line;
-  Kind kind;
-  u32 describer;     ///< The threads that find the site new agree here on which describes it.
-  u32 is_trilinear;  ///< See SiteTraits. It is set when the site's fetches are expanded.
+  u64 unsealed_key;          ///< What the hooks compare with. It is set a moment after `key`.
+  u32 text_begin, text_end;  ///< In Ring::text: a macro's literal, or the file of a SourceLine.
+  u32 line;                  ///< Of a SourceLine, and 0 for a macro.
+  /// The threads that find the site new agree here on which describes it. The lowest byte is the
+  /// site's Kind.
+  u32 describer;
 };
-static_assert(sizeof(SiteSlot) == 32, "a power of two saves each hook a multiplication");
 
 struct TileSlot {
   u64 key;  ///< From Tile::key(). The slot's index is the tile's id.
@@ -123,37 +141,52 @@ struct RegionSlot {
 
 constexpr u32 site_text_bytes = 1U << 21;
 
-/// What a kernel needs to record. `counters` is null outside a frame.
+/// What a kernel needs to record. `counters` is null outside a frame. `warps` has a slot for each
+/// chunk id, which is in use if a warp's stream begins there.
 struct Ring : ChunkPool {
   RingCounters* counters;
-  /// Where the branches of a warp agree on a link: for each WarpSlot::first, and then each chunk
-  /// id.
-  u32* link_votes;
+  Cursor* cursors;  ///< `cursor_slots` of them, and then one that never has room.
+  Extent* extents;  ///< Indexed by chunk id.
   SiteSlot* sites;
   char* text;
-  Record* queued;         ///< Host memory: the overflow queues, each of queue_stride() records.
-  Envelope* envelopes;    ///< Host memory: one for each of `queued`.
+  EntryUnit* queued;      ///< Host memory: the overflow queues, each of queue_stride() units.
   ShardCounter* drained;  ///< Host memory: the tickets that the host has taken from each queue.
   RegionSlot* region_warps;
   TileSlot* tiles;
   PassSlot* passes;
-  LaunchSlot* launches;           ///< Null in epoch 0.
-  const TextureLayout* textures;  ///< See find_texture().
-  const u32* texture_ids;         ///< For each slot of `textures`; 0 for a free one.
+  LaunchSlot* launches;  ///< Null in epoch 0.
   FrameSize frame;
   Sample sample;
-  u32 filters;  ///< Whether `sample` leaves anything out, or `epoch` is not 0.
+  u32 cursor_slots;  ///< A power of two.
+  u32 shard_chunks;  ///< The chunks that each of RingCounters::chunks_taken hands out.
+  /// Those that recording may take. The rest are for decoding, whose records may need more room.
+  u32 recording_chunks;
   u32 stall_ticks;
   int watchdog_ticks;  ///< How long a launch may use the queues.
-  u32 queue_records;   ///< A power of two.
+  u32 queue_units;     ///< A power of two.
   u32 epoch, first_numbered;
-  u32 texture_slots;  ///< The size of `textures`.
+  u32 zero;  ///< A 0 that ptxas cannot see through: see advance().
 
-  /// A burst never wraps around the end of its queue. It runs on into some spare room there.
-  DVRPROF_DETAIL_HD u32 queue_stride() const { return queue_records + max_burst_records; }
-  /// The index in `queued` and `envelopes`.
-  DVRPROF_DETAIL_HD u32 queue_index(u32 shard, u64 ticket) const {
-    return shard * queue_stride() + (static_cast<u32>(ticket) & (queue_records - 1));
+  /// The id of a shard's first chunk.
+  DVRPROF_DETAIL_HD u32 shard_begin(u32 shard) const { return 1 + shard * shard_chunks; }
+  /// How many of a shard's first `most` chunks the ring has.
+  DVRPROF_DETAIL_HD u32 shard_size(u32 shard, u32 most) const {
+    const u32 before = shard * shard_chunks, left = before < chunks ? chunks - before : 0;
+    const u32 size = left < shard_chunks ? left : shard_chunks;
+    return size < most ? size : most;
+  }
+
+  /// No later chunk of the shard has been taken.
+  u32 used_chunks(u32 shard, const RingCounters& counted) const {
+    return shard_size(shard, static_cast<u32>(counted.chunks_taken[shard].value));
+  }
+
+  DVRPROF_DETAIL_HD EntryUnit* units() const { return reinterpret_cast<EntryUnit*>(records); }
+
+  /// An entry never wraps around the end of its queue. It runs on into some spare room there.
+  DVRPROF_DETAIL_HD u32 queue_stride() const { return queue_units + max_entry_units; }
+  DVRPROF_DETAIL_HD EntryUnit* in_queue(u32 shard, u64 ticket) const {
+    return queued + (shard * queue_stride() + (static_cast<u32>(ticket) & (queue_units - 1)));
   }
 };
 

@@ -3,6 +3,8 @@
 // Rare work is in functions that are never inlined, and have "slowly" in their names.
 #pragma once
 
+#include <type_traits>
+
 #include "dvrprof/record/cuda/atomics.cuh"
 #include "dvrprof/record/source_line.hpp"
 
@@ -13,93 +15,155 @@ static __constant__ Ring unit_ring;
 
 #ifdef __CUDA_ARCH__
 
-/// Returns call(), and keeps the other arguments on the stack meanwhile. ptxas would keep them in
-/// registers, and the kernel would then need all of those and all that the call needs, for a path
-/// that it seldom takes.
-template <class Call>
-static __device__ __forceinline__ auto with_spilled(const Call& call) {
-  return call();
-}
-template <class Call, class First, class... Rest>
-static __device__ __forceinline__ auto with_spilled(const Call& call, First& first, Rest&... rest) {
-#ifdef __CUDACC_DEBUG__
-  const First spilled = first;  // with -G, a volatile load would yield
-#else
-  const volatile First spilled = first;
-#endif
-  const auto result = with_spilled(call, rest...);
-  first = spilled;
-  return result;
-}
-template <class Call, class... Rest>
-static __device__ __forceinline__ auto with_spilled(const Call& call, SourceLine& first,
-                                                    Rest&... rest) {
-  return with_spilled(call, first.file, first.line, rest...);
-}
-
 static __device__ inline void notice(Notice what) {
   u32& notices = global(unit_ring.counters)->notices;
   if ((notices & what) == 0) reduce_or(notices, u32{what});
 }
 
+/// Tells apart the threads that run at one time. It has 23 bits.
+static __device__ __forceinline__ u32 resident_thread() {
+  u32 sm = 0, warp = 0;
+  asm volatile("mov.u32 %0, %%smid; mov.u32 %1, %%warpid;" : "=r"(sm), "=r"(warp));
+  return (sm << 8 | warp) * warp_size + __popc(lanes_below());
+}
+
+/// Keeps the compiler from holding what it has loaded so far in registers.
+static __device__ __forceinline__ void reload() { asm volatile("" : : : "memory"); }
+
 constexpr u32 max_probes = 64;
 constexpr u32 no_slot = ~0U;
 
-/// Searches a table of `size` slots, a power of two, from `index`. Returns the key's slot, or
-/// no_slot.
-///
-/// L1 may serve these loads. That is safe, since a slot's key never changes once it is sealed: a
-/// stale one only sends the caller on to insert_key().
+/// Where the search for a key begins in a table of `size` slots.
 template <class Slot>
-static __device__ __forceinline__ u32 find_key(const Slot* slots, u32 size, u64 key, u32 index) {
-#pragma unroll 1
-  for (u32 probe = 1;; index += probe++) {
-    index &= size - 1;
-    const u64 found = global(slots)[index].key;
-    if (found == (key | sealed<u64>)) return index;
-    if (found == 0 || probe == max_probes) return no_slot;
-  }
+static __device__ __forceinline__ u32 first_slot(u64 key, u32 size) {
+  // Literals lie close together, so half of a site's key will do.
+  if constexpr (std::is_same_v<Slot, SiteSlot>)
+    return hash_key(static_cast<u32>(key)) / (~0U / (max_sites + 1) + 1);
+  return __umulhi(std::is_same_v<Slot, Cursor> ? static_cast<u32>(key) : hash_key(key), size);
 }
 
-/// The same, but it takes a free slot for a new key. It returns no_slot if there is no room. Slots
+/// Searches a table of `size` slots, a power of two, and returns the key's slot. With `may_insert`
+/// a new key takes a free slot. Returns no_slot if the key is absent, or there is no room. Slots
 /// are never freed, so a key gets the same answer all frame.
+///
+/// L1 may serve the first load. That is safe, since a slot's key never changes once it is sealed: a
+/// stale 0 only leads on to agree().
 template <class Slot>
-static __device__ __forceinline__ u32 insert_key(Slot* slots, u32 size, u64 key, u32 index) {
+static __device__ __forceinline__ u32 find_key(Slot* slots, u32 size, const u64& key,
+                                               bool may_insert = true) {
 #pragma unroll 1
-  for (u32 probe = 1; probe <= max_probes; index += probe++) {
-    index &= size - 1;
-    if (agree(global(slots)[index].key, key) == (key | sealed<u64>)) return index;
+  for (u32 probe = 1, index = first_slot<Slot>(key, size); probe <= max_probes; index += probe++) {
+    u64& found = global(slots)[index &= size - 1].key;
+    if (found < sealed<u64>) {
+      if (!may_insert) break;
+      agree(found, key);
+    }
+    reload();
+    if (found == (key | sealed<u64>)) return index;
   }
   return no_slot;
 }
 
-/// The key of a warp that cannot be told from others. Its records are counted as lost.
+/// The key of a warp that cannot be told from others. Its entries are counted as lost.
 constexpr u64 no_key = 1;
 
-/// The calling warp's key, with %gridid for the launch. Each hook works it out again, since keeping
-/// it would cost the kernel registers.
-static __device__ __forceinline__ u64 warp_key() {
-  u64 launch = 0;
-  asm("mov.u64 %0, %%gridid;" : "=l"(launch));
-  const u64 block = u64{blockIdx.z * gridDim.y + blockIdx.y} * gridDim.x + blockIdx.x;
-  const u32 thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-  const u32 warps = (blockDim.x * blockDim.y * blockDim.z - 1) / warp_size + 1;
-  const u64 key = WarpKey::make(launch, static_cast<u32>(block), warps, thread / warp_size).bits;
-  return block < WarpKey::max_blocks ? key : no_key;
+/// The calling warp's *hashed key*, or no_key from block 2^32 on. That is its WarpKey, with %gridid
+/// for the launch, and with hash_key() in place of the low word. The hooks find their cursor by it.
+///
+/// It is one statement with no input, so that the compiler keeps the result for later hooks, and
+/// none of its parts.
+static __device__ __forceinline__ u64 hashed_warp_key() {
+  static_assert(WarpKey::make(1, 1, 2, 1).bits == (1ULL << 63 | 1ULL << 42 | 1 << 10 | 1 << 5 | 1));
+  static_assert(low_word_factor == 0x9e3779b9 && high_word_factor == 0x85ebca6b);
+  u64 key = 0;
+  asm("{ .reg .b32 a, b, c, d; .reg .b64 block, x; .reg .pred is_far;\n"
+      // The block's linear index.
+      "mov.u32 a, %%ctaid.z; mov.u32 b, %%nctaid.y; mov.u32 c, %%ctaid.y; mad.lo.u32 a, a, b, c;\n"
+      "mov.u32 b, %%nctaid.x; mov.u32 c, %%ctaid.x; cvt.u64.u32 x, c; mad.wide.u32 block, a, b, "
+      "x;\n"
+      "setp.gt.u64 is_far, block, 0xffffffff;\n"
+      // The warp's index in its block, and 32 times the index of the block's last warp.
+      "mov.u32 a, %%tid.z; mov.u32 b, %%ntid.y; mov.u32 c, %%tid.y; mad.lo.u32 a, a, b, c;\n"
+      "mov.u32 d, %%ntid.x; mov.u32 c, %%tid.x; mad.lo.u32 a, a, d, c; shr.u32 a, a, 5;\n"
+      "mul.lo.u32 b, b, d; mov.u32 d, %%ntid.z; mad.lo.u32 b, b, d, -1; and.b32 b, b, 0x3e0;\n"
+      // WarpKey::make(), and hash_key().
+      "or.b32 a, a, b; cvt.u64.u32 x, a; mad.lo.u64 block, block, 1024, x;\n"
+      "mov.u64 x, %%gridid; shl.b64 x, x, 42; or.b64 x, x, block;\n"
+      "or.b64 x, x, 0x8000000000000000; mov.b64 {a, b}, x; mul.lo.u32 a, a, 0x9e3779b9;\n"
+      "mad.lo.u32 a, b, 0x85ebca6b, a; mov.b64 x, {a, b}; selp.b64 %0, 1, x, is_far; }"
+      : "=l"(key));
+  return key;
 }
 
-[[maybe_unused]] static __device__ __noinline__ u32 insert_launch_slowly(u64 launch) {
-  return insert_key(unit_ring.launches, LaunchSlot::slots, launch, hash_key(launch));
+/// The WarpKey that has that hashed key.
+static __device__ __forceinline__ u64 unhashed(u64 key) {
+  constexpr u32 inverse = 0x144cbc89U;
+  static_assert(low_word_factor * inverse == 1);
+  const u32 high = high_word(key),
+            low = (static_cast<u32>(key) - high * high_word_factor) * inverse;
+  return key == no_key ? key : join_words(low, high);
 }
 
-/// Makes a key from warp_key() unique within the frame: see LaunchSlot.
-static __device__ __forceinline__ u64 unique_key(u64 key) {
+/// An entry that takes the slow path, and all that the steps of that path hand on to each other.
+///
+/// A kernel needs its own registers and those of the deepest chain of calls in its hooks, however
+/// seldom it makes them. So the path is a row of short steps, and this stays in local memory.
+/// tests/builds/machine_code_test.py holds the limit.
+struct SlowEntry {
+  /// For a hook, the address of its literal or of its SourceLine's file; else 0.
+  u64 site;
+  u32 line;  ///< Of a SourceLine, and else 0.
+  u32 tag;   ///< A hook's has a guess at its site's id, until name_site() has found that.
+  u32 lanes, units;
+  u64 rows[max_rows];
+  u64 key;         ///< From hashed_warp_key().
+  u64 unique_key;  ///< The WarpKey, with the launch's number within the frame: see LaunchSlot.
+  u32 cursor;      ///< The index of the warp's.
+  u32 shard;       ///< Of the chunks, or of the overflow queues.
+  u32 ticks;       ///< The time at which the launch first needed a queue.
+  /// While it waits for a queue: the units that it last lacked, and the tick at which that changed.
+  u32 missing, last_progress;
+  /// add_slowly() adds `amount` to `*counter`, and sets `before` to the low half of what that was.
+  u64* counter;
+  u32 amount, before;
+  EntryUnit* room;
+};
+
+/// Refers to a SlowEntry by its address in local memory, which takes one register and not two.
+class EntryRef {
+ public:
+  __device__ __forceinline__ EntryRef(SlowEntry& entry)
+      : address_(static_cast<u32>(__cvta_generic_to_local(&entry))) {}
+  __device__ __forceinline__ SlowEntry& operator*() const {
+    return *static_cast<SlowEntry*>(__cvta_local_to_generic(address_));
+  }
+
+ private:
+  u32 address_;
+};
+
+// Declares a step of the slow path.
+#define DVRPROF_DETAIL_STEP [[maybe_unused]] static __device__ __noinline__
+
+/// See SlowEntry::counter.
+DVRPROF_DETAIL_STEP void add_slowly(EntryRef given) {
+  SlowEntry& entry = *given;
+  entry.before = fetch_add(entry.counter, entry.amount);
+}
+
+/// Sets `key` and `unique_key`.
+DVRPROF_DETAIL_STEP void name_warp_slowly(EntryRef given) {
+  SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
-  if (ring.epoch == 0 || key == no_key) return key;
-  const u64 launch = u64{ring.epoch} << 32 | WarpKey{key}.launch();
-  u32 slot = find_key(ring.launches, LaunchSlot::slots, launch, hash_key(launch));
-  if (slot == no_slot) slot = with_spilled([&] { return insert_launch_slowly(launch); }, key);
-  return slot == no_slot ? no_key : WarpKey{key}.in_launch(ring.first_numbered + slot).bits;
+  entry.key = hashed_warp_key();
+  entry.unique_key = unhashed(entry.key);
+  if (ring.epoch == 0 || entry.key == no_key) return;
+  entry.unique_key = join_words(WarpKey{entry.key}.launch(), ring.epoch);
+  reload();
+  const u32 slot = find_key(ring.launches, LaunchSlot::slots, entry.unique_key);
+  entry.unique_key = slot == no_slot
+                         ? no_key
+                         : WarpKey{unhashed(entry.key)}.in_launch(ring.first_numbered + slot).bits;
 }
 
 #endif  // __CUDA_ARCH__

@@ -141,6 +141,7 @@ __attribute__((always_inline)) inline void hook_range(Site site, u64 address, u6
   if (HookLog* const log = log_cursor.log) hook<kind>(site, log->range(address, bytes));
 }
 
+template <u32 axes>
 __attribute__((always_inline)) inline void hook_fetch(Site site, u64 texture,
                                                       const TexturePoint& point) {
   if (HookLog* const log = log_cursor.log) hook<Kind::texture>(site, log->fetch(texture, point));

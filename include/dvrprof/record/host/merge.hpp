@@ -198,7 +198,7 @@ class LogMerger {
 
   /// Writes the lanes' entries at `step`, which are the `row`.
   void write(const Node& node, const Running& lanes, Row row, std::size_t step, StreamWriter& out) {
-    if (node.width != 0 && in_region_ && write_near(node, lanes, row, step, out)) return;
+    if (node.width != 0 && in_region_ && write_cached(node, lanes, row, step, out)) return;
     if (node.kind != Kind::enter_scope && node.kind != Kind::leave_scope) {
       write_any(node, lanes, step, out);
     } else if (in_region_) {
@@ -206,31 +206,24 @@ class LogMerger {
     }
   }
 
-  /// The quick way for an access. Returns false, and writes nothing, if it does not apply.
-  bool write_near(const Node& node, const Running& lanes, Row row, std::size_t step,
-                  StreamWriter& out) {
-    if (row.differences >> LaneLog::tag_bits >= NearShares::reach) return false;
-    const u64 base = lanes.entries[0][step] >> LaneLog::tag_bits & ~(NearShares::reach - 1);
-
+  /// The quick way for an access. Returns false, and writes nothing, if a lane may be in shared or
+  /// local memory.
+  bool write_cached(const Node& node, const Running& lanes, Row row, std::size_t step,
+                    StreamWriter& out) {
     // Neighbouring lanes mostly agree, so joining them first leaves little to coalesce.
-    NearShares& shares = shares_;
-    std::size_t count = 0;
+    HostAddresses addresses;
+    u64 low = ~u64{0}, high = 0;
     u64 starts = (~row.repeats & ~0U >> (warp_size - lanes.count)) | u64{1} << lanes.count;
-    for (std::size_t i = 0; (starts &= starts - 1) != 0; ++count) {
+    for (std::size_t i = 0; (starts &= starts - 1) != 0;) {
       const std::size_t end = __builtin_ctzll(starts);
-      shares.offsets[count] = (lanes.entries[i][step] >> LaneLog::tag_bits) % NearShares::reach;
-      shares.lanes[count] = lanes.before[end] ^ lanes.before[i];
+      const u64 address = lanes.entries[i][step] >> LaneLog::tag_bits;
+      addresses.add(address, lanes.before[end] ^ lanes.before[i]);
+      low = std::min(low, address);
+      high = std::max(high, address);
       i = end;
     }
-    if (uncached_.overlaps(base, base + NearShares::reach)) {
-      const auto [low, high] =
-          std::minmax_element(shares.offsets.data(), shares.offsets.data() + count);
-      if (uncached_.overlaps(base + *low, base + *high)) return false;
-    }
-    shares.base = base;
-    shares.count = static_cast<u32>(count);
-    shares.active = lanes.all();
-    write_near_access(out, node, shares);
+    if (uncached_.overlaps(low, high)) return false;
+    write_access(out, node, addresses);
     return true;
   }
 
@@ -244,13 +237,12 @@ class LogMerger {
 
   __attribute__((noinline)) void write_any(const Node& node, const Running& lanes, std::size_t step,
                                            StreamWriter& out) {
-    std::array<Share, warp_size> shares;  // NOLINT(*-member-init)
-    u32 count = 0;
+    HostAddresses payloads;
     u32 nonzero = 0;
     for (u32 i = 0; i < lanes.count; ++i) {
       const u64 payload = lanes.entries[i][step] >> LaneLog::tag_bits;
       if (node.kind == Kind::pixel) in_region_ |= sample_.takes_pixel(payload);
-      if (node.width == 0 || !uncached_.holds(payload)) shares[count++] = {payload, lanes.bit(i)};
+      if (node.width == 0 || !uncached_.holds(payload)) payloads.add(payload, lanes.bit(i));
       nonzero |= payload != 0 ? lanes.bit(i) : 0;
     }
     if (node.kind == Kind::pass) pass_site_ = node.site;
@@ -258,15 +250,17 @@ class LogMerger {
     if (node.kind == Kind::branch || node.kind == Kind::iteration) {
       write_uniform(node, lanes, nonzero, out);
     } else if (!is_access(node.kind)) {
-      write_event(out, node.kind, has_site(node.kind) ? node.site : 0, shares.data(), count);
+      RunWriter events(out);
+      coalesce_event(events, node.kind, has_site(node.kind) ? node.site : 0, payloads);
     } else if (node.width != 0) {
-      write_access(out, node, shares.data(), count);
+      write_access(out, node, payloads);
     } else {
-      std::array<Footprint, warp_size> footprints{};
-      for (u32 i = 0; i < count; ++i) {
-        const auto lane = static_cast<u32>(__builtin_ctz(shares[i].lanes));
-        const Footprint& footprint = logs_[lane].footprints[shares[i].payload];
-        if (!uncached_.holds(footprint.address)) footprints[lane] = footprint;
+      HostPieces footprints;
+      for (u32 i = 0; i < lanes.count; ++i) {
+        const u32 lane = lowest_bit(lanes.bit(i));
+        const Footprint& footprint =
+            logs_[lane].footprints[lanes.entries[i][step] >> LaneLog::tag_bits];
+        if (!uncached_.holds(footprint.address)) footprints.set(lane, footprint);
       }
       if (is_trilinear(node.kind, write_footprints(out, node.kind, node.site, footprints)))
         trilinear_sites_.insert(node.site);
@@ -290,7 +284,6 @@ class LogMerger {
   Sample sample_;
   NodeTable nodes_;
   Running running_{};
-  NearShares shares_{};
   GuessFinder guesses_{nodes_};
   u32 pass_site_ = 0;
   std::set<u32> trilinear_sites_;

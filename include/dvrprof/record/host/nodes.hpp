@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "dvrprof/decode/coalesce.hpp"
+#include "dvrprof/decode/host_warp.hpp"
 #include "dvrprof/record/host/flow.hpp"
 #include "dvrprof/record/host/log.hpp"
 

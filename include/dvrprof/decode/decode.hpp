@@ -1,0 +1,185 @@
+// Turns entries into records. The same code runs on the GPU for what the ring holds, and on the
+// host for what overflowed and for the emulator's probes. Warp is HostWarp or DeviceWarp.
+#pragma once
+
+#include <cstring>
+
+#include "dvrprof/decode/banks.hpp"
+#include "dvrprof/decode/coalesce.hpp"
+#include "dvrprof/decode/entry.hpp"
+#include "dvrprof/decode/texture_layout.hpp"
+#include "dvrprof/trace/code.hpp"
+
+namespace dvrprof::detail {
+
+/// What decoding learns of a frame besides its records. All zeros is the start.
+struct DecodeResults {
+  /// A hash table whose slots are the site ids of probes: 1 + an index of Code::locations, or 0.
+  /// Only locations that are executed take up an id.
+  u32 site_locations[max_sites + 1];
+  u32 is_trilinear[max_sites + 1];  ///< By site id: see SiteTraits.
+  u32 has_unknown_texture;
+  u64 lanes;  ///< The sum of the active lanes of the entries that the GPU has decoded.
+};
+
+struct DecodeTables {
+  DecodeResults* results;
+  const TextureLayout* textures;  ///< A table from make_texture_table().
+  u32 texture_slots;
+  EntryField* fields = nullptr;  ///< Of the probes.
+  u32 field_count = 0;
+};
+
+/// The site id of a probe's location, or 0 if there is no room for it.
+DVRPROF_DETAIL_ANY_CALLEE
+template <class Warp>
+DVRPROF_DETAIL_HD u32 site_of_location(DecodeResults& results, u32 location) {
+  constexpr u32 odd_stride = 2654435761U;
+  for (u32 tries = 0, id = location * odd_stride; tries <= max_sites; ++tries, ++id) {
+    id &= max_sites;
+    if (id != 0 && Warp::claim(results.site_locations[id], location + 1)) return id;
+  }
+  return 0;
+}
+
+/// A lane of a generic access may be in global, shared or local memory.
+DVRPROF_DETAIL_ANY_CALLEE
+template <class Warp, class Out, class Row>
+DVRPROF_DETAIL_HD void decode_access(Out& out, const EntryField& field, u32 site, u32 lanes,
+                                     const Row& row) {
+  const u32 elsewhere =
+      Warp::ballot(lanes, [&](u32 lane) { return high_word(row(lane)) >= in_local_memory; });
+  if (elsewhere != lanes) {
+    // An address that no buffer can have is about to fault.
+    coalesce_access(out, {field.kind, site, field.width, field.parts},
+                    Warp::addresses(lanes & ~elsewhere, [&](u32 lane) {
+                      return (row(lane) + field.offset) % (address_limit / 4);
+                    }));
+  }
+  if (elsewhere == 0) return;
+  const u32 shared =
+      Warp::ballot(elsewhere, [&](u32 lane) { return high_word(row(lane)) == in_shared_memory; });
+  const u32 local =
+      Warp::ballot(elsewhere, [&](u32 lane) { return high_word(row(lane)) == in_local_memory; });
+  const Kind local_kind = field.kind == Kind::store ? Kind::local_store : Kind::local_load;
+  for (u32 part = 0; part < field.parts; ++part) {
+    const auto byte_of = [&](u32 lane) {
+      return static_cast<u32>(row(lane)) + field.offset + part * field.width;
+    };
+    if (shared != 0) {
+      const u32 wavefronts =
+          count_wavefronts<Warp>(shared, field.width, is_load(field.kind), byte_of);
+      add_record(out, Execution{field.code_block, wavefronts}.record(shared));
+      out.end_run();
+    }
+    if (local == 0) continue;
+    auto pieces = Warp::pieces(local, [&](u32 lane) {
+      return Footprint::of_range(local_offset(byte_of(lane), lane), field.width);
+    });
+    coalesce_footprints(out, local_kind, site, pieces);
+  }
+}
+
+/// The texels that one lane of a fetch touches.
+template <class Rows>
+DVRPROF_DETAIL_HD Footprint fetch_footprint(const EntryField& field, const Rows& rows, u32 lane,
+                                            const DecodeTables& tables) {
+  const auto word = [&](u32 row) { return static_cast<u32>(rows(field.first_row + row, lane)); };
+  if (word(0) == absent_lane) return {};
+  const TextureLayout& texture =
+      tables.textures[find_texture(tables.textures, tables.texture_slots, word(0))];
+  if (texture.handle == 0) {
+    tables.results->has_unknown_texture = 1;
+    return {};
+  }
+  TexturePoint point{field.axes, {}, static_cast<int>(word(1))};
+  for (u32 axis = 0; axis < 3; ++axis) {
+    const u32 bits = axis < point.axes ? word(1 + axis) : 0;
+    memcpy(&point.at[axis], &bits, sizeof bits);
+  }
+  return texture.footprint(point);
+}
+
+/// Emits the records of one field. rows(row, lane) is a value of its entry. `taken` is the number
+/// of lanes that took a block's branch.
+DVRPROF_DETAIL_ANY_CALLEE
+template <class Warp, class Out, class Rows>
+DVRPROF_DETAIL_HD void decode_field(Out& out, const EntryField& field, u32 site, u32 lanes,
+                                    u32 taken, const Rows& rows, const DecodeTables& tables) {
+  const auto row = [&](u32 lane) { return rows(field.first_row, lane); };
+  if (field.role == EntryField::access) {
+    decode_access<Warp>(out, field, site, lanes, row);
+  } else if (field.role == EntryField::range || field.role == EntryField::fetch) {
+    auto pieces = Warp::pieces(lanes, [&](u32 lane) {
+      return field.role == EntryField::fetch
+                 ? fetch_footprint(field, rows, lane, tables)
+                 : Footprint::of_range(row(lane), rows(field.first_row + 1, lane));
+    });
+    u32& known = tables.results->is_trilinear[site];
+    if (is_trilinear(field.kind, coalesce_footprints(out, field.kind, site, pieces)) && known == 0)
+      known = 1;
+  } else if (field.role == EntryField::event && field.rows() != 0 && field.kind != Kind::branch) {
+    coalesce_event(out, field.kind, site, Warp::addresses(lanes, row));
+  } else {
+    if (field.role == EntryField::block) {
+      add_record(out, Execution{field.code_block, taken}.record(lanes));
+    } else if (field.role == EntryField::event) {
+      const u32 asked = field.kind == Kind::branch ? lanes : 0;
+      add_record(out, {Warp::ballot(asked, [&](u32 lane) { return row(lane) != 0; }), lanes,
+                       Record::describe(field.kind, site)});
+    } else {
+      out.add(lanes, [](u32 lane) { return pixel_placeholder(lane); });
+    }
+    out.end_run();
+  }
+}
+
+/// Counts a probe's field, and returns its site id.
+DVRPROF_DETAIL_ANY_CALLEE
+template <class Warp>
+DVRPROF_DETAIL_HD u32 note_probe(EntryField& field, u32 lanes, u32 taken, DecodeResults& results) {
+  if (field.role == EntryField::block && taken != 0 && taken != count_bits(lanes))
+    Warp::add(field.divergent, 1);
+  const bool needs_site =
+      field.role != EntryField::block && field.role != EntryField::start && has_site(field.kind);
+  return needs_site ? site_of_location<Warp>(results, field.site) : 0;
+}
+
+/// Decodes the entries in `count` units, and returns the sum of their active lanes. It stops at the
+/// first that no recorder can have written; the frame's count of lanes then shows the loss.
+DVRPROF_DETAIL_ANY_CALLEE
+template <class Warp, class Out>
+DVRPROF_DETAIL_HD u64 decode_entries(Out& out, const EntryUnit* units, u32 count,
+                                     const DecodeTables& tables) {
+  u64 decoded_lanes = 0;
+  for (u32 at = 0; at < count;) {
+    const auto* const words = reinterpret_cast<const u32*>(units + at);
+    const EntryTag tag{words[0]};
+    const u32 lanes = words[1];
+    if (lanes == 0 || (tag.is_probe() && tag.first_field() >= tables.field_count)) break;
+    EntryField* probe = tag.is_probe() ? tables.fields + tag.first_field() : nullptr;
+    EntryField field = probe != nullptr ? *probe : tag.hook_field();
+    const auto layout = EntryLayout::of(tag, field.entry_rows, count_bits(lanes));
+    at += layout.units();
+    if (at > count || (probe == nullptr && !field.is_possible_hook()) ||
+        (probe != nullptr && tag.lanes_taken() > layout.active_lanes))
+      break;
+
+    const auto rows = [&](u32 row, u32 lane) {
+      const u32 own = count_bits(lanes & ((1U << lane) - 1)) * layout.lane_words() + row;
+      return join_words(words[layout.low_words() + own],
+                        words[layout.is_wide ? layout.high_words() + own : 2 + row]);
+    };
+    for (;; field = *++probe) {
+      const u32 site = probe == nullptr
+                           ? field.site
+                           : note_probe<Warp>(*probe, lanes, tag.lanes_taken(), *tables.results);
+      decode_field<Warp>(out, field, site, lanes, tag.lanes_taken(), rows, tables);
+      if (field.is_last) break;
+    }
+    decoded_lanes += layout.active_lanes;
+  }
+  return decoded_lanes;
+}
+
+}  // namespace dvrprof::detail

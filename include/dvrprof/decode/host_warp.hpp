@@ -1,0 +1,239 @@
+// A warp's values on the host, for the rules of coalesce.hpp and banks.hpp. Vector instructions
+// stand in for a GPU's ballots. A `sink` takes a burst or an event at a time, through
+// sink.write(records, count).
+#pragma once
+
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "dvrprof/decode/coalesce.hpp"
+#include "dvrprof/detail/vectors.hpp"
+
+namespace dvrprof::detail {
+
+/// The bits that any element has.
+inline u64 or_of(const Longs& longs) { return longs[0] | longs[1] | longs[2] | longs[3]; }
+
+/// See Addresses in coalesce.hpp. Lanes that have the same value are one item.
+class HostAddresses {
+ public:
+  /// Lanes must be added lowest first.
+  void add(u64 value, u32 lanes) {
+    lanes_ |= lanes;
+    u32 item = value > highest_ ? 0 : count_;  // most lists ascend, and so need no search
+    highest_ = value > highest_ ? value : highest_;
+    while (item != 0 && values_[item - 1] != value) --item;
+    if (item != 0) {
+      masks_[item - 1] |= lanes;
+    } else {
+      ascends_ &= value == highest_;
+      values_[count_] = value;
+      masks_[count_] = u64{1} << 32 << count_ | lanes;
+      ++count_;
+    }
+  }
+
+  u32 lanes() const { return lanes_; }
+  u32 items() const { return static_cast<u32>((u64{1} << count_) - 1); }
+  u32 distinct_items() const { return items(); }
+  DVRPROF_DETAIL_HD u64 at(u32 item) const { return values_[item]; }
+
+  /// The items and the lanes of each group, for its leader.
+  struct Groups {
+    u32 leaders;
+    u64 masks[warp_size];  ///< As HostAddresses::masks_.
+
+    DVRPROF_DETAIL_HD u32 items(u32 leader) const { return static_cast<u32>(masks[leader] >> 32); }
+    DVRPROF_DETAIL_HD u32 lanes(u32 leader) const { return static_cast<u32>(masks[leader]); }
+  };
+
+  void group(u32 offset, u32 shift, Groups& groups) const {
+    groups.leaders = 0;
+    for (u32 left = items(); left != 0;) {
+      const u32 leader = lowest_bit(left);
+      const u64 begin = ((values_[leader] + offset) >> shift << shift) - offset;
+      u64 found = masks_[leader];
+      for (u32 i = leader + 1; i < count_; ++i) {
+        const bool is_within = (values_[i] - begin) >> shift == 0;
+        if (ascends_ && !is_within) break;
+        found |= is_within ? masks_[i] : 0;
+      }
+      groups.leaders |= 1U << leader;
+      groups.masks[leader] = found;
+      left &= ~groups.items(leader);
+    }
+  }
+
+  /// Those of the items for which test(item) holds.
+  template <class Test>
+  static u32 filter(u32 items, const Test& test) {
+    u32 found = 0;
+    for_each_lane(items, [&](u32 item) { found |= u32{test(item)} << item; });
+    return found;
+  }
+
+  /// Of `items`, the lowest with each key_of(value). Keys are below 32.
+  template <class KeyOf>
+  u32 first_with_each_key(u32 items, const KeyOf& key_of) const {
+    u32 seen = 0;
+    return filter(items, [&](u32 item) {
+      const u32 key = 1U << key_of(values_[item]);
+      return (std::exchange(seen, seen | key) & key) == 0;
+    });
+  }
+
+ private:
+  u64 highest_ = 0;
+  u32 count_ = 0, lanes_ = 0;
+  bool ascends_ = true;  ///< Whether the items do, so that a group's are neighbours.
+  u64 values_[warp_size];
+  std::array<u64, warp_size> masks_;  ///< An item's own bit in the high half, its lanes in the low.
+};
+
+/// See Pieces in coalesce.hpp.
+class HostPieces {
+ public:
+  /// Each lane is set at most once.
+  void set(u32 lane, const Footprint& footprint) {
+    footprints_[lane] = footprint;
+    lanes_ |= 1U << lane;
+  }
+
+  /// Returns the lanes that take part in the request.
+  u32 begin_request(Kind kind, u32 request) {
+    u32 active = 0;
+    u32 latest[Footprint::max_pieces] = {};  // the item that took each piece of the lane before
+    first_ = count_ = 0;
+    for_each_lane(lanes_, [&](u32 lane) {
+      if (request >= footprints_[lane].requests) return;
+      active |= 1U << lane;
+      for (u32 i = 0; i < Footprint::max_pieces; ++i) {
+        const Piece piece = footprints_[lane].piece(kind, request, i);
+        if (piece.bytes != 0) latest[i] = add(piece, lane, latest[i]);
+      }
+    });
+    for (u32 i = 0; i < vector_longs; ++i) addresses_[count_ + i] = masks_[count_ + i] = 0;
+    return active;
+  }
+
+  bool first(u64& address) {
+    while (first_ != count_ && masks_[first_] == 0) ++first_;
+    address = addresses_[first_];
+    return first_ != count_;
+  }
+
+  TakenSector take(u64 address) {
+    Longs found{};
+    for (u32 i = first_ / vector_longs * vector_longs; i < count_; i += vector_longs) {
+      const Longs masks = longs_at(&masks_[i]);
+      const Longs taken =
+          masks &
+          __builtin_convertvector((longs_at(&addresses_[i]) ^ address) >> sector_shift == 0, Longs);
+      const Longs rest = masks ^ taken;
+      std::memcpy(&masks_[i], &rest, sizeof rest);
+      found |= taken;
+    }
+    const u64 both = or_of(found);
+    return {static_cast<u32>(both), static_cast<u32>(both >> 32)};
+  }
+
+ private:
+  /// Returns the piece's item. Neighbours mostly share a sector, so joining the piece to the item
+  /// `likely` or to the last one leaves take() a short list.
+  u32 add(const Piece& piece, u32 lane, u32 likely) {
+    const auto fits = [&](u32 item) {
+      return item < count_ && (addresses_[item] ^ piece.address) >> sector_shift == 0;
+    };
+    const u32 item = fits(likely) ? likely : fits(count_ - 1) ? count_ - 1 : count_;
+    if (item == count_) {
+      addresses_[count_] = piece.address;
+      masks_[count_++] = 0;
+    }
+    masks_[item] |= u64{piece.bytes} << 32 | 1U << lane;
+    return item;
+  }
+
+  u32 lanes_ = 0, first_ = 0, count_ = 0;
+  std::array<Footprint, warp_size> footprints_;
+  std::array<u64, max_burst_records + vector_longs> addresses_;
+  /// An item's bytes in the high half and its lanes in the low, or 0 once it is taken.
+  std::array<u64, max_burst_records + vector_longs> masks_;
+};
+
+/// The operations of a warp that decode.hpp needs. Threads may decode at once.
+struct HostWarp {
+  template <class Test>
+  static u32 ballot(u32 lanes, const Test& test) {
+    return HostAddresses::filter(lanes, test);
+  }
+
+  template <class ValueOf>
+  static HostAddresses addresses(u32 lanes, const ValueOf& value_of) {
+    HostAddresses set;
+    for_each_lane(lanes, [&](u32 lane) { set.add(value_of(lane), 1U << lane); });
+    return set;
+  }
+
+  template <class FootprintOf>
+  static HostPieces pieces(u32 lanes, const FootprintOf& footprint_of) {
+    HostPieces set;
+    for_each_lane(lanes, [&](u32 lane) { set.set(lane, footprint_of(lane)); });
+    return set;
+  }
+
+  /// Puts `value` into a word that is still 0. Returns whether the word now has that value.
+  static bool claim(u32& word, u32 value) {
+    u32 seen = __atomic_load_n(&word, __ATOMIC_RELAXED);
+    return (seen == 0 && __atomic_compare_exchange_n(&word, &seen, value, false, __ATOMIC_RELAXED,
+                                                     __ATOMIC_RELAXED)) ||
+           seen == value;
+  }
+
+  static void add(u64& sum, u64 amount) { __atomic_fetch_add(&sum, amount, __ATOMIC_RELAXED); }
+};
+
+/// The `out` of the rules: it gathers each burst or event for a sink.
+template <class Sink>
+class RunWriter {
+ public:
+  explicit RunWriter(Sink& sink) : sink_(sink) {}
+
+  template <class RecordOf>
+  void add(u32 items, const RecordOf& record_of) {
+    for_each_lane(items, [&](u32 item) { run_[count_++] = record_of(item); });
+  }
+  void end_run() {
+    if (count_ != 0) sink_.write(run_.data(), count_);
+    count_ = 0;
+  }
+  static bool is_full() { return false; }
+
+ private:
+  Sink& sink_;
+  u32 count_ = 0;
+  std::array<Record, max_burst_records> run_;
+};
+
+/// A sink that appends the records to a vector.
+struct RecordList {
+  std::vector<Record>& records;
+
+  void write(const Record* first, u32 count) {
+    records.insert(records.end(), first, first + count);
+  }
+};
+
+template <class Sink>
+void write_access(Sink& sink, const Access& access, const HostAddresses& addresses) {
+  RunWriter out(sink);
+  coalesce_access(out, access, addresses);
+}
+
+template <class Sink>
+u32 write_footprints(Sink& sink, Kind kind, u32 site, HostPieces& pieces) {
+  RunWriter out(sink);
+  return coalesce_footprints(out, kind, site, pieces);
+}
+
+}  // namespace dvrprof::detail
