@@ -203,6 +203,7 @@ void Images::add_probes(const Image& image, const std::string& kernel, KernelCod
     code.substitute = std::make_unique<Substitute>(Substitute{instrument::instrument_for_ring(
         *code.plan, image.parsed->architecture, is_registered, table_)});
     Substitute& made = *code.substitute;
+    made.is_twin = !code.is_whole_image;
     for (const std::string& fatbin : made.code.fat_binaries) made.units.push_back(fatbin.data());
     made.wrapper = *static_cast<const ptx::FatbinWrapper*>(image.wrapper);
     made.wrapper.fatbin = std::exchange(made.units.back(), nullptr);

@@ -27,7 +27,7 @@ struct Substitute {
   instrument::Instrumented code;
   std::vector<const void*> units{};  ///< What `wrapper` points to.
   ptx::FatbinWrapper wrapper{};
-  bool is_registered = false;
+  bool is_twin = false, is_registered = false;
   // The runtime knows the recorder's two constants by these addresses.
   Ring ring{};
   instrument::ProbeSettings settings{};

@@ -3,6 +3,7 @@
 
 #include "capture/capture.hpp"
 #include "capture/gpu/ring_streams.hpp"
+#include "capture/gpu/write_constant.hpp"
 #include "dvrprof/record/cuda/capture.hpp"
 #include "dvrprof/simulate/counters.hpp"
 
@@ -51,7 +52,15 @@ class RingCapture : public Capture {
   /// Kernels get their probes at their first launch, so there may be new modules and new blocks.
   void prepare() override {
     recorder().decoder().add_fields(images_.table().fields());
-    if (!std::ranges::all_of(images_.substitutes(), &Substitute::is_armed)) renew_constants();
+    for (Substitute* own : images_.substitutes()) {
+      if (own->is_armed) continue;
+      if (!own->is_twin) return renew_constants();
+      // A new twin has never run, so there is no need to wait for the device. That would be an
+      // error while any stream is capturing a graph.
+      check_cuda(write_constant(&own->settings, settings_), "turn the probes on");
+      check_cuda(write_constant(&own->ring, ring_), "turn the probes on");
+      own->is_armed = true;
+    }
   }
 
   /// Marker kernels on either side carry the launch's number to the device, as they do a pass.

@@ -124,7 +124,11 @@ bool Profile::prepare(const Kernel& kernel) try {
   if (!code.substitute || code.is_whole_image) return true;
   Twin*& twin = twin_of_[{kernel.image, kernel.stub}];
   if (twin == nullptr) twin = &twins_.emplace_back(kernel, *code.substitute);
-  on_device(current_device(), [&] { twin->match_original(cache_configs_[kernel.stub]); });
+  on_device(current_device(), [&] {
+    twin->match_original(cache_configs_[kernel.stub]);
+    // A twin must be armed before it first runs, which may be in a launch that is not recorded.
+    if (state_ == State::recording && !code.substitute->is_armed) capture_->prepare();
+  });
   return true;
 } catch (const std::runtime_error& error) {
   note_omission(kernel.title() + " in " + kernel.image->file + " is not recorded: " + error.what());

@@ -8,7 +8,7 @@ import unittest.mock
 from profiler import CAPTURES, HERE, Profiler
 from workshop import CXX, INCLUDE, JSON, NVCC, PROGRAMS, main
 
-KERNELS = "accumulate", "spacious", "never_launched", "hooked", "turn"
+KERNELS = "accumulate", "spacious", "optional", "hooked", "turn"
 
 
 class Watched(Profiler):
@@ -53,6 +53,7 @@ class Lazy(Watched):
     def test_variables_and_attributes(self):
         self.build_twins()
         self.check_picks("./program")
+        self.assertEqual(self.profile_both("./program", "capture")["totals"]["requests"], 3)
         names = {part["name"] for part in self.profile_both("./program")["allocations"]}
         self.assertLessEqual({"table", "total", "visits"}, names)
         # In the emulator, the instrumented capture also finds the registers of its own kernels.
@@ -61,8 +62,8 @@ class Lazy(Watched):
                                      ("--launches 2", {"accumulate"})):
                 found = self.assembled("./program", capture=capture, options=options)
                 self.assertEqual(found & {*KERNELS}, kernels, capture)
-        self.assertIn("never_launched", self.assembled("env", "CUDA_MODULE_LOADING=EAGER",
-                                                       "./program", capture="instrumented"))
+        self.assertIn("optional", self.assembled("env", "CUDA_MODULE_LOADING=EAGER",
+                                                 "./program", capture="instrumented"))
 
         self.call(CXX, "-shared", "-fPIC", HERE / "nodes.cpp", "-o", "libnodes.so")
         script = "LD_PRELOAD=${LD_PRELOAD%%:*}:./libnodes.so:$LD_PRELOAD ./program node"

@@ -41,7 +41,7 @@ __global__ void spacious() {
   atomicAdd(&total, words[(31 - threadIdx.x) * 500] + scale);
 }
 
-__global__ void never_launched() { table[threadIdx.x] = scaled(1); }
+__global__ void optional() { table[threadIdx.x] = scaled(1); }
 
 __global__ void hooked(const int* in, int* out) { *out = DVRPROF_LOAD(in[threadIdx.x]); }
 
@@ -100,6 +100,24 @@ static void fill_gpu() {
   }
 }
 
+/// Within the frame, launches one kernel for the first time into a graph, and another beside that.
+static void launch_during_capture() {
+  cudaStream_t streams[2] = {};
+  for (cudaStream_t& stream : streams) cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t runnable = nullptr;
+  accumulate<<<1, 32, 0, streams[1]>>>(1);
+  cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal);
+  optional<<<1, 32, 0, streams[0]>>>();
+  cudaFuncSetAttribute(spacious, cudaFuncAttributeMaxDynamicSharedMemorySize, 64000);
+  spacious<<<1, 32, 64000, streams[1]>>>();
+  cudaStreamEndCapture(streams[0], &graph);
+  cudaGraphInstantiate(&runnable, graph, 0);
+  cudaGraphLaunch(runnable, streams[1]);
+  cudaDeviceSynchronize();
+  print_state();
+}
+
 /// The nodes of a graph are those of nodes.cpp.
 static void update_node() {
   accumulate<<<1, 32>>>(1);
@@ -112,10 +130,12 @@ static void update_node() {
   cudaGraphKernelNodeSetParams(nullptr, &node);
 }
 
-/// The argument is "fill", "node", or a library to render with twice.
+/// The argument is "capture", "fill", "node", or a library to render with twice.
 int main(int count, char** arguments) {
   if (count == 1) {
     render();
+  } else if (arguments[1][0] == 'c') {
+    launch_during_capture();
   } else if (arguments[1][0] == 'f') {
     fill_gpu();
   } else if (arguments[1][0] == 'n') {
