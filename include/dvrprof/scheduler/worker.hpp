@@ -25,8 +25,8 @@ class Spawner {
   const detail::Queue<Item>& queue_;
 };
 
-/// Every `interval` iterations (L), a block whose live items are fewer than the share `threshold`
-/// (P) of its batch puts them back, to be regrouped with others.
+/// Every `interval` iterations (L), a block whose live items are fewer than the fraction
+/// `threshold` (P) of its batch puts them back, to be regrouped with others.
 struct Reconvergence {
   unsigned interval = 20;
   double threshold = 0.7;
@@ -155,7 +155,7 @@ static __global__ void serve_queue(WorkerJob<Item, Procedure> job) {
 #if DVRPROF_DETAIL_HOOKS && defined(__maxnreg__) && !defined(__CUDACC_RDC__) && \
     !defined(__CUDACC_DEBUG__)
 /// The kernel of a frame. Hooks add registers, so fewer blocks would be resident than without them,
-/// and would share the work in another way. With 32 registers, any number of blocks is resident
+/// and would divide the work differently. With 32 registers, any number of blocks is resident
 /// that the bare kernel could have. What it spills is not recorded.
 template <class Item, class Procedure>
 static __global__ void __maxnreg__(32) serve_queue_in_frame(WorkerJob<Item, Procedure> job) {
