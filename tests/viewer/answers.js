@@ -106,6 +106,16 @@ viewing(
   },
 );
 
+viewing(
+  "a difference says that its figure has work that the maps lack",
+  [wavefront, wavefront],
+  "#report=1&base=0&metric=dram-bytes",
+  async (page) => {
+    const caveats = await page.locator(".caveat").allTextContents();
+    assert.match(caveats[2], /^The figure includes the work/);
+  },
+);
+
 const counter = workshop
   .read(textures)
   .counters.find(

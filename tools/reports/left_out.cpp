@@ -126,7 +126,10 @@ std::string describe_unlisted(const Metric& metric) {
   return describe_omission({{{"", std::max(0.0, whole - sum_of_maps(metric.part()))}}, whole}, {});
 }
 
+}  // namespace
+
 std::string describe_unmapped(const Metric& metric) {
+  if (metric.is_missing()) return "";
   const MapChoice& choice = metric.choice();
   const ReportData& report = metric.report();
   const MetricKind& kind = *choice.kind;
@@ -139,8 +142,6 @@ std::string describe_unmapped(const Metric& metric) {
   if (!report.unmapped_counts) return describe_unlisted(metric);
   return describe_omission(omitted_counts(metric, *report.unmapped_counts), report);
 }
-
-}  // namespace
 
 std::string missing_counts(const ReportData& report) {
   if (dvrprof::detail::has_counts(report))

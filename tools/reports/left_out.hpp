@@ -10,6 +10,9 @@ std::string missing_counts(const ReportData& report);
 
 /// Work that belongs to no pixel is in the totals, but in no map. Returns a sentence that gives the
 /// percentage missing from this map and the pass that did it. Empty if nothing is missing.
+std::string describe_unmapped(const Metric& metric);
+
+/// The note under a map: describe_unmapped(), and whether the map rests on a guess.
 std::string left_out(const Metric& metric);
 
 /// Why the report cannot say how many bytes of the allocation were never read, for example because

@@ -70,18 +70,14 @@ async function measureCells(cells) {
 /** A warning about data missing from a panel's map, or "". @param {Cell} cell @returns {string} */
 function caveatOf({ kind, report: index, metric, allocation }) {
   const report = page.reports[index];
+  const choice = metric.id + (allocation === null ? "" : `:${allocation}`);
   if (kind === "difference")
-    return [index, state.base].some((side) =>
-      caveatOf({ kind: "map", report: side, metric, allocation, caption: "" }).includes(
-        "Leaves out",
-      ),
-    )
+    return [index, state.base].some((side) => page.reports[side].left_out[choice]?.omits_work)
       ? "The figure includes the work that the maps leave out"
       : "";
   if (kind !== "map") return "";
   if (!hasMap(report, metric, allocation)) return `No data: ${report.caption} has no such map`;
-  const choice = metric.id + (allocation === null ? "" : `:${allocation}`);
-  return Object.hasOwn(report.left_out, choice) ? report.left_out[choice] : "";
+  return report.left_out[choice]?.note ?? "";
 }
 
 /**

@@ -163,8 +163,9 @@ void describe_left_out(const ReportData& report, Json& json) {
         choices.push_back(kind.id + (':' + name));
     }
     for (const std::string& choice : choices) {
-      const std::string sentence = left_out(Metric(MapChoice(choice), report));
-      if (!sentence.empty()) json[choice] = sentence;
+      const Metric metric(MapChoice(choice), report);
+      if (const std::string note = left_out(metric); !note.empty())
+        json[choice] = {{"note", note}, {"omits_work", !describe_unmapped(metric).empty()}};
     }
   }
 }

@@ -173,7 +173,7 @@ interface Profile extends Traffic {
    * The overview's maps, and notes on work that a map omits. Maps are named as for `plot --map`.
    */
   overview: string[];
-  left_out: Record<string, string>;
+  left_out: Record<string, { note: string; omits_work: boolean }>;
   caption: string;
   description: string;
   /** The ways in which this report's setup differs from the first report's. */
