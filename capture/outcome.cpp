@@ -51,6 +51,11 @@ bool note_kernels(const Recording& recording, Remarks& remarks) {
   for (const auto& [number, launch] : recording.launches) {
     const instrument::KernelFacts& kernel = *launch->facts;
     const std::string& name = launch->info.name;
+    if (kernel.yields) {
+      remarks.assumptions.insert(
+          "lanes reconverge as recorded in " + name +
+          "; with an atomic or a volatile load in a loop, the bare kernel may make more requests");
+    }
     for (const std::string& sentence : kernel.unparsed) remarks.note_missing_work(sentence);
     remarks.warnings.insert(kernel.warnings.begin(), kernel.warnings.end());
     if (kernel.declaration.line == 0)

@@ -134,6 +134,7 @@ class Plan::Planner {
   /// Adds what the function itself shows, and returns those that it calls by name.
   static std::vector<const FunctionText*> survey(const Function& function, KernelFacts& facts) {
     std::vector<const FunctionText*> callees;
+    size_t after_atomic = 0;  // the index that follows the latest atomic or volatile load
     for (size_t i = 0; i < function.fates.size(); ++i) {
       const ptx::Statement& statement = function.parsed.statements[i];
       if (function.fates[i] == Fate::removed) continue;
@@ -144,6 +145,10 @@ class Plan::Planner {
             marker->kind == Kind::pass ? site_of_marker(function.parsed, statement) : std::nullopt;
         if (site) facts.passes.insert(site->text);
       }
+      if (statement.name == "atom" ||
+          (statement.name == "ld" && has_modifier(statement, {"volatile"})))
+        after_atomic = i + 1;
+      facts.yields |= statement.name == "bra" && statement.target < after_atomic;
       if (statement.name != "call") continue;
       const ptx::Argument& callee =
           statement.arguments.at(statement.arguments.at(0).kind == ptx::Argument::is_list ? 1 : 0);

@@ -22,6 +22,8 @@ struct KernelFacts {
   bool has_machine_code = false;          ///< Set by Plan::wait_for_disassembly().
   bool spills = false, calls = false, recurses = false, calls_indirectly = false;
   bool names_pixels = false;
+  /// A loop has an atomic or a volatile load. ptxas lets a warp switch between its branches there.
+  bool yields = false;
   bool is_source_changed = false;  ///< The file of `declaration` is not the one that was compiled.
   std::set<std::string> passes;    ///< The names in its DVRPROF_PASS.
   /// A sentence on each thing that its counts lack: a function with no probes, or machine code that

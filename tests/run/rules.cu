@@ -348,11 +348,23 @@ void write_surface() {
   draw<<<1, 32>>>(zeros<float>(32), surface);
 }
 
+/// Each lane takes `count` tickets, one at a time or all at once.
+template <bool in_loop>
+__global__ void take_tickets(unsigned* words, unsigned count) {
+  unsigned sum = in_loop ? 0 : atomicAdd(words, count);
+  for (unsigned i = 0; i < count; ++i) sum += in_loop ? atomicAdd(words, 1) : words[1] * i;
+  words[2 + threadIdx.x] = sum;
+}
+
 int main(int count, char** arguments) {
   const std::string program = count > 1 ? arguments[1] : "", how = count > 2 ? arguments[2] : "";
   if (program == "forms") load_in_each_form();
   if (program == "banks") follow_rows(how.c_str());
   if (program == "joined") join_words<<<1, 32>>>(zeros<unsigned>(32));
+  if (program == "tickets") {
+    take_tickets<false><<<1, 32>>>(zeros<unsigned>(34), 9);
+    take_tickets<true><<<1, 32>>>(zeros<unsigned>(34), 9);
+  }
   if (program == "carveout") ask_for_shared_memory(how);
   if (program == "residents") prefer_l1();
   if (program == "host") use_host_memory(how);

@@ -2,7 +2,7 @@
 
 Counts are Nsight Compute's, and times are from CUDA's events.
 """
-from profiler import HERE, Profiler, counts, differences, named
+from profiler import CAPTURES, HERE, Profiler, counts, differences, named
 from workshop import PROGRAMS, main
 
 # The forms of load that hit L1, by the option of ptxas. The others never do.
@@ -53,6 +53,12 @@ class Rules(Profiler):
                          [int(row.split()[0]) for row in rows])
         self.assertEqual(self.profile_both("./program", "joined")["shared"],
                          {"requests": 1, "wavefronts": 32})
+
+    def check_an_atomic_in_a_loop_is_named(self):
+        for capture in CAPTURES:
+            assumed = self.profile("./program", "tickets", capture=capture)["assumptions"]
+            [sentence] = [text for text in assumed if "reconverge" in text]
+            self.assertRegex(sentence, "take_tickets<(true|1|.bool.1)>")
 
     def check_carveout(self):
         for how in ("", *WAYS_TO_ASK):
