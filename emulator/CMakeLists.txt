@@ -38,7 +38,7 @@ file(CONFIGURE OUTPUT missing.inc CONTENT "${names}")
 
 add_library(emulator_settings INTERFACE)
 target_link_libraries(emulator_settings INTERFACE dvrprof_ptx)
-target_include_directories(emulator_settings INTERFACE "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(emulator_settings INTERFACE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(emulator_settings SYSTEM INTERFACE "${DVRPROF_CUDA_HEADERS}")
 target_compile_options(emulator_settings INTERFACE ${DVRPROF_EMULATOR_FLAGS} -fno-semantic-interposition
   -fno-strict-aliasing -fno-math-errno -fno-trapping-math

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "dvrprof/detail/sampler.hpp"
 #include "emulator/common.hpp"
 
 namespace emulator {
@@ -24,14 +25,13 @@ struct Texture {
 constexpr u64 block_side = 4;
 
 inline bool is_compressed(const cudaChannelFormatDesc& f) {
-  return f.f >= cudaChannelFormatKindUnsignedBlockCompressed1 &&
-         f.f <= cudaChannelFormatKindUnsignedBlockCompressed7SRGB;
+  return dvrprof::detail::compressed_block_bytes(f.f) != 0;
 }
 
 // The size in bytes of one texel, or of one block in a compressed format.
 inline u32 element_bytes(const cudaChannelFormatDesc& f) {
-  if (!is_compressed(f)) return (f.x + f.y + f.z + f.w) / 8;
-  return f.f <= cudaChannelFormatKindUnsignedBlockCompressed1SRGB || f.y == 0 ? 8 : 16;
+  return is_compressed(f) ? dvrprof::detail::compressed_block_bytes(f.f)
+                          : (f.x + f.y + f.z + f.w) / 8;
 }
 
 // Converts a width or height from texels to stored elements: BC blocks if the format is compressed.

@@ -1,5 +1,5 @@
 // Which texels a texture coordinate selects, by the "Texture Fetching" appendix of the CUDA
-// Programming Guide. The recorders and the CPU back end's textures share it.
+// Programming Guide. It serves both to sample textures with no GPU, and to find a fetch's sectors.
 #pragma once
 
 #include "dvrprof/detail/config.hpp"
@@ -8,6 +8,17 @@ namespace dvrprof::detail {
 
 /// How a coordinate outside the texture is treated. The values are those of cudaTextureAddressMode.
 enum class AddressMode : u8 { wrap, clamp, mirror, border };
+
+/// The bytes of a 4x4 block if `kind`, a cudaChannelFormatKind, is block-compressed; otherwise 0.
+template <class Kind>
+constexpr u32 compressed_block_bytes(Kind kind) {
+  if (kind < Kind::cudaChannelFormatKindUnsignedBlockCompressed1 ||
+      kind > Kind::cudaChannelFormatKindUnsignedBlockCompressed7SRGB)
+    return 0;
+  const bool is_bc4 = kind == Kind::cudaChannelFormatKindUnsignedBlockCompressed4 ||
+                      kind == Kind::cudaChannelFormatKindSignedBlockCompressed4;
+  return is_bc4 || kind <= Kind::cudaChannelFormatKindUnsignedBlockCompressed1SRGB ? 8 : 16;
+}
 
 /// The texels that a filter reads along one axis. A point filter has the same one twice.
 struct TexelPair {

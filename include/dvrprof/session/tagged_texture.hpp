@@ -19,23 +19,15 @@ inline namespace DVRPROF_DETAIL_MODE {
 inline void apply_compression([[maybe_unused]] const TextureSource& source,
                               [[maybe_unused]] TextureLayout& layout) {
 #if DVRPROF_DETAIL_CUDA
-  const cudaChannelFormatKind kind = source.format.f;
-  const auto is_within = [](auto value, auto first, auto last) {
-    return value >= first && value <= last;
-  };
   cudaResourceViewDesc view{};
-  if (is_within(kind, cudaChannelFormatKindUnsignedBlockCompressed1,
-                cudaChannelFormatKindUnsignedBlockCompressed7SRGB)) {
-    const bool is_small = kind <= cudaChannelFormatKindUnsignedBlockCompressed1SRGB ||
-                          is_within(kind, cudaChannelFormatKindUnsignedBlockCompressed4,
-                                    cudaChannelFormatKindSignedBlockCompressed4);
-    layout.texel_bytes = is_small ? 8 : 16;
+  if (const u32 bytes = compressed_block_bytes(source.format.f)) {
+    layout.texel_bytes = bytes;
     layout.block_compressed = true;
   } else if (source.array == nullptr ||
              cudaGetTextureObjectResourceViewDesc(&view, layout.handle) != cudaSuccess) {
     cudaGetLastError();
-  } else if (is_within(view.format, cudaResViewFormatUnsignedBlockCompressed1,
-                       cudaResViewFormatUnsignedBlockCompressed7)) {
+  } else if (view.format >= cudaResViewFormatUnsignedBlockCompressed1 &&
+             view.format <= cudaResViewFormatUnsignedBlockCompressed7) {
     layout.sampler.size[0] = static_cast<u32>(view.width);
     layout.sampler.size[1] = static_cast<u32>(view.height);
     layout.block_compressed = true;
