@@ -22,7 +22,8 @@ struct Variable {
   bool is_constant, is_managed;
 };
 
-/// Instrumented code for a GPU: the twin of one kernel, or the replacement of a whole image.
+/// Code with probes for a GPU. It is either a *twin*, a copy of one kernel that runs that kernel's
+/// recorded launches, or the replacement of a whole fat binary.
 struct Substitute {
   instrument::Instrumented code;
   std::vector<const void*> units{};  ///< What `wrapper` points to.

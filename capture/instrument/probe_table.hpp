@@ -24,7 +24,7 @@ class ProbeTable {
 
   /// For a GPU: adds the fields of one entry, and returns the index of the first.
   u32 add(const std::vector<EntryField>& entry) {
-    if (fields_.size() >= dvrprof::detail::EntryTag::max_fields)
+    if (fields_.size() >= dvrprof::detail::EntryDescriptor::max_fields)
       throw ptx::Error("the program's kernels need more than 2^24 probes");
     fields_.insert(fields_.end(), entry.begin(), entry.end());
     return static_cast<u32>(fields_.size() - entry.size());

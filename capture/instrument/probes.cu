@@ -25,14 +25,15 @@ static __device__ __noinline__ u32 open_cursor_slowly(u32 lanes) {
 }
 
 template <class... Rows>
-static __device__ __forceinline__ void record_probe(u32 lanes, u32 cursor, u32 tag, Rows... rows) {
+static __device__ __forceinline__ void record_probe(u32 lanes, u32 cursor, u32 descriptor,
+                                                    Rows... rows) {
   if (unit_ring.counters == nullptr) return;
   const u32 is_narrow = (lanes & ... & lanes_matching(lanes, high_word(rows)));
   const u32 first = advance(cursor, lanes, narrow_units<sizeof...(Rows), true>(lanes), is_narrow);
   if (__builtin_expect(first < no_room, 1)) {
-    write_quickly<true>(first, cursor, tag, lanes, rows...);
+    write_quickly<true>(first, cursor, descriptor, lanes, rows...);
   } else {
-    record_slowly<true>(0, 0, tag, lanes, first == no_room ? cursor : no_slot, rows...);
+    record_slowly<true>(0, 0, descriptor, lanes, first == no_room ? cursor : no_slot, rows...);
   }
 }
 
@@ -49,28 +50,29 @@ DVRPROF_DETAIL_VOTE u32 count_votes(u32 lanes, u32 flag) {
   return end_vote(lanes, count_bits(__ballot_sync(lanes, flag != 0)));
 }
 
-/// The tag of a block that ends in a branch. `takes_branch` is 0 or 1.
-extern "C" __device__ u32 dvrprof_probe_branch(u32 lanes, u32 tag, u32 takes_branch) {
-  return tag + count_votes(lanes, takes_branch) * EntryTag::taken_unit;
+/// The descriptor of a block that ends in a branch. `takes_branch` is 0 or 1.
+extern "C" __device__ u32 dvrprof_probe_branch(u32 lanes, u32 descriptor, u32 takes_branch) {
+  return descriptor + count_votes(lanes, takes_branch) * EntryDescriptor::taken_unit;
 }
 
 // Each records an entry of so many rows.
-extern "C" __device__ void dvrprof_probe_entry0(u32 lanes, u32 cursor, u32 tag) {
-  record_probe(lanes, cursor, tag);
+extern "C" __device__ void dvrprof_probe_entry0(u32 lanes, u32 cursor, u32 descriptor) {
+  record_probe(lanes, cursor, descriptor);
 }
-extern "C" __device__ void dvrprof_probe_entry1(u32 lanes, u32 cursor, u32 tag, u64 a) {
-  record_probe(lanes, cursor, tag, a);
+extern "C" __device__ void dvrprof_probe_entry1(u32 lanes, u32 cursor, u32 descriptor, u64 a) {
+  record_probe(lanes, cursor, descriptor, a);
 }
-extern "C" __device__ void dvrprof_probe_entry2(u32 lanes, u32 cursor, u32 tag, u64 a, u64 b) {
-  record_probe(lanes, cursor, tag, a, b);
+extern "C" __device__ void dvrprof_probe_entry2(u32 lanes, u32 cursor, u32 descriptor, u64 a,
+                                                u64 b) {
+  record_probe(lanes, cursor, descriptor, a, b);
 }
-extern "C" __device__ void dvrprof_probe_entry3(u32 lanes, u32 cursor, u32 tag, u64 a, u64 b,
+extern "C" __device__ void dvrprof_probe_entry3(u32 lanes, u32 cursor, u32 descriptor, u64 a, u64 b,
                                                 u64 c) {
-  record_probe(lanes, cursor, tag, a, b, c);
+  record_probe(lanes, cursor, descriptor, a, b, c);
 }
-extern "C" __device__ void dvrprof_probe_entry4(u32 lanes, u32 cursor, u32 tag, u64 a, u64 b, u64 c,
-                                                u64 d) {
-  record_probe(lanes, cursor, tag, a, b, c, d);
+extern "C" __device__ void dvrprof_probe_entry4(u32 lanes, u32 cursor, u32 descriptor, u64 a, u64 b,
+                                                u64 c, u64 d) {
+  record_probe(lanes, cursor, descriptor, a, b, c, d);
 }
 
 /// The row for a generic address.

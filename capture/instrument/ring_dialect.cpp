@@ -6,7 +6,7 @@
 namespace instrument {
 namespace {
 
-using dvrprof::detail::EntryTag;
+using dvrprof::detail::EntryDescriptor;
 using ptx::Space;
 
 struct CallValue {
@@ -51,7 +51,8 @@ std::string join_into(const std::string& row, const std::string& set_low, u32 hi
 class RingDialect : public Dialect {
  public:
   std::string declarations() const override {
-    return " .reg .b32 %dvrprof_cursor, %dvrprof_lanes, %dvrprof_tag; .reg .b64 %dvrprof_row<" +
+    return " .reg .b32 %dvrprof_cursor, %dvrprof_lanes, %dvrprof_descriptor;"
+           " .reg .b64 %dvrprof_row<" +
            std::to_string(dvrprof::detail::max_rows) + ">; ";
   }
 
@@ -100,17 +101,18 @@ class RingDialect : public Dialect {
       field.entry_rows = static_cast<u8>(entry.rows.size());
       field.is_last = &field == &entry.fields.back();
     }
-    std::string tag = std::to_string(EntryTag::probe_flag + table.add(entry.fields));
+    std::string descriptor = std::to_string(EntryDescriptor::probe_flag + table.add(entry.fields));
     std::string text = "activemask.b32 %dvrprof_lanes; ";
     if (!entry.taken.empty()) {
-      text += select_into("b32 %dvrprof_tag", "1", "0", entry.taken) +
-              call_recorder("branch",
-                            {{"b32", "%dvrprof_lanes"}, {"b32", tag}, {"b32", "%dvrprof_tag"}},
-                            {"b32", "%dvrprof_tag"});
-      tag = "%dvrprof_tag";
+      text += select_into("b32 %dvrprof_descriptor", "1", "0", entry.taken) +
+              call_recorder(
+                  "branch",
+                  {{"b32", "%dvrprof_lanes"}, {"b32", descriptor}, {"b32", "%dvrprof_descriptor"}},
+                  {"b32", "%dvrprof_descriptor"});
+      descriptor = "%dvrprof_descriptor";
     }
     std::vector<CallValue> arguments = {
-        {"b32", "%dvrprof_lanes"}, {"b32", "%dvrprof_cursor"}, {"b32", tag}};
+        {"b32", "%dvrprof_lanes"}, {"b32", "%dvrprof_cursor"}, {"b32", descriptor}};
     for (size_t row = 0; row < entry.rows.size(); ++row)
       arguments.push_back({"b64", row_register(row)});
     return text + call_recorder("entry" + std::to_string(entry.rows.size()), arguments);

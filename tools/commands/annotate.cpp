@@ -1,4 +1,4 @@
-// dvrprof annotate
+// `dvrprof annotate` prints source files with each line's cost.
 #include "tools/commands/commands.hpp"
 #include "tools/reports/report_file.hpp"
 #include "tools/views/text/source.hpp"

@@ -1,4 +1,4 @@
-// dvrprof check
+// `dvrprof check` fails if a report is worse than its baseline.
 #include "io/arguments.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/views/text/verdict.hpp"

@@ -1,4 +1,4 @@
-// dvrprof emulate
+// `dvrprof emulate` runs a CUDA program with no GPU.
 #include "tools/launch/emulate.hpp"
 
 #include "dvrprof/model/gpu_json.hpp"

@@ -1,4 +1,4 @@
-// dvrprof inspect
+// `dvrprof inspect` lists the accesses of one pixel's ray, from a saved trace.
 #include <dvrprof/model/gpu_json.hpp>
 
 #include "tools/commands/commands.hpp"

@@ -1,4 +1,4 @@
-// dvrprof plot
+// `dvrprof plot` draws a report's maps and charts.
 #include "tools/views/pictures/plot.hpp"
 
 #include "tools/commands/commands.hpp"

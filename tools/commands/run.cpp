@@ -1,4 +1,4 @@
-// dvrprof run
+// `dvrprof run` profiles a CUDA program that has no hooks.
 #include "tools/launch/run.hpp"
 
 #include "io/arguments.hpp"

@@ -1,4 +1,4 @@
-// dvrprof schema
+// `dvrprof schema` prints the JSON Schema of a report.
 #include "tools/reports/schema.hpp"
 
 #include "tools/commands/commands.hpp"

@@ -1,4 +1,4 @@
-// dvrprof simulate
+// `dvrprof simulate` replays a saved or foreign trace into a report.
 #include "tools/readers/simulate.hpp"
 
 #include "io/arguments.hpp"

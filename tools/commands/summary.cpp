@@ -1,4 +1,4 @@
-// dvrprof summary
+// `dvrprof summary` prints a report's verdict and tables.
 #include "io/text.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/reports/report_file.hpp"

@@ -1,4 +1,4 @@
-// dvrprof view
+// `dvrprof view` writes the viewer, one HTML page with the reports in it.
 #include "tools/commands/commands.hpp"
 #include "tools/views/viewer/page.hpp"
 

@@ -79,7 +79,8 @@ Use use_of_kind(std::string_view text) {
   throw FormatError("expected a kind for each axis, such as domain, but found " + excerpt(text));
 }
 
-/// Axis roles from "space directions". All are unknown if a writer gave fewer vectors than axes.
+/// Tells spatial axes from the others by the field "space directions". All are unknown if a writer
+/// gave fewer vectors than axes.
 Uses uses_of_directions(std::string_view text, std::size_t axes) {
   Uses uses;
   while (uses.size() != axes && !trimmed(text).empty())

@@ -154,15 +154,16 @@ DVRPROF_DETAIL_HD u64 decode_entries(Out& out, const EntryUnit* units, u32 count
   u64 decoded_lanes = 0;
   for (u32 at = 0; at < count;) {
     const auto* const words = reinterpret_cast<const u32*>(units + at);
-    const EntryTag tag{words[0]};
+    const EntryDescriptor descriptor{words[0]};
     const u32 lanes = words[1];
-    if (lanes == 0 || (tag.is_probe() && tag.first_field() >= tables.field_count)) break;
-    EntryField* probe = tag.is_probe() ? tables.fields + tag.first_field() : nullptr;
-    EntryField field = probe != nullptr ? *probe : tag.hook_field();
-    const auto layout = EntryLayout::of(tag, field.entry_rows, count_bits(lanes));
+    if (lanes == 0 || (descriptor.is_probe() && descriptor.first_field() >= tables.field_count))
+      break;
+    EntryField* probe = descriptor.is_probe() ? tables.fields + descriptor.first_field() : nullptr;
+    EntryField field = probe != nullptr ? *probe : descriptor.hook_field();
+    const auto layout = EntryLayout::of(descriptor, field.entry_rows, count_bits(lanes));
     at += layout.units();
     if (at > count || (probe == nullptr && !field.is_possible_hook()) ||
-        (probe != nullptr && tag.lanes_taken() > layout.active_lanes))
+        (probe != nullptr && descriptor.lanes_taken() > layout.active_lanes))
       break;
 
     const auto rows = [&](u32 row, u32 lane) {
@@ -171,10 +172,10 @@ DVRPROF_DETAIL_HD u64 decode_entries(Out& out, const EntryUnit* units, u32 count
                         words[layout.is_wide ? layout.high_words() + own : 2 + row]);
     };
     for (;; field = *++probe) {
-      const u32 site = probe == nullptr
-                           ? field.site
-                           : note_probe<Warp>(*probe, lanes, tag.lanes_taken(), *tables.results);
-      decode_field<Warp>(out, field, site, lanes, tag.lanes_taken(), rows, tables);
+      const u32 site = probe == nullptr ? field.site
+                                        : note_probe<Warp>(*probe, lanes, descriptor.lanes_taken(),
+                                                           *tables.results);
+      decode_field<Warp>(out, field, site, lanes, descriptor.lanes_taken(), rows, tables);
       if (field.is_last) break;
     }
     decoded_lanes += layout.active_lanes;

@@ -1,13 +1,13 @@
 // What a GPU's recorder writes: masks, addresses and texture coordinates, with nothing coalesced.
 //
-// A warp's recording is a series of *entries*. An entry has a tag, the mask of its active lanes,
-// and up to four *rows*. A row is a 64-bit value for each active lane, such as an address. The tag
-// says what the rows mean: it holds the one EntryField of a hook, or points to the Fields of a
-// probe.
+// A warp's recording is a series of *entries*. An entry has a descriptor, the mask of its active
+// lanes, and up to four *rows*. A row is a 64-bit value for each active lane, such as an address.
+// The descriptor says what the rows mean: it holds the one EntryField of a hook, or points to the
+// fields of a probe.
 //
 // In 32-bit words, an entry is laid out as follows, and padded to whole units of 16 bytes.
 //
-//     tag, mask, and the high word of each row; padded to four or eight words
+//     descriptor, mask, and the high word of each row; padded to four or eight words
 //     for each active lane, lowest first: the low word of each row; three are padded to four
 //     only in a *wide* entry, whose lanes differ in a high word: the same for the high words
 #pragma once
@@ -66,15 +66,15 @@ struct EntryField {
 };
 
 /// The first word of an entry.
-struct EntryTag {
+struct EntryDescriptor {
   static constexpr u32 wide_flag = 1U << 31, probe_flag = 1U << 30;
-  /// A probe's tag has the index of its first EntryField, and above that the number of lanes that
-  /// took its block's branch.
+  /// A probe's descriptor has the index of its first EntryField, and above that the number of lanes
+  /// that took its block's branch.
   static constexpr u32 taken_unit = 1U << 24, max_fields = taken_unit;
 
   u32 bits;
 
-  /// A hook's tag is this plus its site id.
+  /// A hook's descriptor is this plus its site id.
   DVRPROF_DETAIL_HD static constexpr u32 of_hook(EntryField::Role role, Kind kind, u32 width = 0,
                                                  u32 parts = 1, u32 axes = 0) {
     return static_cast<u32>(kind) << 13 | u32{role} << 17 | width << 20 | (parts - 1) << 25 |
@@ -101,8 +101,9 @@ struct EntryLayout {
   bool is_wide;
   bool has_four_high_words;  ///< Only a probe's third and fourth rows can be addresses.
 
-  DVRPROF_DETAIL_HD static constexpr EntryLayout of(EntryTag tag, u32 rows, u32 active_lanes) {
-    return {rows, active_lanes, tag.is_wide(), tag.is_probe() && rows > 2};
+  DVRPROF_DETAIL_HD static constexpr EntryLayout of(EntryDescriptor descriptor, u32 rows,
+                                                    u32 active_lanes) {
+    return {rows, active_lanes, descriptor.is_wide(), descriptor.is_probe() && rows > 2};
   }
   /// A lane stores its words with one instruction.
   DVRPROF_DETAIL_HD constexpr u32 lane_words() const { return rows == 3 ? 4 : rows; }

@@ -91,7 +91,8 @@ class LiveTags {
     }
   }
 
-  /// Until end_frame(), a range keeps its name for the report when its tag is moved or removed.
+  /// Until end_frame(), an address range keeps its name in the report even if the program untags
+  /// it, or gives that name to another range.
   void begin_frame() noexcept { in_frame_ = true; }
 
   struct OfFrame {

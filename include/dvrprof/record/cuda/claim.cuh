@@ -11,12 +11,13 @@ namespace dvrprof::detail {
 
 #ifdef __CUDA_ARCH__
 
-/// Ends a cursor's extent where the cursor is.
+/// Notes how much of its extent the cursor has filled, before it leaves that extent.
 static __device__ __forceinline__ void close_extent(const Cursor& cursor) {
   if (is_chunk(cursor.extent)) global(unit_ring.extents)[cursor.extent].units = cursor.used_units();
 }
 
-/// Sets `cursor`. That is Ring::cursor_slots if the warp can have none.
+/// Looks up the index of the warp's cursor. If the table is full, it is that of the last cursor,
+/// which never has room.
 DVRPROF_DETAIL_STEP void find_cursor_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
@@ -43,7 +44,7 @@ DVRPROF_DETAIL_STEP bool choose_shard_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
   const u32 last = global(ring.cursors)[entry.cursor].extent;
-  // no_chunk has an Extent too, of no chunks.
+  // The Extent of no_chunk is empty, so a warp's first extent has one chunk.
   entry.amount = ::min(::max(2U * global(ring.extents)[last].chunks, 1U), max_extent_chunks);
   entry.shard = hash_key(entry.cursor + last) / (~0U / ring_shards + 1);
 #pragma unroll 1
@@ -75,8 +76,9 @@ DVRPROF_DETAIL_STEP bool open_extent_slowly(EntryRef given) {
   return true;
 }
 
-/// Moves the cursor into that extent, or with none into the overflow queues for good. Another
-/// branch of the warp may have moved it since the last step, but none can run during this one.
+/// Moves the cursor into the new extent. If there is none, the warp uses the overflow queues from
+/// now on. Another branch of the warp may have moved the cursor since the last step, but none can
+/// run during this one.
 DVRPROF_DETAIL_STEP void move_cursor_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
@@ -96,7 +98,8 @@ DVRPROF_DETAIL_STEP void move_cursor_slowly(EntryRef given) {
   }
 }
 
-/// Sets `room` if the cursor has it. Returns whether the warp needs a new extent.
+/// Takes room for the entry at the cursor, if there is enough. Returns whether the warp needs a new
+/// extent.
 DVRPROF_DETAIL_STEP bool lacks_extent_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
@@ -115,12 +118,13 @@ static __device__ inline u32 ticks() {
   return static_cast<u32>(nanoseconds >> tick_shift);
 }
 
-/// Sets `ticks`.
+/// Sets `ticks` to the time at which any warp of the launch first needed an overflow queue. The
+/// limit for the GPU's watchdog counts from there.
 DVRPROF_DETAIL_STEP void start_overflow_clock_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const u32 number = WarpKey{entry.unique_key}.launch() + 1;
   u64& clock = global(unit_ring.counters)->overflow_clocks[number % RingCounters::clocks];
-  if (high_word(clock) != number) reduce_or(clock, 0);  // it may only be stale
+  if (high_word(clock) != number) reduce_or(clock, 0);  // L1 may have a stale copy
   if (high_word(clock) != number) clock = join_words(ticks(), number);
   entry.ticks = static_cast<u32>(clock);
 }
@@ -175,7 +179,8 @@ static __device__ __forceinline__ void claim_new_extent(SlowEntry& entry) {
   } while (lacks_extent_slowly(entry));
 }
 
-/// Sets `room` to `units` in the warp's overflow queue, or else where entries are discarded.
+/// Takes room for the entry in the warp's overflow queue. If that fails, `room` points to
+/// RingCounters::discarded.
 static __device__ __forceinline__ void claim_in_queue(SlowEntry& entry) {
   if (entry.unique_key == no_key) {
     notice(unnamed_warp);

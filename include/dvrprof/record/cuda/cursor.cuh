@@ -53,8 +53,8 @@ enum class Checks : u8 {
   owner_and_site,  ///< Also, `site_id` is that of the site with the key `site`.
 };
 
-/// Takes `units` from the cursor of that index, and returns the first of them. `is_narrow` must not
-/// be 0, or that is a failed check too. `lanes` is the active mask.
+/// Moves a cursor on by `units`, and returns the unit that it was at. `lanes` is the active mask. A
+/// wide entry, for which `is_narrow` is 0, counts as a failed check.
 ///
 /// The load's address depends on `lanes`, so ptxas can neither move the load above a YIELD at the
 /// head of the kernel's loop, nor reuse what this lane stored last. A store that must not happen
@@ -94,7 +94,8 @@ static __device__ __forceinline__ void count_lanes(u32 lanes, u32 rank, u32 spre
 }
 
 // For Turing, ptxas puts a YIELD into every loop that has a vote, unless the vote is in a function
-// that ends in __syncwarp(). So a vote of the fast path is declared and ended with these.
+// that ends in __syncwarp(). So each vote of the fast path is a DVRPROF_DETAIL_VOTE function that
+// returns through end_vote().
 #if __CUDA_ARCH__ < 800
 #define DVRPROF_DETAIL_VOTE [[maybe_unused]] static __device__ __noinline__
 #else
@@ -132,8 +133,9 @@ static __device__ __forceinline__ void store_words(const void* base, u32 index, 
 /// Writes an entry as decode/entry.hpp lays it out, at `units + first`. `rows` are this lane's
 /// `count` values. Where the entry has no use for a word, it gets any that is at hand.
 template <u32 count, bool is_probe, class Row>
-static __device__ __forceinline__ void write_entry(EntryUnit* units, u32 first, u32 tag, u32 lanes,
-                                                   u32 rank, bool is_wide, const Row* rows) {
+static __device__ __forceinline__ void write_entry(EntryUnit* units, u32 first, u32 descriptor,
+                                                   u32 lanes, u32 rank, bool is_wide,
+                                                   const Row* rows) {
   constexpr EntryLayout layout{count, 0, false, is_probe && count > 2};
   constexpr u32 words = layout.lane_words();
   const auto low = [&](u32 row) { return row + 1 <= count ? static_cast<u32>(rows[row]) : lanes; };
@@ -141,7 +143,7 @@ static __device__ __forceinline__ void write_entry(EntryUnit* units, u32 first, 
     return row + 1 <= count && sizeof(Row) == 8 ? high_word(rows[row]) : lanes;
   };
   // All lanes store the same header, which takes no branch.
-  store_words<4, 16, 0>(units, first, tag, lanes, high(0), high(1));
+  store_words<4, 16, 0>(units, first, descriptor, lanes, high(0), high(1));
   if constexpr (layout.has_four_high_words)
     store_words<4, 16, 16>(units, first, high(2), high(3), lanes, lanes);
   if constexpr (count != 0) {
@@ -164,13 +166,15 @@ static __device__ __forceinline__ u32 narrow_units(u32 lanes) {
   return EntryLayout{count, count_bits(lanes), false, is_probe && count > 2}.units();
 }
 
-/// Writes such an entry at the unit of the ring that advance() has given, and counts its lanes.
+/// Writes an entry that is not wide at the unit of the ring that advance() has given, and counts
+/// its lanes.
 template <bool is_probe, class... Rows>
-static __device__ __forceinline__ void write_quickly(u32 first, u32 cursor, u32 tag, u32 lanes,
-                                                     Rows... rows) {
+static __device__ __forceinline__ void write_quickly(u32 first, u32 cursor, u32 descriptor,
+                                                     u32 lanes, Rows... rows) {
   const std::common_type_t<u32, Rows...> values[] = {rows..., 0};
   const u32 rank = rank_in(lanes);
-  write_entry<sizeof...(Rows), is_probe>(unit_ring.units(), first, tag, lanes, rank, false, values);
+  write_entry<sizeof...(Rows), is_probe>(unit_ring.units(), first, descriptor, lanes, rank, false,
+                                         values);
   count_lanes(lanes, rank, cursor);
 }
 

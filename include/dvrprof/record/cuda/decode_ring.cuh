@@ -11,7 +11,7 @@ namespace dvrprof::detail {
 
 #ifdef __CUDA_ARCH__
 
-/// A chunk that nobody has, or overflow_chunk. The whole warp must call it.
+/// Takes a free chunk, or returns overflow_chunk if there is none. The whole warp must call it.
 static __device__ __noinline__ u32 take_chunk(const Ring& ring, u32 seed) {
   u32 chunk = overflow_chunk;
   for (u32 i = 0; own_lane() == 0 && i < ring_shards && chunk == overflow_chunk; ++i) {
@@ -30,7 +30,7 @@ class ExtentRewriter {
   __device__ ExtentRewriter(const Ring& ring, u32 first, u32 chunks)
       : ring_(ring), first_(first), chunk_(first), spare_(chunks - 1) {}
 
-  /// Whether the ring has had no further chunk. The extent's first header is then as it was.
+  /// Whether the ring has run out of chunks. The extent's first header is then unchanged.
   __device__ bool is_full() const { return chunk_ == overflow_chunk; }
 
   template <class RecordOf>

@@ -27,8 +27,8 @@ struct DecodeJob {
   u32 field_count;
 };
 
-/// Launches that kernel. A .cu file that includes dvrprof.hpp sets it, so that a host compiler can
-/// build the code that calls it.
+/// Launches the decoding kernel. A .cu file that includes dvrprof.hpp sets it, so that a host
+/// compiler can build the code that calls it.
 DVRPROF_DETAIL_SHARED inline void (*gpu_decoder)(DecodeJob job, u32 shard_chunks) = nullptr;
 
 /// While the frame is open, the drain decodes and any other thread may add to the tables.
@@ -57,7 +57,7 @@ class Decoder {
     return static_cast<u32>(tables_.size() - 1);
   }
 
-  /// `all` begins with the fields that were given before.
+  /// Adds the fields of new probes. `all` is the whole table, of which the start is known already.
   template <class Fields>
   void add_fields(const Fields& all) {
     const std::lock_guard<std::mutex> lock(mutex_);

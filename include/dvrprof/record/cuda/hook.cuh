@@ -54,7 +54,7 @@ static __host__ __device__ __forceinline__ void hook_range([[maybe_unused]] Site
                                                            [[maybe_unused]] u64 address,
                                                            [[maybe_unused]] u64 bytes) {
   leave_marker<kind, 1>();
-  DVRPROF_DETAIL_IN_FRAME(record_hook<EntryTag::of_hook(EntryField::range, kind)>(
+  DVRPROF_DETAIL_IN_FRAME(record_hook<EntryDescriptor::of_hook(EntryField::range, kind)>(
       key, site, cached_address(address), high_word(bytes) == 0 ? bytes : 0));
 }
 

@@ -13,14 +13,14 @@ namespace dvrprof::detail {
 /// that keeps the literals of different hooks apart.
 static __device__ inline u64 site_key(const char* site) { return reinterpret_cast<u64>(site); }
 
-/// The line goes into the low bits for first_slot(), and into the high ones to keep files apart. No
-/// address has bit 62.
+/// The line is added to the low bits, which first_slot() hashes, and to the high bits, so that keys
+/// of two files differ. Bit 62, which no address has, tells these keys from those of literals.
 static __device__ inline u64 site_key(SourceLine site) {
   return (reinterpret_cast<u64>(site.file) + (u64{site.line} << 40) + site.line) | 1ULL << 62;
 }
 
-/// Adds the site's id to the tag; that is 0 if there is no room. Returns whether the calling thread
-/// is the one to describe the site.
+/// Looks the entry's site up in Ring::sites, and puts its id into `entry.descriptor`. The id stays
+/// 0 if that table is full. Returns true for the one thread that must copy a new site's text.
 DVRPROF_DETAIL_STEP bool find_site_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
@@ -30,13 +30,13 @@ DVRPROF_DETAIL_STEP bool find_site_slowly(EntryRef given) {
   };
   const u32 id = find_key(ring.sites, max_sites + 1, key());
   if (id == no_slot) return false;
-  entry.tag += id;
+  entry.descriptor += id;
   SiteSlot& slot = global(ring.sites)[id];
   if (slot.describer != 0 && slot.unsealed_key != 0) return false;
   reload();
   slot.unsealed_key = key();
   const u32 own = sealed<u32> | resident_thread() << 8 |
-                  static_cast<u32>(EntryTag{entry.tag}.hook_field().kind);
+                  static_cast<u32>(EntryDescriptor{entry.descriptor}.hook_field().kind);
   return agree(slot.describer, own) == own;
 }
 
@@ -54,7 +54,7 @@ DVRPROF_DETAIL_STEP void measure_text_slowly(EntryRef given) {
 /// Copies the site's text for the host.
 DVRPROF_DETAIL_STEP void describe_site_slowly(EntryRef given) {
   SlowEntry& entry = *given;
-  SiteSlot& slot = global(unit_ring.sites)[entry.tag & max_sites];
+  SiteSlot& slot = global(unit_ring.sites)[entry.descriptor & max_sites];
   slot.line = entry.line;
   if (entry.before + entry.amount > site_text_bytes) return;
   slot.text_begin = entry.before;
@@ -64,7 +64,7 @@ DVRPROF_DETAIL_STEP void describe_site_slowly(EntryRef given) {
     global(unit_ring.text)[entry.before + i] = reinterpret_cast<const char*>(entry.site)[i];
 }
 
-/// Adds the id of the entry's site to its tag.
+/// Puts the id of the entry's site into its descriptor, and tells the host of a new site.
 static __device__ __forceinline__ void name_site(SlowEntry& entry) {
   if (!find_site_slowly(entry)) return;
   measure_text_slowly(entry);
@@ -77,7 +77,7 @@ DVRPROF_DETAIL_STEP void note_temporary_slowly(const char* site) {
   SlowEntry entry;  // NOLINT(*-member-init)
   entry.site = site_key(site);
   entry.line = 0;
-  entry.tag = EntryTag::of_hook(EntryField::event, temporary_site);
+  entry.descriptor = EntryDescriptor::of_hook(EntryField::event, temporary_site);
   name_site(entry);
 }
 
@@ -99,7 +99,8 @@ DVRPROF_DETAIL_STEP bool name_launch_slowly(PassSlot::Source source, u32 name, c
   SlowEntry entry;  // NOLINT(*-member-init)
   entry.site = site_key(site);
   entry.line = 0;
-  entry.tag = source == PassSlot::hook ? EntryTag::of_hook(EntryField::event, Kind::pass) : name;
+  entry.descriptor =
+      source == PassSlot::hook ? EntryDescriptor::of_hook(EntryField::event, Kind::pass) : name;
   name_warp_slowly(entry);
   const auto key = [&] { return u64{WarpKey{entry.unique_key}.launch()} + 1; };
   if (source == PassSlot::probe) global(ring.counters)->marked_launch = static_cast<u32>(key() - 1);
@@ -109,13 +110,14 @@ DVRPROF_DETAIL_STEP bool name_launch_slowly(PassSlot::Source source, u32 name, c
   const u32 slot = find_key(ring.passes, PassSlot::slots, key());
   if (slot != no_slot) {
     global(ring.passes)[slot].source = source;
-    global(ring.passes)[slot].name = source == PassSlot::hook ? entry.tag & max_sites : entry.tag;
+    global(ring.passes)[slot].name =
+        source == PassSlot::hook ? entry.descriptor & max_sites : entry.descriptor;
   }
   notice(slot == no_slot ? too_many_passes : has_passes);
   return true;
 }
 
-/// What a marker kernel does.
+/// The body of the marker kernels that the host launches around a pass: see PassSlot.
 static __device__ inline void mark_launch(PassSlot::Source source, u32 name) {
   if (!name_launch_slowly(source, name, nullptr)) notice(marker_repeated);
 }

@@ -17,22 +17,24 @@ static __device__ __forceinline__ u64 cached_address(u64 address) {
   return join_words(static_cast<u32>(address), is_cached ? high_word(address) : absent_lane);
 }
 
-/// Finds out whether the entry is wide. Returns whether a lane names a pixel of the sample's
-/// region. All of `lanes` must call it.
+/// Marks the entry as wide if its lanes differ in the high word of an address. Returns whether a
+/// lane names a pixel of the sample's region. All of the entry's lanes must call it.
 template <u32 address_rows>
 DVRPROF_DETAIL_STEP bool survey_lanes_slowly(EntryRef given) {
   SlowEntry& entry = *given;
 #pragma unroll
   for (u32 row = 0; row != address_rows; ++row)
-    entry.tag |=
-        lanes_matching(entry.lanes, high_word(entry.rows[row])) != 0 ? 0 : EntryTag::wide_flag;
+    entry.descriptor |= lanes_matching(entry.lanes, high_word(entry.rows[row])) != 0
+                            ? 0
+                            : EntryDescriptor::wide_flag;
   return address_rows != 0 && unit_ring.sample.has_region() &&
-         __any_sync(entry.lanes, EntryTag{entry.tag}.hook_field().kind == Kind::pixel &&
-                                     unit_ring.sample.takes_pixel(entry.rows[0]));
+         __any_sync(entry.lanes,
+                    EntryDescriptor{entry.descriptor}.hook_field().kind == Kind::pixel &&
+                        unit_ring.sample.takes_pixel(entry.rows[0]));
 }
 
-/// Whether the frame's Sample has the warp. One that it leaves out gets no cursor, and so comes
-/// here at every hook.
+/// Whether the frame's Sample includes the warp. A warp that is left out gets no cursor, and so
+/// takes the slow path at every hook.
 DVRPROF_DETAIL_STEP bool is_sampled_slowly(EntryRef given, bool enters_region) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
@@ -45,11 +47,12 @@ DVRPROF_DETAIL_STEP bool is_sampled_slowly(EntryRef given, bool enters_region) {
   return false;
 }
 
-/// Gives all of `lanes` the `room` and the `tag` of the lowest. Returns whether there is room.
+/// Broadcasts the lowest lane's `room` and `descriptor` to the entry's other lanes. Returns whether
+/// there is room.
 DVRPROF_DETAIL_STEP bool spread_room_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const int leader = static_cast<int>(lowest_bit(entry.lanes));
-  entry.tag = __shfl_sync(entry.lanes, entry.tag, leader);
+  entry.descriptor = __shfl_sync(entry.lanes, entry.descriptor, leader);
   entry.room = reinterpret_cast<EntryUnit*>(  // NOLINT(*-no-int-to-ptr)
       __shfl_sync(entry.lanes, reinterpret_cast<u64>(entry.room), leader));
   if (entry.room != nullptr)
@@ -60,16 +63,17 @@ DVRPROF_DETAIL_STEP bool spread_room_slowly(EntryRef given) {
 template <u32 count, bool is_probe>
 DVRPROF_DETAIL_STEP void write_entry_slowly(EntryRef given) {
   SlowEntry& entry = *given;
-  write_entry<count, is_probe>(entry.room, 0, entry.tag, entry.lanes, rank_in(entry.lanes),
-                               EntryTag{entry.tag}.is_wide(), entry.rows);
+  write_entry<count, is_probe>(entry.room, 0, entry.descriptor, entry.lanes, rank_in(entry.lanes),
+                               EntryDescriptor{entry.descriptor}.is_wide(), entry.rows);
 }
 
-/// Sets `room` for any warp and site. Leaves it null if the frame's Sample leaves the warp out.
+/// Finds room for the entry even if its warp or its site is new. `room` stays null if the frame's
+/// Sample leaves the warp out.
 static __device__ __forceinline__ void claim_anywhere(SlowEntry& entry, bool enters_region) {
   name_warp_slowly(entry);
   if (!unit_ring.sample.takes_all() && !is_sampled_slowly(entry, enters_region)) return;
   if (entry.site != 0) {
-    entry.tag &= ~max_sites;
+    entry.descriptor &= ~max_sites;
     name_site(entry);
   }
   find_cursor_slowly(entry);
@@ -82,21 +86,21 @@ static __device__ __forceinline__ void claim_anywhere(SlowEntry& entry, bool ent
 /// no_slot, unless advance() has found nothing amiss but a full extent. All of `lanes` must call
 /// it, and they leave together.
 template <bool is_probe, class... Rows>
-DVRPROF_DETAIL_STEP void record_slowly(u64 site, u32 line, u32 tag, u32 lanes, u32 cursor,
+DVRPROF_DETAIL_STEP void record_slowly(u64 site, u32 line, u32 descriptor, u32 lanes, u32 cursor,
                                        Rows... rows) {
   constexpr u32 count = sizeof...(Rows);
   SlowEntry entry;  // NOLINT(*-member-init)
   entry.site = site;
   entry.line = line;
-  entry.tag = tag;
+  entry.descriptor = descriptor;
   entry.lanes = lanes;
   entry.cursor = cursor;
   entry.room = nullptr;
   [[maybe_unused]] u64* row = entry.rows;
   ((*row++ = rows), ...);
-  const bool enters_region =
-      cursor == no_slot && survey_lanes_slowly < is_probe || count == 0 ? count : 1 > (entry);
-  entry.units = EntryLayout::of({entry.tag}, count, count_bits(entry.lanes)).units();
+  constexpr u32 address_rows = is_probe || count == 0 ? count : 1;
+  const bool enters_region = cursor == no_slot && survey_lanes_slowly<address_rows>(entry);
+  entry.units = EntryLayout::of({entry.descriptor}, count, count_bits(entry.lanes)).units();
   if (is_lowest_of(entry.lanes)) {
     if (entry.cursor != no_slot && is_chunk(global(unit_ring.cursors)[entry.cursor].extent))
       claim_new_extent(entry);
@@ -104,21 +108,21 @@ DVRPROF_DETAIL_STEP void record_slowly(u64 site, u32 line, u32 tag, u32 lanes, u
   }
   __syncwarp(entry.lanes);
   if (spread_room_slowly(entry)) {
-    write_entry_slowly<sizeof...(Rows), is_probe>(entry);
+    write_entry_slowly<count, is_probe>(entry);
     publish(entry.lanes, entry.room, entry.units);
   }
   __syncwarp(entry.lanes);
 }
 
-/// The arguments `site` and `line` of record_slowly().
+/// Either form of site as the text and the line that record_slowly() takes.
 static __device__ __forceinline__ SourceLine as_source_line(const char* site) { return {site, 0}; }
 static __device__ __forceinline__ SourceLine as_source_line(SourceLine site) { return site; }
 
-/// Records a hook's entry. `tag` is from EntryTag::of_hook(). Only the first row may have a high
-/// word, and not that of a fetch. The lanes leave together.
-template <u32 tag, class Site, class... Rows>
+/// Records a hook's entry. `descriptor` is from EntryDescriptor::of_hook(). Only the first row may
+/// have a high word, and not that of a fetch. The lanes leave together.
+template <u32 descriptor, class Site, class... Rows>
 static __device__ __forceinline__ void record_hook(u64 key, Site site, Rows... rows) {
-  constexpr EntryField field = EntryTag{tag}.hook_field();
+  constexpr EntryField field = EntryDescriptor{descriptor}.hook_field();
   const u32 lanes = __activemask();
   const u64 values[] = {rows..., 0};
   const bool may_be_wide =
@@ -136,12 +140,12 @@ static __device__ __forceinline__ void record_hook(u64 key, Site site, Rows... r
   const u32 first = advance<has_site(field.kind) ? Checks::owner_and_site : Checks::owner>(
       cursor, lanes, narrow_units<sizeof...(Rows), false>(lanes), is_narrow, key, id, site_bits);
   if (__builtin_expect(first < no_room, 1)) {
-    write_quickly<false>(first, cursor, tag + id, lanes, rows...);
+    write_quickly<false>(first, cursor, descriptor + id, lanes, rows...);
   } else {
     const SourceLine where = as_source_line(site);
     const u64 text = std::is_same_v<Site, SourceLine> ? site_key(where.file) : site_bits;
-    record_slowly<false>(text, where.line, tag + id, lanes, first == no_room ? cursor : no_slot,
-                         rows...);
+    record_slowly<false>(text, where.line, descriptor + id, lanes,
+                         first == no_room ? cursor : no_slot, rows...);
   }
 }
 
@@ -152,25 +156,26 @@ static __device__ __forceinline__ void record_access(u64 key, Site site, u64 add
   if constexpr (parts > max_parts) {
 #pragma unroll 1
     for (u32 part = rest; part < parts; part += max_parts, address += u64{max_parts} * width) {
-      record_hook<EntryTag::of_hook(EntryField::access, kind, width, max_parts)>(
+      record_hook<EntryDescriptor::of_hook(EntryField::access, kind, width, max_parts)>(
           key, site, cached_address(address));
     }
   }
-  record_hook<EntryTag::of_hook(EntryField::access, kind, width, rest)>(key, site,
-                                                                        cached_address(address));
+  record_hook<EntryDescriptor::of_hook(EntryField::access, kind, width, rest)>(
+      key, site, cached_address(address));
 }
 
 template <Kind kind, class Site>
 static __device__ __forceinline__ void record_event(u64 key, Site site, u64 payload) {
-  constexpr u32 tag = EntryTag::of_hook(EntryField::event, kind);
+  constexpr u32 descriptor = EntryDescriptor::of_hook(EntryField::event, kind);
   if constexpr (EntryField{EntryField::event, kind}.rows() != 0) {
-    record_hook<tag>(key, site, payload);
+    record_hook<descriptor>(key, site, payload);
   } else {
-    record_hook<tag>(key, site);
+    record_hook<descriptor>(key, site);
   }
 }
 
-/// The binding of a tile, which the lanes find each by itself and then leave together.
+/// The payload that binds a lane to its tile. Lanes diverge to look their tiles up, so this makes
+/// them reconverge.
 static __device__ __forceinline__ u64 bind_tile_together(Rectangle rectangle) {
   const u32 lanes = __activemask();
   const u64 binding = tile_payload(rectangle);
@@ -181,13 +186,13 @@ static __device__ __forceinline__ u64 bind_tile_together(Rectangle rectangle) {
 template <u32 axes, class Site>
 static __device__ __forceinline__ void record_fetch(u64 key, Site site, u64 texture,
                                                     const TexturePoint& point) {
-  constexpr u32 tag = EntryTag::of_hook(EntryField::fetch, Kind::texture, 0, 1, axes);
+  constexpr u32 descriptor = EntryDescriptor::of_hook(EntryField::fetch, Kind::texture, 0, 1, axes);
   const auto handle = static_cast<u32>(texture);
   const u32 x = axes == 0 ? static_cast<u32>(point.index) : __float_as_uint(point.at[0]);
   const u32 y = __float_as_uint(point.at[1]), z = __float_as_uint(point.at[2]);
-  if constexpr (axes < 2) record_hook<tag>(key, site, handle, x);
-  if constexpr (axes == 2) record_hook<tag>(key, site, handle, x, y);
-  if constexpr (axes == 3) record_hook<tag>(key, site, handle, x, y, z);
+  if constexpr (axes < 2) record_hook<descriptor>(key, site, handle, x);
+  if constexpr (axes == 2) record_hook<descriptor>(key, site, handle, x, y);
+  if constexpr (axes == 3) record_hook<descriptor>(key, site, handle, x, y, z);
 }
 
 static __device__ __forceinline__ void record_pass(u32 lanes, const char* site) {

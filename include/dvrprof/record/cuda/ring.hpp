@@ -81,8 +81,8 @@ struct RingCounters {
   static constexpr u32 clocks = 256, lane_sums = 4096;
 
   EntryUnit discarded[max_entry_units];  ///< Lost entries are written here, and never read.
-  /// Together: the active lanes of every entry. Recorders add them here apart from their cursors,
-  /// so that the decoded trace can be checked against them.
+  /// These sum to the active lanes of all entries. They do not depend on the cursors, so a decoded
+  /// trace with fewer lanes has lost something.
   u64 lanes[lane_sums];
   ShardCounter chunks_taken[ring_shards];  ///< See Ring::shard_begin().
   ShardCounter tickets[ring_queues];       ///< Units handed out in each overflow queue.
@@ -94,7 +94,8 @@ struct RingCounters {
   u32 textures;       ///< The number of the frame's current table of textures.
 };
 
-/// Stands for the kind of a load that was given a temporary. No site has this kind otherwise.
+/// The kind under which the site of a DVRPROF_LOAD of a temporary is reported. No other site has
+/// it.
 constexpr Kind temporary_site = Kind::executed;
 
 struct alignas(32) SiteSlot {
@@ -159,9 +160,10 @@ struct Ring : ChunkPool {
   Sample sample;
   u32 cursor_slots;  ///< A power of two.
   u32 shard_chunks;  ///< The chunks that each of RingCounters::chunks_taken hands out.
-  /// Those that recording may take. The rest are for decoding, whose records may need more room.
+  /// The chunks of a shard that kernels may take. The rest are kept for decoding, since records may
+  /// need more room than their entries.
   u32 recording_chunks;
-  u32 stall_ticks;
+  u32 stall_ticks;     ///< How long a warp waits for a queue that the host does not empty.
   int watchdog_ticks;  ///< How long a launch may use the queues.
   u32 queue_units;     ///< A power of two.
   u32 epoch, first_numbered;
@@ -176,7 +178,7 @@ struct Ring : ChunkPool {
     return size < most ? size : most;
   }
 
-  /// No later chunk of the shard has been taken.
+  /// How many of the shard's chunks have been handed out. They are its first ones.
   u32 used_chunks(u32 shard, const RingCounters& counted) const {
     return shard_size(shard, static_cast<u32>(counted.chunks_taken[shard].value));
   }

@@ -10,7 +10,7 @@
 
 namespace dvrprof::detail {
 
-/// This translation unit's copy.
+/// The open frame's ring. Each translation unit has a copy, which the host sets.
 static __constant__ Ring unit_ring;
 
 #ifdef __CUDA_ARCH__
@@ -20,7 +20,7 @@ static __device__ inline void notice(Notice what) {
   if ((notices & what) == 0) reduce_or(notices, u32{what});
 }
 
-/// Tells apart the threads that run at one time. It has 23 bits.
+/// A 23-bit number that no other thread on the GPU has at this time.
 static __device__ __forceinline__ u32 resident_thread() {
   u32 sm = 0, warp = 0;
   asm volatile("mov.u32 %0, %%smid; mov.u32 %1, %%warpid;" : "=r"(sm), "=r"(warp));
@@ -79,9 +79,8 @@ static __device__ __forceinline__ u64 hashed_warp_key() {
   asm("{ .reg .b32 a, b, c, d; .reg .b64 block, x; .reg .pred is_far;\n"
       // The block's linear index.
       "mov.u32 a, %%ctaid.z; mov.u32 b, %%nctaid.y; mov.u32 c, %%ctaid.y; mad.lo.u32 a, a, b, c;\n"
-      "mov.u32 b, %%nctaid.x; mov.u32 c, %%ctaid.x; cvt.u64.u32 x, c; mad.wide.u32 block, a, b, "
-      "x;\n"
-      "setp.gt.u64 is_far, block, 0xffffffff;\n"
+      "mov.u32 b, %%nctaid.x; mov.u32 c, %%ctaid.x; cvt.u64.u32 x, c;\n"
+      "mad.wide.u32 block, a, b, x; setp.gt.u64 is_far, block, 0xffffffff;\n"
       // The warp's index in its block, and 32 times the index of the block's last warp.
       "mov.u32 a, %%tid.z; mov.u32 b, %%ntid.y; mov.u32 c, %%tid.y; mad.lo.u32 a, a, b, c;\n"
       "mov.u32 d, %%ntid.x; mov.u32 c, %%tid.x; mad.lo.u32 a, a, d, c; shr.u32 a, a, 5;\n"
@@ -112,21 +111,21 @@ static __device__ __forceinline__ u64 unhashed(u64 key) {
 struct SlowEntry {
   /// For a hook, the address of its literal or of its SourceLine's file; else 0.
   u64 site;
-  u32 line;  ///< Of a SourceLine, and else 0.
-  u32 tag;   ///< A hook's has a guess at its site's id, until name_site() has found that.
+  u32 line;        ///< Of a SourceLine, and else 0.
+  u32 descriptor;  ///< An EntryDescriptor. A hook's site id is a guess until name_site().
   u32 lanes, units;
   u64 rows[max_rows];
   u64 key;         ///< From hashed_warp_key().
   u64 unique_key;  ///< The WarpKey, with the launch's number within the frame: see LaunchSlot.
-  u32 cursor;      ///< The index of the warp's.
-  u32 shard;       ///< Of the chunks, or of the overflow queues.
+  u32 cursor;      ///< An index of Ring::cursors.
+  u32 shard;       ///< Which counter of chunks, or which overflow queue, the warp is asking.
   u32 ticks;       ///< The time at which the launch first needed a queue.
   /// While it waits for a queue: the units that it last lacked, and the tick at which that changed.
   u32 missing, last_progress;
   /// add_slowly() adds `amount` to `*counter`, and sets `before` to the low half of what that was.
   u64* counter;
   u32 amount, before;
-  EntryUnit* room;
+  EntryUnit* room;  ///< Where the entry will be written. Null until that is known.
 };
 
 /// Refers to a SlowEntry by its address in local memory, which takes one register and not two.
@@ -145,13 +144,13 @@ class EntryRef {
 // Declares a step of the slow path.
 #define DVRPROF_DETAIL_STEP [[maybe_unused]] static __device__ __noinline__
 
-/// See SlowEntry::counter.
+/// Adds `amount` to `*counter` atomically, and leaves the earlier value in `before`.
 DVRPROF_DETAIL_STEP void add_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   entry.before = fetch_add(entry.counter, entry.amount);
 }
 
-/// Sets `key` and `unique_key`.
+/// Sets the warp's `key`, and its `unique_key`, which also tells apart the runs of one graph.
 DVRPROF_DETAIL_STEP void name_warp_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
