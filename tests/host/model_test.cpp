@@ -114,14 +114,14 @@ TEST_SUITE("model") {
     CHECK(streams.at(1).bursts + 1 == streams.at(2).bursts);
   }
 
-  TEST_CASE("the table of warps has room for 32 launches at 4K, and finds most at once") {
+  TEST_CASE("the table of cursors has room for 32 launches at 4K, and finds most at once") {
     constexpr u32 launches = 32, blocks = 3840 * 2160 / 256, warps = launches * blocks * 8;
-    CHECK(warp_slots_for(max_chunks) >= 2 * u64{max_chunks});
-    std::vector<bool> taken(warp_slots_for(warps));
+    CHECK(cursor_slots_for(max_chunks) >= max_chunks);
+    std::vector<bool> taken(cursor_slots_for(warps / 3 * 4));
     u32 longest = 0, at_once = 0;
     for (u32 i = 0; i < warps; ++i) {
       const WarpKey key = WarpKey::make(i / 8 / blocks, i / 8 % blocks, 8, i % 8);
-      u32 index = hash_key(key.bits), probe = 1;
+      u32 index = high_word(u64{hash_key(key.bits)} * taken.size()), probe = 1;
       while (taken[index &= taken.size() - 1]) index += probe++;
       taken[index] = true;
       longest = std::max(longest, probe);

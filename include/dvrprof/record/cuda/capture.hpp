@@ -128,9 +128,7 @@ class CudaCapture {
     ring.shard_chunks = static_cast<u32>(divide_up(ring.chunks, ring_shards));
     ring.recording_chunks = ring.shard_chunks - ring.shard_chunks / 4;
     ring.warp_slots = ring.chunks + 1;
-    // A warp needs a chunk, and a quarter of those are kept back, so the table never fills up.
-    ring.cursor_slots = 64;
-    while (ring.cursor_slots < ring.chunks) ring.cursor_slots *= 2;
+    ring.cursor_slots = cursor_slots_for(ring.chunks);
     // Long queues spare warps the waiting, in which their branches may change places.
     ring.queue_units = 2 * chunk_records;
     while (ring.queue_units < std::min<u64>(bytes / 4, 1U << 12)) ring.queue_units *= 2;

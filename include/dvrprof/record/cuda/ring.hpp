@@ -47,6 +47,14 @@ struct alignas(32) Cursor {
   DVRPROF_DETAIL_HD u32 used_units() const { return at - first_unit(extent); }
 };
 
+/// The size of the table of cursors. A warp needs a chunk, and kernels get only three quarters of
+/// those, so the ring is full before the table is.
+constexpr u32 cursor_slots_for(u32 chunks) {
+  u32 slots = 64;
+  while (slots < chunks) slots *= 2;
+  return slots;
+}
+
 /// Describes the extent that begins at a chunk. ChunkHeader::next of that chunk is the warp's next
 /// extent.
 struct alignas(16) Extent {
