@@ -44,6 +44,7 @@ dvrprof_add_run_part(run_watcher -O1 buffers.cpp debug_info.cpp endings.cpp imag
   names.cpp parameter_names.cpp progress.cpp
   runtime/interpose.cpp runtime/profile.cpp runtime/program_memory.cpp runtime/twins.cpp)
 
+dvrprof_link(run_instrument PRIVATE boost)
 dvrprof_link(run_watcher PRIVATE dw)
 # libdw needs libelf. The loader finds one in .deps only if this library names it too.
 target_link_options(dvrprof_run PRIVATE LINKER:--no-as-needed)

@@ -71,9 +71,6 @@ struct Recording {
   }
 };
 
-/// The payload of a lane's first pixel event, if it has one.
-using FirstPixel = std::function<std::optional<u64>(WarpKey, u32 lane)>;
-
 constexpr const char* unmodelled_textures =
     "fetches from mipmapped, layered and cubemap textures are left out, as are those from a "
     "texture that was not made by cudaCreateTextureObject";
@@ -116,9 +113,6 @@ class Capture {
 
 std::unique_ptr<Capture> make_emulator_capture(Images& images, const dvrprof::Options& options);
 std::unique_ptr<Capture> make_ring_capture(Images& images, const dvrprof::Options& options);
-
-/// Puts a stream's first pixel events before all that the host has of it.
-void bind_on_host(HostTrace& host, WarpKey key, const FirstPixel& first_pixel);
 
 /// Stops the emulator for good, wherever its warps are.
 void halt_emulator();

@@ -6,8 +6,6 @@
 #include <fcntl.h>
 #include <link.h>
 
-#include <cstring>
-
 #include "capture/images.hpp"
 
 namespace run {

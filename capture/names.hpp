@@ -1,8 +1,6 @@
 // Finds the source's names for the pointers in a kernel's parameters, and in device variables.
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "capture/field.hpp"

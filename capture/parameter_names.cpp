@@ -7,11 +7,13 @@
 #include <optional>
 #include <set>
 
+#include "capture/instrument/statements.hpp"
 #include "capture/kernel_name.hpp"
 
 namespace run {
 namespace {
 
+using instrument::is_one_of;
 using Tokens = std::vector<std::string>;
 
 bool is_in_identifier(char c) {
@@ -21,10 +23,6 @@ bool is_in_identifier(char c) {
 
 bool is_identifier(const std::string& token) {
   return is_in_identifier(token[0]) && std::isdigit(static_cast<unsigned char>(token[0])) == 0;
-}
-
-bool is_among(const std::string& token, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), token) != words.end();
 }
 
 /// Splits C++ into tokens, without comments. A directive is one token, such as "#ifdef" or "#if0".
@@ -64,7 +62,7 @@ Tokens tokens_of(std::string text) {
 
 int nesting_change(const std::string& token, bool counts_angles) {
   if (counts_angles && (token == "<" || token == ">")) return token == "<" ? 1 : -1;
-  return is_among(token, {"(", "[", "{"}) ? 1 : is_among(token, {")", "]", "}"}) ? -1 : 0;
+  return is_one_of(token, {"(", "[", "{"}) ? 1 : is_one_of(token, {")", "]", "}"}) ? -1 : 0;
 }
 
 /// Finds each text that a list in parentheses may have after the preprocessor's conditions.
@@ -92,7 +90,7 @@ class Variants {
       const std::string& token = tokens_[i];
       if (token.starts_with("#if")) {
         // This call goes on with the #else, or with no branch.
-        for (; i < tokens_.size() && !is_among(tokens_[i], {"#else", "#endif"});
+        for (; i < tokens_.size() && !is_one_of(tokens_[i], {"#else", "#endif"});
              i = end_of_branch(i))
           if (tokens_[i] != "#if0") follow(i + 1, depth, list);
       } else if (token.starts_with("#el")) {
@@ -138,7 +136,7 @@ bool is_vector_type(const std::string& word) {
   const std::string element =
       word.substr(word[0] == 'u' ? 1 : 0, word.size() - (word[0] == 'u' ? 2 : 1));
   return word.back() >= '1' && word.back() <= '4' &&
-         is_among(element, {"char", "short", "int", "long", "longlong", "float", "double"});
+         is_one_of(element, {"char", "short", "int", "long", "longlong", "float", "double"});
 }
 
 /// `float (*rows)[4]` becomes `float *rows [4]`, which has as many levels.
@@ -171,12 +169,12 @@ void add_item(const Tokens& given, std::vector<Written>& list) {
       words.pop_back();
     if (token == "*" || token == "&") ends_with_word = false;
     if (!is_identifier(token) ||
-        is_among(token, {"const", "volatile", "restrict", "__restrict", "__restrict__", "struct",
-                         "class", "enum", "union", "typename", "__grid_constant__"})) {
+        is_one_of(token, {"const", "volatile", "restrict", "__restrict", "__restrict__", "struct",
+                          "class", "enum", "union", "typename", "__grid_constant__"})) {
       continue;
     }
-    const bool is_type = is_among(token, {"void", "bool", "char", "short", "int", "long", "signed",
-                                          "unsigned", "float", "double"}) ||
+    const bool is_type = is_one_of(token, {"void", "bool", "char", "short", "int", "long", "signed",
+                                           "unsigned", "float", "double"}) ||
                          (item.type.empty() && words.empty() && is_vector_type(token));
     is_type ? static_cast<void>(item.type.insert(token)) : words.push_back(token);
     ends_with_word = !is_type;

@@ -1,12 +1,10 @@
 #include "capture/pixel_layout.hpp"
 
-#include <dvrprof/detail/config.hpp>
+#include <dvrprof/trace/binding.hpp>
 #include <stdexcept>
 
 namespace run {
 namespace {
-
-using dvrprof::detail::divide_up;
 
 /// The width of a nearly square arrangement, as a power of two.
 std::uint64_t square_width(std::uint64_t count) {
@@ -43,8 +41,8 @@ PixelLayout::PixelLayout(const PixelSettings& settings, const Triple& grid, cons
   }
 }
 
-std::optional<PixelLayout::Pixel> PixelLayout::pixel_of(std::uint64_t block,
-                                                        std::uint32_t thread) const {
+std::optional<u64> PixelLayout::binding_of(u64 block, std::uint32_t thread) const {
+  if (thread >= volume(block_)) return std::nullopt;
   Pixel pixel{block % grid_[0], block / grid_[0] % grid_[1]};
   if (rule_ == PixelRule::xy) {
     pixel = {pixel.x * block_[0] + thread % block_[0],
@@ -59,7 +57,16 @@ std::optional<PixelLayout::Pixel> PixelLayout::pixel_of(std::uint64_t block,
              pixel.y * tile_.height + thread / tile_.width % tile_.height};
   }
   if (rule_ == PixelRule::none || pixel.x >= extent_.x || pixel.y >= extent_.y) return std::nullopt;
-  return pixel;
+  return pack_pixel(static_cast<long long>(pixel.x), static_cast<long long>(pixel.y));
+}
+
+void bind_on_host(HostTrace& host, WarpKey key, const FirstPixel& first_pixel) {
+  std::vector<Record> events;
+  for (u32 lane = 0; lane < warp_size; ++lane) {
+    if (const std::optional<u64> pixel = first_pixel(key, lane))
+      events.push_back({*pixel, 1U << lane, Record::describe(Kind::pixel, 0)});
+  }
+  if (!events.empty()) host.prepend(key, {host.store({events.data(), events.size()})});
 }
 
 }  // namespace run

@@ -3,9 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <dvrprof/trace/host_trace.hpp>
+#include <functional>
 #include <optional>
 
 namespace run {
+
+using namespace dvrprof::detail;
 
 /// How a thread finds its pixel.
 enum class PixelRule : std::uint8_t {
@@ -46,8 +50,9 @@ class PixelLayout {
 
   /// The frame that holds all threads, or the one that the settings give.
   Pixel extent() const { return extent_; }
-  /// The pixel of a thread, given linear indices. Empty for a thread outside the frame.
-  std::optional<Pixel> pixel_of(std::uint64_t block, std::uint32_t thread) const;
+  /// The payload of a thread's pixel event, given linear indices. Empty for a thread outside the
+  /// block or the frame.
+  std::optional<u64> binding_of(u64 block, std::uint32_t thread) const;
 
  private:
   PixelRule rule_;
@@ -55,5 +60,11 @@ class PixelLayout {
   Extent tile_;
   Pixel extent_{1, 1};
 };
+
+/// The payload of a lane's first pixel event, if it has one.
+using FirstPixel = std::function<std::optional<u64>(WarpKey, u32 lane)>;
+
+/// Puts a stream's first pixel events before all that the host has of it.
+void bind_on_host(HostTrace& host, WarpKey key, const FirstPixel& first_pixel);
 
 }  // namespace run

@@ -78,27 +78,14 @@ FramePixels::FramePixels(const RunSettings& settings, std::optional<FrameSize> d
 
 std::optional<u64> FramePixels::operator()(WarpKey key, u32 lane) const {
   const auto layout = layouts_.find(key.launch());
-  const u32 thread = key.warp() * warp_size + lane;
-  if (layout == layouts_.end() || thread >= volume(launches_.at(key.launch())->block)) return {};
-  const auto pixel = layout->second.pixel_of(key.block(), thread);
-  return pixel ? std::optional(
-                     pack_pixel(static_cast<long long>(pixel->x), static_cast<long long>(pixel->y)))
-               : std::nullopt;
+  if (layout == layouts_.end()) return {};
+  return layout->second.binding_of(key.block(), key.warp() * warp_size + lane);
 }
 
 void FramePixels::clip(std::map<u32, Tile>& tiles) const {
   for (auto& [id, tile] : tiles)
     tile = Tile::clip({tile.x, tile.y, tile.width, tile.height}, size_);
   std::erase_if(tiles, [](const auto& entry) { return entry.second.is_empty(); });
-}
-
-void bind_on_host(HostTrace& host, WarpKey key, const FirstPixel& first_pixel) {
-  std::vector<Record> events;
-  for (u32 lane = 0; lane < warp_size; ++lane) {
-    if (const std::optional<u64> pixel = first_pixel(key, lane))
-      events.push_back({*pixel, 1U << lane, Record::describe(Kind::pixel, 0)});
-  }
-  if (!events.empty()) host.prepend(key, {host.store({events.data(), events.size()})});
 }
 
 }  // namespace run

@@ -3,8 +3,6 @@
 
 #include <bit>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "emulator/exit_status.hpp"
 #include "ptx/parser.hpp"

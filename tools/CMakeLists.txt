@@ -43,7 +43,7 @@ add_library(dvrprof_tools STATIC ../capture/pixel_layout.cpp
   views/viewer/details.cpp views/viewer/page.cpp views/viewer/privacy.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
 target_link_libraries(dvrprof_tools PUBLIC dvrprof_io)
-dvrprof_link(dvrprof_tools PRIVATE fmt stb utf8cpp zlib)
+dvrprof_link(dvrprof_tools PRIVATE boost fmt stb utf8cpp zlib)
 target_compile_definitions(dvrprof_tools PUBLIC DVRPROF_EXTERN)
 set_source_files_properties(reports/analysis.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Nearly every file uses the JSON library, which takes longer to compile than the file.
@@ -57,7 +57,7 @@ add_executable(dvrprof_command reports/schema.cpp
   launch/child.cpp launch/emulate.cpp launch/progress_lines.cpp launch/run.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(dvrprof_command PRIVATE dvrprof_tools)
-dvrprof_link(dvrprof_command PRIVATE boost cli11)
+dvrprof_link(dvrprof_command PRIVATE boost cli11 fmt)
 target_compile_definitions(dvrprof_command PRIVATE DVRPROF_VERSION="${PROJECT_VERSION}")
 # CLI11 and the schema are slow to optimise, and none of this is hot.
 target_compile_options(dvrprof_command PRIVATE -O0)

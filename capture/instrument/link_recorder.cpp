@@ -1,5 +1,6 @@
 #include "capture/instrument/link_recorder.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <cstring>
 #include <sstream>
 
@@ -63,14 +64,6 @@ std::string declarations_of(const ptx::Module& recorder) {
   return text;
 }
 
-/// Removes .visible from the functions, so that ptxas drops those that nothing calls.
-std::string with_private_functions(std::string text) {
-  const std::string_view visible = ".visible .func";
-  for (size_t at = 0; (at = text.find(visible, at)) != std::string::npos;)
-    text.replace(at, visible.size(), ".func");
-  return text;
-}
-
 /// `options` with a limit on the registers, in place of any other.
 std::string with_register_limit(const std::string& options, u32 limit) {
   std::istringstream words(options);
@@ -113,8 +106,10 @@ Instrumented build_with_recorder(Plan& plan, u32 architecture,
     link_recorder(code, recorder, plan.kernels());
   } else {
     const Header header(recorder.text);
+    // Without .visible, ptxas drops the functions that nothing calls.
     code.units[0].ptx =
-        with_preamble(code.units[0].ptx, header, with_private_functions(header.end));
+        with_preamble(code.units[0].ptx, header,
+                      boost::replace_all_copy(std::string(header.end), ".visible .func", ".func"));
   }
   if (!plan.request().is_whole_image) {
     code = pruned(std::move(code), {plan.request().kernel, made.ring_symbol, settings_symbol});

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "dvrprof/decode/entry.hpp"
 #include "dvrprof/trace/code.hpp"

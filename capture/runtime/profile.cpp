@@ -79,12 +79,8 @@ template <class Work>
 void Profile::guarded(const Work& work) try {
   if (state_ != State::done) work();
 } catch (const std::exception& error) {
-  fail(error.what());
-}
-
-void Profile::fail(const std::string& why) {
   state_ = State::done;
-  channel_.note(RunChannel::failure, "nothing was recorded: " + printable(why));
+  channel_.note(RunChannel::failure, "nothing was recorded: " + printable(error.what()));
 }
 
 void Profile::note_omission(const std::string& sentence) {

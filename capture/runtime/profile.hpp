@@ -70,7 +70,6 @@ class Profile {
 
   template <class Work>
   void guarded(const Work& work);
-  void fail(const std::string& why);
   void note_omission(const std::string& sentence);
 
   bool is_picked(const std::optional<Kernel>& kernel);

@@ -113,10 +113,4 @@ cudaError_t Twin::copy_constants(cudaStream_t stream) const {
   return cudaSuccess;
 }
 
-int device_attribute(cudaDeviceAttr attribute) {
-  int value = 0;
-  check_cuda(cudaDeviceGetAttribute(&value, attribute, current_device()), "query the GPU");
-  return value;
-}
-
 }  // namespace run

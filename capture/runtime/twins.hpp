@@ -50,9 +50,6 @@ class Twin {
   cudaFuncCache cache_config_ = cudaFuncCachePreferNone;
 };
 
-/// An attribute of the current device. Throws dvrprof::Error.
-int device_attribute(cudaDeviceAttr attribute);
-
 /// The variable's address on the current device, or null.
 void* device_address(const Variable& variable, void** image_handle);
 

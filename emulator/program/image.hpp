@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 
-#include "emulator/common.hpp"
 #include "emulator/program/program.hpp"
 #include "ptx/fatbin.hpp"
 

@@ -23,10 +23,7 @@ struct Registry {
   u64 launches = 0, grids = 0;
 };
 
-Registry& registry() {
-  static auto* instance = new Registry;
-  return *instance;
-}
+Registry& registry() { return never_destroyed<Registry>(); }
 
 Image* image_of(void** handle) { return reinterpret_cast<Image*>(handle); }
 

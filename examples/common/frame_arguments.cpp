@@ -25,23 +25,14 @@ int run_example(int argc, char** argv, const char* description,
                 const std::function<void(const FrameArguments&)>& render) try {
   FrameArguments arguments;
   CLI::App app(description);
-  app.add_option_function<std::string>(
-         "--size",
-         [&](const std::string& text) {
-           const auto size = io::parse_size("--size", text, 8192);
-           arguments.width = static_cast<int>(size[0]);
-           arguments.height = static_cast<int>(size[1]);
-         },
-         "The frame [512x512]")
-      ->type_name("WxH");
+  io::add_size(app, "--size", 8192, "The frame [512x512]", [&](int width, int height) {
+    arguments.width = width;
+    arguments.height = height;
+  });
   app.add_option("--voxels", arguments.voxels, "Along each side of the volume [96]")
       ->check(CLI::Range(2, 512));
   app.add_option("--out", arguments.out, "The folder for image.png and report.json [out]");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
+  if (const auto status = io::parse_arguments(app, argc, argv)) return *status;
   std::filesystem::create_directories(arguments.out);
   render(arguments);
   return io::finish_output(argv[0], 0);

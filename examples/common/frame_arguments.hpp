@@ -4,7 +4,6 @@
 #include <dvrprof/report.hpp>
 #include <functional>
 #include <string>
-#include <vector>
 
 namespace examples {
 

@@ -41,16 +41,10 @@ void add_raw_options(CLI::App& app, datasets::RawLayout& raw) {
 void add_picture_options(CLI::App& app, View& view, Look& look, const std::string& range_help) {
   using Pair = std::array<double, 2>;
   app.option_defaults()->group("Picture");
-  app.add_option_function<std::string>(
-         "--size",
-         [&](const std::string& text) {
-           const auto size = io::parse_size("--size", text, 8192);
-           view.width = static_cast<int>(size[0]);
-           view.height = static_cast<int>(size[1]);
-         },
-         "The frame")
-      ->type_name("WxH")
-      ->default_str("512x512");
+  io::add_size(app, "--size", 8192, "The frame", [&](int width, int height) {
+    view.width = width;
+    view.height = height;
+  })->default_str("512x512");
   app.add_option("--azimuth", view.azimuth, "Degrees from +x toward +y")->check(between(-360, 360));
   app.add_option("--elevation", view.elevation, "Degrees above the xy plane")
       ->check(between(-90, 90));
@@ -158,11 +152,7 @@ std::optional<int> parse_frame_command(CLI::App& app, int argc, char** argv, con
   app.add_option("--transfer", transfer_file, "A table of value, red, green, blue and opacity")
       ->type_name("FILE.csv");
   add_profile_options(app, command);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
+  if (const auto status = io::parse_arguments(app, argc, argv)) return status;
   if (!transfer_file.empty()) read_transfer_function(transfer_file, command.look);
   return std::nullopt;
 }

@@ -4,9 +4,7 @@
 
 #include <dvrprof/frame.hpp>
 #include <filesystem>
-#include <sstream>
 
-#include "common/vec3.hpp"
 #include "io/png.hpp"
 #include "io/progress.hpp"
 #include "io/text.hpp"
@@ -126,8 +124,6 @@ void run_frames(const FrameCommand& command, const FrameSource& source) {
     if (!report.is_placeholder) std::printf("wrote %s\n", (out / "report.json").c_str());
   }
 }
-
-std::string label_of(double number) { return (std::ostringstream() << number).str(); }
 
 int refuse(const char* program, const std::exception& error) {
   std::fprintf(stderr, "%s: %s\n", program, io::printable(error.what()).c_str());

@@ -17,6 +17,7 @@
 #include "common/frame_command.hpp"
 #include "common/frame_renderer.hpp"
 #include "common/voxel_scene.hpp"
+#include "datasets/formats/numbers.hpp"
 
 namespace examples {
 
@@ -49,9 +50,6 @@ Camera frame_volume(const VolumeCommand& command, const VoxelScene& scene);
 void run_frames(const FrameCommand& command, const FrameSource& source);
 void run_frames(const FrameCommand& command, FrameRenderer& renderer,
                 const std::map<std::string, std::string>& labels);
-
-/// A number for a label, such as 0.5.
-std::string label_of(double number);
 
 /// Prints the error as the program's, and returns the exit status for bad input.
 int refuse(const char* program, const std::exception& error);

@@ -2,7 +2,6 @@
 // and errors name the file and the line or byte.
 #pragma once
 
-#include <array>
 #include <string>
 
 #include "datasets/input_options.hpp"

@@ -11,7 +11,7 @@ int main(int argc, char** argv) try {
     run_frames(command, *make_sweeper(*scene, frame_volume(command, *scene), command.sweep),
                {{"volume", input_name(command)},
                 {"schedule", command.sweep.schedule},
-                {"step", label_of(command.step)}});
+                {"step", datasets::spell_number(command.step)}});
   }
   return io::finish_output("ipsvi", 0);
 } catch (const std::exception& error) {

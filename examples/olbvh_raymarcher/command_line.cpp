@@ -28,19 +28,13 @@ void add_march_options(CLI::App& app, MarchSettings& march) {
 void add_remedy_options(CLI::App& app, Command& command) {
   MarchSettings& march = command.march;
   app.option_defaults()->group("Remedies");
-  app.add_option_function<std::string>(
-         "--tile",
-         [&](const std::string& text) {
-           const auto size = io::parse_size("--tile", text, 512);
-           if (size[0] % 8 != 0 || size[1] % 4 != 0 || size[0] * size[1] > 512) {
-             throw CLI::ValidationError("--tile",
-                                        "must be made of up to 16 warps of 8x4, as 16x8 is");
-           }
-           march.tile_width = static_cast<int>(size[0]);
-           march.tile_height = static_cast<int>(size[1]);
-         },
-         "A block's pixels, in warps of 8x4 [a strip of 128]")
-      ->type_name("WxH");
+  const auto set_tile = [&](int width, int height) {
+    if (width % 8 != 0 || height % 4 != 0 || width * height > 512)
+      throw CLI::ValidationError("--tile", "must be made of up to 16 warps of 8x4, as 16x8 is");
+    march.tile_width = width;
+    march.tile_height = height;
+  };
+  io::add_size(app, "--tile", 512, "A block's pixels, in warps of 8x4 [a strip of 128]", set_tile);
   app.add_flag("--morton", command.morton_order,
                "Store vertices and tetrahedra along the Morton curve");
   app.add_flag("--pad-vertices", march.pad_vertices, "Store vertices as float4");

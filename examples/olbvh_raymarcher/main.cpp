@@ -15,14 +15,14 @@ std::map<std::string, std::string> march_labels(const Command& command,
   std::map<std::string, std::string> labels = {{"mesh", input_name(command)},
                                                {"field", field.name},
                                                {"depth", std::to_string(tree.depth)},
-                                               {"step", label_of(march.step)}};
+                                               {"step", datasets::spell_number(march.step)}};
   if (!march.depth) labels["alpha"] = std::to_string(march.alpha);
   if (march.tile_width != 0)
-    labels["tile"] = label_of(march.tile_width) + 'x' + label_of(march.tile_height);
+    labels["tile"] = std::to_string(march.tile_width) + 'x' + std::to_string(march.tile_height);
   if (command.morton_order) labels["order"] = "morton";
   if (march.pad_vertices) labels["vertices"] = "padded";
   if (march.inline_rays) labels["rays"] = "inline";
-  if (march.adaptive != 0) labels["adaptive"] = label_of(march.adaptive);
+  if (march.adaptive != 0) labels["adaptive"] = datasets::spell_number(march.adaptive);
   return labels;
 }
 

@@ -5,8 +5,6 @@
 #include <thrust/scan.h>
 #include <thrust/sort.h>
 
-#include <algorithm>
-
 #include "olbvh_raymarcher/olbvh.hpp"
 
 namespace examples {

@@ -11,7 +11,7 @@ int main(int argc, char** argv) try {
     run_frames(command, *make_caster(*scene, frame_volume(command, *scene), command.cast),
                {{"volume", input_name(command)},
                 {"schedule", command.cast.regrouping.label()},
-                {"step", label_of(command.step)}});
+                {"step", datasets::spell_number(command.step)}});
   }
   return io::finish_output("raycast", 0);
 } catch (const std::exception& error) {

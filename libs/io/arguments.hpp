@@ -2,7 +2,6 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <array>
 #include <charconv>
 #include <dvrprof/options.hpp>
 #include <optional>
@@ -21,19 +20,13 @@ inline CLI::Validator between(double least, double most) {
           range};
 }
 
-/// Parses a width and a height in pixels, such as "512x512".
-inline std::array<unsigned, 2> parse_size(const char* option, const std::string& text,
-                                          unsigned most) {
-  std::array<unsigned, 2> size{};
-  const char* const end = text.data() + text.size();
-  const char* const middle = std::from_chars(text.data(), end, size[0]).ptr;
-  if (middle == end || (*middle | 32) != 'x' ||
-      std::from_chars(middle + 1, end, size[1]).ptr != end || size[0] - 1 >= most ||
-      size[1] - 1 >= most) {
-    throw CLI::ValidationError(option, "must be like 512x512, with sides from 1 to " +
-                                           std::to_string(most) + ", not " + text);
-  }
-  return size;
+/// Parses a command line. If that leaves nothing to do (help, or a mistake), it says so and returns
+/// the exit status.
+inline std::optional<int> parse_arguments(CLI::App& app, int argc, char** argv) try {
+  app.parse(argc, argv);
+  return std::nullopt;
+} catch (const CLI::ParseError& error) {
+  return app.exit(error) == 0 ? 0 : 2;
 }
 
 /// Parses a region in pixels, as WIDTHxHEIGHT+X+Y: "128x64+10+20".
@@ -53,6 +46,25 @@ inline dvrprof::Region parse_region(const char* option, const std::string& text)
   take(region.x, '+');
   take(region.y, '\0');
   return region;
+}
+
+/// Adds an option such as --size 512x512, whose sides are at most `most`. It calls set(width,
+/// height).
+template <class Set>
+CLI::Option* add_size(CLI::App& app, const char* name, unsigned most, const char* help, Set set) {
+  const auto parse = [=](const std::string& text) {
+    unsigned width = 0, height = 0;
+    const char* const end = text.data() + text.size();
+    const char* const middle = std::from_chars(text.data(), end, width).ptr;
+    if (middle == end || (*middle | 32) != 'x' ||
+        std::from_chars(middle + 1, end, height).ptr != end || width - 1 >= most ||
+        height - 1 >= most) {
+      throw CLI::ValidationError(name, "must be like 512x512, with sides from 1 to " +
+                                           std::to_string(most) + ", not " + text);
+    }
+    set(width, height);
+  };
+  return app.add_option_function<std::string>(name, parse, help)->type_name("WxH");
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 #include "io/written_number.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 #include <string>
 
 #include "io/words.hpp"
@@ -15,13 +16,6 @@ bool could_group(std::string_view number, std::size_t mark) {
          number.find_first_of("eE") == std::string_view::npos;
 }
 
-bool erase_all(std::string& text, std::string_view part) {
-  const std::size_t size = text.size();
-  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos;)
-    text.erase(at, part.size());
-  return text.size() != size;
-}
-
 }  // namespace
 
 std::optional<WrittenNumber> read_number(std::string_view text) {
@@ -33,15 +27,14 @@ std::optional<WrittenNumber> read_number(std::string_view text) {
   if (text.size() > 400) return std::nullopt;  // no double needs more digits
 
   std::string plain(text);
-  bool is_grouped = false;
-  for (const std::string_view space : {" ", "'", "\xc2\xa0", "\xe2\x80\xaf"})
-    is_grouped |= erase_all(plain, space);
+  for (const char* space : {" ", "'", "\xc2\xa0", "\xe2\x80\xaf"}) boost::erase_all(plain, space);
   // The last mark is the decimal one, unless it occurs twice.
   const std::size_t last = plain.find_last_of(".,");
   char mark = last == std::string::npos ? '\0' : plain[last];
   if (std::count(plain.begin(), plain.end(), mark) > 1) mark = 0;
-  if (mark != '.') is_grouped |= erase_all(plain, ".");
-  if (mark != ',') is_grouped |= erase_all(plain, ",");
+  if (mark != '.') boost::erase_all(plain, ".");
+  if (mark != ',') boost::erase_all(plain, ",");
+  const bool is_grouped = plain.size() != text.size();
   std::replace(plain.begin(), plain.end(), ',', '.');
 
   const std::optional<double> value = to_number(plain);

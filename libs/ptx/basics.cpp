@@ -1,19 +1,12 @@
 #include "ptx/basics.hpp"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
+#include <boost/core/demangle.hpp>
 
 namespace ptx {
 
 std::string demangle(std::string_view name) {
-  std::string result(name);
-  if (!name.starts_with("_Z")) return result;
-  if (char* text = abi::__cxa_demangle(result.c_str(), nullptr, nullptr, nullptr)) {
-    result = text;
-    std::free(text);
-  }
-  return result;
+  const std::string text(name);
+  return name.starts_with("_Z") ? boost::core::demangle(text.c_str()) : text;
 }
 
 u32 architecture_of(std::string capability) {

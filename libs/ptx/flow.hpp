@@ -2,10 +2,9 @@
 //
 // A branch's lanes meet at its immediate post-dominator, with two refinements that follow what
 // ptxas does: lanes that leave a loop (`break`), or head for the function's end on a path of their
-// own
-// (`return`), do not keep the others from meeting earlier. To that end the graph is made acyclic:
-// each loop gets one added latch node, its back edges go to the latch, and its exit edges leave
-// from the latch.
+// own (`return`), do not keep the others from meeting earlier. To that end the graph is made
+// acyclic: each loop gets one added latch node, its back edges go to the latch, and its exit edges
+// leave from the latch.
 //
 // The order is topological, with each loop in one piece. So a lane that is beyond a meeting point
 // has left that region, and is no longer waited for.

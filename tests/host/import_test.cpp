@@ -122,9 +122,9 @@ TEST_SUITE("import") {
     };
     // It is thread 33 of 128.
     CHECK(lit_pixel({}) == "1,2 of 16x8");
-    CHECK(lit_pixel({tools::PixelRule::linear, {{10, 20}}, {}, "", {}}) == "3,3 of 10x20");
-    CHECK(lit_pixel({tools::PixelRule::xy, {}, {}, "", {}}) == "33,0 of 128x1");
-    CHECK(lit_pixel({tools::PixelRule::automatic, {}, {{8, 8}}, "", {}}) == "1,4 of 16x8");
+    CHECK(lit_pixel({{tools::PixelRule::linear, {{10, 20}}, {}}, "", {}}) == "3,3 of 10x20");
+    CHECK(lit_pixel({{tools::PixelRule::xy, {}, {}}, "", {}}) == "33,0 of 128x1");
+    CHECK(lit_pixel({{tools::PixelRule::automatic, {}, {{8, 8}}}, "", {}}) == "1,4 of 16x8");
 
     tools::ImportSettings settings;
     settings.tags = {{"volume", 0x7f1200c00000, 4096}};

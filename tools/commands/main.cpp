@@ -1,4 +1,5 @@
 // The dvrprof command. It exits with 0 on success, 1 for a regression and 2 on bad input.
+#include "io/arguments.hpp"
 #include "io/standard_output.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -23,12 +24,7 @@ int run_command(int argc, char** argv) try {
   tools::add_gpus(app);
   tools::add_metrics(app);
   tools::add_schema(app);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-  return 0;
+  return io::parse_arguments(app, argc, argv).value_or(0);
 } catch (const tools::ExitStatus& exit) {
   return exit.status;
 } catch (const std::exception& error) {

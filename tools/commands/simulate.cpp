@@ -11,14 +11,8 @@ void add_launch_options(CLI::App& app, ImportSettings& import) {
                                                          {"tiles", PixelRule::tiles},
                                                          {"none", PixelRule::none}};
   const auto add_extent = [&](const char* name, std::optional<Extent>& extent, const char* help) {
-    app.add_option_function<std::string>(
-           name,
-           [name, &extent](const std::string& text) {
-             const auto size = io::parse_size(name, text, 1 << 20);
-             extent = {size[0], size[1]};
-           },
-           help)
-        ->type_name("WxH");
+    io::add_size(app, name, 1 << 20, help,
+                 [&extent](unsigned width, unsigned height) { extent = {width, height}; });
   };
   app.add_option_function<std::string>(
          "--pixels", [&](const std::string& name) { import.pixels = rules.at(name); },

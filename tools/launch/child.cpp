@@ -1,6 +1,5 @@
 #include "tools/launch/child.hpp"
 
-#include <algorithm>
 #include <boost/process/args.hpp>
 #include <boost/process/child.hpp>
 #include <boost/process/exe.hpp>

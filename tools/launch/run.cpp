@@ -1,6 +1,7 @@
 #include "tools/launch/run.hpp"
 
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 #include <glob.h>
 
 #include <atomic>
@@ -118,7 +119,7 @@ RunSettings settle(const RunCommand& command) {
   if (!gpu.empty()) settings.gpu = json_text(gpu_to_json(find_gpu(gpu)));
 
   const ImportSettings& import = command.import;
-  const PixelLayout trial(import.layout(), {1, 1, 1}, {1, 1, 1}, 0);
+  const PixelLayout trial(import, {1, 1, 1}, {1, 1, 1}, 0);
   if (import.size) check_frame_size(import.size->width, import.size->height);
   settings.pixels = import.pixels;
   settings.size = import.size.value_or(Extent{});
@@ -169,9 +170,8 @@ std::string why_nothing_was_recorded(const RunCommand& command, const RunChannel
            " launched no kernel through the shared CUDA runtime. If it has the static one, which "
            "is nvcc's default, build it with dvrprof-nvcc or with -cudart shared";
   }
-  std::string names;
-  for (const std::string& name : kernels) names += (names.empty() ? "" : ", ") + name;
-  return "--kernel and --launches picked none of the launches; the kernels were " + names;
+  return fmt::format("--kernel and --launches picked none of the launches; the kernels were {}",
+                     fmt::join(kernels, ", "));
 }
 
 std::string why_counts_are_missing(const RunChannel& channel, int status) {

@@ -1,8 +1,8 @@
 // Reads the traces of Accel-Sim's NVBit tool: grouped by block and warp (.traceg) or as they were
 // recorded (.trace), and the lists that name them.
-#include <cxxabi.h>
 #include <fmt/format.h>
 
+#include <boost/core/demangle.hpp>
 #include <filesystem>
 
 #include "io/words.hpp"
@@ -19,11 +19,8 @@ constexpr u32 latest_version = 6;
 
 std::string demangled(const std::string& name) {
   // The demangler recurses, and would read a plain "f" as the type float.
-  if (!starts_with(name, "_Z") || name.size() > 1000) return name;
-  char* const text = abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr);
-  std::string result = text != nullptr ? text : name;
-  std::free(text);
-  return result;
+  return starts_with(name, "_Z") && name.size() <= 1000 ? boost::core::demangle(name.c_str())
+                                                        : name;
 }
 
 class KernelReader {

@@ -1,8 +1,7 @@
 // The options that tell an importer what an Accel-Sim or NVBit trace lacks: pixels and buffers.
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <dvrprof/trace/labels.hpp>
 #include <string>
 #include <vector>
 
@@ -16,19 +15,9 @@ using run::PixelRule;
 using run::Triple;
 using run::volume;
 
-struct NamedRange {
-  std::string name;
-  std::uint64_t begin = 0, bytes = 0;
-};
-
-struct ImportSettings {
-  PixelRule pixels = PixelRule::automatic;
-  std::optional<Extent> size;  ///< By default, just enough for all threads.
-  std::optional<Extent> tile;
+struct ImportSettings : run::PixelSettings {
   std::string kernel;  ///< Only launches whose name holds this text are read.
-  std::vector<NamedRange> tags;
-
-  run::PixelSettings layout() const { return {pixels, size, tile}; }
+  std::vector<dvrprof::detail::Tag> tags;
 };
 
 }  // namespace tools

@@ -35,7 +35,7 @@ Kind kind_of(const Opcode& opcode, bool local) {
 
 Importer::Importer(const ImportSettings& settings, CapturedFrame& frame)
     : settings_(settings), frame_(frame) {
-  for (const NamedRange& tag : settings.tags) set_tag(frame.tags, {tag.name, tag.begin, tag.bytes});
+  for (const Tag& tag : settings.tags) set_tag(frame.tags, tag);
   frame.backend = "import";
   frame.coverage.sees_textures = false;
   frame.trace.sites[0].file = "other instructions";
@@ -56,7 +56,7 @@ bool Importer::add_launch(u32 number, const ForeignLaunch& launch, const io::Lin
     lines.fail("no GPU has that many registers or that much shared memory");
   if (number > WarpKey::launch_mask / 2) lines.fail("launches from number 2^20 on cannot be read");
 
-  const PixelLayout layout(settings_.layout(), launch.grid, launch.block, extent_.x);
+  const PixelLayout layout(settings_, launch.grid, launch.block, extent_.x);
   extent_ = {std::max(extent_.x, layout.extent().x), std::max(extent_.y, layout.extent().y)};
   if (std::max(extent_.x, extent_.y) > max_frame_side || extent_.x * extent_.y > max_frame_pixels) {
     lines.fail("the frame would have " + std::to_string(extent_.x) + 'x' +
@@ -169,16 +169,9 @@ void Importer::bind_pixels(WarpKey key) {
   const Launch& launch = launches_.at(key.launch());
   const auto renumbered = true_warps_.find(key.bits);
   const u32 first = (renumbered == true_warps_.end() ? key.warp() : renumbered->second) * warp_size;
-  std::vector<Record> events;
-  for (u32 lane = 0; lane < warp_size && first + lane < volume(launch.block); ++lane) {
-    const auto pixel = launch.layout.pixel_of(key.block(), first + lane);
-    if (!pixel) continue;
-    const u64 packed =
-        pack_pixel(static_cast<long long>(pixel->x), static_cast<long long>(pixel->y));
-    events.push_back({packed, 1U << lane, Record::describe(Kind::pixel, 0)});
-  }
-  HostTrace& host = frame_.trace.host;
-  if (!events.empty()) host.prepend(key, {host.store({events.data(), events.size()})});
+  run::bind_on_host(frame_.trace.host, key, [&](WarpKey /*key*/, u32 lane) {
+    return launch.layout.binding_of(key.block(), first + lane);
+  });
 }
 
 void Importer::finish(const std::string& path) {

@@ -49,9 +49,7 @@ bool open_trace(const std::string& path, const ImportSettings& settings, Capture
   refuse_zstd(file);
   std::string_view start = file.peek(4096);
   if (start.empty()) throw std::runtime_error(file.path() + ": the file is empty");
-  const auto starts_with = [&](std::string_view text) {
-    return start.substr(0, text.size()) == text;
-  };
+  const auto starts_with = [&](std::string_view text) { return io::starts_with(start, text); };
   const auto holds = [&](std::string_view text) {
     return start.find(text) != std::string_view::npos;
   };
@@ -64,8 +62,7 @@ bool open_trace(const std::string& path, const ImportSettings& settings, Capture
                                "names; leave out --pixels, --size, --tile and --kernel");
     }
     read_saved_trace(file, frame);
-    for (const NamedRange& tag : settings.tags)
-      set_tag(frame.tags, {tag.name, tag.begin, tag.bytes});
+    for (const Tag& tag : settings.tags) set_tag(frame.tags, tag);
     return false;
   }
 

@@ -32,10 +32,10 @@ void override_model(const SimulateCommand& command, CapturedFrame& frame) {
 
 }  // namespace
 
-NamedRange parse_named_range(const std::string& text) {
+Tag parse_named_range(const std::string& text) {
   const std::size_t equals = text.rfind('=');
   const std::size_t colon = text.find(':', equals);
-  NamedRange range{text.substr(0, equals)};
+  Tag range{text.substr(0, equals)};
   if (colon != std::string::npos) {
     const std::size_t digits = equals + (text.compare(equals + 1, 2, "0x") == 0 ? 3 : 1);
     if (std::from_chars(&text[digits], &text[colon], range.begin, 16).ptr != &text[colon])

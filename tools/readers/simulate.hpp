@@ -31,6 +31,6 @@ void simulate(const SimulateCommand& command);
 std::map<std::string, std::string> parse_labels(const std::vector<std::string>& texts);
 
 /// Parses an argument of --tag: NAME=ADDRESS:BYTES, with the address in hexadecimal.
-NamedRange parse_named_range(const std::string& text);
+dvrprof::detail::Tag parse_named_range(const std::string& text);
 
 }  // namespace tools

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "io/words.hpp"
+
 namespace tools {
 namespace {
 
@@ -26,8 +28,7 @@ std::optional<std::string> absolute_form(const std::string& path,
   std::string end = '/' + std::filesystem::path(path).lexically_normal().string();
   while (end.rfind("/../", 0) == 0) end.erase(0, 3);
   const auto fits = [&](const std::string& other) {
-    return other[0] == '/' && other.size() >= end.size() &&
-           other.compare(other.size() - end.size(), end.size(), end) == 0;
+    return other[0] == '/' && io::ends_with(other, end);
   };
   if (std::count_if(paths.begin(), paths.end(), fits) != 1) return std::nullopt;
   return *std::find_if(paths.begin(), paths.end(), fits);

@@ -211,15 +211,11 @@ MapChoice::MapChoice(const std::string& text) {
 Metric::Metric(const MapChoice& choice, const ReportData& report)
     : choice_(choice),
       report_(&report),
-      width_(report.width),
-      height_(report.height),
-      is_rate_(choice.kind->is_rate()),
       title_((choice.part ? io::printable(*choice.part) + ": " : "") +
              with_time_name(choice.kind->title, dvrprof::detail::time_name(report))) {
-  part_total_ = resolve(choice, choice.kind->part, report, part_);
-  const double whole = is_rate_ ? resolve(choice, choice.kind->whole, report, whole_) : 1;
-  if (is_missing()) return;
-  if (whole != 0) overall_ = part_total_ / whole;
+  const double part = resolve(choice, choice.kind->part, report, part_);
+  const double whole = is_rate() ? resolve(choice, choice.kind->whole, report, whole_) : 1;
+  if (!is_missing() && whole != 0) overall_ = part / whole;
 }
 
 double Metric::resolve(const MapChoice& choice, const std::vector<Term>& terms,
@@ -250,9 +246,9 @@ std::vector<double> Metric::sample(int width, int height) const {
   for (std::size_t i = 0; i < values.size(); ++i) {
     double part = 0;
     double whole = 0;
-    for_each_source(i, width, height, width_, height_, [&](std::size_t pixel) {
+    for_each_source(i, width, height, report_->width, report_->height, [&](std::size_t pixel) {
       part += at(part_, pixel);
-      whole += is_rate_ ? at(whole_, pixel) : 1;
+      whole += is_rate() ? at(whole_, pixel) : 1;
     });
     values[i] = whole == 0 || is_missing() ? NAN : part / whole;
   }

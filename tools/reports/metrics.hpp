@@ -79,7 +79,7 @@ class Metric {
   /// combines their counts. NaN means no data.
   std::vector<double> sample(int width, int height) const;
 
-  bool is_rate() const { return is_rate_; }
+  bool is_rate() const { return choice_.kind->is_rate(); }
   const std::string& title() const { return title_; }
   /// The rate or sum for the whole frame. It comes from the totals, so it includes work with no
   /// pixel.
@@ -92,10 +92,8 @@ class Metric {
 
   /// A weighted sum of maps: each map with its factor.
   using Sum = std::vector<std::pair<const dvrprof::PixelMap*, double>>;
-  /// The maps of the numerator, which for a count is the whole metric, and their total for the
-  /// frame.
+  /// The maps of the numerator, which for a count is the whole metric.
   const Sum& part() const { return part_; }
-  double part_total() const { return part_total_; }
 
   /// Appends the maps of `terms` to `sum`, and returns their weighted total for the whole frame.
   static double resolve(const MapChoice& choice, const std::vector<Term>& terms,
@@ -104,11 +102,8 @@ class Metric {
  private:
   MapChoice choice_;
   const ReportData* report_;
-  std::size_t width_, height_;
-  bool is_rate_;
   std::string title_;
   Sum part_, whole_;
-  double part_total_ = 0;
   std::optional<double> overall_;
 };
 

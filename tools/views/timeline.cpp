@@ -1,5 +1,7 @@
 #include "tools/views/timeline.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
 #include <dvrprof/session/analyse.hpp>
 #include <dvrprof/simulate/host/stream_walker.hpp>
@@ -224,9 +226,8 @@ Pixel parse_pixel(const std::string& text) {
 FollowedPixels follow_pixels(const CapturedFrame& frame, const std::vector<Pixel>& pixels) {
   for (const Pixel pixel : pixels) {
     if (pixel.x < frame.width && pixel.y < frame.height) continue;
-    throw std::runtime_error("the pixel " + std::to_string(pixel.x) + ',' +
-                             std::to_string(pixel.y) + " lies outside the frame of " +
-                             std::to_string(frame.width) + 'x' + std::to_string(frame.height));
+    throw std::runtime_error(fmt::format("the pixel {},{} lies outside the frame of {}x{}", pixel.x,
+                                         pixel.y, frame.width, frame.height));
   }
   const Trace& trace = frame.trace;
   const std::vector<Stream> streams = index_streams(trace.host);

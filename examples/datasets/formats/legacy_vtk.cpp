@@ -57,10 +57,13 @@ class LegacyParser {
   std::size_t count() { return parse_count(take_word(rest_), "a count"); }
   NumberType type() { return number_type(take_word(rest_)); }
 
-  bool next_is(std::string_view wanted) const {
+  /// Takes the next word if it is that keyword, and returns whether it was.
+  bool accept(std::string_view wanted) {
     std::string_view ahead = rest_;
     const std::string_view word = take_word(ahead);
-    return word.size() == wanted.size() && lower_case(word) == wanted;
+    if (word.size() != wanted.size() || lower_case(word) != wanted) return false;
+    rest_ = ahead;
+    return true;
   }
 
   void expect(const std::string& wanted) {
@@ -116,8 +119,7 @@ class LegacyParser {
 
   /// Skips a METADATA block, which ends at a blank line. An unnamed component is a blank line too.
   void skip_metadata(std::size_t components) {
-    if (!next_is("metadata")) return;
-    keyword();
+    if (!accept("metadata")) return;
     take_line(rest_);
     for (std::string_view line = take_line(rest_); !trimmed(line).empty();
          line = take_line(rest_)) {
@@ -213,8 +215,7 @@ class LegacyParser {
     const std::size_t size = count();
     grid_.ends.clear();
     grid_.connectivity.clear();
-    if (next_is("offsets")) {  // version 5.1, where `cells` also counts a leading 0
-      keyword();
+    if (accept("offsets")) {  // version 5.1, where `cells` also counts a leading 0
       grid_.ends = numbers(cells, 1, type());
       if (!grid_.ends.empty()) grid_.ends.erase(grid_.ends.begin());
       expect("connectivity");
@@ -243,10 +244,7 @@ class LegacyParser {
     const std::string_view scalar = take_word(rest_);
     const std::size_t next = rest_.find_first_not_of(" \t\r");
     const std::size_t components = next >= rest_.size() || rest_[next] == '\n' ? 1 : count();
-    if (next_is("lookup_table")) {
-      keyword();
-      take_word(rest_);
-    }
+    if (accept("lookup_table")) take_word(rest_);
     read_array(name, tuples_, components, scalar);
   }
 

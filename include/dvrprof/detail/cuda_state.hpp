@@ -6,7 +6,7 @@
 #include <future>
 #include <string>
 
-#include "dvrprof/detail/error.hpp"
+#include "dvrprof/detail/cuda_memory.hpp"
 
 namespace dvrprof::detail {
 
@@ -20,6 +20,13 @@ inline int current_device() {
   cudaGetLastError();
   throw Error(std::string("dvrprof: no usable CUDA GPU (") + cudaGetErrorString(status) +
               "); to profile without one, build the same source against dvrprof::cpu");
+}
+
+/// An attribute of the current device. Throws if it cannot be had.
+inline int device_attribute(cudaDeviceAttr attribute) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, attribute, current_device()), "query the GPU");
+  return value;
 }
 
 /// Makes a device current for the lifetime of this object.

@@ -1,16 +1,14 @@
 // Runs a loop on several host threads.
 #pragma once
 
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <vector>
-
-#ifdef __linux__
-#include <sched.h>
-#endif
 
 #include "dvrprof/detail/config.hpp"
 
@@ -19,10 +17,8 @@ namespace dvrprof::detail {
 /// `wanted`, or for 0 the number of cores that this process may use.
 inline u32 thread_count(u32 wanted) {
   if (wanted != 0) return wanted;
-#ifdef __linux__
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return static_cast<u32>(CPU_COUNT(&cores));
-#endif
   return std::max(1U, std::thread::hardware_concurrency());
 }
 

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "dvrprof/model/tally.hpp"
-#include "dvrprof/trace/trace.hpp"
 
 namespace dvrprof::detail {
 

@@ -6,7 +6,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 #include "dvrprof/detail/json.hpp"
 #include "dvrprof/detail/text_input.hpp"

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <set>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "dvrprof/report/assemble_code.hpp"

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "dvrprof/report/data.hpp"
 #include "dvrprof/report/tiles.hpp"

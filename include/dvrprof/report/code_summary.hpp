@@ -52,8 +52,7 @@ inline std::string describe_instructions(const CodeReport& code) {
                    percent(rate(part.instructions, code.instructions)),
                    percent(part.lane_share())});
   };
-  table.add_row({});
-  table.add_row({"Warp instructions", "PTX", "SASS, estimated", "of all", "lanes"});
+  table.add_section({"Warp instructions", "PTX", "SASS, estimated", "of all", "lanes"});
   add("all", code);
   const auto instructions = [](const CodeTotals& part) { return part.instructions; };
   if (code.passes.size() > 1) {
@@ -78,8 +77,7 @@ inline std::string describe_shared_memory(const CodeReport& code) {
                    one_decimal(rate(part.shared_wavefronts, part.shared_requests), 1, ""),
                    grouped(part.shared_atomics)});
   };
-  table.add_row({});
-  table.add_row({"Shared memory", "requests", "wavefronts", "per req", "atomics"});
+  table.add_section({"Shared memory", "requests", "wavefronts", "per req", "atomics"});
   add("all", code);
   for (const LineReport* line : heaviest(code.lines, weight))
     add(describe_line(line->file, line->line, line->callers), *line);

@@ -95,8 +95,7 @@ inline std::string describe_cost(const ReportData& report) {
   TextTable table;
   const auto add_rows = [&](const char* heading, const auto& parts, const auto& name_of) {
     if (parts.size() < 2) return;
-    table.add_row({});
-    table.add_row(
+    table.add_section(
         {std::string("Modelled ") + time_name(cost) + " by " + heading + guess_mark(report),
          time_name(cost), "of all"});
     const auto shown = [&](const auto& part) {

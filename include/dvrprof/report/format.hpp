@@ -39,6 +39,13 @@ void visit_counts(Part& part, Visit& visit) {
 }
 
 template <class Part, class Visit>
+void for_each_in_place(Part& part, Visit& visit) {
+  visit("file", part.file);
+  visit("line", part.line);
+  visit("callers", part.callers);
+}
+
+template <class Part, class Visit>
 void for_each_traffic(Part& part, Visit& visit) {
   visit("totals", part.totals);
   visit("l1_misses", part.l1_misses);
@@ -60,11 +67,7 @@ void for_each_in_breakdown(Part& part, Visit& visit) {
 template <class Part, class Visit>
 void for_each_in_code(Part& part, Visit& visit) {
   if constexpr (is_a<Part, NamedCode>) visit("name", part.name);
-  if constexpr (is_a<Part, LineReport>) {
-    visit("file", part.file);
-    visit("line", part.line);
-    visit("callers", part.callers);
-  }
+  if constexpr (is_a<Part, LineReport>) for_each_in_place(part, visit);
   std::conditional_t<std::is_const_v<Part>, const CodeTotals, CodeTotals>& totals = part;
   visit_counts(totals, visit);
   visit("machine_instructions", part.machine_instructions);
@@ -79,11 +82,7 @@ void for_each_in_code(Part& part, Visit& visit) {
 template <class Part, class Visit>
 void for_each_in_cost(Part& part, Visit& visit) {
   if constexpr (is_a<Part, NamedCost>) visit("name", part.name);
-  if constexpr (is_a<Part, LineCost>) {
-    visit("file", part.file);
-    visit("line", part.line);
-    visit("callers", part.callers);
-  }
+  if constexpr (is_a<Part, LineCost>) for_each_in_place(part, visit);
   visit("seconds", part.seconds);
   if constexpr (is_a<Part, PassCost>) {
     visit("units", part.units);
@@ -157,9 +156,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("addresses", part.addresses);
     visit("pixels", part.pixels);
   } else if constexpr (is_a<Part, SiteReport>) {
-    visit("file", part.file);
-    visit("line", part.line);
-    visit("callers", part.callers);
+    for_each_in_place(part, visit);
     visit("code", part.code);
     for_each_traffic(part, visit);
     visit("allocations", part.allocations);
@@ -172,9 +169,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit_counts(part, visit);
     visit("pixels", part.pixels);
   } else if constexpr (is_a<Part, BranchReport>) {
-    visit("file", part.file);
-    visit("line", part.line);
-    visit("callers", part.callers);
+    for_each_in_place(part, visit);
     visit("code", part.code);
     visit_counts(part, visit);
     visit("mapped", part.mapped);
@@ -197,9 +192,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("of", part.of);
     visit("pass", part.pass);
     visit("name", part.name);
-    visit("file", part.file);
-    visit("line", part.line);
-    visit("callers", part.callers);
+    for_each_in_place(part, visit);
     visit("count", part.count);
   } else if constexpr (is_a<Part, Finding>) {
     visit("rule", part.rule);
@@ -210,9 +203,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("at_most", part.at_most);
     visit("allocation", part.allocation);
     visit("loop", part.loop);
-    visit("file", part.file);
-    visit("line", part.line);
-    visit("callers", part.callers);
+    for_each_in_place(part, visit);
     visit("code", part.code);
     visit("region", part.region);
   } else if constexpr (is_a<Part, InstructionsReport>) {

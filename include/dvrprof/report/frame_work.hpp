@@ -1,11 +1,8 @@
 // A frame as the model of time sees it. Its cost and its findings are both worked out from this.
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <string>
-#include <tuple>
-#include <utility>
 #include <vector>
 
 #include "dvrprof/model/address_map.hpp"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "dvrprof/model/burst_shape.hpp"
 #include "dvrprof/model/gpu_presets.hpp"
 #include "dvrprof/report/frame_work.hpp"
 

@@ -14,9 +14,8 @@ namespace dvrprof::detail {
 
 struct SummaryTable : TextTable {
   void add_heading(const std::string& name) {
-    add_row({});
-    add_row({name, "requests", "sectors", "per req", "used", "lanes", "L1 hit", "L2 hit",
-             "DRAM sectors", "stored"});
+    add_section({name, "requests", "sectors", "per req", "used", "lanes", "L1 hit", "L2 hit",
+                 "DRAM sectors", "stored"});
   }
 
   void add(const std::string& name, const Totals& loads, const AccessTotals& stores) {
@@ -56,17 +55,15 @@ inline std::string describe_labels(const ReportData& report) {
 
 inline std::string describe_events(const ReportData& report) {
   TextTable counters;
-  counters.add_row({});
-  counters.add_row({"Counter", "total", "calls", "most in a pixel"});
+  counters.add_section({"Counter", "total", "calls", "most in a pixel"});
   for (const CounterReport& counter : report.counters) {
     const PixelMap& counts = counter.pixels.counts;
     counters.add_row({"  " + counter.name, grouped(counter.total), grouped(counter.calls),
                       grouped(*std::max_element(counts.begin(), counts.end()))});
   }
   TextTable branches;
-  branches.add_row({});
-  branches.add_row({report.code ? "Most divergent branches" : "Branch", "executions", "divergent",
-                    "lanes", "taken"});
+  branches.add_section({report.code ? "Most divergent branches" : "Branch", "executions",
+                        "divergent", "lanes", "taken"});
   std::vector<const BranchReport*> shown;
   for (const BranchReport& branch : report.branches) shown.push_back(&branch);
   if (report.code)
@@ -80,8 +77,7 @@ inline std::string describe_events(const ReportData& report) {
                       percent(rate(branch.taken_lanes, branch.active_lanes))});
   }
   TextTable loops;
-  loops.add_row({});
-  loops.add_row({"Loop", "iterations", "utilisation", "with no idle lane"});
+  loops.add_section({"Loop", "iterations", "utilisation", "with no idle lane"});
   for (const LoopReport& loop : report.loops) {
     loops.add_row({"  " + loop.name, grouped(loop.iterations), percent(loop.utilisation()),
                    percent(rate(loop.by_idle_lanes.at(0), loop.iterations))});
@@ -94,8 +90,7 @@ inline std::string describe_events(const ReportData& report) {
 inline std::string describe_occupancy(const ReportData& report) {
   constexpr std::size_t most_rows = 10;
   TextTable table;
-  table.add_row({});
-  table.add_row(
+  table.add_section(
       {"Occupancy", "registers", "warps a block", "blocks an SM", "of an SM's warps", "L1 KiB"});
   std::set<std::vector<std::string>> rows;
   for (const LaunchReport& launch : report.launches) {
@@ -125,9 +120,8 @@ inline std::vector<std::string> all_warnings(const ReportData& report) {
   if (assumes_registers(report)) {
     warnings.emplace_back(
         "the occupancy, and so the time and each hit rate, rests on an assumed count of registers; "
-        "compile once "
-        "with -DDVRPROF_DISABLE --resource-usage, and give the kernel's count in DVRPROF_REGISTERS "
-        "or Options::registers_per_thread");
+        "compile once with -DDVRPROF_DISABLE --resource-usage, and give the kernel's count in "
+        "DVRPROF_REGISTERS or Options::registers_per_thread");
   }
   return warnings;
 }

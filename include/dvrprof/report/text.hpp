@@ -82,6 +82,12 @@ class TextTable {
     rows_.push_back(std::move(cells));
   }
 
+  /// Adds an empty line, and then a row of headings.
+  void add_section(std::vector<std::string> headings) {
+    add_row({});
+    add_row(std::move(headings));
+  }
+
   std::string text() const {
     std::string out;
     for (const std::vector<std::string>& row : rows_) {

@@ -1,8 +1,6 @@
 // The scheduler's persistent kernel: each block takes a batch, runs it, and regroups what is left.
 #pragma once
 
-#include <type_traits>
-
 #include "dvrprof/scheduler/queue.hpp"
 
 namespace dvrprof {

@@ -21,15 +21,10 @@ inline Gpu default_gpu() {
   Gpu gpu =
       make_gpu(device.name, std::to_string(device.major) + '.' + std::to_string(device.minor),
                static_cast<u32>(device.multiProcessorCount), static_cast<u64>(device.l2CacheSize));
-  const auto attribute = [](cudaDeviceAttr which) {
-    int value = 0;
-    check_cuda(cudaDeviceGetAttribute(&value, which, current_device()), "query the GPU");
-    return static_cast<double>(value);
-  };
   // Clocks are in kHz, and the bus moves its bits twice in a cycle.
-  gpu.clock_mhz = attribute(cudaDevAttrClockRate) / 1e3;
-  gpu.dram_gb_per_s = std::round(attribute(cudaDevAttrMemoryClockRate) * 2 *
-                                 attribute(cudaDevAttrGlobalMemoryBusWidth) / 8e6);
+  gpu.clock_mhz = device_attribute(cudaDevAttrClockRate) / 1e3;
+  gpu.dram_gb_per_s = std::round(device_attribute(cudaDevAttrMemoryClockRate) * 2.0 *
+                                 device_attribute(cudaDevAttrGlobalMemoryBusWidth) / 8e6);
   if (device.major >= 9 && device.pageableMemoryAccessUsesHostPageTables != 0)
     gpu.host_gb_per_s = nvlink_c2c_gb_per_s;
   fill_in_rates(gpu);

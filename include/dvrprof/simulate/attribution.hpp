@@ -2,11 +2,9 @@
 // its own (see prices.hpp). This file turns the weights into picoseconds and bytes.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "dvrprof/pixel_map.hpp"

@@ -135,11 +135,8 @@ struct LaunchLabel {
     return pass.empty() && registers_per_thread == 0 && preferred_carveout < 0;
   }
   bool operator<(const LaunchLabel& other) const {
-    if (registers_per_thread != other.registers_per_thread)
-      return registers_per_thread < other.registers_per_thread;
-    if (preferred_carveout != other.preferred_carveout)
-      return preferred_carveout < other.preferred_carveout;
-    return pass < other.pass;
+    return std::tie(registers_per_thread, preferred_carveout, pass) <
+           std::tie(other.registers_per_thread, other.preferred_carveout, other.pass);
   }
   KernelNeeds needs(const KernelNeeds& of_frame) const {
     if (registers_per_thread != 0)

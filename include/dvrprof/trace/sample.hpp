@@ -1,7 +1,6 @@
 #pragma once
 
 #include "dvrprof/trace/binding.hpp"
-#include "dvrprof/trace/record.hpp"
 
 namespace dvrprof::detail {
 

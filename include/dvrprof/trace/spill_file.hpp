@@ -35,8 +35,6 @@ class SpillFile {
     fail("read", error);
   }
 
-  u64 size() const { return size_; }
-
   /// Reserves room at the end of the file, and returns its offset in bytes.
   u64 claim(std::size_t bytes) try {
     const std::lock_guard<std::mutex> lock(mutex_);

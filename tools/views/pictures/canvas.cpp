@@ -5,9 +5,7 @@
 #include <utf8.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdio>
 #include <vector>
 
 namespace tools {

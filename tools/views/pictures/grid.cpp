@@ -1,5 +1,7 @@
 #include "tools/views/pictures/grid.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 #include <set>
 
@@ -100,9 +102,8 @@ class Grid {
   std::string footnote() const {
     std::set<std::string> frames;
     for (const NamedReport& source : reports_) frames.insert(io::describe_frame(source.report));
-    std::string text = "Simulated. ";
-    for (const std::string& frame : frames) text += frame + ". ";
-    return text + "Below each map is the frame's figure.";
+    return fmt::format("Simulated. {}. Below each map is the frame's figure.",
+                       fmt::join(frames, ". "));
   }
 
   void draw_captions(Canvas& canvas) const {

@@ -1,7 +1,6 @@
 #include "tools/views/pictures/overview.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "io/text.hpp"
 #include "tools/reports/left_out.hpp"
@@ -161,20 +160,7 @@ std::vector<std::string> overview_maps(const ReportData& report) {
 }
 
 io::Picture draw_overview(const std::vector<NamedReport>& reports, const PlotStyle& style) {
-  std::vector<Overview> sections;
-  int width = 0;
-  long long height = 0;
-  for (const NamedReport& source : reports) {
-    width = std::max(width, sections.emplace_back(source, style).width());
-    height += sections.back().height();
-  }
-  Canvas canvas = blank_canvas(width, height);
-  int top = 0;
-  for (const Overview& section : sections) {
-    section.draw(canvas, top);
-    top += section.height();
-  }
-  return canvas.picture();
+  return draw_sections<Overview>(reports, style);
 }
 
 }  // namespace tools

@@ -1,5 +1,7 @@
 #include "tools/views/pictures/panel.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 namespace tools {
@@ -42,23 +44,21 @@ void check_parts_exist(MetricKind::Of of, const std::vector<NamedReport>& report
     return std::count(known.begin(), known.end(), name) == 0;
   });
   if (unknown == wanted.end()) return;
-  std::string list;
-  for (const std::string& name : known)
-    list.append(list.empty() ? "\"" : ", \"").append(name + '"');
   const std::string what = of == MetricKind::counter      ? "counter"
                            : of == MetricKind::branch     ? "branch"
                            : of == MetricKind::loop       ? "loop"
                            : of == MetricKind::allocation ? "allocation"
                                                           : "map of time for";
-  throw std::runtime_error("there is no " + what + " \"" + *unknown + "\"; there are " +
-                           (list.empty() ? "none" : list));
+  throw std::runtime_error(
+      "there is no " + what + " \"" + *unknown + "\"; there are " +
+      (known.empty() ? "none" : fmt::format("\"{}\"", fmt::join(known, "\", \""))));
 }
 
 Canvas blank_canvas(long long width, long long height) {
   if (width * height > 250'000'000) {
-    throw std::runtime_error("the picture would have " + std::to_string(width) + 'x' +
-                             std::to_string(height) +
-                             " pixels; lower --panel-size or choose fewer maps");
+    throw std::runtime_error(
+        fmt::format("the picture would have {}x{} pixels; lower --panel-size or choose fewer maps",
+                    width, height));
   }
   return {static_cast<int>(width), static_cast<int>(height), {255, 255, 255}};
 }

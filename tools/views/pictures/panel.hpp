@@ -52,4 +52,24 @@ Canvas blank_canvas(long long width, long long height);
 /// Pastes a picture with a grey border, since afmhot's top colour is the background's white.
 void paste_framed(Canvas& canvas, int x, int y, const io::Picture& picture);
 
+/// Draws a Section for each report, one below the other. Each draw() also gets `more`.
+template <class Section, class... More>
+io::Picture draw_sections(const std::vector<NamedReport>& reports, const PlotStyle& style,
+                          More... more) {
+  std::vector<Section> sections;
+  int width = 0;
+  long long height = 0;
+  for (const NamedReport& source : reports) {
+    width = std::max(width, sections.emplace_back(source, style).width());
+    height += sections.back().height();
+  }
+  Canvas canvas = blank_canvas(width, height);
+  int top = 0;
+  for (const Section& section : sections) {
+    section.draw(canvas, top, more...);
+    top += section.height();
+  }
+  return canvas.picture();
+}
+
 }  // namespace tools

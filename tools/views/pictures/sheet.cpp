@@ -156,24 +156,12 @@ class Section {
 
 io::Picture draw_sheet(const std::vector<NamedReport>& sources, const PlotStyle& style) {
   check_parts_exist(MetricKind::allocation, sources, style.allocations);
-  std::vector<Section> sections;
-  int width = 0;
-  long long height = 0;
   std::uint64_t most_requests = 0;
   for (const NamedReport& source : sources) {
-    const Section& section = sections.emplace_back(source, style);
-    width = std::max(width, section.width());
-    height += section.height();
     const dvrprof::PixelMap& requests = source.report.pixels.requests;
     most_requests = std::max(most_requests, *std::max_element(requests.begin(), requests.end()));
   }
-  Canvas canvas = blank_canvas(width, height);
-  int top = 0;
-  for (const Section& section : sections) {
-    section.draw(canvas, top, round_up_scale(static_cast<double>(most_requests)));
-    top += section.height();
-  }
-  return canvas.picture();
+  return draw_sections<Section>(sources, style, round_up_scale(real(most_requests)));
 }
 
 }  // namespace tools

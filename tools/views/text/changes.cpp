@@ -25,9 +25,8 @@ std::string rate_change(std::optional<double> before, std::optional<double> afte
 class ChangeTable : public TextTable {
  public:
   void add_heading(const char* name) {
-    add_row({});
-    add_row({name, "requests", "", "sectors", "", "lanes", "", "L1 hit", "", "L2 hit", "",
-             "from L2", "from DRAM", "stored"});
+    add_section({name, "requests", "", "sectors", "", "lanes", "", "L1 hit", "", "L2 hit", "",
+                 "from L2", "from DRAM", "stored"});
   }
 
   void add(const std::string& name, const Traffic& before, const Traffic& after) {
@@ -132,8 +131,7 @@ std::string cost_changes(const ReportData& before, const ReportData& after) {
     std::map<std::string, std::pair<double, double>> seconds;
     for (const auto& [name, part] : old) seconds[name].first = part;
     for (const auto& [name, part] : parts) seconds[name].second = part;
-    table.add_row({});
-    table.add_row({"Modelled " + time + " by " + heading, time, ""});
+    table.add_section({"Modelled " + time + " by " + heading, time, ""});
     for (const auto& [name, pair] : seconds) {
       if (pair.first >= 0.005 * before.cost->seconds || pair.second >= 0.005 * after.cost->seconds)
         table.add_row(

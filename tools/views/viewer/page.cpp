@@ -1,6 +1,7 @@
 // Writes the viewer's page: the reports as JSON, whose types are in types.d.ts, and their maps.
 #include "tools/views/viewer/page.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <deque>
 #include <dvrprof/detail/parallel.hpp>
 
@@ -65,13 +66,11 @@ class MapList {
   /// Adds each per-allocation map summed over all allocations, which would be slow in JavaScript.
   Json add_sums(const ReportData& report) {
     auto& sums = sums_.emplace_back();
-    for_each_member(sums, [&](const std::string& key, dvrprof::PixelMap& sum) {
+    for_each_count(sums, [&](const Quantity& entry, dvrprof::PixelMap& sum) {
       std::vector<u64> counts(report.pixels.requests.size());
       for (const dvrprof::AllocationReport& allocation : report.allocations) {
-        for_each_member(allocation.pixels, [&](const char* other, const dvrprof::PixelMap& map) {
-          if (key == other)
-            std::transform(map.begin(), map.end(), counts.begin(), counts.begin(), std::plus<>());
-        });
+        const auto& map = allocation.pixels.*entry.member_of<dvrprof::AllocationMaps>();
+        std::transform(map.begin(), map.end(), counts.begin(), counts.begin(), std::plus<>());
       }
       for (const u64 count : counts) sum.push_back(count);
     });
@@ -250,19 +249,6 @@ Json describe_colours(const ColourMap& colours) {
   return json;
 }
 
-/// JSON text with each "<" escaped, so that no name in a report can close the <script> element.
-std::string script_safe(const Json& json) {
-  std::string text;
-  for (const char c : json_text(json)) {
-    if (c == '<') {
-      text += "\\u003c";
-    } else {
-      text += c;
-    }
-  }
-  return text;
-}
-
 }  // namespace
 
 void view(const ViewCommand& command) {
@@ -295,8 +281,9 @@ void view(const ViewCommand& command) {
   if (!command.with_sources) make_private(page, reports);
   OutputFile file(command.output);
   file.write(viewer_page());
-  file.write(R"(<script type="application/json" id="page-data">)" + script_safe(page) +
-             "</script>\n");
+  // Each "<" is escaped, so that no name in a report can close the <script> element.
+  file.write(R"(<script type="application/json" id="page-data">)" +
+             boost::replace_all_copy(json_text(page), "<", "\\u003c") + "</script>\n");
   maps.write(file);
   file.commit();
 }

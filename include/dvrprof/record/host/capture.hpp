@@ -5,10 +5,8 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <shared_mutex>
-#include <string>
 #include <vector>
 
 #include "dvrprof/cpu/block_runner.hpp"

@@ -102,8 +102,7 @@ class LayoutFixes {
             ? "Most of what comes from DRAM is never used. Split the struct into an array for each "
               "member, or store the elements in the order of use."
             : "Let a warp's lanes take neighbouring elements: swap the loops or the axes, store "
-              "the "
-              "data in the order of use, or split a struct into an array for each member.";
+              "the data in the order of use, or split a struct into an array for each member.";
   }
 
   /// Padding saves requests, but a float3 grows by a third.
@@ -251,8 +250,7 @@ class LayoutFixes {
         one_decimal(bytes, 1e-6, " MB") + '.';
     finding->advice =
         "Keep it in device memory. The gain leaves out the copy, so it holds in full only if the "
-        "data stay there for many frames, "
-        "or if the copy overlaps other work.";
+        "data stay there for many frames, or if the copy overlaps other work.";
   }
 
   void avoid_local_memory() {

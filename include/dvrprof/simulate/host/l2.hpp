@@ -3,7 +3,6 @@
 // lookups.
 #pragma once
 
-#include <algorithm>
 #include <numeric>
 #include <vector>
 

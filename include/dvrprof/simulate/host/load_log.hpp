@@ -2,8 +2,6 @@
 // are logged for each allocation, and added up about a hundred at a time.
 #pragma once
 
-#include <array>
-
 #include "dvrprof/model/rules.hpp"
 #include "dvrprof/model/sector_use.hpp"
 #include "dvrprof/simulate/host/lane_sums.hpp"

@@ -1,9 +1,7 @@
 // What the host simulator keeps from one step of a window to the next, and between windows.
 #pragma once
 
-#include <algorithm>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "dvrprof/simulate/counters.hpp"
