@@ -92,7 +92,8 @@ class Examples(CodeWorkshop):
                                        "scheduled_scatter": "11serve_queue",
                                        "resolve_subpixels": "17resolve_subpixels"}),
     ]
-    LIMITS = {"march": 64 + 12}
+    # In place of limit(): the marcher's target, and the kernels whose loops are dense with hooks.
+    LIMITS = {"march": 64 + 12, "cast_rays": 56, "advance": 56, "sweep_line": 78, "sweep_front": 64}
 
     def assemble(self, ptx, pattern):
         """The registers of each kernel in the PTX whose name has the pattern."""

@@ -29,11 +29,21 @@ std::size_t count_with(const Lines& lines, const char* text) {
                        [&](const std::string& line) { return contains(line, text); });
 }
 
+/// The register that an instruction writes.
+std::string result_of(const std::string& line) {
+  return line.substr(line.find('%'), line.find(',') - line.find('%'));
+}
+
+/// The line of the label that a branch goes to.
+std::string label_of(const std::string& branch) {
+  return branch.substr(branch.find('$'), branch.size() - branch.find('$') - 1) + ':';
+}
+
 void drop_unread_moves(Lines& lines) {
   for (std::size_t i = lines.size(); i-- != 0;) {
-    if (lines[i].rfind("mov", 0) != 0 && lines[i].rfind("cvta", 0) != 0) continue;
-    const std::size_t begin = lines[i].find('%');
-    const std::string result = lines[i].substr(begin, lines[i].find(',') - begin);
+    const bool is_move = lines[i].rfind("mov", 0) == 0 || lines[i].rfind("cvta", 0) == 0;
+    if (!is_move || lines[i].find('%') > lines[i].find(',')) continue;  // inline PTX has no %
+    const std::string result = result_of(lines[i]);
     std::size_t uses = 0;
     for (const char after : {',', ';', ']', '+'})
       uses += count_with(lines, (result + after).c_str());
@@ -89,32 +99,32 @@ TEST_SUITE("ptx") {
   }
 
   TEST_CASE("a dormant hook runs only a branch, on a flag that is tested once") {
-    // Follows the kernel as it runs outside a frame, when each branch around a call is taken.
+    // Follows the kernel as it runs outside a frame, with one turn of its loop. The first constant
+    // that it loads is the flag, and each branch on that is taken.
     const Lines hooked = instructions_of("hooked", "sum_corners");
-    const auto is_call = [](const std::string& line) { return line.rfind("call", 0) == 0; };
+    const auto flag = std::find_if(hooked.begin(), hooked.end(), [](const std::string& line) {
+      return contains(line, "ld.const");
+    });
+    REQUIRE(hooked.end() - flag > 1);
+    const std::string on_flag = '@' + result_of(flag[1]) + ' ';
     Lines dormant;
-    for (auto line = hooked.begin(); line != hooked.end(); ++line) {
+    for (auto line = hooked.begin(); *line != "ret;"; ++line) {
       dormant.push_back(*line);
-      if ((*line)[0] != '@') continue;
-      const auto label =
-          std::find_if(line, hooked.end(), [](const std::string& next) { return next[0] == '$'; });
-      if (std::any_of(line, label, is_call)) line = label - 1;
+      if (line->rfind(on_flag, 0) != 0 && line->rfind("bra", 0) != 0) continue;
+      line = std::find(hooked.begin(), hooked.end(), label_of(*line)) - 1;
     }
     drop_unread_moves(dormant);  // they feed the markers for `dvrprof run`, and ptxas drops them
-    CHECK(std::none_of(dormant.begin(), dormant.end(), is_call));
-    CHECK(count_with(dormant, "ld.const") == 1);
+    CHECK(count_with(dormant, "call") == 0);
+    CHECK(count_with(dormant, (result_of(*flag) + ',').c_str()) == 2);  // its load, and one test
     const auto loop_of = [](const Lines& lines) {
       const auto back = std::find_if(lines.rbegin(), lines.rend(), [&](const std::string& line) {
-        const std::size_t target = line.find('$');
         if (!contains(line, "bra")) return false;
-        const auto label = std::find(lines.begin(), lines.end(),
-                                     line.substr(target, line.size() - target - 1) + ':');
+        const auto label = std::find(lines.begin(), lines.end(), label_of(line));
         return label != lines.end() && &*label < &line;
       });
       REQUIRE(back != lines.rend());
-      const std::string label =
-          back->substr(back->find('$'), back->size() - back->find('$') - 1) + ':';
-      const Lines loop(std::find(lines.begin(), lines.end(), label), back.base());
+      const Lines loop(std::find(lines.begin(), lines.end(), label_of(*back)), back.base());
+      CHECK(count_with(loop, "ld.const") == 0);
       return loop.size() - count_with(loop, ":");
     };
     // The loop has four hooks: two loads, and the two ends of a scope.

@@ -114,21 +114,35 @@ TEST_SUITE("model") {
     CHECK(streams.at(1).bursts + 1 == streams.at(2).bursts);
   }
 
-  TEST_CASE("the table of cursors has room for 32 launches at 4K, and finds most at once") {
-    constexpr u32 launches = 32, blocks = 3840 * 2160 / 256, warps = launches * blocks * 8;
+  TEST_CASE("warps find their cursors at once, up to 32 launches at 4K") {
+    struct Frame {
+      u32 launches, blocks, block_warps, chunks;
+      double at_once;
+    };
+    constexpr u32 full_hd = 1920 * 1080 / 256, gib = (1U << 30) / chunk_bytes;
     CHECK(cursor_slots_for(max_chunks) >= max_chunks);
-    std::vector<bool> taken(cursor_slots_for(warps / 3 * 4));
-    u32 longest = 0, at_once = 0;
-    for (u32 i = 0; i < warps; ++i) {
-      const WarpKey key = WarpKey::make(i / 8 / blocks, i / 8 % blocks, 8, i % 8);
-      u32 index = high_word(u64{hash_key(key.bits)} * taken.size()), probe = 1;
-      while (taken[index &= taken.size() - 1]) index += probe++;
-      taken[index] = true;
-      longest = std::max(longest, probe);
-      at_once += probe == 1 ? 1 : 0;
+    // The last frame's ring has one chunk for each warp, and the quarter that is kept for decoding.
+    for (const Frame frame : {Frame{1, full_hd, 8, 2 * gib, 1},
+                              {1, 8 * full_hd, 1, 20 * gib, 1},
+                              {5, full_hd, 8, 8 * gib, 1},
+                              {1000, 64, 4, 8 * gib, 1},
+                              {32, 4 * full_hd, 8, 32 * 4 * full_hd * 8 / 3 * 4, 0.99}}) {
+      const u32 warps = frame.launches * frame.blocks * frame.block_warps;
+      std::vector<bool> taken(cursor_slots_for(frame.chunks));
+      u32 longest = 0, at_once = 0;
+      for (u32 i = 0; i < warps; ++i) {
+        const u32 block = i / frame.block_warps;
+        const WarpKey key = WarpKey::make(block / frame.blocks, block % frame.blocks,
+                                          frame.block_warps, i % frame.block_warps);
+        u32 index = high_word(u64{hash_key(key.bits)} * taken.size()), probe = 1;
+        while (taken[index &= taken.size() - 1]) index += probe++;
+        taken[index] = true;
+        longest = std::max(longest, probe);
+        at_once += probe == 1 ? 1 : 0;
+      }
+      CHECK(longest < 64);
+      CHECK(at_once >= frame.at_once * warps);
     }
-    CHECK(longest < 64);
-    CHECK(at_once > 0.7 * warps);
   }
 
   TEST_CASE("parts add up to each element, and their rounding errors do not grow with the frame") {

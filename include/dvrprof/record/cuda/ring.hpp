@@ -20,7 +20,10 @@ namespace dvrprof::detail {
 template <class T>
 constexpr T sealed = T{1} << (8 * sizeof(T) - 1);
 
-constexpr u32 low_word_factor = 0x9e3779b9U, high_word_factor = 0x85ebca6bU;
+/// A warp whose cursor is not in its first choice of slot takes the slow path at every hook. So the
+/// hash is linear, which leaves the warps of a launch no collisions where a random one would have
+/// some. The second factor was found by a search, to do the same for frames of several launches.
+constexpr u32 low_word_factor = 0x9e3779b9U, high_word_factor = 0x85d4940fU;
 
 /// A 32-bit hash of a 64-bit key. Its high bits spread neighbouring keys evenly.
 DVRPROF_DETAIL_HD constexpr u32 hash_key(u64 key) {

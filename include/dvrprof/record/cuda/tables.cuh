@@ -74,7 +74,7 @@ constexpr u64 no_key = 1;
 /// none of its parts.
 static __device__ __forceinline__ u64 hashed_warp_key() {
   static_assert(WarpKey::make(1, 1, 2, 1).bits == (1ULL << 63 | 1ULL << 42 | 1 << 10 | 1 << 5 | 1));
-  static_assert(low_word_factor == 0x9e3779b9 && high_word_factor == 0x85ebca6b);
+  static_assert(low_word_factor == 0x9e3779b9 && high_word_factor == 0x85d4940f);
   u64 key = 0;
   asm("{ .reg .b32 a, b, c, d; .reg .b64 block, x; .reg .pred is_far;\n"
       // The block's linear index.
@@ -89,7 +89,7 @@ static __device__ __forceinline__ u64 hashed_warp_key() {
       "or.b32 a, a, b; cvt.u64.u32 x, a; mad.lo.u64 block, block, 1024, x;\n"
       "mov.u64 x, %%gridid; shl.b64 x, x, 42; or.b64 x, x, block;\n"
       "or.b64 x, x, 0x8000000000000000; mov.b64 {a, b}, x; mul.lo.u32 a, a, 0x9e3779b9;\n"
-      "mad.lo.u32 a, b, 0x85ebca6b, a; mov.b64 x, {a, b}; selp.b64 %0, 1, x, is_far; }"
+      "mad.lo.u32 a, b, 0x85d4940f, a; mov.b64 x, {a, b}; selp.b64 %0, 1, x, is_far; }"
       : "=l"(key));
   return key;
 }
