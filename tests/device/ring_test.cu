@@ -43,7 +43,7 @@ __global__ void rewind_cursor([[maybe_unused]] const int* table, [[maybe_unused]
   __syncwarp();
   cursor.at = before + (garbage ? 3 : 0);
   __syncwarp();
-  for (int step = 1; step < 4; ++step) sum += DVRPROF_LOAD(table[threadIdx.x * step]);
+  for (int step = 1; step < 4; ++step) sum += DVRPROF_LOAD(table[std::size_t{threadIdx.x} * step]);
   sums[threadIdx.x] = sum;
 #endif
 }

@@ -122,7 +122,7 @@ TEST_SUITE("scale") {
   }
 
   TEST_CASE("maps that are larger than the pinned buffer come from the device whole") {
-    std::vector<dvrprof::PixelMap> maps(2, dvrprof::PixelMap(650 * 1024));
+    std::vector<dvrprof::PixelMap> maps(2, dvrprof::PixelMap(std::size_t{650} * 1024));
     for (std::uint64_t page = 0; page < 1300; ++page) {
       if (page % 9 != 0) maps[page % 2].set(page / 2 * 1024 + page % 1000, page << 32 | 5);
     }

@@ -308,7 +308,7 @@ TEST_SUITE("random traces") {
         for (int i = 0; i < 8; ++i) {
           steps.push_back(step(i % 4 == 3 ? Action::store_float : Action::load_float, 0, 0));
           for (std::int32_t& offset : steps.back().a)
-            offset = static_cast<std::int32_t>(32 * (random() % (4 * lines)));
+            offset = static_cast<std::int32_t>(32 * (random() % (std::size_t{4} * lines)));
         }
         for (int i = 0; i < 70; ++i) steps.push_back(walk({i % 2 * 4})[0]);
       }

@@ -8,7 +8,7 @@
 __device__ int total = 5;
 static __device__ int table[32];
 __constant__ int scale = 2;
-__managed__ int visits;
+__device__ __managed__ int visits;
 
 #ifdef SELF_POINTING
 __device__ int* const targets[] = {&total, table};
@@ -36,9 +36,9 @@ __global__ void accumulate(int extra) {
 /// It needs more shared memory than a kernel may have by default, and makes one load.
 __global__ void spacious() {
   extern __shared__ int words[];
-  words[threadIdx.x * 500] = table[threadIdx.x];
+  words[threadIdx.x * size_t{500}] = table[threadIdx.x];
   __syncwarp();
-  atomicAdd(&total, words[(31 - threadIdx.x) * 500] + scale);
+  atomicAdd(&total, words[(31 - threadIdx.x) * size_t{500}] + scale);
 }
 
 __global__ void optional() { table[threadIdx.x] = scaled(1); }

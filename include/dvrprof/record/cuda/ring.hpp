@@ -95,14 +95,14 @@ struct RingCounters {
   /// These sum to the active lanes of all entries. They do not depend on the cursors, so a decoded
   /// trace with fewer lanes has lost something.
   u64 lanes[lane_sums];
-  ShardCounter chunks_taken[ring_shards];  ///< See Ring::shard_begin().
-  ShardCounter tickets[ring_queues];       ///< Units handed out in each overflow queue.
   u64 overflow_clocks[clocks];  ///< High half: a launch's number + 1. Low: its first tick here.
   u64 text_bytes;
   u32 notices;
   Stall stall;
-  u32 marked_launch;  ///< The number of the latest PassSlot::probe.
-  u32 textures;       ///< The number of the frame's current table of textures.
+  u32 marked_launch;                       ///< The number of the latest PassSlot::probe.
+  u32 textures;                            ///< The number of the frame's current table of textures.
+  ShardCounter chunks_taken[ring_shards];  ///< See Ring::shard_begin().
+  ShardCounter tickets[ring_queues];       ///< Units handed out in each overflow queue.
 };
 
 /// The kind under which the site of a DVRPROF_LOAD of a temporary is reported. No other site has
