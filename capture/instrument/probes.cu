@@ -1,6 +1,7 @@
 // The functions that instrumented PTX calls on a GPU: the hooks' recorder, with plain arguments.
 // This file is compiled to PTX, for Turing and for later GPUs, which link_recorder.cpp joins to the
-// program's. ptxas then inlines the fast paths.
+// program's. A probe stays a call, of about 60 machine instructions for one address. Pasting the
+// body in at each probe would save about a fifth of those, but doubles the time that ptxas takes.
 //
 // `lanes` is the active mask at the call, and the lanes leave together.
 #include "capture/instrument/probe_settings.hpp"
