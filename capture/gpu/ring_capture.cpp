@@ -97,7 +97,8 @@ class RingCapture : public Capture {
       Launch& launch = launches.at(std::stoul(info.name));
       if (launch.take_run()) recording.launches[number] = &launch;
     }
-    // Functions have probes whichever kernel calls them.
+    // A device function with probes also records for a kernel that was not picked. Drop those
+    // warps.
     kept_ = recording.launches;
     trace_->host.remove_streams([&](WarpKey key) { return !kept_.contains(key.launch()); });
     return recording;

@@ -9,7 +9,8 @@ struct z_stream_s;
 
 namespace io {
 
-/// zlib's compression level. On maps, higher ones take several times as long to save a tenth.
+/// zlib's compression level. On per-pixel counts, higher levels are several times slower, and their
+/// output is only a tenth smaller.
 constexpr int deflate_level = 3;
 
 class Deflater {

@@ -11,7 +11,7 @@ namespace dvrprof::detail {
 ///
 /// It is a shift register of 16-bit site ids, and not an array, so a GPU can keep it in registers.
 struct ScopeStack {
-  /// Scopes that are nested deeper count for the one at this depth.
+  /// Work in a DVRPROF_SCOPE that is nested deeper is charged to the enclosing scope at this depth.
   static constexpr u32 max_depth = 8;
 
   u64 inner, outer;  ///< Four ids each. The innermost scope has the lowest bits of `inner`.

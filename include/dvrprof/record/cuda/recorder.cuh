@@ -149,7 +149,8 @@ static __device__ __forceinline__ void record_hook(u64 key, Site site, Rows... r
   }
 }
 
-/// Records an access of any number of parts, as an entry for each burst.
+/// Records the access to a value that takes `parts` requests of `width` bytes a lane. An entry
+/// holds up to max_parts of those, so a large struct takes several entries.
 template <Kind kind, u32 width, u32 parts, class Site>
 static __device__ __forceinline__ void record_access(u64 key, Site site, u64 address) {
   constexpr u32 rest = (parts - 1) % max_parts + 1;

@@ -115,7 +115,7 @@ class LaneLog final : public HookLog {
     return shared_->latest_tile_payload;
   }
 
-  /// After the merge.
+  /// Empties the log. Call it once the logs of the warp's lanes have been merged into requests.
   void clear() {
     end = begin;
     footprints.clear();

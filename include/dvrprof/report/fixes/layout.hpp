@@ -53,7 +53,7 @@ class LayoutFixes {
     return &candidate->finding;
   }
 
-  /// The sectors that the part would touch if it were coalesced.
+  /// The sectors that these accesses would touch if they were coalesced.
   static double dense_sectors(const WorkPart& part) {
     const Traffic& traffic = part.traffic;
     return std::max(0.0, real(traffic.totals.sectors) * (1 - split_fraction(traffic.totals)) +

@@ -162,7 +162,8 @@ class HostL2 {
     return {slices_[set % slices_.size()].sets, (set >> slice_bits_) * shape_.units + partition};
   }
 
-  /// A stable counting sort. It also gives each queue its part of the answers.
+  /// Sorts the queues' lookups by round, with a stable counting sort. It also gives each queue its
+  /// range of the buffer in which their hits and misses come back.
   u32 order_by_round(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Buffers& buffers) {
     buffers.offsets.assign(rounds + 1, 0);
     u32* const offsets = buffers.offsets.data();
