@@ -16,8 +16,8 @@ namespace run {
 struct NameSource {
   static constexpr size_t indirect = 1;  ///< The rank of a pointer in device memory.
 
-  std::string kernel;        ///< Whose parameter it is. Empty for a device variable.
-  size_t rank;               ///< The highest wins. A larger kernel is more likely the renderer.
+  std::string kernel;        ///< The kernel with that parameter. Empty for a device variable.
+  size_t rank;               ///< The highest wins. Parameters of larger kernels rank higher.
   bool is_numbered = false;  ///< The name is only a parameter's number.
 };
 
@@ -35,9 +35,9 @@ struct Buffer {
   u32 number = 0;                ///< Counts the allocations from 1.
   u64 launches_before = 0;       ///< Recorded launches before its allocation.
   bool is_array = false, is_texture = false;
-  bool in_host = false;  ///< It is in pinned host memory.
+  bool in_host = false;  ///< The buffer is in pinned host memory.
   TextureTraits traits{};
-  std::map<u64, Claim> claims{};         ///< Names by address, each up to the next.
+  std::map<u64, Claim> claims{};         ///< By address. A name covers the bytes up to the next.
   std::map<std::string, u64> aliases{};  ///< Each name that it has had, with its address.
   std::vector<Tag> tags{};               ///< From the program's calls of dvrprof::tag.
   /// The structs in this buffer that hold further pointers, by address.

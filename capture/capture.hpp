@@ -1,4 +1,4 @@
-// What the two captures have in common.
+// The interface of the two captures: one records on a GPU, and the other in the emulator.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -19,14 +19,14 @@ namespace run {
 /// One call that launches a kernel. In a graph it may run many times.
 class Launch {
  public:
-  u32 number = 0;  ///< Counts these objects.
+  u32 number = 0;  ///< This launch's index in the process's list of launches.
   Kernel kernel{};
   const instrument::KernelFacts* facts = nullptr;
   Triple grid{}, block{};
   LaunchInfo info;
   std::vector<std::vector<u8>> arguments;
 
-  /// While the frame is open, each run is announced, and then taken by the capture in that order.
+  /// Queues whether the next run is recorded. The capture reads the queue with take_run().
   void announce_run(bool is_recorded) {
     const std::lock_guard lock(mutex_);
     runs_.push_back(is_recorded);
@@ -35,7 +35,7 @@ class Launch {
     const std::lock_guard lock(mutex_);
     runs_.pop_back();
   }
-  /// Returns whether it is recorded.
+  /// Removes the oldest announced run from the queue, and returns whether that run is recorded.
   bool take_run() {
     const std::lock_guard lock(mutex_);
     const bool is_recorded = !runs_.empty() && runs_.front();
@@ -48,12 +48,12 @@ class Launch {
   std::deque<bool> runs_;
 };
 
-/// A finished recording. Its lanes have no pixels yet, but for those that markers gave.
+/// A finished recording. So far, only the lanes that ran a pixel marker have pixels.
 struct Recording {
   Trace& trace;
   std::map<u32, const Launch*> launches;  ///< The key is WarpKey::launch().
   std::vector<u64> divergent;  ///< For each block of code: the times that its branch diverged.
-  FrameSize marked;            ///< Holds the pixels that markers named.
+  FrameSize marked;            ///< The smallest frame that holds all pixels that markers named.
 
   /// Fills in the trace's sites, and `divergent`, from what decoding the probes' fields has found.
   template <class Fields>
@@ -75,7 +75,7 @@ constexpr const char* unmodelled_textures =
     "fetches from mipmapped, layered and cubemap textures are left out, as are those from a "
     "texture that was not made by cudaCreateTextureObject";
 
-/// Until a program says otherwise, a marker's index is taken for one in rows of this width.
+/// The frame size that turns a marker's pixel index into x and y, until the real size is given.
 constexpr FrameSize assumed_frame = {1024, 1 << 16};
 
 class Capture {
@@ -93,14 +93,15 @@ class Capture {
   // These apply to the launches that follow.
   virtual void set_textures(const std::vector<TextureLayout>& slots) = 0;
   virtual void set_frame_size(FrameSize size) = 0;
-  /// Comes before each call that starts recorded work.
+  /// Call it before each launch that is recorded, to turn on any new probes.
   virtual void prepare() {}
 
-  /// Each returns what call() does. The stream may be capturing a graph, and the frame not yet
-  /// open.
+  /// Each launches through call(), and returns its status. The stream may be capturing a graph, and
+  /// open() may not have been called yet.
   virtual cudaError_t launch(Launch& launch, cudaStream_t stream, const Call& call) = 0;
   virtual cudaError_t launch_graph(const Call& call) { return call(); }
-  /// Comes before any launch of a kernel with probes, recorded or not.
+  /// Makes the device stack large enough for a kernel with probes. Call it before each launch of
+  /// such a kernel, recorded or not.
   virtual void make_room_for(const instrument::KernelFacts& /*kernel*/) {}
 
   /// `launches` is indexed by Launch::number.

@@ -16,17 +16,17 @@
 
 namespace run {
 
-/// A few files in the memory of the command, which other processes open through /proc. So they need
-/// no room on any disk, and nothing is left of them however the command ends.
+/// A few in-memory files of the `dvrprof run` command, which other processes open through /proc.
+/// They need no disk space, and vanish however the command ends.
 class RunChannel {
  public:
   enum File : std::uint8_t {
     settings,   ///< RunSettings.
     kernels,    ///< A line for each kernel that any process has launched.
-    claims,     ///< A byte from each process that wants to record. The first one does.
+    claims,     ///< Each process that wants to record appends a byte. The first wins.
     omissions,  ///< A line for each kind of launch that no process could record.
     failure,    ///< Why the recording process could make no report.
-    report,     ///< In the compact form.
+    report,     ///< The report, as JSON with compact maps.
     outcome,    ///< RunOutcome. It is written once the report is whole.
     activity,   ///< What the library is doing: see set_activity().
     question,   ///< Not empty if a process needs the GPU's architecture before it starts CUDA.
@@ -108,7 +108,7 @@ class RunChannel {
 
   bool has(File file) const { return std::filesystem::file_size(path(file)) != 0; }
 
-  /// These two hold one value in a file, as CBOR, which keeps any bytes in a path.
+  /// send() and receive() pass one value through a file. It is CBOR, as paths need not be UTF-8.
   template <class Value>
   void send(File file, const Value& value) const {
     std::string bytes;

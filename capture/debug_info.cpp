@@ -118,7 +118,7 @@ class FieldFinder {
           dwarf_hasattr(&member, DW_AT_declaration) != 0)
         continue;
       Dwarf_Attribute location;
-      Dwarf_Word within = 0;  // a union's members have none
+      Dwarf_Word within = 0;  // stays 0 in a union, whose members have no location
       dwarf_formudata(dwarf_attr(&member, DW_AT_data_member_location, &location), &within);
       const std::string own = name_of(member);
       add(member, offset + within, own.empty() ? name : (name + joint).append(own),

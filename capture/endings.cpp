@@ -96,7 +96,7 @@ void watch_endings(void (*before_end)(Ending, int)) {
 
 }  // namespace run
 
-// The emulator also ends a program this way, when a kernel faults.
+// Intercepts _exit, which skips exit handlers. The emulator calls it too, when a kernel faults.
 extern "C" void _exit(int status) {
   run::end_by_exit(run::Ending::sudden, status);
   for (;;) syscall(SYS_exit_group, status);

@@ -15,14 +15,14 @@
 namespace run {
 namespace {
 
-/// The loader has no name for the program itself.
+/// The canonical path of a loaded file. The dynamic loader gives the program itself an empty name.
 std::string path_of(const char* loaded_name) {
   std::error_code ignored;
   return std::filesystem::canonical(*loaded_name == 0 ? "/proc/self/exe" : loaded_name, ignored);
 }
 
-/// The size in bytes of each source file when it was compiled. Empty if the program has no machine
-/// code for this GPU, or that does not record them.
+/// The size in bytes of each source file when it was compiled. Empty if the program has no cubin
+/// for this GPU, or the cubin does not record the sizes.
 std::map<std::string, ptx::u64> compiled_source_sizes(const ptx::DeviceCode& code) try {
   if (!code.cubin) return {};
   const std::string cubin = code.cubin->contents();
@@ -31,7 +31,7 @@ std::map<std::string, ptx::u64> compiled_source_sizes(const ptx::DeviceCode& cod
   return {};
 }
 
-/// Returns the files that are loaded now, and all that were at an earlier call.
+/// Returns the program and its loaded libraries, including those that only an earlier call saw.
 std::set<std::string> note_loaded_files() {
   std::set<std::string> now;
   dl_iterate_phdr(
@@ -57,7 +57,7 @@ void add_warnings(const Image& image, std::map<std::string, instrument::KernelFa
                             " stands in; to profile what that GPU would run, build with -arch=sm_" +
                             std::to_string(image.parsed->architecture));
     }
-    // A program that was linked or copied since is newer than the edit, but knows the old size.
+    // Compare sizes as well as dates: a program that was linked or copied after an edit looks new.
     const std::string& source = facts.declaration.file;
     const auto& sizes = image.parsed->source_sizes;
     std::error_code absent;
@@ -85,7 +85,7 @@ Image::Parsed& parse_image(Image& image, u32 architecture) {
   return *(image.parsed = std::move(parsed));
 }
 
-/// The units that `kernel` needs, without what it does not. For an empty name, the whole image.
+/// The image's PTX, pruned to what `kernel` needs. An empty name gives the whole image.
 std::shared_ptr<KernelCode> extract_code(const Image::Parsed& image, const std::string& kernel) {
   const auto code = std::make_shared<KernelCode>(image.code);
   code->original.units.clear();
@@ -123,7 +123,7 @@ std::string file_holding(const void* address) {
 }
 
 bool is_changed_since(const std::string& source, const std::string& built) {
-  std::error_code absent;  // which gives the earliest time
+  std::error_code absent;  // a missing file gets the earliest time
   return std::filesystem::last_write_time(source, absent) >
          std::filesystem::last_write_time(built, absent);
 }
@@ -134,8 +134,8 @@ Image& Images::add(const void* wrapper, const std::function<u32()>& architecture
   Image& image = images_.emplace_back(Image{wrapper, file});
   if (!settings_.instrumented) return image;
   try {
-    // Loading a twin may wait for running kernels. This is how a program tells CUDA that it cannot
-    // have that, since its kernels wait for each other.
+    // Loading a twin may wait for running kernels, and so deadlock kernels that wait for each
+    // other. Programs with such kernels set EAGER loading, so their images are replaced whole.
     const char* const loading = std::getenv("CUDA_MODULE_LOADING");
     bool stays_whole = loading != nullptr && loading == std::string_view("EAGER");
     ptx::for_each_ptx(
@@ -156,7 +156,7 @@ Image& Images::add(const void* wrapper, const std::function<u32()>& architecture
   return image;
 }
 
-/// An empty name gives the whole image.
+/// Returns the kernel's code, and extracts it on first use. An empty name gives the whole image.
 KernelCode& Images::code_of(Image& image, const std::string& kernel, u32 architecture) {
   if (!image.failure.empty()) throw ptx::Error(image.failure);
   if (image.replacement != nullptr) return *image.replacement;
@@ -166,7 +166,7 @@ KernelCode& Images::code_of(Image& image, const std::string& kernel, u32 archite
   if (!kernel.empty() && parsed.program.find_function(kernel) == nullptr)
     throw ptx::Error("it has no PTX");
   known = extract_code(parsed, kernel);
-  // For a GPU that was decided when the image was registered. The emulator can decide it now.
+  // Use the whole image if the kernel cannot run apart from it. On a GPU, add() has seen to that.
   if (!settings_.instrumented && !kernel.empty() &&
       std::ranges::any_of(known->original.units, instrument::must_stay_whole)) {
     code_of(image, "", architecture);
@@ -245,7 +245,7 @@ bool Images::has_hooks(const Kernel& kernel, u32 architecture) try {
   const std::lock_guard lock(mutex_);
   return code_of(*kernel.image, kernel.mangled, architecture).has_hooks;
 } catch (const ptx::Error&) {
-  return false;  // its launch will say what is wrong
+  return false;  // the kernel's launch will report the error
 }
 
 const std::vector<std::string>& Images::with_probes(const void* stub) {
@@ -376,7 +376,7 @@ void Images::note_closed_libraries(Remarks& remarks) {
 
 }  // namespace run
 
-// A library may launch its kernels and be gone before the report is made.
+// Notes the loaded files first: a library may launch kernels and be unloaded before the report.
 extern "C" int dlclose(void* library) noexcept {
   static const auto next = reinterpret_cast<decltype(&dlclose)>(dlsym(RTLD_NEXT, "dlclose"));
   run::note_loaded_files();

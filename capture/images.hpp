@@ -29,10 +29,10 @@ struct Substitute {
   std::vector<const void*> units{};  ///< What `wrapper` points to.
   ptx::FatbinWrapper wrapper{};
   bool is_twin = false, is_registered = false;
-  // The runtime knows the recorder's two constants by these addresses.
+  // Host shadows of the recorder's two __constant__ variables: the runtime needs their addresses.
   Ring ring{};
   instrument::ProbeSettings settings{};
-  bool is_armed = false;  ///< Those constants hold the frame's values.
+  bool is_armed = false;  ///< The two constants hold this frame's values on the device.
 };
 
 /// The part of an image that one kernel needs, or all of an image that must stay whole.
@@ -41,8 +41,8 @@ struct KernelCode {
   std::vector<size_t> unit_numbers{};  ///< For each unit of `original`, its index in the image.
   bool is_whole_image = false, has_hooks = false, has_probes = false;
   std::unique_ptr<instrument::Plan> plan{};
-  std::string failure{};  ///< Why it can have no probes.
-  /// Which of these two is made depends on the capture.
+  std::string failure{};  ///< Why probes could not be added, or empty.
+  /// The code with probes: `substitute` for a GPU, or `emulated_units` for the emulator.
   std::unique_ptr<Substitute> substitute{};
   std::vector<std::string> emulated_units{};  ///< See emulator::Observer::with_probes.
 };
@@ -52,7 +52,7 @@ struct Image {
   std::string file;                             ///< The program or library that holds it.
   void** handle = nullptr;                      ///< Null unless it is registered.
   std::map<std::string, Variable> variables{};  ///< By mangled name.
-  bool are_variables_taken = false;             ///< By Images::take_variables().
+  bool are_variables_taken = false;             ///< Images::take_variables() has returned them.
 
   struct Parsed {
     u32 architecture;      ///< Of the GPU for which `code` was picked.
@@ -61,7 +61,7 @@ struct Image {
     std::map<std::string, ptx::u64> source_sizes;  ///< In bytes, when they were compiled.
   };
   std::unique_ptr<Parsed> parsed{};
-  /// By the kernel's mangled name. That of the whole image has the empty name.
+  /// By the kernel's mangled name. The code of the whole image is under the empty name.
   std::map<std::string, std::shared_ptr<KernelCode>> codes{};
   /// What is registered in place of `wrapper`, if anything.
   KernelCode* replacement = nullptr;
@@ -77,34 +77,34 @@ struct Kernel {
   std::string title() const;
 };
 
-/// Any thread may use it. It makes no CUDA call, so the emulator may call it while it holds its
-/// lock. An `architecture` is that of the GPU in use or the emulated one: 90 for sm_90.
+/// All images of the process. Thread-safe. It makes no CUDA call, so the emulator may call it under
+/// its own lock. An `architecture` is that of the real or emulated GPU: 90 for sm_90.
 class Images {
  public:
   explicit Images(const RunSettings& settings) : settings_(settings) {}
 
-  /// If the capture is for a GPU and the image must stay whole, this makes its replacement.
+  /// Adds an image. On a GPU, one that cannot be split into kernels gets its `replacement` here.
   Image& add(const void* wrapper, const std::function<u32()>& architecture);
   void remove(void** handle);
   void add_kernel(void** handle, const void* stub, const char* mangled);
   void add_variable(void** handle, const Variable& variable);
-  /// Lets a cudaKernel_t stand for its stub.
+  /// Makes find() accept `alias`, a cudaKernel_t, for the kernel whose host function is `stub`.
   void add_alias(const void* alias, const void* stub);
   std::optional<Kernel> find(const void* stub_or_alias);
 
-  /// Whether --kernel picks it.
+  /// Whether the option --kernel selects the kernel of this name.
   bool is_wanted(const std::string& mangled) const;
   bool has_hooks(const Kernel& kernel, u32 architecture);
   /// Gives the kernel its probes, unless it has them. Throws ptx::Error if it can have none.
   KernelCode& prepare(const Kernel& kernel, u32 architecture);
-  /// Of a kernel that is prepared, or whose image is replaced.
+  /// The kernel must have been through prepare(), or be in an image that was replaced whole.
   const instrument::KernelFacts& facts(const Kernel& kernel);
 
   // For the emulator: see emulator::Observer.
   const std::vector<std::string>& with_probes(const void* stub);
   u32 bare_registers(const void* stub, u32 architecture);
 
-  /// Those that are registered, of images that still are.
+  /// The substitutes that are registered with the runtime, except those of unloaded images.
   std::vector<Substitute*> substitutes();
   /// The program's own variables in an image with a prepared kernel. Later calls return none.
   std::vector<Variable> take_variables(Image& image);
@@ -113,8 +113,8 @@ class Images {
   const instrument::ProbeTable& table() const { return table_; }
   /// Waits for nvdisasm, completes the KernelFacts, and returns the code of all probes.
   Code finish_code();
-  /// Makes the report incomplete if the process has or had a library whose kernels did not come
-  /// this way. Nothing shows whether they ran.
+  /// Marks the report incomplete if the process has or had a library with kernels that were never
+  /// registered here, as with a static CUDA runtime. Nothing shows whether they ran.
   void note_closed_libraries(Remarks& remarks);
 
  private:
@@ -128,7 +128,7 @@ class Images {
   std::deque<Image> images_;
   std::map<const void*, Kernel> kernels_;
   instrument::ProbeTable table_;
-  /// In the order of their probes, each with the number of its first block.
+  /// The plans in the order in which they added probes to `table_`, each with its first block.
   std::vector<std::pair<instrument::Plan*, size_t>> plans_in_table_;
 };
 

@@ -30,7 +30,7 @@ void choose_branch_maps(const std::vector<u64>& divergent, Code& code) {
     if (divergent[i] != 0) by_location[code.blocks[i].location] += divergent[i];
   }
   std::vector<std::pair<u32, u64>> ranked(by_location.begin(), by_location.end());
-  // Locations have other numbers in the other capture, so they must not decide a tie.
+  // Break ties by source line. Location numbers differ between the GPU and the emulator.
   std::stable_sort(ranked.begin(), ranked.end(), [&](const auto& a, const auto& b) {
     return a.second != b.second ? a.second > b.second
                                 : InlinedLine::of(code.locations[a.first]) <
@@ -139,7 +139,7 @@ void send_outcome(EndedFrame frame, const RunChannel& channel) {
                                                                       : frame.settings.saved_trace;
   if (!path.empty() && has_counts(report)) save_trace(path, captured, report);
 
-  // The JSON comes in thousands of small pieces, which are joined. The maps come in one large one.
+  // Buffer the JSON's thousands of small pieces. Send a large piece, the maps, without a copy.
   std::string text;
   const auto send = [&](std::string_view bytes) {
     if (bytes.size() < mib) {

@@ -19,7 +19,7 @@ struct EndedFrame {
   std::optional<FrameSize> declared_size;
   const std::optional<Picture>& picture;
   Remarks remarks;
-  RunOutcome outcome;  ///< Has how the frame ended. send_outcome() adds any failures of its own.
+  RunOutcome outcome;  ///< How the frame ended. send_outcome() adds any failures of its own.
 };
 
 /// Analyses the frame, saves its trace if one is wanted, and hands the report to the command.

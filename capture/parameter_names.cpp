@@ -30,7 +30,7 @@ Tokens tokens_of(std::string text) {
   std::erase(text, '\r');
   for (size_t at = 0; (at = text.find("\\\n", at)) != std::string::npos;) text.erase(at, 2);
   Tokens tokens;
-  std::optional<size_t> directive;  // where it began, until its line ends
+  std::optional<size_t> directive;  // index of the first token of the directive being read
   for (size_t i = 0, end = 0; i < text.size(); i = end) {
     const auto past = [&](std::string_view mark) {
       return std::min(text.find(mark, i + 2), text.size()) + mark.size();
@@ -65,7 +65,7 @@ int nesting_change(const std::string& token, bool counts_angles) {
   return is_one_of(token, {"(", "[", "{"}) ? 1 : is_one_of(token, {")", "]", "}"}) ? -1 : 0;
 }
 
-/// Finds each text that a list in parentheses may have after the preprocessor's conditions.
+/// Expands a parenthesised list into one variant for each way through its #if branches.
 class Variants {
  public:
   /// The list's parenthesis is at token `begin`, or after the #if lines that start there.
@@ -89,14 +89,14 @@ class Variants {
     for (; i < tokens_.size() && is_sound_ && lists_.size() < most_variants; ++i) {
       const std::string& token = tokens_[i];
       if (token.starts_with("#if")) {
-        // This call goes on with the #else, or with no branch.
+        // Recurse into each #if and #elif branch. This call then takes the #else, or no branch.
         for (; i < tokens_.size() && !is_one_of(tokens_[i], {"#else", "#endif"});
              i = end_of_branch(i))
           if (tokens_[i] != "#if0") follow(i + 1, depth, list);
       } else if (token.starts_with("#el")) {
         while (i < tokens_.size() && tokens_[i] != "#endif") i = end_of_branch(i);
       } else if (token == "#include") {
-        list.emplace_back("INCLUDED");  // as a macro would, it stands for anything
+        list.emplace_back("INCLUDED");  // read as a macro, which may be any parameters
       } else if (token[0] != '#') {
         if (depth == 0 && token != "(") break;
         depth += nesting_change(token, false);
@@ -114,13 +114,13 @@ class Variants {
 
 /// A parameter as it is written, or a macro.
 struct Written {
-  bool is_macro = false;  ///< It may stand for any number of parameters.
+  bool is_macro = false;  ///< A macro may stand for any number of parameters.
   std::string name;
-  /// The words of its type, if they are all the language's own or those of a CUDA vector.
+  /// The words of its type, if that is a built-in type or a CUDA vector. Otherwise empty.
   std::multiset<std::string> type;
   int pointers = 0;
 
-  /// Whether it can be the signature's parameter. A typedef may hide any type and more pointers.
+  /// Whether this can match `actual`, from the signature. A typedef may hide any type and pointers.
   bool may_be(const Written& actual) const {
     return type.empty() ? pointers <= actual.pointers
                         : type == actual.type && pointers == actual.pointers;
@@ -150,7 +150,7 @@ Tokens without_grouping(Tokens tokens) {
   return tokens;
 }
 
-/// Adds what stands between two commas: a parameter, with a macro before or after it perhaps.
+/// Parses the tokens between two commas. Adds the parameter, and any macro before or after it.
 void add_item(const Tokens& given, std::vector<Written>& list) {
   const Tokens tokens = without_grouping(given);
   Written item;
@@ -179,7 +179,7 @@ void add_item(const Tokens& given, std::vector<Written>& list) {
     is_type ? static_cast<void>(item.type.insert(token)) : words.push_back(token);
     ends_with_word = !is_type;
   }
-  // There are several ways to write one integer type.
+  // Normalise integer types, so that `unsigned` equals `unsigned int`, and `signed int` `int`.
   if (item.type.contains("unsigned") || item.type.contains("signed") ||
       item.type.contains("short") || item.type.contains("long")) {
     if (!item.type.contains("char") && !item.type.contains("int")) item.type.insert("int");
@@ -202,7 +202,7 @@ void add_item(const Tokens& given, std::vector<Written>& list) {
   if (has_call || has_unknown_words ||
       (words.size() < expected && item.type.empty() && item.pointers == 0))
     return list.push_back({.is_macro = true});
-  if (words.size() > expected) item.type.clear();  // the macro may be a part of it
+  if (words.size() > expected) item.type.clear();  // the macro may be a part of the type
   if (ends_with_word && words.size() >= expected) item.name = words.back();
   if (has_macro_before) list.push_back({.is_macro = true});
   list.push_back(item);
@@ -282,7 +282,7 @@ std::vector<std::string> parameter_names(const dvrprof::SourceLocation& start,
     if (number >= start.line) text += line + '\n';
   }
 
-  // The kernel's name must be on the first line. A later one is a launch, or another kernel.
+  // Look for the kernel's name only on the first line. A later match is a launch or another kernel.
   const Tokens tokens = tokens_of(text);
   const size_t first_tokens = std::min(tokens_of(first_line).size(), tokens.size());
   const std::vector<std::optional<Written>> actual = actual_parameters(signature, count);

@@ -24,7 +24,7 @@ struct Decoder {
                                      : ptx::load_as<float>(value);
   }
 
-  /// How much a pixel differs from the one below it. A picture in the wrong layout is rougher.
+  /// Sums the differences between vertical neighbours. The wrong layout gives a larger sum.
   double roughness() const {
     double sum = 0;
     for (u64 i = 0; i + width < pixels; ++i) {
@@ -66,7 +66,7 @@ void set_image(const Picture& picture, const std::string& format_name, CapturedF
   const ImageFormat& format = choose_format(picture, format_name, frame);
   const u64 pixels = u64{frame.width} * frame.height;
   const Decoder channel{picture, format, frame.width, pixels};
-  // One channel of floats may be a depth or a density, of any range.
+  // A single channel may be a depth or a density of any range, so a maximum above 1 becomes white.
   float white = 1;
   for (u64 i = 0; format.channels == 1 && i < pixels; ++i)
     white = std::isfinite(channel(i, 0)) ? std::max(white, channel(i, 0)) : white;

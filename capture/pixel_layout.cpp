@@ -6,7 +6,7 @@
 namespace run {
 namespace {
 
-/// The width of a nearly square arrangement, as a power of two.
+/// The smallest power of two whose square is at least `count`: the width of a nearly square frame.
 std::uint64_t square_width(std::uint64_t count) {
   std::uint64_t width = 1;
   while (width * width < count) width *= 2;

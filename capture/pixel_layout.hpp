@@ -27,7 +27,7 @@ struct Extent {
 /// What --pixels, --size and --tile say.
 struct PixelSettings {
   PixelRule pixels = PixelRule::automatic;
-  std::optional<Extent> size;  ///< Of the frame. By default, just enough for all threads.
+  std::optional<Extent> size;  ///< The frame's size. By default, just enough for all threads.
   std::optional<Extent> tile;
 };
 
@@ -64,7 +64,7 @@ class PixelLayout {
 /// The payload of a lane's first pixel event, if it has one.
 using FirstPixel = std::function<std::optional<u64>(WarpKey, u32 lane)>;
 
-/// Puts a stream's first pixel events before all that the host has of it.
+/// Prepends an event with each lane's first pixel to the warp's stream in host memory.
 void bind_on_host(HostTrace& host, WarpKey key, const FirstPixel& first_pixel);
 
 }  // namespace run

@@ -26,8 +26,9 @@ FramePixels::FramePixels(const RunSettings& settings, std::optional<FrameSize> d
     any_planar |= is_planar(*launch) && !launch->facts->names_pixels;
   }
 
-  // Beside a kernel that draws, one with a single dimension most likely builds or sorts. A program
-  // that has a frame and markers has said all that there is to say.
+  // Pick the launches without pixel markers that get pixels from their thread indices. By default,
+  // a 1D launch gets none if another is 2D or has markers, since it most likely builds or sorts;
+  // and no launch gets any if the program both declares a frame and has markers.
   std::vector<std::pair<u32, const Launch*>> placed;
   bool any_left_out = false;
   for (const auto& [number, launch] : launches_) {
@@ -37,7 +38,7 @@ FramePixels::FramePixels(const RunSettings& settings, std::optional<FrameSize> d
     if (has_pixels) placed.emplace_back(number, launch);
     any_left_out |= !has_pixels;
   }
-  // The largest sets the width of a linear layout.
+  // Put the largest launch first, since the first sets the frame's width for linear layouts.
   std::stable_sort(placed.begin(), placed.end(), [](const auto& a, const auto& b) {
     return threads_of(*a.second) > threads_of(*b.second);
   });

@@ -1,4 +1,4 @@
-// The size of the frame, and the pixels of the threads that no marker gives one.
+// Decides the frame's size, and assigns pixels to the threads of kernels with no pixel markers.
 #pragma once
 
 #include "capture/capture.hpp"

@@ -8,7 +8,7 @@ void set_activity(const std::string& activity) try {
   static const auto& channel = *new RunChannel(RunChannel::inherited_address());
   channel.set_activity(activity);
 } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
-  // The command has ended, so nobody would see it.
+  // `dvrprof run` has ended, so there is nobody to show the activity to.
 }
 
 CountedActivity::CountedActivity(std::string activity, std::uint64_t steps)

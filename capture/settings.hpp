@@ -1,5 +1,5 @@
-// What `dvrprof run` tells the library that it loads into the program, and how that answers. Both
-// go through a RunChannel.
+// The settings that `dvrprof run` sends to the library that it loads into the program, and the
+// outcome that the library sends back. Both go through a RunChannel.
 #pragma once
 
 #include <cstdint>

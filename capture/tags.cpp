@@ -15,7 +15,7 @@ struct Piece : Tag {
   u32 buffer;
 };
 
-/// Ranges of addresses. A new one covers what was there.
+/// Named address ranges that never overlap: a range that is painted replaces whatever it covers.
 class Canvas {
  public:
   void paint(const Piece& piece) {
@@ -31,7 +31,7 @@ class Canvas {
     pieces_[piece.begin] = piece;
   }
 
-  /// In the order of their buffers. Neighbours of one name are joined.
+  /// The ranges, by Buffer::number. Neighbours with the same buffer and name are joined.
   std::vector<Piece> pieces() const {
     std::vector<Piece> joined;
     for (const auto& [begin, piece] : pieces_) {
@@ -70,7 +70,7 @@ std::string with_size(const std::string& name, u64 bytes) {
   return name + ", " + grouped(bytes) + " bytes";
 }
 
-/// `kernels` are those that use each name.
+/// Paints the named ranges of one buffer. `kernels` maps each name to the kernels that use it.
 void paint(const Buffer& buffer, const std::map<std::string, std::set<std::string>>& kernels,
            Canvas& canvas) {
   constexpr size_t highest = ~size_t{0};
@@ -100,7 +100,7 @@ void paint(const Buffer& buffer, const std::map<std::string, std::set<std::strin
     add(tag.name, tag.begin, std::min(tag.begin + tag.bytes, end), highest);
 }
 
-/// Keeps the names of the highest rank, and among those the largest.
+/// Keeps `most_names` names, by rank and then by size. The other ranges become "other buffers".
 void limit_names(std::vector<Piece>& pieces, Remarks& remarks) {
   std::vector<Piece> ranked = pieces;
   std::stable_sort(ranked.begin(), ranked.end(), [](const Piece& a, const Piece& b) {

@@ -1,4 +1,4 @@
-// The capture in which the emulator records.
+// The capture that runs the kernels in the emulator, and records their probes on the host.
 #include <dlfcn.h>
 
 #include "capture/emulator/warp_recorder.hpp"
@@ -104,7 +104,7 @@ class EmulatorCapture : public Capture, emulator::Observer {
     return std::make_shared<LaunchRecorder>(frame_, view_, number, *launch);
   }
 
-  /// Launches that are still queued must begin with the old one.
+  /// Waits for the device first, since queued launches must see the old textures and frame size.
   void change_view(LaunchView view) {
     cudaDeviceSynchronize();
     const std::lock_guard lock(frame_.mutex);

@@ -6,7 +6,7 @@
 namespace run {
 namespace {
 
-/// The row for an address in that space, as dvrprof_probe_generic() gives it on a GPU.
+/// Encodes an address with its memory space, as dvrprof_probe_generic() does on a GPU.
 u64 address_row(u64 address, ptx::Space space) {
   const auto low = static_cast<u32>(address);
   const u64 window = space == ptx::Space::generic ? address - low : 0;

@@ -1,4 +1,5 @@
-// Records a warp in the emulator: gathers the rows of each probe, and decodes them at once.
+// Records a warp in the emulator. Each probe's operands are gathered as rows of one value per lane,
+// and decoded into trace records straight away.
 #pragma once
 
 #include <map>
@@ -28,7 +29,7 @@ struct EmulatedFrame {
   std::set<WarpRecorder*> running;
 };
 
-/// What a launch's warps go by.
+/// The texture table and the frame size that were current when a launch began.
 struct LaunchView {
   std::vector<TextureLayout> textures;
   FrameSize frame;
@@ -43,11 +44,11 @@ class WarpRecorder : public emulator::WarpObserver {
 
   void probe(ptx::u64 number, u32 lanes, const emulator::ProbeOperand* operands) override;
 
-  /// Hands over all that it holds. The frame's mutex must be held.
+  /// Passes the warp's records, marked size and notices to the frame. Hold the frame's mutex.
   void flush();
 
  private:
-  /// The row for a marker of Kind::pixel, from its Marker::PixelForm and its two values.
+  /// A lane's pixel or tile binding, from a pixel marker's Marker::PixelForm and its two values.
   u64 binding_of(u32 form, u64 first, u64 second);
 
   EmulatedFrame& frame_;

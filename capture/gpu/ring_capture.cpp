@@ -10,10 +10,10 @@
 namespace run {
 namespace {
 
-/// A runtime of another major release is another library, which would not know the program's
-/// kernels.
+/// Throws unless the program uses dvrprof's major release of the CUDA runtime. Another release is a
+/// separate shared library, and dvrprof's own would not know the program's kernels.
 void check_runtime() {
-  if (dlsym(RTLD_DEFAULT, "dvrprof_emulator_attach") != nullptr) return;  // it stands for all
+  if (dlsym(RTLD_DEFAULT, "dvrprof_emulator_attach") != nullptr) return;  // fits any release
   int version = 0;
   reinterpret_cast<decltype(&cudaRuntimeGetVersion)>(dlsym(RTLD_NEXT, "cudaRuntimeGetVersion"))(
       &version);
@@ -33,7 +33,7 @@ class RingCapture : public Capture {
   void open() override {
     check_runtime();
     instance = this;
-    // To the library, all instrumented images together are one more unit with hooks.
+    // The recorder sets the ring of each unit with hooks. Register all images as one such unit.
     static const HookedUnit unit([](const Ring& ring) { return instance->set_ring(ring); },
                                  nullptr);
     settings_ = {assumed_frame, extent_.zeroed(1)};
@@ -63,7 +63,7 @@ class RingCapture : public Capture {
     }
   }
 
-  /// Marker kernels on either side carry the launch's number to the device, as they do a pass.
+  /// Launches as a pass that is named by Launch::number, so that finish() can identify the launch.
   cudaError_t launch(Launch& launch, cudaStream_t stream, const Call& call) override {
     return LaunchGate::instance().pass({std::to_string(launch.number), 0}, stream, call);
   }
@@ -75,8 +75,8 @@ class RingCapture : public Capture {
                           nullptr);
   }
 
-  /// Probes make frames larger. The compiler sizes the stack for that, unless it cannot know its
-  /// depth.
+  /// Probes make stack frames larger. The compiler sizes the stack for that, except with recursion
+  /// or indirect calls, so for those kernels the stack limit is raised here.
   void make_room_for(const instrument::KernelFacts& kernel) override {
     constexpr size_t for_recorder = 1024;
     size_t bytes = 0;
@@ -153,7 +153,7 @@ class RingCapture : public Capture {
   Ring ring_{};
   instrument::ProbeSettings settings_{};
   DeviceArray<FrameSize> extent_;
-  size_t stack_bytes_ = 0;  ///< As it was last set here.
+  size_t stack_bytes_ = 0;  ///< The stack limit that make_room_for() last left.
   std::map<u32, const Launch*> kept_;
 };
 

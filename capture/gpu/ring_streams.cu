@@ -20,7 +20,7 @@ __global__ void list_slots(ChunkPool pool, ListedSlot* listed, u32* count) {
     listed[atomicAdd(count, 1U)] = {pool.warps[slot].key, slot};
 }
 
-/// A thread for each of a stream's first 32 records.
+/// One warp for each stream: drops it, or fills in the pixel placeholders in its first 32 records.
 __global__ void edit_first_records(ChunkPool pool, const RingStream* streams, u32 count) {
   const u64 index = (u64{blockIdx.x} * block_threads + threadIdx.x) / warp_size;
   const u32 i = threadIdx.x % warp_size;

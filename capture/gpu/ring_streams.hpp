@@ -11,13 +11,13 @@ struct RingStream {
   dvrprof::detail::u64 key;
   dvrprof::detail::u32 slot;
   bool is_dropped;
-  dvrprof::detail::u64 pixels[dvrprof::detail::warp_size];  ///< For each lane's placeholder.
+  dvrprof::detail::u64 pixels[dvrprof::detail::warp_size];  ///< Each lane's first pixel.
 };
 
-/// Those that begin in the ring.
+/// Lists the streams whose first chunk is in the ring.
 std::vector<RingStream> list_streams(const dvrprof::detail::ChunkPool& pool);
 
-/// Drops streams, and turns the placeholders of the others into pixel events.
+/// Drops the streams with `is_dropped`. In the others, turns pixel placeholders into pixel events.
 void edit_streams(const dvrprof::detail::ChunkPool& pool, const std::vector<RingStream>& streams);
 
 }  // namespace run

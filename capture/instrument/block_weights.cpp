@@ -43,7 +43,7 @@ u32 copies_of(const std::vector<u32>& block, const Function& function,
     fewest = std::min(fewest, lines[i].instructions);
     ++with_code;
   }
-  // With only one or two statements, several instructions for each are no sign of copies.
+  // With no anchor, the shortest statement counts the copies. That needs at least three with code.
   if (anchors.empty()) return with_code > 2 ? fewest : 1;
   std::sort(anchors.begin(), anchors.end());
   return anchors[(anchors.size() - 1) / 2];

@@ -43,7 +43,7 @@ std::string declare_reads(const Statement& copy, const ptx::Argument& source_siz
   return text;
 }
 
-/// Whether it changes what the lanes work for, or is counted for that.
+/// Whether the marker is recorded as an event, such as a change of pixel or scope, or a counter.
 bool is_event(const std::optional<Marker>& marker) {
   return marker && !is_access(marker->kind) && marker->kind != Kind::pass;
 }
@@ -108,9 +108,10 @@ class FunctionProbes {
     return blocks;
   }
 
-  /// A run has the same lanes, pixels and scopes throughout. It becomes a CodeBlock.
+  /// Splits a basic block into *runs*: statements with the same active lanes, pixels and scopes.
+  /// Each run becomes a CodeBlock.
   std::vector<Statements> split_into_runs(const Statements& block) const {
-    constexpr size_t long_run = 192;  // which ends before a call's arguments, and not among them
+    constexpr size_t long_run = 192;  // from here on, split outside a call's braces
     std::vector<Statements> runs(1);
     for (const u32 i : block) {
       const Statement& statement = statements_[i];
@@ -141,14 +142,15 @@ class FunctionProbes {
   /// Gives a dialect's statements a scope of their own.
   std::string enclose(std::string text, const std::string& setup = "") const {
     if (text.empty()) return text;
-    // A call would lose the carry flag.
+    // A call of the recorder would lose the carry flag, so save and restore it.
     if (uses_carry_)
       text = ".reg .b32 dvrprof_carry; addc.u32 dvrprof_carry, 0, 0; " + text +
              " add.cc.u32 dvrprof_carry, dvrprof_carry, -1;";
     return " { .reg .b64 dvrprof_probe; " + setup + text + " } ";
   }
 
-  /// Spills are recorded as accesses to an array that stands for their part of the frame.
+  /// Inserts the function's prologue, and declares dvrprof_spills: a local array that stands for
+  /// the spill area of the stack frame, so that spills have addresses to record.
   void begin_function() {
     u32 bytes = 0;
     for (const StatementWeight& weight : weights_) {
@@ -168,7 +170,7 @@ class FunctionProbes {
     struct Part {
       MemoryUse use;
       u32 statement;
-      u32 version;  ///< Of its address: see Operand.
+      u32 version;  ///< Operand::version of the address register.
     };
     std::map<std::tuple<std::string_view, u32, u32, Kind, Space>, std::vector<Part>> groups;
     std::map<u32, u32> last_writers;  // by register
@@ -216,7 +218,7 @@ class FunctionProbes {
   void add_access(MemoryUse& use, const Statement& statement, u32 version) {
     Probe& probe = use.probe;
     const StatementCost& cost = costs_[&statement - statements_.data()];
-    // ptxas joins neighbouring words of shared memory into one access, which the first stands for.
+    // ptxas joins neighbouring words of shared memory into one access. Only the first gets a probe.
     if (cost.joined == 1) return;
     probe.width = std::max(probe.width, cost.joined);
     probe.location = locate(statement, statement.opcode, cost.traits);
@@ -267,8 +269,8 @@ class FunctionProbes {
     return block;
   }
 
-  /// A run's probe comes as late as its lanes are sure, since a branch's predicate is known only
-  /// then.
+  /// Adds the probes for a run's spills, instructions and marker. They go at the run's end, where
+  /// its lanes are still together and the predicate of its branch is known.
   void add_run(const Statements& run) {
     const Statement& last = statements_[run.back()];
     std::string text;

@@ -9,7 +9,7 @@
 
 namespace instrument {
 
-/// `machine` is that of the function's unit. It is empty if it is not known.
+/// `machine` is the machine code of the function's translation unit, or empty if that is unknown.
 void add_function_probes(const Function& function, const SourceLines& lines,
                          const MachineLines& machine, const Dialect& dialect, ProbeTable& table,
                          Edits& edits);

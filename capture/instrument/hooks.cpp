@@ -13,7 +13,7 @@ using ptx::Argument;
 using ptx::ParsedFunction;
 using ptx::Statement;
 
-/// It has no effect but on its first argument.
+/// Whether the statement's only effect is to write its first argument.
 bool is_pure(const Statement& statement) {
   if (statement.name == "ld") return has_modifier(statement, {"const", "param"});
   return !has_modifier(statement, {"cc"}) &&
@@ -47,8 +47,8 @@ const Argument& origin_of(const Argument& argument, const std::vector<const Stat
   return *origin;
 }
 
-/// What registers hold while no frame is open. Zero stands for the ring's null pointer, and for
-/// false. The compiler may have copied a hook's test about, or put in its result on some paths.
+/// Works out which registers are zero or false while the hooks are off, when the ring's pointers
+/// are null. That finds each hook's test, even if the compiler has copied or partly folded it.
 class DormantValues {
  public:
   DormantValues(const ParsedFunction& function, const std::vector<Fate>& fates)
@@ -60,7 +60,7 @@ class DormantValues {
     }
   }
 
-  /// Whether it is not zero, if all that write it agree on that.
+  /// Whether the register is nonzero. Empty unless all statements that write it are known to agree.
   std::optional<bool> of_register(u32 number, int depth = 0) const {
     constexpr int most_steps = 6;
     std::optional<bool> agreed;
@@ -103,7 +103,7 @@ class DormantValues {
   std::vector<std::vector<const Statement*>> writers_;  ///< By register.
 };
 
-/// Decides the hooks' tests, and removes what cannot be reached then.
+/// Resolves each hook's branch as if the hooks were off, and removes what is then unreachable.
 std::vector<Fate> remove_recording(const ParsedFunction& function, const DormantValues& values) {
   const std::vector<Statement>& statements = function.statements;
   std::vector<Fate> fates(statements.size(), Fate::removed);
@@ -130,7 +130,7 @@ std::vector<Fate> remove_recording(const ParsedFunction& function, const Dormant
   return fates;
 }
 
-/// Those that now lead to the very next statement.
+/// Removes the jumps that skip only removed statements.
 void remove_idle_jumps(const ParsedFunction& function, std::vector<Fate>& fates) {
   auto next = static_cast<u32>(fates.size());
   for (u32 i = next; i-- != 0;) {
@@ -142,7 +142,7 @@ void remove_idle_jumps(const ParsedFunction& function, std::vector<Fate>& fates)
   }
 }
 
-/// Leaves out what computes only for the markers, or for code that is gone.
+/// Marks as uncounted the statements whose results only markers or removed code use.
 void discount_unused(const ParsedFunction& function, std::vector<Fate>& fates) {
   for (bool has_changed = true; std::exchange(has_changed, false);) {
     std::vector<bool> is_used(function.register_count);
@@ -175,7 +175,7 @@ std::optional<dvrprof::detail::Marker> marker_of(const Statement& statement) {
 std::vector<Fate> take_hooks_out(const ParsedFunction& function) {
   std::vector<Fate> fates(function.statements.size(), Fate::counted);
   if (std::none_of(function.statements.begin(), function.statements.end(), marker_of)) return fates;
-  // What is removed no longer writes, which may decide further tests.
+  // Repeat until nothing changes: with fewer writers of a register, more branches may be resolved.
   for (std::vector<Fate> before; before != fates;) {
     before = fates;
     fates = remove_recording(function, DormantValues(function, before));
@@ -194,7 +194,7 @@ std::vector<std::string_view> idle_labels(const ParsedFunction& function,
   }
   std::vector<std::string_view> idle;
   for (const auto& [name, needed] : is_needed) {
-    // A table may go there too, and inline asm may use one name in several scopes.
+    // Keep a label that a jump table may use, or that is from inline asm and so may not be unique.
     if (needed || !function.tables.empty() || !name.starts_with("$L__BB")) continue;
     if (const char* const label = std::strstr(function.body, (std::string(name) + ':').c_str()))
       idle.emplace_back(label, name.size() + 1);

@@ -20,7 +20,7 @@ enum class Fate : u8 {
 
 std::optional<dvrprof::detail::Marker> marker_of(const ptx::Statement& statement);
 
-/// One for each statement. In a function with no marker, all are counted.
+/// Returns each statement's fate once the hooks are removed. With no marker, all are counted.
 std::vector<Fate> take_hooks_out(const ptx::ParsedFunction& function);
 
 /// The labels, with their colons, that only removed statements went to. They must go too, or ptxas
@@ -32,12 +32,12 @@ std::vector<std::string_view> idle_labels(const ptx::ParsedFunction& function,
 std::optional<dvrprof::detail::SourceSite> site_of_marker(const ptx::ParsedFunction& function,
                                                           const ptx::Statement& marker);
 
-/// A function, with what take_hooks_out() has said of it.
+/// A parsed function, with the fate of each statement from take_hooks_out().
 struct Function {
   const ptx::FunctionText& text;
   ptx::ParsedFunction parsed;
   std::vector<Fate> fates;
-  LoadCaching caching{};  ///< That of its unit.
+  LoadCaching caching{};  ///< From the ptxas options of its translation unit.
 };
 
 }  // namespace instrument

@@ -62,8 +62,8 @@ struct Moment {
   }
 };
 
-/// ptxas issues each statement of a basic block as soon as its operands are there. This follows
-/// that through the function, from top to bottom.
+/// Estimates when each statement issues, in one pass from the top of the function to the bottom.
+/// Like ptxas, it schedules each statement of a basic block as soon as its operands are ready.
 class Timeline {
  public:
   explicit Timeline(const Function& function)
@@ -106,7 +106,7 @@ class Timeline {
       add_statement(i);
       latencies += costs_[i].cost.chain;
     }
-    // The statements share the block's cycles by their latencies.
+    // Divide the block's cycles among its statements, in proportion to their latencies.
     u64 before = 0;
     for (const u32 i : block) {
       const auto part = [&](u64 sum) {
@@ -124,7 +124,7 @@ class Timeline {
     const InstructionCost cost = costs_[i].cost = cost_of(statement);
     Moment at = start_;
     for_each_operand(statement, [&](u32 number) { at.delay_to(ready_[number]); });
-    // A loop's next turn, a function or the other warps may need any result.
+    // Wait for all results, since the next iteration, a callee or other warps may need any.
     if (jumps_back(i) || cost.barriers != 0 || statement.name == "call") at.delay_to(finished_);
 
     Moment done = at;
@@ -139,7 +139,7 @@ class Timeline {
     start_ = stored_ = issued_;
   }
 
-  /// Moves `at` behind what the access may not pass, and returns when its data are there.
+  /// Delays a load's issue, `at`, until after stores that may alias. Returns when its data arrive.
   Moment add_access(const ptx::Statement& statement, const Probe& probe, Moment& at,
                     SiteTraits& traits) {
     constexpr u32 most_in_batch = 16;

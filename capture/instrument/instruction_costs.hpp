@@ -9,7 +9,7 @@ namespace instrument {
 
 struct StatementCost {
   dvrprof::detail::InstructionCost cost;
-  dvrprof::detail::SiteTraits traits;  ///< If it is an access.
+  dvrprof::detail::SiteTraits traits;  ///< Set only for a memory access.
   u32 joined = 0;                      ///< See join_shared_accesses().
 };
 

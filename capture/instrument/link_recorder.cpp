@@ -40,7 +40,7 @@ struct Header {
   const char* end;
 };
 
-/// Puts `text` after the header, which it raises to what the recorder needs.
+/// Inserts `text` after the PTX header, and raises .version and .target to at least `needed`.
 std::string with_preamble(const std::string& ptx, const Header& needed, const std::string& text) {
   const Header own(ptx);
   Edits edits;

@@ -13,7 +13,7 @@ namespace instrument {
 struct Instrumented {
   std::vector<std::string> fat_binaries;  ///< As from ptx::make_fat_binaries.
   std::string ring_symbol;                ///< The mangled name of the recorder's constant Ring.
-  SharedVariables shared;                 ///< Empty unless it is a twin.
+  SharedVariables shared;                 ///< Empty unless this code is a twin.
 };
 
 constexpr const char* settings_symbol = "dvrprof_probe_settings";

@@ -19,7 +19,7 @@ bool LoadCaching::bypasses_l1(const ptx::Statement& load) const {
   if (load.name == "cp") return has_modifier(load, {"cg"});
   // L1 cannot serve a load that must see the stores of other SMs.
   if (has_modifier(load, {"volatile", "cluster", "gpu", "sys", "L1::no_allocate"})) return true;
-  // These have no cache operator in machine code, so ptxas ignores any that they are given.
+  // These loads have no cache operator in machine code, so -dlcm and -flcm do not affect them.
   if (has_modifier(load, {"nc", "cta", "L1::evict_first", "L1::evict_last", "L1::evict_unchanged"}))
     return false;
   std::string_view cache_operator = default_;

@@ -72,7 +72,7 @@ class Listing {
       return;
     if (instruction.name() == "CALL" && holds(instruction.operands, "__cuda_sm") &&
         !branch_target_.empty()) {
-      // This calls a slow path. A branch usually skips it, and the moves on either side of it.
+      // A call of a slow path, as in a division. Leave out all that the branch before it skips.
       function_.resize(after_branch_);
       skip_to_ = std::exchange(branch_target_, {});
       return;
@@ -147,7 +147,7 @@ MachineLines read_disassembly(const std::string& text) {
 MachineCode assemble(ptx::DeviceCode code, bool disassembles,
                      std::future<std::vector<MachineLines>>& pending) {
   for (ptx::Unit& unit : code.units) unit.options += unit.is_debug() ? " -v" : " -v -lineinfo";
-  // The number must change whenever the contents of an entry do.
+  // Raise the number in "machine code 3" whenever what is stored in the cache entry changes.
   std::vector<std::string> key = ptx::Assembly::key("machine code 3", code, code.architecture);
   if (disassembles) key.push_back(ptx::tool_identity("nvdisasm"));
   const ptx::CacheEntry entry(key);

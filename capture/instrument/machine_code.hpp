@@ -20,13 +20,13 @@ struct StackAccess {
 /// The SASS that came from one line of PTX.
 struct MachineLine {
   u32 instructions = 0;
-  /// Its loads, stores, fetches and FFMAs. A PTX instruction of those kinds becomes one, so more
-  /// show that ptxas has unrolled or copied the code.
+  /// The number of loads, stores, fetches and FFMAs. Each such PTX instruction becomes exactly one,
+  /// so a higher count shows that ptxas has unrolled or copied the code.
   u32 anchors = 0;
   std::vector<StackAccess> stack;
 };
 
-using MachineLines = std::map<u32, MachineLine>;  ///< The key is the line's number.
+using MachineLines = std::map<u32, MachineLine>;  ///< By line number in the PTX.
 
 struct MachineCode {
   std::map<std::string, u32> registers;  ///< Per thread, by the function's mangled name.

@@ -104,8 +104,8 @@ class Plan::Planner {
     failures_[&text] = ptx::demangle(text.name) + " is not recorded: " + error.what();
   }
 
-  /// If a tool is absent, the report says that its figures are those of the PTX. One that fails
-  /// makes the report incomplete.
+  /// Assembles the code with neither hooks nor probes, to fill in `machine`. If a tool is absent,
+  /// the report gives the figures of the PTX. If a tool fails, the report is marked incomplete.
   void assemble_bare_code() {
     if (!code_.mismatch.empty()) faults_.insert(code_.mismatch);
     if (!request.register_limit && ptx::find_tool("ptxas").empty()) return;
@@ -131,7 +131,7 @@ class Plan::Planner {
                    error.what());
   }
 
-  /// Adds what the function itself shows, and returns those that it calls by name.
+  /// Adds to `facts` what this function's own statements show. Returns its direct callees.
   static std::vector<const FunctionText*> survey(const Function& function, KernelFacts& facts) {
     std::vector<const FunctionText*> callees;
     size_t after_atomic = 0;  // the index that follows the latest atomic or volatile load
@@ -175,7 +175,7 @@ class Plan::Planner {
     path.erase(&text);
   }
 
-  /// Also marks the functions that get probes.
+  /// Gathers a kernel's facts. If it is to get probes, adds it and its callees to `probed_`.
   KernelFacts describe(const FunctionText& kernel, const Unit& unit) {
     KernelFacts facts;
     std::set<const FunctionText*> seen, path;
@@ -206,7 +206,7 @@ class Plan::Planner {
   std::map<const FunctionText*, Function> parsed_;
   std::map<const FunctionText*, std::string> failures_;  ///< Why a function could not be parsed.
   std::set<std::string> faults_;  ///< Sentences for KernelFacts::unparsed of every kernel.
-  /// By name, since the linker may pick any definition of a weak function.
+  /// The functions that get probes. By name, as the linker may pick any copy of a weak function.
   std::set<std::string_view> probed_;
   bool probes_all_functions_ = false;
 };

@@ -33,8 +33,7 @@ struct KernelFacts {
 };
 
 struct PlanRequest {
-  /// The kernel that is needed, by mangled name. If `is_whole_image`, the others stay in the code
-  /// too.
+  /// The mangled name of the kernel to keep. If `is_whole_image`, all other kernels are kept too.
   std::string kernel;
   bool is_whole_image;
   std::function<bool(const std::string& mangled)> gets_probes;
@@ -50,7 +49,7 @@ class Plan {
   ~Plan();
 
   const PlanRequest& request() const;
-  /// By mangled name. The elements stay where they are.
+  /// By mangled name. References to the elements stay valid as long as the plan.
   std::map<std::string, KernelFacts>& kernels();
 
   /// Whether nvdisasm may yet find spills, which get probes. If not, the probes are the same before
@@ -59,7 +58,7 @@ class Plan {
   bool is_disassembling() const;
   void wait_for_disassembly();
 
-  /// Returns the code with probes, by what is known so far, and adds those to the table.
+  /// Returns the code with probes, and adds them to `table`. It does not wait for nvdisasm.
   ptx::DeviceCode add_probes(const Dialect& dialect, ProbeTable& table);
 
  private:

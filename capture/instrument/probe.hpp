@@ -30,16 +30,17 @@ struct Probe {
   Kind kind = Kind::load;  ///< Of an access, as if it were to global memory; or of a marker.
   ptx::Space space = ptx::Space::global;
   u32 location = 0;    ///< An index of Code::locations.
-  u32 code_block = 0;  ///< An index of Code::blocks. For an access: that for shared memory.
-  u32 width = 0;       ///< An access is `parts` requests of so many bytes, side by side.
+  u32 code_block = 0;  ///< Index in Code::blocks. For an access: counts its shared-memory use.
+  u32 width = 0;       ///< Bytes per lane in each of an access's `parts` adjacent requests.
   u32 parts = 1;
   u32 detail = 0;        ///< A Branch, TexturePoint::axes or Marker::detail.
   long long offset = 0;  ///< Bytes that are added to the address.
 
-  /// Whether the offset goes into the row. A generic address tells its space only once it has it.
+  /// Whether the probe adds `offset` to the address itself, instead of leaving that to the decoder.
+  /// It must if the offset exceeds 32 bits, or if only the full address tells the memory space.
   bool adds_offset() const { return space == ptx::Space::generic || offset != int(offset); }
 
-  /// What the decoder needs to know of it.
+  /// The description of this probe that the decoder works from.
   EntryField field() const {
     return {.role = role,
             .kind = kind,

@@ -5,8 +5,7 @@
 
 namespace instrument {
 
-/// Tiles are clipped to this while they are recorded, since the frame's size may be known only
-/// later.
+/// Tiles are clipped to this size during recording, when the frame's real size may be unknown.
 constexpr dvrprof::detail::FrameSize largest_frame = {0xffff, 0xffff};
 
 struct ProbeSettings {
@@ -14,7 +13,7 @@ struct ProbeSettings {
   dvrprof::detail::FrameSize* extent;  ///< Grows to hold each pixel that a marker names.
 };
 
-/// The binding of a marker of Kind::pixel that is no tile. `value` is its second.
+/// The packed pixel that a pixel marker names, if not a tile. `value` is the marker's second value.
 DVRPROF_DETAIL_HD constexpr dvrprof::detail::u64 pixel_binding(dvrprof::detail::u32 form,
                                                                dvrprof::detail::u64 value,
                                                                dvrprof::detail::FrameSize frame) {
@@ -22,7 +21,7 @@ DVRPROF_DETAIL_HD constexpr dvrprof::detail::u64 pixel_binding(dvrprof::detail::
                                                 : value;
 }
 
-/// The frame that just holds the pixel of a binding. Empty for any other binding.
+/// The smallest frame that holds a binding's pixel. 0x0 if the binding is not a single pixel.
 DVRPROF_DETAIL_HD constexpr dvrprof::detail::FrameSize extent_of(dvrprof::detail::u64 binding) {
   using dvrprof::detail::u32;
   const auto x = static_cast<u32>(binding & 0xffffff), y = static_cast<u32>(binding >> 24);

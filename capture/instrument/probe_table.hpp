@@ -17,7 +17,7 @@ struct StoredProbe {
 
 class ProbeTable {
  public:
-  /// For the emulator. The result stays where it is.
+  /// For the emulator: adds one probe. The returned reference stays valid as the table grows.
   const StoredProbe& add(const Probe& probe) {
     return probes_.emplace_back(StoredProbe{probe, fields_.emplace_back(probe.field())});
   }
@@ -35,7 +35,7 @@ class ProbeTable {
     return static_cast<u32>(code_.blocks.size() - 1);
   }
 
-  /// Equal sites get the same number.
+  /// Returns the site's index in Code::locations, and adds the site if it is new.
   u32 locate(const dvrprof::detail::SourceSite& site) {
     const auto [known, is_new] = numbers_.try_emplace(
         {dvrprof::detail::InlinedLine::of(site), site.text, site.kind, site.traits.bits()},

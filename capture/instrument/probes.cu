@@ -56,7 +56,7 @@ extern "C" __device__ u32 dvrprof_probe_branch(u32 lanes, u32 descriptor, u32 ta
   return descriptor + count_votes(lanes, takes_branch) * EntryDescriptor::taken_unit;
 }
 
-// Each records an entry of so many rows.
+// dvrprof_probe_entryN records one entry with N rows. A row is one 64-bit value from each lane.
 extern "C" __device__ void dvrprof_probe_entry0(u32 lanes, u32 cursor, u32 descriptor) {
   record_probe(lanes, cursor, descriptor);
 }
@@ -76,7 +76,7 @@ extern "C" __device__ void dvrprof_probe_entry4(u32 lanes, u32 cursor, u32 descr
   record_probe(lanes, cursor, descriptor, a, b, c, d);
 }
 
-/// The row for a generic address.
+/// Encodes a generic address as the value to record, which also tells the memory space.
 extern "C" __device__ u64 dvrprof_probe_generic(u64 address) {
   const auto* const pointer = reinterpret_cast<const void*>(address);  // NOLINT(*-no-int-to-ptr)
   const u64 shared = join_words(__cvta_generic_to_shared(pointer), in_shared_memory);
@@ -86,7 +86,7 @@ extern "C" __device__ u64 dvrprof_probe_generic(u64 address) {
                                    : cached_address(address);
 }
 
-/// The row for a marker of Kind::pixel, from its Marker::PixelForm and its two values.
+/// A lane's pixel or tile binding, from a pixel marker's Marker::PixelForm and its two values.
 extern "C" __device__ u64 dvrprof_probe_binding(u32 form, u64 first, u64 second) {
   if (unit_ring.counters == nullptr) return 0;
   if (form == Marker::tile) return bind_tile_together(Marker::rectangle(first, second));

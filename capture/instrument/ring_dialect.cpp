@@ -32,22 +32,22 @@ std::string call_recorder(const std::string& name, const std::vector<CallValue>&
 
 std::string row_register(size_t row) { return "%dvrprof_row" + std::to_string(row); }
 
-/// `result`, a type and a register, becomes `yes` where the guard holds, and else `no`. A guarded
-/// mov could become a branch.
+/// PTX for `result = guard ? yes : no`, where `result` is like "b32 %r1". It uses selp, since ptxas
+/// could turn a guarded mov into a branch.
 std::string select_into(const std::string& result, const std::string& yes, const std::string& no,
                         const std::string& guard) {
   if (guard.starts_with('!')) return select_into(result, no, yes, guard.substr(1));
   return "selp." + result + ", " + yes + ", " + no + ", " + guard + "; ";
 }
 
-/// Sets a row. `set_low` is a statement that writes the register dvrprof_low.
+/// PTX that sets `row` from two words: `high`, and dvrprof_low, which the PTX `set_low` writes.
 std::string join_into(const std::string& row, const std::string& set_low, u32 high) {
   return "{ .reg .b32 dvrprof_low, dvrprof_high; " + set_low + "mov.b32 dvrprof_high, " +
          std::to_string(high) + "; mov.b64 " + row + ", {dvrprof_low, dvrprof_high}; } ";
 }
 
-/// The accesses of a block are copied to rows as they come. One call then records them with the
-/// block, or earlier if the rows run out.
+/// Each access copies its address to a *row*, a 64-bit register. One call at the end of the block
+/// records all rows with the block. If the rows run out, an extra call comes earlier.
 class RingDialect : public Dialect {
  public:
   std::string declarations() const override {
@@ -83,7 +83,7 @@ class RingDialect : public Dialect {
       field.first_row = static_cast<u8>(entry.rows.size());
       entry.rows.resize(entry.rows.size() + field.rows(), content);
       text += set_rows(probe, field, operands);
-      // Every lane makes the call, so that a guard does not part them.
+      // Lanes whose guard is false record -1. Guarding the call itself would make the warp diverge.
       if (!guard.empty())
         text += select_into("b64 " + row_register(field.first_row), row_register(field.first_row),
                             "-1", guard);

@@ -9,8 +9,8 @@ std::string address_symbol(std::string_view variable) {
   return "dvrprof_address_of_" + std::string(variable);
 }
 
-// The address is loaded, and not written into the PTX, so that the machine code can be cached. It
-// goes to a register with the variable's name, so that no instruction has to change.
+// A twin loads each variable's address from constant memory, so that its machine code is the same
+// in every run and can be cached. The register has the variable's name, so no instruction changes.
 SharedVariables share_variables(ptx::DeviceCode& twin,
                                 const std::function<bool(std::string_view)>& is_registered) {
   SharedVariables shared;
@@ -52,8 +52,8 @@ bool must_stay_whole(const ptx::Unit& unit) {
   const auto has = [&](std::string_view part) { return text.find(part) != text.npos; };
   // A function pointer is valid only in its own module, and debug sections name every function.
   if (has(".callprototype") || has(".calltargets") || unit.is_debug()) return true;
-  // The host cannot find a function's static variable, nor a table that the compiler has made and
-  // that holds the address of a variable.
+  // A twin cannot share a function's static variable, nor a compiler-made table that holds the
+  // address of a variable: the host has no way to look up their addresses.
   for (const std::string_view space : {".global .", ".const ."}) {
     for (size_t at = 0; (at = text.find(space, at)) != text.npos; ++at) {
       const std::string_view declaration = text.substr(at, text.find(';', at) - at);

@@ -12,8 +12,8 @@ class SourceLines {
  public:
   explicit SourceLines(const ptx::Module& module);
 
-  /// Lines in the headers of CUDA's intrinsics and of dvrprof count for their callers. With no line
-  /// information, the function's name stands for the file.
+  /// Lines in the headers of CUDA's intrinsics and of dvrprof are charged to their callers. With no
+  /// line information, the function's name is given as the file.
   dvrprof::detail::SourceSite site(const ptx::FunctionText& text,
                                    const ptx::ParsedFunction& function, u32 location) const;
 

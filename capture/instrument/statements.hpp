@@ -37,12 +37,12 @@ void for_each_result(const ptx::Statement& statement, const Visit& visit) {
 /// Whether the active mask after the statement may differ from that before it.
 bool may_change_lanes(const ptx::Statement& statement);
 
-/// An access or a fetch, with all but its location, its block and whether it bypasses L1.
+/// An access or a fetch. The caller sets the probe's location and block, and any L1 bypass.
 struct MemoryUse {
   Probe probe;
   std::vector<const ptx::Argument*> operands;
-  /// Of the read of a cp.async, or null: a lane reads nothing if this size is 0, or if this
-  /// predicate is set.
+  /// The src-size or ignore-src operand of a cp.async, or null. A lane reads nothing if the size is
+  /// 0, or if the predicate is set.
   const ptx::Argument* source_size = nullptr;
 };
 

@@ -75,7 +75,7 @@ std::vector<u8> join_shared_accesses(const Function& function,
   const Alignments alignments(function.parsed);
   std::vector<u8> widths(function.fates.size());
   for (const std::vector<u32>& block : blocks) {
-    // Accesses stay on their side of a barrier, and of those of the other kind.
+    // Only accesses of one phase are joined. A barrier or a switch of load and store ends a phase.
     u32 phase = 0;
     Kind last = Kind::load;
     std::map<u32, u32> last_writers;  // by register

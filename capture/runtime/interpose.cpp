@@ -15,7 +15,7 @@ extern "C" const char __etext[] __attribute__((visibility("hidden")));
 namespace run {
 namespace {
 
-/// Null for this library's own calls, which are not watched.
+/// The Profile, or null if `caller` is in this library, whose own CUDA calls are not watched.
 Profile* profile_for(const void* caller) {
   return caller >= __ehdr_start && caller < __etext ? nullptr : Profile::instance();
 }
@@ -345,7 +345,7 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t runnable, cudaGraph_t graph,
   return copied_graph(profile, call(), address_of(graph), &runnable);
 }
 
-// The driver's calls come here only from a program that makes them itself.
+// Driver API launches are only noted as unrecorded. The runtime's own do not pass through here.
 int cuLaunchKernel(void* kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                    void* stream, void** arguments, void** extra) {
@@ -363,7 +363,7 @@ int cuLaunchKernelEx(const void* config, void* kernel, void** arguments, void** 
 
 #undef cudaGraphLaunch
 
-// `by_stub` is the call that makes the same launch with a host function.
+// Defines the launch call `name`. `by_stub` is its variant that takes a host function, for twins.
 #define LAUNCH(name, Function, by_stub, stream_of)                                                \
   cudaError_t name(Function function, dim3 grid, dim3 block, void** arguments, size_t shared,     \
                    cudaStream_t stream) {                                                         \
@@ -377,7 +377,7 @@ int cuLaunchKernelEx(const void* config, void* kernel, void** arguments, void** 
                     {function, grid, block, arguments, shared, stream_of(stream), launch_other}); \
   }
 
-// The calls that take a stream. `stream_of` gives the one that is meant.
+// Defines the calls that take a stream. `stream_of` resolves the null stream for this `suffix`.
 #define ORDERED_CALLS(suffix, stream_of)                                                          \
   LAUNCH(cudaLaunchKernel##suffix, const void*, cudaLaunchKernel##suffix, stream_of)              \
   LAUNCH(__cudaLaunchKernel##suffix, cudaKernel_t, cudaLaunchKernel##suffix, stream_of)           \

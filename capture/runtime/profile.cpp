@@ -122,7 +122,7 @@ bool Profile::prepare(const Kernel& kernel) try {
   if (twin == nullptr) twin = &twins_.emplace_back(kernel, *code.substitute);
   on_device(current_device(), [&] {
     twin->match_original(cache_configs_[kernel.stub]);
-    // A twin must be armed before it first runs, which may be in a launch that is not recorded.
+    // Set a twin's ring and settings before it first runs, even if that launch is not recorded.
     if (state_ == State::recording && !code.substitute->is_armed) capture_->prepare();
   });
   return true;
@@ -197,7 +197,7 @@ Launch* Profile::describe(const Kernel& kernel, const LaunchCall& given, const s
   return &launch;
 }
 
-/// Starts to record, unless that has been done. Returns false if another process was first.
+/// Starts to record, if not yet started. Returns false if the frame is over or another process's.
 bool Profile::open_frame() {
   if (state_ != State::waiting) return state_ == State::recording;
   if (channel_.append(RunChannel::claims, "+") != 0) {
@@ -245,7 +245,7 @@ bool Profile::begin_run(Launch& launch) {
   return true;
 }
 
-/// Ends the frame if the launches just made were its last.
+/// Ends the frame once the range of --launches is complete, or the limit on launches is reached.
 void Profile::end_runs() {
   if (state_ != State::recording) return;
   if (settings_.last_launch != 0 && picked_ >= settings_.last_launch)
@@ -382,7 +382,7 @@ std::string Profile::missing_launches() const {
 }
 
 void Profile::end(Ending how, int status) {
-  // A thread that holds the lock may be waiting for the very kernel that has faulted.
+  // After a fault, do not wait long for the lock: its holder may be waiting for the faulted kernel.
   std::unique_lock lock(mutex_, std::defer_lock);
   if (how == Ending::exit || (how == Ending::interrupt && settings_.instrumented)) {
     lock.lock();
@@ -393,7 +393,7 @@ void Profile::end(Ending how, int status) {
   const bool is_device_gone = settings_.emulated && (status == emulator::exit_fault ||
                                                      status == emulator::exit_unsupported);
   if (how == Ending::sudden && settings_.instrumented && is_device_gone) return;
-  // _exit(0) is an end like any other.
+  // Status 0 counts as a normal exit, even if it came through _exit().
   has_program_failed_ = status != 0;
   finish(status == 0 ? Ending::exit : how,
          status == 0 ? missing_launches() : describe_ending(status, settings_.emulated));

@@ -20,7 +20,7 @@ struct LaunchCall {
   cudaStream_t stream;
   /// Makes the same launch with another host function.
   std::function<cudaError_t(const void* function)> launch_other;
-  int preferred_carveout = -1;  ///< If the launch has one, it replaces the kernel's.
+  int preferred_carveout = -1;  ///< The launch's own carve-out, or -1 to use the kernel's.
 };
 
 /// The state of `dvrprof run` within the profiled process. No function throws, or changes what the
@@ -40,14 +40,14 @@ class Profile {
 
   void note_driver_launch();
 
-  /// The function that answers the program's query about the occupancy of `function`. That is the
-  /// twin of a kernel with hooks, so that a grid is sized for the kernel without them.
+  /// The function whose occupancy to report when the program asks about `function`. For a kernel
+  /// with hooks it is the twin, so that the program sizes its grid as if there were no hooks.
   const void* function_for_occupancy(const void* function);
 
-  /// A captured graph's nodes hold twins, which the program must not notice. Returns the function
-  /// that the program launched.
+  /// A captured graph's nodes hold twins, which the program must not notice. Maps a node's function
+  /// back to the one that the program launched.
   const void* function_shown(const void* in_node);
-  /// Returns what the node is to hold when the program gives it `function`.
+  /// What to store when the program sets a node to `function`. The same kernel keeps its twin.
   const void* function_for_node(const void* in_node, const void* function);
 
   /// Gives the graph `to` the launches of `from`, a graph's handle or a stream capture's id.

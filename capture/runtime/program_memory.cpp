@@ -13,7 +13,7 @@ std::vector<u8> read_device(u64 address, u64 bytes) {
   return copy;
 }
 
-/// CUB's and Thrust's kernels name no buffers: their parameters have names like `first.m_iterator`.
+/// Whether the kernel is CUB's or Thrust's. Names like `first.m_iterator` would not suit a buffer.
 bool is_of_library(const Kernel& kernel) {
   return kernel.mangled.starts_with("_ZN3cub") || kernel.mangled.starts_with("_ZN6thrust");
 }
@@ -74,7 +74,7 @@ void ProgramMemory::read_before_unloading(void** image_handle) {
 void ProgramMemory::read_all() {
   wait_for_device();
   read_variables();
-  // The first pass may find a struct that another one points to.
+  // Two passes, since the first may find a pointer to a struct in a buffer that it has passed.
   for (int pass = 0; pass < 2; ++pass) {
     for (Buffer* buffer : buffers.live()) read_contents(*buffer);
   }

@@ -1,5 +1,5 @@
 // Finds names for the program's buffers: in the arguments of its launches, in its device variables
-// and in the structs that those point to. It also copies the image, before that is freed.
+// and in the structs that those point to. It also copies the buffer of --image before it is freed.
 #pragma once
 
 #include "capture/capture.hpp"
@@ -18,7 +18,7 @@ class ProgramMemory {
   /// Names the buffers that the launch's arguments point to. Call it for each recorded run.
   void add_launch(const Launch& launch);
 
-  // These read pointers and the image from device memory. They wait for the device if they must.
+  // These read pointers and the --image buffer from the device, and synchronise it if they read.
   void read_before_release(u64 begin);
   void read_before_unloading(void** image_handle);
   void read_all();
@@ -34,7 +34,7 @@ class ProgramMemory {
 
   const std::string& image_name_;
   std::map<const void*, std::vector<Parameter>> parameters_;  ///< By host function.
-  std::vector<SmallVariable> small_variables_;                ///< Those that may hold pointers.
+  std::vector<SmallVariable> small_variables_;                ///< To be scanned for pointers.
   bool variables_are_read_ = true;                            ///< No launch since they were read.
 };
 

@@ -9,7 +9,7 @@
 namespace run {
 namespace {
 
-/// Calls one of the functions that nvcc's own code uses to register, which no header declares.
+/// Calls a private runtime function such as __cudaRegisterVar, which no public header declares.
 template <class Result = void, class... Arguments>
 Result call_runtime(const char* name, Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_NEXT, name))(arguments...);

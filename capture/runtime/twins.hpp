@@ -13,7 +13,7 @@ namespace run {
 /// Registers the fat binary and the recorder's constants with the runtime, and returns the handle.
 void** register_substitute(Substitute& substitute);
 
-/// Its address is the host function by which the runtime knows the twin.
+/// A loaded twin. This object's address is registered with the runtime as the twin's host function.
 class Twin {
  public:
   Twin(const Kernel& original, Substitute& substitute);
@@ -24,7 +24,7 @@ class Twin {
   /// Points the twin at the original's variables on the current device, and gives it the original's
   /// attributes. It may be called while a stream is capturing. Throws dvrprof::Error.
   void match_original(cudaFuncCache cache_config);
-  /// After cudaDeviceReset, when the variables get new addresses.
+  /// Call it at cudaDeviceReset, so that match_original() looks up the variables' new addresses.
   void forget_device() { bound_device_ = -1; }
   /// Copies the original's __constant__ variables to the twin, in the order of the stream.
   cudaError_t copy_constants(cudaStream_t stream) const;
@@ -38,7 +38,7 @@ class Twin {
   struct Constant {
     std::string name;
     const Variable& source;
-    bool holds_address;  ///< Of the source, and not its value.
+    bool holds_address;  ///< It holds the address of `source`, and not a copy of its value.
     void* source_address = nullptr;
   };
 

@@ -20,8 +20,8 @@ inline CLI::Validator between(double least, double most) {
           range};
 }
 
-/// Parses a command line. If that leaves nothing to do (help, or a mistake), it says so and returns
-/// the exit status.
+/// Parses a command line. After --help or a mistake, it prints the message and returns the exit
+/// status. Otherwise it returns nothing, and the program should go on.
 inline std::optional<int> parse_arguments(CLI::App& app, int argc, char** argv) try {
   app.parse(argc, argv);
   return std::nullopt;
@@ -48,8 +48,7 @@ inline dvrprof::Region parse_region(const char* option, const std::string& text)
   return region;
 }
 
-/// Adds an option such as --size 512x512, whose sides are at most `most`. It calls set(width,
-/// height).
+/// Adds an option such as --size 512x512, with sides from 1 to `most`. It calls set(width, height).
 template <class Set>
 CLI::Option* add_size(CLI::App& app, const char* name, unsigned most, const char* help, Set set) {
   const auto parse = [=](const std::string& text) {

@@ -16,8 +16,7 @@ namespace {
 /// The number of lines from which the separator and the header are inferred.
 constexpr std::size_t sample_lines = 64;
 
-/// A cell's number, with a decimal point or comma. Empty if it has thousands separators, or is
-/// text.
+/// A cell's number, with a decimal point or comma. Empty for text, or with thousands separators.
 std::optional<WrittenNumber> cell_number(const std::string& cell) {
   const std::optional<WrittenNumber> number = read_number(cell);
   return number && !number->is_grouped ? number : std::nullopt;
@@ -68,7 +67,7 @@ class TableReader {
   };
   struct Mark {
     Line first;            ///< The first cell that has this mark, a point or a comma.
-    bool decimal = false;  ///< Whether some cell proves it a decimal mark, as 1,5 does.
+    bool decimal = false;  ///< Some cell, such as 1,5, proves that this is a decimal mark.
   };
   struct Contents {
     bool numbers = false;
@@ -237,7 +236,7 @@ CsvRow split_row(std::string_view line, char separator) {
       row.emplace_back(trimmed({static_cast<const char*>(text), size}));
   };
   csv_parser parser{};
-  csv_init(&parser, CSV_EMPTY_IS_NULL);  // for an empty cell with no quotes
+  csv_init(&parser, CSV_EMPTY_IS_NULL);  // an unquoted empty cell arrives as null
   csv_set_delim(&parser, separator);
   csv_set_term_func(&parser, [](unsigned char) { return 0; });  // a stray CR does not end the row
   csv_set_blk_size(&parser, line.size() + 1);

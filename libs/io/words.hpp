@@ -45,8 +45,7 @@ inline std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-/// Up to 60 bytes of a file's text in quotes, for an error message. It stops at a NUL, as what()
-/// would.
+/// Quotes up to 60 bytes of a file for an error message. It stops at a NUL, which would cut what().
 inline std::string excerpt(std::string_view text) {
   if (text.empty()) return "nothing";
   const std::string_view start = text.substr(0, 60);

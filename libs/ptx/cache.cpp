@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr u64 most_cache_bytes = 256 << 20, disk_block_bytes = 4096;
-/// The folder is listed before a process first writes to it, and again after so many bytes.
+/// Old entries are evicted at a process's first write, and again each time it writes this much.
 constexpr u64 bytes_between_evictions = 16 << 20;
 constexpr size_t hash_digits = 32;
 
@@ -94,7 +94,7 @@ void CacheEntry::write(const std::string& value) const try {
     since_eviction = 0;
     evict(path_.parent_path(), bytes + bytes_between_evictions);
   }
-  // OutputFile keeps the permissions of the file that it replaces.
+  // Create the file with mode 0600 first: OutputFile keeps the permissions of the file it replaces.
   dvrprof::detail::File(path_, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600).close();
   dvrprof::detail::OutputFile file(path_);
   file.write(checksum(path_, value) + value);

@@ -26,7 +26,7 @@ struct EntryHeader {
   u32 header_bytes;
   u64 payload_bytes;
   u32 packed_bytes;
-  u32 options_at;  ///< From the header's start, or 0. There lie a string's offset and its length.
+  u32 options_at;  ///< Offset in the header of the ptxas options' offset and length, or 0.
   u32 ptx_version, architecture;
   u64 unused, flags, also_unused, unpacked_bytes;
 };
@@ -38,7 +38,7 @@ constexpr u32 fatbin_magic = 0xBA55ED50;
 constexpr u64 lz4_flag = 0x2000, zstd_flag = 0x8000, exact_flag = 0x100000, family_flag = 0x200000;
 
 std::string decompress(const EntryHeader& entry, std::string_view packed) {
-  // Neither format packs more than this much into a byte.
+  // The best compression ratio of zstd or LZ4. A header that claims more is damaged.
   const u64 most_ratio = (entry.flags & zstd_flag) != 0 ? 32768 : 255;
   if (entry.unpacked_bytes > std::min<u64>(packed.size() * most_ratio, INT32_MAX))
     throw Error("the device code is damaged: it claims an impossible size");
@@ -55,7 +55,7 @@ std::string decompress(const EntryHeader& entry, std::string_view packed) {
   throw Error("the device code is damaged: it cannot be decompressed");
 }
 
-/// Of the entries of one kind that are wanted, the newest and most specific.
+/// The entry of that kind with the newest and most specific target, among those that are wanted.
 template <class Wanted>
 std::optional<FatbinEntry> best_of(const Entries& entries, Kind kind, const Wanted& is_wanted) {
   const auto rank = [](const FatbinEntry& e) { return std::pair(e.architecture(), e.reach()); };
@@ -70,7 +70,7 @@ std::optional<FatbinEntry> best_for(const Entries& entries, Kind kind, u32 gpu) 
   return best_of(entries, kind, [&](const FatbinEntry& entry) { return entry.runs_on(gpu); });
 }
 
-/// For a GPU that can run none of the PTX: the oldest above it, or else the newest.
+/// For a GPU that can run none of the PTX: the oldest PTX for a later GPU, or else the newest PTX.
 std::optional<FatbinEntry> nearest_ptx(const Entries& entries, u32 gpu) {
   u32 oldest_above = UINT32_MAX;
   for (const FatbinEntry& entry : entries)
@@ -90,7 +90,7 @@ std::optional<FatbinEntry> source_of(const FatbinEntry& cubin, const Entries& en
   });
 }
 
-/// NVIDIA's library for launches from the device, which nvcc may link though nothing calls it.
+/// Whether the PTX is cudadevrt, the library for device-side launches. nvcc may link it unused.
 bool is_device_runtime(const std::string& ptx) {
   return ptx.find("_cuda_device_runtime_cu_") != std::string::npos;
 }
@@ -114,8 +114,8 @@ void add_unit(const Entries& entries, u32 gpu, DeviceCode& code) {
   code.units.push_back({std::move(text), entry->ptxas_options()});
 }
 
-/// The bytes from `address` to the end of the loaded segment that holds it. Memory that no file
-/// gave, such as the heap, has no known end.
+/// The bytes from `address` to the end of the loaded ELF segment that holds it. For an address in
+/// no segment, such as on the heap, the end is unknown and the view is practically unbounded.
 std::string_view readable_from(const void* address) {
   std::string_view rest(static_cast<const char*>(address), PTRDIFF_MAX / 2);
   dl_iterate_phdr(

@@ -23,7 +23,7 @@ class FatbinEntry {
     exact    ///< sm_90a
   };
 
-  /// The entry with which `bytes` begin. It refers to them.
+  /// Reads the entry at the start of `bytes`, which must outlive this object.
   explicit FatbinEntry(std::string_view bytes);
 
   size_t size() const { return header_.size() + payload_.size(); }
@@ -32,7 +32,7 @@ class FatbinEntry {
   u32 architecture() const;  ///< 90 for sm_90 and compute_90.
   /// Whether the driver can load it for a GPU of that architecture.
   bool runs_on(u32 gpu) const;
-  /// Decompressed. For PTX, its text.
+  /// The decompressed payload: a cubin's bytes, or the text of PTX.
   std::string contents() const;
   /// For PTX: the options that ptxas is to be given, such as -maxrregcount=32.
   std::string ptxas_options() const;
@@ -52,7 +52,7 @@ struct FatbinWrapper {
 
   int magic, version;
   const void* fatbin;
-  const void* const* units;  ///< After an -rdc device link: their fat binaries, and then null.
+  const void* const* units;  ///< With -rdc: the linked units' fat binaries, and then null.
 };
 
 /// A translation unit.
@@ -66,15 +66,15 @@ struct Unit {
 
 /// What a program holds for one GPU.
 struct DeviceCode {
-  std::vector<Unit> units{};  ///< Those that have PTX.
+  std::vector<Unit> units{};  ///< The translation units that have PTX.
   bool linked = false;
   std::optional<FatbinEntry> cubin{};  ///< The machine code that the GPU would load, if any.
-  /// The machine code's: that of `cubin`, or else the one that the driver would assemble for.
+  /// The architecture of `cubin`, or else the one that the driver would assemble the PTX for.
   u32 architecture = 0;
   bool is_whole = true;  ///< Every unit has PTX that the GPU could run.
   /// The GPU could run none of the code, so this is the code for the nearest GPU that could.
   bool is_for_other_gpu = false;
-  /// Empty, unless `units` are not what `cubin` was made from. Then it is a sentence that says so.
+  /// A warning for the user if `units` are not the PTX that `cubin` was made from. Otherwise empty.
   std::string mismatch{};
 };
 
@@ -84,14 +84,14 @@ struct DeviceCode {
 DeviceCode pick_device_code(std::string_view fatbin, const std::vector<std::string_view>& units,
                             u32 gpu);
 
-/// The same for a FatbinWrapper in this process.
+/// Like pick_device_code(), for a FatbinWrapper in this process's memory.
 DeviceCode read_device_code(const void* wrapper, u32 gpu);
 
 /// Visits the PTX of each unit and architecture in a FatbinWrapper, but for the device runtime's.
 void for_each_ptx(const void* wrapper, const std::function<void(const Unit&)>& visit);
 
-/// Whether nvcc has put kernels into a program or a shared library. If its device code cannot be
-/// read, it may have.
+/// Whether nvcc has put kernels into a program or a shared library. Also true if the file has
+/// device code that cannot be read.
 bool may_have_kernels(const std::string& path);
 
 }  // namespace ptx

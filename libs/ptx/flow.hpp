@@ -34,9 +34,10 @@ class FlowGraph {
 
   bool is_latch(int n) const { return n > last_; }
   int header_of(int latch) const { return nodes_[latch].loop; }
-  /// If the block is the header of a loop.
+  /// The latch of the loop whose header is block `n`, or -1 if `n` is not a header.
   int latch_of(int n) const { return nodes_[n].latch; }
-  /// Where the lanes meet that part at the end of a block. For a latch: that leave its loop.
+  /// The node where lanes that diverge at the end of block `n` meet again. For a latch, the node
+  /// where the lanes that leave its loop meet.
   int join_of(int n) const { return nodes_[n].join; }
   /// Where the edge from `n` to `s` really goes: a back edge goes to the latch.
   int destination(int n, int s) const {
@@ -49,7 +50,7 @@ class FlowGraph {
     std::vector<int> forward{};  ///< Successors in the acyclic graph.
     int entered = -1, left = 0;  ///< Depth-first numbering.
     int loop = -1;  ///< The header of the innermost loop around it; for a header, the next one out.
-    int latch = -1;  ///< Of a header.
+    int latch = -1;  ///< If this node is a loop's header: the loop's latch.
     int rank = -1;   ///< Its index in the order.
     int dominator = -1, post_dominator = -1;
     /// Some path from here meets a path that avoids this node, before the function's end.
@@ -62,7 +63,7 @@ class FlowGraph {
   bool in_loop(int n, int header) const;
   bool is_end(int n) const;
 
-  // The steps, in order.
+  // The constructor's steps, in order.
   void find_loops();
   void remove_cycles();
   void sort();

@@ -12,8 +12,8 @@ int leading_number(std::string_view text) {
   return number;
 }
 
-// One element of an initialiser: 5, name, generic(name)+4, or one byte of those, as in
-// 0xFF00(name).
+// Parses one element of an initialiser: 5, name, generic(name)+4, or one byte of such a value,
+// which PTX selects with a mask, as in 0xFF00(name).
 u64 initial_value(Lexer& lex, Type type, const std::function<u64(std::string_view)>& address_of) {
   const Lexer::Nested nested(lex);
   if (lex.at_number()) {
@@ -117,8 +117,7 @@ Module::Module(const Program& program, std::string ptx) : program(program), text
   }
 }
 
-// Visible symbols resolve to the first module that defines them, so that weak definitions are
-// shared.
+// A visible symbol resolves to its first definition, so all modules share one copy of a weak one.
 const Variable* Module::find_variable(std::string_view name) const {
   auto own = variables.find(name);
   if (own == variables.end()) return nullptr;

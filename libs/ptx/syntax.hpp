@@ -51,7 +51,7 @@ struct Declaration {
 
 class Lexer {
  public:
-  // Held by each call of a recursive rule. It fails before nesting can overflow the stack.
+  // Counts the depth of recursive parsing while it lives, and throws before the stack can overflow.
   class Nested {
    public:
     explicit Nested(Lexer& lexer) : lexer_(lexer) {

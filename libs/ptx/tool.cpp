@@ -35,7 +35,7 @@ constexpr const char* tool_script = R"(
   [ -z "$folder" ] || command -p rm -rf "$folder"
   echo $status >&3)";
 
-/// Waits until a core is free of other tools, and holds it.
+/// Limits the tools that run at once to the number of cores. The constructor waits for a free core.
 class ToolSlot {
  public:
   ToolSlot() { TEMP_FAILURE_RETRY(sem_wait(free_cores())); }
@@ -51,7 +51,7 @@ class ToolSlot {
   }
 };
 
-/// The line that says what went wrong. Warnings may come before it.
+/// The first line of a tool's messages with "error" or "fatal", or else the first line.
 std::string reason_in(const std::string& said) {
   const size_t error = std::min(said.find("error"), said.find("fatal"));
   const size_t begin = error == said.npos ? 0 : said.rfind('\n', error) + 1;
@@ -78,8 +78,8 @@ std::string tool_identity(const std::string& name) {
   const std::lock_guard lock(mutex);
   std::string& identity = known[program];
   if (identity.empty()) {
-    // The version, since the file may be a script that calls another. The file, since a patched
-    // one may give the same version.
+    // Use both the version and the file: a wrapper script stays the same when its tool changes, and
+    // a patched tool may print the same version.
     std::error_code ignored;
     identity = ToolCall(name).start({"--version"}).get().printed +
                canonical(program, ignored).string() + ' ' +
@@ -94,7 +94,7 @@ ToolCall::ToolCall(const std::string& tool) : program_(find_tool(tool)) {
   output_ = input({});
 }
 
-// The path leads through this process, so the tool needs to inherit no descriptor.
+// The path is /proc/PID/fd/N of this process, so the tool needs to inherit no descriptor.
 std::string ToolCall::input(std::string_view bytes) try {
   files_.emplace_back(dvrprof::detail::File::in_memory()).write(bytes);
   return "/proc" / std::filesystem::read_symlink("/proc/self") / "fd" /
@@ -117,7 +117,7 @@ std::future<ToolCall::Result> ToolCall::start(const std::vector<std::string>& ar
               files = std::move(files_)]() -> Result {
     try {
       const ToolSlot slot;
-      // fork would copy the page tables of a large process, and run the program's fork handlers.
+      // Use vfork: fork would copy a large process's page tables, and run its fork handlers.
       process::child shell(process::exe = std::string("/bin/sh"), process::args = words,
                            process::environment(environment), process::posix::use_vfork);
       std::error_code reaped_by_the_program;

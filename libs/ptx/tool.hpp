@@ -31,7 +31,7 @@ class ToolCall {
   const std::string& output() const { return output_; }
 
   struct Result {
-    std::string output, printed, messages;  ///< The latter two are standard output and error.
+    std::string output, printed, messages;  ///< The output file, stdout and stderr.
   };
   /// Starts the tool in the background, at most as many at once as there are cores. Unless it ends
   /// with status 0, get() throws with the tool's own reason. The call cannot be used again.

@@ -13,7 +13,7 @@
 namespace ptx {
 namespace {
 
-/// What follows sm_ in its .target, such as 90a.
+/// What follows sm_ in the unit's .target directive, such as 90a.
 std::string target_of(const Unit& unit) {
   Lexer lexer(unit.ptx.c_str());
   lexer.skip_past(".target");
@@ -21,9 +21,9 @@ std::string target_of(const Unit& unit) {
   return std::string(lexer.peek().substr(std::strlen("sm_")));
 }
 
-/// What to assemble all units for. PTX for 90a or 100f has to keep its letter.
+/// The one target to assemble all units for, such as 90. PTX for 90a or 100f must keep its suffix.
 std::string common_target(const DeviceCode& code, u32 architecture) {
-  constexpr u32 oldest = 75;  // that every ptxas knows
+  constexpr u32 oldest = 75;  // the oldest target that every supported ptxas accepts
   std::string common = std::to_string(std::max(architecture, oldest));
   for (const Unit& unit : code.units) {
     const std::string own = target_of(unit);
@@ -33,7 +33,8 @@ std::string common_target(const DeviceCode& code, u32 architecture) {
   return common;
 }
 
-/// Throws if read() does. A status of 0 alone does not show that a tool's output is whole.
+/// Calls read() to parse a tool's output, and blames the tool if that throws. A tool can exit with
+/// status 0 and still leave its output incomplete.
 template <class Read>
 void check_output(const std::string& program, const Read& read) try {
   read();
@@ -41,7 +42,7 @@ void check_output(const std::string& program, const Read& read) try {
   throw Error(program + " left its output unfinished");
 }
 
-/// A listing's instructions begin with their address, as in /*01f0*/.
+/// Counts the instructions in nvdisasm's listing. Each begins with its address, as in /*01f0*/.
 u64 instructions_in(const std::string& listing) {
   u64 count = 0;
   std::istringstream lines(listing);

@@ -11,13 +11,13 @@
 
 namespace ptx {
 
-/// Machine code for some translation units, which are assembled side by side.
+/// Machine code for some translation units, which are assembled in parallel.
 class Assembly {
  public:
   /// `architecture` is raised to that of the PTX if need be.
   Assembly(const DeviceCode& code, u32 architecture);
 
-  /// All that the machine code of those arguments depends on, as a key for the cache.
+  /// A cache key with all that Assembly(code, architecture) depends on. `purpose` names the value.
   static std::vector<std::string> key(const std::string& purpose, const DeviceCode& code,
                                       u32 architecture);
 
@@ -35,7 +35,7 @@ class Assembly {
   std::string messages_;
 };
 
-// These two keep their results in the cache, but never the PTX.
+// The next two functions cache their results on disk. The PTX itself is never stored there.
 
 /// The registers of a thread, by the mangled name of each function.
 std::map<std::string, u32> assemble_for_registers(const DeviceCode& code, u32 architecture);
