@@ -10,8 +10,8 @@
 
 namespace dvrprof::detail {
 
-/// The wavefronts of one request of `width` bytes a lane. address_of(lane) is an address in shared
-/// memory, and may be asked for any of `lanes`. Warp is HostWarp or DeviceWarp.
+/// The wavefronts of one request of `width` bytes a lane. address_of(lane) gives the address in
+/// shared memory of any lane in `lanes`. Warp is HostWarp or DeviceWarp.
 DVRPROF_DETAIL_ANY_CALLEE
 template <class Warp, class AddressOf>
 DVRPROF_DETAIL_HD u32 count_wavefronts(u32 lanes, u32 width, bool is_load,
@@ -20,8 +20,8 @@ DVRPROF_DETAIL_HD u32 count_wavefronts(u32 lanes, u32 width, bool is_load,
   const u32 element_bytes = width < word_bytes ? word_bytes : width;
   const auto element_of = [&](u32 lane) { return address_of(lane) & ~(element_bytes - 1); };
 
-  // A load's phases are twice as long if each lane reads the element of lane ^ 1, where that is
-  // active too, or else if the same holds for lane ^ 2.
+  // A load's phase serves twice as many lanes if the lanes read in pairs: every lane reads the same
+  // element as lane ^ 1, or every lane the same as lane ^ 2. An idle partner always matches.
   bool is_paired = false;
   for (u32 distance = 1; distance <= 2 && is_load && width > word_bytes; ++distance) {
     is_paired |= Warp::ballot(lanes, [&](u32 lane) {

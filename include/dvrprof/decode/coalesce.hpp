@@ -1,7 +1,7 @@
 // The rules that turn the addresses of a warp's lanes into records, one for each sector.
 //
-// They work on a set of the warp's values, of which host_warp.hpp and device_warp.cuh each have a
-// form. On the GPU a function that is handed an item runs in that item's lane.
+// The rules take a warp's values as one of the two types below, which host_warp.hpp and
+// device_warp.cuh each implement. On the GPU, a callback for an item runs in that item's lane.
 //
 //   Addresses   A value for each active lane. Its *items* are numbered in the order of their lowest
 //               lanes, and at(item) is an item's value. group(offset, shift) divides the items by
@@ -50,14 +50,14 @@ DVRPROF_DETAIL_HOT void coalesce_event(Out& out, Kind kind, u32 site, const Addr
   out.end_run();
 }
 
-/// Emits one burst, which begins `skip` bytes into the value. `distinct` has one item of each
-/// address.
+/// Emits one burst, which begins `skip` bytes into the accessed value. `distinct` is a mask with
+/// one item for each distinct address.
 DVRPROF_DETAIL_ANY_CALLEE
 template <u32 parts, class Out, class Addresses>
 DVRPROF_DETAIL_HOT void coalesce_burst(Out& out, const Access& access, const Addresses& addresses,
                                        u32 distinct, u32 skip) {
   typename Addresses::Groups sectors[parts];
-  // By request: the leaders of the sectors that the very same lanes had in the request before.
+  // For each request, the leaders whose sector the same lanes touched in the previous request.
   u32 repeats[parts + max_parts] = {};
   DVRPROF_DETAIL_UNROLL
   for (u32 part = 0; part < parts; ++part) {
@@ -116,7 +116,7 @@ template <class Out, class Pieces>
 DVRPROF_DETAIL_HOT u32 coalesce_footprints(Out& out, Kind kind, u32 site, Pieces& pieces) {
   for (u32 request = 0;; ++request) {
     const u32 active = count_bits(pieces.begin_request(kind, request));
-    // Two requests are enough to tell a trilinear fetch.
+    // Even if `out` is full, go on to a second request: is_trilinear() needs to see it.
     if (active == 0 || (request > 1 && out.is_full())) return request;
     u32 head = Record::describe(kind, site, active) + Record::first_flag;
     for (u64 address = 0; pieces.first(address); head &= ~Record::first_flag) {

@@ -12,10 +12,10 @@
 
 namespace dvrprof::detail {
 
-/// What decoding learns of a frame besides its records. All zeros is the start.
+/// The results of decoding a frame, other than its records. It starts as all zeros.
 struct DecodeResults {
-  /// A hash table whose slots are the site ids of probes: 1 + an index of Code::locations, or 0.
-  /// Only locations that are executed take up an id.
+  /// A hash table that gives probes their site ids: a slot's index is the id, and its value is 1 +
+  /// an index of Code::locations, or 0 if it is free. Only executed locations take an id.
   u32 site_locations[max_sites + 1];
   u32 is_trilinear[max_sites + 1];  ///< By site id: see SiteTraits.
   u32 has_unknown_texture;
@@ -26,11 +26,11 @@ struct DecodeTables {
   DecodeResults* results;
   const TextureLayout* textures;  ///< A table from make_texture_table().
   u32 texture_slots;
-  EntryField* fields = nullptr;  ///< Of the probes.
+  EntryField* fields = nullptr;  ///< The fields of all probes.
   u32 field_count = 0;
 };
 
-/// The site id of a probe's location, or 0 if there is no room for it.
+/// The site id of a probe's location, assigned on first use. 0 if all ids are taken.
 DVRPROF_DETAIL_ANY_CALLEE
 template <class Warp>
 DVRPROF_DETAIL_HD u32 site_of_location(DecodeResults& results, u32 location) {
@@ -42,7 +42,7 @@ DVRPROF_DETAIL_HD u32 site_of_location(DecodeResults& results, u32 location) {
   return 0;
 }
 
-/// A lane of a generic access may be in global, shared or local memory.
+/// Emits the records of an access. Each lane's address may be in global, shared or local memory.
 DVRPROF_DETAIL_ANY_CALLEE
 template <class Warp, class Out, class Row>
 DVRPROF_DETAIL_HD void decode_access(Out& out, const EntryField& field, u32 site, u32 lanes,
@@ -50,7 +50,7 @@ DVRPROF_DETAIL_HD void decode_access(Out& out, const EntryField& field, u32 site
   const u32 elsewhere =
       Warp::ballot(lanes, [&](u32 lane) { return high_word(row(lane)) >= in_local_memory; });
   if (elsewhere != lanes) {
-    // An address that no buffer can have is about to fault.
+    // The modulo keeps a wild pointer, which is about to fault, within the model's addresses.
     coalesce_access(out, {field.kind, site, field.width, field.parts},
                     Warp::addresses(lanes & ~elsewhere, [&](u32 lane) {
                       return (row(lane) + field.offset) % (address_limit / 4);
@@ -100,8 +100,8 @@ DVRPROF_DETAIL_HD Footprint fetch_footprint(const EntryField& field, const Rows&
   return texture.footprint(point);
 }
 
-/// Emits the records of one field. rows(row, lane) is a value of its entry. `taken` is the number
-/// of lanes that took a block's branch.
+/// Emits the records of one field of an entry. rows(row, lane) reads the entry's values. `taken` is
+/// the number of lanes that took the branch, if the field is a block of code.
 DVRPROF_DETAIL_ANY_CALLEE
 template <class Warp, class Out, class Rows>
 DVRPROF_DETAIL_HD void decode_field(Out& out, const EntryField& field, u32 site, u32 lanes,
@@ -134,7 +134,7 @@ DVRPROF_DETAIL_HD void decode_field(Out& out, const EntryField& field, u32 site,
   }
 }
 
-/// Counts a probe's field, and returns its site id.
+/// Counts a divergent branch in a probe's field. Returns the field's site id, or 0 if it has none.
 DVRPROF_DETAIL_ANY_CALLEE
 template <class Warp>
 DVRPROF_DETAIL_HD u32 note_probe(EntryField& field, u32 lanes, u32 taken, DecodeResults& results) {
@@ -146,7 +146,7 @@ DVRPROF_DETAIL_HD u32 note_probe(EntryField& field, u32 lanes, u32 taken, Decode
 }
 
 /// Decodes the entries in `count` units, and returns the sum of their active lanes. It stops at the
-/// first that no recorder can have written; the frame's count of lanes then shows the loss.
+/// first malformed entry; the sum then falls short of the recorder's, which reveals the loss.
 DVRPROF_DETAIL_ANY_CALLEE
 template <class Warp, class Out>
 DVRPROF_DETAIL_HD u64 decode_entries(Out& out, const EntryUnit* units, u32 count,

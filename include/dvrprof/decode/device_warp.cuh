@@ -21,7 +21,7 @@ class DeviceAddresses {
   __device__ u32 distinct_items() const { return leaders_of(same_as(own_, lanes_)); }
   DVRPROF_DETAIL_HD u64 at(u32 /*own lane*/) const { return own_; }
 
-  /// Each lane has the mask of its own group.
+  /// The result of group(). `own` is the mask of the group that the calling lane is in.
   struct Groups {
     u32 leaders, own;
 
@@ -107,7 +107,7 @@ class DevicePieces {
   Piece pieces_[Footprint::max_pieces] = {};
 };
 
-/// See HostWarp.
+/// The GPU's counterpart of HostWarp, with the same operations.
 struct DeviceWarp {
   template <class Test>
   __device__ static u32 ballot(u32 lanes, const Test& test) {

@@ -18,15 +18,15 @@ namespace dvrprof::detail {
 
 constexpr u32 max_rows = 4;
 
-/// High words that no address has. The low word is then an offset in shared or local memory. An
-/// absent lane is predicated off, or accesses memory that no modelled cache holds.
+/// Markers in the high word of an address row. For shared and local memory, the low word is the
+/// offset. An absent lane is predicated off, or accesses memory that no modelled cache holds.
 constexpr u32 absent_lane = 0xffffffffU, in_shared_memory = 0xfffffffeU,
               in_local_memory = 0xfffffffdU;
 
 DVRPROF_DETAIL_HD constexpr u64 join_words(u32 low, u32 high) { return u64{high} << 32 | low; }
 DVRPROF_DETAIL_HD constexpr u32 high_word(u64 value) { return static_cast<u32>(value >> 32); }
 
-/// One thing that an entry records.
+/// One access, fetch or event in an entry. A hook's entry has one field; a probe's may have more.
 struct EntryField {
   enum Role : u8 {
     access,  ///< One row: the address.
@@ -42,12 +42,12 @@ struct EntryField {
   u8 width = 0, parts = 1;  ///< See Access.
   u8 axes = 0;              ///< See TexturePoint.
 
-  // The other members are those of a probe, but for a hook's site.
+  // The members below are for probes. A hook's field sets only `site` and `entry_rows`.
   u8 first_row = 0;
   u8 entry_rows = 0;    ///< The rows of the whole entry.
   bool is_last = true;  ///< Whether it ends its entry.
   u32 site = 0;         ///< A hook's site id, or a probe's index of Code::locations.
-  u32 code_block = 0;   ///< An index of Code::blocks. For an access: that for shared memory.
+  u32 code_block = 0;   ///< An index of Code::blocks. An access uses it for shared memory.
   int offset = 0;       ///< Bytes that are added to the address.
   u64 divergent = 0;    ///< Decoding counts here how often a block's branch went both ways.
 
@@ -57,7 +57,7 @@ struct EntryField {
     return role == event && (kind == Kind::pixel || kind == Kind::count || kind == Kind::branch);
   }
 
-  /// Whether some hook writes such a field.
+  /// Whether a hook can have written this field. If not, the entry is corrupt.
   DVRPROF_DETAIL_HD constexpr bool is_possible_hook() const {
     if (role == access || role == range) return kind <= Kind::atomic;
     if (role == fetch) return kind == Kind::texture;
@@ -74,7 +74,7 @@ struct EntryDescriptor {
 
   u32 bits;
 
-  /// A hook's descriptor is this plus its site id.
+  /// The descriptor of a hook's entry, with site id 0. The recorder adds the real id.
   DVRPROF_DETAIL_HD static constexpr u32 of_hook(EntryField::Role role, Kind kind, u32 width = 0,
                                                  u32 parts = 1, u32 axes = 0) {
     return static_cast<u32>(kind) << 13 | u32{role} << 17 | width << 20 | (parts - 1) << 25 |
@@ -105,7 +105,7 @@ struct EntryLayout {
                                                     u32 active_lanes) {
     return {rows, active_lanes, descriptor.is_wide(), descriptor.is_probe() && rows > 2};
   }
-  /// A lane stores its words with one instruction.
+  /// Words for each lane. Three rows are padded to four, so that one vector store writes them.
   DVRPROF_DETAIL_HD constexpr u32 lane_words() const { return rows == 3 ? 4 : rows; }
   DVRPROF_DETAIL_HD constexpr u32 low_words() const { return has_four_high_words ? 8 : 4; }
   DVRPROF_DETAIL_HD constexpr u32 high_words() const {
@@ -119,15 +119,15 @@ struct EntryLayout {
   }
 };
 
-/// The 16 bytes by which entries are placed. A decoded Record takes one too.
+/// Entries are sized and aligned in these 16-byte units. A decoded Record has the same size.
 struct alignas(16) EntryUnit {
   u32 words[4];
 };
 
 constexpr u32 max_entry_units = EntryLayout{max_rows, warp_size, true, true}.units();
 
-/// A kernel's start is decoded to one of these for each lane. It does nothing, until the host knows
-/// the lane's pixel and turns it into that event.
+/// A kernel's start is decoded to one of these records for each lane. It has no effect until
+/// `dvrprof run` knows the lane's pixel, and replaces it with a pixel event.
 DVRPROF_DETAIL_HD constexpr Record pixel_placeholder(u32 lane) {
   return {1, 1U << lane, Record::describe(Kind::leave_scope, 0)};
 }

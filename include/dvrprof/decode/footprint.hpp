@@ -6,7 +6,7 @@
 
 namespace dvrprof::detail {
 
-/// Bytes within one sector.
+/// The bytes that one lane touches within one sector.
 struct Piece {
   u64 address;
   u32 bytes;  ///< A bit for each byte of the sector; 0 if there is no such piece.
@@ -17,9 +17,9 @@ struct Piece {
   }
 };
 
-/// What one lane touches. All zeros is nothing.
+/// The memory that one lane touches in one access. All zeros means that it touches none.
 struct Footprint {
-  /// In one request. It keeps a request within max_burst_records.
+  /// The most pieces that a lane has in one request, so that a request fits in max_burst_records.
   static constexpr u32 max_pieces = 4;
   static constexpr u32 request_bytes = 16;
 
@@ -28,20 +28,20 @@ struct Footprint {
   u32 bytes;     ///< Of a texel, or of the range.
   u32 requests;
 
-  /// The fewest requests that could load it. What no pointer can hold is nothing.
+  /// A byte range, read in requests of 16 bytes. Empty if the address or the size is out of range.
   DVRPROF_DETAIL_HD static constexpr Footprint of_range(u64 address, u64 bytes) {
     if (address >= address_limit / 4 || bytes >> 31 != 0) return {};
     return {
         address, {}, static_cast<u32>(bytes), static_cast<u32>(divide_up(bytes, request_bytes))};
   }
 
-  /// A fetch has a request for each slice that it filters, with the four texels in that slice.
+  /// Piece `index` of one request. A fetch makes a request for each slice, with a piece per texel.
   DVRPROF_DETAIL_HD constexpr Piece piece(Kind kind, u32 request, u32 index) const {
     if (kind == Kind::texture) {
       return Piece::make(
           address + (index & 1) * steps[0] + (index >> 1) * steps[1] + request * steps[2], bytes);
     }
-    if (is_local(kind)) {  // `address` is from local_offset(), so the next word is a row further
+    if (is_local(kind)) {  // `address` is from local_offset(): a lane's words are 128 bytes apart
       const u32 word = request * max_pieces + index;
       return 4 * word < bytes
                  ? Piece::make(address + u64{word} * 4 * warp_size, bytes < 4 ? bytes : 4)
@@ -56,7 +56,7 @@ struct Footprint {
   }
 };
 
-/// Whether an access that took so many requests was a fetch that filtered two slices.
+/// Whether an access of `requests` requests is a texture fetch that filters between two slices.
 DVRPROF_DETAIL_HD constexpr bool is_trilinear(Kind kind, u32 requests) {
   return kind == Kind::texture && requests > 1;
 }

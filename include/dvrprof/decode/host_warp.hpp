@@ -12,7 +12,7 @@
 
 namespace dvrprof::detail {
 
-/// The bits that any element has.
+/// The bitwise OR of the four elements.
 inline u64 or_of(const Longs& longs) { return longs[0] | longs[1] | longs[2] | longs[3]; }
 
 /// See Addresses in coalesce.hpp. Lanes that have the same value are one item.
@@ -39,10 +39,10 @@ class HostAddresses {
   u32 distinct_items() const { return items(); }
   DVRPROF_DETAIL_HD u64 at(u32 item) const { return values_[item]; }
 
-  /// The items and the lanes of each group, for its leader.
+  /// The result of group(): the masks of each group's items and lanes, indexed by its leader.
   struct Groups {
     u32 leaders;
-    u64 masks[warp_size];  ///< As HostAddresses::masks_.
+    u64 masks[warp_size];  ///< Packed like HostAddresses::masks_.
 
     DVRPROF_DETAIL_HD u32 items(u32 leader) const { return static_cast<u32>(masks[leader] >> 32); }
     DVRPROF_DETAIL_HD u32 lanes(u32 leader) const { return static_cast<u32>(masks[leader]); }
@@ -65,7 +65,7 @@ class HostAddresses {
     }
   }
 
-  /// Those of the items for which test(item) holds.
+  /// The mask of the items in `items` for which test(item) is true.
   template <class Test>
   static u32 filter(u32 items, const Test& test) {
     u32 found = 0;
@@ -73,7 +73,7 @@ class HostAddresses {
     return found;
   }
 
-  /// Of `items`, the lowest with each key_of(value). Keys are below 32.
+  /// The mask of the lowest item in `items` for each distinct key_of(value). Keys are below 32.
   template <class KeyOf>
   u32 first_with_each_key(u32 items, const KeyOf& key_of) const {
     u32 seen = 0;
@@ -86,7 +86,7 @@ class HostAddresses {
  private:
   u64 highest_ = 0;
   u32 count_ = 0, lanes_ = 0;
-  bool ascends_ = true;  ///< Whether the items do, so that a group's are neighbours.
+  bool ascends_ = true;  ///< Whether `values_` is sorted, so that a group's items are adjacent.
   u64 values_[warp_size];
   std::array<u64, warp_size> masks_;  ///< An item's own bit in the high half, its lanes in the low.
 };
@@ -103,7 +103,7 @@ class HostPieces {
   /// Returns the lanes that take part in the request.
   u32 begin_request(Kind kind, u32 request) {
     u32 active = 0;
-    u32 latest[Footprint::max_pieces] = {};  // the item that took each piece of the lane before
+    u32 latest[Footprint::max_pieces] = {};  // the item that each piece of the previous lane joined
     first_ = count_ = 0;
     for_each_lane(lanes_, [&](u32 lane) {
       if (request >= footprints_[lane].requests) return;
@@ -139,8 +139,8 @@ class HostPieces {
   }
 
  private:
-  /// Returns the piece's item. Neighbours mostly share a sector, so joining the piece to the item
-  /// `likely` or to the last one leaves take() a short list.
+  /// Adds a piece to item `likely` or to the last item if either is in its sector, or else to a new
+  /// item, and returns the item. Adjacent lanes mostly share sectors, so the list stays short.
   u32 add(const Piece& piece, u32 lane, u32 likely) {
     const auto fits = [&](u32 item) {
       return item < count_ && (addresses_[item] ^ piece.address) >> sector_shift == 0;
@@ -161,7 +161,7 @@ class HostPieces {
   std::array<u64, max_burst_records + vector_longs> masks_;
 };
 
-/// The operations of a warp that decode.hpp needs. Threads may decode at once.
+/// The warp operations that decode.hpp needs, on the host. Several threads may use them at once.
 struct HostWarp {
   template <class Test>
   static u32 ballot(u32 lanes, const Test& test) {
@@ -193,7 +193,7 @@ struct HostWarp {
   static void add(u64& sum, u64 amount) { __atomic_fetch_add(&sum, amount, __ATOMIC_RELAXED); }
 };
 
-/// The `out` of the rules: it gathers each burst or event for a sink.
+/// The `out` argument of coalesce.hpp. It buffers each burst or event, and writes it to a sink.
 template <class Sink>
 class RunWriter {
  public:

@@ -1,4 +1,4 @@
-// Where the texels of a texture are taken to lie. docs/model.md gives the layout and its source.
+// The modelled address of each texel of a texture. docs/model.md gives the layout and its source.
 #pragma once
 
 #include <vector>
@@ -10,20 +10,21 @@
 namespace dvrprof::detail {
 
 struct TextureLayout {
-  /// The unit of the block-linear layout: 64 bytes by 8 rows.
+  /// A GOB (group of bytes) is the tile of the block-linear layout: 64 bytes by 8 rows.
   static constexpr u32 gob_width = 64, gob_rows = 8, gob_shift = 9;
 
   u64 handle;  ///< The texture object, or 0 in a free slot.
-  u64 base;    ///< The address of the first texel. That of an array is made up.
-  /// Bytes from one row to the next and, in an array, from one row of blocks or slab to the next.
+  u64 base;    ///< The address of the first texel. A CUDA array gets an invented address.
+  /// Strides in bytes. Linear memory has only a row pitch. In a CUDA array they are the strides
+  /// between rows of blocks, and between layers of blocks in z.
   u64 row_bytes, slab_bytes;
   Sampler sampler;
   u32 texel_bytes;  ///< In a block-compressed texture, the bytes of 4x4 texels.
   bool block_compressed;
   bool block_linear;
-  u8 height_shift, depth_shift;  ///< A block is so many powers of two GOBs high and deep.
+  u8 height_shift, depth_shift;  ///< log2 of a block's height and depth in GOBs.
 
-  /// The other members follow from these.
+  /// The members that are not compared are derived from those that are.
   bool operator==(const TextureLayout& other) const {
     return handle == other.handle && base == other.base && row_bytes == other.row_bytes &&
            texel_bytes == other.texel_bytes && block_compressed == other.block_compressed &&
@@ -32,7 +33,7 @@ struct TextureLayout {
 
   TextureTraits traits() const { return {texel_bytes > 8 && !block_compressed}; }
 
-  /// Fills in the rest from `sampler.size` and `texel_bytes`, and returns the array's bytes.
+  /// Sets a CUDA array's block shape and strides from its size. Returns the array's size in bytes.
   u64 lay_out_array() {
     const u64 size[] = {element(0, sampler.size[0] - 1) + 1, element(1, sampler.size[1] - 1) + 1,
                         sampler.size[2]};
@@ -46,7 +47,7 @@ struct TextureLayout {
     return slab_bytes * divide_up(size[2], 1U << depth_shift);
   }
 
-  /// A texel's offset is the sum of this over the three axes.
+  /// One axis's term of a texel's byte offset. The offset is the sum of the three terms.
   DVRPROF_DETAIL_HD u64 offset(u32 axis, u64 texel) const {
     texel = element(axis, texel);
     const u64 x = texel * texel_bytes;
@@ -61,7 +62,7 @@ struct TextureLayout {
            ((texel & ((1U << depth_shift) - 1)) << (gob_shift + height_shift));
   }
 
-  /// The border colour is no memory, so only texels within the texture count.
+  /// The texels that a fetch at `point` reads. Border texels are not in memory, and are left out.
   DVRPROF_DETAIL_HD Footprint footprint(const TexturePoint& point) const {
     Footprint found{base, {}, texel_bytes, 1};
     for (u32 axis = 0; axis < 3; ++axis) {

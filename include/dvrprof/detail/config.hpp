@@ -36,14 +36,14 @@
 // For the small functions of the simulators' inner loops, which only work well once inlined.
 #define DVRPROF_DETAIL_HOT DVRPROF_DETAIL_HD __attribute__((always_inline)) inline
 
-// Goes before a host-device template whose callback is for only the host or only the device.
+// Lets a host-device template call a host-only or device-only callback with no nvcc warning.
 #if defined(__NVCC__) && defined(__CUDACC__)
 #define DVRPROF_DETAIL_ANY_CALLEE _Pragma("nv_exec_check_disable")
 #else
 #define DVRPROF_DETAIL_ANY_CALLEE
 #endif
 
-// Marks process-wide state, of which shared libraries must not get copies of their own.
+// Marks process-wide state. Default visibility makes all shared libraries use one copy.
 #define DVRPROF_DETAIL_SHARED __attribute__((visibility("default")))
 
 namespace dvrprof::detail {

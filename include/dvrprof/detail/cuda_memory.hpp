@@ -13,7 +13,7 @@ namespace dvrprof::detail {
 
 [[noreturn]] __attribute__((cold)) inline void throw_cuda_error(cudaError_t status,
                                                                 const char* doing) {
-  cudaGetLastError();  // reported here, so the application must not meet it again
+  cudaGetLastError();  // clear the error, or the application's next check would report it too
   throw Error(std::string("dvrprof: cannot ") + doing + ": " + cudaGetErrorString(status));
 }
 
@@ -46,7 +46,7 @@ class DeviceArray {
   /// Makes room for `count` elements. Growing discards the contents.
   T* reserve(std::size_t count) {
     if (count > capacity_) {
-      // Some slack on regrowth keeps slightly larger windows from allocating again and again.
+      // Regrow with 25% to spare, so that slowly rising sizes do not reallocate every time.
       const std::size_t capacity = capacity_ == 0 ? count : count + count / 4;
       data_.reset();
       capacity_ = 0;

@@ -22,7 +22,7 @@ inline int current_device() {
               "); to profile without one, build the same source against dvrprof::cpu");
 }
 
-/// An attribute of the current device. Throws if it cannot be had.
+/// An attribute of the current device. Throws if the query fails.
 inline int device_attribute(cudaDeviceAttr attribute) {
   int value = 0;
   check_cuda(cudaDeviceGetAttribute(&value, attribute, current_device()), "query the GPU");
@@ -50,9 +50,9 @@ class DeviceScope {
 
 /// Returns work(), which it runs with the device current.
 ///
-/// CUDA keeps one last error for each thread, and cannot be made to put it back. CUB would clear
-/// one that the application has yet to fetch, or fail on it. So then the work gets a thread of its
-/// own.
+/// CUDA keeps one last error for each thread, and has no call to restore it. CUB would clear an
+/// error that the application has yet to fetch, or fail on it. So if an error is pending, the work
+/// runs on a new thread.
 template <class Work>
 auto on_device(int device, const Work& work) {
   const auto run = [&] {

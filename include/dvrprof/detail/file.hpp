@@ -58,7 +58,7 @@ class File {
     return file;
   }
 
-  /// The same in memory, for data that must survive a full disk. /proc shows the `label`.
+  /// A temporary file in memory, which a full disk cannot affect. `label` is its name in /proc.
   static File in_memory(const std::string& label = "dvrprof") {
     return File(::memfd_create(label.c_str(), MFD_CLOEXEC));
   }
@@ -81,7 +81,7 @@ class File {
     return bytes;
   }
 
-  /// Calls visit(offset, bytes) for each piece of the file in turn, for a file that may be large.
+  /// Reads the file in pieces of 256 KiB, and calls visit(offset, bytes) for each.
   template <class Visit>
   void for_each_piece(const Visit& visit) const {
     std::string piece;

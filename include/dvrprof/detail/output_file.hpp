@@ -11,7 +11,7 @@
 
 namespace dvrprof::detail {
 
-/// Whether writing to `path` would replace something: it is a file, and not an empty one.
+/// Whether `path` is a regular file that is not empty, so that writing to it would destroy data.
 inline bool holds_data(const std::string& path) {
   struct stat file{};
   return ::stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && file.st_size != 0;

@@ -14,7 +14,7 @@
 
 namespace dvrprof::detail {
 
-/// `wanted`, or for 0 the number of cores that this process may use.
+/// The number of threads to use: `wanted`, or if that is 0, the cores that this process may use.
 inline u32 thread_count(u32 wanted) {
   if (wanted != 0) return wanted;
   cpu_set_t cores;

@@ -1,4 +1,4 @@
-// How a program with hooks tells `dvrprof run` what its host code knows.
+// Passes tags, frame sizes and pass names from a program with hooks to `dvrprof run`.
 #pragma once
 
 #include <dlfcn.h>

@@ -53,7 +53,7 @@ struct Sampler {
     return {first, address(axis, (steps >> 8) + 1), static_cast<float>(steps & 255) / 256};
   }
 
-  /// For tex1Dfetch, which neither filters nor clamps.
+  /// The texel at an integer index, or the border. tex1Dfetch neither filters nor clamps.
   DVRPROF_DETAIL_HD TexelPair element(int index) const {
     const int texel = static_cast<u32>(index) < size[0] ? index : int{TexelPair::border};
     return {texel, texel, 0};
@@ -80,8 +80,7 @@ struct TexturePoint {
   float at[3];
   int index;
 
-  /// The texels that the fetch reads along one axis. For an axis with no coordinate, that is texel
-  /// 0.
+  /// The texels that the fetch reads along one axis: texel 0 if the axis has no coordinate.
   DVRPROF_DETAIL_HD TexelPair along(u32 axis, const Sampler& sampler) const {
     if (axis < axes) return sampler.locate(axis, at[axis]);
     return axis == 0 ? sampler.element(index) : TexelPair{0, 0, 0};

@@ -11,7 +11,7 @@ namespace dvrprof::detail {
 template <class T>
 class Scratch {
  public:
-  /// Where to write up to `count` more elements. Call end_at() after that.
+  /// Makes room for `count` more elements and returns end(). Write them, and then call end_at().
   T* room_for(std::size_t count) {
     const auto bytes =
         reinterpret_cast<std::uintptr_t>(limit_) - reinterpret_cast<std::uintptr_t>(end_);

@@ -101,7 +101,7 @@ __attribute__((target("avx2,bmi,bmi2,popcnt"), flatten)) void run_with_avx2(cons
   body();
 }
 
-/// Runs body(), and all that it can inline, with the widest instructions that the processor has.
+/// Runs body(), compiled for AVX2 with all that it inlines if the processor supports AVX2.
 template <class Body>
 void run_vectorised(const Body& body) {
   if (allow_avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {

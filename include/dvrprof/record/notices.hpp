@@ -15,14 +15,14 @@ enum Notice : u32 {
   too_many_passes = 16,
   untagged_texture = 32,
   unnamed_warp = 64,      ///< A warp had no key, and its entries were discarded.
-  extents_left = 128,     ///< The ring had no room to decode them all on the GPU.
+  extents_left = 128,     ///< Some extents had no room to be decoded on the GPU.
   marker_repeated = 256,  ///< A graph has run twice in one epoch.
 };
 
 constexpr const char* untagged_textures =
     "fetches from a texture with no tag are left out; call dvrprof::tag_texture before the launch";
 
-/// A template only so that kernels, which include this file, need not include Trace.
+/// Adds a warning to the trace for each notice. A template, so that kernels need not include Trace.
 template <class Trace>
 void add_notices(Trace& trace, u32 notices) {
   const auto warn = [&](Notice notice, const char* text) {
@@ -43,7 +43,7 @@ void warn_at(Trace& trace, const Location& where, const char* text) {
   trace.warnings.push_back(where.file + ':' + std::to_string(where.line) + ": " + text);
 }
 
-/// `lines` are those where a DVRPROF_LOAD was given no lvalue.
+/// Warns of each source line in `lines`, where a DVRPROF_LOAD was given a temporary value.
 template <class Trace, class Lines>
 void add_temporaries(Trace& trace, const Lines& lines) {
   for (const auto& line : lines) {

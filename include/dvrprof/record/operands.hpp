@@ -6,9 +6,9 @@
 
 #include "dvrprof/record/hook.hpp"
 
-// The preprocessor cannot tell a template's commas from the one after the lvalue. Where there is
-// only one, the store is a plain assignment, which a bit-field needs. Otherwise a call sorts them
-// out.
+// The preprocessor cannot tell the commas in template arguments from the comma after a store's
+// lvalue. With one comma, the store expands to a plain assignment, which a bit-field needs. With
+// more, it expands to a function call, so that the compiler splits the arguments.
 #define DVRPROF_DETAIL_PICK(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, chosen, ...) chosen
 #define DVRPROF_DETAIL_CHOOSE_STORE(...)                                                           \
   DVRPROF_DETAIL_JOIN(DVRPROF_DETAIL_STORE_, DVRPROF_DETAIL_PICK(__VA_ARGS__, N, N, N, N, N, N, N, \
@@ -51,7 +51,7 @@ inline namespace DVRPROF_DETAIL_MODE {
 template <class... Operands>
 DVRPROF_DETAIL_INLINE void ignore(Operands... /*operands*/) {}
 
-/// The default lets the value be a list in braces.
+/// Assigns `value` to `lvalue`. The default for Value lets `value` be a list in braces.
 template <class T, class Value = std::remove_cv_t<T>>
 DVRPROF_DETAIL_INLINE void assign(T& lvalue, Value&& value) {
   lvalue = static_cast<Value&&>(value);
@@ -59,7 +59,7 @@ DVRPROF_DETAIL_INLINE void assign(T& lvalue, Value&& value) {
 
 #if DVRPROF_DETAIL_HOOKS
 
-/// `site` is a Site or a SourceLine.
+/// Records an access to `*pointer`, and returns the pointer. `site` is a Site or a SourceLine.
 template <Kind kind, class Where, class T>
 DVRPROF_DETAIL_INLINE T* access(Where site, T* pointer) {
   // The compiler makes a volatile load bypass L1.
@@ -68,13 +68,13 @@ DVRPROF_DETAIL_INLINE T* access(Where site, T* pointer) {
   return pointer;
 }
 
-/// A bit-field arrives as a temporary, which is in no cache.
+/// Records a load. A bit-field binds as a temporary copy, so no global access is recorded for it.
 template <class T>
 DVRPROF_DETAIL_INLINE const T& load(Site site, const T& value) {
   return *access<Kind::load>(site, __builtin_addressof(value));
 }
 
-/// A value that is in no memory, as a function's result is, gets a warning in the report.
+/// The overload for a temporary, such as a function's result. It adds a warning to the report.
 template <class T>
 DVRPROF_DETAIL_INLINE const T& load(Site site, const T&& value) {
   hook_temporary(site);
@@ -86,8 +86,9 @@ DVRPROF_DETAIL_INLINE void store(Site site, T& lvalue, Value&& value) {
   *access<Kind::store>(site, __builtin_addressof(lvalue)) = static_cast<Value&&>(value);
 }
 
-/// No function can hand a bit-field on to an assignment, but the built-in comma can. So a store has
-/// a hook before and a hook after it, and only one of the two has an overload for its type.
+/// A function cannot return a reference to a bit-field, but the built-in comma passes one through.
+/// So a store has a StoreHook on the lvalue and one on the assignment's result. The comma is
+/// overloaded for only one of them: the second if the type may be a bit-field, else the first.
 template <bool after>
 struct StoreHook {
   Site site;
@@ -179,7 +180,7 @@ DVRPROF_DETAIL_INLINE void name_pass(Site site, int /*nothing*/) { hook_pass(sit
 
 template <class N>
 DVRPROF_DETAIL_INLINE void add_count(Site site, N n) {
-  // A double holds all that is within the limits exactly, and lets NaN become 0.
+  // Clamp n to [0, max_count_step]. A double holds that range exactly, and NaN becomes 0.
   using Wide = std::conditional_t<std::is_floating_point_v<N>, double, u64>;
   const bool positive = n > N{};
   const bool fits = static_cast<Wide>(n) < static_cast<Wide>(max_count_step);

@@ -29,13 +29,13 @@ struct CapturedFrame {
   Gpu gpu = find_gpu(default_gpu_name);  ///< The GPU to model.
   u32 width = 1, height = 1;
   PixelMap image;  ///< The rendered frame as 0xRRGGBB, or empty.
-  /// The capture's name, for the user to read. Code must ask `coverage` instead.
+  /// The back end's name, for display only. To learn what was recorded, use `coverage`.
   std::string backend;
   Coverage coverage;
 
   /// True if this process ran the frame, so that analyse() can find and hash its source files.
   bool ran_in_this_process = false;
-  /// Otherwise, the digests that were taken when it ran. See ReportData::sources.
+  /// The source files' digests, if another process ran the frame. See ReportData::sources.
   std::map<std::string, std::string> sources;
 
   /// The GPU simulator, if the caches are to be simulated there. Null selects the host's.

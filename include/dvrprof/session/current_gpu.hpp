@@ -21,7 +21,7 @@ inline Gpu default_gpu() {
   Gpu gpu =
       make_gpu(device.name, std::to_string(device.major) + '.' + std::to_string(device.minor),
                static_cast<u32>(device.multiProcessorCount), static_cast<u64>(device.l2CacheSize));
-  // Clocks are in kHz, and the bus moves its bits twice in a cycle.
+  // CUDA gives clocks in kHz and the bus width in bits. DRAM transfers twice in each cycle.
   gpu.clock_mhz = device_attribute(cudaDevAttrClockRate) / 1e3;
   gpu.dram_gb_per_s = std::round(device_attribute(cudaDevAttrMemoryClockRate) * 2.0 *
                                  device_attribute(cudaDevAttrGlobalMemoryBusWidth) / 8e6);

@@ -20,7 +20,7 @@
 namespace dvrprof::detail {
 inline namespace DVRPROF_DETAIL_MODE {
 
-/// Null unless `dvrprof run` is recording. The CPU back end launches no kernel that it could see.
+/// The link to `dvrprof run` if it is recording. Null on the CPU back end, which it cannot observe.
 inline const RunLink* observing_run() { return DVRPROF_DETAIL_CUDA ? run_link() : nullptr; }
 
 /// The frame between begin_frame and report(), which the hooks record.
@@ -100,7 +100,7 @@ class OpenFrame {
 
   static Gpu choose_gpu(const Options& options) {
     Gpu gpu = options.gpu.empty() ? default_gpu() : find_gpu(options.gpu);
-    // Blocks of one warp need the most shared memory. Refuse now what report() would.
+    // Throws before the frame runs if not even a block of one warp fits on an SM.
     occupancy(gpu, 1, options.registers_per_thread, options.shared_bytes);
     return gpu;
   }

@@ -11,7 +11,7 @@
 
 namespace dvrprof::detail {
 
-/// A texture to be tagged. An array has no address, so its layout has no base yet.
+/// A texture to be tagged. For a CUDA array, `layout.base` is unset until LiveTags invents it.
 struct TaggedTexture {
   TextureLayout layout;
   u64 bytes;
@@ -20,8 +20,8 @@ struct TaggedTexture {
 
 class LiveTags {
  public:
-  /// Overlapping another tag is a mistake if the name is new and the other was set since the last
-  /// report. Otherwise it shows that the other's buffer is gone, and that tag is dropped.
+  /// Adds or moves a tag. Throws if a new name overlaps a tag that was set since the last report.
+  /// Any other overlap means that the older tag's buffer was freed, so that tag is dropped.
   void set(const Tag& tag) {
     check_tag(tag);
     const bool is_new = find(tag.name) == live_.end() && dropped_.count(tag.name) == 0;
@@ -50,7 +50,7 @@ class LiveTags {
     displace_retired(own->tag);
   }
 
-  /// Texture objects with the same texels can share a name.
+  /// Tags the memory of a texture. Texture objects that read the same texels can share a name.
   void set(const std::string& name, TaggedTexture texture) {
     if (texture.array != nullptr) texture.layout.base = address_for(texture.array, name);
     set({name, texture.layout.base, texture.bytes, true, texture.layout.traits()});
@@ -186,7 +186,7 @@ class LiveTags {
   std::vector<Entry> live_;  ///< In the order in which their names first appeared.
   std::vector<Tag> retired_;
   std::map<std::string, std::string> dropped_,
-      reused_;  ///< From a displaced tag's name to that of its successor.
+      reused_;  ///< From a displaced tag's name to the name of the tag that displaced it.
   bool in_frame_ = false;
 };
 

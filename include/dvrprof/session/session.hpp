@@ -19,7 +19,7 @@ namespace dvrprof::detail {
 inline namespace DVRPROF_DETAIL_MODE {
 
 #if !DVRPROF_DETAIL_CUDA
-// The CPU back end is one device, and dvrprof makes no call that could fail on it.
+// Stand-ins for the CUDA helpers. The CPU back end has one device, and no CUDA errors.
 inline int current_device() { return 0; }
 template <class Work>
 auto on_device(int /*device*/, const Work& work) {
@@ -80,7 +80,7 @@ class DVRPROF_DETAIL_SHARED Session {
       return frame;
     });
     tags_.begin_frame();
-    // Registered after CUDA has started, so a frame that is left open closes before CUDA does.
+    // Registered after CUDA has started, so at exit an open frame is closed before CUDA shuts down.
     [[maybe_unused]] static const int closes_at_exit =
         std::atexit([] { instance().frame_.reset(); });
   } catch (const std::bad_alloc&) {

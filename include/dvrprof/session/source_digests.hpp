@@ -33,8 +33,8 @@ struct FileStatus {
   }
 
   /// Whether this source file is newer than the program. If the program was copied or unpacked
-  /// after it was linked, `changed` only tells the order of the copying, so `modified` alone
-  /// decides.
+  /// after it was linked, `changed` gives only the order of copying, so just `modified` is
+  /// compared.
   bool is_after(const FileStatus& program) const {
     const bool is_as_linked = program.changed - program.modified < 1000000000LL;
     return modified > program.modified || (is_as_linked && changed > program.changed);
@@ -54,8 +54,8 @@ inline std::optional<FileStatus> status_of_build() {
   return latest;
 }
 
-/// The paths at which to look for a source file. A relative one starts where the compiler ran,
-/// which is mostly the current folder, the program's, or one above that.
+/// The paths at which to look for a source file. A relative path is relative to where the compiler
+/// ran, so try the current folder, the program's folder, and each folder above that.
 inline std::vector<std::filesystem::path> places_of_source(const std::filesystem::path& file) {
   std::vector<std::filesystem::path> places = {file};
   std::error_code ignored;
@@ -67,7 +67,7 @@ inline std::vector<std::filesystem::path> places_of_source(const std::filesystem
   return places;
 }
 
-/// What digest_sources() keeps of a source file, since a program may report every frame.
+/// A source file as digest_sources() caches it, since a program may make a report every frame.
 struct SourceText {
   long long changed = -1;  ///< FileStatus::changed when the file was read.
   BareCode code{std::vector<std::string>()};
@@ -84,8 +84,8 @@ struct SourceText {
   }
 };
 
-/// For ReportData::sources. A file that is not found, or whose text does not fit the report's
-/// lines, gets no entry.
+/// The digest of each source file that the report names, for ReportData::sources. A file gets none
+/// if it is not found, or if its text does not match the report's lines.
 inline std::map<std::string, std::string> digest_sources(const ReportData& report) {
   // Never destroyed, since `dvrprof run` makes its report while the process exits.
   static auto& texts = *new std::map<std::string, SourceText>;

@@ -13,9 +13,9 @@
 namespace dvrprof::detail {
 inline namespace DVRPROF_DETAIL_MODE {
 
-/// If the texture is block-compressed, this gives its layout the bytes of a block and its size in
-/// texels. Either the array has such a format, or a resource view reads each of its elements as a
-/// block. Any other view has the array's own extent and size of element, or CUDA would refuse it.
+/// If the texture is block-compressed, sets its layout's bytes per block and size in texels. Either
+/// the array has a compressed format, or a resource view reads each element as a block. Other views
+/// need no change: CUDA requires them to have the array's extent and element size.
 inline void apply_compression([[maybe_unused]] const TextureSource& source,
                               [[maybe_unused]] TextureLayout& layout) {
 #if DVRPROF_DETAIL_CUDA

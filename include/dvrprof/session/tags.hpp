@@ -14,7 +14,7 @@ inline Error tag_error(const std::string& name, const std::string& why) {
   return Error("dvrprof: cannot tag \"" + printable(name) + "\": " + why);
 }
 
-/// The bytes that two tags have in common.
+/// The number of bytes by which the ranges of two tags overlap.
 inline u64 overlap(const Tag& a, const Tag& b) {
   const u64 begin = std::max(a.begin, b.begin);
   const u64 end = std::min(a.begin + a.bytes, b.begin + b.bytes);

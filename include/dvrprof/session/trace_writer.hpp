@@ -88,8 +88,8 @@ inline Json describe_head(const CapturedFrame& frame,
   return json;
 }
 
-/// The whole trace must be on the host. The file appears whole or not at all. The result leaves out
-/// the image, so that Report::set_image can replace that.
+/// Writes the trace file, whole or not at all. The whole trace must be on the host. The size and
+/// checksum in the result exclude the image chunk, so that Report::set_image can overwrite it.
 inline SavedTrace write_trace_file(const std::string& path, const CapturedFrame& frame,
                                    const std::map<std::string, std::string>& sources) {
   OutputFile file(path);

@@ -11,9 +11,9 @@ namespace dvrprof::detail {
 
 class WarmL2 {
  public:
-  /// The lines that L2 starts with; none if the last frame modelled another L2. Lines of a buffer
-  /// whose tag has changed keep their ways but lose their sectors, so the new buffer cannot hit
-  /// them.
+  /// Returns the previous frame's L2 lines, or none if it modelled an L2 of another shape. If a
+  /// tag's range has changed, its lines keep their ways but lose their sectors, so that the new
+  /// buffer cannot hit them.
   L2Contents take(const Replay& replay) {
     L2Contents lines = std::exchange(lines_, {});
     if (shape_of(replay) != shape_) return {};

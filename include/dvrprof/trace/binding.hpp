@@ -17,7 +17,7 @@ DVRPROF_DETAIL_HD constexpr u64 pack_pixel(long long x, long long y) {
 constexpr u64 outside_pixel = pack_pixel(-1, -1);
 constexpr u64 cleared_pixel = 0xfffffeULL << 24;
 
-/// With these values of y, x is a tile's id. The second is for tiles that meet the frame's Sample.
+/// Values of y that mark x as a tile's id. The second is for tiles that overlap the sampled region.
 constexpr u64 tile_row = 0xfffffc, sampled_tile_row = 0xfffffd;
 constexpr u32 max_tiles = 1U << 20;
 
@@ -53,8 +53,8 @@ struct Tile {
 
   DVRPROF_DETAIL_HD constexpr bool is_empty() const { return width == 0 || height == 0; }
 
-  /// A hash key that packs the tile's first pixel and the one after its last. It is never 0, and
-  /// its top bit is clear: otherwise all bits are inverted, which the order of its halves reveals.
+  /// A hash key: the indices of the tile's first pixel and of the one after its last. It is never
+  /// 0. If its top bit would be set, it is inverted; from_key() tells by which half is larger.
   DVRPROF_DETAIL_HD constexpr u64 key(FrameSize frame) const {
     const u64 both = u64{y * frame.width + x} << 32 | ((y + height - 1) * frame.width + x + width);
     return both >> 63 == 0 ? both : ~both;
@@ -88,7 +88,7 @@ struct PixelIndexer {
   const u32* tile_indices;  ///< Indexed by the tile's id.
   u32 tile_ids;
 
-  /// no_pixel if the binding is cleared, or outside the frame.
+  /// The binding's index in the maps, or no_pixel if it is cleared or outside the frame.
   DVRPROF_DETAIL_HD constexpr u32 index_of(u64 binding) const {
     const auto x = static_cast<u32>(binding & 0xffffff);
     const auto y = static_cast<u32>(binding >> 24);

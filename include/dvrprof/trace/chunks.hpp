@@ -12,12 +12,12 @@ constexpr u64 chunk_bytes = chunk_records * sizeof(Record);
 constexpr u32 no_chunk = 0;
 /// In place of a next chunk: the rest of the warp's stream has gone to the host.
 constexpr u32 overflow_chunk = 0xffffffffU;
-/// So a pool has at most 64 GiB.
+/// Keeps the index of a record within 32 bits, which limits a pool to 64 GiB.
 constexpr u32 max_chunks = overflow_chunk / chunk_records;
 
 DVRPROF_DETAIL_HD constexpr bool is_chunk(u32 id) { return static_cast<int>(id) > 0; }
 
-/// The records in a chunk, and the bursts that begin among them.
+/// Two counts in one word: the records in a chunk, and the bursts that begin in it.
 struct Fill {
   static constexpr u32 record_unit = 1U << 8;
 

@@ -44,7 +44,7 @@ struct BlockFacts {
 
   Role role = straight;
   u8 instructions = 0;     ///< The number of PTX instructions.
-  u8 branch_map = no_map;  ///< Which maps count its branch. Only the most divergent get any.
+  u8 branch_map = no_map;  ///< Index of its branch's maps, if among the most divergent.
 };
 
 /// The cost of a run of instructions, without that of their accesses to memory.
@@ -73,7 +73,7 @@ struct InstructionCost {
 
 /// The instructions that one source line has in a block.
 struct LineInstructions {
-  /// Machine instructions are counted in sixteenths, since ptxas unrolls loops.
+  /// `machine` counts sixteenths of an instruction, since unrolling gives fractions per iteration.
   static constexpr u32 machine_unit = 16;
 
   u32 location;  ///< An index of Code::locations.
@@ -89,8 +89,8 @@ struct CodeBlock {
   u32 hooked_requests = 0;  ///< The requests in it that the program's own hooks would record.
   u32 fetches = 0;          ///< The number of texture instructions in it.
   std::string unseen{};     ///< An opcode whose access to memory is not recorded.
-  /// The bytes a lane of its access to shared memory. Traces of older releases have 0 for a word
-  /// that ptxas makes part of another access.
+  /// The bytes that each lane moves in the block's access to shared memory. In traces of older
+  /// releases it is 0 for a word that ptxas merges into another access.
   u32 width = 0;
 };
 

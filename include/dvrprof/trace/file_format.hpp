@@ -12,13 +12,13 @@
 
 namespace dvrprof::detail {
 
-/// As in PNG's signature, the odd bytes reveal a file that was transferred as text.
+/// As in PNG's signature, the 0x89 and the CR LF reveal a file that was transferred as text.
 constexpr std::string_view trace_magic =
     "\x89"
     "dvrprof-trace\r\n";
 constexpr u32 trace_version = 2;
 
-/// A site's row holds one number for both its kind and its traits: kind + traits * traits_unit.
+/// A trace file stores a site's kind and traits as one number: kind + traits * traits_unit.
 constexpr u32 traits_unit = 16;
 
 template <class T>
@@ -35,8 +35,8 @@ inline std::string make_chunk(std::string_view type, std::string_view body, u32&
   return chunk.append(bytes_of(crc));
 }
 
-/// Writes a chunk after the end of a saved trace, over any of that size that was appended before.
-/// Does nothing if the file is gone, or holds another frame by now.
+/// Writes a chunk at the end of a saved trace, over any chunk of the same size from an earlier
+/// call. Does nothing if the file is gone, or has been replaced by another trace.
 inline void append_chunk(const SavedTrace& saved, std::string_view type, std::string_view body) {
   if (::access(saved.path.c_str(), W_OK) != 0 || !holds_data(saved.path)) return;
   const File file(saved.path, O_RDWR);

@@ -25,8 +25,8 @@ struct SourceLocation {
 
 namespace dvrprof::detail {
 
-/// What is known of all accesses of a site. Only `dvrprof run`, which reads the code, knows `waits`
-/// and `is_float`. Trace files hold these bits.
+/// Properties that all accesses of a site share. Only `dvrprof run`, which reads the PTX, knows
+/// `waits` and `is_float`. Trace files store bits(), so its encoding cannot change.
 struct SiteTraits {
   enum Waits : u8 {
     unknown,      ///< Nothing is known, or the access has no result to wait for.
@@ -76,7 +76,7 @@ struct InlinedLine {
   }
 };
 
-/// The properties of a texture that decide the time of a fetch. Trace files hold these bits.
+/// The properties of a texture that decide the time of a fetch. Trace files store bits().
 struct TextureTraits {
   bool has_wide_texels = false;  ///< A texel has over 8 bytes.
   /// Traces of older releases have this in place of SiteTraits::is_trilinear.
@@ -108,8 +108,8 @@ struct KernelNeeds {
   u32 registers_per_thread = 0;
   u32 shared_bytes = 0;
   bool registers_assumed = false;  ///< The count of registers is a default, and was not given.
-  /// The percentage of the most shared memory that the program wants the SM to have, as in
-  /// cudaFuncAttributePreferredSharedMemoryCarveout. -1 leaves that to the driver.
+  /// The preferred shared-memory carve-out, as a percentage of the largest possible, as in
+  /// cudaFuncAttributePreferredSharedMemoryCarveout. -1 leaves the choice to the driver.
   int preferred_carveout = -1;
 
   constexpr bool are_possible() const {
@@ -118,14 +118,14 @@ struct KernelNeeds {
   }
 };
 
-/// The needs of the launches that give none of their own.
+/// The frame's default KernelNeeds, for launches that do not state their own.
 inline KernelNeeds needs_of(const Options& options) {
   const bool is_default = options.registers_per_thread == Options::default_registers;
   return {options.registers_per_thread, options.shared_bytes,
           is_default && !options.registers_known};
 }
 
-/// What the host says of one launch.
+/// The pass name and kernel properties that the program's host code gives one launch.
 struct LaunchLabel {
   std::string pass;
   u32 registers_per_thread = 0;  ///< 0 takes the count from the frame's Options.
@@ -147,7 +147,7 @@ struct LaunchLabel {
   }
 };
 
-/// A launch that was imported, or that has a pass, needs or barriers of its own.
+/// Describes a launch that was imported, or that has a pass name, its own KernelNeeds or barriers.
 struct LaunchInfo {
   std::string name;
   KernelNeeds needs;

@@ -20,17 +20,17 @@ constexpr u32 line_shift = 7;    // 128-byte lines
 constexpr u32 sector_bytes = 1U << sector_shift;
 constexpr u32 sectors_per_line = 1U << (line_shift - sector_shift);
 
-/// Site ids run from 1 to this. Id 0 stands for every site that found no room.
+/// Site ids run from 1 to max_sites. Once they are used up, further sites all get id 0.
 constexpr u32 max_sites = (1U << 13) - 1;
 
 /// The most requests in a burst.
 constexpr u32 max_parts = 4;
 constexpr u32 max_burst_records = max_parts * warp_size;
 
-/// Addresses lie below this.
+/// An exclusive upper bound on the addresses in records.
 constexpr u64 address_limit = 1ULL << 58;
 
-/// A warp's local memory: 512 KiB for each lane. Records give offsets within it.
+/// log2 of the bytes of a warp's local memory, 512 KiB for each lane. Records hold offsets into it.
 constexpr u32 local_window_shift = 24;
 
 /// Where a byte of a lane's local memory lies. The hardware interleaves the lanes word by word.
@@ -38,7 +38,7 @@ DVRPROF_DETAIL_HD constexpr u64 local_offset(u64 byte, u32 lane) {
   return ((byte / 4 * warp_size + lane) * 4 + byte % 4) % (1ULL << local_window_shift);
 }
 
-/// Trace files hold these numbers.
+/// What a record stands for. Trace files store these numbers, so they cannot change.
 enum class Kind : u8 {
   load,
   uncached_load,  ///< Bypasses L1, where it counts as a miss: .cg, volatile and the like.
@@ -52,31 +52,31 @@ enum class Kind : u8 {
   enter_scope,
   leave_scope,
   count,      ///< Each of its lanes adds the payload to a counter.
-  branch,     ///< The payload is those of its lanes that took the branch.
+  branch,     ///< The payload is the mask of the lanes that took the branch.
   pass,       ///< Names a launch. It is a kind of site, and never gets into a stream.
-  iteration,  ///< Its lanes begin one of a loop.
+  iteration,  ///< Its lanes begin an iteration of a loop.
 };
 
 DVRPROF_DETAIL_HD constexpr bool is_access(Kind kind) { return kind <= Kind::texture; }
 DVRPROF_DETAIL_HD constexpr bool is_local(Kind kind) {
   return kind == Kind::local_load || kind == Kind::local_store;
 }
-/// Whether it has hit rates and maps.
+/// Whether the kind is a load or a texture fetch. Only those have hit rates and maps.
 DVRPROF_DETAIL_HD constexpr bool is_load(Kind kind) {
   return kind <= Kind::uncached_load || kind == Kind::local_load || kind == Kind::texture;
 }
-/// A counter, a branch or an iteration. They are counted for their pixels, and change nothing else.
+/// Whether the kind is a counter, branch or iteration: counted per pixel, with no effect on caches.
 DVRPROF_DETAIL_HD constexpr bool is_counted_event(Kind kind) {
   return kind == Kind::count || kind == Kind::branch || kind == Kind::iteration;
 }
-/// Whether its records name a site.
+/// Whether records of this kind carry a site id.
 DVRPROF_DETAIL_HD constexpr bool has_site(Kind kind) {
   return kind != Kind::pixel && kind != Kind::leave_scope && kind != Kind::executed;
 }
 
-/// The reserved name of the counter of work items that have moved to another thread. Where it
-/// counts any, a thread's iterations say nothing about one item, so loops get no predictions. It is
-/// a macro since the name of a hook must be a literal.
+/// The reserved name of the counter of work items that have moved to another thread. If it is not
+/// 0, a thread's iterations say nothing about one item, so loops get no predictions. It is a macro
+/// since the name of a hook must be a literal.
 #define DVRPROF_DETAIL_REGROUPED_COUNTER "regrouped"
 
 /// The most that a lane adds to a counter at once.
@@ -87,25 +87,25 @@ struct alignas(16) Record {
   u32 lanes;    ///< The lanes that touch the sector, or to which the event applies.
   u32 info;     ///< Bit fields, which the functions below read.
 
-  // The lowest bit of each field of `info`. The site's id comes before them.
+  // The lowest bit of each field of `info`. The site id is in the bits below kind_unit.
   static constexpr u32 kind_unit = max_sites + 1;
   static constexpr u32 active_unit = 1U << 17;
   static constexpr u32 part_unit = 1U << 22;
   static constexpr u32 first_flag = 1U << 24;  ///< Marks the first record of a burst.
   static constexpr u32 repeat_unit = 1U << 25;
   static constexpr u32 used_unit = 1U << 27;  ///< The field holds the used bytes less 1.
-  /// A record's head is its info without what differs from sector to sector.
+  /// Selects a record's *head*: `info` without the repeats and the used bytes.
   static constexpr u32 head_mask = repeat_unit - 1;
 
-  /// What all records of a burst share. `active` is the number of its active lanes.
+  /// The `info` bits that all records of a burst share. `active` is its number of active lanes.
   DVRPROF_DETAIL_HD static constexpr u32 describe(Kind kind, u32 site, u32 active = 1,
                                                   u32 parts = 1) {
     return site + static_cast<u32>(kind) * kind_unit + (active - 1) * active_unit +
            (parts - 1) * part_unit;
   }
 
-  /// The record of one sector of a request. `head` is from
-  /// describe(), and `used_bytes` is the distinct bytes of the sector that the request uses.
+  /// The record of one sector of a request. `head` is from describe(), and `used_bytes` is the
+  /// number of distinct bytes of the sector that the request uses.
   DVRPROF_DETAIL_HD static constexpr Record of_sector(u64 address, u32 lanes, u32 head,
                                                       u32 used_bytes) {
     return {address, lanes, head + (used_bytes - 1) * used_unit};
@@ -116,9 +116,9 @@ struct alignas(16) Record {
     return static_cast<Kind>(info / kind_unit & 15U);
   }
   DVRPROF_DETAIL_HD constexpr u32 active_lanes() const { return (info / active_unit & 31U) + 1; }
-  /// The requests of the burst.
+  /// The number of requests in the burst.
   DVRPROF_DETAIL_HD constexpr u32 parts() const { return (info / part_unit & 3U) + 1; }
-  /// The further requests that touch the sector again. They hit L1, and change no cache.
+  /// How many following requests touch the sector again. They hit L1, and change no cache.
   DVRPROF_DETAIL_HD constexpr u32 repeats() const { return info / repeat_unit & 3U; }
   /// The distinct bytes of the sector that one request uses.
   DVRPROF_DETAIL_HD constexpr u32 used_bytes() const { return info / used_unit + 1; }

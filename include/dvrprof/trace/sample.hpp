@@ -8,8 +8,8 @@ namespace dvrprof::detail {
 struct Sample {
   /// A warp is recorded from the first time that one of its lanes names a pixel in this region.
   u32 x, y, width, height;
-  /// The first `blocks_taken` of every `block_period` are recorded. The period is the number of
-  /// SMs, so in the first wave these are all the blocks of some SMs, whose L1 sees what it would.
+  /// The first `blocks_taken` of every `block_period` blocks are recorded. The period is the number
+  /// of SMs, so in the first wave some SMs keep all their blocks, and their L1 traffic is complete.
   u32 blocks_taken, block_period;
 
   static constexpr Sample all() { return {0, 0, 0, 0, 1, 1}; }
@@ -21,7 +21,7 @@ struct Sample {
   DVRPROF_DETAIL_HD constexpr bool takes_block(u32 block) const {
     return block % block_period < blocks_taken;
   }
-  /// `packed` is the payload of a pixel event.
+  /// Whether a pixel or tile is in the region. `packed` is the payload of a pixel event.
   DVRPROF_DETAIL_HD constexpr bool takes_pixel(u64 packed) const {
     return ((packed & 0xffffff) - x < width && (packed >> 24) - y < height) ||
            packed >> 24 == sampled_tile_row;

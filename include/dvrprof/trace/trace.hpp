@@ -43,7 +43,7 @@ struct Trace {
   u64 lost_records = 0;      ///< Records lost on the way to `host`, which counts its own losses.
   bool interrupted = false;  ///< Some work was not recorded, and how much is unknown.
   std::vector<std::string> warnings;
-  std::vector<std::string> assumptions;  ///< What was taken for granted, since nobody said.
+  std::vector<std::string> assumptions;  ///< What `dvrprof run` had to assume, for the report.
   std::vector<SourceLocation> guesses;   ///< The lines whose lanes were grouped by a guess.
 };
 
@@ -64,7 +64,7 @@ inline std::vector<Stream> index_streams(const HostTrace& host, std::vector<Stre
   }
   if (parts.empty()) return {};
 
-  // The launch counter may wrap within a frame, so count launches from well before any one of them.
+  // The launch counter may wrap within a frame, so sort by distance from half its range earlier.
   const u32 origin = parts.front().key.launch() - WarpKey::launch_mask / 2;
   const auto rank = [origin](const Stream& stream) {
     return std::make_pair((stream.key.launch() - origin) & WarpKey::launch_mask, stream.key.bits);

@@ -19,14 +19,14 @@ namespace dvrprof::detail {
 #error "dvrprof needs compute capability 7.0 or later; pass -arch=sm_75 or newer"
 #endif
 
-/// Tells the compiler that a pointer into the Ring is no generic one.
+/// Tells the compiler that a pointer is to global memory, so that it emits no generic access.
 template <class T>
 static __device__ __forceinline__ T* global(T* pointer) {
   __builtin_assume(__isGlobal(pointer));
   return pointer;
 }
 
-/// It is volatile so that the compiler keeps no register for it.
+/// The mask of the lanes below this one. The asm is volatile so that no register caches the mask.
 static __device__ __forceinline__ u32 lanes_below() {
   u32 mask = 0;
   asm volatile("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
@@ -69,14 +69,14 @@ static __device__ __forceinline__ u32 cycles() {
   return now;
 }
 
-/// It spins, since __nanosleep() yields.
+/// Waits for `duration` clock cycles. It spins, since __nanosleep() would add a YIELD.
 static __device__ __forceinline__ void pause(u32 duration) {
 #pragma unroll 1
   for (const u32 end = cycles() + duration; static_cast<int>(end - cycles()) > 0;) {
   }
 }
 
-/// The threads that are in fetch_add() are counted in the bits from here on.
+/// A counter's bits from 48 up count the threads that are inside fetch_add() on it.
 constexpr u64 contender_unit = 1ULL << 48;
 
 /// As atomicAdd, for sums below contender_unit, but it returns only the low half. A thread adds its
@@ -87,7 +87,7 @@ static __device__ __forceinline__ u32 fetch_add(u64* const& word, const u32& amo
   constexpr u32 first_wait_bits = 10, last_wait_bits = 24;
 #pragma unroll 1
   for (u32 bits = first_wait_bits;; bits = ::min(bits + 1, last_wait_bits)) {
-    // Lanes in step would meet in every try.
+    // One lane at a time: lanes that ran in lockstep would collide on every try.
     if (is_lowest_of(__activemask())) {
       reduce_add(*word, contender_unit + amount);
       const u64 seen = *global(word);

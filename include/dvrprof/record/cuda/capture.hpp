@@ -30,7 +30,7 @@ class CudaCapture {
   CudaCapture(Trace& trace, const Options& options, FrameSize frame = {})
       : device_(current_device()), needs_(needs_of(options)), trace_(trace) {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU before the frame");
-    // Loading the marker may wait for the device, which no launch in the frame should.
+    // Run the marker kernel once here: loading it lazily in the frame could wait for the device.
     check_cuda(HookedUnit::mark(PassSlot::probe, 0, nullptr), "load the hooks");
     check_cuda(cudaDeviceSynchronize(), "load the hooks");
     allocate(options);
@@ -53,7 +53,7 @@ class CudaCapture {
     disarm();
   }
 
-  /// Takes a table from make_texture_table(), for the launches to come. It waits for those before.
+  /// Waits for earlier launches, and gives later ones a table from make_texture_table().
   void set_textures(const std::vector<TextureLayout>& slots) {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
     const u32 table = decoder_.add_textures(slots);
@@ -62,7 +62,7 @@ class CudaCapture {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
   }
 
-  /// Probes need it: their fields go in before they run, and their sites come out after finish().
+  /// `dvrprof run` adds its probes' fields to the decoder, and reads their sites after finish().
   Decoder& decoder() { return decoder_; }
 
   /// Waits for the device and ends the recording. `unknown_textures` is the warning for fetches
@@ -106,8 +106,8 @@ class CudaCapture {
     return static_cast<int>(seconds * 1e9 / (1 << tick_shift));
   }
 
-  /// The driver ends a kernel that runs for too long on a GPU with a display. That error is sticky:
-  /// the application could not go on.
+  /// Whether the driver kills long kernels, as on a GPU with a display. That error is sticky, so
+  /// the application could not go on after it.
   bool has_watchdog() const {
     int limited = 0;
     check_cuda(cudaDeviceGetAttribute(&limited, cudaDevAttrKernelExecTimeout, device_),
@@ -129,7 +129,7 @@ class CudaCapture {
     ring.recording_chunks = ring.shard_chunks - ring.shard_chunks / 4;
     ring.warp_slots = ring.chunks + 1;
     ring.cursor_slots = cursor_slots_for(ring.chunks);
-    // Long queues spare warps the waiting, in which their branches may change places.
+    // Long queues keep warps from waiting for the host, which can reorder their divergent branches.
     ring.queue_units = 2 * chunk_records;
     while (ring.queue_units < std::min<u64>(bytes / 4, 1U << 12)) ring.queue_units *= 2;
     ring.stall_ticks = to_ticks(options.stall_seconds);
@@ -161,8 +161,8 @@ class CudaCapture {
     ring.queued = reinterpret_cast<EntryUnit*>(ring.drained + ring_queues);
   }
 
-  /// Comes before each launch of a graph: see LaunchSlot. A warp's key must not change while it
-  /// runs, so this waits for the device.
+  /// Starts a new epoch before each launch of a CUDA graph: see LaunchSlot. A warp's key must not
+  /// change while it runs, so this waits for the device.
   void begin_epoch() {
     Ring& ring = ring_;
     const char* const doing = "prepare the frame for a graph";
@@ -177,8 +177,8 @@ class CudaCapture {
     check_cuda(cudaDeviceSynchronize(), doing);
   }
 
-  /// Decodes the ring where it can be: on the GPU, or else on its way to the host. Returns the sum
-  /// of its entries' lanes.
+  /// Decodes the ring on the GPU if the program has that kernel, or else while moving it to the
+  /// host. Returns the sum of the active lanes of its entries.
   u64 decode_ring() {
     u32 most = 0;
     for (u32 shard = 0; shard < ring_shards; ++shard)
@@ -198,8 +198,8 @@ class CudaCapture {
     return RingReader(ring_, decoder, trace_.host).move_all(counted_);
   }
 
-  /// Sets the decoded entries' lanes beside those that the recorder counted. Whatever has lost an
-  /// entry shows here, also a fault of the recorder on a GPU that it has never been tried on.
+  /// Compares the active lanes of the decoded entries with the recorder's own count, and warns if
+  /// they differ. This catches any lost entry, even from a recorder bug on an untested GPU.
   void check_lanes(u64 decoded) {
     u64 counted = 0;
     for (const u64 lanes : counted_.lanes) counted += lanes;
@@ -227,7 +227,7 @@ class CudaCapture {
     }
   }
 
-  /// Gives the launches that followed a graph's their numbers in order.
+  /// From a graph's first run on, launches have hash slots for numbers. Renumbers them in order.
   void renumber_launches() {
     const Ring& ring = ring_;
     order_ = LaunchNumbers(download(ring.launches, LaunchSlot::slots), ring.first_numbered);

@@ -1,8 +1,8 @@
 // How a warp gets room for an entry when its cursor has none: in a new extent, or else in the
 // queues to the host.
 //
-// One lane does this for its branch, also while another branch of the same warp is here. So there
-// are no barriers and no waiting for other lanes. All waiting is for the host, and is bounded.
+// One lane claims the room for all active lanes, and a divergent branch of the same warp may be in
+// this code too. So it has no barriers and never waits for a lane. Waits for the host are bounded.
 #pragma once
 
 #include "dvrprof/record/cuda/cursor.cuh"
@@ -16,8 +16,8 @@ static __device__ __forceinline__ void close_extent(const Cursor& cursor) {
   if (is_chunk(cursor.extent)) global(unit_ring.extents)[cursor.extent].units = cursor.used_units();
 }
 
-/// Looks up the index of the warp's cursor. If the table is full, it is that of the last cursor,
-/// which never has room.
+/// Sets `entry.cursor` to the index of the warp's cursor. If the table is full, the warp gets the
+/// spare cursor at its end, which never has room.
 DVRPROF_DETAIL_STEP void find_cursor_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
@@ -27,7 +27,7 @@ DVRPROF_DETAIL_STEP void find_cursor_slowly(EntryRef given) {
   if (index != no_slot) entry.cursor = index;
 }
 
-/// Empties the cursor if it is new, or if a graph is running again.
+/// Resets the cursor if it was set in an earlier epoch, as when a CUDA graph runs again.
 DVRPROF_DETAIL_STEP void renew_cursor_slowly(EntryRef given) {
   const Ring& ring = unit_ring;
   Cursor& cursor = global(ring.cursors)[(*given).cursor];
@@ -38,8 +38,8 @@ DVRPROF_DETAIL_STEP void renew_cursor_slowly(EntryRef given) {
   cursor.epoch = ring.epoch;
 }
 
-/// Asks for the chunks of the warp's next extent, from a shard that has some left. Returns false,
-/// and sets `amount` to 0, if there is no such shard.
+/// Picks a shard with free chunks and the size of the warp's next extent, for add_slowly() to
+/// claim. Returns false, and sets `amount` to 0, if all shards are exhausted.
 DVRPROF_DETAIL_STEP bool choose_shard_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
@@ -59,8 +59,8 @@ DVRPROF_DETAIL_STEP bool choose_shard_slowly(EntryRef given) {
   return false;
 }
 
-/// Describes the extent that the warp has got. `before` becomes its first chunk, and `amount` its
-/// size. Returns false if other warps have emptied the shard meanwhile.
+/// Fills in the Extent for the chunks that add_slowly() claimed. `before` becomes its first chunk,
+/// and `amount` its size. Returns false if other warps have exhausted the shard meanwhile.
 DVRPROF_DETAIL_STEP bool open_extent_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const Ring& ring = unit_ring;
@@ -118,8 +118,8 @@ static __device__ inline u32 ticks() {
   return static_cast<u32>(nanoseconds >> tick_shift);
 }
 
-/// Sets `ticks` to the time at which any warp of the launch first needed an overflow queue. The
-/// limit for the GPU's watchdog counts from there.
+/// Sets `entry.ticks` to the time at which any warp of the launch first needed an overflow queue.
+/// Ring::watchdog_ticks is measured from that time.
 DVRPROF_DETAIL_STEP void start_overflow_clock_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const u32 number = WarpKey{entry.unique_key}.launch() + 1;
@@ -129,7 +129,7 @@ DVRPROF_DETAIL_STEP void start_overflow_clock_slowly(EntryRef given) {
   entry.ticks = static_cast<u32>(clock);
 }
 
-/// Asks for tickets in the warp's overflow queue, for the entry and its Envelope.
+/// Picks the warp's overflow queue, and the units that add_slowly() claims: entry plus Envelope.
 DVRPROF_DETAIL_STEP void choose_queue_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   entry.shard = hash_key(entry.unique_key) / (~0U / ring_queues + 1);
@@ -157,8 +157,8 @@ DVRPROF_DETAIL_STEP void await_room_slowly(EntryRef given) {
     entry.missing = missing;
     reload();
     if (now - entry.last_progress > ring.stall_ticks) global(ring.counters)->stall = Stall::host;
-    pause(::min(512 + 8 * entry.missing, 1U << 17));  // those far back in the queue ask less often
-    __threadfence_system();  // empties L1, so that the next turn reads afresh
+    pause(::min(512 + 8 * entry.missing, 1U << 17));  // warps far back in the queue poll less
+    __threadfence_system();  // invalidates L1, so that the next poll reads fresh values
   }
   reload();
   EntryUnit* const first = global(ring.in_queue(entry.shard, entry.before));
@@ -193,8 +193,8 @@ static __device__ __forceinline__ void claim_in_queue(SlowEntry& entry) {
   await_room_slowly(entry);
 }
 
-/// Hands an entry in an overflow queue to the host. One in the ring needs nothing. All of `lanes`
-/// must call it, once they have written the entry.
+/// Marks an entry in an overflow queue as ready for the host. Does nothing for an entry in the
+/// ring. All of `lanes` must call it, once they have written the entry.
 static __device__ __forceinline__ void publish(u32 lanes, EntryUnit* room, u32 units) {
   const Ring& ring = unit_ring;
   const u64 offset = reinterpret_cast<u64>(room) - reinterpret_cast<u64>(ring.queued);

@@ -16,10 +16,10 @@ namespace dvrprof::detail {
 
 #ifdef __CUDA_ARCH__
 
-/// What advance() returns in place of a unit: for a full extent, and for a check that failed.
+/// The failure results of advance(): the extent is full, or one of its Checks failed.
 constexpr u32 no_room = ~0U - 1, failed_check = ~0U;
 
-// The parts of advance(), whose operands they use. The first two only narrow the predicate `ok`.
+// The PTX of advance(). These macros use its variables. The two checks clear `ok` if they fail.
 #define DVRPROF_DETAIL_CHECK_OWNER    \
   "ld.global.v2.b64 {x, y}, [own];\n" \
   "setp.eq.and.u64 ok, x, %8, ok; setp.eq.and.u64 ok, y, %9, ok;\n"
@@ -46,7 +46,7 @@ static_assert(sizeof(Cursor) == 32 && offsetof(Cursor, epoch) == 8 && offsetof(C
               offsetof(Cursor, end) == 20 && sizeof(SiteSlot) == 32 &&
               offsetof(SiteSlot, unsealed_key) == 8 && offsetof(RingCounters, discarded) == 0);
 
-/// What advance() makes sure of, besides the room.
+/// What advance() verifies, in addition to there being room in the extent.
 enum class Checks : u8 {
   none,
   owner,           ///< The cursor is that of the warp with `key`, in this epoch.
@@ -83,7 +83,7 @@ static __device__ __forceinline__ u32 rank_in(u32 lanes) {
   return count_bits(lanes & lanes_below());
 }
 
-/// Adds an entry's lanes to RingCounters::lanes. `spread` is any number that differs between warps.
+/// Adds an entry's active lanes to RingCounters::lanes. `spread` picks the sum, to ease contention.
 static __device__ __forceinline__ void count_lanes(u32 lanes, u32 rank, u32 spread) {
   asm volatile(
       "{ .reg .pred leads; .reg .b64 sum; mad.wide.u32 sum, %1, 8, %2;\n"
@@ -106,7 +106,7 @@ static __device__ __forceinline__ u32 end_vote(u32 lanes, u32 result) {
   return result;
 }
 
-/// `lanes` if they all have the same word, and else 0.
+/// Returns `lanes` if `word` is equal in all of them, and otherwise 0.
 DVRPROF_DETAIL_VOTE u32 lanes_matching(u32 lanes, u32 word) {
   int is_same = 0;
   return end_vote(lanes, __match_all_sync(lanes, word, &is_same));
@@ -131,7 +131,7 @@ static __device__ __forceinline__ void store_words(const void* base, u32 index, 
 }
 
 /// Writes an entry as decode/entry.hpp lays it out, at `units + first`. `rows` are this lane's
-/// `count` values. Where the entry has no use for a word, it gets any that is at hand.
+/// `count` values. Padding words get `lanes`, which is already in a register.
 template <u32 count, bool is_probe, class Row>
 static __device__ __forceinline__ void write_entry(EntryUnit* units, u32 first, u32 descriptor,
                                                    u32 lanes, u32 rank, bool is_wide,
@@ -142,7 +142,7 @@ static __device__ __forceinline__ void write_entry(EntryUnit* units, u32 first, 
   const auto high = [&](u32 row) {
     return row + 1 <= count && sizeof(Row) == 8 ? high_word(rows[row]) : lanes;
   };
-  // All lanes store the same header, which takes no branch.
+  // Every lane stores the same header, which avoids a branch to pick one lane.
   store_words<4, 16, 0>(units, first, descriptor, lanes, high(0), high(1));
   if constexpr (layout.has_four_high_words)
     store_words<4, 16, 16>(units, first, high(2), high(3), lanes, lanes);
@@ -166,8 +166,8 @@ static __device__ __forceinline__ u32 narrow_units(u32 lanes) {
   return EntryLayout{count, count_bits(lanes), false, is_probe && count > 2}.units();
 }
 
-/// Writes an entry that is not wide at the unit of the ring that advance() has given, and counts
-/// its lanes.
+/// Writes an entry that is not wide to the ring at unit `first`, which advance() returned, and
+/// counts its lanes.
 template <bool is_probe, class... Rows>
 static __device__ __forceinline__ void write_quickly(u32 first, u32 cursor, u32 descriptor,
                                                      u32 lanes, Rows... rows) {

@@ -24,7 +24,7 @@ static __device__ __noinline__ u32 take_chunk(const Ring& ring, u32 seed) {
   return __shfl_sync(all_lanes, chunk, 0);
 }
 
-/// The `out` of the rules in decode/. The whole warp must call each function.
+/// The `out` of coalesce.hpp: writes records over an extent. The whole warp must make each call.
 class ExtentRewriter {
  public:
   __device__ ExtentRewriter(const Ring& ring, u32 first, u32 chunks)
@@ -78,8 +78,8 @@ class ExtentRewriter {
   ChunkHeader first_header_{};
 };
 
-/// `copy` is room for the extent, in shared memory. If the ring runs out of chunks, the extent is
-/// put back as it was.
+/// Replaces an extent's entries with records. `copy` is a buffer for the entries, in shared memory.
+/// If the ring runs out of chunks, the entries are restored for the host to decode.
 static __device__ inline void decode_extent(const DecodeJob& job, u32 first_chunk,
                                             EntryUnit* copy) {
   const Ring& ring = job.ring;
@@ -109,8 +109,8 @@ static __device__ inline void decode_extent(const DecodeJob& job, u32 first_chun
 
 #endif  // __CUDA_ARCH__
 
-/// A block is one warp. It takes the extents that begin within max_extent_chunks chunks of the
-/// shard blockIdx.y.
+/// Each block is one warp. It decodes the extents that begin in its group of max_extent_chunks
+/// chunks: group blockIdx.x of shard blockIdx.y.
 static __global__ void __launch_bounds__(warp_size)
     decode_extents([[maybe_unused]] const __grid_constant__ DecodeJob job) {
 #ifdef __CUDA_ARCH__
@@ -125,7 +125,7 @@ static __global__ void __launch_bounds__(warp_size)
 #endif
 }
 
-/// No shard has handed out more than `shard_chunks` chunks.
+/// Launches decode_extents. `shard_chunks` is the most chunks that any shard has handed out.
 inline void decode_on_gpu(DecodeJob job, u32 shard_chunks) {
   void* arguments[] = {&job};
   const dim3 grid(static_cast<u32>(divide_up(shard_chunks, max_extent_chunks)), ring_shards);

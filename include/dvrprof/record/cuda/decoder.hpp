@@ -31,7 +31,7 @@ struct DecodeJob {
 /// compiler can build the code that calls it.
 DVRPROF_DETAIL_SHARED inline void (*gpu_decoder)(DecodeJob job, u32 shard_chunks) = nullptr;
 
-/// While the frame is open, the drain decodes and any other thread may add to the tables.
+/// Decodes entries on the host or the GPU. Other threads may add to its tables during a frame.
 class Decoder {
  public:
   Decoder() { add_textures({}); }
@@ -47,7 +47,7 @@ class Decoder {
   u32 add_textures(const std::vector<TextureLayout>& slots) {
     std::vector<TextureLayout> textures;
     for (TextureLayout texture : slots) {
-      texture.handle = static_cast<u32>(texture.handle);  // as in an entry
+      texture.handle = static_cast<u32>(texture.handle);  // entries keep only the low word
       if (texture.handle != 0) textures.push_back(texture);
     }
     textures = make_texture_table(textures);
@@ -57,7 +57,7 @@ class Decoder {
     return static_cast<u32>(tables_.size() - 1);
   }
 
-  /// Adds the fields of new probes. `all` is the whole table, of which the start is known already.
+  /// `all` is the table of all probes' fields. Appends those that were added since the last call.
   template <class Fields>
   void add_fields(const Fields& all) {
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -91,13 +91,13 @@ class Decoder {
     return results_[0].lanes;
   }
 
-  // These are for use once the drain has stopped.
+  // These take no lock, so call them only once the drain has stopped.
   const DecodeResults& results() const { return results_[0]; }
   const std::vector<EntryField>& fields() const { return fields_; }
 
  private:
   std::mutex mutex_;
-  std::vector<DecodeResults> results_{1};  ///< One, which is too large for the stack.
+  std::vector<DecodeResults> results_{1};  ///< One element: it is too large for the stack.
   std::vector<TextureLayout> textures_;
   std::vector<TextureRange> tables_;
   std::vector<EntryField> fields_;

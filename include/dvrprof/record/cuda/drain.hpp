@@ -77,7 +77,7 @@ class OverflowDrain {
   bool drain(u32 shard) {
     u64& drained = ring_.drained[shard].value;
     u64 ticket = drained;
-    // The device can use the room only when this ends, so it takes one queue's worth at most.
+    // The device gets the room back only after this loop, so the loop reads one full queue at most.
     for (;;) {
       EntryUnit* const first = ring_.in_queue(shard, ticket);
       const auto& envelope = *reinterpret_cast<const Envelope*>(first);
@@ -85,7 +85,7 @@ class OverflowDrain {
       if (units == 0) break;
       PageSink sink{*this, envelope.key, open_pages_[envelope.key]};
       taken_.lanes += decoder_.decode(sink, first + 1, units, envelope.textures);
-      // Any of these units may hold an envelope the next time round.
+      // Clear every unit, or stale data could pass for an Envelope once the queue wraps around.
       std::memset(first, 0, (1 + units) * sizeof(EntryUnit));
       ticket += 1 + units;
     }
@@ -116,9 +116,9 @@ class OverflowDrain {
   std::unordered_map<u64, std::vector<Record>> open_pages_;
   u64 waiting_ = 0;  ///< The records in `open_pages_`.
   Amount taken_;
-  Amount delivered_;  ///< What `taken_` was when all of it had last gone to the trace.
+  Amount delivered_;  ///< The value of `taken_` at the last deliver_all().
   std::atomic<bool> stopping_{false};
-  std::thread thread_;  // last, so that it starts with the rest in place
+  std::thread thread_;  // last, so that the other members exist when it starts
 };
 
 }  // namespace dvrprof::detail

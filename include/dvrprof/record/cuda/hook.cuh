@@ -11,7 +11,7 @@
 #define DVRPROF_DETAIL_SITE(letter, text) \
   letter DVRPROF_DETAIL_QUOTE(__LINE__) "\0" __FILE__ "\0" text
 
-// The warp's key comes before the test, so that the compiler works it out once for all hooks.
+// The key is computed before the test for an open frame, so that all hooks share one computation.
 #ifdef __CUDA_ARCH__
 #define DVRPROF_DETAIL_IN_FRAME(...) \
   if ([[maybe_unused]] const u64 key = hashed_warp_key(); unit_ring.counters != nullptr) __VA_ARGS__
@@ -36,7 +36,7 @@ static const HookedUnit this_unit(
       return cudaLaunchKernel(reinterpret_cast<const void*>(mark_pass), 1, 1, arguments, 0, stream);
     });
 
-/// An access of `parts` requests that are `width` bytes apart, or an event.
+/// Records an event, or an access of `parts` consecutive requests of `width` bytes a lane.
 template <Kind kind, u32 width = 0, u32 parts = 1, class Where>
 static __host__ __device__ __forceinline__ void hook([[maybe_unused]] Where site,
                                                      [[maybe_unused]] u64 payload) {

@@ -13,8 +13,8 @@ namespace dvrprof::detail {
 /// that keeps the literals of different hooks apart.
 static __device__ inline u64 site_key(const char* site) { return reinterpret_cast<u64>(site); }
 
-/// The line is added to the low bits, which first_slot() hashes, and to the high bits, so that keys
-/// of two files differ. Bit 62, which no address has, tells these keys from those of literals.
+/// The key of a file name's address and a line. The line is added to the low bits, which
+/// first_slot() hashes, and to the high bits, so that files do not collide. Bit 62 marks this form.
 static __device__ inline u64 site_key(SourceLine site) {
   return (reinterpret_cast<u64>(site.file) + (u64{site.line} << 40) + site.line) | 1ULL << 62;
 }
@@ -40,7 +40,7 @@ DVRPROF_DETAIL_STEP bool find_site_slowly(EntryRef given) {
   return agree(slot.describer, own) == own;
 }
 
-/// Asks for room for the site's text in Ring::text.
+/// Measures the site's text, and sets up add_slowly() to claim that many bytes of Ring::text.
 DVRPROF_DETAIL_STEP void measure_text_slowly(EntryRef given) {
   SlowEntry& entry = *given;
   const auto* const text = reinterpret_cast<const char*>(entry.site);  // NOLINT(*-no-int-to-ptr)
@@ -72,7 +72,7 @@ static __device__ __forceinline__ void name_site(SlowEntry& entry) {
   describe_site_slowly(entry);
 }
 
-/// Tells the host of a DVRPROF_LOAD that was given no lvalue.
+/// Tells the host that a DVRPROF_LOAD was given a temporary value, so that the report warns of it.
 DVRPROF_DETAIL_STEP void note_temporary_slowly(const char* site) {
   SlowEntry entry;  // NOLINT(*-member-init)
   entry.site = site_key(site);
@@ -92,8 +92,8 @@ DVRPROF_DETAIL_STEP u64 tile_payload(Rectangle rectangle) {
   return id == no_slot ? outside_pixel : pack_tile(id, is_sampled);
 }
 
-/// Names the calling warp's launch, and returns whether it had no name before. A hook gives its
-/// `site`, and a marker kernel the host's number for the `name`.
+/// Gives the calling warp's launch a pass name, and returns false if it had one already. A hook
+/// passes its `site`. A marker kernel passes `name`, the host's number for the name.
 DVRPROF_DETAIL_STEP bool name_launch_slowly(PassSlot::Source source, u32 name, const char* site) {
   const Ring& ring = unit_ring;
   SlowEntry entry;  // NOLINT(*-member-init)

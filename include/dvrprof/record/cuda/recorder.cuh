@@ -9,8 +9,8 @@ namespace dvrprof::detail {
 
 #ifdef __CUDA_ARCH__
 
-/// The row for a generic address. Shared, local and constant memory do not go through the modelled
-/// caches. Nor do __grid_constant__ parameters, though their addresses lie in the global window.
+/// An address as an entry stores it, marked absent_lane unless it goes through the modelled caches.
+/// Shared, local and constant memory do not, nor __grid_constant__ parameters, which look global.
 static __device__ __forceinline__ u64 cached_address(u64 address) {
   const auto* const pointer = reinterpret_cast<const void*>(address);  // NOLINT(*-no-int-to-ptr)
   const bool is_cached = (__isGlobal(pointer) & ~__isGridConstant(pointer)) != 0;
@@ -82,9 +82,9 @@ static __device__ __forceinline__ void claim_anywhere(SlowEntry& entry, bool ent
   if (entry.room == nullptr) claim_in_queue(entry);
 }
 
-/// Records any entry, wherever there is room for it. The arguments are as in SlowEntry. `cursor` is
-/// no_slot, unless advance() has found nothing amiss but a full extent. All of `lanes` must call
-/// it, and they leave together.
+/// The slow path: records any entry, in the ring or in an overflow queue. The arguments are as in
+/// SlowEntry. `cursor` is the warp's cursor if advance() returned no_room, and otherwise no_slot.
+/// All of `lanes` must call it, and they return converged.
 template <bool is_probe, class... Rows>
 DVRPROF_DETAIL_STEP void record_slowly(u64 site, u32 line, u32 descriptor, u32 lanes, u32 cursor,
                                        Rows... rows) {
@@ -114,12 +114,12 @@ DVRPROF_DETAIL_STEP void record_slowly(u64 site, u32 line, u32 descriptor, u32 l
   __syncwarp(entry.lanes);
 }
 
-/// Either form of site as the text and the line that record_slowly() takes.
+/// Converts either form of site to the text and line for record_slowly(). A literal has line 0.
 static __device__ __forceinline__ SourceLine as_source_line(const char* site) { return {site, 0}; }
 static __device__ __forceinline__ SourceLine as_source_line(SourceLine site) { return site; }
 
 /// Records a hook's entry. `descriptor` is from EntryDescriptor::of_hook(). Only the first row may
-/// have a high word, and not that of a fetch. The lanes leave together.
+/// exceed 32 bits, and no row of a fetch may. The lanes return converged.
 template <u32 descriptor, class Site, class... Rows>
 static __device__ __forceinline__ void record_hook(u64 key, Site site, Rows... rows) {
   constexpr EntryField field = EntryDescriptor{descriptor}.hook_field();
@@ -134,7 +134,7 @@ static __device__ __forceinline__ void record_hook(u64 key, Site site, Rows... r
     // The compiler would otherwise hash every site before the kernel's loops, and keep the results.
     asm volatile("" : "+l"(site_bits));
   }
-  // Nearly all warps and sites are in their first choice of slot.
+  // Try only the first slot of each hash table. After a collision, advance() fails its check.
   const u32 cursor = first_slot<Cursor>(key, unit_ring.cursor_slots),
             id = first_slot<SiteSlot>(site_bits, max_sites + 1);
   const u32 first = advance<has_site(field.kind) ? Checks::owner_and_site : Checks::owner>(

@@ -15,14 +15,14 @@
 
 namespace dvrprof::detail {
 
-/// The top bit of a word, which agree() sets when its value is final. The key of every slot that is
-/// taken has it.
+/// The top bit of a word, which agree() sets when the word's value is final. It is set in the key
+/// of every occupied slot of the hash tables.
 template <class T>
 constexpr T sealed = T{1} << (8 * sizeof(T) - 1);
 
-/// A warp whose cursor is not in its first choice of slot takes the slow path at every hook. So the
-/// hash is linear, which leaves the warps of a launch no collisions where a random one would have
-/// some. The second factor was found by a search, to do the same for frames of several launches.
+/// The factors of hash_key(). A warp whose cursor collides takes the slow path at every hook. A
+/// linear hash avoids the collisions that a random one would give the warps of a launch. The second
+/// factor was found by a search, to do the same for frames of several launches.
 constexpr u32 low_word_factor = 0x9e3779b9U, high_word_factor = 0x85d4940fU;
 
 /// A 32-bit hash of a 64-bit key. Its high bits spread neighbouring keys evenly.
@@ -38,20 +38,20 @@ static_assert(max_entry_units <= chunk_records && sizeof(EntryUnit) == sizeof(Re
 /// The index of a chunk's first unit in the ring.
 DVRPROF_DETAIL_HD constexpr u32 first_unit(u32 chunk) { return (chunk - 1) * chunk_records; }
 
-/// Where a warp writes its next entry. It is a slot of a hash table, and a sector of its own.
+/// Where a warp writes its next entry. Each Cursor is a slot of a hash table, and fills one sector.
 struct alignas(32) Cursor {
   u64 key;     ///< From hashed_warp_key().
-  u64 epoch;   ///< The Ring::epoch in which the rest was set.
+  u64 epoch;   ///< The Ring::epoch in which the members below were set.
   u32 at;      ///< The next free unit, counted from the start of the ring.
   u32 end;     ///< The unit after the extent's last.
-  u32 extent;  ///< Its first chunk; or no_chunk, or overflow_chunk.
+  u32 extent;  ///< The first chunk of the current extent; or no_chunk, or overflow_chunk.
 
   /// The units of its extent that hold entries.
   DVRPROF_DETAIL_HD u32 used_units() const { return at - first_unit(extent); }
 };
 
-/// The size of the table of cursors. A warp needs a chunk, and kernels get only three quarters of
-/// those, so the ring is full before the table is.
+/// The size of the table of cursors. Each warp in the ring needs a chunk, and kernels get only
+/// three quarters of the chunks, so the ring fills up before the table does.
 constexpr u32 cursor_slots_for(u32 chunks) {
   u32 slots = 64;
   while (slots < chunks) slots *= 2;
@@ -62,7 +62,7 @@ constexpr u32 cursor_slots_for(u32 chunks) {
 /// extent.
 struct alignas(16) Extent {
   u32 cursor;    ///< The index of its warp's Cursor.
-  u32 textures;  ///< RingCounters::textures when it was taken.
+  u32 textures;  ///< The texture table that was current when the extent was claimed.
   u16 chunks;    ///< 0 if no extent begins here, and again once it is decoded.
   u16 units;     ///< Cursor::used_units(), once the cursor has left the extent.
 };
@@ -70,19 +70,19 @@ struct alignas(16) Extent {
 /// Comes before each entry in an overflow queue.
 struct alignas(16) Envelope {
   u64 key;
-  u32 textures;  ///< As in Extent.
-  u32 units;     ///< Of the entry. The device sets it last, and the host clears it.
+  u32 textures;  ///< The number of the texture table to decode the entry with.
+  u32 units;     ///< The entry's size. The device writes it last, so 0 means not ready.
 };
 
 /// How many counters hand out chunks, and how many overflow queues there are. There are many, since
-/// warps that meet at one counter must try again: see fetch_add().
+/// warps that contend for one counter must retry: see fetch_add().
 constexpr u32 ring_shards = 256, ring_queues = 64;
 
 struct alignas(128) ShardCounter {
   u64 value;
 };
 
-/// Why warps have stopped waiting for the host. From then on nobody waits.
+/// Why warps gave up waiting for the host. Once it is set, entries that overflow are discarded.
 enum class Stall : u32 { none, host, watchdog };
 
 /// Waits are timed in ticks of 2^20 ns.
@@ -95,27 +95,26 @@ struct RingCounters {
   /// These sum to the active lanes of all entries. They do not depend on the cursors, so a decoded
   /// trace with fewer lanes has lost something.
   u64 lanes[lane_sums];
-  u64 overflow_clocks[clocks];  ///< High half: a launch's number + 1. Low: its first tick here.
+  u64 overflow_clocks[clocks];  ///< (launch + 1) << 32 | the tick of its first overflow.
   u64 text_bytes;
   u32 notices;
   Stall stall;
-  u32 marked_launch;                       ///< The number of the latest PassSlot::probe.
+  u32 marked_launch;                       ///< The launch number of the last PassSlot::probe.
   u32 textures;                            ///< The number of the frame's current table of textures.
   ShardCounter chunks_taken[ring_shards];  ///< See Ring::shard_begin().
   ShardCounter tickets[ring_queues];       ///< Units handed out in each overflow queue.
 };
 
-/// The kind under which the site of a DVRPROF_LOAD of a temporary is reported. No other site has
-/// it.
+/// The Kind that marks the site of a DVRPROF_LOAD of a temporary. No other site has this Kind.
 constexpr Kind temporary_site = Kind::executed;
 
 struct alignas(32) SiteSlot {
   u64 key;
-  u64 unsealed_key;          ///< What the hooks compare with. It is set a moment after `key`.
+  u64 unsealed_key;          ///< `key` without `sealed`, for advance(). Set just after `key`.
   u32 text_begin, text_end;  ///< In Ring::text: a macro's literal, or the file of a SourceLine.
   u32 line;                  ///< Of a SourceLine, and 0 for a macro.
-  /// The threads that find the site new agree here on which describes it. The lowest byte is the
-  /// site's Kind.
+  /// Threads that find a new site use agree() on this word to elect the one that copies its text.
+  /// The lowest byte is the site's Kind.
   u32 describer;
 };
 
@@ -128,7 +127,7 @@ struct TileSlot {
 /// launches a tiny *marker* kernel before and after, and each marker makes an entry.
 struct PassSlot {
   static constexpr u32 slots = 1U << 16;
-  /// A probe names nothing. It only tells the host its own number.
+  /// A `probe` marker gives no name. It only reports its launch number in `marked_launch`.
   enum Source : u32 { hook, opening_marker, closing_marker, probe };
 
   u64 key;  ///< WarpKey::launch() + 1.
@@ -170,19 +169,19 @@ struct Ring : ChunkPool {
   FrameSize frame;
   Sample sample;
   u32 cursor_slots;  ///< A power of two.
-  u32 shard_chunks;  ///< The chunks that each of RingCounters::chunks_taken hands out.
+  u32 shard_chunks;  ///< The chunks in each shard of the ring.
   /// The chunks of a shard that kernels may take. The rest are kept for decoding, since records may
   /// need more room than their entries.
   u32 recording_chunks;
   u32 stall_ticks;     ///< How long a warp waits for a queue that the host does not empty.
-  int watchdog_ticks;  ///< How long a launch may use the queues.
+  int watchdog_ticks;  ///< How long a launch may go on after its first overflow.
   u32 queue_units;     ///< A power of two.
   u32 epoch, first_numbered;
-  u32 zero;  ///< A 0 that ptxas cannot see through: see advance().
+  u32 zero;  ///< Always 0, but ptxas cannot fold it: see advance().
 
   /// The id of a shard's first chunk.
   DVRPROF_DETAIL_HD u32 shard_begin(u32 shard) const { return 1 + shard * shard_chunks; }
-  /// How many of a shard's first `most` chunks the ring has.
+  /// The number of chunks in a shard, capped at `most`. The last shards may be short or empty.
   DVRPROF_DETAIL_HD u32 shard_size(u32 shard, u32 most) const {
     const u32 before = shard * shard_chunks, left = before < chunks ? chunks - before : 0;
     const u32 size = left < shard_chunks ? left : shard_chunks;
@@ -196,7 +195,7 @@ struct Ring : ChunkPool {
 
   DVRPROF_DETAIL_HD EntryUnit* units() const { return reinterpret_cast<EntryUnit*>(records); }
 
-  /// An entry never wraps around the end of its queue. It runs on into some spare room there.
+  /// A queue's size plus room for one entry, so that an entry at its end need not wrap around.
   DVRPROF_DETAIL_HD u32 queue_stride() const { return queue_units + max_entry_units; }
   DVRPROF_DETAIL_HD EntryUnit* in_queue(u32 shard, u64 ticket) const {
     return queued + (shard * queue_stride() + (static_cast<u32>(ticket) & (queue_units - 1)));

@@ -23,7 +23,7 @@ class RingReader {
   RingReader(const Ring& ring, Decoder& decoder, HostTrace& host)
       : ring_(ring), decoder_(decoder), host_(host) {}
 
-  /// Decodes the extents that the GPU has not, and returns the sum of their lanes.
+  /// Moves all streams to the host. Decodes the extents that the GPU left, and sums their lanes.
   u64 move_all(const RingCounters& counted) {
     for (u32 shard = 0; shard < ring_shards; ++shard) {
       first_index_[shard] = links_.size();
@@ -44,7 +44,7 @@ class RingReader {
     return lanes_;
   }
 
-  /// The sink of the decoder.
+  /// Receives decoded records: Decoder::decode() uses this object as its sink.
   void write(const Record* records, u32 count) {
     draft_.write_all(records, count);
     if (draft_.bytes() >= HostTrace::page_bytes) store_draft();
@@ -57,7 +57,7 @@ class RingReader {
     u32 next;
   };
 
-  /// Reads some chunks from `first` on, and returns the id after the last that it has read.
+  /// Moves up to a slab of the chunks [first, end) to the host. Returns the first id not moved.
   u32 read_slab(u32 first, u32 end) {
     constexpr u32 slab_chunks = 4096;
     const u32 count = std::min(end - first, slab_chunks + max_extent_chunks);
@@ -83,7 +83,7 @@ class RingReader {
     return first + i;
   }
 
-  /// The table of cursors is read only if some extent is left to decode.
+  /// The units that hold entries in extent `id`. The first call downloads the cursors to find out.
   u32 used_units(u32 id, const Extent& extent) {
     if (open_extents_.empty()) {
       open_extents_[no_chunk] = 0;
@@ -111,7 +111,7 @@ class RingReader {
   std::vector<Link> links_;  ///< For each chunk that was handed out, shard after shard.
   std::size_t first_index_[ring_shards] = {};  ///< Where each shard begins in `links_`.
   std::vector<WarpSlot> warps_;
-  std::map<u32, u32> open_extents_;  ///< Cursor::used_units(), by the extent that it is in.
+  std::map<u32, u32> open_extents_;  ///< Units used in each extent that still has a cursor.
   u64 lanes_ = 0;
 };
 

@@ -27,7 +27,7 @@ static __device__ __forceinline__ u32 resident_thread() {
   return (sm << 8 | warp) * warp_size + __popc(lanes_below());
 }
 
-/// Keeps the compiler from holding what it has loaded so far in registers.
+/// A compiler barrier. Values are loaded again after it, so they need no registers across it.
 static __device__ __forceinline__ void reload() { asm volatile("" : : : "memory"); }
 
 constexpr u32 max_probes = 64;
@@ -36,7 +36,7 @@ constexpr u32 no_slot = ~0U;
 /// Where the search for a key begins in a table of `size` slots.
 template <class Slot>
 static __device__ __forceinline__ u32 first_slot(u64 key, u32 size) {
-  // Literals lie close together, so half of a site's key will do.
+  // The literals of sites lie close together, so hashing the low word of the key is enough.
   if constexpr (std::is_same_v<Slot, SiteSlot>)
     return hash_key(static_cast<u32>(key)) / (~0U / (max_sites + 1) + 1);
   return __umulhi(std::is_same_v<Slot, Cursor> ? static_cast<u32>(key) : hash_key(key), size);
@@ -64,14 +64,14 @@ static __device__ __forceinline__ u32 find_key(Slot* slots, u32 size, const u64&
   return no_slot;
 }
 
-/// The key of a warp that cannot be told from others. Its entries are counted as lost.
+/// The key of a warp whose block or launch does not fit a WarpKey. Its entries are counted as lost.
 constexpr u64 no_key = 1;
 
 /// The calling warp's *hashed key*, or no_key from block 2^32 on. That is its WarpKey, with %gridid
 /// for the launch, and with hash_key() in place of the low word. The hooks find their cursor by it.
 ///
-/// It is one statement with no input, so that the compiler keeps the result for later hooks, and
-/// none of its parts.
+/// It is one asm statement with no input, so that the compiler reuses the result in later hooks,
+/// and keeps no intermediate value in a register.
 static __device__ __forceinline__ u64 hashed_warp_key() {
   static_assert(WarpKey::make(1, 1, 2, 1).bits == (1ULL << 63 | 1ULL << 42 | 1 << 10 | 1 << 5 | 1));
   static_assert(low_word_factor == 0x9e3779b9 && high_word_factor == 0x85d4940f);
@@ -94,7 +94,7 @@ static __device__ __forceinline__ u64 hashed_warp_key() {
   return key;
 }
 
-/// The WarpKey that has that hashed key.
+/// Recovers the WarpKey from a key that hashed_warp_key() returned.
 static __device__ __forceinline__ u64 unhashed(u64 key) {
   constexpr u32 inverse = 0x144cbc89U;
   static_assert(low_word_factor * inverse == 1);
@@ -103,11 +103,11 @@ static __device__ __forceinline__ u64 unhashed(u64 key) {
   return key == no_key ? key : join_words(low, high);
 }
 
-/// An entry that takes the slow path, and all that the steps of that path hand on to each other.
+/// The state of an entry on the slow path, which the steps of that path pass to each other.
 ///
-/// A kernel needs its own registers and those of the deepest chain of calls in its hooks, however
-/// seldom it makes them. So the path is a row of short steps, and this stays in local memory.
-/// tests/builds/machine_code_test.py holds the limit.
+/// A kernel is allocated its own registers plus those of the deepest call chain in its hooks,
+/// however rarely that runs. So the path is a sequence of short calls, and this state stays in
+/// local memory. tests/builds/machine_code_test.py checks the register count.
 struct SlowEntry {
   /// For a hook, the address of its literal or of its SourceLine's file; else 0.
   u64 site;
@@ -118,11 +118,11 @@ struct SlowEntry {
   u64 key;         ///< From hashed_warp_key().
   u64 unique_key;  ///< The WarpKey, with the launch's number within the frame: see LaunchSlot.
   u32 cursor;      ///< An index of Ring::cursors.
-  u32 shard;       ///< Which counter of chunks, or which overflow queue, the warp is asking.
+  u32 shard;       ///< The shard of chunks, or the overflow queue, that the warp claims from.
   u32 ticks;       ///< The time at which the launch first needed a queue.
-  /// While it waits for a queue: the units that it last lacked, and the tick at which that changed.
+  /// While waiting for a queue: how many units of room were missing, and when that last changed.
   u32 missing, last_progress;
-  /// add_slowly() adds `amount` to `*counter`, and sets `before` to the low half of what that was.
+  /// The operands of add_slowly(): it adds `amount` to `*counter`, and `before` gets the old value.
   u64* counter;
   u32 amount, before;
   EntryUnit* room;  ///< Where the entry will be written. Null until that is known.

@@ -41,7 +41,7 @@ class BlockRecorder final : public BlockObserver {
     }
   }
 
-  /// Returns `in_region` for the block's next turn.
+  /// Flushes the block's streams. Returns the `in_region` to pass to its next begin_block().
   u32 end_block() {
     for (StreamWriter& writer : writers_) writer.flush();
     return in_region_;
@@ -89,7 +89,7 @@ struct CpuLaunch {
   dim3 grid, block;
   std::size_t shared_bytes;
   const LaunchLabel& label;
-  const Persistence* persistence = nullptr;  ///< If it is set, `kernel` is one turn.
+  const Persistence* persistence = nullptr;  ///< For a persistent kernel; `kernel` is one turn.
 
   u32 block_threads() const { return block.x * block.y * block.z; }
   u64 blocks() const { return u64{grid.x} * grid.y * grid.z; }
@@ -118,19 +118,19 @@ class DVRPROF_DETAIL_SHARED CpuCapture {
   CpuCapture& operator=(const CpuCapture&) = delete;
   ~CpuCapture() { set_open(nullptr); }
 
-  /// Takes a table from make_texture_table(), for the launches to come. It waits for those before.
+  /// Waits for earlier launches, and gives later ones a table from make_texture_table().
   void set_textures(std::vector<TextureLayout> slots) {
     const std::unique_lock<std::shared_mutex> lock(frame_mutex_);
     frame_.textures = std::move(slots);
   }
 
-  /// `blocks` says how many blocks of so many warps the modelled GPU holds at once.
+  /// blocks(warps, needs) must return how many blocks of `warps` warps the modelled GPU holds.
   void set_residency(std::function<u32(u32 warps, KernelNeeds)> blocks) {
     const std::unique_lock<std::shared_mutex> lock(frame_mutex_);
     residency_ = std::move(blocks);
   }
 
-  /// The blocks of a persistent kernel that run side by side. Outside a frame, any number will do.
+  /// How many blocks of a persistent kernel are resident at once. Arbitrary outside a frame.
   static u32 resident_blocks(u32 threads, const LaunchLabel& label) {
     const std::shared_lock<std::shared_mutex> lock(frame_mutex_);
     if (open_ == nullptr || !open_->residency_) return 4 * thread_count(0);

@@ -24,11 +24,11 @@ struct CpuSite {
   u32 id = 0;  ///< Given on first use, atomically. Leaving a scope is id + 1.
 };
 
-/// Whether hooks of this kind note where they were called from. A scope's do not: compilers copy
+/// Whether hooks of this kind note where they were called from. Scope hooks do not: compilers copy
 /// the end of a scope into each path that leaves it, which would look like different calls.
 constexpr bool has_calls(Kind kind) { return is_access(kind) || kind == Kind::branch; }
 
-/// Remembers the tag of one *call*: a site, as one path through the machine code reaches it.
+/// A cached log tag for one *call*: a site together with the machine code that reaches it.
 struct KnownCall {
   static constexpr u32 slot_bits = 10;
 
@@ -49,13 +49,13 @@ class HookLog {
   virtual void grow() = 0;
   /// Returns the site's id.
   virtual u32 enrol(CpuSite& site, Kind kind, u32 width, u32 parts) = 0;
-  /// A site that lasts as long as the process.
+  /// The CpuSite for a file and line. It lives until the process exits.
   virtual CpuSite* site_at(SourceLine source, Kind kind, u32 width, u32 parts) = 0;
   virtual u32 tag_of(u32 id, u64 call) = 0;
   /// Notes that the site was given a value where it needs an lvalue.
   virtual void note_temporary(CpuSite& site) = 0;
 
-  // Each returns a payload.
+  // Each of these converts a hook's operands to the payload of its log entry.
   virtual u64 range(u64 address, u64 bytes) = 0;
   virtual u64 fetch(u64 texture, const TexturePoint& point) = 0;
   virtual u64 pixel_at(long long index) = 0;
@@ -92,8 +92,8 @@ __attribute__((noinline, cold)) inline void learn_call(KnownCall& known, u64 key
   learn_call(known, key, log_cursor.log->site_at(source, kind, width, parts), kind, width, parts);
 }
 
-/// Differs between the places that a function is inlined into, and between its callers if it is not
-/// inlined.
+/// Identifies the machine code that runs a hook, from the program counter and the return address.
+/// It differs between inlined copies of a function, and between callers of one that is not inlined.
 __attribute__((always_inline)) inline u64 call_origin() {
   u64 here = 0;
 #if defined(__x86_64__)

@@ -49,14 +49,14 @@ struct LogContext {
 
 class LaneLog final : public HookLog {
  public:
-  /// An end mark, and the rest of a vector that begins with it.
+  /// Entries kept free at the end, for the end mark and for a vector load that starts at it.
   static constexpr std::size_t spare = vector_longs;
 
   static constexpr u32 site_of(u64 entry) { return entry & max_sites; }
   static constexpr u32 call_of(u64 entry) { return static_cast<u16>(entry) >> call_shift; }
 
-  /// Large logs all begin at the start of a page. Each lane skips another number of entries, or
-  /// the 32 that are merged side by side would compete for one set of the processor's cache.
+  /// Each lane starts at a different offset. Large allocations are aligned alike within a page, so
+  /// the 32 logs that are merged together would otherwise compete for one CPU cache set.
   LaneLog(u32 lane, LogContext& shared)
       : begin(std::size_t{lane} * 16), end(begin), entries(begin + 16), shared_(&shared) {}
 
@@ -123,7 +123,7 @@ class LaneLog final : public HookLog {
 
   std::size_t begin, end;
   std::vector<u64> entries;  ///< Always has `spare` entries beyond `end`.
-  u32 context = 0;           ///< The merger's name for the scopes that the lane was in at `begin`.
+  u32 context = 0;           ///< The lane's chain of open scopes at `begin`: see NodeTable.
   std::vector<Footprint> footprints;
 
  private:

@@ -20,8 +20,8 @@ class LogMerger {
   LogMerger(const BlockMemory& uncached, const Sample& sample)
       : uncached_(uncached), sample_(sample) {}
 
-  /// Empties the logs of `count` lanes, which all began at one point of the program. Returns
-  /// whether the warp has entered the sample's region, as `in_region` says that it had before.
+  /// Merges the logs of `count` lanes, which began at one point of the program, into `out`, and
+  /// empties them. Returns whether the warp has entered the sample's region, here or earlier.
   bool merge(LaneLog* logs, u32 count, bool in_region, StreamWriter& out) {
     in_region_ = in_region;
     logs_ = logs;
@@ -65,7 +65,7 @@ class LogMerger {
   struct Running {
     u32 count;
     std::array<const u64*, warp_size> entries;
-    std::array<u32, warp_size + 1> before;  ///< For each: the bits of the lanes before it.
+    std::array<u32, warp_size + 1> before;  ///< [i] is the mask of the first i lanes.
 
     u32 bit(u32 index) const { return before[index + 1] ^ before[index]; }
     u32 all() const { return before[count]; }
@@ -74,13 +74,13 @@ class LogMerger {
   /// How the entries of the running lanes compare at one step.
   struct Row {
     u64 differences;  ///< The bits in which any two differ.
-    u32 repeats;      ///< A bit for each that is as the one before it.
+    u32 repeats;      ///< Bit i is set if running lane i has the same entry as lane i - 1.
   };
 
-  /// The rows of as many steps as a vector holds.
+  /// Computes the Row of each step, four steps at a time with vector instructions.
   class Rows {
    public:
-    /// The steps must come in order, from 0.
+    /// Call it with the steps in order, starting from 0.
     Row at(const Running& lanes, std::size_t step) {
       if (step % vector_longs == 0) compare(lanes, step);
       return {differences_[step % vector_longs],
@@ -106,7 +106,7 @@ class LogMerger {
     u64 differences_[vector_longs] = {}, repeats_[vector_longs] = {};
   };
 
-  /// Sorts lanes that have executed `from` by what they do next, and adds them to those waiting.
+  /// Groups the lanes that have just executed node `from` by their next node, into `waiting_`.
   __attribute__((noinline)) void regroup(u32 from, u32 lanes) {
     std::array<Group, warp_size> groups;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     u32 count = 0;
@@ -142,8 +142,8 @@ class LogMerger {
     if (flow_known_) check_loops(from, groups.data(), count, any_ended);
   }
 
-  /// Lanes that go round a loop equally often are taken to do so together. If some leave early,
-  /// they may as well have skipped the hooks of earlier iterations.
+  /// Notes loops whose iterations have to be guessed. Lanes with equal trip counts are assumed to
+  /// iterate together. A lane that seems to leave early may instead have skipped earlier hooks.
   void check_loops(u32 from, const Group* groups, u32 count, bool any_ended) {
     const FlowGraph& flow = nodes_.flow();
     const bool parted = count + (any_ended ? 1 : 0) > 1;
@@ -169,7 +169,7 @@ class LogMerger {
     });
   }
 
-  /// Runs a group until its lanes part, end, or catch up with others.
+  /// Writes a group's records until its lanes diverge, end, or catch up with a waiting group.
   void run(const Group& group, StreamWriter& out) {
     Running& lanes = running_;
     lanes.count = 0;
@@ -196,7 +196,7 @@ class LogMerger {
     regroup(node, group.lanes);
   }
 
-  /// Writes the lanes' entries at `step`, which are the `row`.
+  /// Writes the records for the lanes' log entries at `step`. `row` is how those entries compare.
   void write(const Node& node, const Running& lanes, Row row, std::size_t step, StreamWriter& out) {
     if (node.width != 0 && in_region_ && write_cached(node, lanes, row, step, out)) return;
     if (node.kind != Kind::enter_scope && node.kind != Kind::leave_scope) {
@@ -206,11 +206,11 @@ class LogMerger {
     }
   }
 
-  /// The quick way for an access. Returns false, and writes nothing, if a lane may be in shared or
-  /// local memory.
+  /// The fast path for an access. Returns false, and writes nothing, if a lane's address may be in
+  /// shared or local memory.
   bool write_cached(const Node& node, const Running& lanes, Row row, std::size_t step,
                     StreamWriter& out) {
-    // Neighbouring lanes mostly agree, so joining them first leaves little to coalesce.
+    // Adjacent lanes often have the same address, so add each run of such lanes as one item.
     HostAddresses addresses;
     u64 low = ~u64{0}, high = 0;
     u64 starts = (~row.repeats & ~0U >> (warp_size - lanes.count)) | u64{1} << lanes.count;
@@ -288,7 +288,7 @@ class LogMerger {
   u32 pass_site_ = 0;
   std::set<u32> trilinear_sites_;
 
-  // Of the merge under way.
+  // The state of the current call of merge().
   LaneLog* logs_ = nullptr;
   u32 count_ = 0;
   bool flow_known_ = false;

@@ -11,12 +11,12 @@
 
 namespace dvrprof::detail {
 
-/// Follows the last entry of a log.
+/// The sentinel that follows the last entry of a log.
 constexpr u64 end_mark = 0;
 
 class NodeTable {
  public:
-  /// A site within one chain of scopes, its context. Nodes are the vertices of the flow graph.
+  /// A vertex of the flow graph: a site in one *context*, which is a chain of open scopes.
   struct Node : Access {
     u32 context_after;
   };
@@ -31,13 +31,13 @@ class NodeTable {
     return site < nodes.size() && nodes[site] != 0 ? nodes[site] : add_node(context, site);
   }
 
-  /// The graph comes from these logs alone, so that it is the same whichever thread runs the warp.
+  /// Rebuilds the flow graph from these logs alone, so that it is the same on any host thread.
   __attribute__((noinline)) void learn_flow(const LaneLog* logs, const u32* contexts, u32 count) {
     flow_.clear_edges();
     for (const u32 index : taken_) steps_[index] = {};
     taken_.clear();
 
-    // Each step of a walk waits for the one before it, so several lanes are walked side by side.
+    // Each step through a log depends on the last, so walk four logs at once to hide the latency.
     std::array<Walk, 4> walks{};
     u32 busy = 0;
     for (u32 lane = 0; lane < count; ++lane) {
