@@ -51,8 +51,8 @@ DVRPROF_DETAIL_CALL void begin_frame(long long width, long long height,
 /// Waits for all work on the device, turns the hooks off and simulates the caches.
 DVRPROF_DETAIL_CALL Report report();
 
-/// Names the elements of anything with data() and size(), such as a thrust::device_vector, as they
-/// are now. An empty one has no tag.
+/// Tags the current storage of anything with data() and size(), such as a thrust::device_vector.
+/// Call it again if the container reallocates. An empty container removes the tag.
 template <class Container>
 void tag(const std::string& name, const Container& container) {
   const auto* const first = [](auto data) {
@@ -72,8 +72,8 @@ void tag(const std::string& name, const Container& container) {
 /// Makes the next begin_frame_if_armed begin a frame. A signal handler may call it.
 inline void arm() noexcept { detail::Trigger::arm(); }
 
-/// Call it before every frame, and report() after those for which it returns true: the first after
-/// arm(), and the one whose number, from 1, is in the environment variable DVRPROF_FRAME.
+/// Call it before every frame, and call report() after the frame if it returned true. It profiles
+/// the first frame after arm(), and frame number DVRPROF_FRAME (an environment variable, from 1).
 inline bool begin_frame_if_armed([[maybe_unused]] long long width,
                                  [[maybe_unused]] long long height,
                                  [[maybe_unused]] const Options& options = {}) {

@@ -29,20 +29,20 @@ struct Options {
   /// The GPU to model: a preset or a JSON file. Empty: the GPU in use, or "h100" without one.
   /// The environment variable DVRPROF_GPU overrides it.
   std::string gpu;
-  /// The kernel's registers and shared memory *without* hooks, which give the occupancy. The
-  /// environment variable DVRPROF_REGISTERS overrides the first, and a LaunchConfig overrides that.
+  /// The kernel's registers and shared memory *without* hooks, which give the occupancy. For the
+  /// registers, the variable DVRPROF_REGISTERS overrides this, and a LaunchConfig overrides both.
   std::uint32_t registers_per_thread = default_registers;
   std::uint32_t shared_bytes = 0;
-  /// A block runs slower than the fastest by a random fraction of up to `drift`, drawn from `seed`.
-  /// Each of its warps is slower again, by a fraction of up to `warp_drift`.
+  /// In the replay, each block runs slower than the fastest by a random fraction of up to `drift`,
+  /// drawn from `seed`. Each of its warps is slower again, by a fraction of up to `warp_drift`.
   double drift = 0.3;
   double warp_drift = 0;
   std::uint64_t seed = 0;
-  /// For a quick look. Only warps that name a pixel in `region` are recorded (all, if it is left
-  /// empty), and of the blocks only the fraction `block_share`.
+  /// Record only part of the frame, for a quick look: the fraction `block_share` of the blocks, and
+  /// in them only the warps that name a pixel in `region` (all warps, if `region` is empty).
   Region region;
   double block_share = 1;
-  /// L2 begins as the last frame with this option left it, and not empty.
+  /// Start with the modelled L2 as the last frame with this option left it, instead of empty.
   bool warm_l2 = false;
 
   /// Copied into the report, to tell configurations apart.
@@ -53,8 +53,8 @@ struct Options {
   /// A file to which report() saves the trace, for `dvrprof simulate`. DVRPROF_TRACE overrides it.
   std::string trace_path;
 
-  // The next members decide only time and memory. No count depends on them, unless the ring
-  // overflows or the report is incomplete.
+  // The members below affect only the profiler's own time and memory. No count depends on them,
+  // unless the ring overflows or the report is incomplete.
 
   /// Device memory for the trace. 0: a quarter of what is free. DVRPROF_RING_BYTES overrides it.
   std::uint64_t ring_bytes = 0;
@@ -74,12 +74,12 @@ struct Options {
   /// Host threads for kernels and simulation. 0: one for each core.
   std::uint32_t threads = 0;
   Simulator simulator = Simulator::automatic;
-  /// On a GPU that limits a kernel's time, as one with a display does: how long a launch may send
-  /// records past a full ring, before the frame gives up recording.
+  /// How long a launch may send records to the host once the ring is full, before recording stops.
+  /// It applies only to a GPU that limits a kernel's time, as one with a display does.
   double watchdog_seconds = 1;
 
-  /// Set it if the kernel really has `default_registers`. Otherwise that count is taken for a
-  /// guess.
+  /// Set it if the kernel really uses `default_registers` registers. Otherwise dvrprof takes that
+  /// value to mean "not given", and warns that the occupancy is assumed.
   bool registers_known = false;
 };
 

@@ -18,8 +18,8 @@ namespace dvrprof {
 
 /// The counts of one frame. Its members are in report/data.hpp, and match the JSON's keys.
 struct Report : detail::ReportData {
-  /// The verdict, tables by allocation, pass, scope and source line, then the findings and the
-  /// warnings.
+  /// The report as text: time, limit and best change; tables by allocation, pass, scope and source
+  /// line; then the findings and the warnings.
   DVRPROF_DETAIL_CALL std::string summary() const;
 
   /// What is worth changing, most promising first.
@@ -31,7 +31,7 @@ struct Report : detail::ReportData {
   /// program gets under `dvrprof run` replaces no file.
   DVRPROF_DETAIL_CALL void write_json(const std::string& path) const;
 
-  /// The same in the compact form, whose size follows the work and not the pixels times the tags.
+  /// Like write_json(), but in the compact form, which packs the maps and omits their zeros.
   DVRPROF_DETAIL_CALL void write_compact(const std::string& path) const;
 
   /// Attaches the rendered frame, for plots and the viewer. `pixels` is host memory: rows from the
@@ -45,7 +45,7 @@ struct Report : detail::ReportData {
     if (!saved_trace.path.empty()) add_image_to_trace();
   }
 
-  // Each throws if there is none of that name.
+  // Look up a part of the report by name. Each throws Error if there is none of that name.
   const AllocationReport& allocation(const std::string& name) const {
     return find(allocations, "allocation", name);
   }

@@ -17,7 +17,7 @@ void handle_endings(void (*handler)(int)) {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) std::signal(number, handler);
 }
 
-/// The file that a shell would run. Boost's own search needs a compiled library.
+/// Searches PATH for a program, as a shell does. Boost's search would need a compiled library.
 std::string find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) return name;
   const char* const path = std::getenv("PATH");
@@ -32,7 +32,7 @@ std::string find_program(const std::string& name) {
 boost::process::child start_program(const std::vector<std::string>& words) try {
   namespace process = boost::process;
   const std::string file = find_program(words[0]);
-  // If this process ignored SIGCHLD, it would get no status. The program inherits the old setting.
+  // With SIGCHLD ignored, waiting would give no exit status. The child gets the old handler back.
   const auto inherited = std::signal(SIGCHLD, SIG_DFL);
   // The program's argv[0] stays as the user typed it.
   return process::child(

@@ -41,15 +41,15 @@ void preload(const std::string& part) {
                              "; move dvrprof to a path with no : or ;");
   prepend_to_variable("LD_LIBRARY_PATH", folder);
 #ifdef SANITIZER_RUNTIME
-  // A sanitized build's libraries need the sanitizer's runtime, loaded before the C library. It
-  // must leave signals to them and to the program.
+  // In a sanitized build, dvrprof's libraries need the sanitizer's runtime loaded before libc. It
+  // must not handle SIGSEGV, SIGBUS or SIGFPE, which are for those libraries and the program.
   prepend_to_variable("ASAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0");
   const char* const others = std::getenv("LD_PRELOAD");
   if (others == nullptr || std::strstr(others, SANITIZER_RUNTIME) == nullptr)
     prepend_to_variable("LD_PRELOAD", SANITIZER_RUNTIME);
 #endif
   prepend_to_variable("LD_PRELOAD", library);
-  // AddressSanitizer would insist on being the first library.
+  // Without this option, AddressSanitizer aborts if another library is loaded before its runtime.
   prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 

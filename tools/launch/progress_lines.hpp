@@ -12,7 +12,7 @@ namespace tools {
 /// No line is ever redrawn, since the profiled program may be writing to the same terminal.
 class ProgressLines {
  public:
-  /// A background thread calls activity(). While that is empty, nothing is printed.
+  /// A background thread polls activity() for the text to print. An empty string prints nothing.
   explicit ProgressLines(std::function<std::string()> activity);
   ProgressLines(const ProgressLines&) = delete;
   ~ProgressLines() { stop_.set_value(); }

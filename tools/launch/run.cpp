@@ -48,8 +48,8 @@ u32 gpu_architecture() {
   return found ? static_cast<u32>(10 * major + minor) : 0;
 }
 
-/// Starting the driver takes a tenth of a second, so it is asked only if the device files and
-/// CUDA_VISIBLE_DEVICES leave a doubt.
+/// Whether a GPU is usable. Starting the driver takes a tenth of a second, so it is asked only if
+/// the device files and CUDA_VISIBLE_DEVICES leave a doubt.
 bool has_gpu() {
   const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
   const bool shows_first = visible == nullptr || *visible == '0';
@@ -72,7 +72,7 @@ void parse_launches(const std::string& text, RunSettings& settings) {
                              text);
 }
 
-/// A buffer's name may hold a colon too.
+/// Parses BUFFER[:FORMAT]. A name may hold colons, so only a known format is split off its end.
 void parse_image(const std::string& text, RunSettings& settings) {
   settings.image = text;
   const std::size_t colon = text.rfind(':');
@@ -104,7 +104,7 @@ std::string partial_path(const std::string& path) {
   return stem.string() + ".partial" + ending;
 }
 
-/// Refuses what can be refused before the wait.
+/// Turns the command line into settings. Throws for bad options before the program is started.
 RunSettings settle(const RunCommand& command) {
   check_output(command.output, command.program);
   if (!command.saved_trace.empty()) {
@@ -141,7 +141,8 @@ dvrprof::Gpu modelled_gpu(const RunSettings& settings) {
                               : gpu_from_json(Json::parse(settings.gpu), "gpu");
 }
 
-/// For a process that needs it before it starts CUDA itself.
+/// The real or emulated GPU's architecture, such as 90. The profiled program asks for it through
+/// the channel if it needs it before starting CUDA.
 u32 architecture_in_use(const RunSettings& settings) {
   if (!settings.emulated) return gpu_architecture();
   const std::string capability = modelled_gpu(settings).compute_capability;  // such as 8.6
@@ -150,13 +151,13 @@ u32 architecture_in_use(const RunSettings& settings) {
 
 void prepare_environment(const RunSettings& settings, const RunChannel& channel) {
   if (settings.emulated) {
-    // As many SMs as the model has, since some programs size their grids by that.
+    // Emulate as many SMs as the modelled GPU has, since some programs size their grids by them.
     use_emulator({{"SMS", std::to_string(modelled_gpu(settings).sms)},
                   {"GPU", json_text(gpu_to_json(modelled_gpu(settings)))},
                   {"LATENCY", "0"},
                   {"THREADS", std::to_string(thread_count(settings.threads))}});
     ::setenv("DVRPROF_EMULATOR_WATCHDOG", "300",
-             0);  // thousands of warps may do only arithmetic for long
+             0);  // seconds; thousands of warps may compute for long with no visible progress
   }
   preload("run");
   ::setenv(RunChannel::variable, channel.address().c_str(), 1);
@@ -182,7 +183,7 @@ std::string why_counts_are_missing(const RunChannel& channel, int status) {
                                           : " before any launch was recorded");
 }
 
-/// For a program that ended before the library could write anything.
+/// An empty, incomplete report, for a program that ended before the recording library wrote one.
 dvrprof::Report report_with_no_counts(const RunSettings& settings, const std::string& why) {
   CapturedFrame frame;
   frame.backend = settings.instrumented ? "instrumented" : "emulator";
@@ -193,8 +194,8 @@ dvrprof::Report report_with_no_counts(const RunSettings& settings, const std::st
   return analyse(frame);
 }
 
-/// Whether the report of a failed run is no worse than what `path` holds. It is worse than a
-/// complete report, than one with more counts, and than any file that is not known to be neither.
+/// Whether a failed run's report may overwrite `path`. It may not overwrite a complete report, a
+/// partial one with more instructions, or a file that cannot be read as a report.
 bool may_replace(const dvrprof::Report& partial, const std::string& path) try {
   if (!holds_data(path)) return true;
   if (!has_counts(partial)) return false;
@@ -205,7 +206,8 @@ bool may_replace(const dvrprof::Report& partial, const std::string& path) try {
   return false;
 }
 
-/// Returns why the trace is not where it was asked for, or nothing.
+/// Moves the trace from its .partial path to the requested one if the run turned out complete.
+/// Returns a message if the trace is not at the requested path, or else an empty string.
 std::string settle_trace(const RunSettings& settings, const RunOutcome& outcome) {
   const std::string &wanted = settings.saved_trace, &beside = settings.partial_trace;
   if (!outcome.trace_failure.empty() || beside == wanted) return outcome.trace_failure;
@@ -223,12 +225,12 @@ std::string settle_trace(const RunSettings& settings, const RunOutcome& outcome)
 struct Recorded {
   dvrprof::Report report;
   RunOutcome outcome;
-  std::string trace{};                       ///< Where the library saved it, or empty.
+  std::string trace{};                       ///< The saved trace's path, or empty.
   std::vector<std::string> late_warnings{};  ///< Missing work that only this process knows of.
 };
 
-/// Saves the report of a run that succeeded, and what a failed one has recorded.
-/// show_summary() comes first, since the maps can take long to write.
+/// Saves the report, or a failed run's partial one. It calls show_summary() first, since the maps
+/// can take long to write.
 RunResult deliver(const RunCommand& command, const RunSettings& settings, Recorded recorded,
                   const std::set<std::string>& omissions,
                   const std::function<void(const std::string&)>& show_summary) {
@@ -264,7 +266,7 @@ RunResult deliver(const RunCommand& command, const RunSettings& settings, Record
   return result;
 }
 
-/// `status` is the program's, or 0 while that runs.
+/// Reads the run's report from the channel. `status` is the program's exit status, or 0 if running.
 Recorded collect(const RunSettings& settings, const RunChannel& channel, int status) {
   if (!channel.has(RunChannel::outcome))
     return {report_with_no_counts(settings, why_counts_are_missing(channel, status)), {}};
@@ -287,7 +289,7 @@ RunResult run_program(const RunCommand& command) {
   const RunChannel channel = RunChannel::create();
   prepare_environment(settings, channel);
 
-  // The library's activity is shown until this process has one of its own, or the report is saved.
+  // Progress lines show the recording library's activity until `own_activity` is set.
   std::atomic<const char*> own_activity = nullptr;
   const std::string emulating = settings.emulated ? "emulating " + command.program[0] : "",
                     writing = "writing " + command.output;
@@ -316,8 +318,8 @@ RunResult run_program(const RunCommand& command) {
   const int status = run_child(command.program, [&] {
     if (channel.has(RunChannel::question) && !channel.has(RunChannel::answer))
       channel.send(RunChannel::answer, architecture_in_use(settings));
-    // With --launches, the program may go on for hours after its frame. One that is about to end
-    // gets half a second, so that the summary follows its last output.
+    // Save the report without waiting for exit: with --launches, the program may go on for hours.
+    // Wait half a second first, so that if it is about to end the summary follows its last output.
     if (!delivered_omissions && channel.has(RunChannel::outcome) &&
         ++polls_since_outcome == polls_before_saving &&
         !channel.receive<RunOutcome>(RunChannel::outcome).was_reset)
@@ -328,9 +330,10 @@ RunResult run_program(const RunCommand& command) {
       !channel.has(RunChannel::omissions)) {
     if (status == 0) throw std::runtime_error(why_nothing_was_recorded(command, channel));
     if (status == emulator::exit_unsupported && settings.emulated)
-      return {status, "", {}};  // it has said why
+      return {status, "", {}};  // the emulator has printed the reason
   }
-  // A disk that was full while the program ran may have room now that the spill file is gone.
+  // Deliver now if no report is written yet, or more work turned out to be missing. This also
+  // retries a write that failed on a full disk, which has room again without the spill file.
   if (result.written.empty() || delivered_omissions != read_lines(channel, RunChannel::omissions))
     deliver_now(status);
   result.status = status != 0 ? status : result.problems.empty() ? 0 : 2;

@@ -1,4 +1,4 @@
-// Runs a program with the recording library in it, and makes sure that a report comes of that.
+// Runs a program with the recording library preloaded, and saves a report even if it fails.
 #pragma once
 
 #include <string>
@@ -29,10 +29,9 @@ struct RunResult {
   std::vector<std::string> problems;
 };
 
-/// Prints progress and the summary to standard error.
-/// Throws for bad input, and if a program that ended well launched nothing. A run that fails
-/// replaces no better report and no trace: what it has recorded goes beside them, as
-/// NAME.partial.json.
+/// Runs and profiles the program, printing progress and the summary to standard error. Throws for
+/// bad input, and if the program exited with 0 but launched nothing. A failed run overwrites no
+/// better report and no trace: what it recorded goes beside them, as in NAME.partial.json.
 RunResult run_program(const RunCommand& command);
 
 }  // namespace tools

@@ -18,7 +18,7 @@ using io::starts_with;
 constexpr u32 latest_version = 6;
 
 std::string demangled(const std::string& name) {
-  // The demangler recurses, and would read a plain "f" as the type float.
+  // Demangle only short "_Z" names: the demangler recurses, and would turn "f" into "float".
   return starts_with(name, "_Z") && name.size() <= 1000 ? boost::core::demangle(name.c_str())
                                                         : name;
 }
@@ -149,7 +149,7 @@ class KernelReader {
     const std::string_view name = tokens.word("the opcode");
     if (name[0] < 'A' || name[0] > 'Z') lines_.fail("expected an opcode, not " + io::excerpt(name));
     skip_registers();
-    // Hopper's matrix instructions have other columns
+    // Skip Hopper's matrix instructions, whose remaining columns have another format.
     if (name.find("GMMA") != std::string_view::npos) return;
     const u32 width = tokens.decimal("the width of the access");
     if (instruction_.lanes == 0 || (width == 0 && name[0] != 'T' && name[0] != 'S')) return;

@@ -151,7 +151,7 @@ void Importer::flush() {
 
 void Importer::add_upload(u64 begin, u64 bytes) {
   const std::vector<Tag>& tags = frame_.tags;
-  // Each tag costs six maps, and some programs upload thousands of pieces.
+  // Limit the uploads that become tags: each tag costs six maps, and a program may make thousands.
   constexpr std::size_t most_uploads = 64;
   const bool overlaps = std::any_of(tags.begin(), tags.end(), [&](const Tag& tag) {
     return begin < tag.begin + tag.bytes && tag.begin < begin + bytes;

@@ -44,18 +44,19 @@ class Importer {
   u32 launch_count() const { return launches_seen_; }
 
   WarpKey key_of(u32 launch, const Triple& block, u32 warp, const io::LineReader& lines) const;
-  /// The site id of an instruction of a launch's kernel, which is called `detail` if `line` is 0.
+  /// The site id of a source line of a launch's kernel. If `line` is 0 (unknown), the site is named
+  /// by the kernel and `detail`, such as the opcode.
   u32 site(u32 launch, u32 line, const std::string& detail);
 
   /// A warp's instructions must come in order. Those of different warps may be mixed.
   void add(WarpKey key, const Instruction& instruction, const io::LineReader& lines);
-  /// Says that the stream `key` is really that of another warp of its block, as far as pixels go.
+  /// Assigns pixels to the stream `key` as if it were warp number `warp` of its block.
   void renumber(WarpKey key, u32 warp) { true_warps_[key.bits] = warp; }
 
   /// Tags the range of an upload, unless it overlaps a tag.
   void add_upload(u64 begin, u64 bytes);
   void warn(const std::string& warning) { warnings_.insert(warning); }
-  /// Warns of an access that is not replayed, unless it passes no cache.
+  /// Warns that an instruction is not replayed. Shared and constant memory need no warning.
   void leave_out(const Opcode& opcode, std::string_view text);
   /// Marks the report as incomplete.
   void note_missing_work(const std::string& warning) {

@@ -28,8 +28,8 @@ std::optional<double> parse_value(const std::string& text, const std::string& un
   const std::optional<io::WrittenNumber> number = io::read_number(text);
   if (!number) return std::nullopt;
   const double value = number->is_ambiguous ? std::round(1000 * number->value) : number->value;
-  // Nsight Compute scales by powers of 1000. No base unit of these metrics begins with these
-  // letters.
+  // Apply the unit's prefix (k, M, G or T), a power of 1000. "thread" is the only base unit here
+  // that begins with one of those letters.
   const std::size_t prefix =
       unit.empty() ? std::string::npos : std::string("kmgt").find(lower_case(unit)[0]);
   return prefix == std::string::npos || lower_case(unit) == "thread"
@@ -75,7 +75,7 @@ class NcuReader {
       separator_ = separator;
       units_.assign(row.size(), "");
       by_id_.clear();
-      // The program may print a table of its kernels too.
+      // Ignore a table with no wanted metric: the profiled program may print "kernel name" too.
       has_counters_ =
           has("metric name") || std::any_of(row.begin(), row.end(), [&](const std::string& name) {
             return wanted_.count(name) != 0;
@@ -107,7 +107,7 @@ class NcuReader {
 
   void read_row(std::string_view line) {
     Row row = split_row(line, separator_);
-    // Rows of the details page stop before the columns of rules. Other output has few separators.
+    // A row of the details page need only reach the value column. Skip other, unnumbered output.
     const bool details = has("metric name");
     const bool cut = std::count(line.begin(), line.end(), '"') % 2 != 0;
     const bool numbered = io::read_number(row[0]).has_value();
@@ -132,8 +132,8 @@ class NcuReader {
       if (line.find_first_not_of(",;\t\" ") != std::string::npos && !details) units_ = row;
       return;
     }
-    // A row with no metric is one of Nsight Compute's rules, or a nested table's row that a
-    // spreadsheet has padded.
+    // Skip a row with no metric. It is one of Nsight Compute's rules, or a nested table's row that
+    // a spreadsheet has padded.
     if (details && cell("metric name").empty()) return;
     // The key identifies a launch. A per-kernel summary has no ID column: it has rows for each
     // block and grid size, with the mean of each metric.

@@ -79,8 +79,8 @@ class NvbitReader {
     while (const auto line = lines.next()) visit(tool_part(*line), lines);
   }
 
-  /// By how much the number in a LAUNCH line exceeds the launch number in its accesses: 1 up to
-  /// NVBit 1.5, and 0 from 1.7. Otherwise it is inferred from the numbers in the file.
+  /// The launch number in a LAUNCH line minus that in the launch's access lines: 1 in NVBit 1.5,
+  /// and 0 from 1.7. For other or unknown versions it is inferred from the numbers in the file.
   u32 find_number_offset(u32 first_announced) const {
     if (first_announced == 0 || version_ >= 107) return 0;
     if (version_ == 105) return 1;

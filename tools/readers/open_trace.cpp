@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The list of launches in a folder, or else its only kernel. Newer tracers write a list for each
-/// context. One that ends in .g names grouped traces, and stands for the one without that ending.
+/// The file to open in a folder of Accel-Sim traces: its kernelslist, or else its only kernel.
+/// Newer tracers write a list for each context. NAME.g (grouped traces) is preferred to NAME.
 std::string entry_of(const fs::path& folder) {
   for (const char* name : {"kernelslist.g", "kernelslist"}) {
     if (fs::exists(folder / name)) return folder / name;

@@ -84,14 +84,14 @@ Code parse_code(const Json& json) {
   return code;
 }
 
-/// Fills in the keys that older releases did not write. They had only the capture's name for them.
+/// Fills in the keys that older releases did not write, mostly by inferring them from "backend".
 void upgrade_head(Json& head) {
   const std::string backend = head.at("backend");
   head.emplace("sees_textures", backend != "import");
   head.emplace("needs_hooks", backend == "cuda" || backend == "cpu");
   head.emplace("overflow_records", 0U);
   head.emplace("registers_known", false);
-  // An imported launch had the tracer's count of registers, and any other the frame's.
+  // Old traces lack each launch's `registers_assumed`. An import's counts were always real.
   const bool registers_assumed = backend != "import" && !head["registers_known"].get<bool>() &&
                                  head.at("registers_per_thread") == Options::default_registers;
   for (Json& launch : head.at("launches")) {
@@ -165,7 +165,7 @@ void parse_head(std::string_view text, CapturedFrame& frame) {
   }
 }
 
-/// Errors give the file's path and the byte.
+/// Reads a trace file chunk by chunk. Its errors give the file's path and the byte offset.
 class SavedTraceReader {
  public:
   SavedTraceReader(io::InputFile& file, CapturedFrame& frame)
@@ -235,7 +235,7 @@ class SavedTraceReader {
     frame_.image = pack_colours(body_.data(), body_.size() / 3, 3);
   }
 
-  /// The chunk has a warning on each line.
+  /// Reads a LOST chunk, which has one warning about missing work on each line.
   void read_missing_work() {
     for (const std::string& warning : lines_of_source(body_)) {
       if (std::count(trace_.warnings.begin(), trace_.warnings.end(), warning) == 0)

@@ -9,8 +9,8 @@ namespace tools {
 
 using dvrprof::detail::Tag;
 
-/// Adds a range, even if its name has one already. A buffer that was tagged again during a frame
-/// has two, so a frame may have twice as many ranges as a program may have tags.
+/// Adds a range, even if another has the same name. A buffer that was tagged again during a frame
+/// has two ranges, so the limit on ranges is twice the limit on tags.
 inline void add_tag(std::vector<Tag>& tags, const Tag& tag) {
   check_tag(tag);
   check_room(tag, tags.size() / 2);

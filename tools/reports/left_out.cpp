@@ -14,7 +14,7 @@ using dvrprof::detail::Count;
 struct Omission {
   std::map<std::string, double> by_pass;
   double whole = 0;     ///< The frame's total: this work and that of the pixels.
-  const char* of = "";  ///< Words such as " of the loads", if the map shows another quantity.
+  const char* of = "";  ///< Text after the percentage, such as " of the loads".
 };
 
 double sum_of_maps(const Metric::Sum& maps) {
@@ -51,7 +51,7 @@ Omission omitted_time(const MapChoice& choice, const dvrprof::CostReport& cost) 
   return omission;
 }
 
-/// The entries of ReportData::unmapped_counts that belong to a map: their key, and what they count.
+/// Selects a map's entries in ReportData::unmapped_counts: their `of` value, and what they count.
 struct Listing {
   const char* key;
   Count counted;
@@ -167,8 +167,8 @@ std::string why_unread_is_unknown(const ReportData& report, const dvrprof::Alloc
   if (sample.region.width != 0 || sample.blocks_taken != sample.block_period)
     return "only a sample of the frame was recorded";
   if (!report.complete) return "only part of the frame was recorded";
-  // A merged report has no trace digest. Its parts may or may not have read the same bytes of a
-  // bin.
+  // A merged report, known by its lack of a trace digest, cannot tell whether its frames read the
+  // same bytes of a bin or different ones.
   if (report.unmapped_counts && report.trace_digest.empty()) return "this is a sum of reports";
   if (part.atomics.requests != 0) return "atomics read it too";
   const auto is_its_other_side = [&](const dvrprof::AllocationReport& other) {

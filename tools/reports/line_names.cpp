@@ -49,7 +49,7 @@ std::map<std::string, std::string> short_paths(const std::set<std::string>& path
       name = end;
       if (owners[end] == 1) break;
     }
-    // Two paths may differ only in the slash that one begins with.
+    // Add an apostrophe if the name is taken, as when "/a/b.cu" and "a/b.cu" both occur.
     while (!taken.insert(name).second) name += '\'';
     names[path] = name;
   }

@@ -102,9 +102,9 @@ void add_units(Seconds& sum, const Seconds& more) {
   for (const auto& [unit, seconds] : more) sum[unit] += seconds;
 }
 
-/// Adds the modelled times, as if the frames ran one after the other. A finding's estimated gain is
-/// the sum of its gains in each. A full time cannot be added to a memory time, so that sum has
-/// none.
+/// Adds the modelled times, as if the frames ran one after the other. A finding's gain is averaged,
+/// weighted by their times. The sum gets no time if a report has none, or if one has a full time
+/// and the other only a memory time.
 void add_cost(ReportData& report, const ReportData& other) {
   using namespace dvrprof;
   if (!report.cost || !other.cost ||

@@ -70,7 +70,7 @@ struct MapChoice {
 /// one name, and are drawn together.
 std::vector<std::string> part_names(MetricKind::Of of, const ReportData& report);
 
-/// One map of one report, which must outlive it.
+/// One metric evaluated on one report. The report must outlive this object.
 class Metric {
  public:
   Metric(const MapChoice& choice, const ReportData& report);

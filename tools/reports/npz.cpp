@@ -124,7 +124,7 @@ void write_npz(const ReportData& report, const std::string& path) {
     });
   }
   const std::string json = json_without_maps(report);
-  const Json tree = Json::parse(json);  // unlike the report's, its names are valid UTF-8
+  const Json tree = Json::parse(json);  // parsed back, so that all names are valid UTF-8
   add_names(zip, "allocations", tree["allocations"]);
   if (report.textures) add_names(zip, "textures", tree["textures"]["allocations"]);
   if (!report.counters.empty()) add_names(zip, "counters", tree["counters"]);

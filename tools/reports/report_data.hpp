@@ -22,7 +22,7 @@ inline std::string json_without_maps(const ReportData& report) {
   return json;
 }
 
-/// Returns a function to call after each of the report's maps is written. It tells `progress`.
+/// Returns a function to call after each map is written, which passes `progress` the fraction done.
 inline std::function<void()> map_progress(const ReportData& report,
                                           const decltype(dvrprof::Options::progress)& progress) {
   using dvrprof::detail::JsonWriter;

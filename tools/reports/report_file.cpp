@@ -117,7 +117,7 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
     if (output != input && !std::filesystem::equivalent(input, output, unlike)) continue;
     throw std::runtime_error("the output would replace " + input + "; choose another name for it");
   }
-  // Opening a pipe and closing it again would end its reader.
+  // Test that the output can be opened, unless it is a pipe: closing that would end its reader.
   if (!std::filesystem::is_fifo(output, unlike)) const OutputFile trial(output);
 }
 

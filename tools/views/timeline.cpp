@@ -83,7 +83,7 @@ class Follower : public EventVisitor {
     step.action = action_of(kind);
     if (run->parts() > 1) step.action += " (" + std::to_string(run->parts()) + " requests)";
     step.buffer = allocation.name;
-    // A fetch's record has the address of a texel that the lane may only have filtered with others.
+    // A fetch's record need not hold the lane's own texel address, so show only the sector.
     const bool is_fetch = kind == Kind::texture;
     step.offset_is_own = !is_fetch && (shown.lanes & (0 - shown.lanes) & own_) != 0;
     const bool is_tagged = allocation.bytes != 0;
@@ -132,7 +132,7 @@ class Follower : public EventVisitor {
   }
 
  private:
-  /// Adds the ticks for which the warp does nothing else to a step's cycles.
+  /// A callback that adds serial ticks, in which the warp does nothing else, to a step's cycles.
   struct AddCycles {
     TimelineStep& step;
 
@@ -141,7 +141,7 @@ class Follower : public EventVisitor {
     }
   };
 
-  /// The step has the pixel's own scope if one of its lanes is active.
+  /// Makes a step. Its scope is that of the pixel's active lanes, or if none is active, of `lanes`.
   TimelineStep step_at(const SourceSite& site, u32 lanes) const {
     TimelineStep step;
     step.lanes = lanes;

@@ -13,32 +13,32 @@ struct Pixel {
   u32 x, y;
 };
 
-/// From X,Y.
+/// Parses a --pixel argument, "X,Y". Throws if it is malformed.
 Pixel parse_pixel(const std::string& text);
 
-/// One burst, or blocks of code that the same lanes executed on end.
+/// One step of a warp: a burst, or consecutive basic blocks that the same lanes executed.
 struct TimelineStep {
   /// Where an access was served.
   enum Place : std::uint8_t { no_access, l1, l2, dram, to_l2, host };
 
   u32 lanes = 0;
-  u32 own_lanes = 0;  ///< Those that work for the pixel just then, whether they are active or not.
-  double cycles = 0;  ///< Its modelled serial time.
+  u32 own_lanes = 0;  ///< Mask of the lanes that work for the pixel, active or not.
+  double cycles = 0;  ///< The step's modelled serial time.
   std::string line, scope;
   std::string action;  ///< Such as "load", or "12 instructions".
 
-  // Only for an access.
+  // The remaining members are set only for a memory access.
   Place nearest = no_access;  ///< `l1` for a load, and `to_l2` for a store or an atomic.
-  /// The lanes of a load that have a sector from there.
+  /// Masks of a load's lanes that had a sector served by L2, by DRAM and by host memory.
   u32 l2_lanes = 0, dram_lanes = 0, host_lanes = 0;
-  std::string buffer;  ///< The pixel's own; or the lowest lane's, if the pixel is idle.
-  /// In bytes, or with no tag an address. A trace has only the address of each sector's lowest
-  /// lane. If that is not the pixel's, this is where the sector begins.
+  std::string buffer;  ///< The allocation that the pixel accessed or, if idle, its warp did.
+  /// The byte offset in `buffer`, or the address if untagged. A trace keeps only the address of
+  /// each sector's lowest lane. If that lane is not the pixel's, this is the sector's start.
   u64 offset = 0;
   bool offset_is_own = false;
 
   bool is_idle() const { return (lanes & own_lanes) == 0; }
-  /// The furthest place that served any of these lanes.
+  /// The slowest level of memory that served any lane in the mask `some`.
   Place place_of(u32 some) const {
     if ((some & host_lanes) != 0) return host;
     return (some & dram_lanes) != 0 ? dram : (some & l2_lanes) != 0 ? l2 : nearest;
@@ -50,7 +50,7 @@ struct Timeline {
   Pixel pixel;
   std::string pass;
   u32 block, warp;
-  u32 own_lanes;  ///< Those of all its steps.
+  u32 own_lanes;  ///< The union of its steps' `own_lanes`.
   std::vector<TimelineStep> steps;
 
   /// The modelled cycles of its steps, or of only those in which the pixel is idle.
@@ -58,11 +58,11 @@ struct Timeline {
 };
 
 struct FollowedPixels {
-  dvrprof::Report report;  ///< Of the whole frame, folded.
+  dvrprof::Report report;  ///< The whole frame's report, after fold_breakdowns().
   std::vector<Timeline> timelines;
 };
 
-/// Replays the frame. Throws if a pixel lies outside it.
+/// Replays the frame, and returns the pixels' timelines. Throws if a pixel lies outside the frame.
 FollowedPixels follow_pixels(const CapturedFrame& frame, const std::vector<Pixel>& pixels);
 
 std::string print_timelines(const FollowedPixels& followed);

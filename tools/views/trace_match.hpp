@@ -8,13 +8,13 @@
 
 namespace tools {
 
-/// Makes the frame replay with the GPU, the registers and the drift of the report, which `dvrprof
-/// simulate` may have changed.
+/// Sets `frame` to replay with the report's GPU, registers and drift, which `dvrprof simulate` may
+/// have changed from those in the trace.
 void adopt_model(const ReportData& report, CapturedFrame& frame);
 
-/// What shows that `replayed` is of another frame than `report`, such as "their images differ"; or
-/// nothing. Both must be folded, and of one size. Only what depends on no cache is compared, so
-/// the two may come from different models.
+/// Evidence that the two reports are of different frames, such as "their images differ"; or empty.
+/// Both must have been through fold_breakdowns(), and be of one size. Only counts that depend on no
+/// cache are compared, so the reports may come from different GPU models.
 std::string why_other_frame(const ReportData& report, const ReportData& replayed);
 
 }  // namespace tools

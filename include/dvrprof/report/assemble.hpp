@@ -19,8 +19,8 @@
 
 namespace dvrprof::detail {
 
-/// Makes the Breakdown of global memory, textures or local memory, and moves its maps out of the
-/// counters. That of global memory also lists the accesses to local memory, as Traffic::local.
+/// Builds the Breakdown of one Side (global memory, textures or local memory), and moves its maps
+/// out of the counters. The global Breakdown also lists local accesses, as Traffic::local.
 class BreakdownMaker {
  public:
   BreakdownMaker(const Replay& replay, Counters& counters, Side side)
@@ -37,7 +37,7 @@ class BreakdownMaker {
  private:
   using ByAllocation = std::map<u32, Tally>;
 
-  /// The part of a tally of `side` that belongs in this breakdown. It may be empty.
+  /// What a tally of `side` adds to this breakdown: all of it, only Traffic::local, or nothing.
   Tally shown(Side side, const Tally& tally) const {
     return side == side_                                ? tally
            : side_ == global_side && side == local_side ? tally.as_local()
@@ -79,7 +79,7 @@ class BreakdownMaker {
     }
     Tally all{};
     for (u32 i = 0; i < named.size(); ++i) {
-      // A capture of compiled code tags every buffer of the program, so unused ones get no row.
+      // `dvrprof run` tags every buffer of the program, so its unused buffers get no row.
       const bool is_named =
           named.side(i) == side_ && incidental.count(i) == 0 && replay_.trace.code.empty();
       if (!is_named && tallies[i].is_empty()) continue;
@@ -121,7 +121,7 @@ class BreakdownMaker {
     return part;
   }
 
-  // Site ids differ from run to run, and one line may have many. So lines and scopes go by name.
+  // Groups the sites by source line: ids differ from run to run, and a line may have many sites.
 
   void add_sites(Breakdown& out) const {
     struct Line {
@@ -204,7 +204,7 @@ inline void add_histograms(const LoopLog& log, LoopReport& loop) {
 
 inline void add_counted_events(const Replay& replay, Counters& counters, ReportData& report) {
   for (const auto& [site, target] : replay.events.list) {
-    // The CPU back end also lists the sites of earlier frames.
+    // Skip sites that never ran in this frame: the CPU back end also lists those of earlier frames.
     if (counters.events[target.index].is_empty()) continue;
     if (site.kind == Kind::count) {
       add_part(report.counters, target, counters).name = site.text;
@@ -221,8 +221,8 @@ inline void add_counted_events(const Replay& replay, Counters& counters, ReportD
       add_histograms(counters.loops[target.loop], loop);
     }
   }
-  // Predictions assume one work item a thread, which no longer holds once items have been
-  // regrouped.
+  // Drop the regrouping predictions if the kernel has already regrouped its work items: they assume
+  // one item for each thread.
   if (std::any_of(report.counters.begin(), report.counters.end(), [](const CounterReport& counter) {
         return counter.name == DVRPROF_DETAIL_REGROUPED_COUNTER;
       })) {

@@ -1,4 +1,4 @@
-// Takes the maps that add up, traffic and time, from a simulator's Attribution into a report.
+// Moves the per-pixel maps of time and bytes from a simulator's Attribution into a report.
 #pragma once
 
 #include <algorithm>
@@ -15,9 +15,9 @@ inline PixelMap take_attributed(const Replay& replay, PixelMap& amounts) {
   return std::move(amounts);
 }
 
-/// Takes the maps of the parts of one whole. A tile's amount seldom divides evenly among its
-/// pixels. So each part's remainder goes to the pixels after those that took the part before, and
-/// the parts still add up to the whole in every pixel.
+/// Spreads tiles over pixels for a series of maps that add up to a total, such as the time of each
+/// source line. A tile's amount seldom divides evenly, so each map's remainder starts at the pixel
+/// where the previous map's ended. The maps then still add up to the total in every pixel.
 class PartMaps {
  public:
   explicit PartMaps(const Replay& replay)

@@ -1,5 +1,5 @@
-// Turns the executions of a frame's blocks of code into its instructions, branches and accesses to
-// shared memory.
+// Turns the execution counts of a frame's basic blocks into the report's instructions, branches and
+// shared-memory accesses.
 #pragma once
 
 #include <map>
@@ -27,7 +27,7 @@ class CodeReportMaker {
       add(key.first, code_.blocks[key.second], tally);
   }
 
-  /// The report's loads, stores and atomics must be in place.
+  /// Call it once the report has its loads, stores and atomics, which `report.hooks` is based on.
   void fill(ReportData& report) {
     CodeReport& out = report.code.emplace();
     static_cast<CodeTotals&>(out) = finish(all_);

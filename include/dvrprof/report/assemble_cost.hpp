@@ -1,4 +1,4 @@
-// Gives a report its cost: in all, and by pixel, buffer, line, scope and pass.
+// Fills in a report's modelled time: in total, and by pixel, buffer, line, scope and pass.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +23,7 @@ constexpr const char* shared_row = "(shared memory)";
 constexpr const char* no_scope_row = "(no scope)";
 constexpr const char* no_access_row = "(launches with no access)";
 
-/// An allocation's name after fold_breakdowns(), which marks those of textures.
+/// An allocation's name after fold_breakdowns(), which appends " (texture)" to a texture's name.
 inline std::string folded_name(const Replay& replay, const ReportData& report, u32 allocation) {
   const std::string& name = replay.named.entries[allocation].name;
   return replay.named.side(allocation) == texture_side ? texture_name(report, name) : name;
@@ -129,8 +129,8 @@ inline void add_cost_breakdowns(const FrameWork& work, CostReport& cost) {
     cost.lines.push_back({at.file, at.line, at.callers, seconds});
 }
 
-/// A site that runs in several scopes has one price in all of them. So a scope with a map takes the
-/// time that its lanes were charged, and the others divide the rest.
+/// Makes the scopes' times agree with their maps, which charge a site at one rate in all scopes. A
+/// scope with a map gets the time charged to its lanes; the others are scaled to fill the rest.
 inline void settle_scopes(const Attribution& shares, CostReport& cost) {
   double rest = cost.seconds, others = 0;
   for (NamedCost& scope : cost.scopes) {

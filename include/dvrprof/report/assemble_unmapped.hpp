@@ -1,4 +1,4 @@
-// Gives a report the lists of what its maps leave out, since the lanes had no pixel.
+// Lists in a report the work of lanes that had no pixel, which the per-pixel maps leave out.
 #pragma once
 
 #include <map>
@@ -60,7 +60,7 @@ inline void add_unmapped(const Replay& replay, const Counters& counters, ReportD
   const std::vector<std::string> passes = pass_names(counters);
   std::vector<UnmappedCount>& list = report.unmapped_counts.emplace();
   for (std::size_t pass = 0; pass < passes.size(); ++pass) {
-    // Site ids differ from run to run, so they must not decide the order.
+    // Sort by name and source line, and not by site id, since ids differ from run to run.
     std::map<decltype(key_of(UnmappedCount{})), UnmappedCount> sorted;
     const auto add = [&](UnmappedCount more) {
       more.pass = passes[pass];

@@ -10,8 +10,8 @@
 
 namespace dvrprof::detail {
 
-/// A line's name, and then "< " before the outermost line that it was inlined into. The line that
-/// called it comes between them if there is room.
+/// Names a source line and where it was inlined, such as "util.cuh:7 < march.cu:40". The outermost
+/// caller is always shown, and the direct caller too if there is room.
 inline std::string describe_line(const std::string& file, u32 line,
                                  const std::vector<SourceLocation>& callers = {}) {
   constexpr std::size_t room = 56;
@@ -28,7 +28,7 @@ inline std::string describe_line(const std::string& file, u32 line,
   return whole.size() <= room ? whole : own + " < ..." + outermost;
 }
 
-/// The ten parts with the most weight, in that order. It leaves out those with none.
+/// Up to ten elements of `parts` with the highest weight(part), highest first. Omits weights of 0.
 template <class Part, class Weight>
 std::vector<const Part*> heaviest(const std::vector<Part>& parts, const Weight& weight) {
   constexpr std::size_t most = 10;

@@ -26,13 +26,13 @@ struct PackedArray {
   }
 };
 
-/// Run-length coding: each value, as often as its element of `repeats` says. If `repeats` has only
-/// one element, that holds for all values.
+/// A run-length coded sequence: values[i] occurs repeats[i] times in a row. If `repeats` has only
+/// one element, that count applies to every value.
 struct Runs {
   PackedArray values, repeats;
 };
 
-/// Lists the pixels that are not zero: the step from the one before, or from -1, and the count.
+/// A sparse map. For each listed pixel: its distance from the previous one (or -1), and its count.
 struct PackedMap {
   Runs steps, counts;
 };
@@ -41,12 +41,12 @@ struct PackedMap {
 class MapPacker {
  public:
   PackedMap pack(const PixelMap& map) {
-    // The buffers keep their room from map to map, since fresh pages cost more than the packing.
+    // Reuse the buffers' capacity between maps: allocating fresh pages costs more than packing.
     steps_.clear();
     counts_.clear();
     u64 after = 0, bits = 1;
     MapPages::for_each_nonzero(map, [&](u64 pixel, u64 count) {
-      // Listing a zero now and then keeps every step within a byte.
+      // Bridge a gap of 255 pixels or more with zero counts, so that every step fits in a byte.
       for (; pixel - after >= 255; after += 255) {
         steps_.push_back(255);
         counts_.push_back(0);
@@ -69,13 +69,13 @@ class MapPacker {
     repeats_.resize(std::max(repeats_.size(), count));
     char *const values = values_.data(), *const repeats = repeats_.data();
     const u64* const in = numbers.data();
-    // A copy of fixed size is quick. The next number overwrites its surplus zero bytes.
+    // Always copy 8 bytes, which is fast. The next number overwrites those beyond `width`.
     const auto put = [=](std::size_t index, u64 number) {
       std::memcpy(values + index * width, &number, sizeof number);
     };
     std::size_t runs = 0;
     for (std::size_t i = 0, length = 0; i < count; ++i) {
-      // Arithmetic, since a branch on whether a run goes on could not be predicted.
+      // Extend or start the run without a branch, since the CPU could not predict one here.
       const std::size_t goes_on = i != 0 && length < 255 ? in[i] == in[i - 1] : 0;
       runs += 1 - goes_on;
       length = length * goes_on + 1;
@@ -88,7 +88,7 @@ class MapPacker {
     return {store({values, count * width}, width), store("\1", 1)};
   }
 
-  /// Equal arrays are stored once. The maps of one allocation mostly have the same steps.
+  /// Appends an array to `data_`, or reuses an equal one: an allocation's maps often share `steps`.
   PackedArray store(std::string_view bytes, std::size_t width) {
     const std::size_t hash = std::hash<std::string_view>()(bytes);
     u64& offset = offsets_.try_emplace(hash, data_.size()).first->second;
@@ -100,7 +100,7 @@ class MapPacker {
   }
 
   std::string data_;
-  std::unordered_map<std::size_t, u64> offsets_;  ///< Of the stored arrays, by their bytes' hash.
+  std::unordered_map<std::size_t, u64> offsets_;  ///< Offsets in `data_`, by hash of the bytes.
   std::vector<u64> steps_, counts_;
   std::string values_, repeats_;
 };
@@ -128,7 +128,8 @@ class RunReader {
   u64 index_ = 0, left_ = 0, value_ = 0;
 };
 
-/// Fills a map of zeros. Returns false unless each step has a count, and leads to a later pixel.
+/// Unpacks into a zeroed map. Returns false if steps and counts do not pair up, or if a step is 0
+/// or leads past the end of the map.
 inline bool unpack_map(const PackedMap& packed, std::string_view data, PixelMap& map) {
   RunReader steps(packed.steps, data), counts(packed.counts, data);
   u64 after = 0, step = 0, count = 0;

@@ -34,7 +34,7 @@ struct AllocationReport : Traffic {
   std::vector<std::uint64_t> l1_hits_by_ways;
   /// `l1_misses.evicted`, by the allocation whose access had evicted the sector.
   std::map<std::string, std::uint64_t> evicted_by;
-  bool estimate = false;  ///< It is a texture, whose layout in memory is assumed.
+  bool estimate = false;  ///< True for a texture, whose layout in memory is only assumed.
   AddressReport addresses{};
 };
 
@@ -80,7 +80,7 @@ struct CodeReport : CodeTotals {
   CodeMaps pixels;
 };
 
-/// The main totals of a CodeReport, under short names.
+/// Copies of the main totals of a CodeReport, for the JSON's top-level keys: see set_headlines().
 struct InstructionsReport {
   std::uint64_t warps = 0, lanes = 0;
   std::optional<std::uint64_t> machine;
@@ -89,8 +89,8 @@ struct SharedReport {
   std::uint64_t requests = 0, wavefronts = 0;
 };
 
-/// What the hooks in a program would have recorded, of the global requests and texture fetches
-/// that `dvrprof run` saw.
+/// How much of a program its hooks cover. `real_requests` are the global requests and texture
+/// fetches that `dvrprof run` saw, and `requests` what the hooks would have recorded.
 struct HooksReport {
   std::uint64_t requests = 0, real_requests = 0;
 };
@@ -107,7 +107,7 @@ struct LaunchReport {
   bool registers_assumed = false;  ///< `registers_per_thread` is a default, and was not given.
 };
 
-/// The options that gave the order of replay.
+/// The options that decided the order in which warps were replayed, and L2's initial state.
 struct ReplayReport {
   double drift = 0;
   double warp_drift = 0;
@@ -170,7 +170,7 @@ struct UnmappedReport {
   std::uint64_t active_lanes = 0;
 };
 
-/// What one map leaves out in one pass, since the lanes had no pixel.
+/// The amount that one map lacks in one pass, because the lanes that did the work had no pixel.
 struct UnmappedCount {
   /// What is counted:
   ///  - "idle", "line", "buffer", "scope": picoseconds. Only parts that have maps are listed.
@@ -181,7 +181,7 @@ struct UnmappedCount {
   std::string pass;
   std::uint64_t count = 0;
   std::string name{};  ///< Of a buffer, scope, allocation, counter or loop.
-  std::string file{};  ///< With `line` and `callers`: of a line or a branch.
+  std::string file{};  ///< With `line` and `callers`: the place of a "line" or "branch".
   std::uint32_t line = 0;
   std::vector<SourceLocation> callers{};
 };
@@ -206,7 +206,8 @@ struct CostReport {
 
 namespace detail {
 
-/// The data members of Report. The writers need only these, and Report needs the writers.
+/// The data members of Report. They are a base class so that the writers need not include
+/// report.hpp, which includes them.
 struct ReportData : Breakdown {
   std::uint32_t width = 0;
   std::uint32_t height = 0;
@@ -236,14 +237,14 @@ struct ReportData : Breakdown {
   std::vector<std::string> assumptions;
   std::optional<CostReport> cost;  ///< Empty in the reports of older releases.
   std::vector<UnmappedReport> unmapped;
-  /// The lines whose lanes the CPU back end grouped into requests by a guess.
+  /// Source lines at which the CPU back end had to guess which lanes form one request.
   std::vector<SourceLocation> guesses;
-  // The reports of the first release have none of these three.
+  // Reports of the first release lack `unmapped_counts`, `sources` and `trace_digest`.
   std::optional<std::vector<UnmappedCount>> unmapped_counts;
   std::map<std::string, std::string>
       sources;               ///< From a file's path to its digest: see sources.hpp.
   std::string trace_digest;  ///< A hash of the addresses that each pixel loaded.
-  /// It is a sum of reports that differ in their capture or their model. `warnings` says how.
+  /// The report was merged from reports that differ in capture or model. `warnings` says how.
   bool is_unlike_sum = false;
 
   // The remaining members are not part of the JSON.

@@ -23,7 +23,7 @@ inline bool ranks_before(const Finding& a, const Finding& b) {
   return a.share / (a.at_most ? 3 : 1) > b.share / (b.at_most ? 3 : 1);
 }
 
-/// Keeps the best findings, in order. It selects them, since a sort takes long to compile.
+/// Keeps the best `most_findings`, in order. It avoids std::sort, which is slow to compile.
 inline void rank(std::vector<Finding>& findings) {
   std::vector<Finding> rest = std::exchange(findings, {});
   while (!rest.empty() && findings.size() < most_findings) {
@@ -33,7 +33,7 @@ inline void rank(std::vector<Finding>& findings) {
   }
 }
 
-/// Warps whose records were lost look short, and would suggest faults that the frame does not have.
+/// A report that lost records gets no findings: its truncated warps would suggest false problems.
 inline bool supports_findings(const ReportData& report) {
   return report.width != 0 && has_counts(report) && report.recording.lost_records == 0;
 }
@@ -63,8 +63,8 @@ inline std::vector<Finding> find_fixes(const FrameWork& work, const ReportData& 
   return findings;
 }
 
-/// The findings that a report holds, without `regrouping`. The first release gave that one, and a
-/// GPU then measured the change that it advises as slower.
+/// The stored findings, except those of the withdrawn rule `regrouping`. Reports of the first
+/// release can hold it, but the change that it advises measured slower on a GPU.
 inline std::vector<Finding> valid_findings(const CostReport& cost) {
   std::vector<Finding> findings;
   for (const Finding& finding : cost.findings) {
@@ -73,8 +73,8 @@ inline std::vector<Finding> valid_findings(const CostReport& cost) {
   return findings;
 }
 
-/// A report's findings, with those that need its image. Those of a report with no cost are made
-/// now.
+/// A report's stored findings, plus those that need its image. A report with no modelled time
+/// stores none, so its findings are derived here from its counts.
 inline std::vector<Finding> find_all(const ReportData& report) {
   if (!supports_findings(report)) return {};
   if (!report.cost) {

@@ -11,18 +11,18 @@ namespace dvrprof::detail {
 constexpr const char* report_format = "dvrprof-report";
 constexpr u32 report_version = 1;
 
-/// How each warning begins that `dvrprof merge` gives a sum of unlike reports.
+/// The prefix of each warning that `dvrprof merge` adds if reports differ in capture or model.
 constexpr const char* unlike_sum_warning = "this is a sum of unlike reports: ";
 
-/// The largest frame: 8K fits twice over.
+/// The most pixels that a frame may have: about twice those of an 8K frame.
 constexpr u64 max_frame_pixels = 1ULL << 26;
 constexpr u64 max_frame_side = 1ULL << 20;
 
 template <class T, class Wanted>
 constexpr bool is_a = std::is_base_of_v<Wanted, std::remove_const_t<T>>;
 
-/// Whether a file must have the key: the basic counts, and what they belong to. Other programs that
-/// write reports may leave the rest out. No key can join this list, since older reports lack it.
+/// Whether the reader rejects a file that lacks the key. Only the basic counts are required, so
+/// other programs may omit the rest. Never add a key to this list: older reports would lack it.
 template <class Part>
 bool is_required(const std::string& key) {
   if (is_one_of<Part, LaunchReport, Region, NamedCost, PassCost, LineCost, UnmappedCount>)

@@ -1,4 +1,4 @@
-// A frame as the model of time sees it. Its cost and its findings are both worked out from this.
+// The input of the model of time for one frame. The report's cost and findings both come from it.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@
 
 namespace dvrprof::detail {
 
-/// What one source line does in one pass: to one allocation, or to none.
+/// The work of one source line in one pass: its accesses to one allocation, or its instructions.
 struct WorkPart {
   u32 pass = 0;
   SourceSite site;
@@ -53,8 +53,8 @@ struct FrameWork {
       passes[launches[i].pass].estimate += estimates[i];
       estimate += estimates[i];
     }
-    // Divide by the parts' own sum, since the demands of lines of code are rounded differently from
-    // the simulators' totals.
+    // Apportion each pass's time by the sum of its parts' demands. The pass's own demand, from the
+    // simulator, is rounded differently, so the parts' times would not add up with it.
     std::vector<PassTime> of_parts;
     for (const PassWork& pass : passes) of_parts.push_back({{}, pass.estimate});
     for (const WorkPart& part : parts) of_parts[part.pass].demand += part.demand;

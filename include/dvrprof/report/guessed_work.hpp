@@ -1,5 +1,5 @@
-// A report of an older release has no cost. Its findings rest on demands that are guessed from its
-// counts, and no time of theirs is shown.
+// Guesses demands from the counts of a report that has no modelled time, such as one of an older
+// release. They serve only to derive findings; the resulting times are never shown.
 #pragma once
 
 #include <algorithm>
@@ -32,7 +32,7 @@ inline Demand guess_demand(const Traffic& traffic, const Delays& delays) {
   return demand;
 }
 
-/// `report` must have its breakdowns folded. It becomes one launch that fills the GPU evenly.
+/// Models the frame as one launch that fills the GPU evenly. Call fold_breakdowns(report) first.
 inline FrameWork guess_work(const ReportData& report) {
   Gpu gpu = gpu_presets().front().gpu;
   for (const Preset& preset : gpu_presets()) {
@@ -59,7 +59,7 @@ inline FrameWork guess_work(const ReportData& report) {
   for (const ScopeReport& scope : report.scopes)
     pass.scopes[scope.name] = guess_demand(scope, work.speeds.delays);
 
-  // Its real size is unknown, so it gets no overheads.
+  // The real grid size is unknown, so leave out the overheads of launches, blocks and warps.
   work.speeds.launch_seconds = work.speeds.block_change = work.speeds.warp_change = 0;
   work.speeds.between_blocks = 0;
   launch.warps_per_block = gpu.max_warps_per_sm / 2;

@@ -1,4 +1,4 @@
-// Which figures rest on a guess of the CPU back end.
+// Tells which figures come from lines where the CPU back end guessed which lanes form a request.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@ inline bool is_guessed(const ReportData& report, const std::string& file, u32 li
                      [&](const SourceLocation& at) { return at.line == line && at.file == file; });
 }
 
-/// Whether a guessed line among the sites of `side` uses the allocation.
+/// Whether any source line in `side` that accesses the allocation is in ReportData::guesses.
 inline bool is_guessed(const ReportData& report, const Breakdown& side,
                        const std::string& allocation) {
   return std::any_of(side.sites.begin(), side.sites.end(), [&](const SiteReport& site) {

@@ -1,4 +1,4 @@
-// Fills a report from JSON or the compact form, and checks all that its users rely on.
+// Fills a report from JSON or the compact form, and validates everything that later code relies on.
 #pragma once
 
 #include <istream>
@@ -66,7 +66,7 @@ class JsonReader {
     throw Error("dvrprof: " + path_ + ": " + where + ' ' + problem);
   }
 
-  /// The JSON ends at a NUL, if there is one.
+  /// Parses the JSON. In a compact report it ends at a NUL, and the bytes after that go to `data_`.
   Tree parse() try {
     std::istream text(&input_);
     if (!Tree::sax_parse(text, &tree_)) throw Error("dvrprof: " + path_ + ": " + tree_.problem);
@@ -84,15 +84,15 @@ class JsonReader {
     if (crc != crc32(data_)) fail("the data of the maps", "is truncated or damaged");
   }
 
-  /// Fills in the facts for which older releases had no key, but only a warning.
+  /// Sets `is_unlike_sum` for reports of older releases, which had only a warning for it.
   void upgrade(const Tree& json) {
     if (json.contains("unlike_sum")) return;
     for (const std::string& warning : report_.warnings)
       report_.is_unlike_sum |= warning.rfind(unlike_sum_warning, 0) == 0;
   }
 
-  /// Numbers allocations that have the same name, as older releases could write for names that were
-  /// not UTF-8.
+  /// Makes allocations' names unique by appending " (2)" and so on. Older releases could write
+  /// duplicates when names were not UTF-8.
   static void number_namesakes(Breakdown& part) {
     std::set<std::string> taken;
     for (const AllocationReport& allocation : part.allocations) taken.insert(allocation.name);
@@ -131,7 +131,7 @@ class JsonReader {
 
   void get(const Tree& json, const std::string& where, Gpu& gpu) {
     if (!json.is_object()) fail(where, "must be an object");
-    // The report only quotes its GPU, so what a description file must satisfy does not apply.
+    // Do not validate the GPU as strictly as a GPU description file: a report only records it.
     if (json.contains("name")) get(json["name"], where + ".name", gpu.name);
     if (json.contains("compute_capability")) {
       get(json["compute_capability"], where + ".compute_capability", gpu.compute_capability);
@@ -218,7 +218,7 @@ class JsonReader {
         this->get_member<T>(json, where, key, member);
       });
       if constexpr (holds_maps<T>) {
-        // A map that the file lacks is zero, so that no later code has to ask.
+        // Fill a missing map of counts with zeros, so that later code need not check for it.
         for_each_count(value, [&](const Quantity& entry, PixelMap& map) {
           if (map.empty() && entry.per != Per::time)
             map = PixelMap(std::size_t{report_.width} * report_.height);

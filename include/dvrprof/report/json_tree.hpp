@@ -20,7 +20,7 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
  public:
   using Tree = nlohmann::json;
 
-  /// The parser must read from `input`.
+  /// `input` must be the stream that the parser reads, since maps are taken straight from it.
   explicit JsonTree(ReportInput& input) : input_(input) {}
 
   Tree root;
@@ -64,18 +64,18 @@ class JsonTree {  // NOLINT(bugprone-exception-escape)
     const auto* const bytes = reinterpret_cast<const u8*>(&index);
     if (!add(Tree::binary({bytes, bytes + sizeof index}))) return false;
     map_ = &maps.emplace_back();
-    // A map that is only a little too long gets the reader's more exact message.
+    // Limit the map's length loosely, so that JsonReader can report a small excess more exactly.
     const u64 pixels = std::min(top_count("width"), max_frame_pixels) *
                        std::min(top_count("height"), max_frame_pixels);
     max_counts_ = std::min(pixels == 0 ? max_frame_pixels : 2 * pixels + 4096, max_frame_pixels);
-    // The parser has read nothing beyond the bracket.
+    // The parser has read nothing past the "[", so the counts can be taken from the stream.
     input_.take_counts(*map_, max_counts_);
     return true;
   }
   bool end_array() { return std::exchange(map_, nullptr) != nullptr || end_object(); }
   bool parse_error(std::size_t /*byte*/, const std::string& /*token*/,
                    const Tree::exception& error) {
-    // The library's own position leaves the maps out.
+    // Give our own byte offset: the JSON library's omits the bytes that take_counts() consumed.
     const std::string what = error.what();
     const std::size_t cause = what.find(": ");
     return stop("the file is not valid JSON at byte " + std::to_string(input_.offset()) +

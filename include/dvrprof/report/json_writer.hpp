@@ -24,7 +24,7 @@ class JsonWriter {
 
   enum class Maps : u8 { whole, empty, compact };
 
-  /// Calls any `after_map` each time that a map with pixels has been written.
+  /// Writes the report to `sink`. Calls `after_map`, if given, after each map that is not empty.
   static void write(const ReportData& report, const Sink& sink, Maps maps = Maps::whole,
                     const std::function<void()>& after_map = {}) {
     sink(std::string(R"({"format":")") + report_format + R"(","version":)" +

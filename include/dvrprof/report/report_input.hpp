@@ -1,5 +1,5 @@
-// The bytes of a saved report. The JSON library reads them one by one, but nearly all are the
-// numbers of maps, which take_counts() reads ten times as fast.
+// A stream buffer over a saved report. Nearly all of its bytes are the numbers of maps, which
+// take_counts() parses ten times as fast as the JSON library does.
 #pragma once
 
 #include <algorithm>
@@ -17,12 +17,12 @@ class ReportInput : public std::streambuf {
  public:
   explicit ReportInput(std::streambuf& source) : source_(source) {}
 
-  /// Appends the plain counts that come next in an array, with their commas, until `map` has over
-  /// `most`. It leaves the last, and anything unusual, to the JSON library.
+  /// Parses the next unsigned integers of a JSON array into `map`, until that has over `most`
+  /// elements. It leaves the array's last element, and anything unusual, to the JSON library.
   void take_counts(PixelMap& map, u64 most) {
     for (u64 size = map.size(); size <= most;) {
       if (egptr() - gptr() < 4096) refill();
-      // A count takes two bytes at least, and the buffer ends with a NUL.
+      // Make room for all counts in the buffer: each takes at least two bytes, a digit and a comma.
       MapPages::resize(map, size + static_cast<u64>(egptr() - gptr()) / 2);
       const u64 before = size;
       char* next = gptr();
@@ -53,7 +53,7 @@ class ReportInput : public std::streambuf {
     return at;
   }
 
-  /// Moves `next` on to the first digit of the count after this one.
+  /// Appends the count at `next` (or four zeros) and moves on. Fails unless another count follows.
   __attribute__((always_inline)) static bool take_count(char*& next, PixelMap& map, u64& size) {
     if (std::memcmp(next, "0,0,0,0,0", 9) == 0) {
       next += 8;

@@ -1,7 +1,7 @@
-// Whether the text of a source file is the one that a report's line numbers belong to.
+// Checks that a source file on disk is still the text that a report's line numbers refer to.
 //
-// A report holds no text. It has a digest of each file, taken when the frame ends. Where it has
-// none, its lines and its hooks' expressions can still show that a text is the wrong one.
+// A report holds only a digest of each file, taken when the frame ends. If it lacks the digest, a
+// changed file can still be detected when the hooks' expressions are not on their lines.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ namespace dvrprof::detail {
 /// In ReportData::sources, in place of a digest: the file was changed after the program was built.
 constexpr const char* changed_since_build = "changed since the build";
 
-/// Of a larger file, only so many bytes are read.
+/// The most bytes that are read of a source file. The rest is ignored.
 constexpr std::size_t most_source_bytes = std::size_t{16} << 20;
 
 inline std::string hexadecimal(u64 number, int digits = 16) {
@@ -56,7 +56,7 @@ inline std::map<std::string, NamedLines> named_lines(const ReportData& report) {
   const auto add = [&](const auto& place, const std::string& code) {
     for (const SourceLocation& caller : place.callers) files[caller.file][caller.line];
     std::vector<std::string>& expressions = files[place.file][place.line];
-    if (report.code) return;  // With `dvrprof run`, the code is opcodes.
+    if (report.code) return;  // With `dvrprof run`, `code` holds opcodes, not source text.
     for (const std::string& one : split_expressions(code)) expressions.push_back(one);
   };
   const auto add_sites = [&](const Breakdown& side) {
@@ -71,13 +71,13 @@ inline std::map<std::string, NamedLines> named_lines(const ReportData& report) {
     add(report.code->lines[i], "");
   for (std::size_t i = 0; report.cost && i < report.cost->lines.size(); ++i)
     add(report.cost->lines[i], "");
-  // Line 0 stands for no place in any file.
+  // Drop line 0, which means that the source line is unknown.
   for (auto& file : files) file.second.erase(0);
   return files;
 }
 
 /// A file's code with no comments and no white space. Lines within one pair of parentheses are
-/// joined, since compilers differ in which of them they take for the line of a macro.
+/// joined, since compilers differ in the line number that they give a multi-line macro call.
 class BareCode {
  public:
   explicit BareCode(const std::vector<std::string>& lines) {
@@ -88,19 +88,20 @@ class BareCode {
     }
   }
 
-  /// Whether the line can have been compiled with those expressions. A macro of the user's can
-  /// hide a hook. Its name is taken to be in capitals, unless `any_name_may_hide` is set.
+  /// Whether source line `line` could hold hooks with these expressions. A user's macro can hide a
+  /// hook, so a call of one also fits. With `any_name_may_hide`, so does an expression that appears
+  /// nowhere in the file.
   bool fits(u32 line, const std::vector<std::string>& expressions, bool any_name_may_hide) const {
     if (line > index_.size()) return false;
     const std::string& code = joined_[index_[line - 1]];
-    // nvcc gives the branch of an unrolled loop to its #pragma.
+    // A line with no code cannot fit, except a #pragma: nvcc puts an unrolled loop's branch there.
     if (code.empty() || (code[0] == '#' && code.rfind("#pragma", 0) != 0)) return false;
     return std::all_of(expressions.begin(), expressions.end(), [&](const std::string& expression) {
       const std::string bare = BareCode({expression}).joined_[0];
       const auto has_it = [&](const std::string& text) {
         return text[0] != '#' && text.find(bare) != std::string::npos;
       };
-      // JSON spells bytes that are not UTF-8 with a backslash.
+      // Accept an expression with \x: it had bytes that are not UTF-8, and so cannot be compared.
       return has_it(code) || expression.find("\\x") != std::string::npos || calls_a_macro(code) ||
              (any_name_may_hide && std::none_of(joined_.begin(), joined_.end(), has_it));
     });
@@ -163,7 +164,7 @@ class BareCode {
   bool in_comment_ = false;
 };
 
-/// The first of the named lines that cannot be what was compiled, or 0 if all can.
+/// The first line in `named` that does not fit `code`, which shows that the file has changed; or 0.
 inline u32 first_misfit(const BareCode& code, const NamedLines& named,
                         bool any_name_may_hide = false) {
   for (const auto& [line, expressions] : named) {

@@ -1,4 +1,4 @@
-// Adds the parts of one report to those of another, of the same size.
+// Adds the counts and maps of one report to those of another with the same frame size.
 #pragma once
 
 #include <algorithm>
@@ -27,7 +27,7 @@ inline void add(PixelMap& sum, const PixelMap& more) {
   });
 }
 
-/// Adds each count or map of the list of quantities that a Part holds.
+/// Adds every count or map in `more` to the same member of `sum`.
 template <class Part>
 void add_counts(Part& sum, const Part& more) {
   for_each_count(
@@ -145,7 +145,7 @@ inline void fold_textures(Breakdown& frame, Breakdown textures) {
 
 /// Makes textures and local memory count as global memory, for tables and pictures that show all.
 inline void fold_breakdowns(ReportData& report) {
-  // Local memory comes first, so that an evictor that is no allocation by then is a texture.
+  // Fold local memory first: fold_textures() takes any evictor that it cannot find for a texture.
   if (report.local_memory) add_breakdown(report, *report.local_memory);
   if (report.textures) fold_textures(report, std::move(*report.textures));
   report.local_memory.reset();

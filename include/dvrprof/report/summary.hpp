@@ -137,8 +137,7 @@ inline std::string describe_warnings(const ReportData& report) {
 /// The text of Report::summary. `more_tables` goes before the findings.
 inline std::string summarise(const ReportData& report, const std::string& more_tables = "") {
   if (report.width == 0) return "Nothing was profiled.\n";
-  // An incomplete report's warnings say what is missing, which a reader must know before any
-  // figure.
+  // If the report is incomplete, its warnings go first: they say what the figures leave out.
   const std::string warnings = describe_warnings(report);
   if (!report.complete && !has_counts(report))
     return "INCOMPLETE: this report has no counts.\n" + warnings;
@@ -156,7 +155,7 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   if (!all.scopes.empty()) table.add_heading("Scope" + mark);
   for (const ScopeReport& part : all.scopes) table.add(part.name, part.totals, part.stores);
 
-  // The 1 keeps the lines that only store.
+  // Add 1 because heaviest() drops a weight of 0, which a line that only stores would have.
   const auto sites =
       heaviest(all.sites, [](const SiteReport& site) { return real(site.totals.sectors) + 1; });
   if (!sites.empty()) table.add_heading(sites.size() < all.sites.size() ? "Busiest lines" : "Line");

@@ -11,7 +11,7 @@
 
 namespace dvrprof::detail {
 
-/// Spells out control characters, so that a name cannot break a table or command a terminal.
+/// Escapes control characters as \xNN, so that a name cannot break a table or control a terminal.
 inline std::string printable(const std::string& text) {
   std::string out;
   for (std::size_t i = 0; i < text.size(); ++i) {

@@ -9,7 +9,7 @@
 
 namespace dvrprof::detail {
 
-/// Adds amounts to rectangles, in a time that does not depend on their size.
+/// Adds amounts to rectangles of pixels in constant time each; add_to() takes the 2-D prefix sum.
 class RectangleSums {
  public:
   RectangleSums(u32 width, u32 height) : width_(width), corners_(u64{width + 1} * (height + 1)) {}
@@ -45,8 +45,8 @@ class RectangleSums {
   std::vector<u64> corners_;
 };
 
-/// Cuts a map to the frame's size. Each pixel of a tile gets the tile's whole count, or with
-/// `is_divided` an equal part of it.
+/// Moves the tiles' counts, stored after the pixels, to their pixels, and cuts `map` to the frame's
+/// size. Each pixel gets its tile's whole count, or with `is_divided` an equal part of it.
 inline void spread_tiles(const Replay& replay, PixelMap& map, bool is_divided) {
   std::vector<std::pair<Tile, u64>> counts;
   for (const auto& [id, tile] : replay.trace.tiles) {
@@ -60,7 +60,7 @@ inline void spread_tiles(const Replay& replay, PixelMap& map, bool is_divided) {
   sums.add_to(map);
 }
 
-/// The same for all maps of MapIndex. Counts that must add up are divided: see Spread.
+/// Spreads the tiles of every map of MapIndex. A quantity's Spread says whether it is divided.
 inline void spread_tiles(const Replay& replay, std::vector<PixelMap>& maps) {
   if (replay.trace.tiles.empty()) return;
   std::vector<bool> is_divided(maps.size());

@@ -71,7 +71,7 @@ Scale fitted_scale(const ColourMap& colours, std::vector<double> values) {
       values.end());
   if (values.empty()) return {colours, 0, 1, false};
   std::sort(values.begin(), values.end());
-  // round_up_scale() returns at least 4, and times can be far below 1
+  // Scale up before rounding: round_up_scale() returns at least 4, and times can be far below 1.
   constexpr double finer = 1e6;
   const double high = round_up_scale(values[values.size() * 99 / 100] * finer) / finer;
   return {colours, 0, high, false, false, values.back() > high};

@@ -13,7 +13,7 @@ using dvrprof::detail::has_counts;
 using dvrprof::detail::time_name;
 using dvrprof::detail::unit_title;
 
-/// What check judges of a frame or of an allocation.
+/// The counts of a frame or of an allocation that `dvrprof check` compares.
 struct Figures {
   std::uint64_t requests = 0, sectors = 0, l1_misses = 0, l2_misses = 0;
   std::uint64_t l2_bytes = 0, dram_bytes = 0;
@@ -29,7 +29,7 @@ struct Figures {
         loads(traffic.totals) {}
 };
 
-/// Only a report with a cost says what goes back to DRAM, so that counts if both do.
+/// The figures of `report`. Writes to DRAM count only if both reports have a cost, which has them.
 Figures figures_of(const ReportData& report, const ReportData& other) {
   return Figures(report, report.cost && other.cost ? report.cost->written_sectors : 0);
 }
@@ -54,7 +54,7 @@ std::string why_times_are_unlike(const ReportData& a, const ReportData& b) {
   return "";
 }
 
-/// Whether one report only assumes its registers, and that gives another count than the other has.
+/// Whether the reports' register counts differ while one of them only assumes its counts.
 bool assumes_other_registers(const ReportData& a, const ReportData& b) {
   const auto counts = [](const ReportData& report) {
     std::set<std::uint32_t> found;
@@ -66,8 +66,8 @@ bool assumes_other_registers(const ReportData& a, const ReportData& b) {
          counts(a) != counts(b);
 }
 
-/// Throws unless every comparison of Judge can be made. Two reports with no time, as older releases
-/// wrote them, are judged by their counts.
+/// Throws unless Judge can make all its comparisons. If neither report has a modelled time, as in
+/// older releases, they are accepted and judged by their counts alone.
 void require_judgeable(const NamedReport& baseline, const NamedReport& current) {
   for (const NamedReport* source : {&baseline, &current}) {
     const ReportData& report = source->report;
@@ -93,7 +93,7 @@ void require_judgeable(const NamedReport& baseline, const NamedReport& current) 
   refuse(baseline, current, "compare", reasons);
 }
 
-/// The reports must have passed require_judgeable().
+/// Collects in `found` the regressions between two reports that have passed require_judgeable().
 class Judge {
  public:
   Judge(const ReportData& before, const ReportData& after, const Thresholds& thresholds)
@@ -124,7 +124,7 @@ class Judge {
  private:
   using Count = std::uint64_t Figures::*;
 
-  /// An allocation may get worse if that makes the whole frame better.
+  /// Whether `count` grew from `a` to `b` while the frame's total did not fall to make up for it.
   bool grows_in_vain(const Figures& a, const Figures& b, Count count) const {
     return b.*count > a.*count && after_.*count >= before_.*count;
   }

@@ -1,30 +1,31 @@
-// Whether a change is for the better: by time and traffic, and not by hit rates.
+// Judges whether one report is better or worse than another, chiefly by time and traffic.
 #pragma once
 
 #include "tools/reports/report_set.hpp"
 
 namespace tools {
 
-/// A line each for the change in time, in bytes to and from L2, and in those of DRAM.
+/// Three lines of text: the changes in modelled time, in L2 traffic and in DRAM traffic.
 std::string describe_verdict(const ReportData& before, const ReportData& after);
 
 struct Thresholds {
   double percent = 5;  ///< The percentage by which the time or a count may grow.
   double points = 2;   ///< The percentage points by which a hit rate may fall.
-  /// A part's hit rate counts if the part has this percentage of the frame's lookups in that cache,
-  /// and its growth if that is this percentage of the frame's count.
+  /// Small allocations are ignored: a hit rate is checked only if the allocation has this
+  /// percentage of the frame's lookups, and a count only if it grows by this percentage of the
+  /// frame's count.
   double least_share = 0.1;
 };
 
 /// A line for each regression of the frame or of an allocation. Throws, with the cause and the
-/// remedy, if a comparison cannot be made: such reports would pass for the wrong reason.
+/// remedy, if the reports cannot be compared, so that the check does not pass by mistake.
 std::vector<std::string> find_regressions(const NamedReport& baseline, const NamedReport& current,
                                           const Thresholds& thresholds);
 
 /// A change as text, such as "+12.5%", "=" or "new".
 std::string relative_change(double before, double after);
 
-/// Whether both have a time, from captures that saw the same things and from the same model of L2.
+/// Whether both reports have modelled times that can be compared: same visible units and L2 model.
 bool have_like_costs(const ReportData& a, const ReportData& b);
 
 /// Why a change from one to the other would mean nothing: one is incomplete or has no counts, or

@@ -94,7 +94,7 @@ Json describe_sources(const ViewCommand& command, const ReportData& report) {
 }
 
 Json describe_timelines(const ViewCommand& command, const ReportData& report) {
-  // These bound the size of the page.
+  // Limit the steps of timelines, to keep the HTML page small.
   constexpr std::size_t max_steps_per_timeline = 50000,
                         max_steps_per_pixel = 12 * max_steps_per_timeline;
   Json json = Json::array();

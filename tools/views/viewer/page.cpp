@@ -86,8 +86,8 @@ class MapList {
   void write(OutputFile& file) const {
     std::vector<std::string> texts(maps_.size());
     parallel_for(thread_count(0), maps_.size(), [&](u64 i) { texts[i] = encode(*maps_[i]); });
-    // The data goes into HTML comments: Chromium takes a second to load as much text in hidden
-    // elements.
+    // The data goes into HTML comments: as the text of hidden elements, it would take Chromium a
+    // second to load.
     for (std::size_t i = 0; i < texts.size(); ++i)
       file.write("<i id=\"map-" + std::to_string(i) + "\" hidden><!--" + texts[i] + "--></i>\n");
   }

@@ -1,4 +1,4 @@
-// dvrprof view
+// `dvrprof view`: writes reports into a self-contained HTML page.
 #pragma once
 
 #include "tools/views/viewer/view_command.hpp"

@@ -1,5 +1,5 @@
 // Estimates the gain of a fix: changes the frame's demands as the fix would, and runs the model of
-// time again. So the next bottleneck caps every gain.
+// time again. Every gain is therefore capped by the next bottleneck.
 #pragma once
 
 #include <algorithm>
@@ -20,10 +20,10 @@ using Parts = std::vector<const WorkPart*>;
 /// An optimisation, as the changes that it would make to a frame's work.
 struct Fix {
   std::map<u32, Demand> changes;  ///< By pass: what it adds to the demand, mostly negative.
-  /// If set, it edits each launch of those passes, after the demand has changed.
+  /// Optional. Edits each launch of the passes in `changes`, after its demand has been changed.
   std::function<void(LaunchWork&)> on_launch;
-  /// The least fraction of the longest blocks' time that remains: fuller warps shorten no single
-  /// ray.
+  /// The fix cannot shorten the longest blocks below this fraction of their time, since filling
+  /// idle lanes makes no single ray shorter.
   double longest_block = 0;
   const WorkPart* worst = nullptr;  ///< The part in which the fix gains the most.
 
@@ -50,7 +50,7 @@ struct Fix {
   }
 };
 
-/// A finding that has no region yet. Finding one takes a pass over the frame.
+/// A finding without its region of the image, which is slow to find and so is left until ranking.
 struct Candidate {
   Finding finding;
   /// Maps, each with a factor. Their weighted sum says where in the image the finding matters.
@@ -90,7 +90,7 @@ class Advisor {
       if (fix.on_launch) fix.on_launch(launch);
       bound += work.estimates[i].seconds * (fix.on_launch ? 1 : quick_gain(i, launch));
     }
-    // Scheduling the blocks takes nearly all the time of a trial, and most fixes gain nothing.
+    // Stop if even a generous bound is too small: estimate_time() is slow, and most fixes fail.
     constexpr double margin = 2;
     if (!is_worth_it(margin * bound / work.estimate.seconds, at_most)) return 0;
     double saved = 0;
@@ -99,8 +99,8 @@ class Advisor {
     return saved / work.estimate.seconds;
   }
 
-  /// Returns a new finding, for the caller to describe, or null if the fix gains too little. See
-  /// Finding::at_most. `known_gain` spares a second trial.
+  /// Adds a candidate for the caller to describe, or returns null if the fix gains too little. For
+  /// `at_most` see Finding. Pass `known_gain` if gain() has already been called for this fix.
   Candidate* propose(const char* rule, const Fix& fix, bool at_most = false,
                      std::optional<double> known_gain = {}) {
     const double share = known_gain ? *known_gain : gain(fix, at_most);
@@ -132,8 +132,8 @@ class Advisor {
  private:
   static constexpr double least_gain = 0.03;
 
-  /// Gives a launch its part of a pass's change, in proportion to its demand, and scales its
-  /// blocks.
+  /// Applies a pass's change to one of its launches, in proportion to the launch's fraction of the
+  /// pass's demand, and scales the times of the launch's blocks to match.
   void apply(const Demand& change, double longest_block, LaunchWork& launch) const {
     const Demand& all = work.passes[launch.pass].demand;
     const double before = launch.demand.serial();
@@ -145,7 +145,7 @@ class Advisor {
     }
     if (before == 0) return;
     const auto factor = static_cast<float>(launch.demand.serial() / before);
-    // The longest rays are taken to end up in the longest fiftieth of the blocks.
+    // Assume that the longest 2% of the blocks hold the longest rays, so `longest_block` applies.
     using Rank = std::pair<float, std::size_t>;  // a block's time, negated, and its index
     std::vector<Rank> ranks;
     for (std::size_t i = 0; longest_block > factor && i < launch.blocks.size(); ++i)

@@ -1,5 +1,5 @@
-// The fix for work on pixels that stay empty. It needs the image, which a report gets last. So it
-// works from the map of the cost, and not from the demands.
+// The fix for work on pixels that keep the background colour. It needs the image, which is attached
+// only after the frame has been modelled, so it works from the cost map instead of the demands.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +21,7 @@ inline u64 background_of(const ReportData& report) {
   return corners[0] == corners[1] ? corners[0] : corners[2];
 }
 
-/// Time is saved only where a whole warp's rays can go, so this looks at tiles of 8x4 pixels.
+/// Advises skipping empty space. Only skipping a whole warp saves time, so it judges 8x4 tiles.
 inline std::optional<Finding> skip_empty_pixels(const ReportData& report) {
   if (!report.cost || report.image.empty() || report.cost->seconds <= 0) return std::nullopt;
   struct Tile {
@@ -46,7 +46,8 @@ inline std::optional<Finding> skip_empty_pixels(const ReportData& report) {
     if (tile.is_empty) cheapest = std::min(cheapest, tile.seconds);
   }
   if (filled == 0) return std::nullopt;
-  // Empty tiles below this many seconds are skipped already. They show what a skipped tile costs.
+  // An empty tile that takes less time than this is taken to be skipped by the renderer already.
+  // The cheapest such tile gives the time that any tile would still take once skipped.
   const double expensive = of_filled / filled / 4;
   double wasted = 0;
   for (const Tile& tile : tiles) {

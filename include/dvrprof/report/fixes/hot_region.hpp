@@ -66,7 +66,7 @@ class HotRegion {
  private:
   static constexpr u32 cells = 16, span = 4;
 
-  /// The first pixel of a cell, along a side of so many pixels.
+  /// The coordinate of a cell's first pixel, along an axis that is `side` pixels long.
   static u32 edge(u64 cell, u32 side) { return static_cast<u32>(divide_up(cell * side, cells)); }
 
   u32 width_, height_;

@@ -1,4 +1,4 @@
-// Fixes for single kinds of instruction.
+// Fixes for bank conflicts, double-precision arithmetic and contended atomics.
 #pragma once
 
 #include <map>

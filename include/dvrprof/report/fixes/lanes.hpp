@@ -28,8 +28,8 @@ class LaneFixes {
   }
 
  private:
-  /// Repacks a demand into `factor` times as many instructions and requests. Fuller requests have
-  /// more sectors, and each is more likely to miss.
+  /// Changes `demand` as if fuller warps did the same work in `factor` (at most 1) times as many
+  /// instructions and requests. A fuller request has more sectors, so it is more likely to miss.
   void pack(Demand& demand, double factor, double requests) const {
     const double from_dram = demand[Need::dram_reads] / std::max(1.0, demand[Need::l2_sectors]);
     const double delay =
@@ -44,7 +44,7 @@ class LaneFixes {
           factor);
   }
 
-  /// The fraction of the longest warp's requests that the longest ray takes part in.
+  /// The most requests of any one pixel, as a fraction of the most requests of any pixel's warp.
   double longest_ray() {
     if (longest_ray_ >= 0) return longest_ray_;
     const auto most = [](const PixelMap& map) {
@@ -59,7 +59,7 @@ class LaneFixes {
 
   /// The lengths of rays, in instructions or requests, added up over all warps of one shape.
   struct Lengths {
-    double longest = 0, mean = 0;  ///< Of each warp's longest ray; of each warp's mean.
+    double longest = 0, mean = 0;  ///< Sums of each warp's longest and mean ray length.
   };
 
   template <u32 width, u32 height>
@@ -77,9 +77,9 @@ class LaneFixes {
     return {real(std::accumulate(longest.begin(), longest.end(), u64{0})), real(all) / warp_size};
   }
 
-  /// The steps that warps of 8x4 pixels would take, as a fraction of those that strips of 32 take.
-  /// A warp takes the steps of its longest ray, and more where its rays go different ways. Rays
-  /// whose lengths are alike do that less.
+  /// The steps that warps of 8x4 pixels would take, as a fraction of those that warps of 32x1 take.
+  /// A warp takes the steps of its longest ray, plus extra steps where its rays diverge. The extra
+  /// steps are assumed to shrink with the spread of ray lengths within a warp.
   double fraction_of_steps_in_tiles() const {
     const Lengths strips = lengths_in<warp_size, 1>(), tiles = lengths_in<8, 4>();
     const double lanes =
@@ -118,8 +118,9 @@ class LaneFixes {
     weigh_by_idle_lanes(*found);
   }
 
-  /// If a sector serves a square of w by w pixels, a strip touches 1 + 31 / w of them, and a tile
-  /// (1 + 7 / w)(1 + 3 / w). That does not hold for data that lie in the order of the pixels.
+  /// The sectors of a warp of 8x4 pixels, as a fraction of those of a 32x1 strip. If a sector
+  /// serves w by w pixels, a strip touches 1 + 31 / w sectors, and a tile (1 + 7 / w)(1 + 3 / w).
+  /// Returns 1 where that model does not apply, as for data stored in pixel order.
   static double fraction_of_sectors_in_tile(const WorkPart& part) {
     const Totals& loads = part.traffic.totals;
     if (loads.requests == 0 || loads.used_share() >= 0.75 || part.side == local_side ||
@@ -131,7 +132,7 @@ class LaneFixes {
     return std::min(1.0, (1 + 7 * per_pixel) * (1 + 3 * per_pixel) / (1 + 31 * per_pixel));
   }
 
-  /// The scope that holds the line, if the counts leave no doubt about that.
+  /// Text that names the scope holding the part's source line. Empty unless the counts prove which.
   std::string scope_of(const WorkPart& part) const {
     const Totals& own = part.traffic.totals;
     for (const ScopeReport& scope : report_.scopes) {
@@ -146,7 +147,7 @@ class LaneFixes {
     return "";
   }
 
-  /// Proposes full warps, unless tiles, whose gain is `attainable`, give over a third of that gain.
+  /// Proposes removing divergence, if that gains at least 3 times the tile fix's `attainable`.
   void converge(double attainable) {
     constexpr double enough_lanes = 0.7;
     const Parts parts =

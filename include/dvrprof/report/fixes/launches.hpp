@@ -42,8 +42,8 @@ class LaunchFixes {
     return percent(rate(u64{launch.blocks_per_sm} * launch.warps_per_block, gpu_.max_warps_per_sm));
   }
 
-  /// Proposes change(KernelNeeds&) if that lets more blocks be resident. `with` words the new
-  /// needs.
+  /// Proposes the fix change(KernelNeeds&) if it lets more blocks be resident. `with` describes the
+  /// new needs for the finding's text, such as "64 registers".
   template <class Change>
   Finding* propose_needs(const char* rule, const std::string& with, const Change& change) {
     const auto apply = [this, change](LaunchWork& launch) {
@@ -61,7 +61,7 @@ class LaunchFixes {
     return &found->finding;
   }
 
-  /// Proposes at least half of the present registers. With fewer, a kernel would only spill.
+  /// Proposes a lower register count, but no less than half: below that a kernel would only spill.
   void use_fewer_registers() {
     const u32 now = typical_.needs.registers_per_thread;
     if (typical_.needs.registers_assumed || now <= 64) return;
@@ -117,7 +117,7 @@ class LaunchFixes {
     found->finding.advice = "Launch blocks of 128 threads.";
   }
 
-  /// Starting the long blocks first is cheap. It does not help where one of them is the whole tail.
+  /// Proposes starting the long blocks first, or splitting them if that gains over twice as much.
   void shorten_tail() {
     double longest = 0, mean = 0;
     for (const LaunchWork::Block& block : typical_.blocks) {

@@ -44,7 +44,7 @@ class LayoutFixes {
     return std::min(0.75, rate(loads.split_requests, loads.requests).value_or(0));
   }
 
-  /// `map` is one of the allocation's, and says where in the image the finding matters.
+  /// Proposes a fix for this allocation. `map` picks the finding's region of the image.
   Finding* propose(const char* rule, const Fix& fix, bool at_most, const PixelMap& map) {
     Candidate* const candidate = advisor_.propose(rule, fix, at_most);
     if (candidate == nullptr) return nullptr;
@@ -61,7 +61,7 @@ class LayoutFixes {
                              part.demand[Need::excess_sectors]);
   }
 
-  /// One line may fetch what others then hit, so the traffic is judged for the whole buffer.
+  /// Proposes coalescing. It judges the whole buffer, as one source line may fetch what others hit.
   void coalesce() {
     if (demand_[Need::excess_sectors] == 0) return;
     double loaded = 0, stored = 0;
@@ -105,10 +105,10 @@ class LayoutFixes {
               "the data in the order of use, or split a struct into an array for each member.";
   }
 
-  /// Padding saves requests, but a float3 grows by a third.
+  /// Proposes padding values so that each takes one request. A float3 then grows by a third.
   void pad() {
     const auto can_be_padded = [](const Totals& loads) {
-      // Parts of 16 bytes use half a sector or more, and cannot be made wider.
+      // 16-byte loads already use half of a sector or more, and no load can be wider.
       return split_fraction(loads) >= 0.25 && loads.used_share() <= 0.5;
     };
     const Fix fix = Fix::of(parts_, [&](const WorkPart& part, Demand& demand) {
@@ -119,7 +119,7 @@ class LayoutFixes {
       const double bytes = real(loads.used_bytes) / requests * parts * growth;
       const double sectors = real(loads.sectors) / requests;
       const bool is_dense = sectors * sector_bytes <= 1.3 * bytes;
-      // Values at random places meet in a bank more often than neighbours do.
+      // Scattered values have more bank conflicts in L1 than adjacent ones, so more wavefronts.
       const double wavefronts = bytes / 128 * (is_dense ? 1 : 1.7);
       demand[Need::l1] =
           requests / parts * std::max(demand[Need::l1] / requests, wavefronts * ticks_per_cycle);
@@ -147,7 +147,7 @@ class LayoutFixes {
     if (share < 0.25) return;
     const Fix fix = Fix::of(parts_, [&](const WorkPart& /*part*/, Demand& demand) {
       const double in_l2 = demand[Need::l2_sectors] * (1 - share);
-      // The first use of a sector is the one that waits for DRAM.
+      // Keeping sectors in L1 saves L2 hits first: a sector's first use must still wait for DRAM.
       const Delays& delays = advisor_.work.speeds.delays;
       const double from_dram = std::min(demand[Need::dram_reads], in_l2);
       const auto waits = [&](double sectors, double slow) {
@@ -192,7 +192,7 @@ class LayoutFixes {
     return allocation_.totals.used_bytes == 8 * allocation_.totals.active_lanes;
   }
 
-  /// A plain stream of floats gets no such advice: it is as fast as its data allow.
+  /// Proposes smaller elements, except for coalesced floats that come from DRAM only once.
   void shrink_elements() {
     const Totals& loads = allocation_.totals;
     const bool is_dense = loads.used_share() >= 0.75, is_wide = has_wide_elements();
@@ -203,7 +203,7 @@ class LayoutFixes {
         (!is_dense && demand_[Need::excess_sectors] > real(loads.sectors) / 2)) {
       return;
     }
-    // Where a request uses little of its sectors, half the size saves fewer than half of them.
+    // If requests use sectors sparsely, halving the elements saves under half of the sectors.
     const double kept = is_dense ? 0.5 : 0.7;
     const Fix fix = Fix::of(parts_, [&](const WorkPart& part, Demand& demand) {
       const double fewer = (1 - kept) * demand[Need::l2_sectors] * ticks_per_cycle;
@@ -226,7 +226,8 @@ class LayoutFixes {
                               : "Halve them, if the precision allows: 16-bit values, or bytes.";
   }
 
-  /// In device memory L2 would keep the buffer, so each sector is taken to pass DRAM once at most.
+  /// Proposes moving a pinned host buffer to device memory. L2 could then cache it, so each sector
+  /// is assumed to be read from DRAM, or written to it, at most once.
   void move_to_device() {
     const Delays& delays = advisor_.work.speeds.delays;
     const double bytes = weight_in(Unit::host, demand_);
