@@ -23,7 +23,7 @@ constexpr u64 tag_region(u64 tag) { return (1ULL << 60) + (tag << tag_region_shi
 constexpr const char* untagged_name = "untagged";
 constexpr const char* local_name = "local memory";
 
-/// The kinds of memory that a report breaks down apart.
+/// The kinds of memory that a report lists separately.
 enum Side : u8 { global_side, texture_side, local_side };
 constexpr u32 side_count = 3;
 
@@ -31,8 +31,8 @@ DVRPROF_DETAIL_HD constexpr Side side_of(Kind kind) {
   return kind == Kind::texture ? texture_side : is_local(kind) ? local_side : global_side;
 }
 
-/// Numbers what is counted apart: each name of a tag, then the untagged addresses, then again each
-/// name that textures are fetched from, and last local memory.
+/// Numbers the allocations, in this order: one for each tag name, one for all untagged addresses,
+/// one more for each tag name that textures are fetched from, and one for local memory.
 ///
 /// Several tags have one name if a buffer moved during the frame, or if several buffers went
 /// through one parameter. Their allocation holds them one after another.
@@ -40,7 +40,7 @@ struct Allocations {
   struct Entry {
     std::string name;
     u64 bytes = 0;
-    u64 span = 0;  ///< `bytes`, and the gaps that keep each of its tags in sectors of its own.
+    u64 span = 0;  ///< `bytes` plus padding, so that no two of its tags share a sector.
     TextureTraits traits{};
     bool in_host = false;  ///< It is pinned host memory.
   };
@@ -92,13 +92,13 @@ struct Allocations {
   u32 untagged, end_of_textures;
 };
 
-/// Addresses from `begin` up to the next range's.
+/// The addresses from `begin` up to the next range's, with their allocation and their relocation.
 struct AddressRange {
   u64 begin;
   u64 shift;             ///< Added to an address, modulo 2^64. A multiple of the line size.
   u16 allocation;        ///< The range's index in Allocations.
-  u16 fetched;           ///< That index for texture fetches.
-  u16 local = 0;         ///< That index for local memory.
+  u16 fetched;           ///< The allocation to use for texture fetches.
+  u16 local = 0;         ///< The allocation to use for local memory.
   bool in_host = false;  ///< It is pinned host memory.
   u64 offset = 0, fetched_offset = 0;  ///< See Allocations::tag_offsets.
 
@@ -117,9 +117,10 @@ struct AddressRange {
   }
 };
 
-/// What to add to the sector of an access. Local memory belongs to a *slot*, a place for a warp on
-/// an SM, so the warps that follow each other there use the same lines. Local addresses beyond the
-/// window come from traces of format 1, which gave each warp a window of its own.
+/// The offset, in sectors, that places a local access in its slot's memory. It is 0 for the rest.
+/// Local memory belongs to a *slot*, a place for a warp on an SM, so the warps that follow each
+/// other there use the same lines. Local addresses beyond the window come from traces of format 1,
+/// which gave each warp a window of its own.
 DVRPROF_DETAIL_HD constexpr u64 slot_sectors(Kind kind, u64 address, u32 slot) {
   if (!is_local(kind) || address >> local_window_shift != 0) return 0;
   return (address_limit / 2 + (u64{slot} << local_window_shift)) >> sector_shift;
@@ -137,10 +138,9 @@ DVRPROF_DETAIL_HD inline const AddressRange* find_range(const AddressRange* rang
 
 /// Ascending ranges that cover all addresses, for tags that do not overlap.
 ///
-/// The first line of tag i moves to 2^60 + i * 2^45, so neither the allocator nor the size of
-/// other buffers has a say in its sets. A tag that shares a line with the one before it moves with
-/// that one, as do untagged bytes in a tag's lines: one line must stay one line. All else moves
-/// up by 2^59.
+/// The first line of tag i moves to 2^60 + i * 2^45, so neither the allocator nor the size of other
+/// buffers affects its cache sets. A tag that shares a line with the one before it moves with that
+/// one, as do untagged bytes in a tag's lines: a line is never split. All else moves up by 2^59.
 inline std::vector<AddressRange> map_addresses(const std::vector<Tag>& tags,
                                                bool has_local = false) {
   constexpr u64 untagged_shift = 1ULL << 59;
@@ -156,13 +156,13 @@ inline std::vector<AddressRange> map_addresses(const std::vector<Tag>& tags,
   for (const u32 i : order) {
     const u64 first_line = tags[i].begin & ~line_mask;
     if (first_line < ranges.back().begin) {
-      ranges.pop_back();  // no gap after all
+      ranges.pop_back();  // the tag shares a line with the previous one, so no gap lies between
     } else {
       ranges.push_back({first_line, tag_region(i) - first_line, untagged, untagged});
     }
     const u64 shift = ranges.back().shift;
     const u64 end = tags[i].begin + tags[i].bytes;
-    // Some of these may be empty, which is harmless: find_range takes the last that fits.
+    // Some of these ranges may be empty. find_range() skips them: it takes the last that fits.
     ranges.push_back({tags[i].begin, shift, static_cast<u16>(allocations.of_tags[i]),
                       static_cast<u16>(allocations.fetched_of_tags[i]), 0, tags[i].in_host,
                       allocations.tag_offsets[i], allocations.fetched_offsets[i]});

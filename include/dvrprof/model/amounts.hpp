@@ -8,7 +8,7 @@
 
 namespace dvrprof::detail {
 
-/// Which of the quantities are meant.
+/// Selects all quantities, those that have a total, or those that have a per-pixel map.
 enum class Subset : u8 { all, totals, maps };
 
 constexpr bool is_in(const Quantity& entry, Per per, Subset subset) {
@@ -16,7 +16,7 @@ constexpr bool is_in(const Quantity& entry, Per per, Subset subset) {
          (subset == Subset::all || (subset == Subset::maps ? entry.has_map : entry.has_total));
 }
 
-/// How many of the first `end` entries of the list are in the subset.
+/// Counts the first `end` entries of `quantities` that are counted `per` and are in the subset.
 constexpr u32 subset_size(Per per, Subset subset, u32 end = quantity_count) {
   u32 size = 0;
   for (u32 i = 0; i < end; ++i) size += is_in(quantities[i], per, subset) ? 1 : 0;
@@ -33,7 +33,7 @@ constexpr Count nth_of(Per per, Subset subset, u32 n) {
   return quantities[i].id;
 }
 
-// Device code cannot read the list, but it can read these constants.
+// Device code cannot read the `quantities` array, so these templates copy its fields to constants.
 
 template <Per per, Subset subset>
 constexpr u32 size_of = subset_size(per, subset);
@@ -95,7 +95,7 @@ struct BitField {
   u32 word, shift, bits;
 };
 
-/// Lays the subset out in 32-bit words, with room in each field for the sum of so many amounts.
+/// Lays the subset out in 32-bit words, with room in each field for the sum of `additions` amounts.
 /// Returns the n-th field.
 constexpr BitField bit_field(Per per, Subset subset, u32 additions, u32 n) {
   BitField field{0, 0, 0};
@@ -109,7 +109,7 @@ constexpr BitField bit_field(Per per, Subset subset, u32 additions, u32 n) {
 }
 
 /// Amounts as bit fields, so that one addition or shuffle serves several quantities. The words of
-/// up to `additions` of these can be added without a carry from one field into the next.
+/// up to `additions` such objects can be added without a carry from one field into the next.
 template <Per per, Subset subset, u32 additions>
 struct PackedAmounts {
   static constexpr u32 size = bit_field(per, subset, additions, size_of<per, subset> - 1).word + 1;

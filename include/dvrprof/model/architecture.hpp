@@ -14,7 +14,7 @@ namespace dvrprof::detail {
 constexpr u32 kib = 1024;
 constexpr u64 mib = u64{1024} * 1024;
 
-/// What decides the time of a kernel.
+/// A GPU family's clock, throughputs and latencies, for the model of time.
 struct Timing {
   u32 clock_mhz, dram_gb_per_s_of_sm, slice_kib;  ///< The values of a typical card of the family.
   double slice_sectors;        ///< The sectors that a slice of L2 reads in a cycle.
@@ -29,14 +29,14 @@ struct Architecture {
   u32 since;  ///< The family's lowest compute capability, times ten.
   u32 max_warps, max_blocks, unified_kib, l2_partitions;
   u32 block_reserved_bytes;  ///< Shared memory that the driver adds to each block.
-  /// The driver's carve-out has room for more blocks than are resident: this many for every 24.
+  /// The driver's default carve-out has room for this many blocks per 24 resident ones.
   u32 carveout_blocks;
   std::vector<u32> carveouts_kib;  ///< The sizes that an SM's shared memory can have, ascending.
   Timing timing;
 };
 
-/// Throws unless `text` is a compute capability from 7.0 on. One that is not listed gets the
-/// nearest below it.
+/// Throws unless `text` is a compute capability from 7.0 on. An unlisted capability gets the
+/// parameters of the nearest listed one below it.
 inline const Architecture& architecture(const std::string& text) {
   constexpr Timing ampere = {1740, 10, 128, 1, 2, 128, 2, 33, 250, 170, 32};
   constexpr Timing hopper = {1980, 25, 640, 1.5, 1, 128, 64, 38, 219, 240, 64};
@@ -86,7 +86,8 @@ inline Gpu make_gpu(const std::string& name, const std::string& compute_capabili
   gpu.l1_ways = 4;
   gpu.l2_ways = 16;
   gpu.l2_partitions = family.l2_partitions;
-  // Measured on an H100. Published counters fit 64 on the A100, and 32 where L2 has one partition.
+  // An H100 was measured to fetch 64 bytes for each L2 miss. Published counters fit 64 on the A100
+  // too, and 32 on GPUs whose L2 has one partition.
   gpu.l2_fetch_bytes = family.l2_partitions == 2 ? 64 : 32;
   gpu.clock_mhz = family.timing.clock_mhz;
   gpu.dram_gb_per_s = family.timing.dram_gb_per_s_of_sm * sms;
@@ -97,8 +98,8 @@ inline Gpu make_gpu(const std::string& name, const std::string& compute_capabili
 struct Occupancy {
   u32 blocks_per_sm;
   u32 l1_bytes;
-  /// What CUDA's occupancy calls answer. It is less than `blocks_per_sm` only where the driver
-  /// makes the carve-out larger than the program prefers.
+  /// The blocks per SM that CUDA's occupancy API reports. It is less than `blocks_per_sm` only
+  /// where the driver makes the carve-out larger than the program prefers.
   u32 promised_blocks;
 };
 
@@ -108,14 +109,14 @@ inline u64 block_shared_bytes(const Architecture& family, u32 shared_bytes) {
   return divide_up(u64{shared_bytes} + family.block_reserved_bytes, granule) * granule;
 }
 
-/// The smallest carve-out that holds so many bytes, or else the largest.
+/// The smallest carve-out of at least `bytes`, or the largest if none is big enough. In bytes.
 inline u32 carveout_for(const Architecture& family, u64 bytes) {
   return kib * *std::find_if(family.carveouts_kib.begin(), family.carveouts_kib.end() - 1,
                              [&](u32 size) { return u64{size} * kib >= bytes; });
 }
 
-/// The carve-out that the driver chooses for so many resident blocks, if the program leaves it the
-/// choice. It adds room for further blocks, but not beyond half of an H100's L1.
+/// The carve-out that the driver chooses for `blocks` resident blocks, if the program sets no
+/// preference. It adds room for further blocks, but not beyond half of an H100's L1.
 inline u32 default_carveout(const Gpu& gpu, u32 blocks, u32 shared_bytes) {
   const Architecture& family = architecture(gpu.compute_capability);
   const u32 in_24 =
@@ -125,8 +126,8 @@ inline u32 default_carveout(const Gpu& gpu, u32 blocks, u32 shared_bytes) {
   return carveout_for(family, std::max(blocks * block, std::min<u64>(wanted, u64{128} * kib)));
 }
 
-/// The carve-out that the driver chooses if the program prefers so many bytes. It takes those to be
-/// for the blocks' own shared memory, and adds what it reserves for each block.
+/// The carve-out that the driver chooses if the program asks for `preferred` bytes. It counts those
+/// as the blocks' own shared memory, and adds what it reserves for each block.
 inline u32 preferred_carveout_bytes(const Gpu& gpu, u64 preferred, u32 shared_bytes) {
   const Architecture& family = architecture(gpu.compute_capability);
   const u64 block = block_shared_bytes(family, shared_bytes);

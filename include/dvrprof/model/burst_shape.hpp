@@ -7,10 +7,10 @@
 namespace dvrprof::detail {
 
 struct BurstShape {
-  u32 lanes;                         ///< The active lanes of its first request.
-  u32 ticks;                         ///< Its time in L1, or in the texture unit.
-  u32 written;                       ///< The cycles of an L2 slice that it takes if it is a store.
-  u32 excess_sectors, excess_ticks;  ///< See Need.
+  u32 lanes;    ///< The mask of the active lanes of the burst's first request.
+  u32 ticks;    ///< The burst's time in L1, or in the texture unit.
+  u32 written;  ///< If the burst is a store: the cycles for which it occupies an L2 slice.
+  u32 excess_sectors, excess_ticks;  ///< What coalescing would save: see Need.
   bool has_slices;                   ///< See TextureTraits.
 };
 
@@ -42,7 +42,7 @@ DVRPROF_DETAIL_HOT u32 words_of(const Record& record, u32 stride) {
 /// L1 has 32 banks of a word each. A request takes a *wavefront* for each word of its busiest bank.
 class BankCounts {
  public:
-  /// Bytes beyond the end of the sector wrap around.
+  /// The mask of the words that `bytes` bytes at `offset` cover. They wrap at the sector's end.
   DVRPROF_DETAIL_HD static constexpr u32 words_in(u32 offset, u32 bytes) {
     const u32 words = ((1U << (offset % 4 + bytes + 3) / 4) - 1) << offset / 4;
     return (words | words >> 8) & 255;
@@ -70,10 +70,12 @@ class BankCounts {
  private:
   static constexpr u32 places = 6;
 
-  u32 digits_[places] = {};  ///< Binary digit i of each bank's count, in that bank's bit.
+  /// Bit-sliced counters: bit b of digits_[i] is bit i of bank b's count.
+  u32 digits_[places] = {};
 };
 
-/// The tag stage looks up four lines in a cycle, and loses up to a cycle to their order.
+/// The ticks of one request in L1: the longest of its tag lookups, its wavefronts and `least`. The
+/// tag stage looks up four lines in a cycle, and loses up to a cycle to their order.
 DVRPROF_DETAIL_HD constexpr u32 request_ticks(u32 lines, u32 wavefronts, u32 least) {
   const u32 tags = (lines + (lines > 4 ? 4 : lines - 1)) * ticks_per_cycle / 4,
             data = wavefronts * ticks_per_cycle;
@@ -89,7 +91,7 @@ DVRPROF_DETAIL_HOT u32 filter_ticks(u32 lanes, bool has_wide_texels) {
 /// Counts distinct lines. A Bloom filter spares most of the search.
 class LineCounter {
  public:
-  /// Call it for each `record` from `first` on.
+  /// Counts the line of `record` if it is new. Call it for each record in order, from `first` on.
   DVRPROF_DETAIL_HOT void add(const Record* first, const Record* record) {
     const u64 line = record->payload >> line_shift;
     const u64 low = line % 64, hash = fibonacci_hash(line) >> 58;
@@ -110,8 +112,8 @@ class LineCounter {
   u32 lines_ = 0;
 };
 
-/// Whether another layout would coalesce a request of so many `sectors`, which has `used` bytes of
-/// them. Lanes that share an address are a broadcast, which no layout would make cheaper.
+/// Whether another layout would coalesce a request that uses `used` bytes of `sectors` sectors.
+/// Lanes that share an address are a broadcast, which no layout would make cheaper.
 DVRPROF_DETAIL_HOT bool is_uncoalesced(const Record* records, u32 count, u32 sectors, u32 used) {
   const u32 active = records->active_lanes();
   if (4 * sectors >= 3 * active) return true;  // scattered
@@ -127,8 +129,8 @@ DVRPROF_DETAIL_HOT bool is_uncoalesced(const Record* records, u32 count, u32 sec
   return 2 * even_steps >= sectors;  // strided
 }
 
-/// `records` is a whole burst. Its later requests are taken to cost as much as its first, since
-/// they only have other offsets. The host simulator brings quicker counters of its own.
+/// Computes the cost in L1 of the burst in `records`. Later requests are taken to cost as much as
+/// the first, since only their offsets differ. The host passes faster `Banks` and `Lines`.
 DVRPROF_DETAIL_ANY_CALLEE
 template <class Banks = BankCounts, class Lines = LineCounter>
 DVRPROF_DETAIL_HOT BurstShape shape_of(const Record* records, u32 count, TextureTraits texture,

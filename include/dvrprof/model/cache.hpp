@@ -39,9 +39,8 @@ struct LineSectors {
 /// A cache with more ways than that still holds the sector.
 struct alignas(16) Way {
   u64 line;    ///< 0 if the way is empty. map_addresses() gives no line that number.
-  u32 reach;   ///< A byte for each sector. One that was never used has the set's depth.
-  u32 unused;  ///< Only in the GPU simulator's summaries: 0xff for each sector that is not yet
-               ///< used.
+  u32 reach;   ///< A byte for each sector: its reach, or the set's depth if it was never used.
+  u32 unused;  ///< Only in the GPU simulator's summaries: 0xff for each sector not yet used.
 };
 
 /// Reaches are below 128, so that four can be compared at once.
@@ -60,12 +59,12 @@ DVRPROF_DETAIL_HD constexpr u32 bytes_at_least(u32 a, u32 b) {
 DVRPROF_DETAIL_HD constexpr u32 furthest(u32 a, u32 b) {
   return b ^ ((a ^ b) & bytes_at_least(a, b) * 255);
 }
-/// The sectors that a cache with so many ways lacks.
+/// The mask of the line's sectors that a cache with `ways` ways does not hold.
 DVRPROF_DETAIL_HD constexpr u32 missing_sectors(u32 reach, u32 ways) {
   return bytes_at_least(reach, ways * each_byte) * 0x01020408 >> 24 & all_sectors;
 }
 
-/// What a cache with so many ways holds of a line.
+/// The way's line, with those of its sectors that a cache with `ways` ways holds.
 DVRPROF_DETAIL_HD constexpr LineSectors valid_part(const Way& way, u32 ways) {
   if (way.line == 0) return {};
   return LineSectors::make(way.line, all_sectors ^ missing_sectors(way.reach, ways));
@@ -92,8 +91,8 @@ DVRPROF_DETAIL_HD inline u32 promote(Way* set, u32 depth, u64 line) {
 /// with the sectors that are valid.
 using L2Contents = std::vector<LineSectors>;
 
-/// Why a sector missed L1, if it did. A lookup never gives `evicted`: the history of evictions
-/// later changes first_use or other_sector into that.
+/// Why a sector missed L1, if it did. A lookup never gives `evicted`: first_use or other_sector
+/// becomes `evicted` later, if the history of evictions has the sector.
 enum class L1Result : u8 { hit, first_use, other_sector, evicted, bypassed };
 
 struct L1Lookup {
@@ -121,7 +120,7 @@ struct CacheShape {
   u32 units;
   u32 sets;  ///< The number of sets in one unit.
   u32 ways;
-  u32 depth;       ///< The lines that a set keeps track of.
+  u32 depth;       ///< The lines that each set's LRU stack tracks. It may exceed `ways`.
   u64 reciprocal;  ///< 2^63 / sets, rounded up.
   u64 strides;     ///< Eight bytes: the first primes from 37 on that do not divide `sets`.
 
@@ -160,7 +159,7 @@ struct CacheShape {
   }
 };
 
-/// An SM asks the L2 partition that it is wired to.
+/// The L2 partition that an SM is wired to, and so looks in first. `partitions` is 1 or 2.
 DVRPROF_DETAIL_HD constexpr u32 near_partition(u32 sm, u32 partitions) {
   return sm & (partitions - 1);
 }
@@ -183,7 +182,8 @@ enum L2Level : u8 { in_near_l2, in_home_l2 };
 
 /// The results of one record's lookups. Threads may fill in different bytes at once.
 struct alignas(8) Outcome {
-  u8 missing[2];  ///< By L2Level: a mask of the sectors that it lacked, or all if it was not asked.
+  /// By L2Level: the sectors that the partition lacked, or all if it was not asked.
+  u8 missing[2];
   L1Result l1;
   Kind kind;
   u8 own : 4;      ///< The record's sector, as a mask.
@@ -211,8 +211,8 @@ struct alignas(8) Outcome {
 };
 
 /// The sectors that L2 brings in for a record, if it fetches aligned groups of `fetch_sectors`.
-/// Those that its burst is about to ask for are left to their own records, since on hardware they
-/// miss too. A store fetches nothing.
+/// Sectors that later records of the burst ask for are left out, since on hardware those miss too.
+/// A store fetches nothing.
 class Fetch {
  public:
   DVRPROF_DETAIL_HD Fetch(Kind kind, u64 sector, u32 fetch_sectors) : sector_(sector) {
@@ -220,7 +220,7 @@ class Fetch {
     extra_ = is_store(kind) ? 0 : group & ~bit_of(sector);
   }
 
-  /// While it does, call leave_to() with the sectors of the burst's later records.
+  /// Whether other sectors are fetched too. If so, call leave_to() for the burst's later records.
   DVRPROF_DETAIL_HD bool has_extra() const { return extra_ != 0; }
   DVRPROF_DETAIL_HD void leave_to(u64 later) {
     if (line_of(later) == line_of(sector_)) extra_ &= ~bit_of(later);

@@ -1,4 +1,4 @@
-// What compiled code asks of a given GPU.
+// Converts blocks of compiled code into the ticks that they need of each unit of a given GPU.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 
 namespace dvrprof::detail {
 
-/// The machine instructions of a line, by nvdisasm if it was there.
+/// The SASS instructions of a line: counted by nvdisasm if that was available, or else estimated.
 inline double machine_instructions(const Code& code, const LineInstructions& line) {
   return code.has_machine ? static_cast<double>(line.machine) / LineInstructions::machine_unit
                           : line.cost.estimated;
@@ -23,7 +23,7 @@ inline BlockTicks ticks_of(const Code& code, const CodeBlock& block, const Delay
   constexpr double ticks_between_issues = 1.5 * ticks_per_cycle;
   if (block.facts.role == BlockFacts::shared_access && block.width != 0)
     return {0, 0, 0, delays.least_request, 0, ticks_per_cycle, 0};
-  // An atomic reads and then writes.
+  // A shared atomic reads and then writes, so it costs twice as much as a load.
   if (block.facts.role == BlockFacts::shared_atomic)
     return {0, 0, 0, 2 * delays.least_request, 0, 2 * ticks_per_cycle, 0};
 
@@ -53,8 +53,8 @@ inline std::vector<BlockTicks> ticks_of(const Code& code, const Delays& delays) 
   return all;
 }
 
-/// What all executions of a block have asked, for each of its lines or for its access to shared
-/// memory. Each comes with an index of Code::locations.
+/// The demand of all executions of a block of code, as pairs of an index of Code::locations and a
+/// Demand. There is one for each source line, or a single one for an access to shared memory.
 inline std::vector<std::pair<u32, Demand>> demands_of(const Code& code, const CodeBlock& block,
                                                       const BlockTally& tally,
                                                       const Delays& delays) {

@@ -18,9 +18,9 @@ constexpr Per counted_per(Kind event) {
 
 /// Where the events of one site are counted.
 struct EventTarget {
-  Kind kind;      ///< An event of another kind is not counted: its site found no room in the table.
+  Kind kind;      ///< Events of another kind are ignored: their site did not fit in the site table.
   u32 index;      ///< In CountedEvents::list.
-  u32 first_map;  ///< See MapIndex.
+  u32 first_map;  ///< The index of its first per-pixel map: see MapIndex.
   u32 loop;       ///< Its number among the loops, if it is one.
 };
 

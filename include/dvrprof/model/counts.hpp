@@ -11,7 +11,7 @@
 
 namespace dvrprof {
 
-/// Empty if `whole` is 0: no data is not the same as 0%.
+/// `part` / `whole`. It is empty if `whole` is 0, since no data is not the same as 0%.
 inline std::optional<double> rate(std::uint64_t part, std::uint64_t whole) {
   if (whole == 0) return std::nullopt;
   return static_cast<double>(part) / static_cast<double>(whole);
@@ -25,7 +25,7 @@ struct Totals {
   std::uint64_t l1_hits = 0;
   std::uint64_t l2_hits = 0;
   std::uint64_t dram_sectors = 0;
-  std::uint64_t used_bytes = 0;      ///< Of the 32 in each sector, those that its request read.
+  std::uint64_t used_bytes = 0;      ///< The bytes of the sectors that their requests really read.
   std::uint64_t split_requests = 0;  ///< Requests for the second or a later part of one value.
 
   std::optional<double> branching_rate() const { return rate(active_lanes, 32 * requests); }
@@ -37,13 +37,13 @@ struct Totals {
 /// Why loaded sectors missed L1. Together they are `sectors - l1_hits`.
 struct MissCauses {
   std::uint64_t first_use = 0;     ///< New to this SM in this launch, and its line was absent.
-  std::uint64_t other_sector = 0;  ///< As new, but its line was resident.
-  std::uint64_t evicted = 0;       ///< It had been there: a large enough L1 would have hit.
+  std::uint64_t other_sector = 0;  ///< New to this SM too, but its line was resident.
+  std::uint64_t evicted = 0;       ///< The sector had been in L1: a larger L1 would have hit.
   std::uint64_t bypassed = 0;      ///< The load does not use L1.
-  std::uint64_t unknown = 0;       ///< One of the first three; see Options::history_bytes.
+  std::uint64_t unknown = 0;       ///< Cause lost: Options::history_bytes was too small.
 };
 
-/// Counts of accesses that have no hit rate.
+/// Counts of stores, atomics or local accesses, for which no hit rate is reported.
 struct AccessTotals {
   std::uint64_t requests = 0;
   std::uint64_t active_lanes = 0;
@@ -61,7 +61,7 @@ struct Traffic {
 
 struct FrameMaps {
   PixelMap requests, active_lanes, warp_requests;
-  /// Only the frame's own has these, and only if the report has a cost. Otherwise they are empty.
+  /// Time and idle time, in picoseconds. Filled only for the whole frame, if the report has a cost.
   PixelMap cost{}, idle{};
 };
 
@@ -71,7 +71,7 @@ struct AllocationMaps {
   PixelMap l2_bytes, dram_bytes;
 };
 
-/// Only the most expensive parts of a frame have one. Otherwise it is empty.
+/// The time by pixel of a line, buffer, scope or pass. It is empty except for the most expensive.
 struct CostMaps {
   PixelMap cost;
 };
@@ -80,12 +80,12 @@ struct CounterMaps {
   PixelMap counts;
 };
 
-/// Over the executions in which a lane of the pixel was active.
+/// A branch's counts by pixel. A pixel counts the executions in which one of its lanes was active.
 struct BranchMaps {
   PixelMap executions, divergent, active_lanes;
 };
 
-/// Over the iterations in which a lane of the pixel was active.
+/// A loop's counts by pixel. A pixel counts the iterations in which one of its lanes was active.
 struct LoopMaps {
   PixelMap iterations, active_lanes;
 };
@@ -103,7 +103,7 @@ struct CodeTotals {
   std::optional<double> lane_share() const { return rate(active_lanes, 32 * instructions); }
 };
 
-/// Over the instructions in which a lane of the pixel was active.
+/// Compiled code's counts by pixel. A pixel counts the instructions that its lanes executed.
 struct CodeMaps {
   PixelMap instructions, active_lanes, shared_requests, shared_wavefronts;
 };
@@ -111,7 +111,7 @@ struct CodeMaps {
 /// What DVRPROF_COUNT added up under one name.
 struct CounterReport {
   std::string name;
-  std::uint64_t total = 0;  ///< With what threads added that had no pixel.
+  std::uint64_t total = 0;  ///< Includes what threads with no pixel added.
   std::uint64_t calls = 0;  ///< The times that a thread added to the counter.
   CounterMaps pixels;
 };
@@ -132,7 +132,7 @@ struct BranchReport {
   std::optional<double> divergence() const { return rate(divergent, executions); }
 };
 
-/// What the scheduler's re-convergence would make of a loop, with one rule.
+/// A loop's predicted counts if the scheduler regrouped its threads, with one setting.
 struct PredictionReport {
   std::uint32_t interval =
       0;                 ///< L: the iterations between two checks of how many threads are live.
@@ -155,11 +155,12 @@ struct LoopReport {
   std::uint64_t iterations = 0;
   std::uint64_t active_lanes = 0;
   std::vector<std::uint64_t> by_idle_lanes;  ///< Element n is the iterations with n idle lanes.
-  /// In 64 equal parts of the modelled time of the launches that ran it.
+  /// The counts over time: the modelled time of the launches that ran the loop, in 64 equal steps.
   struct {
     std::vector<std::uint64_t> iterations, active_lanes;
   } course;
-  /// Empty if lanes came back to the loop, as to an inner one, or if the frame counts "regrouped".
+  /// Empty if idle lanes became active again, as in an inner loop, or if the frame has a counter
+  /// named "regrouped".
   std::vector<PredictionReport> predictions;
   LoopMaps pixels;
 

@@ -16,12 +16,12 @@ enum class Need : u8 {
   // Ticks for which the warp waits: for results if all loads hit L1, and then longer for misses.
   wait,
   miss_wait,
-  // Beyond the SM.
+  // Work outside the SM: in L2, in DRAM and on the link to the host.
   l2_sectors,   ///< Sectors that loads ask of L2.
   l2_requests,  ///< Read requests to L2: one for each line of a request.
-  l2_writes,    ///< Cycles of a slice: one for each sector, and 1.5 for each line.
-  atomics,      ///< Operations, one after another in each sector.
-  hot_atomics,  ///< Operations in the launch's busiest sector, known once it has ended.
+  l2_writes,    ///< Cycles of an L2 slice for stores: 1 for each sector, and 1.5 for each line.
+  atomics,      ///< Atomic operations. Those on one sector run one after another.
+  hot_atomics,  ///< Atomic operations on the busiest sector. Set when the launch has ended.
   dram_reads,   ///< Sectors that are read from DRAM.
   dram_writes,  ///< Stored sectors that L2 lacked, and so will write back.
   rewrites,     ///< Stored sectors that L2 held. They may have been dirty already.
@@ -29,9 +29,9 @@ enum class Need : u8 {
   /// time it takes.
   host_reads,
   host_writes,
-  // These take no time. The findings use them to estimate gains.
+  // The needs below add no time. The findings use them to estimate the gains of fixes.
   excess_sectors,  ///< Sectors that scattered requests would save if they were coalesced.
-  excess_l1,       ///< Ticks in L1 that they would save.
+  excess_l1,       ///< Ticks in L1 that coalescing those requests would save.
   barriers,
   bindings,  ///< Times that a warp's last lane was given a pixel.
   strips,    ///< Bindings in which the warp's pixels were one row or one column.
@@ -40,8 +40,8 @@ enum class Need : u8 {
 
 constexpr u32 need_count = static_cast<u32>(Need::count);
 
-/// Whether the warp does nothing else meanwhile. The sum of these is its *serial time*: how long it
-/// would take with the GPU to itself.
+/// Whether the warp stalls for this need's ticks. The sum of such needs is its *serial time*: how
+/// long it would take with the GPU to itself.
 DVRPROF_DETAIL_HD constexpr bool is_serial(Need need) {
   return need >= Need::fp64 && need <= Need::miss_wait && need != Need::sfu;
 }
@@ -58,7 +58,7 @@ struct Needs {
     for (u32 i = 0; i < need_count; ++i) values[i] += static_cast<Number>(more.values[i]);
     return *this;
   }
-  /// Adds with add(field, amount).
+  /// Adds each need of `more` by calling add(field, amount), which may be atomic.
   DVRPROF_DETAIL_ANY_CALLEE
   template <class Other, class Add>
   DVRPROF_DETAIL_HOT void add(const Needs<Other>& more, const Add& add) {

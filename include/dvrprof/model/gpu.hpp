@@ -30,8 +30,8 @@ struct Gpu {
   std::optional<std::uint32_t> shared_carveout_bytes;
   std::optional<std::uint32_t> resident_blocks_per_sm;
 
-  // For the model of time. The compute capability gives their defaults too. A report that has no
-  // cost has zeros here.
+  // Rates for the model of time, with defaults from the compute capability. They are 0 in a report
+  // that has no cost.
   double clock_mhz = 0;
   double dram_gb_per_s = 0;  ///< The peak bandwidth of DRAM.
   std::uint32_t l2_slices = 0;
@@ -41,8 +41,8 @@ struct Gpu {
 
 namespace detail {
 
-/// The most warps whose registers fit an SM. Each of its four schedulers has 16384, which are given
-/// out 8 a thread at a time.
+/// The most warps whose registers fit an SM. Each of its four schedulers has 16384 registers, and a
+/// thread's count is rounded up to a multiple of 8.
 constexpr u32 warps_in_registers(u32 registers_per_thread) {
   return 16384 / (static_cast<u32>(divide_up(registers_per_thread, 8)) * 8 * warp_size) * 4;
 }

@@ -54,7 +54,8 @@ inline std::vector<Preset> gpu_presets() {
   };
 }
 
-/// Gives a GPU that an older release described the rates of its preset, or else the defaults.
+/// Fills in a clock, DRAM bandwidth or L2 slice count of 0, as in files of older releases. The
+/// values come from the preset of the same name and SM count, or else from the compute capability.
 inline void fill_in_rates(Gpu& gpu) {
   Gpu typical = make_gpu(gpu.name, gpu.compute_capability, gpu.sms, gpu.l2_bytes);
   for (const Preset& preset : gpu_presets()) {

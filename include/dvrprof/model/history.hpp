@@ -8,7 +8,7 @@
 
 namespace dvrprof::detail {
 
-/// An allocation, or none. Zeroed memory is none.
+/// The allocation whose access evicted a sector. `code` is its index plus 1, or 0 for none.
 struct Evictor {
   u16 code;
 

@@ -12,10 +12,11 @@
 
 namespace dvrprof::detail {
 
-/// Only so many of a frame's loops have Trips, and so predictions.
+/// Only a frame's first 16 loops get per-lane Trips, which the predictions of regrouping need.
 constexpr u32 max_predicted_loops = 16;
 
-/// The part of a launch of `rounds` in which a warp begins an iteration, after `bursts` bursts.
+/// The time step, below course_steps, of an iteration that a warp begins after `bursts` bursts.
+/// `rounds` is the length of the launch.
 DVRPROF_DETAIL_HD constexpr u32 course_step(Pace pace, u64 bursts, u64 rounds) {
   const u64 round = pace.round_of(bursts);
   return round >= rounds ? course_steps - 1 : static_cast<u32>(round * course_steps / rounds);
@@ -50,7 +51,7 @@ struct LoopTally {
 struct IdleLanes {
   u32 mask;
 
-  /// Takes an iteration's active lanes, and returns what they add to LoopTally::late_lanes.
+  /// Notes an iteration's `active` lanes. Returns how many of them were idle in an earlier one.
   DVRPROF_DETAIL_HD u32 note_iteration(u32 active) {
     const u32 late = count_bits(active & mask);
     mask |= ~active;
@@ -81,12 +82,13 @@ class LoopLog {
     }
     rounds_ += rounds;
 
-    // Where lanes come back, a thread is not one item: the loop is an inner one, or takes new work.
+    // The prediction assumes one work item for each thread. Drop it if idle lanes often become
+    // active again, as in an inner loop or one that fetches new work.
     if (trips == nullptr || tally.late_lanes > lanes / 50) predictions.clear();
     if (!predictions.empty()) predict(launch, trips, lanes, resident_blocks, threads);
   }
 
-  /// Lays the launches end to end. Both arguments get `course_steps` elements.
+  /// Fills both arguments with the loop's counts over all launches, in `course_steps` time steps.
   template <class Counts>
   void get_course(Counts& iterations, Counts& active_lanes) const {
     iterations.assign(course_steps, 0);
@@ -108,8 +110,8 @@ class LoopLog {
     u64 iterations, active_lanes;
   };
 
-  /// The threads' trips, in whole blocks. Blocks that never iterate are left out, and of the rest
-  /// all but about one in `thinning`, which is raised as far as a quick prediction needs.
+  /// Lists each thread's number of iterations, in whole blocks. Blocks that never iterate are left
+  /// out. About one in `thinning` of the rest is kept, for speed. `thinning` is an output.
   static std::vector<u32> list_seeds(const OrderedLaunch& launch, const Trips* trips,
                                      u64& thinning) {
     constexpr u64 most_warps = 1 << 13;
@@ -144,7 +146,7 @@ class LoopLog {
       return static_cast<u64>(std::ceil(factor * static_cast<double>(count)));
     };
     const std::vector<RegroupingRule> rules = predicted_rules();
-    // Starting threads costs more than a small launch does.
+    // A small launch is predicted on one thread, since starting more would take longer.
     parallel_for(seeds.size() < 4096 ? 1 : threads, rules.size(), [&](u64 i) {
       const RegroupingOutcome outcome = RegroupingModel(seeds, launch.warps_per_block * warp_size,
                                                         resident_blocks / thinning, rules[i])

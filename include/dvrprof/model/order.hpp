@@ -28,7 +28,7 @@ struct Pace {
   DVRPROF_DETAIL_HD constexpr u64 round_of(u64 burst) const {
     return start + burst * period / unit;
   }
-  /// How many bursts an endless stream issues before `round`.
+  /// How many bursts the warp issues before `round`, if its stream does not end first.
   constexpr u64 bursts_before(u64 round) const {
     return round <= start ? 0 : divide_up((round - start) * unit, period);
   }
@@ -45,15 +45,15 @@ struct OrderedLaunch {
   std::vector<OrderedWarp> warps;  ///< Sorted by block and warp, and so by first round.
   LaunchInfo info;
   Occupancy occupancy{};
-  u32 pass = 0;  ///< Launches with the same name have the same. They are numbered as they appear.
+  u32 pass = 0;  ///< Equal for launches of one name. Passes are numbered as they first appear.
   u32 warps_per_block = 0;
-  u32 warp_slots = 0;  ///< Above every OrderedWarp::slot.
+  u32 warp_slots = 0;  ///< The highest OrderedWarp::slot, plus 1.
   u64 blocks = 0;
   u64 bursts = 0, records = 0;
   u64 rounds = 0;
 };
 
-/// `launch` counts the frame's launches from 0.
+/// A warp's Pace::period, with its block's and its own random drift. `launch` counts from 0.
 inline u32 warp_period(const Options& options, u64 launch, WarpKey key) {
   const auto up_to = [](double fraction, u64 random) {
     return static_cast<u32>(random % static_cast<u64>(std::lround(fraction * Pace::unit) + 1));
@@ -92,7 +92,7 @@ inline void assign_blocks(OrderedLaunch& launch, u64 number, u32 sms, const Opti
   }
 }
 
-/// `streams` is from index_streams(). Launches run one after another.
+/// Groups the streams of index_streams() into launches, and gives each warp its SM and its pace.
 inline std::vector<OrderedLaunch> order_launches(const Trace& trace,
                                                  const std::vector<Stream>& streams, const Gpu& gpu,
                                                  const Options& options) {

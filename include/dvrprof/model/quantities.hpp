@@ -14,16 +14,16 @@ namespace dvrprof::detail {
 
 /// What a quantity is counted for. Each has a function in rules.hpp.
 enum class Per : u8 {
-  warp_request,  ///< A burst of loads. It counts for every pixel of the warp, active or not.
-  request,       ///< A burst. It counts for the pixels of its active lanes.
+  warp_request,  ///< A burst of loads. Counted in every pixel of the warp, active or not.
+  request,       ///< A burst. Counted in the pixels of its active lanes.
   sector,        ///< A record, before any cache is looked up.
   miss,          ///< A loaded sector that missed L1, once L2 has answered.
   counter,       ///< A DVRPROF_COUNT.
   branch,        ///< A DVRPROF_BRANCH.
   iteration,     ///< A DVRPROF_LOOP.
   execution,     ///< A block of compiled code.
-  // These two have no rule. They are attributed to pixels once the frame is known: see
-  // simulate/prices.hpp.
+  // `use` and `time` have no function in rules.hpp. They are attributed to pixels once the frame is
+  // known: see simulate/prices.hpp.
   use,  ///< A read of a sector, which is charged a fraction of that sector's misses.
   time,
 };
@@ -31,7 +31,7 @@ enum class Per : u8 {
 /// How an amount merges into a map when it concerns several pixels. Between reports, every
 /// quantity merges by addition.
 enum class Spread : u8 {
-  each_pixel,  ///< Each pixel gets all of it. The map shows what pixels met, and does not add up.
+  each_pixel,  ///< Each pixel gets all of it. So the map's sum is not the total.
   shared,      ///< The pixels divide it, so the map adds up. For Per::use and Per::time.
   each_lane,   ///< Each lane gives it to its own pixel, so the map adds up. For Per::counter.
 };
@@ -93,8 +93,8 @@ struct Quantity {
   const char* name;  ///< Its key in the JSON.
   const char* unit;
   Per per;
-  /// The most that its rule gives at once. It sizes the bit fields in which the simulators add up
-  /// accesses. Counters, branches and loops need none, and have 0.
+  /// The largest amount that its function in rules.hpp returns. It sizes the bit fields in which
+  /// the simulators add up accesses. Counters, branches and loops need none, and have 0.
   u32 most;
   Spread spread;
   const char* meaning;
@@ -110,7 +110,7 @@ struct Quantity {
       members{};
   bool has_total = false, has_map = false;
 
-  /// Adds to `members`.
+  /// Returns a copy that has the report members `where` in `members`.
   template <class... Value, class... Part>
   constexpr Quantity in(Value Part::*... where) const {
     Quantity quantity = *this;
@@ -120,7 +120,7 @@ struct Quantity {
     return quantity;
   }
 
-  /// Null if a Part does not hold it.
+  /// The member of `Part` that holds this quantity, or null if there is none.
   template <class Part>
   constexpr Member<Part> member_of() const {
     return std::get<Member<Part>>(members);
@@ -175,7 +175,8 @@ inline constexpr Quantity quantities[] = {
     Quantity{Count::bypassed, "bypassed", "sectors", Per::miss, 1, Spread::each_pixel,
              "The sectors of loads that do not use L1"}
         .in(&MissCauses::bypassed),
-    // It has no rule. The report moves the first three causes here if the history was lost.
+    // No rule counts this. If the history of evictions was lost, the report moves first_use,
+    // other_sector and evicted here.
     Quantity{Count::unknown, "unknown", "sectors", Per::miss, 0, Spread::each_pixel,
              "L1 misses whose cause is not known, because history_bytes was too small"}
         .in(&MissCauses::unknown),

@@ -33,11 +33,11 @@ inline std::vector<RegroupingRule> predicted_rules() {
   return rules;
 }
 
-/// Follows the policy of scheduler/queue.hpp, with an iteration as the unit of time. An item is the
-/// number of iterations that it has left.
+/// Simulates the policy of scheduler/queue.hpp, with an iteration as the unit of time. A work item
+/// is represented by the number of iterations that it has left.
 class RegroupingModel {
  public:
-  /// `seeds` holds whole blocks, in the order of the launch.
+  /// `seeds` has each thread's number of iterations, in whole blocks, in the order of the launch.
   RegroupingModel(const std::vector<u32>& seeds, u32 block_threads, u64 resident_blocks,
                   RegroupingRule rule)
       : seeds_(seeds),
@@ -75,9 +75,9 @@ class RegroupingModel {
     return true;
   }
 
-  /// Returns how long the batch runs.
+  /// Runs `batch_` until it regroups, lists its unfinished items, and returns the iterations taken.
   u64 run_batch(std::vector<u32>& survivors) {
-    // It ends at the first check after the item of this rank, longest first, has finished.
+    // The batch ends at the first check after the item of this rank, longest first, has finished.
     const double least_live = rule_.threshold * static_cast<double>(batch_.size());
     std::ptrdiff_t rank = 0;
     while (static_cast<double>(rank + 1) < least_live) ++rank;
@@ -104,7 +104,8 @@ class RegroupingModel {
   const std::vector<u32>& seeds_;
   u32 block_threads_;
   RegroupingRule rule_;
-  std::vector<std::vector<u32>> survivors_;  ///< What each block will put back after its batch.
+  /// By block: the items that its batch leaves unfinished.
+  std::vector<std::vector<u32>> survivors_;
   std::priority_queue<End, std::vector<End>, std::greater<>> running_;
   std::deque<u32> queue_;
   std::size_t next_seed_ = 0;

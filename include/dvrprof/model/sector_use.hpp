@@ -31,7 +31,7 @@ struct BinUse {
   u64 read_bytes;  ///< An upper bound of the distinct bytes that were read.
 };
 
-/// Finds the cells of the addresses in one range.
+/// Maps an address in one AddressRange to its cell in the table of SectorUse: see Cells.
 struct CellFinder {
   u64 origin, mask, last;
   u32 first, shift;
@@ -45,9 +45,9 @@ struct CellFinder {
 /// An allocation's part of the frame's table of SectorUse. Each *cell* of it has 2^shift sectors.
 struct Cells {
   u32 first, count, shift;
-  bool is_tagged;                  ///< If not, addresses wrap around, and so may share a cell.
+  bool is_tagged;                  ///< If false, addresses wrap around, and so may share a cell.
   bool is_fetched;                 ///< The allocation is a texture.
-  u32 bins = 0, cells_in_bin = 0;  ///< They are 0 unless the allocation is tagged.
+  u32 bins = 0, cells_in_bin = 0;  ///< Both are 0 for an untagged allocation.
 
   DVRPROF_DETAIL_HD u64 cell_bytes() const { return u64{sector_bytes} << shift; }
 
@@ -62,7 +62,7 @@ struct Cells {
     add(bin.use.reads, use.reads);
     add(bin.use.l1_misses, use.l1_misses);
     add(bin.use.dram_sectors, use.dram_sectors);
-    // No more sectors were read than there were reads.
+    // Each read covers one sector, so a cell with few reads cannot have been read in full.
     add(bin.read_bytes, use.reads >> shift != 0 ? cell_bytes() : use.reads * sector_bytes);
   }
 
@@ -74,7 +74,7 @@ struct Cells {
 };
 
 /// Gives each allocation its cells. The table grows with the frame's `bursts`, up to 48 MiB for the
-/// tags. The largest of those get coarser cells if need be.
+/// tags. If that is too little, the largest allocations get more sectors in each cell.
 inline std::vector<Cells> lay_out_cells(const Allocations& named, u64 bursts) {
   const u64 room = u64{1} << std::clamp(bit_width(64 * bursts), 16U, 21U);
   std::vector<Cells> all(named.size());
@@ -111,7 +111,7 @@ struct ReadTraffic {
   }
 
  private:
-  /// Rounds to the nearest, but never to 0.
+  /// The traffic of `sectors` divided by `reads`, rounded. It is 0 only if `sectors` is 0.
   DVRPROF_DETAIL_HD static u16 per_read(u64 sectors, u64 reads) {
     if (sectors == 0) return 0;
     const u64 traffic = (sectors * sector_bytes * byte + reads / 2) / reads;
@@ -124,10 +124,10 @@ struct CellTraffic {
   ReadTraffic traffic;
 };
 
-/// `amount` divided by up to 32 `parts`, and rounded to the nearest. Only 0 gives 0.
+/// `amount` / `parts`, rounded to the nearest, but at least 1 unless `amount` is 0. `parts` <= 32.
 ///
-/// Vectors can divide only floats. That is exact for an `amount` up to 2^17, even with fast math,
-/// since the added half keeps each quotient clear of whole numbers.
+/// It uses floats because SIMD has no integer division. The result is exact for an `amount` up to
+/// 2^17, even with fast math, since the added half keeps each quotient clear of whole numbers.
 DVRPROF_DETAIL_HOT u32 equal_part(u32 amount, u32 parts) {
   const auto as_float = [](u32 value) { return static_cast<float>(static_cast<int>(value)); };
   const auto part = static_cast<int>((as_float(amount + parts / 2) + 0.5F) / as_float(parts));

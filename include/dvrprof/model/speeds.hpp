@@ -18,7 +18,8 @@ struct Delays {
 };
 
 struct Speeds {
-  /// A sample of the blocks gets only some SMs, and that fraction of L2's and DRAM's rates.
+  /// If only a sample of the blocks was recorded, it runs on only some of the SMs, and gets the
+  /// same fraction of L2, of DRAM's bandwidth and of the host link.
   explicit Speeds(const Gpu& gpu, const Sample& sample = Sample::all())
       : hertz(gpu.clock_mhz * 1e6), sms(sample.sms_in_use(gpu.sms)) {
     constexpr u32 filter_cycles = 60, partition_cycles = 180;
@@ -57,7 +58,7 @@ struct Speeds {
   double launch_seconds = 2e-6;
   // The remaining members are in cycles.
   double between_blocks = 1.2;  ///< From one block's start to the next, anywhere on the GPU.
-  /// From the end of one block until the next runs in its slot, and more for each of its warps.
+  /// The gap between two blocks in one block slot: `block_change`, plus `warp_change` a warp.
   double block_change = 300, warp_change = 6;
   double between_atomics = 3;  ///< From one atomic to the next on the same word.
 };

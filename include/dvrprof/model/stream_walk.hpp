@@ -30,7 +30,7 @@ struct ScopeStack {
     }
   }
 
-  /// A site id, or 0 outside every scope.
+  /// The site id of the innermost scope, or 0 outside every scope.
   DVRPROF_DETAIL_HD u32 innermost() const { return static_cast<u16>(inner); }
 
   bool operator==(const ScopeStack& other) const {
@@ -43,19 +43,19 @@ DVRPROF_DETAIL_HD constexpr bool changes_lanes(Kind kind) {
   return kind == Kind::pixel || kind == Kind::enter_scope || kind == Kind::leave_scope;
 }
 
-/// The base of walk_event()'s visitors, which hide the functions for the events that they use.
+/// The base of walk_event()'s visitors, which redefine the functions for the events that they use.
 struct EventVisitor {
   /// The event's lanes are about to work for `pixel`, which is an index of the maps or no_pixel.
   DVRPROF_DETAIL_HD void on_binding(const Record& /*event*/, u32 /*pixel*/) {}
   /// The event's lanes have executed a block of code. `scope` is a site id, or 0.
   DVRPROF_DETAIL_HD void on_execution(const Record& /*event*/, u32 /*scope*/) {}
-  /// The event is a counter, a branch or an iteration.
+  /// Called for the event of a counter, a branch or a loop's iteration.
   DVRPROF_DETAIL_HD void on_counted_event(const Record& /*event*/) {}
 };
 
 /// Tells the visitor of one event, and applies it to the lanes. `Lanes` has three functions:
 /// bind(mask, pixel), change_scope(event), and scope_of(mask), which returns the innermost scope of
-/// the mask's lowest lane. A burst or an execution counts for that scope.
+/// the mask's lowest lane. A burst or an execution is charged to that scope.
 DVRPROF_DETAIL_ANY_CALLEE
 template <class Lanes, class Visitor>
 DVRPROF_DETAIL_HOT void walk_event(const Record& event, const PixelIndexer& indexer, Lanes& lanes,

@@ -30,8 +30,8 @@ struct BlockWork {
 /// How much the blocks that share some units slow each other down.
 class Contention {
  public:
-  /// The units need `cycles_of_work` for each cycle of BlockWork::work. See overlapped() for
-  /// `power`.
+  /// The shared units are busy for `cycles_of_work` cycles per cycle of BlockWork::work. `power` is
+  /// as in overlapped().
   Contention(double cycles_of_work, double power)
       : cycles_of_work_(cycles_of_work), power_(power) {}
 
@@ -43,7 +43,7 @@ class Contention {
   double slowdown(double rate) const {
     const double load = std::max(rate, 0.0) * cycles_of_work_;
     const double position = (load > 1 ? 1 / load : load) * intervals;
-    // Near 0 the curve is too sharp for a cubic if the power is under 2.
+    // With a power under 2 the curve bends too sharply near 0 to interpolate, so compute it.
     if (power_ < 2 && position < 8) return overlapped(1, load, power_);
     const u32 index = position < intervals ? static_cast<u32>(position) : intervals - 1;
     const Knot a = knot(index), b = knot(index + 1);
@@ -88,7 +88,7 @@ class NextEnds {
     return time;
   }
 
-  /// `time` must not be negative.
+  /// Sets the time at which `sm` next ends a block. `time` must not be negative.
   void set(u32 sm, double time) {
     u64 bits = 0;
     std::memcpy(&bits, &time, sizeof bits);
@@ -102,7 +102,7 @@ class NextEnds {
 
  private:
   /// From the top: the bits of a time, which sort as the time does; a count of the calls of set();
-  /// the SM. One integer can be compared with no branch, which could not be predicted here.
+  /// the SM. Packed like this, keys compare without branches, which would be mispredicted here.
   using Key = __uint128_t;
 
   u32 sms_, turns_ = 0;
@@ -123,13 +123,13 @@ inline double makespan(const std::vector<BlockWork>& blocks, u32 sms, u32 blocks
     u32 count = 0;        ///< Its resident blocks.
     double progress = 0;  ///< The cycles that its blocks would have run so far with no contention.
     double rate = 0;      ///< The sum of its blocks' rates.
-    double gpu_rate = 0;  ///< The same after the SM's own slowdown.
+    double gpu_rate = 0;  ///< `rate`, divided by the SM's own slowdown.
   };
   const std::size_t slots = std::min<u64>(blocks_per_sm, divide_up(blocks.size(), sms));
   // Each SM has `slots` elements, sorted so that the block that ends next is the last in use.
   std::vector<Resident> residents(sms * slots);
   std::vector<Sm> all(sms);
-  // These times leave out on_gpu, which stretches those of all SMs alike.
+  // The times in `ends` leave out the slowdown by `on_gpu`, which stretches all SMs alike.
   NextEnds ends(sms);
   std::size_t next = 0;
   double now = 0, gpu_rate = 0, cycles = 0;

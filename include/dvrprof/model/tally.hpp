@@ -17,7 +17,7 @@ DVRPROF_DETAIL_HD constexpr AccessClass class_of(Kind kind) {
   return kind == Kind::atomic ? AccessClass::atomics : AccessClass::stores;
 }
 
-/// How many of the list's first `end` quantities have a total for loads, or else for stores.
+/// How many of the first `end` quantities have a total for loads, or for stores if not `of_loads`.
 constexpr u32 access_totals_before(u32 end, bool of_loads) {
   u32 count = 0;
   for (u32 i = 0; i < end; ++i) {
@@ -43,7 +43,7 @@ struct Tally {
     return fields[first_field(access) + access_totals_before(static_cast<u32>(id), of_loads)];
   }
 
-  /// Its loads and stores together, as AccessClass::local.
+  /// A copy with the sum of the loads and stores under AccessClass::local, and nothing else.
   Tally as_local() const {
     Tally local{};
     for (const Quantity& entry : quantities) {
@@ -142,7 +142,7 @@ struct BlockTally {
   }
 };
 
-/// The `add` of a thread that has the totals to itself.
+/// A non-atomic add(field, amount), for totals that only one thread writes.
 struct PlainAdd {
   DVRPROF_DETAIL_HD void operator()(u64& field, u64 amount) const { field += amount; }
 };

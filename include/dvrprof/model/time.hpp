@@ -55,7 +55,7 @@ inline constexpr std::array<UnitEntry, 14> units = {{
     {Unit::launch, "launch", "the overhead of launches"},
 }};
 
-/// Seconds for each unit.
+/// A time in seconds for each Unit.
 struct UnitTimes {
   std::array<double, units.size()> seconds{};
 
@@ -104,7 +104,7 @@ struct LaunchWork {
   };
 
   u32 pass = 0;
-  Demand demand{};            ///< Its `dram_writes` include the rewrites that reach DRAM.
+  Demand demand{};            ///< Its Need::dram_writes includes the rewrites that reach DRAM.
   std::vector<Block> blocks;  ///< In the order in which they start. Never empty.
   u32 warps_per_block = 1, blocks_per_sm = 1;
   KernelNeeds needs;
@@ -166,7 +166,7 @@ class LaunchTimer {
     combine();
   }
 
-  // These two need no schedule, and so are far quicker than estimate().
+  // even_cycles() and longest_cycles() schedule no blocks, and so are far quicker than estimate().
   /// The launch's cycles if it had no tail.
   double even_cycles() const { return even_; }
   /// The cycles of its longest block, with the GPU to itself.
@@ -198,7 +198,7 @@ class LaunchTimer {
   }
 
  private:
-  // Powers for overlapped(): of any two units, and of an SM's time with that of L2 and DRAM.
+  // The `power` of overlapped(): between any two units, and between the SMs and L2 or DRAM.
   static constexpr double unit_power = 6, memory_power = 3;
 
   void add_throughputs() {
@@ -210,7 +210,7 @@ class LaunchTimer {
     const double reads =
         std::max(demand[Need::l2_sectors] / speeds_.slice_sectors, demand[Need::l2_requests]);
     cycles_[Unit::l2] = overlapped(reads, demand[Need::l2_writes], unit_power) / speeds_.l2_slices;
-    // What is still in L2 at the end is written back later.
+    // Stores that are still in L2 when the launch ends cost it no DRAM time.
     const double evicted = std::max(0.0, 1 - launch_.l2_room / (weight_in(Unit::dram, demand) + 1));
     cycles_[Unit::dram] =
         (demand[Need::dram_reads] + evicted * demand[Need::dram_writes]) / speeds_.dram_sectors;
@@ -260,10 +260,10 @@ class LaunchTimer {
   double block_slots_;  ///< The blocks that are resident together.
   std::vector<BlockWork> blocks_;
   double longest_ = 0, work_ = 0;  ///< The greatest BlockWork::duration; the sum of their work.
-  UnitTimes cycles_;               ///< What each unit needs alone, in cycles and not in seconds.
+  UnitTimes cycles_;  ///< The time that each unit needs alone, here in cycles, not seconds.
   double on_sm_ = 0,
          on_gpu_ = 0;    ///< The cycles that an SM's units need, and those that all share.
-  double sm_power_ = 1;  ///< For overlapped(): of the warps' waits with an SM's units.
+  double sm_power_ = 1;  ///< The `power` with which latency overlaps with the SM's units.
   double even_ = 0;
 };
 

@@ -30,9 +30,9 @@ DVRPROF_DETAIL_HOT void time_execution(const Record& event, const BlockTicks& bl
 }
 
 /// A *batch* is the loads that a warp has in flight together. It waits once for them, for as long
-/// as the slowest takes. Batches are numbered, with no regard for overflow.
+/// as the slowest takes. A Batch is its number in the warp's stream, and wraps around.
 using Batch = u16;
-constexpr Batch no_batch = 0;  ///< Nothing waits for the access.
+constexpr Batch no_batch = 0;  ///< The batch of an access that the warp does not wait for.
 
 /// How a burst relates to the bursts before it in its stream.
 struct Issue {
@@ -79,7 +79,8 @@ class PixelStrips {
 /// Groups a warp's bursts into batches. All zeros is the start of its stream.
 class WarpClock {
  public:
-  /// `head` is the next burst's first record. `lanes` and `has_slices` are from its BurstShape.
+  /// Puts the next burst in a batch. `head` is its first record; `lanes` and `has_slices` are from
+  /// its BurstShape.
   DVRPROF_DETAIL_HOT Issue issue(const Record& head, u32 lanes, bool has_slices, SiteTraits site) {
     const u64 stored = is_store(head.kind()) ? (head.payload >> sector_shift) + 1 : 0;
     const bool joins_store = stored == stored_;
@@ -89,7 +90,7 @@ class WarpClock {
       if (site.waits == SiteTraits::unknown || is_store(head.kind()))
         return {no_batch, false, joins_store};
     }
-    // A trilinear fetch is two bursts.
+    // A trilinear fetch is recorded as two bursts, one for each slice. Keep both in one batch.
     const bool is_second_slice = head.kind() == Kind::texture &&
                                  (site.is_trilinear || has_slices) && head.site() == first_site_ &&
                                  loads_ == 1;
@@ -113,7 +114,7 @@ class WarpClock {
   static constexpr u32 most_in_batch = 8;
 
   /// Hooks do not show which loads depend on others. So loads are taken to overlap until the lanes
-  /// change, or until a line comes round again with an address that no stride predicts.
+  /// change, or until the batch's first site runs again with an address that breaks its stride.
   DVRPROF_DETAIL_HOT bool must_wait(const Record& head, u32 lanes) {
     bool is_irregular = false;
     if (head.site() == first_site_) {
@@ -135,8 +136,8 @@ class WarpClock {
 /// The demands of a warp's records that reach L2. All zeros is the start of its stream.
 class MissClock {
  public:
-  /// `follows_in_line` says that the burst's record before it is in the same line, and also went
-  /// to L2.
+  /// Adds the demands of one record that reached L2. `follows_in_line` is true if the previous
+  /// record of the burst is in the same cache line, and also went to L2.
   DVRPROF_DETAIL_ANY_CALLEE
   template <class Add>
   DVRPROF_DETAIL_HOT void add_miss(const Outcome& outcome, bool follows_in_line, Batch batch,
@@ -185,8 +186,8 @@ class MissClock {
   }
 
  private:
-  /// What a sector adds to its line's request over PCIe. On an H100, a request for one or two
-  /// sectors takes as long as 80 bytes of a whole line's.
+  /// The bytes that a sector adds to its cache line's PCIe request. On an H100, a request for one
+  /// or two sectors takes as long as 80 bytes of a whole line's.
   DVRPROF_DETAIL_HOT u32 link_bytes(bool follows_in_line) {
     constexpr u32 least = 80;
     line_sectors_ = follows_in_line ? line_sectors_ + 1 : 1;
@@ -201,16 +202,16 @@ class MissClock {
   u16 line_sectors_;  ///< The sectors of the latest request, if that was to host memory.
 };
 
-/// Atomics on one sector run one after another. They are counted for groups of sectors, and a
-/// group's number modulo `atomic_owners` is that of its allocation.
+/// Atomics on one sector run one after another. To find the busiest, sectors are hashed into
+/// groups. A group's number equals its allocation's, modulo `atomic_owners`.
 constexpr u32 atomic_groups = 8192, atomic_owners = 16;
 
 DVRPROF_DETAIL_HD constexpr u32 atomic_group(u64 sector, u32 allocation) {
   return (mix(sector) * atomic_owners + allocation % atomic_owners) % atomic_groups;
 }
 
-/// The operations that one record of an atomic makes on its busiest word. The compiler joins the
-/// integer atomics of a warp that has one address.
+/// The operations that one record of an atomic makes on its busiest word. The compiler merges a
+/// warp's integer atomics into one if all lanes use one address.
 DVRPROF_DETAIL_HOT u32 atomic_operations(const Record& record, SiteTraits site) {
   const u32 lanes = count_bits(record.lanes), words = (record.used_bytes() + 3) / 4;
   if (lanes == record.active_lanes() && words <= 2 && !site.is_float) return 1;

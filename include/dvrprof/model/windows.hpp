@@ -16,7 +16,7 @@ struct Segment {
   u32 bursts;
   u32 warp;      ///< Index into OrderedLaunch::warps.
   u32 sm, slot;  ///< As in OrderedWarp.
-  bool last;     ///< The stream ends here.
+  bool last;     ///< This is the last segment of the warp's stream.
 
   DVRPROF_DETAIL_HD constexpr bool is_first() const { return first_burst == 0; }
 };
@@ -42,7 +42,7 @@ class WindowCutter {
     return next([](const Window& /*window*/) { return true; });
   }
 
-  /// The same, but it halves the window's rounds until accept(window) is true or one round is left.
+  /// Like next(), but halves the window's rounds until accept(window) is true or one round is left.
   template <class Accept>
   const Window* next(const Accept& accept) {
     going_on_.clear();

@@ -19,11 +19,12 @@ constexpr double picoseconds_per_second = 1e12;
 class Scaler {
  public:
   Scaler() = default;
-  /// The weight `whole` gets the amount `total`. The first element comes after the weight `before`.
+  /// Scales so that weights that sum to `whole` give `total`. `before` is the sum of the weights
+  /// ahead of the first element.
   DVRPROF_DETAIL_HD Scaler(double total, u64 whole, u64 before)
       : total_(total), whole_(static_cast<double>(whole)), taken_(before), given_(due()) {}
 
-  /// The same scale, for other weights.
+  /// A Scaler with the same factor that starts after weights that sum to `before`.
   DVRPROF_DETAIL_HD Scaler after(u64 before) const {
     Scaler other = *this;
     other.taken_ = before;
@@ -43,7 +44,8 @@ class Scaler {
   }
 
  private:
-  /// It adds nothing to a product, so no compiler's fused multiply-add can change the result.
+  /// The rounded amount for all weights so far. No floating-point addition follows the product, so
+  /// a fused multiply-add cannot make the host's and the GPU's results differ.
   DVRPROF_DETAIL_HD u64 due() const {
     if (taken_ == 0) return 0;
     const double fraction = static_cast<double>(static_cast<long long>(taken_)) / whole_;
@@ -79,8 +81,8 @@ class Apportioner {
     return {whole_, rest_, [&](u32 part) { return scalers_[part].taken(); }};
   }
 
-  /// Divides an element that has this weight, of which weight_of(part) is one part's. It calls
-  /// give(part, amount) for each part that has any.
+  /// Divides the next element, of total `weight`, in proportion to weight_of(part). It calls
+  /// give(part, amount) for each part whose weight is not 0.
   DVRPROF_DETAIL_ANY_CALLEE
   template <class WeightOf, class Give>
   DVRPROF_DETAIL_HD void divide(u64 weight, const WeightOf& weight_of, const Give& give) {
@@ -107,7 +109,7 @@ class Apportioner {
   Scaler scalers_[max_parts + 1];
 };
 
-/// One pass's maps, numbered as in Attribution. Each has a last element for what has no pixel.
+/// One pass's maps, numbered as in Attribution. An extra last element holds the work with no pixel.
 struct ScaledMaps {
   std::vector<PixelMap> maps;  ///< In picoseconds or bytes.
   std::vector<u64> weights;    ///< For each map, the sum of the weights that it was made from.
@@ -118,13 +120,13 @@ struct ScaledMaps {
 struct UnmappedLayout {
   u32 allocations, sites, blocks;
 
-  /// The active lanes of its loads.
+  /// The index that counts the active lanes of an allocation's loads.
   DVRPROF_DETAIL_HD constexpr u32 of_allocation(u32 allocation) const { return allocation; }
-  /// The active lanes of a branch or a loop, or what was added to a counter.
+  /// The index for a branch's or a loop's active lanes, or for the amount added to a counter.
   DVRPROF_DETAIL_HD constexpr u32 of_site(u32 site) const { return allocations + site; }
-  /// The active lanes of a block of code.
+  /// The index that counts the active lanes of a block of code.
   DVRPROF_DETAIL_HD constexpr u32 of_block(u32 block) const { return of_site(sites) + 2 * block; }
-  /// The executions of a block in which no active lane had a pixel.
+  /// The index that counts a block's executions in which no active lane had a pixel.
   DVRPROF_DETAIL_HD constexpr u32 of_whole_block(u32 block) const { return of_block(block) + 1; }
   constexpr u32 size() const { return of_block(blocks); }
 };
@@ -160,30 +162,30 @@ struct UnmappedCounts {
 };
 
 /// Time and traffic by pixel. In each element, the maps of lines never add up to more than the map
-/// `cost`, and to just that if all lines have maps. So it is with buffers, scopes and passes.
+/// `cost`, and equal it if all lines have maps. The same holds for buffers, scopes and passes.
 struct Attribution {
-  /// The numbers of the first two maps. Those of parts follow, and then two for each allocation.
+  /// Indices in `maps`. The maps of lines, buffers and scopes follow, then two for each allocation.
   static constexpr u32 cost = 0, idle = 1;
   /// Lines get up to Apportioner::max_parts maps, and buffers and scopes together fewer than that.
   static constexpr u32 max_time_maps = 1 + 2 * Apportioner::max_parts;
   static constexpr u32 no_map = 32;  ///< The number for a part that has no map.
 
-  /// What had no pixel in one pass.
+  /// The work of one pass that was done by lanes with no pixel.
   struct Unmapped {
     double seconds = 0;
-    std::map<u32, u64> amounts;  ///< By the number of the map that leaves them out, in its unit.
+    std::map<u32, u64> amounts;  ///< By index in `maps`, in that map's unit.
     std::map<u32, u64> counts;   ///< By an index of UnmappedLayout.
   };
 
   /// The maps, in picoseconds or bytes. Each has Replay::map_size elements.
   std::vector<PixelMap> maps;
   u32 time_maps = 2;
-  // The numbers of the maps of the most expensive parts.
+  // The index in `maps` of each of the most expensive lines, scopes and buffers.
   std::map<InlinedLine, u32> lines;
   std::map<std::string, u32> scopes;
   std::map<u32, u32> buffers;
   std::map<u32, PixelMap> passes;  ///< The maps of the most expensive passes.
-  std::vector<double> seconds;     ///< For each map of a part: its time, with what has no pixel.
+  std::vector<double> seconds;     ///< By map of a part: its time, unmapped work included.
   std::vector<Unmapped> unmapped;  ///< By pass.
   u64 digest = 0;                  ///< The sum of digest_of() over all loads.
 
@@ -196,7 +198,7 @@ struct Attribution {
     return {idle + 1, end_of_lines, end_of_lines + static_cast<u32>(buffers.size()), time_maps};
   }
 
-  /// The map whose weights, all together, stand for the total of `map`.
+  /// The map whose sum of weights `map` is scaled by: `cost` for `idle`, and otherwise itself.
   DVRPROF_DETAIL_HD static constexpr u32 whole_of(u32 map) { return map == idle ? u32{cost} : map; }
 
   void add_pass(u32 pass, double pass_seconds, ScaledMaps scaled) {

@@ -67,11 +67,12 @@ class CostLog {
   std::map<std::pair<u32, u32>, Demand> scopes;          ///< By (pass, site id).
 
  private:
-  /// Two needs are known only for a whole allocation, so they are divided among its sites here.
-  /// Whole numbers keep the sums the same in any order.
+  /// Adds the launch's demands to `work`, `accesses` and `scopes`. Write-backs and hot atomics are
+  /// known only for a whole allocation, so they are divided among its sites here. They are rounded,
+  /// so that sums are the same in any order.
   ///
-  /// L2 has no dirty bits. A rewrite is taken to reach DRAM if the launch has read as many sectors
-  /// of that allocation from there, as an update in place does.
+  /// The modelled L2 has no dirty bits. So a store that hits L2 is taken to reach DRAM, up to as
+  /// many sectors as the launch read of that allocation from DRAM. That fits an update in place.
   void add_demands(const LaunchDemands& counted, LaunchWork& work) {
     const auto completed = [](const DemandTally& tally, double written, double hot) {
       Demand demand{};

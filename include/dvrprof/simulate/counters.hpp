@@ -51,9 +51,9 @@ struct Replay {
   u32 width, height;
   /// Null unless Options::warm_l2 applies. It may be empty, for a cold start.
   const L2Contents* warm_l2 = nullptr;
-  /// The host simulator notes the misses of the warps that are in it.
+  /// If not null, the host simulator appends the misses of each warp that is a key of this map.
   WatchedWarps* watched = nullptr;
-  // These follow from the above.
+  // The remaining members are derived from those above.
   Allocations named{tags, trace.has_local};
   CountedEvents events{trace.sites, MapIndex::first_of_events(named.size())};
   Speeds speeds{gpu, trace.sample};
@@ -93,7 +93,7 @@ struct Replay {
   CacheShape l1(const OrderedLaunch& launch) const {
     return CacheShape::make(gpu.sms, launch.occupancy.l1_bytes, gpu.l1_ways, l1_depth());
   }
-  /// Hits are counted for an L1 of up to this many ways.
+  /// The depth of L1's LRU stacks. One replay gives the hits for any number of ways up to this.
   u32 l1_depth() const { return std::min(4 * gpu.l1_ways, u32{max_set_depth}); }
   u32 l2_fetch_sectors() const { return gpu.l2_fetch_bytes >> sector_shift; }
   CacheShape l2() const {
@@ -119,7 +119,7 @@ struct Counters {
   std::vector<u64> reaches;
   /// Misses after an eviction. The key is (the allocation that missed, the one that evicted).
   std::map<Pair, u64> evictions;
-  bool history_kept = true;  ///< If not, the causes of misses are unreliable.
+  bool history_kept = true;  ///< False if the history overflowed: causes of misses are unknown.
   u64 out_of_frame = 0;      ///< Times that a lane was bound to no pixel of the frame.
   std::vector<OrderedLaunch> launches;
   L2Contents l2;  ///< L2 at the frame's end, if Replay::warm_l2 is set.
@@ -176,9 +176,9 @@ inline void note_stage(const char* stage) {
 /// The host simulator numbers the rounds of a window in 16 bits.
 constexpr u64 max_window_rounds = 0xffff;
 
-/// The most bursts in a window, by Options::window_requests or else by the host's default.
+/// The most bursts in a window: Options::window_requests, or 2^20, and fewer if bursts are wide.
 inline u32 window_bursts(const OrderedLaunch& launch, const Options& options) {
-  // Memory goes by records, so wide bursts get smaller windows.
+  // A window's memory grows with its records, so bursts with many records get smaller windows.
   const u64 thinning = std::max<u64>(1, launch.records / (4 * launch.bursts + 1));
   const u32 requests = options.window_requests != 0 ? options.window_requests : 1U << 20;
   return static_cast<u32>(divide_up(requests, thinning));

@@ -2,9 +2,9 @@
 // second walk over the trace then charges those prices to the pixels, one pass at a time. It needs
 // no order.
 //
-// A line's misses are charged to its own loads, in proportion to their ReadTraffic. The price of
-// one unit of that therefore depends on the sum over those loads, which a short walk finds first.
-// With that, the prices of each line and each buffer add up to its modelled time.
+// A source line's misses are charged to its own loads, in proportion to their ReadTraffic. So the
+// price of a unit of ReadTraffic depends on its sum over those loads, which a short walk finds
+// first. The prices of each line and each buffer then add up to its modelled time.
 #pragma once
 
 #include <algorithm>
@@ -20,8 +20,8 @@
 namespace dvrprof::detail {
 
 // Prices are whole numbers, so that both simulators get the same sums in any order. A whole pass
-// costs 2^pass_price_bits. Prices have so many further bits of fraction, which price_per_lane()
-// drops.
+// costs 2^pass_price_bits. Prices have price_fraction_bits more bits below that unit, which
+// price_per_lane() drops.
 constexpr u32 pass_price_bits = 46, price_fraction_bits = 16;
 
 DVRPROF_DETAIL_HOT u64 price_per_lane(u64 price, u32 lanes) {
@@ -59,8 +59,8 @@ struct AccessPrices {
   const u32* firsts;
   const AccessPrice* prices;
 
-  /// Finds a site and allocation in `prices`. The index is 0, where all is free, for a site that
-  /// has no price.
+  /// Finds a site and allocation in `prices`. If they are not listed, it returns 0, the index of an
+  /// entry whose prices are all 0.
   DVRPROF_DETAIL_HOT u32 index_of(u32 site, u32 allocation) const {
     u32 low = firsts[site];
     for (u32 high = firsts[site + 1]; low < high;) {
@@ -87,10 +87,10 @@ struct LinePrice {
 };
 
 struct PassPrices {
-  /// For each site id, where its `accesses` begin; and the last one's end.
+  /// By site id: the index of the site's first entry in `accesses`. A last element marks the end.
   std::vector<u32> first_accesses;
   std::vector<AccessPrice> accesses;  ///< By site, and then by allocation.
-  std::vector<u32> first_lines;       ///< The same for each block and its `lines`.
+  std::vector<u32> first_lines;       ///< Likewise, each block of code's first entry in `lines`.
   std::vector<LinePrice> lines;
 
   AccessPrices table() const { return {first_accesses.data(), accesses.data()}; }
@@ -120,7 +120,8 @@ class Prices {
   /// It chooses the parts that get maps, and makes room for the result in `counters.attribution`.
   Prices(const Replay& replay, Counters& counters)
       : replay_(replay), counters_(counters), passes_(counters.costs.passes()) {
-    // The lines of blocks of code are only close to what the simulators added up.
+    // The demands of the source lines only approximate the simulators' totals. Rebuild each pass's
+    // demand from its accesses and lines, so that their prices add up to the pass's time.
     for (PassTime& pass : passes_) pass.demand = {};
     for (const auto& [key, demand] : counters.costs.accesses)
       passes_[std::get<0>(key)].demand += demand;
@@ -174,7 +175,7 @@ class Prices {
     return runs;
   }
 
-  /// The price of one of `count` things that take so many seconds together.
+  /// The price of one of `count` requests, sectors or the like that together take `seconds`.
   u64 price(u32 pass, double seconds, u64 count) const {
     if (count == 0 || seconds <= 0) return 0;
     const double fraction = std::min(1.0, seconds / passes_[pass].estimate.seconds);
@@ -302,7 +303,7 @@ class Prices {
 
   /// Gives maps to the most expensive lines, buffers, scopes and passes. Large frames get fewer.
   void choose_maps() {
-    // In whole numbers, whose sums are the same in any order.
+    // Weights are integers, so that the ranking does not depend on the order of the additions.
     double all_seconds = 0;
     for (const PassTime& pass : passes_) all_seconds += pass.estimate.seconds;
     const auto weight_of = [&](double seconds) {

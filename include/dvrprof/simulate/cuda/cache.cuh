@@ -36,7 +36,7 @@ struct Lookups {
     pairs.keys[i] = set << round_bits | round;
     pairs.values[i] = 2 * record + level;
   }
-  /// The set of a filler, which sorts after all real lookups.
+  /// The set number of a placeholder that looks nothing up. It sorts after all real lookups.
   DVRPROF_DETAIL_HD u32 no_set() const { return shape.all_sets(); }
 
   __device__ u32 set(u32 i) const { return pairs.keys[i] >> round_bits; }
@@ -98,10 +98,10 @@ static __global__ void list_stretches(CacheJob job, Stretch* heads, Stretch* tai
   (is_head ? heads[atomicAdd(counts, 1U)] : tails[atomicAdd(counts + 1, 1U)]) = {i, end};
 }
 
-/// One use of a line, in shared memory: what is asked of a WarpSet, and what that finds.
+/// One use of a line, in shared memory: the input and the results of WarpSet::look_up().
 struct LineLookup {
-  Way wanted;    ///< The line. Its `reach` has 0xff for each sector that is used.
-  Way victim;    ///< The line that was in the cache's last way, if `position` is not within them.
+  Way wanted;  ///< The line. Its `reach` has 0xff for each sector that is used.
+  Way victim;  ///< If the line was not within the ways: the line in the last way, which it evicts.
   u32 position;  ///< The line's place in the stack before, or the depth if it had none.
   u32 reach;     ///< Its Way::reach after it was promoted, and before its sectors were used.
 };
@@ -121,7 +121,7 @@ class WarpSet {
     }
   }
 
-  /// Only a summary needs `to.first`.
+  /// Writes the stack to `to.last`. `to.first` may be null unless `summarises`.
   __device__ void store(const Summary& to) const {
 #pragma unroll
     for (u32 k = 0; k < per_lane; ++k) {
@@ -146,14 +146,14 @@ class WarpSet {
       if (!summarises && place.position == ways_ - 1 && found >= ways_)
         lookup.victim = {way.line, way.reach, 0};
       const bool is_used = place.position == ::min(found, depth_ - 1);
-      // No reach exceeds the depth, so a new line gets that for all its sectors.
+      // No reach exceeds the depth, so all sectors of a new line get the depth as their reach.
       u32 reach = furthest(way.reach, found * each_byte);
       if (summarises && is_used && found == depth_) {
         way.unused = way.line == 0 ? ~0U : 0;
         if (way.line == 0) place.first_line = wanted.line, reach = 0;
       }
       if (!summarises && is_used) lookup.position = found, lookup.reach = reach;
-      // These are selections and not a branch, since every lookup has a lane on either side.
+      // Selects, not branches: one lane is used and the others are not, so a branch would diverge.
       way = {is_used ? wanted.line : way.line, is_used ? reach & ~wanted.reach : way.reach,
              is_used ? way.unused & ~wanted.reach : way.unused};
       place.position = is_used ? 0 : place.position + (place.position < found ? 1 : 0);
@@ -164,7 +164,7 @@ class WarpSet {
   struct Place {
     Way way;
     u64 first_line;  ///< The line that this place got while it was empty.
-    u32 position;    ///< Places beyond the depth keep theirs, since no promotion reaches them.
+    u32 position;    ///< The place in the LRU order. Positions beyond the depth never change.
   };
 
   u32 ways_, depth_;
@@ -214,7 +214,7 @@ static __global__ void replay_stretches(CacheJob job, const Stretch* stretches, 
                                              : is_tail  ? job.summary(tile - 1).last
                                                         : state);
 
-    // Each lookup takes two dependent loads, which are issued one and two turns ahead.
+    // Each lookup takes two dependent loads, which are prefetched one and two iterations ahead.
     const auto value_at = [&](u32 i) { return i < stretch.end ? job.sorted.pairs.values[i] : 0; };
     u32 next_value = value_at(stretch.first + lane_index());
     u32 later_value = value_at(stretch.first + warp_size + lane_index());
@@ -251,7 +251,7 @@ static __global__ void replay_stretches(CacheJob job, const Stretch* stretches, 
     } else if (!goes_on) {
       set.store({state, nullptr});
     }
-    // A real state is a summary that has no room for further first lines.
+    // The state after a head starts the scan. Mark its `first` as full, so that joins add no lines.
     for (u32 k = lane_index(); goes_on && !is_tail && k < shape.depth; k += warp_size)
       job.summary(tile).first[k] = ~0ULL;
   });

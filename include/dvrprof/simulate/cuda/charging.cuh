@@ -18,7 +18,7 @@ struct ChargeJob {
   const LinePrice* lines;
   DeviceMaps weights;
   u32 first_traffic_map;
-  u32 unbound;  ///< The element of the maps for what has no pixel.
+  u32 unbound;  ///< The index of the maps' extra element, for work with no pixel.
   UnmappedCounts unmapped;
   u64* digest;
 
@@ -32,8 +32,8 @@ static __global__ void set_traffic(const CellTraffic* list, u64 count, ReadTraff
   if (i < count) by_cell[list[i].cell] = list[i].traffic;
 }
 
-/// A warp for each piece. It does all that needs no prices: the maps of traffic, the TrafficTotal
-/// of each AccessPrice, the digest, and the counts of what has no pixel.
+/// A warp for each piece. It computes what needs no prices: the maps of traffic, the TrafficTotal
+/// of each AccessPrice, the digest, and the counts of work with no pixel.
 static __global__ void charge_traffic(DeviceTables tables, DeviceWindow window, ChargeJob job,
                                       TrafficTotal* totals) {
   BlockSums<512>::run([&](const auto& add) {
@@ -50,7 +50,7 @@ static __global__ void charge_traffic(DeviceTables tables, DeviceWindow window, 
       const Record& record = step.record;
       const u32 lowest_pixel = from_lane(pixels.own, lowest_lane(record.lanes));
       const u32 leaders = pixels.leaders_of(record.lanes);
-      // If no lane has a pixel, the lowest takes all the traffic to the element for that.
+      // If no lane has a pixel, the lowest lane charges all the traffic to the element `unbound`.
       const u32 charged = leaders != 0 ? leaders : record.lanes & (0 - record.lanes);
       u64 each = 0;
       u32 allocation = 0;
@@ -78,8 +78,8 @@ static __global__ void charge_traffic(DeviceTables tables, DeviceWindow window, 
   });
 }
 
-/// A price for each of some lanes, and the slots of the parts that are charged it: see
-/// slot_of_map().
+/// A price that each of `lanes` pays, and the slots of the line, buffer and scope that it is
+/// charged to: see slot_of_map().
 struct alignas(16) Charge {
   u64 each;
   u32 lanes;
@@ -148,7 +148,7 @@ static __global__ void charge_time(DeviceTables tables, DeviceWindow window, Cha
       offer_to_lanes(part.lanes, part,
                      [&](const Charge& charge) { sums.add(charge.line_map, charge.each); });
     }
-    // A lane is idle for the whole price of each charge that it has no part in.
+    // Each lane is idle for the whole price of every charge, less those in which it is active.
     idle += warp_sum(own.each * count_bits(own.lanes));
     offer_to_lanes(own.lanes, own, [&](const Charge& charge) {
       cost += charge.each;
@@ -243,7 +243,7 @@ class DeviceWalker {
   const RunTraffic& traffic_;
   WindowGatherer& gatherer_;
   Workspace space_;
-  std::optional<Workspace::Scope> pass_memory_;  ///< Holds what the current pass has taken.
+  std::optional<Workspace::Scope> pass_memory_;  ///< Frees a pass's device memory at the next pass.
   ChargeJob job_{};
 };
 

@@ -35,7 +35,7 @@ static __global__ void fill_bins(DeviceTables tables, const SectorUse* in_frame,
 /// The traffic of each cell in each run of launches, which the second walk charges to the reads.
 struct RunTraffic {
   ReadTraffic* by_cell;  ///< On the device, for one run at a time.
-  /// By run. It is empty if the frame has only one, which then stays in `by_cell`.
+  /// A list for each run. It is empty if the frame has one run, whose traffic stays in `by_cell`.
   std::vector<std::vector<CellTraffic>> lists;
 };
 
@@ -74,7 +74,8 @@ class DeviceCounters {
     clocks_.reserve(std::size_t{2} * launch.warp_slots);
   }
 
-  /// Takes the launch's windows in order. `side` may still be following this one's segments.
+  /// Adds a window to the totals and maps. Call it for the launch's windows in order. `side` may
+  /// still be running follow_segments() for this window.
   void add(const DeviceWindow& window, Workspace& space, const SideStream& side) {
     TimedBurst* const timed = space.take<TimedBurst>(window.burst_count);
     const u64 threads = divide_up(window.burst_count, thread_items);
@@ -145,7 +146,7 @@ class DeviceCounters {
     download_maps(totals_.maps, counters_.maps, thread_count(replay_.options.threads), space_);
   }
 
-  // Earlier stages add to these.
+  // follow_segments() adds to `ordered`, and the replay of L1 to `reaches`.
   OrderedTotals ordered{};
   u64* reaches;
 
@@ -171,7 +172,8 @@ class DeviceCounters {
   Counters& counters_;
   std::vector<u32> sites_ = {0};  ///< The site id of each row.
   Workspace space_;
-  DeviceTotals totals_{};  ///< Its `uses` are followed by those of the runs that have ended.
+  /// `uses` holds two tables: the current run's, then the ended runs' sum.
+  DeviceTotals totals_{};
   DeviceArray<Tally> accesses_;
   DeviceArray<BlockTally> blocks_;
   DeviceArray<DemandTally> demands_;

@@ -42,7 +42,7 @@ struct ChunkCursor {
   u32 record, burst;  ///< How many records and bursts of the chunk lie before the position.
 };
 
-/// A *part* is up to a chunk of a segment's records that lie together, which one warp copies.
+/// A *part* is a contiguous range of a segment's records, at most a chunk. One warp copies it.
 struct Part {
   const Record* from;
   u32 count, segment;
@@ -50,11 +50,11 @@ struct Part {
   u32 next_burst;  ///< The first burst of the window that starts in it or after it.
 };
 
-/// What a segment has in the pool of chunks. Any further bursts are on the host.
+/// The portion of a segment that is in the device's pool of chunks. Later bursts are on the host.
 struct PoolSpan {
   u32 first_chunk;  ///< The first chunk of the segment's whole stream.
   u32 bursts;
-  u32 records, parts;  ///< list_parts() finds these two.
+  u32 records, parts;  ///< Counted by list_parts().
 };
 
 /// Lists the parts of each segment with a thread, which hops over whole chunks, and searches only
@@ -147,7 +147,7 @@ class WindowGatherer {
       : replay_(replay), tables_(tables) {}
 
   /// Gathers each window of the launch in order, and calls visit(), which must call side.join()
-  /// before it uses pieces or scopes. What visit() takes of `space` is given back after it.
+  /// before it uses pieces or scopes. What visit() takes of `space` is freed when it returns.
   template <class Visit>
   void for_each_window(const OrderedLaunch& launch, const CacheShape* l1_shape,
                        const OrderedTotals& totals, const Visit& visit) {
@@ -201,7 +201,7 @@ class WindowGatherer {
         most_bytes_ / bytes_for(divide_up(launch.records, launch.bursts + 1), 1) + 1);
   }
 
-  /// Finds what the segments have in the pool, and returns whether that fits the memory.
+  /// Counts the segments' records in the pool into `spans_`. Returns whether they fit the budget.
   bool measure(const OrderedLaunch& launch, const Window& rounds) {
     spans_.clear();
     for (const Segment& segment : rounds.segments) {
@@ -285,8 +285,8 @@ class WindowGatherer {
 
   const Replay& replay_;
   const DeviceTables& tables_;
-  u64 most_bytes_ = 0;  ///< What bytes_for() should give for a window.
-  /// The launch that `window` holds all of, if any. Later walks need not gather that again.
+  u64 most_bytes_ = 0;  ///< The budget of device memory for a window, as bytes_for() counts.
+  /// The last launch, if it fitted in one window. Later walks then reuse `window` as it is.
   const OrderedLaunch* whole_launch_ = nullptr;
   std::vector<std::unique_ptr<StreamReader>> readers_;  ///< By warp of the launch.
   std::vector<Record> staged_;

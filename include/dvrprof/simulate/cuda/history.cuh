@@ -21,7 +21,7 @@ struct HistoryTable {
 
   HistorySlot* slots;
   u32 size;
-  u32 limit;     ///< Below `size`. With more entries than this, the table is overfull.
+  u32 limit;     ///< The most entries before the table is overfull. It is less than `size`.
   u32* entries;  ///< The number of entries.
 
   __device__ bool is_overfull() const { return *static_cast<const volatile u32*>(entries) > limit; }
@@ -73,7 +73,7 @@ struct HistoryJob {
   __device__ Outcome& outcome_of(u32 event) const { return accesses[event / 2].outcome; }
 };
 
-/// Gives the victim of each miss an entry in the table.
+/// A thread for each miss. It inserts the line that the miss evicted, if any, into the table.
 static __global__ void enter_victims(HistoryJob job) {
   if (thread_index() >= job.misses.count) return;
   const u32 record = job.misses.values[thread_index()];
@@ -113,7 +113,8 @@ static __global__ void list_history_events(HistoryJob job, u32* offsets, Workspa
   if (events.keys == nullptr) offsets[i] = out;
 }
 
-/// `events` is sorted by spot, and within a spot by time. `evictions` is [missed][evicting].
+/// Marks each miss that follows an eviction of its sector, and counts it in `evictions`, which is
+/// [missed][evicting]. `events` is sorted by spot, and within a spot by time.
 static __global__ void find_evictors(HistoryJob job, Workspace::Pairs events, u64* evictions,
                                      u32 allocations) {
   for_each_item<512>(events.count, [&](u32 i, const auto& add) {
@@ -182,7 +183,7 @@ class DeviceHistory {
   }
 
  private:
-  /// Makes room for so many entries or more. A table is at most two thirds full.
+  /// Rehashes into a table for at least `entries` entries. A table is at most two thirds full.
   void grow(u32 entries) {
     const HistoryTable old = table_;
     const DeviceArray<HistorySlot> old_slots =

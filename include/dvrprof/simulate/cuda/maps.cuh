@@ -34,7 +34,8 @@ struct DeviceMaps {
   }
 };
 
-/// A warp for each page. It finds the sum of the page's counts, or else the bytes that each needs.
+/// A warp for each page. With `adds` it finds the sum of the page's counts. Otherwise it finds the
+/// width in bytes that holds each of them: 0, 1, 2, 4 or 8.
 static __global__ void measure_pages(DeviceMaps maps, bool adds, u64* results) {
   const u64 page = thread_index() / warp_size;
   if (page >= maps.all_pages()) return;
@@ -63,8 +64,8 @@ inline std::vector<u64> sums_before_pages(const DeviceMaps& maps, bool adds, Wor
   return sums;
 }
 
-/// A warp for each of `count` pages from `first` on. `offsets` is in units of map_page_pixels
-/// bytes.
+/// Narrows `count` pages from `first` on into `packed`, with a warp for each. `offsets` is in units
+/// of map_page_pixels bytes.
 static __global__ void pack_pages(DeviceMaps maps, u64 first, u32 count, const u64* offsets,
                                   u8* packed) {
   if (warp_index() >= count) return;
@@ -90,7 +91,7 @@ struct StagingBuffer {
     return buffer;
   }
 
-  /// cudaDeviceReset() undoes this. Memory that cannot be pinned is only slower.
+  /// Pins the buffer unless it is pinned; cudaDeviceReset() unpins it. A failure only slows copies.
   void pin() const {
     cudaPointerAttributes attributes{};
     cudaPointerGetAttributes(&attributes, data);
@@ -103,7 +104,7 @@ struct StagingBuffer {
   std::mutex mutex;
 };
 
-/// Fills the empty maps `to`. Packing the pages first leaves about a tenth to copy.
+/// Copies `maps` into the empty maps `to`. Narrowing the pages cuts the copy to about a tenth.
 inline void download_maps(const DeviceMaps& maps, std::vector<PixelMap>& to, u32 threads,
                           Workspace& space) {
   const Workspace::Scope scope(space);
@@ -113,7 +114,7 @@ inline void download_maps(const DeviceMaps& maps, std::vector<PixelMap>& to, u32
   u8* const packed = space.take<u8>(std::min(room, offsets.back()) * map_page_pixels);
   StagingBuffer& buffer = StagingBuffer::instance();
   const std::lock_guard<std::mutex> lock(buffer.mutex);
-  // Small maps are worth neither pinning nor threads. Large ones mostly wait for page faults.
+  // Only large maps are worth pinning and threads. Their copy mostly waits for host page faults.
   const bool is_large = offsets.back() > room / 8;
   if (is_large) buffer.pin();
 
@@ -152,8 +153,8 @@ struct ScaleJob {
   }
 };
 
-/// A warp for each page of each group of parts. The rounding goes from one element to the next, so
-/// only one lane works: 32 pages in one warp would take turns at every load and branch.
+/// A warp for each page of each group of parts. Rounding errors carry from element to element, so
+/// only one lane works: a page for each lane would diverge at every load and branch.
 static __global__ void divide_pages(ScaleJob job) {
   const u32 group = warp_index() / job.maps.pages, page = warp_index() % job.maps.pages;
   if (lane_index() != 0 || group >= 3 || job.is_empty(Attribution::cost, page)) return;

@@ -27,7 +27,7 @@ static __global__ void list_marked(Lookups l1, const u32* masks, const u32* offs
   }
 }
 
-/// The values of the result are the indices of the records. `l1` is as the window was gathered.
+/// Lists the records that reach L2, by round, as the result's values. `l1` must be unsorted.
 inline Workspace::Pairs list_misses(const DeviceWindow& window, const Lookups& l1,
                                     Workspace& space) {
   const auto count = static_cast<u32>(divide_up(window.record_count, warp_size));
@@ -39,8 +39,8 @@ inline Workspace::Pairs list_misses(const DeviceWindow& window, const Lookups& l
   return misses.count == 0 ? misses : space.sort(misses, (1ULL << l1.round_bits) - 1);
 }
 
-/// A thread for each miss. If L2 has partitions, each miss has a second lookup: that in its home
-/// partition, or a filler if that is the near one.
+/// A thread for each miss. If L2 has partitions, each miss has a second lookup: in its home
+/// partition, or a placeholder if the home partition is the near one.
 static __global__ void list_l2_lookups(DeviceWindow window, Workspace::Pairs misses, Lookups l2,
                                        u32 fetch_sectors) {
   const auto i = static_cast<u32>(thread_index());

@@ -17,8 +17,9 @@ namespace dvrprof::detail::gpu_sim {
 constexpr u32 block_threads = 128;
 
 DVRPROF_DETAIL_DEVICE u64 thread_index() { return u64{blockIdx.x} * block_threads + threadIdx.x; }
-/// The whole warp must call it. The shuffle proves to the compiler that all lanes have one value,
-/// so that branches on it, or on what is loaded through it, need no code for divergence.
+/// The warp's index in the grid. The whole warp must call it. The shuffle proves to the compiler
+/// that all lanes have one value, so that branches on it, or on what is loaded through it, need no
+/// code for divergence.
 DVRPROF_DETAIL_DEVICE u32 warp_index() {
   return __shfl_sync(all_lanes, static_cast<u32>(thread_index() / warp_size), 0);
 }
@@ -26,7 +27,7 @@ DVRPROF_DETAIL_DEVICE u32 lane_index() { return threadIdx.x % warp_size; }
 DVRPROF_DETAIL_DEVICE u32 lanes_below() { return (1U << lane_index()) - 1; }
 DVRPROF_DETAIL_DEVICE u32 lanes_up_to_own() { return (2U << lane_index()) - 1; }
 DVRPROF_DETAIL_DEVICE bool has_own_lane(u32 lanes) { return (lanes >> lane_index() & 1) != 0; }
-/// For an empty mask these two return a number that from_lane() takes for lane 31.
+/// For an empty mask, lowest_lane() and highest_lane() return ~0: lane 31 to from_lane().
 DVRPROF_DETAIL_DEVICE u32 lowest_lane(u32 lanes) { return __ffs(static_cast<int>(lanes)) - 1; }
 DVRPROF_DETAIL_DEVICE u32 highest_lane(u32 lanes) { return 31 - __clz(static_cast<int>(lanes)); }
 DVRPROF_DETAIL_DEVICE u32 ballot(bool condition) { return __ballot_sync(all_lanes, condition); }
@@ -51,14 +52,14 @@ static __device__ __forceinline__ T warp_sum(T value) {
   return value;
 }
 
-/// The `add` of a total that other threads add to as well.
+/// An atomic add(field, amount), for totals that several threads write. It skips zeros.
 struct AtomicAdd {
   __device__ void operator()(u64& field, u64 amount) const {
     if (amount != 0) atomicAdd(&field, amount);
   }
 };
 
-/// The `add` of totals that very many threads add to, which would queue up in L2. A block sums its
+/// An add(field, amount) for totals whose global atomics would queue up in L2. A block sums its
 /// amounts in a hash table in shared memory, by the total's address, and adds each sum once.
 template <u32 slots>
 class BlockSums {
@@ -104,7 +105,7 @@ class BlockSums {
   u32* sums_;
 };
 
-/// In a kernel that uses for_each_item(), each thread takes so many items.
+/// The number of items that each thread takes in for_each_item().
 constexpr u32 thread_items = 16;
 
 /// Calls visit(i, add) for the block's part of the items from 0 up to `count`. `add` is BlockSums.
@@ -134,8 +135,8 @@ static void run_kernel(Arguments... arguments) {
   run_kernel_in(nullptr, arguments...);
 }
 
-/// Runs a kernel whose time is that of its longest warp beside the default stream's kernels, which
-/// fill the GPU meanwhile. It has the higher priority, so that its warps start first.
+/// A stream for kernels that are bound by their longest warp, and so leave most of the GPU to the
+/// default stream's kernels. It has the higher priority, so that its warps start first.
 class SideStream {
  public:
   SideStream() {
@@ -170,7 +171,7 @@ class SideStream {
 /// long as a kernel does.
 class Workspace {
  public:
-  /// Gives back all that is taken during its life.
+  /// Frees, in its destructor, everything taken from the Workspace since its construction.
   class Scope {
    public:
     explicit Scope(Workspace& space) : space_(space), block_(space.block_), used_(space.used_) {}
@@ -183,7 +184,7 @@ class Workspace {
     std::size_t block_, used_;
   };
 
-  /// Gives everything back, and makes room for so many bytes in one allocation.
+  /// Frees everything taken, and reserves `bytes` in one device allocation.
   void clear(std::size_t bytes) {
     if (!blocks_.empty() && blocks_[0].bytes < bytes) blocks_.clear();
     block_ = used_ = 0;
@@ -191,7 +192,7 @@ class Workspace {
     used_ = 0;
   }
 
-  /// The array is not initialised.
+  /// Returns an uninitialised device array of `count` elements.
   template <class T>
   T* take(std::size_t count) {
     const std::size_t bytes = divide_up(count * sizeof(T), 256) * 256;

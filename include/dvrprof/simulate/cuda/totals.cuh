@@ -18,7 +18,7 @@ struct DeviceTotals {
   u32 first_code_map;
   Tally* scopes;            ///< [row][Side]
   EventTally* code_scopes;  ///< [row]
-  EventTally* events;       ///< See Counters.
+  EventTally* events;       ///< One for each counter, branch and loop: see Counters::events.
 
   // These are cleared after each run of launches.
   Tally* accesses;  ///< [row][allocation]
@@ -125,7 +125,7 @@ static __global__ void tally_bursts(DeviceTables tables, DeviceWindow window, De
     ClockOutput clock = timed[index].output;
     u64 line_before = 0;  // of the previous record, if that reached L2
 
-    // Each turn takes the consecutive records of one allocation. Most bursts need only one.
+    // Each iteration takes the consecutive records of one allocation. Most bursts need only one.
     for (u32 i = burst.first; i != burst.end;) {
       Amounts<Per::request> requests{};
       Amounts<Per::sector> sectors{};
@@ -179,13 +179,13 @@ class PixelCounts {
   __device__ explicit PixelCounts(const DeviceMaps& maps, u32 first = 0)
       : maps_(maps), first_(first) {}
 
-  /// Each lane gives amounts to the pixels of some leaders. The whole warp must call it.
+  /// Adds each lane's `amounts` to the pixels of its mask `leaders`. The whole warp must call it.
   __device__ __forceinline__ void add(const WarpPixels& pixels, u32 leaders, u32 owner,
                                       const Amounts<per>& amounts) {
     sums_.offer(leaders, owner, Packed::of(amounts), Write{*this, pixels.own});
   }
 
-  /// Each of the `givers` gives its amounts to all pixels. Their owners must be below `slots`.
+  /// Adds the amounts of each lane in `givers` to every pixel of the warp. `owner` < `slots`.
   __device__ __forceinline__ void add_to_all(const WarpPixels& pixels, u32 givers, u32 owner,
                                              const Amounts<per>& amounts) {
     while (givers != 0) {
@@ -233,7 +233,8 @@ struct MappedEvent {
   u32 leaders, first_map;
 };
 
-/// Adds the step's event, if it has one, to the totals. Returns it with no lanes if it has no maps.
+/// Adds the step's event, if it has one, to the totals. Returns the event for the maps, or one with
+/// no lanes if it has none.
 template <class Add>
 static __device__ __forceinline__ MappedEvent tally_event(const DeviceTables& tables,
                                                           const DeviceWindow& window,
@@ -252,7 +253,7 @@ static __device__ __forceinline__ MappedEvent tally_event(const DeviceTables& ta
     totals.scope_demands[row].add(demand, add);
     add(totals.serial_ticks[window.segments[step.segment].warp], demand.serial());
     if (block.branch_map == BlockFacts::no_map) return {};
-    // The rule for a branch only counts the lanes that took it, so any so many lanes will do.
+    // A branch's rule only counts the lanes that took it, so any mask with that many bits will do.
     return {(1ULL << execution.value) - 1, event.lanes, Record::describe(Kind::branch, 0), 0,
             MapIndex::of_branch(totals.first_code_map, block.branch_map)};
   }

@@ -52,7 +52,7 @@ class OrderedVisitor : public EventVisitor {
     strips_.add_binding(event, [&](Need need, u32 amount) { demand_[need] += amount; });
   }
 
-  /// The event is an iteration.
+  /// Counts each lane's trips through a loop. follow_segments() passes no other counted events.
   __device__ void on_counted_event(const Record& event) {
     const EventTarget target = tables_.event_targets[event.site()];
     if (target.kind != Kind::iteration || target.loop >= totals_.predicted_loops) return;
@@ -118,7 +118,7 @@ static __global__ void follow_segments(DeviceTables tables, DeviceWindow window,
 }
 
 /// The pixels of a warp's lanes. Of the lanes that have one pixel, the lowest is its *leader*, and
-/// counts for all. The whole warp must construct it, and call leaders_of().
+/// adds to the maps for all of them. The whole warp must construct it, and call leaders_of().
 class WarpPixels {
  public:
   __device__ explicit WarpPixels(u32 pixel)
@@ -201,14 +201,14 @@ DVRPROF_DETAIL_DEVICE u32 transpose(u32 row) {
   return row;
 }
 
-/// The calling warp's room for an item of offer_to_lanes() from each lane.
+/// The calling warp's shared memory for offer_to_lanes(): one item for each lane.
 DVRPROF_DETAIL_DEVICE void* offered_items() {
   __shared__ uint4 items[block_threads];
   return items + (threadIdx.x - lane_index());
 }
 
 /// Each lane offers an item to a mask of lanes, and calls take(item) for each that is offered to
-/// it. The masks are transposed first, so the time goes by the most items that one lane takes:
+/// it. The masks are transposed first, so the time depends on the most items that one lane takes:
 /// about one for each burst, and not one for each record. The whole warp must call it.
 template <class Item, class Take>
 static __device__ __forceinline__ void offer_to_lanes(u32 lanes, const Item& item,
@@ -251,8 +251,8 @@ class PixelSums {
     }
   }
 
-  /// Each lane gives an amount to a mask of lanes. An amount whose number has no slot goes to
-  /// write() at once. The whole warp must call it.
+  /// Adds each lane's `amount` to the sums of the lanes in its mask `lanes`. An amount whose number
+  /// has no slot goes to write() at once. The whole warp must call it.
   template <class Write>
   __device__ __forceinline__ void offer(u32 lanes, u32 number, const Sum& amount,
                                         const Write& write) {

@@ -6,7 +6,7 @@
 
 namespace dvrprof::detail::gpu_sim {
 
-/// What the numbers in a trace stand for, in device memory.
+/// Device copies of the tables that resolve a record's address, site id, block of code and pixel.
 struct DeviceTables {
   DeviceTables(const Replay& replay, const Counters& counters, Workspace& space)
       : indexer(replay.indexer()),
@@ -56,7 +56,7 @@ struct SegmentStart {
 
 /// A *piece* is a bounded part of a segment, which one warp walks. It may begin within a burst.
 struct alignas(16) Piece {
-  /// A multiple of 32 that keeps a lane's sums within the bit fields of PackedAmounts.
+  /// The size limit: a multiple of 32, and small enough that no field of a PackedAmounts overflows.
   static constexpr u32 max_records = 992;
 
   u32 first, end;  ///< Its records in the window.
@@ -80,13 +80,14 @@ struct DeviceWindow {
   u32* cells;
   u16* scopes;  ///< The site id of the innermost scope of the record's lowest lane.
 
-  /// The number in its stream of one of the segment's bursts, or of the burst after the last.
+  /// Converts a burst's index in the window to its number in the warp's stream. `burst` may be one
+  /// past the segment's last.
   __device__ u64 number_in_stream(u32 segment, u32 burst) const {
     return segments[segment].first_burst + (burst - starts[segment].burst);
   }
 
-  // A stream that goes on in the next window is resident meanwhile, so it hands its state on in an
-  // array with two elements for each warp slot. These are the indices to read and to write.
+  // A warp whose stream continues in the next window keeps its slot, so its state is passed on in
+  // an array with two elements for each slot. Read carried_in(), and write carried_out().
   __device__ u32 carried_in(const Segment& segment) const { return 2 * segment.slot + number % 2; }
   __device__ u32 carried_out(const Segment& segment) const { return carried_in(segment) ^ 1; }
 };

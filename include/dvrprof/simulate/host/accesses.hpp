@@ -1,5 +1,5 @@
 // One SM's records of a few rounds, between the steps that unpack them and that queue their misses.
-// A thread has one of these, and it is small enough to stay in the processor's cache.
+// Each thread has one SmAccesses, which is small enough to stay in the processor's cache.
 #pragma once
 
 #include <array>
@@ -22,7 +22,7 @@ struct alignas(8) Run {
   u32 burst;    ///< The number of its burst in the warp's stream.
   Batch batch;
   u16 round;   ///< Counted from the window's first round.
-  u32 misses;  ///< In Sm::missed_runs: how many of Sm::misses are its own.
+  u32 misses;  ///< Only in Sm::missed_runs: the number of its entries in Sm::misses.
 
   bool is_in_burst_of(const Run& other) const {
     return segment == other.segment && burst == other.burst && source.kind == other.source.kind;
@@ -57,7 +57,7 @@ class Route {
   u32 reads() const { return (bits_ / Record::repeat_unit & 3) + 1; }
   /// The index of the record's run in SmAccesses::runs.
   u32 run() const { return static_cast<u32>(bits_ >> 32); }
-  /// The row of Tallies::reaches: the allocation, or for what is no load the spare row.
+  /// The row of Tallies::reaches: the allocation for a load, and a spare row for anything else.
   u32 reach_row() const { return static_cast<u16>(bits_); }
   bool skips_l1() const { return (bits_ & skips_bit) != 0; }
   bool stores() const { return (bits_ & store_bit) != 0; }
@@ -86,7 +86,7 @@ struct SmAccesses {
     runs.clear();
   }
 
-  /// `round` is counted from the window's first.
+  /// The entries of one round, which is counted from the window's first round.
   Scratch<Entry>& entries_of(u32 round) { return rounds[round - first_round]; }
 
   u32 first_round = 0;  ///< Counted from the window's first round.
@@ -95,8 +95,8 @@ struct SmAccesses {
   Scratch<Run> runs;
 };
 
-/// An entry that goes on to L2, since it missed or bypassed L1, or is a store. Pixel events keep
-/// their places among these.
+/// An entry that goes on to L2, since it missed or bypassed L1, or is a store. Pixel events are
+/// listed too, in order, so that each miss is charged to the right pixel.
 struct L1Miss {
   const SmAccesses::Entry* entry;
   LineSectors victim;

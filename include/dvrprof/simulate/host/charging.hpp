@@ -17,7 +17,7 @@
 
 namespace dvrprof::detail {
 
-/// What the threads of one pass's walk read.
+/// The prices and tables that all threads read during the second walk of one pass.
 struct HostPrices {
   const PassPrices& pass;
   const ReadTraffic* read_traffic;  ///< By cell, for the run that is being walked.
@@ -36,7 +36,7 @@ class TrafficSummer {
           if (!is_load(record->kind())) return;
           for (const Record* const end = record + count; record != end;) {
             const Plan& plan = plans_.find(*record, 0, [&](Plan& old) { make_plan(*record, old); });
-            u32 l2 = 0, dram = 0;  // a burst cannot overflow them
+            u32 l2 = 0, dram = 0;  // 32 bits are enough for one burst's traffic
             do {
               const TrafficTotal own =
                   TrafficTotal::of(*record, prices_.read_traffic[plan.cells.of(*record)]);
@@ -130,7 +130,7 @@ class WarpCharger : public EventVisitor {
     select(event.lanes);
     const u32 block = Execution::of(event).block;
     u64 all = 0;
-    // The sums could alias the event and the tables, so these are read only once.
+    // Copy the event and the loop's end: stores to the sums might alias them and force reloads.
     const Record own = event;
     const LinePrice* const end = pass_.lines.data() + pass_.first_lines[block + 1];
     for (const LinePrice* line = pass_.lines.data() + pass_.first_lines[block]; line != end;
@@ -149,11 +149,12 @@ class WarpCharger : public EventVisitor {
   struct Plan : SitePlan {
     AccessPrice price{};
     LoadLog* log = nullptr;
-    u64 waiting = 0;  ///< The price for each selected lane that is not yet in the sums.
+    u64 waiting = 0;  ///< The price per selected lane that is still to be added to `sums_`.
   };
   using Plans = PlanTable<Plan>;
 
-  /// Lanes change their pixels only while there are no sums.
+  /// Call it before adding to any sum. Pixels change only after a flush(), so the leaders that are
+  /// chosen here stay valid until the next one.
   void open_sums() {
     if (__builtin_expect(has_sums_, 1)) return;
     has_sums_ = true;
@@ -170,7 +171,8 @@ class WarpCharger : public EventVisitor {
   u32 unbound_in(u32 lanes) const { return lanes & ~pixels_.lanes_with_pixels(); }
 
   /// Charges the rest of a burst that leaves the range of its `head`. A record of the head's
-  /// allocation adds to `price`, and any other is charged at once. `plan` ends as the head's again.
+  /// allocation adds to `price`, and any other is charged at once. On return, `plan` is the head's
+  /// plan again.
   __attribute__((noinline)) void add_other_ranges(const Record* record, const Record* end,
                                                   const Record& head, Plan& plan, u64& price,
                                                   u32& lanes) {
@@ -178,7 +180,7 @@ class WarpCharger : public EventVisitor {
     for (const Record* rest = record; rest != end; ++rest) lanes |= rest->lanes;
     select(lanes);
     for (; record != end; ++record) {
-      // All ranges of a site have the same slot.
+      // A site has one slot in the PlanTable for all its ranges, so its plan is replaced in place.
       if (!plan.holds(*record)) make_plan(*record, scope, plan);
       u64 own = 0;
       add_records(record, record + 1, head.kind(), plan, own, lanes);
@@ -191,8 +193,8 @@ class WarpCharger : public EventVisitor {
     if (!plan.holds(head)) make_plan(head, scope, plan);
   }
 
-  /// Takes records for as long as the plan holds them, and returns the next. It adds to the burst's
-  /// `price` and `lanes`.
+  /// Adds records to the burst's `price` and `lanes` while they lie in the plan's range of
+  /// addresses, and logs those that are loads. Returns the first record that it did not take.
   const Record* add_records(const Record* record, const Record* end, Kind kind, const Plan& plan,
                             u64& price, u32& lanes) {
     if (!is_load(kind)) {
@@ -354,7 +356,7 @@ class HostWalker {
     });
   }
 
-  /// Each thread makes a Worker from the arguments, and gives it whole warps. Returns them all.
+  /// Walks the runs' warps in parallel, with one Worker for each thread. Returns the Workers.
   template <class Worker, class... Arguments>
   std::deque<Worker> walk(const std::vector<LaunchRun>& runs, Arguments&... arguments) {
     std::deque<Worker> workers;
@@ -370,7 +372,7 @@ class HostWalker {
       // Neighbouring warps share pages of the maps, so a thread takes several. Otherwise two
       // would wait for the same lock.
       const u64 chunk = std::clamp<u64>(streams.size() / (u64{64} * threads_), 1, 256);
-      // Starting threads costs more than a small run does.
+      // A small run is walked on one thread, since starting more would take longer.
       const u32 threads = records < 16384 ? 1 : threads_;
       while (workers.size() < threads) workers.emplace_back(shared_, arguments...);
       std::atomic<u32> next{0};
@@ -389,7 +391,7 @@ class HostWalker {
   const u32* scope_maps_;
   u32 threads_;
   ZeroedArray<ReadTraffic> read_traffic_;
-  std::vector<PixelMap> weights_;  ///< Those of the latest pass, numbered as ScaledMaps::maps.
+  std::vector<PixelMap> weights_;  ///< The latest pass's weights, numbered as ScaledMaps::maps.
 };
 
 inline void attribute_on_host(HostReplay& shared, Counters& counters, u32 threads) {

@@ -20,7 +20,8 @@ struct HistorySize {
 };
 
 /// How the host packs a HistorySlot into 64-bit words: its key, and then its evictors in as few
-/// bits as the frame's allocations need. Most slots so take 16 bytes, and one read from memory.
+/// bits as the frame's allocations need. With under 16 allocations a slot takes 16 bytes, and one
+/// read from memory.
 struct SlotLayout {
   explicit SlotLayout(u32 allocations)
       : code_bits(allocations < 16    ? 4
@@ -34,7 +35,8 @@ struct SlotLayout {
 
   u32 code_bits, words;
   u64 code_mask = (u64{1} << code_bits) - 1;
-  std::array<u64, all_sectors + 1> ones{};  ///< For some sectors of a line: a 1 in each one's code.
+  /// By mask of a line's sectors: a word with the code 1 in the field of each of those sectors.
+  std::array<u64, all_sectors + 1> ones{};
 };
 
 /// The history of evictions of one SM: a hash table with linear probing.
@@ -44,7 +46,7 @@ class EvictionHistory {
 
   std::size_t entries() const { return entries_; }
 
-  /// Brings the table into the processor's cache, if that pays for about so many misses.
+  /// Brings the table into the processor's cache, if about `misses` L1 misses make that worthwhile.
   void prepare(u64 misses) const { warm_up_for(words_, 2 * misses); }
 
   void prefetch(u64 sector) const {
@@ -97,8 +99,8 @@ class EvictionHistory {
     return slot;
   }
 
-  /// A sparse table is quicker to search. It may take up to one and a half times the bytes that
-  /// Options::history_bytes allows for its entries.
+  /// Rehashes into a larger table. It is kept sparse for quick searches, and so may take up to one
+  /// and a half times the bytes that Options::history_bytes allows for its entries.
   __attribute__((noinline)) void grow() {
     const u32 words = layout_->words;
     const std::size_t slots = slots_ + (words == 2 ? slots_ : slots_ / 2) + 64;

@@ -21,7 +21,7 @@ class HostL1 {
     used_sets_.clear();
   }
 
-  /// Call it before the SM's part of a window, which has about so many `records`.
+  /// Sizes and preloads the tables. Call it before the SM's part of a window, of about `records`.
   void prepare(const CacheShape& shape, u64 records) {
     sets_.grow_to(shape.sets);
     hints_.resize(hint_slots);
@@ -48,7 +48,7 @@ class HostL1 {
 
   static constexpr u32 hint_bits = 14, hint_slots = 1U << hint_bits;
 
-  /// Counting is a loop apart from the lookups, so that the processor fetches many cells at once.
+  /// Counts each cell's reads. In a loop of its own, the CPU's cache misses on cells overlap.
   static void count_reads(const Scratch<Entry>& round, UseCounter& uses) {
     for (const Entry& entry : round) {
       if (entry.route.loads()) uses.add_reads(entry.cell, entry.route.reads());
@@ -78,7 +78,7 @@ class HostL1 {
           sets.line(way) = {line, depth * each_byte, 0};
         }
       }
-      // A new line has taken the last position, which is beyond the ways as well.
+      // A line that was absent has just replaced the least recent one, so it counts as a miss.
       const u32 position = sets.promote(way);
       Way& own = sets.line(way);
       own.reach = furthest(own.reach, position * each_byte);
@@ -94,7 +94,7 @@ class HostL1 {
   }
 
   LruSets<Way> sets_;
-  /// By a hash of a line: the way in which it was last seen. Most lookups so need not find its set.
+  /// By a hash of a line: the way in which it was last seen. It saves most searches of a set.
   std::vector<u16> hints_;
   std::vector<u32> used_sets_;
 };

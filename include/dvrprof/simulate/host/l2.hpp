@@ -14,7 +14,7 @@ namespace dvrprof::detail {
 /// One SM's lookups in a window.
 class L2Queue {
  public:
-  /// Names a lookup, and the sectors of it that one record is the first to ask for.
+  /// A record's handle for its answer: its lookup, and the sectors that the record added to it.
   struct Ticket {
     u32 index;
     u8 slice, sectors;
@@ -23,7 +23,7 @@ class L2Queue {
   /// `slices` is a power of two, up to 256.
   L2Queue(u32 slices, u32 near) : slices_(slices), near_(near) {}
 
-  /// A lookup that is still being given its sectors.
+  /// A queued lookup of one line, to which consecutive misses add their sectors.
   struct Request {
     void add(u32 sectors, Ticket& ticket) {
       ticket.index = index;
@@ -34,7 +34,7 @@ class L2Queue {
     }
 
     LineSectors wanted;
-    LineSectors* queued;  ///< The queue's copy of `wanted`. Reading it would wait for memory.
+    LineSectors* queued;  ///< The queue's copy of `wanted`. Only written: a read would stall.
     u32 index;
     u8 slice;
   };
@@ -52,7 +52,7 @@ class L2Queue {
     return {LineSectors::make(line, 0), &lookup.wanted, index, slice};
   }
 
-  /// After the replay: sets Outcome::missing.
+  /// Sets Outcome::missing from the ticket's lookup. Call it after HostL2::replay().
   void answer(Ticket ticket, Outcome& outcome) const {
     const Answer missing = slices_[ticket.slice].answers[ticket.index];
     outcome.missing[in_near_l2] = missing.in_near & ticket.sectors;
@@ -126,7 +126,7 @@ class HostL2 {
     return lines;
   }
 
-  /// Answers one slice of the queues, which are by SM. Threads may take different slices at once.
+  /// Replays slice `index` of every SM's queue. Threads may replay different slices at once.
   void replay(u32 index, const std::vector<L2Queue*>& queues, u64 rounds, Buffers& buffers) {
     const u32 count = order_by_round(index, queues, rounds, buffers);
     slices_[index].sets.warm_up(count);

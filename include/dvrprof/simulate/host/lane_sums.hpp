@@ -24,13 +24,13 @@ class LaneSums {
 
   class Slot {
    public:
-    /// `leaders` is from LanePixels::leaders_of.
+    /// Adds `amounts` to the sum of each lane in `leaders`, a mask from LanePixels::leaders_of().
     void add(u32 leaders, const Amounts<per>& amounts) {
       const Packed each = Packed::of(amounts);
       for (u32 i = 0; i < Packed::size; ++i) add_to_lanes(words_[i].data(), leaders, each.words[i]);
     }
 
-    /// Takes sums that are packed already: a row of all lanes for each word.
+    /// Adds sums that are already packed. `rows` is [word of Packed][lane].
     void add_rows(const u32 (*rows)[warp_size]) {
       for (u32 i = 0; i < Packed::size; ++i) {
         for (u32 lane = 0; lane < warp_size; ++lane) words_[i][lane] += rows[i][lane];
@@ -48,7 +48,7 @@ class LaneSums {
   /// `slots` is a power of two, up to 32.
   explicit LaneSums(u32 slots) : slots_(slots), index_mask_(slots - 1) {}
 
-  /// The owner's sums, with room for so many calls of add().
+  /// The owner's slot, with room for `additions` calls of add(). It may be flushed first.
   Slot& open(u32 owner, u32 additions, const LanePixels& pixels) {
     const u32 index = owner & index_mask_;
     Slot& slot = slots_[index];

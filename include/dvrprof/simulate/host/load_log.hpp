@@ -25,7 +25,7 @@ class LoadLog {
     traffic_[index] = traffic;
   }
 
-  /// Moves the logged loads into the sums. The pixels must be as they were for those loads.
+  /// Moves the logged loads into the sums. Call it before any lane changes its pixel.
   void drain(const LanePixels& pixels, LaneSums<Per::sector>& sectors, WeightSums& weights) {
     if (pixels.has_followers()) {
       for (u32 i = 0; i < size; ++i) lanes_[i] = pixels.leaders_of(lanes_[i]);
@@ -57,7 +57,8 @@ class LoadLog {
     return (bits + (bits >> 16)) & 63;
   }
 
-  /// The compiler makes vector instructions of this loop. An amount of traffic is at most 2^17.
+  /// Computes each logged load's amounts for one lane, in a loop that the compiler vectorises. An
+  /// amount of traffic is at most 2^17, as equal_part() needs.
   void find_amounts(u32 leaders, u32 (&amounts)[columns][capacity],
                     u32 (&unbound)[traffic_columns]) {
     const std::size_t padded = divide_up(size, vector_words) * vector_words;

@@ -18,7 +18,7 @@ namespace dvrprof::detail {
 inline u64 line_in(const Way& way) { return way.line; }
 inline u64 line_in(LineSectors way) { return way.line(); }
 
-/// `Line` is Way or LineSectors. A way has one number among those of all sets.
+/// All sets of a cache. `Line` is Way or LineSectors. Ways are numbered across all the sets.
 template <class Line>
 class LruSets {
   static constexpr u32 group_ways = vector_bytes;
@@ -28,7 +28,7 @@ class LruSets {
   };
 
  public:
-  /// `Count` is the type of a set's number of groups: a constant if it can be.
+  /// Searches and reorders the sets. `Count` holds the groups in a set: a u32, or a constant 1.
   template <class Count>
   class View {
    public:
@@ -93,7 +93,7 @@ class LruSets {
   explicit LruSets(u32 depth)
       : depth_(depth), groups_in_set_(static_cast<u32>(divide_up(depth, group_ways))) {}
 
-  /// Adds empty sets, until there are so many.
+  /// Adds empty sets until there are `sets` of them.
   void grow_to(u32 sets) {
     const auto before = static_cast<u32>(groups_.size() / groups_in_set_);
     if (sets <= before) return;
@@ -113,7 +113,7 @@ class LruSets {
     }
   }
 
-  /// Brings the sets into the processor's cache, if that pays for so many lookups.
+  /// Brings the sets into the processor's cache, if `lookups` lookups make that worthwhile.
   void warm_up(u64 lookups) const {
     warm_up_for(groups_, lookups);
     warm_up_for(lines_, lookups);

@@ -20,7 +20,7 @@ __attribute__((noinline)) inline u32 fetched_by(const SmAccesses::Entry* entry,
   return fetch.sectors();
 }
 
-/// Adds to the SM's `missed_runs`, `misses` and `l2`. They are all that is kept of its accesses.
+/// Appends L1's misses to the SM's `missed_runs`, `misses` and `l2`, which outlive the SmAccesses.
 class MissQueuer {
  public:
   MissQueuer(HostReplay& shared, SmAccesses& accesses, Sm& sm, Tallies& tallies)
@@ -58,7 +58,7 @@ class MissQueuer {
                accesses_.runs[before.entry->route.run()]);
   }
 
-  /// This and queue_run() queue the misses of one run, and return the first of the next run.
+  /// Queues one run of pixel events. Like queue_run(), it returns the first miss of the next run.
   static const L1Miss* queue_events(const L1Miss* miss, const L1Miss* end, Miss* out) {
     for (const u32 run = miss->entry->route.run(); miss != end && miss->entry->route.run() == run;
          ++miss)
@@ -97,7 +97,7 @@ class MissQueuer {
     }
   }
 
-  /// Adds the miss to its line's request, and fills in `out`, but for `follows_in_line`.
+  /// Adds the miss to its line's request, and fills in all of `out` except `follows_in_line`.
   void keep(const L1Miss& miss, Evictor evictor, L2Queue::Request& request, Miss& out) {
     const SmAccesses::Entry* const entry = miss.entry;
     const u32 own = bit_of(entry->sector);

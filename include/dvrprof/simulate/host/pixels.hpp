@@ -20,18 +20,18 @@ struct SharedMaps {
 };
 
 /// Several lanes may have one pixel, which must still count a request or a sector once. So the
-/// lowest of them is the pixel's *leader*, and counts for the others, its *followers*.
+/// lowest of them is the pixel's *leader*, and adds to the maps for the others, its *followers*.
 class LanePixels {
  public:
   explicit LanePixels(SharedMaps& shared) : shared_(shared) { pixels_.fill(no_pixel); }
 
-  /// Takes the pixels from all lanes, to begin another warp.
+  /// Sets every lane to no_pixel, to begin another warp.
   void unbind_all() {
     pixels_.fill(no_pixel);
     leaders_are_stale_ = true;
   }
 
-  /// Calls flush() first, if any of the lanes had another pixel.
+  /// Binds `lanes` to `pixel`. It calls flush() before it changes any lane's pixel.
   template <class Flush>
   void bind(u32 lanes, u32 pixel, const Flush& flush) {
     for_each_lane(lanes, [&](u32 lane) {
@@ -42,7 +42,7 @@ class LanePixels {
     });
   }
 
-  /// Call it after bind(), and before the functions below that speak of leaders.
+  /// Recomputes the leaders if a pixel has changed. Call it between bind() and any use of leaders.
   void update_leaders() {
     if (leaders_are_stale_) elect_leaders();
   }
@@ -64,7 +64,7 @@ class LanePixels {
     for_each_lane(lanes, [&](u32 lane) {
       std::mutex& wanted = shared_.lock_of(pixels_[lane]);
       if (lock.mutex() != &wanted) {
-        lock = {};  // first, since holding two at once could deadlock
+        lock = {};  // unlock first, since holding two locks at once could deadlock
         lock = std::unique_lock<std::mutex>(wanted);
       }
       visit(lane, pixels_[lane], shared_.maps.data());

@@ -46,7 +46,7 @@ class PlanTable {
 
   static u32 slot_of(const Record& access) { return access.site() % slots; }
 
-  /// If the site's slot has another plan, it calls replace(plan) first.
+  /// The plan for this access and scope. If the slot holds another, replace(plan) must rebuild it.
   template <class Replace>
   Plan& find(const Record& access, u32 scope, const Replace& replace) {
     Plan& plan = plans_[slot_of(access)];

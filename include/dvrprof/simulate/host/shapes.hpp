@@ -1,4 +1,4 @@
-// The counters of shape_of(), for a processor with vectors and room for a table.
+// Faster host versions of shape_of()'s bank and line counters, which use SIMD and lookup tables.
 #pragma once
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 //
 // Most totals depend on no cache, and most sectors hit L1. So records are counted as they are
 // unpacked, L1 is replayed while they are still in the processor's cache, and only the misses are
-// kept until L2 has had its turn. All that needs no order is left to the second walk.
+// kept until L2 has been replayed. Work that needs no order is left to the second walk.
 #pragma once
 
 #include <atomic>
@@ -145,7 +145,7 @@ class HostSimulator {
       const Stream& stream = shared_.launch->warps[segment.warp].stream;
       sm.records += divide_up(stream.records, stream.bursts + 1) * (segment.bursts + 1);
     }
-    // Starting threads costs more than a small window does.
+    // A small window is replayed on one thread, since starting more would take longer.
     const u32 threads = window.bursts < 1024 ? 1 : threads_;
     with_workers(threads, busy_.size(),
                  [&](Worker& worker, u64 i) { replay_l1(window, *busy_[i], worker); });

@@ -21,21 +21,21 @@ struct WarpReplay {
         pixels(maps),
         misses(replay.allocations() <= 4 ? 4 : 16) {}
 
-  // For unpacking.
-  u64 bursts = 0;  ///< The number that have been unpacked so far.
+  // The state of step 1, which unpacks the records.
+  u64 bursts = 0;  ///< The bursts that have been unpacked so far.
   WarpClock clock{};
   u64 serial_ticks = 0;
   PixelStrips strips{};
   StreamWalker walker;
 
-  // For counting misses, which happens later.
+  // The state of step 4, which counts the misses once L2 has answered.
   MissClock miss_clock{};
   std::vector<WatchedMiss>* watched = nullptr;
   LanePixels pixels;
   LaneSums<Per::miss> misses;
 };
 
-/// A record that reached L2, or a pixel event among those.
+/// A record that reached L2, or a pixel event, which is kept in order with such records.
 struct Miss {
   u32 lanes;
   u32 cell;  ///< Its cell in the UseTable, or for a pixel event the pixel.

@@ -26,7 +26,7 @@ class LaneScopes {
       stack.apply(event);
       group.lanes &= ~lanes;
       if (group.lanes == 0 && i != --size_) group = groups_[size_];
-      // Lanes meet others again by leaving a scope, so only then is a search worth its time.
+      // Groups mostly become equal by leaving a scope, so only then search for one to merge with.
       if (event.kind() == Kind::enter_scope || !join(lanes, stack))
         groups_[size_++] = {lanes, stack};
     }
@@ -81,13 +81,13 @@ class StreamWalker {
     });
   }
 
-  /// For a caller that turns to other streams before it walks on.
+  /// Prefetches the next records. Call it before switching to other streams for a while.
   void prefetch() const { reader_.prefetch(); }
 
   /// The index in the maps, or no_pixel, of the lowest of the lanes.
   u32 pixel_of(u32 lanes) const { return pixels_[__builtin_ctz(lanes)]; }
 
-  // The `Lanes` of walk_event().
+  // The three functions that walk_event() needs of its `Lanes`.
   u32 scope_of(u32 lanes) const { return scopes_.innermost(lanes); }
   void change_scope(const Record& event) { scopes_.apply(event); }
   void bind(u32 lanes, u32 pixel) {

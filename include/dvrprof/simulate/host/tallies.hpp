@@ -40,10 +40,10 @@ class Tallies {
 
   struct OfAccess {
     Tally counts;
-    DemandTally demand;  ///< Only that of the current launch.
+    DemandTally demand;  ///< Covers only the current launch.
   };
 
-  /// Finds the tally. A site seldom changes its allocation or scope, so one comparison mostly does.
+  /// Finds or makes the tally. Each site's latest tally is cached, since it seldom changes.
   OfAccess& of(u32 site, u32 allocation, u32 scope) {
     Latest& latest = latest_[site];
     const u64 key = Key::make(site, allocation, scope).bits;
@@ -118,7 +118,7 @@ class Tallies {
     executed_.clear();
   }
 
-  /// Adds all other totals to `counters`.
+  /// Adds the totals that end_pass() does not move to `counters`. Call it at the end of the frame.
   void add_to(Counters& counters) {
     for (std::size_t i = 0; i < events.size(); ++i) counters.events[i] += events[i];
     for (u32 allocation = 0; allocation < evictions_.size(); ++allocation) {
@@ -135,7 +135,7 @@ class Tallies {
   }
 
   UseCounter uses;
-  std::vector<u64> reaches;  ///< As Counters::reaches, and a last row for what is no load.
+  std::vector<u64> reaches;  ///< As Counters::reaches, plus a spare row for stores.
   std::vector<EventTally> events;
   std::vector<EventTally> code_scopes;  ///< Indexed by site.
   std::map<u32, LoopTally> loops;       ///< By loop, for the current launch.

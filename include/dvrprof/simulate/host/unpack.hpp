@@ -52,7 +52,7 @@ class Unpacker {
     }
   }
 
-  /// Drops the plans, which point to tallies. Call it when those have been moved out.
+  /// Drops the plans, which point to tallies. Call it after Tallies::end_pass() has freed those.
   void end_pass() { plans_.clear(); }
 
  private:
@@ -66,7 +66,7 @@ class Unpacker {
     TextureTraits texture{};
   };
 
-  /// A warp's part in a stretch of rounds, and the visitor of its walk.
+  /// The visitor that unpacks one warp's records for a few rounds.
   struct Turn : EventVisitor {
     Unpacker& unpacker;
     const Segment& segment;
@@ -188,7 +188,8 @@ class Unpacker {
     return issue.batch;
   }
 
-  /// Takes records for as long as the plan holds them, and returns the next. It advances `entry`.
+  /// Writes an `entry` for each record, and advances it, while the records lie in the plan's range
+  /// of addresses. Returns the first record that it did not take.
   static const Record* add_run(const Record* record, const Record* end, Kind kind, const Plan& plan,
                                Route route, const Segment& segment, Entry*& entry) {
     const u64 shift =

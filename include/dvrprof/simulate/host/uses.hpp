@@ -23,7 +23,8 @@ class UseTable {
 
   std::size_t size() const { return in_run_.size(); }
 
-  /// Threads may add to it with atomics. add() must follow for that cell before the run ends.
+  /// The cell's use in this run, for atomic additions. Call add() for the cell before the run ends,
+  /// or end_run() may skip its page.
   SectorUse& in_run(u32 cell) { return in_run_[cell]; }
 
   void add(u32 cell, const SectorUse& use) {
@@ -61,7 +62,7 @@ class UseTable {
   std::vector<std::vector<CellTraffic>> runs_;
 };
 
-/// One thread's counts.
+/// One thread's 8-bit and 16-bit counts for each cell. Their overflows go to the UseTable.
 class UseCounter {
  public:
   explicit UseCounter(UseTable& uses)
@@ -83,7 +84,7 @@ class UseCounter {
     add(own.dram, dram_sectors, cell, &SectorUse::dram_sectors);
   }
 
-  /// Call it before each UseTable::end_run(), when no thread adds any more.
+  /// Moves the counts to the table. Call it before UseTable::end_run(), once no thread is adding.
   void add_the_rest() {
     UseTable::take_marked_cells(is_touched_, uses_.size(), [&](u32 cell) {
       const Misses misses = std::exchange(misses_[cell], {});

@@ -7,9 +7,9 @@
 
 namespace dvrprof::detail {
 
-/// Brings a table into the processor's cache, if that is quicker than so many lookups that miss: a
-/// sweep takes a fraction of their time for each line. It reads the lines, since a processor drops
-/// most of a long series of prefetches.
+/// Reads a whole table into the processor's cache, if that is quicker than `lookups` cache misses:
+/// a sequential sweep costs far less for each line. It uses loads, since a processor drops most of
+/// a long series of prefetches.
 template <class T>
 void warm_up_for(const std::vector<T>& table, u64 lookups) {
   constexpr std::size_t line_bytes = 64, most_bytes = std::size_t{8} << 20;

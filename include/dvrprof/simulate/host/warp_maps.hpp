@@ -1,4 +1,4 @@
-// Adds what depends on no cache to the maps. That needs no order, so it is a part of the second
+// Fills the maps whose counts depend on no cache. They need no order, so this is done in the second
 // walk, which has one warp's sums in the processor's cache from the start of its stream to the end.
 #pragma once
 
@@ -13,8 +13,8 @@ class WarpMaps {
 
   LaneSums<Per::sector>& sectors() { return sectors_; }
 
-  /// `lanes` are those of all records of a burst of loads. Requests are added up first, while those
-  /// stay the same.
+  /// Counts the requests of a burst of loads, whose records together have `lanes`. Consecutive
+  /// bursts with the same lanes and owner are summed first, and added to the lanes once.
   void add_requests(const Record& head, Side owner, u32 lanes) {
     if (lanes != waiting_.lanes || owner != waiting_.owner ||
         waiting_.bursts == LaneSums<Per::request>::most_additions) {

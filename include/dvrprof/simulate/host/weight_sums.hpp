@@ -17,19 +17,19 @@ class WeightSums {
  public:
   using Row = std::array<u64, warp_size + 1>;  ///< A sum for each lane, and one for no pixel.
 
-  /// `weights` has a map for each of Attribution::maps. The `locks` of the other maps guard them
-  /// too.
+  /// `weights` has a map for each of Attribution::maps. They are guarded by the page locks of
+  /// `locks`, the frame's maps of counts.
   WeightSums(const Attribution& attribution, std::vector<PixelMap>& weights, SharedMaps& locks)
       : attribution_(attribution), weights_(weights), locks_(locks), rows_(weights.size()) {}
 
-  /// `which` is 0 for the bytes from L2, and 1 for those from DRAM.
+  /// The lanes' sums of an allocation's traffic. `which` is 0 for bytes from L2, and 1 for DRAM.
   Row& traffic(u32 allocation, u32 which) {
     return row(attribution_.of_traffic(allocation) + which);
   }
 
   u32 selected() const { return lanes_; }
 
-  /// Chooses the lanes for add_time().
+  /// Chooses the lanes that add_time() charges. The pending time goes to the previous lanes first.
   void select(u32 lanes) {
     if (lanes == lanes_) return;
     const u64 of_warp = pending_[Attribution::cost] * count_bits(lanes_);
