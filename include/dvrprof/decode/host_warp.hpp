@@ -3,7 +3,9 @@
 // sink.write(records, count).
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -15,54 +17,71 @@ namespace dvrprof::detail {
 /// The bitwise OR of the four elements.
 inline u64 or_of(const Longs& longs) { return longs[0] | longs[1] | longs[2] | longs[3]; }
 
-/// See Addresses in coalesce.hpp. Lanes that have the same value are one item.
+/// See Addresses in coalesce.hpp. An item is a run of lanes that have the same value.
 class HostAddresses {
  public:
   /// Lanes must be added lowest first.
   void add(u64 value, u32 lanes) {
     lanes_ |= lanes;
-    u32 item = value > highest_ ? 0 : count_;  // most lists ascend, and so need no search
-    highest_ = value > highest_ ? value : highest_;
-    while (item != 0 && values_[item - 1] != value) --item;
-    if (item != 0) {
-      masks_[item - 1] |= lanes;
-    } else {
-      ascends_ &= value == highest_;
-      values_[count_] = value;
-      masks_[count_] = u64{1} << 32 << count_ | lanes;
-      ++count_;
+    if (count_ != 0 && values_[count_ - 1] == value) {
+      lanes_of_[count_ - 1] |= lanes;
+      return;
     }
+    const u32 item = count_++;
+    values_[item] = value;
+    low_bits_[item] = value % close_range;
+    lanes_of_[item] = lanes;
+    any_bits_ |= value;
+    common_bits_ &= value;
   }
+
+  /// No value is outside these bounds.
+  u64 lower_bound() const { return common_bits_; }
+  u64 upper_bound() const { return any_bits_; }
 
   u32 lanes() const { return lanes_; }
   u32 items() const { return static_cast<u32>((u64{1} << count_) - 1); }
-  u32 distinct_items() const { return items(); }
   DVRPROF_DETAIL_HD u64 at(u32 item) const { return values_[item]; }
 
   /// The result of group(): the masks of each group's items and lanes, indexed by its leader.
   struct Groups {
     u32 leaders;
-    u64 masks[warp_size];  ///< Packed like HostAddresses::masks_.
+    u32 items_of[warp_size], lanes_of[warp_size];
 
-    DVRPROF_DETAIL_HD u32 items(u32 leader) const { return static_cast<u32>(masks[leader] >> 32); }
-    DVRPROF_DETAIL_HD u32 lanes(u32 leader) const { return static_cast<u32>(masks[leader]); }
+    DVRPROF_DETAIL_HD u32 items(u32 leader) const { return items_of[leader]; }
+    DVRPROF_DETAIL_HD u32 lanes(u32 leader) const { return lanes_of[leader]; }
   };
 
   void group(u32 offset, u32 shift, Groups& groups) const {
-    groups.leaders = 0;
-    for (u32 left = items(); left != 0;) {
-      const u32 leader = lowest_bit(left);
-      const u64 begin = ((values_[leader] + offset) >> shift << shift) - offset;
-      u64 found = masks_[leader];
-      for (u32 i = leader + 1; i < count_; ++i) {
-        const bool is_within = (values_[i] - begin) >> shift == 0;
-        if (ascends_ && !is_within) break;
-        found |= is_within ? masks_[i] : 0;
+    const bool ascends = is_long_and_ascends();
+    if (ascends || (any_bits_ ^ common_bits_) >= close_range)
+      return search(offset, shift, ascends, groups);
+    // Every item is compared with every other, as by a GPU's match instruction. That is more work
+    // than a search, but has no branch to mispredict.
+    u32 keys[warp_size], leaders = 0;
+    for (u32 first = 0; first < count_; first += vector_words)
+      words_at(keys + first) = (words_at(low_bits_ + first) + offset) >> shift;
+    for (u32 first = 0; first < count_; first += vector_words) {
+      Words items{}, lanes{};
+      for (u32 i = 0; i < count_; ++i) {
+        const auto is_same = __builtin_convertvector(words_at(keys + first) == keys[i], Words);
+        items |= is_same & lane_bits()[i];
+        lanes |= is_same & lanes_of_[i];
       }
-      groups.leaders |= 1U << leader;
-      groups.masks[leader] = found;
-      left &= ~groups.items(leader);
+      words_at(groups.items_of + first) = items;
+      words_at(groups.lanes_of + first) = lanes;
+      const Words lowest = items & -items;
+      leaders |= bits_of(__builtin_convertvector(lowest == words_at(lane_bits() + first), Words))
+                 << first;
     }
+    groups.leaders = leaders;
+  }
+
+  u32 distinct_items() const {
+    if (count_ == 1 || is_long_and_ascends()) return items();
+    Groups equal;
+    group(0, 0, equal);
+    return equal.leaders;
   }
 
   /// The mask of the items in `items` for which test(item) is true.
@@ -84,11 +103,39 @@ class HostAddresses {
   }
 
  private:
-  u64 highest_ = 0;
+  /// Values that differ only in the bits below this are compared in 32 bits.
+  static constexpr u64 close_range = 1ULL << 31;
+
+  /// Whether the values fill more than one vector, and each is above the one before it.
+  bool is_long_and_ascends() const {
+    return count_ > vector_words && std::adjacent_find(values_, values_ + count_,
+                                                       std::greater_equal<>()) == values_ + count_;
+  }
+
+  /// group() for values that are far apart, or that ascend so that a group's items are adjacent.
+  void search(u32 offset, u32 shift, bool ascends, Groups& groups) const {
+    groups.leaders = 0;
+    for (u32 left = items(); left != 0;) {
+      const u32 leader = lowest_bit(left);
+      const u64 begin = ((values_[leader] + offset) >> shift << shift) - offset;
+      u32 items = 0, lanes = 0;
+      for (u32 i = leader; i < count_; ++i) {
+        const u32 is_within = (values_[i] - begin) >> shift == 0 ? ~0U : 0;
+        if (ascends && is_within == 0) break;
+        items |= is_within & 1U << i;
+        lanes |= is_within & lanes_of_[i];
+      }
+      groups.leaders |= 1U << leader;
+      groups.items_of[leader] = items;
+      groups.lanes_of[leader] = lanes;
+      left &= ~items;
+    }
+  }
+
+  u64 any_bits_ = 0, common_bits_ = ~u64{0};  ///< The OR and the AND of the values.
   u32 count_ = 0, lanes_ = 0;
-  bool ascends_ = true;  ///< Whether `values_` is sorted, so that a group's items are adjacent.
   u64 values_[warp_size];
-  std::array<u64, warp_size> masks_;  ///< An item's own bit in the high half, its lanes in the low.
+  u32 low_bits_[warp_size], lanes_of_[warp_size];  ///< Past `count_` they may hold anything.
 };
 
 /// See Pieces in coalesce.hpp.

@@ -212,17 +212,14 @@ class LogMerger {
                     StreamWriter& out) {
     // Adjacent lanes often have the same address, so add each run of such lanes as one item.
     HostAddresses addresses;
-    u64 low = ~u64{0}, high = 0;
     u64 starts = (~row.repeats & ~0U >> (warp_size - lanes.count)) | u64{1} << lanes.count;
     for (std::size_t i = 0; (starts &= starts - 1) != 0;) {
       const std::size_t end = __builtin_ctzll(starts);
-      const u64 address = lanes.entries[i][step] >> LaneLog::tag_bits;
-      addresses.add(address, lanes.before[end] ^ lanes.before[i]);
-      low = std::min(low, address);
-      high = std::max(high, address);
+      addresses.add(lanes.entries[i][step] >> LaneLog::tag_bits,
+                    lanes.before[end] ^ lanes.before[i]);
       i = end;
     }
-    if (uncached_.overlaps(low, high)) return false;
+    if (uncached_.overlaps(addresses.lower_bound(), addresses.upper_bound())) return false;
     write_access(out, node, addresses);
     return true;
   }
