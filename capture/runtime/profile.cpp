@@ -255,6 +255,13 @@ void Profile::end_runs() {
                              " launches were recorded; pick a frame with --launches");
 }
 
+/// Setting the stack's size waits for the device, which is an error while a stream is capturing. So
+/// for the kernels of a graph it is put off until the graph is launched.
+void Profile::grow_stack() {
+  for (const instrument::KernelFacts* kernel : std::exchange(awaiting_stack_, {}))
+    capture_->make_room_for(*kernel);
+}
+
 cudaError_t Profile::launch(const LaunchCall& given, const Capture::Call& original) {
   const std::string pass = std::exchange(next_pass, {});
   const std::lock_guard lock(mutex_);
@@ -276,8 +283,9 @@ cudaError_t Profile::launch(const LaunchCall& given, const Capture::Call& origin
       launch != nullptr && state_ != State::done && (is_captured || is_recorded);
 
   Twin* const twin = kernel ? twin_to_launch(*kernel, is_observed) : nullptr;
-  if (kernel && !is_captured && (twin != nullptr || kernel->image->replacement != nullptr))
-    capture_->make_room_for(images_.facts(*kernel));
+  if (kernel && (twin != nullptr || kernel->image->replacement != nullptr))
+    awaiting_stack_.insert(&images_.facts(*kernel));
+  if (!is_captured) grow_stack();
   const bool runs_twin = twin != nullptr && twin->copy_constants(given.stream) == cudaSuccess;
   const Capture::Call call = runs_twin ? [&] { return given.launch_other(twin); } : original;
   if (!is_observed) {
@@ -296,6 +304,7 @@ cudaError_t Profile::launch(const LaunchCall& given, const Capture::Call& origin
   if (status != cudaSuccess && is_recorded) {
     launch->withdraw_run();
     --picked_;
+    --recorded_;
     remarks_.warnings.insert("a launch of " + launch->info.name +
                              " failed: " + cudaGetErrorString(status));
   }
@@ -305,16 +314,27 @@ cudaError_t Profile::launch(const LaunchCall& given, const Capture::Call& origin
 
 cudaError_t Profile::launch_graph(cudaGraphExec_t graph, const Capture::Call& call) {
   const std::lock_guard lock(mutex_);
+  const u64 picked_before = picked_, recorded_before = recorded_;
+  std::vector<Launch*> announced;
   guarded([&] {
     const auto known = graphs_.find(reinterpret_cast<u64>(graph));
     if (known == graphs_.end())
       return note_omission("a graph that was not captured from a stream is not recorded");
     std::vector<bool> recorded;
     for (Launch* launch : known->second) recorded.push_back(count_run() && begin_run(*launch));
-    for (size_t i = 0; state_ == State::recording && i < recorded.size(); ++i)
-      known->second[i]->announce_run(recorded[i]);
+    if (state_ == State::recording) announced = known->second;
+    for (size_t i = 0; i < announced.size(); ++i) announced[i]->announce_run(recorded[i]);
   });
+  grow_stack();
   const cudaError_t status = state_ == State::recording ? capture_->launch_graph(call) : call();
+  if (status != cudaSuccess) {
+    if (recorded_ != recorded_before)
+      remarks_.warnings.insert(std::string("a launch of a graph failed: ") +
+                               cudaGetErrorString(status));
+    for (Launch* launch : announced) launch->withdraw_run();
+    picked_ = picked_before;
+    recorded_ = recorded_before;
+  }
   guarded([&] { end_runs(); });
   return status;
 }

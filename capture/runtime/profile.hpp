@@ -79,6 +79,7 @@ class Profile {
   bool count_run();
   bool begin_run(Launch& launch);
   void end_runs();
+  void grow_stack();
   bool open_frame();
   std::string missing_launches() const;
   void finish(Ending how, const std::string& why_incomplete);
@@ -104,7 +105,8 @@ class Profile {
   std::atomic<bool> has_program_failed_{false};
   std::deque<Launch> launches_;
   std::map<u64, std::vector<Launch*>> graphs_;
-  std::map<const void*, cudaFuncCache> cache_configs_;  ///< By Kernel::stub.
+  std::map<const void*, cudaFuncCache> cache_configs_;       ///< By Kernel::stub.
+  std::set<const instrument::KernelFacts*> awaiting_stack_;  ///< See grow_stack().
   std::deque<Twin> twins_;
   std::map<std::pair<const Image*, const void*>, Twin*> twin_of_;  ///< By image and stub.
   ProgramMemory memory_;

@@ -104,17 +104,53 @@ static void launch() {
   }
 }
 
-static void launch_graph() {
-  int *const in = zeros(), *const out = zeros();
+/// A graph of the launches that enqueue(stream) makes.
+template <class Enqueue>
+static cudaGraphExec_t capture(const Enqueue& enqueue) {
   cudaStream_t stream = nullptr;
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t runnable = nullptr;
   cudaStreamCreate(&stream);
   cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
-  for (const int loads : {1, 10}) repeat<<<1, 32, 0, stream>>>(in, out, loads);
+  enqueue(stream);
   cudaStreamEndCapture(stream, &graph);
   cudaGraphInstantiate(&runnable, graph, 0);
-  for (int frame = 0; frame < 3; ++frame) cudaGraphLaunch(runnable, stream);
+  return runnable;
+}
+
+/// With `fails_once`, the second of four launches is into a stream that is gone. Only the emulator
+/// is sure to refuse that.
+template <bool fails_once>
+static void launch_graph() {
+  int *const in = zeros(), *const out = zeros();
+  cudaGraphExec_t graph = capture([&](cudaStream_t stream) {
+    for (const int loads : {1, 10}) repeat<<<1, 32, 0, stream>>>(in, out, loads);
+  });
+  cudaStream_t stream = nullptr, gone = nullptr;
+  cudaStreamCreate(&stream);
+  cudaStreamCreate(&gone);
+  cudaStreamDestroy(gone);
+  for (int frame = 0; frame < 3; ++frame) {
+    if (fails_once && frame == 1 && cudaGraphLaunch(graph, gone) == cudaSuccess) std::abort();
+    cudaGraphLaunch(graph, stream);
+  }
+  cudaGetLastError();
+}
+
+__device__ __noinline__ int descend(const int* in, int depth) {  // NOLINT(misc-no-recursion)
+  return depth == 0 ? *in : descend(in, depth - 1) ^ descend(in + 1, depth - 1);
+}
+
+__global__ void recurse(const int* in, int* out, int depth) { *out = descend(in, depth); }
+
+/// Prints the size of a thread's stack, after a graph with a recursive kernel.
+static void recurse_in_graph() {
+  int *const in = zeros(), *const out = zeros();
+  cudaGraphLaunch(capture([&](cudaStream_t stream) { recurse<<<1, 32, 0, stream>>>(in, out, 2); }),
+                  nullptr);
+  size_t bytes = 0;
+  cudaDeviceGetLimit(&bytes, cudaLimitStackSize);
+  std::printf("%zu\n", bytes);
 }
 
 static void draw() {
@@ -160,7 +196,9 @@ int main(int count, char** arguments) {
   const std::map<std::string, void (*)()> steps = {
       {"allocate", allocate},
       {"launch", launch},
-      {"graph", launch_graph},
+      {"graph", launch_graph<false>},
+      {"failing_graph", launch_graph<true>},
+      {"recursive_graph", recurse_in_graph},
       {"draw", draw},
       {"surface", write_surface},
       {"driver", launch_through_driver},

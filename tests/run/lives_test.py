@@ -66,6 +66,16 @@ class Lives(Profiler):
         self.assertEqual(loads(self.profile_both("./program", "graph", options="--launches 2-4")),
                          21)
 
+    def check_a_failed_graph_launch_is_not_counted(self):
+        report = self.profile("./program", "failing_graph", options="--launches 2-5")
+        self.assertEqual(loads(report), 10 + 1 + 10 + 1)
+        self.assert_warns(report, "a launch of a graph failed")
+
+    def check_probes_get_a_larger_stack_in_a_graph(self):
+        for capture, size in ("emulator", 1024), ("instrumented", 4096):
+            self.profile("./program", "recursive_graph", capture=capture)
+            self.assertEqual(self.done.stdout, f"{size}\ndone\n", capture)
+
     def check_pixels(self):
         report = self.profile_both("./program", "linear", options="--size 128x16")
         self.assertEqual(report["pixels"]["requests"], [n % 5 + 1 for n in range(2048)])

@@ -28,8 +28,8 @@ void add_run(CLI::App& app) {
   run.footer(
       "Build the program with dvrprof-nvcc, or with nvcc -cudart shared -lineinfo -g. The "
       "summary\ngoes to standard error, and the exit status is the program's, or 2 if an output is "
-      "missing.\nA run that fails leaves an earlier report as it is, and writes NAME.partial.json "
-      "beside it.");
+      "missing.\nA run that fails leaves an earlier report as it is, and writes another beside it, "
+      "such as\nframe.partial.dvrprof.");
   run.callback([&] {
     const RunResult result = run_program(command);
     if (!result.written.empty()) say_written(result.written);

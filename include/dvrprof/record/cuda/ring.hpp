@@ -73,6 +73,7 @@ struct alignas(16) Envelope {
   u32 textures;  ///< The number of the texture table to decode the entry with.
   u32 units;     ///< The entry's size. The device writes it last, so 0 means not ready.
 };
+static_assert(sizeof(Envelope) == sizeof(EntryUnit));
 
 /// How many counters hand out chunks, and how many overflow queues there are. There are many, since
 /// warps that contend for one counter must retry: see fetch_add().
