@@ -1,4 +1,4 @@
-// Kernels with no hooks, whose counts are worked out in run_test.py. A comment with @ names a line.
+// Kernels with no hooks, whose counts are worked out in counts_test.py. An @ comment names a line.
 #include <cstdio>
 #include <numeric>
 #include <vector>

@@ -92,7 +92,7 @@ class Metric {
 
   /// A weighted sum of maps: each map with its factor.
   using Sum = std::vector<std::pair<const dvrprof::PixelMap*, double>>;
-  /// The maps of the numerator, which for a count is the whole metric.
+  /// The per-pixel counts that add up to a rate's numerator, or to a metric that is no rate.
   const Sum& part() const { return part_; }
 
   /// Appends the maps of `terms` to `sum`, and returns their weighted total for the whole frame.

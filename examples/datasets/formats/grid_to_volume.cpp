@@ -7,7 +7,7 @@
 namespace datasets {
 namespace {
 
-/// The box of values that one piece contributes to the chosen array.
+/// One partition of a grid file: a 3D block of the values of the field that the user chose.
 struct Brick {
   const Lattice* lattice;
   const GridArray* array;

@@ -57,7 +57,8 @@ template <u32 parts, class Out, class Addresses>
 DVRPROF_DETAIL_HOT void coalesce_burst(Out& out, const Access& access, const Addresses& addresses,
                                        u32 distinct, u32 skip) {
   typename Addresses::Groups sectors[parts];
-  // For each request, the leaders whose sector the same lanes touched in the previous request.
+  // For each request, a mask of the sectors that need no record, since exactly the same lanes
+  // touched them in the previous request. A sector's bit is that of its lowest item.
   u32 repeats[parts + max_parts] = {};
   DVRPROF_DETAIL_UNROLL
   for (u32 part = 0; part < parts; ++part) {

@@ -118,7 +118,8 @@ struct alignas(16) Record {
   DVRPROF_DETAIL_HD constexpr u32 active_lanes() const { return (info / active_unit & 31U) + 1; }
   /// The number of requests in the burst.
   DVRPROF_DETAIL_HD constexpr u32 parts() const { return (info / part_unit & 3U) + 1; }
-  /// How many following requests touch the sector again. They hit L1, and change no cache.
+  /// How many of the burst's next requests touch the sector again, with the same lanes. They count
+  /// as L1 hits, and need no lookup.
   DVRPROF_DETAIL_HD constexpr u32 repeats() const { return info / repeat_unit & 3U; }
   /// The distinct bytes of the sector that one request uses.
   DVRPROF_DETAIL_HD constexpr u32 used_bytes() const { return info / used_unit + 1; }

@@ -61,7 +61,7 @@ class LogMerger {
     u32 rank, node, lanes;
   };
 
-  /// The lanes of the group that is being run, lowest first.
+  /// The converged lanes whose logs are being merged, lowest first.
   struct Running {
     u32 count;
     std::array<const u64*, warp_size> entries;
