@@ -23,24 +23,15 @@ target_compile_options(run_settings INTERFACE
 
 add_library(dvrprof_run SHARED gpu/ring_streams.cu ${recorders} $<TARGET_OBJECTS:dvrprof_compiled>)
 
-# dvrprof_add_run_part(<name> <optimisation> <source>...): files that are compiled as one.
-function(dvrprof_add_run_part name optimisation)
-  add_library(${name} OBJECT ${ARGN})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(${name} PRIVATE run_settings)
-  target_compile_options(${name} PRIVATE ${optimisation})
-  target_link_libraries(dvrprof_run PRIVATE ${name})
-endfunction()
-
 set(passes block_weights.cpp instruction_costs.cpp function_probes.cpp hooks.cpp link_recorder.cpp machine_code.cpp plan.cpp ring_dialect.cpp
   shared_variables.cpp source_lines.cpp statements.cpp load_caching.cpp wide_accesses.cpp)
 list(TRANSFORM passes PREPEND "${instrument}/")
-dvrprof_add_run_part(run_instrument -O1 ${passes})
-dvrprof_add_run_part(run_recorder -O3 emulator/emulator_capture.cpp emulator/warp_recorder.cpp)
-dvrprof_add_run_part(run_report -O1 outcome.cpp picture.cpp pixels.cpp gpu/ring_capture.cpp
+dvrprof_add_part(run instrument -O1 ${passes})
+dvrprof_add_part(run recorder -O3 emulator/emulator_capture.cpp emulator/warp_recorder.cpp)
+dvrprof_add_part(run report -O1 outcome.cpp picture.cpp pixels.cpp gpu/ring_capture.cpp
   tags.cpp pixel_layout.cpp)
 target_compile_definitions(run_report PRIVATE DVRPROF_EXTERN)
-dvrprof_add_run_part(run_watcher -O1 buffers.cpp debug_info.cpp endings.cpp images.cpp
+dvrprof_add_part(run watcher -O1 buffers.cpp debug_info.cpp endings.cpp images.cpp
   names.cpp parameter_names.cpp progress.cpp
   runtime/interpose.cpp runtime/profile.cpp runtime/program_memory.cpp runtime/twins.cpp)
 

@@ -69,3 +69,14 @@ set(library_folder "${CMAKE_INSTALL_LIBDIR}/dvrprof")
 cmake_path(ABSOLUTE_PATH library_folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE path_to_libraries)
 cmake_path(RELATIVE_PATH path_to_libraries BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}")
 cmake_path(ABSOLUTE_PATH path_to_libraries BASE_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" NORMALIZE OUTPUT_VARIABLE built_libraries)
+
+# dvrprof_add_part(<library> <part> <optimisation> <source>...) adds the sources to the target
+# dvrprof_<library> as one unity build, with the options of the target <library>_settings.
+function(dvrprof_add_part library part optimisation)
+  set(name ${library}_${part})
+  add_library(${name} OBJECT ${ARGN})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${name} PRIVATE ${library}_settings)
+  target_compile_options(${name} PRIVATE ${optimisation})
+  target_link_libraries(dvrprof_${library} PRIVATE ${name})
+endfunction()

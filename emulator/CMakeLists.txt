@@ -44,32 +44,22 @@ target_compile_options(emulator_settings INTERFACE ${DVRPROF_EMULATOR_FLAGS} -fn
   -fno-strict-aliasing -fno-math-errno -fno-trapping-math
   -Wno-missing-field-initializers -Wno-deprecated-declarations)
 
-# dvrprof_add_emulator_part(<name> <optimisation> <source>...) adds the sources to the emulator as
-# one unity build.
-function(dvrprof_add_emulator_part name optimisation)
-  add_library(${name} OBJECT ${ARGN})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(${name} PRIVATE emulator_settings)
-  target_compile_options(${name} PRIVATE ${optimisation})
-  target_link_libraries(dvrprof_emulator PRIVATE ${name})
-endfunction()
-
 add_library(dvrprof_emulator SHARED runtime/missing.cpp)
 target_compile_definitions(dvrprof_emulator PRIVATE EMULATOR_NAMES="missing.inc")
-dvrprof_add_emulator_part(emulator_instructions -O3 instructions/access.cpp instructions/async.cpp
+dvrprof_add_part(emulator instructions -O3 instructions/access.cpp instructions/async.cpp
   instructions/compressed.cpp instructions/convert.cpp instructions/floating_point.cpp instructions/floats.cpp instructions/integer.cpp
   instructions/memory.cpp instructions/move.cpp instructions/probe.cpp instructions/surface.cpp
   instructions/texture.cpp instructions/warp.cpp)
-dvrprof_add_emulator_part(emulator_device -O3 common.cpp memory.cpp device/device.cpp device/divergence.cpp
+dvrprof_add_part(emulator device -O3 common.cpp memory.cpp device/device.cpp device/divergence.cpp
   device/logging.cpp device/scheduler.cpp device/turn.cpp device/warp.cpp)
-dvrprof_add_emulator_part(emulator_program -O1 instructions/builtins.cpp program/decoder.cpp
+dvrprof_add_part(emulator program -O1 instructions/builtins.cpp program/decoder.cpp
   program/image.cpp program/layout.cpp program/program.cpp program/registers.cpp program/symbols.cpp
   program/translate.cpp)
-dvrprof_add_emulator_part(emulator_runtime -O1 runtime/device.cpp runtime/formats.cpp runtime/graph.cpp runtime/launch.cpp
+dvrprof_add_part(emulator runtime -O1 runtime/device.cpp runtime/formats.cpp runtime/graph.cpp runtime/launch.cpp
   runtime/memory.cpp runtime/ordered.cpp runtime/stream.cpp runtime/texture.cpp runtime/versions.cpp)
-dvrprof_add_emulator_part(emulator_hardware -O0 hardware.cpp)
+dvrprof_add_part(emulator hardware -O0 hardware.cpp)
 target_link_libraries(emulator_hardware PRIVATE dvrprof::dvrprof)
-dvrprof_add_emulator_part(emulator_per_thread -O1 runtime/ordered.cpp)
+dvrprof_add_part(emulator per_thread -O1 runtime/ordered.cpp)
 target_compile_definitions(emulator_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map")
