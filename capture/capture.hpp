@@ -7,7 +7,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "capture/image/store_log.hpp"
 #include "capture/images.hpp"
@@ -17,10 +16,10 @@
 
 namespace run {
 
-/// One call that launches a kernel. In a graph it may run many times.
-class Launch {
- public:
-  u32 number = 0;  ///< This launch's index in the process's list of launches.
+/// One recorded run of a kernel.
+struct Launch {
+  u32 number = 0;    ///< This launch's index in the process's list of launches.
+  u64 position = 0;  ///< See FrameRange.
   Kernel kernel{};
   const instrument::KernelFacts* facts = nullptr;
   Triple grid{}, block{};
@@ -35,35 +34,12 @@ class Launch {
     return grid[0] - divide_up(frame.width, block[0]) <= 1 &&
            grid[1] - divide_up(frame.height, block[1]) <= 1;
   }
-
-  /// Queues the next run's position, or 0 if it is not recorded: see FrameRange.
-  /// The capture reads the queue with take_run().
-  void announce_run(u64 position) {
-    const std::lock_guard lock(mutex_);
-    runs_.push_back(position);
-  }
-  void withdraw_run() {
-    const std::lock_guard lock(mutex_);
-    runs_.pop_back();
-  }
-  /// Removes the oldest announced run from the queue, and returns its position.
-  u64 take_run() {
-    const std::lock_guard lock(mutex_);
-    const u64 position = runs_.empty() ? 0 : runs_.front();
-    if (!runs_.empty()) runs_.pop_front();
-    return position;
-  }
-
- private:
-  std::mutex mutex_;
-  std::deque<u64> runs_;
 };
 
 /// A finished recording. So far, only the lanes that ran a pixel marker have pixels.
 struct Recording {
   Trace& trace;
   std::map<u32, const Launch*> launches;  ///< The key is WarpKey::launch().
-  std::map<u32, u64> positions;           ///< Likewise. See Launch::announce_run().
   std::vector<u64> divergent;  ///< For each block of code: the times that its branch diverged.
   FrameSize marked;            ///< The smallest frame that holds all pixels that markers named.
   u32 constant_bytes = 0;      ///< In the lines that DecodeResults::constant_lines marks.
@@ -71,7 +47,7 @@ struct Recording {
   /// Leaves out the launches whose position is outside the range.
   void keep_launches(u64 first, u64 last) {
     std::erase_if(launches, [&](const auto& launch) {
-      return positions.at(launch.first) < first || positions.at(launch.first) > last;
+      return launch.second->position < first || launch.second->position > last;
     });
   }
 
@@ -118,10 +94,8 @@ class Capture {
   /// Call it before each launch that is recorded, to turn on any new probes.
   virtual void prepare() {}
 
-  /// Each launches through call(), and returns its status. The stream may be capturing a graph, and
-  /// open() may not have been called yet.
+  /// Records the launch that call() makes, and returns its status.
   virtual cudaError_t launch(Launch& launch, cudaStream_t stream, const Call& call) = 0;
-  virtual cudaError_t launch_graph(const Call& call) { return call(); }
   /// Makes the device stack large enough for a kernel with probes. Call it before each launch of
   /// such a kernel, recorded or not.
   virtual void make_room_for(const instrument::KernelFacts& /*kernel*/) {}

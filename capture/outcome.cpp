@@ -153,11 +153,11 @@ void add_picture(const EndedFrame& frame, const std::optional<FrameImage>& image
 bool is_set_up(u64 position, const FrameImage& image, const Recording& recording) {
   std::set<const instrument::KernelFacts*> later;
   for (const auto& [number, launch] : recording.launches) {
-    if (recording.positions.at(number) >= position) later.insert(launch->facts);
+    if (launch->position >= position) later.insert(launch->facts);
   }
   return std::ranges::none_of(recording.launches, [&](const auto& entry) {
     const Launch& launch = *entry.second;
-    return recording.positions.at(entry.first) < position &&
+    return launch.position < position &&
            (later.contains(launch.facts) || launch.facts->names_pixels ||
             launch.covers(image.shape.size));
   });
@@ -170,8 +170,8 @@ void leave_out_set_up(const FrameImage* image, FrameRange& range, Recording& rec
   if (first == 0 && image != nullptr &&
       is_set_up(image->buffer->launches_before + 1, *image, recording))
     first = image->buffer->launches_before + 1;
-  if (std::ranges::none_of(recording.positions,
-                           [&](const auto& run) { return run.second >= first; }))
+  if (std::ranges::none_of(recording.launches,
+                           [&](const auto& run) { return run.second->position >= first; }))
     return;
   range.first = std::max(range.first, first);
   recording.keep_launches(range.first, range.last);
@@ -181,8 +181,8 @@ void leave_out_set_up(const FrameImage* image, FrameRange& range, Recording& rec
 void note_range(const FrameRange& range, const Recording& recording, Remarks& remarks) {
   u64 first = ~u64{0}, last = 0;
   for (const auto& [number, launch] : recording.launches) {
-    first = std::min(first, recording.positions.at(number));
-    last = std::max(last, recording.positions.at(number));
+    first = std::min(first, launch->position);
+    last = std::max(last, launch->position);
   }
   if (last <= 1) return;
   const std::string launches =

@@ -32,9 +32,9 @@ file(GLOB interop RELATIVE "${DVRPROF_CUDA_HEADERS}" "${DVRPROF_CUDA_HEADERS}/cu
 dvrprof_list_names(runtime.inc "CUDARTAPI +(cuda[A-Za-z0-9]+) *\\("
   "FUNCTION(\\1) FUNCTION(\\1_ptds) FUNCTION(\\1_ptsz) FUNCTION(\\1_v2) FUNCTION(\\1_v2_ptsz)"
   cuda_runtime_api.h ${interop})
-# cudaRuntimeGetVersion gets no weak stub, which would hide its two versioned symbols.
+# These get no weak stub, which would hide their two versioned symbols.
 file(READ "${CMAKE_CURRENT_BINARY_DIR}/runtime.inc" names)
-string(REPLACE "FUNCTION(cudaRuntimeGetVersion)" "" names "${names}")
+string(REGEX REPLACE "FUNCTION\\(cuda(RuntimeGetVersion|GraphGetEdges|GraphAddDependencies)\\)" "" names "${names}")
 file(CONFIGURE OUTPUT missing.inc CONTENT "${names}")
 
 add_library(emulator_settings INTERFACE)
@@ -56,7 +56,7 @@ dvrprof_add_part(emulator device -O3 common.cpp memory.cpp device/device.cpp dev
 dvrprof_add_part(emulator program -O1 instructions/builtins.cpp program/branch_match.cpp program/decoder.cpp
   program/image.cpp program/layout.cpp program/machine_joins.cpp program/program.cpp program/registers.cpp
   program/symbols.cpp program/translate.cpp)
-dvrprof_add_part(emulator runtime -O1 runtime/arrays.cpp runtime/compiled_ptx.cpp runtime/device.cpp runtime/formats.cpp runtime/graph.cpp
+dvrprof_add_part(emulator runtime -O1 runtime/arrays.cpp runtime/capture.cpp runtime/compiled_ptx.cpp runtime/device.cpp runtime/formats.cpp runtime/graph.cpp
   runtime/graph_nodes.cpp runtime/launch.cpp runtime/memory.cpp runtime/ordered.cpp runtime/stream.cpp runtime/texture.cpp runtime/versions.cpp)
 dvrprof_add_part(emulator hardware -O0 hardware.cpp)
 target_link_libraries(emulator_hardware PRIVATE dvrprof::dvrprof)
@@ -75,7 +75,7 @@ add_library(dvrprof_driver SHARED runtime/missing.cpp)
 target_compile_definitions(dvrprof_driver PRIVATE EMULATOR_NAMES="driver.inc")
 add_library(driver_settings INTERFACE)
 target_link_libraries(driver_settings INTERFACE emulator_settings)
-dvrprof_add_part(driver calls -O1 driver/context.cpp driver/launch.cpp driver/memory.cpp driver/module.cpp driver/textures.cpp)
+dvrprof_add_part(driver calls -O1 driver/context.cpp driver/graphs.cpp driver/launch.cpp driver/memory.cpp driver/module.cpp driver/textures.cpp)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/driver/exports.map")
 set_target_properties(dvrprof_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LINK_DEPENDS "${exports}")
 target_link_options(dvrprof_driver PRIVATE LINKER:-Bsymbolic,-z,nodelete "LINKER:--version-script=${exports}")

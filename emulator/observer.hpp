@@ -61,10 +61,9 @@ class Observer {
   virtual const std::vector<ProbedUnit>& with_probes(const void* stub) = 0;
   /// The kernel's registers per thread on that architecture, or 0 to leave them to the emulator.
   virtual ptx::u32 registers(const void* stub, ptx::u32 architecture) = 0;
-  /// Called by the thread that launches. The label stays with the launch, also in a graph.
-  /// A launch with none runs the program's own PTX.
+  /// Called by the thread that launches. A launch with no label runs the program's own PTX.
   virtual void* label_launch() = 0;
-  /// Called each time that a launch starts to run. Null leaves it unobserved.
+  /// Called when a launch starts to run. Null leaves it unobserved.
   virtual std::shared_ptr<LaunchObserver> begin_launch(void* label) = 0;
 };
 

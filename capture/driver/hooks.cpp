@@ -1,9 +1,9 @@
 // The hooks of hooked.inc. Each makes the program's call, and tells the Profile what it did.
 #include <algorithm>
-#include <span>
 
 #include "capture/driver/modules.hpp"
 #include "capture/process/texture_objects.hpp"
+#include "capture/process/write_constant.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
 #include "dvrprof/detail/file.hpp"
 #include "ptx/nvrtc.hpp"
@@ -106,8 +106,7 @@ int set_cache_config(const Next& next, CUfunction function, CUfunc_cache config,
 }
 
 int get_occupancy(const Next& next, int* blocks, CUfunction function, Word a, Word b, Word c) {
-  return next(blocks, function_to_launch(profile(), profile().function_for_occupancy(function)), a,
-              b, c);
+  return next(blocks, profile().function_for_occupancy(function), a, b, c);
 }
 
 int destroy_context(const Next& next, CUcontext context) {
@@ -122,31 +121,10 @@ int reset_context(const Next& next, CUdevice device) {
 
 // Launches and graphs.
 
-/// Calls start(function), with the program's function or its twin.
-template <class Start>
-int launch(const Next& next, CUfunction function, const CUlaunchConfig& config, void** arguments,
-           void** extra, const Start& start) {
-  LaunchCall given{function,
-                   {config.gridDimX, config.gridDimY, config.gridDimZ},
-                   {config.blockDimX, config.blockDimY, config.blockDimZ},
-                   arguments,
-                   config.sharedMemBytes,
-                   stream_of(next, config.hStream),
-                   [&](const void* twin) {
-                     return static_cast<cudaError_t>(start(function_to_launch(profile(), twin)));
-                   }};
-#if CUDA_VERSION >= 12060
-  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
-      given.preferred_carveout = static_cast<int>(attribute.value.sharedMemCarveout);
-  }
-#endif
-  for (; extra != nullptr && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
-    if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
-      given.packed_arguments = extra[1];  // NOLINT(*-no-int-to-ptr)
-  }
-  const auto original = [&] { return start(function); };
-  return profile().launch(given, for_profile(original));
+int launch(const Next& next, CUfunction function, CUlaunchConfig config, void** arguments,
+           void** extra, const std::function<int(CUfunction)>& start) {
+  config.hStream = stream_of(next, config.hStream);
+  return profile().launch(describe_launch(function, config, arguments, extra, start));
 }
 
 int launch_kernel(const Next& next, CUfunction function, unsigned grid_x, unsigned grid_y,
@@ -179,65 +157,57 @@ int begin_capture(const Next& next, CUstream stream, Word mode) {
   return profile().begin_stream_capture(for_profile(call));
 }
 
-int end_capture(const Next& next, CUstream stream, CUgraph* graph) {
+int end_capture(const Next& next, CUstream stream, Word graph) {
   const auto call = [&] { return next(stream, graph); };
-  return profile().end_stream_capture(stream_of(next, stream), graph, for_profile(call));
+  return profile().end_stream_capture(stream_of(next, stream), for_profile(call));
+}
+
+int changed_graphs(int status, const std::function<void(Graphs&)>& change) {
+  return noted(status, [&] { profile().change_graphs(change); });
 }
 
 int instantiate(const Next& next, CUgraphExec* runnable, CUgraph graph, Word how) {
-  return noted(next(runnable, graph, how), [&] {
-    profile().copy_graph(reinterpret_cast<u64>(graph), reinterpret_cast<u64>(*runnable));
-  });
+  return noted(next(runnable, graph, how), [&] { profile().instantiate(*runnable, graph); });
 }
 
 int update_graph(const Next& next, CUgraphExec runnable, CUgraph graph, Word result) {
-  return noted(next(runnable, graph, result), [&] {
-    profile().copy_graph(reinterpret_cast<u64>(graph), reinterpret_cast<u64>(runnable));
+  return changed_graphs(next(runnable, graph, result),
+                        [&](Graphs& graphs) { graphs.update(runnable, graph); });
+}
+
+/// For the calls that destroy a graph, or make an edit that the copy cannot get.
+int forget_graph(const Next& next, CUgraphExec runnable, Word a, Word b, Word c) {
+  profile().change_graphs([&](Graphs& graphs) { graphs.forget(runnable); });
+  return next(runnable, a, b, c);
+}
+
+int enable_node(const Next& next, CUgraphExec runnable, CUgraphNode node, unsigned is_enabled) {
+  return changed_graphs(next(runnable, node, is_enabled),
+                        [&](Graphs& graphs) { graphs.enable(runnable, node, is_enabled != 0); });
+}
+
+template <size_t length>
+struct Symbol {
+  char text[length];
+
+  constexpr Symbol(const char (&given)[length]) {  // NOLINT(*-explicit-*)
+    std::ranges::copy(given, text);
+  }
+};
+
+/// `in_graph` is the function that makes the same edit in a graph that is not executable.
+template <Symbol in_graph>
+int edit_node(const Next& next, CUgraphExec runnable, CUgraphNode node, Word value, Word context) {
+  return changed_graphs(next(runnable, node, value, context), [&](Graphs& graphs) {
+    graphs.edit(runnable, node, [&](CUgraphNode copy) {
+      return Next{driver_function(in_graph.text), false}(copy, value) == CUDA_SUCCESS;
+    });
   });
-}
-
-int add_node(const Next& next, Word node, CUgraph graph, Word a, Word b, Word c, Word d) {
-  return noted(next(node, graph, a, b, c, d), [&] { profile().forget_graph(graph); });
-}
-
-int get_node(const Next& next, CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* parameters) {
-  return noted(next(node, parameters), [&] {
-    const void* const held = function_of_profile(parameters->func);
-    const void* const shown = profile().function_shown(held);
-    if (shown == held) return;
-    parameters->func = program_function(shown);
-    parameters->kern = nullptr;
-  });
-}
-
-/// Returns the parameters to set in a graph's node: `given`, or `changed` if the node holds a twin.
-const CUDA_KERNEL_NODE_PARAMS* keeping_twin(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* given,
-                                            CUDA_KERNEL_NODE_PARAMS& changed) {
-  CUDA_KERNEL_NODE_PARAMS old{};
-  if (given == nullptr || REAL(cuGraphKernelNodeGetParams)(node, &old) != CUDA_SUCCESS)
-    return given;
-  const void* const wanted = given->func != nullptr ? static_cast<void*>(given->func) : given->kern;
-  if (profile().function_for_node(function_of_profile(old.func), wanted) == wanted) return given;
-  changed = *given;
-  changed.func = old.func;
-  changed.kern = nullptr;
-  return &changed;
-}
-
-int set_node(const Next& next, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* parameters) {
-  CUDA_KERNEL_NODE_PARAMS changed{};
-  return next(node, keeping_twin(node, parameters, changed));
-}
-
-int set_running_node(const Next& next, CUgraphExec graph, CUgraphNode node,
-                     const CUDA_KERNEL_NODE_PARAMS* parameters) {
-  CUDA_KERNEL_NODE_PARAMS changed{};
-  return next(graph, node, keeping_twin(node, parameters, changed));
 }
 
 int launch_graph(const Next& next, CUgraphExec graph, CUstream stream) {
   const auto call = [&] { return next(graph, stream); };
-  return profile().launch_graph(graph, for_profile(call));
+  return profile().launch_graph(graph, stream_of(next, stream), for_profile(call));
 }
 
 // Memory and textures.
@@ -245,6 +215,36 @@ int launch_graph(const Next& next, CUgraphExec graph, CUstream stream) {
 int allocate(const Next& next, CUdeviceptr* address, size_t bytes, Word a, Word b) {
   return updated(next(address, bytes, a, b),
                  [&](Buffers& buffers) { buffers.add({*address, bytes}); });
+}
+
+/// A graph that allocates cannot be copied, or run node by node. So until the profile is made, an
+/// allocation that a stream would capture is made at once, and never freed.
+class GraphAllocations {
+ public:
+  static int allocate(CUdeviceptr* address, size_t bytes) {
+    const RelaxedCapture relaxed;
+    return noted(driver::allocate({driver_function("cuMemAlloc_v2"), false}, address, bytes, 0, 0),
+                 [&] {
+                   const std::lock_guard lock(mutex_);
+                   pointers_.insert(pointer_of(*address));
+                 });
+  }
+  static bool has(const void* pointer) {
+    const std::lock_guard lock(mutex_);
+    return pointers_.contains(pointer);
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline auto& pointers_ = *new std::set<const void*>;
+};
+
+template <bool has_pool>
+int allocate_in_stream(const Next& next, CUdeviceptr* address, size_t bytes, void* a, void* b) {
+  CUstream stream = stream_of(next, static_cast<CUstream>(has_pool ? b : a));
+  return !profile().is_done() && is_capturing(stream)
+             ? GraphAllocations::allocate(address, bytes)
+             : allocate(next, address, bytes, reinterpret_cast<Word>(a), reinterpret_cast<Word>(b));
 }
 
 int allocate_rows(const Next& next, CUdeviceptr* address, size_t* pitch, size_t row_bytes,
@@ -270,11 +270,13 @@ int map_memory(const Next& next, CUdeviceptr address, size_t bytes, Word a, Word
 }
 
 int release(const Next& next, const void* pointer, Word bytes) {
+  if (GraphAllocations::has(pointer)) return CUDA_SUCCESS;
   profile().release(pointer);
   return next(pointer, bytes);
 }
 
 int release_in_stream(const Next& next, const void* pointer, CUstream stream) {
+  if (GraphAllocations::has(pointer)) return CUDA_SUCCESS;
   profile().release(pointer, stream_of(next, stream));
   return next(pointer, stream);
 }
@@ -413,14 +415,15 @@ void* entry_of(const Hook* hook, const Next& next) {
                                                                : hook->entry_for(next);
 }
 
-/// For cuGetProcAddress, whose names have no suffix. The hooks know the arguments of CUDA 12 on,
-/// and a runtime asks for each function in the oldest version that has its arguments.
+/// For cuGetProcAddress, whose names have no suffix. A runtime asks for each function in the oldest
+/// version that has its arguments. Where a name has two hooks, the first is for CUDA 12 on.
 void* entry_for_name(std::string_view name, int version, const Next& next) {
-  const auto* const hook = std::ranges::find_if(hooks, [&](const Hook& known) {
+  const auto has_name = [&](const Hook& known) {
     return known.symbol.substr(0, known.symbol.find('_')) == name;
-  });
-  const bool is_old_node = name.find("KernelNode") != name.npos && version < 12000;
-  return is_old_node ? next.function : entry_of(hook, next);
+  };
+  const auto* hook = std::ranges::find_if(hooks, has_name);
+  if (version < 12000 && hook < &hooks.back() && has_name(hook[1])) ++hook;
+  return entry_of(hook, next);
 }
 
 bool is_per_thread(std::string_view symbol) {

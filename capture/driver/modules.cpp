@@ -1,5 +1,7 @@
 #include "capture/driver/modules.hpp"
 
+#include <span>
+
 #include "capture/host_symbols.hpp"
 #include "capture/process/adapter.hpp"
 #include "ptx/loaded_code.hpp"
@@ -23,7 +25,6 @@ struct Modules {
   std::set<const void*> libraries;           ///< The handles of images that are no CUmodule.
   std::set<const void*> kernels;             ///< The handles of kernels that are no CUfunction.
   std::map<void*, void*> library_of_module;  ///< From cuLibraryGetModule.
-  std::map<CUfunction, const void*> twins;
   std::deque<ptx::WrappedUnits> wrapped;
   CUcontext kept_context = nullptr;
 };
@@ -76,6 +77,36 @@ bool find_variable(void** handle, const char* name, CUdeviceptr& address, size_t
          REAL(cuLibraryGetManaged)(&address, &bytes, library, name) == CUDA_SUCCESS;
 }
 
+CUfunction as_function(const void* handle) {
+  return static_cast<CUfunction>(const_cast<void*>(handle));
+}
+
+/// The CUfunction of a Kernel::stub, which may be a CUkernel. Null if there is none.
+CUfunction program_function(const void* stub) {
+  CUfunction function = as_function(stub);
+  const bool fails =
+      is_among(modules().kernels, stub) &&
+      REAL(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(function)) != CUDA_SUCCESS;
+  return fails ? nullptr : function;
+}
+
+/// A handle by which the program has known the kernel of a graph's node. The runtime launches a
+/// CUkernel, and the node may hold only the CUfunction that the driver has made of that.
+CUfunction known_function(const CUDA_KERNEL_NODE_PARAMS& node) {
+  Images& images = Profile::instance()->images();
+  if (node.func == nullptr) return as_function(node.kern);
+  if (!images.find(node.func)) {
+    std::unique_lock lock(modules().mutex);
+    const std::set<const void*> kernels = modules().kernels;
+    lock.unlock();
+    for (const void* kernel : kernels) {
+      if (images.find(kernel) && program_function(kernel) == node.func)
+        images.add_alias(node.func, kernel);
+    }
+  }
+  return node.func;
+}
+
 }  // namespace
 
 int load_image(Profile& profile, void** handle, const void* image, bool is_library,
@@ -111,28 +142,28 @@ void add_kernel(Profile& profile, const void* handle, bool is_kernel, void* modu
   profile.images().add_kernel(static_cast<void**>(module), handle, name);
 }
 
-CUfunction function_to_launch(Profile& profile, const void* function) {
-  cudaFunction_t twin = nullptr;
-  if (profile.function_shown(function) == function ||
-      cudaGetFuncBySymbol(&twin, function) != cudaSuccess)
-    return static_cast<CUfunction>(const_cast<void*>(function));
-  const std::lock_guard lock(modules().mutex);
-  modules().twins.insert_or_assign(twin, function);
-  return twin;
-}
-
-CUfunction program_function(const void* stub) {
-  auto* function = static_cast<CUfunction>(const_cast<void*>(stub));
-  const bool fails =
-      is_among(modules().kernels, stub) &&
-      REAL(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(function)) != CUDA_SUCCESS;
-  return fails ? nullptr : function;
-}
-
-const void* function_of_profile(CUfunction function) {
-  const std::lock_guard lock(modules().mutex);
-  const auto twin = modules().twins.find(function);
-  return twin == modules().twins.end() ? function : twin->second;
+LaunchCall describe_launch(CUfunction function, const CUlaunchConfig& config, void** arguments,
+                           void** extra, const std::function<int(CUfunction)>& start) {
+  // Profile passes a status on as it is, and only compares it with 0.
+  LaunchCall given{
+      function,
+      {config.gridDimX, config.gridDimY, config.gridDimZ},
+      {config.blockDimX, config.blockDimY, config.blockDimZ},
+      arguments,
+      config.sharedMemBytes,
+      config.hStream,
+      [start](const void* chosen) { return static_cast<cudaError_t>(start(as_function(chosen))); }};
+#if CUDA_VERSION >= 12060
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+      given.preferred_carveout = static_cast<int>(attribute.value.sharedMemCarveout);
+  }
+#endif
+  for (; extra != nullptr && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)  // NOLINT(*-no-int-to-ptr)
+      given.packed_arguments = extra[1];
+  }
+  return given;
 }
 
 bool is_kept_context(CUcontext context) { return context == modules().kept_context; }
@@ -164,6 +195,29 @@ cudaError_t get_attributes(const Kernel& kernel, cudaFuncAttributes& attributes)
   attributes.clusterSchedulingPolicyPreference =
       value_of(CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE);
   return attributes.numRegs != 0 ? cudaSuccess : cudaErrorInvalidDeviceFunction;
+}
+
+const void* handle_of_twin(const void* twin) {
+  cudaFunction_t function = nullptr;
+  return cudaGetFuncBySymbol(&function, twin) == cudaSuccess ? function : nullptr;
+}
+
+LaunchCall launch_of_node(cudaGraphNode_t node, cudaStream_t stream,
+                          const std::vector<cudaLaunchAttribute>& attributes) {
+  CUDA_KERNEL_NODE_PARAMS own{};
+  if (REAL(cuGraphKernelNodeGetParams)(node, &own) != CUDA_SUCCESS)
+    throw dvrprof::Error("a kernel's node cannot be read");
+  const CUlaunchConfig shape{own.gridDimX,  own.gridDimY,  own.gridDimZ,       own.blockDimX,
+                             own.blockDimY, own.blockDimZ, own.sharedMemBytes, stream};
+  return driver::describe_launch(
+      driver::known_function(own), shape, own.kernelParams, own.extra,
+      [=, attributes = attributes](CUfunction function) mutable {
+        static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
+        CUlaunchConfig config = shape;
+        config.attrs = reinterpret_cast<CUlaunchAttribute*>(attributes.data());
+        config.numAttrs = static_cast<u32>(attributes.size());
+        return REAL(cuLaunchKernelEx)(&config, function, own.kernelParams, own.extra);
+      });
 }
 
 void find_variables(Images& images, Image& image, u32 architecture) {

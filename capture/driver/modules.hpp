@@ -26,12 +26,9 @@ void add_module_of_library(void* module, void* library);
 void add_kernel(Profile& profile, const void* handle, bool is_kernel, void* module,
                 const char* name);
 
-/// The driver's handle of a function that Profile has chosen: one of the program's, or a twin.
-CUfunction function_to_launch(Profile& profile, const void* function);
-/// The CUfunction of a Kernel::stub, which may be a CUkernel. Null if there is none.
-CUfunction program_function(const void* stub);
-/// The reverse of function_to_launch(), for the function in a graph's node.
-const void* function_of_profile(CUfunction function);
+/// What a launch with these arguments passed. start(function) makes it.
+LaunchCall describe_launch(CUfunction function, const CUlaunchConfig& config, void** arguments,
+                           void** extra, const std::function<int(CUfunction)>& start);
 
 /// Whether destroying that context ends the frame.
 bool is_kept_context(CUcontext context);

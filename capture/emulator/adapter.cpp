@@ -3,10 +3,32 @@
 
 #include <dlfcn.h>
 
+#include "dvrprof/detail/cuda_memory.hpp"
+
 namespace run::adapter {
 
 cudaError_t get_attributes(const Kernel& kernel, cudaFuncAttributes& attributes) {
   return cudaFuncGetAttributes(&attributes, kernel.stub);
+}
+
+const void* handle_of_twin(const void* twin) { return twin; }
+
+LaunchCall launch_of_node(cudaGraphNode_t node, cudaStream_t stream,
+                          const std::vector<cudaLaunchAttribute>& attributes) {
+  cudaKernelNodeParams own{};
+  check_cuda(cudaGraphKernelNodeGetParams(node, &own), "read a graph's node");
+  return {own.func,
+          own.gridDim,
+          own.blockDim,
+          own.kernelParams,
+          own.sharedMemBytes,
+          stream,
+          [=, attributes = attributes](const void* function) mutable {
+            const cudaLaunchConfig_t config{
+                own.gridDim, own.blockDim,      own.sharedMemBytes,
+                stream,      attributes.data(), static_cast<u32>(attributes.size())};
+            return cudaLaunchKernelExC(&config, function, own.kernelParams);
+          }};
 }
 
 void find_variables(Images& /*images*/, Image& /*image*/, u32 /*architecture*/) {}

@@ -74,7 +74,7 @@ class EmulatorCapture : public Capture, emulator::Observer {
     Trace& trace = frame_.trace;
     add_notices(trace, frame_.notices);
     if (frame_.decoded->has_unknown_texture != 0) trace.note_missing_work(unmodelled_textures);
-    Recording recording{trace, launches_, positions_, {}, frame_.marked};
+    Recording recording{trace, launches_, {}, frame_.marked};
     recording.take_decoded(*frame_.decoded, images_.table().fields(), code);
     return recording;
   }
@@ -99,12 +99,10 @@ class EmulatorCapture : public Capture, emulator::Observer {
 
   std::shared_ptr<emulator::LaunchObserver> begin_launch(void* label) override {
     auto* const launch = static_cast<Launch*>(label);
-    const u64 position = launch == nullptr ? 0 : launch->take_run();
-    if (position == 0) return nullptr;
+    if (launch == nullptr) return nullptr;
     const std::lock_guard lock(frame_.mutex);
     const auto number = static_cast<u32>(launches_.size());
     launches_[number] = launch;
-    positions_[number] = position;
     return std::make_shared<LaunchRecorder>(frame_, view_, number, *launch);
   }
 
@@ -122,7 +120,6 @@ class EmulatorCapture : public Capture, emulator::Observer {
   std::shared_ptr<const LaunchView> view_ =
       std::make_shared<LaunchView>(LaunchView{make_texture_table({}), assumed_frame});
   std::map<u32, const Launch*> launches_;
-  std::map<u32, u64> positions_;
 };
 
 }  // namespace

@@ -55,24 +55,20 @@ cudaError_t created(Profile* profile, cudaError_t status, const Describe& descri
   return status;
 }
 
-cudaError_t launched(Profile* profile, const Capture::Call& call, const LaunchCall& given) {
-  return profile == nullptr ? call() : profile->launch(given, call);
+cudaError_t launched(Profile* profile, const LaunchCall& given) {
+  return profile == nullptr ? given.start(given.function) : profile->launch(given);
 }
 
-/// If the call succeeded, notes that the new graph `*to` has the launches of `from`.
-template <class Handle>
-cudaError_t copied_graph(Profile* profile, cudaError_t status, u64 from, const Handle* to) {
-  if (profile != nullptr && status == cudaSuccess) profile->copy_graph(from, address_of(*to));
+cudaError_t instantiated(Profile* profile, cudaError_t status, const cudaGraphExec_t* runnable,
+                         cudaGraph_t graph) {
+  if (profile != nullptr && status == cudaSuccess) profile->instantiate(*runnable, graph);
   return status;
 }
 
-cudaError_t changed_node(Profile* profile, const Capture::Call& call, const void* graph,
-                         const cudaGraphNode_t* node, const cudaKernelNodeParams* given) {
-  if (profile == nullptr || given == nullptr) return call();
-  return profile->set_node(
-      graph, node,
-      {given->func, given->gridDim, given->blockDim, given->kernelParams, given->sharedMemBytes},
-      call);
+cudaError_t changed_graphs(Profile* profile, cudaError_t status,
+                           const std::function<void(Graphs&)>& change) {
+  if (profile != nullptr && status == cudaSuccess) profile->change_graphs(change);
+  return status;
 }
 
 cudaError_t began_capture(Profile* profile, const Capture::Call& call) {
@@ -272,77 +268,83 @@ cudaError_t cudaDeviceReset() {
   return bind_call<cudaError_t>(next)();
 }
 
-cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned flags) {
-  WATCH(cudaError_t, graph, flags);
-  return copied_graph(profile, call(), 0, graph);
+#define INSTANTIATE(name)                                                                    \
+  cudaError_t name(cudaGraphExec_t* runnable, cudaGraph_t graph, unsigned long long flags) { \
+    WATCH(cudaError_t, runnable, graph, flags);                                              \
+    return instantiated(profile, call(), runnable, graph);                                   \
+  }
+INSTANTIATE(cudaGraphInstantiate)
+INSTANTIATE(cudaGraphInstantiateWithFlags)
+
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t runnable, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo* result) {
+  WATCH(cudaError_t, runnable, graph, result);
+  return changed_graphs(profile, call(), [&](Graphs& graphs) { graphs.update(runnable, graph); });
 }
 
-cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph,
-                                   const cudaGraphNode_t* after, size_t count,
-                                   const cudaKernelNodeParams* given) {
-  cudaGraphNode_t made = nullptr;  // `node` may point into `after`
-  WATCH(cudaError_t, node == nullptr ? nullptr : &made, graph, after, count, given);
-  const cudaError_t status = changed_node(profile, call, graph, &made, given);
-  if (status == cudaSuccess) *node = made;
-  return status;
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t runnable) {
+  WATCH(cudaError_t, runnable);
+  changed_graphs(profile, cudaSuccess, [&](Graphs& graphs) { graphs.forget(runnable); });
+  return call();
 }
 
-cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams* given) {
-  WATCH(cudaError_t, node, given);
-  return changed_node(profile, call, nullptr, &node, given);
+cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t runnable, cudaGraphNode_t node,
+                                    unsigned is_enabled) {
+  WATCH(cudaError_t, runnable, node, is_enabled);
+  return changed_graphs(profile, call(),
+                        [&](Graphs& graphs) { graphs.enable(runnable, node, is_enabled != 0); });
 }
 
-cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
-                                             const cudaKernelNodeParams* given) {
-  WATCH(cudaError_t, graph, node, given);
-  return changed_node(profile, call, graph, &node, given);
-}
-
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* runnable, cudaGraph_t graph,
-                                 unsigned long long flags) {
-  WATCH(cudaError_t, runnable, graph, flags);
-  return copied_graph(profile, call(), address_of(graph), runnable);
-}
-
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* runnable, cudaGraph_t graph,
-                                          unsigned long long flags) {
-  WATCH(cudaError_t, runnable, graph, flags);
-  return copied_graph(profile, call(), address_of(graph), runnable);
-}
+// Defines cudaGraphExec<setter>. Its parameters after the node are in parentheses, and the last
+// arguments of the macro name them.
+#define EDIT_NODE(setter, parameters, ...)                                          \
+  cudaError_t cudaGraphExec##setter(cudaGraphExec_t runnable, cudaGraphNode_t node, \
+                                    UNPACK parameters) {                            \
+    WATCH(cudaError_t, runnable, node, __VA_ARGS__);                                \
+    return changed_graphs(profile, call(), [&](Graphs& graphs) {                    \
+      graphs.edit(runnable, node, [&](cudaGraphNode_t copy) {                       \
+        return cudaGraph##setter(copy, __VA_ARGS__) == cudaSuccess;                 \
+      });                                                                           \
+    });                                                                             \
+  }
+EDIT_NODE(KernelNodeSetParams, (const cudaKernelNodeParams* given), given)
+EDIT_NODE(MemcpyNodeSetParams, (const cudaMemcpy3DParms* given), given)
+EDIT_NODE(MemcpyNodeSetParams1D, (void* to, const void* from, size_t bytes, cudaMemcpyKind kind),
+          to, from, bytes, kind)
+EDIT_NODE(MemsetNodeSetParams, (const cudaMemsetParams* given), given)
+EDIT_NODE(HostNodeSetParams, (const cudaHostNodeParams* given), given)
+EDIT_NODE(EventRecordNodeSetEvent, (cudaEvent_t event), event)
+EDIT_NODE(EventWaitNodeSetEvent, (cudaEvent_t event), event)
 
 #undef cudaGraphLaunch
 
-// Defines the launch call `name`. `by_stub` is its variant that takes a host function, for twins.
-#define LAUNCH(name, Function, by_stub, stream_of)                                                \
-  cudaError_t name(Function function, dim3 grid, dim3 block, void** arguments, size_t shared,     \
-                   cudaStream_t stream) {                                                         \
-    WATCH(cudaError_t, function, grid, block, arguments, shared, stream);                         \
-    static void* const next_by_stub = dlsym(RTLD_NEXT, #by_stub);                                 \
-    const auto launch_other = [&](const void* other) {                                            \
-      return bind_call<cudaError_t>(next_by_stub, other, grid, block, arguments, shared,          \
-                                    stream)();                                                    \
-    };                                                                                            \
-    return launched(profile, call,                                                                \
-                    {function, grid, block, arguments, shared, stream_of(stream), launch_other}); \
+// A kernel's handle is its host function in the emulator, so each of these also launches a twin.
+#define LAUNCH(name, Function, stream_of)                                                     \
+  cudaError_t name(Function function, dim3 grid, dim3 block, void** arguments, size_t shared, \
+                   cudaStream_t stream) {                                                     \
+    static void* const next = dlsym(RTLD_NEXT, __func__);                                     \
+    const auto start = [&](const void* chosen) {                                              \
+      return bind_call<cudaError_t>(next, chosen, grid, block, arguments, shared, stream)();  \
+    };                                                                                        \
+    return launched(profile_for(__builtin_return_address(0)),                                 \
+                    {function, grid, block, arguments, shared, stream_of(stream), start});    \
   }
 
 // Defines the calls that take a stream. `stream_of` resolves the null stream for this `suffix`.
 #define ORDERED_CALLS(suffix, stream_of)                                                          \
-  LAUNCH(cudaLaunchKernel##suffix, const void*, cudaLaunchKernel##suffix, stream_of)              \
-  LAUNCH(__cudaLaunchKernel##suffix, cudaKernel_t, cudaLaunchKernel##suffix, stream_of)           \
-  LAUNCH(cudaLaunchCooperativeKernel##suffix, const void*, cudaLaunchCooperativeKernel##suffix,   \
-         stream_of)                                                                               \
+  LAUNCH(cudaLaunchKernel##suffix, const void*, stream_of)                                        \
+  LAUNCH(__cudaLaunchKernel##suffix, cudaKernel_t, stream_of)                                     \
+  LAUNCH(cudaLaunchCooperativeKernel##suffix, const void*, stream_of)                             \
   cudaError_t cudaLaunchKernelExC##suffix(const cudaLaunchConfig_t* config, const void* function, \
                                           void** arguments) {                                     \
     WATCH(cudaError_t, config, function, arguments);                                              \
     if (config == nullptr) return call();                                                         \
-    const auto launch_other = [&](const void* other) {                                            \
-      return bind_call<cudaError_t>(next, config, other, arguments)();                            \
+    const auto start = [&](const void* chosen) {                                                  \
+      return bind_call<cudaError_t>(next, config, chosen, arguments)();                           \
     };                                                                                            \
-    return launched(                                                                              \
-        profile, call,                                                                            \
-        {function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,        \
-         stream_of(config->stream), launch_other, preferred_carveout_in(*config)});               \
+    return launched(profile, {function, config->gridDim, config->blockDim, arguments,             \
+                              config->dynamicSmemBytes, stream_of(config->stream), start,         \
+                              preferred_carveout_in(*config)});                                   \
   }                                                                                               \
   cudaError_t cudaMallocAsync##suffix(void** pointer, size_t bytes, cudaStream_t stream) {        \
     WATCH(cudaError_t, pointer, bytes, stream);                                                   \
@@ -363,12 +365,11 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* runnable, cudaGraph_t
   }                                                                                               \
   cudaError_t cudaStreamEndCapture##suffix(cudaStream_t stream, cudaGraph_t* graph) {             \
     WATCH(cudaError_t, stream, graph);                                                            \
-    return profile == nullptr ? call()                                                            \
-                              : profile->end_stream_capture(stream_of(stream), graph, call);      \
+    return profile == nullptr ? call() : profile->end_stream_capture(stream_of(stream), call);    \
   }                                                                                               \
   cudaError_t cudaGraphLaunch##suffix(cudaGraphExec_t graph, cudaStream_t stream) {               \
     WATCH(cudaError_t, graph, stream);                                                            \
-    return profile == nullptr ? call() : profile->launch_graph(graph, call);                      \
+    return profile == nullptr ? call() : profile->launch_graph(graph, stream_of(stream), call);   \
   }
 ORDERED_CALLS(, cudaStream_t)
 ORDERED_CALLS(_ptsz, per_thread)

@@ -11,11 +11,7 @@ cudaError_t transferred(Profile* profile, const Capture::Call& call, const Trans
 }
 
 Transfer copy_of(const cudaMemcpy3DParms* copy) {
-  if (copy == nullptr) return {};
-  return {.from = copy->srcPtr.ptr,
-          .from_array = copy->srcArray,
-          .to = copy->dstPtr.ptr,
-          .bytes = copy->srcPtr.pitch * copy->extent.height * copy->extent.depth};
+  return copy == nullptr ? Transfer{} : transfer_of(*copy);
 }
 
 }  // namespace
@@ -24,8 +20,6 @@ Transfer copy_of(const cudaMemcpy3DParms* copy) {
 using namespace run;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
-#define UNPACK(...) __VA_ARGS__
-
 // Defines a call's four forms: with a stream and without, for each kind of default stream. The
 // last arguments are the members of its Transfer.
 #define TRANSFER(name, parameters, arguments, ...)                                               \

@@ -28,6 +28,8 @@ auto bind_call(void* function, Arguments... arguments) {
   const auto call = bind_call<Result>(next, __VA_ARGS__); \
   Profile* const profile = profile_for(__builtin_return_address(0))
 
+#define UNPACK(...) __VA_ARGS__
+
 inline u64 address_of(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 
 /// In the calls that end in _ptsz, the null stream is the per-thread default stream.

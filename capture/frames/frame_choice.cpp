@@ -32,9 +32,9 @@ void FrameChoice::see_begin_frame() {
   if (declared_at_ == 0) declared_at_ = picked_ + 1;
 }
 
-bool FrameChoice::records_next() const {
-  return !is_over() &&
-         (finds_frames() ? frame_ + 1 >= wanted() : picked_ + 1 >= settings_.first_launch);
+bool FrameChoice::may_record_after(u64 launches) const {
+  return !is_over() && (finds_frames() ? frame_ + launches + 1 >= wanted()
+                                       : picked_ + launches + 1 >= settings_.first_launch);
 }
 
 bool FrameChoice::is_over() const {

@@ -31,11 +31,13 @@ class FrameChoice {
   void see_begin_frame();
 
   /// Whether the next picked launch is to be recorded.
-  bool records_next() const;
+  bool records_next() const { return may_record_after(0); }
+  /// Whether one may be, after that many others. Each of those may begin a frame.
+  bool may_record_after(u64 launches) const;
   /// Counts a picked launch, and returns its position.
   u64 count_launch() { return ++picked_; }
-  /// Takes back the last `count` of them, which have failed.
-  void withdraw(u64 count) { picked_ -= count; }
+  /// Takes back the last one, which has failed.
+  void withdraw() { --picked_; }
   u64 picked() const { return picked_; }
 
   bool is_over() const;

@@ -54,13 +54,6 @@ class RingCapture : public Capture {
     return LaunchGate::instance().pass({std::to_string(launch.number), 0}, stream, call);
   }
 
-  cudaError_t launch_graph(const Call& call) override {
-    static thread_local const Call* pending = nullptr;
-    pending = &call;
-    return graph_observer([](cudaGraphExec_t, cudaStream_t) { return (*pending)(); }, nullptr,
-                          nullptr);
-  }
-
   /// Probes make stack frames larger. The compiler sizes the stack for that, except with recursion
   /// or indirect calls, so for those kernels the stack limit is raised here.
   void make_room_for(const instrument::KernelFacts& kernel) override {
@@ -77,16 +70,10 @@ class RingCapture : public Capture {
   Recording finish(const Code& code, std::deque<Launch>& launches) override {
     recorder().decoder().add_fields(images_.table().fields());
     trace_ = &recorder().finish(unmodelled_textures);
-    Recording recording{*trace_, {}, {}, {}, download(extent_.data(), 1)[0]};
+    Recording recording{*trace_, {}, {}, download(extent_.data(), 1)[0]};
     recording.take_decoded(recorder().decoder().results(), recorder().decoder().fields(), code);
-    for (const auto& [number, info] : trace_->launches) {
-      Launch& launch = launches.at(std::stoul(info.name));
-      // A device function with probes also records for a kernel that was not picked.
-      const u64 position = launch.take_run();
-      if (position == 0) continue;
-      recording.launches[number] = &launch;
-      recording.positions[number] = position;
-    }
+    for (const auto& [number, info] : trace_->launches)
+      recording.launches[number] = &launches.at(std::stoul(info.name));
     return recording;
   }
 

@@ -8,10 +8,17 @@
 #include <cuda_runtime_api.h>
 
 #include "capture/images.hpp"
+#include "capture/process/calls.hpp"
 
 namespace run::adapter {
 
 cudaError_t get_attributes(const Kernel& kernel, cudaFuncAttributes& attributes);
+
+/// What the program's own calls take in place of a twin's host function. Null if there is none.
+const void* handle_of_twin(const void* twin);
+/// The launch that a graph's kernel node makes. It points into the node. Throws dvrprof::Error.
+LaunchCall launch_of_node(cudaGraphNode_t node, cudaStream_t stream,
+                          const std::vector<cudaLaunchAttribute>& attributes);
 
 /// Fills in Image::variables, unless the program has registered those.
 void find_variables(Images& images, Image& image, u32 architecture);

@@ -38,15 +38,6 @@ std::string describe_ending(int status, bool emulated) {
 
 }  // namespace
 
-u64 capture_id(cudaStream_t stream) {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  unsigned long long id = 0;
-  return cudaStreamGetCaptureInfo(stream, &status, &id) == cudaSuccess &&
-                 status != cudaStreamCaptureStatusNone
-             ? id
-             : 0;
-}
-
 Profile* Profile::instance() {
   static Profile* const profile = []() -> Profile* {
     const std::string address = RunChannel::inherited_address();
@@ -125,10 +116,8 @@ bool Profile::prepare(const Kernel& kernel) try {
   adapter::find_variables(images_, *kernel.image, device_architecture());
   KernelCode& code = images_.prepare(kernel, device_architecture());
   if (!code.substitute || code.is_whole_image) return true;
-  Twin*& twin = twin_of_[{kernel.image, kernel.stub}];
-  if (twin == nullptr) twin = &twins_.emplace_back(kernel, *code.substitute);
   on_device(current_device(), [&] {
-    twin->match_original(cache_configs_[kernel.stub]);
+    twins_.load(kernel, *code.substitute);
     // Set a twin's ring and settings before it first runs, even if that launch is not recorded.
     if (is_capture_open_ && !code.substitute->is_armed) capture_->prepare();
   });
@@ -139,14 +128,6 @@ bool Profile::prepare(const Kernel& kernel) try {
   return false;
 }
 
-/// Returns the twin to launch in place of the kernel, or null if the program's own is to run.
-Twin* Profile::twin_to_launch(const Kernel& kernel, bool is_observed) {
-  const auto known = twin_of_.find({kernel.image, kernel.stub});
-  if (known == twin_of_.end()) return nullptr;
-  return is_observed || (known->second->gave_occupancy && prepare(kernel)) ? known->second
-                                                                           : nullptr;
-}
-
 const void* Profile::function_for_occupancy(const void* function) {
   const std::lock_guard lock(mutex_);
   const std::optional<Kernel> kernel = images_.find(function);
@@ -154,28 +135,14 @@ const void* Profile::function_for_occupancy(const void* function) {
   bool wants_twin = false;
   guarded(
       [&] { wants_twin = images_.has_hooks(*kernel, device_architecture()) && prepare(*kernel); });
-  Twin* const twin = twin_to_launch(*kernel, wants_twin);
-  if (twin == nullptr) return function;
+  Twin* const twin = twins_.of(*kernel);
+  const void* const handle = twin != nullptr && (wants_twin || twin->gave_occupancy)
+                                 ? adapter::handle_of_twin(twin)
+                                 : nullptr;
+  if (handle == nullptr) return function;
   twin->gave_occupancy = true;
-  return twin;
-}
-
-const void* Profile::function_shown(const void* in_node) {
-  const std::lock_guard lock(mutex_);
-  for (const Twin& twin : twins_) {
-    if (&twin == in_node) return twin.original().stub;
-  }
-  return in_node;
-}
-
-const void* Profile::function_for_node(const void* in_node, const void* function) {
-  const std::lock_guard lock(mutex_);
-  const void* const launched = function_shown(in_node);
-  if (launched == in_node) return function;
-  if (const auto kernel = images_.find(function); kernel && kernel->stub == launched)
-    return in_node;
-  guarded([&] { note_omission("a graph's node that was given another kernel is not recorded"); });
-  return function;
+  images_.add_alias(handle, kernel->stub);  // a stream may capture its launch
+  return handle;
 }
 
 /// Prepares the kernel and adds a Launch for the call. Returns null if it cannot be recorded.
@@ -186,6 +153,7 @@ Launch* Profile::describe(const Kernel& kernel, const LaunchCall& given, const s
   if (given.preferred_carveout >= 0) attributes.preferredShmemCarveout = given.preferred_carveout;
   Launch& launch = launches_.emplace_back();
   launch.number = static_cast<u32>(launches_.size() - 1);
+  launch.position = choice_.picked();
   launch.kernel = kernel;
   launch.facts = &images_.facts(kernel);
   launch.grid = {given.grid.x, given.grid.y, given.grid.z};
@@ -197,7 +165,7 @@ Launch* Profile::describe(const Kernel& kernel, const LaunchCall& given, const s
       launch.facts->registers != 0 ? launch.facts->registers : static_cast<u32>(attributes.numRegs);
   launch.info = {named.empty() ? kernel.title() : named,
                  {registers, static_cast<u32>(attributes.sharedSizeBytes + given.shared_bytes),
-                  false, preferred_carveout_of(attributes, cache_configs_[kernel.stub])},
+                  false, preferred_carveout_of(attributes, twins_.cache_config(kernel))},
                  false,
                  launch.facts->declaration,
                  static_cast<u32>(attributes.localSizeBytes)};
@@ -308,7 +276,7 @@ void Profile::see_transfer(const Transfer& transfer) {
   if (state_ == State::done) return;
   const std::lock_guard lock(mutex_);
   guarded([&] {
-    if (stream_captures_ != 0 && capture_id(transfer.stream) != 0) return;
+    if (stream_captures_ != 0 && is_capturing(transfer.stream)) return;
     Buffers& buffers = memory_.buffers;
     u64 to = reinterpret_cast<u64>(transfer.to);
     u64 from = transfer.from_array != nullptr    ? buffers.address_of(transfer.from_array)
@@ -364,25 +332,24 @@ cudaError_t Profile::begin_stream_capture(const Capture::Call& call) {
   return status;
 }
 
-cudaError_t Profile::end_stream_capture(cudaStream_t stream, const cudaGraph_t* graph,
-                                        const Capture::Call& call) {
+cudaError_t Profile::end_stream_capture(cudaStream_t stream, const Capture::Call& call) {
   const std::lock_guard lock(mutex_);
-  const u64 id = capture_id(stream);
+  const bool was_capturing = is_capturing(stream);
   const cudaError_t status = call();
-  if (status == cudaSuccess) copy_graph(id, reinterpret_cast<u64>(*graph));
-  if (id != 0 && capture_id(stream) == 0 && stream_captures_ != 0) --stream_captures_;
+  if (was_capturing && !is_capturing(stream) && stream_captures_ != 0) --stream_captures_;
   guarded([&] { end_runs(); });
   return status;
 }
 
 /// Setting the stack's size waits for the device, which is an error while a stream is capturing. So
-/// for the kernels of a graph it is put off until the graph is launched.
+/// it may be put off until a later launch.
 void Profile::grow_stack() {
   if (stream_captures_ != 0) return;
   for (const instrument::KernelFacts* kernel : std::exchange(awaiting_stack_, {}))
     capture_->make_room_for(*kernel);
 }
 
+/// It takes Python's lock, so it must be called without ours.
 void Profile::name_python_arrays() {
   if (const std::lock_guard lock(mutex_); state_ == State::done || !choice_.records_next()) return;
   const std::vector<Tag> arrays = python_arrays();
@@ -391,68 +358,81 @@ void Profile::name_python_arrays() {
   });
 }
 
-cudaError_t Profile::launch(LaunchCall given, const Capture::Call& original) {
-  const std::string pass = std::exchange(next_pass, {});
+/// Gives a launch whose arguments are packed an array of them, which is kept in `pointers`.
+void Profile::unpack_arguments(const Kernel& kernel, LaunchCall& given,
+                               std::vector<void*>& pointers) {
+  if (given.packed_arguments == nullptr) return;
+  const PointerUses* const uses = images_.pointer_uses(kernel, device_architecture());
+  if (uses == nullptr) return;
+  for (const u32 offset : uses->parameter_offsets)
+    pointers.push_back(static_cast<u8*>(given.packed_arguments) + offset);
+  given.arguments = pointers.data();
+}
+
+/// Launches the kernel, or its twin if that is needed.
+cudaError_t Profile::start(const Kernel& kernel, const LaunchCall& given, Launch* recorded) {
+  Twin* twin = twins_.of(kernel);
+  if (twin != nullptr && recorded == nullptr && !(twin->gave_occupancy && prepare(kernel)))
+    twin = nullptr;
+  if (twin != nullptr || kernel.image->replacement != nullptr)
+    awaiting_stack_.insert(&images_.facts(kernel));
+  grow_stack();
+  const void* function = given.function;
+  if (twin != nullptr) {
+    const void* const handle =
+        twin->copy_constants(given.stream) == cudaSuccess ? adapter::handle_of_twin(twin) : nullptr;
+    if (handle != nullptr) {
+      function = handle;
+    } else if (recorded != nullptr) {
+      note_omission(recorded->info.name + " is not recorded: its constants could not be copied");
+    }
+  }
+  const auto call = [&] { return given.start(function); };
+  return recorded == nullptr ? call() : capture_->launch(*recorded, given.stream, call);
+}
+
+cudaError_t Profile::launch(LaunchCall given) {
   const std::optional<Kernel> kernel = images_.find(given.function);
   if (kernel && !kernel->image->is_of_framework) name_python_arrays();
   const std::lock_guard lock(mutex_);
-  const bool is_captured = capture_id(given.stream) != 0;
+  return launch_as_pass(std::move(given), std::exchange(next_pass, {}));
+}
+
+cudaError_t Profile::launch_as_pass(LaunchCall given, const std::string& pass) {
+  const std::optional<Kernel> kernel = images_.find(given.function);
+  // A captured launch is counted each time that its graph runs.
+  if (stream_captures_ != 0 && is_capturing(given.stream)) {
+    const cudaError_t status =
+        kernel ? start(*kernel, given, nullptr) : given.start(given.function);
+    if (status == cudaSuccess) guarded([&] { graphs_.name_last_node(given.stream, pass); });
+    return status;
+  }
   if (was_reset_)
     note_omission(
         "launches after cudaDeviceReset are not recorded; --launches can pick those instead");
   Launch* launch = nullptr;
-  SeenLaunch seen;
   std::vector<void*> unpacked;
-  bool is_counted = false, is_recorded = false;
+  bool is_counted = false;
   guarded([&] {
-    const bool is_wanted = is_picked(kernel);
+    is_counted = is_picked(kernel);
     if (!kernel) return;
-    const PointerUses* const uses = given.packed_arguments == nullptr
-                                        ? nullptr
-                                        : images_.pointer_uses(*kernel, device_architecture());
-    if (uses != nullptr) {
-      for (const u32 offset : uses->parameter_offsets)
-        unpacked.push_back(static_cast<u8*>(given.packed_arguments) + offset);
-      given.arguments = unpacked.data();
+    unpack_arguments(*kernel, given, unpacked);
+    const SeenLaunch seen = targets_of(*kernel, given);
+    Launch* const described =
+        count_run(is_counted, seen) ? describe(*kernel, given, pass) : nullptr;
+    if (described == nullptr) {
+      // This launch may draw over the image of a frame that is now known to be over.
+      if (choice_.finds_frames()) end_runs();
+    } else if (begin_run(*described, seen)) {
+      launch = described;
+    } else {
+      launches_.pop_back();
     }
-    seen = targets_of(*kernel, given);
-    // A captured launch is counted each time that its graph runs.
-    is_counted = is_wanted && !is_captured;
-    if (is_captured ? is_wanted : count_run(is_wanted, seen))
-      launch = describe(*kernel, given, pass);
-    is_recorded = launch != nullptr && !is_captured && begin_run(*launch, seen);
-    // This launch may draw over the image of a frame that is now known to be over.
-    if (launch == nullptr && choice_.finds_frames()) end_runs();
   });
   if (kernel) note_later_kernel(*kernel);
-  const bool is_observed =
-      launch != nullptr && state_ != State::done && (is_captured || is_recorded);
-
-  Twin* const twin = kernel ? twin_to_launch(*kernel, is_observed) : nullptr;
-  if (kernel && (twin != nullptr || kernel->image->replacement != nullptr))
-    awaiting_stack_.insert(&images_.facts(*kernel));
-  if (!is_captured) grow_stack();
-  const bool runs_twin = twin != nullptr && twin->copy_constants(given.stream) == cudaSuccess;
-  const Capture::Call call = runs_twin ? [&] { return given.launch_other(twin); } : original;
-  if (!is_observed) {
-    if (launch != nullptr) launches_.pop_back();
-    const cudaError_t status = call();
-    if (is_counted && status != cudaSuccess) choice_.withdraw(1);
-    if (is_captured && kernel && status == cudaSuccess && state_ != State::done)
-      graphs_[capture_id(given.stream)].push_back({seen, nullptr});
-    guarded([&] { end_runs(); });
-    return status;
-  }
-
-  if (twin != nullptr && !runs_twin)
-    note_omission(launch->info.name + " is not recorded: its constants could not be copied");
-  if (is_recorded) launch->announce_run(choice_.picked());
-  const cudaError_t status = capture_->launch(*launch, given.stream, call);
-  if (status == cudaSuccess && is_captured)
-    graphs_[capture_id(given.stream)].push_back({seen, launch});
-  if (status != cudaSuccess && is_recorded) {
-    launch->withdraw_run();
-    choice_.withdraw(1);
+  const cudaError_t status = kernel ? start(*kernel, given, launch) : given.start(given.function);
+  if (status != cudaSuccess && is_counted) choice_.withdraw();
+  if (status != cudaSuccess && launch != nullptr) {
     --recorded_;
     remarks_.warnings.insert("a launch of " + launch->info.name +
                              " failed: " + cudaGetErrorString(status));
@@ -461,86 +441,81 @@ cudaError_t Profile::launch(LaunchCall given, const Capture::Call& original) {
   return status;
 }
 
-cudaError_t Profile::launch_graph(cudaGraphExec_t graph, const Capture::Call& call) {
+void Profile::instantiate(cudaGraphExec_t runnable, cudaGraph_t graph) {
   const std::lock_guard lock(mutex_);
-  const u64 picked_before = choice_.picked(), recorded_before = recorded_;
-  std::vector<Launch*> announced;
-  guarded([&] {
-    const auto known = graphs_.find(reinterpret_cast<u64>(graph));
-    if (known == graphs_.end())
-      return note_omission("a graph that was built or changed node by node is not recorded");
-    if (stream_captures_ != 0 && settings_.instrumented)
-      return note_omission("a graph is not recorded where it runs while another is captured");
-    std::vector<u64> positions;
-    for (const auto& [seen, launch, handle] : known->second) {
-      const bool is_recorded = count_run(launch != nullptr, seen) && begin_run(*launch, seen);
-      if (launch != nullptr) positions.push_back(is_recorded ? choice_.picked() : 0);
+  guarded([&] { graphs_.instantiate(runnable, graph); });
+  if (!settings_.instrumented) return;
+  // The kernels of an image that was replaced whole have their probes in any graph.
+  try {
+    for (const GraphStep& step : steps_of(graph)) {
+      const auto kernel =
+          step.is_kernel() ? images_.find(step.launch(nullptr).function) : std::nullopt;
+      if (kernel && kernel->image->replacement != nullptr)
+        awaiting_stack_.insert(&images_.facts(*kernel));
     }
-    if (recorded_ == recorded_before) end_runs();
-    for (const auto& [seen, launch, handle] : known->second) {
-      if (launch == nullptr || !is_capture_open_ || state_ == State::done) continue;
-      launch->announce_run(positions[announced.size()]);
-      announced.push_back(launch);
-    }
-  });
-  grow_stack();
-  const cudaError_t status = announced.empty() ? call() : capture_->launch_graph(call);
-  if (status != cudaSuccess) {
-    if (recorded_ != recorded_before)
-      remarks_.warnings.insert(std::string("a launch of a graph failed: ") +
-                               cudaGetErrorString(status));
-    for (Launch* launch : announced) launch->withdraw_run();
-    choice_.withdraw(choice_.picked() - picked_before);
-    recorded_ = recorded_before;
+  } catch (const dvrprof::Error&) {  // NOLINT(*-empty-catch): the graph's launch reports it
   }
-  guarded([&] { end_runs(); });
-  return status;
 }
 
-cudaError_t Profile::set_node(const void* graph, const cudaGraphNode_t* node,
-                              const LaunchCall& given, const Capture::Call& call) {
+void Profile::change_graphs(const std::function<void(Graphs&)>& change) {
   const std::lock_guard lock(mutex_);
-  const bool is_new = *node == nullptr;
-  if (graph == nullptr) graph = graph_of_node_[*node];
-  const auto known = graphs_.find(reinterpret_cast<u64>(graph));
-  const std::optional<Kernel> kernel = images_.find(given.function);
-  const bool is_captured = !is_new && !graph_of_node_.contains(*node);
-  if (known == graphs_.end() || is_captured || !kernel || settings_.instrumented) {
-    forget_graph(graph);
-    if (graph == nullptr)
-      guarded([&] { note_omission("a captured node that was changed is not recorded"); });
-    graph_of_node_.erase(*node);
+  change(graphs_);
+}
+
+/// Follows a run of a graph that is not recorded.
+void Profile::count_steps(const std::vector<GraphStep>& steps) {
+  for (const GraphStep& step : steps) {
+    if (const std::optional<Transfer> transfer = step.transfer()) see_transfer(*transfer);
+    if (!step.is_kernel()) continue;
+    LaunchCall given = step.launch(nullptr);
+    const std::optional<Kernel> kernel = images_.find(given.function);
+    const bool is_counted = is_picked(kernel);
+    if (!kernel) continue;
+    std::vector<void*> unpacked;
+    unpack_arguments(*kernel, given, unpacked);
+    count_run(is_counted, targets_of(*kernel, given));
+    end_runs();
+  }
+}
+
+/// Runs a graph node by node, as if the program had put each into the stream.
+cudaError_t Profile::run_steps(const std::vector<GraphStep>& steps, cudaStream_t stream) {
+  for (const GraphStep& step : steps) {
+    if (const std::optional<Transfer> transfer = step.transfer()) see_transfer(*transfer);
+    const cudaError_t status =
+        step.is_kernel() ? launch_as_pass(step.launch(stream), step.pass) : step.run(stream);
+    if (status != cudaSuccess) return status;
+  }
+  return cudaSuccess;
+}
+
+cudaError_t Profile::launch_graph(cudaGraphExec_t graph, cudaStream_t stream,
+                                  const Capture::Call& call) {
+  name_python_arrays();
+  const std::lock_guard lock(mutex_);
+  if (stream_captures_ != 0 && is_capturing(stream)) return call();
+  grow_stack();
+  if (is_done()) return call();
+  std::vector<GraphStep> steps;
+  u64 picked = 0;
+  try {
+    steps = graphs_.steps(graph);
+    for (const GraphStep& step : steps)
+      picked += step.is_kernel() && is_picked(images_.find(step.launch(stream).function)) ? 1 : 0;
+  } catch (const dvrprof::Error& error) {
+    note_omission(std::string("a graph is not recorded: ") + error.what());
     return call();
   }
-  GraphNode made{{}, nullptr};
-  guarded([&] {
-    made.seen = targets_of(*kernel, given);
-    if (is_picked(kernel)) made.launch = describe(*kernel, given, "");
+  const bool may_record = picked != 0 && choice_.may_record_after(picked);
+  const cudaError_t status = graphs_.run_in_turn(graph, stream, [&] {
+    if (may_record) return run_steps(steps, stream);
+    guarded([&] { count_steps(steps); });
+    return call();
   });
-  const cudaError_t status =
-      made.launch != nullptr ? capture_->launch(*made.launch, nullptr, call) : call();
-  if (status != cudaSuccess) return status;
-  made.handle = *node;
-  if (is_new) graph_of_node_[*node] = graph;
-  std::vector<GraphNode>& nodes = known->second;
-  const auto old = std::ranges::find(nodes, made.handle, &GraphNode::handle);
-  (old != nodes.end() ? *old : nodes.emplace_back()) = std::move(made);
+  if (status != cudaSuccess && picked != 0)
+    remarks_.warnings.insert(std::string("a launch of a graph failed: ") +
+                             cudaGetErrorString(status));
   return status;
-}
-
-void Profile::forget_graph(const void* graph) {
-  const std::lock_guard lock(mutex_);
-  graphs_.erase(reinterpret_cast<u64>(graph));
-}
-
-void Profile::copy_graph(u64 from, u64 to) {
-  const std::lock_guard lock(mutex_);
-  // A small `from` is a stream capture's id, and so a known graph even if it has no launches.
-  if (graphs_.contains(from) || from >> 20 == 0) {
-    graphs_[to] = graphs_[from];
-  } else {
-    graphs_.erase(to);
-  }
 }
 
 void Profile::update(const std::function<void(Buffers&)>& change) {
@@ -559,7 +534,7 @@ void Profile::set_frame_size(FrameSize size) {
 void Profile::set_cache_config(const void* function, cudaFuncCache config) {
   const std::lock_guard lock(mutex_);
   if (const std::optional<Kernel> kernel = images_.find(function))
-    cache_configs_[kernel->stub] = config;
+    twins_.set_cache_config(*kernel, config);
 }
 
 void Profile::release(const void* pointer, cudaStream_t stream) {
@@ -567,7 +542,7 @@ void Profile::release(const void* pointer, cudaStream_t stream) {
   const auto begin = reinterpret_cast<u64>(pointer);
   guarded([&] {
     // A buffer that a graph frees is allocated again in each of the graph's runs, so it stays.
-    if (stream != nullptr && capture_id(stream) != 0) return;
+    if (stream != nullptr && is_capturing(stream)) return;
     if (state_ == State::recording && stream_captures_ == 0)
       on_device(device_, [&] { memory_.read_before_release(begin); });
     memory_.buffers.remove(begin);
@@ -593,7 +568,8 @@ void Profile::reset_device() {
     was_reset_ = true;
     finish(Ending::exit, choice_.shortfall());
   }
-  for (Twin& twin : twins_) twin.forget_device();
+  twins_.forget_device();
+  graphs_.forget_all();
   for (const Buffer* buffer : memory_.buffers.live()) memory_.buffers.remove(buffer->begin);
 }
 

@@ -6,37 +6,11 @@
 
 #include "capture/endings.hpp"
 #include "capture/outcome.hpp"
+#include "capture/process/graphs.hpp"
 #include "capture/process/program_memory.hpp"
 #include "capture/process/twins.hpp"
 
 namespace run {
-
-/// What the program passed to any of the calls that launch.
-struct LaunchCall {
-  const void* function;
-  dim3 grid, block;
-  void** arguments;
-  size_t shared_bytes;
-  cudaStream_t stream;
-  /// Makes the same launch with another host function.
-  std::function<cudaError_t(const void* function)> launch_other;
-  int preferred_carveout = -1;       ///< The launch's own carve-out, or -1 to use the kernel's.
-  void* packed_arguments = nullptr;  ///< In place of `arguments`: all of them in one buffer.
-};
-
-/// A copy, or a clearing if it has no source. A copy to a CUDA array has no `to`.
-struct Transfer {
-  const void *from = nullptr, *from_array = nullptr, *from_symbol = nullptr;
-  const void* to = nullptr;
-  u64 bytes = 0;  ///< Unused for `from_array`, which is taken to be copied whole.
-  cudaStream_t stream = nullptr;
-};
-
-/// Transfer::bytes of a 2D copy. Rows that fill over half of their pitch count with their padding.
-/// Narrower ones are those of a tile.
-inline u64 bytes_of_rows(u64 row_bytes, u64 pitch, u64 rows) {
-  return (2 * row_bytes > pitch ? pitch : row_bytes) * rows;
-}
 
 /// The state of `dvrprof run` within the profiled process. No function throws, or changes what the
 /// program's own calls do. If anything fails, recording stops, and `dvrprof run` says why.
@@ -52,8 +26,14 @@ class Profile {
   u32 architecture() const;
 
   /// Each makes the program's launch, records it if it is in the frame, and returns its status.
-  cudaError_t launch(LaunchCall given, const Capture::Call& call);
-  cudaError_t launch_graph(cudaGraphExec_t graph, const Capture::Call& call);
+  cudaError_t launch(LaunchCall given);
+  cudaError_t launch_graph(cudaGraphExec_t graph, cudaStream_t stream, const Capture::Call& call);
+  void instantiate(cudaGraphExec_t runnable, cudaGraph_t graph);
+  /// Calls change() on the program's graphs, under the lock.
+  void change_graphs(const std::function<void(Graphs&)>& change);
+
+  /// Whether nothing more will be recorded.
+  bool is_done() const { return state_ == State::done; }
 
   /// Call it before the program's own call.
   void see_transfer(const Transfer& transfer);
@@ -64,29 +44,11 @@ class Profile {
   /// Waiting for the device is an error while any stream captures a graph, and ends that capture.
   /// So what needs a wait is done before one begins, or after it has ended.
   cudaError_t begin_stream_capture(const Capture::Call& call);
-  cudaError_t end_stream_capture(cudaStream_t stream, const cudaGraph_t* graph,
-                                 const Capture::Call& call);
+  cudaError_t end_stream_capture(cudaStream_t stream, const Capture::Call& call);
 
   /// The function whose occupancy to report when the program asks about `function`. For a kernel
   /// with hooks it is the twin, so that the program sizes its grid as if there were no hooks.
   const void* function_for_occupancy(const void* function);
-
-  /// A captured graph's nodes hold twins, which the program must not notice. Maps a node's function
-  /// back to the one that the program launched.
-  const void* function_shown(const void* in_node);
-  /// What to store when the program sets a node to `function`. The same kernel keeps its twin.
-  const void* function_for_node(const void* in_node, const void* function);
-
-  /// Makes a call that adds a kernel's node to a graph or an executable graph, or changes one.
-  /// `node` is read after the call, and `graph` may be null if the node exists. Only the emulator's
-  /// capture records such a node: a GPU's needs nodes of its own around it.
-  cudaError_t set_node(const void* graph, const cudaGraphNode_t* node, const LaunchCall& given,
-                       const Capture::Call& call);
-  /// From now on the graph's runs are not recorded, and make the report incomplete.
-  void forget_graph(const void* graph);
-
-  /// Gives the graph `to` the launches of `from`, a graph's handle or a stream capture's id.
-  void copy_graph(u64 from, u64 to);
 
   /// Calls change() on the program's buffers, under the lock.
   void update(const std::function<void(Buffers&)>& change);
@@ -111,8 +73,12 @@ class Profile {
   bool is_picked(const std::optional<Kernel>& kernel);
   bool prepare(const Kernel& kernel);
   Launch* describe(const Kernel& kernel, const LaunchCall& given, const std::string& pass);
-  Twin* twin_to_launch(const Kernel& kernel, bool is_observed);
   SeenLaunch targets_of(const Kernel& kernel, const LaunchCall& given);
+  void unpack_arguments(const Kernel& kernel, LaunchCall& given, std::vector<void*>& pointers);
+  cudaError_t start(const Kernel& kernel, const LaunchCall& given, Launch* recorded);
+  cudaError_t launch_as_pass(LaunchCall given, const std::string& pass);
+  void count_steps(const std::vector<GraphStep>& steps);
+  cudaError_t run_steps(const std::vector<GraphStep>& steps, cudaStream_t stream);
   bool count_run(bool is_picked, const SeenLaunch& seen);
   bool begin_run(Launch& launch, const SeenLaunch& seen);
   void name_python_arrays();
@@ -152,23 +118,12 @@ class Profile {
   bool was_reset_ = false;                  ///< cudaDeviceReset ended the frame early.
   std::atomic<bool> has_program_failed_{false};
   std::deque<Launch> launches_;
-  struct GraphNode {
-    SeenLaunch seen;
-    Launch* launch;                ///< Null if it is not picked.
-    const void* handle = nullptr;  ///< Null if the node was captured.
-  };
-  std::map<u64, std::vector<GraphNode>> graphs_;
-  std::map<const void*, const void*> graph_of_node_;
-  std::map<const void*, cudaFuncCache> cache_configs_;       ///< By Kernel::stub.
+  Graphs graphs_;
+  Twins twins_;
   std::set<const instrument::KernelFacts*> awaiting_stack_;  ///< See grow_stack().
-  std::deque<Twin> twins_;
-  std::map<std::pair<const Image*, const void*>, Twin*> twin_of_;  ///< By image and stub.
   ProgramMemory memory_;
   std::optional<FrameSize> declared_size_;
   Remarks remarks_;
 };
-
-/// The id of the graph that the stream is capturing, or 0.
-u64 capture_id(cudaStream_t stream);
 
 }  // namespace run

@@ -99,4 +99,18 @@ cudaError_t Twin::copy_constants(cudaStream_t stream) const {
   return cudaSuccess;
 }
 
+void Twins::load(const Kernel& kernel, Substitute& substitute) {
+  twins_.try_emplace({kernel.image, kernel.stub}, kernel, substitute)
+      .first->second.match_original(cache_config(kernel));
+}
+
+Twin* Twins::of(const Kernel& kernel) {
+  const auto known = twins_.find({kernel.image, kernel.stub});
+  return known == twins_.end() ? nullptr : &known->second;
+}
+
+void Twins::forget_device() {
+  for (auto& [kernel, twin] : twins_) twin.forget_device();
+}
+
 }  // namespace run

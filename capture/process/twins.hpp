@@ -19,8 +19,6 @@ class Twin {
   Twin(const Kernel& original, Substitute& substitute);
   Twin(const Twin&) = delete;
 
-  const Kernel& original() const { return original_; }
-
   /// Points the twin at the original's variables on the current device, and gives it the original's
   /// attributes. It may be called while a stream is capturing. Throws dvrprof::Error.
   void match_original(cudaFuncCache cache_config);
@@ -48,6 +46,25 @@ class Twin {
   std::deque<Constant> constants_;
   int bound_device_ = -1;
   cudaFuncCache cache_config_ = cudaFuncCachePreferNone;
+};
+
+/// The twins of the process. Their addresses never change.
+class Twins {
+ public:
+  /// Loads the kernel's twin if it has none yet, and calls Twin::match_original().
+  void load(const Kernel& kernel, Substitute& substitute);
+  /// Null if the kernel has none.
+  Twin* of(const Kernel& kernel);
+  /// The runtime has no call that reads this back.
+  void set_cache_config(const Kernel& kernel, cudaFuncCache config) {
+    cache_configs_[kernel.stub] = config;
+  }
+  cudaFuncCache cache_config(const Kernel& kernel) { return cache_configs_[kernel.stub]; }
+  void forget_device();
+
+ private:
+  std::map<std::pair<const Image*, const void*>, Twin> twins_;  ///< By image and stub.
+  std::map<const void*, cudaFuncCache> cache_configs_;          ///< By stub.
 };
 
 }  // namespace run

@@ -1,4 +1,4 @@
-// The driver's calls for itself, the device, contexts, streams, events and graphs.
+// The driver's calls for itself, the device, contexts, streams and events.
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -195,20 +195,6 @@ DRIVER_FORWARD(cuEventQuery, (CUevent event), cudaEventQuery(event))
 DRIVER_FORWARD(cuEventSynchronize, (CUevent event), cudaEventSynchronize(event))
 DRIVER_FORWARD(cuEventElapsedTime, (float* milliseconds, CUevent start, CUevent end),
                cudaEventElapsedTime(milliseconds, start, end))
-
-DRIVER_FORWARD(cuStreamBeginCapture, (CUstream stream, CUstreamCaptureMode mode),
-               cudaStreamBeginCapture(stream, static_cast<cudaStreamCaptureMode>(mode)))
-DRIVER_FORWARD(cuStreamEndCapture, (CUstream stream, CUgraph* graph),
-               cudaStreamEndCapture(stream, graph))
-DRIVER_FORWARD(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus* status),
-               cudaStreamIsCapturing(stream, reinterpret_cast<cudaStreamCaptureStatus*>(status)))
-DRIVER_FORWARD(cuGraphInstantiateWithFlags,
-               (CUgraphExec * runnable, CUgraph graph, unsigned long long flags),
-               cudaGraphInstantiateWithFlags(runnable, graph, flags))
-DRIVER_FORWARD(cuGraphLaunch, (CUgraphExec runnable, CUstream stream),
-               cudaGraphLaunch(runnable, stream))
-DRIVER_FORWARD(cuGraphDestroy, (CUgraph graph), cudaGraphDestroy(graph))
-DRIVER_FORWARD(cuGraphExecDestroy, (CUgraphExec runnable), cudaGraphExecDestroy(runnable))
 
 // Programs that were built for other releases ask for these versions of a function.
 #undef cuCtxCreate_v3

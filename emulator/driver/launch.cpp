@@ -1,4 +1,4 @@
-// The driver's calls that launch kernels, put them into graphs, and ask about them.
+// The driver's calls that launch kernels and ask about them.
 #include <algorithm>
 #include <span>
 #include <vector>
@@ -27,15 +27,6 @@ CUresult launch(CUfunction function, const CUlaunchConfig& config, void** argume
   return result_of(start(function, {config.gridDimX, config.gridDimY, config.gridDimZ},
                          {config.blockDimX, config.blockDimY, config.blockDimZ}, arguments,
                          config.sharedMemBytes, config.hStream));
-}
-
-cudaKernelNodeParams for_runtime(const CUDA_KERNEL_NODE_PARAMS& node) {
-  return {node.func != nullptr ? node.func : as_function(node.kern),
-          {node.gridDimX, node.gridDimY, node.gridDimZ},
-          {node.blockDimX, node.blockDimY, node.blockDimZ},
-          node.sharedMemBytes,
-          node.kernelParams,
-          nullptr};
 }
 
 }  // namespace
@@ -71,34 +62,6 @@ DRIVER_CALL(cuLaunchKernelEx,
         attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute.value.cooperative != 0;
   }
   return launch(function, *config, arguments, extra, is_cooperative);
-}
-
-DRIVER_FORWARD(cuGraphCreate, (CUgraph * graph, unsigned flags), cudaGraphCreate(graph, flags))
-DRIVER_FORWARD(cuGraphGetNodes, (CUgraph graph, CUgraphNode* nodes, size_t* count),
-               cudaGraphGetNodes(graph, nodes, count))
-DRIVER_FORWARD(cuGraphNodeGetType, (CUgraphNode node, CUgraphNodeType* type),
-               cudaGraphNodeGetType(node, reinterpret_cast<cudaGraphNodeType*>(type)))
-DRIVER_CALL(cuGraphAddKernelNode, (CUgraphNode * node, CUgraph graph, const CUgraphNode* after,
-                                   size_t count, const CUDA_KERNEL_NODE_PARAMS* given)) {
-  const cudaKernelNodeParams launch = for_runtime(*given);
-  return result_of(cudaGraphAddKernelNode(node, graph, after, count, &launch));
-}
-DRIVER_CALL(cuGraphKernelNodeSetParams, (CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* given)) {
-  const cudaKernelNodeParams launch = for_runtime(*given);
-  return result_of(cudaGraphKernelNodeSetParams(node, &launch));
-}
-DRIVER_CALL(cuGraphExecKernelNodeSetParams,
-            (CUgraphExec graph, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* given)) {
-  const cudaKernelNodeParams launch = for_runtime(*given);
-  return result_of(cudaGraphExecKernelNodeSetParams(graph, node, &launch));
-}
-DRIVER_CALL(cuGraphKernelNodeGetParams, (CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* parameters)) {
-  cudaKernelNodeParams own{};
-  if (const cudaError_t error = cudaGraphKernelNodeGetParams(node, &own)) return result_of(error);
-  return answer(parameters, CUDA_KERNEL_NODE_PARAMS{static_cast<CUfunction>(own.func),
-                                                    own.gridDim.x, own.gridDim.y, own.gridDim.z,
-                                                    own.blockDim.x, own.blockDim.y, own.blockDim.z,
-                                                    own.sharedMemBytes, own.kernelParams});
 }
 
 DRIVER_FORWARD(cuFuncGetParamInfo,

@@ -3,10 +3,12 @@
 
 #include <cuda_runtime_api.h>
 
+#include <set>
+
 #include "emulator/device/device.hpp"
 #include "emulator/memory.hpp"
 #include "emulator/program/symbols.hpp"
-#include "emulator/runtime/graph.hpp"
+#include "emulator/runtime/capture.hpp"
 
 namespace emulator {
 
@@ -44,6 +46,8 @@ Stream* stream_for(cudaStream_t handle, bool per_thread_default);  // null for a
 Kernel* kernel_for(const void* host_function);            // null unless it is a kernel's host stub
 const Variable* variable_for(const void* host_variable);  // null unless it is a device symbol
 
+std::set<const void*>& graph_allocations();  // what cudaMallocAsync gave during stream captures
+
 u64 next_launch_number();
 u64 next_grid_id();
 
@@ -64,7 +68,8 @@ struct Box {
   u64 width, height = 1, depth = 1;  // in bytes, rows and slices
 };
 cudaError_t copy(Rows to, Rows from, Box box, cudaMemcpyKind kind, Stream* stream, bool async);
-cudaError_t fill(Rows to, int value, Box box, Stream* stream, bool async);
+// `value` has `value_bytes` bytes, of which the box's width is a multiple.
+cudaError_t fill(Rows to, int value, Box box, Stream* stream, bool async, u32 value_bytes = 1);
 cudaError_t allocate(void** pointer, Allocation::Kind kind, size_t size, u32 flags = 0);
 
 }  // namespace emulator
@@ -73,7 +78,7 @@ struct CUevent_st {
   unsigned flags;
   emulator::WorkPtr marker;  // the queued work that completes the event; null until recorded
   std::weak_ptr<emulator::Capture> capture;  // the graph capture that it was recorded in, if any
-  emulator::Capture::Progress progress;      // the captured nodes that precede the event
+  std::vector<cudaGraphNode_t> last_nodes;   // the captured nodes that precede the event
 };
 
 // A CUDA array, stored row-major in device memory. An element is a texel, or a 4x4 block of texels

@@ -1,4 +1,4 @@
-// The calls that build and edit a graph node by node. A node's work is made by capturing the call
+// The calls that build, read and edit a graph node by node. A node is made by capturing the call
 // that does the same in a stream, so it is checked as that call is.
 #include <algorithm>
 
@@ -7,9 +7,10 @@
 namespace emulator {
 namespace {
 
-// Sets the node's work to what enqueue(stream) puts into a stream.
+// Gives the node the work that enqueue(stream) puts into a stream, which must be of its type.
 template <class Enqueue>
-cudaError_t capture_into(CUgraphNode_st& node, const Enqueue& enqueue) {
+cudaError_t capture_into(CUgraphNode_st* node, const Enqueue& enqueue) {
+  FAIL_UNLESS(node, cudaErrorInvalidValue);
   cudaStream_t stream = nullptr;
   cudaGraph_t captured = nullptr;
   CHECKED(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -17,62 +18,44 @@ cudaError_t capture_into(CUgraphNode_st& node, const Enqueue& enqueue) {
   const cudaError_t status = enqueue(stream);
   cudaStreamEndCapture(stream, &captured);
   cudaStreamDestroy(stream);
-  if (status == cudaSuccess) {
-    node.work.clear();
-    for (CUgraphNode_st& part : captured->nodes) node.work.push_back(std::move(part.work[0]));
-  }
-  if (captured) cudaGraphDestroy(captured);
-  return status;
-}
-
-cudaError_t set_kernel(CUgraphNode_st& node, const cudaKernelNodeParams* given) {
-  FAIL_UNLESS(given && node.type == cudaGraphNodeTypeKernel, cudaErrorInvalidValue);
-  return capture_into(node, [&](cudaStream_t stream) {
-    return cudaLaunchKernel(given->func, given->gridDim, given->blockDim, given->kernelParams,
-                            given->sharedMemBytes, stream);
-  });
-}
-
-bool has_node(cudaGraph_t graph, const CUgraphNode_st* node) {
-  return std::ranges::any_of(graph->nodes, [&](const CUgraphNode_st& own) { return &own == node; });
-}
-
-// The new node and what it waits for, as every call that adds one takes them.
-struct NewNode {
-  cudaGraphNode_t* handle;
-  cudaGraph_t graph;
-  const cudaGraphNode_t* after;
-  size_t count;
-
-  // Adds it, if fill(node) succeeds.
-  template <class Fill>
-  cudaError_t add(cudaGraphNodeType type, const Fill& fill) const {
-    FAIL_UNLESS(handle && is_graph(graph) && (after || count == 0), cudaErrorInvalidValue);
-    CUgraphNode_st node{type, {}, {after, after + count}};
-    for (const CUgraphNode_st* before : node.after)
-      FAIL_UNLESS(has_node(graph, before), cudaErrorInvalidValue);
-    CHECKED(fill(node));
-    return answer(handle, &graph->nodes.emplace_back(std::move(node)));
-  }
-
-  template <class Enqueue>
-  cudaError_t capture(cudaGraphNodeType type, const Enqueue& enqueue) const {
-    return add(type, [&](CUgraphNode_st& node) { return capture_into(node, enqueue); });
-  }
-};
-
-// The runtime fills only with bytes, so each byte of the value is filled in by itself.
-cudaError_t fill_values(const cudaMemsetParams& fill, cudaStream_t stream) {
-  const size_t row = fill.width * fill.elementSize, pitch = fill.height > 1 ? fill.pitch : row;
-  FAIL_UNLESS(fill.elementSize == 1 || fill.elementSize == 2 || fill.elementSize == 4,
+  const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owner(captured, cudaGraphDestroy);
+  CHECKED(status);
+  FAIL_UNLESS(captured->nodes.size() == 1 && captured->nodes.front().type == node->type,
               cudaErrorInvalidValue);
-  for (u32 byte = 0; byte < fill.elementSize; byte++) {
-    for (size_t y = 0; y < fill.height; y++) {
-      CHECKED(cudaMemset2DAsync(static_cast<char*>(fill.dst) + y * pitch + byte, fill.elementSize,
-                                int(fill.value >> 8 * byte & 255), 1, fill.width, stream));
-    }
-  }
+  CUgraphNode_st& made = captured->nodes.front();
+  if (node->work.launch) made.launch().grid_id = node->launch().grid_id;
+  node->work = std::move(made.work);
+  node->parameters = std::move(made.parameters);
   return cudaSuccess;
+}
+
+// Adds a node that waits for those in `after`, if fill(node) succeeds.
+template <class Fill>
+cudaError_t add_node(cudaGraphNode_t* handle, cudaGraph_t graph, const cudaGraphNode_t* after,
+                     size_t count, cudaGraphNodeType type, const Fill& fill) {
+  FAIL_UNLESS(handle && is_graph(graph) && (after || count == 0), cudaErrorInvalidValue);
+  CUgraphNode_st node{.type = type, .after = {after, after + count}};
+  for (const CUgraphNode_st* before : node.after)
+    FAIL_UNLESS(std::ranges::count(graph->handles(), before), cudaErrorInvalidValue);
+  CHECKED(fill(&node));
+  return answer(handle, &graph->nodes.emplace_back(std::move(node)));
+}
+
+// The executable graph's copy of a node, or null.
+CUgraphNode_st* running(cudaGraphExec_t runnable, cudaGraphNode_t node) {
+  return is_graph(runnable) ? runnable->copy_of(node) : nullptr;
+}
+
+template <class Parameters>
+cudaError_t read_node(cudaGraphNode_t node, Parameters* parameters) {
+  FAIL_UNLESS(node && std::holds_alternative<Parameters>(node->parameters), cudaErrorInvalidValue);
+  return answer(parameters, std::get<Parameters>(node->parameters));
+}
+
+cudaError_t set_event(cudaGraphNode_t node, cudaGraphNodeType type, cudaEvent_t event) {
+  Lock lock;
+  FAIL_UNLESS(node && node->type == type && is_event(event), cudaErrorInvalidValue);
+  return answer(&node->parameters, event);
 }
 
 }  // namespace
@@ -82,50 +65,109 @@ using namespace emulator;
 
 extern "C" {
 
-cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph,
-                                   const cudaGraphNode_t* after, size_t count,
-                                   const cudaKernelNodeParams* given) {
-  return NewNode{node, graph, after, count}.add(
-      cudaGraphNodeTypeKernel, [&](CUgraphNode_st& made) { return set_kernel(made, given); });
+cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams* given) {
+  FAIL_UNLESS(given, cudaErrorInvalidValue);
+  return capture_into(node, [&](cudaStream_t stream) {
+    return cudaLaunchKernel(given->func, given->gridDim, given->blockDim, given->kernelParams,
+                            given->sharedMemBytes, stream);
+  });
 }
 
-cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* node, cudaGraph_t graph,
-                                   const cudaGraphNode_t* after, size_t count,
-                                   const cudaMemcpy3DParms* copy) {
-  return NewNode{node, graph, after, count}.capture(
-      cudaGraphNodeTypeMemcpy,
-      [&](cudaStream_t stream) { return cudaMemcpy3DAsync(copy, stream); });
+cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms* given) {
+  FAIL_UNLESS(given, cudaErrorInvalidValue);
+  return capture_into(node, [&](cudaStream_t stream) { return cudaMemcpy3DAsync(given, stream); });
 }
+
+cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void* to, const void* from,
+                                           size_t bytes, cudaMemcpyKind kind) {
+  return capture_into(
+      node, [&](cudaStream_t stream) { return cudaMemcpyAsync(to, from, bytes, kind, stream); });
+}
+
+cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams* given) {
+  FAIL_UNLESS(given && std::has_single_bit(given->elementSize) && given->elementSize <= 4,
+              cudaErrorInvalidValue);
+  return capture_into(node, [&](cudaStream_t stream) {
+    Lock lock;
+    return fill({to_address(given->dst), given->pitch}, int(given->value),
+                {given->width * given->elementSize, given->height}, find_stream(stream), true,
+                given->elementSize);
+  });
+}
+
+cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams* given) {
+  FAIL_UNLESS(given, cudaErrorInvalidValue);
+  return capture_into(node, [&](cudaStream_t stream) {
+    return cudaLaunchHostFunc(stream, given->fn, given->userData);
+  });
+}
+
+cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t given) {
+  return set_event(node, cudaGraphNodeTypeEventRecord, given);
+}
+
+cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t given) {
+  return set_event(node, cudaGraphNodeTypeWaitEvent, given);
+}
+
+// From cudaGraph<kind>Node<setter>, defines the calls that add such a node and that change it in an
+// executable graph.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define NODE_CALLS(kind, type, setter, Given)                                                     \
+  cudaError_t cudaGraphAdd##kind##Node(cudaGraphNode_t* node, cudaGraph_t graph,                  \
+                                       const cudaGraphNode_t* after, size_t count, Given given) { \
+    return add_node(                                                                              \
+        node, graph, after, count, cudaGraphNodeType##type,                                       \
+        [&](cudaGraphNode_t made) { return cudaGraph##kind##Node##setter(made, given); });        \
+  }                                                                                               \
+  cudaError_t cudaGraphExec##kind##Node##setter(cudaGraphExec_t runnable, cudaGraphNode_t node,   \
+                                                Given given) {                                    \
+    return cudaGraph##kind##Node##setter(running(runnable, node), given);                         \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+NODE_CALLS(Kernel, Kernel, SetParams, const cudaKernelNodeParams*)
+NODE_CALLS(Memcpy, Memcpy, SetParams, const cudaMemcpy3DParms*)
+NODE_CALLS(Memset, Memset, SetParams, const cudaMemsetParams*)
+NODE_CALLS(Host, Host, SetParams, const cudaHostNodeParams*)
+NODE_CALLS(EventRecord, EventRecord, SetEvent, cudaEvent_t)
+NODE_CALLS(EventWait, WaitEvent, SetEvent, cudaEvent_t)
+#undef NODE_CALLS
 
 cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph,
                                      const cudaGraphNode_t* after, size_t count, void* to,
                                      const void* from, size_t bytes, cudaMemcpyKind kind) {
-  return NewNode{node, graph, after, count}.capture(
-      cudaGraphNodeTypeMemcpy,
-      [&](cudaStream_t stream) { return cudaMemcpyAsync(to, from, bytes, kind, stream); });
+  return add_node(node, graph, after, count, cudaGraphNodeTypeMemcpy, [&](cudaGraphNode_t made) {
+    return cudaGraphMemcpyNodeSetParams1D(made, to, from, bytes, kind);
+  });
 }
 
-cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph,
-                                   const cudaGraphNode_t* after, size_t count,
-                                   const cudaMemsetParams* fill) {
-  FAIL_UNLESS(fill, cudaErrorInvalidValue);
-  return NewNode{node, graph, after, count}.capture(
-      cudaGraphNodeTypeMemset, [&](cudaStream_t stream) { return fill_values(*fill, stream); });
-}
-
-cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph,
-                                 const cudaGraphNode_t* after, size_t count,
-                                 const cudaHostNodeParams* call) {
-  FAIL_UNLESS(call, cudaErrorInvalidValue);
-  return NewNode{node, graph, after, count}.capture(
-      cudaGraphNodeTypeHost,
-      [&](cudaStream_t stream) { return cudaLaunchHostFunc(stream, call->fn, call->userData); });
+cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t runnable, cudaGraphNode_t node,
+                                               void* to, const void* from, size_t bytes,
+                                               cudaMemcpyKind kind) {
+  return cudaGraphMemcpyNodeSetParams1D(running(runnable, node), to, from, bytes, kind);
 }
 
 cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                   const cudaGraphNode_t* after, size_t count) {
-  return NewNode{node, graph, after, count}.add(cudaGraphNodeTypeEmpty,
-                                                [](CUgraphNode_st&) { return cudaSuccess; });
+  return add_node(node, graph, after, count, cudaGraphNodeTypeEmpty,
+                  [](cudaGraphNode_t) { return cudaSuccess; });
+}
+
+cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                       const cudaGraphNode_t* after, size_t count,
+                                       cudaGraph_t child) {
+  FAIL_UNLESS(is_graph(child), cudaErrorInvalidValue);
+  return add_node(node, graph, after, count, cudaGraphNodeTypeGraph, [&](cudaGraphNode_t made) {
+    Lock lock;
+    return answer(&made->parameters, child_graph(*child));
+  });
+}
+
+cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t runnable, cudaGraphNode_t node,
+                                    unsigned is_enabled) {
+  CUgraphNode_st* const own = running(runnable, node);
+  FAIL_UNLESS(own && own->type <= cudaGraphNodeTypeMemset, cudaErrorInvalidValue);
+  return answer(&own->is_enabled, is_enabled != 0);
 }
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
@@ -156,20 +198,39 @@ cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodePar
                                      node->arguments.data(), nullptr});
 }
 
-cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams* given) {
-  FAIL_UNLESS(node, cudaErrorInvalidValue);
-  return set_kernel(*node, given);
+// The emulator ignores the other attributes of a launch, so a node has none of them.
+cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t node, cudaKernelNodeAttrID attribute,
+                                            cudaKernelNodeAttrValue* value) {
+  FAIL_UNLESS(node && node->type == cudaGraphNodeTypeKernel && value, cudaErrorInvalidValue);
+  std::memset(value, 0, sizeof *value);
+  if (attribute == cudaLaunchAttributeCooperative)
+    value->cooperative = node->launch().grid_workspace != 0;
+  return cudaSuccess;
 }
 
-cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t runnable, cudaGraphNode_t node,
-                                             const cudaKernelNodeParams* given) {
-  FAIL_UNLESS(is_graph(runnable), cudaErrorInvalidValue);
-  const auto own = std::ranges::find(runnable->nodes, node, &CUgraphNode_st::original);
-  FAIL_UNLESS(own != runnable->nodes.end() && own->type == cudaGraphNodeTypeKernel,
-              cudaErrorInvalidValue);
-  const u64 grid_id = own->launch().grid_id;
-  CHECKED(set_kernel(*own, given));
-  return answer(&own->launch().grid_id, grid_id);
+cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms* parameters) {
+  return read_node(node, parameters);
+}
+
+cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams* parameters) {
+  return read_node(node, parameters);
+}
+
+cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams* parameters) {
+  return read_node(node, parameters);
+}
+
+cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event) {
+  return read_node(node, event);
+}
+
+cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event) {
+  return read_node(node, event);
+}
+
+cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t* graph) {
+  FAIL_UNLESS(node && node->type == cudaGraphNodeTypeGraph, cudaErrorInvalidValue);
+  return answer(graph, std::get<std::shared_ptr<CUgraph_st>>(node->parameters).get());
 }
 
 }  // extern "C"

@@ -139,7 +139,6 @@ cudaError_t launch(const void* host_function, const LaunchShape& shape, void** a
   }
   Allocation* workspace = nullptr;  // holds the grid's barrier
   if (cooperative) {
-    if (!stream->capture.expired()) unsupported("cooperative launches in a graph");
     FAIL_UNLESS(launch.blocks() <= u64{resident} * hardware().sms,
                 cudaErrorCooperativeLaunchTooLarge);
     workspace = memory().allocate(Allocation::variable, 8, "grid-barrier");
@@ -147,8 +146,9 @@ cudaError_t launch(const void* host_function, const LaunchShape& shape, void** a
     launch.grid_workspace = workspace->begin;
     store_as<u64>(workspace->host(workspace->begin), 0);
   }
-  enqueue(*stream, {.launch = std::move(launch)});
-  if (workspace) submit(*stream, {.action = [workspace] { memory().release(*workspace); }});
+  // A graph's launch keeps its workspace, since it may run again.
+  if (enqueue(*stream, {cudaGraphNodeTypeKernel, {.launch = std::move(launch)}}) && workspace)
+    submit(*stream, {.action = [workspace] { memory().release(*workspace); }});
   return cudaSuccess;
 }
 

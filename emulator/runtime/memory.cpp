@@ -46,6 +46,7 @@ cudaError_t release(void* pointer, std::initializer_list<Allocation::Kind> kinds
   Lock lock;
   CHECKED(check_unsafe_call());
   wait_for_device();  // as cudaFree does, so a kernel that waits for this thread deadlocks
+  if (graph_allocations().contains(pointer)) return cudaSuccess;
   Allocation* a = memory().find(to_address(pointer));
   FAIL_UNLESS(a && a->begin == to_address(pointer) && !a->freeing &&
                   std::count(kinds.begin(), kinds.end(), a->kind),
@@ -55,6 +56,8 @@ cudaError_t release(void* pointer, std::initializer_list<Allocation::Kind> kinds
 }
 
 }  // namespace
+
+std::set<const void*>& graph_allocations() { return never_destroyed<std::set<const void*>>(); }
 
 cudaError_t allocate(void** pointer, Allocation::Kind kind, size_t size, u32 flags) {
   FAIL_UNLESS(pointer, cudaErrorInvalidValue);
@@ -93,25 +96,46 @@ cudaError_t copy(Rows to, Rows from, Box box, cudaMemcpyKind kind, Stream* strea
   // A captured copy is not staged, since a graph rereads its source on each launch.
   if (from_side == Side::pageable && !waits && stream->capture.expired())
     staged.assign(bytes_at(from, from_side), bytes_at(from, from_side) + span(from, box));
-  WorkPtr work = enqueue(*stream, {.action = [=, staged = std::move(staged)] {
+  auto action = [=, staged = std::move(staged)] {
     u8* target = bytes_at(to, to_side);
     const u8* source = staged.empty() ? bytes_at(from, from_side) : staged.data();
     for_rows(to, from, box, [&](u64 a, u64 b) { std::memmove(target + a, source + b, box.width); });
-  }});
+  };
+  const auto pitched = [&](Rows rows) {
+    return cudaPitchedPtr{to_pointer(rows.address), std::max(rows.pitch, box.width), box.width,
+                          std::max(rows.rows, box.height)};
+  };
+  const cudaMemcpy3DParms described{.srcPtr = pitched(from),
+                                    .dstPtr = pitched(to),
+                                    .extent = {box.width, box.height, box.depth},
+                                    .kind = cudaMemcpyDefault};
+  WorkPtr work = enqueue(*stream, {cudaGraphNodeTypeMemcpy, {std::move(action)}, described});
   if (waits) wait(work);
   return cudaSuccess;
 }
 
-cudaError_t fill(Rows to, int value, Box box, Stream* stream, bool async) {
+cudaError_t fill(Rows to, int value, Box box, Stream* stream, bool async, u32 value_bytes) {
   FAIL_UNLESS(stream, cudaErrorInvalidResourceHandle);
   if (!box.width || !box.height || !box.depth) return cudaSuccess;
   if (!async) CHECKED(check_wait(*stream));
   Side side = classify(to, box);
   FAIL_UNLESS(side == Side::device || side == Side::pinned, cudaErrorInvalidValue);
-  WorkPtr work = enqueue(*stream, {.action = [=] {
-    u8* target = bytes_at(to, side);
-    for_rows(to, to, box, [&](u64 offset, u64) { std::memset(target + offset, value, box.width); });
-  }});
+  WorkPtr work;
+  // A graph's node fills only one slice.
+  for (u64 slice = 0; slice < box.depth; slice++, to.address += to.rows * to.pitch) {
+    const auto action = [=] {
+      u8* row = bytes_at(to, side);
+      for (u64 y = 0; y < box.height; y++, row += to.pitch) {
+        if (value_bytes == 1) std::memset(row, value, box.width);
+        for (u64 x = 0; value_bytes > 1 && x < box.width; x += value_bytes)
+          std::memcpy(row + x, &value, value_bytes);
+      }
+    };
+    const cudaMemsetParams described{to_pointer(to.address),  to.pitch,
+                                     unsigned(value),         value_bytes,
+                                     box.width / value_bytes, box.height};
+    work = enqueue(*stream, {cudaGraphNodeTypeMemset, {action}, described});
+  }
   if (!async && side == Side::pinned) wait(work);
   return cudaSuccess;
 }

@@ -152,7 +152,9 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* fu
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t handle, cudaHostFn_t function, void* data) {
   ON_STREAM(handle);
-  enqueue(*stream, {.host_function = [=] { function(data); }});
+  enqueue(*stream, {cudaGraphNodeTypeHost,
+                    {.host_function = [=] { function(data); }},
+                    cudaHostNodeParams{function, data}});
   return cudaSuccess;
 }
 
@@ -179,21 +181,28 @@ cudaError_t cudaStreamQuery(cudaStream_t handle) {
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event, unsigned) {
+cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event, unsigned flags) {
   ON_STREAM(handle);
   FAIL_UNLESS(is_event(event), cudaErrorInvalidResourceHandle);
+  if (flags == cudaEventWaitExternal && !stream->capture.expired()) {
+    enqueue(*stream, {cudaGraphNodeTypeWaitEvent, {}, event});
+    return cudaSuccess;
+  }
   return wait_for_event(*stream, *event);
 }
 
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t handle) {
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t handle, unsigned flags) {
   ON_STREAM(handle);
   FAIL_UNLESS(is_event(event), cudaErrorInvalidResourceHandle);
-  record_event(*stream, *event);
+  if (flags == cudaEventRecordExternal && !stream->capture.expired())
+    enqueue(*stream, {cudaGraphNodeTypeEventRecord, {}, event});
+  else
+    record_event(*stream, *event);
   return cudaSuccess;
 }
 
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t handle, unsigned) {
-  return cudaEventRecord(event, handle);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t handle) {
+  return cudaEventRecordWithFlags(event, handle, cudaEventRecordDefault);
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t handle, unsigned* flags) {
@@ -240,8 +249,13 @@ cudaError_t cudaStreamAttachMemAsync(cudaStream_t, void*, size_t, unsigned) { re
 
 cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t handle) {
   ON_STREAM(handle);
-  if (!stream->capture.expired()) unsupported("allocations in a graph");
-  return allocate(pointer, Allocation::device, size);
+  if (stream->capture.expired()) return allocate(pointer, Allocation::device, size);
+  // A allocation-in-graph has the same address in each run, so it is never really freed.
+  FAIL_UNLESS(pointer, cudaErrorInvalidValue);
+  const Allocation* a = memory().allocate(Allocation::device, size, "graph's allocation");
+  FAIL_UNLESS(a, cudaErrorMemoryAllocation);
+  graph_allocations().insert(*pointer = to_pointer(a->begin));
+  return cudaSuccess;
 }
 
 cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t size, cudaMemPool_t,
@@ -252,7 +266,8 @@ cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t size, cudaMemPool_t,
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t handle) {
   if (!pointer) return cudaSuccess;
   ON_STREAM(handle);
-  if (!stream->capture.expired()) unsupported("allocations in a graph");
+  if (graph_allocations().contains(pointer)) return cudaSuccess;
+  FAIL_UNLESS(stream->capture.expired(), cudaErrorInvalidValue);
   Allocation* a = memory().find(to_address(pointer));
   FAIL_UNLESS(a && a->begin == to_address(pointer) && a->kind == Allocation::device && !a->freeing,
               cudaErrorInvalidValue);

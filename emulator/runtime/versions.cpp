@@ -1,10 +1,10 @@
 // The runtime calls whose name or argument layout differs between CUDA 12 and 13. One library
 // serves both versions, whichever headers it was built with, so they are defined by linker symbol.
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
 #include "emulator/runtime/api.hpp"
-#include "emulator/runtime/graph.hpp"
 
 namespace emulator {
 namespace {
@@ -109,16 +109,46 @@ cudaError_t describe_device(void* properties, int device, int version) {
   return cudaSuccess;
 }
 
-// cudaStreamGetCaptureInfo. The outputs that describe the graph so far are not supported.
+// cudaStreamGetCaptureInfo.
 cudaError_t describe_capture(cudaStream_t handle, bool per_thread, cudaStreamCaptureStatus* status,
-                             unsigned long long* id, const void* graph, const void* dependencies) {
+                             unsigned long long* id, cudaGraph_t* graph,
+                             const cudaGraphNode_t** last, size_t* count) {
   Lock lock;
   Stream* stream = stream_for(handle, per_thread);
   FAIL_UNLESS(stream, cudaErrorInvalidResourceHandle);
   *status = capture_status(*stream);
   if (*status == cudaStreamCaptureStatusNone) return cudaSuccess;
-  if (graph || dependencies) unsupported("the nodes of a graph that is being captured");
-  if (id) *id = stream->capture.lock()->id;
+  if (graph) unsupported("the handle of a graph that is being captured");
+  const std::shared_ptr<Capture> capture = stream->capture.lock();
+  if (id) *id = capture->id;
+  if (last) *last = capture->last_nodes[stream->id].data();
+  if (count) *count = capture->last_nodes[stream->id].size();
+  return cudaSuccess;
+}
+
+// cudaGraphGetEdges. All edges are of the default kind, whose data is 8 bytes of zeros.
+cudaError_t list_edges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to, u64* data,
+                       size_t* count) {
+  FAIL_UNLESS(is_graph(graph) && count && !from == !to, cudaErrorInvalidValue);
+  const CUgraph_st::Edges edges = graph->edges();
+  for (size_t i = 0; from && i < *count; i++) {
+    std::tie(from[i], to[i]) = i < edges.size() ? edges[i] : CUgraph_st::Edges::value_type{};
+    if (data) store_as<u64>(data + i, 0);
+  }
+  return answer(count, from ? std::min(*count, edges.size()) : edges.size());
+}
+
+// cudaGraphAddDependencies.
+cudaError_t add_edges(cudaGraph_t graph, const cudaGraphNode_t* from, const cudaGraphNode_t* to,
+                      size_t count) {
+  FAIL_UNLESS(is_graph(graph) && (count == 0 || (from && to)), cudaErrorInvalidValue);
+  const std::vector<cudaGraphNode_t> nodes = graph->handles();
+  for (size_t i = 0; i < count; i++) {
+    FAIL_UNLESS(std::ranges::count(nodes, from[i]) && std::ranges::count(nodes, to[i]) &&
+                    from[i] != to[i] && !std::ranges::count(to[i]->after, from[i]),
+                cudaErrorInvalidValue);
+    to[i]->after.push_back(from[i]);
+  }
   return cudaSuccess;
 }
 
@@ -136,23 +166,46 @@ SYMBOL(cudaGetDeviceProperties, void* properties, int device) {
   return describe_device(properties, device, 13);
 }
 
-// cudaRuntimeGetVersion has one name in CUDA 12 and 13, so ELF symbol versions tell them apart.
+// These have one name in CUDA 12 and 13, so ELF symbol versions tell them apart.
+#define IN_BOTH(name, in_12, in_13)                         \
+  __asm__(".symver " #in_12 ", " #name "@libcudart.so.12"); \
+  __asm__(".symver " #in_13 ", " #name "@@libcudart.so.13");
+
 SYMBOL(runtime_version_12, int* version) { return answer(version, 12090); }
 SYMBOL(runtime_version_13, int* version) { return answer(version, 13000); }
-__asm__(".symver runtime_version_12, cudaRuntimeGetVersion@libcudart.so.12");
-__asm__(".symver runtime_version_13, cudaRuntimeGetVersion@@libcudart.so.13");
+IN_BOTH(cudaRuntimeGetVersion, runtime_version_12, runtime_version_13)
 
-#define CAPTURE_INFO(name, per_thread)                                                       \
+SYMBOL(edges_12, cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to, size_t* count) {
+  return list_edges(graph, from, to, nullptr, count);
+}
+SYMBOL(edges_13, cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to, u64* data,
+       size_t* count) {
+  return list_edges(graph, from, to, data, count);
+}
+IN_BOTH(cudaGraphGetEdges, edges_12, edges_13)
+
+SYMBOL(add_edges_12, cudaGraph_t graph, const cudaGraphNode_t* from, const cudaGraphNode_t* to,
+       size_t count) {
+  return add_edges(graph, from, to, count);
+}
+SYMBOL(add_edges_13, cudaGraph_t graph, const cudaGraphNode_t* from, const cudaGraphNode_t* to,
+       const void*, size_t count) {
+  return add_edges(graph, from, to, count);
+}
+IN_BOTH(cudaGraphAddDependencies, add_edges_12, add_edges_13)
+
+// The last arguments are those after `last`. In CUDA 12 the form with no suffix is never called.
+#define CAPTURE_INFO(name, per_thread, ...)                                                  \
   SYMBOL(name, cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id, \
-         void* graph, void* dependencies) {                                                  \
-    return describe_capture(stream, per_thread, status, id, graph, dependencies);            \
+         cudaGraph_t* graph, const cudaGraphNode_t** last, __VA_ARGS__) {                    \
+    return describe_capture(stream, per_thread, status, id, graph, last, count);             \
   }
-CAPTURE_INFO(cudaStreamGetCaptureInfo, false)
-CAPTURE_INFO(cudaStreamGetCaptureInfo_v2, false)
-CAPTURE_INFO(cudaStreamGetCaptureInfo_v3, false)
-CAPTURE_INFO(cudaStreamGetCaptureInfo_ptsz, true)
-CAPTURE_INFO(cudaStreamGetCaptureInfo_v2_ptsz, true)
-CAPTURE_INFO(cudaStreamGetCaptureInfo_v3_ptsz, true)
+CAPTURE_INFO(cudaStreamGetCaptureInfo, false, void*, size_t* count)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_v2, false, size_t* count)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_v3, false, void*, size_t* count)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_ptsz, true, void*, size_t* count)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_v2_ptsz, true, size_t* count)
+CAPTURE_INFO(cudaStreamGetCaptureInfo_v3_ptsz, true, void*, size_t* count)
 
 SYMBOL(cudaEventElapsedTime, float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   return elapsed_time(milliseconds, start, end);
@@ -174,6 +227,7 @@ SYMBOL(cudaMemPrefetchAsync_ptsz, void) { return cudaSuccess; }
 SYMBOL(cudaMemPrefetchAsync_v2_ptsz, void) { return cudaSuccess; }
 
 #undef CAPTURE_INFO
+#undef IN_BOTH
 #undef SYMBOL
 
 }  // namespace emulator

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <nvrtc.h>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -90,7 +91,10 @@ void launch_as_graph(CUfunction march, CUfunction kernel, void** arguments) {
   CUgraphExec runnable = nullptr;
   check(cuStreamCreate(&stream, 0));
   check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  CUdeviceptr scratch = 0;
+  check(cuMemAllocAsync(&scratch, 64, stream));
   check(cuLaunchKernel(march, 4, 4, 1, 16, 8, 1, 0, stream, first_arguments, nullptr));
+  check(cuMemFreeAsync(scratch, stream));
   check(cuStreamEndCapture(stream, &graph));
   check(cuGraphInstantiateWithFlags(&runnable, graph, 0));
   CUgraphNode nodes[8] = {};
@@ -104,6 +108,29 @@ void launch_as_graph(CUfunction march, CUfunction kernel, void** arguments) {
     check(cuGraphExecKernelNodeSetParams(runnable, nodes[i], &node));
   }
   check(cuGraphLaunch(runnable, stream));
+}
+
+/// Makes the launch from a child graph, after a node that is edited to fill the volume with 2.0,
+/// and one that would clear it if it were not disabled.
+void launch_as_nodes(CUcontext context, CUfunction march, void** arguments) {
+  CUgraph graph = nullptr, child = nullptr;
+  CUgraphExec runnable = nullptr;
+  CUgraphNode nodes[4] = {};
+  CUDA_MEMSET_NODE_PARAMS fill{*static_cast<CUdeviceptr*>(arguments[0]), 0, 0, 4, 8 * width, 1};
+  const CUDA_KERNEL_NODE_PARAMS call{march, 4, 4, 1, 16, 8, 1, 0, arguments};
+  check(cuGraphCreate(&graph, 0));
+  check(cuGraphCreate(&child, 0));
+  check(cuGraphAddKernelNode(&nodes[3], child, nullptr, 0, &call));
+  check(cuGraphAddMemsetNode(&nodes[0], graph, nullptr, 0, &fill, context));
+  check(cuGraphAddMemsetNode(&nodes[1], graph, &nodes[0], 1, &fill, context));
+  check(cuGraphAddChildGraphNode(&nodes[2], graph, &nodes[1], 1, child));
+  check(cuGraphInstantiateWithFlags(&runnable, graph, 0));
+  check(cuGraphExecUpdate(runnable, graph, std::array<CUgraphExecUpdateResultInfo, 1>().data()));
+  fill.value = 0x40000000;
+  check(cuGraphExecMemsetNodeSetParams(runnable, nodes[0], &fill, context));
+  check(cuGraphNodeSetEnabled(runnable, nodes[1], 0));
+  check(cuGraphLaunch(runnable, nullptr));
+  check(cuGraphExecDestroy(runnable));
 }
 
 }  // namespace
@@ -146,6 +173,8 @@ int main(int /*count*/, char** words) {
   for (job.steps = 2; job.steps <= 6; job.steps += 2) {
     if (how == "graph") {
       launch_as_graph(march, march, arguments);
+    } else if (how == "nodes") {
+      launch_as_nodes(context, march, arguments);
     } else if (how == "other_kernel") {
       CUfunction march_job = nullptr;  // its one argument begins where the first of `march` does
       check(cuModuleGetFunction(&march_job, module, "march_job"));

@@ -43,16 +43,12 @@ class Driver(Profiler):
                                       "code.fatbin", capture="instrumented")
                 self.assertEqual((report["totals"]["requests"], self.done.stdout),
                                  (4 * WARPS, "13312 6144\n"))
-            with self.subTest("a changed node keeps its probes"):
-                report = self.profile("./host", "graph", "code.ptx", capture="instrumented")
-                self.assertEqual((report["totals"]["requests"], self.done.stdout),
-                                 (4 * WARPS, "13312 6144\n"))
-                self.assertTrue(report["complete"], report["warnings"])
-            with self.subTest("a node that is given another kernel runs that, with a warning"):
-                report = self.profile("./host", "other_kernel", "code.ptx", capture="instrumented",
-                                      status=2)  # its only node is not recorded
-                self.assertEqual(self.done.stdout, "13312 6144\n")
-                self.assert_warns(report, "node that was given another kernel")
+            for how, kernel in ("graph", "march"), ("other_kernel", "march_job"), ("nodes", "march"):
+                with self.subTest("a graph that is edited", how=how):
+                    report = self.profile_both("./host", how, "code.ptx")
+                    self.assertEqual((report["totals"]["requests"], self.done.stdout),
+                                     (4 * WARPS, "13312 6144\n"))
+                    self.assertEqual([part["name"] for part in report["passes"]], [kernel])
             with self.subTest("a plug-in that alone has loaded the driver"):
                 self.build_host("-shared", "-fPIC", "-Dmain=render", "-o", "plugin.so")
                 script = ("import ctypes; words = (ctypes.c_char_p * 3)(b'', b'file', b'code.ptx');"

@@ -8,11 +8,26 @@ import subprocess
 import zipfile
 
 from profiler import CAPTURES, Profiler, named
-from workshop import NVCC, PROGRAMS, main
+from workshop import INCLUDE, NVCC, PROGRAMS, main
 
 
 def loads(report):
     return report["totals"]["requests"]
+
+
+class Graphs(Profiler):
+
+    def test_every_kind_of_node_and_edit(self):
+        self.build("graph_edits", "-std=c++17", f"-I{INCLUDE}", "-ldl")
+        total, printed = 0, ""
+        for value, counts in (0x101, (1, 2, 4)), (3, (8, 2, 4)), (3, (8, 2)), (3, (16, 2)):
+            for count in counts:
+                total = 2 * total + count * value
+            printed += f"{total}\n"
+        for launches, expected in {"all": 61, "2-4": 17, "8": 3, "10-11": 5}.items():
+            report = self.profile_both("./program", options=f"--launches {launches}")
+            self.assertEqual((loads(report), self.done.stdout), (expected, printed), launches)
+        self.assertEqual([part["name"] for part in report["passes"]], ["add", "named"])
 
 
 class Lives(Profiler):
@@ -76,11 +91,7 @@ class Lives(Profiler):
 
     def check_graphs_built_node_by_node(self):
         """The second run has 5 loads in place of the 1."""
-        report = self.profile("./program", "nodes")
-        self.assertEqual((loads(report), report["complete"]), (1 + 10 + 5 + 10, True))
-        report = self.profile("./program", "launch", "nodes", capture="instrumented")
-        self.assertEqual((loads(report), report["complete"]), (19, False))
-        self.assert_warns(report, "node by node is not recorded")
+        self.assertEqual(loads(self.profile_both("./program", "nodes")), 1 + 10 + 5 + 10)
 
     def check_a_failed_graph_launch_is_not_counted(self):
         report = self.profile("./program", "failing_graph", options="--launches 2-5")
