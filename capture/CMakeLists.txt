@@ -36,7 +36,7 @@ dvrprof_add_part(run image -O2 image/frame_image.cpp image/image_shape.cpp image
   image/store_log.cpp image/stored_pixels.cpp)
 target_compile_definitions(run_report PRIVATE DVRPROF_EXTERN)
 dvrprof_add_part(run process -O1 buffers.cpp debug_info.cpp endings.cpp images.cpp names.cpp parameter_names.cpp
-  progress.cpp python_names.cpp frames/frame_choice.cpp frames/frame_finder.cpp frames/launch_targets.cpp
+  progress.cpp python_names.cpp source_tokens.cpp frames/frame_choice.cpp frames/frame_finder.cpp frames/launch_targets.cpp
   frames/pointer_uses.cpp process/graphs.cpp process/profile.cpp process/program_memory.cpp process/run_link.cpp
   process/texture_objects.cpp process/twins.cpp)
 dvrprof_add_part(run runtime_adapter -O1 emulator/adapter.cpp emulator/interpose.cpp emulator/transfers.cpp)

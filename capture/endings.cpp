@@ -57,6 +57,7 @@ void end_by_signal() {
 }
 
 void await_signal() {
+  pthread_setname_np(pthread_self(), "dvrprof-signal");  // see emulator/runtime/last_thread.cpp
   while (sem_wait(&signalled) != 0) {
   }
   end_by_signal();
@@ -112,7 +113,7 @@ void watch_endings(void (*before_end)(Ending, int)) {
     struct sigaction action{};
     sigaction(number, nullptr, &action);
     const bool is_emulators = file_holding(reinterpret_cast<const void*>(action.sa_sigaction))
-                                  .ends_with("libdvrprof-emulator.so");
+                                  .path.ends_with("libdvrprof-emulator.so");
     if (action.sa_handler != SIG_DFL && !is_emulators) continue;
     if (is_emulators) emulators_handler = action.sa_sigaction;
     action.sa_sigaction = on_signal;

@@ -1,9 +1,7 @@
 #include "capture/host_symbols.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <link.h>
 #include <unistd.h>
 
 #include <unordered_map>
@@ -40,17 +38,15 @@ Symbols read_symbols(const std::string& path) {
 
 const void* host_symbol(const void* neighbour, const std::string& name) {
   static auto& files = *new std::map<std::string, Symbols>;
-  Dl_info info{};
-  link_map* loaded = nullptr;
-  if (dladdr1(neighbour, &info, reinterpret_cast<void**>(&loaded), RTLD_DL_LINKMAP) == 0)
-    return nullptr;
-  const auto [known, is_new] = files.try_emplace(file_holding(neighbour));
+  const LoadedFile loaded = file_holding(neighbour);
+  if (loaded.path.empty()) return nullptr;
+  const auto [known, is_new] = files.try_emplace(loaded.path);
   if (is_new) known->second = read_symbols(known->first);
   // The shadow of a variable is static, which shows in the symbol of one outside any namespace.
   for (const std::string& symbol : {name, "_ZL" + std::to_string(name.size()) + name}) {
     const auto found = known->second.find(symbol);
     if (found == known->second.end()) continue;
-    const auto address = loaded->l_addr + found->second;
+    const auto address = loaded.offset + found->second;
     return reinterpret_cast<const void*>(address);  // NOLINT(*-no-int-to-ptr)
   }
   return nullptr;

@@ -110,12 +110,12 @@ std::string Kernel::title() const {
   return name.size() > longest ? name.substr(name.rfind(':', name.find('<')) + 1) : name;
 }
 
-std::string file_holding(const void* address) {
+LoadedFile file_holding(const void* address) {
   Dl_info info{};
   link_map* loaded = nullptr;
   return dladdr1(address, &info, reinterpret_cast<void**>(&loaded), RTLD_DL_LINKMAP) == 0
-             ? ""
-             : path_of(loaded->l_name);
+             ? LoadedFile{}
+             : LoadedFile{path_of(loaded->l_name), loaded->l_addr};
 }
 
 bool is_changed_since(const std::string& source, const std::string& built) {

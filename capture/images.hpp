@@ -150,8 +150,14 @@ class Images {
   instrument::ProbeTable table_;
 };
 
-/// The path of the program or library that holds an address.
-std::string file_holding(const void* address);
+/// A program or library in this process.
+struct LoadedFile {
+  std::string path;
+  u64 offset = 0;  ///< What the loader has added to the addresses in it.
+};
+
+/// The one that holds an address. Its path is empty if there is none.
+LoadedFile file_holding(const void* address);
 
 /// Whether the file is a library of NVIDIA's or of a framework such as PyTorch. Their kernels are
 /// left alone: they are not the user's, and mostly have no PTX.

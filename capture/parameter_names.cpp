@@ -2,68 +2,18 @@
 
 #include <algorithm>
 #include <cctype>
-#include <fstream>
 #include <map>
 #include <optional>
 #include <set>
 
 #include "capture/instrument/statements.hpp"
 #include "capture/kernel_name.hpp"
+#include "capture/source_tokens.hpp"
 
 namespace run {
 namespace {
 
 using instrument::is_one_of;
-using Tokens = std::vector<std::string>;
-
-bool is_in_identifier(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  return std::isalnum(byte) != 0 || c == '_' || c == '$' || byte >= 0x80;
-}
-
-bool is_identifier(const std::string& token) {
-  return is_in_identifier(token[0]) && std::isdigit(static_cast<unsigned char>(token[0])) == 0;
-}
-
-/// Splits C++ into tokens, without comments. A directive is one token, such as "#ifdef" or "#if0".
-Tokens tokens_of(std::string text) {
-  std::erase(text, '\r');
-  for (size_t at = 0; (at = text.find("\\\n", at)) != std::string::npos;) text.erase(at, 2);
-  Tokens tokens;
-  std::optional<size_t> directive;  // index of the first token of the directive being read
-  for (size_t i = 0, end = 0; i < text.size(); i = end) {
-    const auto past = [&](std::string_view mark) {
-      return std::min(text.find(mark, i + 2), text.size()) + mark.size();
-    };
-    end = i + 1;
-    if (text.compare(i, 2, "//") == 0) {
-      end = past("\n") - 1;
-    } else if (text.compare(i, 2, "/*") == 0) {
-      end = past("*/");
-    } else if (text[i] == '\n' && directive) {
-      const Tokens words(tokens.begin() + static_cast<long>(*directive), tokens.end());
-      tokens.resize(*std::exchange(directive, {}));
-      tokens.push_back('#' + (words.size() > 1 ? words[1] : "") +
-                       (words == Tokens{"#", "if", "0"} ? "0" : ""));
-    } else if (std::isspace(static_cast<unsigned char>(text[i])) == 0) {
-      if (text[i] == '#' && !directive) directive = tokens.size();
-      if (text[i] == '"' || text[i] == '\'') {
-        while (end < text.size() && text[end] != text[i] && text[end] != '\n')
-          end += text[end] == '\\' ? 2 : 1;
-        end += end < text.size() && text[end] == text[i] ? 1 : 0;
-      }
-      while (is_in_identifier(text[i]) && end < text.size() && is_in_identifier(text[end])) ++end;
-      if (text.compare(i, 2, "::") == 0) ++end;
-      tokens.push_back(text.substr(i, end - i));
-    }
-  }
-  return tokens;
-}
-
-int nesting_change(const std::string& token, bool counts_angles) {
-  if (counts_angles && (token == "<" || token == ">")) return token == "<" ? 1 : -1;
-  return is_one_of(token, {"(", "[", "{"}) ? 1 : is_one_of(token, {")", "]", "}"}) ? -1 : 0;
-}
 
 /// Expands a parenthesised list into one variant for each way through its #if branches.
 class Variants {
@@ -275,16 +225,9 @@ std::string bare_name(const std::string& signature) {
 std::vector<std::string> parameter_names(const dvrprof::SourceLocation& start,
                                          const std::string& signature, size_t count) {
   constexpr size_t most_lines = 400;
-  std::ifstream file(start.file);
-  std::string first_line, text, line;
-  for (size_t number = 1; number < start.line + most_lines && std::getline(file, line); ++number) {
-    if (number == start.line) first_line = line + '\n';
-    if (number >= start.line) text += line + '\n';
-  }
-
   // Look for the kernel's name only on the first line. A later match is a launch or another kernel.
-  const Tokens tokens = tokens_of(text);
-  const size_t first_tokens = std::min(tokens_of(first_line).size(), tokens.size());
+  const Tokens tokens = tokens_of(source_from(start, most_lines));
+  const size_t first_tokens = std::min(tokens_of(source_from(start, 1)).size(), tokens.size());
   const std::vector<std::optional<Written>> actual = actual_parameters(signature, count);
   std::vector<std::set<std::string>> possible(count);
   const std::string kernel = bare_name(signature);

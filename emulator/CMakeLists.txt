@@ -57,7 +57,7 @@ dvrprof_add_part(emulator program -O1 instructions/builtins.cpp program/branch_m
   program/image.cpp program/layout.cpp program/machine_joins.cpp program/program.cpp program/registers.cpp
   program/symbols.cpp program/translate.cpp)
 dvrprof_add_part(emulator runtime -O1 runtime/arrays.cpp runtime/capture.cpp runtime/compiled_ptx.cpp runtime/device.cpp runtime/formats.cpp runtime/graph.cpp
-  runtime/graph_nodes.cpp runtime/launch.cpp runtime/memory.cpp runtime/ordered.cpp runtime/stream.cpp runtime/texture.cpp runtime/versions.cpp)
+  runtime/graph_nodes.cpp runtime/graphics.cpp runtime/last_thread.cpp runtime/launch.cpp runtime/memory.cpp runtime/ordered.cpp runtime/stream.cpp runtime/texture.cpp runtime/versions.cpp)
 dvrprof_add_part(emulator hardware -O0 hardware.cpp)
 target_link_libraries(emulator_hardware PRIVATE dvrprof::dvrprof)
 dvrprof_add_part(emulator per_thread -O1 runtime/ordered.cpp)
@@ -75,7 +75,7 @@ add_library(dvrprof_driver SHARED runtime/missing.cpp)
 target_compile_definitions(dvrprof_driver PRIVATE EMULATOR_NAMES="driver.inc")
 add_library(driver_settings INTERFACE)
 target_link_libraries(driver_settings INTERFACE emulator_settings)
-dvrprof_add_part(driver calls -O1 driver/context.cpp driver/graphs.cpp driver/launch.cpp driver/memory.cpp driver/module.cpp driver/textures.cpp)
+dvrprof_add_part(driver calls -O1 driver/context.cpp driver/graphics.cpp driver/graphs.cpp driver/launch.cpp driver/memory.cpp driver/module.cpp driver/textures.cpp)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/driver/exports.map")
 set_target_properties(dvrprof_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LINK_DEPENDS "${exports}")
 target_link_options(dvrprof_driver PRIVATE LINKER:-Bsymbolic,-z,nodelete "LINKER:--version-script=${exports}")

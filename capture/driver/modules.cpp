@@ -47,7 +47,7 @@ void note_kind(std::set<const void*>& handles, const void* handle, bool is_of_ki
 
 /// nvcc's wrapper stays where it is. Anything else is copied, since the program may free it.
 Image& add_image(Profile& profile, const void* image) {
-  const std::string file = file_holding(image);
+  const std::string file = file_holding(image).path;
   if (is_framework(file) || (ptx::is_wrapper(image) && !file.empty()))
     return profile.add_image(image, file);
   try {

@@ -113,7 +113,7 @@ void __cudaRegisterManagedVar(void** handle, void** shadow, char* address, const
 void** __cudaRegisterFatBinary(void* wrapper) {
   WATCH(void**, wrapper);
   if (profile == nullptr) return call();
-  Image& image = profile->add_image(wrapper, file_holding(wrapper));
+  Image& image = profile->add_image(wrapper, file_holding(wrapper).path);
   return image.handle = image.replacement == nullptr
                             ? call()
                             : register_substitute(*image.replacement->substitute);

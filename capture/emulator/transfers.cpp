@@ -1,4 +1,4 @@
-// The calls of the CUDA runtime with which a program reads back or clears an image. The
+// The calls of the CUDA runtime with which a program reads back, shows or clears an image. The
 // Profile sees each before it is made, while the image is still as the frame has left it.
 #include "capture/emulator/watch.hpp"
 
@@ -63,6 +63,35 @@ TRANSFER(cudaMemset, (void* to, int value, size_t bytes), (to, value, bytes), .t
          .bytes = bytes)
 TRANSFER(cudaMemset2D, (void* to, size_t pitch, int value, size_t width, size_t height),
          (to, pitch, value, width, height), .to = to, .bytes = pitch * height)
+
+cudaError_t cudaGraphicsResourceGetMappedPointer(void** pointer, size_t* bytes,
+                                                 cudaGraphicsResource_t resource) {
+  size_t own_bytes = 0;
+  if (bytes == nullptr) bytes = &own_bytes;
+  WATCH(cudaError_t, pointer, bytes, resource);
+  const cudaError_t status = call();
+  if (profile != nullptr && status == cudaSuccess)
+    profile->map_resource(resource, {.from = *pointer, .bytes = *bytes});
+  return status;
+}
+
+cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t* array,
+                                                  cudaGraphicsResource_t resource, unsigned layer,
+                                                  unsigned level) {
+  WATCH(cudaError_t, array, resource, layer, level);
+  const cudaError_t status = call();
+  if (profile != nullptr && status == cudaSuccess)
+    profile->map_resource(resource, {.from_array = *array});
+  return status;
+}
+
+cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t* resources,
+                                       cudaStream_t stream) {
+  WATCH(cudaError_t, count, resources, stream);
+  for (int i = 0; profile != nullptr && resources != nullptr && i < count; ++i)
+    profile->unmap_resource(resources[i]);
+  return call();
+}
 
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)

@@ -129,6 +129,7 @@ void check_watchdog() {
 }
 
 void device_thread() {
+  pthread_setname_np(pthread_self(), "dvrprof-device");  // see runtime/last_thread.cpp
   Device& d = device();
   std::fesetenv(FE_DFL_ENV);
   d.mutex.lock();

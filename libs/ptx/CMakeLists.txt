@@ -1,4 +1,4 @@
-add_library(dvrprof_ptx STATIC EXCLUDE_FROM_ALL barriers.cpp basics.cpp cache.cpp elf.cpp fatbin.cpp flow.cpp loaded_code.cpp module.cpp nvrtc.cpp
+add_library(dvrprof_ptx STATIC EXCLUDE_FROM_ALL barriers.cpp basics.cpp cache.cpp elf.cpp fatbin.cpp flow.cpp line_table.cpp loaded_code.cpp module.cpp nvrtc.cpp
   parser.cpp prune.cpp sass.cpp syntax.cpp tool.cpp toolkit.cpp)
 # It goes into the emulator, which is a shared library.
 set_target_properties(dvrprof_ptx PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

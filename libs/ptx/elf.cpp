@@ -3,45 +3,14 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <filesystem>
+
+#include "ptx/line_table.hpp"
 
 namespace ptx {
 namespace {
 
 std::string_view string_at(std::string_view table, u64 offset) {
   return part_of(table, offset, table.find('\0', offset) - offset);
-}
-
-/// Adds the table of files from the header of a line program, in DWARF 2.
-void add_source_sizes(std::string_view rest, std::map<std::string, u64>& sizes) {
-  const auto take = [&](u64 bytes) {
-    const std::string_view taken = part_of(rest, 0, bytes);
-    rest.remove_prefix(bytes);
-    return taken;
-  };
-  const auto text = [&] {
-    const std::string_view taken = take(string_at(rest, 0).size());
-    return take(1), taken;
-  };
-  const auto number = [&] {  // seven bits to a byte, the lowest first
-    u64 value = 0;
-    for (u32 shift = 0, byte = 0x80; byte >= 0x80 && shift < 64; shift += 7)
-      byte = u8(take(1)[0]), value |= u64{byte & 0x7F} << shift;
-    return value;
-  };
-  if (element_of<u16>(rest, 0) != 2) return;
-  take(10);                       // the version, a length, and how the lines are coded
-  take(u8(take(1)[0]) - u64{1});  // each opcode's number of operands
-  std::vector<std::filesystem::path> folders(1);
-  for (std::string_view folder = text(); !folder.empty(); folder = text())
-    folders.emplace_back(folder);
-  for (std::string_view name = text(); !name.empty(); name = text()) {
-    const u64 folder = number();
-    number();  // its time, which a compiler cache does not keep true
-    const u64 bytes = number();
-    if (folder < folders.size() && bytes != 0)
-      sizes[(folders[folder] / name).lexically_normal()] = bytes;
-  }
 }
 
 }  // namespace
@@ -119,23 +88,27 @@ u64 ElfFile::instruction_count() const {
   return count;
 }
 
+std::string_view ElfFile::bytes_of(std::string_view name) const {
+  const auto found = std::ranges::find(sections_, name, &Section::name);
+  return found == sections_.end() ? "" : found->bytes;
+}
+
 std::map<std::string, u64> ElfFile::source_sizes() const {
   std::map<std::string, u64> sizes;
-  for (auto [name, rest, link] : sections_) {
-    while (name == ".debug_line" && !rest.empty()) {
-      const std::string_view program = part_of(rest, sizeof(u32), element_of<u32>(rest, 0));
-      if (!program.empty()) add_source_sizes(program, sizes);
-      rest.remove_prefix(sizeof(u32) + program.size());
-    }
+  for (const auto& [path, bytes] : LineTable(bytes_of(".debug_line")).files) {
+    if (bytes != 0) sizes[path] = bytes;
   }
   return sizes;
 }
 
 std::vector<std::string> ElfFile::embedded_ptx() const {
+  const LineTable in_source(bytes_of(".debug_line")), in_ptx(bytes_of(".nv_debug_line_sass"));
   std::vector<std::string> units;
   for (const Section& section : sections_) {
     if (!section.name.starts_with(".nv_debug_ptx_txt")) continue;
-    std::ranges::replace(units.emplace_back(section.bytes), '\0', '\n');
+    std::string text(section.bytes);
+    std::ranges::replace(text, '\0', '\n');
+    units.push_back(with_source_lines(text, section.name, in_source, in_ptx));
   }
   return units;
 }

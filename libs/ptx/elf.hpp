@@ -30,11 +30,12 @@ class ElfFile {
   /// The bytes that each source file had when it was compiled, by its path. It takes -lineinfo,
   /// and ptxas records none for a path with an accent or a backslash.
   std::map<std::string, u64> source_sizes() const;
-  /// The PTX of each unit, which -lineinfo and -G put into a cubin. It has no source lines.
+  /// The PTX of each unit, which -lineinfo and -G put into a cubin.
   std::vector<std::string> embedded_ptx() const;
 
  private:
   const Section& section(u32 index) const;
+  std::string_view bytes_of(std::string_view name) const;  ///< Empty if there is no such section.
 
   std::string_view bytes_;
   std::vector<Section> sections_;

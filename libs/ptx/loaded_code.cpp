@@ -14,10 +14,14 @@ bool begins_with(const void* image, std::string_view magic) {
   return std::strncmp(static_cast<const char*>(image), magic.data(), magic.size()) == 0;
 }
 
+Unit unit_of(std::string_view text) {
+  return {std::string(text), text.find(".loc") != text.npos ? "--generate-line-info" : ""};
+}
+
 std::vector<Unit> units_of_cubin(std::string_view cubin, PtxOfCubin ptx_of_cubin) {
-  if (const char* const kept = ptx_of_cubin(cubin)) return {{kept, "--generate-line-info"}};
+  if (const char* const kept = ptx_of_cubin(cubin)) return {unit_of(kept)};
   std::vector<Unit> units;
-  for (std::string& text : ElfFile(cubin).embedded_ptx()) units.push_back({std::move(text), ""});
+  for (const std::string& text : ElfFile(cubin).embedded_ptx()) units.push_back(unit_of(text));
   return units;
 }
 
@@ -39,9 +43,7 @@ std::vector<Unit> units_of_image(const void* image, u32 gpu, PtxOfCubin ptx_of_c
   std::vector<Unit> units;
   for (std::string_view rest = static_cast<const char*>(image);;) {
     const size_t end = rest.find(next_unit);
-    const std::string_view text = rest.substr(0, end);
-    units.push_back(
-        {std::string(text), text.find(".loc") != text.npos ? "--generate-line-info" : ""});
+    units.push_back(unit_of(rest.substr(0, end)));
     if (end == rest.npos) return units;
     rest.remove_prefix(end + next_unit.size());
   }

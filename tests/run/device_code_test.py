@@ -89,6 +89,12 @@ class Names(Profiler):
         self.assertEqual(self.names(report), self.NAMES)
         self.assertEqual({line["file"] for line in report["code"]["lines"]}, {str(source)})
 
+    def test_what_lambdas_capture(self):
+        self.build("lambdas", "-O2", "-std=c++17", "--extended-lambda")
+        self.assertEqual(self.names(self.profile("./program", options="--launches all")),
+                         {100: "volume", 104: "image", 108: "table", 112: "layer.weights",
+                          200: "left", 204: "right"})
+
     def test_a_source_that_was_edited_after_the_build(self):
         source = self.folder / "parameters.cu"
         shutil.copy(HERE / "parameters.cu", source)

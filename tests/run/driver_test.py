@@ -1,8 +1,10 @@
 """Programs that use the driver's API, NVRTC or Numba, in the emulator."""
 import contextlib
+import importlib.util
 import os
 import pathlib
 import re
+import shutil
 import sys
 import unittest.mock
 
@@ -11,8 +13,8 @@ from workshop import CXX, NVCC, PROGRAMS, main
 
 KERNELS = HERE / "driver_kernels.cu"
 WARPS = 64 * 32 // 32
-# Python does not free its own objects at exit.
-PYTHON_MAY_LEAK = ["env", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0"]
+# Python, Mesa and NVIDIA's compilers do not free their own objects at exit.
+MAY_LEAK = ["env", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0"]
 
 
 def marked_line(path):
@@ -53,7 +55,7 @@ class Driver(Profiler):
                 self.build_host("-shared", "-fPIC", "-Dmain=render", "-o", "plugin.so")
                 script = ("import ctypes; words = (ctypes.c_char_p * 3)(b'', b'file', b'code.ptx');"
                           "ctypes.CDLL('./plugin.so')._Z6renderiPPc(3, words)")
-                report = self.profile(*PYTHON_MAY_LEAK, sys.executable, "-c", script,
+                report = self.profile(*MAY_LEAK, sys.executable, "-c", script,
                                       capture="instrumented")
                 self.assertEqual(report["totals"]["requests"], 4 * WARPS)
 
@@ -68,16 +70,37 @@ class Driver(Profiler):
         exported = self.call("nm", "--dynamic", "--defined-only", library)
         self.assertEqual(re.findall(r" (?:_*cuda|_Z)\w+", exported), [])
 
-    def test_a_runtime_of_the_program_s_own(self):
-        self.call(NVCC, "-c", "-g", "-lineinfo", "-arch=sm_90", KERNELS, "-o", "kernels.o")
-        self.call(CXX, HERE / "own_runtime.cpp", "kernels.o", f"-I{self.toolkit()}/include", "-o",
-                  "program")
-        with hooks_of_the_driver():
-            report = self.profile("./program", capture="instrumented")
-        self.assertTrue(report["complete"], report["warnings"])
-        self.assertEqual((report["width"], report["height"], len(report["image"])), (64, 32, 2048))
-        self.assertEqual(named(report["allocations"], "job.volume")["totals"]["requests"],
-                         4 * WARPS)
+    def test_the_recorded_calls_of_other_hosts(self):
+        toolkit = self.toolkit()
+        if not (toolkit / "lib64/libnvJitLink.so").exists():
+            self.skipTest("the toolkit has no nvJitLink")
+        self.call(NVCC, "-shared", "-Xcompiler=-fPIC", "-cudart=none", "-g", "-lineinfo",
+                  "-arch=sm_90", "-Xlinker=-Bsymbolic", KERNELS, HERE / "no_runtime.cpp", "-o",
+                  "own.so")
+        for name in "libtorch_cuda.so", "libtorch_cuda_linalg.so":
+            shutil.copy(self.folder / "own.so", self.folder / name)
+        self.call(NVCC, "-cubin", "-arch=sm_90", "-lineinfo", KERNELS, "-o", "code.cubin")
+        self.call(CXX, "-std=c++17", HERE / "replayed_host.cpp", f"-I{toolkit}/include",
+                  f"-Wl,-rpath,{toolkit}/lib64,--disable-new-dtags", "-o", "host")
+        codes = {"static": ["./own.so"], "static_graph": ["./own.so"], "cupy": [KERNELS, KERNELS],
+                 "numba": [KERNELS], "triton": ["code.cubin"],
+                 "torch": ["./libtorch_cuda.so", "./own.so", "./libtorch_cuda_linalg.so"]}
+        for line in (HERE / "../fixtures/h100/calls.txt").read_text().splitlines():
+            host, *calls = line.split()
+            with self.subTest(host), hooks_of_the_driver():
+                report = self.profile(*MAY_LEAK, "./host", *codes.pop(host), "--", *calls,
+                                      capture="instrumented")
+                self.assertEqual(self.done.stdout, "8192\n")  # each pixel is half of 4 x 2
+                self.assertEqual((report["complete"], report["warnings"]), (True, []))
+                self.assertEqual((report["width"], report["height"], len(report["image"])),
+                                 (64, 32, 2048))
+                [site] = [site for site in report["sites"] if site["totals"]["requests"] != 0]
+                self.assertEqual((site["file"], site["line"], site["totals"]["requests"]),
+                                 (str(KERNELS), marked_line(KERNELS), 4 * WARPS))
+                if host in ("static", "static_graph", "torch"):
+                    named(report["allocations"], "job.volume")
+                self.assertEqual("PyTorch" in str(report["assumptions"]), host == "torch")
+        self.assertEqual(codes, {})
 
     def toolkit(self):
         said = self.run_command(NVCC, "--dryrun", "-E", "-x", "cu", "/dev/null").stderr
@@ -107,8 +130,6 @@ class Driver(Profiler):
                 self.assertEqual(report["totals"]["requests"], 4 * WARPS)
                 self.assertEqual(report["textures"]["totals"]["requests"], WARPS)
                 self.assertEqual(set(report["image"]), {0xffffff})
-                if path == "code.cubin":  # its copy of the PTX has no source lines
-                    continue
                 [site] = [site for site in report["sites"] if site["totals"]["requests"] != 0]
                 self.assertEqual((site["file"], site["line"]), (str(KERNELS), marked_line(KERNELS)))
                 self.assertEqual(named(report["allocations"], "volume")["bytes"], 2048)
@@ -132,9 +153,9 @@ class Numba(Profiler):
         python = pathlib.Path(PROGRAMS).parent / "numba/bin/python"
         if not python.exists():
             self.skipTest("scripts/test has not installed Numba, for which it needs micromamba")
-        script = HERE / "numba_host.py"
+        script = HERE / "hosts/numba_host.py"
         # The sanitizers load libstdc++ before Python can, and Numba needs conda's, which is later.
-        environment = [*PYTHON_MAY_LEAK, "sh", "-c",
+        environment = [*MAY_LEAK, "sh", "-c",
                        f'LD_PRELOAD="$LD_PRELOAD:{pathlib.Path(python).parents[1]}/lib/'
                        'libstdc++.so.6" exec "$@"', "sh"] * is_sanitized()
         for capture in CAPTURES:
@@ -150,6 +171,46 @@ class Numba(Profiler):
                 {part["name"]: part["totals"]["requests"] for part in report["allocations"]},
                 {"density": 4 * WARPS, "table": 4 * WARPS, "picture": 0})
             self.assertIn(f"numba_host.py:{marked_line(script)}", self.done.stderr)
+
+
+class Viewer(Profiler):
+
+    def test_frames_that_opengl_shows(self):
+        if not os.path.exists("/usr/include/GL/glut.h") or self.has_gpu():
+            self.skipTest("it needs freeglut, and the emulator, which alone works with Xvfb")
+        window = *MAY_LEAK, self.need("xvfb-run"), "--auto-servernum", "./program"
+        self.build("viewer", "-lglut", "-lGL")
+        for kind in "buffer", "texture":
+            with self.subTest(kind):
+                report = self.profile(*window, kind)
+                self.assertEqual(self.done.stdout, "20 24 50 0\n")
+                self.assertIn("frame 2 is launch 2 ", self.done.stderr)
+                self.assertEqual(report["pixels"]["requests"], [2] * 2048)
+                self.assertEqual(report["image"], [4 * x << 16 | 8 * y << 8 | 20
+                                                   for y in range(32) for x in range(64)])
+
+
+class Hosts(Profiler):
+    """The Python packages that run only on NVIDIA's own driver."""
+
+    def check(self, module):
+        if not self.has_gpu() or importlib.util.find_spec(module) is None:
+            self.skipTest(f"it needs a GPU, and {module}")
+        report = self.profile(sys.executable, HERE / f"hosts/{module}_host.py",
+                              capture="instrumented", options="--kernel march")
+        self.assertEqual(self.done.stdout.split()[-1], "64.0")
+        self.assertEqual((report["complete"], report["warnings"]), (True, []))
+        self.assertEqual((report["width"], report["height"]), (128, 128))
+        self.assertEqual(named(report["allocations"], "table")["totals"]["requests"], 512 * 64)
+
+    def test_cupy(self):
+        self.check("cupy")
+
+    def test_triton(self):
+        self.check("triton")
+
+    def test_torch(self):
+        self.check("torch")
 
 
 class Hardware(Profiler):

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <thread>
 
 struct Grid {
   int size;
@@ -270,6 +271,11 @@ int main(int count, char** arguments) {
        }},
       {"abort", [] { std::abort(); }},
       {"quick_exit", [] { std::quick_exit(0); }},
+      {"pthread_exit",
+       [] {
+         std::thread([] { usleep(100000), std::puts("last"); }).detach();
+         pthread_exit(nullptr);
+       }},
       {"exec", [] { execlp("echo", "echo", "replaced", nullptr); }},
       {"beside_capture", launch_beside_capture},
       {"count_interrupts", count_interrupts},

@@ -152,7 +152,8 @@ class Lives(Profiler):
 
     def check_ends_that_skip_exit_handlers(self):
         for capture in CAPTURES:
-            for step, printed in ("quick_exit", ""), ("exec", "replaced\n"):
+            for step, printed in (("quick_exit", ""), ("exec", "replaced\n"),
+                                  ("pthread_exit", "last\n")):
                 report = self.profile("./program", "launch", step, capture=capture)
                 self.assertEqual((loads(report), report["complete"], self.done.stdout),
                                  (19, True, printed))

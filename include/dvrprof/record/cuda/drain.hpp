@@ -53,6 +53,7 @@ class OverflowDrain {
   };
 
   void run() try {
+    pthread_setname_np(pthread_self(), "dvrprof-drain");
     using Clock = std::chrono::steady_clock;
     Clock::time_point last_work;
     for (;;) {
