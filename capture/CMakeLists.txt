@@ -22,16 +22,16 @@ target_compile_options(run_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${DVRPROF_EMULATOR_FLAGS};-fno-semantic-interposition;-Wno-missing-field-initializers>")
 
 add_library(dvrprof_run SHARED)
-add_library(run_kernels OBJECT gpu/ring_streams.cu ${recorders})
+add_library(run_kernels OBJECT gpu/ring_streams.cu process/repeats/differences.cu ${recorders})
 target_link_libraries(run_kernels PRIVATE run_settings)
 
-set(passes block_homes.cpp block_weights.cpp double_literals.cpp fetch_lines.cpp instruction_costs.cpp function_probes.cpp hooks.cpp link_recorder.cpp
+set(passes bare_kernel.cpp block_homes.cpp block_weights.cpp changes.cpp clocks.cpp double_literals.cpp fetch_lines.cpp instruction_costs.cpp function_probes.cpp hooks.cpp link_recorder.cpp
   loop_nest.cpp machine_blocks.cpp machine_code.cpp machine_costs.cpp plan.cpp ring_dialect.cpp
   shared_variables.cpp source_lines.cpp statements.cpp load_caching.cpp wide_accesses.cpp)
 list(TRANSFORM passes PREPEND "${instrument}/")
 dvrprof_add_part(run instrument -O1 ${passes})
 dvrprof_add_part(run recorder -O3 emulator/emulator_capture.cpp emulator/warp_recorder.cpp)
-dvrprof_add_part(run report -O1 outcome.cpp gpu/ring_capture.cpp tags.cpp pixel_layout.cpp)
+dvrprof_add_part(run report -O1 measured.cpp outcome.cpp gpu/ring_capture.cpp tags.cpp pixel_layout.cpp)
 dvrprof_add_part(run image -O2 image/frame_image.cpp image/image_shape.cpp image/picture.cpp image/pixels.cpp
   image/store_log.cpp image/stored_pixels.cpp)
 target_compile_definitions(run_report PRIVATE DVRPROF_EXTERN)
@@ -39,8 +39,21 @@ dvrprof_add_part(run process -O1 buffers.cpp debug_info.cpp endings.cpp images.c
   progress.cpp python_names.cpp source_tokens.cpp frames/frame_choice.cpp frames/frame_finder.cpp frames/launch_targets.cpp
   frames/pointer_uses.cpp process/graphs.cpp process/profile.cpp process/program_memory.cpp process/run_link.cpp
   process/texture_objects.cpp process/twins.cpp)
+set(repeats change_texts.cpp gpu_counters.cpp measure.cpp repeated_launch.cpp repeats.cpp saved_memory.cpp timers.cpp tries.cpp variants.cpp)
+list(TRANSFORM repeats PREPEND process/repeats/)
+dvrprof_add_part(run repeats -O1 ${repeats})
+dvrprof_link(run_repeats PRIVATE fmt)
+# The GPU's counters need the headers of CUPTI's range profiler. Its library is loaded at run time.
+find_path(DVRPROF_CUPTI_HEADERS cupti_range_profiler.h HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")
+if(DVRPROF_CUPTI_HEADERS AND CUDA_cupti_LIBRARY)
+  cmake_path(GET CUDA_cupti_LIBRARY PARENT_PATH cupti_folder)
+  target_include_directories(run_repeats SYSTEM PRIVATE "${DVRPROF_CUPTI_HEADERS}")
+  target_compile_definitions(run_repeats PRIVATE "DVRPROF_HAS_CUPTI=\"${cupti_folder}\"")
+else()
+  message(STATUS "CUPTI of CUDA 12.6 or later is not installed, so dvrprof run will read no counters of the GPU")
+endif()
 dvrprof_add_part(run runtime_adapter -O1 emulator/adapter.cpp emulator/interpose.cpp emulator/transfers.cpp)
-dvrprof_link(run_instrument PRIVATE boost)
+dvrprof_link(run_instrument PRIVATE boost fmt)
 dvrprof_link(run_process PRIVATE dw)
 
 add_library(run_driver_adapter OBJECT driver/entries.cpp driver/hooks.cpp driver/modules.cpp host_symbols.cpp)
@@ -72,7 +85,7 @@ dvrprof_link_capture(dvrprof_run_gpu run-gpu CUDA::cudart_static driver)
 add_library(dvrprof_run_driver SHARED)
 dvrprof_link_capture(dvrprof_run_driver run-driver CUDA::cudart driver)
 foreach(target dvrprof_run_gpu dvrprof_run_driver)
-  target_link_libraries(${target} PRIVATE run_instrument run_recorder run_report run_image run_process run_driver_adapter)
+  target_link_libraries(${target} PRIVATE run_instrument run_recorder run_report run_image run_process run_repeats run_driver_adapter)
 endforeach()
 set_target_properties(dvrprof_run PROPERTIES INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
 add_dependencies(dvrprof_run dvrprof_emulator dvrprof_run_gpu dvrprof_run_driver)

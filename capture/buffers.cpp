@@ -90,6 +90,10 @@ u64 Buffers::forget_array(const void* array) {
 
 std::optional<std::vector<TextureLayout>> Buffers::changed_textures() {
   if (!std::exchange(textures_have_changed_, false)) return {};
+  return texture_table();
+}
+
+std::vector<TextureLayout> Buffers::texture_table() const {
   std::vector<TextureLayout> all;
   for (const auto* objects : {&textures_, &surfaces_}) {
     for (const auto& [handle, parts] : *objects) all.insert(all.end(), parts.begin(), parts.end());

@@ -88,7 +88,9 @@ class Buffers {
   /// Forgets a CUDA array or a mipmapped array. Returns its buffer's address for remove(), or 0.
   u64 forget_array(const void* array);
   bool have_textures_changed() const { return textures_have_changed_; }
-  /// A table as from make_texture_table(), or nothing if no texture changed since the last call.
+  /// A table as from make_texture_table().
+  std::vector<TextureLayout> texture_table() const;
+  /// The same, or nothing if no texture changed since the last call.
   std::optional<std::vector<TextureLayout>> changed_textures();
 
   void tag(const Tag& tag);

@@ -10,6 +10,7 @@
 
 #include "capture/image/store_log.hpp"
 #include "capture/images.hpp"
+#include "capture/launch_times.hpp"
 #include "capture/pixel_layout.hpp"
 #include "dvrprof/decode/decode.hpp"
 #include "dvrprof/session/captured_frame.hpp"
@@ -25,6 +26,10 @@ struct Launch {
   Triple grid{}, block{};
   LaunchInfo info;
   std::vector<std::vector<u8>> arguments;
+  // From running it several times beforehand.
+  std::optional<LaunchTimes> times;
+  TryOutcome tried;
+  std::string why_not_repeated;
 
   bool is_planar() const { return grid[1] > 1 || block[1] > 1; }
   /// Whether it has a thread for each pixel, and at most one row and one column of blocks more.

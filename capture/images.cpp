@@ -98,6 +98,16 @@ bool is_whole_name(const std::string& text, const std::string& demangled) {
 
 }  // namespace
 
+std::unique_ptr<Substitute> make_substitute(instrument::Instrumented code, const Image& image,
+                                            bool is_linked) {
+  auto made = std::make_unique<Substitute>(Substitute{std::move(code)});
+  for (const std::string& fatbin : made->code.fat_binaries) made->units.push_back(fatbin.data());
+  made->wrapper = *static_cast<const ptx::FatbinWrapper*>(image.wrapper);
+  made->wrapper.fatbin = std::exchange(made->units.back(), nullptr);
+  if (is_linked) made->wrapper.units = made->units.data();
+  return made;
+}
+
 std::string Kernel::title() const {
   constexpr size_t longest = 48;
   std::string name = short_name(ptx::demangle(mangled));
@@ -226,14 +236,11 @@ void Images::add_probes(const Image& image, const std::string& kernel, KernelCod
     const auto is_registered = [&](std::string_view name) {
       return image.variables.contains(std::string(name));
     };
-    code.substitute = std::make_unique<Substitute>(Substitute{instrument::instrument_for_ring(
-        *code.plan, image.parsed->architecture, is_registered, table_)});
-    Substitute& made = *code.substitute;
-    made.is_twin = !code.is_whole_image;
-    for (const std::string& fatbin : made.code.fat_binaries) made.units.push_back(fatbin.data());
-    made.wrapper = *static_cast<const ptx::FatbinWrapper*>(image.wrapper);
-    made.wrapper.fatbin = std::exchange(made.units.back(), nullptr);
-    if (code.original.linked) made.wrapper.units = made.units.data();
+    code.substitute =
+        make_substitute(instrument::instrument_for_ring(*code.plan, image.parsed->architecture,
+                                                        is_registered, table_),
+                        image, code.original.linked);
+    code.substitute->is_twin = !code.is_whole_image;
   } else {
     code.plan->wait_for_disassembly();
     ptx::DeviceCode probed = code.plan->add_probes(instrument::EmulatorDialect(), table_);
@@ -284,6 +291,16 @@ bool Images::has_hooks(const Kernel& kernel, u32 architecture) try {
   return code_of(*kernel.image, kernel.mangled, architecture).has_hooks;
 } catch (const ptx::Error&) {
   return false;  // the kernel's launch will report the error
+}
+
+bool Images::any_has_heap() {
+  const std::lock_guard lock(mutex_);
+  const auto has_heap = [](const ptx::Module& unit) {
+    return std::ranges::count(unit.items, "malloc", &ptx::Item::name) != 0;
+  };
+  return std::ranges::any_of(images_, [&](const Image& image) {
+    return image.parsed && std::ranges::any_of(image.parsed->program.modules(), has_heap);
+  });
 }
 
 const std::vector<emulator::ProbedUnit>& Images::with_probes(const void* stub) {

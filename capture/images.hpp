@@ -40,8 +40,16 @@ struct Substitute {
   // Host shadows of the recorder's two __constant__ variables: the runtime needs their addresses.
   Ring ring{};
   instrument::ProbeSettings settings{};
+  const void* table =
+      nullptr;            ///< Likewise for a variant, which has no recorder: see table_symbol.
   bool is_armed = false;  ///< The two constants hold this frame's values on the device.
 };
+
+struct Image;
+
+/// `is_linked` is true for code that was built with -rdc.
+std::unique_ptr<Substitute> make_substitute(instrument::Instrumented code, const Image& image,
+                                            bool is_linked);
 
 /// The part of an image that one kernel needs, or all of an image that must stay whole.
 struct KernelCode {
@@ -114,6 +122,8 @@ class Images {
   /// Null if the kernel's PTX cannot be read. This assembles nothing.
   const PointerUses* pointer_uses(const Kernel& kernel, u32 architecture);
   bool has_hooks(const Kernel& kernel, u32 architecture);
+  /// Whether any image that has been parsed calls malloc or new in a kernel.
+  bool any_has_heap();
   /// Gives the kernel its probes, unless it has them. Throws ptx::Error if it can have none.
   KernelCode& prepare(const Kernel& kernel, u32 architecture);
   /// The kernel must have been through prepare(), or be in an image that was replaced whole.

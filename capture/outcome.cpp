@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "capture/image/pixels.hpp"
+#include "capture/measured.hpp"
 #include "capture/tags.hpp"
 #include "dvrprof/report/json_writer.hpp"
 #include "dvrprof/report/limits.hpp"
@@ -204,7 +205,37 @@ void add_remarks(const Remarks& remarks, Trace& trace) {
   trace.interrupted |= remarks.is_incomplete;
 }
 
+/// Gives the trace its code and its launches.
+void describe_trace(Recording& recording, Code code, bool is_emulated, Remarks& remarks) {
+  Trace& trace = recording.trace;
+  trace.sites[0].file = "other lines";
+  trace.has_local = true;
+  trace.code = std::move(code);
+  trace.code.has_machine = note_kernels(recording, is_emulated, remarks);
+  for (CodeBlock& block : trace.code.blocks) {
+    if (block.facts.role == BlockFacts::constant_access)
+      block.constant_bytes = recording.constant_bytes;
+  }
+  trace.launches.clear();
+  for (const auto& [number, launch] : recording.launches) trace.launches[number] = launch->info;
+}
+
 }  // namespace
+
+std::shared_ptr<const FrameWork> model_without_pixels(Capture& capture, Code code,
+                                                      std::deque<Launch>& launches,
+                                                      const std::vector<const Buffer*>& buffers,
+                                                      const dvrprof::Gpu& gpu) {
+  Remarks remarks;
+  Recording recording = capture.finish(code, launches);
+  describe_trace(recording, std::move(code), true, remarks);
+  recording.trace.tiles.clear();
+  capture.bind_pixels(recording.launches, [](WarpKey, u32) { return std::optional<u64>(); });
+  capture.frame.gpu = gpu;
+  capture.frame.tags = make_tags(buffers, reads_surfaces(recording.trace), remarks);
+  capture.frame.ran_in_this_process = false;
+  return analyse(capture.frame).work;
+}
 
 void send_outcome(EndedFrame frame, const RunChannel& channel) {
   Capture& capture = frame.capture;
@@ -222,17 +253,16 @@ void send_outcome(EndedFrame frame, const RunChannel& channel) {
   note_range(range, recording, frame.remarks);
   const std::vector<const Buffer*> buffers = frame.buffers.of_launches(range.first, range.last);
 
-  Trace& trace = recording.trace;
-  trace.sites[0].file = "other lines";
-  trace.has_local = true;
-  trace.code = std::move(frame.code);
-  trace.code.has_machine = note_kernels(recording, frame.settings.emulated, frame.remarks);
-  for (CodeBlock& block : trace.code.blocks) {
-    if (block.facts.role == BlockFacts::constant_access)
-      block.constant_bytes = recording.constant_bytes;
+  if (frame.settings.tries) {
+    TryOutcome& tried = frame.outcome.tried = add_up_tries(recording);
+    for (const std::string& assumption : frame.remarks.assumptions) {
+      if (assumption.ends_with("--launches)")) tried.notes.insert(assumption);
+    }
+    tried.notes.insert(frame.remarks.warnings.begin(), frame.remarks.warnings.end());
+    return channel.send(RunChannel::outcome, frame.outcome);
   }
-  trace.launches.clear();
-  for (const auto& [number, launch] : recording.launches) trace.launches[number] = launch->info;
+  Trace& trace = recording.trace;
+  describe_trace(recording, std::move(frame.code), frame.settings.emulated, frame.remarks);
 
   const FramePixels pixels(frame.settings, frame.declared_size, recording,
                            image ? &*image : nullptr, frame.remarks);
@@ -249,6 +279,7 @@ void send_outcome(EndedFrame frame, const RunChannel& channel) {
   add_picture(frame, image, buffers, captured);
 
   dvrprof::Report report = analyse(captured);
+  add_times(recording, frame.unrecorded, range, report);
   RunOutcome& outcome = frame.outcome;
   outcome.is_cut_short |= report.recording.lost_records != 0 || has_tool_failed(recording);
   const std::string& path = outcome.is_cut_short || outcome.was_reset ? frame.settings.partial_trace

@@ -15,6 +15,7 @@ struct EndedFrame {
   Capture& capture;
   Code code;
   std::deque<Launch>& launches;
+  std::vector<UnrecordedLaunch> unrecorded;
   FrameRange range;
   const Buffers& buffers;
   std::function<const Picture*(const Buffer&)> contents;  ///< Null if they cannot be read.
@@ -25,5 +26,11 @@ struct EndedFrame {
 
 /// Analyses the frame, saves its trace if one is wanted, and hands the report to the command.
 void send_outcome(EndedFrame frame, const RunChannel& channel);
+
+/// Analyses what the capture has recorded as a frame with no pixels, for its modelled time.
+std::shared_ptr<const FrameWork> model_without_pixels(Capture& capture, Code code,
+                                                      std::deque<Launch>& launches,
+                                                      const std::vector<const Buffer*>& buffers,
+                                                      const dvrprof::Gpu& gpu);
 
 }  // namespace run

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "capture/pixel_layout.hpp"
 
@@ -14,7 +16,10 @@ namespace run {
 struct RunSettings {
   bool instrumented = false;  ///< The probes call the GPU's recorder, not the emulator's.
   bool emulated = true;
-  std::string gpu;  ///< The GPU to model, as JSON. Empty for the one in use.
+  bool has_clocks = false;  ///< Times can be measured.
+  bool counts = true;       ///< The GPU's counters are wanted with those.
+  bool tries = false;       ///< The command is `dvrprof try`, and gets no report.
+  std::string gpu;          ///< The GPU to model, as JSON. Empty for the one in use.
   PixelRule pixels = PixelRule::automatic;
   Extent size, tile;  ///< Zeros if they are not given.
   std::string kernel;
@@ -38,9 +43,33 @@ struct RunSettings {
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, width, height)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, gpu, pixels, size, tile,
-                                   kernel, first_launch, last_launch, frame, image, image_format,
-                                   labels, threads, saved_trace, partial_trace)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, has_clocks, counts, tries,
+                                   gpu, pixels, size, tile, kernel, first_launch, last_launch,
+                                   frame, image, image_format, labels, threads, saved_trace,
+                                   partial_trace)
+
+/// A change that was tried on one kernel.
+struct Tried {
+  std::string change, what, kernel;
+  std::string source;  ///< The lines that make it permanent.
+  double seconds = 0;
+  bool same_output = false;
+};
+
+/// What `dvrprof try` has found for a launch, or for the frame.
+struct TryOutcome {
+  double seconds = 0, spread = 0;  ///< With no change.
+  std::vector<Tried> tries;
+  std::set<std::string> notes;
+
+  /// Whether it gains more than 1% and more than the spread, with the same output.
+  bool wins(const Tried& tried) const {
+    return tried.same_output && seconds - tried.seconds > std::max(spread, 0.01 * seconds);
+  }
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tried, change, what, kernel, source, seconds, same_output)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TryOutcome, seconds, spread, tries, notes)
 
 /// How the run ended, which the command needs in order to choose where its outputs go.
 struct RunOutcome {
@@ -51,9 +80,10 @@ struct RunOutcome {
   /// only their status says whether the frame was whole.
   bool was_reset = false;
   std::string trace_failure;  ///< Why the trace was not saved, or empty.
+  TryOutcome tried{};
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOutcome, is_cut_short, was_reset, trace_failure)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOutcome, is_cut_short, was_reset, trace_failure, tried)
 
 /// The formats of --image, as in frame:rgba8.
 struct ImageFormat {

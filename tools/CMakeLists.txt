@@ -54,8 +54,9 @@ add_executable(dvrprof_command reports/schema.cpp
   commands/annotate.cpp commands/check.cpp commands/compare.cpp commands/emulate.cpp
   commands/gpus.cpp commands/inspect.cpp commands/main.cpp commands/merge.cpp
   commands/plot.cpp commands/run.cpp commands/schema.cpp commands/simulate.cpp
-  commands/summary.cpp commands/view.cpp
-  launch/child.cpp launch/signal_relay.cpp launch/emulate.cpp launch/progress_lines.cpp launch/run.cpp)
+  commands/summary.cpp commands/try.cpp commands/view.cpp
+  launch/child.cpp launch/signal_relay.cpp launch/emulate.cpp launch/progress_lines.cpp launch/run.cpp
+  launch/try_results.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(dvrprof_command PRIVATE dvrprof_tools)
 dvrprof_link(dvrprof_command PRIVATE boost cli11 fmt)

@@ -141,8 +141,15 @@ int launch_kernel(const Next& next, CUfunction function, unsigned grid_x, unsign
 int launch_cooperative(const Next& next, CUfunction function, unsigned grid_x, unsigned grid_y,
                        unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
                        unsigned shared_bytes, CUstream stream, void** arguments) {
-  return launch_kernel(next, function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-                       shared_bytes, stream, arguments, nullptr);
+  CUlaunchAttribute cooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE};
+  cooperative.value.cooperative = 1;
+  return launch(
+      next, function,
+      {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, &cooperative, 1},
+      arguments, nullptr, [&](CUfunction chosen) {
+        return next(chosen, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
+                    arguments);
+      });
 }
 
 int launch_with_attributes(const Next& next, const CUlaunchConfig* config, CUfunction function,
@@ -269,6 +276,12 @@ int map_memory(const Next& next, CUdeviceptr address, size_t bytes, Word a, Word
                  [&](Buffers& buffers) { buffers.add({address, bytes}); });
 }
 
+int map_external_memory(const Next& next, CUdeviceptr* address, Word memory,
+                        const CUDA_EXTERNAL_MEMORY_BUFFER_DESC* part) {
+  return updated(next(address, memory, part),
+                 [&](Buffers& buffers) { buffers.add({*address, part->size}); });
+}
+
 int release(const Next& next, const void* pointer, Word bytes) {
   if (GraphAllocations::has(pointer)) return CUDA_SUCCESS;
   profile().release(pointer);
@@ -339,11 +352,13 @@ int copy_bytes(const Next& next, const void* to, const void* from, size_t bytes,
 
 template <class Copy, bool is_async>
 int copy_box(const Next& next, const Copy* copy, CUstream stream) {
-  if (copy == nullptr || copy->srcMemoryType == CU_MEMORYTYPE_HOST) return next(copy, stream);
+  if (copy == nullptr) return next(copy, stream);
   Transfer transfer{.bytes = bytes_of_rows(copy->WidthInBytes, copy->srcPitch, copy->Height),
                     .stream = is_async ? stream_of(next, stream) : nullptr};
   if (copy->srcMemoryType == CU_MEMORYTYPE_ARRAY) {
     transfer.from_array = copy->srcArray;
+  } else if (copy->srcMemoryType == CU_MEMORYTYPE_HOST) {
+    transfer.from = copy->srcHost;
   } else {
     transfer.from = pointer_of(copy->srcDevice + copy->srcY * copy->srcPitch + copy->srcXInBytes);
   }

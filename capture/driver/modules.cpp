@@ -153,12 +153,15 @@ LaunchCall describe_launch(CUfunction function, const CUlaunchConfig& config, vo
       config.sharedMemBytes,
       config.hStream,
       [start](const void* chosen) { return static_cast<cudaError_t>(start(as_function(chosen))); }};
-#if CUDA_VERSION >= 12060
   for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    given.binds_blocks |=
+        (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute.value.cooperative != 0) ||
+        attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+#if CUDA_VERSION >= 12060
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
       given.preferred_carveout = static_cast<int>(attribute.value.sharedMemCarveout);
-  }
 #endif
+  }
   for (; extra != nullptr && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
     if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)  // NOLINT(*-no-int-to-ptr)
       given.packed_arguments = extra[1];

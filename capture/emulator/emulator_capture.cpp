@@ -47,13 +47,11 @@ class EmulatorCapture : public Capture, emulator::Observer {
  public:
   EmulatorCapture(Images& images, const dvrprof::Options& options)
       : Capture(options, "emulator"), images_(images), frame_(frame.trace) {
-    const auto attach = reinterpret_cast<decltype(&dvrprof_emulator_attach)>(
-        dlsym(RTLD_DEFAULT, "dvrprof_emulator_attach"));
-    if (attach == nullptr)
-      throw std::runtime_error(
-          "the emulator is not loaded; the program must leave LD_PRELOAD as it is");
     attach(this);
   }
+  EmulatorCapture(const EmulatorCapture&) = delete;
+  /// The device must be idle.
+  ~EmulatorCapture() override { attach(outer_); }
 
   void open() override {}
   void set_textures(const std::vector<TextureLayout>& slots) override {
@@ -88,6 +86,15 @@ class EmulatorCapture : public Capture, emulator::Observer {
   }
 
  private:
+  static void attach(emulator::Observer* observer) {
+    const auto function = reinterpret_cast<decltype(&dvrprof_emulator_attach)>(
+        dlsym(RTLD_DEFAULT, "dvrprof_emulator_attach"));
+    if (function == nullptr)
+      throw std::runtime_error(
+          "the emulator is not loaded; the program must leave LD_PRELOAD as it is");
+    function(attached = observer);
+  }
+
   const std::vector<emulator::ProbedUnit>& with_probes(const void* stub) override {
     return images_.with_probes(stub);
   }
@@ -114,7 +121,9 @@ class EmulatorCapture : public Capture, emulator::Observer {
   }
 
   static inline thread_local Launch* launching = nullptr;
+  static inline emulator::Observer* attached = nullptr;
 
+  emulator::Observer* outer_ = attached;  ///< `dvrprof try` has a capture for each run.
   Images& images_;
   EmulatedFrame frame_;
   std::shared_ptr<const LaunchView> view_ =

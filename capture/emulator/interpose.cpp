@@ -34,6 +34,13 @@ int preferred_carveout_in([[maybe_unused]] const cudaLaunchConfig_t& config) {
   return -1;
 }
 
+bool is_cooperative(const cudaLaunchConfig_t& config) {
+  return std::ranges::any_of(
+      std::span(config.attrs, config.numAttrs), [](const cudaLaunchAttribute& attribute) {
+        return attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative != 0;
+      });
+}
+
 cudaError_t released(Profile* profile, const Capture::Call& call, const void* pointer,
                      cudaStream_t stream = nullptr) {
   if (profile != nullptr) profile->release(pointer, stream);
@@ -319,22 +326,23 @@ EDIT_NODE(EventWaitNodeSetEvent, (cudaEvent_t event), event)
 #undef cudaGraphLaunch
 
 // A kernel's handle is its host function in the emulator, so each of these also launches a twin.
-#define LAUNCH(name, Function, stream_of)                                                     \
-  cudaError_t name(Function function, dim3 grid, dim3 block, void** arguments, size_t shared, \
-                   cudaStream_t stream) {                                                     \
-    static void* const next = dlsym(RTLD_NEXT, __func__);                                     \
-    const auto start = [&](const void* chosen) {                                              \
-      return bind_call<cudaError_t>(next, chosen, grid, block, arguments, shared, stream)();  \
-    };                                                                                        \
-    return launched(profile_for(__builtin_return_address(0)),                                 \
-                    {function, grid, block, arguments, shared, stream_of(stream), start});    \
+#define LAUNCH(name, Function, stream_of, is_cooperative)                                          \
+  cudaError_t name(Function function, dim3 grid, dim3 block, void** arguments, size_t shared,      \
+                   cudaStream_t stream) {                                                          \
+    static void* const next = dlsym(RTLD_NEXT, __func__);                                          \
+    const auto start = [&](const void* chosen) {                                                   \
+      return bind_call<cudaError_t>(next, chosen, grid, block, arguments, shared, stream)();       \
+    };                                                                                             \
+    return launched(                                                                               \
+        profile_for(__builtin_return_address(0)),                                                  \
+        {function, grid, block, arguments, shared, stream_of(stream), start, -1, is_cooperative}); \
   }
 
 // Defines the calls that take a stream. `stream_of` resolves the null stream for this `suffix`.
 #define ORDERED_CALLS(suffix, stream_of)                                                          \
-  LAUNCH(cudaLaunchKernel##suffix, const void*, stream_of)                                        \
-  LAUNCH(__cudaLaunchKernel##suffix, cudaKernel_t, stream_of)                                     \
-  LAUNCH(cudaLaunchCooperativeKernel##suffix, const void*, stream_of)                             \
+  LAUNCH(cudaLaunchKernel##suffix, const void*, stream_of, false)                                 \
+  LAUNCH(__cudaLaunchKernel##suffix, cudaKernel_t, stream_of, false)                              \
+  LAUNCH(cudaLaunchCooperativeKernel##suffix, const void*, stream_of, true)                       \
   cudaError_t cudaLaunchKernelExC##suffix(const cudaLaunchConfig_t* config, const void* function, \
                                           void** arguments) {                                     \
     WATCH(cudaError_t, config, function, arguments);                                              \
@@ -344,7 +352,7 @@ EDIT_NODE(EventWaitNodeSetEvent, (cudaEvent_t event), event)
     };                                                                                            \
     return launched(profile, {function, config->gridDim, config->blockDim, arguments,             \
                               config->dynamicSmemBytes, stream_of(config->stream), start,         \
-                              preferred_carveout_in(*config)});                                   \
+                              preferred_carveout_in(*config), is_cooperative(*config)});          \
   }                                                                                               \
   cudaError_t cudaMallocAsync##suffix(void** pointer, size_t bytes, cudaStream_t stream) {        \
     WATCH(cudaError_t, pointer, bytes, stream);                                                   \

@@ -73,6 +73,13 @@ class Plan::Planner {
     return code;
   }
 
+  ptx::DeviceCode bare_code() {
+    ptx::DeviceCode bare = code_;
+    for (size_t i = 0; i < units_.size(); ++i)
+      bare.units[i].ptx = units_[i].hook_removal.apply(units_[i].module.text);
+    return request.is_whole_image ? bare : pruned(std::move(bare), {request.kernel});
+  }
+
   const PlanRequest request;
   std::map<std::string, KernelFacts> kernels;
   MachineCode machine;
@@ -109,10 +116,7 @@ class Plan::Planner {
   void assemble_bare_code() {
     if (!code_.mismatch.empty()) faults_.insert(code_.mismatch);
     if (!request.register_limit && ptx::find_tool("ptxas").empty()) return;
-    ptx::DeviceCode bare = code_;
-    for (size_t i = 0; i < units_.size(); ++i)
-      bare.units[i].ptx = units_[i].hook_removal.apply(units_[i].module.text);
-    if (!request.is_whole_image) bare = pruned(std::move(bare), {request.kernel});
+    const ptx::DeviceCode bare = bare_code();
     const bool has_probes = request.is_whole_image || request.gets_probes(request.kernel);
     for (const bool disassembles : {true, false}) {
       if (disassembles && (!has_probes || ptx::find_tool("nvdisasm").empty())) continue;
@@ -221,6 +225,7 @@ Plan::~Plan() = default;
 
 const PlanRequest& Plan::request() const { return planner_->request; }
 std::map<std::string, KernelFacts>& Plan::kernels() { return planner_->kernels; }
+ptx::DeviceCode Plan::bare_code() { return planner_->bare_code(); }
 bool Plan::is_disassembling() const { return planner_->disassembly.valid(); }
 void Plan::wait_for_disassembly() { planner_->wait_for_disassembly(); }
 

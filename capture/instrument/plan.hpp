@@ -53,6 +53,9 @@ class Plan {
   /// By mangled name. References to the elements stay valid as long as the plan.
   std::map<std::string, KernelFacts>& kernels();
 
+  /// The code with neither hooks nor probes.
+  ptx::DeviceCode bare_code();
+
   bool is_disassembling() const;
   void wait_for_disassembly();
   /// The branches and barriers of a unit's bare machine code. Empty until wait_for_disassembly(),

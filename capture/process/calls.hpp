@@ -19,6 +19,7 @@ struct LaunchCall {
   /// Makes the launch with that function, or with another from adapter::handle_of_twin().
   std::function<cudaError_t(const void* function)> start;
   int preferred_carveout = -1;       ///< The launch's own carve-out, or -1 to use the kernel's.
+  bool binds_blocks = false;         ///< It is cooperative, or has clusters.
   void* packed_arguments = nullptr;  ///< In place of `arguments`: all of them in one buffer.
 };
 

@@ -70,7 +70,9 @@ LaunchCall GraphStep::launch(cudaStream_t stream) const {
       attributes.push_back(attribute);
     }
   }
-  return adapter::launch_of_node(node, stream, attributes);
+  LaunchCall call = adapter::launch_of_node(node, stream, attributes);
+  call.binds_blocks = !attributes.empty();
+  return call;
 }
 
 std::optional<Transfer> GraphStep::transfer() const {

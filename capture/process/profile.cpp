@@ -176,6 +176,21 @@ Launch* Profile::describe(const Kernel& kernel, const LaunchCall& given, const s
   return &launch;
 }
 
+/// What --size or the program's begin_frame has given.
+std::optional<FrameSize> Profile::frame_size() const {
+  return settings_.size.width != 0 ? FrameSize{settings_.size.width, settings_.size.height}
+                                   : declared_size_;
+}
+
+void Profile::repeat(Launch& launch, const LaunchCall& given) {
+  if (stream_captures_ == 0) {
+    on_device(device_, [&] { repeats_.repeat(launch, given, frame_size()); });
+  } else if (settings_.has_clocks || settings_.tries) {
+    launch.why_not_repeated = "another stream is being captured";
+  }
+  if (settings_.instrumented) set_activity("recording " + launch.info.name);
+}
+
 void Profile::open_capture() {
   if (std::exchange(is_capture_open_, true)) return;
   device_ = current_device();
@@ -184,11 +199,7 @@ void Profile::open_capture() {
     check_cuda(cudaDeviceSynchronize(), "wait for the GPU before the frame");
     gpu_ = settings_.gpu.empty() ? default_gpu() : gpu_from_json(Json::parse(settings_.gpu), "gpu");
     capture_->open();
-    if (settings_.size.width != 0) {
-      capture_->set_frame_size({settings_.size.width, settings_.size.height});
-    } else if (declared_size_) {
-      capture_->set_frame_size(*declared_size_);
-    }
+    if (const std::optional<FrameSize> size = frame_size()) capture_->set_frame_size(*size);
   });
 }
 
@@ -235,7 +246,6 @@ bool Profile::begin_run(Launch& launch, const SeenLaunch& seen) {
     return false;
   }
   if (!open_frame()) return false;
-  if (settings_.instrumented) set_activity("recording " + launch.info.name);
   ++recorded_;
   on_device(device_, [&] {
     memory_.add_variables(images_.take_variables(*launch.kernel.image),
@@ -412,25 +422,35 @@ cudaError_t Profile::launch_as_pass(LaunchCall given, const std::string& pass) {
         "launches after cudaDeviceReset are not recorded; --launches can pick those instead");
   Launch* launch = nullptr;
   std::vector<void*> unpacked;
-  bool is_counted = false;
+  bool is_counted = false, is_only_timed = false;
   guarded([&] {
     is_counted = is_picked(kernel);
     if (!kernel) return;
     unpack_arguments(*kernel, given, unpacked);
     const SeenLaunch seen = targets_of(*kernel, given);
-    Launch* const described =
-        count_run(is_counted, seen) ? describe(*kernel, given, pass) : nullptr;
+    const bool is_wanted = count_run(is_counted, seen);
+    Launch* const described = is_wanted ? describe(*kernel, given, pass) : nullptr;
     if (described == nullptr) {
       // This launch may draw over the image of a frame that is now known to be over.
       if (choice_.finds_frames()) end_runs();
+      is_only_timed = repeats_.measures() && stream_captures_ == 0 &&
+                      (is_wanted ? open_frame()
+                                 : kernel->image->is_of_framework && settings_.kernel.empty() &&
+                                       state_ == State::recording);
     } else if (begin_run(*described, seen)) {
-      launch = described;
+      repeat(*(launch = described), given);
     } else {
       launches_.pop_back();
     }
   });
   if (kernel) note_later_kernel(*kernel);
-  const cudaError_t status = kernel ? start(*kernel, given, launch) : given.start(given.function);
+  const auto call = [&] {
+    return kernel ? start(*kernel, given, launch) : given.start(given.function);
+  };
+  const cudaError_t status =
+      kernel && is_only_timed
+          ? repeats_.time_once({kernel->title(), choice_.picked(), 0}, given.stream, call)
+          : call();
   if (status != cudaSuccess && is_counted) choice_.withdraw();
   if (status != cudaSuccess && launch != nullptr) {
     --recorded_;
@@ -627,6 +647,7 @@ void Profile::make_report(Ending how, const std::string& why_incomplete) {
                     *capture_,
                     images_.probed_code(),
                     launches_,
+                    can_call_cuda ? repeats_.take_unrecorded() : std::vector<UnrecordedLaunch>(),
                     choice_.range(),
                     memory_.buffers,
                     contents,

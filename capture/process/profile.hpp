@@ -8,7 +8,7 @@
 #include "capture/outcome.hpp"
 #include "capture/process/graphs.hpp"
 #include "capture/process/program_memory.hpp"
-#include "capture/process/twins.hpp"
+#include "capture/process/repeats/repeats.hpp"
 
 namespace run {
 
@@ -86,6 +86,8 @@ class Profile {
   void read_back(Buffer& buffer, u64 address, u64 bytes);
   void end_runs();
   void grow_stack();
+  std::optional<FrameSize> frame_size() const;
+  void repeat(Launch& launch, const LaunchCall& given);
   void open_capture();
   void update_textures();
   bool open_frame();
@@ -122,6 +124,7 @@ class Profile {
   Twins twins_;
   std::set<const instrument::KernelFacts*> awaiting_stack_;  ///< See grow_stack().
   ProgramMemory memory_;
+  Repeats repeats_{settings_, options_, gpu_, images_, memory_.buffers, twins_};
   std::optional<FrameSize> declared_size_;
   Remarks remarks_;
 };

@@ -1,5 +1,6 @@
 #include "capture/process/twins.hpp"
 
+#include "capture/instrument/bare_kernel.hpp"
 #include "capture/process/adapter.hpp"
 #include "capture/process/write_constant.hpp"
 #include "dvrprof/detail/cuda_memory.hpp"
@@ -24,6 +25,11 @@ constexpr const char* loading_twin = "load the kernel with its probes";
 
 void** register_substitute(Substitute& substitute) {
   void** const handle = call_runtime<void**>("__cudaRegisterFatBinary", &substitute.wrapper);
+  if (substitute.code.ring_symbol.empty()) {
+    register_constant(handle, static_cast<const void*>(&substitute.table), instrument::table_symbol,
+                      sizeof substitute.table);
+    return substitute.handle = handle;
+  }
   register_constant(handle, &substitute.ring, substitute.code.ring_symbol.c_str(),
                     sizeof substitute.ring);
   register_constant(handle, &substitute.settings, instrument::settings_symbol,

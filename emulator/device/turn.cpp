@@ -39,6 +39,8 @@ Observer* observer() { return attached_observer; }
 
 }  // namespace emulator
 
+extern "C" int dvrprof_emulator_is_present() { return 1; }
+
 void dvrprof_emulator_attach(emulator::Observer* observer) {
   emulator::attached_observer = observer;
 }

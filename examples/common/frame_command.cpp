@@ -71,6 +71,7 @@ void add_profile_options(CLI::App& app, FrameCommand& command) {
   app.option_defaults()->group("Profiling");
   app.add_flag_callback(
       "--no-profile", [&] { command.profile = false; }, "Only render the frame, and time it");
+  app.add_flag("--measure", command.measure, "On a GPU, also time the frame and its warps");
   app.add_option("--gpu", options.gpu, "A preset or a JSON file [the GPU in use, or h100]");
   app.add_option("--seed", options.seed, "Seed of the blocks' drift");
   app.add_option_function<std::string>(

@@ -20,7 +20,7 @@ struct FrameCommand {
   std::string out = "out";
   bool info = false;
   bool list_buffers = false;
-  bool profile = true;
+  bool profile = true, measure = false;
   int repeat = 1;
   View view;
   Look look;

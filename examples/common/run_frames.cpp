@@ -18,6 +18,9 @@ dvrprof::Report profile_frame(const FrameCommand& command, const FrameSource& so
   options.labels = source.labels;
   for (const NamedBuffer& buffer : source.buffers)
     dvrprof::tag(buffer.name, buffer.pointer, buffer.bytes);
+  if (command.measure)
+    return dvrprof::profile(
+        command.view.width, command.view.height, [&] { source.render(true); }, options);
   Stopwatch watch;
   dvrprof::begin_frame(command.view.width, command.view.height, options);
   watch.lap("begin_frame");

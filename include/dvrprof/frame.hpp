@@ -9,6 +9,7 @@
 #include "dvrprof/detail/hide_macros.inc"
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <type_traits>
 
@@ -50,6 +51,12 @@ DVRPROF_DETAIL_CALL void begin_frame(long long width, long long height,
 
 /// Waits for all work on the device, turns the hooks off and simulates the caches.
 DVRPROF_DETAIL_CALL Report report();
+
+/// Calls render() a few times to time it on the GPU, and once more to record it, so it must draw
+/// the same frame each time. The CPU back end measures nothing, and calls it once.
+DVRPROF_DETAIL_CALL Report profile(long long width, long long height,
+                                   const std::function<void()>& render,
+                                   const Options& options = {});
 
 /// Tags the current storage of anything with data() and size(), such as a thrust::device_vector.
 /// Call it again if the container reallocates. An empty container removes the tag.
@@ -94,6 +101,11 @@ inline void tag_texture(const std::string& /*name*/, unsigned long long /*textur
 inline void untag(const std::string& /*name*/) {}
 inline void begin_frame(long long /*width*/, long long /*height*/, const Options& /*options*/) {}
 inline Report report() { return {}; }
+inline Report profile(long long /*width*/, long long /*height*/,
+                      const std::function<void()>& render, const Options& /*options*/) {
+  render();
+  return {};
+}
 
 #elif DVRPROF_DETAIL_PROFILER
 
@@ -110,6 +122,10 @@ DVRPROF_DETAIL_CALL void begin_frame(long long width, long long height, const Op
   detail::Session::instance().begin_frame(width, height, options);
 }
 DVRPROF_DETAIL_CALL Report report() { return detail::Session::instance().report(); }
+DVRPROF_DETAIL_CALL Report profile(long long width, long long height,
+                                   const std::function<void()>& render, const Options& options) {
+  return detail::Session::instance().profile(width, height, render, options);
+}
 // NOLINTEND(misc-definitions-in-headers)
 
 #endif

@@ -12,6 +12,7 @@
 namespace tools {
 
 void add_run(CLI::App& app);
+void add_try(CLI::App& app);
 void add_summary(CLI::App& app);
 void add_view(CLI::App& app);
 void add_plot(CLI::App& app);
@@ -29,6 +30,9 @@ void add_schema(CLI::App& app);
 // The options that several subcommands share.
 struct ImportSettings;
 struct Pixel;
+struct RunCommand;
+struct RunResult;
+void add_program_options(CLI::App& run, RunCommand& command);
 void add_pixels(CLI::App& app, std::vector<Pixel>& pixels, const char* help);
 void add_source_folders(CLI::App& app, std::vector<std::string>& folders);
 void add_import_options(CLI::App& app, ImportSettings& import);
@@ -40,6 +44,9 @@ void add_report_options(CLI::App& app, std::string& saved_trace, std::vector<std
 struct ExitStatus {
   int status;
 };
+
+/// Says what was written and what went wrong, and throws the ExitStatus.
+[[noreturn]] void finish_run(const RunResult& result);
 
 /// The arguments of a subcommand that only takes reports and an output file.
 struct Files {

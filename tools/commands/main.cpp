@@ -11,6 +11,7 @@ int run_command(int argc, char** argv) try {
   app.set_version_flag("--version", "dvrprof " DVRPROF_VERSION);
   app.require_subcommand(1);
   tools::add_run(app);
+  tools::add_try(app);
   tools::add_summary(app);
   tools::add_view(app);
   tools::add_plot(app);

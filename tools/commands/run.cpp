@@ -6,13 +6,9 @@
 
 namespace tools {
 
-void add_run(CLI::App& app) {
-  static RunCommand command;
-  CLI::App& run =
-      *app.add_subcommand("run", "Profile a CUDA program that has no hooks, on a GPU or with none");
+void add_program_options(CLI::App& run, RunCommand& command) {
   run.add_option("program", command.program, "After --: the program and its arguments")->required();
   run.positionals_at_end();
-  run.add_option("-o,--output", command.output, "The report to write [frame.dvrprof]");
   run.add_option("--capture", command.capture,
                  "What records [instrumented if there is a GPU, else emulator]")
       ->check(CLI::IsMember({"emulator", "instrumented"}));
@@ -32,6 +28,22 @@ void add_run(CLI::App& app) {
   run.add_option("--launches", command.launches, "Take these launches as the frame, counted from 1")
       ->type_name("all|FIRST[-LAST]")
       ->excludes(frame);
+}
+
+void finish_run(const RunResult& result) {
+  if (!result.written.empty()) say_written(result.written);
+  for (const std::string& problem : result.problems) say_error(problem);
+  throw ExitStatus{result.status};
+}
+
+void add_run(CLI::App& app) {
+  static RunCommand command;
+  CLI::App& run =
+      *app.add_subcommand("run", "Profile a CUDA program that has no hooks, on a GPU or with none");
+  run.add_option("-o,--output", command.output, "The report to write [frame.dvrprof]");
+  run.add_flag("!--no-counters", command.counts,
+               "Do not read the GPU's counters, which takes time");
+  add_program_options(run, command);
   run.footer(
       "On a GPU it takes any program as it is; -lineinfo -g add lines and names. With no GPU, "
       "build\n"
@@ -39,12 +51,7 @@ void add_run(CLI::App& app) {
       "summary\ngoes to standard error, and the exit status is the program's, or 2 if an output is "
       "missing.\nA run that fails leaves an earlier report as it is, and writes another beside it, "
       "such as\nframe.partial.dvrprof.");
-  run.callback([&] {
-    const RunResult result = run_program(command);
-    if (!result.written.empty()) say_written(result.written);
-    for (const std::string& problem : result.problems) say_error(problem);
-    throw ExitStatus{result.status};
-  });
+  run.callback([&] { finish_run(run_program(command)); });
 }
 
 }  // namespace tools

@@ -20,6 +20,7 @@
 #include "tools/launch/child.hpp"
 #include "tools/launch/emulate.hpp"
 #include "tools/launch/progress_lines.hpp"
+#include "tools/launch/try_results.hpp"
 #include "tools/readers/open_trace.hpp"
 #include "tools/readers/simulate.hpp"
 #include "tools/reports/report_file.hpp"
@@ -109,7 +110,7 @@ std::string partial_path(const std::string& path) {
 
 /// Turns the command line into settings. Throws for bad options before the program is started.
 RunSettings settle(const RunCommand& command) {
-  check_output(command.output, command.program);
+  if (!command.tries || !command.output.empty()) check_output(command.output, command.program);
   if (!command.saved_trace.empty()) {
     check_output(command.saved_trace, command.program);
     check_output(command.saved_trace, {command.output});
@@ -117,6 +118,13 @@ RunSettings settle(const RunCommand& command) {
   RunSettings settings;
   settings.emulated = command.capture == "emulator" || !has_gpu();
   settings.instrumented = !settings.emulated || command.capture == "instrumented";
+  // The emulator's clocks follow the CPU's. Only the tests take them for a GPU's.
+  settings.has_clocks = !settings.emulated ||
+                        (settings.instrumented && std::getenv("DVRPROF_TEST_CLOCKS") != nullptr);
+  settings.counts =
+      command.counts && (!settings.emulated || std::getenv("DVRPROF_TEST_CUPTI") != nullptr);
+  settings.tries = command.tries;
+  if (settings.tries && !settings.has_clocks) settings.instrumented = false;
   std::string gpu = command.gpu.empty() ? settle_options({}).gpu : command.gpu;
   if (gpu.empty() && settings.emulated) gpu = default_gpu_name;
   if (!gpu.empty()) settings.gpu = json_text(gpu_to_json(find_gpu(gpu)));
@@ -298,7 +306,64 @@ Recorded collect(const RunSettings& settings, const RunChannel& channel, int sta
   return recorded;
 }
 
+/// Runs the program, and returns its status. It may go on for hours after its frame, so deliver()
+/// is called half a second after that. A program that is about to end has its last output first.
+int run_watched(const RunCommand& command, const RunSettings& settings, const RunChannel& channel,
+                const std::function<void()>& deliver) {
+  constexpr int polls_before_saving = 25;
+  int polls_since_outcome = 0;
+  const auto poll = [&] {
+    if (channel.has(RunChannel::question) && !channel.has(RunChannel::answer))
+      channel.send(RunChannel::answer, architecture_in_use(settings));
+    if (polls_since_outcome < polls_before_saving && channel.has(RunChannel::outcome) &&
+        ++polls_since_outcome == polls_before_saving &&
+        !channel.receive<RunOutcome>(RunChannel::outcome).was_reset)
+      deliver();
+  };
+  // Behind a wrapper script, the process that records is not the child, and may outlive it.
+  return run_child(command.program, poll, [&] {
+    return Grandchild{std::atoi(channel.read(RunChannel::claims).c_str()),
+                      !channel.has(RunChannel::outcome)};
+  });
+}
+
 }  // namespace
+
+RunResult try_program(const RunCommand& command) {
+  const RunSettings settings = settle(command);
+  const RunChannel channel = RunChannel::create();
+  prepare_environment(settings, channel);
+  const ProgressLines progress([&] { return channel.current_activity(); });
+
+  std::optional<RunResult> result;
+  const auto deliver_now = [&] {
+    auto outcome = channel.receive<RunOutcome>(RunChannel::outcome);
+    outcome.tried.notes.merge(read_lines(channel, RunChannel::omissions));
+    std::fputs(describe_tries(outcome.tried, settings).c_str(), stderr);
+    result.emplace();
+    if (outcome.is_cut_short || outcome.tried.seconds == 0) {
+      result->problems.emplace_back(outcome.is_cut_short
+                                        ? "the program failed before its frame's end"
+                                        : "no launch could be timed");
+    } else if (!command.output.empty()) {
+      OutputFile file(result->written = command.output);
+      file.write(tries_as_json(outcome.tried, settings));
+      file.commit();
+    }
+  };
+  const int status = run_watched(command, settings, channel, deliver_now);
+  if (!result && channel.has(RunChannel::outcome)) deliver_now();
+  if (!result) {
+    const std::set<std::string> omissions = read_lines(channel, RunChannel::omissions);
+    result = {0, "", {omissions.begin(), omissions.end()}};
+    if (omissions.empty())
+      result->problems = {status == 0 && !channel.has(RunChannel::failure)
+                              ? why_nothing_was_recorded(command, channel)
+                              : why_counts_are_missing(channel, status)};
+  }
+  result->status = status != 0 ? status : result->problems.empty() ? 0 : 2;
+  return *result;
+}
 
 RunResult run_program(const RunCommand& command) {
   const RunSettings settings = settle(command);
@@ -329,23 +394,7 @@ RunResult run_program(const RunCommand& command) {
                      });
     own_activity = "";
   };
-  constexpr int polls_before_saving = 25;
-  int polls_since_outcome = 0;
-  const auto poll = [&] {
-    if (channel.has(RunChannel::question) && !channel.has(RunChannel::answer))
-      channel.send(RunChannel::answer, architecture_in_use(settings));
-    // Save the report without waiting for exit: the program may go on for hours.
-    // Wait half a second first, so that if it is about to end the summary follows its last output.
-    if (!delivered_omissions && channel.has(RunChannel::outcome) &&
-        ++polls_since_outcome == polls_before_saving &&
-        !channel.receive<RunOutcome>(RunChannel::outcome).was_reset)
-      deliver_now(0);
-  };
-  // Behind a wrapper script, the process that records is not the child, and may outlive it.
-  const int status = run_child(command.program, poll, [&] {
-    return Grandchild{std::atoi(channel.read(RunChannel::claims).c_str()),
-                      !channel.has(RunChannel::outcome)};
-  });
+  const int status = run_watched(command, settings, channel, [&] { deliver_now(0); });
 
   if (!channel.has(RunChannel::claims) && !channel.has(RunChannel::failure) &&
       !channel.has(RunChannel::omissions)) {

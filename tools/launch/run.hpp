@@ -20,6 +20,8 @@ struct RunCommand {
   std::vector<std::string> labels;
   std::uint32_t threads = 0;
   ImportSettings import;
+  bool counts = true;  ///< Reads the GPU's counters, where it can.
+  bool tries = false;  ///< The command is `dvrprof try`, whose `output` may be empty.
 };
 
 struct RunResult {
@@ -34,5 +36,9 @@ struct RunResult {
 /// bad input, and if the program exited with 0 but launched nothing. A failed run overwrites no
 /// better report and no trace: what it recorded goes beside them, as in NAME.partial.json.
 RunResult run_program(const RunCommand& command);
+
+/// Runs the program with its frame changed in several ways, and prints the results to standard
+/// error.
+RunResult try_program(const RunCommand& command);
 
 }  // namespace tools

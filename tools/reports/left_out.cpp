@@ -134,6 +134,18 @@ std::string describe_unmapped(const Metric& metric) {
   const ReportData& report = metric.report();
   const MetricKind& kind = *choice.kind;
   const dvrprof::detail::Quantity& shown = quantity(kind.part[0].count);
+  if (report.measured && kind.of == MetricKind::measured) {
+    const dvrprof::MeasuredReport& measured = *report.measured;
+    const auto part = [&](const char* before, double seconds, const char* after) {
+      return seconds < 0.005 * measured.seconds
+                 ? ""
+                 : before + io::percent(seconds / measured.seconds) + after;
+    };
+    const std::string unmapped =
+                          part("Leaves out ", measured.unmapped_seconds, ", which has no pixel"),
+                      divided = part("The model has placed ", measured.divided_seconds, " of it");
+    return unmapped + (unmapped.empty() || divided.empty() ? "" : ". ") + divided;
+  }
   if (shown.per <= dvrprof::detail::Per::miss)
     return describe_omission(omitted_loads(choice, report), report);
   if (report.cost && shown.id == Count::cost &&

@@ -150,6 +150,35 @@ void add_cost(ReportData& report, const ReportData& other) {
   }
 }
 
+/// The sum has a measured time only if both reports do.
+void add_measured(ReportData& report, const ReportData& other) {
+  using namespace dvrprof;
+  if (!report.measured || !other.measured) return report.measured.reset();
+  MeasuredReport& sum = *report.measured;
+  const MeasuredReport& more = *other.measured;
+  if (more.seconds > sum.seconds) sum.last_warps = more.last_warps;
+  for (const auto slowdown :
+       {&MeasuredReport::warp_clock_slowdown, &MeasuredReport::block_clock_slowdown})
+    sum.*slowdown = std::max(sum.*slowdown, more.*slowdown);
+  for (const auto time : {&MeasuredReport::seconds, &MeasuredReport::spread_seconds,
+                          &MeasuredReport::unmapped_seconds, &MeasuredReport::divided_seconds,
+                          &MeasuredReport::empty_seconds})
+    sum.*time += more.*time;
+  detail::add_parts(sum.passes, more.passes, [](MeasuredPass& own, const MeasuredPass& same) {
+    own.seconds += same.seconds;
+  });
+  detail::add_parts(sum.lines, more.lines, [](MeasuredLine& own, const MeasuredLine& same) {
+    own.seconds += same.seconds;
+    own.is_divided |= same.is_divided;
+  });
+  if (sum.counters && more.counters) {
+    add_units(*sum.counters, *more.counters);
+  } else {
+    sum.counters.reset();
+  }
+  detail::add_counts(sum.pixels, more.pixels);
+}
+
 }  // namespace
 
 void add_report(NamedReport& named_sum, const NamedReport& named_more) {
@@ -161,6 +190,7 @@ void add_report(NamedReport& named_sum, const NamedReport& named_more) {
   add_sources(sum, more);
   sum.trace_digest.clear();
   add_cost(sum, more);
+  tools::add_measured(sum, more);
   if (!more.unmapped_counts) sum.unmapped_counts.reset();
   if (sum.unmapped_counts && more.unmapped_counts)
     add_parts(*sum.unmapped_counts, *more.unmapped_counts,

@@ -43,7 +43,8 @@ std::optional<double> total_of(const Quantity& mapped, const Part& part) {
   } else if constexpr (std::is_same_v<Part, dvrprof::CodeReport>) {
     return total_of<dvrprof::CodeTotals>(mapped, part);
   } else if constexpr (std::is_base_of_v<dvrprof::NamedCost, Part> ||
-                       std::is_same_v<Part, dvrprof::LineCost>) {
+                       std::is_same_v<Part, dvrprof::LineCost> ||
+                       std::is_same_v<Part, dvrprof::MeasuredReport>) {
     return part.seconds * picoseconds_per_second;
   } else {
     const Quantity& entry =
@@ -83,6 +84,7 @@ std::vector<MetricKind> with_all_maps(std::vector<MetricKind> kinds) {
 template <class Visit>
 void for_each_part(MetricKind::Of of, const ReportData& report, const Visit& visit) {
   if (of == MetricKind::frame || (of == MetricKind::time && report.cost)) visit("", report);
+  if (of == MetricKind::measured && report.measured) visit("", *report.measured);
   if (of == MetricKind::code && report.code) visit("", *report.code);
   const auto visit_mapped = [&](const auto& parts, const auto& name_of) {
     for (const auto& part : parts) {
@@ -145,6 +147,8 @@ const std::vector<MetricKind>& metric_kinds() {
        MetricKind::allocation, {{Count::l2_bytes, 1}}, {}},
       {"dram-bytes", "Bytes from DRAM", "The traffic from DRAM that is attributed to the pixel.",
        MetricKind::allocation, {{Count::dram_bytes, 1}}, {}},
+      {"time", "Measured time, ns", "The pixel's part of the time that a GPU measured for its warp.",
+       MetricKind::measured, {{Count::measured_time, 1e-3}}, {}},
       {"cost", "Modelled {}, ns", "The part of the frame's {} that is charged to the pixel.",
        MetricKind::time, {{Count::cost, 1e-3}}, {}},
       {"idle", "Idle lanes, ns of {}", "The part of the modelled {} for which the pixel's lane sat idle in a running warp.",

@@ -32,7 +32,8 @@ struct MetricKind {
     scope,
     pass,
     code,
-    time
+    time,
+    measured
   };
 
   const char* id;

@@ -107,6 +107,8 @@ void write_npz(const ReportData& report, const std::string& path) {
       add_maps(zip, "code_" + key, {report.height, report.width}, {&map});
     });
   }
+  if (report.measured)
+    add_maps(zip, "measured_time", {report.height, report.width}, {&report.measured->pixels.time});
   if (report.cost) {
     const auto own_name = [](const dvrprof::NamedCost& part) { return part.name; };
     add_cost_stack(zip, "line", report, report.cost->lines, LineNames(report));

@@ -76,6 +76,11 @@ struct CostMaps {
   PixelMap cost;
 };
 
+/// Measured time, in picoseconds.
+struct MeasuredMaps {
+  PixelMap time;
+};
+
 struct CounterMaps {
   PixelMap counts;
 };

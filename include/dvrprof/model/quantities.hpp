@@ -70,6 +70,7 @@ enum class Count : u8 {
   shared_atomics,
   cost,
   idle,
+  measured_time,
 };
 
 template <class T, class... Options>
@@ -77,7 +78,7 @@ constexpr bool is_one_of = (std::is_same_v<T, Options> || ...);
 
 template <class Part>
 constexpr bool holds_maps = is_one_of<Part, FrameMaps, AllocationMaps, CounterMaps, BranchMaps,
-                                      LoopMaps, CodeMaps, CostMaps>;
+                                      LoopMaps, CodeMaps, CostMaps, MeasuredMaps>;
 
 template <class Part>
 constexpr bool holds_counts =
@@ -106,7 +107,7 @@ struct Quantity {
   std::tuple<Member<Totals>, Member<MissCauses>, Member<AccessTotals>, Member<CounterReport>,
              Member<BranchReport>, Member<LoopReport>, Member<FrameMaps>, Member<AllocationMaps>,
              Member<CounterMaps>, Member<BranchMaps>, Member<LoopMaps>, Member<CodeTotals>,
-             Member<CodeMaps>, Member<CostMaps>>
+             Member<CodeMaps>, Member<CostMaps>, Member<MeasuredMaps>>
       members{};
   bool has_total = false, has_map = false;
 
@@ -233,6 +234,9 @@ inline constexpr Quantity quantities[] = {
     Quantity{Count::idle, "idle", "picoseconds", Per::time, 0, Spread::shared,
              "The share of that time for which the pixel's lane sat idle in a running warp"}
         .in(&FrameMaps::idle),
+    Quantity{Count::measured_time, "time", "picoseconds", Per::time, 0, Spread::shared,
+             "The part of the frame's measured time that is charged to the pixel"}
+        .in(&MeasuredMaps::time),
 };
 // clang-format on
 

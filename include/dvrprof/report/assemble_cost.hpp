@@ -95,8 +95,12 @@ inline void add_code_parts(const Replay& replay, const Counters& counters,
 /// must already have its allocations.
 inline FrameWork work_of(const Replay& replay, Counters& counters, const ReportData& report) {
   CostLog& log = counters.costs;
-  FrameWork work{replay.gpu, log.speeds, std::move(log.launches), std::move(log.estimates),
-                 std::move(log.places)};
+  FrameWork work{replay.gpu,
+                 log.speeds,
+                 std::move(log.launches),
+                 std::move(log.estimates),
+                 std::move(log.places),
+                 std::move(log.blocks)};
   for (const std::string& name : pass_names(counters)) work.passes.emplace_back().name = name;
   for (const OrderedLaunch& launch : counters.launches) {
     work.passes[launch.pass].kernel = launch.info.kernel;

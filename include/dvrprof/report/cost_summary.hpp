@@ -18,6 +18,13 @@ inline std::string describe_region(const Region& region) {
 
 /// A finding's gain in words, such as "estimated gain: about 25% of the memory time".
 inline std::string describe_gain(const Finding& finding, const ReportData& report) {
+  if (!is_explained(report)) return "its gain is unknown";
+  if (report.measured && report.cost && report.complete && !sees_instructions(*report.cost)) {
+    const double of_frame =
+        finding.share * std::min(1.0, report.cost->seconds / report.measured->seconds);
+    return "estimated gain: at most " + std::to_string(std::lround(of_frame * 100)) +
+           "% of the measured time";
+  }
   const bool is_of_frame = report.complete && report.cost && sees_instructions(*report.cost);
   return (finding.at_most ? "an older dvrprof's bound on the gain: "
           : report.cost   ? "estimated gain: about "
@@ -30,7 +37,7 @@ inline std::string describe_gain(const Finding& finding, const ReportData& repor
 constexpr const char* unknown_for_no_counts = "unknown, since the report has no counts";
 constexpr const char* unknown_for_missing_counts = "unknown, since the report is incomplete";
 
-inline std::string describe_time(const ReportData& report) {
+inline std::string describe_modelled_time(const ReportData& report) {
   if (!has_counts(report)) return unknown_for_no_counts;
   if (!report.cost)
     return "not modelled, since an older dvrprof wrote this report, or it is a sum of unlike "
@@ -45,7 +52,19 @@ inline std::string describe_time(const ReportData& report) {
   if (report.code && !report.code->machine_instructions)
     text += ", from the PTX and not the machine code";
   if (!report.guesses.empty()) text += ", in part from a guess that dvrprof run does not need";
-  return text + (is_memory_time ? "; the frame can take much longer" : "");
+  return text + (is_memory_time && !report.measured ? "; the frame can take much longer" : "");
+}
+
+inline std::string describe_time(const ReportData& report) {
+  if (!report.measured) return describe_modelled_time(report);
+  const MeasuredReport& measured = *report.measured;
+  std::string text = duration(measured.seconds) + ", measured";
+  if (measured.spread_seconds > 0) text += " with a spread of " + duration(measured.spread_seconds);
+  if (!has_counts(report) || !report.cost) return text;
+  if (const double recorded = recorded_seconds(measured); recorded < 0.995 * measured.seconds)
+    text += ", of which the recorded kernels take " + duration(recorded);
+  return text + "; " + describe_modelled_time(report) +
+         (is_explained(report) ? "" : ". The model does not explain this frame");
 }
 
 inline std::string describe_limit(const ReportData& report) {
@@ -61,8 +80,9 @@ inline std::string describe_limit(const ReportData& report) {
     return unit_title(key) +
            (seconds == cost.units.end() ? "" : " (" + duration(seconds->second) + ')');
   };
-  std::string text =
-      unit(cost.limit) + (cost.runner_up.empty() ? "" : ", and then " + unit(cost.runner_up));
+  std::string text = (is_explained(report) ? "" : "unknown; in the model it is ") +
+                     unit(cost.limit) +
+                     (cost.runner_up.empty() ? "" : ", and then " + unit(cost.runner_up));
   // No one change fills all lanes, so divergence is part of the limit, and not a finding.
   constexpr double enough_lanes = 0.7;
   if (const double lanes = report.code ? report.code->lane_share().value_or(1) : 1;
@@ -85,6 +105,7 @@ inline std::string describe_first_change(const ReportData& report,
     return "unknown, since counts were guessed; see the warnings, or use dvrprof run";
   if (report.cost && !report.cost->findings.empty())
     return "unknown, since this report's only advice has been withdrawn; profile the frame again";
+  if (!is_explained(report)) return "unknown, since the model does not explain this frame";
   return report.cost && sees_instructions(*report.cost)
              ? "nothing worth changing"
              : "nothing found in the memory accesses; dvrprof run also checks the instructions";
@@ -142,6 +163,9 @@ inline std::string describe_findings(const ReportData& report,
             describe_gain(finding, report) + ")\n";
     for (const std::string& line : {location + '.', finding.evidence, finding.advice})
       text += wrapped(printable(line), "   ");
+    const bool can_be_tried = finding.rule == "tile" || finding.rule == "blocks" ||
+                              finding.rule == "tail" || finding.rule == "registers";
+    if (can_be_tried && report.code) text += "   `dvrprof try` tests this with no edit.\n";
   }
   return text;
 }

@@ -135,7 +135,9 @@ struct RecordingReport {
 struct Finding {
   std::string rule;  ///< Such as "coalescing". docs/time.md lists them.
   std::string title, evidence, advice;
-  double share = 0;        ///< The estimated gain, as a fraction of the frame's modelled time.
+  /// The estimated gain, as a fraction of the frame's modelled time. It is 0 if the model does not
+  /// explain the measured time.
+  double share = 0;
   std::string allocation;  ///< The buffer that the finding is about, or empty.
   std::string file;        ///< With `line`: the line to edit, which is not in a library.
   std::uint32_t line = 0;
@@ -206,6 +208,46 @@ struct CostReport {
   std::vector<Finding> findings;  ///< The most promising is first.
 };
 
+struct MeasuredPass {
+  std::string name;
+  double seconds = 0;
+  bool is_recorded = true;  ///< If not, as with a kernel that has no PTX, it is in no count or map.
+};
+
+struct MeasuredLine {
+  std::string file;
+  std::uint32_t line = 0;
+  std::vector<SourceLocation> callers;
+  double seconds = 0;
+  /// Most of that is from basic blocks whose time the model has divided among several lines.
+  bool is_divided = false;
+};
+
+/// One of the warps for which the frame's longest launch waits.
+struct LastWarp {
+  std::string pass;
+  Region region;       ///< Of its pixels. Empty if it has none.
+  double seconds = 0;  ///< From its start to its end.
+};
+
+/// What a GPU has measured, with nothing being recorded.
+struct MeasuredReport {
+  double seconds = 0;           ///< The median of repeated timings.
+  double spread_seconds = 0;    ///< From the shortest of those to the longest. 0 after only one.
+  double unmapped_seconds = 0;  ///< The time that the map lacks, since its work has no pixel.
+  /// The time that the model has divided among the pixels, since no warp's clock could place it.
+  double divided_seconds = 0;
+  double empty_seconds = 0;  ///< How long an SM has no warp at the ends of launches, on average.
+  /// The frame's time while warps, or basic blocks, read the clocks, over `seconds`. 0 if none did.
+  double warp_clock_slowdown = 0, block_clock_slowdown = 0;
+  std::vector<MeasuredPass> passes;
+  std::vector<MeasuredLine> lines;
+  std::vector<LastWarp> last_warps;
+  /// By Nsight Compute's names. Empty without CUPTI, or if the driver refuses them.
+  std::optional<std::map<std::string, double>> counters;
+  MeasuredMaps pixels;
+};
+
 namespace detail {
 
 struct FrameWork;
@@ -239,7 +281,8 @@ struct ReportData : Breakdown {
   std::optional<SharedReport> shared;
   std::optional<HooksReport> hooks;
   std::vector<std::string> assumptions;
-  std::optional<CostReport> cost;  ///< Empty in the reports of older releases.
+  std::optional<CostReport> cost;          ///< Empty in the reports of older releases.
+  std::optional<MeasuredReport> measured;  ///< Empty unless a GPU has timed the frame.
   std::vector<UnmappedReport> unmapped;
   /// Source lines at which the CPU back end had to guess which lanes form one request.
   std::vector<SourceLocation> guesses;

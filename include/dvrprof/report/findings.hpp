@@ -69,7 +69,7 @@ inline std::vector<Finding> find_fixes(const FrameWork& work, const ReportData& 
 /// A report that was read from a file lacks the frame's work, and keeps the findings that it has.
 inline void add_image_findings(ReportData& report) {
   if (!report.work || !report.cost || report.image.empty() || !supports_findings(report) ||
-      !report.guesses.empty()) {
+      !report.guesses.empty() || !is_explained(report)) {
     return;
   }
   Advisor advisor(*report.work, report);

@@ -28,7 +28,8 @@ constexpr bool is_a = std::is_base_of_v<Wanted, std::remove_const_t<T>>;
 /// other programs may omit the rest. Never add a key to this list: older reports would lack it.
 template <class Part>
 bool is_required(const std::string& key) {
-  if (is_one_of<Part, LaunchReport, Region, NamedCost, PassCost, LineCost, UnmappedCount>)
+  if (is_one_of<Part, LaunchReport, Region, NamedCost, PassCost, LineCost, UnmappedCount,
+                MeasuredPass>)
     return false;
   const std::string required =
       " version width height totals pixels allocations name requests active_lanes warp_requests"
@@ -108,6 +109,33 @@ void for_each_in_cost(Part& part, Visit& visit) {
   }
 }
 
+template <class Part, class Visit>
+void for_each_in_measured(Part& part, Visit& visit) {
+  if constexpr (is_a<Part, MeasuredPass>) visit("name", part.name);
+  if constexpr (is_a<Part, MeasuredLine>) for_each_in_place(part, visit);
+  visit("seconds", part.seconds);
+  if constexpr (is_a<Part, MeasuredPass>) {
+    visit("recorded", part.is_recorded);
+  } else if constexpr (is_a<Part, MeasuredLine>) {
+    visit("divided", part.is_divided);
+  } else if constexpr (is_a<Part, LastWarp>) {
+    visit("pass", part.pass);
+    visit("region", part.region);
+  } else {
+    visit("spread_seconds", part.spread_seconds);
+    visit("unmapped_seconds", part.unmapped_seconds);
+    visit("divided_seconds", part.divided_seconds);
+    visit("empty_seconds", part.empty_seconds);
+    visit("warp_clock_slowdown", part.warp_clock_slowdown);
+    visit("block_clock_slowdown", part.block_clock_slowdown);
+    visit("passes", part.passes);
+    visit("lines", part.lines);
+    visit("last_warps", part.last_warps);
+    visit("counters", part.counters);
+    visit("pixels", part.pixels);
+  }
+}
+
 /// Calls visit(key, member) for each member of a part of a report, in the order of the file.
 template <class Part, class Visit>
 void for_each_member(Part& part, Visit&& visit) {
@@ -132,6 +160,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("pixels_outside_frame", part.pixels_outside_frame);
     visit("launches", part.launches);
     visit("cost", part.cost);
+    visit("measured", part.measured);
     visit("unmapped", part.unmapped);
     visit("unmapped_counts", part.unmapped_counts);
     for_each_in_breakdown(part, visit);
@@ -182,6 +211,9 @@ void for_each_member(Part& part, Visit&& visit) {
     for_each_in_code(part, visit);
   } else if constexpr (is_a<Part, CostReport> || is_a<Part, NamedCost> || is_a<Part, LineCost>) {
     for_each_in_cost(part, visit);
+  } else if constexpr (is_one_of<std::remove_const_t<Part>, MeasuredReport, MeasuredPass,
+                                 MeasuredLine, LastWarp>) {
+    for_each_in_measured(part, visit);
   } else if constexpr (is_a<Part, AddressReport>) {
     visit("bin_bytes", part.bin_bytes);
     visit("sectors", part.sectors);

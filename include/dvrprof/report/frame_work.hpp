@@ -59,6 +59,7 @@ struct FrameWork {
   std::vector<Estimate> estimates{};  ///< One for each launch.
   /// By launch, as LaunchWork::warps. Empty if the work is guessed.
   std::vector<std::vector<WarpPlace>> places{};
+  std::vector<std::vector<u32>> blocks{};  ///< Likewise: each block's linear index in its grid.
   std::vector<PassWork> passes{};
   std::vector<WorkPart> parts{};
   Estimate estimate{};

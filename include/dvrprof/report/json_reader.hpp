@@ -56,6 +56,8 @@ class JsonReader {
       if (map->empty() == report_.cost.has_value())
         *map = PixelMap(report_.cost ? std::size_t{report_.width} * report_.height : 0);
     }
+    if (report_.measured && report_.measured->pixels.time.empty())
+      report_.measured->pixels.time = PixelMap(std::size_t{report_.width} * report_.height);
     return std::move(report_);
   }
 
@@ -157,7 +159,7 @@ class JsonReader {
     if (json.is_object()) return unpack(json, where, map = PixelMap(pixels), wanted);
     PixelMap* const found = tree_.map_of(json);
     const std::string key = where.substr(where.rfind('.') + 1);
-    const bool may_be_empty = key == "image" || key == "cost" || key == "idle";
+    const bool may_be_empty = key == "image" || key == "cost" || key == "idle" || key == "time";
     if (found == nullptr || (found->size() != pixels && !(found->empty() && may_be_empty))) {
       fail(where, "must be an array of width * height = " + std::to_string(pixels) + " counts");
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <string>
 #include <utility>
@@ -33,6 +34,20 @@ inline bool has_counts(const ReportData& report) {
   };
   return is_busy(report) || (report.textures && is_busy(*report.textures)) ||
          (report.code && report.code->instructions != 0);
+}
+
+/// The measured time of the launches that the model has seen too.
+inline double recorded_seconds(const MeasuredReport& measured) {
+  double seconds = measured.seconds;
+  for (const MeasuredPass& pass : measured.passes) seconds -= pass.is_recorded ? 0 : pass.seconds;
+  return seconds;
+}
+
+/// False if the model is over 25% from the measured time. A memory time is not meant to be close.
+inline bool is_explained(const ReportData& report) {
+  if (!report.measured || !report.cost || !sees_instructions(*report.cost)) return true;
+  const double measured = recorded_seconds(*report.measured);
+  return std::abs(report.cost->seconds - measured) <= 0.25 * measured;
 }
 
 /// The keys of the two units that need the most time. One is empty if no further unit needs any.

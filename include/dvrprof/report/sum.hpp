@@ -43,7 +43,7 @@ inline void add_traffic(Traffic& sum, const Traffic& more) {
 
 template <class Part>
 auto key_of(const Part& part) {
-  if constexpr (is_one_of<Part, SiteReport, LineReport, LineCost>) {
+  if constexpr (is_one_of<Part, SiteReport, LineReport, LineCost, MeasuredLine>) {
     return InlinedLine::of(part);
   } else if constexpr (std::is_same_v<Part, BranchReport>) {
     return std::pair(InlinedLine::of(part), part.code);

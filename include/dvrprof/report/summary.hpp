@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "dvrprof/report/code_summary.hpp"
-#include "dvrprof/report/cost_summary.hpp"
+#include "dvrprof/report/measured_summary.hpp"
 #include "dvrprof/report/text.hpp"
 
 namespace dvrprof::detail {
@@ -140,8 +140,12 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   if (report.width == 0) return "Nothing was profiled.\n";
   // If the report is incomplete, its warnings go first: they say what the figures leave out.
   const std::string warnings = describe_warnings(report);
-  if (!report.complete && !has_counts(report))
-    return "INCOMPLETE: this report has no counts.\n" + warnings;
+  if (!report.complete && !has_counts(report)) {
+    return "INCOMPLETE: this report has no counts.\n" + warnings +
+           (report.measured
+                ? "\nTime:   " + describe_time(report) + '\n' + describe_measured(report)
+                : "");
+  }
   const Breakdown all = folded_totals(report);
   SummaryTable table;
   table.add_heading("Allocation");
@@ -169,7 +173,7 @@ inline std::string summarise(const ReportData& report, const std::string& more_t
   const std::vector<Finding> findings = find_all(report);
   std::string text = describe_verdict(report, findings) + '\n' + describe_frame(report) + '\n';
   if (!report.labels.empty()) text += describe_labels(report) + '\n';
-  text += describe_cost(report) + table.text();
+  text += describe_measured(report) + describe_cost(report) + table.text();
   for (const auto& [name, other] :
        {std::pair{"Atomics", all.atomics}, std::pair{"Local memory", all.local}}) {
     if (other.requests == 0) continue;

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -13,6 +15,7 @@
 
 #if DVRPROF_DETAIL_CUDA
 #include "dvrprof/detail/cuda_queries.hpp"
+#include "dvrprof/session/timed_frame.hpp"
 #endif
 
 namespace dvrprof::detail {
@@ -76,11 +79,7 @@ class DVRPROF_DETAIL_SHARED Session {
 
   void begin_frame(long long width, long long height, const Options& options) try {
     const std::lock_guard<std::mutex> lock(mutex_);
-    if (frame_) {
-      throw Error(
-          "dvrprof: begin_frame was called while a frame is open; call dvrprof::report() first. A "
-          "process has one frame at a time, so profile several devices in turn");
-    }
+    require_no_frame();
     check_frame_size(width, height);
     check_maps_fit(static_cast<u32>(width), static_cast<u32>(height), tags_.size());
     device_ = current_device();
@@ -126,7 +125,43 @@ class DVRPROF_DETAIL_SHARED Session {
         "Options::memory_bytes or Options::window_requests");
   }
 
+  /// render() may call tag(), so it runs without the lock.
+  Report profile(long long width, long long height, const std::function<void()>& render,
+                 const Options& options) {
+#if DVRPROF_DETAIL_CUDA
+    check_frame_size(width, height);
+    current_device();
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      require_no_frame();
+    }
+    std::optional<TimedFrame> timed;
+    if (observing_run() == nullptr) timed.emplace(static_cast<u64>(width * height), render);
+#endif
+    begin_frame(width, height, options);
+    try {
+      render();
+    } catch (...) {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      frame_.reset();
+      tags_.end_frame();
+      throw;
+    }
+    Report made = report();
+#if DVRPROF_DETAIL_CUDA
+    if (timed) timed->add_to(made);
+#endif
+    return made;
+  }
+
  private:
+  void require_no_frame() const {
+    if (!frame_) return;
+    throw Error(
+        "dvrprof: begin_frame was called while a frame is open; call dvrprof::report() first. A "
+        "process has one frame at a time, so profile several devices in turn");
+  }
+
   /// Finds out which tags are in pinned host memory: see LiveTags::locate().
   void locate_tags(const std::string& name) {
     on_device(device_, [&] {

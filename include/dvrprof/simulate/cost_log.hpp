@@ -41,10 +41,13 @@ class CostLog {
     add_demands(counted, work);
     work.synchronises = launch.info.synchronises || work.demand[Need::barriers] != 0;
     std::vector<WarpPlace>& own_places = places.emplace_back();
+    std::vector<u32>& own_blocks = blocks.emplace_back();
     for (std::size_t i = 0; i < launch.warps.size(); ++i) {
       const WarpKey key = launch.warps[i].stream.key;
-      if (i == 0 || key.block() != launch.warps[i - 1].stream.key.block())
+      if (own_blocks.empty() || key.block() != own_blocks.back()) {
+        own_blocks.push_back(key.block());
         work.warps.resize(work.warps.size() + work.warps_per_block);
+      }
       const std::size_t index = work.warps.size() - work.warps_per_block + key.warp();
       own_places.resize(work.warps.size());
       own_places[index] = counted.places[i];
@@ -70,8 +73,9 @@ class CostLog {
 
   Speeds speeds;
   std::vector<LaunchWork> launches;
-  std::vector<Estimate> estimates;                       ///< One for each launch.
-  std::vector<std::vector<WarpPlace>> places;            ///< By launch, as LaunchWork::warps.
+  std::vector<Estimate> estimates;             ///< One for each launch.
+  std::vector<std::vector<WarpPlace>> places;  ///< By launch, as LaunchWork::warps.
+  std::vector<std::vector<u32>> blocks;        ///< By launch: each block's index in its grid.
   std::map<std::tuple<u32, u32, u32>, Demand> accesses;  ///< By (pass, site id, allocation).
   std::map<std::pair<u32, u32>, Demand> scopes;          ///< By (pass, site id).
 

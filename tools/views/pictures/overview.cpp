@@ -82,6 +82,7 @@ class Overview {
   std::string headline(const std::string& missing) const {
     using namespace dvrprof::detail;
     if (!missing.empty() && (!report_.cost || !has_counts(report_))) return missing;
+    if (report_.measured && missing.empty()) return describe_time(report_);
     if (!report_.cost) return "Time: " + describe_time(report_);
     const std::string time = duration(report_.cost->seconds) +
                              (report_.sample.region.width == 0 ? "" : " for the region alone");
@@ -110,8 +111,9 @@ class Overview {
     std::string name = metric.title(), note = short_figure(metric.overall(), metric.is_rate());
     if (report_.cost) {
       const double seconds = metric.overall().value_or(0) * 1e-9;
-      note = duration(seconds) + ", " +
-             io::percent(seconds / std::max(report_.cost->seconds, 1e-15)) +
+      const double whole =
+          choice.kind->of == MetricKind::measured ? seconds : report_.cost->seconds;
+      note = duration(seconds) + ", " + io::percent(seconds / std::max(whole, 1e-15)) +
              describe_buffer(choice.part.value_or(""));
       if (choice.part)
         name = io::printable(*choice.part) + ", ns of " + dvrprof::detail::time_name(report_);
@@ -142,6 +144,7 @@ std::vector<std::string> overview_maps(const ReportData& report) {
   std::vector<std::string> maps;
   if (const auto& cost = report.cost) {
     maps = {"cost", "idle"};
+    if (report.measured) maps.insert(maps.begin(), "time");
     const auto seconds = [&](const dvrprof::NamedCost& part) {
       return part.pixels.cost.empty() || part.seconds < 0.02 * cost->seconds ? 0 : part.seconds;
     };

@@ -1,5 +1,6 @@
 #include "tools/views/text/verdict.hpp"
 
+#include <cmath>
 #include <set>
 
 #include "io/text.hpp"
@@ -54,6 +55,21 @@ std::string why_times_are_unlike(const ReportData& a, const ReportData& b) {
   return "";
 }
 
+/// The measured times of two reports.
+struct MeasuredChange {
+  /// Empty unless both reports have one.
+  static std::optional<MeasuredChange> of(const ReportData& a, const ReportData& b) {
+    if (!a.measured || !b.measured) return {};
+    return {{a.measured->seconds, b.measured->seconds,
+             a.measured->spread_seconds + b.measured->spread_seconds}};
+  }
+
+  /// Two runs of a program differ by more than its repeats within one run do.
+  bool is_noise() const { return std::abs(after - before) <= std::max(spreads, 0.01 * before); }
+
+  double before, after, spreads;
+};
+
 /// Whether the reports' register counts differ while one of them only assumes its counts.
 bool assumes_other_registers(const ReportData& a, const ReportData& b) {
   const auto counts = [](const ReportData& report) {
@@ -100,14 +116,11 @@ class Judge {
       : thresholds_(thresholds),
         before_(figures_of(before, after)),
         after_(figures_of(after, before)) {
-    if (before.cost && after.cost) {
-      const double old = before.cost->seconds, now = after.cost->seconds;
-      is_faster_ = 100 * (old - now) > thresholds.percent * old;
-      if (100 * (now - old) > thresholds.percent * old) {
-        found.push_back(std::string("the frame: the modelled ") + time_name(after) + " rose from " +
-                        duration(old) + " to " + duration(now) + " (" + relative_change(old, now) +
-                        ')');
-      }
+    if (const std::optional<MeasuredChange> measured = MeasuredChange::of(before, after)) {
+      if (!measured->is_noise()) judge_time("measured time", measured->before, measured->after);
+    } else if (before.cost && after.cost) {
+      judge_time(std::string("modelled ") + time_name(after), before.cost->seconds,
+                 after.cost->seconds);
     }
     judge("the frame", before_, after_, 0);
     for (const dvrprof::AllocationReport& part : after.allocations) {
@@ -123,6 +136,14 @@ class Judge {
 
  private:
   using Count = std::uint64_t Figures::*;
+
+  void judge_time(const std::string& name, double old, double now) {
+    is_faster_ = 100 * (old - now) > thresholds_.percent * old;
+    if (100 * (now - old) > thresholds_.percent * old) {
+      found.push_back("the frame: the " + name + " rose from " + duration(old) + " to " +
+                      duration(now) + " (" + relative_change(old, now) + ')');
+    }
+  }
 
   /// Whether `count` grew from `a` to `b` while the frame's total did not fall to make up for it.
   bool grows_in_vain(const Figures& a, const Figures& b, Count count) const {
@@ -194,6 +215,12 @@ std::string why_not_comparable(const NamedReport& a, const NamedReport& b) {
 
 std::string describe_verdict(const ReportData& before, const ReportData& after) {
   std::string text = "Time: ";
+  if (const std::optional<MeasuredChange> measured = MeasuredChange::of(before, after)) {
+    text += duration(measured->before) + " to " + duration(measured->after) + " (" +
+            (measured->is_noise() ? "no change beyond the spread"
+                                  : relative_change(measured->before, measured->after)) +
+            "), measured; ";
+  }
   const std::string unlike = why_times_are_unlike(before, after);
   if (before.cost && after.cost && unlike.empty()) {
     const dvrprof::CostReport &a = *before.cost, &b = *after.cost;

@@ -15,8 +15,11 @@
 #ifdef __CUDA_ARCH__
 #define DVRPROF_DETAIL_IN_FRAME(...) \
   if ([[maybe_unused]] const u64 key = hashed_warp_key(); unit_ring.counters != nullptr) __VA_ARGS__
+#define DVRPROF_DETAIL_IF_TIMED(is_end) \
+  if (unit_ring.clocks != nullptr) read_clocks(__activemask(), is_end)
 #else
 #define DVRPROF_DETAIL_IN_FRAME(...)
+#define DVRPROF_DETAIL_IF_TIMED(is_end)
 #endif
 
 namespace dvrprof::detail {
@@ -47,6 +50,9 @@ static __host__ __device__ __forceinline__ void hook([[maybe_unused]] Where site
     leave_marker<kind>(has_site(kind) ? reinterpret_cast<u64>(site) : 0, payload);
     DVRPROF_DETAIL_IN_FRAME(record_event<kind>(key, site, payload));
   }
+  if constexpr (kind == Kind::pixel || kind == Kind::store) {
+    DVRPROF_DETAIL_IF_TIMED(kind == Kind::store);
+  }
 }
 
 template <Kind kind>
@@ -75,6 +81,7 @@ static __host__ __device__ __forceinline__ void hook_fetch([[maybe_unused]] Site
     [[maybe_unused]] Site site, [[maybe_unused]] long long index) {
   leave_marker<Kind::pixel, Marker::index>(0, static_cast<u64>(index));
   DVRPROF_DETAIL_IN_FRAME(record_event<Kind::pixel>(key, site, unit_ring.frame.pixel_at(index)));
+  DVRPROF_DETAIL_IF_TIMED(false);
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_tile(
@@ -94,3 +101,4 @@ static __host__ __device__ __forceinline__ void hook_fetch([[maybe_unused]] Site
 }  // namespace dvrprof::detail
 
 #undef DVRPROF_DETAIL_IN_FRAME
+#undef DVRPROF_DETAIL_IF_TIMED

@@ -196,6 +196,26 @@ static __device__ __forceinline__ void record_fetch(u64 key, Site site, u64 text
   if constexpr (axes == 3) record_hook<descriptor>(key, site, handle, x, y, z);
 }
 
+/// Reads the clocks into the warp's ClockSlot. All of `lanes` must call it, and return converged.
+DVRPROF_DETAIL_STEP void read_clocks(u32 lanes, bool is_end) {
+  const u32 slot = is_lowest_of(lanes) ? find_key(unit_ring.clocks, unit_ring.clock_slots,
+                                                  unhashed(hashed_warp_key()))
+                                       : no_slot;
+  if (slot != no_slot) {
+    WarpClocks& clocks = global(unit_ring.clocks)[slot].clocks;
+    if (is_end || clocks.start_cycle == 0) {
+      u64 now = 0;
+      asm volatile("mov.u64 %0, %%clock64;" : "=l"(now));
+      (is_end ? clocks.end_cycle : clocks.start_cycle) = now;
+      asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+      (is_end ? clocks.end_ns : clocks.start_ns) = now;
+      asm volatile("{ .reg .b32 sm; mov.u32 sm, %%smid; cvt.u64.u32 %0, sm; }" : "=l"(now));
+      clocks.sm = now;
+    }
+  }
+  __syncwarp(lanes);
+}
+
 static __device__ __forceinline__ void record_pass(u32 lanes, const char* site) {
   if (is_lowest_of(lanes)) name_launch_slowly(PassSlot::hook, 0, site);
   __syncwarp(lanes);

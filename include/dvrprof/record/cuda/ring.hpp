@@ -12,6 +12,7 @@
 #include "dvrprof/record/notices.hpp"
 #include "dvrprof/trace/chunks.hpp"
 #include "dvrprof/trace/sample.hpp"
+#include "dvrprof/trace/warp_clocks.hpp"
 
 namespace dvrprof::detail {
 
@@ -151,6 +152,12 @@ struct RegionSlot {
   u64 key;  ///< Of a warp that has entered the sample's region.
 };
 
+/// From a warp's first pixel hook to its last hooked store, in a frame that is timed.
+struct ClockSlot {
+  u64 key;  ///< Its WarpKey.
+  WarpClocks clocks;
+};
+
 constexpr u32 site_text_bytes = 1U << 21;
 
 /// What a kernel needs to record. `counters` is null outside a frame. `warps` has a slot for each
@@ -167,9 +174,11 @@ struct Ring : ChunkPool {
   TileSlot* tiles;
   PassSlot* passes;
   LaunchSlot* launches;  ///< Null in epoch 0.
+  ClockSlot* clocks;     ///< Null unless the frame is timed. `counters` is null then.
   FrameSize frame;
   Sample sample;
   u32 cursor_slots;  ///< A power of two.
+  u32 clock_slots;   ///< Likewise.
   u32 shard_chunks;  ///< The chunks in each shard of the ring.
   /// The chunks of a shard that kernels may take. The rest are kept for decoding, since records may
   /// need more room than their entries.

@@ -1,0 +1,130 @@
+#include "capture/process/repeats/repeats.hpp"
+
+#include "capture/process/repeats/measure.hpp"
+#include "capture/process/repeats/timers.hpp"
+#include "capture/progress.hpp"
+
+namespace run {
+namespace {
+
+/// The first of two neighbouring arguments whose product is the launch's threads, or 0. A wrong
+/// guess only makes tiles gain less.
+u32 width_among_arguments(const Launch& launch) {
+  constexpr u32 least_side = 16;
+  std::vector<u32> words;
+  for (const std::vector<u8>& argument : launch.arguments) {
+    for (size_t at = 0; at + 4 <= argument.size(); at += 4)
+      words.push_back(ptx::load_as<u32>(&argument[at]));
+  }
+  const auto pair = std::ranges::adjacent_find(words, [&](u32 width, u32 height) {
+    return std::min(width, height) >= least_side && launch.covers({width, height});
+  });
+  return pair == words.end() ? 0 : *pair;
+}
+
+}  // namespace
+
+/// If a kernel writes through a pointer that is not among its arguments, that may be any buffer.
+std::vector<const Buffer*> Repeats::written_buffers(const Launch& launch) {
+  const PointerUses* const uses =
+      images_.pointer_uses(launch.kernel, launch.kernel.image->parsed->architecture);
+  if (uses == nullptr) throw dvrprof::Error("its PTX cannot be read");
+  std::set<const Buffer*> direct;
+  bool writes_elsewhere = uses->writes_elsewhere;
+  for (const auto& [source, use] : uses->known) {
+    if (!use.is_written) continue;
+    const auto parameter = std::ranges::upper_bound(uses->parameter_offsets,
+                                                    source.offsets.empty() ? 0 : source.offsets[0]);
+    if (!source.variable.empty() || source.offsets.size() != 1 ||
+        parameter == uses->parameter_offsets.begin()) {
+      writes_elsewhere = true;
+      continue;
+    }
+    const std::vector<u8>& argument =
+        launch.arguments.at(parameter - uses->parameter_offsets.begin() - 1);
+    const u64 offset = source.offsets[0] - parameter[-1];
+    u64 pointer = offset + 8 <= argument.size() ? ptx::load_as<u64>(&argument[offset]) : 0;
+    // A null pointer is an output that is not wanted, and a small number is an index.
+    if (const Buffer* const buffer = buffers_.reached_by(pointer)) {
+      direct.insert(buffer);
+    } else if (pointer >> 32 != 0) {
+      throw dvrprof::Error("it may write to memory that dvrprof has not seen allocated");
+    } else {
+      writes_elsewhere |= pointer != 0;
+    }
+  }
+  if (writes_elsewhere && images_.any_has_heap())
+    throw dvrprof::Error("it may write to memory from a kernel's malloc or new");
+  std::vector<const Buffer*> written;
+  for (const Buffer* buffer : buffers_.live()) {
+    if (!direct.contains(buffer) &&
+        !(writes_elsewhere && (buffer->array == nullptr || buffer->is_surface)))
+      continue;
+    if (buffer->in_host && direct.contains(buffer))
+      throw dvrprof::Error("it writes to host memory");
+    if (buffer->array != nullptr && buffers_.level_of(buffer->array).mipmap != nullptr)
+      throw dvrprof::Error("it may write to a mipmapped array");
+    written.push_back(buffer);
+  }
+  return written;
+}
+
+void Repeats::repeat(Launch& launch, const LaunchCall& given, std::optional<FrameSize> size) try {
+  if (!settings_.has_clocks && !settings_.tries) return;
+  const KernelCode& code =
+      images_.prepare(launch.kernel, launch.kernel.image->parsed->architecture);
+  if (code.is_whole_image)
+    throw dvrprof::Error(
+        "its module is assembled whole, as for a virtual call, a static variable, -G or eager "
+        "loading");
+  OfKernel& own = kernels_[launch.facts];
+  if (!own.variants)
+    own.variants = std::make_unique<KernelVariants>(launch.kernel, code.plan->bare_code(),
+                                                    launch.info.needs.registers_per_thread);
+  const instrument::BareKernel& bare = own.variants->bare;
+  if (bare.prints_or_allocates)
+    throw dvrprof::Error("it calls printf, malloc or the device runtime");
+  // CUB's blocks and those of a cooperative launch wait only for each other.
+  if (bare.polls && !launch.kernel.is_of_library() && !given.binds_blocks)
+    throw dvrprof::Error(
+        "it has a volatile load, and may be waiting for the host or another kernel");
+
+  check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
+  RepeatedLaunch repeated(launch, given, code.has_hooks, *own.variants, twins_,
+                          written_buffers(launch));
+  if (!settings_.tries) {
+    set_activity("timing " + launch.info.name);
+    launch.times = measure(repeated, settings_.counts);
+    return;
+  }
+  if (!launch.is_planar())
+    repeated.shape.width = size ? size->width : width_among_arguments(launch);
+  MeasuringTimer measuring;
+  ModellingTimer modelling(images_, buffers_, options_, gpu_);
+  launch.tried = try_changes(
+      repeated, settings_.has_clocks ? static_cast<Timer&>(measuring) : modelling, own.combined);
+} catch (const std::runtime_error& error) {
+  const std::string_view prefix = "dvrprof: ", message = error.what();
+  launch.why_not_repeated = message.substr(message.starts_with(prefix) ? prefix.size() : 0);
+}
+
+cudaError_t Repeats::time_once(UnrecordedLaunch launch, cudaStream_t stream,
+                               const Capture::Call& call) {
+  auto watch = std::make_unique<Stopwatch>();
+  watch->start(stream);
+  const cudaError_t status = call();
+  watch->stop(stream);
+  if (status == cudaSuccess) running_.emplace_back(std::move(launch), std::move(watch));
+  return status;
+}
+
+std::vector<UnrecordedLaunch> Repeats::take_unrecorded() {
+  std::vector<UnrecordedLaunch> timed;
+  for (auto& [launch, watch] : std::exchange(running_, {})) {
+    launch.seconds = watch->seconds();
+    timed.push_back(launch);
+  }
+  return timed;
+}
+
+}  // namespace run
