@@ -28,6 +28,16 @@ expect_counters() {
   done
 }
 
+# expect_measured REPORT MILLISECONDS: the report's map of measured time adds up to what the program
+# has timed for itself.
+expect_measured() {
+  local measured
+  measured=$(grep -m 1 '^"measured"' "$1")
+  [[ $measured =~ \{\"seconds\":([^,]+),.*\"unmapped_seconds\":([^,]+) ]]
+  expect_ratio "the map of measured time over the program's own timing" \
+    "$(awk '{ print 1000 * ($1 - $2) }' <<<"${BASH_REMATCH[1]-0} ${BASH_REMATCH[2]-0}")" "$2" 0.97 1.03
+}
+
 # times_in FILE PREFIX: the times that an example has printed, as rows of stage, run and milliseconds.
 times_in() {
   sed -nE "s/^time: (.*[^ ]) +([0-9.]+) ms$/$2\\1,\\2/p" "$1" | awk -F, '{ print $1 "," ++runs[$1] "," $2 }'

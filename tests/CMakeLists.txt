@@ -10,7 +10,8 @@ dvrprof_link(test_harness PUBLIC bz2 doctest zlib)
 set(kernel_tests device/cost_test.cu device/cuda_features_test.cu device/findings_test.cu device/forms_test.cu
   device/guesses_test.cu device/hooks_test.cu device/loops_test.cu device/events_test.cu device/scale_test.cu device/scheduler_test.cu
   device/texture_test.cu)
-set(library_tests harness/profile.cu harness/stage.cu device/frames_test.cu device/olbvh_test.cu)
+set(library_tests harness/profile.cu harness/stage.cu device/frames_test.cu device/measured_test.cu
+  device/olbvh_test.cu)
 set(plain_tests harness/meshes.cpp harness/random_script.cpp device/caches_test.cpp device/caster_test.cpp device/march_test.cpp
   device/misuse_test.cpp device/particles_test.cpp device/simulator_test.cpp device/sweep_test.cpp)
 
@@ -88,7 +89,7 @@ function(dvrprof_add_skipped_test name reason)
 endfunction()
 
 # Each name is a TEST_SUITE.
-set(device_suites "worked cases" "random traces" caches hooks guesses forms textures events frames
+set(device_suites "worked cases" "random traces" caches hooks guesses forms textures events frames measured
   "cuda features" misuse cost findings scale olbvh marcher loops scheduler caster sweep particles)
 foreach(suite meshes volumes tables "broken input" trace "stages of L1" model schedule time quantities report verdict answers plot commands programs renderers scheduled import
     "saved traces" "foreign files" compact ncu "large counts" "real data" "real traces" validation)

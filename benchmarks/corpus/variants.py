@@ -36,10 +36,8 @@ def unpack(packed: Json, data: bytes, pixels: int) -> list[int]:
     return result
 
 
-def warp_costs(report: Json, data: bytes, launch: Json) -> list[int]:
-    """The cost map summed over each warp's threads, in the order of the blocks."""
-    width = report["width"]
-    cost = unpack(report["pixels"]["cost"], data, width * report["height"])
+def warp_sums(cost: list[int], width: int, launch: Json) -> list[int]:
+    """A map summed over each warp's threads, in the order of the blocks."""
     (columns, rows), (across, down) = launch["grid"], launch["block"]
     if rows == 1:
         return [sum(cost[i:i + 32]) for i in range(0, columns * across, 32)]
@@ -78,11 +76,18 @@ def call(*command: str | Path) -> None:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr[-2000:]}")
 
 
-def profile(tools: Path, program: Path, variant: str, measured: Json, size: str) -> Json:
-    """Profiles one variant in the emulator. `measured` is its entry in h100.json."""
+def build(tools: Path, program: str, flags: list[str], folder: str) -> Path:
+    binary = Path(folder, program)
+    call(tools / "dvrprof-nvcc", *flags, HERE / f"{program}.cu", "-o", binary)
+    return binary
+
+
+def record(tools: Path, program: Path, variant: str, measured: Json, size: str,
+           options: list[str]) -> tuple[Json, bytes]:
+    """Returns a variant's report and the bytes of its maps. `measured` is its entry in h100.json."""
     path = program.with_suffix(f".{variant}.dvrprof")
     frame, launches = measured[size], measured["small"]["launches"]
-    options = ["--capture", "emulator", "--gpu", "h100", "-o", str(path)]
+    options = [*options, "-o", str(path)]
     if len(launches) == 1 and launches[0]["grid"][1] > 1:
         options += ["--size", f"{frame['width']}x{frame['height']}", "--image", "image:rgba8"]
     if "warps" in frame:  # The measured cycles are those of threads, and not of pixels.
@@ -94,9 +99,17 @@ def profile(tools: Path, program: Path, variant: str, measured: Json, size: str)
     report = json.loads(head)
     if not report["complete"]:
         raise RuntimeError(f"{program.name}/{variant} is incomplete: {report['warnings']}")
+    return report, data
+
+
+def profile(tools: Path, program: Path, variant: str, measured: Json, size: str) -> Json:
+    """Profiles one variant in the emulator."""
+    report, data = record(tools, program, variant, measured, size,
+                          ["--capture", "emulator", "--gpu", "h100"])
     model = summarise(report)
-    if "warps" in frame:
-        model["warp_costs"] = warp_costs(report, data, launches[0])
+    if "warps" in measured[size]:
+        cost = unpack(report["pixels"]["cost"], data, report["width"] * report["height"])
+        model["warp_costs"] = warp_sums(cost, report["width"], measured["small"]["launches"][0])
     print(f"profiled {program.name}/{variant}", file=sys.stderr)
     return model
 
@@ -106,14 +119,11 @@ def profile_all(tools: Path, truth: Json, names: list[str], size: str, jobs: int
     with tempfile.TemporaryDirectory() as folder:
         with concurrent.futures.ThreadPoolExecutor(jobs) as pool:
 
-            def build(program: str) -> None:
-                source, binary = HERE / f"{program}.cu", Path(folder, program)
-                call(tools / "dvrprof-nvcc", *truth["nvcc_flags"], source, "-o", binary)
-
             def run(name: str) -> Json:
                 program, variant = name.split("/")
                 measured = truth["programs"][program]["variants"][variant]
                 return profile(tools, Path(folder, program), variant, measured, size)
 
-            list(pool.map(build, {name.split("/")[0] for name in names}))
+            list(pool.map(lambda program: build(tools, program, truth["nvcc_flags"], folder),
+                          {name.split("/")[0] for name in names}))
             return dict(zip(names, pool.map(run, names)))

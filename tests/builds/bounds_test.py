@@ -41,6 +41,13 @@ class Bounds(unittest.TestCase):
                 print(table, file=file, flush=True)
                 self.assertEqual(failures("expect_counters", "x", file.name), failed)
 
+    def test_measured(self):
+        line = '"measured":{"seconds":0.002,"spread_seconds":1e-05,"unmapped_seconds":0.0001,"x":0}'
+        for text, own, failed in (line, "1.9", 0), (line, "2", 1), ('"measured":null', "2", 1):
+            with tempfile.NamedTemporaryFile("w") as file:
+                print(text, file=file, flush=True)
+                self.assertEqual(failures("expect_measured", file.name, own), failed)
+
     def test_speed(self):
         good = {"bare frame": 2, "recorded frame": 8, "probed bare frame": 5, "report": 80,
                 "1080p report": 300, "cold run": 1500, "warm run": 1000}

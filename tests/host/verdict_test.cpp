@@ -53,6 +53,33 @@ TEST_SUITE("verdict") {
   using namespace verdict_test;
   using dvrprof::Report;
 
+  TEST_CASE_FIXTURE(WithFrame, "measured times decide where both reports have one") {
+    dvrprof::MeasuredReport& measured = frame.measured.emplace();
+    measured.seconds = 1e-3;
+    measured.spread_seconds = 4e-5;
+    measured.passes = {{"march", 1e-3}};
+    measured.pixels.time = frame.pixels.cost;
+    frame.write_json(folder / "a.json");
+
+    CHECK(check([](Report& b) { inside(b.measured).seconds = 1.07e-3; }) == 0);
+    expect_success("dvrprof compare a.json b.json");
+    CHECK(contains(output, "1.00 ms to 1.07 ms (no change beyond the spread), measured"));
+    CHECK(check([](Report& b) { inside(b.cost).seconds *= 2; }) == 0);
+    CHECK(check([](Report& b) { inside(b.measured).seconds = 1.09e-3; }) == 1);
+    CHECK(contains(output, "the measured time rose from 1.00 ms to 1.09 ms"));
+
+    expect_success("dvrprof merge a.json b.json -o sum.json");
+    const dvrprof::MeasuredReport sum =
+        value_of(dvrprof::read_report(folder / "sum.json").measured);
+    CHECK(sum.seconds * 1e3 == doctest::Approx(2.09));
+    CHECK(sum.passes.at(0).seconds * 1e3 == doctest::Approx(2));
+    CHECK(sum.pixels.time[100] == 2 * frame.pixels.cost[100]);
+
+    CHECK(check([](Report& b) { b.measured.reset(), inside(b.cost).seconds *= 2; }) == 1);
+    expect_success("dvrprof merge a.json b.json -o sum.json");
+    CHECK(!dvrprof::read_report(folder / "sum.json").measured);
+  }
+
   TEST_CASE_FIXTURE(WithFrame, "check fails on more time or traffic, with stores") {
     CHECK(check([](Report& b) { b.cost.value().seconds *= 1.04; }) == 0);
     CHECK(check([](Report& b) { b.cost.value().seconds *= 1.06; }) == 1);

@@ -18,6 +18,24 @@ const withTrace = (scene, pixel) => [
 ];
 const figures = (page) => page.locator("figcaption span:last-child").allTextContents();
 
+workshop.run("viewer_scenes", "timed");
+
+viewing("measured time comes first", ["timed.json"], "#tab=cost", async (page) => {
+  const captions = await page.locator("figcaption span:first-child").allInnerTexts();
+  assert.match(captions[0], /^Measured time/);
+  await showsText(page, "#details", "march.cu:7 ~");
+  assert.doesNotMatch(await page.content(), /someone/);
+  await page.locator("#details").getByText("32x1+32+0").click();
+  await page.waitForURL(/metric=time.*region=32x1/);
+});
+
+viewing(
+  "a change in measured time is given, and noise is none",
+  ["timed.json", "timed.json"],
+  "#tab=changes&report=1&base=0",
+  (page) => showsText(page, "#details", "8.00 us to 8.00 us (no change beyond the spread)"),
+);
+
 const clouds = [24, 48].map((voxels) => {
   workshop.run("wavefront_cpu", "--out", `cloud${voxels}`, "--size", "32x24", "--voxels", voxels);
   return workshop.read(`cloud${voxels}/report.json`);

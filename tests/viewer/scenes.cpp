@@ -2,6 +2,7 @@
 // inspect. Usage: viewer_scenes SCENE. It writes SCENE.json and SCENE.trace.
 #include <cstdio>
 #include <dvrprof/dvrprof.hpp>
+#include <dvrprof/report/measured.hpp>
 #include <string>
 
 #include "common/buffer.hpp"
@@ -64,6 +65,17 @@ void launch(const std::string& scene, float* data, cudaTextureObject_t texture, 
                   scene == "half" ? values / 2 - 1 : values - 1, count);
 }
 
+/// As if a GPU had measured 8 us, in which the second warp took three times as long as the first.
+void add_times(dvrprof::Report& report) {
+  dvrprof::MeasuredReport measured;
+  measured.seconds = 8e-6;
+  measured.lines = {{"/home/someone/march.cu", 7, {}, 8e-6, true}};
+  dvrprof::detail::TimedLaunch launch{8e-6, {}};
+  launch.warps[{0, 0}] = {1, 101, 0, 100, 0};
+  launch.warps[{0, 1}] = {1, 301, 0, 300, 0};
+  dvrprof::detail::add_measured(report, measured, {launch});
+}
+
 }  // namespace scenes
 
 int main(int argc, char** argv) try {
@@ -90,7 +102,9 @@ int main(int argc, char** argv) try {
   if (scene == "sampled") options.region = {0, 0, 8, 1};
   dvrprof::begin_frame(pixels, 1, options);
   scenes::launch(scene, data.data(), texture, count.data());
-  dvrprof::report().write_json(scene + ".json");
+  dvrprof::Report report = dvrprof::report();
+  if (scene == "timed") scenes::add_times(report);
+  report.write_json(scene + ".json");
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

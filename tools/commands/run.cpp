@@ -41,6 +41,8 @@ void add_run(CLI::App& app) {
   CLI::App& run =
       *app.add_subcommand("run", "Profile a CUDA program that has no hooks, on a GPU or with none");
   run.add_option("-o,--output", command.output, "The report to write [frame.dvrprof]");
+  run.add_flag("!--no-timing", command.times,
+               "Only record: run each launch once, and measure no time on a GPU");
   run.add_flag("!--no-counters", command.counts,
                "Do not read the GPU's counters, which takes time");
   add_program_options(run, command);

@@ -121,6 +121,7 @@ RunSettings settle(const RunCommand& command) {
   // The emulator's clocks follow the CPU's. Only the tests take them for a GPU's.
   settings.has_clocks = !settings.emulated ||
                         (settings.instrumented && std::getenv("DVRPROF_TEST_CLOCKS") != nullptr);
+  settings.has_clocks &= command.times;
   settings.counts =
       command.counts && (!settings.emulated || std::getenv("DVRPROF_TEST_CUPTI") != nullptr);
   settings.tries = command.tries;

@@ -20,6 +20,7 @@ struct RunCommand {
   std::vector<std::string> labels;
   std::uint32_t threads = 0;
   ImportSettings import;
+  bool times = true;   ///< Measures the launches, on a GPU.
   bool counts = true;  ///< Reads the GPU's counters, where it can.
   bool tries = false;  ///< The command is `dvrprof try`, whose `output` may be empty.
 };

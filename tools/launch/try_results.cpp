@@ -19,6 +19,9 @@ const char* how_timed(const run::RunSettings& settings) {
 }  // namespace
 
 std::string describe_tries(const run::TryOutcome& outcome, const run::RunSettings& settings) {
+  std::string notes;
+  for (const std::string& note : outcome.notes) notes += "Note: " + io::printable(note) + '\n';
+  if (outcome.seconds == 0) return notes;
   std::string text =
       fmt::format("The frame takes {}, {}", duration(outcome.seconds), how_timed(settings));
   if (outcome.spread > 0) text += " with a spread of " + duration(outcome.spread);
@@ -27,6 +30,7 @@ std::string describe_tries(const run::TryOutcome& outcome, const run::RunSetting
   if (!outcome.tries.empty())
     table.add_section({"Change", std::string(how_timed(settings)) + " time", "speed-up", "output"});
   std::string sources;
+  std::set<std::string> kernels;
   int rank = 0;
   for (const run::Tried& tried : outcome.tries) {
     const std::string name = io::printable(tried.kernel + ": " + tried.what);
@@ -34,17 +38,17 @@ std::string describe_tries(const run::TryOutcome& outcome, const run::RunSetting
     table.add_row({"  " + name, tried.same_output ? duration(tried.seconds) : "-",
                    tried.same_output ? fmt::format("{:.2f}", speed_up) : "-",
                    tried.same_output ? "same" : "DIFFERS"});
-    if (!outcome.wins(tried)) continue;
+    // A combination is worth its lines only if no other change of that kernel does better.
+    const bool is_best = kernels.insert(tried.kernel).second;
+    if (!outcome.wins(tried) || (tried.change == "combined" && !is_best)) continue;
     sources += fmt::format("\n{}. {} ({} gain: {})\n", ++rank, name, how_timed(settings),
                            io::percent(1 - 1 / speed_up));
     std::istringstream lines(tried.source);
     for (std::string line; std::getline(lines, line);)
       sources += "     " + io::printable(line) + '\n';
   }
-  text += table.text() + (rank == 0 ? "\nNo change gains with the same output.\n" : sources) +
-          (outcome.notes.empty() ? "" : "\n");
-  for (const std::string& note : outcome.notes) text += "Note: " + io::printable(note) + '\n';
-  return text;
+  return text + table.text() + (rank == 0 ? "\nNo change gains with the same output.\n" : sources) +
+         (notes.empty() ? "" : '\n' + notes);
 }
 
 std::string tries_as_json(const run::TryOutcome& outcome, const run::RunSettings& settings) {

@@ -13,12 +13,13 @@ std::string source_of_tiles(const Change& change, unsigned threads) {
   return fmt::format(
       "// Launch <<<dim3((width + {0} - 1) / {0}, (height + {1} - 1) / {1}), {2}>>>.\n"
       "const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;\n"
-      "const unsigned x = blockIdx.x * {0} + warp / {3} * 8 + {4};\n"
-      "const unsigned y = blockIdx.y * {1} + warp % {3} * 4 + {5};\n"
+      "const unsigned x = {6}.x * {0} + warp / {3} * 8 + {4};\n"
+      "const unsigned y = {6}.y * {1} + warp % {3} * 4 + {5};\n"
       "if (x >= width || y >= height) return;\n",
       tile.width, tile.height, threads, tile.warps_down,
       has_quads ? "lane / 4 % 4 * 2 + lane % 2" : "lane % 8",
-      has_quads ? "lane / 16 * 2 + lane / 2 % 2" : "lane / 8");
+      has_quads ? "lane / 16 * 2 + lane / 2 % 2" : "lane / 8",
+      change.is_ordered ? "index" : "blockIdx");
 }
 
 std::string source_of_blocks(const instrument::LaunchShape& shape, unsigned threads) {
@@ -56,7 +57,10 @@ Tried describe_change(const Change& change, const instrument::LaunchShape& shape
   if (change.threads != 0)
     add("blocks", fmt::format("blocks of {} threads", threads),
         change.warps == Change::as_launched ? source_of_blocks(shape, threads) : "");
-  if (change.is_ordered) add("order", "the longest blocks first", source_of_order);
+  if (change.is_ordered) {
+    add("order", "the longest blocks first", "");
+    tried.source.insert(0, source_of_order);
+  }
   if (change.registers != 0) {
     add("registers", fmt::format("at most {} registers", change.registers),
         fmt::format("__global__ void __maxnreg__({}) {}(...)\n", change.registers, kernel));

@@ -74,7 +74,7 @@ class MeasuredMapMaker {
       const PassCost& cost = cost_.passes[pass];
       const double mapped = undivided_[pass] * std::max(0.0, 1 - cost.unmapped_seconds /
                                                                      std::max(cost.seconds, 1e-15));
-      if (mapped <= 0) continue;
+      if (mapped < 1 / picoseconds_per_second) continue;
       add_to_area({0, 0, report_.width, report_.height}, modelled_map(pass), mapped);
       measured_.divided_seconds += mapped;
     }

@@ -213,14 +213,18 @@ std::string why_not_comparable(const NamedReport& a, const NamedReport& b) {
   return samples ? "The reports are different samples: " + *samples : "";
 }
 
+std::string describe_measured_change(const ReportData& before, const ReportData& after) {
+  const std::optional<MeasuredChange> measured = MeasuredChange::of(before, after);
+  if (!measured) return "";
+  return duration(measured->before) + " to " + duration(measured->after) + " (" +
+         (measured->is_noise() ? "no change beyond the spread"
+                               : relative_change(measured->before, measured->after)) +
+         ')';
+}
+
 std::string describe_verdict(const ReportData& before, const ReportData& after) {
-  std::string text = "Time: ";
-  if (const std::optional<MeasuredChange> measured = MeasuredChange::of(before, after)) {
-    text += duration(measured->before) + " to " + duration(measured->after) + " (" +
-            (measured->is_noise() ? "no change beyond the spread"
-                                  : relative_change(measured->before, measured->after)) +
-            "), measured; ";
-  }
+  const std::string measured = describe_measured_change(before, after);
+  std::string text = "Time: " + (measured.empty() ? "" : measured + ", measured; ");
   const std::string unlike = why_times_are_unlike(before, after);
   if (before.cost && after.cost && unlike.empty()) {
     const dvrprof::CostReport &a = *before.cost, &b = *after.cost;

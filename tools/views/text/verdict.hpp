@@ -5,7 +5,10 @@
 
 namespace tools {
 
-/// Three lines of text: the changes in modelled time, in L2 traffic and in DRAM traffic.
+/// Such as "1.00 ms to 1.20 ms (+20.0%)". Empty unless both reports have a measured time.
+std::string describe_measured_change(const ReportData& before, const ReportData& after);
+
+/// Three lines of text: the changes in time, in L2 traffic and in DRAM traffic.
 std::string describe_verdict(const ReportData& before, const ReportData& after);
 
 struct Thresholds {

@@ -48,6 +48,8 @@ export function changesTab(after) {
   const unlike = after.unlike[state.base];
   if (unlike.counts)
     return [...tables, element("p", {}, `${unlike.counts}. So no change is given.`)];
+  const measured = after.measured_changes[state.base];
+  if (measured) tables.push(element("p", {}, `Measured time: ${measured}.`));
   if (unlike.time) tables.push(element("p", {}, `${unlike.time}. So no change of time is given.`));
   else if (before.cost && after.cost) {
     /** @type {import("./tables.js").Column<Pair<NamedCost>>[]} */

@@ -1,6 +1,6 @@
-// The Findings tab, and the Cost tab with its tables of modelled time.
+// The Findings tab, and the Cost tab with its tables of measured and modelled time.
 import { page } from "./data.js";
-import { element, link } from "./dom.js";
+import { element, link, remark } from "./dom.js";
 import { duration, geometry, percent, percentage } from "./format.js";
 import { state, update, wholeView } from "./state.js";
 import { makeTable } from "./tables.js";
@@ -49,20 +49,69 @@ export function findingsTab({ findings, cost, verdict }) {
   return findings.length > 0 ? articles : [element("p", {}, `To change: ${verdict.change}.`)];
 }
 
+/**
+ * @param {string} title @param {number} whole The frame's seconds.
+ * @returns {import("./tables.js").Column<{seconds: number}>[]}
+ */
+const timeColumns = (title, whole) => [
+  { title, value: (row) => row.seconds, text: duration },
+  { title: "Of all", value: (row) => percentage(row.seconds, whole), text: percent, shaded: true },
+];
+
+/** @template {{seconds: number}} Row @param {Row[]} rows */
+const longestFirst = (rows) =>
+  rows.filter((row) => row.seconds > 0).sort((a, b) => b.seconds - a.seconds);
+
 /** @param {Profile} report */
-export function costTab(report) {
+function measuredTables(report) {
+  const { measured } = report;
+  if (!measured) return [];
+  const columns = timeColumns("Measured time", measured.seconds);
+  const passes = makeTable({
+    title: "Pass",
+    name: (/** @type {Measured["passes"][number]} */ row) => [
+      row.name + (row.recorded ? "" : " (not recorded)"),
+    ],
+    columns,
+    rows: longestFirst(measured.passes),
+  });
+  const lines = makeTable({
+    title: "Line",
+    name: (/** @type {Measured["lines"][number]} */ row) => [
+      ownMapLink(report, "line", row.name),
+      row.divided ? " ~" : "",
+    ],
+    columns,
+    rows: longestFirst(measured.lines),
+  });
+  const warps = makeTable({
+    title: "Warps that end last",
+    name: (/** @type {Measured["last_warps"][number]} */ { region }) => [
+      region.width === 0
+        ? "no pixel"
+        : link(geometry(region), () => update({ metric: "time", region: geometry(region) })),
+    ],
+    columns,
+    rows: measured.last_warps,
+  });
+  const division = "~ The clocks time a basic block, and the model has divided that among its lines.";
+  const tail = `On average an SM stands empty for the last ${duration(measured.empty_seconds)}.`;
+  return [
+    ...(measured.passes.length > 1 ? [passes] : []),
+    ...(measured.lines.length > 0 ? [lines] : []),
+    ...(measured.lines.some((line) => line.divided) ? [remark(division)] : []),
+    ...(measured.last_warps.length > 0 ? [warps, remark(tail)] : []),
+  ];
+}
+
+/** @param {Profile} report */
+export const costTab = (report) => [...measuredTables(report), ...modelledTables(report)];
+
+/** @param {Profile} report */
+function modelledTables(report) {
   const { cost } = report;
   if (!cost) return [];
-  /** @type {import("./tables.js").Column<NamedCost>[]} */
-  const columns = [
-    { title: `Modelled ${report.time_name}`, value: (row) => row.seconds, text: duration },
-    {
-      title: "Of all",
-      value: (row) => percentage(row.seconds, cost.seconds),
-      text: percent,
-      shaded: true,
-    },
-  ];
+  const columns = timeColumns(`Modelled ${report.time_name}`, cost.seconds);
   /** @type {[string, NamedCost[]][]} */
   const tables = [
     [
@@ -80,11 +129,11 @@ export function costTab(report) {
   return tables
     .filter(([, rows]) => rows.length > 1)
     .map(([title, all]) => {
-      const rows = all.filter((row) => row.seconds > 0).sort((a, b) => b.seconds - a.seconds);
+      const rows = longestFirst(all);
       const kind = title.toLowerCase();
       return makeTable({
         title,
-        name: (row) => [ownMapLink(report, kind, row.name)],
+        name: (/** @type {NamedCost} */ row) => [ownMapLink(report, kind, row.name)],
         isCurrent: (row) => state.metric === `${kind}:${row.name}`,
         columns,
         rows,

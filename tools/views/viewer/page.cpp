@@ -141,6 +141,7 @@ void name_lines(const ReportData& report, const LineNames& names, Json& json) {
     }
   };
   if (report.cost) name_all(report.cost->lines, json["cost"]["lines"]);
+  if (report.measured) name_all(report.measured->lines, json["measured"]["lines"]);
   if (report.code) name_all(report.code->lines, json["code"]["lines"]);
   name_all(report.sites, json["sites"]);
   name_all(report.branches, json["branches"]);
@@ -271,6 +272,8 @@ void view(const ViewCommand& command) {
     page["reports"].push_back(describe(reports[i], names[i], maps));
     page["reports"][i]["misfits"] = all_differences(reports[0], reports[i]);
     for (const NamedReport& base : reports) {
+      page["reports"][i]["measured_changes"].push_back(
+          describe_measured_change(base.report, reports[i].report));
       page["reports"][i]["unlike"].push_back({{"counts", why_not_comparable(base, reports[i])},
                                               {"time", why_times_differ(base, reports[i])}});
     }

@@ -7,9 +7,11 @@ const defaults = {
   metric:
     page.reports.length === 1
       ? "overview"
-      : page.reports.every(({ cost }) => cost)
-        ? "cost"
-        : "l2-bytes",
+      : page.reports.every(({ measured }) => measured)
+        ? "time"
+        : page.reports.every(({ cost }) => cost)
+          ? "cost"
+          : "l2-bytes",
   /** "all" (summed), "each" (a panel per allocation), or ":NAME" for one allocation. */
   allocation: "all",
   colours: "uniform",

@@ -101,6 +101,12 @@ interface Cost extends Record<"buffers" | "scopes" | "passes" | "lines", NamedCo
   units: Record<string, number>;
 }
 
+interface Measured extends Record<"seconds" | "spread_seconds" | "empty_seconds", number> {
+  passes: (NamedCost & { recorded: boolean })[];
+  lines: (NamedCost & { divided: boolean })[];
+  last_warps: { pass: string; region: Rectangle; seconds: number }[];
+}
+
 interface SourceFile {
   path: string;
   name: string;
@@ -165,6 +171,7 @@ interface Profile extends Traffic {
   branches: Branch[];
   loops: Loop[];
   cost: Cost | null;
+  measured: Measured | null;
   verdict: Record<"time" | "limit" | "change", string>;
   findings: Finding[];
   files: SourceFile[];
@@ -180,6 +187,8 @@ interface Profile extends Traffic {
   misfits: string[];
   /** Per base report: why counts or times cannot be compared with this report's, or "". */
   unlike: Record<"counts" | "time", string>[];
+  /** The change in measured time from each report of the page, or empty if one has none. */
+  measured_changes: string[];
 }
 
 type Terms = { map: string; factor: number }[];

@@ -1,0 +1,119 @@
+// Kernels that dvrprof runs several times, to time them or to try changes. Each adds to what its
+// output holds, so the printed sum shows whether a launch took effect more than once.
+#include <cstdio>
+#include <string>
+#include <vector>
+
+constexpr int columns = 200, rows = 120, side = 256;
+__device__ unsigned long long finished_pixels;
+
+/// Rays are long in a disc at the bottom, and neighbours in y read neighbouring voxels.
+__device__ unsigned cast_ray(const unsigned* volume, int x, int y) {
+  const int steps = (x - 150) * (x - 150) + (y - 100) * (y - 100) < 400 ? 64 : 32;
+  unsigned sum = 0;
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) sum += volume[x * side + y + step % 2];  // line 15
+  return sum;
+}
+
+__global__ void in_plane(const unsigned* volume, unsigned* image, int width, int height) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x < width && y < height) image[y * width + x] += cast_ray(volume, x, y);
+}
+
+__global__ void in_line(const unsigned* volume, unsigned* image, int width, int height) {
+  const int pixel = blockIdx.x * blockDim.x + threadIdx.x;
+  if (pixel < width * height) image[pixel] += cast_ray(volume, pixel % width, pixel / width);
+}
+
+/// Writes through a pointer that it loads, to a variable, and to a surface.
+__global__ void by_detours(const unsigned* volume, unsigned* const* images,
+                           cudaSurfaceObject_t copy) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x >= columns) return;
+  const unsigned value = surf2Dread<unsigned>(copy, 4 * x, y) + cast_ray(volume, x, y);
+  surf2Dwrite(value, copy, 4 * x, y);
+  images[0][y * columns + x] += value;
+  atomicAdd(&finished_pixels, 1);
+}
+
+template <bool has_barrier>
+__global__ void with_neighbours(const unsigned* volume, unsigned* image) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  unsigned value = cast_ray(volume, x, y);
+  if constexpr (has_barrier) {
+    __shared__ unsigned tile[8][32];
+    tile[threadIdx.y][threadIdx.x] = value;
+    __syncthreads();
+    value = tile[7 - threadIdx.y][threadIdx.x];
+  } else {
+    value = __shfl_xor_sync(~0U, value, 16);
+  }
+  if (x < columns) image[y * columns + x] += value;
+}
+
+/// The order of its output is that in which the threads run.
+__global__ void appending(const unsigned* volume, unsigned* list) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x < columns) list[atomicAdd(&finished_pixels, 1)] += cast_ray(volume, x, y);
+}
+
+__global__ void printing(unsigned* image) {
+  if (++image[threadIdx.x] == 1 && threadIdx.x == 0) printf("from the kernel\n");
+}
+
+/// The warp of the pixels 32 to 63 of row 4 waits for a fifth of a second.
+__global__ void one_slow_warp(unsigned* image) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y;
+  if (blockIdx.x == 1 && y == 4) {
+    unsigned long long start = 0, now = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+    while (now < start + 200'000'000) {
+      __nanosleep(1'000'000);
+      asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    }
+  }
+  if (x < columns) image[y * columns + x] += 1;
+}
+
+int main(int /*count*/, char** words) {
+  const std::string kernel = words[1];
+  std::vector<unsigned> host(side * side);
+  for (size_t i = 0; i < host.size(); ++i) host[i] = i * 2654435761U >> 20;
+  unsigned *volume = nullptr, *image = nullptr, **images = nullptr;
+  cudaMalloc(&volume, 4 * host.size());
+  cudaMemcpy(volume, host.data(), 4 * host.size(), cudaMemcpyDefault);
+  constexpr int bytes = 4 * columns * rows;
+  kernel == "in_host" ? cudaMallocHost(&image, bytes) : cudaMalloc(&image, bytes);
+  cudaMemset(image, 0, bytes);
+
+  const dim3 block(32, 8), grid((columns + 31) / 32, rows / 8);
+  if (kernel == "in_plane" || kernel == "in_host")
+    in_plane<<<grid, block>>>(volume, image, columns, rows);
+  if (kernel == "in_line")
+    in_line<<<(columns * rows + 255) / 256, 256>>>(volume, image, columns, rows);
+  if (kernel == "barrier") with_neighbours<true><<<grid, block>>>(volume, image);
+  if (kernel == "shuffle") with_neighbours<false><<<grid, block>>>(volume, image);
+  if (kernel == "appending") appending<<<grid, block>>>(volume, image);
+  if (kernel == "printing") printing<<<1, 32>>>(image);
+  if (kernel == "one_slow_warp") one_slow_warp<<<dim3(grid.x, rows), 32>>>(image);
+  if (kernel == "by_detours") {
+    cudaMalloc(&images, sizeof image);
+    cudaMemcpy(static_cast<void*>(images), static_cast<void*>(&image), sizeof image,
+               cudaMemcpyDefault);
+    const cudaChannelFormatDesc texel = cudaCreateChannelDesc<unsigned>();
+    cudaResourceDesc array{};
+    cudaMallocArray(&array.res.array.array, &texel, columns, rows, cudaArraySurfaceLoadStore);
+    cudaMemcpy2DToArray(array.res.array.array, 0, 0, host.data(), 4 * columns, 4 * columns, rows,
+                        cudaMemcpyDefault);
+    cudaSurfaceObject_t copy = 0;
+    cudaCreateSurfaceObject(&copy, &array);
+    by_detours<<<grid, block>>>(volume, images, copy);
+  }
+
+  unsigned long long sum = 0, finished = 0;
+  cudaMemcpy(host.data(), image, bytes, cudaMemcpyDefault);
+  cudaMemcpyFromSymbol(&finished, finished_pixels, sizeof finished);
+  for (int i = 0; i < columns * rows; ++i) sum += host[i] * (kernel == "appending" ? 1ULL : i + 1);
+  std::printf("%llu %llu %s\n", sum, finished, cudaGetErrorName(cudaGetLastError()));
+}

@@ -1,0 +1,185 @@
+"""`dvrprof run` measures a frame's launches, and `dvrprof try` tries changes on them.
+
+In the emulator the clocks follow the CPU's, so these tests check the plumbing and no GPU's time.
+"""
+import os
+import pathlib
+import re
+import shutil
+from unittest import mock
+
+from profiler import HERE, Profiler
+from workshop import CXX, NVCC, PROGRAMS, ROOT, main
+
+WIDTH, HEIGHT = 200, 120
+CLOCKS = {"DVRPROF_TEST_CLOCKS": "1"}
+
+
+class Repeats(Profiler):
+
+    def test_all(self):
+        """They share one build."""
+        self.build("repeats", "-std=c++17")
+        for name in dir(self):
+            if name.startswith("check_"):
+                with self.subTest(name):
+                    getattr(self, name)()
+
+    def alone(self, kernel):
+        return self.launch("./program", kernel)
+
+
+class Measured(Repeats):
+
+    def measure(self, kernel, options="", **variables):
+        with mock.patch.dict(os.environ, {**CLOCKS, **variables}):
+            report = self.profile("./program", kernel, capture="instrumented", options=options)
+        self.assertEqual(self.done.stdout.strip(), self.alone(kernel), kernel)
+        return report
+
+    def check_the_emulator_measures_nothing(self):
+        for capture in ["emulator"] + ([] if self.has_gpu() else ["instrumented"]):
+            self.assertIsNone(self.profile("./program", "in_plane", capture=capture)["measured"])
+            self.assertNotIn("measured", self.done.stderr.lower())
+
+    def check_no_timing(self):
+        self.assertIsNone(self.measure("in_plane", "--no-timing")["measured"])
+
+    def check_the_map_and_the_lines_add_up_to_the_frame(self):
+        for kernel in "in_plane", "in_line", "by_detours", "barrier", "shuffle":
+            measured = self.measure(kernel)["measured"]
+            seconds = measured["seconds"]
+            self.assertRegex(self.done.stderr, r"(?m)^Time: +[\d.]+ .?s, measured.*, modelled")
+            self.assertEqual(len(measured["pixels"]["time"]), WIDTH * HEIGHT, kernel)
+            for whole in (sum(measured["pixels"]["time"]) / 1e12 + measured["unmapped_seconds"],
+                          sum(part["seconds"] for part in measured["passes"]),
+                          sum(line["seconds"] for line in measured["lines"])):
+                self.assertAlmostEqual(whole / seconds, 1, 4, kernel)
+            self.assertLess(measured["unmapped_seconds"], 1e-4 * seconds, kernel)
+            self.assertIn(15, [line["line"] for line in measured["lines"]], kernel)
+
+    def check_recording_is_as_without_timing(self):
+        timed = self.measure("by_detours")
+        plain = self.profile("./program", "by_detours")
+        for key in "requests", "active_lanes", "sectors":
+            self.assertEqual(timed["totals"][key], plain["totals"][key])
+        self.assertTrue(timed["image"] == plain["image"])
+
+    def check_a_slow_warp_is_found(self):
+        report = self.measure("one_slow_warp")
+        measured, own = report["measured"], range(4 * WIDTH + 32, 4 * WIDTH + 64)
+        self.assertGreaterEqual(measured["seconds"], 0.2)
+        time = measured["pixels"]["time"]
+        self.assertIn(time.index(max(time)), own)
+        self.assertEqual(measured["last_warps"][0]["region"],
+                         {"x": 32, "y": 4, "width": 32, "height": 1})
+        self.assertGreater(measured["empty_seconds"], 0)
+
+        self.assertIn("The model does not explain this frame", self.done.stderr)
+        self.assertEqual([f["share"] for f in report["cost"]["findings"] if f["share"]], [])
+        for command in "plot frame.json -o frame.png", "view frame.json -o frame.html":
+            self.call(f"{PROGRAMS}/dvrprof", *command.split())
+        self.assertIn("Measured tail", self.call(f"{PROGRAMS}/dvrprof", "summary", "frame.json"))
+
+    def check_the_schema(self):
+        try:
+            from jsonschema import validate
+        except ImportError:
+            return  # schema.run says that it has skipped
+        validate(self.measure("in_plane"), self.read(ROOT / "docs/report.schema.json"))
+
+    def check_a_kernel_that_cannot_run_twice_runs_once(self):
+        for kernel, reason in {"printing": "it calls printf", "in_host": "writes to host"}.items():
+            report = self.measure(kernel)
+            self.assertIsNone(report["measured"])
+            self.assertRegex(str(report["assumptions"]), f"cannot run twice: .*{reason}")
+
+    def check_counters(self):
+        headers = pathlib.Path(shutil.which(NVCC)).resolve().parents[1] / "include"
+        if self.has_gpu() or not (headers / "cupti_range_profiler.h").exists():
+            return  # gpu-check tests the real library
+        release = re.search(r"release (\d+)", self.call(NVCC, "--version"))[1]
+        self.call(CXX, "-shared", "-fPIC", f"-I{headers}", HERE / "cupti_double.cpp", "-o",
+                  f"libcupti.so.{release}")
+        double = {"DVRPROF_TEST_CUPTI": "1", "LD_LIBRARY_PATH": str(self.folder)}
+        report = self.measure("by_detours", **double)
+        counters = report["measured"]["counters"]
+        self.assertEqual(counters["l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"], 1000)
+        self.assertEqual(counters["dram__bytes_read.sum"], 8000)
+        self.assertRegex(self.done.stderr,
+                         f"requests of global loads +1,000 +{report['totals']['requests']:,}\n")
+        self.assertIsNone(self.measure("in_plane", "--no-counters", **double)["measured"]["counters"])
+        for function in "ProfilerInitialize", "RangeProfilerStart", "RangeProfilerDecodeData":
+            measured = self.measure("by_detours", REFUSED=function, **double)["measured"]
+            self.assertIsNone(measured["counters"])
+            self.assertGreater(measured["seconds"], 0)
+            self.assertEqual("CUPTI is off again" in self.done.stderr, "Range" in function)
+
+
+class Tries(Repeats):
+
+    def try_changes(self, kernel, *options):
+        """Returns the tries by their `change`, of which "combined" is the last such."""
+        self.done = self.run_command(f"{PROGRAMS}/dvrprof", "try", "-o", "tries.json", *options,
+                                     "--", "./program", kernel)
+        self.assertEqual(self.done.stdout.strip(), self.alone(kernel), kernel)
+        self.results = self.read("tries.json")
+        return {tried["change"]: tried for tried in self.results["tries"]}
+
+    def check_every_change_keeps_the_output(self):
+        for kernel in "in_plane", "in_line", "by_detours":
+            tries = self.try_changes(kernel, "--capture", "emulator")
+            self.assertLessEqual({"tile", "quads", "blocks", "order", "bypass"}, set(tries), kernel)
+            self.assertTrue(all(tried["same_output"] for tried in self.results["tries"]), kernel)
+            self.assertEqual(self.results["timed"], "modelled")
+            self.assertNotRegex(self.done.stderr, "measured")
+            # A tile reads 8 sectors where a strip reads 32.
+            self.assertLess(tries["tile"]["seconds"], 0.9 * self.results["seconds"], kernel)
+            self.assertRegex(self.done.stderr, r"\n1\. .*\(modelled gain: .*\n +\S")
+
+    def check_the_printed_source_does_the_same(self):
+        """It is pasted into the kernel, which must then give the same sum and the tried time."""
+        tries = self.try_changes("in_plane", "--capture", "emulator")
+        text = (HERE / "repeats.cu").read_text()
+        for change in "tile", "quads":
+            source = tries[change]["source"]
+            changed = re.sub(r"(void in_plane.*\n).*\n", lambda found: found[1] + source, text)
+            launch = re.search("<<<.*>>>", source)[0]
+            changed = changed.replace("in_plane<<<grid, block>>>", "in_plane" + launch.replace(
+                "width", "columns").replace("height", "rows"))
+            (self.folder / "changed.cu").write_text(changed)
+            self.call(f"{PROGRAMS}/dvrprof-nvcc", "-arch=sm_90", "-std=c++17", "changed.cu", "-o",
+                      "changed")
+            report = self.profile("./changed", "in_plane")
+            self.assertEqual(self.done.stdout.strip(), self.alone("in_plane"))
+            self.assertAlmostEqual(report["cost"]["seconds"] / tries[change]["seconds"], 1,
+                                   delta=0.05)
+
+    def check_threads_that_work_together_stay_together(self):
+        for kernel, reason in {"barrier": "a barrier", "shuffle": "a shuffle"}.items():
+            tries = self.try_changes(kernel, "--capture", "emulator")
+            self.assertEqual({"tile", "quads", "blocks"} & set(tries), set())
+            self.assertEqual("carveout" in tries, kernel == "barrier")
+            self.assertTrue(tries["order"]["same_output"])
+            self.assertIn(reason, str(self.results["notes"]))
+
+    def check_another_output_is_no_gain(self):
+        self.assertFalse(self.try_changes("appending", "--capture", "emulator")["tile"]["same_output"])
+        self.assertRegex(self.done.stderr, r"warps of 8x4 pixels +- +- +DIFFERS")
+        self.assertNotRegex(self.done.stderr, r"\d\. appending: warps")
+
+    def check_a_kernel_that_cannot_run_twice_is_left_out(self):
+        self.done = self.run_command(f"{PROGRAMS}/dvrprof", "try", "--", "./program", "printing",
+                                     status=2)
+        self.assertEqual(self.done.stdout.strip(), self.alone("printing"))
+        self.assertIn("cannot run twice: it calls printf", self.done.stderr)
+
+    def check_with_clocks(self):
+        with mock.patch.dict(os.environ, CLOCKS):
+            tries = self.try_changes("by_detours", "--capture", "instrumented")
+        self.assertEqual(self.results["timed"], "measured")
+        self.assertLessEqual({"tile", "quads", "blocks", "order", "bypass"}, set(tries))
+        self.assertTrue(all(tried["same_output"] for tried in self.results["tries"]))
+
+
+main()
