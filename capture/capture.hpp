@@ -10,6 +10,7 @@
 
 #include "capture/image/store_log.hpp"
 #include "capture/images.hpp"
+#include "capture/instrument/block_sample.hpp"
 #include "capture/launch_times.hpp"
 #include "capture/pixel_layout.hpp"
 #include "dvrprof/decode/decode.hpp"
@@ -26,6 +27,7 @@ struct Launch {
   Triple grid{}, block{};
   LaunchInfo info;
   std::vector<std::vector<u8>> arguments;
+  instrument::BlockSample sample = instrument::BlockSample::all();
   // From running it several times beforehand.
   std::optional<LaunchTimes> times;
   TryOutcome tried;

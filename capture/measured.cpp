@@ -17,6 +17,23 @@ void add_pass(MeasuredReport& measured, const MeasuredPass& more) {
   measured.seconds += more.seconds;
 }
 
+/// The warps outside a sample have clocks too, and their indices give their pixels.
+void place_unrecorded_warps(u32 number, const Launch& launch, const FramePixels& pixels,
+                            TimedLaunch& timed) {
+  const auto warps = static_cast<u32>(divide_up(volume(launch.block), warp_size));
+  for (const auto& [block, warp] : timed.warps | std::views::keys) {
+    if (launch.sample.takes(block)) continue;
+    WarpPlace& place = timed.unrecorded_places[{block, warp}];
+    for (u32 lane = 0; lane < warp_size; ++lane) {
+      Record event{};
+      event.lanes = 1U << lane;
+      event.payload = pixels.first_pixel(WarpKey::make(number, block, warps, warp), lane)
+                          .value_or(cleared_pixel);
+      place.add_binding(event, pixels.size());
+    }
+  }
+}
+
 /// Divides the time of each timed basic block among its lines, by their modelled times.
 class LineTimes {
  public:
@@ -66,14 +83,14 @@ class LineTimes {
 }  // namespace
 
 void add_times(const Recording& recording, const std::vector<UnrecordedLaunch>& unrecorded,
-               const FrameRange& range, ReportData& report) {
+               const FrameRange& range, const FramePixels& pixels, ReportData& report) {
   MeasuredReport measured;
   std::vector<TimedLaunch> timed;
   LineTimes lines(*report.work);
   double with_warps = 0, with_blocks = 0;
   bool has_counters = !recording.launches.empty();
   measured.counters.emplace();
-  for (const Launch* launch : recording.launches | std::views::values) {
+  for (const auto& [number, launch] : recording.launches) {
     if (!launch->times) {
       if (!launch->why_not_repeated.empty())
         report.assumptions.push_back("no time is measured, since " + launch->info.name +
@@ -82,6 +99,7 @@ void add_times(const Recording& recording, const std::vector<UnrecordedLaunch>& 
     }
     const LaunchTimes& times = *launch->times;
     const double seconds = timed.emplace_back(times.launch).seconds;
+    place_unrecorded_warps(number, *launch, pixels, timed.back());
     add_pass(measured, {launch->info.name, seconds});
     measured.spread_seconds += times.spread;
     with_warps += times.with_warp_clocks > 0 ? times.with_warp_clocks : seconds;

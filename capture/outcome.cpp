@@ -279,7 +279,7 @@ void send_outcome(EndedFrame frame, const RunChannel& channel) {
   add_picture(frame, image, buffers, captured);
 
   dvrprof::Report report = analyse(captured);
-  add_times(recording, frame.unrecorded, range, report);
+  add_times(recording, frame.unrecorded, range, pixels, report);
   RunOutcome& outcome = frame.outcome;
   outcome.is_cut_short |= report.recording.lost_records != 0 || has_tool_failed(recording);
   const std::string& path = outcome.is_cut_short || outcome.was_reset ? frame.settings.partial_trace

@@ -27,6 +27,7 @@ struct RunSettings {
   /// for no end.
   std::uint64_t first_launch = 0, last_launch = 0;
   std::uint64_t frame = 0;  ///< Counted from 1. With 0 it is the second, or else the only one.
+  std::uint32_t sample_period = 0;  ///< One block in this many is recorded. 0 to go by the time.
   std::string image, image_format;
   std::map<std::string, std::string> labels;
   std::uint32_t threads = 0;
@@ -45,8 +46,8 @@ struct RunSettings {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, width, height)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, has_clocks, counts, tries,
                                    gpu, pixels, size, tile, kernel, first_launch, last_launch,
-                                   frame, image, image_format, labels, threads, saved_trace,
-                                   partial_trace)
+                                   frame, sample_period, image, image_format, labels, threads,
+                                   saved_trace, partial_trace)
 
 /// A change that was tried on one kernel.
 struct Tried {

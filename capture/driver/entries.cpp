@@ -47,10 +47,12 @@ Exported* entry_of_export(const char* symbol) {
 extern "C" __attribute__((no_sanitize("address", "undefined"), used)) void* dvrprof_choose_dlsym(
     void* library, const char* symbol, const void* caller) {
   if (library != RTLD_NEXT && symbol != nullptr &&
-      (symbol[0] == 'c' || symbol[0] == 'n' || symbol[0] == '_')) {
-    const bool may_be_hooked = (symbol[0] == 'c' && symbol[1] == 'u' && symbol[2] <= 'Z') ||
-                               (symbol[0] == 'n' && symbol[1] == 'v') ||
-                               (symbol[1] == '_' && symbol[2] == 'n' && symbol[3] == 'v');
+      (symbol[0] == 'c' || symbol[0] == 'n' || symbol[0] == 'o' || symbol[0] == '_')) {
+    const bool may_be_hooked =
+        (symbol[0] == 'c' && symbol[1] == 'u' && symbol[2] <= 'Z') ||
+        (symbol[0] == 'n' && symbol[1] == 'v') ||
+        (symbol[0] == 'o' && symbol[1] == 'p' && symbol[2] == 't' && symbol[3] == 'i') ||
+        (symbol[1] == '_' && symbol[2] == 'n' && symbol[3] == 'v');
     if (may_be_hooked && !is_in_this_library(caller) && is_hooked(symbol))
       return reinterpret_cast<void*>(&dlsym_with_entries);
   }

@@ -96,3 +96,4 @@ HOOK(nvrtcGetCUBIN, get_cubin)
 // HOOK_FOUND is for a function that is hooked only where dlsym finds it. nvJitLink's symbols have
 // the number of the release as a suffix.
 HOOK_FOUND(nvJitLinkCreate, with_lines)
+HOOK_FOUND(optixQueryFunctionTable, query_optix)

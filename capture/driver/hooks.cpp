@@ -414,6 +414,28 @@ int get_cubin(const Next& next, void* program, char* cubin) {
   return noted(next(program, cubin), [&] { ptx::keep_ptx_of_cubin(program, cubin); });
 }
 
+// OptiX compiles and launches its programs by itself, past all the hooks above.
+
+constexpr const char* optix_is_unseen = "the launches of OptiX are not recorded";
+
+int launch_optix(const Next& next, Word pipeline, Word stream, Word a, Word b, Word c, Word width,
+                 Word height, Word depth) {
+  profile().note_unseen_launch(optix_is_unseen);
+  return next(pipeline, stream, a, b, c, width, height, depth);
+}
+
+/// OptiX hands out one table of its functions, whose layout goes by the version of its ABI.
+int query_optix(const Next& next, int abi, Word a, Word b, Word c, void** table, size_t bytes) {
+  return noted(next(abi, a, b, c, table, bytes), [&] {
+    // The index of optixLaunch in OptiX 7.7, 8.0, 8.1, 9.0 and 9.1.
+    const std::map<int, size_t> indices = {{84, 39}, {87, 39}, {93, 39}, {105, 41}, {118, 49}};
+    const auto index = indices.find(abi);
+    if (index == indices.end() || index->second >= bytes / sizeof(void*))
+      return profile().note_unseen_launch(optix_is_unseen);
+    table[index->second] = Entries<launch_optix>::entry_for({table[index->second], false});
+  });
+}
+
 struct Hook {
   std::string_view symbol;
   void* (*entry_for)(const Next&);

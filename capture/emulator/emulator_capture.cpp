@@ -20,18 +20,34 @@ class CountedWarp : public WarpRecorder {
   std::shared_ptr<CountedActivity> progress_;
 };
 
+/// A warp outside the launch's sample.
+class SkippedWarp : public emulator::WarpObserver {
+ public:
+  explicit SkippedWarp(std::shared_ptr<CountedActivity> progress)
+      : progress_(std::move(progress)) {}
+  ~SkippedWarp() override { progress_->finish_step(); }
+
+  void probe(ptx::u64 /*number*/, u32 /*lanes*/,
+             const emulator::ProbeOperand* /*operands*/) override {}
+
+ private:
+  std::shared_ptr<CountedActivity> progress_;
+};
+
 class LaunchRecorder : public emulator::LaunchObserver {
  public:
   LaunchRecorder(EmulatedFrame& frame, std::shared_ptr<const LaunchView> view, u32 number,
                  const Launch& launch)
       : frame_(frame),
         view_(std::move(view)),
+        sample_(launch.sample),
         number_(number),
         warps_(static_cast<u32>(divide_up(volume(launch.block), warp_size))),
         progress_(std::make_shared<CountedActivity>("emulating " + launch.info.name,
                                                     volume(launch.grid) * warps_)) {}
 
   std::unique_ptr<emulator::WarpObserver> begin_warp(ptx::u64 block, u32 warp) override {
+    if (!sample_.takes(static_cast<u32>(block))) return std::make_unique<SkippedWarp>(progress_);
     return std::make_unique<CountedWarp>(
         frame_, *view_, WarpKey::make(number_, static_cast<u32>(block), warps_, warp), progress_);
   }
@@ -39,6 +55,7 @@ class LaunchRecorder : public emulator::LaunchObserver {
  private:
   EmulatedFrame& frame_;
   std::shared_ptr<const LaunchView> view_;
+  instrument::BlockSample sample_;
   u32 number_, warps_;
   std::shared_ptr<CountedActivity> progress_;
 };

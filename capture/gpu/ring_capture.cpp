@@ -22,7 +22,7 @@ class RingCapture : public Capture {
     // The recorder sets the ring of each unit with hooks. Register all images as one such unit.
     static const HookedUnit unit([](const Ring& ring) { return instance->set_ring(ring); },
                                  nullptr);
-    settings_ = {assumed_frame, extent_.zeroed(1)};
+    settings_ = {assumed_frame, extent_.zeroed(1), instrument::BlockSample::all()};
     recorder_.emplace(frame.trace, frame.options, instrument::largest_frame);
   }
 
@@ -51,7 +51,11 @@ class RingCapture : public Capture {
 
   /// Launches as a pass that is named by Launch::number, so that finish() can identify the launch.
   cudaError_t launch(Launch& launch, cudaStream_t stream, const Call& call) override {
-    return LaunchGate::instance().pass({std::to_string(launch.number), 0}, stream, call);
+    if (!launch.sample.takes_all()) set_sample(launch.sample);
+    const cudaError_t status =
+        LaunchGate::instance().pass({std::to_string(launch.number), 0}, stream, call);
+    if (!launch.sample.takes_all()) set_sample(instrument::BlockSample::all());
+    return status;
   }
 
   /// Probes make stack frames larger. The compiler sizes the stack for that, except with recursion
@@ -121,6 +125,13 @@ class RingCapture : public Capture {
       if (status != cudaSuccess) return status;
     }
     return cudaSuccess;
+  }
+
+  /// It waits for the device. That fails only after a kernel's fault, which the program will see.
+  void set_sample(instrument::BlockSample sample) try {
+    settings_.sample = sample;
+    renew_constants();
+  } catch (const dvrprof::Error&) {  // NOLINT(*-empty-catch)
   }
 
   void renew_constants() {

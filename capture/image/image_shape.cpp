@@ -219,12 +219,18 @@ class ShapeFinder {
     if (!is_within_block && launch_->grid[1] == 1) return 0;
     Vote pitches;
     for (const auto& [block, threads] : sample_) {
-      const BlockStores below = is_within_block ? threads : stores_of(block + launch_->grid[0]);
+      // The next recorded block of its column.
+      u32 down = 1;
+      while (!is_within_block && down < launch_->grid[1] &&
+             !launch_->sample.takes(block + down * launch_->grid[0]))
+        ++down;
+      const BlockStores below =
+          is_within_block ? threads : stores_of(block + down * launch_->grid[0]);
       const size_t skipped = is_within_block ? launch_->block[0] : 0;
       for (size_t i = 0; i + skipped < threads.size(); ++i) {
         if (threads[i].empty() || below[i + skipped].empty()) continue;
         const auto [low, high] = std::minmax(threads[i][0].begin, below[i + skipped][0].begin);
-        pitches.add(high - low > shape_.pixel_bytes ? high - low : 0);
+        pitches.add(high - low > shape_.pixel_bytes ? (high - low) / down : 0);
       }
     }
     return pitches.winner();

@@ -98,13 +98,15 @@ void FramePixels::place_by_index(const PixelSettings& given, bool is_declared,
                                ", just enough for all pixels (--size)");
 }
 
+std::optional<u64> FramePixels::first_pixel(WarpKey key, u32 lane) const {
+  if (stored_) return stored_->first_pixel(key, lane);
+  const auto layout = layouts_.find(key.launch());
+  if (layout == layouts_.end()) return {};
+  return layout->second.binding_of(key.block(), key.warp() * warp_size + lane);
+}
+
 void FramePixels::bind(Capture& capture) const {
-  capture.bind_pixels(launches_, [this](WarpKey key, u32 lane) -> std::optional<u64> {
-    if (stored_) return stored_->first_pixel(key, lane);
-    const auto layout = layouts_.find(key.launch());
-    if (layout == layouts_.end()) return {};
-    return layout->second.binding_of(key.block(), key.warp() * warp_size + lane);
-  });
+  capture.bind_pixels(launches_, [this](WarpKey key, u32 lane) { return first_pixel(key, lane); });
   if (!stored_ || !stored_->has_later_pixels()) return;
   capture.frame.move_to_host();
   stored_->add_later_pixels(capture.frame.trace.host, capture.frame.options.threads);

@@ -16,6 +16,8 @@ class FramePixels {
     return layouts_.contains(launch) || (stored_ && stored_->has_pixels(launch)) ||
            launches_.at(launch)->facts->names_pixels;
   }
+  /// The payload of a lane's first pixel event, unless a marker names that.
+  std::optional<u64> first_pixel(WarpKey key, u32 lane) const;
   /// Gives the lanes of the capture's trace their pixels, and drops the launches that are not the
   /// recording's.
   void bind(Capture& capture) const;

@@ -1,6 +1,7 @@
 // What the host and the probes of an instrumented program share, besides the Ring.
 #pragma once
 
+#include "capture/instrument/block_sample.hpp"
 #include "dvrprof/record/cuda/marker.hpp"
 
 namespace instrument {
@@ -11,6 +12,7 @@ constexpr dvrprof::detail::FrameSize largest_frame = {0xffff, 0xffff};
 struct ProbeSettings {
   dvrprof::detail::FrameSize frame;    ///< For markers that give a pixel's index.
   dvrprof::detail::FrameSize* extent;  ///< Grows to hold each pixel that a marker names.
+  BlockSample sample;                  ///< Of the running launch.
 };
 
 /// The packed pixel that a pixel marker names, if not a tile. `value` is the marker's second value.

@@ -13,6 +13,9 @@ __constant__ instrument::ProbeSettings dvrprof_probe_settings;
 #ifdef __CUDA_ARCH__
 namespace dvrprof::detail {
 
+/// The cursor of a warp that records nothing.
+constexpr u32 unrecorded = no_room;
+
 static __device__ __noinline__ u32 open_cursor_slowly(u32 lanes) {
   SlowEntry entry;  // NOLINT(*-member-init)
   entry.lanes = lanes;
@@ -28,7 +31,7 @@ static __device__ __noinline__ u32 open_cursor_slowly(u32 lanes) {
 template <class... Rows>
 static __device__ __forceinline__ void record_probe(u32 lanes, u32 cursor, u32 descriptor,
                                                     Rows... rows) {
-  if (unit_ring.counters == nullptr) return;
+  if (cursor == unrecorded) return;
   const u32 is_narrow = (lanes & ... & lanes_matching(lanes, high_word(rows)));
   const u32 first = advance(cursor, lanes, narrow_units<sizeof...(Rows), true>(lanes), is_narrow);
   if (__builtin_expect(first < no_room, 1)) {
@@ -40,7 +43,9 @@ static __device__ __forceinline__ void record_probe(u32 lanes, u32 cursor, u32 d
 
 /// The index of the warp's cursor. Each instrumented function asks once, and keeps it.
 extern "C" __device__ u32 dvrprof_probe_cursor(u32 lanes) {
-  if (unit_ring.counters == nullptr) return 0;
+  const u32 block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  if (unit_ring.counters == nullptr || !dvrprof_probe_settings.sample.takes(block))
+    return unrecorded;
   const u64 key = hashed_warp_key();
   const u32 index = first_slot<Cursor>(key, unit_ring.cursor_slots);
   const Cursor& first = global(unit_ring.cursors)[index];

@@ -7,6 +7,7 @@
 #include "capture/process/adapter.hpp"
 #include "capture/progress.hpp"
 #include "capture/python_names.hpp"
+#include "capture/sampling.hpp"
 #include "dvrprof/detail/cuda_queries.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
 #include "dvrprof/report/text.hpp"
@@ -76,6 +77,11 @@ void Profile::guarded(const Work& work) try {
 } catch (const std::exception& error) {
   state_ = State::done;
   channel_.note(RunChannel::failure, "nothing was recorded: " + printable(error.what()));
+}
+
+void Profile::note_unseen_launch(const std::string& sentence) {
+  const std::lock_guard lock(mutex_);
+  if (state_ != State::done && settings_.kernel.empty()) note_omission(sentence);
 }
 
 void Profile::note_omission(const std::string& sentence) {
@@ -185,6 +191,7 @@ std::optional<FrameSize> Profile::frame_size() const {
 void Profile::repeat(Launch& launch, const LaunchCall& given) {
   if (stream_captures_ == 0) {
     on_device(device_, [&] { repeats_.repeat(launch, given, frame_size()); });
+    choose_sample(settings_, launch);
   } else if (settings_.has_clocks || settings_.tries) {
     launch.why_not_repeated = "another stream is being captured";
   }

@@ -32,6 +32,9 @@ class Profile {
   /// Calls change() on the program's graphs, under the lock.
   void change_graphs(const std::function<void(Graphs&)>& change);
 
+  /// For work that goes past the driver's launch functions. The sentence says what is left out.
+  void note_unseen_launch(const std::string& sentence);
+
   /// Whether nothing more will be recorded.
   bool is_done() const { return state_ == State::done; }
 

@@ -102,6 +102,17 @@ class Driver(Profiler):
                 self.assertEqual("PyTorch" in str(report["assumptions"]), host == "torch")
         self.assertEqual(codes, {})
 
+    def test_the_launches_of_optix_are_not_left_out_silently(self):
+        self.call(CXX, "-DLIBRARY", "-shared", "-fPIC", HERE / "optix_host.cpp", "-o",
+                  "libnvoptix.so.1")
+        self.call(CXX, HERE / "optix_host.cpp", "-o", "host")
+        for abi, index, is_noted in (87, 39, True), (118, 49, True), (118, -1, False), (1, -1, True):
+            with self.subTest(abi=abi, index=index), hooks_of_the_driver():
+                done = self.start(*MAY_LEAK, "./host", str(abi), str(index), capture="instrumented",
+                                  status=2)
+                self.assertEqual(done.stdout, "" if index < 0 else "30\n")
+                self.assertEqual("OptiX are not recorded" in done.stderr, is_noted, done.stderr)
+
     def toolkit(self):
         said = self.run_command(NVCC, "--dryrun", "-E", "-x", "cu", "/dev/null").stderr
         return pathlib.Path(re.search(r"TOP=(.*)", said)[1]).resolve()

@@ -31,7 +31,8 @@ class Repeats(Profiler):
 
 class Measured(Repeats):
 
-    def measure(self, kernel, options="", **variables):
+    def measure(self, kernel, options="--sample 1", **variables):
+        """The emulator is so slow that any launch might be sampled."""
         with mock.patch.dict(os.environ, {**CLOCKS, **variables}):
             report = self.profile("./program", kernel, capture="instrumented", options=options)
         self.assertEqual(self.done.stdout.strip(), self.alone(kernel), kernel)
@@ -66,7 +67,7 @@ class Measured(Repeats):
         self.assertTrue(timed["image"] == plain["image"])
 
     def check_a_slow_warp_is_found(self):
-        report = self.measure("one_slow_warp")
+        report = self.measure("one_slow_warp", "")
         measured, own = report["measured"], range(4 * WIDTH + 32, 4 * WIDTH + 64)
         self.assertGreaterEqual(measured["seconds"], 0.2)
         time = measured["pixels"]["time"]
@@ -80,6 +81,39 @@ class Measured(Repeats):
         for command in "plot frame.json -o frame.png", "view frame.json -o frame.html":
             self.call(f"{PROGRAMS}/dvrprof", *command.split())
         self.assertIn("Measured tail", self.call(f"{PROGRAMS}/dvrprof", "summary", "frame.json"))
+
+    def check_a_long_launch_is_sampled_by_default(self):
+        report = self.measure("one_slow_warp", "")
+        sample, time = report["sample"], report["measured"]["pixels"]["time"]
+        self.assertEqual(len(time), WIDTH * HEIGHT)
+        self.assertTrue(sample["in_runs"])
+        self.assertEqual(sample["block_period"], 7 * HEIGHT)
+        self.assertLess(sample["blocks_taken"], 7 * HEIGHT / 8)
+        self.assertEqual(time.count(0), 0)
+        self.assertFalse(self.measure("one_slow_warp")["sample"]["in_runs"])
+
+    def check_a_sample_is_a_part_of_the_whole(self):
+        for kernel in "in_plane", "in_line":
+            whole = self.profile("./program", kernel)
+            part = self.profile("./program", kernel, options="--sample 4 --save-trace part.dvrtrace")
+            self.assertIn("the counts are those of a sample", self.done.stderr)
+            self.assertEqual(self.done.stdout.strip(), self.alone(kernel))
+            self.assertTrue(part["image"] == whole["image"])
+            pairs = [pair for pair in zip(part["pixels"]["requests"], whole["pixels"]["requests"])
+                     if pair[0] != 0]
+            self.assertAlmostEqual(len(pairs) / (WIDTH * HEIGHT), 0.25, delta=0.05)
+            self.assertTrue(all(own == right for own, right in pairs))
+            self.assertAlmostEqual(part["cost"]["seconds"] / whole["cost"]["seconds"], 1, delta=0.25)
+            self.assertNotIn("grid", {finding["rule"] for finding in part["cost"]["findings"]} -
+                             {finding["rule"] for finding in whole["cost"]["findings"]})
+
+            self.call(f"{PROGRAMS}/dvrprof", "simulate", "part.dvrtrace", "-o", "again.json")
+            probed = self.profile("./program", kernel, options="--sample 4 --no-timing",
+                                  capture="instrumented")
+            for other in self.read("again.json"), probed:
+                self.assertEqual(other["sample"], part["sample"])
+                self.assertTrue(other["pixels"]["requests"] == part["pixels"]["requests"])
+            self.assertEqual(self.read("again.json")["cost"]["seconds"], part["cost"]["seconds"])
 
     def check_the_schema(self):
         try:

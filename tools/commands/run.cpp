@@ -41,6 +41,10 @@ void add_run(CLI::App& app) {
   CLI::App& run =
       *app.add_subcommand("run", "Profile a CUDA program that has no hooks, on a GPU or with none");
   run.add_option("-o,--output", command.output, "The report to write [frame.dvrprof]");
+  run.add_option("--sample", command.sample,
+                 "Record one block in N; 1 records all [on a GPU, about 20 ms of each launch]")
+      ->type_name("N")
+      ->check(CLI::Range(1, 4096));
   run.add_flag("!--no-timing", command.times,
                "Only record: run each launch once, and measure no time on a GPU");
   run.add_flag("!--no-counters", command.counts,

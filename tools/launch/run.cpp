@@ -139,6 +139,7 @@ RunSettings settle(const RunCommand& command) {
   settings.kernel = import.kernel;
   if (!command.launches.empty()) parse_launches(command.launches, settings);
   settings.frame = command.frame;
+  settings.sample_period = command.sample;
   parse_image(command.image, settings);
   settings.labels = parse_labels(command.labels);
   settings.threads = command.threads;

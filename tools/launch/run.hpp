@@ -14,9 +14,10 @@ struct RunCommand {
   std::string
       capture;  ///< "emulator", "instrumented", or empty to choose by whether there is a GPU.
   std::string gpu;
-  std::string launches;     ///< FIRST[-LAST], or "all"
-  std::uint64_t frame = 0;  ///< Counted from 1, or 0 for the default.
-  std::string image;        ///< BUFFER[:FORMAT]
+  std::string launches;      ///< FIRST[-LAST], or "all"
+  std::uint64_t frame = 0;   ///< Counted from 1, or 0 for the default.
+  std::uint32_t sample = 0;  ///< See RunSettings::sample_period.
+  std::string image;         ///< BUFFER[:FORMAT]
   std::vector<std::string> labels;
   std::uint32_t threads = 0;
   ImportSettings import;

@@ -163,6 +163,7 @@ void parse_head(std::string_view text, CapturedFrame& frame) {
     if (launch.size() <= 7) continue;
     info.kernel = {launch.at(7), as_u32(launch.at(8))};
     info.local_bytes = as_u32(launch.at(9));
+    if (launch.size() > 10) info.sampled_from = as_u32(launch.at(10));
   }
   for (const auto& row : json.value("tiles", Json::array())) {
     const Tile tile{as_u32(row.at(1)), as_u32(row.at(2)), as_u32(row.at(3)), as_u32(row.at(4))};

@@ -168,6 +168,9 @@ std::string left_out(const Metric& metric) {
   const bool guessed = choice.kind->of == MetricKind::allocation && choice.part
                            ? is_guessed(metric.report(), metric.report(), *choice.part)
                            : !metric.report().guesses.empty();
+  if (metric.report().sample.in_runs && choice.kind->id != std::string_view("time"))
+    return choice.kind->is_time() ? "A sample, which carries the time of all blocks"
+                                  : "A sample of the blocks";
   std::string unmapped = describe_unmapped(metric);
   if (!guessed) return unmapped;
   return unmapped.empty() ? "Rests on a guess; dvrprof run needs none"

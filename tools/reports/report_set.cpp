@@ -15,7 +15,7 @@ std::string size_of(const ReportData& report) {
 }
 
 std::string sample_of(const ReportData& report) {
-  const auto& [region, taken, period] = report.sample;
+  const auto& [region, taken, period, in_runs] = report.sample;
   return (region.width == 0 ? "the whole frame" : "the region " + describe_region(region)) +
          (taken == period ? "" : fmt::format(" in {} of {} blocks", taken, period));
 }

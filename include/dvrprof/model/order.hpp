@@ -56,6 +56,11 @@ struct OrderedLaunch {
   u64 blocks = 0;
   u64 bursts = 0, records = 0;
   u64 rounds = 0;
+
+  /// How many of the launch's blocks each recorded one stands for.
+  double weight() const {
+    return std::max(1.0, static_cast<double>(info.sampled_from) / static_cast<double>(blocks));
+  }
 };
 
 /// For each pass, how freely the warps of one block drift apart, where 1 is as freely as blocks do.
@@ -80,8 +85,12 @@ inline void assign_blocks(OrderedLaunch& launch, u64 number, const Speeds& speed
   std::priority_queue<BlockSlot, std::vector<BlockSlot>, std::greater<>> slots;
   const u32 blocks_per_sm = launch.occupancy.blocks_per_sm;
   const u64 count = std::min(u64{speeds.sms} * blocks_per_sm, launch.blocks);
+  // A sample of less than a wave gets fewer SMs, so that each L1 is as crowded as in the launch.
+  const u64 resident =
+      std::min(u64{speeds.sms} * blocks_per_sm, std::max(launch.blocks, launch.info.sampled_from));
+  const auto busy = static_cast<u32>(divide_up(speeds.sms * count, resident));
   const std::vector<u32> sms =
-      deal_first_wave(count, speeds.sms, blocks_per_sm, speeds.eager_sms, 0);
+      deal_first_wave(count, busy, blocks_per_sm, busy == speeds.sms ? speeds.eager_sms : 0, 0);
   for (u32 block_slot = 0; block_slot < count; ++block_slot) slots.emplace(0, block_slot);
 
   for (auto warp = launch.warps.begin(); warp != launch.warps.end();) {

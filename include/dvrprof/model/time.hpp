@@ -25,8 +25,13 @@ struct LaunchWork {
   KernelNeeds needs;
   bool synchronises = false, opens_frame = false;
   double l2_room = 0;  ///< Sectors that L2 can take before it must write any back.
+  double weight = 1;   ///< Over 1 if the demand and the warps are those of a sample of its blocks.
 
   std::size_t blocks() const { return warps.size() / warps_per_block; }
+  /// With those that a sample leaves out.
+  std::size_t grid_blocks() const {
+    return static_cast<std::size_t>(std::llround(static_cast<double>(blocks()) * weight));
+  }
   /// The greatest WarpSum::serial among a block's warps.
   float longest_in(std::size_t block) const {
     float longest = 0;
@@ -73,10 +78,12 @@ class LaunchTimer {
  public:
   LaunchTimer(const LaunchWork& launch, const Speeds& speeds)
       : launch_(launch),
+        demand_(launch.demand),
         speeds_(speeds),
         slots_{speeds.sms, launch.blocks_per_sm, speeds.eager_sms,
                speeds.block_change + speeds.warp_change * launch.warps_per_block,
                speeds.between_blocks * speeds.sms} {
+    for (double& amount : demand_.values) amount *= launch.weight;
     add_throughputs();
     divide_among_blocks();
     find_even_time();
@@ -119,12 +126,12 @@ class LaunchTimer {
   /// The `power` of overlapped() between two units that work side by side.
   static constexpr double unit_power = 6;
 
-  double block_count() const { return static_cast<double>(launch_.blocks()); }
+  double block_count() const { return static_cast<double>(launch_.grid_blocks()); }
   double busy_sms() const { return std::min<double>(slots_.sms, block_count()); }
 
   /// Finds the time that each unit needs alone, and combines them into three groups.
   void add_throughputs() {
-    const Demand& demand = launch_.demand;
+    const Demand& demand = demand_;
     const double ticks = ticks_per_cycle * busy_sms();
     for (const Unit unit : {Unit::issue, Unit::fp64, Unit::sfu, Unit::constant, Unit::l1,
                             Unit::shared, Unit::texture})
@@ -167,8 +174,9 @@ class LaunchTimer {
     for (const WarpWork& warp : launch_.warps) {
       for (u32 i = 0; i < warp_sum_count; ++i) all.values[i] += warp.values[i];
     }
-    const OfWarp<double> cycles = {launch_.demand.serial() / ticks_per_cycle,
-                                   arithmetic_ * busy_sms(), l1_ * busy_sms(), memory_};
+    const double sms = busy_sms() / launch_.weight;
+    const OfWarp<double> cycles = {launch_.demand.serial() / ticks_per_cycle, arithmetic_ * sms,
+                                   l1_ * sms, memory_ / launch_.weight};
     // A fix can add work of a kind that no warp had. It is then divided evenly.
     OfWarp<double> each{};
     for (u32 i = 0; i < warp_sum_count; ++i) {
@@ -191,6 +199,15 @@ class LaunchTimer {
       blocks_.push_back(block_of(sum, most));
       if (blocks_.back().alone() > blocks_[longest_].alone()) longest_ = blocks_.size() - 1;
     }
+    if (launch_.weight > 1) repeat_blocks();
+  }
+
+  /// Fills the whole grid with the sample's blocks, each in place of its neighbours.
+  void repeat_blocks() {
+    std::vector<BlockWork> all(launch_.grid_blocks());
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = blocks_[i * blocks_.size() / all.size()];
+    longest_ = divide_up(longest_ * all.size(), blocks_.size());
+    blocks_ = std::move(all);
   }
 
   /// `sum` and `most` are over the block's warps, in cycles of the SM.
@@ -274,6 +291,7 @@ class LaunchTimer {
   }
 
   const LaunchWork& launch_;
+  Demand demand_;  ///< Of all its blocks.
   const Speeds& speeds_;
   BlockSlots slots_;
   UnitTimes cycles_;  ///< The time that each unit needs alone, here in cycles, not seconds.

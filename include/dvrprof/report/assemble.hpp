@@ -258,6 +258,16 @@ inline void add_warnings(const Trace& trace, const Coverage& coverage, ReportDat
   }
 }
 
+inline void note_sampled_launches(const std::vector<OrderedLaunch>& launches,
+                                  SampleReport& sample) {
+  u64 taken = 0, all = 0;
+  for (const OrderedLaunch& launch : launches) {
+    taken += launch.blocks;
+    all += std::max(launch.blocks, launch.info.sampled_from);
+  }
+  if (taken != all) sample = {{}, static_cast<u32>(taken), static_cast<u32>(all), true};
+}
+
 inline ReportData assemble_report(const Replay& replay, Counters counters,
                                   const Coverage& coverage) {
   const Trace& trace = replay.trace;
@@ -272,6 +282,7 @@ inline ReportData assemble_report(const Replay& replay, Counters counters,
   const Sample& sample = trace.sample;
   report.sample = {
       {sample.x, sample.y, sample.width, sample.height}, sample.blocks_taken, sample.block_period};
+  note_sampled_launches(counters.launches, report.sample);
   report.recording = {trace.overflow_records, trace.host.spilled_bytes(),
                       trace.lost_records + trace.host.lost_records()};
   report.complete = report.recording.lost_records == 0 && !trace.interrupted;

@@ -122,6 +122,9 @@ struct SampleReport {
   Region region;
   std::uint32_t blocks_taken = 1;
   std::uint32_t block_period = 1;
+  /// The blocks are runs of neighbours, from the long launches of `dvrprof run`. The two numbers
+  /// are then the frame's recorded blocks and all of them.
+  bool in_runs = false;
 };
 
 /// How much of the trace overflowed, went to disk or was lost.

@@ -291,6 +291,7 @@ void for_each_member(Part& part, Visit&& visit) {
     visit("region", part.region);
     visit("blocks_taken", part.blocks_taken);
     visit("block_period", part.block_period);
+    visit("in_runs", part.in_runs);
   } else if constexpr (is_a<Part, Region>) {
     visit("x", part.x);
     visit("y", part.y);

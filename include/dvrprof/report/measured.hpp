@@ -36,6 +36,7 @@ struct TimedLaunch {
   double seconds = 0;
   /// The key is the block's linear index and the warp's index in it. It may be empty.
   std::map<std::pair<u32, u32>, WarpClocks> warps;
+  std::map<std::pair<u32, u32>, WarpPlace> unrecorded_places{};  ///< Of warps outside a sample.
 };
 
 /// Divides each launch's time among its warps by their cycles, and a warp's among its pixels by
@@ -58,7 +59,7 @@ class MeasuredMapMaker {
     double cycles = 0, rest = timed.seconds;
     for (const auto& warp : timed.warps) cycles += real(warp.second.cycles());
     for (const auto& [name, clocks] : timed.warps) {
-      const WarpPlace place = place_of(index, name);
+      const WarpPlace place = place_of(index, timed, name);
       // A warp that wraps around the end of a row has a wide box, but only 32 pixels.
       if (clocks.cycles() == 0 || place.pixels == 0 || place.pixels > warp_size) continue;
       const double own = timed.seconds * real(clocks.cycles()) / cycles;
@@ -95,7 +96,9 @@ class MeasuredMapMaker {
     return own.empty() ? report_.pixels.cost : own;
   }
 
-  WarpPlace place_of(std::size_t index, std::pair<u32, u32> warp) const {
+  WarpPlace place_of(std::size_t index, const TimedLaunch& timed, std::pair<u32, u32> warp) const {
+    if (const auto own = timed.unrecorded_places.find(warp); own != timed.unrecorded_places.end())
+      return own->second;
     const std::vector<u32>& blocks = work_.blocks[index];
     const auto block = std::lower_bound(blocks.begin(), blocks.end(), warp.first);
     const u32 warps = work_.launches[index].warps_per_block;
@@ -147,7 +150,7 @@ class MeasuredMapMaker {
     measured_.last_warps.clear();
     for (const auto& [end_ns, warp] : by_end) {
       if (measured_.last_warps.size() == most_warps) break;
-      const Tile area = place_of(index, warp->first).area;
+      const Tile area = place_of(index, timed, warp->first).area;
       measured_.last_warps.push_back({cost_.passes[work_.launches[index].pass].name,
                                       {area.x, area.y, area.width, area.height},
                                       real(end_ns - warp->second.start_ns) * seconds_per_ns});

@@ -28,18 +28,19 @@ inline void add_counter_rows(const ReportData& report,
     if (modelled)
       table.add_row({title, percent(rate(counted(hits), counted(sectors))), percent(modelled)});
   };
+  const auto of_frame = [&](u64 count) { return report.sample.in_runs ? "-" : grouped(count); };
   table.add_section({"The GPU's counters", "counted", "modelled"});
   table.add_row({"  requests of global loads", grouped(counted(counted_requests)),
-                 grouped(report.totals.requests)});
+                 of_frame(report.totals.requests)});
   table.add_row(
-      {"  their sectors", grouped(counted(counted_sectors)), grouped(report.totals.sectors)});
+      {"  their sectors", grouped(counted(counted_sectors)), of_frame(report.totals.sectors)});
   add_rate("  their L1 hit rate", counted_l1_hits, counted_sectors, report.totals.l1_hit_rate());
   if (report.textures)
     add_rate("  hit rate of textures", counted_texture_hits, counted_texture_sectors,
              report.textures->totals.l1_hit_rate());
   add_rate("  L2 hit rate of reads", counted_l2_hits, counted_l2_reads, all.l2_hit_rate());
   table.add_row({"  bytes read from DRAM", grouped(counted(counted_dram_bytes)),
-                 grouped(sector_bytes * all.dram_sectors)});
+                 of_frame(sector_bytes * all.dram_sectors)});
 }
 
 inline std::string describe_measured_tail(const MeasuredReport& measured) {

@@ -33,9 +33,12 @@ inline std::string describe_frame(const ReportData& report) {
   if (!report.backend.empty()) text += ", " + report.backend + " back end";
   if (!report.gpu.name.empty()) text += ", caches modelled for " + report.gpu.name;
   if (report.replay.warm_l2) text += ", L2 warm";
-  const auto& [region, taken, period] = report.sample;
+  const auto& [region, taken, period, in_runs] = report.sample;
   if (region.width != 0) text += ", only the region " + describe_region(region);
-  if (taken != period) {
+  if (in_runs) {
+    text += "; the counts are those of a sample, " + grouped(taken) + " of " + grouped(period) +
+            " blocks (--sample), which makes L2's hit rates too low";
+  } else if (taken != period) {
     text += ", only " + std::to_string(taken) + " of every " + std::to_string(period) + " blocks";
   }
   const Breakdown& side = report.textures ? *report.textures : report;

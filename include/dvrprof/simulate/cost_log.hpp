@@ -38,6 +38,7 @@ class CostLog {
     work.blocks_per_sm = launch.occupancy.blocks_per_sm;
     work.needs = launch.info.needs;
     work.l2_room = l2_room_;
+    work.weight = launch.weight();
     add_demands(counted, work);
     work.synchronises = launch.info.synchronises || work.demand[Need::barriers] != 0;
     std::vector<WarpPlace>& own_places = places.emplace_back();

@@ -191,6 +191,7 @@ struct LaunchInfo {
   // Only `dvrprof run` knows the rest.
   SourceLocation kernel{};  ///< The declaration of the kernel. Its line is 0 if it is unknown.
   u32 local_bytes = 0;      ///< The local memory of one thread.
+  u64 sampled_from = 0;     ///< The blocks of its grid if only some were recorded, and else 0.
 };
 
 }  // namespace dvrprof::detail

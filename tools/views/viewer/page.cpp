@@ -153,7 +153,8 @@ void name_lines(const ReportData& report, const LineNames& names, Json& json) {
 void describe_left_out(const ReportData& report, Json& json) {
   const auto& listed = report.unmapped_counts;
   if (listed && listed->empty() && report.unmapped.empty() && report.guesses.empty() &&
-      !report.measured && (!report.cost || report.cost->unmapped_seconds == 0))
+      !report.measured && !report.sample.in_runs &&
+      (!report.cost || report.cost->unmapped_seconds == 0))
     return;
   for (const MetricKind& kind : metric_kinds()) {
     std::vector<std::string> choices;

@@ -39,7 +39,7 @@ class LaunchFixes {
     const u32 now = typical_.warps_per_block;
     // Warps that share memory and a barrier work together, and cannot simply be parted.
     const bool can_shrink = !typical_.synchronises || typical_.needs.shared_bytes == 0;
-    if (is_whole && typical_.blocks() < work_.speeds.sms) {
+    if (is_whole && typical_.grid_blocks() < work_.speeds.sms) {
       u32 warps = now;
       while (can_shrink && warps % 2 == 0 && typical_.warps.size() / warps < work_.speeds.sms)
         warps /= 2;
@@ -81,9 +81,9 @@ class LaunchFixes {
       finding.evidence =
           "With " + threads + " a block, an SM holds " +
           percent(rate(u64{typical_.blocks_per_sm} * now, work_.gpu.max_warps_per_sm)) +
-          " of the warps that it could, and " + grouped(typical_.blocks()) +
+          " of the warps that it could, and " + grouped(typical_.grid_blocks()) +
           " blocks have to start.";
-    } else if (typical_.blocks() < work_.speeds.sms) {
+    } else if (typical_.grid_blocks() < work_.speeds.sms) {
       finding.evidence = describe_idle_sms();
     } else {
       finding.evidence = "A block of " + threads +
@@ -102,7 +102,7 @@ class LaunchFixes {
   }
 
   std::string describe_idle_sms() const {
-    return grouped(typical_.blocks()) + (typical_.blocks() == 1 ? " block" : " blocks") +
+    return grouped(typical_.grid_blocks()) + (typical_.grid_blocks() == 1 ? " block" : " blocks") +
            " cannot fill " + grouped(work_.speeds.sms) + " SMs.";
   }
 
@@ -112,7 +112,8 @@ class LaunchFixes {
     constexpr double enough_warps = 8, most_pieces = 4;
     const double sms = work_.speeds.sms;
     const double lacking =
-        std::max(sms / real(typical_.blocks()), enough_warps * sms / real(typical_.warps.size()));
+        std::max(sms / real(typical_.grid_blocks()),
+                 enough_warps * sms / real(typical_.grid_blocks() * typical_.warps_per_block));
     if (lacking <= 1) return;
     const auto pieces = static_cast<u32>(lacking > 2 ? most_pieces : 2);
     Fix fix;
@@ -135,10 +136,12 @@ class LaunchFixes {
     if (found == nullptr) return;
     found->finding.title = "The grid" + of_pass_ + " is too small for the GPU";
     found->finding.evidence =
-        real(typical_.blocks()) < sms
+        real(typical_.grid_blocks()) < sms
             ? describe_idle_sms()
-            : "An SM gets " + one_decimal(real(typical_.warps.size()) / sms, 1, "") + " of the " +
-                  grouped(work_.gpu.max_warps_per_sm) +
+            : "An SM gets " +
+                  one_decimal(real(typical_.grid_blocks() * typical_.warps_per_block) / sms, 1,
+                              "") +
+                  " of the " + grouped(work_.gpu.max_warps_per_sm) +
                   " warps that it could hold, which is too few to hide their waits.";
     found->finding.advice = "Launch " + grouped(pieces) +
                             " times as many threads: give each a part of a pixel's samples or of "
@@ -153,7 +156,7 @@ class LaunchFixes {
       longest = std::max<double>(longest, typical_.longest_in(i));
       mean += typical_.longest_in(i) / real(typical_.blocks());
     }
-    if (longest <= 1.5 * mean || typical_.blocks() <= work_.speeds.sms ||
+    if (longest <= 1.5 * mean || typical_.grid_blocks() <= work_.speeds.sms ||
         estimate_.needed[Unit::tail] < Advisor::least_gain * estimate_.seconds) {
       return;
     }

@@ -211,7 +211,8 @@ class TileFix {
       fix.replace(*part, demand);
     }
     // The blocks of a sample are not neighbours, so they cannot be cut up anew.
-    if (report_.sample.blocks_taken != report_.sample.block_period) return;
+    if (report_.sample.blocks_taken != report_.sample.block_period && !report_.sample.in_runs)
+      return;
     fix.on_launch = [this, own = warps.in_blocks_of(typical_.warps_per_block)](LaunchWork& launch,
                                                                                std::size_t index) {
       std::vector<WarpWork> other =
