@@ -9,6 +9,7 @@ import {
   fixture,
   marched,
   microseconds,
+  openView,
   panel,
   press,
   showsText,
@@ -28,16 +29,26 @@ const lineName = `${path.basename(line.file)}:${line.line}`;
 const chooseMetric = (page, id) =>
   page.getByLabel("Metric", { exact: true }).selectOption({ label: id });
 
-viewing("the page opens on the overview, which fits the screen", [marched], "", async (page) => {
-  const captions = await page.locator("figcaption span:first-child").allInnerTexts();
-  assert.equal(captions[0], "Rendered frame");
-  assert.match(captions.slice(1, 3).join(), /^Modelled memory time.*Idle/i);
-  assert.equal(captions[3], mostExpensive(marched.cost.buffers).name);
-  assert.ok(captions.length <= 12);
-  assert.ok(
-    await page.locator("#panels").evaluate((grid) => grid.scrollHeight <= grid.clientHeight + 1),
-  );
-});
+viewing(
+  "the page opens on one large map, above small ones that open",
+  [marched],
+  "",
+  async (page) => {
+    await showsText(page, "#map-title", "Modelled memory time");
+    assert.ok((await panel(page, 0).boundingBox()).width > 600);
+    const titles = await page.locator("#thumbnails button").allInnerTexts();
+    assert.equal(titles[0], "Rendered frame");
+    assert.match(titles.slice(1, 3).join(), /^Modelled memory time.*Idle/i);
+    assert.equal(titles[3], mostExpensive(marched.cost.buffers).name);
+    await press(page, `Map: ${titles[3]}`);
+    await showsText(page, "#map-title", titles[3]);
+    await press(page, "Fit");
+    await page.waitForURL(/high=/);
+    assert.ok(
+      await page.locator("#maps").evaluate((pane) => pane.scrollHeight <= pane.clientHeight + 1),
+    );
+  },
+);
 
 viewing("sources are in the page only on request", [marched], "#tab=source", async (page) => {
   await showsText(page, "#details", "--sources puts it in");
@@ -136,19 +147,10 @@ viewing(
   },
 );
 
-viewing(
-  "the readout begins with the map's metric, and scrolls",
-  [textures],
-  "#metric=l2",
-  async (page) => {
-    await panel(page, 1).hover();
-    await showsText(page, "#readout", /^Pixel \d+, \d+: L2 hit rate/);
-    assert.equal(
-      await page.locator("#readout").evaluate((text) => getComputedStyle(text).overflowY),
-      "auto",
-    );
-  },
-);
+viewing("the readout begins with the map's metric", [textures], "#metric=l2", async (page) => {
+  await panel(page, 0).hover();
+  await showsText(page, "#readout", /^Pixel \d+, \d+: L2 hit rate/);
+});
 
 viewing(
   "a clipped scale says so, and Peak leads to the highest pixel",
@@ -173,7 +175,7 @@ viewing(
   async (page) => {
     await page.getByLabel("Difference from").selectOption({ index: 1 });
     await showsText(page, "figcaption", /run = halved minus .*0.0 points/);
-    await press(page, "Changes");
+    await openView(page, "What changed");
     await showsText(page, "#details td", "-50.0%");
     await panel(page, 0).focus();
     await page.keyboard.press("a");

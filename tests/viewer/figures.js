@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 
 import { settled } from "./browser.js";
-import { marched, microseconds, press, showsText, viewing, workshop } from "./viewing.js";
+import { marched, openView, microseconds, showsText, viewing, workshop } from "./viewing.js";
 
 for (const scene of ["caches", "long", "stretches", "fetch", "half", "sampled", "empty"]) {
   workshop.run("viewer_scenes", scene);
@@ -21,12 +21,11 @@ const figures = (page) => page.locator("figcaption span:last-child").allTextCont
 workshop.run("viewer_scenes", "timed");
 
 viewing("measured time comes first", ["timed.json"], "#tab=cost", async (page) => {
-  const captions = await page.locator("figcaption span:first-child").allInnerTexts();
-  assert.match(captions[0], /^Measured time/);
+  await showsText(page, "#map-title", /^Measured time$/);
   await showsText(page, "#details", "march.cu:7 ~");
   assert.doesNotMatch(await page.content(), /someone/);
   await page.locator("#details").getByText("32x1+32+0").click();
-  await page.waitForURL(/metric=time.*region=32x1/);
+  await showsText(page, "#details p", "Measured time 6.00 us");
 });
 
 viewing(
@@ -60,7 +59,7 @@ for (const [metric, secondsOf] of [
 }
 
 viewing("the map of a branch leaves out nothing", [clouds[0]], "#tab=branches", async (page) => {
-  await page.locator("#details tbody button").click();
+  await page.getByRole("button", { name: "map", exact: true }).click();
   await showsText(page, "#map-title", "Divergence");
   assert.equal(await page.locator(".caveat").count(), 0);
 });
@@ -147,7 +146,7 @@ for (const [what, other] of [
       await showsText(page, "#notice", "no difference map");
       assert.equal((await figures(page)).length, 2);
       await showsText(page, "#details", "So no change");
-      assert.doesNotMatch(await page.innerText("#details"), /µs/);
+      assert.doesNotMatch(await page.innerText("#details"), /\d us/);
     },
   );
 }
@@ -163,7 +162,7 @@ for (const [start, report] of [
 ]) {
   viewing(`a page begins with ${start}`, [report], "", async (page) => {
     assert.match(await page.innerText("body"), new RegExp(`^${start}: `));
-    await press(page, "Findings");
+    await openView(page, "What limits it");
     await settled(page);
     assert.doesNotMatch(await page.innerText("body"), /nothing worth changing/);
   });

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 
 import { settled } from "./browser.js";
-import { fixture, marched, panel, press, showsText, viewing } from "./viewing.js";
+import { fixture, marched, openView, panel, press, showsText, viewing } from "./viewing.js";
 
 viewing(
   "a click, a double click and a slip keep the region",
@@ -16,7 +16,7 @@ viewing(
     await page.mouse.down();
     await page.mouse.move(x + 102, y + 201);
     await page.mouse.up();
-    await settled(page);
+    await openView(page, "Where", "Region");
     assert.match(await page.innerText("#details h3"), /^9x9\+1\+1/);
   },
 );
@@ -40,10 +40,10 @@ viewing(
     await showsText(page, "#details th", "Stored sectors");
 
     const details = page.locator("#details");
-    await press(page, "Lines");
+    await openView(page, "Which line", "Accesses");
     await settled(page);
     assert.ok(await details.evaluate((box) => (box.scrollBy(0, 80), box.scrollTop > 0)));
-    await press(page, "Cost");
+    await openView(page, "What limits it", "Time");
     await settled(page);
     assert.equal(await details.evaluate((box) => box.scrollTop), 0);
   },
@@ -54,7 +54,7 @@ viewing(
   [marched],
   "#metric=l1",
   async (page) => {
-    await panel(page, 1).focus();
+    await panel(page, 0).focus();
     await page.keyboard.press("Shift+A");
     await showsText(page, "#details", "96x64+0+0");
     for (const key of ["Shift+ArrowRight", "Shift+ArrowDown", "Escape", "Shift+ArrowRight"])
@@ -92,7 +92,7 @@ viewing(
 );
 
 viewing("the margin of a map has no pixel", [fixture()], "#metric=l1", async (page) => {
-  await panel(page, 1).hover({ position: { x: 20, y: 3 } });
+  await panel(page, 0).hover({ position: { x: 20, y: 3 } });
   await settled(page);
   assert.doesNotMatch(await page.innerText("#readout"), /Pixel/);
 });

@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
 
-import { marched, press, showsText, viewing, workshop } from "./viewing.js";
+import { marched, openView, showsText, viewing, workshop } from "./viewing.js";
 
 const home = "/home/secret user/renderer";
 
@@ -80,6 +80,6 @@ viewing("files and reports of one name stay apart", reports, "#tab=source", asyn
     "march/kernel.cuh",
     "traversal/kernel.cuh",
   ]);
-  await press(page, "Lines");
+  await openView(page, "Which line", "Accesses");
   await showsText(page, "#details td", /^traversal\/kernel.cuh:\d+$/);
 });

@@ -4,6 +4,7 @@ import fs from "node:fs";
 
 import "./answers.js";
 import "./figures.js";
+import "./links.js";
 import "./manners.js";
 import "./privacy.js";
 import { settled } from "./browser.js";
@@ -12,6 +13,7 @@ import {
   fixture,
   marched,
   microseconds,
+  openView,
   pageData,
   panel,
   positionOf,
@@ -27,20 +29,21 @@ viewing(
   "#metric=l1",
   async (page) => {
     const { colours, no_data } = await pageData(page);
-    assert.deepEqual(await colourOf(page, 0, 1, 0), [0, 255, 0]);
-    assert.deepEqual(await colourOf(page, 1, 0, 0), colours.uniform[191]);
-    assert.deepEqual(await colourOf(page, 1, 0, 1), colours.uniform[0]);
-    assert.deepEqual(await colourOf(page, 1, 1, 1), no_data);
+    assert.deepEqual(await colourOf(page, 0, 0, 0), colours.uniform[191]);
+    assert.deepEqual(await colourOf(page, 0, 0, 1), colours.uniform[0]);
+    assert.deepEqual(await colourOf(page, 0, 1, 1), no_data);
     await page.getByLabel("High").pressSequentially("50");
     await page.keyboard.press("Tab");
-    assert.deepEqual(await colourOf(page, 1, 2, 0), colours.uniform[128]);
+    assert.deepEqual(await colourOf(page, 0, 2, 0), colours.uniform[128]);
     await page.getByLabel("Log").check();
     assert.deepEqual(
-      await colourOf(page, 1, 2, 0),
+      await colourOf(page, 0, 2, 0),
       colours.uniform[Math.round((255 * Math.log(26)) / Math.log(51))],
     );
     await page.getByLabel("Image", { exact: true }).fill("1");
-    assert.deepEqual(await colourOf(page, 1, 2, 0), [0, 0, 255]);
+    assert.deepEqual(await colourOf(page, 0, 2, 0), [0, 0, 255]);
+    await press(page, "Map: Rendered frame");
+    assert.deepEqual(await colourOf(page, 0, 1, 0), [0, 255, 0]);
   },
 );
 
@@ -48,20 +51,18 @@ const large = fixture(
   (report) => (report.pixels.warp_requests = [2 ** 45 + 1, 4, 2 ** 33, 4, 4, 0]),
 );
 viewing("hovering gives a pixel's exact counts", [large], "#metric=l1", async (page) => {
-  await panel(page, 1).hover({ position: await positionOf(page, 1, 2, 0) });
-  await showsText(
-    page,
-    "#readout",
-    /Pixel 2, 0.*\(4\/8,589,934,592\).*L1 hit rate 25.0% \(1\/4\)/s,
-  );
+  await panel(page, 0).hover({ position: await positionOf(page, 0, 2, 0) });
+  await showsText(page, "#readout", /Pixel 2, 0.*L1 hit rate 25.0% \(1\/4\)/s);
+  await panel(page, 0).click({ position: await positionOf(page, 0, 2, 0) });
+  await showsText(page, "#details td", "(4/8,589,934,592)");
 });
 
 viewing("a dragged rectangle adds up its pixels", [fixture()], "#metric=l1", async (page) => {
   const [sourcePosition, targetPosition] = [
-    await positionOf(page, 1, 2, 1),
-    await positionOf(page, 1, 1, 0),
+    await positionOf(page, 0, 2, 1),
+    await positionOf(page, 0, 1, 0),
   ];
-  await panel(page, 1).dragTo(panel(page, 1), { sourcePosition, targetPosition });
+  await panel(page, 0).dragTo(panel(page, 0), { sourcePosition, targetPosition });
   await showsText(page, "#details", "2x2+1+0: 50.0%");
   assert.deepEqual(await totals(page), [8, 25, 37.5, 0, 64, 64]);
 });
@@ -71,7 +72,7 @@ viewing(
   [marched],
   "",
   async (page) => {
-    await panel(page, 1).focus();
+    await panel(page, 0).focus();
     for (const key of ["Shift+ArrowRight", "Shift+ArrowDown"]) await page.keyboard.press(key);
     await showsText(page, "#details", /x\d+\+48\+32/);
     await page.keyboard.press("a");
@@ -84,7 +85,7 @@ viewing(
 viewing(
   "zoom is linked, and the URL brings the view back",
   [fixture()],
-  "#metric=l1",
+  "#metric=l1&allocation=each",
   async (page) => {
     await page.getByLabel("Colours").selectOption("afmhot");
     await panel(page, 1).hover({ position: await positionOf(page, 1, 0, 0) });
@@ -93,7 +94,9 @@ viewing(
     await page.waitForURL(/colours=afmhot&zoom=2/);
     await page.mouse.move(0, 0);
     const pictures = () =>
-      page.locator("#maps canvas").evaluateAll((all) => all.map((canvas) => canvas.toDataURL()));
+      page
+        .locator("#panels canvas, #colour-bar")
+        .evaluateAll((all) => all.map((canvas) => canvas.toDataURL()));
     assert.deepEqual(await colourOf(page, 0, 0.9, 0), [255, 0, 0]);
     const before = await pictures();
     await page.reload();
@@ -118,7 +121,7 @@ viewing(
       /Time: [\d.]+ us of memory time, modelled for t4.*Limit: unknown/s,
     );
     await showsText(page, "#details h3", /gain: .*% of the memory time/);
-    await press(page, "Cost");
+    await openView(page, "What limits it", "Time");
     await showsText(page, "#details th", "Modelled memory time");
     await showsText(page, "#details td", "the bandwidth of DRAM");
     const { seconds } = marched.cost.buffers.find(({ name }) => name === "vertices");
@@ -131,15 +134,15 @@ viewing("findings and tables set the map", ["report.json", "--sources"], "", asy
   await showsText(page, "#map-title", "node aabbs: Bytes from L2");
   await page.waitForURL(/region=24x16/);
   await page.getByLabel("Metric", { exact: true }).selectOption("l1");
-  for (const tab of ["Allocations", "Misses", "L1 size"]) {
-    await press(page, tab);
+  for (const tab of ["Traffic", "Misses", "L1 size"]) {
+    await openView(page, "Which buffer", tab);
     await page
       .getByRole("button", { name: tab === "Misses" ? "vertices" : "scalars", exact: true })
       .first()
       .click();
     await showsText(page, "#map-title", tab === "Misses" ? "vertices: L1" : "scalars: L1");
   }
-  await press(page, "Lines");
+  await openView(page, "Which line", "Accesses");
   await showsText(page, "td code", marched.sites.find((site) => site.totals.sectors).code);
 });
 
@@ -195,7 +198,7 @@ viewing(
   [fixture()],
   "#metric=x&report=7&zoom=a&base=0.5&region=9x9%2B9%2B9&tab=region",
   async (page) => {
-    await showsText(page, "#map-title", "Overview");
+    await showsText(page, "#map-title", "Bytes from L2");
     await showsText(page, "#details", "Drag a rectangle");
   },
 );
@@ -214,8 +217,12 @@ for (const text of ["</script><!--<img src=x onerror=alert(1)>&amp;\"'", "__prot
   });
   viewing(`${text} stays text`, [report, fixture(), "--sources"], "", async (page) => {
     await showsText(page, "figcaption", `${text} = ${text}`);
-    for (const tab of ["Allocations", "Lines", "Scopes", "Misses", "L1 size"]) {
-      await press(page, tab);
+    for (const view of ["Traffic", "Accesses", "Scopes", "Misses", "L1 size"]) {
+      await openView(
+        page,
+        ["Accesses", "Scopes"].includes(view) ? "Which line" : "Which buffer",
+        view,
+      );
       await showsText(page, "#details td", text);
     }
     assert.equal(await page.locator("img").count(), 0);
@@ -231,20 +238,20 @@ viewing(
   "",
   async (page) => {
     await showsText(page, "#description", "textures are estimates");
-    await press(page, "Allocations");
+    await openView(page, "Which buffer", "Traffic");
     await showsText(page, "#details", "texture (texture)");
-    await press(page, "Passes");
+    await openView(page, "What limits it", "Passes");
     await showsText(page, "#details", "second");
-    await press(page, "Counters");
+    await openView(page, "What limits it", "Counters");
     await press(page, "calls");
     await showsText(page, "#map-title", "Counter: calls");
     await showsText(page, "figure", "96");
-    await press(page, "Branches");
-    await page.locator("#details tbody button").click();
+    await openView(page, "Which line", "Branches");
+    await press(page, "map");
     await showsText(page, "#map-title", "Divergence: unit.cu");
     await showsText(page, "figure", "100.0%");
     await page.getByLabel("Report").selectOption({ index: 1 });
-    await settled(page);
+    await openView(page, "What limits it");
     assert.equal(await page.getByRole("button", { name: "Counters" }).count(), 0);
   },
 );
@@ -257,7 +264,7 @@ viewing(
   [withLoop(), withLoop(), fixture()],
   "",
   async (page) => {
-    await press(page, "Loops");
+    await openView(page, "Which line", "Loops");
     await press(page, "sample");
     await showsText(page, "#map-title", "Utilisation: sample");
     await showsText(page, "figure", "39.5%");
@@ -276,9 +283,9 @@ viewing(
   "#metric=instructions",
   async (page) => {
     await showsText(page, "#map-title", "Instructions");
-    await press(page, "Allocations");
+    await openView(page, "Which buffer", "Traffic");
     await showsText(page, "#details", "local memory");
-    await press(page, "Instructions");
+    await openView(page, "Which line", "Instructions");
     await showsText(page, "#details", /worked.cu:\d+ < worked.cu:\d+/);
     await showsText(page, "#details td", /^32.0$/);
   },

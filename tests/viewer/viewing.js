@@ -70,4 +70,16 @@ export async function totals(page) {
     .evaluateAll((cells) => cells.map((cell) => Number(cell.title)));
 }
 
-export const microseconds = (seconds) => `${Number((seconds * 1e6).toPrecision(3))} µs`;
+export const microseconds = (seconds) =>
+  seconds < 0.9995e-6
+    ? `${(seconds * 1e9).toPrecision(3)} ns`
+    : `${(seconds * 1e6).toPrecision(3)} us`;
+
+/** Opens one of the tabs, and then one of its views. */
+export async function openView(page, question, view) {
+  const click = (row, name) => page.locator(row).getByRole("button", { name, exact: true }).click();
+  if ((await page.locator("#tabs [aria-pressed=true]").innerText()) !== question)
+    await click("#tabs", question);
+  if (view) await click("#views", view);
+  await settled(page);
+}

@@ -5,6 +5,22 @@ import { brief, decimal, grouped, percent, percentage, sum } from "./format.js";
 import { Scale } from "./scale.js";
 import { ofAllocations } from "./traffic.js";
 
+/** A row of colours, stretched to its element's size.
+ * @param {Float64Array} values @param {number} most @param {Rgb[]} colours @param {string} ariaLabel */
+function strip(values, most, colours, ariaLabel) {
+  const canvas = element("canvas", { width: values.length, height: 1, role: "img", ariaLabel });
+  const picture = new ImageData(values.length, 1);
+  new Scale(0, most, false, colours, brief).paint(values, picture);
+  canvas.getContext("2d")?.putImageData(picture, 0, 0);
+  return canvas;
+}
+
+/** From black to the grey of no data, so that what is never read is grey in every strip. */
+const greys = Array.from(
+  { length: 256 },
+  (_, i) => /** @type {Rgb} */ (page.no_data.map((full) => Math.round((full * i) / 255))),
+);
+
 /** @param {Allocation} allocation */
 function addressStrips({ name, bytes, addresses, unread_is_unknown }) {
   const { bin_bytes, read_bytes } = addresses;
@@ -20,15 +36,8 @@ function addressStrips({ name, bytes, addresses, unread_is_unknown }) {
       : [["Never read", read_bytes.map((read, bin) => 100 - percentage(read, sizeOf(bin))), "%"]]),
   ]).map(([title, values, unit]) => {
     const most = unit === "%" ? 100 : Math.max(4, ...values.filter((value) => value > 0));
-    const canvas = element("canvas", {
-      width: values.length,
-      height: 1,
-      role: "img",
-      ariaLabel: `${name}: ${title}`,
-    });
-    const picture = new ImageData(values.length, 1);
-    new Scale(0, most, false, page.colours.uniform, unit).paint(Float64Array.from(values), picture);
-    canvas.getContext("2d")?.putImageData(picture, 0, 0);
+    const colours = unit === "%" ? greys : page.colours.uniform;
+    const canvas = strip(Float64Array.from(values), most, colours, `${name}: ${title}`);
     canvas.onpointermove = ({ offsetX }) => {
       const bin = Math.min(
         values.length - 1,
@@ -43,6 +52,9 @@ function addressStrips({ name, bytes, addresses, unread_is_unknown }) {
       element("small", {}, `0 to ${brief(most)}${unit}`),
     ];
   });
+  const axis = [0, 1, 2, 3, 4].map((quarter) =>
+    element("small", {}, brief((bytes * quarter) / 4) + (quarter === 4 ? " bytes" : "")),
+  );
   const unread = unread_is_unknown
     ? `; how much is unused is unknown, since ${unread_is_unknown}`
     : `, ${percent(100 - percentage(sum(read_bytes), bytes))} never read`;
@@ -50,7 +62,12 @@ function addressStrips({ name, bytes, addresses, unread_is_unknown }) {
     "article",
     {},
     element("h3", {}, ...ofAllocations.name({ name }), ` ${brief(bytes)} bytes${unread}`),
-    element("div", { className: "strips" }, ...strips.flat()),
+    element(
+      "div",
+      { className: "strips" },
+      ...strips.flat(),
+      element("div", { className: "axis" }, ...axis),
+    ),
   );
 }
 
@@ -65,7 +82,10 @@ export const addressedParts = ({ allocations }) =>
 export function addressesTab(report) {
   const seconds = (/** @type {Allocation} */ { name }) =>
     report.cost?.buffers.find((part) => part.name === name)?.seconds ?? 0;
+  const key = strip(Float64Array.from(greys.keys()), 255, page.colours.uniform, "The key");
+  key.className = "key";
   return [
+    element("p", { className: "quiet" }, "0 ", key, " the number at a strip's right"),
     remark(
       "Each strip runs from a buffer's first byte to its last. The first three show how often a sector that was used is read, and fetched, by the recorded loads. Grey has none.",
     ),

@@ -1,7 +1,8 @@
 // The table of instructions and shared memory by source line, for a report of `dvrprof run`.
+import { remark } from "./dom.js";
 import { brief, decimal, percent, percentage } from "./format.js";
+import { placeLinks } from "./links.js";
 import { makeTable } from "./tables.js";
-import { ownMapLink } from "./traffic.js";
 
 /** @param {Profile} report */
 export function codeTab(report) {
@@ -28,8 +29,14 @@ export function codeTab(report) {
     );
   }
   const name = (/** @type {CodeLine} */ row) => [
-    Object.assign(ownMapLink(report, "line", row.name, row.place), { title: row.file }),
+    Object.assign(placeLinks(report, row), { title: row.file }),
   ];
   const rows = [...code.lines].sort((a, b) => b.instructions - a.instructions);
-  return [makeTable({ title: "Line", name, columns, rows })];
+  const banks = remark(
+    "A request to shared memory takes one wavefront for each 4 bytes that a lane reads. Any more are bank conflicts.",
+  );
+  return [
+    ...(code.shared_requests > 0 ? [banks] : []),
+    makeTable({ title: "Line", name, columns, rows }),
+  ];
 }

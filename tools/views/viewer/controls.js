@@ -4,7 +4,7 @@ import { page } from "./data.js";
 import { byId, element } from "./dom.js";
 import { fitRange, showPeak } from "./maps.js";
 import { savePng } from "./snapshot.js";
-import { currentMetric, onChange, state, update, wholeView } from "./state.js";
+import { canShowImage, currentMetric, onChange, state, update, wholeView } from "./state.js";
 
 /** @typedef {keyof import("./state.js").State} Key */
 
@@ -53,7 +53,7 @@ export function addControls() {
   const end = { type: "number", step: "any", placeholder: "auto" };
   const controls = [
     choice("Metric", "metric", [
-      ["overview", "Overview"],
+      ...(canShowImage ? [/** @type {[string, string]} */ (["image", "Rendered frame"])] : []),
       ...page.metrics.map(({ id, title }) => /** @type {[string, string]} */ ([id, title])),
     ]),
     choice(
@@ -81,7 +81,9 @@ export function addControls() {
     field("Log", "log", { type: "checkbox" }),
     page.reports.some(({ image }) => image !== null) &&
       field("Image", "overlay", { type: "range", max: "1", step: "0.05" }),
-    action("Reset", () => update({ ...wholeView, low: NaN, high: NaN, log: false, region: "" })),
+    action("Reset", () =>
+      update({ ...wholeView, low: NaN, high: NaN, log: false, region: "", pixel: "" }),
+    ),
     action("Save PNG", savePng),
   ];
   byId("controls").append(...controls.filter((control) => control !== false));

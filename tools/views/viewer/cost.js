@@ -2,9 +2,9 @@
 import { page } from "./data.js";
 import { element, link, remark } from "./dom.js";
 import { duration, geometry, percent, percentage } from "./format.js";
+import { ownMapLink, placeLinks, regionLink, toSource } from "./links.js";
 import { state, update, wholeView } from "./state.js";
 import { makeTable } from "./tables.js";
-import { ownMapLink } from "./traffic.js";
 
 /**
  * For each finding's rule, the metric that shows the problem. Only older reports have the rules
@@ -25,12 +25,19 @@ const metricOfRule = {
 };
 
 /** @param {Profile} report */
-export function findingsTab({ findings, cost, verdict }) {
+export function findingsTab(report) {
+  const { findings, cost, verdict } = report;
   const articles = findings.map((finding, rank) => {
     const { rule, allocation, region } = finding;
     const metric = metricOfRule[rule] ?? (cost ? "cost" : "requests");
     const show = () =>
-      update({ ...wholeView, metric, allocation: `:${allocation}`, region: geometry(region) });
+      update({
+        ...wholeView,
+        ...toSource(report, finding.place.split(" < ")[0]),
+        metric,
+        allocation: `:${allocation}`,
+        region: geometry(region),
+      });
     return element(
       "article",
       {},
@@ -42,7 +49,16 @@ export function findingsTab({ findings, cost, verdict }) {
         element("small", {}, finding.gain),
       ),
       element("p", {}, finding.evidence),
-      element("code", { title: finding.file }, `${finding.place}  ${finding.code}`),
+      element(
+        "p",
+        { title: finding.file },
+        "At ",
+        placeLinks(report, { place: finding.place }),
+        ...(allocation ? [", in ", ownMapLink(report, "buffer", allocation)] : []),
+        ...(region.width > 0 ? [", most in the pixels ", regionLink(region)] : []),
+        " ",
+        element("code", {}, finding.code),
+      ),
       element("p", { className: "quiet" }, finding.advice),
     );
   });
@@ -78,7 +94,7 @@ function measuredTables(report) {
   const lines = makeTable({
     title: "Line",
     name: (/** @type {Measured["lines"][number]} */ row) => [
-      ownMapLink(report, "line", row.name),
+      placeLinks(report, row),
       row.divided ? " ~" : "",
     ],
     columns,
@@ -87,14 +103,13 @@ function measuredTables(report) {
   const warps = makeTable({
     title: "Warps that end last",
     name: (/** @type {Measured["last_warps"][number]} */ { region }) => [
-      region.width === 0
-        ? "no pixel"
-        : link(geometry(region), () => update({ metric: "time", region: geometry(region) })),
+      region.width === 0 ? "no pixel" : regionLink(region),
     ],
     columns,
     rows: measured.last_warps,
   });
-  const division = "~ The clocks time a basic block, and the model has divided that among its lines.";
+  const division =
+    "~ The clocks time a basic block, and the model has divided that among its lines.";
   const tail = `On average an SM stands empty for the last ${duration(measured.empty_seconds)}.`;
   return [
     ...(measured.passes.length > 1 ? [passes] : []),
@@ -133,7 +148,9 @@ function modelledTables(report) {
       const kind = title.toLowerCase();
       return makeTable({
         title,
-        name: (/** @type {NamedCost} */ row) => [ownMapLink(report, kind, row.name)],
+        name: (/** @type {NamedCost} */ row) => [
+          kind === "line" ? placeLinks(report, row) : ownMapLink(report, kind, row.name),
+        ],
         isCurrent: (row) => state.metric === `${kind}:${row.name}`,
         columns,
         rows,

@@ -46,3 +46,13 @@ export function loadMap(report, number) {
   if (unpacked.size > maxMaps) unpacked.delete([...unpacked.keys()][0]);
   return map;
 }
+
+/** @param {Profile} report */
+export async function loadImage(report) {
+  if (report.image === null) return null;
+  const colours = await loadMap(report, report.image);
+  const picture = new ImageData(report.width, report.height);
+  const bytes = new DataView(picture.data.buffer);
+  for (let i = 0; i < colours.length; ++i) bytes.setUint32(4 * i, colours[i] * 256 + 255);
+  return createImageBitmap(picture);
+}

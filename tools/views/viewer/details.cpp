@@ -1,5 +1,6 @@
 #include "tools/views/viewer/details.hpp"
 
+#include "io/text.hpp"
 #include "tools/readers/open_trace.hpp"
 #include "tools/views/text/source.hpp"
 #include "tools/views/trace_match.hpp"
@@ -34,17 +35,19 @@ std::vector<Pixel> most_expensive_pixels(const ReportData& report) {
 
 /// A timeline as JSON for the viewer. It holds the first `most_steps` steps, and the totals of all.
 Json describe_timeline(const Timeline& timeline, std::size_t most_steps) {
-  std::map<std::string, std::size_t> numbers;
+  std::map<Json, std::size_t> numbers;
   Json texts = Json::array(), steps = Json::array();
-  const auto number_of = [&](const std::string& text) {
+  const auto number_of = [&](const Json& text) {
     const auto [known, is_new] = numbers.emplace(text, numbers.size());
     if (is_new) texts.push_back(text);
     return known->second;
   };
   for (std::size_t i = 0; i < std::min(timeline.steps.size(), most_steps); ++i) {
     const TimelineStep& step = timeline.steps[i];
-    const std::string what = step.line + (step.scope.empty() ? "" : " in " + step.scope) + ": " +
-                             step.action + (step.buffer.empty() ? "" : ' ' + step.buffer);
+    const Json what = {
+        {"line", step.line},
+        {"action", (step.scope.empty() ? "" : "in " + step.scope + ", ") + step.action},
+        {"buffer", step.buffer}};
     steps.push_back({step.lanes, step.own_lanes, step.cycles, number_of(what),
                      static_cast<int>(step.nearest), step.l2_lanes, step.dram_lanes,
                      step.host_lanes, step.offset, step.offset_is_own ? 1 : 0});
@@ -65,6 +68,10 @@ Json describe_timeline(const Timeline& timeline, std::size_t most_steps) {
 Json describe_sources(const ViewCommand& command, const ReportData& report) {
   std::vector<AnnotatedFile> files = annotate_lines(report);
   if (command.with_sources) read_sources(report, files, command.source_folders);
+  for (const AnnotatedFile& file : files) {
+    if (command.with_sources && file.text.empty() && !file.remark.empty())
+      std::fprintf(stderr, "%s\n", io::printable(file.path + ": " + file.remark).c_str());
+  }
   const auto known = [](std::optional<double> rate) { return rate ? Json(100 * *rate) : Json(); };
   Json json = Json::array();
   for (const AnnotatedFile& file : files) {

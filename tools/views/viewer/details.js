@@ -1,4 +1,4 @@
-// The right-hand pane: the tabs with one report's findings and tables. Their links select a map.
+// The right-hand pane: a tab for each of a user's questions, with the views that answer it.
 import { addressedParts, addressesTab } from "./addresses.js";
 import { changesTab } from "./changes.js";
 import { curveColour, sizeChart } from "./chart.js";
@@ -11,6 +11,7 @@ import { loopsTab } from "./loops.js";
 import { branchesTab, countersTab } from "./events.js";
 import { loadedParts } from "./metrics.js";
 import { rayTab } from "./ray.js";
+import { pixelTab } from "./readout.js";
 import { regionTab } from "./region.js";
 import { sourceTab } from "./source.js";
 import { currentAllocation, currentReport, state, update } from "./state.js";
@@ -90,63 +91,95 @@ function sizesTab(report) {
 }
 
 /**
- * The tabs in display order. A tab is hidden if its `rows` returns an empty list for the report.
- * @type {{id: string, title: string, make: (report: Profile) => Node[] | Promise<Node[]>, rows?:
- * (report: Profile) => object[]}[]}
+ * A view is hidden if its `rows` returns an empty list for the report.
+ * @typedef {{id: string, title: string, make: (report: Profile) => Node[] | Promise<Node[]>, rows?:
+ * (report: Profile) => object[]}} View
  */
-const allTabs = [
-  { id: "findings", title: "Findings", make: findingsTab },
-  { id: "cost", title: "Cost", make: costTab, rows: ({ cost }) => cost?.passes ?? [] },
-  {
-    id: "changes",
-    title: "Changes",
-    make: changesTab,
-    rows: () => page.reports.slice(0, state.base + 1),
-  },
-  { id: "source", title: "Source", make: sourceTab, rows: ({ files }) => files },
-  { id: "ray", title: "Ray", make: rayTab },
-  { id: "allocations", title: "Allocations", make: allocationsTab },
-  { id: "addresses", title: "Addresses", make: addressesTab, rows: addressedParts },
-  { id: "lines", title: "Lines", make: linesTab },
-  { id: "code", title: "Instructions", make: codeTab, rows: ({ code }) => code?.lines ?? [] },
-  { id: "scopes", title: "Scopes", make: scopesTab },
-  { id: "passes", title: "Passes", make: passesTab, rows: ({ passes }) => passes },
-  { id: "counters", title: "Counters", make: countersTab, rows: ({ counters }) => counters },
-  { id: "branches", title: "Branches", make: branchesTab, rows: ({ branches }) => branches },
-  { id: "loops", title: "Loops", make: loopsTab, rows: ({ loops }) => loops },
-  { id: "misses", title: "Misses", make: missesTab },
-  { id: "sizes", title: "L1 size", make: sizesTab },
-  { id: "region", title: "Region", make: regionTab },
-];
+
+/** @type {Record<string, View[]>} */
+const questions = {
+  "What limits it": [
+    { id: "findings", title: "Findings", make: findingsTab },
+    { id: "cost", title: "Time", make: costTab, rows: ({ cost }) => cost?.passes ?? [] },
+    { id: "passes", title: "Passes", make: passesTab, rows: ({ passes }) => passes },
+    { id: "counters", title: "Counters", make: countersTab, rows: ({ counters }) => counters },
+  ],
+  Where: [
+    { id: "pixel", title: "Pixel", make: pixelTab },
+    { id: "region", title: "Region", make: regionTab },
+    { id: "ray", title: "Ray", make: rayTab },
+  ],
+  "Which line": [
+    { id: "source", title: "Source", make: sourceTab, rows: ({ files }) => files },
+    { id: "lines", title: "Accesses", make: linesTab },
+    { id: "code", title: "Instructions", make: codeTab, rows: ({ code }) => code?.lines ?? [] },
+    { id: "branches", title: "Branches", make: branchesTab, rows: ({ branches }) => branches },
+    { id: "loops", title: "Loops", make: loopsTab, rows: ({ loops }) => loops },
+    { id: "scopes", title: "Scopes", make: scopesTab, rows: ({ scopes }) => scopes },
+  ],
+  "Which buffer": [
+    { id: "allocations", title: "Traffic", make: allocationsTab },
+    { id: "addresses", title: "Addresses", make: addressesTab, rows: addressedParts },
+    { id: "misses", title: "Misses", make: missesTab },
+    { id: "sizes", title: "L1 size", make: sizesTab },
+  ],
+  "What changed": [
+    { id: "changes", title: "Changes", make: changesTab, rows: () => page.reports.slice(1) },
+  ],
+};
+
+/** Fills both rows of buttons, and returns the view to show. @param {Profile} report */
+function showTabs(report) {
+  const tabs = Object.entries(questions)
+    .map(([title, all]) => ({
+      title,
+      views: all.filter(({ rows }) => rows?.(report).length !== 0),
+    }))
+    .filter(({ views }) => views.length > 0);
+  const open = tabs.find(({ views }) => views.some(({ id }) => id === state.tab)) ?? tabs[0];
+  const view = open.views.find(({ id }) => id === state.tab) ?? open.views[0];
+  /** @param {string} title @param {string} tab @param {boolean} isPressed */
+  const button = (title, tab, isPressed) => {
+    const base = tab === "changes" && state.base < 0 ? 0 : state.base;
+    return element(
+      "button",
+      { ariaPressed: String(isPressed), onclick: () => update({ tab, base }) },
+      title,
+    );
+  };
+  refill(
+    byId("tabs"),
+    tabs.map((tab) => button(tab.title, tab.views[0].id, tab === open)),
+  );
+  refill(
+    byId("views"),
+    open.views.map(({ title, id }) => button(title, id, id === view.id)),
+  );
+  byId("views").hidden = open.views.length === 1;
+  return view;
+}
+
 let latestDetails = 0;
-/** The tab, report and file on screen. A redraw keeps the scroll position if they are the same. */
+/** The view, report, file and line on screen, and how far each such topic was scrolled. */
 let shownTopic = "";
+/** @type {Map<string, number>} */
+const scrolled = new Map();
 
 export async function showDetails() {
   const sequence = ++latestDetails;
   const isOfBase = state.of_base && state.base >= 0 && state.tab !== "changes";
   const report = isOfBase ? page.reports[state.base] : currentReport();
-  const tabs = allTabs.filter(({ rows }) => rows?.(report).length !== 0);
-  const tab = tabs.find(({ id }) => id === state.tab) ?? tabs[0];
+  const tab = showTabs(report);
   byId("report-title").textContent = report.caption;
   const { time, limit } = report.verdict;
   byId("verdict").textContent = `Time: ${time}.\nLimit: ${limit}.`;
-  byId("description").textContent = [
-    report.description,
-    ...report.assumptions.map((text) => `Assumed: ${text}`),
-  ].join(". ");
+  byId("description").textContent = report.description;
+  byId("assumptions").textContent =
+    report.assumptions.map((text) => `Assumed: ${text}.`).join("\n") || "Nothing was assumed.";
   byId("warnings").textContent = [
     ...report.misfits.map((misfit) => `The first report and this one differ: ${misfit}.`),
     ...report.warnings,
   ].join("\n");
-  const buttons = tabs.map(({ id, title }) =>
-    element(
-      "button",
-      { ariaPressed: String(id === tab.id), onclick: () => update({ tab: id }) },
-      title,
-    ),
-  );
-  refill(byId("tabs"), buttons);
   byId("details").ariaBusy = "true";
   const content = await tab.make(report);
   if (sequence !== latestDetails) return;
@@ -154,13 +187,15 @@ export async function showDetails() {
   const topic = JSON.stringify([
     tab.id,
     page.reports.indexOf(report),
-    tab.id === "source" && state.file,
+    tab.id === "source" && [state.file, state.line],
   ]);
-  const top = topic === shownTopic ? details.scrollTop : 0;
+  scrolled.set(shownTopic, details.scrollTop);
   refill(details, content);
-  details.scrollTop = top;
-  if (topic !== shownTopic)
-    details.querySelector("[data-first]")?.scrollIntoView({ block: "center" });
+  details.scrollTop = scrolled.get(topic) ?? 0;
+  if (!scrolled.has(topic)) {
+    const first = details.querySelector(".marked") ?? details.querySelector("[data-first]");
+    first?.scrollIntoView({ block: "center" });
+  }
   shownTopic = topic;
   byId("details").ariaBusy = "false";
 }

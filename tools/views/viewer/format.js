@@ -13,7 +13,8 @@ export const percentage = (part, whole) => (whole ? (100 * part) / whole : NaN);
 export const grouped = (value) => (Number.isNaN(value) ? "–" : value.toLocaleString("en-US"));
 
 /** @param {number} value */
-export const decimal = (value) => (Number.isFinite(value) ? value.toFixed(1) : "–");
+export const decimal = (value) =>
+  Number.isFinite(value) ? value.toFixed(1).replace(/^-(?=0\.0$)/, "") : "–";
 
 /** @param {number} value */
 export const percent = (value) => (Number.isNaN(value) ? "–" : `${decimal(value)}%`);
@@ -33,9 +34,10 @@ export const exact = (value) =>
     : String(Number.isInteger(value) ? value : Number(value.toPrecision(6)));
 
 /** @param {number} value @param {(value: number) => string} text */
-export const signed = (value, text) => (value > 0 ? "+" : "") + text(value);
+export const signed = (value, text) =>
+  (value > 0 && /[1-9]/.test(text(value)) ? "+" : "") + text(value);
 
-/** @param {number} seconds */
+/** As the command prints it. @param {number} seconds */
 export function duration(seconds) {
   if (Number.isNaN(seconds)) return "–";
   const power = clamp(
@@ -43,7 +45,10 @@ export function duration(seconds) {
     0,
     3,
   );
-  return `${Number((seconds * 1000 ** power).toPrecision(3))} ${["s", "ms", "µs", "ns"][power]}`;
+  if (seconds === 0) return "0";
+  const value = seconds * 1000 ** power;
+  const digits = Math.abs(value) < 999.5 ? value.toPrecision(3) : grouped(Math.round(value));
+  return `${digits} ${["s", "ms", "us", "ns"][power]}`;
 }
 
 /** @param {Rectangle} region */

@@ -1,7 +1,7 @@
 // Chooses the panels to show for the current state, and their positions in the grid.
 import { page } from "./data.js";
 import { loadedParts } from "./metrics.js";
-import { currentAllocation, currentMetric, currentReport, isOverview, state } from "./state.js";
+import { currentAllocation, currentMetric, currentReport, showsImage, state } from "./state.js";
 
 /**
  * @typedef {object} Cell
@@ -74,19 +74,7 @@ export function planPanels() {
   }
   const image =
     report.image === null ? [] : [cell(state.report, { kind: "image", caption: "Rendered frame" })];
-  if (isOverview()) {
-    const maps = report.overview.map((choice) => {
-      const metric =
-        page.metrics.find(
-          ({ id }) => id === choice || (choice.startsWith(`${id}:`) && id === "l2-bytes"),
-        ) ?? currentMetric();
-      const allocation = metric.id === choice ? null : choice.slice(metric.id.length + 1);
-      const caption =
-        metric.name || (allocation === null ? metric.title : `${allocation}: ${metric.title}`);
-      return cell(state.report, { metric, allocation, caption });
-    });
-    return { cells: [...image, ...maps] };
-  }
+  if (showsImage()) return { cells: image };
   if (state.allocation === "each" && currentMetric().of_allocation) {
     return {
       cells: [
@@ -97,8 +85,7 @@ export function planPanels() {
       ],
     };
   }
-  if (page.reports.length === 1)
-    return { cells: [...image, cell(0, { caption: currentMetric().title })] };
+  if (page.reports.length === 1) return { cells: [cell(0)] };
   return arrangeByLabels(page.reports.map((_, index) => cell(index)));
 }
 

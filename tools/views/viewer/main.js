@@ -4,7 +4,8 @@ import { page } from "./data.js";
 import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
 import { drawPanels, showMaps } from "./maps.js";
-import { loadFromUrl, isOverview, onChange, state } from "./state.js";
+import { loadFromUrl, onChange, state } from "./state.js";
+import { showThumbnails } from "./thumbnails.js";
 
 /** @param {unknown} error */
 function showError(error) {
@@ -19,7 +20,7 @@ byId("missing").textContent = page.reports
   .join("\n");
 addControls();
 onChange((changed) => {
-  const followsReport = state.base >= 0 || isOverview() || state.allocation === "each";
+  const followsReport = state.base >= 0 || state.allocation === "each";
   const needsImages = state.overlay > 0 && !hasImages;
   if (
     changed("metric", "allocation", "colours", "log", "low", "high", "base", "across") ||
@@ -31,8 +32,9 @@ onChange((changed) => {
   } else {
     drawPanels();
   }
+  if (changed("metric", "allocation")) showThumbnails().catch(showError);
   if (
-    changed("tab", "report", "base", "of_base", "file", "ray") ||
+    changed("tab", "report", "base", "of_base", "file", "line", "ray", "pixel") ||
     (state.tab !== "ray" && changed("metric", "allocation")) ||
     (state.tab === "region" && changed("region"))
   ) {

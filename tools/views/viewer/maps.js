@@ -1,13 +1,13 @@
 // The left-hand pane: computes the maps' values, chooses their colour scales, and draws the panels.
-import { loadMap, page } from "./data.js";
+import { loadImage, page } from "./data.js";
 import { byId } from "./dom.js";
-import { brief, decimal, duration, percent, percentage, signed } from "./format.js";
+import { percent, percentage, signed } from "./format.js";
 import { bestColumns, planPanels } from "./layout.js";
-import { hasMap, isRate, measure, valueText } from "./metrics.js";
+import { changeText, hasMap, measure, valueText } from "./metrics.js";
 import { Panel, cursor, panelHelp } from "./panel.js";
 import { describePixel } from "./readout.js";
-import { Scale, drawColourBars, quantile } from "./scale.js";
-import { currentAllocation, currentMetric, isOverview, state, update } from "./state.js";
+import { Scale, automaticScale, drawColourBars, quantile } from "./scale.js";
+import { currentAllocation, currentMetric, showsImage, state, update } from "./state.js";
 
 /** @typedef {import("./layout.js").Cell} Cell */
 
@@ -28,13 +28,10 @@ const latest = { maps: 0, readout: 0 };
 function figureText({ metric, report }, value) {
   if (!metric.is_time || Number.isNaN(value)) return valueText(metric, value);
   const { time_name } = page.reports[report];
-  return duration(value * 1e-9) + (time_name === page.time_name ? "" : ` of ${time_name}`);
-}
-
-/** @param {Metric} metric @param {number} change */
-function changeText(metric, change) {
-  if (isRate(metric)) return `${signed(change, decimal)} points`;
-  return metric.is_time ? signed(change * 1e-9, duration) : signed(change, brief);
+  return (
+    valueText(metric, value) +
+    (time_name === page.time_name || metric.id === "time" ? "" : ` of ${time_name}`)
+  );
 }
 
 /** Formats the change in a whole-frame value between two reports.
@@ -80,47 +77,26 @@ function caveatOf({ kind, report: index, metric, allocation }) {
   return report.left_out[choice]?.note ?? "";
 }
 
-/**
- * The automatic top of a scale: the 99th percentile if linear, since a few outliers would leave all
- * else dark, and the maximum if logarithmic. @param {Float64Array[]} maps
- */
-const autoHigh = (maps) =>
-  (!state.log &&
-    Number(
-      quantile(
-        maps.map((map) => map.filter((value) => value > 0)),
-        0.99,
-      ).toPrecision(2),
-    )) ||
-  quantile(maps, 1);
+/** The scale with the user's Low and High. @param {Scale} scale */
+function adjusted(scale) {
+  if (state.low >= state.high) return scale;
+  const low = Number.isNaN(state.low) ? scale.low : state.low;
+  const high = Number.isNaN(state.high) ? scale.high : state.high;
+  return new Scale(low, high, scale.log, scale.colours, scale.text);
+}
 
 /** @param {Float64Array[]} maps @param {Float64Array | undefined} difference */
 function chooseScales(maps, difference) {
-  const rate = isRate(currentMetric());
-  /** @param {number} low @param {number} high @param {string} colours @param {boolean} adjustable */
-  const scale = (low, high, colours, adjustable) => {
-    if (adjustable && !(state.low >= state.high)) {
-      if (!Number.isNaN(state.low)) low = state.low;
-      if (!Number.isNaN(state.high)) high = state.high;
-    }
-    const unit = !rate ? "" : colours === "diverging" ? " points" : "%";
-    return new Scale(low, high, state.log, page.colours[colours], unit);
-  };
-  const ofMaps = scale(0, rate ? 100 : autoHigh(maps), state.colours, !difference).noteClipping(
-    maps,
-  );
-  if (!difference) return [ofMaps];
+  if (maps.length === 0) return [];
+  const metric = currentMetric();
+  const ofMaps = automaticScale(metric, maps, state.log, state.colours);
+  if (!difference) return [adjusted(ofMaps).noteClipping(maps)];
   const sizes = [difference.map((value) => Math.abs(value) || NaN)];
   const limit = Number(quantile(sizes, 0.99).toPrecision(2)) || quantile(sizes, 1) || 1;
-  return [ofMaps, scale(-limit, limit, "diverging", true).noteClipping([difference])];
-}
-
-/** The scale of one map in the overview. @param {Metric} metric @param {Float64Array} values */
-function ownScale(metric, values) {
-  const [high, unit] = isRate(metric)
-    ? [100, "%"]
-    : [autoHigh([values]), metric.is_time ? " ns" : ""];
-  return new Scale(0, high, state.log, page.colours[state.colours], unit).noteClipping([values]);
+  const ofChanges = new Scale(-limit, limit, state.log, page.colours.diverging, (change) =>
+    changeText(metric, change),
+  );
+  return [ofMaps.noteClipping(maps), adjusted(ofChanges).noteClipping([difference])];
 }
 
 /** Explains why the user's Low and High are not in effect, or returns "". @param {Scale} scale */
@@ -129,16 +105,6 @@ function rangeNotice({ high }) {
   return high === state.low + 1 && Number.isNaN(state.high)
     ? "Low lies above the automatic High. Set High too."
     : "";
-}
-
-/** @param {Profile} report */
-async function loadImage(report) {
-  if (report.image === null) return null;
-  const colours = await loadMap(report, report.image);
-  const picture = new ImageData(report.width, report.height);
-  const bytes = new DataView(picture.data.buffer);
-  for (let i = 0; i < colours.length; ++i) bytes.setUint32(4 * i, colours[i] * 256 + 255);
-  return createImageBitmap(picture);
 }
 
 /** @param {Cell} cell @param {Float64Array | null} values */
@@ -176,21 +142,14 @@ export async function showMaps() {
   const valuesOf = (/** @type {string} */ kind) =>
     measured.flatMap(({ values }, i) => (values && cells[i].kind === kind ? [values] : []));
   const [difference] = valuesOf("difference");
-  const overview = isOverview();
-  const scales = overview
-    ? [new Scale(0, 100, state.log, page.colours[state.colours], "%")]
-    : chooseScales(valuesOf("map"), difference);
+  const scales = chooseScales(valuesOf("map"), difference);
 
   const pending = cells.map(async (cell, i) => {
     const { values, figure } = measured[i];
-    const scale =
-      overview && values
-        ? ownScale(cell.metric, values)
-        : scales[cell.kind === "difference" ? 1 : 0];
-    const range = overview && values ? `0 to ${scale.label(scale.high)}` : "";
+    const scale = scales[cell.kind === "difference" ? 1 : 0];
     const panel = new Panel(
       cell.report,
-      { caption: cell.caption, figure, range, caveat: caveatOf(cell) },
+      { caption: cell.caption, figure, caveat: caveatOf(cell) },
       () => showPixel(cell, values),
     );
     panel.element.style.gridArea = cell.area ?? "";
@@ -213,16 +172,11 @@ export async function showMaps() {
     values: difference ? [difference] : valuesOf("map"),
     owners: panels.filter((_, i) => cells[i].kind === (difference ? "difference" : "map")),
   });
-  const { title, help } = overview
-    ? {
-        title: "Overview",
-        help: `Modelled ${page.time_name}, in all and by buffer. Each map has a range of its own.`,
-      }
-    : currentMetric();
+  const { title, help } = showsImage() ? { title: "Rendered frame", help: "" } : currentMetric();
   byId("map-title").textContent =
     currentAllocation() === null ? title : `${currentAllocation()}: ${title}`;
   byId("map-help").textContent = help;
-  byId("notice").textContent = notice ?? rangeNotice(scales[scales.length - 1]);
+  byId("notice").textContent = notice ?? scales.map(rangeNotice).pop() ?? "";
   byId("readout").textContent = panelHelp;
   grid.replaceChildren(...panels.map((panel) => panel.element));
   panels[focused]?.canvas.focus();
@@ -242,6 +196,10 @@ export function showPeak() {
     (best, value, i) => (Math.abs(value) > (Math.abs(values[best]) || 0) ? i : best),
     0,
   );
+  if (!values[peak]) {
+    byId("notice").textContent = "This map is empty, so it has no peak.";
+    return;
+  }
   const { width, height } = panel.report;
   const pixel = { x: peak % width, y: Math.floor(peak / width) };
   update({
@@ -254,6 +212,7 @@ export function showPeak() {
 
 /** Sets the colour scale to run from the 1st to the 99th percentile of the values. */
 export function fitRange() {
+  if (shown.values.length === 0) return;
   const [low, high] = [0.01, 0.99].map((fraction) =>
     Number(quantile(shown.values, fraction).toPrecision(3)),
   );

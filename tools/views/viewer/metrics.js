@@ -1,6 +1,6 @@
 // Computes metrics from per-pixel counts. Rates are percentages, and NaN means no data.
 import { loadMap } from "./data.js";
-import { brief, percent, percentage, sum } from "./format.js";
+import { brief, decimal, duration, percent, percentage, signed, sum } from "./format.js";
 
 /** @param {Metric} metric */
 export const isRate = (metric) => metric.whole.length > 0;
@@ -38,7 +38,14 @@ export function asMapCounts(totals) {
 }
 
 /** @param {Metric} metric @param {number} value */
-export const valueText = (metric, value) => (isRate(metric) ? percent(value) : brief(value));
+export const valueText = (metric, value) =>
+  isRate(metric) ? percent(value) : metric.is_time ? duration(value * 1e-9) : brief(value);
+
+/** @param {Metric} metric @param {number} change */
+export const changeText = (metric, change) =>
+  isRate(metric)
+    ? `${signed(change, decimal)} points`
+    : signed(change, (size) => valueText(metric, size));
 
 /** Computes a metric for each pixel (`values`) and for the whole frame (`overall`).
  * @param {Profile} report @param {Metric} metric @param {string | null} allocation */

@@ -1,6 +1,7 @@
 // Writes the viewer's page: the reports as JSON, whose types are in types.d.ts, and their maps.
 #include "tools/views/viewer/page.hpp"
 
+#include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <deque>
 #include <dvrprof/detail/parallel.hpp>
@@ -220,8 +221,12 @@ Json describe_metric(const MetricKind& kind, const char* time, const std::string
           {{"map", own ? event_key(kind, name, term) : term.key()}, {"factor", term.factor}});
     return json;
   };
+  // The page's figures have their own units.
+  std::string title = with_time_name(kind.title, time);
+  boost::replace_first(title, ", ns of ", ", ");
+  boost::erase_first(title, ", ns");
   return {{"id", metric_id(kind, name)},
-          {"title", with_time_name(kind.title, time) + (name.empty() ? "" : ": " + name)},
+          {"title", title + (name.empty() ? "" : ": " + name)},
           {"help", with_time_name(kind.help, time)},
           {"is_time", kind.is_time()},
           {"name", name},

@@ -3,14 +3,14 @@ import { Camera } from "./camera.js";
 import { page } from "./data.js";
 import { element, freshContext } from "./dom.js";
 import { geometry } from "./format.js";
-import { regionIn, state, update, wholeView } from "./state.js";
+import { pixelIn, regionIn, state, update, wholeView } from "./state.js";
 
 /** The frame pixel under the pointer or keyboard cursor. All panels share it. */
 export const cursor = { pixel: /** @type {Point | null} */ (null) };
 
 export const panelHelp =
-  "Drag to select a region, scroll to zoom, shift-drag to pan.\n" +
-  "On a focused map: arrows move, shift-arrows select, + − 0 zoom, A selects all, Esc clears.";
+  "Click to pin a pixel, drag to select a region, scroll to zoom, shift-drag to pan.\n" +
+  "On a focused map: arrows move, Enter pins, shift-arrows select, + − 0 zoom, A selects all, Esc clears.";
 
 /** @param {Point} a @param {Point} b */
 function between(a, b) {
@@ -25,16 +25,16 @@ export class Panel {
 
   /**
    * @param {number} index The report's index in `page.reports`.
-   * @param {Record<"caption" | "figure" | "range" | "caveat", string>} texts `figure` is the
-   * whole-frame value. `range` and `caveat` go below the map.
+   * @param {Record<"caption" | "figure" | "caveat", string>} texts `figure` is the
+   * whole-frame value. `caveat` goes below the map.
    * @param {() => void} onCursor
    */
-  constructor(index, { caption, figure, range, caveat }, onCursor) {
+  constructor(index, { caption, figure, caveat }, onCursor) {
     this.index = index;
     this.report = page.reports[index];
     this.caption = caption;
     this.figure = figure;
-    this.note = [range, caveat].filter((text) => text).join(". ");
+    this.note = caveat;
     this.onCursor = onCursor;
     this.canvas = element("canvas", {
       tabIndex: 0,
@@ -43,10 +43,7 @@ export class Panel {
     });
     const spans = [caption, figure].map((text) => element("span", { title: text }, text));
     this.element = element("figure", {}, element("figcaption", {}, ...spans), this.canvas);
-    if (this.note)
-      this.element.append(
-        element("small", { className: caveat ? "caveat" : "", title: this.note }, this.note),
-      );
+    if (caveat) this.element.append(element("small", { className: "caveat" }, caveat));
     this.listenToPointer();
     this.canvas.onkeydown = (event) => {
       if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event))
@@ -77,6 +74,11 @@ export class Panel {
     this.choose({ region, tab: "region" });
   }
 
+  /** The Ray view follows the pinned pixel, and so stays open. @param {Point} pixel */
+  pin({ x, y }) {
+    this.choose({ pixel: `${x},${y}`, tab: state.tab === "ray" ? "ray" : "pixel" });
+  }
+
   listenToPointer() {
     const { canvas } = this;
     const at = (/** @type {MouseEvent} */ event) => ({ x: event.offsetX, y: event.offsetY });
@@ -100,7 +102,8 @@ export class Panel {
       this.moveCursor(this.camera.shows(point) ? pixel : null);
     };
     canvas.onpointerup = () => {
-      if (click && this.anchor) this.choose();
+      if (click && this.anchor && this.camera.shows(click)) this.pin(this.anchor);
+      else if (click && this.anchor) this.choose();
       this.anchor = null;
     };
     canvas.onpointerleave = () => this.moveCursor(null);
@@ -133,7 +136,9 @@ export class Panel {
     } else if (region !== undefined) {
       this.anchor = null;
       if (region) this.select(region);
-      else update({ region });
+      else update({ region, pixel: "" });
+    } else if (key === "Enter") {
+      this.pin(from);
     } else if (key === "0") {
       update(wholeView);
     } else {
@@ -155,8 +160,9 @@ export class Panel {
 
     const region = regionIn(report);
     if (region) outline(context, camera.onCanvas(region));
-    if (cursor.pixel) {
-      const [x, y, size] = camera.onCanvas({ ...cursor.pixel, width: 1, height: 1 });
+    for (const pixel of [pixelIn(report), cursor.pixel]) {
+      if (!pixel) continue;
+      const [x, y, size] = camera.onCanvas({ ...pixel, width: 1, height: 1 });
       const margin = Math.max(0, 4 - size / 2);
       outline(context, [x - margin, y - margin, size + 2 * margin, size + 2 * margin]);
     }

@@ -2,6 +2,7 @@
 import { page } from "./data.js";
 import { freshContext } from "./dom.js";
 import { brief, clamp } from "./format.js";
+import { isRate, valueText } from "./metrics.js";
 
 /** A quantile of the values that are not NaN. Large maps are sampled, except for the maximum.
  * @param {Float64Array[]} maps @param {number} fraction */
@@ -16,14 +17,37 @@ export function quantile(maps, fraction) {
   return Float64Array.from(sample).sort()[Math.floor(fraction * sample.length)] ?? 0;
 }
 
+/** Up to seven round numbers from `low` to `high`. @param {number} low @param {number} high */
+export function roundTicks(low, high) {
+  const rough = (high - low) / 6;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  return Array.from({ length: 7 }, (_, i) => (Math.ceil(low / step) + i) * step).filter(
+    (tick) => tick <= high,
+  );
+}
+
+/**
+ * A count's scale ends at the 99th percentile if it is linear, since a few outliers would leave all
+ * else dark, and at the maximum if it is logarithmic.
+ * @param {Metric} metric @param {Float64Array[]} maps @param {boolean} log @param {string} colours
+ */
+export function automaticScale(metric, maps, log, colours) {
+  if (isRate(metric)) return new Scale(0, 100, log, page.colours[colours], (at) => `${brief(at)}%`);
+  const positive = log ? [] : maps.map((map) => map.filter((value) => value > 0));
+  const high = Number(quantile(positive, 0.99).toPrecision(2)) || quantile(maps, 1);
+  return new Scale(0, high, log, page.colours[colours], (at) => valueText(metric, at));
+}
+
 export class Scale {
-  /** @param {number} low @param {number} high @param {boolean} log @param {Rgb[]} colours @param {string} unit */
-  constructor(low, high, log, colours, unit) {
+  /** @param {number} low @param {number} high @param {boolean} log @param {Rgb[]} colours
+   * @param {(value: number) => string} text */
+  constructor(low, high, log, colours, text) {
     this.low = low;
     this.high = high > low ? high : low + 1;
     this.log = log;
     this.colours = colours;
-    this.unit = unit;
+    this.text = text;
     /** Whether any value lies below `low` or above `high`. */
     this.clips = { low: false, high: false };
     this.start = this.transform(this.low);
@@ -68,16 +92,13 @@ export class Scale {
         : value === this.low && this.clips.low
           ? "≤"
           : "";
-    return sign + brief(value) + this.unit;
+    return sign + this.text(value);
   }
 
   /** Round values at which the colour bar may have a tick. */
   ticks() {
     if (this.log) return [0, ...Array.from({ length: 16 }, (_, i) => [10 ** i, -(10 ** i)]).flat()];
-    const rough = (this.high - this.low) / 6;
-    const power = 10 ** Math.floor(Math.log10(rough));
-    const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
-    return Array.from({ length: 7 }, (_, i) => (Math.ceil(this.low / step) + i) * step);
+    return roundTicks(this.low, this.high);
   }
 
   /** @param {CanvasRenderingContext2D} context @param {number} left @param {number} width */
@@ -85,7 +106,8 @@ export class Scale {
     const taken = /** @type {number[]} */ ([]);
     for (const value of [this.low, this.high, ...this.ticks()]) {
       const x = left + width * this.position(value);
-      if (taken.some((other) => Math.abs(other - x) < 44 + 8 * this.unit.length)) continue;
+      if (taken.some((other) => Math.abs(other - x) < 20 + 9 * this.label(this.high).length))
+        continue;
       context.textAlign = /** @type {CanvasTextAlign} */ (
         ["left", "right"][taken.length] ?? "center"
       );
@@ -107,6 +129,8 @@ export function drawColourBars(canvas, scales) {
   const context = freshContext(canvas);
   const each = (canvas.clientWidth - 70) / scales.length;
   scales.forEach((scale, i) => scale.drawBar(context, i * each, each - 20));
+  canvas.ariaLabel = "";
+  if (scales.length === 0) return;
   context.textAlign = "left";
   context.fillText("no data", canvas.clientWidth - 50, 12);
   context.fillStyle = `rgb(${page.no_data})`;

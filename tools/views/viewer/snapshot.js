@@ -3,6 +3,16 @@ import { byId, element, freshContext } from "./dom.js";
 import { shown } from "./maps.js";
 import { state } from "./state.js";
 
+/** Draws text at its natural width, and cuts it with an ellipsis if there is too little room.
+ * @param {CanvasRenderingContext2D} context @param {string} text
+ * @param {number} x @param {number} y @param {number} room */
+function write(context, text, x, y, room) {
+  let cut = text;
+  for (let kept = text.length; kept > 0 && context.measureText(cut).width > room; --kept)
+    cut = `${text.slice(0, kept - 1)}…`;
+  context.fillText(cut, x, y);
+}
+
 export function savePng() {
   const [margin, heading] = [12, 36];
   const grid = byId("panels");
@@ -24,13 +34,14 @@ export function savePng() {
     const [x, y] = [margin + box.x - origin.x, heading + box.y - origin.y + grid.scrollTop];
     const figureWidth = context.measureText(panel.figure).width;
     context.drawImage(panel.canvas, x, y, box.width, box.height);
-    context.fillText(panel.caption, x, y - 5, box.width - figureWidth - 8);
+    write(context, panel.caption, x, y - 5, box.width - figureWidth - 8);
     context.fillText(panel.figure, x + box.width - figureWidth, y - 5);
-    context.fillText(panel.note, x, y + box.height + 12, box.width);
+    write(context, panel.note, x, y + box.height + 12, box.width);
   }
   context.drawImage(bar, margin, height - bar.clientHeight, bar.clientWidth, bar.clientHeight);
   context.font = "bold 15px system-ui, sans-serif";
-  context.fillText(
+  write(
+    context,
     [...missing, `${byId("map-title").textContent} — ${runs.join("; ")}`].join(". "),
     margin,
     24,

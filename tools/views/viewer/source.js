@@ -1,14 +1,16 @@
 // The Source tab: a source file with the modelled time, lane use and hit rates beside each line.
 import { element, remark } from "./dom.js";
 import { percent, percentage } from "./format.js";
+import { ownMapLink, placeLinks } from "./links.js";
 import { state, update } from "./state.js";
-import { ownMapLink } from "./traffic.js";
 
 /** @param {Profile} report @param {SourceFile} file */
 function sourceTable(report, file) {
   const seconds = report.cost?.seconds ?? 0;
   const known = new Map(file.lines.map((line) => [line.line, line]));
   const numbers = [...new Set([...file.text.map((_, i) => i + 1), ...known.keys()])];
+  const marked = file.name === state.file ? state.line : 0;
+  if (marked > 0 && !numbers.includes(marked)) numbers.push(marked);
   const most = Math.max(...file.lines.map((line) => line.seconds + line.inlined_seconds));
   const rows = numbers
     .sort((a, b) => a - b)
@@ -32,7 +34,7 @@ function sourceTable(report, file) {
             "div",
             { className: "quiet" },
             `${percent(percentage(part, seconds))} as `,
-            ownMapLink(report, "line", name),
+            placeLinks(report, { name }),
           ),
         );
       const row = element(
@@ -47,6 +49,7 @@ function sourceTable(report, file) {
           ...callers,
         ),
       );
+      row.classList.toggle("marked", number === marked);
       // Do not scroll to the most expensive line if that would hide the note on missing source.
       const mayScroll = file.text.length > 0 || !file.remark;
       if (mayScroll && line && most > 0 && line.seconds + line.inlined_seconds === most)
@@ -69,7 +72,7 @@ function sourceTable(report, file) {
 /** @param {Profile} report */
 export function sourceTab(report) {
   const { files, cost } = report;
-  const file = files.find(({ path }) => path === state.file) ?? files[0];
+  const file = files.find(({ name }) => name === state.file) ?? files[0];
   const options = files.map(({ path, name, seconds }) =>
     element(
       "option",
@@ -78,7 +81,7 @@ export function sourceTab(report) {
     ),
   );
   const select = element("select", { ariaLabel: "File" }, ...options);
-  select.onchange = () => update({ file: files[select.selectedIndex].path });
+  select.onchange = () => update({ file: files[select.selectedIndex].name, line: 0 });
   const help =
     file.text.length > 0
       ? ` The ${report.time_name} is modelled. Inlined is that of the lines that were inlined here.`

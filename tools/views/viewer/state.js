@@ -3,15 +3,12 @@ import { page } from "./data.js";
 import { clamp } from "./format.js";
 
 const defaults = {
-  /** A metric's id, or "overview" for the maps that `dvrprof plot` draws by default. */
-  metric:
-    page.reports.length === 1
-      ? "overview"
-      : page.reports.every(({ measured }) => measured)
-        ? "time"
-        : page.reports.every(({ cost }) => cost)
-          ? "cost"
-          : "l2-bytes",
+  /** A metric's id, or "image" for the rendered frame. */
+  metric: page.reports.every(({ measured }) => measured)
+    ? "time"
+    : page.reports.every(({ cost }) => cost)
+      ? "cost"
+      : "l2-bytes",
   /** "all" (summed), "each" (a panel per allocation), or ":NAME" for one allocation. */
   allocation: "all",
   colours: "uniform",
@@ -34,9 +31,14 @@ const defaults = {
   y: 0.5,
   /** The selected rectangle as WxH+X+Y, in pixels. */
   region: "",
+  /** The pinned pixel as X,Y. */
+  pixel: "",
+  /** The id of the view in the right-hand pane. */
   tab: "findings",
-  /** The file in the Source tab, and the index of the timeline in the Ray tab. */
+  /** The name of the file in the Source view, and its marked line or 0. */
   file: "",
+  line: 0,
+  /** The index of the timeline in the Ray view. */
   ray: 0,
 };
 
@@ -49,12 +51,12 @@ const listeners = [];
 let pendingSave = 0;
 
 export const currentReport = () => page.reports[state.report];
-export const isOverview = () => state.metric === "overview" && state.base < 0;
-/** The selected metric. In the overview, this is the metric of the first map. */
+export const showsImage = () => state.metric === "image";
+/** The selected metric. Over the rendered frame, the readout has the usual one. */
 export const currentMetric = () =>
-  page.metrics.find(
-    ({ id }) => id === (state.metric === "overview" ? currentReport().overview[0] : state.metric),
-  ) ?? page.metrics[0];
+  page.metrics.find(({ id }) => id === (showsImage() ? defaults.metric : state.metric)) ??
+  page.metrics[0];
+export const canShowImage = page.reports.length === 1 && page.reports[0].image !== null;
 export const currentAllocation = () =>
   currentMetric().of_allocation && state.allocation[0] === ":" ? state.allocation.slice(1) : null;
 
@@ -71,9 +73,15 @@ export function regionIn(report) {
   return region.width > 0 && region.height > 0 ? region : null;
 }
 
+/** The pinned pixel, or null if the frame has no such. @param {Profile} report */
+export function pixelIn({ width, height }) {
+  const [x, y] = /^(\d+),(\d+)$/.exec(state.pixel)?.slice(1).map(Number) ?? [];
+  return x < width && y < height ? { x, y } : null;
+}
+
 /** Makes the state valid, since a URL may have been edited or copied from another page. */
 function repair() {
-  if (state.metric !== "overview" && !page.metrics.some(({ id }) => id === state.metric))
+  if (showsImage() ? !canShowImage : !page.metrics.some(({ id }) => id === state.metric))
     state.metric = defaults.metric;
   if (!["each", ...page.allocations.map((name) => `:${name}`)].includes(state.allocation))
     state.allocation = "all";
@@ -89,15 +97,28 @@ function repair() {
   state.y = clamp(state.y, 0, 1);
 }
 
-function saveToUrl() {
-  const entries = Object.entries(state).filter(
+/** A change of any of these is a step that the browser's Back button undoes.
+ * @type {(keyof State)[]} */
+const stepKeys = ["metric", "allocation", "report", "base", "pixel", "tab", "file", "line", "ray"];
+
+/** @param {State} saved */
+function fragmentOf(saved) {
+  const entries = Object.entries(saved).filter(
     ([key, value]) => !Object.is(value, Reflect.get(defaults, key)),
   );
-  history.replaceState(
-    null,
-    "",
-    `#${new URLSearchParams(entries.map(([key, value]) => [key, String(value)]))}`,
-  );
+  return `#${new URLSearchParams(entries.map(([key, value]) => [key, String(value)]))}`;
+}
+
+/** @param {State} before @param {boolean} isFromUrl */
+function saveToUrl(before, isFromUrl) {
+  clearTimeout(pendingSave);
+  if (!isFromUrl && stepKeys.some((key) => before[key] !== state[key])) {
+    history.replaceState(null, "", fragmentOf(before));
+    history.pushState(null, "", fragmentOf(state));
+  } else {
+    // Browsers limit how often a page may change its URL.
+    pendingSave = window.setTimeout(() => history.replaceState(null, "", fragmentOf(state)), 100);
+  }
 }
 
 /** @param {Partial<State>} changes */
@@ -109,9 +130,7 @@ export function update(changes, everything = false) {
   Object.assign(state, changes);
   if (changes.report === state.base && changes.base === undefined) state.base = before.report;
   repair();
-  // Browsers limit how often a page may change its URL.
-  clearTimeout(pendingSave);
-  pendingSave = window.setTimeout(saveToUrl, 100);
+  saveToUrl(before, everything);
   for (const listener of listeners) {
     listener((...keys) => everything || keys.some((key) => !Object.is(before[key], state[key])));
   }

@@ -1,17 +1,13 @@
 // The tables of loads and stores: by allocation, line, scope and pass.
 import { page } from "./data.js";
-import { element, link, remark } from "./dom.js";
+import { element, link } from "./dom.js";
 import { brief, decimal } from "./format.js";
+import { ownMapLink, placeLinks, showAllocation } from "./links.js";
 import { asMapCounts, evaluate, valueText } from "./metrics.js";
-import { currentAllocation, currentMetric, state, update } from "./state.js";
+import { currentAllocation, state } from "./state.js";
 import { makeTable } from "./tables.js";
 
 /** @template Row @typedef {import("./tables.js").Column<Row>} Column */
-
-/** @param {string} name */
-function showAllocation(name) {
-  update({ allocation: `:${name}`, metric: currentMetric().of_allocation ? state.metric : "l1" });
-}
 
 /** The makeTable() options common to all tables with a row for each allocation. */
 export const ofAllocations = {
@@ -19,15 +15,6 @@ export const ofAllocations = {
   name: (/** @type {{name: string}} */ { name }) => [link(name, () => showAllocation(name))],
   isCurrent: (/** @type {{name: string}} */ { name }) => name === currentAllocation(),
 };
-
-/** A link to the time map of a line, buffer, scope or pass; plain text if there is no such map.
- * @param {Profile} report @param {string} kind @param {string} name */
-export function ownMapLink(report, kind, name, text = name) {
-  const metric = page.metrics.find(({ id }) => id === `${kind}:${name}`);
-  return metric && metric.part[0].map in report.pixels
-    ? link(text, () => update({ metric: metric.id }))
-    : element("span", {}, text);
-}
 
 /**
  * @template Row @param {(row: Row) => Record<string, number>} countsOf @param {string[]} ids
@@ -77,7 +64,7 @@ export function allocationsTab(report) {
 /** @param {Profile} report */
 export function linesTab(report) {
   const name = (/** @type {Site} */ site) => [
-    Object.assign(ownMapLink(report, "line", site.name, site.place), { title: site.file }),
+    Object.assign(placeLinks(report, site), { title: site.file }),
     element("code", {}, site.code),
   ];
   const rows = report.sites.filter(isUsed).sort((a, b) => b.totals.sectors - a.totals.sectors);
@@ -99,11 +86,7 @@ function namedTable(report, title, rows) {
 }
 
 /** @param {Profile} report */
-export const scopesTab = (report) => [
-  report.scopes.length === 0
-    ? remark("The kernel has no DVRPROF_SCOPE.")
-    : namedTable(report, "Scope", report.scopes),
-];
+export const scopesTab = (report) => [namedTable(report, "Scope", report.scopes)];
 
 /** @param {Profile} report */
 export const passesTab = (report) => [namedTable(report, "Pass", report.passes)];

@@ -143,7 +143,7 @@ interface Timeline extends Point {
   cycles: number;
   idle_cycles: number;
   all_steps: number;
-  texts: string[];
+  texts: Record<"line" | "action" | "buffer", string>[];
   steps: Step[];
 }
 
