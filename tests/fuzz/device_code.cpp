@@ -86,7 +86,7 @@ std::string cubin_seed() {
       {".nv.info", bytes_of(u8{4}, u8{0x2f}, u16{8}, u32{0}, u32{16})},
       {".note.nv.cuinfo", bytes_of(Elf64_Nhdr{0, 4, 1000}, u16{2}, u16{75})},
       {".text.k", std::string(16, 'i')},
-      {".debug_line", bytes_of(u32{23}, u16{2}, u64{0}, u8{1}) + "/a\0\0k.c\0\1\2\3\0"s},
+      {".debug_line", bytes_of(u32{23}, u16{2}, u32{17}, u32{0}, u8{1}) + "/a\0\0k.c\0\1\2\3\0"s},
       {".nv_debug_ptx_txt", "ret;"}};
   std::string headers, contents;
   u32 index = 0;

@@ -108,11 +108,10 @@ changed.cost.lines[0].seconds += 1;
 changed.pixels.cost = changed.pixels.cost.map((cost) => 2 * cost);
 changed.allocations[0].totals.requests += 1;
 changed.atomics.sectors = changed.allocations[0].atomics.sectors = 7;
-viewing("a change has lines, counters and branches", [marched, changed], "", async (page) => {
+viewing("a change has lines, units and both regions", [marched, changed], "", async (page) => {
   await openView(page, "What changed");
   await showsText(page, "#details tr", /^\w+\.cuh:\d+.*s1.00 s\+/);
   await showsText(page, "#details td", /^from 0$/);
-  for (const title of ["Counter", "Branch"]) await showsText(page, "#details th", title);
   assert.doesNotMatch(await page.innerText("#details"), /[-+]0\.0\b/);
   assert.match(await page.locator("#colour-bar").getAttribute("aria-label"), /From -[\d.]+ .s to/);
 
@@ -121,10 +120,15 @@ viewing("a change has lines, counters and branches", [marched, changed], "", asy
   await page.locator("#details h3", { hasText: "96x64+0+0" }).nth(1).waitFor();
 });
 
-viewing("a change has loops", [load("loops-v1.json"), load("loops-v1.json")], "", async (page) => {
-  await openView(page, "What changed");
-  await showsText(page, "#details th", "Loop");
-});
+for (const [name, titles] of [
+  ["loops-v1.json", ["Loop"]],
+  ["all-hooks-v1.json", ["Pass", "Counter", "Branch"]],
+]) {
+  viewing(`a change has ${titles}`, [load(name), load(name)], "", async (page) => {
+    await openView(page, "What changed");
+    for (const title of titles) await showsText(page, "#details th", new RegExp(`^${title}$`));
+  });
+}
 
 const noHits = fixture(({ allocations }) => allocations[0].pixels.l2_hits.fill(0));
 viewing("an empty map has no peak", [noHits], "#metric=l2", async (page) => {

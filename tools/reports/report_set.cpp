@@ -69,10 +69,10 @@ std::vector<std::string> replay_differences(const ReportData& a, const ReportDat
   return found;
 }
 
-std::vector<NamedReport> load_reports(const std::vector<std::string>& paths) {
+std::vector<NamedReport> load_reports(const std::vector<std::string>& paths, WantedMaps maps) {
   std::vector<NamedReport> reports(paths.size());
   parallel_for(thread_count(0), paths.size(),
-               [&](u64 i) { reports[i] = {paths[i], load_folded_report(paths[i])}; });
+               [&](u64 i) { reports[i] = {paths[i], load_folded_report(paths[i], maps)}; });
   return reports;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tools/reports/metrics.hpp"
+#include "tools/reports/report_file.hpp"
 
 namespace tools {
 
@@ -15,7 +16,8 @@ struct NamedReport {
 };
 
 /// Loads reports in parallel with load_folded_report(), for display and comparison.
-std::vector<NamedReport> load_reports(const std::vector<std::string>& paths);
+std::vector<NamedReport> load_reports(const std::vector<std::string>& paths,
+                                      WantedMaps maps = WantedMaps::all);
 
 // Each of the next three functions describes one way in which two reports differ, if they do: the
 // sampled region and blocks, the model's version or L2's fetches, and the replay's settings.
