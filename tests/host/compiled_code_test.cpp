@@ -99,23 +99,25 @@ TEST_SUITE("ptx") {
   }
 
   TEST_CASE("a dormant hook runs only a branch, on a flag that is tested once") {
-    // Follows the kernel as it runs outside a frame, with one turn of its loop. The first constant
-    // that it loads is the flag, and each branch on that is taken.
+    // Follows the kernel as it runs outside a frame, with one turn of its loop. The constants that
+    // it loads are the flag of loads and that of pixels and stores. Each branch on one is taken.
     const Lines hooked = instructions_of("hooked", "sum_corners");
-    const auto flag = std::find_if(hooked.begin(), hooked.end(), [](const std::string& line) {
-      return contains(line, "ld.const");
-    });
-    REQUIRE(hooked.end() - flag > 1);
-    const std::string on_flag = '@' + result_of(flag[1]) + ' ';
-    Lines dormant;
+    Lines dormant, flags, on_flags;
     for (auto line = hooked.begin(); *line != "ret;"; ++line) {
       dormant.push_back(*line);
-      if (line->rfind(on_flag, 0) != 0 && line->rfind("bra", 0) != 0) continue;
-      line = std::find(hooked.begin(), hooked.end(), label_of(*line)) - 1;
+      if (contains(*line, "ld.const")) {
+        flags.push_back(result_of(*line) + ',');
+        on_flags.push_back('@' + result_of(line[1]) + ' ');
+      }
+      const auto starts = [&](const std::string& text) { return line->rfind(text, 0) == 0; };
+      if (starts("bra") || std::any_of(on_flags.begin(), on_flags.end(), starts))
+        line = std::find(hooked.begin(), hooked.end(), label_of(*line)) - 1;
     }
     drop_unread_moves(dormant);  // they feed the markers for `dvrprof run`, and ptxas drops them
     CHECK(count_with(dormant, "call") == 0);
-    CHECK(count_with(dormant, (result_of(*flag) + ',').c_str()) == 2);  // its load, and one test
+    CHECK(flags.size() == 2);
+    for (const std::string& flag : flags)
+      CHECK(count_with(dormant, flag.c_str()) == 2);  // its load, and one test
     const auto loop_of = [](const Lines& lines) {
       const auto back = std::find_if(lines.rbegin(), lines.rend(), [&](const std::string& line) {
         if (!contains(line, "bra")) return false;

@@ -31,6 +31,7 @@ class TimedFrame {
 
     // There is room for eight passes over the frame.
     Ring ring{};
+    ring.is_open = 1;
     for (ring.clock_slots = 4096; ring.clock_slots < pixels / 2;) ring.clock_slots *= 2;
     DeviceArray<ClockSlot> slots;
     ring.clocks = slots.zeroed(ring.clock_slots);

@@ -146,6 +146,7 @@ class CudaCapture {
     ring.counters = counters_.zeroed(1);
     ring.tiles = tiles_.zeroed(max_tiles);
     ring.passes = passes_.zeroed(PassSlot::slots);
+    ring.is_open = 1;
     ring.sample = trace_.sample;
     if (ring.sample.has_region()) ring.region_warps = region_warps_.zeroed(RegionSlot::slots);
 

@@ -15,11 +15,13 @@
 #ifdef __CUDA_ARCH__
 #define DVRPROF_DETAIL_IN_FRAME(...) \
   if ([[maybe_unused]] const u64 key = hashed_warp_key(); unit_ring.counters != nullptr) __VA_ARGS__
-#define DVRPROF_DETAIL_IF_TIMED(is_end) \
-  if (unit_ring.clocks != nullptr) read_clocks(__activemask(), is_end)
+// For the hooks that read the clocks in a timed frame. Dormant, they too take only one branch.
+#define DVRPROF_DETAIL_IN_ANY_FRAME(is_end, ...)                                  \
+  if ([[maybe_unused]] const u64 key = hashed_warp_key(); unit_ring.is_open != 0) \
+  unit_ring.clocks != nullptr ? read_clocks(__activemask(), is_end) : __VA_ARGS__
 #else
 #define DVRPROF_DETAIL_IN_FRAME(...)
-#define DVRPROF_DETAIL_IF_TIMED(is_end)
+#define DVRPROF_DETAIL_IN_ANY_FRAME(...)
 #endif
 
 namespace dvrprof::detail {
@@ -45,13 +47,17 @@ static __host__ __device__ __forceinline__ void hook([[maybe_unused]] Where site
                                                      [[maybe_unused]] u64 payload) {
   if constexpr (is_access(kind)) {
     leave_marker<kind, parts>();
-    DVRPROF_DETAIL_IN_FRAME(record_access<kind, width, parts>(key, site, payload));
   } else {
     leave_marker<kind>(has_site(kind) ? reinterpret_cast<u64>(site) : 0, payload);
-    DVRPROF_DETAIL_IN_FRAME(record_event<kind>(key, site, payload));
   }
-  if constexpr (kind == Kind::pixel || kind == Kind::store) {
-    DVRPROF_DETAIL_IF_TIMED(kind == Kind::store);
+  if constexpr (kind == Kind::store) {
+    DVRPROF_DETAIL_IN_ANY_FRAME(true, record_access<kind, width, parts>(key, site, payload));
+  } else if constexpr (kind == Kind::pixel) {
+    DVRPROF_DETAIL_IN_ANY_FRAME(false, record_event<kind>(key, site, payload));
+  } else if constexpr (is_access(kind)) {
+    DVRPROF_DETAIL_IN_FRAME(record_access<kind, width, parts>(key, site, payload));
+  } else {
+    DVRPROF_DETAIL_IN_FRAME(record_event<kind>(key, site, payload));
   }
 }
 
@@ -80,8 +86,8 @@ static __host__ __device__ __forceinline__ void hook_fetch([[maybe_unused]] Site
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_index(
     [[maybe_unused]] Site site, [[maybe_unused]] long long index) {
   leave_marker<Kind::pixel, Marker::index>(0, static_cast<u64>(index));
-  DVRPROF_DETAIL_IN_FRAME(record_event<Kind::pixel>(key, site, unit_ring.frame.pixel_at(index)));
-  DVRPROF_DETAIL_IF_TIMED(false);
+  DVRPROF_DETAIL_IN_ANY_FRAME(
+      false, record_event<Kind::pixel>(key, site, unit_ring.frame.pixel_at(index)));
 }
 
 [[maybe_unused]] static __host__ __device__ __forceinline__ void hook_tile(
@@ -101,4 +107,4 @@ static __host__ __device__ __forceinline__ void hook_fetch([[maybe_unused]] Site
 }  // namespace dvrprof::detail
 
 #undef DVRPROF_DETAIL_IN_FRAME
-#undef DVRPROF_DETAIL_IF_TIMED
+#undef DVRPROF_DETAIL_IN_ANY_FRAME

@@ -179,6 +179,7 @@ struct Ring : ChunkPool {
   Sample sample;
   u32 cursor_slots;  ///< A power of two.
   u32 clock_slots;   ///< Likewise.
+  u32 is_open;       ///< Whether there are either `counters` or `clocks`.
   u32 shard_chunks;  ///< The chunks in each shard of the ring.
   /// The chunks of a shard that kernels may take. The rest are kept for decoding, since records may
   /// need more room than their entries.
