@@ -22,7 +22,7 @@ def figures(report: Json) -> dict[str, float]:
 
 
 def first_rule(report: Json) -> str:
-    return "".join(finding["rule"] for finding in report["cost"]["findings"][:1])
+    return "".join(finding["rule"] for finding in report["cost"]["findings"][:1]) or "-"
 
 
 def main() -> None:
@@ -47,10 +47,11 @@ def main() -> None:
                 for key, error in row.items():
                     errors.setdefault((period, key), []).append(abs(error))
                 print(f"{name:14} 1 in {period:<3}", *(f"{key} {row[key]:+6.1f}" for key in row),
-                      f"first finding {first_rule(sample) or '-'}, of all {first_rule(whole) or '-'}",
+                      f"first finding {first_rule(sample)}, of all {first_rule(whole)}",
                       sep="   ", flush=True)
     for (period, key), sizes in errors.items():
-        print(f"1 in {period}, {key}: median {statistics.median(sizes):.1f}, worst {max(sizes):.1f}")
+        print(f"1 in {period}, {key}: median {statistics.median(sizes):.1f},",
+              f"worst {max(sizes):.1f}")
 
 
 if __name__ == "__main__":

@@ -84,7 +84,7 @@ def build(tools: Path, program: str, flags: list[str], folder: str) -> Path:
 
 def record(tools: Path, program: Path, variant: str, measured: Json, size: str,
            options: list[str]) -> tuple[Json, bytes]:
-    """Returns a variant's report and the bytes of its maps. `measured` is its entry in h100.json."""
+    """Returns a variant's report and its maps' bytes. `measured` is its entry in h100.json."""
     path = program.with_suffix(f".{variant}.dvrprof")
     frame, launches = measured[size], measured["small"]["launches"]
     options = [*options, "-o", str(path)]

@@ -8,13 +8,11 @@ import shutil
 import sys
 import unittest.mock
 
-from profiler import CAPTURES, HERE, Profiler, counts, named
+from profiler import CAPTURES, HERE, MAY_LEAK, Profiler, counts, named
 from workshop import CXX, NVCC, PROGRAMS, main
 
 KERNELS = HERE / "driver_kernels.cu"
 WARPS = 64 * 32 // 32
-# Python, Mesa and NVIDIA's compilers do not free their own objects at exit.
-MAY_LEAK = ["env", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0"]
 
 
 def marked_line(path):
@@ -45,7 +43,8 @@ class Driver(Profiler):
                                       "code.fatbin", capture="instrumented")
                 self.assertEqual((report["totals"]["requests"], self.done.stdout),
                                  (4 * WARPS, "13312 6144\n"))
-            for how, kernel in ("graph", "march"), ("other_kernel", "march_job"), ("nodes", "march"):
+            for how, kernel in ("graph", "march"), ("other_kernel", "march_job"), ("nodes",
+                                                                                   "march"):
                 with self.subTest("a graph that is edited", how=how):
                     report = self.profile_both("./host", how, "code.ptx")
                     self.assertEqual((report["totals"]["requests"], self.done.stdout),
@@ -106,7 +105,8 @@ class Driver(Profiler):
         self.call(CXX, "-DLIBRARY", "-shared", "-fPIC", HERE / "optix_host.cpp", "-o",
                   "libnvoptix.so.1")
         self.call(CXX, HERE / "optix_host.cpp", "-o", "host")
-        for abi, index, is_noted in (87, 39, True), (118, 49, True), (118, -1, False), (1, -1, True):
+        cases = (87, 39, True), (118, 49, True), (118, -1, False), (1, -1, True)
+        for abi, index, is_noted in cases:
             with self.subTest(abi=abi, index=index), hooks_of_the_driver():
                 done = self.start(*MAY_LEAK, "./host", str(abi), str(index), capture="instrumented",
                                   status=2)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import zipfile
 
-from profiler import CAPTURES, Profiler, named
+from profiler import CAPTURES, MAY_LEAK, Profiler, named
 from workshop import INCLUDE, NVCC, PROGRAMS, main
 
 
@@ -154,7 +154,8 @@ class Lives(Profiler):
         for capture in CAPTURES:
             for step, printed in (("quick_exit", ""), ("exec", "replaced\n"),
                                   ("pthread_exit", "last\n")):
-                report = self.profile("./program", "launch", step, capture=capture)
+                prefix = MAY_LEAK if step == "pthread_exit" else []
+                report = self.profile(*prefix, "./program", "launch", step, capture=capture)
                 self.assertEqual((loads(report), report["complete"], self.done.stdout),
                                  (19, True, printed))
 

@@ -11,6 +11,9 @@ OF_CACHES = {
     "gpu", "l1_hits", "l2_hits", "dram_sectors", "l1_misses", "l1_hits_by_ways", "evicted_by",
     "l2_bytes", "dram_bytes", "local_memory", "cost", "idle", "unmapped_counts", "trace_digest"
 }
+# Python, Mesa and NVIDIA's compilers do not free their own objects at exit, nor does the C library
+# those of a main thread that has called pthread_exit.
+MAY_LEAK = ["env", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0"]
 os.environ["DVRPROF_NVCC"] = NVCC
 
 

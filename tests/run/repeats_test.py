@@ -95,7 +95,8 @@ class Measured(Repeats):
     def check_a_sample_is_a_part_of_the_whole(self):
         for kernel in "in_plane", "in_line":
             whole = self.profile("./program", kernel)
-            part = self.profile("./program", kernel, options="--sample 4 --save-trace part.dvrtrace")
+            part = self.profile("./program", kernel,
+                                options="--sample 4 --save-trace part.dvrtrace")
             self.assertIn("the counts are those of a sample", self.done.stderr)
             self.assertEqual(self.done.stdout.strip(), self.alone(kernel))
             self.assertTrue(part["image"] == whole["image"])
@@ -103,7 +104,8 @@ class Measured(Repeats):
                      if pair[0] != 0]
             self.assertAlmostEqual(len(pairs) / (WIDTH * HEIGHT), 0.25, delta=0.05)
             self.assertTrue(all(own == right for own, right in pairs))
-            self.assertAlmostEqual(part["cost"]["seconds"] / whole["cost"]["seconds"], 1, delta=0.25)
+            self.assertAlmostEqual(part["cost"]["seconds"] / whole["cost"]["seconds"], 1,
+                                   delta=0.25)
             self.assertNotIn("grid", {finding["rule"] for finding in part["cost"]["findings"]} -
                              {finding["rule"] for finding in whole["cost"]["findings"]})
 
@@ -142,7 +144,8 @@ class Measured(Repeats):
         self.assertEqual(counters["dram__bytes_read.sum"], 8000)
         self.assertRegex(self.done.stderr,
                          f"requests of global loads +1,000 +{report['totals']['requests']:,}\n")
-        self.assertIsNone(self.measure("in_plane", "--no-counters", **double)["measured"]["counters"])
+        report = self.measure("in_plane", "--no-counters", **double)
+        self.assertIsNone(report["measured"]["counters"])
         for function in "ProfilerInitialize", "RangeProfilerStart", "RangeProfilerDecodeData":
             measured = self.measure("by_detours", REFUSED=function, **double)["measured"]
             self.assertIsNone(measured["counters"])
@@ -198,7 +201,8 @@ class Tries(Repeats):
             self.assertIn(reason, str(self.results["notes"]))
 
     def check_another_output_is_no_gain(self):
-        self.assertFalse(self.try_changes("appending", "--capture", "emulator")["tile"]["same_output"])
+        tries = self.try_changes("appending", "--capture", "emulator")
+        self.assertFalse(tries["tile"]["same_output"])
         self.assertRegex(self.done.stderr, r"warps of 8x4 pixels +- +- +DIFFERS")
         self.assertNotRegex(self.done.stderr, r"\d\. appending: warps")
 
