@@ -86,7 +86,8 @@ Tokens names_in_lambda(const dvrprof::SourceLocation& function, unsigned number)
   while (at != tokens.begin() && *at != "[") --at;
 
   Tokens names;
-  for (int depth = 0; ++at != tokens.end() && !(*at == "}" && depth == 1);) {
+  for (int depth = 0; ++at != tokens.end();) {
+    if (*at == "}" && depth == 1) break;
     depth += *at == "{" ? 1 : *at == "}" ? -1 : 0;
     const bool is_member = at[-1] == "." || at[-1] == "::" || (at[-1] == ">" && at[-2] == "-");
     if (is_identifier(*at) && !is_member && std::ranges::count(names, *at) == 0)

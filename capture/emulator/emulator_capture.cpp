@@ -68,7 +68,9 @@ class EmulatorCapture : public Capture, emulator::Observer {
   }
   EmulatorCapture(const EmulatorCapture&) = delete;
   /// The device must be idle.
-  ~EmulatorCapture() override { attach(outer_); }
+  ~EmulatorCapture() override {
+    attach(outer_);
+  }  // NOLINT(*-exception-escape): it has attached once
 
   void open() override {}
   void set_textures(const std::vector<TextureLayout>& slots) override {

@@ -147,7 +147,7 @@ ClockedKernel add_clocks(const BareKernel& bare, u32 registers, u32 warps_per_bl
 
   for (size_t sum = 0; sum < timed; ++sum) {
     const ptx::Statement& last = kernel.statements[runs[sum].end - 1];
-    edits.insert(kernel.statements[runs[sum].begin].text.data(),
+    edits.insert(&kernel.statements[runs[sum].begin].text.front(),
                  "mov.u32 %dvrprof_clock, %clock; ");
     edits.insert(last.text.data() + (leaves_run(last) ? 0 : last.text.size()), add_to_sum(sum));
   }
@@ -165,7 +165,7 @@ ClockedKernel add_clocks(const BareKernel& bare, u32 registers, u32 warps_per_bl
           "dvrprof_a; ",
           4 * sum, guard, sizeof(WarpClocks) + 4 * sum);
     }
-    edits.insert(statement.text.data(), end + "} ");
+    edits.insert(&statement.text.front(), end + "} ");
   }
   return {bare.edited(std::move(all_edits)), row_bytes,
           timed == 0 ? std::vector<LineStatements>() : lines_of(bare, runs, timed)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <ranges>
 #include <set>
 
 #include "emulator/runtime/api.hpp"
@@ -30,9 +31,9 @@ cudaError_t invalidate_if(cudaError_t error, const Forbids& forbids) {
 bool is_joined(Capture& capture) {
   const std::vector<cudaGraphNode_t>& last = capture.last_nodes[capture.origin->id];
   std::set<const CUgraphNode_st*> awaited(last.begin(), last.end());
-  for (auto node = capture.graph->nodes.rbegin(); node != capture.graph->nodes.rend(); ++node) {
-    if (!awaited.contains(&*node)) return false;
-    awaited.insert(node->after.begin(), node->after.end());
+  for (const CUgraphNode_st& node : std::views::reverse(capture.graph->nodes)) {
+    if (!awaited.contains(&node)) return false;
+    awaited.insert(node.after.begin(), node.after.end());
   }
   return true;
 }

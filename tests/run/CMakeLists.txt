@@ -28,5 +28,5 @@ dvrprof_add_workshop_test(cuda.run_rare_builds nvcc_test.py Rare CONFIGURATIONS 
 dvrprof_add_workshop_test(cuda.run_toolkit_12 nvcc_test.py Cuda12 CONFIGURATIONS full)
 dvrprof_add_workshop_test(sass.corpus corpus_test.py Corpus.test_quick)
 dvrprof_add_workshop_test(sass.whole_corpus corpus_test.py Corpus.test_whole CONFIGURATIONS full)
-set_tests_properties(cuda.run_lazy sass.corpus PROPERTIES COST 100)  # started first, or they would end alone
+set_tests_properties(cuda.run_lazy cuda.run_measured sass.corpus PROPERTIES COST 100)  # started first, or they would end alone
 set_tests_properties(sass.whole_corpus PROPERTIES TIMEOUT 7200)

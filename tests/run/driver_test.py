@@ -43,8 +43,8 @@ class Driver(Profiler):
                                       "code.fatbin", capture="instrumented")
                 self.assertEqual((report["totals"]["requests"], self.done.stdout),
                                  (4 * WARPS, "13312 6144\n"))
-            for how, kernel in ("graph", "march"), ("other_kernel", "march_job"), ("nodes",
-                                                                                   "march"):
+            kernels = {"graph": "march", "other_kernel": "march_job", "nodes": "march"}
+            for how, kernel in kernels.items():
                 with self.subTest("a graph that is edited", how=how):
                     report = self.profile_both("./host", how, "code.ptx")
                     self.assertEqual((report["totals"]["requests"], self.done.stdout),

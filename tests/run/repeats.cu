@@ -1,35 +1,46 @@
 // Kernels that dvrprof runs several times, to time them or to try changes. Each adds to what its
 // output holds, so the printed sum shows whether a launch took effect more than once.
+// Usage: repeats KERNEL STEPS
 #include <cstdio>
 #include <string>
 #include <vector>
 
 constexpr int columns = 200, rows = 120, side = 256;
 __device__ unsigned long long finished_pixels;
+__constant__ int least_steps;
+
+__device__ int thread_x() { return static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); }
+__device__ int thread_y() { return static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y); }
+
+__device__ unsigned long long nanoseconds() {
+  unsigned long long now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
 
 /// Rays are long in a disc at the bottom, and neighbours in y read neighbouring voxels.
 __device__ unsigned cast_ray(const unsigned* volume, int x, int y) {
-  const int steps = (x - 150) * (x - 150) + (y - 100) * (y - 100) < 400 ? 64 : 32;
+  const int steps = least_steps * ((x - 150) * (x - 150) + (y - 100) * (y - 100) < 400 ? 2 : 1);
   unsigned sum = 0;
 #pragma unroll 1
-  for (int step = 0; step < steps; ++step) sum += volume[x * side + y + step % 2];  // line 15
+  for (int step = 0; step < steps; ++step) sum += volume[x * side + y + step % 2];
   return sum;
 }
 
 __global__ void in_plane(const unsigned* volume, unsigned* image, int width, int height) {
-  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  const int x = thread_x(), y = thread_y();
   if (x < width && y < height) image[y * width + x] += cast_ray(volume, x, y);
 }
 
 __global__ void in_line(const unsigned* volume, unsigned* image, int width, int height) {
-  const int pixel = blockIdx.x * blockDim.x + threadIdx.x;
+  const int pixel = thread_x();
   if (pixel < width * height) image[pixel] += cast_ray(volume, pixel % width, pixel / width);
 }
 
 /// Writes through a pointer that it loads, to a variable, and to a surface.
 __global__ void by_detours(const unsigned* volume, unsigned* const* images,
                            cudaSurfaceObject_t copy) {
-  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  const int x = thread_x(), y = thread_y();
   if (x >= columns) return;
   const unsigned value = surf2Dread<unsigned>(copy, 4 * x, y) + cast_ray(volume, x, y);
   surf2Dwrite(value, copy, 4 * x, y);
@@ -39,7 +50,7 @@ __global__ void by_detours(const unsigned* volume, unsigned* const* images,
 
 template <bool has_barrier>
 __global__ void with_neighbours(const unsigned* volume, unsigned* image) {
-  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  const int x = thread_x(), y = thread_y();
   unsigned value = cast_ray(volume, x, y);
   if constexpr (has_barrier) {
     __shared__ unsigned tile[8][32];
@@ -54,7 +65,7 @@ __global__ void with_neighbours(const unsigned* volume, unsigned* image) {
 
 /// The order of its output is that in which the threads run.
 __global__ void appending(const unsigned* volume, unsigned* list) {
-  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  const int x = thread_x(), y = thread_y();
   if (x < columns) list[atomicAdd(&finished_pixels, 1)] += cast_ray(volume, x, y);
 }
 
@@ -64,21 +75,17 @@ __global__ void printing(unsigned* image) {
 
 /// The warp of the pixels 32 to 63 of row 4 waits for a fifth of a second.
 __global__ void one_slow_warp(unsigned* image) {
-  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y;
+  const int x = thread_x(), y = thread_y();
   if (blockIdx.x == 1 && y == 4) {
-    unsigned long long start = 0, now = 0;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-    while (now < start + 200'000'000) {
-      __nanosleep(1'000'000);
-      asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    }
+    const unsigned long long end = nanoseconds() + 200'000'000;
+    while (nanoseconds() < end) __nanosleep(1'000'000);
   }
   if (x < columns) image[y * columns + x] += 1;
 }
 
 int main(int /*count*/, char** words) {
   const std::string kernel = words[1];
-  std::vector<unsigned> host(side * side);
+  std::vector<unsigned> host(size_t{side} * side);
   for (size_t i = 0; i < host.size(); ++i) host[i] = i * 2654435761U >> 20;
   unsigned *volume = nullptr, *image = nullptr, **images = nullptr;
   cudaMalloc(&volume, 4 * host.size());
@@ -87,6 +94,8 @@ int main(int /*count*/, char** words) {
   kernel == "in_host" ? cudaMallocHost(&image, bytes) : cudaMalloc(&image, bytes);
   cudaMemset(image, 0, bytes);
 
+  const int steps = std::stoi(words[2]);
+  cudaMemcpyToSymbol(least_steps, &steps, sizeof steps);
   const dim3 block(32, 8), grid((columns + 31) / 32, rows / 8);
   if (kernel == "in_plane" || kernel == "in_host")
     in_plane<<<grid, block>>>(volume, image, columns, rows);
@@ -104,7 +113,7 @@ int main(int /*count*/, char** words) {
     const cudaChannelFormatDesc texel = cudaCreateChannelDesc<unsigned>();
     cudaResourceDesc array{};
     cudaMallocArray(&array.res.array.array, &texel, columns, rows, cudaArraySurfaceLoadStore);
-    cudaMemcpy2DToArray(array.res.array.array, 0, 0, host.data(), 4 * columns, 4 * columns, rows,
+    cudaMemcpy2DToArray(array.res.array.array, 0, 0, host.data(), bytes / rows, bytes / rows, rows,
                         cudaMemcpyDefault);
     cudaSurfaceObject_t copy = 0;
     cudaCreateSurfaceObject(&copy, &array);

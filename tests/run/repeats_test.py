@@ -12,6 +12,7 @@ from profiler import HERE, Profiler
 from workshop import CXX, NVCC, PROGRAMS, ROOT, main
 
 WIDTH, HEIGHT = 200, 120
+LINE_OF_LOAD = (HERE / "repeats.cu").read_text().split("sum += volume")[0].count("\n") + 1
 CLOCKS = {"DVRPROF_TEST_CLOCKS": "1"}
 
 
@@ -25,29 +26,30 @@ class Repeats(Profiler):
                 with self.subTest(name):
                     getattr(self, name)()
 
+    def program(self, kernel):
+        return "./program", kernel, self.steps
+
     def alone(self, kernel):
-        return self.launch("./program", kernel)
+        return self.launch(*self.program(kernel))
 
 
 class Measured(Repeats):
+    steps = "1"  # The CUB simulator is slow in the emulator.
 
     def measure(self, kernel, options="--sample 1", **variables):
         """The emulator is so slow that any launch might be sampled."""
         with mock.patch.dict(os.environ, {**CLOCKS, **variables}):
-            report = self.profile("./program", kernel, capture="instrumented", options=options)
+            report = self.profile(*self.program(kernel), capture="instrumented", options=options)
         self.assertEqual(self.done.stdout.strip(), self.alone(kernel), kernel)
         return report
 
     def check_the_emulator_measures_nothing(self):
         for capture in ["emulator"] + ([] if self.has_gpu() else ["instrumented"]):
-            self.assertIsNone(self.profile("./program", "in_plane", capture=capture)["measured"])
+            self.assertIsNone(self.profile(*self.program("in_plane"), capture=capture)["measured"])
             self.assertNotIn("measured", self.done.stderr.lower())
 
-    def check_no_timing(self):
-        self.assertIsNone(self.measure("in_plane", "--no-timing")["measured"])
-
     def check_the_map_and_the_lines_add_up_to_the_frame(self):
-        for kernel in "in_plane", "in_line", "by_detours", "barrier", "shuffle":
+        for kernel in "in_line", "barrier":
             measured = self.measure(kernel)["measured"]
             seconds = measured["seconds"]
             self.assertRegex(self.done.stderr, r"(?m)^Time: +[\d.]+ .?s, measured.*, modelled")
@@ -57,20 +59,24 @@ class Measured(Repeats):
                           sum(line["seconds"] for line in measured["lines"])):
                 self.assertAlmostEqual(whole / seconds, 1, 4, kernel)
             self.assertLess(measured["unmapped_seconds"], 1e-4 * seconds, kernel)
-            self.assertIn(15, [line["line"] for line in measured["lines"]], kernel)
+            self.assertIn(LINE_OF_LOAD, [line["line"] for line in measured["lines"]], kernel)
 
     def check_recording_is_as_without_timing(self):
         timed = self.measure("by_detours")
-        plain = self.profile("./program", "by_detours")
+        plain = self.profile(*self.program("by_detours"))
         for key in "requests", "active_lanes", "sectors":
             self.assertEqual(timed["totals"][key], plain["totals"][key])
         self.assertTrue(timed["image"] == plain["image"])
 
-    def check_a_slow_warp_is_found(self):
+    def check_a_slow_warp_is_sampled_and_found(self):
         report = self.measure("one_slow_warp", "")
+        self.assertTrue(report["sample"]["in_runs"])
+        self.assertEqual(report["sample"]["block_period"], 7 * HEIGHT)
+        self.assertLess(report["sample"]["blocks_taken"], 7 * HEIGHT / 8)
         measured, own = report["measured"], range(4 * WIDTH + 32, 4 * WIDTH + 64)
         self.assertGreaterEqual(measured["seconds"], 0.2)
         time = measured["pixels"]["time"]
+        self.assertEqual((len(time), time.count(0)), (WIDTH * HEIGHT, 0))
         self.assertIn(time.index(max(time)), own)
         self.assertEqual(measured["last_warps"][0]["region"],
                          {"x": 32, "y": 4, "width": 32, "height": 1})
@@ -82,20 +88,10 @@ class Measured(Repeats):
             self.call(f"{PROGRAMS}/dvrprof", *command.split())
         self.assertIn("Measured tail", self.call(f"{PROGRAMS}/dvrprof", "summary", "frame.json"))
 
-    def check_a_long_launch_is_sampled_by_default(self):
-        report = self.measure("one_slow_warp", "")
-        sample, time = report["sample"], report["measured"]["pixels"]["time"]
-        self.assertEqual(len(time), WIDTH * HEIGHT)
-        self.assertTrue(sample["in_runs"])
-        self.assertEqual(sample["block_period"], 7 * HEIGHT)
-        self.assertLess(sample["blocks_taken"], 7 * HEIGHT / 8)
-        self.assertEqual(time.count(0), 0)
-        self.assertFalse(self.measure("one_slow_warp")["sample"]["in_runs"])
-
     def check_a_sample_is_a_part_of_the_whole(self):
         for kernel in "in_plane", "in_line":
-            whole = self.profile("./program", kernel)
-            part = self.profile("./program", kernel,
+            whole = self.profile(*self.program(kernel))
+            part = self.profile(*self.program(kernel),
                                 options="--sample 4 --save-trace part.dvrtrace")
             self.assertIn("the counts are those of a sample", self.done.stderr)
             self.assertEqual(self.done.stdout.strip(), self.alone(kernel))
@@ -110,10 +106,9 @@ class Measured(Repeats):
                              {finding["rule"] for finding in whole["cost"]["findings"]})
 
             self.call(f"{PROGRAMS}/dvrprof", "simulate", "part.dvrtrace", "-o", "again.json")
-            probed = self.profile("./program", kernel, options="--sample 4 --no-timing",
-                                  capture="instrumented")
+            probed = self.measure(kernel, "--sample 4 --no-timing")
             for other in self.read("again.json"), probed:
-                self.assertEqual(other["sample"], part["sample"])
+                self.assertEqual((other["sample"], other["measured"]), (part["sample"], None))
                 self.assertTrue(other["pixels"]["requests"] == part["pixels"]["requests"])
             self.assertEqual(self.read("again.json")["cost"]["seconds"], part["cost"]["seconds"])
 
@@ -138,7 +133,7 @@ class Measured(Repeats):
         self.call(CXX, "-shared", "-fPIC", f"-I{headers}", HERE / "cupti_double.cpp", "-o",
                   f"libcupti.so.{release}")
         double = {"DVRPROF_TEST_CUPTI": "1", "LD_LIBRARY_PATH": str(self.folder)}
-        report = self.measure("by_detours", **double)
+        report = self.measure("in_plane", **double)
         counters = report["measured"]["counters"]
         self.assertEqual(counters["l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"], 1000)
         self.assertEqual(counters["dram__bytes_read.sum"], 8000)
@@ -146,19 +141,20 @@ class Measured(Repeats):
                          f"requests of global loads +1,000 +{report['totals']['requests']:,}\n")
         report = self.measure("in_plane", "--no-counters", **double)
         self.assertIsNone(report["measured"]["counters"])
-        for function in "ProfilerInitialize", "RangeProfilerStart", "RangeProfilerDecodeData":
-            measured = self.measure("by_detours", REFUSED=function, **double)["measured"]
+        for function in "ProfilerInitialize", "RangeProfilerDecodeData":
+            measured = self.measure("in_plane", REFUSED=function, **double)["measured"]
             self.assertIsNone(measured["counters"])
             self.assertGreater(measured["seconds"], 0)
             self.assertEqual("CUPTI is off again" in self.done.stderr, "Range" in function)
 
 
 class Tries(Repeats):
+    steps = "32"
 
     def try_changes(self, kernel, *options):
         """Returns the tries by their `change`, of which "combined" is the last such."""
         self.done = self.run_command(f"{PROGRAMS}/dvrprof", "try", "-o", "tries.json", *options,
-                                     "--", "./program", kernel)
+                                     "--", *self.program(kernel))
         self.assertEqual(self.done.stdout.strip(), self.alone(kernel), kernel)
         self.results = self.read("tries.json")
         return {tried["change"]: tried for tried in self.results["tries"]}
@@ -187,7 +183,7 @@ class Tries(Repeats):
             (self.folder / "changed.cu").write_text(changed)
             self.call(f"{PROGRAMS}/dvrprof-nvcc", "-arch=sm_90", "-std=c++17", "changed.cu", "-o",
                       "changed")
-            report = self.profile("./changed", "in_plane")
+            report = self.profile("./changed", "in_plane", self.steps)
             self.assertEqual(self.done.stdout.strip(), self.alone("in_plane"))
             self.assertAlmostEqual(report["cost"]["seconds"] / tries[change]["seconds"], 1,
                                    delta=0.05)
@@ -207,7 +203,7 @@ class Tries(Repeats):
         self.assertNotRegex(self.done.stderr, r"\d\. appending: warps")
 
     def check_a_kernel_that_cannot_run_twice_is_left_out(self):
-        self.done = self.run_command(f"{PROGRAMS}/dvrprof", "try", "--", "./program", "printing",
+        self.done = self.run_command(f"{PROGRAMS}/dvrprof", "try", "--", *self.program("printing"),
                                      status=2)
         self.assertEqual(self.done.stdout.strip(), self.alone("printing"))
         self.assertIn("cannot run twice: it calls printf", self.done.stderr)

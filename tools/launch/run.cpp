@@ -317,8 +317,9 @@ int run_watched(const RunCommand& command, const RunSettings& settings, const Ru
   const auto poll = [&] {
     if (channel.has(RunChannel::question) && !channel.has(RunChannel::answer))
       channel.send(RunChannel::answer, architecture_in_use(settings));
-    if (polls_since_outcome < polls_before_saving && channel.has(RunChannel::outcome) &&
-        ++polls_since_outcome == polls_before_saving &&
+    if (polls_since_outcome == polls_before_saving || !channel.has(RunChannel::outcome)) return;
+    ++polls_since_outcome;
+    if (polls_since_outcome == polls_before_saving &&
         !channel.receive<RunOutcome>(RunChannel::outcome).was_reset)
       deliver();
   };
