@@ -8,6 +8,7 @@
 constexpr int columns = 200, rows = 120, side = 256;
 __device__ unsigned long long finished_pixels;
 __constant__ int least_steps;
+__constant__ unsigned* constant_image;
 
 __device__ int thread_x() { return static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); }
 __device__ int thread_y() { return static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y); }
@@ -69,6 +70,8 @@ __global__ void appending(const unsigned* volume, unsigned* list) {
   if (x < columns) list[atomicAdd(&finished_pixels, 1)] += cast_ray(volume, x, y);
 }
 
+__global__ void by_constant() { ++constant_image[threadIdx.x]; }
+
 __global__ void printing(unsigned* image) {
   if (++image[threadIdx.x] == 1 && threadIdx.x == 0) printf("from the kernel\n");
 }
@@ -91,7 +94,8 @@ int main(int /*count*/, char** words) {
   cudaMalloc(&volume, 4 * host.size());
   cudaMemcpy(volume, host.data(), 4 * host.size(), cudaMemcpyDefault);
   constexpr int bytes = 4 * columns * rows;
-  kernel == "in_host" ? cudaMallocHost(&image, bytes) : cudaMalloc(&image, bytes);
+  kernel.find("in_host") != std::string::npos ? cudaMallocHost(&image, bytes)
+                                              : cudaMalloc(&image, bytes);
   cudaMemset(image, 0, bytes);
 
   const int steps = std::stoi(words[2]);
@@ -104,9 +108,11 @@ int main(int /*count*/, char** words) {
   if (kernel == "barrier") with_neighbours<true><<<grid, block>>>(volume, image);
   if (kernel == "shuffle") with_neighbours<false><<<grid, block>>>(volume, image);
   if (kernel == "appending") appending<<<grid, block>>>(volume, image);
+  cudaMemcpyToSymbol(constant_image, static_cast<void*>(&image), sizeof image);
+  if (kernel == "by_constant_in_host") by_constant<<<1, 32>>>();
   if (kernel == "printing") printing<<<1, 32>>>(image);
   if (kernel == "one_slow_warp") one_slow_warp<<<dim3(grid.x, rows), 32>>>(image);
-  if (kernel == "by_detours") {
+  if (kernel == "by_detours" || kernel == "by_detours_in_host") {
     cudaMalloc(&images, sizeof image);
     cudaMemcpy(static_cast<void*>(images), static_cast<void*>(&image), sizeof image,
                cudaMemcpyDefault);

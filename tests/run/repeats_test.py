@@ -120,7 +120,9 @@ class Measured(Repeats):
         validate(self.measure("in_plane"), self.read(ROOT / "docs/report.schema.json"))
 
     def check_a_kernel_that_cannot_run_twice_runs_once(self):
-        for kernel, reason in {"printing": "it calls printf", "in_host": "writes to host"}.items():
+        reasons = {"printing": "it calls printf", "in_host": "writes to host",
+                   "by_detours_in_host": "writes to host", "by_constant_in_host": "writes to host"}
+        for kernel, reason in reasons.items():
             report = self.measure(kernel)
             self.assertIsNone(report["measured"])
             self.assertRegex(str(report["assumptions"]), f"cannot run twice: .*{reason}")

@@ -1,8 +1,10 @@
 #include "capture/process/repeats/repeats.hpp"
 
+#include "capture/process/adapter.hpp"
 #include "capture/process/repeats/measure.hpp"
 #include "capture/process/repeats/timers.hpp"
 #include "capture/progress.hpp"
+#include "dvrprof/detail/cuda_state.hpp"
 
 namespace run {
 namespace {
@@ -22,6 +24,50 @@ u32 width_among_arguments(const Launch& launch) {
   return pair == words.end() ? 0 : *pair;
 }
 
+u64 word_at(u64 address) {
+  u64 word = 0;
+  const auto* const from = reinterpret_cast<const void*>(address);  // NOLINT(*-no-int-to-ptr)
+  check_cuda(cudaMemcpy(&word, from, sizeof word, cudaMemcpyDefault), "read a pointer");
+  return word;
+}
+
+/// The pointer's value as the launch starts, if every step to it can be read.
+std::optional<u64> follow(const PointerSource& source, const PointerUses& uses,
+                          const Launch& launch, Buffers& buffers) {
+  std::span<const ptx::s64> offsets = source.offsets;
+  u64 pointer = 0;
+  if (source.variable.empty()) {
+    const std::vector<ptx::u32>& starts = uses.parameter_offsets;
+    const auto after = std::ranges::upper_bound(starts, offsets.empty() ? -1 : offsets[0]);
+    if (after == starts.begin()) return {};
+    const std::vector<u8>& argument = launch.arguments.at(after - starts.begin() - 1);
+    const u64 offset = offsets[0] - after[-1];
+    pointer = offset + 8 <= argument.size() ? ptx::load_as<u64>(&argument[offset]) : 0;
+    offsets = offsets.subspan(1);
+  } else {
+    Image& image = *launch.kernel.image;
+    const auto variable = image.variables.find(source.variable);
+    if (variable == image.variables.end() || offsets.empty() || offsets[0] < 0 ||
+        offsets[0] + u64{8} > variable->second.bytes)
+      return {};
+    const auto address =
+        reinterpret_cast<u64>(adapter::device_address(variable->second, image.handle));
+    if (address == 0) return {};
+    pointer = word_at(address + offsets[0]);
+    offsets = offsets.subspan(1);
+  }
+  for (const ptx::s64 offset : offsets) {
+    u64 address = pointer + offset;
+    if (pointer == 0) break;
+    const Buffer* const holder = buffers.reached_by(address);
+    if (holder == nullptr || holder->array != nullptr ||
+        address + 8 > holder->begin + holder->bytes)
+      return {};
+    pointer = word_at(address);
+  }
+  return pointer;
+}
+
 }  // namespace
 
 /// If a kernel writes through a pointer that is not among its arguments, that may be any buffer.
@@ -30,29 +76,24 @@ std::vector<const Buffer*> Repeats::written_buffers(const Launch& launch) {
       images_.pointer_uses(launch.kernel, launch.kernel.image->parsed->architecture);
   if (uses == nullptr) throw dvrprof::Error("its PTX cannot be read");
   std::set<const Buffer*> direct;
-  bool writes_elsewhere = uses->writes_elsewhere;
+  bool writes_elsewhere = uses->writes_elsewhere, has_unknown_pointer = uses->writes_elsewhere;
   for (const auto& [source, use] : uses->known) {
     if (!use.is_written) continue;
-    const auto parameter = std::ranges::upper_bound(uses->parameter_offsets,
-                                                    source.offsets.empty() ? 0 : source.offsets[0]);
-    if (!source.variable.empty() || source.offsets.size() != 1 ||
-        parameter == uses->parameter_offsets.begin()) {
-      writes_elsewhere = true;
-      continue;
-    }
-    const std::vector<u8>& argument =
-        launch.arguments.at(parameter - uses->parameter_offsets.begin() - 1);
-    const u64 offset = source.offsets[0] - parameter[-1];
-    u64 pointer = offset + 8 <= argument.size() ? ptx::load_as<u64>(&argument[offset]) : 0;
+    writes_elsewhere |= !source.variable.empty() || source.offsets.size() != 1;
+    if (!source.variable.empty() && source.offsets.empty()) continue;
+    const std::optional<u64> followed = follow(source, *uses, launch, buffers_);
+    u64 pointer = followed.value_or(0);
     // A null pointer is an output that is not wanted, and a small number is an index.
     if (const Buffer* const buffer = buffers_.reached_by(pointer)) {
       direct.insert(buffer);
     } else if (pointer >> 32 != 0) {
       throw dvrprof::Error("it may write to memory that dvrprof has not seen allocated");
-    } else {
-      writes_elsewhere |= pointer != 0;
+    } else if (pointer != 0 || !followed) {
+      writes_elsewhere = has_unknown_pointer = true;
     }
   }
+  if (has_unknown_pointer && device_attribute(cudaDevAttrPageableMemoryAccess) != 0)
+    throw dvrprof::Error("it writes through a pointer that may lead to the host's own memory");
   if (writes_elsewhere && images_.any_has_heap())
     throw dvrprof::Error("it may write to memory from a kernel's malloc or new");
   std::vector<const Buffer*> written;
