@@ -93,7 +93,7 @@ class DormantValues {
     const bool is_not = statement.name == "not" && has_modifier(statement, {"pred"});
     const bool is_test = statement.name == "setp" && arguments.size() == 3 &&
                          has_modifier(statement, {"eq", "ne"}) &&
-                         has_modifier(statement, {"s64", "u64", "b64"}) &&
+                         has_modifier(statement, {"s32", "u32", "b32", "s64", "u64", "b64"}) &&
                          of(arguments[2], depth) == false;
     const std::optional<bool> value = is_not || is_test ? of(arguments.at(1), depth) : std::nullopt;
     return value ? std::optional(*value == has_modifier(statement, {"ne"})) : value;
