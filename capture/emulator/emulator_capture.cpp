@@ -68,9 +68,8 @@ class EmulatorCapture : public Capture, emulator::Observer {
   }
   EmulatorCapture(const EmulatorCapture&) = delete;
   /// The device must be idle.
-  ~EmulatorCapture() override {
-    attach(outer_);
-  }  // NOLINT(*-exception-escape): it has attached once
+  // NOLINTNEXTLINE(*-exception-escape): it has attached once
+  ~EmulatorCapture() override { attach(outer_); }
 
   void open() override {}
   void set_textures(const std::vector<TextureLayout>& slots) override {
