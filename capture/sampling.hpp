@@ -8,8 +8,8 @@
 
 namespace run {
 
-/// The most time of one launch that is recorded by default. On an H100 a millisecond of the
-/// marcher takes about 50 ms to analyse.
+/// The most time of one launch that is recorded by default. If the analysis meets its target in
+/// docs/performance.md, which is unmeasured, that much takes about a second.
 constexpr double recorded_seconds_of_launch = 0.02;
 
 /// Call it once the launch has been timed, if it can be. The period is a power of two, so that two
