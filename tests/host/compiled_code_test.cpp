@@ -102,20 +102,25 @@ TEST_SUITE("ptx") {
     // Follows the kernel as it runs outside a frame, with one turn of its loop. A flag is a
     // constant that is compared with 0, and each branch on one is taken.
     const Lines hooked = instructions_of("hooked", "sum_corners");
-    Lines dormant, tests_of_constants, on_flags;
+    Lines dormant, tests_of_constants, tests_of_flags, on_flags;
     for (auto line = hooked.begin(); *line != "ret;"; ++line) {
       dormant.push_back(*line);
       const auto has = [&](const std::string& text) { return contains(*line, text); };
       if (has("ld.const")) tests_of_constants.push_back(", " + result_of(*line) + ", 0;");
-      if (has("setp.eq") && std::any_of(tests_of_constants.begin(), tests_of_constants.end(), has))
+      if (has("setp.eq") &&
+          std::any_of(tests_of_constants.begin(), tests_of_constants.end(), has)) {
+        tests_of_flags.push_back(*line);
         on_flags.push_back('@' + result_of(*line) + ' ');
+      }
       if (line->rfind("bra", 0) == 0 || std::any_of(on_flags.begin(), on_flags.end(), has))
         line = std::find(hooked.begin(), hooked.end(), label_of(*line)) - 1;
     }
     drop_unread_moves(dormant);  // they feed the markers for `dvrprof run`, and ptxas drops them
     CHECK(count_with(dormant, "call") == 0);
-    // The hooks of the pixel and of the store have a flag of their own, which timing sets too.
-    CHECK(on_flags.size() <= 3);
+    // The hooks of the pixel and of the store each test a flag of 32 bits, which timing sets too.
+    // All other hooks share one test of a pointer.
+    CHECK(count_with(tests_of_flags, ".s32") == 2);
+    CHECK(count_with(tests_of_flags, ".s64") == 1);
     const auto loop_of = [](const Lines& lines) {
       const auto back = std::find_if(lines.rbegin(), lines.rend(), [&](const std::string& line) {
         if (!contains(line, "bra")) return false;
