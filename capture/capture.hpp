@@ -33,6 +33,16 @@ struct Launch {
   TryOutcome tried;
   std::string why_not_repeated;
 
+  u32 warps_per_block() const { return static_cast<u32>(divide_up(volume(block), warp_size)); }
+  /// Its arguments as words of 32 bits, among which the image's width and height may be.
+  std::vector<u32> argument_words() const {
+    std::vector<u32> words;
+    for (const std::vector<u8>& argument : arguments) {
+      for (size_t at = 0; at + 4 <= argument.size(); at += 4)
+        words.push_back(ptx::load_as<u32>(&argument[at]));
+    }
+    return words;
+  }
   bool is_planar() const { return grid[1] > 1 || block[1] > 1; }
   /// Whether it has a thread for each pixel, and at most one row and one column of blocks more.
   bool covers(FrameSize frame) const {

@@ -10,17 +10,14 @@ using dvrprof::MeasuredPass;
 using dvrprof::MeasuredReport;
 
 void add_pass(MeasuredReport& measured, const MeasuredPass& more) {
-  auto pass = std::ranges::find(measured.passes, more.name, &MeasuredPass::name);
-  if (pass == measured.passes.end())
-    pass = measured.passes.insert(pass, {more.name, 0, more.is_recorded});
-  pass->seconds += more.seconds;
+  add_pass_time(measured.passes, more);
   measured.seconds += more.seconds;
 }
 
 /// The warps outside a sample have clocks too, and their indices give their pixels.
 void place_unrecorded_warps(u32 number, const Launch& launch, const FramePixels& pixels,
                             TimedLaunch& timed) {
-  const auto warps = static_cast<u32>(divide_up(volume(launch.block), warp_size));
+  const u32 warps = launch.warps_per_block();
   for (const auto& [block, warp] : timed.warps | std::views::keys) {
     if (launch.sample.takes(block)) continue;
     WarpPlace& place = timed.unrecorded_places[{block, warp}];

@@ -42,7 +42,7 @@ class LaunchRecorder : public emulator::LaunchObserver {
         view_(std::move(view)),
         sample_(launch.sample),
         number_(number),
-        warps_(static_cast<u32>(divide_up(volume(launch.block), warp_size))),
+        warps_(launch.warps_per_block()),
         progress_(std::make_shared<CountedActivity>("emulating " + launch.info.name,
                                                     volume(launch.grid) * warps_)) {}
 

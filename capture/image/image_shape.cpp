@@ -81,7 +81,7 @@ class ShapeFinder {
   }
 
   BlockStores stores_of(u32 block) const {
-    const auto warps = static_cast<u32>(divide_up(volume(launch_->block), warp_size));
+    const u32 warps = launch_->warps_per_block();
     BlockStores threads(size_t{warps} * warp_size);
     for (u32 warp = 0; warp < warps; ++warp) {
       const auto notes = given_.stores.find(WarpKey::make(number_, block, warps, warp).bits);
@@ -257,11 +257,7 @@ class ShapeFinder {
   /// width and height as arguments, or pixels are far more like those below than those near them.
   u64 width_of_strip() const {
     constexpr u64 least_side = 8, most_aspect = 8;
-    std::vector<u64> numbers;
-    for (const std::vector<u8>& argument : launch_->arguments) {
-      for (size_t at = 0; at + 4 <= argument.size(); at += 4)
-        numbers.push_back(ptx::load_as<u32>(&argument[at]));
-    }
+    const std::vector<u32> numbers = launch_->argument_words();
     const u64 pixels = plane_bytes() / shape_.pixel_bytes;
     std::vector<std::tuple<bool, double, std::ptrdiff_t, u64>> widths;
     for (u64 width = least_side; width * width <= most_aspect * pixels; ++width) {

@@ -30,8 +30,7 @@ Graph flow_of_ptx(const Function& function, const Blocks& blocks,
     std::vector<u32> targets;
     if (last.name == "bra") targets = {last.target};
     if (last.name == "brx") targets = function.parsed.tables[last.target];
-    if (!is_one_of(last.name, {"bra", "brx", "ret", "exit"}) ||
-        (last.guard && function.fates[i] != Fate::always_taken))
+    if (!is_jump_or_exit(last) || (last.guard && function.fates[i] != Fate::always_taken))
       targets.push_back(i + 1);
     for (const u32 target : targets) {
       if (block_of[target] != no_node) successors[block].push_back(block_of[target]);

@@ -21,16 +21,12 @@ struct StatementRun {
   bool loads = false, calls = false, is_in_loop = false;
 };
 
-bool leaves_run(const ptx::Statement& statement) {
-  return is_one_of(statement.name, {"bra", "brx", "ret", "exit"});
-}
-
 std::vector<StatementRun> runs_of(const ptx::ParsedFunction& function) {
   const std::vector<ptx::Statement>& statements = function.statements;
   std::set<size_t> starts = {0, statements.size()};
   for (const std::vector<u32>& table : function.tables) starts.insert(table.begin(), table.end());
   for (size_t i = 0; i < statements.size(); ++i) {
-    if (leaves_run(statements[i])) starts.insert(i + 1);
+    if (is_jump_or_exit(statements[i])) starts.insert(i + 1);
     if (statements[i].name == "bra") starts.insert(statements[i].target);
   }
   std::vector<StatementRun> runs;
@@ -149,7 +145,8 @@ ClockedKernel add_clocks(const BareKernel& bare, u32 registers, u32 warps_per_bl
     const ptx::Statement& last = kernel.statements[runs[sum].end - 1];
     edits.insert(&kernel.statements[runs[sum].begin].text.front(),
                  "mov.u32 %dvrprof_clock, %clock; ");
-    edits.insert(last.text.data() + (leaves_run(last) ? 0 : last.text.size()), add_to_sum(sum));
+    edits.insert(last.text.data() + (is_jump_or_exit(last) ? 0 : last.text.size()),
+                 add_to_sum(sum));
   }
   // Lanes that leave apart each store the row, and the last of them stays.
   for (const ptx::Statement& statement : kernel.statements) {

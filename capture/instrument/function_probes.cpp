@@ -107,7 +107,7 @@ class FunctionProbes {
     starts[live_from(0)] = true;
     for (u32 i = live_from(0); i < statements_.size(); i = live_from(i + 1)) {
       const Statement& statement = statements_[i];
-      if (is_one_of(statement.name, {"bra", "brx", "ret", "exit"})) starts[live_from(i + 1)] = true;
+      if (is_jump_or_exit(statement)) starts[live_from(i + 1)] = true;
       if (statement.name == "bra") starts[live_from(statement.target)] = true;
       if (statement.name != "brx") continue;
       for (const u32 target : function_.parsed.tables[statement.target])

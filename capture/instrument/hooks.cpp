@@ -124,7 +124,7 @@ std::vector<Fate> remove_recording(const ParsedFunction& function, const Dormant
     if (statement.name == "brx")
       work.insert(work.end(), function.tables[statement.target].begin(),
                   function.tables[statement.target].end());
-    const bool leaves = is_one_of(statement.name, {"bra", "brx", "ret", "exit"});
+    const bool leaves = is_jump_or_exit(statement);
     if (!is_taken.value_or(leaves && !statement.guard)) work.push_back(i + 1);
   }
   return fates;

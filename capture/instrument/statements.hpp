@@ -69,4 +69,9 @@ std::vector<MemoryUse> memory_uses(const ptx::Statement& statement);
 /// Whether it touches global or shared memory in a way for which there is no probe.
 bool has_unseen_access(const ptx::Statement& statement);
 
+/// Whether it ends a basic block: a branch, a return or an exit, with or without a guard.
+inline bool is_jump_or_exit(const ptx::Statement& statement) {
+  return is_one_of(statement.name, {"bra", "brx", "ret", "exit"});
+}
+
 }  // namespace instrument

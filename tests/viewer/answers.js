@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { fileURLToPath } from "node:url";
 
 import { settled } from "./browser.js";
 import {
@@ -12,12 +11,12 @@ import {
   openView,
   panel,
   press,
+  root,
   showsText,
   viewing,
   workshop,
 } from "./viewing.js";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
 const small = ["--size", "32x24", "--voxels", "24"];
 workshop.run("wavefront_cpu", "--out", "wavefront", ...small);
 workshop.run("texture_raycaster_cpu", "--out", "textures", ...small);

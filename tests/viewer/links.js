@@ -4,24 +4,23 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { spawnSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
 
 import { settled } from "./browser.js";
 import {
   fixture,
+  load,
   marched,
   openView,
   panel,
   positionOf,
   press,
+  root,
   showsText,
   viewing,
   workshop,
 } from "./viewing.js";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
 const withSources = ["report.json", "--sources", "-I", root];
-const load = (name) => JSON.parse(fs.readFileSync(path.join(root, "tests/fixtures", name)));
 const scrollTop = (page) => page.locator("#details").evaluate((box) => box.scrollTop);
 const fits = (box) => box.scrollWidth <= box.clientWidth && box.scrollHeight <= box.clientHeight;
 

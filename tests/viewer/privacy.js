@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
 
-import { marched, openView, showsText, viewing, workshop } from "./viewing.js";
+import { load, marched, openView, showsText, viewing, workshop } from "./viewing.js";
 
 const home = "/home/secret user/renderer";
 
@@ -63,7 +63,7 @@ test("nothing in a page has a path or an expression", () => {
 });
 
 test("a page of dvrprof run keeps the opcodes, but not the condition of a hooked branch", () => {
-  const report = JSON.parse(fs.readFileSync(new URL("../fixtures/run-v1.json", import.meta.url)));
+  const report = load("run-v1.json");
   report.branches[0].code = "secret > 0";
   const { all } = decode(workshop.view(report));
   assert.ok(!all.includes("secret"));

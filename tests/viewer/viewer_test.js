@@ -11,6 +11,7 @@ import { settled } from "./browser.js";
 import {
   colourOf,
   fixture,
+  load,
   marched,
   microseconds,
   openView,
@@ -231,10 +232,7 @@ for (const text of ["</script><!--<img src=x onerror=alert(1)>&amp;\"'", "__prot
 
 viewing(
   "passes, counters, branches and textures have tables that lead to their maps",
-  [
-    JSON.parse(fs.readFileSync(new URL("../fixtures/all-hooks-v1.json", import.meta.url))),
-    fixture(),
-  ],
+  [load("all-hooks-v1.json"), fixture()],
   "",
   async (page) => {
     await showsText(page, "#description", "textures are estimates");
@@ -256,8 +254,7 @@ viewing(
   },
 );
 
-const withLoop = () =>
-  JSON.parse(fs.readFileSync(new URL("../fixtures/loops-v1.json", import.meta.url)));
+const withLoop = () => load("loops-v1.json");
 
 viewing(
   "a loop has a map, predictions, and a curve for each report",
@@ -279,7 +276,7 @@ viewing(
 
 viewing(
   "a report of dvrprof run has instructions, bank conflicts, callers and local memory",
-  [JSON.parse(fs.readFileSync(new URL("../fixtures/run-v1.json", import.meta.url)))],
+  [load("run-v1.json")],
   "#metric=instructions",
   async (page) => {
     await showsText(page, "#map-title", "Instructions");

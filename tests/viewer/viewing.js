@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
+import { fileURLToPath } from "node:url";
 
 import { openFile, settled, startBrowser, Workshop } from "./browser.js";
 
@@ -10,11 +11,13 @@ after(() => browser.close());
 export const workshop = new Workshop(process.argv[2]);
 export const marched = workshop.march();
 
+export const root = fileURLToPath(new URL("../..", import.meta.url));
+/** A report from tests/fixtures. */
+export const load = (name) => JSON.parse(fs.readFileSync(`${root}tests/fixtures/${name}`));
+
 /** The fixture is 3x2. Its L1 hit rates are 75%, 50%, 25% above 0% and two pixels with no data. */
 export function fixture(change = () => {}) {
-  const report = JSON.parse(
-    fs.readFileSync(new URL("../fixtures/report-v1.json", import.meta.url)),
-  );
+  const report = load("report-v1.json");
   change(report);
   return report;
 }

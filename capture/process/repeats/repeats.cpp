@@ -13,11 +13,7 @@ namespace {
 /// guess only makes tiles gain less.
 u32 width_among_arguments(const Launch& launch) {
   constexpr u32 least_side = 16;
-  std::vector<u32> words;
-  for (const std::vector<u8>& argument : launch.arguments) {
-    for (size_t at = 0; at + 4 <= argument.size(); at += 4)
-      words.push_back(ptx::load_as<u32>(&argument[at]));
-  }
+  const std::vector<u32> words = launch.argument_words();
   const auto pair = std::ranges::adjacent_find(words, [&](u32 width, u32 height) {
     return std::min(width, height) >= least_side && launch.covers({width, height});
   });

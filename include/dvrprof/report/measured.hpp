@@ -32,6 +32,16 @@ RepeatedTime time_repeatedly(const TimeOnce& time_once) {
   return {times[times.size() / 2], times.back() - times.front()};
 }
 
+/// Adds the time to the pass of that name, or appends the pass.
+inline void add_pass_time(std::vector<MeasuredPass>& passes, const MeasuredPass& more) {
+  for (MeasuredPass& pass : passes) {
+    if (pass.name != more.name) continue;
+    pass.seconds += more.seconds;
+    return;
+  }
+  passes.push_back(more);
+}
+
 struct TimedLaunch {
   double seconds = 0;
   /// The key is the block's linear index and the warp's index in it. It may be empty.

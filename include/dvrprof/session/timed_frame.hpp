@@ -56,11 +56,8 @@ class TimedFrame {
     std::vector<TimedLaunch> timed = match_launches(*report.work);
     for (std::size_t i = 0; i < timed.size(); ++i) {
       const std::string& name = report.work->passes[report.work->launches[i].pass].name;
-      if (timed[i].warps.empty() || name.empty()) continue;
-      auto pass = std::find_if(measured.passes.begin(), measured.passes.end(),
-                               [&](const MeasuredPass& known) { return known.name == name; });
-      if (pass == measured.passes.end()) pass = measured.passes.insert(pass, {name});
-      pass->seconds += timed[i].seconds;
+      if (!timed[i].warps.empty() && !name.empty())
+        add_pass_time(measured.passes, {name, timed[i].seconds});
     }
     add_measured(report, std::move(measured), timed);
   }
