@@ -37,8 +37,8 @@ dvrprof_add_part(run image -O2 image/frame_image.cpp image/image_shape.cpp image
 target_compile_definitions(run_report PRIVATE DVRPROF_EXTERN)
 dvrprof_add_part(run process -O1 buffers.cpp debug_info.cpp endings.cpp images.cpp names.cpp parameter_names.cpp
   progress.cpp python_names.cpp source_tokens.cpp frames/frame_choice.cpp frames/frame_finder.cpp frames/launch_targets.cpp
-  frames/pointer_uses.cpp process/graphs.cpp process/profile.cpp process/program_memory.cpp process/run_link.cpp
-  process/texture_objects.cpp process/twins.cpp)
+  frames/pointer_uses.cpp process/graphs.cpp process/profile.cpp process/profile_ending.cpp process/profile_graphs.cpp
+  process/profile_memory.cpp process/program_memory.cpp process/run_link.cpp process/texture_objects.cpp process/twins.cpp)
 set(repeats change_texts.cpp gpu_counters.cpp measure.cpp repeated_launch.cpp repeats.cpp saved_memory.cpp timers.cpp tries.cpp variants.cpp)
 list(TRANSFORM repeats PREPEND process/repeats/)
 dvrprof_add_part(run repeats -O1 ${repeats})

@@ -1,6 +1,6 @@
+// The Profile's part that decides what is done with each launch, and makes it.
 #include "capture/process/profile.hpp"
 
-#include <cstring>
 #include <thread>
 
 #include "capture/frames/launch_targets.hpp"
@@ -10,31 +10,15 @@
 #include "capture/sampling.hpp"
 #include "dvrprof/detail/cuda_queries.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
-#include "dvrprof/report/text.hpp"
 #include "dvrprof/session/current_gpu.hpp"
 #include "dvrprof/session/settings.hpp"
-#include "emulator/exit_status.hpp"
 
 namespace run {
 namespace {
 
-/// The ring's table of named launches has room for this many, with their markers.
-constexpr u64 most_recorded_launches = 16384;
-
-constexpr const char* analysing = "analysing the frame";
-
 u32 device_architecture() {
   return 10 * device_attribute(cudaDevAttrComputeCapabilityMajor) +
          device_attribute(cudaDevAttrComputeCapabilityMinor);
-}
-
-std::string describe_ending(int status, bool emulated) {
-  if (status > 128)
-    return std::string("the program was ended by a signal (") + strsignal(status - 128) + ')';
-  if (emulated && status == emulator::exit_fault) return "a kernel faulted or deadlocked";
-  if (emulated && status == emulator::exit_unsupported)
-    return "the program needed something that the emulator lacks";
-  return "the program ended with status " + std::to_string(status);
 }
 
 }  // namespace
@@ -69,14 +53,6 @@ Profile::Profile(RunChannel channel)
   };
   capture_ = settings_.instrumented ? make_ring_capture(images_, options_)
                                     : make_emulator_capture(images_, options_);
-}
-
-template <class Work>
-void Profile::guarded(const Work& work) try {
-  if (state_ != State::done) work();
-} catch (const std::exception& error) {
-  state_ = State::done;
-  channel_.note(RunChannel::failure, "nothing was recorded: " + printable(error.what()));
 }
 
 void Profile::note_unseen_launch(const std::string& sentence) {
@@ -271,91 +247,11 @@ bool Profile::begin_run(Launch& launch, const SeenLaunch& seen) {
   return true;
 }
 
-/// Makes the report if its frame is over, or the limit on launches is reached.
-void Profile::end_runs() {
-  if (state_ != State::recording || stream_captures_ != 0) return;
-  if (choice_.is_over() || has_too_many_launches_) finish(Ending::exit, "");
-}
-
 /// The default frame may turn out to be a step of the set-up, so the user is told what came later.
 void Profile::note_later_kernel(const Kernel& kernel) {
   if (choice_.finds_frames() && choice_.is_over() && !kernel.image->is_of_framework &&
       stubs_seen_.insert(kernel.stub).second && images_.is_wanted(kernel.mangled))
     channel_.note(RunChannel::later_kernels, printable(kernel.title()));
-}
-
-void Profile::read_back(Buffer& buffer, u64 address, u64 bytes) {
-  buffer.is_read_back |= state_ == State::recording && bytes >= least_image_bytes / 4;
-  if (choice_.finds_frames()) choice_.see_read_back(address, bytes);
-}
-
-void Profile::see_transfer(const Transfer& transfer) {
-  if (state_ == State::done) return;
-  const std::lock_guard lock(mutex_);
-  guarded([&] {
-    if (stream_captures_ != 0 && is_capturing(transfer.stream)) return;
-    Buffers& buffers = memory_.buffers;
-    u64 to = reinterpret_cast<u64>(transfer.to);
-    u64 from = transfer.from_array != nullptr    ? buffers.address_of(transfer.from_array)
-               : transfer.from_symbol != nullptr ? memory_.address_of_variable(transfer.from_symbol)
-                                                 : reinterpret_cast<u64>(transfer.from);
-    Buffer* const target = buffers.reached_by(to);
-    Buffer* const source = buffers.reached_by(from);
-    if (transfer.from == nullptr && transfer.from_array == nullptr &&
-        transfer.from_symbol == nullptr) {
-      if (target == nullptr || !choice_.finds_frames()) return;
-      // Only the next launch shows that the first frame is over, and its image is gone by then.
-      if (settings_.frame == 1 && target->is_written && stream_captures_ == 0)
-        on_device(device_, [&] { memory_.read_before_release(target->begin); });
-      choice_.see_clear(to, transfer.bytes);
-    } else if (source != nullptr && !source->in_host && (target == nullptr || target->in_host)) {
-      read_back(*source, from, source->array != nullptr ? source->bytes : transfer.bytes);
-    }
-    end_runs();
-  });
-}
-
-void Profile::map_resource(const void* resource, const Transfer& showing) {
-  const std::lock_guard lock(mutex_);
-  mapped_[resource] = showing;
-  guarded([&] { memory_.buffers.add({reinterpret_cast<u64>(showing.from), showing.bytes}); });
-}
-
-void Profile::unmap_resource(const void* resource) {
-  const std::lock_guard lock(mutex_);
-  const auto mapped = mapped_.extract(resource);
-  if (!mapped) return;
-  const Transfer& showing = mapped.mapped();
-  see_transfer(showing);
-  // It cannot be read once it is unmapped. An array keeps its surface objects, and so stays.
-  if (showing.from != nullptr) return release(showing.from);
-  guarded([&] {
-    if (state_ == State::recording && stream_captures_ == 0)
-      on_device(device_, [&] {
-        memory_.read_before_release(memory_.buffers.address_of(showing.from_array));
-      });
-  });
-}
-
-cudaError_t Profile::begin_stream_capture(const Capture::Call& call) {
-  const std::lock_guard lock(mutex_);
-  guarded([&] {
-    if (stream_captures_ != 0 || !choice_.records_next()) return;
-    open_capture();
-    on_device(device_, [&] { update_textures(); });
-  });
-  const cudaError_t status = call();
-  if (status == cudaSuccess) ++stream_captures_;
-  return status;
-}
-
-cudaError_t Profile::end_stream_capture(cudaStream_t stream, const Capture::Call& call) {
-  const std::lock_guard lock(mutex_);
-  const bool was_capturing = is_capturing(stream);
-  const cudaError_t status = call();
-  if (was_capturing && !is_capturing(stream) && stream_captures_ != 0) --stream_captures_;
-  guarded([&] { end_runs(); });
-  return status;
 }
 
 /// Setting the stack's size waits for the device, which is an error while a stream is capturing. So
@@ -468,88 +364,6 @@ cudaError_t Profile::launch_as_pass(LaunchCall given, const std::string& pass) {
   return status;
 }
 
-void Profile::instantiate(cudaGraphExec_t runnable, cudaGraph_t graph) {
-  const std::lock_guard lock(mutex_);
-  guarded([&] { graphs_.instantiate(runnable, graph); });
-  if (!settings_.instrumented) return;
-  // The kernels of an image that was replaced whole have their probes in any graph.
-  try {
-    for (const GraphStep& step : steps_of(graph)) {
-      const auto kernel =
-          step.is_kernel() ? images_.find(step.launch(nullptr).function) : std::nullopt;
-      if (kernel && kernel->image->replacement != nullptr)
-        awaiting_stack_.insert(&images_.facts(*kernel));
-    }
-  } catch (const dvrprof::Error&) {  // NOLINT(*-empty-catch): the graph's launch reports it
-  }
-}
-
-void Profile::change_graphs(const std::function<void(Graphs&)>& change) {
-  const std::lock_guard lock(mutex_);
-  change(graphs_);
-}
-
-/// Follows a run of a graph that is not recorded.
-void Profile::count_steps(const std::vector<GraphStep>& steps) {
-  for (const GraphStep& step : steps) {
-    if (const std::optional<Transfer> transfer = step.transfer()) see_transfer(*transfer);
-    if (!step.is_kernel()) continue;
-    LaunchCall given = step.launch(nullptr);
-    const std::optional<Kernel> kernel = images_.find(given.function);
-    const bool is_counted = is_picked(kernel);
-    if (!kernel) continue;
-    std::vector<void*> unpacked;
-    unpack_arguments(*kernel, given, unpacked);
-    count_run(is_counted, targets_of(*kernel, given));
-    end_runs();
-  }
-}
-
-/// Runs a graph node by node, as if the program had put each into the stream.
-cudaError_t Profile::run_steps(const std::vector<GraphStep>& steps, cudaStream_t stream) {
-  for (const GraphStep& step : steps) {
-    if (const std::optional<Transfer> transfer = step.transfer()) see_transfer(*transfer);
-    const cudaError_t status =
-        step.is_kernel() ? launch_as_pass(step.launch(stream), step.pass) : step.run(stream);
-    if (status != cudaSuccess) return status;
-  }
-  return cudaSuccess;
-}
-
-cudaError_t Profile::launch_graph(cudaGraphExec_t graph, cudaStream_t stream,
-                                  const Capture::Call& call) {
-  name_python_arrays();
-  const std::lock_guard lock(mutex_);
-  if (stream_captures_ != 0 && is_capturing(stream)) return call();
-  grow_stack();
-  if (is_done()) return call();
-  std::vector<GraphStep> steps;
-  u64 picked = 0;
-  try {
-    steps = graphs_.steps(graph);
-    for (const GraphStep& step : steps)
-      picked += step.is_kernel() && is_picked(images_.find(step.launch(stream).function)) ? 1 : 0;
-  } catch (const dvrprof::Error& error) {
-    note_omission(std::string("a graph is not recorded: ") + error.what());
-    return call();
-  }
-  const bool may_record = picked != 0 && choice_.may_record_after(picked);
-  const cudaError_t status = graphs_.run_in_turn(graph, stream, [&] {
-    if (may_record) return run_steps(steps, stream);
-    guarded([&] { count_steps(steps); });
-    return call();
-  });
-  if (status != cudaSuccess && picked != 0)
-    remarks_.warnings.insert(std::string("a launch of a graph failed: ") +
-                             cudaGetErrorString(status));
-  return status;
-}
-
-void Profile::update(const std::function<void(Buffers&)>& change) {
-  const std::lock_guard lock(mutex_);
-  guarded([&] { change(memory_.buffers); });
-}
-
 void Profile::set_frame_size(FrameSize size) {
   const std::lock_guard lock(mutex_);
   declared_size_ = size;
@@ -562,109 +376,6 @@ void Profile::set_cache_config(const void* function, cudaFuncCache config) {
   const std::lock_guard lock(mutex_);
   if (const std::optional<Kernel> kernel = images_.find(function))
     twins_.set_cache_config(*kernel, config);
-}
-
-void Profile::release(const void* pointer, cudaStream_t stream) {
-  const std::lock_guard lock(mutex_);
-  const auto begin = reinterpret_cast<u64>(pointer);
-  guarded([&] {
-    // A buffer that a graph frees is allocated again in each of the graph's runs, so it stays.
-    if (stream != nullptr && is_capturing(stream)) return;
-    if (state_ == State::recording && stream_captures_ == 0)
-      on_device(device_, [&] { memory_.read_before_release(begin); });
-    memory_.buffers.remove(begin);
-  });
-}
-
-void Profile::release_array(const void* array) {
-  u64 begin = 0;
-  update([&](Buffers& buffers) { begin = buffers.forget_array(array); });
-  release(reinterpret_cast<const void*>(begin));  // NOLINT(*-no-int-to-ptr)
-}
-
-void Profile::unload(void** handle) {
-  const std::lock_guard lock(mutex_);
-  if (state_ == State::recording)
-    guarded([&] { on_device(device_, [&] { memory_.read_before_unloading(handle); }); });
-  images_.remove(handle);
-}
-
-void Profile::reset_device() {
-  const std::lock_guard lock(mutex_);
-  if (state_ == State::recording) {
-    was_reset_ = true;
-    finish(Ending::exit, choice_.shortfall());
-  }
-  twins_.forget_device();
-  graphs_.forget_all();
-  for (const Buffer* buffer : memory_.buffers.live()) memory_.buffers.remove(buffer->begin);
-}
-
-void Profile::end(Ending how, int status) {
-  // After a fault, do not wait long for the lock: its holder may be waiting for the faulted kernel.
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (how == Ending::exit || (how == Ending::interrupt && settings_.instrumented)) {
-    lock.lock();
-  } else {
-    static_cast<void>(lock.try_lock_for(std::chrono::milliseconds(500)));
-  }
-  // The emulator has stopped with its own lock held, so nothing can be read from its device.
-  const bool is_device_gone = settings_.emulated && (status == emulator::exit_fault ||
-                                                     status == emulator::exit_unsupported);
-  if (how == Ending::sudden && settings_.instrumented && is_device_gone) return;
-  // Status 0 counts as a normal exit, even if it came through _exit().
-  has_program_failed_ = status != 0;
-  finish(status == 0 ? Ending::exit : how,
-         status == 0 ? choice_.shortfall() : describe_ending(status, settings_.emulated));
-}
-
-void Profile::finish(Ending how, const std::string& why_incomplete) {
-  adapter::in_kept_context([&] { make_report(how, why_incomplete); });
-}
-
-void Profile::make_report(Ending how, const std::string& why_incomplete) {
-  const bool can_call_cuda = how == Ending::exit || settings_.instrumented;
-  const auto with_device = [&](const auto& work) {
-    can_call_cuda ? on_device(device_, work) : work();
-  };
-  if (!can_call_cuda && state_ == State::recording) halt_emulator();
-  guarded([&] {
-    if (can_call_cuda) on_device(device_, [&] { memory_.read_all(); });
-  });
-  const std::lock_guard lock(report_mutex_);
-  guarded([&] {
-    state_ = State::done;
-    set_activity(analysing);
-    if (!why_incomplete.empty()) remarks_.note_missing_work(why_incomplete);
-    if (has_too_many_launches_) {
-      remarks_.note_missing_work("only the first " + grouped(most_recorded_launches) +
-                                 " launches were recorded; pick a frame with --launches");
-    }
-    if (has_framework_launches_)
-      remarks_.assumptions.insert(
-          "the kernels of NVIDIA's libraries and of PyTorch or JAX are left out");
-    const auto contents = [&](const Buffer& buffer) -> const Picture* {
-      Buffer* const live = memory_.buffers.starting_at(buffer.begin);
-      if (live == &buffer && !buffer.contents && can_call_cuda) ProgramMemory::copy_contents(*live);
-      return buffer.contents ? &*buffer.contents : nullptr;
-    };
-    with_device([&] {
-      send_outcome({settings_,
-                    gpu_,
-                    *capture_,
-                    images_.probed_code(),
-                    launches_,
-                    can_call_cuda ? repeats_.take_unrecorded() : std::vector<UnrecordedLaunch>(),
-                    choice_.range(),
-                    memory_.buffers,
-                    contents,
-                    declared_size_,
-                    remarks_,
-                    {has_program_failed_, was_reset_, ""}},
-                   channel_);
-    });
-    set_activity("");
-  });
 }
 
 }  // namespace run

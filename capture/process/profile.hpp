@@ -9,6 +9,7 @@
 #include "capture/process/graphs.hpp"
 #include "capture/process/program_memory.hpp"
 #include "capture/process/repeats/repeats.hpp"
+#include "dvrprof/report/text.hpp"
 
 namespace run {
 
@@ -67,6 +68,10 @@ class Profile {
   static inline thread_local std::string next_pass;
 
  private:
+  /// The ring's table of named launches has room for this many, with their markers.
+  static constexpr u64 most_recorded_launches = 16384;
+  static constexpr const char* analysing = "analysing the frame";
+
   explicit Profile(RunChannel channel);
 
   template <class Work>
@@ -131,5 +136,13 @@ class Profile {
   std::optional<FrameSize> declared_size_;
   Remarks remarks_;
 };
+
+template <class Work>
+void Profile::guarded(const Work& work) try {
+  if (state_ != State::done) work();
+} catch (const std::exception& error) {
+  state_ = State::done;
+  channel_.note(RunChannel::failure, "nothing was recorded: " + printable(error.what()));
+}
 
 }  // namespace run
