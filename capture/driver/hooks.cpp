@@ -1,6 +1,7 @@
 // The hooks of hooked.inc. Each makes the program's call, and tells the Profile what it did.
 #include <algorithm>
 
+#include "capture/driver/graph_allocations.hpp"
 #include "capture/driver/modules.hpp"
 #include "capture/process/texture_objects.hpp"
 #include "capture/process/write_constant.hpp"
@@ -160,7 +161,16 @@ int launch_with_attributes(const Next& next, const CUlaunchConfig* config, CUfun
 }
 
 int begin_capture(const Next& next, CUstream stream, Word mode) {
-  const auto call = [&] { return next(stream, mode); };
+  const auto call = [&] {
+    // Freeing waits for the device, which is an error during a capture.
+    if (!profile().has_stream_capture()) {
+      for (const void* pointer : GraphAllocations::instance().take_unused()) {
+        profile().release(pointer);
+        Next{driver_function("cuMemFree_v2"), false}(pointer);
+      }
+    }
+    return next(stream, mode);
+  };
   return profile().begin_stream_capture(for_profile(call));
 }
 
@@ -224,34 +234,14 @@ int allocate(const Next& next, CUdeviceptr* address, size_t bytes, Word a, Word 
                  [&](Buffers& buffers) { buffers.add({*address, bytes}); });
 }
 
-/// A graph that allocates cannot be copied, or run node by node. So until the profile is made, an
-/// allocation that a stream would capture is made at once, and never freed.
-class GraphAllocations {
- public:
-  static int allocate(CUdeviceptr* address, size_t bytes) {
-    const RelaxedCapture relaxed;
-    return noted(driver::allocate({driver_function("cuMemAlloc_v2"), false}, address, bytes, 0, 0),
-                 [&] {
-                   const std::lock_guard lock(mutex_);
-                   pointers_.insert(pointer_of(*address));
-                 });
-  }
-  static bool has(const void* pointer) {
-    const std::lock_guard lock(mutex_);
-    return pointers_.contains(pointer);
-  }
-
- private:
-  static inline std::mutex mutex_;
-  static inline auto& pointers_ = *new std::set<const void*>;
-};
-
 template <bool has_pool>
 int allocate_in_stream(const Next& next, CUdeviceptr* address, size_t bytes, void* a, void* b) {
   CUstream stream = stream_of(next, static_cast<CUstream>(has_pool ? b : a));
-  return !profile().is_done() && is_capturing(stream)
-             ? GraphAllocations::allocate(address, bytes)
-             : allocate(next, address, bytes, reinterpret_cast<Word>(a), reinterpret_cast<Word>(b));
+  if (profile().is_done() || !is_capturing(stream))
+    return allocate(next, address, bytes, reinterpret_cast<Word>(a), reinterpret_cast<Word>(b));
+  const RelaxedCapture relaxed;
+  return noted(allocate({driver_function("cuMemAlloc_v2"), false}, address, bytes, 0, 0),
+               [&] { GraphAllocations::instance().add(pointer_of(*address), stream); });
 }
 
 int allocate_rows(const Next& next, CUdeviceptr* address, size_t* pitch, size_t row_bytes,
@@ -283,13 +273,13 @@ int map_external_memory(const Next& next, CUdeviceptr* address, Word memory,
 }
 
 int release(const Next& next, const void* pointer, Word bytes) {
-  if (GraphAllocations::has(pointer)) return CUDA_SUCCESS;
+  if (GraphAllocations::instance().take_release(pointer)) return CUDA_SUCCESS;
   profile().release(pointer);
   return next(pointer, bytes);
 }
 
 int release_in_stream(const Next& next, const void* pointer, CUstream stream) {
-  if (GraphAllocations::has(pointer)) return CUDA_SUCCESS;
+  if (GraphAllocations::instance().take_release(pointer)) return CUDA_SUCCESS;
   profile().release(pointer, stream_of(next, stream));
   return next(pointer, stream);
 }
@@ -341,13 +331,27 @@ int destroy_surface(const Next& next, CUsurfObject handle) {
 
 // Images that are read back, shown or cleared.
 
+template <class... Arguments>
+int transferred(const Transfer& transfer, const Next& next, Arguments... arguments) {
+  const auto call = [&] { return next(arguments...); };
+  return profile().transfer(transfer, for_profile(call));
+}
+
+/// For a call that writes to the device, and tells nothing about frames. A hook has only a few
+/// entries, so these calls are divided into groups.
+template <int group>
+int write_unseen(const Next& next, Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h,
+                 Word i) {
+  return transferred({}, next, a, b, c, d, e, f, g, h, i);
+}
+
 template <bool is_async>
 int copy_bytes(const Next& next, const void* to, const void* from, size_t bytes, CUstream stream) {
-  profile().see_transfer({.from = from,
-                          .to = to,
-                          .bytes = bytes,
-                          .stream = is_async ? stream_of(next, stream) : nullptr});
-  return next(to, from, bytes, stream);
+  return transferred({.from = from,
+                      .to = to,
+                      .bytes = bytes,
+                      .stream = is_async ? stream_of(next, stream) : nullptr},
+                     next, to, from, bytes, stream);
 }
 
 template <class Copy, bool is_async>
@@ -364,24 +368,23 @@ int copy_box(const Next& next, const Copy* copy, CUstream stream) {
   }
   if (copy->dstMemoryType != CU_MEMORYTYPE_HOST && copy->dstMemoryType != CU_MEMORYTYPE_ARRAY)
     transfer.to = pointer_of(copy->dstDevice);
-  profile().see_transfer(transfer);
-  return next(copy, stream);
+  return transferred(transfer, next, copy, stream);
 }
 
 template <size_t value_bytes, bool is_async>
 int fill(const Next& next, const void* to, Word value, size_t count, CUstream stream) {
-  profile().see_transfer({.to = to,
-                          .bytes = count * value_bytes,
-                          .stream = is_async ? stream_of(next, stream) : nullptr});
-  return next(to, value, count, stream);
+  return transferred({.to = to,
+                      .bytes = count * value_bytes,
+                      .stream = is_async ? stream_of(next, stream) : nullptr},
+                     next, to, value, count, stream);
 }
 
 template <bool is_async>
 int fill_rows(const Next& next, const void* to, size_t pitch, Word value, size_t width, size_t rows,
               CUstream stream) {
-  profile().see_transfer(
-      {.to = to, .bytes = pitch * rows, .stream = is_async ? stream_of(next, stream) : nullptr});
-  return next(to, pitch, value, width, rows, stream);
+  return transferred(
+      {.to = to, .bytes = pitch * rows, .stream = is_async ? stream_of(next, stream) : nullptr},
+      next, to, pitch, value, width, rows, stream);
 }
 
 int get_mapped_pointer(const Next& next, void** pointer, size_t* bytes, const void* resource) {

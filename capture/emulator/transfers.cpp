@@ -6,8 +6,7 @@ namespace run {
 namespace {
 
 cudaError_t transferred(Profile* profile, const Capture::Call& call, const Transfer& transfer) {
-  if (profile != nullptr) profile->see_transfer(transfer);
-  return call();
+  return profile != nullptr ? profile->transfer(transfer, call) : call();
 }
 
 Transfer copy_of(const cudaMemcpy3DParms* copy) {
@@ -59,6 +58,11 @@ TRANSFER(cudaMemcpy3D, (const cudaMemcpy3DParms* copy), (copy), copy_of(copy))
 TRANSFER(cudaMemcpyFromSymbol,
          (void* to, const void* symbol, size_t bytes, size_t offset, cudaMemcpyKind kind),
          (to, symbol, bytes, offset, kind), .from_symbol = symbol, .to = to, .bytes = bytes)
+TRANSFER(cudaMemcpyToSymbol,
+         (const void* symbol, const void* from, size_t bytes, size_t offset, cudaMemcpyKind kind),
+         (symbol, from, bytes, offset, kind), .bytes = bytes)
+TRANSFER(cudaMemset3D, (cudaPitchedPtr to, int value, cudaExtent size), (to, value, size),
+         .to = to.ptr, .bytes = to.pitch * size.height * size.depth)
 TRANSFER(cudaMemset, (void* to, int value, size_t bytes), (to, value, bytes), .to = to,
          .bytes = bytes)
 TRANSFER(cudaMemset2D, (void* to, size_t pitch, int value, size_t width, size_t height),

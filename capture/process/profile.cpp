@@ -166,7 +166,7 @@ std::optional<FrameSize> Profile::frame_size() const {
 
 void Profile::repeat(Launch& launch, const LaunchCall& given) {
   if (stream_captures_ == 0) {
-    on_device(device_, [&] { repeats_.repeat(launch, given, frame_size()); });
+    on_device(device_, [&] { repeats_.repeat(launch, given, frame_size(), transfers_); });
     choose_sample(settings_, launch);
   } else if (settings_.has_clocks || settings_.tries) {
     launch.why_not_repeated = "another stream is being captured";

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <shared_mutex>
 
 #include "capture/endings.hpp"
 #include "capture/outcome.hpp"
@@ -39,8 +40,8 @@ class Profile {
   /// Whether nothing more will be recorded.
   bool is_done() const { return state_ == State::done; }
 
-  /// Call it before the program's own call.
-  void see_transfer(const Transfer& transfer);
+  /// Makes the program's copy or clearing with call(), and returns its status.
+  cudaError_t transfer(const Transfer& transfer, const Capture::Call& call);
   /// A graphics resource is mapped at the source of `showing`, and is shown when it is unmapped.
   void map_resource(const void* resource, const Transfer& showing);
   void unmap_resource(const void* resource);
@@ -49,6 +50,8 @@ class Profile {
   /// So what needs a wait is done before one begins, or after it has ended.
   cudaError_t begin_stream_capture(const Capture::Call& call);
   cudaError_t end_stream_capture(cudaStream_t stream, const Capture::Call& call);
+  /// Only for the calls that those two make.
+  bool has_stream_capture() const { return stream_captures_ != 0; }
 
   /// The function whose occupancy to report when the program asks about `function`. For a kernel
   /// with hooks it is the twin, so that the program sizes its grid as if there were no hooks.
@@ -91,6 +94,7 @@ class Profile {
   bool begin_run(Launch& launch, const SeenLaunch& seen);
   void name_python_arrays();
   void note_later_kernel(const Kernel& kernel);
+  void see_transfer(const Transfer& transfer);
   void read_back(Buffer& buffer, u64 address, u64 bytes);
   void end_runs();
   void grow_stack();
@@ -113,6 +117,9 @@ class Profile {
   std::unique_ptr<Capture> capture_;
 
   std::recursive_timed_mutex mutex_;  ///< Guards all state, also during CUDA calls.
+  /// Shared by the threads that are in a copy or a clearing. A launch's repeats take it alone,
+  /// since restoring their memory would undo such a call.
+  std::shared_mutex transfers_;
   /// Held while the report is made, so that no other thread ends the process meanwhile.
   std::mutex report_mutex_;
   std::atomic<State> state_{State::waiting};

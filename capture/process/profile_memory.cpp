@@ -9,9 +9,18 @@ void Profile::read_back(Buffer& buffer, u64 address, u64 bytes) {
   if (choice_.finds_frames()) choice_.see_read_back(address, bytes);
 }
 
+cudaError_t Profile::transfer(const Transfer& transfer, const Capture::Call& call) {
+  if (is_done()) return call();
+  std::unique_lock lock(mutex_);
+  see_transfer(transfer);
+  // The call may wait for a kernel that waits for another thread's launch, so that must go on.
+  const std::shared_lock is_transferring(transfers_);
+  lock.unlock();
+  return call();
+}
+
+/// Call it before the program's own call, while the image is as the frame has left it.
 void Profile::see_transfer(const Transfer& transfer) {
-  if (state_ == State::done) return;
-  const std::lock_guard lock(mutex_);
   guarded([&] {
     if (stream_captures_ != 0 && is_capturing(transfer.stream)) return;
     Buffers& buffers = memory_.buffers;

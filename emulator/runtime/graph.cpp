@@ -7,7 +7,7 @@
 #include "emulator/graph_order.hpp"
 #include "emulator/runtime/api.hpp"
 
-CUgraph_st::CUgraph_st(const CUgraph_st& other) {
+CUgraph_st::CUgraph_st(const CUgraph_st& other) : user_objects(other.user_objects) {
   std::map<const CUgraphNode_st*, CUgraphNode_st*> copies;
   for (const CUgraphNode_st& node : other.nodes)
     (copies[&node] = &nodes.emplace_back(node))->original = &node;
@@ -119,6 +119,29 @@ cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) {
   return answer(graph, add_graph(new CUgraph_st));
 }
 
+struct CUuserObject_st {
+  void* pointer;
+  cudaHostFn_t destroy;
+};
+
+cudaError_t cudaUserObjectCreate(cudaUserObject_t* object, void* pointer, cudaHostFn_t destroy,
+                                 unsigned references, unsigned) {
+  FAIL_UNLESS(object && destroy && references != 0, cudaErrorInvalidValue);
+  if (references != 1) unsupported("a user object with several references");
+  return answer(object, new CUuserObject_st{pointer, destroy});
+}
+
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned count,
+                                      unsigned flags) {
+  Lock lock;
+  FAIL_UNLESS(graph && object && count != 0, cudaErrorInvalidValue);
+  if (count != 1 || flags != cudaGraphUserObjectMove)
+    unsupported("a user object that is not moved into its graph");
+  graph->user_objects.emplace_back(object->pointer, object->destroy);
+  delete object;
+  return cudaSuccess;
+}
+
 cudaError_t cudaGraphClone(cudaGraph_t* clone, cudaGraph_t graph) {
   Lock lock;
   FAIL_UNLESS(clone && graphs().count(graph), cudaErrorInvalidValue);
@@ -161,6 +184,7 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t runnable, cudaGraph_t graph,
   for (CUgraphNode_st& node : changed.nodes)
     node.original = old->original, node.is_enabled = old++->is_enabled;
   runnable->nodes.swap(changed.nodes);
+  runnable->user_objects = graph->user_objects;
   number_kernels(*runnable);
   return cudaSuccess;
 }

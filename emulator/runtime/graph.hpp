@@ -42,6 +42,7 @@ struct CUgraph_st {
   CUgraphNode_st* copy_of(const CUgraphNode_st* original);
 
   std::list<CUgraphNode_st> nodes;
+  std::vector<std::shared_ptr<void>> user_objects;  // shared with its copies
 };
 
 struct CUgraphExec_st : CUgraph_st {

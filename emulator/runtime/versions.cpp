@@ -118,8 +118,8 @@ cudaError_t describe_capture(cudaStream_t handle, bool per_thread, cudaStreamCap
   FAIL_UNLESS(stream, cudaErrorInvalidResourceHandle);
   *status = capture_status(*stream);
   if (*status == cudaStreamCaptureStatusNone) return cudaSuccess;
-  if (graph) unsupported("the handle of a graph that is being captured");
   const std::shared_ptr<Capture> capture = stream->capture.lock();
+  if (graph) *graph = capture->graph.get();
   if (id) *id = capture->id;
   if (last) *last = capture->last_nodes[stream->id].data();
   if (count) *count = capture->last_nodes[stream->id].size();

@@ -110,6 +110,40 @@ void launch_as_graph(CUfunction march, CUfunction kernel, void** arguments) {
   check(cuGraphLaunch(runnable, stream));
 }
 
+size_t free_bytes() {
+  size_t bytes = 0, total = 0;
+  check(cuMemGetInfo(&bytes, &total));
+  return bytes;
+}
+
+/// Captures and destroys graphs that allocate, and returns whether their memory comes back.
+bool has_memory_of_graphs_again() {
+  constexpr size_t bytes = 32 << 20;
+  CUstream stream = nullptr;
+  check(cuStreamCreate(&stream, 0));
+  const size_t before = free_bytes();
+  for (int i = 0; i < 16; ++i) {
+    CUdeviceptr scratch = 0;
+    CUgraph graph = nullptr;
+    CUgraphExec runnable = nullptr;
+    check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    check(cuMemAllocAsync(&scratch, bytes, stream));
+    check(cuMemsetD32Async(scratch, 0, 1, stream));
+    check(cuMemFreeAsync(scratch, stream));
+    check(cuStreamEndCapture(stream, &graph));
+    check(cuGraphInstantiateWithFlags(&runnable, graph, 0));
+    check(cuGraphDestroy(graph));
+    // The executable graph alone must keep its memory through another capture.
+    check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    check(cuStreamEndCapture(stream, &graph));
+    check(cuGraphDestroy(graph));
+    check(cuGraphLaunch(runnable, stream));
+    check(cuStreamSynchronize(stream));
+    check(cuGraphExecDestroy(runnable));
+  }
+  return before - free_bytes() <= 4 * bytes;
+}
+
 /// Makes the launch from a child graph, after a node that is edited to fill the volume with 2.0,
 /// and one that would clear it if it were not disabled.
 void launch_as_nodes(CUcontext context, CUfunction march, void** arguments) {
@@ -141,6 +175,7 @@ int main(int /*count*/, char** words) {
   check(cuInit(0));
   check(cuDevicePrimaryCtxRetain(&context, 0));
   check(cuCtxSetCurrent(context));
+  if (how == "many_graphs" && !has_memory_of_graphs_again()) return 3;
   CUmodule module = load(how, words[2]);
   CUfunction march = nullptr;
   if (cuModuleGetFunction(&march, module, "absent") != CUDA_ERROR_NOT_FOUND) return 2;

@@ -50,6 +50,9 @@ class Driver(Profiler):
                     self.assertEqual((report["totals"]["requests"], self.done.stdout),
                                      (4 * WARPS, "13312 6144\n"))
                     self.assertEqual([part["name"] for part in report["passes"]], [kernel])
+            with self.subTest("the memory of graphs is freed"):
+                self.profile("./host", "many_graphs", "code.ptx", capture="instrumented",
+                             options="--frame 3")
             with self.subTest("a plug-in that alone has loaded the driver"):
                 self.build_host("-shared", "-fPIC", "-Dmain=render", "-o", "plugin.so")
                 script = ("import ctypes; words = (ctypes.c_char_p * 3)(b'', b'file', b'code.ptx');"

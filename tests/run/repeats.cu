@@ -1,8 +1,10 @@
 // Kernels that dvrprof runs several times, to time them or to try changes. Each adds to what its
 // output holds, so the printed sum shows whether a launch took effect more than once.
 // Usage: repeats KERNEL STEPS
+#include <atomic>
 #include <cstdio>
 #include <string>
+#include <thread>
 #include <vector>
 
 constexpr int columns = 200, rows = 120, side = 256;
@@ -86,6 +88,42 @@ __global__ void one_slow_warp(unsigned* image) {
   if (x < columns) image[y * columns + x] += 1;
 }
 
+/// Adds 1 to the first half of the image.
+__global__ void first_half(unsigned* const* images) { ++images[0][thread_x()]; }
+
+/// Launches while another thread keeps writing to the image's second half, and to pinned memory.
+/// Prints how many of that thread's writes were undone.
+void launch_beside_writer(unsigned* image) {
+  constexpr int half = columns * rows / 2;
+  unsigned** images = nullptr;
+  cudaMalloc(&images, sizeof image);
+  cudaMemcpy(static_cast<void*>(images), static_cast<void*>(&image), sizeof image,
+             cudaMemcpyDefault);
+  volatile unsigned* pinned = nullptr;
+  cudaMallocHost(&pinned, 4);
+  *pinned = 0;
+  std::atomic<bool> is_over = false;
+  unsigned copies = 0, increments = 0, undone = 0;
+  std::thread counter([&] {
+    for (; !is_over; ++increments) *pinned = *pinned + 1, std::this_thread::yield();
+  });
+  std::thread writer([&] {
+    for (std::vector<unsigned> values; !is_over; ++copies) {
+      unsigned kept = 0;
+      cudaMemcpy(&kept, image + half, 4, cudaMemcpyDefault);
+      undone += kept != copies ? 1 : 0;
+      values.assign(half, copies + 1);
+      cudaMemcpy(image + half, values.data(), 4 * values.size(), cudaMemcpyDefault);
+    }
+  });
+  for (int launch = 0; launch < 8; ++launch) first_half<<<half / 96, 96>>>(images);
+  cudaDeviceSynchronize();
+  is_over = true;
+  writer.join(), counter.join();
+  cudaMemset(image + half, 0, size_t{4} * half);
+  std::printf("%u %u undone, ", undone, increments - *pinned);
+}
+
 int main(int /*count*/, char** words) {
   const std::string kernel = words[1];
   std::vector<unsigned> host(size_t{side} * side);
@@ -101,15 +139,16 @@ int main(int /*count*/, char** words) {
   const int steps = std::stoi(words[2]);
   cudaMemcpyToSymbol(least_steps, &steps, sizeof steps);
   const dim3 block(32, 8), grid((columns + 31) / 32, rows / 8);
-  if (kernel == "in_plane" || kernel == "in_host")
+  if (kernel == "in_plane" || kernel == "in_host" || kernel == "both")
     in_plane<<<grid, block>>>(volume, image, columns, rows);
-  if (kernel == "in_line")
+  if (kernel == "in_line" || kernel == "both")
     in_line<<<(columns * rows + 255) / 256, 256>>>(volume, image, columns, rows);
   if (kernel == "barrier") with_neighbours<true><<<grid, block>>>(volume, image);
   if (kernel == "shuffle") with_neighbours<false><<<grid, block>>>(volume, image);
   if (kernel == "appending") appending<<<grid, block>>>(volume, image);
   cudaMemcpyToSymbol(constant_image, static_cast<void*>(&image), sizeof image);
   if (kernel == "by_constant_in_host") by_constant<<<1, 32>>>();
+  if (kernel == "beside_writer") launch_beside_writer(image);
   if (kernel == "printing") printing<<<1, 32>>>(image);
   if (kernel == "one_slow_warp") one_slow_warp<<<dim3(grid.x, rows), 32>>>(image);
   if (kernel == "by_detours" || kernel == "by_detours_in_host") {

@@ -6,6 +6,7 @@ import os
 import pathlib
 import re
 import shutil
+import tempfile
 from unittest import mock
 
 from profiler import HERE, Profiler
@@ -13,6 +14,7 @@ from workshop import CXX, NVCC, PROGRAMS, ROOT, main
 
 WIDTH, HEIGHT = 200, 120
 LINE_OF_LOAD = (HERE / "repeats.cu").read_text().split("sum += volume")[0].count("\n") + 1
+PTXAS = pathlib.Path(NVCC).with_name("ptxas")
 CLOCKS = {"DVRPROF_TEST_CLOCKS": "1"}
 
 
@@ -42,6 +44,14 @@ class Measured(Repeats):
             report = self.profile(*self.program(kernel), capture="instrumented", options=options)
         self.assertEqual(self.done.stdout.strip(), self.alone(kernel), kernel)
         return report
+
+    def replace_ptxas(self, script):
+        """Returns the variables with which the script runs before ptxas, whose input is "$2"."""
+        tools = pathlib.Path(tempfile.mkdtemp(dir=self.folder))
+        (tools / "ptxas").write_text(
+            f'#!/bin/sh\n[ "$1" = --version ] || {{ {script}; }}\nexec {PTXAS} "$@"\n')
+        (tools / "ptxas").chmod(0o755)
+        return {"PATH": f"{tools}:{os.environ['PATH']}", "XDG_CACHE_HOME": str(tools)}
 
     def check_the_emulator_measures_nothing(self):
         for capture in ["emulator"] + ([] if self.has_gpu() else ["instrumented"]):
@@ -126,6 +136,41 @@ class Measured(Repeats):
             report = self.measure(kernel)
             self.assertIsNone(report["measured"])
             self.assertRegex(str(report["assumptions"]), f"cannot run twice: .*{reason}")
+
+    def check_no_write_of_another_thread_is_undone(self):
+        report = self.measure("beside_writer", "--sample 1 --launches all")
+        self.assertRegex(self.done.stdout, "^0 0 undone")
+        self.assertGreater(report["measured"]["seconds"], 0)
+
+    def check_a_kernel_that_is_not_recorded_has_its_time(self):
+        """The emulator runs no kernel without PTX, so here one's PTX does not assemble."""
+        variables = self.replace_ptxas('! grep -q "entry .*in_line" "$2" || exit 1')
+        measured = self.measure("both", "--sample 1 --launches all", **variables)["measured"]
+        self.assertEqual([(part["name"], part["recorded"], part["seconds"] > 0)
+                          for part in measured["passes"]],
+                         [("in_plane", True, True), ("in_line", False, True)])
+        self.assertAlmostEqual(measured["unmapped_seconds"] / measured["passes"][1]["seconds"], 1, 3)
+        self.assertRegex(self.done.stderr, r"in_line \(not recorded\) +[\d.]+ .?s")
+
+    def check_the_machine_code_of_the_clocks(self):
+        """They must not change where lanes rejoin, or add a load or a spill."""
+        if not shutil.which("nvdisasm"):
+            return  # sass.run says that it has skipped
+        self.measure("in_plane", **self.replace_ptxas(
+            '! grep -q dvrprof_row "$2" || cp "$2" "$(mktemp clocked.XXXXXX.ptx)"'))
+        of_warps, of_blocks = (
+            next(path.read_text() for path in self.folder.glob("clocked.*")
+                 if ("dvrprof_sums" in path.read_text()) == has_sums) for has_sums in (False, True))
+        for target in 75, 80, 90, 120:
+            for ptx, reads in (of_warps, 0), (of_blocks, 2):
+                (self.folder / "own.ptx").write_text(ptx.replace("sm_90", "sm_75"))
+                self.call(PTXAS, f"-arch=sm_{target}", "own.ptx", "-o", "own.cubin")
+                code = self.call("nvdisasm", "-c", "own.cubin")
+                self.assertNotRegex(code, r"\b(YIELD|STL|LDL|CALL|ATOM\w*|BAR)\b")
+                [loop] = [body for _, body in re.findall(r"(?s)(\.L_x_\d+):(?=(.*?BRA `\(\1\)))",
+                                                         code) if "LDG" in body]
+                self.assertEqual((loop.count("LDG"), loop.count("SR_CLOCK"), loop.count("STG")),
+                                 (1, reads, 0), loop)
 
     def check_counters(self):
         headers = pathlib.Path(shutil.which(NVCC)).resolve().parents[1] / "include"

@@ -97,8 +97,13 @@ std::vector<const Buffer*> Repeats::written_buffers(const Launch& launch) {
     if (!direct.contains(buffer) &&
         !(writes_elsewhere && (buffer->array == nullptr || buffer->is_surface)))
       continue;
-    if (buffer->in_host && direct.contains(buffer))
-      throw dvrprof::Error("it writes to host memory");
+    // The host's threads write there with no call, and restoring the buffer would undo that.
+    if (buffer->in_host) {
+      if (direct.contains(buffer)) throw dvrprof::Error("it writes to host memory");
+      if (has_unknown_pointer)
+        throw dvrprof::Error("it writes through a pointer that may lead to pinned host memory");
+      continue;
+    }
     if (buffer->array != nullptr && buffers_.level_of(buffer->array).mipmap != nullptr)
       throw dvrprof::Error("it may write to a mipmapped array");
     written.push_back(buffer);
@@ -106,7 +111,8 @@ std::vector<const Buffer*> Repeats::written_buffers(const Launch& launch) {
   return written;
 }
 
-void Repeats::repeat(Launch& launch, const LaunchCall& given, std::optional<FrameSize> size) try {
+void Repeats::repeat(Launch& launch, const LaunchCall& given, std::optional<FrameSize> size,
+                     std::shared_mutex& writers) try {
   if (!settings_.has_clocks && !settings_.tries) return;
   const KernelCode& code =
       images_.prepare(launch.kernel, launch.kernel.image->parsed->architecture);
@@ -126,6 +132,7 @@ void Repeats::repeat(Launch& launch, const LaunchCall& given, std::optional<Fram
     throw dvrprof::Error(
         "it has a volatile load, and may be waiting for the host or another kernel");
 
+  const std::lock_guard is_alone(writers);
   check_cuda(cudaDeviceSynchronize(), "wait for the GPU");
   RepeatedLaunch repeated(launch, given, code.has_hooks, *own.variants, twins_,
                           written_buffers(launch));

@@ -2,6 +2,8 @@
 // try changes.
 #pragma once
 
+#include <shared_mutex>
+
 #include "capture/process/repeats/repeated_launch.hpp"
 
 namespace run {
@@ -20,8 +22,10 @@ class Repeats {
   bool measures() const { return settings_.has_clocks && !settings_.tries; }
 
   /// Fills in the launch's `times` or `tried`, or else `why_not_repeated`. `size` is the frame's,
-  /// if that is known. It waits for the device, and leaves its memory as it was.
-  void repeat(Launch& launch, const LaunchCall& given, std::optional<FrameSize> size);
+  /// if that is known. It waits for those who hold `writers` and for the device, and leaves the
+  /// device's memory as it was.
+  void repeat(Launch& launch, const LaunchCall& given, std::optional<FrameSize> size,
+              std::shared_mutex& writers);
 
   /// Makes a launch that is not recorded, between two events. It waits for nothing.
   cudaError_t time_once(UnrecordedLaunch launch, cudaStream_t stream, const Capture::Call& call);
