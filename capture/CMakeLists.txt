@@ -33,7 +33,7 @@ dvrprof_add_part(run instrument -O1 ${passes})
 dvrprof_add_part(run recorder -O3 emulator/emulator_capture.cpp emulator/warp_recorder.cpp)
 dvrprof_add_part(run report -O1 measured.cpp outcome.cpp gpu/ring_capture.cpp tags.cpp pixel_layout.cpp)
 dvrprof_add_part(run image -O2 image/frame_image.cpp image/image_shape.cpp image/picture.cpp image/pixels.cpp
-  image/store_log.cpp image/stored_pixels.cpp)
+  image/store_log.cpp image/stored_pixels.cpp live/frame_layout.cpp live/timed_report.cpp)
 target_compile_definitions(run_report PRIVATE DVRPROF_EXTERN)
 dvrprof_add_part(run process -O1 buffers.cpp debug_info.cpp endings.cpp images.cpp names.cpp parameter_names.cpp
   progress.cpp python_names.cpp source_tokens.cpp frames/frame_choice.cpp frames/frame_finder.cpp frames/launch_targets.cpp
@@ -41,7 +41,7 @@ dvrprof_add_part(run process -O1 buffers.cpp debug_info.cpp endings.cpp images.c
   process/profile_memory.cpp process/program_memory.cpp process/run_link.cpp process/texture_objects.cpp process/twins.cpp)
 set(repeats change_texts.cpp gpu_counters.cpp measure.cpp repeated_launch.cpp repeats.cpp saved_memory.cpp timers.cpp tries.cpp variants.cpp)
 list(TRANSFORM repeats PREPEND process/repeats/)
-dvrprof_add_part(run repeats -O1 ${repeats})
+dvrprof_add_part(run repeats -O1 ${repeats} process/timed_frames.cpp)
 dvrprof_link(run_repeats PRIVATE fmt)
 # The GPU's counters need the headers of CUPTI's range profiler. Its library is loaded at run time.
 find_path(DVRPROF_CUPTI_HEADERS cupti_range_profiler.h HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")

@@ -35,6 +35,18 @@ std::vector<Buffer*> Buffers::live() {
   return all;
 }
 
+void Buffers::forget_frame() {
+  freed_.clear();
+  for (auto& [begin, buffer] : live_) {
+    buffer.is_written = buffer.is_read_back = false;
+    buffer.contents.reset();
+  }
+  std::erase_if(texels_, [&](const auto& object) {
+    return !textures_.contains(object.first) && !surfaces_.contains(object.first);
+  });
+  textures_have_changed_ = true;  // the next capture knows none
+}
+
 Buffer* Buffers::holding(u64 address) {
   const auto holds = [&](const Buffer& buffer) { return address - buffer.begin < buffer.bytes; };
   if (const auto after = live_.upper_bound(address);

@@ -102,6 +102,10 @@ class Buffers {
   /// See FrameRange for the position.
   void note_recorded_launch(u64 position) { launches_ = position; }
 
+  /// Forgets what the recorded launches and the host have done with the buffers, for the next
+  /// frame.
+  void forget_frame();
+
   /// The live buffer that an address, or a texture or surface object, leads into, or null. An
   /// object is replaced by the address of its texels.
   Buffer* reached_by(u64& pointer);

@@ -32,6 +32,7 @@ class RunChannel {
     activity,   ///< What the library is doing: see set_activity().
     question,   ///< Not empty if a process needs the GPU's architecture before it starts CUDA.
     answer,     ///< That architecture, such as 90, or 0 if there is no GPU.
+    requests,   ///< With --live: a byte for each full profile that the user has asked for.
     file_count
   };
 
@@ -107,7 +108,10 @@ class RunChannel {
     }
   }
 
-  bool has(File file) const { return std::filesystem::file_size(path(file)) != 0; }
+  std::uint64_t size(File file) const { return std::filesystem::file_size(path(file)); }
+  bool has(File file) const { return size(file) != 0; }
+  /// With --live the command clears `report` and then `outcome`, which lets the next frame be sent.
+  void clear(File file) const { std::filesystem::resize_file(path(file), 0); }
 
   /// send() and receive() pass one value through a file. It is CBOR, as paths need not be UTF-8.
   template <class Value>

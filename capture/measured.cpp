@@ -19,15 +19,9 @@ void place_unrecorded_warps(u32 number, const Launch& launch, const FramePixels&
                             TimedLaunch& timed) {
   const u32 warps = launch.warps_per_block();
   for (const auto& [block, warp] : timed.warps | std::views::keys) {
-    if (launch.sample.takes(block)) continue;
-    WarpPlace& place = timed.unrecorded_places[{block, warp}];
-    for (u32 lane = 0; lane < warp_size; ++lane) {
-      Record event{};
-      event.lanes = 1U << lane;
-      event.payload = pixels.first_pixel(WarpKey::make(number, block, warps, warp), lane)
-                          .value_or(cleared_pixel);
-      place.add_binding(event, pixels.size());
-    }
+    if (!launch.sample.takes(block))
+      timed.unrecorded_places[{block, warp}] =
+          pixels.place_of(WarpKey::make(number, block, warps, warp));
   }
 }
 

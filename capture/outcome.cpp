@@ -1,6 +1,7 @@
 #include "capture/outcome.hpp"
 
 #include <ranges>
+#include <thread>
 
 #include "capture/image/pixels.hpp"
 #include "capture/measured.hpp"
@@ -237,7 +238,7 @@ std::shared_ptr<const FrameWork> model_without_pixels(Capture& capture, Code cod
   return analyse(capture.frame).work;
 }
 
-void send_outcome(EndedFrame frame, const RunChannel& channel) {
+void send_outcome(EndedFrame frame, const RunChannel& channel, FrameLayout* layout) {
   Capture& capture = frame.capture;
   Recording recording = capture.finish(frame.code, frame.launches);
   FrameRange& range = frame.range;
@@ -285,7 +286,19 @@ void send_outcome(EndedFrame frame, const RunChannel& channel) {
   const std::string& path = outcome.is_cut_short || outcome.was_reset ? frame.settings.partial_trace
                                                                       : frame.settings.saved_trace;
   if (!path.empty() && has_counts(report)) save_trace(path, captured, report);
+  if (layout != nullptr) {
+    const bool is_shown = image && image->picture && !report.image.empty() &&
+                          image->shape.size.width == width && image->shape.size.height == height;
+    *layout = learn_layout(recording, pixels, *report.work, is_shown ? &*image : nullptr);
+  }
+  outcome.live.number = range.number;
+  outcome.live.is_profiled = true;
+  send_report(report, outcome, channel);
+}
 
+void send_report(const dvrprof::Report& report, RunOutcome outcome, const RunChannel& channel) {
+  while (channel.has(RunChannel::outcome))
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   // Buffer the JSON's thousands of small pieces. Send a large piece, the maps, without a copy.
   std::string text;
   const auto send = [&](std::string_view bytes) {
@@ -299,6 +312,10 @@ void send_outcome(EndedFrame frame, const RunChannel& channel) {
   JsonWriter::write(report, send, JsonWriter::Maps::compact);
   channel.append(RunChannel::report, text);
   outcome.trace_failure = report.trace_failure;
+  outcome.live.is_measured = report.measured.has_value();
+  outcome.live.seconds = report.measured ? report.measured->seconds
+                         : report.cost   ? report.cost->seconds
+                                         : 0;
   channel.send(RunChannel::outcome, outcome);
 }
 

@@ -5,6 +5,8 @@
 #include "capture/capture.hpp"
 #include "capture/channel.hpp"
 #include "capture/frames/frame_choice.hpp"
+#include "capture/live/frame_layout.hpp"
+#include "dvrprof/report.hpp"
 
 namespace run {
 
@@ -24,8 +26,12 @@ struct EndedFrame {
   RunOutcome outcome;  ///< How the frame ended. send_outcome() adds any failures of its own.
 };
 
-/// Analyses the frame, saves its trace if one is wanted, and hands the report to the command.
-void send_outcome(EndedFrame frame, const RunChannel& channel);
+/// Analyses the frame, saves its trace if one is wanted, and hands the report to the command. It
+/// fills in `layout`, unless that is null.
+void send_outcome(EndedFrame frame, const RunChannel& channel, FrameLayout* layout);
+
+/// Waits until the command has taken any earlier report, and sends this one.
+void send_report(const dvrprof::Report& report, RunOutcome outcome, const RunChannel& channel);
 
 /// Analyses what the capture has recorded as a frame with no pixels, for its modelled time.
 std::shared_ptr<const FrameWork> model_without_pixels(Capture& capture, Code code,

@@ -19,6 +19,7 @@ struct RunSettings {
   bool has_clocks = false;  ///< Times can be measured.
   bool counts = true;       ///< The GPU's counters are wanted with those.
   bool tries = false;       ///< The command is `dvrprof try`, and gets no report.
+  bool is_live = false;     ///< Frame after frame is sent, for as long as the program runs.
   std::string gpu;          ///< The GPU to model, as JSON. Empty for the one in use.
   PixelRule pixels = PixelRule::automatic;
   Extent size, tile;  ///< Zeros if they are not given.
@@ -45,9 +46,9 @@ struct RunSettings {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, width, height)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, instrumented, emulated, has_clocks, counts, tries,
-                                   gpu, pixels, size, tile, kernel, first_launch, last_launch,
-                                   frame, sample_period, image, image_format, labels, threads,
-                                   saved_trace, partial_trace)
+                                   is_live, gpu, pixels, size, tile, kernel, first_launch,
+                                   last_launch, frame, sample_period, image, image_format, labels,
+                                   threads, saved_trace, partial_trace)
 
 /// A change that was tried on one kernel.
 struct Tried {
@@ -72,6 +73,17 @@ struct TryOutcome {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tried, change, what, kernel, source, seconds, same_output)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TryOutcome, seconds, spread, tries, notes)
 
+/// What the command must know of a frame of --live without reading its report.
+struct LiveFrame {
+  std::uint64_t number = 0;  ///< Counted from 1.
+  double seconds = 0;
+  bool is_measured = false;    ///< Whether `seconds` is. Otherwise it is modelled.
+  bool is_profiled = false;    ///< Otherwise its report has only the image and the measured time.
+  std::uint64_t requests = 0;  ///< How many profiles had been asked for when it began.
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveFrame, number, seconds, is_measured, is_profiled, requests)
+
 /// How the run ended, which the command needs in order to choose where its outputs go.
 struct RunOutcome {
   /// The program failed or was interrupted before the frame's end, records were lost, or a tool of
@@ -82,9 +94,10 @@ struct RunOutcome {
   bool was_reset = false;
   std::string trace_failure;  ///< Why the trace was not saved, or empty.
   TryOutcome tried{};
+  LiveFrame live{};
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOutcome, is_cut_short, was_reset, trace_failure, tried)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOutcome, is_cut_short, was_reset, trace_failure, tried, live)
 
 /// The formats of --image, as in frame:rgba8.
 struct ImageFormat {

@@ -33,6 +33,7 @@ set(dvrprof_library_boost libboost-dev boost/version.hpp)
 set(dvrprof_library_bz2 libbz2-dev bzlib.h bz2)
 set(dvrprof_library_cli11 libcli11-dev CLI/CLI.hpp)
 set(dvrprof_library_csv libcsv-dev csv.h csv)
+set(dvrprof_library_deflate libdeflate-dev libdeflate.h deflate)
 set(dvrprof_library_doctest doctest-dev doctest/doctest.h)
 set(dvrprof_library_dw libdw-dev elfutils/libdw.h libdw.so libelf.so)  # the static ones are not PIC
 set(dvrprof_library_fmt libfmt-dev fmt/format.h)

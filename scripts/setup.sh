@@ -4,9 +4,9 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 # What cmake/dependencies.cmake and tools/CMakeLists.txt look for.
-library_packages=(doctest-dev esbuild fonts-dejavu-core libboost-dev libbz2-dev libcli11-dev libcsv-dev libdw-dev
-  libfmt-dev liblz4-dev liblzma-dev libminizip-dev libpugixml-dev libstb-dev libthrust-dev libutfcpp-dev
-  libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+library_packages=(doctest-dev esbuild fonts-dejavu-core libboost-dev libbz2-dev libcli11-dev libcsv-dev
+  libdeflate-dev libdw-dev libfmt-dev liblz4-dev liblzma-dev libminizip-dev libpugixml-dev libstb-dev
+  libthrust-dev libutfcpp-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
 
 # The toolkit's installer leaves nvcc off the path.
 if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then

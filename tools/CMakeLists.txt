@@ -41,7 +41,7 @@ add_library(dvrprof_tools STATIC ../capture/pixel_layout.cpp
   views/pictures/scale.cpp views/pictures/sheet.cpp
   views/text/changes.cpp views/text/explain.cpp views/text/ncu_compare.cpp views/text/source.cpp
   views/text/verdict.cpp
-  views/viewer/details.cpp views/viewer/page.cpp views/viewer/privacy.cpp
+  views/viewer/details.cpp views/viewer/page.cpp views/viewer/page_maps.cpp views/viewer/privacy.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/embedded_font.cpp" "${CMAKE_CURRENT_BINARY_DIR}/viewer_page.cpp")
 target_link_libraries(dvrprof_tools PUBLIC dvrprof_io)
 dvrprof_link(dvrprof_tools PRIVATE boost fmt stb utf8cpp zlib)
@@ -55,7 +55,8 @@ add_executable(dvrprof_command reports/schema.cpp
   commands/gpus.cpp commands/inspect.cpp commands/main.cpp commands/merge.cpp
   commands/plot.cpp commands/run.cpp commands/schema.cpp commands/simulate.cpp
   commands/summary.cpp commands/try.cpp commands/view.cpp
-  launch/child.cpp launch/signal_relay.cpp launch/emulate.cpp launch/progress_lines.cpp launch/run.cpp
+  launch/child.cpp launch/delivery.cpp launch/run_setup.cpp
+  launch/signal_relay.cpp launch/emulate.cpp launch/progress_lines.cpp launch/run.cpp
   launch/try_results.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(dvrprof_command PRIVATE dvrprof_tools)

@@ -5,7 +5,7 @@
 namespace run {
 
 void FrameChoice::end_frame(u64 last) {
-  if (frame_ == wanted() && last >= start_ && !last_) last_ = last;
+  if (frame_ == wanted_ && last >= start_ && !last_) last_ = last;
 }
 
 void FrameChoice::see_launch(SeenLaunch launch) {
@@ -15,9 +15,20 @@ void FrameChoice::see_launch(SeenLaunch launch) {
   if (frame_ == 1 && finder_.first_start() < *start)
     start_ = std::max(start_, finder_.first_start());
   end_frame(*start - 1);
-  if (last_) return;
+  has_next_begun_ = last_.has_value();
+  if (!last_) begin_frame(*start);
+}
+
+void FrameChoice::begin_frame(u64 start) {
   ++frame_;
-  start_before_ = std::exchange(start_, *start);
+  start_before_ = std::exchange(start_, start);
+}
+
+void FrameChoice::want_next() {
+  const u64 last = std::exchange(last_, std::nullopt).value_or(picked_);
+  launches_before_ = last + 1 - start_;
+  wanted_ = frame_ + (picked_ == last ? 1 : 2);
+  if (std::exchange(has_next_begun_, false)) begin_frame(last + 1);
 }
 
 void FrameChoice::see_read_back(u64 address, u64 bytes) {
@@ -33,7 +44,7 @@ void FrameChoice::see_begin_frame() {
 }
 
 bool FrameChoice::may_record_after(u64 launches) const {
-  return !is_over() && (finds_frames() ? frame_ + launches + 1 >= wanted()
+  return !is_over() && (finds_frames() ? frame_ + launches + 1 >= wanted_
                                        : picked_ + launches + 1 >= settings_.first_launch);
 }
 

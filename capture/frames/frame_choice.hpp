@@ -20,7 +20,8 @@ struct FrameRange {
 /// that it has begun. So the frame before the wanted one is recorded too.
 class FrameChoice {
  public:
-  explicit FrameChoice(const RunSettings& settings) : settings_(settings) {}
+  explicit FrameChoice(const RunSettings& settings)
+      : settings_(settings), wanted_(settings.frame != 0 ? settings.frame : 2) {}
 
   bool finds_frames() const { return settings_.first_launch == 0; }
 
@@ -42,20 +43,28 @@ class FrameChoice {
 
   bool is_over() const;
   FrameRange range() const;
+  /// For --live, once the frame is over: wants the next one that has not yet begun.
+  void want_next();
+  /// Whether the wanted frame has as many launches by now as the one before want_next() had.
+  bool is_as_long_as_before() const {
+    return frame_ == wanted_ && picked_ + 1 - start_ == launches_before_;
+  }
   /// If the program ends now: a sentence on what was asked for and did not come, or nothing.
   std::string shortfall() const;
 
  private:
-  u64 wanted() const { return settings_.frame != 0 ? settings_.frame : 2; }
+  void begin_frame(u64 start);
   void end_frame(u64 last);
 
   const RunSettings& settings_;
   FrameFinder finder_;
-  u64 picked_ = 0, declared_at_ = 0;
+  u64 wanted_;  ///< The frame's number.
+  u64 picked_ = 0, declared_at_ = 0, launches_before_ = 0;
   /// The current frame, its first position, and that of the frame before. Only frames with picked
   /// launches count.
   u64 frame_ = 1, start_ = 1, start_before_ = 1;
-  std::optional<u64> last_;  ///< The wanted frame's last position, once it has ended.
+  std::optional<u64> last_;      ///< The wanted frame's last position, once it has ended.
+  bool has_next_begun_ = false;  ///< It was ended by a launch of the next frame.
 };
 
 }  // namespace run

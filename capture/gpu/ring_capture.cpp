@@ -142,6 +142,7 @@ class RingCapture : public Capture {
   }
 
   static inline RingCapture* instance = nullptr;
+  static inline size_t stack_bytes_ = 0;  ///< The stack limit that make_room_for() last left.
 
   Images& images_;
   std::optional<CudaCapture> recorder_;
@@ -149,7 +150,6 @@ class RingCapture : public Capture {
   Ring ring_{};
   instrument::ProbeSettings settings_{};
   DeviceArray<FrameSize> extent_;
-  size_t stack_bytes_ = 0;  ///< The stack limit that make_room_for() last left.
 };
 
 }  // namespace

@@ -129,15 +129,7 @@ class ImageFinder {
          search_.size, format_for(buffer), stores, search_.launches});
     if (!shape) return {};
     FrameImage image{&buffer, range.name, *shape};
-    if (whole != nullptr && !shape->format.empty()) {
-      Picture& picture =
-          image.picture.emplace(Picture{{contents.begin(), contents.end()}, 0, 0, false});
-      if (shape->plane_bytes == 0) {
-        picture.row_bytes = shape->size.width * shape->pixel_bytes;
-        picture.pitch = shape->pitch;
-        picture.bytes.resize(shape->pitch * shape->size.height);
-      }
-    }
+    if (whole != nullptr && !shape->format.empty()) image.picture = picture_of(contents, *shape);
     return image;
   }
 
@@ -167,6 +159,16 @@ class ImageFinder {
 };
 
 }  // namespace
+
+Picture picture_of(std::span<const u8> contents, const ImageShape& shape) {
+  Picture picture{{contents.begin(), contents.end()}, 0, 0, false};
+  if (shape.plane_bytes == 0) {
+    picture.row_bytes = shape.size.width * shape.pixel_bytes;
+    picture.pitch = shape.pitch;
+    picture.bytes.resize(shape.pitch * shape.size.height);
+  }
+  return picture;
+}
 
 std::optional<u64> FrameImage::binding_at(u64 address) const {
   if (address - shape.begin >= shape.end - shape.begin) return {};

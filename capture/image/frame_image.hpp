@@ -19,6 +19,9 @@ struct FrameImage {
   std::optional<u64> binding_at(u64 address) const;
 };
 
+/// `contents` are the bytes from ImageShape::begin on.
+Picture picture_of(std::span<const u8> contents, const ImageShape& shape);
+
 struct ImageSearch {
   const RunSettings& settings;
   std::optional<FrameSize> size;  ///< If the user or the program has given it.

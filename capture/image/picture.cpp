@@ -17,11 +17,15 @@ struct Decoder {
   u64 width, pixels;
 
   float operator()(u64 pixel, u32 channel) const {
+    return at(pixel % width, pixel / width, channel);
+  }
+
+  float at(u64 x, u64 y, u32 channel) const {
     const u64 step = format.pixel_bytes();
-    const u64 within =
-        u64{channel % format.channels} * format.channel_bytes * (format.planar ? pixels : 1);
+    const u64 within = u64{format.channels == 1 ? 0 : channel} * format.channel_bytes *
+                       (format.planar ? pixels : 1);
     const u64 row = picture.pitch != 0 && !format.planar ? picture.pitch : width * step;
-    const u8* const value = &picture.bytes[pixel / width * row + pixel % width * step + within];
+    const u8* const value = &picture.bytes[y * row + x * step + within];
     return format.channel_bytes == 1 ? static_cast<float>(*value) / 255
                                      : float_at(value, format.channel_bytes);
   }
@@ -37,8 +41,7 @@ struct Decoder {
   }
 };
 
-const ImageFormat& choose_format(const Picture& picture, const std::string& name,
-                                 const CapturedFrame& frame) {
+const ImageFormat& choose_format(const Picture& picture, const std::string& name, FrameSize frame) {
   constexpr u64 most_padding = 512;
   const u64 all = u64{frame.width} * frame.height, pixels = picture.pitch != 0 ? frame.width : all;
   const u64 bytes = picture.pitch != 0 ? picture.row_bytes : picture.bytes.size();
@@ -69,7 +72,8 @@ float float_at(const u8* value, u32 bytes) {
   return bytes == 4 ? ptx::load_as<float>(value) : static_cast<float>(ptx::load_as<double>(value));
 }
 
-void set_image(const Picture& picture, const std::string& format_name, CapturedFrame& frame) {
+dvrprof::PixelMap colours_of(const Picture& picture, const std::string& format_name,
+                             FrameSize frame) {
   const ImageFormat& format = choose_format(picture, format_name, frame);
   const u64 pixels = u64{frame.width} * frame.height;
   const Decoder channel{picture, format, frame.width, pixels};
@@ -77,17 +81,27 @@ void set_image(const Picture& picture, const std::string& format_name, CapturedF
   float white = 1;
   for (u64 i = 0; format.channels == 1 && i < pixels; ++i)
     white = std::isfinite(channel(i, 0)) ? std::max(white, channel(i, 0)) : white;
-  frame.image = dvrprof::PixelMap(pixels);
-  for (u64 i = 0; i < pixels; ++i) {
-    u64 colour = 0;
-    for (u32 index = 0; index < 3; ++index) {
-      const float value = channel(i, index) / white;
-      colour = colour << 8 | (value > 0 ? std::lround(255 * std::min(value, 1.F)) : 0);
+  dvrprof::PixelMap colours(pixels);
+  for (u64 y = 0; y < frame.height; ++y) {
+    for (u64 x = 0; x < frame.width; ++x) {
+      u64 colour = 0;
+      for (u32 index = 0; index < 3; ++index) {
+        const float value = channel.at(x, y, index) / white;
+        const auto halves = static_cast<u32>(value > 0 ? 510 * std::min(value, 1.F) : 0);
+        colour = colour << 8 | (halves + 1) / 2;
+      }
+      colours.set(y * frame.width + x, colour);
     }
-    frame.image.set(i, colour);
   }
-  if (format_name.empty())
-    frame.trace.assumptions.push_back(std::string("the image is ") + format.name +
+  return colours;
+}
+
+void set_image(const Picture& picture, const std::string& format, CapturedFrame& frame) {
+  const FrameSize size{frame.width, frame.height};
+  const char* const chosen = choose_format(picture, format, size).name;
+  frame.image = colours_of(picture, chosen, size);
+  if (format.empty())
+    frame.trace.assumptions.push_back(std::string("the image is ") + chosen +
                                       ", with its top row first");
 }
 

@@ -9,7 +9,10 @@ namespace run {
 /// The half, float or double of that many bytes.
 float float_at(const u8* value, u32 bytes);
 
-/// Sets the frame's image. With no `format`, it is inferred from the size. Throws if none fits.
+/// The picture as 0xRRGGBB. With no `format`, that is inferred from the size. Throws if none fits.
+dvrprof::PixelMap colours_of(const Picture& picture, const std::string& format, FrameSize size);
+
+/// Sets the frame's image to those colours.
 void set_image(const Picture& picture, const std::string& format, CapturedFrame& frame);
 
 }  // namespace run

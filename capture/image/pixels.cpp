@@ -105,6 +105,17 @@ std::optional<u64> FramePixels::first_pixel(WarpKey key, u32 lane) const {
   return layout->second.binding_of(key.block(), key.warp() * warp_size + lane);
 }
 
+WarpPlace FramePixels::place_of(WarpKey key) const {
+  WarpPlace place{};
+  for (u32 lane = 0; lane < warp_size; ++lane) {
+    Record event{};
+    event.lanes = 1U << lane;
+    event.payload = first_pixel(key, lane).value_or(cleared_pixel);
+    place.add_binding(event, size_);
+  }
+  return place;
+}
+
 void FramePixels::bind(Capture& capture) const {
   capture.bind_pixels(launches_, [this](WarpKey key, u32 lane) { return first_pixel(key, lane); });
   if (!stored_ || !stored_->has_later_pixels()) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/image/stored_pixels.hpp"
+#include "dvrprof/model/warp_place.hpp"
 
 namespace run {
 
@@ -18,6 +19,8 @@ class FramePixels {
   }
   /// The payload of a lane's first pixel event, unless a marker names that.
   std::optional<u64> first_pixel(WarpKey key, u32 lane) const;
+  /// Where those first pixels of a warp lie.
+  WarpPlace place_of(WarpKey key) const;
   /// Gives the lanes of the capture's trace their pixels, and drops the launches that are not the
   /// recording's.
   void bind(Capture& capture) const;

@@ -51,6 +51,12 @@ Profile::Profile(RunChannel channel)
     if (std::exchange(shown, percent) == percent) return;
     set_activity(percent >= 100 ? analysing : stage + (", " + std::to_string(percent)) + '%');
   };
+  make_capture();
+}
+
+void Profile::make_capture() {
+  capture_.reset();  // two cannot exist at once
+  is_capture_open_ = false;
   capture_ = settings_.instrumented ? make_ring_capture(images_, options_)
                                     : make_emulator_capture(images_, options_);
 }
@@ -75,6 +81,27 @@ u32 Profile::architecture() const {
 
 Image& Profile::add_image(const void* wrapper, const std::string& file) {
   return images_.add(wrapper, file, [&] { return architecture(); });
+}
+
+/// What would be done with a frame that began now.
+FrameUse Profile::next_use() {
+  if (!settings_.is_live || !settings_.has_clocks) return FrameUse::profile;
+  FrameUse use = FrameUse::skip;
+  guarded([&] {
+    if (!timed_frames_.is_busy())
+      use = uses_.choose(FrameUses::Clock::now(), channel_.size(RunChannel::requests));
+  });
+  return use;
+}
+
+FrameUse Profile::frame_use() {
+  if (!use_) {
+    use_began_ = FrameUses::Clock::now();
+    use_ = next_use();
+    if (use_ == FrameUse::profile)
+      guarded([&] { requests_ = channel_.size(RunChannel::requests); });
+  }
+  return *use_;
 }
 
 /// Whether --kernel picks a kernel that is being launched.
@@ -193,7 +220,7 @@ void Profile::update_textures() {
 /// Starts to record, if not yet started. Returns false if the frame is over or another process's.
 bool Profile::open_frame() {
   if (state_ != State::waiting) return state_ == State::recording;
-  if (channel_.append(RunChannel::claims, std::to_string(getpid()) + '\n') != 0) {
+  if (!has_claimed_ && channel_.append(RunChannel::claims, std::to_string(getpid()) + '\n') != 0) {
     note_omission(std::string("only the first process that launches is recorded, and not ") +
                   program_invocation_short_name);
     state_ = State::done;
@@ -201,7 +228,8 @@ bool Profile::open_frame() {
   }
   open_capture();
   state_ = State::recording;
-  watch_endings([](Ending how, int status) { instance()->end(how, status); });
+  if (!std::exchange(has_claimed_, true))
+    watch_endings([](Ending how, int status) { instance()->end(how, status); });
   return true;
 }
 
@@ -214,8 +242,9 @@ SeenLaunch Profile::targets_of(const Kernel& kernel, const LaunchCall& given) {
 /// Notes a run of a kernel, and returns whether it is to be recorded.
 bool Profile::count_run(bool is_picked, const SeenLaunch& seen) {
   if (choice_.finds_frames()) choice_.see_launch(seen);
+  if (settings_.is_live) end_runs();  // so that this launch can begin the next frame
   if (!is_picked) return false;
-  const bool is_wanted = choice_.records_next();
+  const bool is_wanted = records_next();
   choice_.count_launch();
   has_too_many_launches_ |= is_wanted && recorded_ == most_recorded_launches;
   return is_wanted && !has_too_many_launches_;
@@ -237,6 +266,11 @@ bool Profile::begin_run(Launch& launch, const SeenLaunch& seen) {
     capture_->prepare();
   });
   memory_.add_launch(launch, choice_.picked());
+  note_writes(seen);
+  return true;
+}
+
+void Profile::note_writes(const SeenLaunch& seen) {
   for (Target target : seen.targets) {
     if (!target.is_written || !target.indirect.empty()) continue;
     Buffer* const buffer = memory_.buffers.reached_by(target.begin);
@@ -244,13 +278,31 @@ bool Profile::begin_run(Launch& launch, const SeenLaunch& seen) {
     buffer->is_written = true;
     buffer->contents.reset();
   }
-  return true;
+}
+
+/// The call that makes a launch of a frame that --live only times.
+Capture::Call Profile::timed_live(const Kernel& kernel, const LaunchCall& given,
+                                  const Capture::Call& plain) {
+  if (stream_captures_ != 0 || timed_frames_.launches() == most_recorded_launches) {
+    use_ = FrameUse::skip;
+    state_ = State::waiting;
+    return plain;
+  }
+  Capture::Call call = plain;
+  guarded([&] {
+    state_ = State::timing;
+    call = on_device(device_, [&] {
+      return timed_frames_.prepare(kernel, given, choice_.picked(), choice_.range().first, plain);
+    });
+  });
+  return call;
 }
 
 /// The default frame may turn out to be a step of the set-up, so the user is told what came later.
 void Profile::note_later_kernel(const Kernel& kernel) {
-  if (choice_.finds_frames() && choice_.is_over() && !kernel.image->is_of_framework &&
-      stubs_seen_.insert(kernel.stub).second && images_.is_wanted(kernel.mangled))
+  if (!settings_.is_live && choice_.finds_frames() && choice_.is_over() &&
+      !kernel.image->is_of_framework && stubs_seen_.insert(kernel.stub).second &&
+      images_.is_wanted(kernel.mangled))
     channel_.note(RunChannel::later_kernels, printable(kernel.title()));
 }
 
@@ -264,7 +316,7 @@ void Profile::grow_stack() {
 
 /// It takes Python's lock, so it must be called without ours.
 void Profile::name_python_arrays() {
-  if (const std::lock_guard lock(mutex_); state_ == State::done || !choice_.records_next()) return;
+  if (const std::lock_guard lock(mutex_); state_ == State::done || !records_next()) return;
   const std::vector<Tag> arrays = python_arrays();
   update([&](Buffers& buffers) {
     for (const Tag& array : arrays) buffers.tag(array);
@@ -325,21 +377,24 @@ cudaError_t Profile::launch_as_pass(LaunchCall given, const std::string& pass) {
         "launches after cudaDeviceReset are not recorded; --launches can pick those instead");
   Launch* launch = nullptr;
   std::vector<void*> unpacked;
-  bool is_counted = false, is_only_timed = false;
+  bool is_counted = false, is_only_timed = false, is_timed_live = false;
   guarded([&] {
     is_counted = is_picked(kernel);
     if (!kernel) return;
     unpack_arguments(*kernel, given, unpacked);
     const SeenLaunch seen = targets_of(*kernel, given);
     const bool is_wanted = count_run(is_counted, seen);
+    const bool is_of_frame =
+        is_counted || (kernel->image->is_of_framework && settings_.kernel.empty());
+    is_timed_live = is_of_frame && frame_use() == FrameUse::time;
+    if (is_timed_live) return note_writes(seen);
     Launch* const described = is_wanted ? describe(*kernel, given, pass) : nullptr;
     if (described == nullptr) {
       // This launch may draw over the image of a frame that is now known to be over.
       if (choice_.finds_frames()) end_runs();
-      is_only_timed = repeats_.measures() && stream_captures_ == 0 &&
-                      (is_wanted ? open_frame()
-                                 : kernel->image->is_of_framework && settings_.kernel.empty() &&
-                                       state_ == State::recording);
+      is_only_timed =
+          repeats_.measures() && stream_captures_ == 0 &&
+          (is_wanted ? open_frame() : is_of_frame && !is_counted && state_ == State::recording);
     } else if (begin_run(*described, seen)) {
       repeat(*(launch = described), given);
     } else {
@@ -351,7 +406,8 @@ cudaError_t Profile::launch_as_pass(LaunchCall given, const std::string& pass) {
     return kernel ? start(*kernel, given, launch) : given.start(given.function);
   };
   const cudaError_t status =
-      kernel && is_only_timed
+      kernel && is_timed_live ? timed_live(*kernel, given, call)()
+      : kernel && is_only_timed
           ? repeats_.time_once({kernel->title(), choice_.picked(), 0}, given.stream, call)
           : call();
   if (status != cudaSuccess && is_counted) choice_.withdraw();

@@ -1,4 +1,4 @@
-// The process's one frame: which launches are in it, and when it ends.
+// The process's one frame, or with --live each in turn: which launches are in it, and when it ends.
 #pragma once
 
 #include <atomic>
@@ -10,6 +10,7 @@
 #include "capture/process/graphs.hpp"
 #include "capture/process/program_memory.hpp"
 #include "capture/process/repeats/repeats.hpp"
+#include "capture/process/timed_frames.hpp"
 #include "dvrprof/report/text.hpp"
 
 namespace run {
@@ -81,6 +82,10 @@ class Profile {
   void guarded(const Work& work);
   void note_omission(const std::string& sentence);
 
+  FrameUse next_use();
+  FrameUse frame_use();
+  bool records_next() { return choice_.records_next() && frame_use() == FrameUse::profile; }
+  void make_capture();
   bool is_picked(const std::optional<Kernel>& kernel);
   bool prepare(const Kernel& kernel);
   Launch* describe(const Kernel& kernel, const LaunchCall& given, const std::string& pass);
@@ -92,11 +97,15 @@ class Profile {
   cudaError_t run_steps(const std::vector<GraphStep>& steps, cudaStream_t stream);
   bool count_run(bool is_picked, const SeenLaunch& seen);
   bool begin_run(Launch& launch, const SeenLaunch& seen);
+  void note_writes(const SeenLaunch& seen);
+  Capture::Call timed_live(const Kernel& kernel, const LaunchCall& given,
+                           const Capture::Call& plain);
   void name_python_arrays();
   void note_later_kernel(const Kernel& kernel);
   void see_transfer(const Transfer& transfer);
   void read_back(Buffer& buffer, u64 address, u64 bytes);
   void end_runs();
+  void end_live_frame();
   void grow_stack();
   std::optional<FrameSize> frame_size() const;
   void repeat(Launch& launch, const LaunchCall& given);
@@ -107,7 +116,7 @@ class Profile {
   void finish(Ending how, const std::string& why_incomplete);
   void end(Ending how, int status);
 
-  enum class State : u8 { waiting, recording, done };
+  enum class State : u8 { waiting, timing, recording, done };
 
   const RunChannel channel_;
   const RunSettings settings_;
@@ -142,6 +151,15 @@ class Profile {
   Repeats repeats_{settings_, options_, gpu_, images_, memory_.buffers, twins_};
   std::optional<FrameSize> declared_size_;
   Remarks remarks_;
+  bool has_claimed_ = false;  ///< This is the one process that records.
+
+  // For --live.
+  FrameUses uses_;
+  std::optional<FrameUse> use_;  ///< Of the wanted frame. It is chosen when that is about to begin.
+  FrameUses::Clock::time_point use_began_;
+  u64 requests_ = 0;  ///< See LiveFrame.
+  TimedFrames timed_frames_{channel_, repeats_, twins_};
+  bool has_sent_profile_ = false;
 };
 
 template <class Work>

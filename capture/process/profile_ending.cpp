@@ -23,13 +23,43 @@ std::string describe_ending(int status, bool emulated) {
 
 /// Makes the report if its frame is over, or the limit on launches is reached.
 void Profile::end_runs() {
-  if (state_ != State::recording || stream_captures_ != 0) return;
-  if (choice_.is_over() || has_too_many_launches_) finish(Ending::exit, "");
+  if (state_ == State::done || stream_captures_ != 0) return;
+  if (settings_.is_live && choice_.is_over()) return end_live_frame();
+  if (state_ == State::recording && (choice_.is_over() || has_too_many_launches_))
+    finish(Ending::exit, "");
+}
+
+/// Sends what there is of the frame, and starts again with the next.
+void Profile::end_live_frame() {
+  const auto now = FrameUses::Clock::now;
+  if (state_ == State::recording) {
+    finish(Ending::exit, "");
+    if (state_ == State::done) return;
+    uses_.end_profile(use_began_, now(), requests_);
+  }
+  if (state_ == State::timing || is_capture_open_) {
+    adapter::in_kept_context([&] {
+      on_device(device_, [&] {
+        if (is_capture_open_) return make_capture();
+        const auto [held, fits_layout] = timed_frames_.send(choice_.range(), memory_.buffers);
+        uses_.end_timing(use_began_, now(), held, fits_layout);
+      });
+    });
+    memory_.forget_frame();
+  }
+  state_ = State::waiting;
+  choice_.want_next();
+  use_.reset();
+  timed_frames_.drop();
+  launches_.clear();
+  recorded_ = 0;
+  remarks_ = {};
+  has_framework_launches_ = has_too_many_launches_ = false;
 }
 
 void Profile::reset_device() {
   const std::lock_guard lock(mutex_);
-  if (state_ == State::recording) {
+  if (state_ == State::recording || has_sent_profile_) {
     was_reset_ = true;
     finish(Ending::exit, choice_.shortfall());
   }
@@ -57,6 +87,14 @@ void Profile::end(Ending how, int status) {
 }
 
 void Profile::finish(Ending how, const std::string& why_incomplete) {
+  timed_frames_.wait();
+  // The end of a program under --live may cut a frame short, or follow launches that draw nothing.
+  const bool is_whole_frame = state_ == State::recording && why_incomplete.empty() &&
+                              (choice_.is_over() || choice_.is_as_long_as_before());
+  if (has_sent_profile_ && !is_whole_frame && !has_too_many_launches_) {
+    state_ = State::done;
+    return;
+  }
   adapter::in_kept_context([&] { make_report(how, why_incomplete); });
 }
 
@@ -86,6 +124,7 @@ void Profile::make_report(Ending how, const std::string& why_incomplete) {
       if (live == &buffer && !buffer.contents && can_call_cuda) ProgramMemory::copy_contents(*live);
       return buffer.contents ? &*buffer.contents : nullptr;
     };
+    FrameLayout layout{};
     with_device([&] {
       send_outcome({settings_,
                     gpu_,
@@ -98,9 +137,14 @@ void Profile::make_report(Ending how, const std::string& why_incomplete) {
                     contents,
                     declared_size_,
                     remarks_,
-                    {has_program_failed_, was_reset_, ""}},
-                   channel_);
+                    {has_program_failed_, was_reset_, "", {}, {.requests = requests_}}},
+                   channel_, settings_.is_live && settings_.has_clocks ? &layout : nullptr);
     });
+    if (settings_.is_live && choice_.is_over()) {
+      timed_frames_.set_layout(std::move(layout));
+      has_sent_profile_ = true;
+      state_ = State::waiting;
+    }
     set_activity("");
   });
 }

@@ -7,7 +7,7 @@ namespace run {
 cudaError_t Profile::begin_stream_capture(const Capture::Call& call) {
   const std::lock_guard lock(mutex_);
   guarded([&] {
-    if (stream_captures_ != 0 || !choice_.records_next()) return;
+    if (stream_captures_ != 0 || !records_next()) return;
     open_capture();
     on_device(device_, [&] { update_textures(); });
   });
@@ -58,6 +58,8 @@ void Profile::count_steps(const std::vector<GraphStep>& steps) {
     std::vector<void*> unpacked;
     unpack_arguments(*kernel, given, unpacked);
     count_run(is_counted, targets_of(*kernel, given));
+    if (is_counted && settings_.is_live && settings_.has_clocks)
+      use_ = FrameUse::skip;  // it has missed a launch
     end_runs();
   }
 }
@@ -90,7 +92,9 @@ cudaError_t Profile::launch_graph(cudaGraphExec_t graph, cudaStream_t stream,
     note_omission(std::string("a graph is not recorded: ") + error.what());
     return call();
   }
-  const bool may_record = picked != 0 && choice_.may_record_after(picked);
+  // Under --live, the graph's first launch may end a frame that is skipped, and begin the next.
+  const bool may_record = picked != 0 && choice_.may_record_after(picked) &&
+                          (frame_use() != FrameUse::skip || next_use() != FrameUse::skip);
   const cudaError_t status = graphs_.run_in_turn(graph, stream, [&] {
     if (may_record) return run_steps(steps, stream);
     guarded([&] { count_steps(steps); });

@@ -5,7 +5,8 @@
 namespace run {
 
 void Profile::read_back(Buffer& buffer, u64 address, u64 bytes) {
-  buffer.is_read_back |= state_ == State::recording && bytes >= least_image_bytes / 4;
+  buffer.is_read_back |=
+      (state_ == State::recording || state_ == State::timing) && bytes >= least_image_bytes / 4;
   if (choice_.finds_frames()) choice_.see_read_back(address, bytes);
 }
 

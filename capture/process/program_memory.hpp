@@ -25,6 +25,11 @@ class ProgramMemory {
   /// Names the buffers that the launch's arguments point to. Call it for each recorded run.
   void add_launch(const Launch& launch, u64 position);
 
+  void forget_frame() {
+    buffers.forget_frame();
+    copied_bytes_ = 0;
+  }
+
   // These read pointers and images from the device, and synchronise it if they read.
   void read_before_release(u64 begin);
   void read_before_unloading(void** image_handle);

@@ -3,17 +3,20 @@
 #include "dvrprof/detail/hide_macros.inc"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
 #include <iterator>
+#include <memory>
 #include <vector>
 
 namespace dvrprof {
 
 namespace detail {
 struct MapPages;
-}
+struct PackedMap;
+}  // namespace detail
 
 /// A count for each pixel: row-major, with row 0 on top.
 ///
@@ -139,6 +142,7 @@ class PixelMap {
 
   std::size_t size_ = 0;
   std::vector<Page> pages_;
+  std::vector<std::shared_ptr<const detail::PackedMap>> packed_;  ///< See MapPages::packed().
 };
 
 namespace detail {
@@ -149,6 +153,35 @@ struct MapPages {
   static const std::vector<PixelMap::Page>& of(const PixelMap& map) { return map.pages_; }
 
   static constexpr std::size_t bytes_for(std::uint64_t count) { return PixelMap::bytes_for(count); }
+
+  /// The terms that the map is the sum of, besides its pages. Only the command's readers leave any,
+  /// when they are asked to, and the map's own functions do not see them.
+  static auto& packed(PixelMap& map) { return map.packed_; }
+  static const auto& packed(const PixelMap& map) { return map.packed_; }
+
+  using PageCounts = std::array<std::uint64_t, PixelMap::page_pixels>;
+
+  /// The page must not be empty.
+  static void load(const PixelMap::Page& page, PageCounts& counts) {
+    PixelMap::with_type(page, [&](auto count) {
+      const unsigned char* const bytes = page.data();
+      for (std::size_t i = 0; i < counts.size(); ++i) {
+        std::memcpy(&count, bytes + i * sizeof count, sizeof count);
+        counts[i] = count;
+      }
+    });
+  }
+
+  static void store(const PageCounts& counts, PixelMap::Page& page) {
+    std::uint64_t bits = 0;
+    for (const std::uint64_t count : counts) bits |= count;
+    page.resize(bytes_for(bits) * counts.size());
+    PixelMap::with_type(page, [&](auto zero) {
+      std::array<decltype(zero), PixelMap::page_pixels> narrow;  // NOLINT(*-member-init)
+      std::copy(counts.begin(), counts.end(), narrow.begin());
+      std::memcpy(page.data(), narrow.data(), sizeof narrow);
+    });
+  }
 
   /// Calls visit(pixel, count), in the order of the pixels.
   template <class Visit>

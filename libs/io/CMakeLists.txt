@@ -6,4 +6,4 @@ set_source_files_properties(stb.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
 set_target_properties(dvrprof_io PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(dvrprof_io PUBLIC "${PROJECT_SOURCE_DIR}/libs" "${PROJECT_SOURCE_DIR}")
 target_link_libraries(dvrprof_io PUBLIC dvrprof_headers)
-dvrprof_link(dvrprof_io PRIVATE boost bz2 csv lz4 lzma minizip stb zlib)
+dvrprof_link(dvrprof_io PRIVATE boost bz2 csv deflate lz4 lzma minizip stb zlib)

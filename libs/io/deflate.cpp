@@ -1,11 +1,22 @@
 #include "io/deflate.hpp"
 
+#include <libdeflate.h>
 #include <zlib.h>
 
 #include <array>
 #include <new>
 
 namespace io {
+
+std::string gzip_quickly(std::string_view bytes) {
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
+      libdeflate_alloc_compressor(1), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  const std::size_t room = libdeflate_gzip_compress_bound(compressor.get(), bytes.size());
+  const std::unique_ptr<char[]> out(new char[room]);  // uninitialised, so only its start is touched
+  return {out.get(),
+          libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(), out.get(), room)};
+}
 
 Deflater::Deflater(Sink sink) : stream_(std::make_unique<z_stream>()), sink_(std::move(sink)) {
   constexpr int window = MAX_WBITS + 16;  // asks for the wrapper of gzip

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 struct z_stream_s;
@@ -12,6 +13,9 @@ namespace io {
 /// zlib's compression level. On per-pixel counts, higher levels are several times slower, and their
 /// output is only a tenth smaller.
 constexpr int deflate_level = 3;
+
+/// Compresses all the bytes at once, several times as fast as a Deflater and a little less well.
+std::string gzip_quickly(std::string_view bytes);
 
 class Deflater {
  public:

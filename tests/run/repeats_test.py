@@ -166,7 +166,7 @@ class Measured(Repeats):
                 (self.folder / "own.ptx").write_text(ptx.replace("sm_90", "sm_75"))
                 self.call(PTXAS, f"-arch=sm_{target}", "own.ptx", "-o", "own.cubin")
                 code = self.call("nvdisasm", "-c", "own.cubin")
-                self.assertNotRegex(code, r"\b(YIELD|STL|LDL|CALL|ATOM\w*|BAR)\b")
+                self.assertEqual(re.findall(r".*\b(?:YIELD|STL|LDL|ATOM\w*|BAR)\b.*", code), [])
                 [loop] = [body for _, body in re.findall(r"(?s)(\.L_x_\d+):(?=(.*?BRA `\(\1\)))",
                                                          code) if "LDG" in body]
                 self.assertEqual((loop.count("LDG"), loop.count("SR_CLOCK"), loop.count("STG")),

@@ -21,7 +21,7 @@ void add_annotate(CLI::App& app) {
   add_source_folders(annotate, folders);
   annotate.add_flag("--whole", whole, "Also print the lines that are far from any count");
   annotate.callback([&] {
-    const dvrprof::Report report = load_folded_report(path, WantedMaps::frame_only);
+    const dvrprof::Report report = load_folded_report(path, WantedMaps::packed);
     std::vector<AnnotatedFile> files = annotate_lines(report);
     read_sources(report, files, folders);
     std::fputs(print_annotated(report, files, whole).c_str(), stdout);

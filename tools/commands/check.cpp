@@ -30,7 +30,7 @@ void add_check(CLI::App& app) {
                   "Ignore an allocation's change below this percentage of the frame")
       ->check(io::between(0, 100));
   check.callback([&] {
-    const auto reports = load_reports({command.baseline, command.report}, WantedMaps::frame_only);
+    const auto reports = load_reports({command.baseline, command.report}, WantedMaps::packed);
     const auto regressions = find_regressions(reports[0], reports[1], limits);
     const std::string verdict = describe_differences(reports[0], reports[1]) +
                                 describe_verdict(reports[0].report, reports[1].report);

@@ -28,7 +28,7 @@ void add_compare(CLI::App& app) {
       return;
     }
     if (command.later.empty()) throw std::runtime_error("compare needs a second report, or --ncu");
-    const auto reports = load_reports({command.report, command.later}, WantedMaps::frame_only);
+    const auto reports = load_reports({command.report, command.later}, WantedMaps::packed);
     std::fputs(describe_changes(reports[0], reports[1]).c_str(), stdout);
   });
 }

@@ -33,7 +33,7 @@ void add_inspect(CLI::App& app) {
     if (gpu.empty()) gpu = frame.options.gpu;
     open_trace(trace, import, frame);
     if (!gpu.empty()) frame.gpu = dvrprof::detail::find_gpu(gpu);
-    std::fputs(print_timelines(follow_pixels(frame, pixels)).c_str(), stdout);
+    std::fputs(print_timelines(frame, pixels).c_str(), stdout);
   });
 }
 

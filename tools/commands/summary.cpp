@@ -12,7 +12,7 @@ void add_summary(CLI::App& app) {
   summary.add_option("reports", files.reports, "The reports")->required();
   summary.callback([&] {
     for (const std::string& path : files.reports) {
-      const std::string text = explain(load_folded_report(path, WantedMaps::frame_only));
+      const std::string text = explain(load_folded_report(path, WantedMaps::packed));
       if (files.reports.size() > 1) std::printf("\n== %s\n", io::printable(path).c_str());
       std::fputs(text.c_str(), stdout);
     }

@@ -63,9 +63,8 @@ bool catches(pid_t id, int number) {
 
 }  // namespace
 
-int run_child(const std::vector<std::string>& words, const std::function<void()>& poll,
-              const std::function<Grandchild()>& grandchild) {
-  constexpr auto pause = std::chrono::milliseconds(20);
+int run_child(const std::vector<std::string>& words, std::chrono::milliseconds pause,
+              const std::function<void()>& poll, const std::function<Grandchild()>& grandchild) {
   boost::process::child child = start_program(words);
   child.detach();
   const pid_t id = child.id();

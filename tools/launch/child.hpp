@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <string>
 #include <vector>
@@ -14,8 +15,8 @@ struct Grandchild {
 
 /// Runs a program and returns its exit status, or 128 plus the number of the signal that killed it.
 /// While it runs, SIGINT, SIGTERM, SIGHUP and SIGQUIT reach it and its grandchild() once each, and
-/// poll() is called every 20 ms.
-int run_child(const std::vector<std::string>& words, const std::function<void()>& poll,
-              const std::function<Grandchild()>& grandchild);
+/// poll() is called after each `pause`.
+int run_child(const std::vector<std::string>& words, std::chrono::milliseconds pause,
+              const std::function<void()>& poll, const std::function<Grandchild()>& grandchild);
 
 }  // namespace tools

@@ -1,6 +1,7 @@
 // Runs a program with the recording library preloaded, and saves a report even if it fails.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,9 @@ struct RunCommand {
   std::vector<std::string> labels;
   std::uint32_t threads = 0;
   ImportSettings import;
-  bool times = true;   ///< Measures the launches, on a GPU.
-  bool counts = true;  ///< Reads the GPU's counters, where it can.
+  std::optional<std::uint16_t> live_port;  ///< Of --live. With 0 the system picks one.
+  bool times = true;                       ///< Measures the launches, on a GPU.
+  bool counts = true;                      ///< Reads the GPU's counters, where it can.
   bool tries = false;  ///< The command is `dvrprof try`, whose `output` may be empty.
 };
 

@@ -1,7 +1,5 @@
 #include "tools/reports/left_out.hpp"
 
-#include <numeric>
-
 #include "io/text.hpp"
 #include "tools/reports/line_names.hpp"
 
@@ -19,7 +17,7 @@ struct Omission {
 
 double sum_of_maps(const Metric::Sum& maps) {
   double sum = 0;
-  for (const auto& term : maps) sum += std::accumulate(term.first->begin(), term.first->end(), 0.0);
+  for (const auto& term : maps) sum += dvrprof::detail::sum_of(*term.first);
   return sum;
 }
 

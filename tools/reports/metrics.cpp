@@ -19,7 +19,7 @@ using dvrprof::detail::picoseconds_per_second;
 using dvrprof::detail::Quantity;
 
 double idle_picoseconds(const ReportData& report) {
-  double all = std::accumulate(report.pixels.idle.begin(), report.pixels.idle.end(), 0.0);
+  double all = dvrprof::detail::sum_of(report.pixels.idle);
   for (std::size_t i = 0; report.unmapped_counts && i < report.unmapped_counts->size(); ++i) {
     const dvrprof::UnmappedCount& part = (*report.unmapped_counts)[i];
     all += part.of == "idle" ? real(part.count) : 0;
@@ -231,10 +231,8 @@ double Metric::resolve(const MapChoice& choice, const std::vector<Term>& terms,
       const Quantity& entry = quantity(term.count);
       const dvrprof::PixelMap& map = source.pixels.*entry.member_of<decltype(source.pixels)>();
       sum.emplace_back(&map, term.factor);
-      total +=
-          term.factor * (choice.kind->has_totals()
-                             ? total_of(entry, source).value_or(0)
-                             : real(std::accumulate(map.begin(), map.end(), std::uint64_t{0})));
+      total += term.factor * (choice.kind->has_totals() ? total_of(entry, source).value_or(0)
+                                                        : dvrprof::detail::sum_of(map));
     }
   });
   return total;

@@ -22,6 +22,16 @@ class FileBuffer : public std::streambuf {
   explicit FileBuffer(io::InputFile& file) : file_(file) {}
 
  private:
+  /// About the bytes that are left, so that room for a compact report's maps is made at once.
+  std::streamsize showmanyc() override {
+    std::error_code unknown;
+    const auto size =
+        static_cast<std::streamsize>(std::filesystem::file_size(file_.path(), unknown));
+    return unknown
+               ? 0
+               : std::max<std::streamsize>(0, size - static_cast<std::streamsize>(file_.offset()));
+  }
+
   int_type underflow() override {
     const std::string_view bytes = file_.read(1 << 16);
     if (bytes.empty()) return traits_type::eof();

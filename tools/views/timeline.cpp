@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <charconv>
-#include <dvrprof/session/analyse.hpp>
+#include <dvrprof/detail/parallel.hpp>
 #include <dvrprof/simulate/host/stream_walker.hpp>
 
 #include "io/text.hpp"
+#include "tools/reports/analysis.hpp"
 #include "tools/reports/left_out.hpp"
 #include "tools/reports/line_names.hpp"
 
@@ -179,13 +180,99 @@ class Follower : public EventVisitor {
   Issue issue_{};  ///< Of the latest burst.
 };
 
+/// The warps that work for some pixels.
+class PixelWarps {
+ public:
+  PixelWarps(const CapturedFrame& frame, const std::vector<Pixel>& pixels)
+      : pixels_(pixels),
+        replay_{frame.trace, frame.tags, frame.gpu, frame.options, frame.width, frame.height},
+        streams_(index_streams(frame.trace.host)) {
+    for (const Pixel pixel : pixels) {
+      if (pixel.x < frame.width && pixel.y < frame.height) continue;
+      throw std::runtime_error(fmt::format("the pixel {},{} lies outside the frame of {}x{}",
+                                           pixel.x, pixel.y, frame.width, frame.height));
+    }
+    std::mutex mutex;
+    parallel_for(thread_count(frame.options.threads), streams_.size(), [&](u64 i) {
+      PixelSearch search{{}, frame.trace, pixels};
+      StreamWalker(frame.trace.host, *streams_[i].host, indexer_).walk(streams_[i].bursts, search);
+      if (!search.is_found) return;
+      const std::lock_guard lock(mutex);
+      watched[streams_[i].key.bits];
+    });
+  }
+
+  /// Call it once a replay has filled `watched`.
+  std::vector<Timeline> timelines(const LineNames& names) const {
+    const Trace& trace = replay_.trace;
+    std::vector<Timeline> all;
+    for (const Pixel pixel : pixels_) {
+      for (const Stream& stream : streams_) {
+        if (watched.count(stream.key.bits) == 0) continue;
+        const auto launch = trace.launches.find(stream.key.launch());
+        StreamWalker walker(trace.host, *stream.host, indexer_);
+        Follower follower(replay_, walker, names, watched.at(stream.key.bits),
+                          {pixel,
+                           launch == trace.launches.end() ? "" : launch->second.name,
+                           stream.key.block(),
+                           stream.key.warp(),
+                           0,
+                           {}},
+                          all);
+        walker.walk(stream.bursts, follower);
+      }
+    }
+    all.erase(std::remove_if(all.begin(), all.end(),
+                             [](const Timeline& one) { return one.steps.empty(); }),
+              all.end());
+    for (Timeline& timeline : all) {
+      for (const TimelineStep& step : timeline.steps) timeline.own_lanes |= step.own_lanes;
+    }
+    return all;
+  }
+
+  WatchedWarps watched;
+
+ private:
+  const std::vector<Pixel>& pixels_;
+  const Replay replay_;
+  const PixelIndexer indexer_ = replay_.indexer();
+  const std::vector<Stream> streams_;
+};
+
+/// Whether the trace may lack work, which only its report tells, or has misses of the constant
+/// cache, for which a first replay sets the order of a second.
+bool needs_whole_replay(const Trace& trace) {
+  const auto is_unusual = [](const CodeBlock& block) {
+    return !block.unseen.empty() ||
+           std::any_of(block.lines.begin(), block.lines.end(),
+                       [](const LineInstructions& line) { return line.cost.constant_misses > 0; });
+  };
+  return trace.interrupted || trace.lost_records != 0 || trace.host.streams().empty() ||
+         std::any_of(trace.code.blocks.begin(), trace.code.blocks.end(), is_unusual);
+}
+
+/// Names the lines as the trace's report would, if all of them had run.
+LineNames names_in(const Trace& trace) {
+  ReportData lines;
+  if (!trace.code.empty()) lines.code.emplace();
+  for (const auto* places : {&trace.sites, &trace.code.locations}) {
+    for (const SourceSite& place : *places) {
+      dvrprof::SiteReport& site = lines.sites.emplace_back();
+      std::tie(site.file, site.line, site.callers) =
+          std::tie(place.file, place.line, place.callers);
+    }
+  }
+  return LineNames(lines);
+}
+
 std::string describe_action(const TimelineStep& step) {
   if (step.buffer.empty()) return step.action;
   return step.action + ' ' + step.buffer + (step.offset_is_own ? " + " : ", in the sector at ") +
          std::to_string(step.offset);
 }
 
-std::string print_timeline(const Timeline& timeline, const ReportData& report) {
+std::string print_timeline(const Timeline& timeline, bool has_code) {
   io::TextTable table(4);
   table.add_row({"Cycle", "Line", "Scope", "What", "lanes", "served by"});
   double cycle = 0;
@@ -214,7 +301,7 @@ std::string print_timeline(const Timeline& timeline, const ReportData& report) {
          std::to_string(timeline.warp) + " in block " + std::to_string(timeline.block) +
          (timeline.pass.empty() ? "" : " of " + io::printable(timeline.pass)) + ". " +
          io::grouped(std::llround(cycle)) + " modelled cycles" +
-         (report.code ? "" : " of memory time") + ", of which it sat idle for " +
+         (has_code ? "" : " of memory time") + ", of which it sat idle for " +
          io::percent(cycle > 0 ? timeline.cycles(true) / cycle : 0) + ".\n" + table.text();
 }
 
@@ -238,57 +325,29 @@ Pixel parse_pixel(const std::string& text) {
 }
 
 FollowedPixels follow_pixels(const CapturedFrame& frame, const std::vector<Pixel>& pixels) {
-  for (const Pixel pixel : pixels) {
-    if (pixel.x < frame.width && pixel.y < frame.height) continue;
-    throw std::runtime_error(fmt::format("the pixel {},{} lies outside the frame of {}x{}", pixel.x,
-                                         pixel.y, frame.width, frame.height));
-  }
-  const Trace& trace = frame.trace;
-  const std::vector<Stream> streams = index_streams(trace.host);
-  const Replay replay{trace, frame.tags, frame.gpu, frame.options, frame.width, frame.height};
-  const PixelIndexer indexer = replay.indexer();
-  WatchedWarps watched;
-  for (const Stream& stream : streams) {
-    PixelSearch search{{}, trace, pixels};
-    StreamWalker(trace.host, *stream.host, indexer).walk(stream.bursts, search);
-    if (search.is_found) watched[stream.key.bits];
-  }
-  FollowedPixels followed{analyse(frame, nullptr, &watched), {}};
+  PixelWarps warps(frame, pixels);
+  FollowedPixels followed{analyse(frame, nullptr, &warps.watched), {}};
   fold_breakdowns(followed.report);
-  const LineNames names(followed.report);
-
-  std::vector<Timeline>& timelines = followed.timelines;
-  for (const Pixel pixel : pixels) {
-    for (const Stream& stream : streams) {
-      if (watched.count(stream.key.bits) == 0) continue;
-      const auto launch = trace.launches.find(stream.key.launch());
-      StreamWalker walker(trace.host, *stream.host, indexer);
-      Follower follower(replay, walker, names, watched[stream.key.bits],
-                        {pixel,
-                         launch == trace.launches.end() ? "" : launch->second.name,
-                         stream.key.block(),
-                         stream.key.warp(),
-                         0,
-                         {}},
-                        timelines);
-      walker.walk(stream.bursts, follower);
-    }
-  }
-  timelines.erase(std::remove_if(timelines.begin(), timelines.end(),
-                                 [](const Timeline& one) { return one.steps.empty(); }),
-                  timelines.end());
-  for (Timeline& timeline : timelines) {
-    for (const TimelineStep& step : timeline.steps) timeline.own_lanes |= step.own_lanes;
-  }
+  followed.timelines = warps.timelines(LineNames(followed.report));
   return followed;
 }
 
-std::string print_timelines(const FollowedPixels& followed) {
-  std::string text = missing_counts(followed.report);
-  if (!text.empty()) text += ".\n";
-  for (const Timeline& timeline : followed.timelines)
-    text += (text.empty() ? "" : "\n") + print_timeline(timeline, followed.report);
-  return followed.timelines.empty() ? text + "No recorded work belongs to that pixel.\n" : text;
+std::string print_timelines(const CapturedFrame& frame, const std::vector<Pixel>& pixels) {
+  std::string text;
+  std::vector<Timeline> timelines;
+  if (needs_whole_replay(frame.trace)) {
+    FollowedPixels followed = follow_pixels(frame, pixels);
+    timelines = std::move(followed.timelines);
+    text = missing_counts(followed.report);
+    if (!text.empty()) text += ".\n";
+  } else {
+    PixelWarps warps(frame, pixels);
+    watch_warps(frame, warps.watched);
+    timelines = warps.timelines(names_in(frame.trace));
+  }
+  for (const Timeline& timeline : timelines)
+    text += (text.empty() ? "" : "\n") + print_timeline(timeline, !frame.trace.code.empty());
+  return timelines.empty() ? text + "No recorded work belongs to that pixel.\n" : text;
 }
 
 }  // namespace tools

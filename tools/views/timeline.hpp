@@ -65,6 +65,7 @@ struct FollowedPixels {
 /// Replays the frame, and returns the pixels' timelines. Throws if a pixel lies outside the frame.
 FollowedPixels follow_pixels(const CapturedFrame& frame, const std::vector<Pixel>& pixels);
 
-std::string print_timelines(const FollowedPixels& followed);
+/// The same timelines as text. It replays no more of the frame than they depend on.
+std::string print_timelines(const CapturedFrame& frame, const std::vector<Pixel>& pixels);
 
 }  // namespace tools

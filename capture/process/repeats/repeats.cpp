@@ -152,6 +152,14 @@ void Repeats::repeat(Launch& launch, const LaunchCall& given, std::optional<Fram
   launch.why_not_repeated = message.substr(message.starts_with(prefix) ? prefix.size() : 0);
 }
 
+Variant* Repeats::with_warp_clocks(const Kernel& kernel, const instrument::LaunchShape& shape) {
+  const auto own = kernels_.find(&images_.facts(kernel));
+  // The caller waits between two launches of a variant, which a kernel that polls may not allow.
+  if (own == kernels_.end() || !own->second.variants || own->second.variants->bare.polls)
+    return nullptr;
+  return &own->second.variants->clocked({}, shape, false);
+}
+
 cudaError_t Repeats::time_once(UnrecordedLaunch launch, cudaStream_t stream,
                                const Capture::Call& call) {
   auto watch = std::make_unique<Stopwatch>();

@@ -27,6 +27,10 @@ class Repeats {
   void repeat(Launch& launch, const LaunchCall& given, std::optional<FrameSize> size,
               std::shared_mutex& writers);
 
+  /// The variant of a kernel that repeat() has seen, or null if it can have none. Throws
+  /// ptx::Error.
+  Variant* with_warp_clocks(const Kernel& kernel, const instrument::LaunchShape& shape);
+
   /// Makes a launch that is not recorded, between two events. It waits for nothing.
   cudaError_t time_once(UnrecordedLaunch launch, cudaStream_t stream, const Capture::Call& call);
   /// The launches of time_once(), with their times.

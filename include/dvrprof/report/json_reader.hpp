@@ -21,9 +21,9 @@ namespace dvrprof::detail {
 /// value's path in the JSON, for messages.
 class JsonReader {
  public:
-  /// With `frame_only`, a compact report that has a cost gets zeros for the maps of its
-  /// allocations. They are most of its memory, and tables do not need them.
-  enum class Maps : u8 { all, frame_only };
+  /// With `packed`, a compact report that has a cost leaves its maps packed: see
+  /// MapPages::packed(). Unpacking is most of its time, and tables need only the counters' maps.
+  enum class Maps : u8 { all, packed };
 
   JsonReader(std::streambuf& source, std::string path, Maps maps = Maps::all)
       : path_(std::move(path)), maps_(maps), input_(source) {}
@@ -72,7 +72,7 @@ class JsonReader {
   Tree parse() try {
     std::istream text(&input_);
     if (!Tree::sax_parse(text, &tree_)) throw Error("dvrprof: " + path_ + ": " + tree_.problem);
-    data_ = input_.take_rest(room_);
+    *data_ = input_.take_rest(room_);
     return std::move(tree_.root);
   } catch (const std::ios_base::failure& error) {
     fail("cannot read the file:", error.code().message());
@@ -80,10 +80,11 @@ class JsonReader {
 
   void check_data() {
     u32 crc = 0;
-    if (data_.size() < sizeof crc) return;
-    std::memcpy(&crc, &data_[data_.size() - sizeof crc], sizeof crc);
-    data_.resize(data_.size() - sizeof crc);
-    if (crc != crc32(data_)) fail("the data of the maps", "is truncated or damaged");
+    std::string& data = *data_;
+    if (data.size() < sizeof crc) return;
+    std::memcpy(&crc, &data[data.size() - sizeof crc], sizeof crc);
+    data.resize(data.size() - sizeof crc);
+    if (crc != crc32(data)) fail("the data of the maps", "is truncated or damaged");
   }
 
   /// Sets `is_unlike_sum` for reports of older releases, which had only a warning for it.
@@ -114,7 +115,7 @@ class JsonReader {
     const std::string path = where.empty() ? key : where + '.' + key;
     if (!object.contains(key)) {
       if (is_required<Part>(key)) fail(path, "is missing");
-    } else if constexpr (std::is_same_v<Part, AllocationMaps>) {
+    } else if constexpr (std::is_same_v<T, PixelMap> && !std::is_same_v<Part, CounterMaps>) {
       get(object[key], path, member, report_.cost ? maps_ : Maps::all);
     } else {
       get(object[key], path, member);
@@ -171,7 +172,7 @@ class JsonReader {
       if (!json.is_array() || json.size() != 3 || json[0] != "<u" + std::to_string(width)) continue;
       const PackedArray array{width, count(json[1], where, max_frame_pixels),
                               count(json[2], where, 1ULL << 62)};
-      if (array.offset + array.count * width <= data_.size()) return array;
+      if (array.offset + array.count * width <= data_->size()) return array;
       fail(where, "lies beyond the end of the file; is that truncated?");
     }
     fail(where, "must have a type, a count and an offset for each array");
@@ -187,9 +188,14 @@ class JsonReader {
   }
 
   void unpack(const Tree& json, const std::string& where, PixelMap& map, Maps wanted) {
-    const PackedMap packed{runs_of(json, where, "steps"), runs_of(json, where, "counts")};
-    if (wanted == Maps::all && !unpack_map(packed, data_, map))
+    const PackedMap packed{runs_of(json, where, "steps"), runs_of(json, where, "counts"), data_};
+    if (!packed.fits(map.size()))
       fail(where, "must have a count for each step, and steps within the frame");
+    if (wanted == Maps::packed) {
+      MapPages::packed(map).push_back(std::make_shared<PackedMap>(packed));
+    } else {
+      unpack_map(packed, map);
+    }
     if (__builtin_sub_overflow(room_, MapPages::bytes_of(map), &room_))
       fail("the maps", "need over three quarters of this machine's memory");
   }
@@ -253,7 +259,8 @@ class JsonReader {
   Maps maps_;
   ReportInput input_;
   JsonTree tree_{input_};
-  std::string data_;  ///< What follows the JSON of a compact report.
+  /// What follows the JSON of a compact report.
+  std::shared_ptr<std::string> data_ = std::make_shared<std::string>();
   u64 room_ = memory_for_maps();
   ReportData report_;
 };

@@ -38,6 +38,9 @@ class ReportInput : public std::streambuf {
   std::string take_rest(u64 most) {
     std::string rest;
     while (rest.size() <= most && underflow() != traits_type::eof()) {
+      const std::streamsize coming = std::max<std::streamsize>(0, source_.in_avail());
+      const u64 all = rest.size() + static_cast<u64>(coming) + capacity;
+      if (all > rest.capacity() && all <= most) rest.reserve(all + capacity);
       rest.append(gptr(), egptr());
       setg(eback(), egptr(), egptr());
     }

@@ -20,11 +20,22 @@ inline void add(std::uint64_t& sum, std::uint64_t more) {
 }
 
 inline void add(PixelMap& sum, const PixelMap& more) {
-  MapPages::for_each_nonzero(more, [&](std::size_t i, std::uint64_t count) {
-    if (i >= sum.size()) return;
-    add(count, sum[i]);
-    sum.set(i, count);
-  });
+  if (sum.empty()) return;
+  auto& packed = MapPages::packed(sum);
+  packed.insert(packed.end(), MapPages::packed(more).begin(), MapPages::packed(more).end());
+  MapPages::PageCounts counts, others;
+  for (std::size_t page = 0; page < MapPages::of(more).size(); ++page) {
+    auto& own = MapPages::of(sum).at(page);
+    const auto& other = MapPages::of(more)[page];
+    if (own.empty() || other.empty()) {
+      if (own.empty()) own = other;
+      continue;
+    }
+    MapPages::load(own, counts);
+    MapPages::load(other, others);
+    for (std::size_t i = 0; i < counts.size(); ++i) add(counts[i], others[i]);
+    MapPages::store(counts, own);
+  }
 }
 
 /// Adds every count or map in `more` to the same member of `sum`.

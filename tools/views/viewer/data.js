@@ -8,25 +8,63 @@ export const page = JSON.parse(byId("page-data").textContent ?? "");
 const unpacked = new Map();
 const maxMaps = Math.max(16, 2 ** 27 / Math.max(...page.reports.map((r) => r.width * r.height)));
 
-/** Decodes a map from page.cpp's encode(): base64 of gzip of varint deltas, with the sign in bit 0.
- * @param {string} base64 @param {number} length */
-async function unpack(base64, length) {
-  const text = atob(base64);
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; ++i) packed[i] = text.charCodeAt(i);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+/** Reads the four arrays of a term, as page_maps.hpp describes them. @param {Blob} packed */
+async function readArrays(packed) {
+  const stream = packed.stream().pipeThrough(new DecompressionStream("gzip"));
+  const buffer = await new Response(stream).arrayBuffer();
+  const bytes = new Uint8Array(buffer);
+  let at = 0;
+  return [false, false, true, false].map((isCounts) => {
+    const [width, length] = [bytes[at], new DataView(buffer).getUint32(at + 1, true)];
+    const numbers = new [Uint8Array, Uint16Array, Uint32Array, Float64Array][Math.log2(width)](
+      length,
+    );
+    at += 5;
+    for (let unit = 1; unit < 256 ** width; unit *= 256)
+      for (let i = 0; i < length; ++i) numbers[i] += unit * bytes[at++];
+    if (isCounts && width < 8) for (let i = 1; i < length; ++i) numbers[i] += numbers[i - 1];
+    return numbers;
+  });
+}
 
-  const counts = new Float64Array(length);
-  let most = 0;
-  for (let i = 0, at = 0, count = 0; i < length; ++i) {
-    let byte = bytes[at++];
-    const sign = byte & 1 ? -1 : 1;
-    let step = (byte & 127) >> 1;
-    for (let unit = 64; byte & 128; unit *= 128) step += ((byte = bytes[at++]) & 127) * unit;
-    counts[i] = count += sign * step;
-    if (count > most) most = count;
+/** Adds a term's runs to the map. @param {Float64Array} map @param {Counts[]} arrays */
+function addTerm(map, [steps, stepRepeats, counts, countRepeats]) {
+  const [stepStride, countStride] = [stepRepeats, countRepeats].map(({ length }) =>
+    length === 1 ? 0 : 1,
+  );
+  for (let i = 0, pixel = -1, run = -1, left = 0; i < steps.length; ++i) {
+    for (let repeats = stepRepeats[i * stepStride]; repeats > 0; --repeats, --left) {
+      while (left === 0) left = countRepeats[++run * countStride];
+      map[(pixel += steps[i])] += counts[run];
+    }
   }
+}
+
+/** @param {number} term */
+async function embeddedTerm(term) {
+  const text = atob(byId(`term-${term}`).firstChild?.nodeValue ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; ++i) bytes[i] = text.charCodeAt(i);
+  return new Blob([bytes]);
+}
+
+let fetchTerm = embeddedTerm;
+
+/** Shows other reports from now on.
+ * @param {PageData} data @param {typeof fetchTerm} fetchOwnTerm */
+export function replacePage(data, fetchOwnTerm) {
+  Object.assign(page, data);
+  fetchTerm = fetchOwnTerm;
+  unpacked.clear();
+}
+
+/** @param {number[]} terms @param {number} length */
+async function unpack(terms, length) {
+  const counts = new Float64Array(length);
+  for (const packed of await Promise.all(terms.map(fetchTerm)))
+    addTerm(counts, await readArrays(packed));
+  let most = 0;
+  for (let i = 0; i < length; ++i) if (counts[i] > most) most = counts[i];
   const Narrow = [Uint8Array, Uint16Array, Uint32Array].find(
     (T) => most < 256 ** T.BYTES_PER_ELEMENT,
   );
@@ -39,8 +77,7 @@ async function unpack(base64, length) {
 export function loadMap(report, number) {
   const length = report.width * report.height;
   if (number === undefined) return Promise.resolve(new Uint8Array(length));
-  const comment = byId(`map-${number}`).firstChild;
-  const map = unpacked.get(number) ?? unpack(comment?.nodeValue ?? "", length);
+  const map = unpacked.get(number) ?? unpack(page.sums[number], length);
   unpacked.delete(number);
   unpacked.set(number, map);
   if (unpacked.size > maxMaps) unpacked.delete([...unpacked.keys()][0]);

@@ -3,11 +3,9 @@
 
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
-#include <deque>
 #include <dvrprof/detail/parallel.hpp>
 
 #include "io/base64.hpp"
-#include "io/deflate.hpp"
 #include "tools/reports/left_out.hpp"
 #include "tools/reports/line_names.hpp"
 #include "tools/reports/metrics.hpp"
@@ -19,86 +17,31 @@
 
 namespace tools {
 
-/// The HTML that precedes the data. The build makes it from the files in this folder.
-const char* viewer_page();
-
 namespace {
 
 using namespace dvrprof::detail;
 
-/// Encodes a map for the page. The difference from each pixel to the next is doubled, plus 1 if it
-/// is negative, and written as a LEB128 varint; then come gzip and base64. Counts are clamped to
-/// 2^52, since JavaScript's numbers are exact only up to 2^53.
-std::string encode(const dvrprof::PixelMap& map) {
-  std::string steps;
-  u64 last = 0;
-  for (u64 count : map) {
-    count = std::min<u64>(count, u64{1} << 52);
-    u64 step = count >= last ? 2 * (count - last) : 2 * (last - count) + 1;
-    for (; step >= 128; step >>= 7) steps += static_cast<char>(step | 128);
-    steps += static_cast<char>(step);
-    last = count;
-  }
-  std::string packed;
-  io::Deflater gzip([&](std::string_view bytes) { packed += bytes; });
-  gzip.write(steps);
-  gzip.finish();
-  return io::to_base64(packed);
+template <class Maps>
+Json add_maps(const Maps& own, PageMaps& maps) {
+  Json numbers = Json::object();
+  for_each_member(own, [&](const char* key, const auto& map) {
+    if (!map.empty()) numbers[key] = maps.add({&map});
+  });
+  return numbers;
 }
 
-/// Collects and numbers the page's maps. Each gets an HTML element, which is decoded on first use.
-class MapList {
- public:
-  std::size_t add(const dvrprof::PixelMap& map) {
-    const auto [known, is_new] = numbers_.emplace(&map, maps_.size());
-    if (is_new) maps_.push_back(&map);
-    return known->second;
-  }
-
-  template <class Maps>
-  Json add_all(const Maps& maps) {
-    Json numbers;
-    for_each_member(maps, [&](const char* key, const auto& map) {
-      if (!map.empty()) numbers[key] = add(map);
-    });
-    return numbers;
-  }
-
-  /// Adds each per-allocation map summed over all allocations, which would be slow in JavaScript.
-  Json add_sums(const ReportData& report) {
-    auto& sums = sums_.emplace_back();
-    for_each_count(sums, [&](const Quantity& entry, dvrprof::PixelMap& sum) {
-      std::vector<u64> counts(report.pixels.requests.size());
-      for (const dvrprof::AllocationReport& allocation : report.allocations) {
-        const auto& map = allocation.pixels.*entry.member_of<dvrprof::AllocationMaps>();
-        std::transform(map.begin(), map.end(), counts.begin(), counts.begin(), std::plus<>());
-      }
-      for (const u64 count : counts) sum.push_back(count);
-    });
-    return add_all(sums);
-  }
-
-  std::size_t add_sum(const ReportData& report, const Metric::Sum& terms) {
-    dvrprof::PixelMap& sum = owned_.emplace_back(report.pixels.requests.size());
-    for (const auto& term : terms) dvrprof::detail::add(sum, *term.first);
-    return add(sum);
-  }
-
-  void write(OutputFile& file) const {
-    std::vector<std::string> texts(maps_.size());
-    parallel_for(thread_count(0), maps_.size(), [&](u64 i) { texts[i] = encode(*maps_[i]); });
-    // The data goes into HTML comments: as the text of hidden elements, it would take Chromium a
-    // second to load.
-    for (std::size_t i = 0; i < texts.size(); ++i)
-      file.write("<i id=\"map-" + std::to_string(i) + "\" hidden><!--" + texts[i] + "--></i>\n");
-  }
-
- private:
-  std::vector<const dvrprof::PixelMap*> maps_;
-  std::map<const dvrprof::PixelMap*, std::size_t> numbers_;
-  std::deque<dvrprof::AllocationMaps> sums_;
-  std::deque<dvrprof::PixelMap> owned_;
-};
+/// Adds each per-allocation map, summed over all allocations.
+Json add_sums(const ReportData& report, PageMaps& maps) {
+  Json numbers;
+  dvrprof::AllocationMaps none;
+  for_each_count(none, [&](const Quantity& entry, dvrprof::PixelMap& /*map*/) {
+    std::vector<const dvrprof::PixelMap*> parts;
+    for (const dvrprof::AllocationReport& allocation : report.allocations)
+      parts.push_back(&(allocation.pixels.*entry.member_of<dvrprof::AllocationMaps>()));
+    numbers[entry.name] = maps.add(parts);
+  });
+  return numbers;
+}
 
 bool is_of_event(const MetricKind& kind) {
   return kind.of != MetricKind::frame && kind.of != MetricKind::allocation;
@@ -114,7 +57,7 @@ std::string metric_id(const MetricKind& kind, const std::string& name) {
   return kind.id + (is_of_event(kind) && kind.of < MetricKind::code ? ':' + name : "");
 }
 
-void describe_events(const ReportData& report, MapList& maps, Json& json) {
+void describe_events(const ReportData& report, PageMaps& maps, Json& json) {
   for (const MetricKind& kind : metric_kinds()) {
     if (!is_of_event(kind)) continue;
     std::vector<Term> terms = kind.part;
@@ -126,7 +69,9 @@ void describe_events(const ReportData& report, MapList& maps, Json& json) {
         Metric::Sum sum;
         json["totals"][key] =
             Metric::resolve(MapChoice(metric_id(kind, name)), {{term.count, 1}}, report, sum);
-        json["pixels"][key] = sum.size() == 1 ? maps.add(*sum[0].first) : maps.add_sum(report, sum);
+        std::vector<const dvrprof::PixelMap*> parts;
+        for (const auto& [map, factor] : sum) parts.push_back(map);
+        json["pixels"][key] = maps.add(parts);
       }
     }
   }
@@ -172,7 +117,7 @@ void describe_left_out(const ReportData& report, Json& json) {
   }
 }
 
-Json describe(const NamedReport& source, const std::string& caption, MapList& maps) {
+Json describe(const NamedReport& source, const std::string& caption, PageMaps& maps) {
   const dvrprof::Report& report = source.report;
   Json json = Json::parse(json_without_maps(report));
   for (const char* unused : {"sources", "trace_digest", "unmapped_counts"}) json.erase(unused);
@@ -183,14 +128,14 @@ Json describe(const NamedReport& source, const std::string& caption, MapList& ma
   json["caption"] = caption;
   json["description"] = describe_frame(report);
   json["warnings"] = all_warnings(report);
-  json["pixels"] = maps.add_all(report.pixels);
-  json["pixels"].update(maps.add_sums(report));
+  json["pixels"] = add_maps(report.pixels, maps);
+  json["pixels"].update(add_sums(report, maps));
   describe_events(report, maps, json);
   describe_left_out(report, json["left_out"] = Json::object());
   json["overview"] = overview_maps(report);
-  json["image"] = report.image.empty() ? Json() : Json(maps.add(report.image));
+  json["image"] = report.image.empty() ? Json() : Json(maps.add({&report.image}));
   for (std::size_t i = 0; i < report.allocations.size(); ++i) {
-    json["allocations"][i]["pixels"] = maps.add_all(report.allocations[i].pixels);
+    json["allocations"][i]["pixels"] = add_maps(report.allocations[i].pixels, maps);
     json["allocations"][i]["guessed"] = is_guessed(report, report, report.allocations[i].name);
     json["allocations"][i]["unread_is_unknown"] =
         why_unread_is_unknown(report, report.allocations[i]);
@@ -258,12 +203,9 @@ Json describe_colours(const ColourMap& colours) {
 
 }  // namespace
 
-void view(const ViewCommand& command) {
-  check_output(command.output, command.reports);
-  if (!command.trace.empty()) check_output(command.output, {command.trace});
-  const std::vector<NamedReport> reports = load_reports(command.reports);
+Json describe_page(const ViewCommand& command, const std::vector<NamedReport>& reports,
+                   PageMaps& maps) {
   const std::vector<std::string> names = captions(reports);
-  MapList maps;
   Json page = {{"metrics", describe_metrics(reports)},
                {"colours",
                 {{"uniform", describe_colours(ColourMap::uniform())},
@@ -288,12 +230,33 @@ void view(const ViewCommand& command) {
         i == 0 ? describe_timelines(command, reports[0].report) : Json::array();
   }
   if (!command.with_sources) make_private(page, reports);
+  page["sums"] = maps.sums();
+  return page;
+}
+
+void view(const ViewCommand& command) {
+  check_output(command.output, command.reports);
+  if (!command.trace.empty()) check_output(command.output, {command.trace});
+  // Timelines need the values of the maps, to find the most expensive pixels.
+  const std::vector<NamedReport> reports =
+      load_reports(command.reports, command.trace.empty() ? WantedMaps::packed : WantedMaps::all);
+  PageMaps maps;
+  const Json page = describe_page(command, reports, maps);
   OutputFile file(command.output);
   file.write(viewer_page());
   // Each "<" is escaped, so that no name in a report can close the <script> element.
   file.write(R"(<script type="application/json" id="page-data">)" +
              boost::replace_all_copy(json_text(page), "<", "\\u003c") + "</script>\n");
-  maps.write(file);
+  // The data goes into HTML comments: as the text of hidden elements, it would take Chromium a
+  // second to load.
+  std::vector<std::string> texts(maps.terms());
+  parallel_for(thread_count(0), texts.size(),
+               [&](u64 i) { texts[i] = io::to_base64(maps.encode(i)); });
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    file.write("<i id=\"term-" + std::to_string(i) + "\" hidden><!--");
+    file.write(texts[i]);
+    file.write("--></i>\n");
+  }
   file.commit();
 }
 

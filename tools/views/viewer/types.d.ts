@@ -4,7 +4,7 @@ type Rgb = [number, number, number];
 type Rectangle = { x: number; y: number; width: number; height: number };
 type Point = { x: number; y: number };
 type Counts = Uint8Array | Uint16Array | Uint32Array | Float64Array;
-/** For each pixel map's key, the N of the element `map-N` that holds its data. */
+/** For each pixel map's key, its index in `PageData.sums`. */
 type MapNumbers = Record<string, number>;
 
 type Totals = Record<
@@ -220,4 +220,6 @@ interface PageData {
   varying_labels: string[];
   allocations: string[];
   reports: Profile[];
+  /** For each map, the terms that it is the sum of. The element `term-N` holds term N. */
+  sums: number[][];
 }

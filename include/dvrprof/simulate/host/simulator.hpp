@@ -32,26 +32,11 @@ class HostSimulator {
     if (replay.warm_l2 != nullptr) l2_.fill(*replay.warm_l2);
   }
 
+  /// Replays only until the warps of Replay::watched have ended, and gives only their misses.
+  void watch() && { replay_launches(shared_.replay.watched->size()); }
+
   Counters run() && {
-    for_each_launch(
-        counters_.launches, shared_.replay.options,
-        [&](const OrderedLaunch& launch, const auto& note_bursts) {
-          begin_launch(launch);
-          WindowCutter cutter(launch, window_bursts(launch, shared_.replay.options),
-                              max_window_rounds);
-          while (const Window* window = cutter.next()) {
-            replay_window(*window);
-            note_bursts(window->bursts);
-          }
-          end_launch(launch);
-        },
-        [&](u32 pass) {
-          for (Worker& worker : workers_) {
-            worker.tallies.end_pass(pass, shared_.replay, counters_);
-            worker.unpacker.end_pass();
-          }
-          shared_.uses.end_run();
-        });
+    replay_launches(~u64{0});
     if (shared_.replay.warm_l2 != nullptr) counters_.l2 = l2_.contents();
     forget_history();
     for (Worker& worker : workers_) worker.tallies.add_to(counters_);
@@ -76,6 +61,38 @@ class HostSimulator {
     Scratch<L1Miss> misses;
     HostL2::Buffers l2;
   };
+
+  /// Stops once that many watched warps have ended.
+  void replay_launches(u64 awaited) {
+    const WatchedWarps* const watched = shared_.replay.watched;
+    for_each_launch(
+        counters_.launches, shared_.replay.options,
+        [&](const OrderedLaunch& launch, const auto& note_bursts) {
+          if (awaited == 0) return;
+          begin_launch(launch);
+          WindowCutter cutter(launch, window_bursts(launch, shared_.replay.options),
+                              max_window_rounds);
+          while (const Window* window = cutter.next()) {
+            replay_window(*window);
+            note_bursts(window->bursts);
+            for (std::size_t i = 0; watched != nullptr && i < window->segments.size(); ++i) {
+              const Segment& segment = window->segments[i];
+              if (segment.last)
+                awaited -= watched->count(launch.warps[segment.warp].stream.key.bits);
+            }
+            if (awaited == 0) return;
+          }
+          end_launch(launch);
+        },
+        [&](u32 pass) {
+          if (awaited == 0) return;
+          for (Worker& worker : workers_) {
+            worker.tallies.end_pass(pass, shared_.replay, counters_);
+            worker.unpacker.end_pass();
+          }
+          shared_.uses.end_run();
+        });
+  }
 
   void begin_launch(const OrderedLaunch& launch) {
     shared_.l1 = shared_.replay.l1(launch);
