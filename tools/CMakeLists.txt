@@ -57,9 +57,9 @@ add_executable(dvrprof_command reports/schema.cpp
   commands/summary.cpp commands/try.cpp commands/view.cpp
   launch/child.cpp launch/delivery.cpp launch/run_setup.cpp
   launch/signal_relay.cpp launch/emulate.cpp launch/progress_lines.cpp launch/run.cpp
-  launch/try_results.cpp)
+  launch/try_results.cpp live/held_frames.cpp live/live_run.cpp live/live_site.cpp)
 set_target_properties(dvrprof_command PROPERTIES OUTPUT_NAME dvrprof UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(dvrprof_command PRIVATE dvrprof_tools)
+target_link_libraries(dvrprof_command PRIVATE dvrprof_tools dvrprof_server)
 dvrprof_link(dvrprof_command PRIVATE boost cli11 fmt)
 target_compile_definitions(dvrprof_command PRIVATE DVRPROF_VERSION="${PROJECT_VERSION}")
 # CLI11 and the schema are slow to optimise, and none of this is hot.

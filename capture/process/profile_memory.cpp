@@ -80,6 +80,12 @@ void Profile::release(const void* pointer, cudaStream_t stream) {
     if (stream != nullptr && is_capturing(stream)) return;
     if (state_ == State::recording && stream_captures_ == 0)
       on_device(device_, [&] { memory_.read_before_release(begin); });
+    // An image that is freed, as when a window is resized, ends its frame as a cleared one does.
+    if (const Buffer* const buffer = memory_.buffers.starting_at(begin);
+        buffer != nullptr && choice_.finds_frames()) {
+      choice_.see_clear(begin, buffer->bytes);
+      end_runs();
+    }
     memory_.buffers.remove(begin);
   });
 }

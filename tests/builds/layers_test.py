@@ -52,7 +52,8 @@ USES = {
     "tools/views/pictures": ["tools/views/text"],
     "tools/views/viewer": ["tools/views/pictures"],
     "tools/launch": ["tools/readers"],
-    "tools/commands": ["tools/launch", "tools/views/viewer"],
+    "tools/live": ["tools/launch", "tools/views/viewer"],
+    "tools/commands": ["tools/live"],
     "examples/datasets": ["libs/io"],
     "examples": ["include/dvrprof/scheduler.hpp", "examples/datasets"],
 }

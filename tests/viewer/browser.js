@@ -19,7 +19,7 @@ export async function startBrowser(name = "chromium") {
     return playwright.firefox.launch({ executablePath, channel: "moz-firefox" });
   return playwright.chromium.launch({
     executablePath,
-    args: ["--host-resolver-rules=MAP * ~NOTFOUND"],
+    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 }
 

@@ -22,10 +22,11 @@ import {
   showsText,
   totals,
   viewing,
+  workshop,
 } from "./viewing.js";
 
 viewing(
-  "colours follow the value, the range, the logarithm and the overlay",
+  "colours follow the value, the range and the overlay",
   [fixture()],
   "#metric=l1",
   async (page) => {
@@ -36,11 +37,6 @@ viewing(
     await page.getByLabel("High").pressSequentially("50");
     await page.keyboard.press("Tab");
     assert.deepEqual(await colourOf(page, 0, 2, 0), colours.uniform[128]);
-    await page.getByLabel("Log").check();
-    assert.deepEqual(
-      await colourOf(page, 0, 2, 0),
-      colours.uniform[Math.round((255 * Math.log(26)) / Math.log(51))],
-    );
     await page.getByLabel("Image", { exact: true }).fill("1");
     assert.deepEqual(await colourOf(page, 0, 2, 0), [0, 0, 255]);
     await press(page, "Map: Rendered frame");
@@ -107,6 +103,63 @@ viewing(
     const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Save PNG")]);
     const png = fs.readFileSync(await download.path());
     assert.ok(png.readUInt32BE(16) > (await page.locator("#panels").boundingBox()).width);
+  },
+);
+
+viewing(
+  "a logarithmic scale gives the colours of dvrprof plot",
+  [fixture()],
+  "#metric=requests&log=true",
+  async (page) => {
+    const { colours } = await pageData(page);
+    workshop.run("dvrprof", "plot", "0.json", "--map", "requests", "--log", "-o", "log.png");
+    const png = [...fs.readFileSync(`${workshop.folder}/log.png`)];
+    const plotted = await page.evaluate(async (bytes) => {
+      const picture = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+      const context = new OffscreenCanvas(picture.width, picture.height).getContext("2d");
+      context.drawImage(picture, 0, 0);
+      const { data } = context.getImageData(0, 0, picture.width, picture.height);
+      const areas = {};
+      for (let i = 0; i < data.length; i += 4)
+        areas[data.slice(i, i + 3)] = (areas[data.slice(i, i + 3)] ?? 0) + 1;
+      return areas;
+    }, png);
+    // The scale has four decades, and ends at 4.
+    for (const [x, requests] of [3, 2, 1].entries()) {
+      const colour = await colourOf(page, 0, x, 0);
+      assert.deepEqual(
+        colour,
+        colours.uniform[Math.round(255 * (1 + Math.log10(requests / 4) / 4))],
+      );
+      assert.ok(plotted[colour] > 1000, `${colour}`);
+    }
+  },
+);
+
+viewing(
+  "a saved picture cuts a long caption, and does not squeeze it",
+  [fixture((report) => (report.labels = { scene: "long ".repeat(80) })), fixture()],
+  "",
+  async (page) => {
+    await page.evaluate(() => {
+      const { fillText } = CanvasRenderingContext2D.prototype;
+      window.written = [];
+      CanvasRenderingContext2D.prototype.fillText = function (text, x, y, ...squeezed) {
+        window.written.push({
+          text,
+          squeezed,
+          fits: x + this.measureText(text).width <= this.canvas.width / devicePixelRatio,
+        });
+        fillText.call(this, text, x, y);
+      };
+    });
+    await Promise.all([page.waitForEvent("download"), press(page, "Save PNG")]);
+    const captions = (await page.evaluate(() => window.written)).filter(({ text }) =>
+      text.includes("long"),
+    );
+    assert.equal(captions.length, 2);
+    for (const { text, squeezed, fits } of captions)
+      assert.deepEqual([text.at(-1), squeezed, fits], ["…", [], true]);
   },
 );
 

@@ -3,6 +3,7 @@
 
 #include "io/arguments.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/live/live_run.hpp"
 
 namespace tools {
 
@@ -49,7 +50,15 @@ void add_run(CLI::App& app) {
                "Only record: run each launch once, and measure no time on a GPU");
   run.add_flag("!--no-counters", command.counts,
                "Do not read the GPU's counters, which takes time");
+  static std::uint16_t port = 0;
+  CLI::Option* const live =
+      run.add_option("--live", port,
+                     "Serve the viewer on the loopback address, and follow the program's frames")
+          ->expected(0, 1)
+          ->default_str("0")
+          ->type_name("[PORT]");
   add_program_options(run, command);
+  live->excludes("--launches")->excludes("--save-trace");
   run.footer(
       "On a GPU it takes any program as it is; -lineinfo -g add lines and names. With no GPU, "
       "build\n"
@@ -57,7 +66,10 @@ void add_run(CLI::App& app) {
       "summary\ngoes to standard error, and the exit status is the program's, or 2 if an output is "
       "missing.\nA run that fails leaves an earlier report as it is, and writes another beside it, "
       "such as\nframe.partial.dvrprof.");
-  run.callback([&] { finish_run(run_program(command)); });
+  run.callback([live] {
+    if (*live) command.live_port = port;
+    finish_run(*live ? run_live(command) : run_program(command));
+  });
 }
 
 }  // namespace tools

@@ -78,13 +78,13 @@ RunResult try_program(const RunCommand& command) {
   return *result;
 }
 
-RunResult run_program(const RunCommand& command) {
+RunResult run_program(const RunCommand& command, Watch watch) {
   const RunSettings settings = settle(command);
   const RunChannel channel = RunChannel::create();
   prepare_environment(settings, channel);
 
   // Progress lines show the recording library's activity until `own_activity` is set.
-  std::atomic<const char*> own_activity = nullptr;
+  std::atomic<const char*> own_activity = watch != nullptr ? "" : nullptr;
   const std::string emulating = settings.emulated ? "emulating " + command.program[0] : "",
                     writing = "writing " + command.output;
   const ProgressLines progress([&]() -> std::string {
@@ -107,7 +107,9 @@ RunResult run_program(const RunCommand& command) {
                      });
     own_activity = "";
   };
-  const int status = run_watched(command, settings, channel, [&] { deliver_now(0); });
+  const int status = watch != nullptr
+                         ? watch(command, settings, channel)
+                         : run_watched(command, settings, channel, [&] { deliver_now(0); });
 
   if (!channel.has(RunChannel::claims) && !channel.has(RunChannel::failure) &&
       !channel.has(RunChannel::omissions)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <sstream>
 
 #include "io/deflate.hpp"
 #include "io/input_file.hpp"
@@ -90,6 +91,11 @@ dvrprof::Report load_report(const std::string& path, WantedMaps maps) {
   file.begin_text();
   FileBuffer buffer(file);
   return {dvrprof::detail::JsonReader(buffer, path, maps).read()};
+}
+
+dvrprof::Report parse_report(const std::string& bytes, WantedMaps maps) {
+  std::stringbuf buffer(bytes, std::ios::in);
+  return {dvrprof::detail::JsonReader(buffer, "the frame's report", maps).read()};
 }
 
 dvrprof::Report load_folded_report(const std::string& path, WantedMaps maps) {

@@ -14,6 +14,9 @@ using WantedMaps = dvrprof::detail::JsonReader::Maps;
 /// Loads a report in JSON or in the compact form. Either may be compressed with gzip or xz.
 dvrprof::Report load_report(const std::string& path, WantedMaps maps = WantedMaps::all);
 
+/// The same for one that is in memory, and not compressed.
+dvrprof::Report parse_report(const std::string& bytes, WantedMaps maps);
+
 /// Loads a report for display: textures and local memory are folded into the list of allocations.
 /// Do not save the result.
 dvrprof::Report load_folded_report(const std::string& path, WantedMaps maps = WantedMaps::all);

@@ -39,13 +39,14 @@ Scale value_scale(const std::vector<Values>& maps, bool is_rate, const PlotStyle
     return fitted_scale(style.colours, std::move(all));
   }
   const double high = round_up_scale(quantile(maps, 1));
-  return {style.colours, style.logarithmic ? high / 1e4 : 0, high, false, style.logarithmic};
+  return {style.colours, 0, high, false, style.logarithmic};
 }
 
-Scale difference_scale(const std::vector<Values>& maps, bool is_rate) {
+Scale difference_scale(const std::vector<Values>& maps, bool is_rate, const PlotStyle& style) {
   const double most = is_rate ? round_up_scale(100 * quantile(maps, 0.99)) / 100
                               : round_up_scale(quantile(maps, 0.99));
-  return {ColourMap::diverging(), -most, most, is_rate, false, quantile(maps, 1) > most};
+  return {ColourMap::diverging(),  -most, most, is_rate, style.logarithmic && !is_rate,
+          quantile(maps, 1) > most};
 }
 
 std::string change_text(const Metric& before, const Metric& after) {
@@ -181,7 +182,7 @@ class Grid {
       (subtracts ? changes : maps).push_back(std::move(values));
     }
     const Scale of_maps = value_scale(maps, is_rate, style_);
-    const Scale of_changes = difference_scale(changes, is_rate);
+    const Scale of_changes = difference_scale(changes, is_rate, style_);
 
     const auto [title, of] = heading_of(choice);
     canvas.write(unit_, y, title, {unit_ * 11 / 10, ink}, key_width_);

@@ -16,13 +16,29 @@ std::string three_digits(double value) {
   return fmt::format("{:.3g}{}", value, thousands == 0 ? "" : std::string{" kMGTPE"[thousands]});
 }
 
+/// The value in the units in which the scale is linear.
+double transformed(const Scale& scale, double value) {
+  if (!scale.logarithmic) return value;
+  return std::copysign(std::log(std::max(1.0, std::abs(value) * logarithmic_range / scale.high)),
+                       value);
+}
+
+/// The value at a fraction of the colour bar.
+double value_at(const Scale& scale, int step, int steps) {
+  const double at =
+      (transformed(scale, scale.low) * (steps - step) + transformed(scale, scale.high) * step) /
+      steps;
+  if (!scale.logarithmic || (at == 0 && scale.low < 0)) return at;
+  return std::copysign(std::exp(std::abs(at)) * scale.high / logarithmic_range, at);
+}
+
 }  // namespace
 
 io::Picture Scale::paint(const std::vector<double>& values, int width, int height) const {
   io::Picture picture{width, height, {}};
+  const double start = transformed(*this, low), length = transformed(*this, high) - start;
   for (const double value : values) {
-    const double place = logarithmic ? std::log(std::max(value, low) / low) / std::log(high / low)
-                                     : (value - low) / (high - low);
+    const double place = (transformed(*this, value) - start) / length;
     picture.pixels.push_back(std::isnan(value) ? ColourMap::no_data : colours(place));
   }
   return picture;
@@ -40,8 +56,7 @@ void Scale::draw_bar(Canvas& canvas, int x, int y, int width, int unit) const {
   const int steps = length < 14 * unit ? 2 : 4;
   for (int step = 0; step <= steps; ++step) {
     const int at = (length - 1) * step / steps;
-    const double value = logarithmic ? low * std::pow(high / low, 1.0 * step / steps)
-                                     : (low * (steps - step) + high * step) / steps;
+    const double value = value_at(*this, step, steps);
     const std::string label = std::string(clips && step == steps          ? "≥"
                                           : clips && step == 0 && low < 0 ? "≤"
                                                                           : "") +
@@ -59,7 +74,7 @@ void Scale::draw_bar(Canvas& canvas, int x, int y, int width, int unit) const {
 
 double round_up_scale(double count) {
   for (double power = 1;; power *= 10) {
-    for (const int tenths : {10, 12, 16, 20, 24, 30, 40, 50, 60, 80}) {
+    for (const int tenths : round_tenths) {
       if (tenths * power / 10 >= std::max(count, 4.0)) return tenths * power / 10;
     }
   }

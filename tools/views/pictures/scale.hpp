@@ -1,6 +1,7 @@
 // Maps values to colours, and draws the colour bar.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,13 @@
 #include "tools/views/pictures/colour_map.hpp"
 
 namespace tools {
+
+// The viewer's scales get these two from the page, so that its colours are those of a plot.
+/// A logarithmic scale tells values apart down to its largest magnitude over this, on each side of
+/// 0.
+constexpr double logarithmic_range = 1e4;
+/// The top of a scale is one of these tenths, times a power of ten.
+constexpr std::array<int, 10> round_tenths = {10, 12, 16, 20, 24, 30, 40, 50, 60, 80};
 
 struct Scale {
   ColourMap colours;
@@ -24,8 +32,7 @@ struct Scale {
   void draw_bar(Canvas& canvas, int x, int y, int width, int unit) const;
 };
 
-/// Rounds the top of a scale up to 1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6 or 8 times a power of ten. The
-/// result is at least 4.
+/// Rounds the top of a scale up to `round_tenths`. The result is at least 4.
 double round_up_scale(double count);
 
 /// A colour scale from 0 to the 99th percentile of the positive values, so that a few outliers do

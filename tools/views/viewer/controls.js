@@ -8,6 +8,10 @@ import { canShowImage, currentMetric, onChange, state, update, wholeView } from 
 
 /** @typedef {keyof import("./state.js").State} Key */
 
+/** What sets each control from the state. @type {Parameters<typeof onChange>[0][]} */
+let followers = [];
+onChange((changed) => followers.forEach((follow) => follow(changed)));
+
 /** @param {string} title @param {HTMLElement} control */
 const labelled = (title, control) =>
   element("label", {}, title, Object.assign(control, { ariaLabel: title }));
@@ -20,7 +24,7 @@ function choice(title, key, choices, enabled = () => true) {
     ...choices.map(([value, text]) => element("option", { value: String(value) }, text)),
   );
   select.onchange = () => update({ [key]: choices[select.selectedIndex][0] });
-  onChange(() => {
+  followers.push(() => {
     select.selectedIndex = choices.findIndex(([value]) => value === state[key]);
     select.disabled = !enabled();
   });
@@ -34,7 +38,7 @@ function field(title, key, properties) {
   input.addEventListener(input.type === "range" ? "input" : "change", () =>
     update({ [key]: isSwitch ? input.checked : input.valueAsNumber }),
   );
-  onChange((changed) => {
+  followers.push((changed) => {
     if (!changed(key)) return;
     if (isSwitch) input.checked = Boolean(state[key]);
     else input.valueAsNumber = Number(state[key]);
@@ -45,7 +49,18 @@ function field(title, key, properties) {
 /** @param {string} title @param {() => void} onclick */
 const action = (title, onclick) => element("button", { type: "button", onclick }, title);
 
-export function addControls() {
+let builtFor = "";
+
+/** Builds the controls, unless they already have the page's choices. */
+export function showControls() {
+  const choices = JSON.stringify([
+    page.metrics.map(({ title }) => title),
+    page.allocations,
+    page.reports.map(({ caption, image }) => [page.reports.length > 1 && caption, image !== null]),
+  ]);
+  if (choices === builtFor) return;
+  builtFor = choices;
+  followers = [];
   /** @type {[number, string][]} */
   const reports = page.reports.map(({ caption }, index) => [index, caption]);
   /** @type {[string, string][]} */
@@ -53,7 +68,7 @@ export function addControls() {
   const end = { type: "number", step: "any", placeholder: "auto" };
   const controls = [
     choice("Metric", "metric", [
-      ...(canShowImage ? [/** @type {[string, string]} */ (["image", "Rendered frame"])] : []),
+      ...(canShowImage() ? [/** @type {[string, string]} */ (["image", "Rendered frame"])] : []),
       ...page.metrics.map(({ id, title }) => /** @type {[string, string]} */ ([id, title])),
     ]),
     choice(
@@ -86,6 +101,6 @@ export function addControls() {
     ),
     action("Save PNG", savePng),
   ];
-  byId("controls").append(...controls.filter((control) => control !== false));
+  byId("controls").replaceChildren(...controls.filter((control) => control !== false));
   byId("controls").onsubmit = (event) => event.preventDefault();
 }

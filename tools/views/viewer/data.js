@@ -1,4 +1,4 @@
-// Reads the reports embedded in the page. A pixel map is decompressed when it is first needed.
+// Reads the reports that the page holds or is served. A pixel map is decompressed when it is first needed.
 import { byId } from "./dom.js";
 
 /** @type {PageData} */
@@ -40,28 +40,32 @@ function addTerm(map, [steps, stepRepeats, counts, countRepeats]) {
   }
 }
 
+/** Asks the server of `dvrprof run --live`. @param {string} path */
+export async function ask(path, method = "GET") {
+  const response = await fetch(`/${path}${location.search}`, { method });
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
 /** @param {number} term */
-async function embeddedTerm(term) {
+async function loadTerm(term) {
+  if (page.live) return (await ask(`frames/${page.live}/${term}`)).blob();
   const text = atob(byId(`term-${term}`).firstChild?.nodeValue ?? "");
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; ++i) bytes[i] = text.charCodeAt(i);
   return new Blob([bytes]);
 }
 
-let fetchTerm = embeddedTerm;
-
-/** Shows other reports from now on.
- * @param {PageData} data @param {typeof fetchTerm} fetchOwnTerm */
-export function replacePage(data, fetchOwnTerm) {
+/** Shows other reports from now on. @param {PageData} data */
+export function replacePage(data) {
   Object.assign(page, data);
-  fetchTerm = fetchOwnTerm;
   unpacked.clear();
 }
 
 /** @param {number[]} terms @param {number} length */
 async function unpack(terms, length) {
   const counts = new Float64Array(length);
-  for (const packed of await Promise.all(terms.map(fetchTerm)))
+  for (const packed of await Promise.all(terms.map(loadTerm)))
     addTerm(counts, await readArrays(packed));
   let most = 0;
   for (let i = 0; i < length; ++i) if (counts[i] > most) most = counts[i];
@@ -76,7 +80,9 @@ async function unpack(terms, length) {
  */
 export function loadMap(report, number) {
   const length = report.width * report.height;
-  if (number === undefined) return Promise.resolve(new Uint8Array(length));
+  // A view of a live frame may still be at work when the next has replaced it.
+  if (number === undefined || !page.reports.includes(report))
+    return Promise.resolve(new Uint8Array(length));
   const map = unpacked.get(number) ?? unpack(page.sums[number], length);
   unpacked.delete(number);
   unpacked.set(number, map);

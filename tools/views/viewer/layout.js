@@ -85,7 +85,7 @@ export function planPanels() {
       ],
     };
   }
-  if (page.reports.length === 1) return { cells: [cell(0)] };
+  if (page.reports.length === 1) return { cells: [...(page.live ? image : []), cell(0)] };
   return arrangeByLabels(page.reports.map((_, index) => cell(index)));
 }
 

@@ -3,7 +3,7 @@ import { loadImage, page } from "./data.js";
 import { byId } from "./dom.js";
 import { percent, percentage, signed } from "./format.js";
 import { bestColumns, planPanels } from "./layout.js";
-import { changeText, hasMap, measure, valueText } from "./metrics.js";
+import { changeText, hasMap, isRate, measure, valueText } from "./metrics.js";
 import { Panel, cursor, panelHelp } from "./panel.js";
 import { describePixel } from "./readout.js";
 import { Scale, automaticScale, drawColourBars, quantile } from "./scale.js";
@@ -93,8 +93,12 @@ function chooseScales(maps, difference) {
   if (!difference) return [adjusted(ofMaps).noteClipping(maps)];
   const sizes = [difference.map((value) => Math.abs(value) || NaN)];
   const limit = Number(quantile(sizes, 0.99).toPrecision(2)) || quantile(sizes, 1) || 1;
-  const ofChanges = new Scale(-limit, limit, state.log, page.colours.diverging, (change) =>
-    changeText(metric, change),
+  const ofChanges = new Scale(
+    -limit,
+    limit,
+    state.log && !isRate(metric),
+    page.colours.diverging,
+    (change) => changeText(metric, change),
   );
   return [ofMaps.noteClipping(maps), adjusted(ofChanges).noteClipping([difference])];
 }

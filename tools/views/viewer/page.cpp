@@ -11,6 +11,7 @@
 #include "tools/reports/metrics.hpp"
 #include "tools/views/pictures/colour_map.hpp"
 #include "tools/views/pictures/overview.hpp"
+#include "tools/views/pictures/scale.hpp"
 #include "tools/views/text/verdict.hpp"
 #include "tools/views/viewer/details.hpp"
 #include "tools/views/viewer/privacy.hpp"
@@ -212,6 +213,8 @@ Json describe_page(const ViewCommand& command, const std::vector<NamedReport>& r
                  {"afmhot", describe_colours(ColourMap::afmhot())},
                  {"diverging", describe_colours(ColourMap::diverging())}}},
                {"time_name", common_time_name(reports)},
+               {"logarithmic_range", logarithmic_range},
+               {"round_tenths", round_tenths},
                {"no_data", ColourMap::no_data},
                {"varying_labels", varying_labels(reports)},
                {"allocations", part_names(MetricKind::allocation, reports)}};
@@ -234,6 +237,12 @@ Json describe_page(const ViewCommand& command, const std::vector<NamedReport>& r
   return page;
 }
 
+std::string data_element(const Json& page) {
+  // Each "<" is escaped, so that no name in a report can close the <script> element.
+  return R"(<script type="application/json" id="page-data">)" +
+         boost::replace_all_copy(json_text(page), "<", "\\u003c") + "</script>\n";
+}
+
 void view(const ViewCommand& command) {
   check_output(command.output, command.reports);
   if (!command.trace.empty()) check_output(command.output, {command.trace});
@@ -244,9 +253,7 @@ void view(const ViewCommand& command) {
   const Json page = describe_page(command, reports, maps);
   OutputFile file(command.output);
   file.write(viewer_page());
-  // Each "<" is escaped, so that no name in a report can close the <script> element.
-  file.write(R"(<script type="application/json" id="page-data">)" +
-             boost::replace_all_copy(json_text(page), "<", "\\u003c") + "</script>\n");
+  file.write(data_element(page));
   // The data goes into HTML comments: as the text of hidden elements, it would take Chromium a
   // second to load.
   std::vector<std::string> texts(maps.terms());

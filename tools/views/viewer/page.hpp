@@ -14,6 +14,9 @@ const char* viewer_page();
 dvrprof::detail::Json describe_page(const ViewCommand& command,
                                     const std::vector<NamedReport>& reports, PageMaps& maps);
 
+/// That data as the HTML that follows viewer_page().
+std::string data_element(const dvrprof::detail::Json& page);
+
 /// Writes one page that holds the viewer and the reports.
 void view(const ViewCommand& command);
 

@@ -4,15 +4,15 @@ import { freshContext } from "./dom.js";
 import { brief, clamp } from "./format.js";
 import { isRate, valueText } from "./metrics.js";
 
-/** A quantile of the values that are not NaN. Large maps are sampled, except for the maximum.
+/** A quantile of the values above `floor`. Large maps are sampled, except for the maximum.
  * @param {Float64Array[]} maps @param {number} fraction */
-export function quantile(maps, fraction) {
+export function quantile(maps, fraction, floor = -Infinity) {
   if (fraction === 1)
     return Math.max(...maps.map((map) => map.reduce((a, b) => (b > a ? b : a), 0)));
   const sample = [];
   for (const map of maps) {
     const stride = Math.floor(map.length / 20000) | 1;
-    for (let i = 0; i < map.length; i += stride) if (!Number.isNaN(map[i])) sample.push(map[i]);
+    for (let i = 0; i < map.length; i += stride) if (map[i] > floor) sample.push(map[i]);
   }
   return Float64Array.from(sample).sort()[Math.floor(fraction * sample.length)] ?? 0;
 }
@@ -27,15 +27,25 @@ export function roundTicks(low, high) {
   );
 }
 
+/** As round_up_scale() in the plots. @param {number} count */
+function roundUp(count) {
+  for (let power = 1; ; power *= 10) {
+    const tenths = page.round_tenths.find((own) => (own * power) / 10 >= Math.max(count, 4));
+    if (tenths) return (tenths * power) / 10;
+  }
+}
+
 /**
  * A count's scale ends at the 99th percentile if it is linear, since a few outliers would leave all
  * else dark, and at the maximum if it is logarithmic.
  * @param {Metric} metric @param {Float64Array[]} maps @param {boolean} log @param {string} colours
  */
 export function automaticScale(metric, maps, log, colours) {
-  if (isRate(metric)) return new Scale(0, 100, log, page.colours[colours], (at) => `${brief(at)}%`);
-  const positive = log ? [] : maps.map((map) => map.filter((value) => value > 0));
-  const high = Number(quantile(positive, 0.99).toPrecision(2)) || quantile(maps, 1);
+  if (isRate(metric))
+    return new Scale(0, 100, false, page.colours[colours], (at) => `${brief(at)}%`);
+  const high = log
+    ? roundUp(quantile(maps, 1))
+    : Number(quantile(maps, 0.99, 0).toPrecision(2)) || quantile(maps, 1);
   return new Scale(0, high, log, page.colours[colours], (at) => valueText(metric, at));
 }
 
@@ -50,14 +60,18 @@ export class Scale {
     this.text = text;
     /** Whether any value lies below `low` or above `high`. */
     this.clips = { low: false, high: false };
+    /** A logarithmic scale draws smaller magnitudes as 0. */
+    this.least = Math.max(-low, this.high) / page.logarithmic_range;
     this.start = this.transform(this.low);
     this.length = this.transform(this.high) - this.start;
   }
 
-  /** Applies the scale's logarithm, if it has one. A signed log1p also handles 0 and differences.
+  /** The value in the units in which the scale is linear.
    * @param {number} value */
   transform(value) {
-    return this.log ? Math.sign(value) * Math.log1p(Math.abs(value)) : value;
+    return this.log
+      ? Math.sign(value) * Math.log(Math.max(1, Math.abs(value) / this.least))
+      : value;
   }
 
   /** A value's position on the colour bar, from 0 to 1. @param {number} value */
@@ -97,8 +111,9 @@ export class Scale {
 
   /** Round values at which the colour bar may have a tick. */
   ticks() {
-    if (this.log) return [0, ...Array.from({ length: 16 }, (_, i) => [10 ** i, -(10 ** i)]).flat()];
-    return roundTicks(this.low, this.high);
+    if (!this.log) return roundTicks(this.low, this.high);
+    const first = Math.ceil(Math.log10(this.least));
+    return [0, ...[0, 1, 2, 3, 4].flatMap((i) => [10 ** (first + i), -(10 ** (first + i))])];
   }
 
   /** @param {CanvasRenderingContext2D} context @param {number} left @param {number} width */

@@ -56,7 +56,7 @@ export const showsImage = () => state.metric === "image";
 export const currentMetric = () =>
   page.metrics.find(({ id }) => id === (showsImage() ? defaults.metric : state.metric)) ??
   page.metrics[0];
-export const canShowImage = page.reports.length === 1 && page.reports[0].image !== null;
+export const canShowImage = () => page.reports.length === 1 && page.reports[0].image !== null;
 export const currentAllocation = () =>
   currentMetric().of_allocation && state.allocation[0] === ":" ? state.allocation.slice(1) : null;
 
@@ -81,7 +81,7 @@ export function pixelIn({ width, height }) {
 
 /** Makes the state valid, since a URL may have been edited or copied from another page. */
 function repair() {
-  if (showsImage() ? !canShowImage : !page.metrics.some(({ id }) => id === state.metric))
+  if (showsImage() ? !canShowImage() : !page.metrics.some(({ id }) => id === state.metric))
     state.metric = defaults.metric;
   if (!["each", ...page.allocations.map((name) => `:${name}`)].includes(state.allocation))
     state.allocation = "all";

@@ -58,8 +58,8 @@ function button({ title, metric, allocation, picture }) {
   );
 }
 
-/** @type {Promise<Thumbnail[]> | undefined} */
-let thumbnails;
+/** @type {WeakMap<Profile, Promise<Thumbnail[]>>} */
+const made = new WeakMap();
 
 /** Several reports stand side by side, which leaves no room for the strip. */
 export async function showThumbnails() {
@@ -67,6 +67,9 @@ export async function showThumbnails() {
   strip.hidden = page.reports.length > 1;
   if (strip.hidden) return;
   strip.ariaBusy = "true";
-  refill(strip, (await (thumbnails ??= thumbnailsOf(currentReport()))).map(button));
+  const report = currentReport();
+  const thumbnails = made.get(report) ?? thumbnailsOf(report);
+  made.set(report, thumbnails);
+  refill(strip, (await thumbnails).map(button));
   strip.ariaBusy = "false";
 }

@@ -213,6 +213,11 @@ interface PageData {
   metrics: Metric[];
   colours: Record<string, Rgb[]>;
   no_data: Rgb;
+  /** See tools/views/pictures/scale.hpp. */
+  logarithmic_range: number;
+  round_tenths: number[];
+  /** Only under --live: the numbers of the frames, as the server names this page. */
+  live?: string;
   /** "memory time" if no report recorded instructions, and otherwise "time". */
   time_name: string;
   /** Display names of the GPU's units (DRAM, L2 and so on), by their JSON keys. */
@@ -222,4 +227,19 @@ interface PageData {
   reports: Profile[];
   /** For each map, the terms that it is the sum of. The element `term-N` holds term N. */
   sums: number[][];
+}
+
+/** What `dvrprof run --live` knows of the program. Frames are named by their numbers. */
+interface LiveStatus {
+  latest: number;
+  /** Otherwise `times` are modelled. */
+  is_measured: boolean;
+  times: [frame: number, seconds: number][];
+  saved: { number: number; name: string }[];
+  last_saved: number;
+  /** The program's next frame is to be profiled and saved. */
+  is_saving: boolean;
+  /** Why the last frame could not be saved, and why no more frames come; or empty. */
+  failure: string;
+  remark: string;
 }
