@@ -8,7 +8,7 @@ target_link_libraries(test_harness PUBLIC examples_common)
 dvrprof_link(test_harness PUBLIC bz2 doctest zlib)
 
 set(kernel_tests device/cost_test.cu device/cuda_features_test.cu device/findings_test.cu device/forms_test.cu
-  device/guesses_test.cu device/hooks_test.cu device/loops_test.cu device/events_test.cu device/scale_test.cu device/scheduler_test.cu
+  device/guesses_test.cu device/hooks_test.cu device/loops_test.cu device/events_test.cu device/scale_test.cu device/scheduler_test.cu device/split_test.cu
   device/texture_test.cu)
 set(library_tests harness/profile.cu harness/stage.cu device/frames_test.cu device/measured_test.cu
   device/olbvh_test.cu)
@@ -90,7 +90,7 @@ endfunction()
 
 # Each name is a TEST_SUITE.
 set(device_suites "worked cases" "random traces" caches hooks guesses forms textures events frames measured
-  "cuda features" misuse cost findings scale olbvh marcher loops scheduler caster sweep particles)
+  "cuda features" misuse cost findings scale olbvh marcher loops scheduler split caster sweep particles)
 foreach(suite meshes volumes tables "broken input" trace "stages of L1" model schedule time quantities report verdict answers plot commands programs renderers scheduled import
     "saved traces" "foreign files" compact ncu "large counts" "real data" "real traces" validation)
   dvrprof_add_test("host.${suite}" host_tests "--test-suite=${suite}")

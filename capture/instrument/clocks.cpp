@@ -70,14 +70,16 @@ std::string store_clock(const std::string& guard, const char* clock, size_t offs
                      clock, guard, offset);
 }
 
-/// Every active lane loads and stores the sum. A leader with a reduction would become a branch.
+/// Every active lane loads and stores the sum. A leader with a reduction would become a branch, and
+/// a volatile load would bring a YIELD, which changes where lanes rejoin. The load and the store
+/// have addresses that ptxas cannot prove equal, so that it keeps no sum in a lane's register.
 std::string add_to_sum(size_t sum) {
   return fmt::format(
       " {{ .reg .b32 dvrprof_now, dvrprof_sum; mov.u32 dvrprof_now, %clock; sub.u32 dvrprof_now, "
       "dvrprof_now, %dvrprof_clock; "
-      "ld.volatile.shared.u32 dvrprof_sum, [%dvrprof_sums+{0}]; add.u32 dvrprof_sum, dvrprof_sum, "
+      "ld.shared.u32 dvrprof_sum, [%dvrprof_same_sums+{0}]; add.u32 dvrprof_sum, dvrprof_sum, "
       "dvrprof_now; "
-      "st.volatile.shared.u32 [%dvrprof_sums+{0}], dvrprof_sum; }} ",
+      "st.shared.u32 [%dvrprof_sums+{0}], dvrprof_sum; }} ",
       4 * sum);
 }
 
@@ -128,13 +130,17 @@ ClockedKernel add_clocks(const BareKernel& bare, u32 registers, u32 warps_per_bl
   std::string start = open_row(warps_per_block, row_bytes);
   if (timed != 0) {
     start = fmt::format(
-        " .shared .align 4 .b32 dvrprof_all_sums[{}]; .reg .b32 %dvrprof_sums, %dvrprof_clock; {}"
+        " .shared .align 4 .b32 dvrprof_all_sums[{}]; .reg .b32 %dvrprof_sums, %dvrprof_same_sums, "
+        "%dvrprof_clock; {}"
         "mov.u32 %dvrprof_sums, dvrprof_all_sums; mad.lo.u32 %dvrprof_sums, dvrprof_warp, {}, "
-        "%dvrprof_sums; ",
+        "%dvrprof_sums; "
+        // A row is aligned to 8 bytes, so this adds 0.
+        "cvt.u32.u64 dvrprof_a, dvrprof_row; and.b32 dvrprof_a, dvrprof_a, 4; "
+        "add.u32 %dvrprof_same_sums, %dvrprof_sums, dvrprof_a; ",
         timed * warps_per_block, start, 4 * timed);
   }
   for (size_t sum = 0; sum < timed; ++sum)
-    start += fmt::format("st.volatile.shared.u32 [%dvrprof_sums+{}], 0; ", 4 * sum);
+    start += fmt::format("st.shared.u32 [%dvrprof_sums+{}], 0; ", 4 * sum);
   start += fmt::format("mov.u32 dvrprof_a, %smid; st.global.u32 [dvrprof_row+{}], dvrprof_a; ",
                        offsetof(WarpClocks, sm)) +
            store_clock("", "%globaltimer", offsetof(WarpClocks, start_ns)) +
@@ -158,7 +164,7 @@ ClockedKernel add_clocks(const BareKernel& bare, u32 registers, u32 warps_per_bl
                       store_clock(guard, "%globaltimer", offsetof(WarpClocks, end_ns));
     for (size_t sum = 0; sum < timed; ++sum) {
       end += fmt::format(
-          "ld.volatile.shared.u32 dvrprof_a, [%dvrprof_sums+{}]; {}st.global.u32 [dvrprof_row+{}], "
+          "ld.shared.u32 dvrprof_a, [%dvrprof_same_sums+{}]; {}st.global.u32 [dvrprof_row+{}], "
           "dvrprof_a; ",
           4 * sum, guard, sizeof(WarpClocks) + 4 * sum);
     }

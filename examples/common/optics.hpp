@@ -52,15 +52,26 @@ __host__ __device__ inline float4 dimmed(float4 sample, float light) {
   return {light * sample.x, light * sample.y, light * sample.z, sample.w};
 }
 
+/// A sample as it is composited.
+struct Layer {
+  float3 colour;
+  float passes;  ///< Its transmittance.
+};
+
+__host__ __device__ inline Layer layer_of(float4 sample, float step) {
+  return {{sample.x, sample.y, sample.z}, transmittance_of(sample.w, step)};
+}
+
 struct Compositor {
   float3 colour{0, 0, 0};  ///< Premultiplied.
   float transmittance = 1;
 
   /// Adds a sample behind the earlier ones. It stands for `step` reference lengths.
-  __host__ __device__ void add(float4 sample, float step) {
-    const float passes = transmittance_of(sample.w, step);
-    colour = colour + (transmittance * (1 - passes)) * float3{sample.x, sample.y, sample.z};
-    transmittance *= passes;
+  __host__ __device__ void add(float4 sample, float step) { add(layer_of(sample, step)); }
+
+  __host__ __device__ void add(Layer layer) {
+    colour = colour + (transmittance * (1 - layer.passes)) * layer.colour;
+    transmittance *= layer.passes;
   }
 
   __host__ __device__ Compositor over(const Compositor& behind) const {

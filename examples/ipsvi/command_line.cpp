@@ -19,8 +19,9 @@ std::optional<int> parse_command_line(int argc, char** argv, SweepCommand& comma
   app.add_option("--ambient", sweep.ambient, "The fraction of light that reaches shadows")
       ->check(io::between(0, 1));
   app.option_defaults()->group("Scheduling");
-  app.add_option("--schedule", sweep.schedule, "A launch for each line, or one for a moving front")
-      ->check(CLI::IsMember({"plain", "front"}));
+  app.add_option("--schedule", sweep.schedule,
+                 "A thread or a block for each ray of a line, or one launch for a moving front")
+      ->check(CLI::IsMember({"plain", "split", "front"}));
   app.add_option("--blocks", sweep.blocks, "Of the scheduler; 0 for all that are resident")
       ->check(io::between(0, 1e6));
   return parse_frame_command(app, argc, argv, "minimum, maximum", command);

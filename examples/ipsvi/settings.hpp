@@ -10,7 +10,7 @@
 namespace examples {
 
 struct SweepSettings {
-  std::string schedule = "plain";  ///< Or "front".
+  std::string schedule = "plain";  ///< Or "split" or "front".
   unsigned blocks = 0;             ///< Of the persistent kernel. 0: as many as are resident.
   /// Where the light travels: to the right, down, and away from the eye.
   std::array<double, 3> light{0.5, 0.6, 0.7};

@@ -1,4 +1,4 @@
-// What both schedules of the sweep do for one sample.
+// What all schedules of the sweep do for one sample.
 #pragma once
 
 #include "common/voxel_sampler.cuh"
@@ -50,10 +50,10 @@ struct Sweep : SweepPlan {
     return light;
   }
 
-  /// Carries the light through a sample, and adds the sample to `result`. No ray ends early: what
-  /// it hides can still shadow later lines.
-  template <bool same_launch>
-  __device__ void add_sample(const Ray& ray, int i, int j, int k, Compositor& result) const {
+  /// Carries the light through a sample, and calls add(layer) unless that is transparent. No ray
+  /// ends early: what it hides can still shadow later lines.
+  template <bool same_launch, class Add>
+  __device__ void light_sample(const Ray& ray, int i, int j, int k, const Add& add) const {
     DVRPROF_LOOP("sample");
     const float in = arriving<same_launch>(i, j, k);
     const float3 point =
@@ -64,11 +64,16 @@ struct Sweep : SweepPlan {
       const float4 colour = sample_voxels(volume, point).colour;
       if (colour.w > 0) {
         out *= transmittance_of(colour.w, distance);
-        result.add(dimmed(colour, ambient + (1 - ambient) * in), volume.step);
+        add(layer_of(dimmed(colour, ambient + (1 - ambient) * in), volume.step));
       }
     }
     DVRPROF_STORE(*cached(i, j, k), out);
     if (arrivals != nullptr) arrivals[(static_cast<std::size_t>(j) * rays + i) * samples + k] = in;
+  }
+
+  template <bool same_launch>
+  __device__ void add_sample(const Ray& ray, int i, int j, int k, Compositor& result) const {
+    light_sample<same_launch>(ray, i, j, k, [&](Layer layer) { result.add(layer); });
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "common/bare_registers.hpp"
 #include "ipsvi/front.cuh"
+#include "ipsvi/split_line.cuh"
 #include "ipsvi/sweeper.hpp"
 
 namespace examples {
@@ -20,10 +21,12 @@ __global__ void sweep_line(Sweep sweep, int j) {
   DVRPROF_STORE(sweep.image[pixel.y * sweep.camera.width + pixel.x], result.result());
 }
 
-class BothSweeps final : public Sweeper {
+class AnySweep final : public Sweeper {
  public:
-  BothSweeps(const VoxelScene& scene, const Camera& camera, const SweepSettings& settings)
-      : scene_(scene), image_(static_cast<std::size_t>(camera.width) * camera.height) {
+  AnySweep(const VoxelScene& scene, const Camera& camera, const SweepSettings& settings)
+      : scene_(scene),
+        image_(static_cast<std::size_t>(camera.width) * camera.height),
+        splits_(settings.schedule == "split") {
     const SweepPlan plan = plan_sweep(scene, camera, settings.light);
     const bool plain = settings.schedule == "plain";
     const auto rays = static_cast<std::size_t>(plan.rays);
@@ -38,7 +41,7 @@ class BothSweeps final : public Sweeper {
                     plain ? plan.rays : 1,
                     arrivals_.data(),
                     image_.data()};
-    if (plain) return;
+    if (plain || splits_) return;
 
     front_.windows = (plan.samples + 31) / 32;
     front_.reach = static_cast<int>(
@@ -66,8 +69,14 @@ class BothSweeps final : public Sweeper {
     // Blocks of one warp, so that a line reaches as many SMs as it can.
     dvrprof::LaunchConfig config{static_cast<unsigned>(sweep.rays + 31) / 32, 32};
     config.registers_per_thread = bare_registers::sweep_line;
-    for (int j = 0; j < sweep.lines; ++j, ++stats.launches)
-      dvrprof::launch(sweep_line, config, sweep, j);
+    for (int j = 0; j < sweep.lines; ++j, ++stats.launches) {
+      if (splits_) {
+        dvrprof::split<256>(SplitLine{sweep, j}, sweep.rays,
+                            {nullptr, "", bare_registers::split_line});
+      } else {
+        dvrprof::launch(sweep_line, config, sweep, j);
+      }
+    }
     check(cudaDeviceSynchronize());
     return stats;
   }
@@ -89,6 +98,7 @@ class BothSweeps final : public Sweeper {
  private:
   const VoxelScene& scene_;
   Buffer<float4> image_;
+  bool splits_;
   Buffer<float> cache_, arrivals_;
   Buffer<unsigned> ended_;
   SweepFront front_{};
@@ -99,7 +109,7 @@ class BothSweeps final : public Sweeper {
 
 std::unique_ptr<Sweeper> make_sweeper(const VoxelScene& scene, const Camera& camera,
                                       const SweepSettings& settings) {
-  return std::make_unique<BothSweeps>(scene, camera, settings);
+  return std::make_unique<AnySweep>(scene, camera, settings);
 }
 
 }  // namespace examples

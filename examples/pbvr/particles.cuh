@@ -130,19 +130,58 @@ struct ScatterParticles {
 #pragma unroll 1
     for (; particles != 0 && item.left > 0; --particles, ++item.particle) {
       DVRPROF_LOOP("particle");
-      const RandomKey place = key.then(item.cell).then(item.particle), fate = place.then(0);
-      item.left -= ticks(classic ? 1 : -logf(fate.uniform(0)));
-      const float4 weights = uniform_weights(place);
-      const float3 point = state.cell.point_at(weights);
-      const int entry = nearest_entry(state.cell.scalar_at(weights), entries);
-      const bool kept = classic || fate.uniform(1) * state.density * projection.footprint(point) <
-                                       DVRPROF_LOAD(extinctions[entry * entries + entry]);
-      if (kept) draw(point, entry);
+      const RandomKey place = place_of(item, 0), fate = place.then(0);
+      item.left -= gap_after(fate);
+      try_candidate(state, place, fate);
     }
     return item.left > 0;
   }
 
+  // The same iteration in parts, for splitting. The gaps are integers, so their sum is exact in any
+  // order, and a split cell has the same particles.
+  using Probe = long long;
+
+  __device__ bool is_live(const State& state) const { return state.item.left > 0; }
+  __device__ unsigned expected(const State& state) const {
+    return is_live(state)
+               ? static_cast<unsigned>(state.item.left / static_cast<long long>(CellItem::unit))
+               : 0;
+  }
+  __device__ bool probe(const State& state, unsigned ahead, Probe& gap) const {
+    gap = gap_after(place_of(state.item, ahead).then(0));
+    return true;
+  }
+  __device__ Probe combine(Probe earlier, Probe later) const { return earlier + later; }
+  __device__ void fold(State& state, Probe gap) const { state.item.left -= gap; }
+  __device__ void advance(State& state, unsigned particles) const {
+    state.item.particle += particles;
+  }
+  __device__ void finish(const State& /*state*/) const {}
+
+  __device__ void commit(const State& state, unsigned ahead) const {
+    DVRPROF_LOOP("particle");
+    const RandomKey place = place_of(state.item, ahead);
+    try_candidate(state, place, place.then(0));
+  }
+
  private:
+  __device__ RandomKey place_of(const CellItem& item, unsigned ahead) const {
+    return key.then(item.cell).then(item.particle + ahead);
+  }
+  __device__ long long gap_after(RandomKey fate) const {
+    return ticks(classic ? 1 : -logf(fate.uniform(0)));
+  }
+
+  /// Draws the candidate, unless it is rejected.
+  __device__ void try_candidate(const State& state, RandomKey place, RandomKey fate) const {
+    const float4 weights = uniform_weights(place);
+    const float3 point = state.cell.point_at(weights);
+    const int entry = nearest_entry(state.cell.scalar_at(weights), entries);
+    const bool kept = classic || fate.uniform(1) * state.density * projection.footprint(point) <
+                                     DVRPROF_LOAD(extinctions[entry * entries + entry]);
+    if (kept) draw(point, entry);
+  }
+
   static __device__ long long ticks(float time) {
     return static_cast<long long>(time * CellItem::unit);
   }

@@ -78,8 +78,8 @@ class Projector final : public FrameRenderer {
         transfer_function_(scene.transfer_function),
         image_(static_cast<std::size_t>(camera.width) * camera.height),
         runner_(settings.regrouping, static_cast<unsigned>(scene.tetrahedra.size()), "particles",
-                settings.regrouping.is_plain() ? bare_registers::plain_scatter
-                                               : bare_registers::scheduled_scatter) {
+                {bare_registers::plain_scatter, bare_registers::scheduled_scatter,
+                 bare_registers::split_scatter}) {
     const int side = settings.subpixels;
     if (image_.size() * side * side > 1U << 28)
       throw std::runtime_error("the frame has over 2^28 sub-pixels; lower --subpixels or --size");
@@ -119,7 +119,7 @@ class Projector final : public FrameRenderer {
     const auto blocks = static_cast<unsigned>((image_.size() + 127) / 128);
     for (int i = 0; i < settings_.repetitions; ++i, ++stats.launches) {
       scatter_.key = RandomKey{}.then(settings_.key).then(i);
-      runner_.run(scatter_, stats);
+      runner_.run(scatter_, stats, 32);
       dvrprof::launch(resolve_subpixels,
                       {blocks, 128, 0, nullptr, "resolve", bare_registers::resolve_subpixels},
                       resolve_);

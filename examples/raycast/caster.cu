@@ -52,24 +52,49 @@ struct CastRays {
   /// Returns whether the ray needs more.
   __device__ bool iterate(State& state, unsigned samples) const {
     if (!state.in_frame) return false;
-    CastItem& item = state.item;
-    // Samples lie on a fixed lattice, so t comes from their number and is never accumulated.
-    const auto position = [&] {
-      return state.span.x + (static_cast<float>(item.sample) + 0.5F) * volume.step;
-    };
-    const auto is_live = [&] {
-      return position() < state.span.y && item.result.transmittance >= termination;
-    };
 #pragma unroll 1
-    for (; samples != 0 && is_live(); --samples, ++item.sample) {
-      DVRPROF_LOOP("sample");
-      const Ray& ray = state.ray;
-      const VoxelSample sample = sample_voxels(volume, ray.origin + position() * ray.direction);
-      if (sample.colour.w > 0) item.result.add(lit(sample, ray.direction), volume.step);
+    for (; samples != 0 && is_live(state); --samples, ++state.item.sample) {
+      const VoxelSample sample = sample_at(state, 0);
+      if (sample.colour.w > 0) state.item.result.add(lit(sample, state.ray.direction), volume.step);
     }
-    if (is_live()) return true;
-    DVRPROF_STORE(image[item.y * camera.width + item.x], item.result.result());
+    if (is_live(state)) return true;
+    finish(state);
     return false;
+  }
+
+  // The same iteration in parts, for splitting.
+  using Probe = Layer;
+
+  __device__ bool is_live(const State& state) const {
+    return position(state, 0) < state.span.y && state.item.result.transmittance >= termination;
+  }
+  __device__ unsigned expected(const State& /*state*/) const { return 0; }
+  __device__ bool probe(const State& state, unsigned ahead, Layer& layer) const {
+    if (!(position(state, ahead) < state.span.y)) return false;
+    const VoxelSample sample = sample_at(state, ahead);
+    if (sample.colour.w > 0) layer = layer_of(lit(sample, state.ray.direction), volume.step);
+    return sample.colour.w > 0;
+  }
+  __device__ void fold(State& state, Layer layer) const {
+    if (state.item.result.transmittance >= termination) state.item.result.add(layer);
+  }
+  __device__ void advance(State& state, unsigned samples) const {
+    state.item.sample += static_cast<int>(samples);
+  }
+  __device__ void finish(const State& state) const {
+    const CastItem& item = state.item;
+    if (state.in_frame) DVRPROF_STORE(image[item.y * camera.width + item.x], item.result.result());
+  }
+
+  /// Samples lie on a fixed lattice, so t comes from their number and is never accumulated.
+  __device__ float position(const State& state, unsigned ahead) const {
+    return state.span.x +
+           (static_cast<float>(state.item.sample + static_cast<int>(ahead)) + 0.5F) * volume.step;
+  }
+
+  __device__ VoxelSample sample_at(const State& state, unsigned ahead) const {
+    DVRPROF_LOOP("sample");
+    return sample_voxels(volume, state.ray.origin + position(state, ahead) * state.ray.direction);
   }
 
   /// Where the field is flat, or not finite, there is no surface to shade.
@@ -89,12 +114,22 @@ class Caster final : public FrameRenderer {
         rays_{scene.volume(), camera, static_cast<float>(settings.termination),
               static_cast<float>(settings.shading), image_.data()},
         runner_(settings.regrouping, rays_.seeds(), "",
-                settings.regrouping.is_plain() ? bare_registers::plain_cast
-                                               : bare_registers::scheduled_cast) {}
+                {bare_registers::plain_cast, bare_registers::scheduled_cast,
+                 bare_registers::split_cast}),
+        has_fixed_lanes_(settings.regrouping.splits() && !settings.regrouping.has_own_rule()) {}
 
   RunStats render() override {
     RunStats stats;
-    runner_.run(rays_, stats);
+    if (has_fixed_lanes_) {
+      // More lanes shorten the longest rays, which matters less in a frame of many waves.
+      const auto split =
+          rays_.seeds() <= 1 << 19 ? dvrprof::split<4, CastRays> : dvrprof::split<2, CastRays>;
+      split(rays_, rays_.seeds(), {nullptr, "", bare_registers::split_cast});
+      ++stats.launches;
+    } else {
+      // Rays give no hint of their length, so only L and P list them.
+      runner_.run(rays_, stats, ~0U);
+    }
     check(cudaDeviceSynchronize());
     return stats;
   }
@@ -113,6 +148,7 @@ class Caster final : public FrameRenderer {
   Buffer<float4> image_;
   CastRays rays_;
   ItemRunner<CastItem> runner_;
+  bool has_fixed_lanes_;
 };
 
 }  // namespace

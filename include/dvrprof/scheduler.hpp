@@ -1,19 +1,17 @@
 // A work scheduler in the style of Softshell: a persistent kernel, queues on the device, spawning,
-// priorities and re-convergence. docs/scheduler.md describes it. It is optional: dvrprof.hpp does
-// not include it, and it needs no frame.
+// priorities and re-convergence; and the splitting of long items among lanes. docs/scheduler.md
+// describes it. It is optional: dvrprof.hpp does not include it, and it needs no frame.
 #pragma once
 
 #include "dvrprof/detail/hide_macros.inc"
 
 #include <algorithm>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <type_traits>
 #include <vector>
 
-#include "dvrprof/launch.hpp"
-#include "dvrprof/scheduler/worker.hpp"
+#include "dvrprof/scheduler/splitter.hpp"
 
 namespace dvrprof {
 inline namespace DVRPROF_DETAIL_MODE {
@@ -44,7 +42,7 @@ struct SchedulerStats {
 
 /// Owns the queues. It runs one procedure at a time, and can be used again, also after an error.
 template <class Item>
-class Scheduler {
+class Scheduler : public detail::SchedulerMemory {
   static_assert(std::is_trivially_copyable_v<Item>, "items are copied as bytes");
 
  public:
@@ -55,14 +53,8 @@ class Scheduler {
             "blocks of up to 1024 threads, in whole warps");
     require(options.registers_per_thread <= 255, "at most 255 registers a thread");
     while (capacity() < options.capacity) ++capacity_shift_;
-    char* memory = nullptr;
-    check(cudaMalloc(&memory, size()), "allocate its queues");
-    memory_.reset(memory);
+    allocate(states_offset() + slots() * sizeof(detail::u32));
   }
-
-  /// The queues' memory, so that dvrprof::tag("queue", scheduler) names it.
-  const char* data() const { return memory_.get(); }
-  std::size_t size() const { return states_offset() + slots() * sizeof(detail::u32); }
 
   /// Runs the items procedure.seed(0) to procedure.seed(seeds - 1), and all that they spawn,
   /// through procedure.run(item, spawn). It waits for them, and throws if a queue overflows.
@@ -78,8 +70,7 @@ class Scheduler {
   ///     Item suspend(const State&) const;
   template <class Procedure>
   SchedulerStats run(const Procedure& procedure, std::uint64_t seeds, Reconvergence rule) {
-    require(rule.interval != 0, "an interval of at least 1 iteration");
-    require(rule.threshold >= 0 && rule.threshold <= 1, "a threshold from 0 to 1");
+    require_valid(rule);
     require(!options_.warp_items, "items of one thread for re-convergence");
     return serve(procedure, seeds, rule);
   }
@@ -87,21 +78,6 @@ class Scheduler {
  private:
   using Counters = detail::QueueCounters;
   using Queue = detail::Queue<Item>;
-
-  struct Free {
-    void operator()(char* memory) const { cudaFree(memory); }
-  };
-
-  static void require(bool holds, const char* what) {
-    if (!holds) throw Error(std::string("dvrprof: the scheduler needs ") + what);
-  }
-
-  static void check(cudaError_t status, const char* doing) {
-    if (status == cudaSuccess) return;
-    cudaGetLastError();
-    throw Error(std::string("dvrprof: the scheduler cannot ") + doing + ": " +
-                cudaGetErrorString(status));
-  }
 
   std::size_t capacity() const { return std::size_t{1} << capacity_shift_; }
   std::size_t slots() const { return capacity() * options_.priorities; }
@@ -113,9 +89,9 @@ class Scheduler {
   SchedulerStats serve(const Procedure& procedure, std::uint64_t seeds, Reconvergence rule) {
     require(seeds < std::uint64_t{1} << 62, "fewer than 2^62 seeds");
     const unsigned item_threads = options_.warp_items ? 32 : 1;
-    const Queue queue{reinterpret_cast<Counters*>(memory_.get()),
-                      reinterpret_cast<uint4*>(memory_.get() + sizeof(Counters)),
-                      reinterpret_cast<detail::u32*>(memory_.get() + states_offset()),
+    const Queue queue{at<Counters>(0),
+                      at<uint4>(sizeof(Counters)),
+                      at<detail::u32>(states_offset()),
                       capacity_shift_,
                       options_.priorities,
                       options_.block_threads / item_threads,
@@ -205,7 +181,6 @@ class Scheduler {
 
   SchedulerOptions options_;
   detail::u32 capacity_shift_ = 0;
-  std::unique_ptr<char, Free> memory_;
 };
 
 }  // namespace DVRPROF_DETAIL_MODE

@@ -27,8 +27,8 @@ class Dependencies(unittest.TestCase):
         self.assertNotEqual(done.returncode, 0)
         self.assertEqual(
             set(re.findall(r"Install\s+the\s+package\s+(\S+)", done.stderr)) - {"libomp-dev"},
-            {"libbz2-dev", "libcsv-dev", "liblz4-dev", "liblzma-dev", "libminizip-dev",
-             "libpugixml-dev", "libzstd-dev", "zlib1g-dev"}, done.stderr)
+            {"libbz2-dev", "libcsv-dev", "libdeflate-dev", "liblz4-dev", "liblzma-dev",
+             "libminizip-dev", "libpugixml-dev", "libzstd-dev", "zlib1g-dev"}, done.stderr)
 
     def test_the_scripts_install_every_library(self):
         needed = set(re.findall(r"^set\(dvrprof_library_\w+ (\S+)", DEPENDENCIES, re.MULTILINE))

@@ -85,11 +85,14 @@ class Examples(CodeWorkshop):
         ("wavefront", "wavefront/wavefront.cu",
          {"cast_shadows": "12cast_shadows", "generate": "8generate", "advance": "7advance"}),
         ("raycast", "raycast/caster.cu",
-         {"plain_cast": "run_plainly", "scheduled_cast": "11serve_queue"}),
+         {"plain_cast": "run_plainly", "scheduled_cast": "11serve_queue",
+          "split_cast": "11split_seeds"}),
         ("ipsvi", "ipsvi/sweeper.cu",
-         {"sweep_line": "10sweep_line", "sweep_front": "11serve_queue"}),
+         {"sweep_line": "10sweep_line", "sweep_front": "11serve_queue",
+          "split_line": "11split_seeds"}),
         ("pbvr", "pbvr/projector.cu", {"plain_scatter": "run_plainly",
                                        "scheduled_scatter": "11serve_queue",
+                                       "split_scatter": "_long_items",
                                        "resolve_subpixels": "17resolve_subpixels"}),
     ]
     # In place of limit(): the marcher's target, and the kernels whose loops are dense with hooks.

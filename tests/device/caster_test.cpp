@@ -62,5 +62,14 @@ TEST_SUITE("caster") {
       CHECK(other_loop.iterations < loop.iterations);
       CHECK(stats.regroupings > 0);
     }
+    // The lanes of a split ray may sample beyond its end.
+    for (const examples::Regrouping& splitting :
+         {examples::Regrouping{"split"}, {"split", 3, 0.5}}) {
+      CAPTURE(splitting.label());
+      const auto [other_image, other_loop] = frame(splitting, stats);
+      CHECK(largest_difference(other_image, image) == 0);
+      CHECK(other_loop.active_lanes >= loop.active_lanes);
+      CHECK(stats.launches == (splitting.has_own_rule() ? 2 : 1));
+    }
   }
 }

@@ -167,8 +167,10 @@ TEST_SUITE("particles") {
     };
     const auto [image, loop] = frame({});
     CHECK(image.at(4 * 16 + 12).w > 0.5);
-    for (const examples::Regrouping& regrouping :
-         {examples::Regrouping{"plain", 3, 0.7, 1}, {"a-rcvg", {}, {}, 0}}) {
+    for (const examples::Regrouping& regrouping : {examples::Regrouping{"plain", 3, 0.7, 1},
+                                                   {"a-rcvg", {}, {}, 0},
+                                                   {"split"},
+                                                   {"split", 3, 0.7}}) {
       const auto [other_image, other_loop] = frame(regrouping);
       CHECK(largest_difference(other_image, image) == 0);
       CHECK(other_loop.active_lanes == loop.active_lanes);

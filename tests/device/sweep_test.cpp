@@ -97,7 +97,7 @@ TEST_SUITE("sweep") {
                              caster->image()) < 1e-5);
   }
 
-  TEST_CASE("in any order, the front carries the same light as the lines") {
+  TEST_CASE("in any order, the front and split rays carry the same light as the lines") {
     const examples::VoxelScene scene(blobs(), two_stops({0, 0, 1, 0}, {1, 1, 0, 1}), 0.2);
     const examples::Camera camera = oblique(scene.corners(), 7, 6, 0);
     // Between lines the light shifts by part of a window, by more than one, and not at all.
@@ -114,6 +114,9 @@ TEST_SUITE("sweep") {
       CHECK(largest_difference(front.image, plain.image) < 1e-5);
       CHECK(plain.stats.launches == plain.plan.lines);
       CHECK(front.stats.launches == 1);
+      const Swept split(scene, camera, {"split", 0, light});
+      CHECK(split.arrivals == plain.arrivals);
+      CHECK(largest_difference(split.image, plain.image) == 0);
     }
   }
 

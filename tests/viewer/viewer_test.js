@@ -108,7 +108,7 @@ viewing(
 
 viewing(
   "a logarithmic scale gives the colours of dvrprof plot",
-  [fixture()],
+  [fixture((report) => (report.pixels.requests = [3, 2, 1, 0, 0, 0]))],
   "#metric=requests&log=true",
   async (page) => {
     const { colours } = await pageData(page);

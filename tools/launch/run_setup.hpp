@@ -1,8 +1,10 @@
 // Turns the command line into the recording library's settings, and the program's environment.
 #pragma once
 
+#include "capture/channel.hpp"
+#include "capture/settings.hpp"
 #include "dvrprof/model/gpu.hpp"
-#include "tools/launch/run.hpp"
+#include "tools/launch/run_command.hpp"
 
 namespace tools {
 

@@ -16,11 +16,15 @@ std::string three_digits(double value) {
   return fmt::format("{:.3g}{}", value, thousands == 0 ? "" : std::string{" kMGTPE"[thousands]});
 }
 
+/// A logarithmic scale draws smaller magnitudes as 0.
+double least_of(const Scale& scale) {
+  return scale.low > 0 ? scale.low : scale.high / logarithmic_range;
+}
+
 /// The value in the units in which the scale is linear.
 double transformed(const Scale& scale, double value) {
   if (!scale.logarithmic) return value;
-  return std::copysign(std::log(std::max(1.0, std::abs(value) * logarithmic_range / scale.high)),
-                       value);
+  return std::copysign(std::log(std::max(1.0, std::abs(value) / least_of(scale))), value);
 }
 
 /// The value at a fraction of the colour bar.
@@ -29,7 +33,7 @@ double value_at(const Scale& scale, int step, int steps) {
       (transformed(scale, scale.low) * (steps - step) + transformed(scale, scale.high) * step) /
       steps;
   if (!scale.logarithmic || (at == 0 && scale.low < 0)) return at;
-  return std::copysign(std::exp(std::abs(at)) * scale.high / logarithmic_range, at);
+  return std::copysign(std::exp(std::abs(at)) * least_of(scale), at);
 }
 
 }  // namespace

@@ -11,8 +11,7 @@
 namespace tools {
 
 // The viewer's scales get these two from the page, so that its colours are those of a plot.
-/// A logarithmic scale tells values apart down to its largest magnitude over this, on each side of
-/// 0.
+/// A logarithmic scale that takes in 0 tells values apart down to its largest magnitude over this.
 constexpr double logarithmic_range = 1e4;
 /// The top of a scale is one of these tenths, times a power of ten.
 constexpr std::array<int, 10> round_tenths = {10, 12, 16, 20, 24, 30, 40, 50, 60, 80};

@@ -61,7 +61,7 @@ export class Scale {
     /** Whether any value lies below `low` or above `high`. */
     this.clips = { low: false, high: false };
     /** A logarithmic scale draws smaller magnitudes as 0. */
-    this.least = Math.max(-low, this.high) / page.logarithmic_range;
+    this.least = low > 0 ? low : Math.max(-low, this.high) / page.logarithmic_range;
     this.start = this.transform(this.low);
     this.length = this.transform(this.high) - this.start;
   }
@@ -113,7 +113,10 @@ export class Scale {
   ticks() {
     if (!this.log) return roundTicks(this.low, this.high);
     const first = Math.ceil(Math.log10(this.least));
-    return [0, ...[0, 1, 2, 3, 4].flatMap((i) => [10 ** (first + i), -(10 ** (first + i))])];
+    return [
+      0,
+      ...Array.from({ length: 16 }, (_, i) => [10 ** (first + i), -(10 ** (first + i))]).flat(),
+    ];
   }
 
   /** @param {CanvasRenderingContext2D} context @param {number} left @param {number} width */
