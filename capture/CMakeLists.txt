@@ -30,7 +30,7 @@ set(passes bare_kernel.cpp block_homes.cpp block_weights.cpp changes.cpp clocks.
   shared_variables.cpp source_lines.cpp statements.cpp load_caching.cpp wide_accesses.cpp)
 list(TRANSFORM passes PREPEND "${instrument}/")
 dvrprof_add_part(run instrument -O1 ${passes})
-dvrprof_add_part(run recorder -O3 emulator/emulator_capture.cpp emulator/warp_recorder.cpp)
+dvrprof_add_part(run recorder -O3 emulator/emulator_capture.cpp emulator/warp_recorder.cpp emulator/warp_waits.cpp)
 dvrprof_add_part(run report -O1 measured.cpp outcome.cpp gpu/ring_capture.cpp tags.cpp pixel_layout.cpp)
 dvrprof_add_part(run image -O2 image/frame_image.cpp image/image_shape.cpp image/picture.cpp image/pixels.cpp
   image/store_log.cpp image/stored_pixels.cpp live/frame_layout.cpp live/timed_report.cpp)

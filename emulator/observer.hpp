@@ -35,11 +35,16 @@ class WarpObserver {
  public:
   virtual ~WarpObserver() = default;
   virtual void probe(ptx::u64 number, ptx::u32 lanes, const ProbeOperand* operands) = 0;
+  virtual void sleep(ptx::u32 /*nanoseconds*/) {}
+  /// See LaunchObserver::has_clocks().
+  virtual double clock() const { return 0; }
 };
 
 class LaunchObserver {
  public:
   virtual ~LaunchObserver() = default;
+  /// If so, the warp with the earliest WarpObserver::clock() always runs next, on one thread.
+  virtual bool has_clocks() const { return false; }
   /// `block` is a linear index.
   virtual std::unique_ptr<WarpObserver> begin_warp(ptx::u64 block, ptx::u32 warp) = 0;
 };

@@ -11,9 +11,9 @@ namespace {
 /// Advances the progress of its launch when the warp ends.
 class CountedWarp : public WarpRecorder {
  public:
-  CountedWarp(EmulatedFrame& frame, const LaunchView& view, WarpKey key,
+  CountedWarp(EmulatedFrame& frame, const LaunchView& view, WarpKey key, LaunchWaits* waits,
               std::shared_ptr<CountedActivity> progress)
-      : WarpRecorder(frame, view, key), progress_(std::move(progress)) {}
+      : WarpRecorder(frame, view, key, waits), progress_(std::move(progress)) {}
   ~CountedWarp() override { progress_->finish_step(); }
 
  private:
@@ -37,8 +37,9 @@ class SkippedWarp : public emulator::WarpObserver {
 class LaunchRecorder : public emulator::LaunchObserver {
  public:
   LaunchRecorder(EmulatedFrame& frame, std::shared_ptr<const LaunchView> view, u32 number,
-                 const Launch& launch)
+                 const Launch& launch, LaunchWaits* waits)
       : frame_(frame),
+        waits_(waits),
         view_(std::move(view)),
         sample_(launch.sample),
         number_(number),
@@ -46,14 +47,18 @@ class LaunchRecorder : public emulator::LaunchObserver {
         progress_(std::make_shared<CountedActivity>("emulating " + launch.info.name,
                                                     volume(launch.grid) * warps_)) {}
 
+  bool has_clocks() const override { return waits_ != nullptr; }
+
   std::unique_ptr<emulator::WarpObserver> begin_warp(ptx::u64 block, u32 warp) override {
     if (!sample_.takes(static_cast<u32>(block))) return std::make_unique<SkippedWarp>(progress_);
     return std::make_unique<CountedWarp>(
-        frame_, *view_, WarpKey::make(number_, static_cast<u32>(block), warps_, warp), progress_);
+        frame_, *view_, WarpKey::make(number_, static_cast<u32>(block), warps_, warp), waits_,
+        progress_);
   }
 
  private:
   EmulatedFrame& frame_;
+  LaunchWaits* waits_;
   std::shared_ptr<const LaunchView> view_;
   instrument::BlockSample sample_;
   u32 number_, warps_;
@@ -78,15 +83,24 @@ class EmulatorCapture : public Capture, emulator::Observer {
   void set_frame_size(FrameSize size) override { change_view({view_->textures, size}); }
 
   cudaError_t launch(Launch& launch, cudaStream_t /*stream*/, const Call& call) override {
+    // A sample lacks the blocks that the others wait for.
+    if (launch.facts->sleeps && launch.sample.takes_all()) {
+      const Code& code = images_.probed_code();
+      const std::lock_guard lock(frame_.mutex);
+      waits_.try_emplace(&launch, code, volume(launch.grid));
+    }
     launching = &launch;
     const cudaError_t status = call();
     launching = nullptr;
     return status;
   }
 
-  Recording finish(const Code& code, std::deque<Launch>& /*launches*/) override {
+  Recording finish(const Code& code, std::deque<Launch>& launches) override {
     const std::lock_guard lock(frame_.mutex);
     for (WarpRecorder* warp : frame_.running) warp->flush();
+    for (Launch& launch : launches) {
+      if (waits_.contains(&launch)) launch.info.waits = waits_.at(&launch).by_block();
+    }
     Trace& trace = frame_.trace;
     add_notices(trace, frame_.notices);
     if (frame_.decoded->has_unknown_texture != 0) trace.note_missing_work(unmodelled_textures);
@@ -128,7 +142,8 @@ class EmulatorCapture : public Capture, emulator::Observer {
     const std::lock_guard lock(frame_.mutex);
     const auto number = static_cast<u32>(launches_.size());
     launches_[number] = launch;
-    return std::make_shared<LaunchRecorder>(frame_, view_, number, *launch);
+    return std::make_shared<LaunchRecorder>(frame_, view_, number, *launch,
+                                            waits_.contains(launch) ? &waits_.at(launch) : nullptr);
   }
 
   /// Waits for the device first, since queued launches must see the old textures and frame size.
@@ -147,6 +162,7 @@ class EmulatorCapture : public Capture, emulator::Observer {
   std::shared_ptr<const LaunchView> view_ =
       std::make_shared<LaunchView>(LaunchView{make_texture_table({}), assumed_frame});
   std::map<u32, const Launch*> launches_;
+  std::map<const Launch*, LaunchWaits> waits_;
 };
 
 }  // namespace

@@ -21,8 +21,10 @@ u64 address_row(u64 address, ptx::Space space) {
 
 }  // namespace
 
-WarpRecorder::WarpRecorder(EmulatedFrame& frame, const LaunchView& view, WarpKey key)
+WarpRecorder::WarpRecorder(EmulatedFrame& frame, const LaunchView& view, WarpKey key,
+                           LaunchWaits* waits)
     : frame_(frame), view_(view), out_(frame.trace.host, key) {
+  if (waits != nullptr) waits_.emplace(*waits, key.block());
   const std::lock_guard lock(frame_.mutex);
   frame_.running.insert(this);
 }
@@ -72,6 +74,7 @@ void WarpRecorder::probe(ptx::u64 number, u32 lanes, const emulator::ProbeOperan
                             : operands[1][lane];
     });
   }
+  if (waits_) waits_->see(probe, lanes, values[0]);
   const DecodeTables tables{frame_.decoded.get(), view_.textures.data(),
                             static_cast<u32>(view_.textures.size()), frame_.trace.keeps_texels};
   const u32 site = note_probe<HostWarp>(stored.field, lanes, taken, *tables.results);

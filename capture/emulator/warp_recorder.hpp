@@ -8,6 +8,7 @@
 #include <set>
 
 #include "capture/capture.hpp"
+#include "capture/emulator/warp_waits.hpp"
 #include "dvrprof/decode/host_warp.hpp"
 #include "dvrprof/trace/stream_io.hpp"
 #include "emulator/observer.hpp"
@@ -37,12 +38,17 @@ struct LaunchView {
 
 class WarpRecorder : public emulator::WarpObserver {
  public:
-  WarpRecorder(EmulatedFrame& frame, const LaunchView& view, WarpKey key);
+  /// `waits` is null unless the kernel sleeps.
+  WarpRecorder(EmulatedFrame& frame, const LaunchView& view, WarpKey key, LaunchWaits* waits);
   WarpRecorder(const WarpRecorder&) = delete;
   WarpRecorder& operator=(const WarpRecorder&) = delete;
   ~WarpRecorder() override;
 
   void probe(ptx::u64 number, u32 lanes, const emulator::ProbeOperand* operands) override;
+  void sleep(u32 nanoseconds) override {
+    if (waits_) waits_->sleep(nanoseconds);
+  }
+  double clock() const override { return waits_ ? waits_->clock() : 0; }
 
   /// Passes the warp's records, marked size and notices to the frame. Hold the frame's mutex.
   void flush();
@@ -54,6 +60,7 @@ class WarpRecorder : public emulator::WarpObserver {
   EmulatedFrame& frame_;
   const LaunchView& view_;
   StreamWriter out_;
+  std::optional<WarpWaits> waits_;
   FrameSize marked_{};
   u32 notices_ = 0;
 };

@@ -87,6 +87,7 @@ class Weigher {
       Tally& tally = tallies_[origin];
       const SassInstruction& sass = *instruction.sass;
       tally.names.insert(sass.name());
+      weights_[origin].is_awaited_atomic |= instruction.is_awaited_atomic;
       if (!sass.name().starts_with("ATOM") && !sass.name().starts_with("RED")) continue;
       // To join the lanes of an atomic, ptxas has them vote, and lets one of them make it. Later
       // atomics can use the same vote. An ATOMS.POPC.INC joins equal addresses by itself.

@@ -22,6 +22,7 @@ struct StatementWeight {
   u32 constant_bytes = 0;           ///< See CodeBlock.
   u32 batch_period = 0;             ///< See SiteTraits. It is 0 if the statement opens no batch.
   bool is_per_lane = false;         ///< See SiteTraits.
+  bool is_awaited_atomic = false;   ///< See MachineInstruction.
   bool is_in_registers =
       false;  ///< It is a local access to an array that ptxas keeps in registers.
 };

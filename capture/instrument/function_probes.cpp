@@ -240,7 +240,7 @@ class FunctionProbes {
     SiteTraits traits = costs_[i].traits;
     if (!has_machine_) return traits;
     traits.is_per_lane = weights_[i].is_per_lane;
-    if (traits.waits == SiteTraits::unknown) return traits;
+    if (traits.waits == SiteTraits::unknown && !weights_[i].is_awaited_atomic) return traits;
     const u32 period = weights_[i].batch_period;
     traits.waits = period == 0 ? SiteTraits::joins_batch : SiteTraits::opens_batch;
     traits.batch_period = static_cast<u8>(std::clamp(period, 1U, SiteTraits::longest_period));
@@ -357,6 +357,8 @@ class FunctionProbes {
         block.facts.instructions != 0 || block.hooked_requests != 0) {
       std::vector<Operand> operands;
       Probe probe{.role = EntryField::block, .code_block = table_.add(std::move(block))};
+      probe.ends_in_barrier = is_one_of(last.name, {"bar", "barrier"}) &&
+                              !has_modifier(last, {"warp", "arrive", "cluster"});
       if (is_branch(run.back())) {
         operands.push_back({std::string(last.guard_name), Operand::predicate});
         probe.detail =

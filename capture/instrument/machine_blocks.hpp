@@ -19,6 +19,7 @@ struct MachineInstruction {
   dvrprof::detail::InstructionCost cost{};
   u32 batch = 0;  ///< For a load that the warp waits for: the number of its batch, from 1.
   bool opens_batch = false;
+  bool is_awaited_atomic = false;  ///< Its loop waits for it, whether or not it has a result.
 
   bool is_branch() const { return jumps == sometimes || jumps == usually; }
 };

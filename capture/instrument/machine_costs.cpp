@@ -168,6 +168,28 @@ void add_cycles(MachineFlow& flow) {
   }
 }
 
+/// In a kernel with a fence, ptxas gives a scoreboard even to an atomic whose result is unused.
+/// Other instructions share the scoreboard, so the loop may then wait for the atomic in every
+/// iteration.
+void find_awaited_atomics(MachineFlow& flow, const LoopNest& loops) {
+  std::map<u32, u32> awaited;  // by loop: a mask of scoreboards
+  for (u32 block = 0; block < flow.blocks.size(); ++block) {
+    for (const MachineInstruction& instruction : flow.blocks[block].instructions) {
+      if (instruction.sass->name() == "MEMBAR") continue;  // its own cost covers that wait
+      for (u32 loop = loops.loop_of(block); loop != no_node; loop = loops.outer(loop))
+        awaited[loop] |= instruction.sass->control.wait_mask;
+    }
+  }
+  for (u32 block = 0; block < flow.blocks.size(); ++block) {
+    for (MachineInstruction& instruction : flow.blocks[block].instructions) {
+      const SassInstruction& sass = *instruction.sass;
+      instruction.is_awaited_atomic =
+          sass.name().starts_with("ATOM") && is_cached_load(sass) &&
+          (awaited[loops.loop_of(block)] >> sass.control.write_scoreboard & 1) != 0;
+    }
+  }
+}
+
 /// The cache line of an operand such as c[0x3][0x40], if there is one with a fixed address.
 std::optional<u64> constant_line_of(const SassInstruction& instruction) {
   const std::string& operands = instruction.operands;
@@ -212,6 +234,7 @@ void add_constant_misses(MachineFlow& flow, const LoopNest& loops) {
 
 void add_machine_costs(MachineFlow& flow, const LoopNest& loops) {
   add_cycles(flow);
+  find_awaited_atomics(flow, loops);
   add_constant_misses(flow, loops);
 }
 

@@ -153,6 +153,7 @@ class Plan::Planner {
           (statement.name == "ld" && has_modifier(statement, {"volatile"})))
         after_atomic = i + 1;
       facts.yields |= statement.name == "bra" && statement.target < after_atomic;
+      facts.sleeps |= statement.name == "nanosleep";
       if (statement.name != "call") continue;
       const ptx::Argument& callee =
           statement.arguments.at(statement.arguments.at(0).kind == ptx::Argument::is_list ? 1 : 0);

@@ -25,6 +25,7 @@ struct KernelFacts {
   bool names_pixels = false;
   /// A loop has an atomic or a volatile load. ptxas lets a warp switch between its branches there.
   bool yields = false;
+  bool sleeps = false;  ///< It has a nanosleep, and so is taken to wait for other blocks.
   bool is_source_changed = false;  ///< The file of `declaration` is not the one that was compiled.
   std::set<std::string> passes;    ///< The names in its DVRPROF_PASS.
   /// A sentence on each thing that its counts lack: a function with no probes, or machine code that

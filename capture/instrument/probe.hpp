@@ -38,6 +38,7 @@ struct Probe {
   u32 detail = 0;        ///< A Branch, TexturePoint::axes or Marker::detail.
   long long offset = 0;  ///< Bytes that are added to the address.
   FetchVariant variant{};
+  bool ends_in_barrier = false;  ///< Of a block of code: its warp then waits for the others.
 
   /// Whether the probe adds `offset` to the address itself, instead of leaving that to the decoder.
   /// It must if the offset exceeds 32 bits, or if only the full address tells the memory space.

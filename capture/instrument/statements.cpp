@@ -127,7 +127,9 @@ MemoryUse object_use(const Statement& statement) {
 }  // namespace
 
 bool is_gpu_fence(const Statement& statement) {
-  return is_one_of(statement.name, {"membar", "fence"}) &&
+  // ptxas puts a fence before a store or an atomic that releases.
+  return (is_one_of(statement.name, {"membar", "fence"}) ||
+          has_modifier(statement, {"release", "acq_rel"})) &&
          has_modifier(statement, {"gl", "gpu", "sys"}) && !has_modifier(statement, {"proxy"});
 }
 

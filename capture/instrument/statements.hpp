@@ -44,7 +44,7 @@ void for_each_result(const ptx::Statement& statement, const Visit& visit) {
     for_each_register(statement.arguments[0], visit);
 }
 
-/// Whether it is a fence that reaches beyond the SM, as __threadfence() is.
+/// Whether it is or has a fence that reaches beyond the SM, as __threadfence() is.
 bool is_gpu_fence(const ptx::Statement& statement);
 
 /// Whether the active mask after the statement may differ from that before it.

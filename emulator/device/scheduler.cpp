@@ -1,6 +1,7 @@
 #include "emulator/device/scheduler.hpp"
 
 #include <algorithm>
+#include <queue>
 #include <thread>
 
 namespace emulator {
@@ -18,6 +19,17 @@ constexpr int warps_reported = 12;
   for (auto& warp : block.warps)
     if (!warp->finished()) text.append("\n").append(warp->describe_state());
   die(exit_fault, text);
+}
+
+// The runnable warp whose clock is earliest, with that time. Null if there is none.
+std::pair<double, Warp*> earliest_warp(Block& block) {
+  std::pair<double, Warp*> earliest{0, nullptr};
+  for (auto& warp : block.warps) {
+    if (!warp->runnable()) continue;
+    const double clock = warp->observer()->clock();
+    if (!earliest.second || clock < earliest.first) earliest = {clock, warp.get()};
+  }
+  return earliest;
 }
 
 }  // namespace
@@ -108,20 +120,49 @@ bool Scheduler::run_parallel(const std::vector<Block*>& blocks) {
   return progress;
 }
 
+// Runs the warps in the order of their clocks, so that a warp waits for another for as long as it
+// would on a GPU. It stops when a block ends, whose place another may need.
+bool Scheduler::run_by_clocks(const std::vector<Block*>& blocks, void (*between)()) {
+  constexpr int short_turn = 64;
+  constexpr size_t turns_of_block = 32;
+  using Next = std::tuple<double, size_t, Warp*>;  // the index of its block breaks ties
+  std::priority_queue<Next, std::vector<Next>, std::greater<>> queue;
+  const auto add = [&](size_t index) {
+    const auto [clock, warp] = earliest_warp(*blocks[index]);
+    if (warp) queue.emplace(clock, index, warp);
+    return warp != nullptr;
+  };
+  for (size_t i = 0; i < blocks.size(); i++) add(i);
+  bool progress = false;
+  for (size_t left = turns_of_block * blocks.size(); left != 0; left--) {
+    const auto [clock, index, warp] = queue.top();
+    queue.pop();
+    {
+      const Turn turn;
+      progress |= warp->run(short_turn, stall_);
+    }
+    if (!add(index)) break;
+    between();
+  }
+  return progress;
+}
+
 bool Scheduler::round(void (*between)()) {
   turns_.clear();
-  std::vector<Block*> parallel;
+  std::vector<Block*> parallel, clocked;
   for (auto& block : blocks_) {
     size_t before = turns_.size();
     for (auto& warp : block->warps)
       if (warp->runnable()) turns_.push_back(warp.get());
     if (turns_.size() == before) report_block_deadlock(*block);
     block->lookups = lookups_.data();
-    if (!options().threads || block->launch->kernel->depends_on_order) continue;
+    const bool has_clocks = block->launch->observer && block->launch->observer->has_clocks();
+    if (!has_clocks && (!options().threads || block->launch->kernel->depends_on_order)) continue;
     turns_.resize(before);
-    parallel.push_back(block.get());
+    (has_clocks ? clocked : parallel).push_back(block.get());
   }
   bool progress = run_parallel(parallel);
+  progress |= run_by_clocks(clocked, between);
   between();
   for (size_t left = turns_.size(); left; left--) {
     u64 draw = random();

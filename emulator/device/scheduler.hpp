@@ -33,6 +33,7 @@ class Scheduler {
   void start_block(Launch& launch, u32 sm);
   void retire(Block& block);
   bool run_parallel(const std::vector<Block*>& blocks);
+  bool run_by_clocks(const std::vector<Block*>& blocks, void (*between)());
 
   std::vector<Sm> sms_;
   std::vector<std::unique_ptr<Block>> blocks_;

@@ -170,8 +170,12 @@ bool decode_warp(Decoder& d) {
   } else if (name == "bar" || name == "barrier") {
     decode_barrier(d);
   } else if (name == "nanosleep") {
-    d.take_type();
-    in.run = [](Warp& w, const Instruction&, u32) { w.sleep(); };
+    d.src(d.arg(0), d.take_type());
+    in.run = [](Warp& w, const Instruction& in, u32 mask) {
+      if (WarpObserver* const observer = w.observer(); observer != nullptr && mask != 0)
+        observer->sleep(w.cells<u32>(in.op[0])[std::countr_zero(mask)]);
+      w.sleep();
+    };
   } else if (name == "griddepcontrol" || name == "pmevent") {
     // Nothing to do: a launch starts only after its dependencies finish, and there are no counters.
     d.modifiers.clear();

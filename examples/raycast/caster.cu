@@ -54,6 +54,7 @@ struct CastRays {
     if (!state.in_frame) return false;
 #pragma unroll 1
     for (; samples != 0 && is_live(state); --samples, ++state.item.sample) {
+      DVRPROF_LOOP("sample");
       const VoxelSample sample = sample_at(state, 0);
       if (sample.colour.w > 0) state.item.result.add(lit(sample, state.ray.direction), volume.step);
     }
@@ -71,6 +72,7 @@ struct CastRays {
   __device__ unsigned expected(const State& /*state*/) const { return 0; }
   __device__ bool probe(const State& state, unsigned ahead, Layer& layer) const {
     if (!(position(state, ahead) < state.span.y)) return false;
+    DVRPROF_LOOP("sample");
     const VoxelSample sample = sample_at(state, ahead);
     if (sample.colour.w > 0) layer = layer_of(lit(sample, state.ray.direction), volume.step);
     return sample.colour.w > 0;
@@ -93,7 +95,6 @@ struct CastRays {
   }
 
   __device__ VoxelSample sample_at(const State& state, unsigned ahead) const {
-    DVRPROF_LOOP("sample");
     return sample_voxels(volume, state.ray.origin + position(state, ahead) * state.ray.direction);
   }
 

@@ -96,7 +96,8 @@ class Examples(CodeWorkshop):
                                        "resolve_subpixels": "17resolve_subpixels"}),
     ]
     # In place of limit(): the marcher's target, and the kernels whose loops are dense with hooks.
-    LIMITS = {"march": 64 + 12, "cast_rays": 56, "advance": 56, "sweep_line": 78, "sweep_front": 64}
+    LIMITS = {"march": 64 + 12, "cast_rays": 56, "advance": 56, "sweep_line": 78, "sweep_front": 64,
+              "split_line": 78, "split_scatter": 90}
 
     def assemble(self, ptx, pattern):
         """The registers of each kernel in the PTX whose name has the pattern."""

@@ -174,7 +174,8 @@ TEST_SUITE("particles") {
       const auto [other_image, other_loop] = frame(regrouping);
       CHECK(largest_difference(other_image, image) == 0);
       CHECK(other_loop.active_lanes == loop.active_lanes);
-      CHECK(other_loop.iterations < loop.iterations);
+      // A split cell has a warp to itself, so splitting saves time and not iterations.
+      if (!regrouping.splits()) CHECK(other_loop.iterations < loop.iterations);
     }
   }
 

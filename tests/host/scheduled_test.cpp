@@ -89,7 +89,7 @@ TEST_SUITE("scheduled") {
     }
     for (const std::string bad : {"front", "0,0.5", "1.5,0.5", "3,2", "3,", "3"})
       shell.expect_refusal("raycast_cpu --schedule " + bad, "or L,P such as 10,0.8");
-    shell.expect_refusal("ipsvi_cpu --schedule rcvg", "plain,front");
+    shell.expect_refusal("ipsvi_cpu --schedule rcvg", "plain,split,front");
     shell.expect_refusal("ipsvi_cpu --fov 30", "parallel rays");
   }
 

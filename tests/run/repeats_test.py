@@ -157,7 +157,7 @@ class Measured(Repeats):
         if not shutil.which("nvdisasm"):
             return  # sass.run says that it has skipped
         self.measure("in_plane", **self.replace_ptxas(
-            '! grep -q dvrprof_row "$2" || cp "$2" "$(mktemp clocked.XXXXXX.ptx)"'))
+            '! grep -q dvrprof_value "$2" || cp "$2" "$(mktemp clocked.XXXXXX.ptx)"'))
         of_warps, of_blocks = (
             next(path.read_text() for path in self.folder.glob("clocked.*")
                  if ("dvrprof_sums" in path.read_text()) == has_sums) for has_sums in (False, True))

@@ -164,6 +164,10 @@ void parse_head(std::string_view text, CapturedFrame& frame) {
     info.kernel = {launch.at(7), as_u32(launch.at(8))};
     info.local_bytes = as_u32(launch.at(9));
     if (launch.size() > 10) info.sampled_from = as_u32(launch.at(10));
+    if (launch.size() > 11) launch.at(11).get_to(info.waits);
+    if (!std::all_of(info.waits.begin(), info.waits.end(),
+                     [](float wait) { return wait >= 0 && wait < 1e15; }))
+      throw std::runtime_error("a launch's waits are impossible");
   }
   for (const auto& row : json.value("tiles", Json::array())) {
     const Tile tile{as_u32(row.at(1)), as_u32(row.at(2)), as_u32(row.at(3)), as_u32(row.at(4))};

@@ -27,6 +27,8 @@ struct LaunchWork {
   double l2_room = 0;  ///< Sectors that L2 can take before it must write any back.
   double weight = 1;   ///< Over 1 if the demand and the warps are those of a sample of its blocks.
 
+  std::vector<float> waits{};  ///< As LaunchInfo::waits, but in the order of `warps`. Mostly empty.
+
   std::size_t blocks() const { return warps.size() / warps_per_block; }
   /// With those that a sample leaves out.
   std::size_t grid_blocks() const {
@@ -196,6 +198,9 @@ class LaunchTimer {
           most.values[i] = std::max(most.values[i], value);
         }
       }
+      if (blocks_.size() < launch_.waits.size())
+        most[WarpSum::serial] +=
+            launch_.waits[blocks_.size()] * static_cast<float>(cycles[WarpSum::serial]);
       blocks_.push_back(block_of(sum, most));
       if (blocks_.back().alone() > blocks_[longest_].alone()) longest_ = blocks_.size() - 1;
     }

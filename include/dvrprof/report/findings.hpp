@@ -9,6 +9,7 @@
 #include "dvrprof/report/fixes/instructions.hpp"
 #include "dvrprof/report/fixes/launches.hpp"
 #include "dvrprof/report/fixes/layout.hpp"
+#include "dvrprof/report/fixes/long_threads.hpp"
 #include "dvrprof/report/fixes/occupancy.hpp"
 #include "dvrprof/report/fixes/tiles.hpp"
 #include "dvrprof/report/guessed_work.hpp"
@@ -48,6 +49,7 @@ inline std::vector<Finding> find_fixes(const FrameWork& work, const ReportData& 
   try_instruction_fixes(advisor);
   try_occupancy_fixes(advisor);
   try_launch_fixes(advisor);
+  try_splitting(advisor);
   std::vector<Candidate>& candidates = advisor.candidates;
   std::vector<Finding> findings;
   while (!candidates.empty() && findings.size() < most_findings) {

@@ -47,6 +47,8 @@ class CostLog {
       const WarpKey key = launch.warps[i].stream.key;
       if (own_blocks.empty() || key.block() != own_blocks.back()) {
         own_blocks.push_back(key.block());
+        if (key.block() < launch.info.waits.size())
+          work.waits.push_back(launch.info.waits[key.block()]);
         work.warps.resize(work.warps.size() + work.warps_per_block);
       }
       const std::size_t index = work.warps.size() - work.warps_per_block + key.warp();

@@ -192,6 +192,10 @@ struct LaunchInfo {
   SourceLocation kernel{};  ///< The declaration of the kernel. Its line is 0 if it is unknown.
   u32 local_bytes = 0;      ///< The local memory of one thread.
   u64 sampled_from = 0;     ///< The blocks of its grid if only some were recorded, and else 0.
+  /// For each block of a persistent kernel: how long its busiest warp waits for others, as a
+  /// fraction of the serial time of all warps. So waits grow with the misses of the work that is
+  /// waited for. Only the emulator knows them.
+  std::vector<float> waits{};
 };
 
 }  // namespace dvrprof::detail

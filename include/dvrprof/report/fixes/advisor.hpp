@@ -113,7 +113,9 @@ class Advisor {
     }
     std::vector<std::size_t> typical;
     for (const auto& [pass, launch] : longest) {
-      if (work.passes[pass].estimate.seconds >= least_gain * work.estimate.seconds)
+      // Blocks that wait for each other cannot be rearranged, since their waits would change.
+      if (work.passes[pass].estimate.seconds >= least_gain * work.estimate.seconds &&
+          work.launches[launch].waits.empty())
         typical.push_back(launch);
     }
     return typical;
