@@ -1,4 +1,4 @@
-"""claims.py DIR: prints the figures of docs/paper.md from the reports of scripts/sweep."""
+"""claims.py DIR: prints the figures of docs/examples.md from the reports of scripts/sweep."""
 import itertools
 import json
 import pathlib

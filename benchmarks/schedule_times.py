@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Models each schedule's time with `dvrprof run`, beside what an H100 measured.
 
-It prints the table of docs/scheduling.md. It needs the targets raycast_bare, pbvr_bare and
+It prints the table of docs/scheduler.md. It needs the targets raycast_bare, pbvr_bare and
 ipsvi_bare, and nvdisasm. It always uses the emulator, since only that sees a kernel's waits.
 """
 import argparse

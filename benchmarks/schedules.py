@@ -1,7 +1,7 @@
 """schedules.py OUT PROGRAM [ARGUMENT...]: a renderer's schedules, side by side.
 
-PROGRAM is raycast, ipsvi or pbvr, of either back end. It prints the rows of the tables in
-docs/scheduling.md, and leaves each schedule's report and image in a folder of OUT.
+PROGRAM is raycast, ipsvi or pbvr, of either back end. It prints a table of their counts,
+and leaves each schedule's report and image in a folder of OUT.
 """
 import json
 import pathlib
@@ -43,7 +43,7 @@ def main(out: pathlib.Path, command: list[str]) -> None:
     print("| Schedule | Launches | Utilisation | Predicted | Regroupings | Predicted | L1 hit rate "
           "| MB from L2 | MB of queue | Modelled memory time, us |")
     predictions = {}
-    for schedule in ["plain", "front"] if sweeps else ["plain", *RULES]:
+    for schedule in ["plain", "split", *(["front"] if sweeps else RULES)]:
         report, figures = profile(command, schedule, out / schedule)
         loop = report["loops"][0]
         for rule in loop["predictions"]:

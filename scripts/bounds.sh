@@ -38,6 +38,16 @@ expect_measured() {
     "$(awk '{ print 1000 * ($1 - $2) }' <<<"${BASH_REMATCH[1]-0} ${BASH_REMATCH[2]-0}")" "$2" 0.97 1.03
 }
 
+# expect_live FILE: the targets of docs/performance.md, for the rows of benchmarks/live.py. A count
+# of frames over a few seconds can be one short.
+expect_live() {
+  local row name least most
+  for row in "timed frames a second:9.7:11" "frame rate over that alone:0.95:1.1" "seconds for a full profile:0:1"; do
+    IFS=: read -r name least most <<<"$row"
+    expect_within "live, $name" "$(sed -n "s/^$name,//p" "$1")" "$least" "$most"
+  done
+}
+
 # times_in FILE PREFIX: the times that an example has printed, as rows of stage, run and milliseconds.
 times_in() {
   sed -nE "s/^time: (.*[^ ]) +([0-9.]+) ms$/$2\\1,\\2/p" "$1" | awk -F, '{ print $1 "," ++runs[$1] "," $2 }'

@@ -92,7 +92,7 @@ void add_profile_options(CLI::App& app, FrameCommand& command) {
       "--cpu-simulator", [&] { options.simulator = dvrprof::Simulator::cpu; },
       "Simulate on the host, also in the CUDA build");
   app.add_option("--repeat", command.repeat, "Render and time the frame this often")
-      ->check(between(1, 1000));
+      ->check(between(1, 1000000));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Reads the mesh and volume formats of docs/formats.md. The format is detected from the content,
+// Reads the mesh and volume formats of docs/examples.md. The format is detected from the content,
 // and errors name the file and the line or byte.
 #pragma once
 

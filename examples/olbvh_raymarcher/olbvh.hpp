@@ -1,5 +1,5 @@
 // An octree linear bounding volume hierarchy (OLBVH) over a tetrahedral mesh, after Ströter,
-// Mueller-Roemer, Stork and Fellner (2020). docs/raymarcher.md says what is reconstructed.
+// Mueller-Roemer, Stork and Fellner (2020). docs/examples.md says what is reconstructed.
 #pragma once
 
 #include <cstdint>

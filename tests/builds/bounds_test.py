@@ -41,6 +41,14 @@ class Bounds(unittest.TestCase):
                 print(table, file=file, flush=True)
                 self.assertEqual(failures("expect_counters", "x", file.name), failed)
 
+    def test_live(self):
+        rows = ("timed frames a second,{}\nframe rate over that alone,{}\n"
+                "seconds for a full profile,{}")
+        for figures, failed in ((10, 0.96, 0.5), 0), ((8, 0.9, 1.2), 3):
+            with tempfile.NamedTemporaryFile("w") as file:
+                print(rows.format(*figures), file=file, flush=True)
+                self.assertEqual(failures("expect_live", file.name), failed)
+
     def test_measured(self):
         line = '"measured":{"seconds":0.002,"spread_seconds":1e-05,"unmapped_seconds":0.0001,"x":0}'
         for text, own, failed in (line, "1.9", 0), (line, "2", 1), ('"measured":null', "2", 1):

@@ -1,4 +1,5 @@
-// What the viewer's tests share. They are run as: node TEST PROGRAMS [BROWSER [PIXEL DENSITY]]
+// What the viewer's tests share. They are run as: node TEST PROGRAMS [BROWSER [DENSITY [NAMES]]]
+// DENSITY is that of the pixels, and NAMES a pattern that picks among the tests of pages.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
@@ -24,6 +25,7 @@ export function fixture(change = () => {}) {
 
 /** `reports` are the arguments of `dvrprof view`. Any of them may be a report itself. */
 export function viewing(name, reports, fragment, body) {
+  if (!new RegExp(process.argv[5] ?? "").test(name)) return;
   test(name, async () => {
     const page = await openFile(
       browser,

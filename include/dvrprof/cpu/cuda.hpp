@@ -1,5 +1,5 @@
 // The part of CUDA C++ that kernels and their callers commonly use, for a plain C++ compiler.
-// docs/cpu.md lists it. The names are CUDA's, and so they are global.
+// docs/hooks.md lists it. The names are CUDA's, and so they are global.
 #pragma once
 
 #include "dvrprof/detail/hide_macros.inc"

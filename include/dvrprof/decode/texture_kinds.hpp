@@ -1,6 +1,12 @@
 // Which texels one lane of a texture or surface instruction touches, whatever its kind: plain,
 // layered, cubemap or mipmapped, a gather or a surface access. Of these, only plain fetches and
-// surface writes were measured on a GPU. docs/model.md lists what is assumed for the rest.
+// surface writes were measured on a GPU. This is assumed for the rest:
+//
+//  - A layer or a cube's face is a 2D array, and they follow each other.
+//  - Mipmap levels follow each other, finest first. The longer gradient chooses the level, as in
+//    OpenGL. A blend of two levels is two fetches, for which the warp waits once.
+//  - A gather is a bilinear fetch of all four texels, and a surface read is a point fetch.
+//  - A lane outside its surface touches no memory, unless the access clamps.
 #pragma once
 
 #include <cstring>

@@ -1,4 +1,10 @@
-// The modelled address of each texel of a texture. docs/model.md gives the layout and its source.
+// The modelled address of each texel of a texture.
+//
+// Linear and pitched memory have their real addresses. A CUDA array is taken to have the
+// block-linear layout that graphics drivers use from Turing on, which gives the sectors that an
+// H100's L2 serves. A sector is 16 bytes by 2 rows, and a line 32 bytes by 4 rows. GOBs are stacked
+// into blocks, one wide and up to 16 high, or in 3D up to 4 high and 16 deep. Blocks follow each
+// other row by row. A block-compressed texture is an array of its blocks of 4x4 texels.
 #pragma once
 
 #include <vector>

@@ -1,5 +1,5 @@
 // How the texture unit works through a warp's fetch. The rules were measured on an H100, and are
-// assumed for other GPUs. docs/model.md states them, and says how well they agree with it.
+// assumed for other GPUs. docs/validation.md says how well they agree with it.
 //
 // The unit takes a *quad* at a time: the lanes 4i to 4i + 3. It looks up the texels of a *group* of
 // the quad's lanes together: all four, a pair or one, by the filter and the size of a texel. L1 has

@@ -1,4 +1,4 @@
-// The constants of the model of time. docs/time.md gives their sources.
+// The constants of the model of time. docs/model.md gives their sources.
 #pragma once
 
 #include "dvrprof/model/architecture.hpp"

@@ -1,4 +1,4 @@
-// The model of time: from what a launch asks of each unit to how long it takes. docs/time.md
+// The model of time: from what a launch asks of each unit to how long it takes. docs/model.md
 // explains it.
 #pragma once
 

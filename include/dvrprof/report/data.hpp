@@ -19,7 +19,8 @@ struct NamedTraffic : Traffic {
   std::string name;
 };
 
-/// The loads of one allocation along its addresses, in bins of equal size.
+/// The loads of one allocation along its addresses, in at most 128 bins of equal size. If the tags
+/// hold over 64 MiB, the largest are tracked in groups of sectors, and `read_bytes` is an upper bound.
 struct AddressReport {
   std::uint64_t bin_bytes = 0;  ///< The size of a bin, or 0 if there are no bins.
   std::vector<std::uint64_t> sectors, l1_misses, dram_sectors;
@@ -131,12 +132,12 @@ struct SampleReport {
 struct RecordingReport {
   std::uint64_t overflow_records = 0;  ///< Sent to the host because the ring was full.
   std::uint64_t spilled_bytes = 0;     ///< Written to disk because the host's budget was used up.
-  std::uint64_t lost_records = 0;
+  std::uint64_t lost_records = 0;  ///< What a GPU loses counts once for each active lane.
 };
 
 /// An optimisation that is worth trying, with its estimated gain.
 struct Finding {
-  std::string rule;  ///< Such as "coalescing". docs/time.md lists them.
+  std::string rule;  ///< Such as "coalescing". docs/model.md lists them.
   std::string title, evidence, advice;
   /// The estimated gain, as a fraction of the frame's modelled time. It is 0 if the model does not
   /// explain the measured time.
@@ -261,15 +262,15 @@ struct ReportData : Breakdown {
   std::uint32_t width = 0;
   std::uint32_t height = 0;
   bool complete = true;  ///< If not, `warnings` says why, and what to change.
-  std::string backend;
-  std::string simulator;
+  std::string backend;    ///< What recorded the trace.
+  std::string simulator;  ///< Where the caches were simulated.
   Gpu gpu;
   ReplayReport replay;
   SampleReport sample;
   RecordingReport recording;
   std::map<std::string, std::string> labels;
   std::vector<std::string> warnings;
-  std::uint64_t pixels_outside_frame = 0;
+  std::uint64_t pixels_outside_frame = 0;  ///< How often a lane named such a pixel.
 
   PixelMap image;                     ///< The rendered frame as 0xRRGGBB, or empty.
   std::optional<Breakdown> textures;  ///< Fetches, counted as loads are, if a texture has a tag.

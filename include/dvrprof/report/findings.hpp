@@ -1,4 +1,4 @@
-// Finds what is worth changing, by trying each fix in the model of time. docs/time.md lists them.
+// Finds what is worth changing, by trying each fix in the model of time. docs/model.md lists them.
 #pragma once
 
 #include <algorithm>
