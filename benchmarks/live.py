@@ -25,7 +25,7 @@ class Site:
         with self.opener.open(request) as response:
             return json.load(response)
 
-    def follow(self, is_done: Callable[[Any], bool]) -> Any:
+    def follow(self, is_done: Callable[[Any], object]) -> Any:
         """Fetches each new frame until the status meets the condition, and returns that status."""
         shown = 0
         while not is_done(status := self.ask("/status")):
@@ -76,7 +76,7 @@ def main() -> None:
                 timed = 1 + sum(frame > first for frame, _ in status["times"])
                 last, end = site.next_frame()
                 site.ask(f"/save/{last}", "POST")
-                site.follow(lambda status: bool(status["saved"]))
+                site.follow(lambda status: status["saved"])
                 saving = time.monotonic() - end
             finally:
                 run.terminate()

@@ -67,7 +67,7 @@ def main() -> None:
             print(f"| `{frame.program}`, {frame.side}×{frame.side}", schedule, measured or "",
                   f"{modelled:.3g}", f"{errors[-1]:+.0%}" if measured else "",
                   f"{plain / modelled:.1f} |" if plain else "|", sep=" | ", flush=True)
-    if arguments.check and (not errors or max(map(abs, errors)) > MOST_ERROR):
+    if arguments.check and (not errors or any(abs(error) > MOST_ERROR for error in errors)):
         sys.exit(f"a modelled time is off by over {MOST_ERROR:.0%}, or none was compared")
 
 

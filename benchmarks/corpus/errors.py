@@ -89,7 +89,9 @@ def fixes_of(name: str, variants: Json, size: str, models: Json) -> list[Json]:
     for other, fixed in variants.items():
         if fixed.get("of") != variant or size not in fixed:
             continue
-        promises = [found["share"] for found in model["findings"] if found["rule"] == fixed["fix"]]
+        # Where refilling lanes has lost time, no other form of scheduling may be advised either.
+        rule = "long_threads" if fixed["fix"] == "regrouping" else fixed["fix"]
+        promises = [found["share"] for found in model["findings"] if found["rule"] == rule]
         after = models.get(f"{program}/{other}")
         fixes.append({
             "variant": f"{program}/{other}",

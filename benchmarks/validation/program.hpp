@@ -10,7 +10,8 @@ namespace validation {
 
 using dvrprof::detail::Json;
 
-/// `kernel` has the keys launch, arrays, program and load_operator. This adds its launch and its tags to an empty frame.
+/// `kernel` has the keys launch, arrays, program and load_operator. This adds its launch and its
+/// tags to an empty frame.
 void trace_program(const Json& kernel, tools::CapturedFrame& frame);
 
 }  // namespace validation

@@ -54,7 +54,8 @@ class Commands(Workshop):
                        and shutil.which("nvdisasm")
                        and "release 13.0" in self.call(NVCC, "--version"))
         printed = {}
-        with mock.patch.dict(os.environ, PATH=f"{PROGRAMS}:{os.environ['PATH']}", DVRPROF_NVCC=NVCC):
+        path = f"{PROGRAMS}:{os.environ['PATH']}"
+        with mock.patch.dict(os.environ, PATH=path, DVRPROF_NVCC=NVCC):
             for page in "README.md", "docs/tutorial.md":
                 for language, text in FENCED.findall((ROOT / page).read_text()):
                     if language == "sh":
@@ -69,7 +70,7 @@ class Commands(Workshop):
             self.assertGreater((self.folder / name).stat().st_size, 10000)
 
     def run_line(self, command):
-        if command.startswith("scripts/"):  # These build the project, which is not for a test to do.
+        if command.startswith("scripts/"):  # These would build the project anew.
             self.assertTrue(os.access(ROOT / command, os.X_OK))
             return "\n"
         done = self.run_command("sh", "-c", command)

@@ -91,7 +91,8 @@ class Session:
         """Of the command and its children."""
         own = self.process.pid
         children = pathlib.Path(f"/proc/{own}/task/{own}/children").read_text().split()
-        return sum(int(re.search(r"RssAnon:\s*(\d+)", pathlib.Path(f"/proc/{pid}/status").read_text())[1])
+        return sum(int(re.search(r"RssAnon:\s*(\d+)",
+                                 pathlib.Path(f"/proc/{pid}/status").read_text())[1])
                    for pid in [own, *children])
 
     def end(self):
@@ -115,7 +116,8 @@ class Live(Profiler):
                    "t4", "--live", *port, "--", "./program", how]
         with subprocess.Popen(command, cwd=self.folder, text=True, stdin=subprocess.PIPE,
                               stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                              env={**os.environ, "DVRPROF_RING_BYTES": "4M", **variables}) as process:
+                              env={**os.environ, "DVRPROF_RING_BYTES": "4M",
+                                   **variables}) as process:
             try:
                 yield Session(process)
             finally:
@@ -133,7 +135,8 @@ class Live(Profiler):
 
     def check_each_frame_is_profiled_in_turn(self):
         """A frame that is not read back is known to be over only when the next begins."""
-        for how, lag in ("read_back", 0), ("swapped", 0), ("new_buffers", 0), ("redrawn", 1), ("graph", 1):
+        for how, lag in (("read_back", 0), ("swapped", 0), ("new_buffers", 0), ("redrawn", 1),
+                         ("graph", 1)):
             with self.subTest(how), self.session(how) as live:
                 live.draw(1, 0)
                 for camera, width in (8, 64), (24, 64), (40, 96):
@@ -142,8 +145,8 @@ class Live(Profiler):
                     report, values = live.page("latest")
                     self.assertEqual((report["missing"], report["warnings"]), ("", []))
                     self.assertEqual(values(report["image"]), image(camera, width))
-                    self.assertEqual(values(named(report["allocations"], "volume")["pixels"]["sectors"]),
-                                     loads(camera, width))
+                    volume = named(report["allocations"], "volume")
+                    self.assertEqual(values(volume["pixels"]["sectors"]), loads(camera, width))
                 self.assertEqual([frame for frame, _ in status["times"]], list(range(2, last + 1)))
                 self.assertFalse(status["is_measured"])
                 self.assertEqual(live.end()[0], 0)
@@ -157,13 +160,15 @@ class Live(Profiler):
                 live.wait_for(lambda status: status["latest"] == last)
                 status = live.json(f"/save/{last}", "POST")
             live.draw(20, 0)
-            self.assertEqual([saved["name"] for saved in status["saved"]], ["frame.3-2.json", "frame.6.json"])
+            self.assertEqual([saved["name"] for saved in status["saved"]],
+                             ["frame.3-2.json", "frame.6.json"])
             self.assertEqual([report["caption"] for report in live.json("/frames/3,6")["reports"]],
                              ["frame 3", "frame 6"])
             self.assertRegex(live.end()[1], "(?s)wrote frame.6.json.*Time: .*wrote frame.json")
         self.assertEqual((self.folder / "frame.3.json").read_text(), "mine")
         saved = self.read("frame.6.json")
-        plain = self.profile("sh", "-c", "echo 3 8 64 3 16 64 | ./program read_back", options="--frame 6 --gpu t4")
+        plain = self.profile("sh", "-c", "echo 3 8 64 3 16 64 | ./program read_back",
+                             options="--frame 6 --gpu t4")
         for key in "totals", "textures", "pixels", "image", "allocations", "cost":
             self.assertTrue(saved[key] == plain[key], key)
 
@@ -179,7 +184,8 @@ class Live(Profiler):
                 report, values = live.page("latest")
                 self.assertEqual((report["cost"], report["missing"]), (None, ""))
                 self.assertEqual(values(report["image"]), image(24))
-                [times] = [values(number) for key, number in report["pixels"].items() if key.endswith("time:")]
+                [times] = [values(number) for key, number in report["pixels"].items()
+                           if key.endswith("time:")]
                 self.assertAlmostEqual(sum(times) / 1e12 / report["measured"]["seconds"], 1, 3)
                 self.assertNotIn(0, times)
 
@@ -203,19 +209,22 @@ class Live(Profiler):
             self.assertEqual(live.port, port)
             self.assertRegex(live.query, "^[?]token=[0-9a-f]{32}$")
             self.assertNotEqual(live.query, other.query)
-            listening = re.findall(rf"(\w+):{int(port):04X} \S+ 0A ", pathlib.Path("/proc/net/tcp").read_text())
+            listening = re.findall(rf"(\w+):{int(port):04X} \S+ 0A ",
+                                   pathlib.Path("/proc/net/tcp").read_text())
             self.assertEqual(listening, ["0100007F"])
             self.assertIn(b"Waiting", live.get("/"))
             live.draw(2, 8)
             live.wait_for(lambda status: status["latest"] == 2)
             self.assertNotIn(str(HERE).encode(), live.get("/"))
-            for path, method in itertools.product(["/", "/status", "/frames/2/0", "/save/2"], ["GET", "POST"]):
+            for path, method in itertools.product(["/", "/status", "/frames/2/0", "/save/2"],
+                                                  ["GET", "POST"]):
                 for query in "", other.query, live.query[:-1], live.query + "0":
                     self.assertEqual(live.request(path + query, method)[0], 403)
                 for host in f"example.org:{port}", "127.0.0.1.example.org", "":
                     self.assertEqual(live.request(path + live.query, method, Host=host)[0], 403)
             self.assertEqual(live.request("/" + live.query, Host=f"localhost:{port}")[0], 200)
-            for path in ("/program", f"/{self.folder}/program", "/../program", "/frames/../program", "/frames/9",
+            for path in ("/program", f"/{self.folder}/program", "/../program", "/frames/../program",
+                         "/frames/9",
                          "/frames/2/9999", "/frames/2,2,2", "/frames/", "/save/2"):
                 self.assertEqual(live.request(path + live.query)[0], 404, path)
             self.assertEqual(live.json("/status")["saved"], [])
@@ -223,18 +232,21 @@ class Live(Profiler):
     def check_memory_stays_flat_beside_a_browser_that_hangs(self):
         # The sanitizers keep freed memory for a while, unless they are told not to.
         options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
-        with self.session("new_buffers", ASAN_OPTIONS=options) as live, contextlib.ExitStack() as stack:
+        with self.session("new_buffers", ASAN_OPTIONS=options) as live, \
+                contextlib.ExitStack() as stack:
             live.draw(2, 8, 16)
             live.wait_for(lambda status: status["latest"] == 2)
             request = f"GET /{live.query} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
             for sent in b"", request[:20], request * 100:  # none of them ever reads
-                stack.enter_context(socket.create_connection(("127.0.0.1", live.port))).sendall(sent)
+                connection = socket.create_connection(("127.0.0.1", live.port))
+                stack.enter_context(connection).sendall(sent)
             resident = []
             for _ in range(20):
                 live.draw(50, 8, 16)
                 live.page("latest")
                 resident.append(live.resident_kib())
-            self.assertEqual(len(live.wait_for(lambda status: status["latest"] == 1002)["times"]), 300)
+            status = live.wait_for(lambda status: status["latest"] == 1002)
+            self.assertEqual(len(status["times"]), 300)
             self.assertLess(min(resident[-4:]) - max(resident[2:6]), 2048, resident)
 
     def check_ctrl_c_leaves_the_last_frame(self):
@@ -258,7 +270,8 @@ class Browser(Profiler):
 
     def test_the_page(self):
         self.build("live", "-std=c++17", arch="-arch=sm_75")
-        done = subprocess.run([self.need("node"), HERE / "../viewer/live.js", PROGRAMS], cwd=self.folder)
+        done = subprocess.run([self.need("node"), HERE / "../viewer/live.js", PROGRAMS],
+                              cwd=self.folder)
         if done.returncode == SKIPPED:
             self.skipTest("there is no browser")
         self.assertEqual(done.returncode, 0)

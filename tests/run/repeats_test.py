@@ -149,7 +149,8 @@ class Measured(Repeats):
         self.assertEqual([(part["name"], part["recorded"], part["seconds"] > 0)
                           for part in measured["passes"]],
                          [("in_plane", True, True), ("in_line", False, True)])
-        self.assertAlmostEqual(measured["unmapped_seconds"] / measured["passes"][1]["seconds"], 1, 3)
+        self.assertAlmostEqual(measured["unmapped_seconds"] / measured["passes"][1]["seconds"],
+                               1, 3)
         self.assertRegex(self.done.stderr, r"in_line \(not recorded\) +[\d.]+ .?s")
 
     def check_the_machine_code_of_the_clocks(self):

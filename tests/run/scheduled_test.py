@@ -62,7 +62,8 @@ class Measured(Profiler):
         self.call("cmake", "--build", f"{PROGRAMS}/..", "--target", "raycast_bare", "pbvr_bare",
                   "ipsvi_bare")
         done = subprocess.run([sys.executable, ROOT / "benchmarks/schedule_times.py", PROGRAMS,
-                               data, "--check", "--only=raycast", "--only=pbvr", "--only=ipsvi/128"])
+                               data, "--check", "--only=raycast", "--only=pbvr",
+                               "--only=ipsvi/128"])
         self.assertEqual(done.returncode, 0)
 
 

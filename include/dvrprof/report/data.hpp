@@ -20,7 +20,8 @@ struct NamedTraffic : Traffic {
 };
 
 /// The loads of one allocation along its addresses, in at most 128 bins of equal size. If the tags
-/// hold over 64 MiB, the largest are tracked in groups of sectors, and `read_bytes` is an upper bound.
+/// hold over 64 MiB, the largest are tracked in groups of sectors, and `read_bytes` is an upper
+/// bound.
 struct AddressReport {
   std::uint64_t bin_bytes = 0;  ///< The size of a bin, or 0 if there are no bins.
   std::vector<std::uint64_t> sectors, l1_misses, dram_sectors;
@@ -132,7 +133,7 @@ struct SampleReport {
 struct RecordingReport {
   std::uint64_t overflow_records = 0;  ///< Sent to the host because the ring was full.
   std::uint64_t spilled_bytes = 0;     ///< Written to disk because the host's budget was used up.
-  std::uint64_t lost_records = 0;  ///< What a GPU loses counts once for each active lane.
+  std::uint64_t lost_records = 0;      ///< What a GPU loses counts once for each active lane.
 };
 
 /// An optimisation that is worth trying, with its estimated gain.
@@ -261,7 +262,7 @@ struct FrameWork;
 struct ReportData : Breakdown {
   std::uint32_t width = 0;
   std::uint32_t height = 0;
-  bool complete = true;  ///< If not, `warnings` says why, and what to change.
+  bool complete = true;   ///< If not, `warnings` says why, and what to change.
   std::string backend;    ///< What recorded the trace.
   std::string simulator;  ///< Where the caches were simulated.
   Gpu gpu;
