@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "ptx/cache.hpp"
+#include "ptx/own_threads.hpp"
 #include "ptx/tool.hpp"
 #include "ptx/toolkit.hpp"
 
@@ -64,7 +65,7 @@ MachineCode assemble(ptx::DeviceCode code, bool disassembles,
     return read_listings(texts);
   };
   if (disassembles) {
-    pending = std::async(std::launch::async, std::move(finish));
+    pending = ptx::start_own_thread(std::move(finish));
   } else {
     finish();
   }

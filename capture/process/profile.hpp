@@ -17,6 +17,7 @@ namespace run {
 
 /// The state of `dvrprof run` within the profiled process. No function throws, or changes what the
 /// program's own calls do. If anything fails, recording stops, and `dvrprof run` says why.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, and its members go by job
 class Profile {
  public:
   /// Null if the process is not under `dvrprof run`. It is never destroyed.

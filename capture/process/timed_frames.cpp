@@ -5,6 +5,7 @@
 #include "capture/outcome.hpp"
 #include "capture/process/adapter.hpp"
 #include "capture/process/texture_objects.hpp"
+#include "ptx/own_threads.hpp"
 
 namespace run {
 
@@ -107,7 +108,7 @@ TimedFrames::Ended TimedFrames::send(const FrameRange& range, Buffers& buffers) 
   }
   std::span<const u8> contents;
   std::optional<Picture> picture;
-  if (image_bytes != 0) {
+  if (image_bytes != 0 && layout_.image) {
     const u64 begin = image->begin + (shape.begin - layout_.image->buffer_begin);
     // NOLINTNEXTLINE(*-no-int-to-ptr)
     contents = {download_next(reinterpret_cast<const void*>(begin), image_bytes), image_bytes};
@@ -115,14 +116,13 @@ TimedFrames::Ended TimedFrames::send(const FrameRange& range, Buffers& buffers) 
     picture = read_array(image->array);
   }
 
-  sending_ = std::async(std::launch::async,
-                        [this, launches = std::move(launches), contents, shape,
-                         picture = std::move(picture), number = range.number]() mutable {
-                          if (!contents.empty()) picture = picture_of(contents, shape);
-                          const dvrprof::Report report =
-                              make_timed_report(layout_, launches, picture ? &*picture : nullptr);
-                          send_report(report, {.live = {.number = number}}, channel_);
-                        });
+  sending_ = ptx::start_own_thread([this, launches = std::move(launches), contents, shape,
+                                    picture = std::move(picture), number = range.number]() mutable {
+    if (!contents.empty()) picture = picture_of(contents, shape);
+    const dvrprof::Report report =
+        make_timed_report(layout_, launches, picture ? &*picture : nullptr);
+    send_report(report, {.live = {.number = number}}, channel_);
+  });
   return {held_ + (Clock::now() - start), fits};
 }
 

@@ -3,27 +3,18 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <filesystem>
-#include <fstream>
 #include <thread>
+
+#include "ptx/own_threads.hpp"
 
 namespace emulator {
 namespace {
 
-bool has_threads_of_program() {
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string name;
-    if (task.path().filename() != std::to_string(getpid()) &&
-        std::getline(std::ifstream(task.path() / "comm"), name) && !name.starts_with("dvrprof"))
-      return true;
-  }
-  return false;
-}
-
 void exit_after_last_thread(void* /*unused*/) {
   std::thread([] {
     pthread_setname_np(pthread_self(), "dvrprof-exit");
-    while (has_threads_of_program()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    while (ptx::has_other_threads(getpid()))
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
     std::exit(0);
   }).detach();
 }

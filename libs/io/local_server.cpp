@@ -139,6 +139,7 @@ class LocalServer::Listener {
         [this](beast::error_code error, Tcp::socket socket) {  // NOLINT(misc-no-recursion)
           if (!error && site_.use_count() <= most_connections) {
             close_on_exec(socket.native_handle());
+            // NOLINTNEXTLINE(bugprone-unused-return-value): a failure only delays the answers
             socket.set_option(Tcp::no_delay(true), error);
             std::make_shared<Connection>(std::move(socket), site_)->read();
           }

@@ -12,6 +12,8 @@
 #include <mutex>
 #include <sstream>
 
+#include "ptx/own_threads.hpp"
+
 namespace ptx {
 namespace {
 
@@ -132,7 +134,7 @@ std::future<ToolCall::Result> ToolCall::start(const std::vector<std::string>& ar
       throw Error("cannot run " + program + ": " + error.what());
     }
   };
-  return std::async(std::launch::async, std::move(run));
+  return start_own_thread(std::move(run));
 }
 
 }  // namespace ptx

@@ -124,6 +124,23 @@ void launch_beside_writer(unsigned* image) {
   std::printf("%u %u undone, ", undone, increments - *pinned);
 }
 
+/// The same for a thread that writes to the last word of a managed image, with no call.
+void launch_beside_managed_writer(const unsigned* volume, unsigned* image) {
+  volatile unsigned& word = image[columns * rows - 1];
+  cudaDeviceSynchronize();
+  std::atomic<bool> is_over = false;
+  unsigned increments = 0;
+  std::thread counter([&] {
+    for (; !is_over; ++increments) word = word + 1, std::this_thread::yield();
+  });
+  in_line<<<8, 256>>>(volume, image, 64, 32);
+  cudaDeviceSynchronize();
+  is_over = true;
+  counter.join();
+  std::printf("%u undone, ", increments - word);
+  cudaMemset(image, 0, size_t{4} * columns * rows);
+}
+
 int main(int /*count*/, char** words) {
   const std::string kernel = words[1];
   std::vector<unsigned> host(size_t{side} * side);
@@ -132,14 +149,15 @@ int main(int /*count*/, char** words) {
   cudaMalloc(&volume, 4 * host.size());
   cudaMemcpy(volume, host.data(), 4 * host.size(), cudaMemcpyDefault);
   constexpr int bytes = 4 * columns * rows;
-  kernel.find("in_host") != std::string::npos ? cudaMallocHost(&image, bytes)
-                                              : cudaMalloc(&image, bytes);
+  kernel.find("in_host") != std::string::npos   ? cudaMallocHost(&image, bytes)
+  : kernel.find("managed") != std::string::npos ? cudaMallocManaged(&image, bytes)
+                                                : cudaMalloc(&image, bytes);
   cudaMemset(image, 0, bytes);
 
   const int steps = std::stoi(words[2]);
   cudaMemcpyToSymbol(least_steps, &steps, sizeof steps);
   const dim3 block(32, 8), grid((columns + 31) / 32, rows / 8);
-  if (kernel == "in_plane" || kernel == "in_host" || kernel == "both")
+  if (kernel == "in_plane" || kernel == "in_host" || kernel == "managed" || kernel == "both")
     in_plane<<<grid, block>>>(volume, image, columns, rows);
   if (kernel == "in_line" || kernel == "both")
     in_line<<<(columns * rows + 255) / 256, 256>>>(volume, image, columns, rows);
@@ -149,6 +167,7 @@ int main(int /*count*/, char** words) {
   cudaMemcpyToSymbol(constant_image, static_cast<void*>(&image), sizeof image);
   if (kernel == "by_constant_in_host") by_constant<<<1, 32>>>();
   if (kernel == "beside_writer") launch_beside_writer(image);
+  if (kernel == "beside_managed_writer") launch_beside_managed_writer(volume, image);
   if (kernel == "printing") printing<<<1, 32>>>(image);
   if (kernel == "one_slow_warp") one_slow_warp<<<dim3(grid.x, rows), 32>>>(image);
   if (kernel == "by_detours" || kernel == "by_detours_in_host") {

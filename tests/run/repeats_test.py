@@ -142,6 +142,12 @@ class Measured(Repeats):
         self.assertRegex(self.done.stdout, "^0 0 undone")
         self.assertGreater(report["measured"]["seconds"], 0)
 
+    def check_managed_memory_is_restored_only_if_no_other_thread_can_write_to_it(self):
+        self.assertGreater(self.measure("managed")["measured"]["seconds"], 0)
+        report = self.measure("beside_managed_writer")
+        self.assertRegex(self.done.stdout, "^0 undone")
+        self.assertRegex(str(report["assumptions"]), "cannot run twice: .*managed memory")
+
     def check_a_kernel_that_is_not_recorded_has_its_time(self):
         """The emulator runs no kernel without PTX, so here one's PTX does not assemble."""
         variables = self.replace_ptxas('! grep -q "entry .*in_line" "$2" || exit 1')

@@ -32,7 +32,7 @@ __global__ void scatter(unsigned steps, float* out) {
 #pragma unroll 1
   for (unsigned step = 0; step < steps; ++step) {
     if (step % 64 != 63)
-      atomicMax(reinterpret_cast<unsigned*>(out) + step * 32 + threadIdx.x,
+      atomicMax(reinterpret_cast<unsigned*>(out) + (step * 32 + threadIdx.x),
                 __float_as_uint(weight + static_cast<float>(step)));
   }
   if (fences) __threadfence();

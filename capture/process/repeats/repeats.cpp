@@ -5,6 +5,7 @@
 #include "capture/process/repeats/timers.hpp"
 #include "capture/progress.hpp"
 #include "dvrprof/detail/cuda_state.hpp"
+#include "ptx/own_threads.hpp"
 
 namespace run {
 namespace {
@@ -64,6 +65,14 @@ std::optional<u64> follow(const PointerSource& source, const PointerUses& uses,
   return pointer;
 }
 
+bool is_managed(const Buffer* buffer) {
+  cudaPointerAttributes attributes{};
+  const auto* const begin = reinterpret_cast<const void*>(buffer->begin);  // NOLINT(*-int-to-ptr)
+  if (buffer->array == nullptr)
+    check_cuda(cudaPointerGetAttributes(&attributes, begin), "tell the kind of its memory");
+  return attributes.type == cudaMemoryTypeManaged;
+}
+
 }  // namespace
 
 /// If a kernel writes through a pointer that is not among its arguments, that may be any buffer.
@@ -108,6 +117,8 @@ std::vector<const Buffer*> Repeats::written_buffers(const Launch& launch) {
       throw dvrprof::Error("it may write to a mipmapped array");
     written.push_back(buffer);
   }
+  if (std::ranges::any_of(written, is_managed) && ptx::has_other_threads(gettid()))
+    throw dvrprof::Error("it may write to managed memory, which other threads may be writing too");
   return written;
 }
 

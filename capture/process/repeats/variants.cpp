@@ -2,6 +2,7 @@
 
 #include "capture/process/write_constant.hpp"
 #include "dvrprof/detail/cuda_memory.hpp"
+#include "ptx/own_threads.hpp"
 #include "ptx/toolkit.hpp"
 
 namespace run {
@@ -22,7 +23,7 @@ Variant::Variant(const Kernel& original, instrument::ClockedKernel code)
   made.shared = instrument::share_variables(code_.code, [&](std::string_view name) {
     return original.image->variables.contains(std::string(name));
   });
-  assembled_ = std::async(std::launch::async, [made, this]() mutable {
+  assembled_ = ptx::start_own_thread([made, this]() mutable {
     made.fat_binaries = ptx::make_fat_binaries(code_.code, original_.image->parsed->architecture);
     return made;
   });
