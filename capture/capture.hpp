@@ -108,6 +108,8 @@ class Capture {
   // These apply to the launches that follow.
   virtual void set_textures(const std::vector<TextureLayout>& slots) = 0;
   virtual void set_frame_size(FrameSize size) = 0;
+  /// A change may wait for the device. launch() makes it if needed, so call this only to be early.
+  virtual void set_sample(instrument::BlockSample /*sample*/) {}
   /// Call it before each launch that is recorded, to turn on any new probes.
   virtual void prepare() {}
 

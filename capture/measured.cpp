@@ -19,7 +19,7 @@ void place_unrecorded_warps(u32 number, const Launch& launch, const FramePixels&
                             TimedLaunch& timed) {
   const u32 warps = launch.warps_per_block();
   for (const auto& [block, warp] : timed.warps | std::views::keys) {
-    if (!launch.sample.takes(block))
+    if (!launch.sample.counts(block))
       timed.unrecorded_places[{block, warp}] =
           pixels.place_of(WarpKey::make(number, block, warps, warp));
   }

@@ -50,7 +50,7 @@ class LaunchRecorder : public emulator::LaunchObserver {
   bool has_clocks() const override { return waits_ != nullptr; }
 
   std::unique_ptr<emulator::WarpObserver> begin_warp(ptx::u64 block, u32 warp) override {
-    if (!sample_.takes(static_cast<u32>(block))) return std::make_unique<SkippedWarp>(progress_);
+    if (!sample_.records(static_cast<u32>(block))) return std::make_unique<SkippedWarp>(progress_);
     return std::make_unique<CountedWarp>(
         frame_, *view_, WarpKey::make(number_, static_cast<u32>(block), warps_, warp), waits_,
         progress_);

@@ -35,6 +35,13 @@ class RingCapture : public Capture {
     renew_constants();
   }
 
+  /// The sample stays set after its launch, since that may be waiting for the host. The wait for
+  /// the device fails only after a kernel's fault, which the program will see.
+  void set_sample(instrument::BlockSample sample) override try {
+    if (std::exchange(settings_.sample, sample) != sample) renew_constants();
+  } catch (const dvrprof::Error&) {  // NOLINT(*-empty-catch)
+  }
+
   /// Kernels get their probes at their first launch, so there may be new modules and new blocks.
   void prepare() override {
     recorder().decoder().add_fields(images_.table().fields());
@@ -51,11 +58,8 @@ class RingCapture : public Capture {
 
   /// Launches as a pass that is named by Launch::number, so that finish() can identify the launch.
   cudaError_t launch(Launch& launch, cudaStream_t stream, const Call& call) override {
-    if (!launch.sample.takes_all()) set_sample(launch.sample);
-    const cudaError_t status =
-        LaunchGate::instance().pass({std::to_string(launch.number), 0}, stream, call);
-    if (!launch.sample.takes_all()) set_sample(instrument::BlockSample::all());
-    return status;
+    set_sample(launch.sample);
+    return LaunchGate::instance().pass({std::to_string(launch.number), 0}, stream, call);
   }
 
   /// Probes make stack frames larger. The compiler sizes the stack for that, except with recursion
@@ -125,13 +129,6 @@ class RingCapture : public Capture {
       if (status != cudaSuccess) return status;
     }
     return cudaSuccess;
-  }
-
-  /// It waits for the device. That fails only after a kernel's fault, which the program will see.
-  void set_sample(instrument::BlockSample sample) try {
-    settings_.sample = sample;
-    renew_constants();
-  } catch (const dvrprof::Error&) {  // NOLINT(*-empty-catch)
   }
 
   void renew_constants() {

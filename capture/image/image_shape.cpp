@@ -222,7 +222,7 @@ class ShapeFinder {
       // The next recorded block of its column.
       u32 down = 1;
       while (!is_within_block && down < launch_->grid[1] &&
-             !launch_->sample.takes(block + down * launch_->grid[0]))
+             !launch_->sample.records(block + down * launch_->grid[0]))
         ++down;
       const BlockStores below =
           is_within_block ? threads : stores_of(block + down * launch_->grid[0]);

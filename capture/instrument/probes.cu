@@ -44,7 +44,7 @@ static __device__ __forceinline__ void record_probe(u32 lanes, u32 cursor, u32 d
 /// The index of the warp's cursor. Each instrumented function asks once, and keeps it.
 extern "C" __device__ u32 dvrprof_probe_cursor(u32 lanes) {
   const u32 block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-  if (unit_ring.counters == nullptr || !dvrprof_probe_settings.sample.takes(block))
+  if (unit_ring.counters == nullptr || !dvrprof_probe_settings.sample.records(block))
     return unrecorded;
   const u64 key = hashed_warp_key();
   const u32 index = first_slot<Cursor>(key, unit_ring.cursor_slots);

@@ -7,7 +7,10 @@ namespace run {
 cudaError_t Profile::begin_stream_capture(const Capture::Call& call) {
   const std::lock_guard lock(mutex_);
   guarded([&] {
-    if (stream_captures_ != 0 || !records_next()) return;
+    if (stream_captures_ != 0) return;
+    if (is_capture_open_)
+      on_device(device_, [&] { capture_->set_sample(instrument::BlockSample::all()); });
+    if (!records_next()) return;
     open_capture();
     on_device(device_, [&] { update_textures(); });
   });

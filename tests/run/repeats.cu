@@ -72,6 +72,13 @@ __global__ void appending(const unsigned* volume, unsigned* list) {
   if (x < columns) list[atomicAdd(&finished_pixels, 1)] += cast_ray(volume, x, y);
 }
 
+/// Each block reads 1 KiB that the block above it reads too, and 1 KiB that the one below does.
+__global__ void overlapping(const unsigned* volume, unsigned* image) {
+  const unsigned own = (blockIdx.y * gridDim.x + blockIdx.x) * 256 + threadIdx.y * 32 + threadIdx.x;
+  const unsigned sum = volume[own] + volume[own + gridDim.x * 256];
+  if (thread_x() < columns) image[thread_y() * columns + thread_x()] += sum;
+}
+
 __global__ void by_constant() { ++constant_image[threadIdx.x]; }
 
 __global__ void printing(unsigned* image) {
@@ -86,6 +93,11 @@ __global__ void one_slow_warp(unsigned* image) {
     while (nanoseconds() < end) __nanosleep(1'000'000);
   }
   if (x < columns) image[y * columns + x] += 1;
+}
+
+__global__ void waiting_for_host(const volatile unsigned* signal, unsigned* image) {
+  while (*signal == 0) __nanosleep(1'000'000);
+  ++image[thread_x()];
 }
 
 /// Adds 1 to the first half of the image.
@@ -163,11 +175,19 @@ int main(int /*count*/, char** words) {
     in_line<<<(columns * rows + 255) / 256, 256>>>(volume, image, columns, rows);
   if (kernel == "barrier") with_neighbours<true><<<grid, block>>>(volume, image);
   if (kernel == "shuffle") with_neighbours<false><<<grid, block>>>(volume, image);
+  if (kernel == "overlapping") overlapping<<<grid, block>>>(volume, image);
   if (kernel == "appending") appending<<<grid, block>>>(volume, image);
   cudaMemcpyToSymbol(constant_image, static_cast<void*>(&image), sizeof image);
   if (kernel == "by_constant_in_host") by_constant<<<1, 32>>>();
   if (kernel == "beside_writer") launch_beside_writer(image);
   if (kernel == "beside_managed_writer") launch_beside_managed_writer(volume, image);
+  if (kernel == "waiting_for_host") {
+    volatile unsigned* signal = nullptr;
+    cudaMallocHost(&signal, 4);
+    *signal = 0;
+    waiting_for_host<<<48, 32>>>(signal, image);
+    *signal = 1;
+  }
   if (kernel == "printing") printing<<<1, 32>>>(image);
   if (kernel == "one_slow_warp") one_slow_warp<<<dim3(grid.x, rows), 32>>>(image);
   if (kernel == "by_detours" || kernel == "by_detours_in_host") {

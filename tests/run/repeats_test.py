@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from unittest import mock
 
-from profiler import HERE, Profiler
+from profiler import HERE, Profiler, named
 from workshop import CXX, NVCC, PROGRAMS, ROOT, main
 
 WIDTH, HEIGHT = 200, 120
@@ -136,6 +136,21 @@ class Measured(Repeats):
             report = self.measure(kernel)
             self.assertIsNone(report["measured"])
             self.assertRegex(str(report["assumptions"]), f"cannot run twice: .*{reason}")
+
+    def check_a_sample_finds_in_l2_what_its_neighbours_have_left(self):
+        """Of 15 rows of blocks, each has 2 * 32 sectors a block, and brings in half of them."""
+        whole = named(self.profile(*self.program("overlapping"))["allocations"], "volume")["totals"]
+        self.assertEqual((whole["sectors"], whole["dram_sectors"]), (7 * 15 * 64, 7 * 16 * 32))
+        for part in (self.profile(*self.program("overlapping"), options="--sample 4"),
+                     self.measure("overlapping", "--sample 4 --no-timing")):
+            totals = named(part["allocations"], "volume")["totals"]
+            self.assertEqual(totals["sectors"], 64 * part["sample"]["blocks_taken"])
+            self.assertAlmostEqual(totals["dram_sectors"] / totals["sectors"], 0.5, delta=0.1)
+            self.assertFalse(part["replay"]["warm_l2"])
+
+    def check_a_sampled_launch_may_wait_for_the_host(self):
+        self.assertEqual(self.measure("waiting_for_host", "--sample 4")["sample"]["blocks_taken"],
+                         12)
 
     def check_no_write_of_another_thread_is_undone(self):
         report = self.measure("beside_writer", "--sample 1 --launches all")

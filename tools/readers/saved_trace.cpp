@@ -168,6 +168,9 @@ void parse_head(std::string_view text, CapturedFrame& frame) {
     if (!std::all_of(info.waits.begin(), info.waits.end(),
                      [](float wait) { return wait >= 0 && wait < 1e15; }))
       throw std::runtime_error("a launch's waits are impossible");
+    if (launch.size() > 12) launch.at(12).get_to(info.warm_up);
+    if (!std::is_sorted(info.warm_up.begin(), info.warm_up.end()))
+      throw std::runtime_error("a launch's warm-up is out of order");
   }
   for (const auto& row : json.value("tiles", Json::array())) {
     const Tile tile{as_u32(row.at(1)), as_u32(row.at(2)), as_u32(row.at(3)), as_u32(row.at(4))};

@@ -186,7 +186,7 @@ class PixelWarps {
   PixelWarps(const CapturedFrame& frame, const std::vector<Pixel>& pixels)
       : pixels_(pixels),
         replay_{frame.trace, frame.tags, frame.gpu, frame.options, frame.width, frame.height},
-        streams_(index_streams(frame.trace.host)) {
+        streams_(select_streams(frame.trace, index_streams(frame.trace.host), false)) {
     for (const Pixel pixel : pixels) {
       if (pixel.x < frame.width && pixel.y < frame.height) continue;
       throw std::runtime_error(fmt::format("the pixel {},{} lies outside the frame of {}x{}",
@@ -240,8 +240,8 @@ class PixelWarps {
   const std::vector<Stream> streams_;
 };
 
-/// Whether the trace may lack work, which only its report tells, or has misses of the constant
-/// cache, for which a first replay sets the order of a second.
+/// Whether the trace may lack work, which only its report tells, or needs two replays: for a
+/// sample's warm-up, or for misses of the constant cache, which set the order of the second.
 bool needs_whole_replay(const Trace& trace) {
   const auto is_unusual = [](const CodeBlock& block) {
     return !block.unseen.empty() ||
@@ -249,6 +249,7 @@ bool needs_whole_replay(const Trace& trace) {
                        [](const LineInstructions& line) { return line.cost.constant_misses > 0; });
   };
   return trace.interrupted || trace.lost_records != 0 || trace.host.streams().empty() ||
+         has_warm_up(trace) ||
          std::any_of(trace.code.blocks.begin(), trace.code.blocks.end(), is_unusual);
 }
 

@@ -277,8 +277,7 @@ inline ReportData assemble_report(const Replay& replay, Counters counters,
   report.width = replay.width;
   report.height = replay.height;
   report.gpu = replay.gpu;
-  report.replay = {options.drift, options.warp_drift, options.seed,
-                   replay.warm_l2 != nullptr && !replay.warm_l2->empty()};
+  report.replay = {options.drift, options.warp_drift, options.seed, replay.follows_frame};
   const Sample& sample = trace.sample;
   report.sample = {
       {sample.x, sample.y, sample.width, sample.height}, sample.blocks_taken, sample.block_period};

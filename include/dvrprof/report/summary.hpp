@@ -37,7 +37,7 @@ inline std::string describe_frame(const ReportData& report) {
   if (region.width != 0) text += ", only the region " + describe_region(region);
   if (in_runs) {
     text += "; the counts are those of a sample, " + grouped(taken) + " of " + grouped(period) +
-            " blocks (--sample), which makes L2's hit rates too low";
+            " blocks (--sample)";
   } else if (taken != period) {
     text += ", only " + std::to_string(taken) + " of every " + std::to_string(period) + " blocks";
   }

@@ -31,12 +31,18 @@ DVRPROF_DETAIL_CALL Report analyse(const CapturedFrame& frame, WarmL2* warm_l2,
   check_frame_size(frame.width, frame.height);
   check_maps_fit(frame.width, frame.height, frame.tags.size());
   Replay replay{frame.trace, frame.tags, frame.gpu, frame.options, frame.width, frame.height};
-  replay.watched = watched;
-  const L2Contents first_lines = warm_l2 != nullptr ? warm_l2->take(replay) : L2Contents{};
-  if (frame.options.warm_l2) replay.warm_l2 = &first_lines;
+  L2Contents first_lines = warm_l2 != nullptr ? warm_l2->take(replay) : L2Contents{};
+  if (frame.options.warm_l2 || has_warm_up(frame.trace)) replay.warm_l2 = &first_lines;
+  replay.follows_frame = frame.options.warm_l2 && !first_lines.empty();
 
   if (frame.simulate_on_gpu == nullptr) frame.move_to_host();
   const auto simulate = frame.simulate_on_gpu != nullptr ? frame.simulate_on_gpu : simulate_on_host;
+  if (has_warm_up(frame.trace)) {
+    replay.is_warm_up = true;
+    first_lines = simulate(replay).l2;
+    replay.is_warm_up = false;
+  }
+  replay.watched = watched;
   Counters counters = simulate(replay);
   replay.looseness = looseness_from_stalls(replay, counters);
   if (!replay.looseness.empty()) {

@@ -84,9 +84,9 @@ inline Json describe_head(const CapturedFrame& frame,
         {number, launch.name, launch.needs.registers_per_thread, launch.needs.shared_bytes,
          launch.needs.registers_assumed, launch.synchronises, launch.needs.preferred_carveout,
          launch.kernel.file, launch.kernel.line, launch.local_bytes}));
-    if (launch.sampled_from != 0 || !launch.waits.empty())
-      json["launches"].back().push_back(launch.sampled_from);
-    if (!launch.waits.empty()) json["launches"].back().push_back(launch.waits);
+    if (launch.sampled_from == 0 && launch.waits.empty()) continue;
+    for (const Json& more : {Json(launch.sampled_from), Json(launch.waits), Json(launch.warm_up)})
+      json["launches"].back().push_back(more);
   }
   for (const auto& [id, tile] : trace.tiles)
     json["tiles"].push_back({id, tile.x, tile.y, tile.width, tile.height});

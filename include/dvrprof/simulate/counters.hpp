@@ -49,8 +49,10 @@ struct Replay {
   const Gpu& gpu;
   const Options& options;
   u32 width, height;
-  /// Null unless Options::warm_l2 applies. It may be empty, for a cold start.
+  /// What L2 holds at the start, which may be nothing. If null, Counters::l2 is not needed either.
   const L2Contents* warm_l2 = nullptr;
+  bool follows_frame = false;  ///< Those lines are what an earlier frame has left.
+  bool is_warm_up = false;     ///< It replays the blocks of LaunchInfo::warm_up, and no others.
   /// If not null, the host simulator appends the misses of each warp that is a key of this map.
   WatchedWarps* watched = nullptr;
   Looseness looseness{};  ///< Empty until a first replay has measured it.
@@ -132,14 +134,15 @@ struct Counters {
   std::vector<BinUse> bins;  ///< [allocation][BinUse::max_bins]
   Attribution attribution;
 
-  Counters(const Replay& replay, const std::vector<Stream>& streams)
+  Counters(const Replay& replay, std::vector<Stream> streams)
       : maps(replay.maps(), PixelMap(replay.map_size())),
         events(replay.events.list.size()),
         loops(replay.events.loops),
         reaches(std::size_t{replay.allocations()} * (replay.l1_depth() + 1)),
-        launches(
-            order_launches(replay.trace, streams, replay.gpu, replay.options, replay.looseness)),
-        costs(replay.speeds, replay.warm_l2 != nullptr && !replay.warm_l2->empty()) {
+        launches(order_launches(replay.trace,
+                                select_streams(replay.trace, std::move(streams), replay.is_warm_up),
+                                replay.gpu, replay.options, replay.looseness)),
+        costs(replay.speeds, replay.follows_frame) {
     u64 bursts = 0;
     for (const OrderedLaunch& launch : launches) bursts += launch.bursts;
     cells = lay_out_cells(replay.named, bursts);

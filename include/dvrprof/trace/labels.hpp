@@ -1,10 +1,12 @@
 // What the numbers in a trace stand for: its sites, address ranges and launches.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "dvrprof/options.hpp"
@@ -183,6 +185,9 @@ struct LaunchLabel {
   }
 };
 
+/// The first of some consecutive blocks, and the one after the last.
+using BlockRange = std::pair<u32, u32>;
+
 /// Describes a launch that was imported, or that has a pass name, its own KernelNeeds or barriers.
 struct LaunchInfo {
   std::string name;
@@ -196,6 +201,13 @@ struct LaunchInfo {
   /// fraction of the serial time of all warps. So waits grow with the misses of the work that is
   /// waited for. Only the emulator knows them.
   std::vector<float> waits{};
+  /// The blocks of a sampled launch that were recorded only to fill L2, in rising order.
+  std::vector<BlockRange> warm_up{};
+
+  bool is_warm_up(u32 block) const {
+    const auto later = std::upper_bound(warm_up.begin(), warm_up.end(), BlockRange{block, ~0U});
+    return later != warm_up.begin() && block < later[-1].second;
+  }
 };
 
 }  // namespace dvrprof::detail

@@ -87,4 +87,21 @@ inline std::vector<Stream> index_streams(const HostTrace& host, std::vector<Stre
   return streams;
 }
 
+inline bool has_warm_up(const Trace& trace) {
+  return std::any_of(trace.launches.begin(), trace.launches.end(),
+                     [](const auto& launch) { return !launch.second.warm_up.empty(); });
+}
+
+/// Keeps the streams of the blocks that count, or else those of LaunchInfo::warm_up.
+inline std::vector<Stream> select_streams(const Trace& trace, std::vector<Stream> streams,
+                                          bool of_warm_up) {
+  const auto is_other = [&](const Stream& stream) {
+    const auto launch = trace.launches.find(stream.key.launch());
+    return of_warm_up !=
+           (launch != trace.launches.end() && launch->second.is_warm_up(stream.key.block()));
+  };
+  streams.erase(std::remove_if(streams.begin(), streams.end(), is_other), streams.end());
+  return streams;
+}
+
 }  // namespace dvrprof::detail
