@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "capture/images.hpp"
+#include "ptx/own_threads.hpp"
 
 namespace run {
 namespace {
@@ -57,7 +58,6 @@ void end_by_signal() {
 }
 
 void await_signal() {
-  pthread_setname_np(pthread_self(), "dvrprof-signal");  // see emulator/runtime/last_thread.cpp
   while (sem_wait(&signalled) != 0) {
   }
   end_by_signal();
@@ -107,7 +107,7 @@ void watch_endings(void (*before_end)(Ending, int)) {
   on_exit([](int status, void*) { end_by_exit(Ending::exit, status); }, nullptr);
 
   sem_init(&signalled, 0, 0);
-  std::thread(await_signal).detach();
+  ptx::detach_own_thread("dvrprof-signal", await_signal);
   for (const int number :
        {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
     struct sigaction action{};

@@ -34,7 +34,8 @@ struct ProbeOperand {
 class WarpObserver {
  public:
   virtual ~WarpObserver() = default;
-  virtual void probe(ptx::u64 number, ptx::u32 lanes, const ProbeOperand* operands) = 0;
+  /// Returns whether the warp now waits, so that others should run before its next instruction.
+  virtual bool probe(ptx::u64 number, ptx::u32 lanes, const ProbeOperand* operands) = 0;
   virtual void sleep(ptx::u32 /*nanoseconds*/) {}
   /// See LaunchObserver::has_clocks().
   virtual double clock() const { return 0; }

@@ -27,8 +27,10 @@ class SkippedWarp : public emulator::WarpObserver {
       : progress_(std::move(progress)) {}
   ~SkippedWarp() override { progress_->finish_step(); }
 
-  void probe(ptx::u64 /*number*/, u32 /*lanes*/,
-             const emulator::ProbeOperand* /*operands*/) override {}
+  bool probe(ptx::u64 /*number*/, u32 /*lanes*/,
+             const emulator::ProbeOperand* /*operands*/) override {
+    return false;
+  }
 
  private:
   std::shared_ptr<CountedActivity> progress_;

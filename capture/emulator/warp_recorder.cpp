@@ -43,7 +43,7 @@ void WarpRecorder::flush() {
   frame_.notices |= notices_;
 }
 
-void WarpRecorder::probe(ptx::u64 number, u32 lanes, const emulator::ProbeOperand* operands) {
+bool WarpRecorder::probe(ptx::u64 number, u32 lanes, const emulator::ProbeOperand* operands) {
   // NOLINTNEXTLINE(*-no-int-to-ptr)
   const auto& stored = *reinterpret_cast<const instrument::StoredProbe*>(number);
   const instrument::Probe& probe = stored.probe;
@@ -74,7 +74,7 @@ void WarpRecorder::probe(ptx::u64 number, u32 lanes, const emulator::ProbeOperan
                             : operands[1][lane];
     });
   }
-  if (waits_) waits_->see(probe, lanes, values[0]);
+  const bool waits = waits_ && waits_->see(probe, lanes, values[0]);
   const DecodeTables tables{frame_.decoded.get(), view_.textures.data(),
                             static_cast<u32>(view_.textures.size()), frame_.trace.keeps_texels};
   const u32 site = note_probe<HostWarp>(stored.field, lanes, taken, *tables.results);
@@ -82,6 +82,7 @@ void WarpRecorder::probe(ptx::u64 number, u32 lanes, const emulator::ProbeOperan
   decode_field<HostWarp>(
       out, stored.field, site, lanes, taken, [&](u32 row, u32 lane) { return values[row][lane]; },
       tables);
+  return waits;
 }
 
 u64 WarpRecorder::binding_of(u32 form, u64 first, u64 second) {

@@ -44,7 +44,7 @@ class WarpRecorder : public emulator::WarpObserver {
   WarpRecorder& operator=(const WarpRecorder&) = delete;
   ~WarpRecorder() override;
 
-  void probe(ptx::u64 number, u32 lanes, const emulator::ProbeOperand* operands) override;
+  bool probe(ptx::u64 number, u32 lanes, const emulator::ProbeOperand* operands) override;
   void sleep(u32 nanoseconds) override {
     if (waits_) waits_->sleep(nanoseconds);
   }

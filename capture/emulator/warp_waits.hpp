@@ -2,10 +2,12 @@
 //
 // How often a warp polls depends on the order in which the emulator runs the warps. So each warp
 // has a clock, which its instructions advance as they would with an SM to itself, and the emulator
-// runs the earliest. A warp's waits are then its sleeps, and its time at barriers.
+// runs the earliest. A warp's waits are then its sleeps, its time at barriers, and its time in the
+// queue of a line of L2 that many warps poll and change.
 #pragma once
 
 #include <array>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "capture/basics.hpp"
@@ -35,11 +37,21 @@ class LaunchWaits {
     std::unordered_set<u64> sectors;
   };
 
+  /// A line of L2 serves one request at a time.
+  struct LineQueue {
+    double time = 0, backlog = 0;  ///< The cycles of service that were still due at that time.
+    bool is_polled = false, is_changed = false;
+
+    /// Returns how long a request waits. Clocks are only nearly in order, so `now` may be past.
+    double join(double now, double service, bool is_atomic);
+  };
+
   Speeds speeds_;
   std::vector<double> cycles_;     ///< By CodeBlock.
   std::vector<bool> fences_;       ///< By CodeBlock: whether it ends in a fence.
   std::vector<SiteTraits> sites_;  ///< By location.
   std::vector<Block> blocks_;
+  std::unordered_map<u64, LineQueue> lines_;
   double work_ = 0;      ///< Of all warps.
   double last_end_ = 0;  ///< Of a warp. A block that has waited for a place starts then.
 };
@@ -50,8 +62,9 @@ class WarpWaits {
   WarpWaits(const WarpWaits&) = delete;
   ~WarpWaits();
 
-  /// `addresses` has one for each lane, if the probe is of an access.
-  void see(const instrument::Probe& probe, u32 lanes, const u64* addresses);
+  /// `addresses` has one for each lane, if the probe is of an access. Returns whether that goes
+  /// to L2 for a value that other warps may change on its way.
+  bool see(const instrument::Probe& probe, u32 lanes, const u64* addresses);
   void sleep(u32 nanoseconds) { clock_ = clock() + nanoseconds * 1e-9 * launch_.speeds_.hertz; }
   double clock() const {
     return is_at_barrier_ ? std::max(clock_, block_.arrivals[barriers_ % 2]) : clock_;
@@ -59,6 +72,8 @@ class WarpWaits {
 
  private:
   bool misses_l1(u32 lanes, const u64* addresses);
+  /// Puts an access into the queues of its lines, and returns its longest wait there, in cycles.
+  double join_queues(const instrument::Probe& probe, u32 lanes, const u64* addresses);
   /// The cycles by which an access lengthens the wait for its batch of loads.
   double wait_for(const instrument::Probe& probe, u32 lanes, const u64* addresses);
 
@@ -66,6 +81,7 @@ class WarpWaits {
   LaunchWaits::Block& block_;
   double clock_, work_ = 0;
   double batch_ticks_ = 0;  ///< The latency of the slowest load in the latest batch.
+  double served_ = 0;  ///< When the last of its accesses leaves its queue. A fence waits for that.
   u32 barriers_ = 0;
   bool is_at_barrier_ = false;
 };

@@ -13,6 +13,7 @@
 
 #include "emulator/device/logging.hpp"
 #include "emulator/device/scheduler.hpp"
+#include "ptx/own_threads.hpp"
 
 namespace emulator {
 namespace {
@@ -129,7 +130,6 @@ void check_watchdog() {
 }
 
 void device_thread() {
-  pthread_setname_np(pthread_self(), "dvrprof-device");  // see runtime/last_thread.cpp
   Device& d = device();
   std::fesetenv(FE_DFL_ENV);
   d.mutex.lock();
@@ -211,7 +211,7 @@ void start_device_thread() {
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::thread(device_thread).detach();
+  ptx::detach_own_thread("dvrprof-device", device_thread);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   std::atexit(at_exit);
   auto unlock = [] { device().mutex.unlock(); };

@@ -13,7 +13,7 @@ void run_probe(Warp& w, const Instruction& in, u32 mask) {
   if (!observer) return;
   ProbeOperand operands[max_probe_operands];
   for (int i = 0; i < in.count; i++) operands[i] = {w.cells<void>(in.op[i]), in.op[i].cell};
-  observer->probe(in.offset, mask, operands);
+  if (observer->probe(in.offset, mask, operands)) w.end_turn();
 }
 
 }  // namespace

@@ -11,12 +11,11 @@ namespace emulator {
 namespace {
 
 void exit_after_last_thread(void* /*unused*/) {
-  std::thread([] {
-    pthread_setname_np(pthread_self(), "dvrprof-exit");
+  ptx::detach_own_thread("dvrprof-exit", [] {
     while (ptx::has_other_threads(getpid()))
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     std::exit(0);
-  }).detach();
+  });
 }
 
 // A key's destructor runs at pthread_exit, but not when `main` returns.

@@ -9,22 +9,36 @@
 #include <fstream>
 #include <future>
 #include <string>
+#include <thread>
 
 namespace ptx {
 
-/// As std::async. The thread inherits its name from the caller's, and so has it from its start.
+/// Gives the calling thread a name for a while. A thread that it starts meanwhile inherits that,
+/// and so is never without it.
+class BorrowedName {
+ public:
+  explicit BorrowedName(const char* name) {
+    pthread_getname_np(pthread_self(), own_, sizeof own_);
+    pthread_setname_np(pthread_self(), name);
+  }
+  BorrowedName(const BorrowedName&) = delete;
+  ~BorrowedName() { pthread_setname_np(pthread_self(), own_); }
+
+ private:
+  char own_[16] = {};
+};
+
+/// As std::async.
 template <class Task>
 auto start_own_thread(Task task) {
-  struct BorrowedName {
-    BorrowedName() {
-      pthread_getname_np(pthread_self(), name, sizeof name);
-      pthread_setname_np(pthread_self(), "dvrprof-task");
-    }
-    ~BorrowedName() { pthread_setname_np(pthread_self(), name); }
-    char name[16] = {};
-  };
-  const BorrowedName borrowed;
+  const BorrowedName name("dvrprof-task");
   return std::async(std::launch::async, std::move(task));
+}
+
+template <class Task>
+void detach_own_thread(const char* name, Task task) {
+  const BorrowedName borrowed(name);
+  std::thread(std::move(task)).detach();
 }
 
 /// Whether the program has a thread besides `known`. Those of NVIDIA's driver do not count.

@@ -76,7 +76,7 @@ __global__ void appending(const unsigned* volume, unsigned* list) {
 __global__ void overlapping(const unsigned* volume, unsigned* image) {
   const unsigned own = (blockIdx.y * gridDim.x + blockIdx.x) * 256 + threadIdx.y * 32 + threadIdx.x;
   const unsigned sum = volume[own] + volume[own + gridDim.x * 256];
-  if (thread_x() < columns) image[thread_y() * columns + thread_x()] += sum;
+  if (thread_x() < columns || sum == ~0U) image[thread_y() * columns + thread_x()] += sum;
 }
 
 __global__ void by_constant() { ++constant_image[threadIdx.x]; }

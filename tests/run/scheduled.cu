@@ -24,6 +24,14 @@ __global__ void relay(volatile unsigned* finished, unsigned distance, float* out
   if (threadIdx.x == 0) finished[blockIdx.x] = 1;
 }
 
+/// Each block looks at one word, and then takes a ticket from another, 32 times over.
+__global__ void crowd(volatile unsigned* polled, unsigned* tickets) {
+#pragma unroll 1
+  for (int round = 0; round < 32; ++round) {
+    if (*polled != 0 || atomicAdd(tickets, 1) == ~0U) __nanosleep(1000);
+  }
+}
+
 /// No result of its atomics is used. But with the fence, ptxas makes each iteration wait for the
 /// atomic of the one before.
 template <bool fences>
@@ -82,10 +90,11 @@ int main(int /*argc*/, char** argv) {
   float* out = nullptr;
   unsigned* finished = nullptr;
   cudaMalloc(&out, sizeof(float) * items);
-  cudaMalloc(&finished, sizeof(unsigned) * 8);
-  cudaMemset(finished, 0, sizeof(unsigned) * 8);
+  cudaMalloc(&finished, sizeof(unsigned) * 64);
+  cudaMemset(finished, 0, sizeof(unsigned) * 64);
   dvrprof::Splitter<Series::State> splitter(items);
   if (name == "relay") relay<<<8, 64>>>(finished, number, out);
+  if (name == "crowd") crowd<<<1024, 1>>>(finished + number, finished);
   if (name == "scatter") scatter<false><<<1, 32>>>(number, out);
   if (name == "fenced") scatter<true><<<1, 32>>>(number, out);
   if (name == "plain") sum_plainly<<<items / 128, 128>>>({out, number});

@@ -32,6 +32,13 @@ class Scheduled(Profiler):
             self.call(f"{PROGRAMS}/dvrprof", "simulate", "frame.dvrtrace", "-o", "replayed.json")
             self.assertEqual(self.read("replayed.json")["cost"]["seconds"], cost["seconds"])
 
+        with self.subTest("1,024 blocks queue at a line, and longer if they also poll it"):
+            together, apart = ((self.cost("crowd", word)["seconds"] - overhead) * 1.98e9 / 32768
+                               for word in ("1", "32"))
+            # Cycles for each ticket. Waits are scaled with the latencies that the replay finds.
+            self.assertAlmostEqual(together / (2 * 4.5), 1, delta=0.25)
+            self.assertAlmostEqual(apart / 1.32, 1, delta=0.25)
+
         with self.subTest("splitting gains what was predicted"):
             before, after = self.cost("plain", "2000"), self.cost("split", "2000")
             first = before["findings"][0]

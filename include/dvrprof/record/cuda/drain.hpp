@@ -19,7 +19,9 @@ namespace dvrprof::detail {
 class OverflowDrain {
  public:
   OverflowDrain(const Ring& ring, Decoder& decoder, HostTrace& trace)
-      : ring_(ring), decoder_(decoder), trace_(trace), thread_([this] { run(); }) {}
+      : ring_(ring), decoder_(decoder), trace_(trace), thread_([this] { run(); }) {
+    pthread_setname_np(thread_.native_handle(), "dvrprof-drain");
+  }
   OverflowDrain(const OverflowDrain&) = delete;
   OverflowDrain& operator=(const OverflowDrain&) = delete;
   ~OverflowDrain() { stop(); }
@@ -53,7 +55,6 @@ class OverflowDrain {
   };
 
   void run() try {
-    pthread_setname_np(pthread_self(), "dvrprof-drain");
     using Clock = std::chrono::steady_clock;
     Clock::time_point last_work;
     for (;;) {
