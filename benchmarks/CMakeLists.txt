@@ -34,9 +34,7 @@ else()
 endif()
 
 if(DVRPROF_SANITIZE)
-  # These measure, and would take minutes. So validate gets a simulator of its own.
-  target_sources(validate PRIVATE ../tools/reports/analysis.cpp)
-  set_source_files_properties(../tools/reports/analysis.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  # These measure, and would take minutes.
   foreach(target validate workloads_cpu scale speed)
     if(TARGET ${target})
       set_target_properties(${target} PROPERTIES UNSANITIZED ON)

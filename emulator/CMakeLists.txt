@@ -47,10 +47,14 @@ target_compile_options(emulator_settings INTERFACE ${DVRPROF_EMULATOR_FLAGS} -fn
 
 add_library(dvrprof_emulator SHARED runtime/missing.cpp)
 target_compile_definitions(dvrprof_emulator PRIVATE EMULATOR_NAMES="missing.inc")
-dvrprof_add_part(emulator instructions -O3 instructions/access.cpp instructions/async.cpp
-  instructions/compressed.cpp instructions/convert.cpp instructions/floating_point.cpp instructions/floats.cpp instructions/integer.cpp
-  instructions/memory.cpp instructions/move.cpp instructions/probe.cpp instructions/surface.cpp
-  instructions/texture.cpp instructions/warp.cpp)
+dvrprof_add_part(emulator accesses -O3 instructions/access.cpp instructions/async.cpp instructions/compressed.cpp
+  instructions/memory.cpp instructions/probe.cpp instructions/surface.cpp instructions/texture.cpp)
+dvrprof_add_part(emulator arithmetic -O3 instructions/convert.cpp instructions/floating_point.cpp instructions/floats.cpp
+  instructions/integer.cpp instructions/move.cpp instructions/warp.cpp)
+if(DVRPROF_SANITIZE)
+  # These touch only rows of registers. ASan would keep their loops over lanes from being vectorised.
+  target_compile_options(emulator_arithmetic PRIVATE -fno-sanitize=address)
+endif()
 dvrprof_add_part(emulator device -O3 common.cpp memory.cpp device/device.cpp device/divergence.cpp
   device/logging.cpp device/scheduler.cpp device/turn.cpp device/warp.cpp)
 dvrprof_add_part(emulator program -O1 instructions/builtins.cpp program/branch_match.cpp program/decoder.cpp

@@ -1,8 +1,10 @@
 """`dvrprof run` assembles only the kernels that it records, and the program does not notice."""
 import os
+import pathlib
 import re
 import shutil
 import subprocess
+import tempfile
 import unittest.mock
 
 from profiler import CAPTURES, HERE, Profiler
@@ -32,17 +34,35 @@ class Watched(Profiler):
     def build_twins(self, *options, **keywords):
         self.build("twins", f"-I{INCLUDE}", *JSON, "-std=c++17", "-ldl", *options, **keywords)
 
-    def assembled(self, *program, **keywords):
-        """The kernels that a run with an empty cache assembles, by their short names if known."""
+
+class Lazy(Watched):
+    """Each cache begins with dvrprof's own kernels, whose registers the emulator asks ptxas for."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.first_cache = pathlib.Path(tempfile.mkdtemp())
+        cls.addClassCleanup(shutil.rmtree, cls.first_cache)
+
+    def setUp(self):
+        super().setUp()
+        if not any(self.first_cache.iterdir()):
+            self.build("architectures")
+            self.start("./program", capture="instrumented")
+            shutil.copytree(self.cache, self.first_cache, dirs_exist_ok=True)
+        self.reset_cache()
+
+    def reset_cache(self):
         shutil.rmtree(self.cache, ignore_errors=True)
+        shutil.copytree(self.first_cache, self.cache)
+
+    def assembled(self, *program, **keywords):
+        """The kernels that a first run assembles, by their short names if known."""
+        self.reset_cache()
         log = self.folder / "assembled"
         log.write_text("")
         self.report = self.profile(*self.watching, *program, **keywords)
         return {next((name for name in KERNELS if name in line), line)
                 for line in log.read_text().splitlines()}
-
-
-class Lazy(Watched):
 
     def check_picks(self, *program):
         """Recorded and unrecorded launches take turns with the same variables."""
