@@ -230,8 +230,8 @@ class Live(Profiler):
             self.assertEqual(live.json("/status")["saved"], [])
 
     def check_memory_stays_flat_beside_a_browser_that_hangs(self):
-        # The sanitizers keep freed memory for a while, unless they are told not to.
-        options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
+        # Unless told not to, ASan keeps freed memory for a while, and each call stack for ever.
+        options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0:malloc_context_size=0"
         with self.session("new_buffers", ASAN_OPTIONS=options) as live, \
                 contextlib.ExitStack() as stack:
             live.draw(2, 8, 16)
