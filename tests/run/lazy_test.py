@@ -111,6 +111,9 @@ class Lazy(Watched):
             self.assertEqual(report["totals"]["requests"], 4)
 
     def test_the_first_example_does_not_assemble_the_simulator(self):
+        # From an empty cache, since a cached kernel of the simulator would not be seen.
+        self.first_cache = self.folder / "empty"
+        self.first_cache.mkdir()
         self.assertEqual(self.assembled(f"{PROGRAMS}/first"), {"turn"})
         self.assertEqual(self.report["totals"]["requests"], 2048)
         self.start(f"{PROGRAMS}/first", capture="instrumented")
