@@ -142,8 +142,8 @@ class Warp {
 
   std::array<u32, 3> thread_index(int lane) const;
   u8* local(int lane) { return local_.data() + size_t(lane) * local_stride_; }
-  WarpObserver* observer();  // null unless `dvrprof run` records this launch
-  void end_turn() { budget_ = 0; }
+  WarpObserver* observer();         // null unless `dvrprof run` records this launch
+  void end_turn() { budget_ = 0; }  // lets other warps run after the current instruction
   u32 local_stride() const { return local_stride_; }
   u32 local_end() const { return frame_->local_base + frame_->function->local_bytes; }
   const Function& function() const { return *frame_->function; }

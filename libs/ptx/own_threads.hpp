@@ -41,19 +41,21 @@ void detach_own_thread(const char* name, Task task) {
   std::thread(std::move(task)).detach();
 }
 
-/// Whether the program has a thread besides `known`. Those of NVIDIA's driver do not count.
+/// NVIDIA's driver names its threads "cuda-EvtHandlr", or "cuda" and 11 hexadecimal digits. If it
+/// names one otherwise, that is taken to be the program's, which is the safe mistake.
+inline bool is_driver_thread(const std::string& name) {
+  return name == "cuda-EvtHandlr" ||
+         (name.size() == 15 && name.starts_with("cuda") &&
+          name.find_first_not_of("0123456789abcdefABCDEF", 4) == std::string::npos);
+}
+
+/// Whether the program has a thread besides `known`.
 inline bool has_other_threads(pid_t known) {
-  const auto name_of = [](const std::filesystem::path& task) {
-    std::string name;
-    std::getline(std::ifstream(task / "comm"), name);
-    return name;
-  };
-  const std::string program = name_of("/proc/self");
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    const std::string name = name_of(task.path());
-    const bool is_of_driver = name.starts_with("cuda") && name != program;
-    if (task.path().filename() != std::to_string(known) && !name.empty() &&
-        !name.starts_with("dvrprof") && !is_of_driver)
+    std::string name;
+    if (task.path().filename() != std::to_string(known) &&
+        std::getline(std::ifstream(task.path() / "comm"), name) && !name.starts_with("dvrprof") &&
+        !is_driver_thread(name))
       return true;
   }
   return false;

@@ -1,6 +1,8 @@
 // Kernels that dvrprof runs several times, to time them or to try changes. Each adds to what its
 // output holds, so the printed sum shows whether a launch took effect more than once.
 // Usage: repeats KERNEL STEPS
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdio>
 #include <string>
@@ -145,6 +147,7 @@ void launch_beside_managed_writer(const unsigned* volume, unsigned* image) {
   std::thread counter([&] {
     for (; !is_over; ++increments) word = word + 1, std::this_thread::yield();
   });
+  pthread_setname_np(counter.native_handle(), "cuda_worker");  // nearly like the driver's threads
   in_line<<<8, 256>>>(volume, image, 64, 32);
   cudaDeviceSynchronize();
   is_over = true;
